@@ -1,0 +1,1 @@
+//! A sample GPU repository and a stand-in GitHub, for the demo and the tests of Weft.

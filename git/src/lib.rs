@@ -1,0 +1,1 @@
+//! Mirrors, changes, merges and cherry-pick analysis for Weft.

@@ -1,0 +1,1 @@
+//! The GPU catalog, pipeline format and planner of Weft.

@@ -1,0 +1,1 @@
+//! The API types and HTTP client of Weft.

@@ -1,0 +1,1 @@
+//! The server of Weft: webhooks, runs, scheduling, results and the API.

@@ -1,0 +1,1 @@
+//! The worker of Weft: detects GPUs, claims cells and runs them.

@@ -1,1 +1,3 @@
 //! The GPU catalog, pipeline format and planner of Weft.
+
+pub mod change;

@@ -1,0 +1,66 @@
+//! What a change touches: its files, which of them are GPU or build code, and the architectures that it names.
+
+mod code;
+mod mentions;
+
+pub use code::{Code, CodeFile, CodeKind};
+pub use mentions::{Mention, architectures_in};
+
+/// The difference between a merge base and a head, as far as planning needs it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Change {
+    files: Vec<ChangedFile>,
+    mentions: Vec<Mention>,
+    unreadable: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct ChangedFile {
+    path: String,
+    documentation: bool,
+    /// What the built-in rules found, with the reason for each kind.
+    kinds: Vec<(CodeKind, String)>,
+}
+
+impl Change {
+    /// A change that could not be read. Everything must run.
+    pub fn unreadable(because: impl Into<String>) -> Self {
+        Self { unreadable: Some(because.into()), ..Self::default() }
+    }
+
+    pub fn why_unreadable(&self) -> Option<&str> {
+        self.unreadable.as_deref()
+    }
+
+    /// Every added, edited and deleted path, with both names of a rename, in order.
+    pub fn paths(&self) -> impl Iterator<Item = &str> + Clone {
+        self.files.iter().map(|file| file.path.as_str())
+    }
+
+    /// The architectures that changed paths and changed lines of code name, each once.
+    pub fn mentions(&self) -> &[Mention] {
+        &self.mentions
+    }
+
+    /// The changed files by kind of code.
+    ///
+    /// `overrides` answers for a pipeline's `code:` globs: `Some(true)` if they name the path, `Some(false)` if a
+    /// negated one does, and `None` if none matches.
+    pub fn code(&self, overrides: impl Fn(CodeKind, &str) -> Option<bool>) -> Code {
+        let mut code = Code::default();
+        for file in self.files.iter().filter(|file| !file.documentation) {
+            for kind in CodeKind::ALL {
+                let found = file.kinds.iter().find(|(found, _)| *found == kind).map(|(_, why)| why.clone());
+                let why = match overrides(kind, &file.path) {
+                    Some(true) => found.or_else(|| Some(format!("named by code.{kind} in the pipeline"))),
+                    Some(false) => None,
+                    None => found,
+                };
+                if let Some(why) = why {
+                    code.of_mut(kind).push(CodeFile { path: file.path.clone(), why });
+                }
+            }
+        }
+        code
+    }
+}

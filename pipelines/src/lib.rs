@@ -1,3 +1,23 @@
 //! The GPU catalog, pipeline format and planner of Weft.
+//!
+//! Nothing here does I/O, and the same inputs always give the same plan.
 
 pub mod change;
+pub mod glob;
+
+mod cell;
+mod context;
+mod outcome;
+mod selector;
+mod vendor;
+mod version;
+
+pub use cell::{ArchFacts, Cell, CellId, Checkout, Image, Spec, Workaround};
+pub use context::{Context, Event};
+pub use outcome::{Plan, SkipKind, Skipped};
+pub use selector::Selector;
+pub use vendor::{Cpu, Vendor};
+pub use version::{InvalidVersion, Version};
+
+/// Recorded with every run, so that an old plan can be told from what today's planner would make.
+pub const PLANNER_VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,0 +1,171 @@
+//! A cell: one job on one target, with all that a runner needs to run it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Cpu, Vendor, Version};
+
+pub(crate) const DEFAULT_TIMEOUT_SECS: u64 = 60 * 60;
+
+/// `JOB/ARCH/TOOLKIT/AXIS=VALUE/shard=N`, less the parts that the cell lacks.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(transparent)]
+pub struct CellId(String);
+
+impl CellId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The id less its shard, which identifies the cell across commits.
+    pub fn without_shard(&self) -> CellId {
+        let parts: Vec<&str> = self.0.split('/').filter(|part| !part.starts_with("shard=")).collect();
+        Self(parts.join("/"))
+    }
+}
+
+impl From<String> for CellId {
+    fn from(id: String) -> Self {
+        Self(id)
+    }
+}
+
+impl From<&str> for CellId {
+    fn from(id: &str) -> Self {
+        Self(id.to_owned())
+    }
+}
+
+impl fmt::Display for CellId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Cell {
+    pub id: CellId,
+    pub job: String,
+    pub vendor: Option<Vendor>,
+    /// The architecture as the pipeline lists it; none for `per: toolkit` and `per: run`.
+    pub arch: Option<String>,
+    /// All that the cell builds: one architecture, several for `per: toolkit`, or none.
+    #[serde(default)]
+    pub archs: Vec<String>,
+    pub toolkit: Option<Version>,
+    #[serde(default)]
+    pub matrix: BTreeMap<String, String>,
+    /// Counted from 1.
+    pub shard: Option<u32>,
+    pub required: bool,
+    /// The guard that demands this cell.
+    pub guard: Option<String>,
+    pub needs: Vec<CellId>,
+    pub why: String,
+    #[serde(default)]
+    pub workarounds: Vec<Workaround>,
+    /// The cell that this one repeats without its workarounds.
+    pub probe_of: Option<CellId>,
+    /// What the pipeline said of each of `archs`, in the same order, so that selectors can judge a stored cell.
+    #[serde(default)]
+    pub arch_facts: Vec<ArchFacts>,
+    #[serde(flatten)]
+    pub spec: Spec,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct ArchFacts {
+    pub like: Option<String>,
+    /// The architecture is built and never run.
+    pub build_only: bool,
+    /// Of the listed toolkits that compile the architecture, the cell's is the newest.
+    pub newest_toolkit: bool,
+    pub oldest_toolkit: bool,
+}
+
+/// How a cell runs. Two cells with one id and equal specs do the same work.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Spec {
+    /// Scripts, run in order until one fails.
+    pub run: Vec<String>,
+    /// None means bash with `-eo pipefail`.
+    pub shell: Option<String>,
+    pub gpus: u32,
+    pub runs_on: Vec<String>,
+    pub os: String,
+    pub cpu: Option<Cpu>,
+    pub image: Option<Image>,
+    /// `toolkit: self`: the script brings its own toolkit.
+    pub own_toolkit: bool,
+    pub env: BTreeMap<String, String>,
+    pub secrets: Vec<String>,
+    pub timeout_secs: u64,
+    pub silence_secs: Option<u64>,
+    pub retries: u32,
+    pub artifacts: Vec<String>,
+    pub reports: Vec<String>,
+    pub cache: Vec<String>,
+    /// None means `checkout: false`.
+    pub checkout: Option<Checkout>,
+}
+
+impl Default for Spec {
+    fn default() -> Self {
+        Self {
+            run: Vec::new(),
+            shell: None,
+            gpus: 0,
+            runs_on: Vec::new(),
+            os: "linux".to_owned(),
+            cpu: None,
+            image: None,
+            own_toolkit: false,
+            env: BTreeMap::new(),
+            secrets: Vec::new(),
+            timeout_secs: DEFAULT_TIMEOUT_SECS,
+            silence_secs: None,
+            retries: 0,
+            artifacts: Vec::new(),
+            reports: Vec::new(),
+            cache: Vec::new(),
+            checkout: Some(Checkout::default()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Image {
+    pub name: String,
+    /// Options for the container engine, which the runner must allow.
+    #[serde(default)]
+    pub options: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Checkout {
+    pub submodules: bool,
+    pub lfs: bool,
+}
+
+/// A workaround as it bears on one cell.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Workaround {
+    pub issue: String,
+    pub until: Option<NaiveDate>,
+    /// Globs of test names.
+    #[serde(default)]
+    pub expect_failure: Vec<String>,
+}
+
+impl Workaround {
+    pub fn expects_failure_of(&self, test: &str) -> bool {
+        self.expect_failure.iter().any(|pattern| crate::glob::wildcard(pattern, test))
+    }
+}

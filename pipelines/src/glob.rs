@@ -1,0 +1,148 @@
+//! The format's globs, for paths, branches and names.
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+/// A list of path or branch globs. `*` stops at `/`, `**` does not, and `!` negates; the last match decides.
+#[derive(Clone, Debug, Default)]
+pub struct Globs {
+    patterns: Vec<String>,
+    set: GlobSet,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{pattern}` is not a valid glob: {cause}")]
+pub struct InvalidGlob {
+    pub pattern: String,
+    cause: String,
+}
+
+impl Globs {
+    pub fn new<S: Into<String>>(patterns: impl IntoIterator<Item = S>) -> Result<Self, InvalidGlob> {
+        let patterns: Vec<String> = patterns.into_iter().map(Into::into).collect();
+        let mut set = GlobSetBuilder::new();
+        for pattern in &patterns {
+            let glob = GlobBuilder::new(&translate(pattern)).literal_separator(true).backslash_escape(true).build();
+            set.add(glob.map_err(|error| InvalidGlob { pattern: pattern.clone(), cause: error.kind().to_string() })?);
+        }
+        let set = set.build().map_err(|_| InvalidGlob {
+            pattern: patterns.first().cloned().unwrap_or_default(),
+            cause: "its list is too complex; use fewer wildcards".to_owned(),
+        })?;
+        Ok(Self { patterns, set })
+    }
+
+    pub fn patterns(&self) -> &[String] {
+        &self.patterns
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty()
+    }
+
+    /// The last pattern that matches, as written: with its `!` if it negates.
+    pub fn deciding(&self, path: &str) -> Option<&str> {
+        self.matching(path).into_iter().max().map(|index| self.patterns[index].as_str())
+    }
+
+    /// True if the list names the path, false if it negates it, and none if it is silent.
+    pub fn verdict(&self, path: &str) -> Option<bool> {
+        self.deciding(path).map(|pattern| !pattern.starts_with('!'))
+    }
+
+    /// Whether the list names the path. A list of negations alone names everything else.
+    pub fn matches(&self, path: &str) -> bool {
+        self.verdict(path)
+            .unwrap_or_else(|| !self.is_empty() && self.patterns.iter().all(|pattern| pattern.starts_with('!')))
+    }
+
+    /// The positions of all the patterns that match, negated or not.
+    pub fn matching(&self, path: &str) -> Vec<usize> {
+        self.set.matches(path)
+    }
+}
+
+impl PartialEq for Globs {
+    fn eq(&self, other: &Self) -> bool {
+        self.patterns == other.patterns
+    }
+}
+
+/// Rewrites a pattern for globset, where `**` crosses folders only as a whole component.
+fn translate(pattern: &str) -> String {
+    let pattern = pattern.strip_prefix('!').unwrap_or(pattern);
+    let pattern = pattern.strip_prefix("./").unwrap_or(pattern).trim_start_matches('/');
+    let components = pattern.split('/').map(|component| match component {
+        "**" => component.to_owned(),
+        _ => component.replace("**", "{*,*/**/*}"),
+    });
+    let translated = components.collect::<Vec<_>>().join("/");
+    if translated.ends_with('/') { translated + "**" } else { translated }
+}
+
+/// Matches a name, such as a test's or a job's, in which `*` stands for any text and `?` for one character.
+pub fn wildcard(pattern: &str, name: &str) -> bool {
+    let (mut pattern, mut name) = (pattern.chars(), name.chars());
+    let mut last_star = None;
+    loop {
+        let before = name.clone();
+        match (pattern.next(), name.next()) {
+            (None, None) => return true,
+            (Some('*'), _) => {
+                name = before;
+                last_star = Some((pattern.clone(), name.clone()));
+            }
+            (Some(wanted), Some(found)) if wanted == '?' || wanted == found => {}
+            _ => {
+                let Some((after_star, rest)) = &mut last_star else { return false };
+                if rest.next().is_none() {
+                    return false;
+                }
+                (pattern, name) = (after_star.clone(), rest.clone());
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn matches(patterns: &[&str], path: &str) -> bool {
+        Globs::new(patterns.iter().copied()).unwrap().matches(path)
+    }
+
+    #[test]
+    fn one_star_stops_at_a_slash_and_two_do_not() {
+        assert!(matches(&["src/*.cu"], "src/a.cu"));
+        assert!(!matches(&["src/*.cu"], "src/ops/a.cu"));
+        assert!(matches(&["**/*.md"], "README.md"));
+        for path in ["src/a.cu", "src/ops/a.cu", "src/ops/conv/a.cu"] {
+            assert!(matches(&["src/**.cu"], path), "{path}");
+            assert!(matches(&["./src/"], path), "{path}");
+        }
+    }
+
+    #[test]
+    fn the_last_match_decides() {
+        let patterns = ["src/**", "!src/gen/**", "src/gen/keep.h"];
+        assert!(matches(&patterns, "src/a.h"));
+        assert!(!matches(&patterns, "src/gen/a.h"));
+        assert!(matches(&patterns, "src/gen/keep.h"));
+    }
+
+    #[test]
+    fn negations_alone_name_everything_else() {
+        assert!(matches(&["!docs/**"], "src/a.h"));
+        assert!(!matches(&["!docs/**"], "docs/a.md"));
+        assert!(!matches(&[], "src/a.h"));
+    }
+
+    #[test]
+    fn wildcards_match_whole_names() {
+        assert!(wildcard("conv.*", "conv.asm/3x3[half]"));
+        assert!(wildcard("*a*b?", "xaxbxabc"));
+        assert!(wildcard("conv[0]", "conv[0]"));
+        assert!(!wildcard("conv", "conv.asm"));
+        assert!(!wildcard("*.asm", "conv.asm2"));
+    }
+}

@@ -1,1 +1,20 @@
 //! Mirrors, changes, merges and cherry-pick analysis for Weft.
+
+mod command;
+mod error;
+mod locks;
+mod merge;
+mod objects;
+mod pack;
+mod pipeline_file;
+mod remote;
+mod repository;
+mod sha;
+mod work_tree;
+
+pub use error::{Error, Result};
+pub use merge::Merge;
+pub use pipeline_file::PipelineFile;
+pub use remote::Remote;
+pub use repository::Repository;
+pub use sha::{InvalidSha, Sha};

@@ -1,0 +1,30 @@
+//! Carries commits that no remote has from one mirror to another.
+
+use std::io::{self, Read, Write};
+
+use crate::{Repository, Result, Sha};
+
+impl Repository {
+    /// Writes a pack of everything that `commit` reaches and `excluding` does not.
+    pub fn write_pack(&self, commit: &Sha, excluding: &[Sha], pack: &mut impl Write) -> Result<()> {
+        let options = ["--revs", "--stdout", "--quiet", "--delta-base-offset"];
+        let (mut git, mut stdin, mut stdout) = self.git("pack-objects").args(options).spawn()?;
+        let excluded: String = excluding.iter().map(|commit| format!("^{commit}\n")).collect();
+        let asked = stdin.write_all(format!("{commit}\n{excluded}").as_bytes());
+        drop(stdin);
+        io::copy(&mut stdout, pack)?;
+        git.finish()?;
+        Ok(asked?)
+    }
+
+    /// Adds the objects of a pack. Fetch the commits that it excluded too, and pin what must stay.
+    pub fn read_pack(&self, mut pack: impl Read) -> Result<()> {
+        let (mut git, mut stdin, _stdout) = self.git("index-pack").args(["--stdin", "--fix-thin"]).spawn()?;
+        let copied = io::copy(&mut pack, &mut stdin);
+        drop(stdin);
+        match copied {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => git.finish(),
+        }
+    }
+}

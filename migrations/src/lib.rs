@@ -1,1 +1,3 @@
-//! The database schema of Weft.
+//! The database schema of Weft. A released migration is never edited: add another.
+
+pub static MIGRATOR: sqlx::migrate::Migrator = sqlx::migrate!("./sql");

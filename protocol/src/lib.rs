@@ -1,1 +1,19 @@
-//! The API types and HTTP client of Weft.
+//! The types of Weft's HTTP API, and a client for it.
+
+mod admin;
+mod client;
+mod fleet;
+mod ids;
+mod runs;
+mod states;
+pub mod worker;
+
+pub use admin::*;
+pub use client::{Client, ClientError, ErrorBody};
+pub use fleet::*;
+pub use ids::*;
+pub use runs::*;
+pub use states::*;
+pub use weft_git::Sha;
+
+pub type Timestamp = chrono::DateTime<chrono::Utc>;

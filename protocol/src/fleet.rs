@@ -1,0 +1,95 @@
+//! Runners, what they offer, and what cells ask of them.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use weft_pipelines::{CellId, Cpu, Vendor, Version};
+
+use crate::{AttemptId, RunId, Timestamp, states::words};
+
+words! {
+    /// Where a runner's jobs start.
+    Engine { Host, Kubernetes, Slurm }
+
+    RunnerState {
+        Idle,
+        Busy,
+        /// Finishes its jobs and takes no more.
+        Draining,
+        /// Takes no jobs, for a reason of its own.
+        Paused,
+        Offline,
+    }
+}
+
+/// What a runner offers: one machine, or one pool of a cluster.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Machine {
+    pub engine: Engine,
+    pub os: String,
+    pub cpu: Cpu,
+    pub tags: Vec<String>,
+    /// Jobs at once.
+    pub slots: u32,
+    pub gpus: Vec<Gpu>,
+    /// For a pool, the GPUs of one node.
+    pub max_gpus_per_job: Option<u32>,
+    pub toolkits: Vec<Toolkit>,
+    /// The GPUs and toolkits were declared, not detected.
+    pub declared: bool,
+    /// It can run a job's `image`.
+    pub containers: bool,
+    /// The container options that a job may ask for.
+    pub image_options: Vec<String>,
+    /// It can confine a fork's job that has no `image`.
+    pub sandbox: bool,
+    /// Why it takes no jobs now.
+    pub paused: Option<String>,
+    /// Of the worker.
+    pub version: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Gpu {
+    /// Unique on its runner.
+    pub id: String,
+    pub vendor: Vendor,
+    /// The chip, without a suffix: `sm_90`, `gfx90a`.
+    pub arch: String,
+    pub product: Option<String>,
+    pub memory_mib: Option<u64>,
+    /// Unknown counts as new enough.
+    pub driver: Option<Version>,
+    /// Why it gets no jobs.
+    pub quarantine: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Toolkit {
+    pub vendor: Vendor,
+    pub version: Version,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Runner {
+    pub name: String,
+    pub state: RunnerState,
+    /// Its token lets it run the code of forks.
+    pub forks: bool,
+    #[serde(flatten)]
+    pub machine: Machine,
+    pub jobs: Vec<RunnerJob>,
+    pub seen_at: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct RunnerJob {
+    pub attempt: AttemptId,
+    pub run: RunId,
+    pub cell: CellId,
+    pub gpus: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct RunnerName {
+    pub name: String,
+}

@@ -1,0 +1,157 @@
+//! Runs, cells and attempts.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use weft_pipelines::{Cell, CellId, Code, Skipped, Version};
+
+use crate::{
+    AttemptId, AttemptStatus, CellStatus, Finding, Gpu, PullNumber, RepoName, RunEvent, RunId, RunStatus, Sha,
+    Timestamp,
+};
+
+/// A run without its cells.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct RunSummary {
+    pub id: RunId,
+    pub repo: RepoName,
+    pub event: RunEvent,
+    pub pr: Option<PullNumber>,
+    /// The run that this one helps to explain.
+    pub parent: Option<RunId>,
+    /// The branch merged into, or pushed to.
+    pub branch: String,
+    /// The head commit.
+    pub commit: Sha,
+    /// The commit that the change is measured from.
+    pub base: Option<Sha>,
+    /// The commit that jobs check out: for a pull request, its merge into the base.
+    pub tested: Option<Sha>,
+    pub title: String,
+    pub actor: String,
+    pub fork: bool,
+    pub status: RunStatus,
+    /// Where it stands, in one sentence.
+    pub summary: String,
+    pub counts: BTreeMap<CellStatus, u32>,
+    pub created_at: Timestamp,
+    pub finished_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Run {
+    #[serde(flatten)]
+    pub head: RunSummary,
+    /// In full, why it has no plan or was cancelled.
+    pub problem: Option<String>,
+    pub approved_by: Option<String>,
+    pub planner_version: Option<String>,
+    pub cells: Vec<RunCell>,
+    #[serde(flatten)]
+    pub notes: PlanNotes,
+}
+
+/// All of a plan but its planned cells.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PlanNotes {
+    pub code: Code,
+    pub skipped: Vec<Skipped>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct RunCell {
+    /// The cell as planned, except that `why` explains its status.
+    #[serde(flatten)]
+    pub cell: Cell,
+    /// Why it is in the plan.
+    pub why_planned: String,
+    pub status: CellStatus,
+    pub finding: Option<Finding>,
+    /// Oldest first.
+    pub attempts: Vec<Attempt>,
+    /// The attempt that holds its log, tests and artifacts: its latest, or the one that it reuses.
+    pub result: Option<AttemptId>,
+    /// The run in which it passed on the same tree, if it did not run again.
+    pub reused_from: Option<RunId>,
+    pub failed_tests: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Attempt {
+    pub id: AttemptId,
+    pub runner: String,
+    pub status: AttemptStatus,
+    pub why: Option<String>,
+    pub exit_code: Option<i32>,
+    pub gpus: Vec<Gpu>,
+    /// The version that the runner has.
+    pub toolkit: Option<Version>,
+    /// The runner's GPUs and toolkits were declared, not detected.
+    pub declared: bool,
+    pub log_bytes: u64,
+    pub artifacts_bytes: Option<u64>,
+    pub queued_at: Timestamp,
+    pub started_at: Timestamp,
+    pub finished_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RunFilter {
+    pub repo: Option<RepoName>,
+    pub pr: Option<PullNumber>,
+    pub branch: Option<String>,
+    pub status: Option<RunStatus>,
+    /// Only runs older than this one.
+    pub before: Option<RunId>,
+    /// 50 by default, 500 at most.
+    pub limit: Option<u32>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct StartRun {
+    pub repo: RepoName,
+    pub branch: String,
+    /// A selector.
+    pub cells: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Retry {
+    /// A selector. Without one, every cell that did not pass runs again.
+    pub cells: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Waive {
+    /// A selector.
+    pub cells: String,
+    pub reason: String,
+}
+
+/// The cells that a retry or a waiver changed.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Changed {
+    pub run: RunId,
+    pub cells: Vec<CellId>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Wait {
+    /// Seconds to wait for the run to end, 30 at most.
+    pub wait: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct LogRange {
+    /// The first byte to send.
+    pub offset: Option<u64>,
+    /// The most bytes to send.
+    pub length: Option<u64>,
+    /// Keep sending until the attempt ends.
+    pub follow: Option<bool>,
+}

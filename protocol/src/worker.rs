@@ -1,0 +1,149 @@
+//! What workers and the server say to each other. Every request is safe to repeat.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use weft_pipelines::{Cell, CellId, Version};
+
+use crate::{AttemptId, Gpu, Machine, RepoId, RepoName, RunId, RunnerId, Sha, states::words};
+
+/// The most bytes in one write to a log.
+pub const MAX_LOG_CHUNK: usize = 1 << 20;
+/// The most bytes of one attempt's log that the server keeps.
+pub const MAX_LOG: u64 = 2 << 30;
+
+/// Registers a runner, and keeps it online: sent at least three times a lease.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Heartbeat {
+    pub name: String,
+    /// Random, and kept in the worker's data folder, so that a restart is told from a second worker of that name.
+    pub instance: String,
+    pub machine: Machine,
+    pub phase: Phase,
+}
+
+words! {
+    Phase {
+        /// Asks for the attempts that an earlier process left.
+        Starting,
+        Working,
+        /// Goes offline at once.
+        Stopped,
+    }
+
+    Verdict {
+        Passed,
+        Failed,
+        TimedOut,
+        /// The runner's fault: the cell runs again, three times at most.
+        Errored,
+        /// The worker was told to stop: the cell runs again, and this attempt is not counted.
+        HandedBack,
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct HeartbeatReply {
+    pub runner: RunnerId,
+    pub lease_ms: u64,
+    /// Rises with each `weft runners resume`, which lifts the runner's quarantines.
+    pub resumes: i64,
+    /// When starting: this runner's live attempts, to adopt or to end.
+    pub live: Vec<AttemptKey>,
+}
+
+/// Asks for one cell, and waits a while for one. A runner has one claim open at a time.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Claim {
+    pub runner: RunnerId,
+    /// Random. Keep it until it yields an assignment: a repeat then gives that same one.
+    pub key: String,
+    pub machine: Machine,
+    /// The ids of the GPUs that no job holds.
+    pub free_gpus: Vec<String>,
+}
+
+/// An attempt, and the token that opens that attempt alone.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct AttemptKey {
+    pub id: AttemptId,
+    pub token: String,
+}
+
+impl std::fmt::Debug for AttemptKey {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "attempt {}", self.id)
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Assignment {
+    pub attempt: AttemptKey,
+    pub lease_ms: u64,
+    pub repo_id: RepoId,
+    pub repo: RepoName,
+    pub run: RunId,
+    pub cell: Cell,
+    /// The commit to check out.
+    pub commit: Sha,
+    /// The ids of its GPUs.
+    pub gpus: Vec<String>,
+    /// `WEFT_EVENT` and the other variables that only a run knows.
+    pub env: BTreeMap<String, String>,
+    pub secrets: BTreeMap<String, String>,
+    /// It runs a fork's code, and must be confined.
+    pub fork: bool,
+    /// Attempts may share caches only within one repository and scope. Safe as a file name.
+    pub cache_scope: String,
+    /// The needs that left artifacts.
+    pub needs: Vec<Need>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Need {
+    pub cell: CellId,
+    pub attempt: AttemptId,
+}
+
+/// Extends an attempt's lease. A refusal means: stop, and discard the work.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Renewal {
+    /// Why the job has not started yet, such as its place in a cluster's queue.
+    pub waiting: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct LogOffset {
+    /// Where these bytes start in the log.
+    pub offset: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct LogReceipt {
+    /// How much of the log is stored: send on from here.
+    pub next: u64,
+}
+
+/// How an attempt ended. Sent after its log, artifacts and tests.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    /// One sentence.
+    pub why: Option<String>,
+    pub exit_code: Option<i32>,
+    /// The GPUs that it really had, where a cluster chose them.
+    pub gpus: Option<Vec<Gpu>>,
+    /// The toolkit version that it really had.
+    pub toolkit: Option<Version>,
+    /// The ids of the GPUs that were healthy before the job and sick after it.
+    #[serde(default)]
+    pub sickened: Vec<String>,
+}
+
+impl Outcome {
+    pub fn new(verdict: Verdict, why: Option<String>) -> Self {
+        Self { verdict, why, exit_code: None, gpus: None, toolkit: None, sickened: Vec::new() }
+    }
+}

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 /// The full id of a git object, in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(try_from = "String")]
+#[cfg_attr(feature = "sqlx", derive(sqlx::Type), sqlx(transparent))]
 pub struct Sha(String);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

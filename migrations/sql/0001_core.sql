@@ -35,6 +35,15 @@ create table branches (
     primary key (repo_id, name)
 );
 
+-- Merges and picks: commits that no remote has. The blob store holds what each adds to its base.
+create table made_commits (
+    repo_id bigint not null references repos,
+    commit text not null,
+    base text not null,
+    kept_at timestamptz not null,
+    primary key (repo_id, commit)
+);
+
 -- The last due time of each schedule, so that it fires once.
 create table schedules (
     repo_id bigint not null references repos,
@@ -83,6 +92,7 @@ create index deliveries_age on deliveries (received_at);
 create table tasks (
     key text primary key,
     lane text not null check (lane in ('inbox', 'work', 'upkeep', 'outbox')),
+    repo_id bigint, -- so that one slow repository cannot fill a lane
     payload jsonb not null,
     generation bigint not null default 1, -- raised when asked for again, so that a request during a run is not lost
     created_at timestamptz not null,
@@ -114,6 +124,7 @@ create table runs (
     inputs jsonb not null,
     status text not null check (status in ('awaiting_approval', 'running', 'passed', 'failed', 'cancelled')),
     superseded boolean not null default false,
+    unreachable boolean not null default false, -- it failed for want of its source, and starts again by itself
     problem text, -- why it has no plan, or why it was cancelled
     summary text, -- set when it ends
     planner_version text,
@@ -129,6 +140,7 @@ create index runs_by_commit on runs (repo_id, commit);
 create index runs_by_branch on runs (repo_id, branch, id);
 create index runs_by_pr on runs (repo_id, pr, id) where pr is not null;
 create index runs_by_parent on runs (parent_id) where parent_id is not null;
+create index runs_unreachable on runs (repo_id) where unreachable;
 create index runs_unfinished on runs (repo_id) where finished_at is null;
 
 -- Pull requests as last read.

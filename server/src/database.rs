@@ -1,0 +1,102 @@
+//! Connections, and transactions that carry tasks and wake-ups with them.
+
+use std::ops::{Deref, DerefMut};
+use std::time::Duration;
+
+use anyhow::Context;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, Connection, PgConnection, PgPool, Postgres, Transaction};
+use weft_protocol::Timestamp;
+
+use crate::app::App;
+use crate::error::Result;
+use crate::signals::Signal;
+use crate::tasks::{self, Task};
+
+/// Short enough that a webhook is refused within the ten seconds that GitHub waits.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
+/// A connection that has rested this long is tried before use.
+const STALE_AFTER: Duration = Duration::from_secs(1);
+
+pub(crate) fn options(url: &str) -> anyhow::Result<PgConnectOptions> {
+    let options: PgConnectOptions =
+        url.trim().parse().context("the database URL must look like postgres://USER:PASSWORD@HOST/DATABASE")?;
+    Ok(options.application_name("weft").disable_statement_logging())
+}
+
+pub(crate) async fn migrate(direct: &PgConnectOptions) -> anyhow::Result<()> {
+    let mut connection = direct.connect().await.context("cannot connect to Postgres; check WEFT_DATABASE_URL")?;
+    weft_migrations::MIGRATOR.run(&mut connection).await.context("cannot bring the database's schema up to date")?;
+    Ok(connection.close().await?)
+}
+
+pub(crate) fn pool(options: PgConnectOptions, connections: u32) -> PgPool {
+    PgPoolOptions::new()
+        .max_connections(connections.max(2))
+        .acquire_timeout(ACQUIRE_TIMEOUT)
+        .test_before_acquire(false)
+        .before_acquire(|connection, rest| {
+            Box::pin(async move {
+                if rest.idle_for > STALE_AFTER {
+                    connection.ping().await?;
+                }
+                Ok(true)
+            })
+        })
+        .connect_lazy_with(options)
+}
+
+/// A transaction. Query it through `&mut *tx`.
+pub(crate) struct Tx {
+    inner: Transaction<'static, Postgres>,
+    tasks: Vec<(Task, Timestamp)>,
+    signals: Vec<Signal>,
+    pub app: App,
+    /// When it began.
+    pub now: Timestamp,
+}
+
+impl Tx {
+    pub(crate) async fn begin(app: &App) -> Result<Self> {
+        let inner = app.db.begin().await?;
+        Ok(Self { inner, tasks: Vec::new(), signals: Vec::new(), app: app.clone(), now: app.clock.now() })
+    }
+
+    /// Commits `task` together with this transaction's changes.
+    pub(crate) fn enqueue(&mut self, task: Task) {
+        self.enqueue_at(task, self.now);
+    }
+
+    pub(crate) fn enqueue_at(&mut self, task: Task, due: Timestamp) {
+        self.signal(Signal::Tasks(task.lane()));
+        self.tasks.push((task, due));
+    }
+
+    /// Wakes those who wait for `signal`, once this has committed.
+    pub(crate) fn signal(&mut self, signal: Signal) {
+        if !self.signals.contains(&signal) {
+            self.signals.push(signal);
+        }
+    }
+
+    pub(crate) async fn commit(mut self) -> Result<()> {
+        tasks::store(&mut self.inner, self.tasks, self.now).await?;
+        self.inner.commit().await?;
+        self.signals.into_iter().for_each(|signal| self.app.signals.send(signal));
+        Ok(())
+    }
+}
+
+impl Deref for Tx {
+    type Target = PgConnection;
+
+    fn deref(&self) -> &PgConnection {
+        &self.inner
+    }
+}
+
+impl DerefMut for Tx {
+    fn deref_mut(&mut self) -> &mut PgConnection {
+        &mut self.inner
+    }
+}

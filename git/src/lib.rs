@@ -1,7 +1,9 @@
 //! Mirrors, changes, merges and cherry-pick analysis for Weft.
 
+mod change;
 mod command;
 mod error;
+mod include_cache;
 mod locks;
 mod merge;
 mod objects;

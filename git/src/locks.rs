@@ -9,6 +9,7 @@ use crate::{Repository, Result};
 const ATTEMPTS: usize = 4;
 /// Git holds the lock on a ref for milliseconds.
 const STALE_AFTER: Duration = Duration::from_secs(3);
+const PACKING_STALE_AFTER: Duration = Duration::from_secs(120);
 
 impl Repository {
     /// Runs a command that writes refs, and again if another git got in its way.
@@ -33,7 +34,8 @@ impl Repository {
         for lock in paths.map(|(path, _)| Path::new(path)) {
             let age = lock.metadata().and_then(|lock| lock.modified()).ok().and_then(|time| time.elapsed().ok());
             let is_ours = lock.starts_with(self.common_dir()) && lock.extension().is_some_and(|end| end == "lock");
-            if is_ours && age.is_some_and(|age| age > STALE_AFTER) {
+            let stale_after = if lock.ends_with("packed-refs.lock") { PACKING_STALE_AFTER } else { STALE_AFTER };
+            if is_ours && age.is_some_and(|age| age > stale_after) {
                 tracing::warn!(lock = %lock.display(), "removing a lock that an ended git left in the mirror");
                 std::fs::remove_file(lock).ok();
             }

@@ -47,6 +47,11 @@ impl Objects {
         self.answer(limit)
     }
 
+    pub(crate) fn tree(&mut self, commit: &Sha) -> Result<Sha> {
+        let tree = self.read(&format!("{commit}^{{tree}}"), 0)?;
+        tree.map(|tree| tree.id).ok_or_else(|| Error::Missing(format!("commit {commit}")))
+    }
+
     /// Gives `each` the position and the first `limit` bytes of every object, all of which must exist.
     pub(crate) fn read_all(&mut self, ids: &[&str], limit: usize, mut each: impl FnMut(usize, &[u8])) -> Result<()> {
         let mut missing = None;

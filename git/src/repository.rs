@@ -109,8 +109,7 @@ impl Repository {
     }
 
     pub fn tree(&self, commit: &Sha) -> Result<Sha> {
-        let tree = self.objects()?.read(&format!("{commit}^{{tree}}"), 0)?;
-        tree.map(|tree| tree.id).ok_or_else(|| Error::Missing(format!("commit {commit}")))
+        self.objects()?.tree(commit)
     }
 
     pub fn subject(&self, commit: &Sha) -> Result<String> {

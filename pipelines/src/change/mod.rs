@@ -1,9 +1,20 @@
 //! What a change touches: its files, which of them are GPU or build code, and the architectures that it names.
 
+mod classify;
 mod code;
+mod content;
+mod files;
+mod includes;
+pub(crate) mod lexer;
 mod mentions;
+pub(crate) mod paths;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
 
 pub use code::{Code, CodeFile, CodeKind};
+pub use files::{Edit, File, Files, Side};
 pub use mentions::{Mention, architectures_in};
 
 /// The difference between a merge base and a head, as far as planning needs it.
@@ -17,9 +28,9 @@ pub struct Change {
 #[derive(Clone, Debug, PartialEq)]
 struct ChangedFile {
     path: String,
-    documentation: bool,
+    role: paths::Role,
     /// What the built-in rules found, with the reason for each kind.
-    kinds: Vec<(CodeKind, String)>,
+    kinds: BTreeMap<CodeKind, String>,
 }
 
 impl Change {
@@ -48,9 +59,9 @@ impl Change {
     /// negated one does, and `None` if none matches.
     pub fn code(&self, overrides: impl Fn(CodeKind, &str) -> Option<bool>) -> Code {
         let mut code = Code::default();
-        for file in self.files.iter().filter(|file| !file.documentation) {
+        for file in self.files.iter().filter(|file| file.role != paths::Role::Documentation) {
             for kind in CodeKind::ALL {
-                let found = file.kinds.iter().find(|(found, _)| *found == kind).map(|(_, why)| why.clone());
+                let found = file.kinds.get(&kind).cloned();
                 let why = match overrides(kind, &file.path) {
                     Some(true) => found.or_else(|| Some(format!("named by code.{kind} in the pipeline"))),
                     Some(false) => None,

@@ -43,7 +43,8 @@ impl ClientError {
             Self::Address(_) => false,
             Self::Unreachable(error) => !error.is_builder(),
             Self::Refused { status, .. } => {
-                status.is_server_error() || matches!(*status, StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS)
+                status.is_server_error()
+                    || matches!(*status, StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS)
             }
         }
     }

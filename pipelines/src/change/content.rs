@@ -1,0 +1,169 @@
+//! Finds where a file's content uses CUDA, HIP or SYCL. Comments and messages are not use.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::CodeKind;
+use super::lexer::{self, Piece, Syntax};
+use super::paths::Role;
+
+/// Compiles one of this module's ASCII patterns, in which spaces mean nothing.
+pub(crate) fn pattern(source: &str) -> Regex {
+    let built = RegexBuilder::new(source).unicode(false).ignore_whitespace(true).multi_line(true).build();
+    built.expect("the built-in patterns are valid")
+}
+
+static CUDA: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"
+          (?:\b|_|-D) (?:lib|py)? (?i: cuda | cudnn | cublas | cufft | curand | cusolver | cusparse | cutlass | cupti
+                                     | nccl | nvcc | nvinfer | nvml | nvrtc | nvshmem | nvtx | ptxas )
+        | [a-z0-9] (?: Cuda | CUDA | Cudnn | CuDNN | Cublas | Nccl | NCCL )
+        | \b __ (?: global | device | host | shared | constant | managed | launch_bounds | NVCC ) __ \b
+        | \b __ (?: syncthreads | syncwarp | shfl_ | nv_ )
+        | \b (?: threadIdx | blockIdx | blockDim | gridDim ) \. [xyz] \b
+        | <<< [^<;] [^;]* >>> \s* \(
+        | \b cu (?: Init | Ctx | Device | Driver | Event | Func | Get | Graph | Launch | Link | Mem | Module | Stream
+                  | TensorMap | Complex | FloatComplex | DoubleComplex )
+        | \b CU (?: context | device | deviceptr | event | function | module | result | stream ) \b
+        | \b (?: cooperative_groups | cub | cute | thrust ) (?: :: | / | \.h )
+        | \b (?: import | from ) \s+ (?: triton | cupyx? ) \b | \b (?: triton | cupyx? ) \. [a-zA-Z]
+        | \w \. cuh? ["'>]
+        "#,
+    )
+});
+
+static HIP: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"
+          (?:\b|_|-D) (?:lib)? (?i: rocm | amdgpu | amdgcn | amdhip | migraphx | miopen | rccl | hipcc | hipify | hiprtc
+                                  | (?:hip|roc) (?: blas | cub | fft | prim | rand | solver | sparse | thrust | tracer | wmma ) )
+        | [a-z0-9] (?: Rocm | ROCm | ROCM | Miopen | MIOpen )
+        | \b hip (?: Ctx | Device | Driver | Error | Event | Free | Func | Get | Graph | Host | Init | Ipc | Launch | Malloc
+                   | Mem | Module | Occupancy | Peek | Pointer | Runtime | Set | Stream | Success | Thread )
+        | (?:\b|_|-D) HIP_ [A-Z] | \b __HIP | \b HIP (?: Stream | Guard | Context | Event )
+        | (?i: (?: use | with | enable | is | has | have | build ) _hip ) \b | -D \w* _HIP \b
+        | \b hip (?: :: | / | _runtime ) | \b version \. hip \b | \b __gfx \d
+        | \w \. hip ["'>]
+        "#,
+    )
+});
+
+static SYCL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"
+          (?:\b|_|-D|-f) (?:lib)? (?i: sycl | dpcpp | dpct | oneapi_ ) | [a-z0-9] (?: Sycl | SYCL )
+        | \b (?: icpx | dpnp | intel_extension_for_pytorch | torch \. xpu | level_zero / ) \b
+        | \b oneapi (?: :: | / ) (?: dpl | math | mkl )
+        ",
+    )
+});
+
+/// In a build script, bare words are languages, packages, options and sources.
+static CUDA_IN_SCRIPTS: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w*] \. cuh? \b | ^ \s* (?: cupy | triton ) \b"));
+static HIP_IN_SCRIPTS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:\b|_) HIP \b | [(.] \s* hip \b"));
+
+/// Statements that only print, and prose that is not a comment.
+static MESSAGES: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"
+          ^ [\ \t]* \# [\ \t]* (?: error | warning | pragma [\ \t]+ (?: region | endregion | mark ) ) \b .*
+        | (?: ^ [\ \t]* | ; [\ ] | && [\ ] ) @? (?i: echo | printf | rem | write-host ) [\ \t] [^\n;&|>]* $
+        | ^ [\ \t]* (?i: message ) [\ \t]* \( [^)]* \)
+        | \$ \( (?: info | warning | error ) [\ ] .*
+        ",
+    )
+});
+
+/// The start of a statement whose strings are meant for people.
+static SPEAKING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i: \b (?: print\w* | fprintf | puts | cout | cerr | raise | throw | echo | message | help | description
+                    | warn\w* | logg(?:er|ing) ) \b | (?:\b|_) log (?:\b|_) )",
+    )
+});
+
+/// What still counts in a string of several words: kernel source, and in scripts also options and variables.
+static SOURCE_IN_PROSE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"__global__ \s+ void | \# \s* include \s* < [^>\n]{1,200} >"));
+static COMMAND_IN_PROSE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"-[Dl] \w+ | -fsycl | \$ [{(]? \w+ | ["'] (?: nvcc | hipcc | icpx ) \s+ -"#));
+static BARE_WORD: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\A \W* (?i: cuda | cudnn | cublas | nccl | nvcc | hip | rocm | miopen | sycl ) \d* \W* (?:\\n)? \W* \z")
+});
+
+/// How to read a file, if its content can count at all.
+pub(super) fn syntax(role: Role, text: &[u8]) -> Option<Syntax> {
+    let first_line = || String::from_utf8_lossy(text.split(|byte| *byte == b'\n').next().unwrap_or_default());
+    match role {
+        Role::Cpp => Some(Syntax::Cpp),
+        Role::Python => Some(Syntax::Python),
+        Role::CMake => Some(Syntax::CMake),
+        Role::Script => Some(Syntax::Script),
+        Role::Bare if text.starts_with(b"#!") && first_line().contains("python") => Some(Syntax::Python),
+        Role::Bare if text.starts_with(b"#!") => Some(Syntax::Script),
+        Role::Bare if memchr::memmem::find(text, b"#include").is_some() => Some(Syntax::Cpp),
+        _ => None,
+    }
+}
+
+/// For each kind that `text` uses, the first name that shows it.
+pub(crate) fn uses(text: &[u8], syntax: Syntax) -> Vec<(CodeKind, String)> {
+    let essence = essence(text, syntax);
+    let essence = MESSAGES.replace_all(&essence, &b" "[..]);
+    let is_script = matches!(syntax, Syntax::CMake | Syntax::Script);
+    let rules = [
+        (CodeKind::Cuda, &CUDA, Some(&CUDA_IN_SCRIPTS)),
+        (CodeKind::Hip, &HIP, Some(&HIP_IN_SCRIPTS)),
+        (CodeKind::Sycl, &SYCL, None),
+    ];
+    let found = rules.into_iter().filter_map(|(kind, anywhere, in_scripts)| {
+        let found = anywhere.find(&essence).or_else(|| in_scripts.filter(|_| is_script)?.find(&essence))?;
+        Some((kind, name_around(&essence, found.range())))
+    });
+    found.collect()
+}
+
+/// The code, with those strings that name something and without those that say something.
+fn essence(text: &[u8], syntax: Syntax) -> Vec<u8> {
+    let mut kept = Vec::with_capacity(text.len());
+    lexer::split(text, syntax, |piece, bytes| match piece {
+        Piece::Code => kept.extend_from_slice(bytes),
+        Piece::Comment => kept.push(b' '),
+        Piece::Literal => {
+            let parts = telling_parts(bytes, &kept[kept.len().saturating_sub(160)..], syntax);
+            kept.extend(parts.join(&b' ').into_iter().chain(*b" \"\""));
+        }
+    });
+    kept
+}
+
+fn telling_parts<'a>(literal: &'a [u8], before: &[u8], syntax: Syntax) -> Vec<&'a [u8]> {
+    let line = before.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+    let continues = || before.trim_ascii_end().last().is_some_and(|last| b"([{,=+\\".contains(last));
+    let is_docstring = syntax == Syntax::Python && matches!(line.trim_ascii(), b"" | b"r") && !continues();
+    if literal.len() < 5 || is_docstring || (SPEAKING.is_match(line) && !line.trim_ascii_start().starts_with(b"#")) {
+        return Vec::new();
+    }
+    if literal.iter().any(u8::is_ascii_whitespace) {
+        let commands = (syntax != Syntax::Cpp).then(|| COMMAND_IN_PROSE.find_iter(literal)).into_iter().flatten();
+        return SOURCE_IN_PROSE.find_iter(literal).chain(commands).map(|found| found.as_bytes()).collect();
+    }
+    // In Python, "cuda" is how a program chooses its device.
+    let is_device = syntax == Syntax::Python && literal[1..].starts_with(b"cuda");
+    let is_link = memchr::memmem::find(literal, b"://").is_some();
+    if is_link || (BARE_WORD.is_match(literal) && !is_device) { Vec::new() } else { vec![literal] }
+}
+
+fn name_around(text: &[u8], found: std::ops::Range<usize>) -> String {
+    if text[found.clone()].starts_with(b"<<<") {
+        return "a kernel launch".to_owned();
+    }
+    let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_.:/".contains(byte);
+    let start = found.start - text[..found.start].iter().rev().take(40).take_while(in_name).count();
+    let end = found.end + text[found.end..].iter().take(40).take_while(in_name).count();
+    let name = String::from_utf8_lossy(&text[start..end]);
+    let name = name.trim_matches(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c));
+    name.split_whitespace().collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,163 @@
+//! Follows `#include` from the files that are GPU code by their path.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::content::pattern;
+use super::lexer::{self, Syntax};
+use super::paths::{self, Role};
+use super::{CodeKind, File, Files};
+
+static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"^ [\ \t]* \# [\ \t]* (?: include | include_next | import ) (?: [\ \t] | \\ \r? \n )*
+           (?: " [^"\x00-\x1f\x7f]+ " | < [^>\x00-\x1f\x7f]+ > )"#,
+    )
+});
+
+/// The names that a source includes, on any branch of its conditions.
+pub(super) fn scan(bytes: &[u8]) -> Vec<String> {
+    let text = lexer::decode(bytes);
+    // Includes are mostly at the top, and nothing after the last directive can change what comes before it.
+    let last = [&b"include"[..], b"import"].iter().filter_map(|word| memchr::memmem::rfind(&text, word)).max();
+    let Some(last) = last else { return Vec::new() };
+    let code = lexer::without_comments(&text[..text.len().min(last + 4096)], Syntax::Cpp);
+    let name = |line: &[u8]| {
+        let start = memchr::memchr2(b'"', b'<', line)?;
+        Some(String::from_utf8_lossy(&line[start + 1..line.len() - 1]).replace('\\', "/"))
+    };
+    INCLUDE.find_iter(&code).filter_map(|line| name(line.as_bytes())).collect()
+}
+
+/// The includes of every blob read so far, shared by all sides and kinds.
+#[derive(Default)]
+pub(super) struct Scans(HashMap<String, Rc<[String]>>);
+
+impl Scans {
+    fn load<'a, F: Files>(&mut self, blobs: impl Iterator<Item = &'a str>, files: &mut F) -> Result<(), F::Error> {
+        let mut unread = BTreeSet::new();
+        for blob in blobs {
+            if !self.0.contains_key(blob) {
+                match files.recall(blob) {
+                    Some(includes) => drop(self.0.insert(blob.to_owned(), includes.into())),
+                    None => drop(unread.insert(blob)),
+                }
+            }
+        }
+        let unread: Vec<&str> = unread.into_iter().collect();
+        let mut scanned = Vec::new();
+        files.read(&unread, &mut |_, bytes| scanned.push(scan(bytes)))?;
+        for (blob, includes) in unread.into_iter().zip(scanned) {
+            files.remember(blob, &includes);
+            self.0.insert(blob.to_owned(), includes.into());
+        }
+        Ok(())
+    }
+}
+
+/// The files of one side that can take part in an include, indexed by name.
+pub(super) struct Tree<'a> {
+    nodes: Vec<Node<'a>>,
+    by_name: HashMap<&'a str, Vec<usize>>,
+}
+
+struct Node<'a> {
+    path: &'a str,
+    /// The path under which it is included, which differs for a template.
+    output: &'a str,
+    blob: &'a str,
+    is_source: bool,
+}
+
+impl<'a> Tree<'a> {
+    pub(super) fn new(files: impl Iterator<Item = &'a File>) -> Self {
+        let mut tree = Self { nodes: Vec::new(), by_name: HashMap::new() };
+        for file in files {
+            let role = paths::role(&file.path);
+            let Some(blob) = file.blob.as_deref().filter(|_| role.can_be_included()) else { continue };
+            let (path, output) = (file.path.as_str(), paths::generated(&file.path));
+            for name in [Some(path), (output != path).then_some(output)].into_iter().flatten() {
+                tree.by_name.entry(name.rsplit('/').next().unwrap_or(name)).or_default().push(tree.nodes.len());
+            }
+            tree.nodes.push(Node { path, output, blob, is_source: matches!(role, Role::Cpp | Role::Bare) });
+        }
+        tree
+    }
+
+    /// Those of `wanted` that a file of `kind` reaches, each with the reason. Reads no more than it must.
+    pub(super) fn reached<F: Files>(
+        &self,
+        kind: CodeKind,
+        wanted: &HashSet<&str>,
+        scans: &mut Scans,
+        files: &mut F,
+    ) -> Result<Vec<(String, String)>, F::Error> {
+        let present = self.nodes.iter().filter(|node| wanted.contains(node.path)).count();
+        let is_root = |node: &Node| present > 0 && node.is_source && paths::reason(node.path, kind).is_some();
+        let mut level: Vec<usize> = (0..self.nodes.len()).filter(|index| is_root(&self.nodes[*index])).collect();
+        // A kernel makes a more telling reason than host code.
+        level.sort_by_key(|index| !paths::has_extension(self.nodes[*index].path, kind));
+        let mut root_of: HashMap<usize, usize> = level.iter().map(|index| (*index, *index)).collect();
+        let mut found = Vec::new();
+        while !level.is_empty() && found.len() < present {
+            scans.load(level.iter().map(|index| self.nodes[*index].blob), files)?;
+            let mut next = Vec::new();
+            for includer in level {
+                let root = root_of[&includer];
+                let names = scans.0.get(self.nodes[includer].blob).map_or(&[][..], |names| names);
+                for included in names.iter().flat_map(|name| self.resolve(includer, name)) {
+                    if root_of.contains_key(&included) {
+                        continue;
+                    }
+                    root_of.insert(included, root);
+                    next.push(included);
+                    if wanted.contains(self.nodes[included].path) {
+                        found.push((self.nodes[included].path.to_owned(), self.explain(root, includer)));
+                    }
+                }
+            }
+            level = next;
+        }
+        Ok(found)
+    }
+
+    fn explain(&self, root: usize, includer: usize) -> String {
+        let through = if root == includer { String::new() } else { format!(" through {}", self.nodes[includer].path) };
+        format!("included by {}{through}", self.nodes[root].path)
+    }
+
+    /// The file beside the includer, else every file whose path ends with the name.
+    fn resolve(&self, includer: usize, name: &str) -> Vec<usize> {
+        let Some(namesakes) = name.rsplit('/').next().and_then(|last| self.by_name.get(last)) else {
+            return Vec::new();
+        };
+        let those = |matches: &dyn Fn(&str) -> bool| {
+            let is_named = |index: &usize| matches(self.nodes[*index].path) || matches(self.nodes[*index].output);
+            namesakes.iter().copied().filter(|index| *index != includer).filter(is_named).collect::<Vec<_>>()
+        };
+        let folder = self.nodes[includer].path.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let beside = normalise(folder.split('/').chain(name.split('/')));
+        let found = those(&|path| path == beside);
+        if !found.is_empty() {
+            return found;
+        }
+        let ending = normalise(name.split('/'));
+        those(&|path| path.strip_suffix(&ending).is_some_and(|start| start.is_empty() || start.ends_with('/')))
+    }
+}
+
+/// Joins the parts of a path, resolving `.` and `..`. A `..` with nothing before it is dropped.
+fn normalise<'a>(parts: impl Iterator<Item = &'a str>) -> String {
+    let mut kept = Vec::new();
+    for part in parts {
+        match part {
+            "" | "." => {}
+            ".." => drop(kept.pop()),
+            _ => kept.push(part),
+        }
+    }
+    kept.join("/")
+}

@@ -230,6 +230,7 @@ create table attempts (
     status text not null check (status in ('running', 'passed', 'failed', 'timed_out', 'errored', 'cancelled')),
     why text,
     exit_code integer,
+    diagnosis jsonb, -- the first error in its log
     gpus jsonb not null,
     toolkit text,
     cpu text not null,

@@ -75,7 +75,13 @@ pub struct RunCell {
     pub result: Option<AttemptId>,
     /// The run in which it passed on the same tree, if it did not run again.
     pub reused_from: Option<RunId>,
+    /// Less the expected failures. A very long list is cut short; `tests` has the count.
     pub failed_tests: Vec<String>,
+    pub tests: Option<crate::TestCounts>,
+    /// The first error in its latest log.
+    pub diagnosis: Option<crate::Diagnosis>,
+    pub evidence: Option<crate::Evidence>,
+    pub bisection: Option<crate::Bisection>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -85,6 +91,7 @@ pub struct Attempt {
     pub status: AttemptStatus,
     pub why: Option<String>,
     pub exit_code: Option<i32>,
+    pub diagnosis: Option<crate::Diagnosis>,
     pub gpus: Vec<Gpu>,
     /// The version that the runner has.
     pub toolkit: Option<Version>,

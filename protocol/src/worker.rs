@@ -140,10 +140,11 @@ pub struct Outcome {
     /// The ids of the GPUs that were healthy before the job and sick after it.
     #[serde(default)]
     pub sickened: Vec<String>,
+    pub diagnosis: Option<crate::Diagnosis>,
 }
 
 impl Outcome {
     pub fn new(verdict: Verdict, why: Option<String>) -> Self {
-        Self { verdict, why, exit_code: None, gpus: None, toolkit: None, sickened: Vec::new() }
+        Self { verdict, why, exit_code: None, gpus: None, toolkit: None, sickened: Vec::new(), diagnosis: None }
     }
 }

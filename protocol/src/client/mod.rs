@@ -1,5 +1,6 @@
 //! The HTTP client. It makes single requests; callers decide what to repeat.
 
+mod results;
 mod user;
 mod worker;
 

@@ -1,0 +1,47 @@
+//! Requests about tests and workarounds.
+
+use std::time::Duration;
+
+use reqwest::{Method, RequestBuilder};
+
+use super::{Client, ClientError, json, send};
+use crate::{
+    AttemptId, AttemptTests, BranchQuery, FlakyTest, MAX_TEST_BATCH, RepoName, TestFilter, TestHistory, TestQuery,
+    TestResult, WorkaroundReport, worker::AttemptKey,
+};
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+impl Client {
+    /// Sends them in batches. The server keeps the first result of each name, so all of it is safe to repeat.
+    pub async fn upload_tests(&self, attempt: &AttemptKey, tests: &[TestResult]) -> Result<(), ClientError> {
+        for batch in tests.chunks(MAX_TEST_BATCH) {
+            send(self.attempt_request(Method::POST, attempt, &["tests"]).timeout(TIMEOUT).json(batch)).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn tests(&self, attempt: AttemptId, filter: &TestFilter) -> Result<AttemptTests, ClientError> {
+        json(self.quick(Method::GET, &["attempts", &attempt.to_string(), "tests"]).query(filter)).await
+    }
+
+    pub async fn find_tests(&self, repo: &RepoName, query: &TestQuery) -> Result<Vec<String>, ClientError> {
+        json(self.read_results(repo, &["tests"]).query(query)).await
+    }
+
+    pub async fn test_history(&self, repo: &RepoName, query: &TestQuery) -> Result<TestHistory, ClientError> {
+        json(self.read_results(repo, &["tests", "history"]).query(query)).await
+    }
+
+    pub async fn flaky_tests(&self, repo: &RepoName) -> Result<Vec<FlakyTest>, ClientError> {
+        json(self.read_results(repo, &["tests", "flaky"])).await
+    }
+
+    pub async fn workarounds(&self, repo: &RepoName, on: &BranchQuery) -> Result<Vec<WorkaroundReport>, ClientError> {
+        json(self.read_results(repo, &["workarounds"]).query(on)).await
+    }
+
+    fn read_results(&self, repo: &RepoName, path: &[&str]) -> RequestBuilder {
+        self.repo_request(Method::GET, repo, path).timeout(TIMEOUT)
+    }
+}

@@ -1,0 +1,273 @@
+//! Results per test, and what a failure means.
+
+use std::fmt;
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use weft_pipelines::{CellId, Vendor};
+
+use crate::{AttemptId, PullNumber, RunId, Sha, Timestamp, states::words};
+
+/// The most tests in one attempt.
+pub const MAX_TESTS: usize = 1_000_000;
+/// The most tests in one upload.
+pub const MAX_TEST_BATCH: usize = 10_000;
+/// The most bytes in a test's name.
+pub const MAX_TEST_NAME: usize = 1000;
+/// The most bytes in a failure's message.
+pub const MAX_TEST_MESSAGE: usize = 2000;
+
+words! {
+    TestOutcome {
+        Failed,
+        /// It failed, and a workaround's `expect_failure` names it.
+        ExpectedFailure,
+        /// It passed, although a workaround's `expect_failure` names it.
+        UnexpectedPass,
+        /// It failed, and passed when the test runner tried it again.
+        Flaky,
+        Passed,
+        Skipped,
+    }
+
+    Cause {
+        Compiler,
+        Linker,
+        /// The toolkit, the driver or the binary does not fit the architecture. Trying again will not help.
+        Mismatch,
+        /// A kernel did something illegal, which looks like a hardware fault and is not one.
+        Kernel,
+    }
+
+    BisectionStatus { Running, Found, Inconclusive }
+
+    WorkaroundStatus {
+        /// No run has tried to do without it.
+        Untried,
+        Needed,
+        Removable,
+    }
+}
+
+impl TestOutcome {
+    pub fn is_pass(self) -> bool {
+        matches!(self, Self::Passed | Self::Flaky | Self::UnexpectedPass)
+    }
+
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::ExpectedFailure)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct TestResult {
+    /// `CLASSNAME.NAME`.
+    pub name: String,
+    pub outcome: TestOutcome,
+    pub duration_ms: Option<u32>,
+    /// Why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct TestCounts {
+    /// Flaky and unexpected passes too.
+    pub passed: u32,
+    /// Less the expected failures.
+    pub failed: u32,
+    pub expected_failures: u32,
+    pub skipped: u32,
+}
+
+impl FromIterator<TestOutcome> for TestCounts {
+    fn from_iter<I: IntoIterator<Item = TestOutcome>>(outcomes: I) -> Self {
+        let mut counts = Self::default();
+        for outcome in outcomes {
+            match outcome {
+                TestOutcome::Failed => counts.failed += 1,
+                TestOutcome::ExpectedFailure => counts.expected_failures += 1,
+                TestOutcome::Skipped => counts.skipped += 1,
+                TestOutcome::Passed | TestOutcome::Flaky | TestOutcome::UnexpectedPass => counts.passed += 1,
+            }
+        }
+        counts
+    }
+}
+
+/// "2 failed, 40 passed, 1 skipped".
+impl fmt::Display for TestCounts {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let parts = [
+            (self.failed, "failed"),
+            (self.passed, "passed"),
+            (self.expected_failures, "failed as expected"),
+            (self.skipped, "skipped"),
+        ];
+        let parts: Vec<_> = parts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}")).collect();
+        f.pad(&if parts.is_empty() { "no tests".to_owned() } else { parts.join(", ") })
+    }
+}
+
+/// The first error in a failed attempt's log.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Diagnosis {
+    pub cause: Cause,
+    /// From the repository's root, unless the file lies outside it.
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub column: Option<u32>,
+    /// In the tool's own words.
+    pub message: String,
+    /// What it means and what to do, in plain words.
+    pub explanation: Option<String>,
+    /// Where it is in the log, counted from 1.
+    pub log_line: u64,
+}
+
+/// "ops/conv.cu:12: identifier "x" is undefined".
+impl fmt::Display for Diagnosis {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(f, "{file}:{line}: {}", self.message),
+            (Some(file), None) => write!(f, "{file}: {}", self.message),
+            (None, _) => f.write_str(&self.message),
+        }
+    }
+}
+
+/// What a cell's finding rests on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Evidence {
+    /// One sentence.
+    pub why: String,
+    /// The run that it was compared with.
+    pub baseline: Option<RunId>,
+    /// The first hundred of its failed tests that did not fail in that run.
+    pub new_tests: Vec<String>,
+    /// How its failure spreads over the matrix.
+    pub pattern: Option<Pattern>,
+}
+
+/// The simplest selector that separates a job's failed cells from its passed ones.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Pattern {
+    /// `turing`.
+    pub selector: String,
+    /// "fails only on Turing".
+    pub text: String,
+}
+
+/// The search for the commit that broke a cell on a branch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Bisection {
+    pub status: BisectionStatus,
+    /// Where it stands, in one sentence.
+    pub why: String,
+    pub culprit: Option<BreakingCommit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct BreakingCommit {
+    pub commit: Sha,
+    pub subject: String,
+    pub pr: Option<PullNumber>,
+}
+
+/// Some of an attempt's tests: those that did not simply pass come first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct AttemptTests {
+    /// Of all its tests.
+    pub counts: TestCounts,
+    pub tests: Vec<TestResult>,
+    /// The `offset` of the next page.
+    pub next: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct TestFilter {
+    /// Leave out the tests that simply passed or were skipped.
+    pub notable: Option<bool>,
+    pub offset: Option<u32>,
+    /// 200 by default, 10,000 at most.
+    pub limit: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct TestQuery {
+    /// A test's whole name; in a search, any part of it.
+    pub name: String,
+    /// The default branch, unless given.
+    pub branch: Option<String>,
+}
+
+/// One test in a branch's latest runs.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct TestHistory {
+    pub name: String,
+    pub branch: String,
+    pub archs: Vec<ArchHistory>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ArchHistory {
+    pub vendor: Option<Vendor>,
+    /// None for cells without one architecture.
+    pub arch: Option<String>,
+    /// Newest first.
+    pub results: Vec<PastResult>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct PastResult {
+    pub run: RunId,
+    pub commit: Sha,
+    pub cell: CellId,
+    pub attempt: AttemptId,
+    pub outcome: TestOutcome,
+    pub duration_ms: Option<u32>,
+    pub message: Option<String>,
+    pub at: Timestamp,
+}
+
+/// A test that failed and passed on the same code and architecture, in the last 30 days.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct FlakyTest {
+    /// None if the cell failed without naming a test.
+    pub test: Option<String>,
+    pub arch: Option<String>,
+    pub times: u32,
+    /// Where it last did so.
+    pub cell: CellId,
+    pub run: RunId,
+    pub last_seen: Timestamp,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct BranchQuery {
+    /// The default branch, unless given.
+    pub branch: Option<String>,
+}
+
+/// A workaround in a branch's pipeline, as of that branch's last run.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct WorkaroundReport {
+    pub issue: String,
+    /// A selector.
+    pub cells: String,
+    /// When it came into the pipeline.
+    pub since: Timestamp,
+    pub until: Option<NaiveDate>,
+    pub expired: bool,
+    pub status: WorkaroundStatus,
+    /// One sentence.
+    pub why: String,
+    /// The latest run that bears on it.
+    pub run: Option<RunId>,
+}

@@ -2,8 +2,10 @@
 //!
 //! Nothing here does I/O, and the same inputs always give the same plan.
 
+pub mod catalog;
 pub mod change;
 pub mod glob;
+pub mod text;
 
 mod cell;
 mod context;
@@ -13,9 +15,10 @@ mod vendor;
 mod version;
 
 pub use cell::{ArchFacts, Cell, CellId, Checkout, Image, Spec, Workaround};
+pub use change::{Code, CodeKind};
 pub use context::{Context, Event};
 pub use outcome::{Plan, SkipKind, Skipped};
-pub use selector::Selector;
+pub use selector::{InvalidSelector, Selector};
 pub use vendor::{Cpu, Vendor};
 pub use version::{InvalidVersion, Version};
 

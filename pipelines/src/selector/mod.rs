@@ -1,7 +1,142 @@
-//! The one language that names sets of cells.
+//! The one language that names sets of cells, in the file, labels, comments, the CLI and the dashboard.
 
-use serde::{Deserialize, Serialize};
+mod parse;
+mod requirement;
+mod subject;
+mod term;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::str::FromStr;
+
+pub use parse::InvalidSelector;
+pub(crate) use parse::Vocabulary;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+pub(crate) use subject::{Axes, Axis, Subject, Target};
+use term::Term;
 use utoipa::ToSchema;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Selector(String);
+use crate::catalog::{self, Arch};
+use crate::{ArchFacts, Cell, Skipped, Version};
+
+/// Terms that must all hold, such as `nvidia sm>=80 not job=lint`; `or` separates alternatives.
+#[derive(Clone, Debug, ToSchema)]
+#[schema(value_type = String)]
+pub struct Selector(Vec<Vec<Term>>);
+
+impl Selector {
+    /// A cell with several architectures matches if one of them does.
+    pub fn matches(&self, cell: &Cell) -> bool {
+        let subject =
+            Subject { id: cell.id.as_str(), job: &cell.job, gpus: cell.spec.gpus, axes: &cell.matrix, target: None };
+        self.matches_stored(subject, cell.vendor, &cell.archs, &cell.arch_facts, cell.toolkit.as_ref())
+    }
+
+    /// Judges a skipped cell by what a plan records of it, which is neither `like` nor `toolkit=newest`.
+    pub fn matches_skipped(&self, cell: &Skipped) -> bool {
+        let axes: Vec<_> = cell.id.as_str().split('/').filter_map(|part| part.split_once('=')).collect();
+        let subject = Subject { id: cell.id.as_str(), job: &cell.job, gpus: cell.gpus, axes: &axes, target: None };
+        self.matches_stored(subject, cell.vendor, &cell.archs, &[], cell.toolkit.as_ref())
+    }
+
+    /// Whether the architecture matches, under some suffix and with some known toolkit that compiles it.
+    pub fn matches_architecture(&self, entry: &catalog::Architecture) -> bool {
+        let suffixes = std::iter::once("").chain(entry.suffixes.keys().map(String::as_str));
+        suffixes.filter_map(|suffix| Arch::parse(&format!("{}{suffix}", entry.name))).any(|arch| {
+            let known = catalog::toolkits(entry.vendor).iter().map(|toolkit| &toolkit.version);
+            let mut toolkits: Vec<_> = known.filter(|it| arch.refusal(None, it).is_none()).map(Some).collect();
+            if toolkits.is_empty() {
+                toolkits.push(None);
+            }
+            toolkits.into_iter().any(|toolkit| {
+                let target = Target { arch: &arch, like: None, toolkit, newest: true, oldest: true };
+                self.holds(&Subject { id: "", job: "", gpus: 0, axes: &(), target: Some(target) })
+            })
+        })
+    }
+
+    /// One selector that matches where any of these does.
+    pub fn any_of(selectors: impl IntoIterator<Item = Selector>) -> Self {
+        Self(selectors.into_iter().flat_map(|selector| selector.0).collect())
+    }
+
+    fn matches_stored(
+        &self,
+        subject: Subject<'_>,
+        vendor: Option<crate::Vendor>,
+        archs: &[String],
+        facts: &[ArchFacts],
+        toolkit: Option<&Version>,
+    ) -> bool {
+        let Some(vendor) = vendor else { return self.holds(&subject) };
+        archs.iter().enumerate().any(|(index, name)| {
+            let Some(arch) = Arch::parse_for(vendor, name) else { return false };
+            let facts = facts.get(index).cloned().unwrap_or_default();
+            let like = facts.like.and_then(|like| Arch::parse_for(vendor, &like));
+            let (newest, oldest) = (facts.newest_toolkit, facts.oldest_toolkit);
+            let target = Target { arch: &arch, like: like.as_ref(), toolkit, newest, oldest };
+            self.holds(&Subject { target: Some(target), ..subject })
+        })
+    }
+
+    pub(crate) fn holds(&self, subject: &Subject<'_>) -> bool {
+        self.judge(subject) == Some(true)
+    }
+
+    /// None while the answer depends on an axis that is still open.
+    pub(crate) fn judge(&self, subject: &Subject<'_>) -> Option<bool> {
+        let alternatives = self.0.iter().map(|terms| settle(terms.iter().map(|term| term.judge(subject)), false));
+        settle(alternatives, true)
+    }
+
+    pub(crate) fn term_count(&self) -> usize {
+        self.0.iter().flatten().map(|term| term.values.len()).sum()
+    }
+}
+
+/// Three-valued "any" (if `decisive` is true) or "all" (if it is false).
+fn settle(answers: impl Iterator<Item = Option<bool>>, decisive: bool) -> Option<bool> {
+    let mut result = Some(!decisive);
+    for answer in answers {
+        match answer {
+            Some(answer) if answer == decisive => return Some(decisive),
+            Some(_) => {}
+            None => result = None,
+        }
+    }
+    result
+}
+
+impl FromStr for Selector {
+    type Err = InvalidSelector;
+
+    fn from_str(text: &str) -> Result<Self, InvalidSelector> {
+        Self::parse(text, None)
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let written = |terms: &Vec<Term>| terms.iter().map(Term::to_string).collect::<Vec<_>>().join(" ");
+        f.write_str(&self.0.iter().map(written).collect::<Vec<_>>().join(" or "))
+    }
+}
+
+impl PartialEq for Selector {
+    fn eq(&self, other: &Self) -> bool {
+        self.to_string() == other.to_string()
+    }
+}
+
+impl Serialize for Selector {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Selector {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}

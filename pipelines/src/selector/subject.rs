@@ -1,0 +1,65 @@
+//! A cell as a selector sees it: one architecture at a time.
+
+use std::collections::BTreeMap;
+
+use crate::Version;
+use crate::catalog::{self, Arch, Capability};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    pub(crate) id: &'a str,
+    pub(crate) job: &'a str,
+    pub(crate) gpus: u32,
+    pub(crate) axes: &'a dyn Axes,
+    pub(crate) target: Option<Target<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Target<'a> {
+    pub(crate) arch: &'a Arch,
+    pub(crate) like: Option<&'a Arch>,
+    pub(crate) toolkit: Option<&'a Version>,
+    pub(crate) newest: bool,
+    pub(crate) oldest: bool,
+}
+
+impl Target<'_> {
+    pub(super) fn ptx(&self) -> Option<&'static Version> {
+        catalog::release(self.arch.vendor, self.toolkit?)?.ptx.as_ref()
+    }
+
+    /// With no toolkit listed, the architecture alone decides.
+    pub(super) fn has(&self, capability: &'static Capability) -> bool {
+        let new_enough = |needed| self.toolkit.is_none() || self.ptx().is_some_and(|ptx| ptx >= needed);
+        self.arch.offers(self.like, capability) && self.arch.ptx_for(capability).is_none_or(new_enough)
+    }
+}
+
+pub(crate) enum Axis<'a> {
+    Absent,
+    /// The cell will have this axis, but its value is not chosen yet.
+    Open,
+    Is(&'a str),
+}
+
+pub(crate) trait Axes {
+    fn axis(&self, name: &str) -> Axis<'_>;
+}
+
+impl Axes for () {
+    fn axis(&self, _: &str) -> Axis<'_> {
+        Axis::Absent
+    }
+}
+
+impl Axes for BTreeMap<String, String> {
+    fn axis(&self, name: &str) -> Axis<'_> {
+        self.get(name).map_or(Axis::Absent, |value| Axis::Is(value))
+    }
+}
+
+impl<S: AsRef<str>> Axes for Vec<(S, S)> {
+    fn axis(&self, name: &str) -> Axis<'_> {
+        self.iter().find(|(axis, _)| axis.as_ref() == name).map_or(Axis::Absent, |(_, value)| Axis::Is(value.as_ref()))
+    }
+}

@@ -1,0 +1,121 @@
+//! Results gathered over many runs: the health of branches, and what the fleet's time went on.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use weft_pipelines::Vendor;
+
+use crate::{RunId, Sha, Timestamp, states::words};
+
+words! {
+    /// What a commit's required cells say of one architecture. The first that applies holds.
+    Health {
+        Failing,
+        Running,
+        /// A cell gave no result: it had no runner, was cancelled or blocked, or the infrastructure failed.
+        Incomplete,
+        Waived,
+        /// A cell passed on such a GPU.
+        Tested,
+        /// Built, not run.
+        Built,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ArchHealth {
+    pub vendor: Option<Vendor>,
+    /// None for the cells that have no architecture.
+    pub arch: Option<String>,
+    pub health: Health,
+    pub cells: u32,
+    pub failed: u32,
+    /// The run that best shows why.
+    pub run: RunId,
+}
+
+/// The latest result of each cell on one commit of a branch.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct CommitHealth {
+    pub commit: Sha,
+    pub title: String,
+    /// Its latest run.
+    pub run: RunId,
+    /// When its first run began.
+    pub at: Timestamp,
+    /// By vendor, then architecture. Empty if it has no plan.
+    pub archs: Vec<ArchHealth>,
+}
+
+/// A branch's latest commit with a run.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct BranchHealth {
+    pub branch: String,
+    #[serde(flatten)]
+    pub latest: CommitHealth,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct HeatMap {
+    pub branch: String,
+    /// Newest first.
+    pub commits: Vec<CommitHealth>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct UsageQuery {
+    /// How far to look back: 7 by default, 90 at most.
+    pub days: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct FleetUsage {
+    pub days: u32,
+    /// The length of each period: an hour for up to 2 days, six hours for up to 14, else a day.
+    pub period_hours: u32,
+    pub gpu_hours_used: f64,
+    /// Of those used, the hours on GPUs that were declared, not detected.
+    pub gpu_hours_declared: f64,
+    pub gpu_hours_saved: SavedHours,
+    pub archs: Vec<ArchUsage>,
+}
+
+/// GPU hours that running every cell of every plan would have taken as well.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct SavedHours {
+    /// An estimate: the cells that changes did not need, each at its usual length.
+    pub not_needed: f64,
+    /// The cells that had already passed on the same code.
+    pub reused: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ArchUsage {
+    pub vendor: Option<Vendor>,
+    pub arch: String,
+    /// The GPUs of the runners that were online in that time.
+    pub gpus: u32,
+    #[serde(flatten)]
+    pub total: Usage,
+    /// Oldest first, with no gaps.
+    pub periods: Vec<UsagePeriod>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct UsagePeriod {
+    pub start: Timestamp,
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Usage {
+    /// Those that started.
+    pub attempts: u32,
+    pub gpu_hours: f64,
+    /// From 0 to 1. None if no such GPU is known.
+    pub utilisation: Option<f64>,
+    /// None if no attempt started.
+    pub mean_queue_secs: Option<f64>,
+    pub longest_queue_secs: Option<f64>,
+}

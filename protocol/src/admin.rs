@@ -1,9 +1,10 @@
 //! Repositories, tokens, secrets and the audit log.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{RepoId, RepoName, Role, Timestamp, TokenId};
+use crate::{RepoId, RepoName, Role, TokenId};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Repo {
@@ -50,8 +51,8 @@ pub struct Token {
     pub name: String,
     pub role: Role,
     pub forks: bool,
-    pub created_at: Timestamp,
-    pub revoked_at: Option<Timestamp>,
+    pub created_at: DateTime<Utc>,
+    pub revoked_at: Option<DateTime<Utc>>,
 }
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
@@ -76,13 +77,13 @@ pub struct SecretValue {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Secret {
     pub name: String,
-    pub updated_at: Timestamp,
+    pub updated_at: DateTime<Utc>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct AuditEntry {
     pub id: i64,
-    pub at: Timestamp,
+    pub at: DateTime<Utc>,
     pub actor: String,
     pub repo: Option<RepoName>,
     pub action: String,

@@ -1,10 +1,11 @@
 //! Runners, what they offer, and what cells ask of them.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use weft_pipelines::{CellId, Cpu, Vendor, Version};
 
-use crate::{AttemptId, RunId, Timestamp, states::words};
+use crate::{AttemptId, RunId, states::words};
 
 words! {
     /// Where a runner's jobs start.
@@ -78,7 +79,7 @@ pub struct Runner {
     #[serde(flatten)]
     pub machine: Machine,
     pub jobs: Vec<RunnerJob>,
-    pub seen_at: Timestamp,
+    pub seen_at: DateTime<Utc>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

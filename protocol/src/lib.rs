@@ -20,4 +20,5 @@ pub use runs::*;
 pub use states::*;
 pub use weft_git::Sha;
 
+/// Fields of API types spell this out, since utoipa knows a time only by the name `DateTime`.
 pub type Timestamp = chrono::DateTime<chrono::Utc>;

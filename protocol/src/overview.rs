@@ -1,10 +1,11 @@
 //! Results gathered over many runs: the health of branches, and what the fleet's time went on.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use weft_pipelines::Vendor;
 
-use crate::{RunId, Sha, Timestamp, states::words};
+use crate::{RunId, Sha, states::words};
 
 words! {
     /// What a commit's required cells say of one architecture. The first that applies holds.
@@ -41,7 +42,7 @@ pub struct CommitHealth {
     /// Its latest run.
     pub run: RunId,
     /// When its first run began.
-    pub at: Timestamp,
+    pub at: DateTime<Utc>,
     /// By vendor, then architecture. Empty if it has no plan.
     pub archs: Vec<ArchHealth>,
 }
@@ -103,7 +104,7 @@ pub struct ArchUsage {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct UsagePeriod {
-    pub start: Timestamp,
+    pub start: DateTime<Utc>,
     #[serde(flatten)]
     pub usage: Usage,
 }

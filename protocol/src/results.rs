@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use weft_pipelines::{CellId, Vendor};
 
-use crate::{AttemptId, PullNumber, RunId, Sha, Timestamp, states::words};
+use crate::{AttemptId, PullNumber, RunId, Sha, states::words};
 
 /// The most tests in one attempt.
 pub const MAX_TESTS: usize = 1_000_000;
@@ -232,7 +232,7 @@ pub struct PastResult {
     pub outcome: TestOutcome,
     pub duration_ms: Option<u32>,
     pub message: Option<String>,
-    pub at: Timestamp,
+    pub at: DateTime<Utc>,
 }
 
 /// A test that failed and passed on the same code and architecture, in the last 30 days.
@@ -245,7 +245,7 @@ pub struct FlakyTest {
     /// Where it last did so.
     pub cell: CellId,
     pub run: RunId,
-    pub last_seen: Timestamp,
+    pub last_seen: DateTime<Utc>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -262,7 +262,7 @@ pub struct WorkaroundReport {
     /// A selector.
     pub cells: String,
     /// When it came into the pipeline.
-    pub since: Timestamp,
+    pub since: DateTime<Utc>,
     pub until: Option<NaiveDate>,
     pub expired: bool,
     pub status: WorkaroundStatus,

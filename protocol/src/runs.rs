@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use weft_pipelines::{Cell, CellId, Code, Skipped, Version};
 
 use crate::{
     AttemptId, AttemptStatus, CellStatus, Finding, Gpu, PullNumber, RepoName, RunEvent, RunId, RunStatus, Sha,
-    Timestamp,
 };
 
 /// A run without its cells.
@@ -35,8 +35,8 @@ pub struct RunSummary {
     /// Where it stands, in one sentence.
     pub summary: String,
     pub counts: BTreeMap<CellStatus, u32>,
-    pub created_at: Timestamp,
-    pub finished_at: Option<Timestamp>,
+    pub created_at: DateTime<Utc>,
+    pub finished_at: Option<DateTime<Utc>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -99,9 +99,9 @@ pub struct Attempt {
     pub declared: bool,
     pub log_bytes: u64,
     pub artifacts_bytes: Option<u64>,
-    pub queued_at: Timestamp,
-    pub started_at: Timestamp,
-    pub finished_at: Option<Timestamp>,
+    pub queued_at: DateTime<Utc>,
+    pub started_at: DateTime<Utc>,
+    pub finished_at: Option<DateTime<Utc>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]

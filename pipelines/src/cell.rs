@@ -165,7 +165,11 @@ pub struct Workaround {
 }
 
 impl Workaround {
+    /// CTest reports `conv` with the class `conv`, and that test answers to both `conv.conv` and `conv`.
     pub fn expects_failure_of(&self, test: &str) -> bool {
-        self.expect_failure.iter().any(|pattern| crate::glob::wildcard(pattern, test))
+        let halves = test.split_at_checked(test.len() / 2);
+        let short = halves.filter(|(class, name)| name.strip_prefix('.') == Some(class)).map(|(class, _)| class);
+        let names = |pattern: &String| [test].into_iter().chain(short).any(|name| crate::glob::wildcard(pattern, name));
+        self.expect_failure.iter().any(names)
     }
 }

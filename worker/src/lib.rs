@@ -1,1 +1,3 @@
 //! The worker of Weft: detects GPUs, claims cells and runs them.
+
+pub mod report;

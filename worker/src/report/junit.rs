@@ -1,0 +1,291 @@
+//! Streams JUnit XML, in the dialects that test runners really write.
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, btree_map::Entry},
+    io::{self, BufRead, BufReader, Read},
+};
+
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use quick_xml::{
+    Reader, XmlVersion,
+    escape::resolve_predefined_entity,
+    events::{BytesRef, BytesStart, Event},
+};
+use weft_protocol::{MAX_TEST_MESSAGE, MAX_TEST_NAME, MAX_TESTS, TestOutcome, TestResult};
+
+use super::text::Scrubber;
+
+/// The XML reader holds one tag or one run of text at a time.
+const MAX_PIECE_MIB: u64 = 256;
+const MAX_DEPTH: usize = 100;
+/// Later failures keep their names and lose their messages.
+const MAX_MESSAGES: usize = 5000;
+/// Far more than is kept, so that a secret is whole when it is masked.
+const TEXT_WINDOW: usize = 128 << 10;
+/// CTest counts these tests as failed, yet writes them as skipped.
+const CTEST_FAILURES: [&str; 4] =
+    ["Unable to find executable", "Required Files Missing", "Fixture dependency failed", "Missing Configuration"];
+
+/// Each completes "the report NAME ...".
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Malformed {
+    #[error("cannot be read: {0}")]
+    Unreadable(#[from] io::Error),
+    #[error("is empty; the test runner probably stopped before it wrote anything")]
+    Empty,
+    #[error("is malformed: it ends at line {0} with elements still open; the test runner probably crashed")]
+    CutShort(usize),
+    #[error("is malformed XML at line {0}: {1}")]
+    Syntax(usize, String),
+    #[error("is not JUnit XML: it starts with <{0}>, not <testsuites> or <testsuite>")]
+    NotJunit(String),
+    #[error("is not JUnit XML: line {0} has text outside any element")]
+    NotXml(usize),
+    #[error("nests elements more than {MAX_DEPTH} deep")]
+    TooDeep,
+    #[error("has a tag or a text of more than {MAX_PIECE_MIB} MiB at line {0}; keep long output in the log")]
+    TooLong(usize),
+    #[error("brings the cell to more than {MAX_TESTS} tests; split the job with `shards`")]
+    TooMany,
+}
+
+/// One result for each name. Where a name comes twice, the worse result stays.
+#[derive(Default)]
+pub(super) struct Tests {
+    by_name: BTreeMap<String, TestResult>,
+    messages: usize,
+}
+
+impl Tests {
+    fn add(&mut self, mut test: TestResult) -> Result<(), Malformed> {
+        self.messages += usize::from(test.message.is_some());
+        test.message = test.message.filter(|_| self.messages <= MAX_MESSAGES);
+        match self.by_name.entry(std::mem::take(&mut test.name)) {
+            Entry::Vacant(slot) => _ = slot.insert(test),
+            // Outcomes are declared worst first.
+            Entry::Occupied(mut slot) if test.outcome < slot.get().outcome => _ = slot.insert(test),
+            Entry::Occupied(_) => {}
+        }
+        if self.by_name.len() > MAX_TESTS { Err(Malformed::TooMany) } else { Ok(()) }
+    }
+
+    pub(super) fn into_vec(self) -> Vec<TestResult> {
+        self.by_name.into_iter().map(|(name, test)| TestResult { name, ..test }).collect()
+    }
+}
+
+pub(super) fn read(report: impl Read, scrubber: &Scrubber, tests: &mut Tests) -> Result<(), Malformed> {
+    let mut reader = Reader::from_reader(BufReader::new(decoded(report)?).take(0));
+    reader.config_mut().expand_empty_elements = true;
+    reader.config_mut().allow_dangling_amp = true;
+    let mut document = Document::default();
+    let (mut buffer, mut line) = (Vec::new(), 1);
+    loop {
+        reader.get_mut().set_limit(MAX_PIECE_MIB << 20);
+        let event = reader.read_event_into(&mut buffer);
+        if reader.get_mut().limit() == 0 {
+            return Err(Malformed::TooLong(line));
+        }
+        match event {
+            Ok(Event::Start(tag)) => document.open(&tag, line)?,
+            Ok(Event::End(_)) => document.close().map_or(Ok(()), |case| tests.add(case.finish(scrubber)))?,
+            Ok(Event::Text(text)) => document.text(&text, line)?,
+            Ok(Event::CData(text)) => document.text(&text, line)?,
+            Ok(Event::GeneralRef(entity)) => document.text(&resolve(&entity), line)?,
+            Ok(Event::Eof) if !document.open.is_empty() => return Err(Malformed::CutShort(line)),
+            Ok(Event::Eof) => return if document.begun { Ok(()) } else { Err(Malformed::Empty) },
+            Ok(_) => {}
+            Err(error) => return Err(Malformed::Syntax(line, error.to_string())),
+        }
+        line += buffer.drain(..).filter(|byte| *byte == b'\n').count();
+    }
+}
+
+/// By its byte order mark, else by its declaration. Tests print any bytes, so bad ones are replaced.
+fn decoded(report: impl Read) -> io::Result<impl Read> {
+    let mut report = BufReader::new(report);
+    let declared = match Reader::from_reader(report.fill_buf()?).read_event() {
+        Ok(Event::Decl(declaration)) => {
+            declaration.encoding().and_then(Result::ok).and_then(|label| Encoding::for_label(label.as_bytes()))
+        }
+        _ => None,
+    };
+    let encoding = declared.map_or(UTF_8, Encoding::output_encoding);
+    Ok(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).bom_override(true).strip_bom(true).build(report))
+}
+
+/// A document's own entities are never expanded.
+fn resolve(entity: &BytesRef) -> Cow<'static, str> {
+    match (entity.resolve_char_ref(), resolve_predefined_entity(entity)) {
+        (Ok(Some(character)), _) => character.to_string().into(),
+        (_, Some(text)) => text.into(),
+        _ => format!("&{};", &**entity).into(),
+    }
+}
+
+enum Element {
+    Suite(String),
+    Case,
+    /// A failure of a whole suite, which stands as a test of the suite's name.
+    SuiteFailure,
+    /// The failure whose words are kept.
+    Failure,
+    Output,
+    Other,
+}
+
+#[derive(Default)]
+struct Document {
+    begun: bool,
+    open: Vec<Element>,
+    case: Option<Case>,
+}
+
+impl Document {
+    fn open(&mut self, tag: &BytesStart, line: usize) -> Result<(), Malformed> {
+        let attributes = Attributes::of(tag).map_err(|error| Malformed::Syntax(line, error.to_string()))?;
+        let name = tag.local_name().into_inner();
+        let suite = match self.open.last() {
+            Some(Element::Suite(suite)) => suite.as_str(),
+            _ => "",
+        };
+        let element = match (name, &mut self.case, self.open.last()) {
+            ("testsuites" | "testsuite", None, _) => Element::Suite(attributes.get("name").into_owned()),
+            (_, _, None) => return Err(Malformed::NotJunit(name.chars().take(40).collect())),
+            ("testcase", Some(_), _) => return Err(Malformed::Syntax(line, "a <testcase> is inside another".into())),
+            ("testcase", None, _) => {
+                self.case = Some(Case::new(&attributes, suite));
+                Element::Case
+            }
+            ("failure" | "error", None, Some(Element::Suite(_))) => {
+                self.case.insert(Case::new(&Attributes::default(), suite)).child(name, &attributes);
+                Element::SuiteFailure
+            }
+            (_, Some(case), Some(Element::Case)) => case.child(name, &attributes),
+            _ => Element::Other,
+        };
+        self.begun = true;
+        self.open.push(element);
+        if self.open.len() > MAX_DEPTH { Err(Malformed::TooDeep) } else { Ok(()) }
+    }
+
+    /// The test that this ends, if it ends one.
+    fn close(&mut self) -> Option<Case> {
+        matches!(self.open.pop()?, Element::Case | Element::SuiteFailure).then(|| self.case.take())?
+    }
+
+    fn text(&mut self, text: &str, line: usize) -> Result<(), Malformed> {
+        match (self.open.last(), &mut self.case) {
+            (None, _) if !text.trim().is_empty() => {
+                let blank = &text[..text.len() - text.trim_start().len()];
+                return Err(Malformed::NotXml(line + blank.matches('\n').count()));
+            }
+            (Some(Element::Failure | Element::SuiteFailure), Some(case)) => {
+                let room = TEXT_WINDOW.saturating_sub(case.detail.len());
+                case.detail.push_str(&text[..text.floor_char_boundary(room)]);
+            }
+            (Some(Element::Output), Some(case)) => {
+                case.output.push_str(&text[text.ceil_char_boundary(text.len().saturating_sub(TEXT_WINDOW))..]);
+                if case.output.len() > 2 * TEXT_WINDOW {
+                    case.output.drain(..case.output.ceil_char_boundary(TEXT_WINDOW));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Attributes<'a>(Vec<quick_xml::events::attributes::Attribute<'a>>);
+
+impl<'a> Attributes<'a> {
+    fn of(tag: &'a BytesStart) -> Result<Self, quick_xml::events::attributes::AttrError> {
+        tag.attributes().with_checks(false).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Empty if it is absent, and as written if its escapes are wrong.
+    fn get(&self, name: &str) -> Cow<'a, str> {
+        self.0.iter().find(|attribute| attribute.key.into_inner() == name).map_or(Cow::Borrowed(""), |attribute| {
+            attribute.normalized_value(XmlVersion::Explicit1_0).unwrap_or_else(|_| attribute.value.clone())
+        })
+    }
+}
+
+struct Case {
+    name: String,
+    outcome: TestOutcome,
+    duration_ms: Option<u32>,
+    /// The outcome whose element gave `headline` and `detail`.
+    explained: Option<TestOutcome>,
+    headline: String,
+    detail: String,
+    output: String,
+}
+
+impl Case {
+    fn new(attributes: &Attributes, suite: &str) -> Self {
+        let name = match (attributes.get("classname").trim(), attributes.get("name").trim()) {
+            // GoogleTest's entry for a failure in a suite's set-up.
+            ("", "") => suite.to_owned(),
+            ("", only) | (only, "") => only.to_owned(),
+            (class, name) => format!("{class}.{name}"),
+        };
+        let outcome = match (&*attributes.get("status"), &*attributes.get("result")) {
+            ("fail" | "failed" | "error", _) => TestOutcome::Failed,
+            ("notrun" | "disabled" | "skipped", _) | (_, "skipped" | "suppressed") => TestOutcome::Skipped,
+            _ => TestOutcome::Passed,
+        };
+        let seconds = attributes.get("time").trim().parse::<f64>().ok().filter(|s| s.is_finite() && *s >= 0.0);
+        let duration_ms = seconds.map(|seconds| (seconds * 1000.0).round() as u32);
+        let (headline, detail, output) = Default::default();
+        Self { name, outcome, duration_ms, explained: None, headline, detail, output }
+    }
+
+    fn child(&mut self, name: &str, attributes: &Attributes) -> Element {
+        let message = attributes.get("message");
+        let outcome = match name {
+            "failure" | "error" => TestOutcome::Failed,
+            "flakyFailure" | "flakyError" => TestOutcome::Flaky,
+            "skipped" if CTEST_FAILURES.contains(&&*message) => TestOutcome::Failed,
+            "skipped" if self.outcome != TestOutcome::Failed => {
+                self.outcome = TestOutcome::Skipped;
+                return Element::Other;
+            }
+            "system-out" | "system-err" => return Element::Output,
+            _ => return Element::Other,
+        };
+        self.outcome = self.outcome.min(outcome);
+        if self.explained.is_some_and(|earlier| earlier <= outcome) {
+            return Element::Other;
+        }
+        (self.explained, self.headline, self.detail) = (Some(outcome), message.into_owned(), String::new());
+        Element::Failure
+    }
+
+    fn finish(self, scrubber: &Scrubber) -> TestResult {
+        let name = Some(scrubber.line(&self.name, MAX_TEST_NAME)).filter(|name| !name.is_empty());
+        let message = matches!(self.outcome, TestOutcome::Failed | TestOutcome::Flaky).then(|| self.message(scrubber));
+        TestResult {
+            name: name.unwrap_or_else(|| "(unnamed)".to_owned()),
+            outcome: self.outcome,
+            duration_ms: self.duration_ms,
+            message: message.filter(|message| !message.is_empty()),
+        }
+    }
+
+    /// CTest says at most "Failed" or "Timeout", and leaves the rest to the test's last words.
+    fn message(&self, scrubber: &Scrubber) -> String {
+        let detail = self.detail.replace("\r\n", "\n");
+        let (headline, detail) = (self.headline.trim(), detail.trim());
+        if detail.is_empty() {
+            let headline = scrubber.start(headline, MAX_TEST_MESSAGE / 2);
+            let output = scrubber.end(&self.output, MAX_TEST_MESSAGE - headline.len() - 1);
+            return format!("{headline}\n{output}").trim().to_owned();
+        }
+        let whole = if detail.starts_with(headline) { detail.to_owned() } else { format!("{headline}\n{detail}") };
+        scrubber.start(&whole, MAX_TEST_MESSAGE)
+    }
+}

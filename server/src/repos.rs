@@ -85,6 +85,7 @@ pub(crate) struct Origin {
     pub installation_id: Option<i64>,
     pub git_url: String,
     pub default_branch: String,
+    pub old_pulls: github::OldPulls,
 }
 
 impl From<github::RepositoryFacts> for Origin {
@@ -95,6 +96,7 @@ impl From<github::RepositoryFacts> for Origin {
             installation_id: facts.installation_id,
             git_url: facts.clone_url,
             default_branch: facts.default_branch,
+            old_pulls: facts.old_pulls,
         }
     }
 }
@@ -153,12 +155,16 @@ async fn locate(app: &App, request: &AddRepo, known: Option<&Repo>) -> Result<Or
         installation_id: known.and_then(|repo| repo.installation_id),
         git_url: remote.url,
         default_branch,
+        old_pulls: github::OldPulls::default(),
     })
 }
 
 /// Records a repository, following a rename by its GitHub id, and starts its upkeep.
 pub(crate) async fn store(tx: &mut Tx, actor: &str, origin: &Origin, public: Option<bool>) -> Result<RepoId> {
     let name = origin.name.as_str();
+    if let Some(github_id) = origin.github_id {
+        github::vacate(tx, &origin.name, github_id).await?;
+    }
     sqlx::query!(
         "update repos set name = $2 where github_id = $1 and not exists (select from repos where lower(name) = lower($2))",
         origin.github_id,
@@ -183,6 +189,7 @@ pub(crate) async fn store(tx: &mut Tx, actor: &str, origin: &Origin, public: Opt
         tx.now
     );
     let id = RepoId(id.fetch_one(&mut **tx).await?);
+    origin.old_pulls.store(tx, id).await?;
     audit::record(tx, actor, Some(id), "repo.add", name).await?;
     start_upkeep(tx, id);
     Ok(id)

@@ -26,6 +26,8 @@ pub(crate) enum Task {
     MergeGroup { repo: RepoId, head: Sha, branch: String, actor: String, live: bool },
     Prepare { repo: RepoId, run: RunId },
     Report { repo: RepoId, commit: Sha },
+    #[serde(rename = "github")]
+    GitHub(github::Job),
     ArchiveLog { attempt: AttemptId },
     Reconcile { repo: RepoId },
     FireSchedules { repo: RepoId },
@@ -70,6 +72,7 @@ impl Task {
             Self::MergeGroup { repo, head, .. } => (Lane::Inbox, Some(*repo), format!("group {repo} {head}")),
             Self::Prepare { repo, run } => (Lane::Work, Some(*repo), format!("prepare {run}")),
             Self::Report { repo, commit } => (Lane::Outbox, Some(*repo), format!("report {repo} {commit}")),
+            Self::GitHub(job) => job.place(),
             Self::ArchiveLog { attempt } => (Lane::Upkeep, None, format!("log {attempt}")),
             Self::Reconcile { repo } => (Lane::Upkeep, Some(*repo), format!("reconcile {repo}")),
             Self::FireSchedules { repo } => (Lane::Upkeep, Some(*repo), format!("schedules {repo}")),
@@ -91,6 +94,7 @@ impl Task {
             }
             Self::Prepare { run, .. } => runs::prepare(app, run, failures).await,
             Self::Report { repo, commit } => github::report(app, repo, &commit).await,
+            Self::GitHub(job) => job.perform(app).await,
             Self::ArchiveLog { attempt } => logs::archive(app, attempt).await,
             Self::Reconcile { repo } => sync::reconcile(app, repo).await,
             Self::FireSchedules { repo } => sync::schedules(app, repo).await,

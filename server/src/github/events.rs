@@ -1,0 +1,181 @@
+//! Reads a webhook's payload. Events are hints, so little is taken from them beyond what to look at.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use weft_protocol::{PullNumber, Sha, Timestamp};
+
+use super::model::{self, Id, User};
+
+const QUEUE_BRANCHES: &str = "gh-readonly-queue/";
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Event {
+    pub repository: Option<Named>,
+    pub sender: Option<User>,
+    pub hint: Hint,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(super) struct Named {
+    pub id: i64,
+    pub full_name: Option<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Hint {
+    Pull(PullNumber),
+    Branch(String),
+    /// `live` is false once the group is destroyed.
+    MergeGroup {
+        head: Sha,
+        branch: String,
+        live: bool,
+    },
+    Comment {
+        number: PullNumber,
+        comment: Comment,
+    },
+    /// Someone pressed a button on a check, or with no `check` on all of them.
+    Button {
+        app: i64,
+        commit: Sha,
+        check: Option<String>,
+        action: Option<String>,
+    },
+    Installations,
+    RepositoryChanged,
+    RepositoryDeleted,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+pub(super) struct Comment {
+    pub id: i64,
+    pub body: Option<String>,
+    pub user: Option<User>,
+    pub created_at: Timestamp,
+}
+
+impl Event {
+    /// `None` for an event or an action that Weft has no use for, whatever it holds.
+    pub(super) fn parse(name: &str, json: &[u8]) -> serde_json::Result<Option<Self>> {
+        #[derive(Deserialize)]
+        struct Action {
+            action: Option<serde_json::Value>,
+        }
+        #[derive(Deserialize)]
+        struct Envelope {
+            repository: Option<Named>,
+            sender: Option<User>,
+        }
+        let action = read::<Action>(json)?.action;
+        let Some(hint) = hint(name, action.as_ref().and_then(|action| action.as_str()).unwrap_or(""), json)? else {
+            return Ok(None);
+        };
+        let Envelope { repository, sender } = read(json)?;
+        Ok(Some(Self { repository, sender, hint }))
+    }
+
+    pub(super) fn actor(&self) -> String {
+        model::login(self.sender.as_ref())
+    }
+}
+
+fn read<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
+    serde_json::from_slice(json)
+}
+
+fn hint(name: &str, action: &str, json: &[u8]) -> serde_json::Result<Option<Hint>> {
+    Ok(match (name, action) {
+        (
+            "pull_request",
+            "opened" | "synchronize" | "reopened" | "edited" | "closed" | "ready_for_review" | "converted_to_draft"
+            | "labeled" | "unlabeled" | "stacked",
+        ) => Some(Hint::Pull(read::<PullEvent>(json)?.pull_request.number)),
+        ("push", _) => read::<Push>(json)?.hint(),
+        ("merge_group", "checks_requested" | "destroyed") => {
+            let group = read::<GroupEvent>(json)?.merge_group;
+            let branch = group.base_ref.strip_prefix("refs/heads/").unwrap_or(&group.base_ref).to_owned();
+            Some(Hint::MergeGroup { head: group.head_sha, branch, live: action == "checks_requested" })
+        }
+        // Whoever edits a comment need not be its author.
+        ("issue_comment", "created") => {
+            let CommentEvent { issue, comment } = read(json)?;
+            issue.pull_request.map(|_| Hint::Comment { number: issue.number, comment })
+        }
+        ("check_run", "rerequested" | "requested_action") | ("check_suite", "rerequested") => {
+            let ButtonEvent { check_run: check, requested_action } = read(json)?;
+            let action = requested_action.map(|action| action.identifier);
+            check.app.map(|app| Hint::Button { app: app.id, commit: check.head_sha, check: check.name, action })
+        }
+        ("installation" | "installation_repositories" | "installation_target", _) => Some(Hint::Installations),
+        ("repository", "deleted") => Some(Hint::RepositoryDeleted),
+        ("repository", _) => Some(Hint::RepositoryChanged),
+        _ => None,
+    })
+}
+
+#[derive(Deserialize)]
+struct PullEvent {
+    pull_request: Issue,
+}
+
+#[derive(Deserialize)]
+struct Issue {
+    number: PullNumber,
+    pull_request: Option<serde::de::IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Push {
+    #[serde(rename = "ref")]
+    name: String,
+    before: Option<Sha>,
+    after: Option<Sha>,
+}
+
+impl Push {
+    fn hint(self) -> Option<Hint> {
+        let branch = self.name.strip_prefix("refs/heads/")?;
+        let Some(entry) = branch.strip_prefix(QUEUE_BRANCHES) else { return Some(Hint::Branch(branch.to_owned())) };
+        // Only Apps get `merge_group`, but anyone hears of the queue's branches: `BASE/pr-N-SHA`.
+        let after = self.after.filter(|after| !after.is_zero());
+        let (branch, live) = (entry.rsplit_once("/pr-")?.0.to_owned(), after.is_some());
+        Some(Hint::MergeGroup { head: after.or(self.before)?, branch, live })
+    }
+}
+
+#[derive(Deserialize)]
+struct GroupEvent {
+    merge_group: Group,
+}
+
+#[derive(Deserialize)]
+struct Group {
+    head_sha: Sha,
+    base_ref: String,
+}
+
+#[derive(Deserialize)]
+struct CommentEvent {
+    issue: Issue,
+    comment: Comment,
+}
+
+#[derive(Deserialize)]
+struct ButtonEvent {
+    #[serde(alias = "check_suite")]
+    check_run: Check,
+    requested_action: Option<RequestedAction>,
+}
+
+#[derive(Deserialize)]
+struct Check {
+    name: Option<String>,
+    head_sha: Sha,
+    app: Option<Id>,
+}
+
+#[derive(Deserialize)]
+struct RequestedAction {
+    identifier: String,
+}

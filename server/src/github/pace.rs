@@ -1,0 +1,174 @@
+//! Keeps each credential within GitHub's rate limits, across all servers.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use http::{HeaderMap, StatusCode};
+
+use super::error::GitHubError;
+use crate::app::App;
+
+/// With the burst below, at most 72 writes in any minute; GitHub allows 80.
+const WRITE_EVERY: Duration = Duration::from_secs(1);
+const FIRST_PAUSE: Duration = Duration::from_secs(60);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60 * 60);
+
+/// Whose quota a request spends: an installation's, or one of these.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Budget(pub i64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Urgency {
+    Gate,
+    /// A person is waiting for it.
+    Answer,
+    Detail,
+}
+
+impl Urgency {
+    /// How far ahead of the steady pace such a write may go. What the lesser ones leave is kept for gates.
+    fn burst(self) -> Duration {
+        WRITE_EVERY
+            * match self {
+                Self::Gate => 11,
+                Self::Answer => 9,
+                Self::Detail => 7,
+            }
+    }
+}
+
+/// GitHub's word that no more may be sent for now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Limit {
+    For(Duration),
+    /// It did not say for how long.
+    Unknown,
+}
+
+impl Limit {
+    /// Also reads the reply that spent the last of a quota, though that one succeeded.
+    pub(super) fn of(status: StatusCode, headers: &HeaderMap, message: &str) -> Option<Self> {
+        let text = |name: &str| headers.get(name)?.to_str().ok();
+        let number = |name: &str| text(name)?.trim().parse::<u32>().ok();
+        let lasting = |seconds: i64| Self::For(Duration::from_secs(seconds.max(1).unsigned_abs()).min(LONGEST_PAUSE));
+        let refused = matches!(status, StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS);
+        if let Some(seconds) = number("retry-after").filter(|_| refused) {
+            return Some(lasting(seconds.into()));
+        }
+        if let (Some(0), Some(reset)) = (number("x-ratelimit-remaining"), number("x-ratelimit-reset")) {
+            // By GitHub's clock, which ours may not agree with.
+            let now = text("date").and_then(|date| DateTime::parse_from_rfc2822(date).ok());
+            return Some(lasting(i64::from(reset) + 1 - now.map_or(Utc::now().timestamp(), |now| now.timestamp())));
+        }
+        let named = status == StatusCode::TOO_MANY_REQUESTS || message.to_lowercase().contains("rate limit");
+        (refused && named).then_some(Self::Unknown)
+    }
+
+    fn pause(self, strikes: u32) -> Duration {
+        match self {
+            Self::For(period) => period,
+            Self::Unknown => FIRST_PAUSE.saturating_mul(2u32.saturating_pow(strikes)).min(LONGEST_PAUSE),
+        }
+    }
+}
+
+impl Budget {
+    pub(super) const TOKEN: Self = Self(0);
+    pub(super) const APP: Self = Self(-1);
+
+    /// Fails while a limit is in force.
+    pub(super) async fn check(self, app: &App) -> Result<(), GitHubError> {
+        let paused = sqlx::query_scalar!("select paused_until from github_pace where account = $1", self.0);
+        match paused.fetch_optional(&app.db).await?.flatten() {
+            Some(until) if until > app.clock.now() => Err(GitHubError::Wait(until)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Books one write. A detail does not wait for its turn, which would keep a worker from a gate.
+    pub(super) async fn book(self, app: &App, urgency: Urgency) -> Result<(), GitHubError> {
+        loop {
+            self.check(app).await?;
+            let now = app.clock.now();
+            let booked = sqlx::query!(
+                "insert into github_pace as pace (account, booked_until) values ($1, $2)
+                 on conflict (account) do update
+                     set booked_until = greatest(pace.booked_until + make_interval(secs => $3), $2)
+                     where pace.booked_until <= $4",
+                self.0,
+                now + WRITE_EVERY,
+                WRITE_EVERY.as_secs_f64(),
+                now + urgency.burst()
+            );
+            if booked.execute(&app.db).await?.rows_affected() == 1 {
+                return Ok(());
+            }
+            if urgency == Urgency::Detail {
+                return Err(GitHubError::Wait(now + WRITE_EVERY * 2));
+            }
+            app.clock.sleep(WRITE_EVERY / 2).await;
+        }
+    }
+
+    /// Stops all requests for as long as `limit` asks, and gives the error that says so.
+    pub(super) async fn pause(self, app: &App, limit: Limit) -> Result<GitHubError, GitHubError> {
+        let now = app.clock.now();
+        // Requests that were already under way meet the same limit, so only a later one counts as a further strike.
+        let strikes = sqlx::query_scalar!(
+            r#"select strikes + (paused_until <= $2)::integer as "strikes!"
+               from github_pace where account = $1 and paused_until > $3"#,
+            self.0,
+            now,
+            now - FIRST_PAUSE * 5
+        );
+        let strikes = strikes.fetch_optional(&app.db).await?.unwrap_or(0);
+        let pause = limit.pause(strikes.unsigned_abs());
+        sqlx::query!(
+            "insert into github_pace as pace values ($1, $2, $3, $4)
+             on conflict (account) do update set paused_until = greatest(pace.paused_until, $3), strikes = $4",
+            self.0,
+            now,
+            now + pause,
+            strikes
+        )
+        .execute(&app.db)
+        .await?;
+        tracing::warn!("GitHub's rate limit is reached; Weft sends it nothing for {} s", pause.as_secs());
+        Ok(GitHubError::Wait(now + pause))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn limit(status: u16, headers: &[(&'static str, &str)], message: &str) -> Option<Limit> {
+        let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+        Limit::of(StatusCode::from_u16(status).unwrap(), &headers, message)
+    }
+
+    fn seconds(seconds: u64) -> Option<Limit> {
+        Some(Limit::For(Duration::from_secs(seconds)))
+    }
+
+    #[test]
+    fn retry_after_comes_first_and_then_the_reset_by_githubs_clock() {
+        let spent =
+            [("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "100"), ("date", "Thu, 01 Jan 1970 00:01:00 GMT")];
+        assert_eq!(limit(403, &spent, ""), seconds(41));
+        assert_eq!(limit(200, &spent, ""), seconds(41));
+        assert_eq!(limit(429, &[&spent[..], &[("retry-after", "7")]].concat(), ""), seconds(7));
+    }
+
+    #[test]
+    fn a_secondary_limit_is_told_from_a_missing_permission() {
+        let plenty = [("x-ratelimit-remaining", "4000"), ("x-ratelimit-reset", "100")];
+        assert_eq!(limit(403, &plenty, "You have exceeded a secondary rate limit."), Some(Limit::Unknown));
+        assert_eq!(limit(403, &plenty, "Resource not accessible by integration"), None);
+    }
+
+    #[test]
+    fn a_limit_of_unknown_length_doubles_up_to_an_hour() {
+        assert_eq!([0, 1, 2, 99].map(|strikes| Limit::Unknown.pause(strikes).as_secs()), [60, 120, 240, 3600]);
+    }
+}

@@ -1,0 +1,159 @@
+//! Takes a webhook: checks its signature, stores the work that it asks for, and only then answers.
+
+use std::borrow::Cow;
+
+use aws_lc_rs::hmac;
+use axum::Json;
+use axum::body::Body;
+use axum::extract::State;
+use http::{HeaderMap, StatusCode};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::credentials;
+use super::events::{Event, Hint};
+use super::jobs::Job;
+use crate::app::App;
+use crate::database::Tx;
+use crate::error::{Error, Result};
+use crate::repos::{self, Repo};
+use crate::tasks::Task;
+use crate::text;
+
+/// GitHub sends nothing larger.
+const MAX_BODY_BYTES: usize = 25 << 20;
+const MAX_HEADER_CHARS: usize = 200;
+
+/// The reply's `outcome` shows in GitHub's list of deliveries.
+pub(super) async fn receive(
+    State(app): State<App>,
+    headers: HeaderMap,
+    body: Body,
+) -> Result<(StatusCode, Json<Value>)> {
+    let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+    let too_large = || Error::TooLarge(format!("a webhook may hold at most {} MiB", MAX_BODY_BYTES >> 20));
+    if header("content-length").and_then(|length| length.parse::<usize>().ok()).is_some_and(|it| it > MAX_BODY_BYTES) {
+        return Err(too_large());
+    }
+    let body = axum::body::to_bytes(body, MAX_BODY_BYTES).await.map_err(|_| too_large())?;
+    let secrets = credentials::webhook_secrets(&app).await;
+    let secrets = secrets.map_err(|error| error.downcast().unwrap_or_else(Error::Internal))?;
+    verify(&secrets, header("x-hub-signature-256"), &body)?;
+
+    let name = text::line("X-GitHub-Event", header("x-github-event").unwrap_or(""), MAX_HEADER_CHARS)?;
+    let delivery = match header("x-github-delivery") {
+        Some(id) => text::line("X-GitHub-Delivery", id, MAX_HEADER_CHARS)?.to_owned(),
+        None => hex::encode(Sha256::digest(&body)),
+    };
+    let event = Event::parse(name, &payload(&body)?)
+        .map_err(|error| Error::BadRequest(format!("this is not a {name} event as GitHub sends it: {error}")))?;
+    Ok((StatusCode::ACCEPTED, Json(json!({"outcome": store(&app, &delivery, name, event).await?}))))
+}
+
+fn verify(secrets: &[&str], signature: Option<&str>, body: &[u8]) -> Result<()> {
+    let refuse = |why: &str| Err(Error::Unauthorized(why.to_owned()));
+    if secrets.is_empty() {
+        return refuse("this server takes no webhooks until WEFT_WEBHOOK_SECRET is set or its App is created");
+    }
+    let Some(tag) = signature.and_then(|signature| hex::decode(signature.strip_prefix("sha256=")?).ok()) else {
+        return refuse("X-Hub-Signature-256 is missing or malformed; give the webhook its secret on GitHub");
+    };
+    let signed =
+        |secret: &&str| hmac::verify(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), body, &tag).is_ok();
+    if secrets.iter().any(signed) {
+        Ok(())
+    } else {
+        refuse("the signature is wrong; GitHub and Weft must share one secret")
+    }
+}
+
+/// The JSON in a body: all of it, or the form's field `payload`. Proxies and scripts get the content type wrong.
+fn payload(body: &[u8]) -> Result<Cow<'_, [u8]>> {
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    if body.trim_ascii_start().starts_with(b"{") {
+        return Ok(body.into());
+    }
+    let field = url::form_urlencoded::parse(body).find(|(name, _)| name == "payload");
+    field
+        .map(|(_, json)| json.into_owned().into_bytes().into())
+        .ok_or_else(|| Error::BadRequest("the body must be a JSON object, or a form with one in `payload`".into()))
+}
+
+async fn store(app: &App, delivery: &str, name: &str, event: Option<Event>) -> Result<&'static str> {
+    let repo = match event.as_ref().and_then(|event| event.repository.as_ref()) {
+        Some(named) => repos::by_github_id(app, named.id).await?.filter(|repo| repo.active),
+        None => None,
+    };
+    let mut tx = app.begin().await?;
+    if !first_time(&mut tx, delivery, name).await? {
+        return Ok("ignored: it was delivered before");
+    }
+    let outcome = match (event, repo) {
+        (None, _) => "ignored: Weft has no use for this event",
+        (Some(event), Some(repo)) => {
+            enqueue(&mut tx, &repo, event).await?;
+            "accepted"
+        }
+        (Some(_), None) => "ignored: the repository has not been added to Weft",
+    };
+    tx.commit().await?;
+    Ok(outcome)
+}
+
+/// Records `id` among the things already taken, and says whether it is new there.
+async fn first_time(tx: &mut Tx, id: &str, event: &str) -> Result<bool> {
+    let insert = sqlx::query!("insert into deliveries values ($1, $2, $3) on conflict do nothing", id, event, tx.now);
+    Ok(insert.execute(&mut **tx).await?.rows_affected() == 1)
+}
+
+async fn enqueue(tx: &mut Tx, known: &Repo, event: Event) -> Result<()> {
+    let (repo, actor) = (known.id, event.actor());
+    if event.repository.and_then(|named| named.full_name).is_some_and(|name| name != known.name.as_str()) {
+        tx.enqueue(Task::Reconcile { repo });
+    }
+    match event.hint {
+        Hint::Pull(number) => tx.enqueue(Task::SyncPull { repo, number }),
+        Hint::Branch(branch) => tx.enqueue(Task::SyncBranch { repo, branch, actor }),
+        Hint::MergeGroup { head, branch, live } => {
+            // Whichever of a group's events comes first starts it, unless that one tells of its end.
+            let unseen = first_time(tx, &format!("group {repo} {head}"), "merge_group").await?;
+            if unseen || !live {
+                tx.enqueue(Task::MergeGroup { repo, head, branch, actor, live });
+            }
+        }
+        Hint::RepositoryChanged => tx.enqueue(Task::Reconcile { repo }),
+        Hint::RepositoryDeleted => tx.enqueue(Task::GitHub(Job::Remove { repo })),
+        Hint::Comment { .. } | Hint::Button { .. } | Hint::Installations => {}
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECRET: &str = "It's a Secret to Everybody";
+    const SIGNATURE: &str = "sha256=757107ea0eb2509fc211221cce984b8a37570b6d7586c22c46f4379c8b043e17";
+
+    #[test]
+    fn githubs_test_vector_verifies_under_either_secret() {
+        assert!(verify(&["another", SECRET], Some(SIGNATURE), b"Hello, World!").is_ok());
+    }
+
+    #[test]
+    fn nothing_else_verifies() {
+        assert!(verify(&[SECRET], Some(SIGNATURE), b"Hello, World!\n").is_err());
+        assert!(verify(&[], Some(SIGNATURE), b"Hello, World!").is_err());
+        for signature in [None, Some("sha256="), Some(&SIGNATURE[..41]), Some(&SIGNATURE[7..])] {
+            assert!(verify(&[SECRET], signature, b"Hello, World!").is_err(), "{signature:?}");
+        }
+    }
+
+    #[test]
+    fn a_form_holds_the_same_payload_as_json() {
+        for body in [r#"{"a": "é+"}"#, "payload=%7B%22a%22%3A+%22%C3%A9%2B%22%7D"] {
+            assert_eq!(payload(body.as_bytes()).unwrap(), r#"{"a": "é+"}"#.as_bytes());
+        }
+        assert!(payload(b"[]").is_err());
+    }
+}

@@ -9,14 +9,15 @@ use super::{Change, ChangedFile, CodeKind, Edit, File, Files, Mention, Side, con
 const GPU_KINDS: [CodeKind; 3] = [CodeKind::Cuda, CodeKind::Hip, CodeKind::Sycl];
 
 impl Change {
-    /// Classifies the files that `edits` touch.
-    pub fn read<F: Files>(edits: &[Edit], files: &mut F) -> Result<Self, F::Error> {
+    /// Classifies the files that `edits` touch. If a file cannot be read, the change is unreadable, and keeps what
+    /// was found.
+    pub fn read(edits: &[Edit], files: &mut impl Files) -> Self {
         let mut findings = Findings::default();
         edits.iter().flat_map(sides).for_each(|file| findings.judge_path(file));
-        findings.judge_contents(edits, files)?;
-        findings.judge_includes(edits, files)?;
+        let read = findings.judge_contents(edits, files).and(findings.judge_includes(edits, files));
+        let unreadable = read.err().map(|error| error.to_string());
         let mentions = findings.mentions.into_iter().map(|(arch, place)| Mention { arch, place }).collect();
-        Ok(Self { files: findings.files.into_values().collect(), mentions, unreadable: None })
+        Self { files: findings.files.into_values().collect(), mentions, unreadable }
     }
 }
 

@@ -89,6 +89,8 @@ static SOURCE_IN_PROSE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"__global__ \s+ void | \# \s* include \s* < [^>\n]{1,200} >"));
 static COMMAND_IN_PROSE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"-[Dl] \w+ | -fsycl | \$ [{(]? \w+ | ["'] (?: nvcc | hipcc | icpx ) \s+ -"#));
+/// The code in one of Python's formatted strings.
+static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{ [\w.]+"));
 static BARE_WORD: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"\A \W* (?i: cuda | cudnn | cublas | nccl | nvcc | hip | rocm | miopen | sycl ) \d* \W* (?:\\n)? \W* \z")
 });
@@ -133,6 +135,7 @@ fn essence(text: &[u8], syntax: Syntax) -> Vec<u8> {
         Piece::Comment => kept.push(b' '),
         Piece::Literal => {
             let parts = telling_parts(bytes, &kept[kept.len().saturating_sub(160)..], syntax);
+            kept.push(b' ');
             kept.extend(parts.join(&b' ').into_iter().chain(*b" \"\""));
         }
     });
@@ -143,12 +146,18 @@ fn telling_parts<'a>(literal: &'a [u8], before: &[u8], syntax: Syntax) -> Vec<&'
     let line = before.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
     let continues = || before.trim_ascii_end().last().is_some_and(|last| b"([{,=+\\".contains(last));
     let is_docstring = syntax == Syntax::Python && matches!(line.trim_ascii(), b"" | b"r") && !continues();
-    if literal.len() < 5 || is_docstring || (SPEAKING.is_match(line) && !line.trim_ascii_start().starts_with(b"#")) {
+    if literal.len() < 5 || is_docstring {
         return Vec::new();
+    }
+    let is_formatted = syntax == Syntax::Python && line.ends_with(b"f");
+    let fields = is_formatted.then(|| FIELD.find_iter(literal)).into_iter().flatten();
+    if SPEAKING.is_match(line) && !line.trim_ascii_start().starts_with(b"#") {
+        return fields.map(|found| found.as_bytes()).collect();
     }
     if literal.iter().any(u8::is_ascii_whitespace) {
         let commands = (syntax != Syntax::Cpp).then(|| COMMAND_IN_PROSE.find_iter(literal)).into_iter().flatten();
-        return SOURCE_IN_PROSE.find_iter(literal).chain(commands).map(|found| found.as_bytes()).collect();
+        let parts = SOURCE_IN_PROSE.find_iter(literal).chain(commands).chain(fields);
+        return parts.map(|found| found.as_bytes()).collect();
     }
     // In Python, "cuda" is how a program chooses its device.
     let is_device = syntax == Syntax::Python && literal[1..].starts_with(b"cuda");

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
+use std::fmt::Display;
 
 use super::Change;
 
@@ -29,7 +30,7 @@ pub enum Side {
 }
 
 pub trait Files {
-    type Error;
+    type Error: Display;
 
     /// How many bytes of a file [`Files::read`] must give.
     const READ_LIMIT: usize = 16 << 20;
@@ -57,8 +58,7 @@ impl Change {
         let edits =
             paths.into_iter().map(|path| Edit { before: before.get(path).cloned(), after: after.get(path).cloned() });
         let edits: Vec<Edit> = edits.filter(|edit| edit.before != edit.after).collect();
-        let Ok(change) = Self::read(&edits, &mut InMemory(after.into_values().collect()));
-        change
+        Self::read(&edits, &mut InMemory(after.into_values().collect()))
     }
 }
 

@@ -21,6 +21,12 @@ static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
 /// The names that a source includes, on any branch of its conditions.
 pub(super) fn scan(bytes: &[u8]) -> Vec<String> {
     let text = lexer::decode(bytes);
+    // Git stores a symbolic link as the bare path of its target, which is as good as including it.
+    if (1..=1024).contains(&text.len())
+        && text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"./_+-".contains(byte))
+    {
+        return vec![String::from_utf8_lossy(&text).into_owned()];
+    }
     // Includes are mostly at the top, and nothing after the last directive can change what comes before it.
     let last = [&b"include"[..], b"import"].iter().filter_map(|word| memchr::memmem::rfind(&text, word)).max();
     let Some(last) = last else { return Vec::new() };
@@ -82,7 +88,7 @@ impl<'a> Tree<'a> {
             for name in [Some(path), (output != path).then_some(output)].into_iter().flatten() {
                 tree.by_name.entry(name.rsplit('/').next().unwrap_or(name)).or_default().push(tree.nodes.len());
             }
-            tree.nodes.push(Node { path, output, blob, is_source: matches!(role, Role::Cpp | Role::Bare) });
+            tree.nodes.push(Node { path, output, blob, is_source: role != Role::Text });
         }
         tree
     }
@@ -136,7 +142,7 @@ impl<'a> Tree<'a> {
         };
         let those = |matches: &dyn Fn(&str) -> bool| {
             let is_named = |index: &usize| matches(self.nodes[*index].path) || matches(self.nodes[*index].output);
-            namesakes.iter().copied().filter(|index| *index != includer).filter(is_named).collect::<Vec<_>>()
+            namesakes.iter().copied().filter(is_named).collect::<Vec<_>>()
         };
         let folder = self.nodes[includer].path.rsplit_once('/').map_or("", |(folder, _)| folder);
         let beside = normalise(folder.split('/').chain(name.split('/')));

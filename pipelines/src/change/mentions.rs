@@ -1,5 +1,6 @@
 //! Finds the architectures that a title, a path or a line of code names.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
@@ -7,6 +8,7 @@ use regex::bytes::Regex;
 use similar::{Algorithm, DiffTag};
 
 use super::content::pattern;
+use crate::{Vendor, catalog};
 
 /// Beyond this, the time that it takes to see which lines have only moved is out of proportion.
 const MOST_LINES_TO_ALIGN: usize = 10_000;
@@ -20,6 +22,15 @@ static ARCHITECTURE: LazyLock<Regex> = LazyLock::new(|| {
         | (?i: gfx [_-]? (?<gfx> (?: [6-9] \d | [1-5] \d \d ) [0-9a-f] ) )
         ",
     )
+});
+
+/// Intel's names follow no pattern, so they come from the catalog.
+static INTEL_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let entries = catalog::architectures().filter(|entry| entry.vendor == Vendor::Intel);
+    let mut names: Vec<_> = entries.flat_map(|entry| entry.aliases.iter().chain([&entry.name])).collect();
+    names.sort_by_key(|name| Reverse(name.len()));
+    let names: Vec<_> = names.into_iter().map(|name| name.replace('_', "[_-]")).collect();
+    pattern(&format!(r"(?:\b|_) (?i: {} ) (?:\b|_)", names.join("|")))
 });
 
 /// An architecture that a change names.
@@ -37,17 +48,20 @@ pub fn architectures_in(text: &str) -> BTreeSet<String> {
 }
 
 fn named_in(text: &[u8]) -> impl Iterator<Item = String> {
-    ARCHITECTURE.captures_iter(text).filter_map(|found| {
+    let intel = INTEL_NAME.find_iter(text).filter_map(|found| {
+        Some(catalog::find(String::from_utf8_lossy(found.as_bytes()).trim_matches('_'))?.name.clone())
+    });
+    intel.chain(ARCHITECTURE.captures_iter(text).filter_map(|found| {
         let part = |name| found.name(name).map(|part| String::from_utf8_lossy(part.as_bytes()).to_ascii_lowercase());
         let number = part("sm").or_else(|| part("sm_right")).or_else(|| part("sm_left"));
         let number = number.map(|number| number.replace('.', "")).filter(|number| matches!(number.len(), 2 | 3));
         number.map(|number| format!("sm_{number}")).or_else(|| part("gfx").map(|id| format!("gfx{id}")))
-    })
+    }))
 }
 
 /// The architectures named by the lines that were added, removed or moved between two texts.
 pub(super) fn in_changed_lines(before: &[u8], after: &[u8]) -> BTreeSet<String> {
-    if !ARCHITECTURE.is_match(before) && !ARCHITECTURE.is_match(after) {
+    if named_in(before).chain(named_in(after)).next().is_none() {
         return BTreeSet::new();
     }
     let [before, after] = [before, after].map(|text| {

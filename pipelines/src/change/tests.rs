@@ -86,6 +86,7 @@ fn content_that_uses_a_toolkit_counts() {
         ("a.py", "if torch.cuda.is_available(): pass", "cuda"),
         ("a.py", "x = y.to('cuda:0')", "cuda"),
         ("a.py", "import triton.language as tl", "cuda"),
+        ("a.py", "print(f'on {torch.cuda.get_device_name()} now')", "cuda"),
         ("a.py", "import cupy as cp", "cuda"),
         ("a.py", "home = os.environ['CUDA_HOME']", "cuda"),
         ("a.py", "source = \"\"\"\n__global__ void f() {}\n\"\"\"", "cuda"),
@@ -140,14 +141,15 @@ fn includes_are_followed_to_any_depth_from_files_that_are_cuda_by_path() {
         ("include/mylib/a.h", ""),
         ("src/unused.h", ""),
         ("cuda/host.cc", "#include \"shared.h\""),
-        ("one/shared.h", ""),
+        ("one/shared.h", "../linked/target.h"),
+        ("linked/target.h", ""),
         ("two/shared.h", ""),
         ("src/caller.cc", "#include <cuda.h>\n#include \"plain.h\""),
         ("src/plain.h", ""),
     ];
     assert_eq!(why_cuda(&tree, "include/lib/a.h").unwrap(), "included by src/add.cu");
     assert_eq!(why_cuda(&tree, "include/lib/b.h").unwrap(), "included by src/add.cu through include/lib/a.h");
-    for reached in ["include/lib/table.txt", "config.h.in", "one/shared.h", "two/shared.h"] {
+    for reached in ["include/lib/table.txt", "config.h.in", "one/shared.h", "two/shared.h", "linked/target.h"] {
         assert!(why_cuda(&tree, reached).is_some(), "{reached}");
     }
     for unreached in ["elsewhere/b.h", "include/mylib/a.h", "src/unused.h", "src/plain.h"] {
@@ -173,6 +175,7 @@ fn architectures_are_found_in_the_spellings_that_code_and_titles_use() {
         ("#if __CUDA_ARCH__ >= 900 || (__CUDA_ARCH__)==1200 || 750 <= __CUDA_ARCH__", "sm_120 sm_75 sm_90"),
         ("defined(__gfx90a__) || GFX942 || gfx1100:xnack-", "gfx1100 gfx90a gfx942"),
         ("sm80_sm86.cu", "sm_80 sm_86"),
+        ("Fix PVC and intel_gpu_bmg_g21; -device dg2-g10, not describe or pvcs", "acm_g10 bmg_g21 pvc"),
     ] {
         assert_eq!(architectures_in(text).into_iter().collect::<Vec<_>>().join(" "), want, "{text}");
     }

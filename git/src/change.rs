@@ -17,7 +17,7 @@ impl Repository {
     pub(crate) fn change(&self, objects: &mut Objects, base: &Sha, head: &Sha, tested: &Sha) -> Change {
         let cache = IncludeCache::at(self.common_dir().join("weft/includes"));
         let mut files = GitFiles { repository: self, objects, cache, head, tested };
-        let change = self.edits(base, head).and_then(|edits| Change::read(&edits, &mut files));
+        let change = self.edits(base, head).map(|edits| Change::read(&edits, &mut files));
         change.unwrap_or_else(|error| Change::unreadable(error.to_string()))
     }
 

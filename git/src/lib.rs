@@ -12,6 +12,8 @@ mod pipeline_file;
 mod remote;
 mod repository;
 mod sha;
+#[cfg(test)]
+mod tests;
 mod work_tree;
 
 pub use error::{Error, Result};

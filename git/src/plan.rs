@@ -65,7 +65,8 @@ pub fn plan(repository: &Repository, request: &PlanRequest) -> Result<Planned, P
     };
     let mut plan = weft_pipelines::plan(&pipeline, base, &change, &request.context);
     if let Some(Err(problems)) = &edited {
-        plan.warnings.push(format!("the base's pipeline is broken, so its guards do not apply: {}", problems.summary()));
+        plan.warnings
+            .push(format!("the base's pipeline is broken, so its guards do not apply: {}", problems.summary()));
     }
     Ok(Planned { plan, pipeline: file })
 }

@@ -1,0 +1,113 @@
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::time::{Duration, SystemTime};
+
+use super::{Project, absent};
+use crate::{Error, Remote, Repository};
+
+fn all_branches() -> [String; 1] {
+    ["refs/heads/*:refs/heads/*".to_owned()]
+}
+
+/// A remote on loopback, and the socket that stands behind it.
+fn http_remote() -> (Remote, TcpListener) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/kernels.git", listener.local_addr().unwrap());
+    (Remote { url, token: Some("s3cret".into()) }, listener)
+}
+
+#[test]
+fn fetching_follows_force_pushes_and_deleted_branches() {
+    let project = Project::with(&[("a.c", "")]);
+    project.branch("fix", &[]);
+    let mirror = project.mirror("mirror");
+    project.git(&["commit", "-q", "--amend", "-m", "Rewritten"]);
+    project.git(&["branch", "-q", "-m", "fix", "fix/again"]);
+
+    mirror.fetch(&project.remote(), &all_branches()).unwrap();
+    let tips = ["fix/again", "main"].map(|name| (name.to_owned(), project.sha(name)));
+    assert_eq!(mirror.branches().unwrap(), tips);
+    assert_eq!(mirror.remote_default_branch(&project.remote()).unwrap().unwrap(), "main");
+}
+
+#[test]
+fn what_the_remote_lacks_is_told_from_a_remote_that_is_not_there() {
+    let project = Project::with(&[]);
+    let mirror = project.mirror("mirror");
+    for refspec in ["refs/heads/gone".to_owned(), absent().to_string(), "main\n+refs/*:refs/*".to_owned()] {
+        let fetched = mirror.fetch(&project.remote(), &[refspec]);
+        assert!(matches!(fetched, Err(Error::NotOnRemote(_))), "{fetched:?}");
+    }
+    let nowhere = Remote { url: format!("{}-moved", project.remote().url), token: None };
+    assert!(matches!(mirror.fetch(&nowhere, &all_branches()), Err(Error::Failed { .. })));
+}
+
+#[test]
+fn a_pinned_commit_outlives_its_branch() {
+    let project = Project::with(&[]);
+    let (mirror, commit) = (project.mirror("mirror"), project.branch("change", &[("a.c", "")]));
+    mirror.fetch(&project.remote(), &[format!("{commit}:{}", Repository::pin_ref(&commit))]).unwrap();
+    let collected = || {
+        mirror.tidy().unwrap();
+        mirror.git("gc").args(["--quiet", "--prune=now"]).run().unwrap();
+        mirror.resolve(commit.as_str()).unwrap().is_none()
+    };
+    assert!(!collected());
+    mirror.unpin(&commit).unwrap();
+    assert!(collected());
+}
+
+#[test]
+fn a_lock_left_by_a_killed_git_does_not_stop_a_mirror() {
+    let project = Project::with(&[]);
+    let (mirror, tip) = (project.mirror("mirror"), project.commit(&[]));
+    let lock = File::create(mirror.git_dir().join("refs/heads/main.lock")).unwrap();
+    lock.set_modified(SystemTime::now() - Duration::from_secs(60)).unwrap();
+    mirror.fetch(&project.remote(), &all_branches()).unwrap();
+    assert_eq!(mirror.resolve("main").unwrap(), Some(tip));
+}
+
+#[test]
+fn a_push_makes_a_branch_and_rewinds_none_unless_forced() {
+    let project = Project::with(&[]);
+    let (first, second, mirror) = (project.sha("main"), project.commit(&[]), project.mirror("mirror"));
+    let push = |refspec: String| mirror.push(&project.remote(), &format!("{refspec}:refs/heads/picks"));
+    push(second.to_string()).unwrap();
+    assert!(push(first.to_string()).is_err());
+    assert_eq!(project.sha("picks"), second);
+    push(format!("+{first}")).unwrap();
+    assert_eq!(project.sha("picks"), first);
+}
+
+#[test]
+fn the_token_goes_with_the_first_request_and_into_no_message() {
+    let (project, (remote, listener)) = (Project::with(&[]), http_remote());
+    let server = std::thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        let lines = BufReader::new(&stream).lines().map(Result::unwrap);
+        let request: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+        let head = "HTTP/1.1 403 Forbidden\r\nContent-Type: text/plain\r\nConnection: close";
+        write!(stream, "{head}\r\n\r\ns3cret has expired\n").unwrap();
+        request
+    });
+    let refusal = project.mirror("mirror").fetch(&remote, &all_branches()).unwrap_err().to_string();
+    assert!(refusal.contains("*** has expired"), "{refusal}");
+    assert!(server.join().unwrap().contains(&"Authorization: Basic eC1hY2Nlc3MtdG9rZW46czNjcmV0".to_owned()));
+
+    let with_password = Remote { url: remote.url.replace("//", "//me:s3cret@"), token: None };
+    assert_eq!(with_password.public_url(), remote.url);
+    assert!(!format!("{with_password:?} {remote:?}").contains("s3cret"));
+}
+
+#[test]
+fn a_remote_that_never_answers_is_given_up_on_with_its_helpers() {
+    let (project, (remote, listener)) = (Project::with(&[]), http_remote());
+    let fetched = project.mirror("mirror").fetch_within(&remote, &all_branches(), Duration::from_millis(300));
+    assert!(matches!(fetched, Err(Error::TimedOut { .. })), "{fetched:?}");
+    listener.set_nonblocking(true).unwrap();
+    if let Ok((mut stream, _)) = listener.accept() {
+        stream.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
+        stream.read_to_end(&mut Vec::new()).expect("the helper that held the connection has ended");
+    }
+}

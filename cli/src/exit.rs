@@ -2,6 +2,10 @@
 
 use std::process::ExitCode;
 
+use weft_protocol::{ClientError, RunStatus};
+
+use crate::output::{self, Lines, style};
+
 /// The answer of a command that did its work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {
@@ -9,6 +13,16 @@ pub(crate) enum Exit {
     /// Failed, in conflict, or not ready.
     No,
     Inconclusive,
+}
+
+impl From<RunStatus> for Exit {
+    fn from(status: RunStatus) -> Self {
+        match status {
+            RunStatus::Passed => Self::Yes,
+            RunStatus::Failed => Self::No,
+            RunStatus::Cancelled | RunStatus::Running | RunStatus::AwaitingApproval => Self::Inconclusive,
+        }
+    }
 }
 
 /// Why a command could not do its work.
@@ -28,7 +42,19 @@ impl Failure {
 
 impl<E: Into<anyhow::Error>> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self::Unknown(error.into())
+        let error = error.into();
+        match error.downcast_ref() {
+            Some(ClientError::Address(_)) => Self::Usage(error),
+            Some(ClientError::Refused { status, .. }) if matches!(status.as_u16(), 400 | 404 | 413 | 422) => {
+                Self::Usage(error)
+            }
+            Some(ClientError::Unreachable(cause)) => Self::Unknown(anyhow::anyhow!(
+                "no answer from the Weft server{}: {}; check that it is running, and WEFT_URL",
+                cause.url().map(|url| format!(" at {}", url.origin().ascii_serialization())).unwrap_or_default(),
+                error.root_cause()
+            )),
+            _ => Self::Unknown(error),
+        }
     }
 }
 
@@ -42,7 +68,7 @@ pub(crate) fn conclude(outcome: Result<Exit, Failure>) -> ExitCode {
         Err(Failure::Unknown(error)) => (3, Some(error)),
     };
     if let Some(error) = error {
-        anstream::eprintln!("error: {error:#}");
+        output::note(format_args!("{} {}", style::paint(style::BAD, "error:"), Lines(&format!("{error:#}"))));
     }
     ExitCode::from(code)
 }

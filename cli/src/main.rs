@@ -1,7 +1,13 @@
 //! The `weft` binary: arguments, terminal output and exit codes.
 
 mod commands;
+mod connection;
 mod exit;
+mod interrupts;
+mod logging;
+mod output;
+mod progress;
+mod settings;
 
 use std::process::ExitCode;
 
@@ -9,20 +15,26 @@ use clap::Parser;
 
 /// A CI matrix orchestrator for GPU codebases
 #[derive(Parser)]
-#[command(name = "weft", version)]
+#[command(name = "weft", version, max_term_width = 120, after_help = "\
+Exit codes: 0 yes, 1 no, 2 bad usage or a bad pipeline, 3 could not find out.
+
+Examples:
+  weft demo      the whole system on this machine
+  weft init      write a pipeline for this repository
+  weft plan      see what your change would run")]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: commands::Command,
 }
 
-#[derive(clap::Subcommand)]
-enum Command {
-    Completions(commands::completions::Args),
-}
-
-#[tokio::main]
-async fn main() -> ExitCode {
-    exit::conclude(match Cli::parse().command {
-        Command::Completions(args) => commands::completions::run(args).await,
-    })
+fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    // An error only means that a provider is there already.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    exit::conclude(tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(command.run());
+        // Dropping the runtime would wait for any blocking call in flight, such as a long fetch.
+        runtime.shutdown_background();
+        outcome
+    }))
 }

@@ -1,10 +1,9 @@
 //! `weft completions`.
 
-use std::io::Write;
-
 use clap::CommandFactory;
 
 use crate::exit::{Exit, Failure};
+use crate::output;
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
@@ -17,6 +16,6 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut crate::Cli::command(), "weft", &mut script);
-    std::io::stdout().write_all(&script)?;
+    output::print(String::from_utf8_lossy(&script))?;
     Ok(Exit::Yes)
 }

@@ -1,3 +1,109 @@
-//! One module for each command.
+//! One module for each command, with its `Args` and its `run`.
 
-pub(crate) mod completions;
+use crate::exit::{Exit, Failure};
+
+macro_rules! commands {
+    ($($variant:ident => $module:ident,)*) => {
+        #[derive(clap::Subcommand)]
+        pub(crate) enum Command {
+            $($variant(Box<$module::Args>),)*
+        }
+
+        impl Command {
+            pub(crate) async fn run(self) -> Result<Exit, Failure> {
+                match self {
+                    $(Self::$variant(args) => Box::pin($module::run(*args)).await,)*
+                }
+            }
+        }
+    };
+}
+
+mod approve;
+mod artifacts;
+mod audit;
+mod cancel;
+mod completions;
+mod login;
+mod logout;
+mod logs;
+mod repo;
+mod retry;
+mod run;
+mod runners;
+mod runs;
+mod secret;
+mod server;
+mod show;
+mod token;
+mod waive;
+
+// In the order that the help lists them.
+commands! {
+    Server => server,
+    Login => login,
+    Logout => logout,
+    Repo => repo,
+    Token => token,
+    Secret => secret,
+    Audit => audit,
+    Runners => runners,
+    Run => run,
+    Runs => runs,
+    Show => show,
+    Logs => logs,
+    Artifacts => artifacts,
+    Retry => retry,
+    Cancel => cancel,
+    Approve => approve,
+    Waive => waive,
+    Completions => completions,
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{CommandFactory, Parser};
+
+    use crate::Cli;
+
+    fn all(command: &clap::Command, path: String) -> Vec<(String, &clap::Command)> {
+        let shown = command.get_subcommands().filter(|sub| !sub.is_hide_set());
+        let below: Vec<_> = shown.flat_map(|sub| all(sub, format!("{path} {}", sub.get_name()))).collect();
+        [(path, command)].into_iter().chain(below).collect()
+    }
+
+    /// The words of each `weft` command in a line of shell, less what follows two spaces: a comment.
+    fn invocations(line: &str) -> Vec<Vec<String>> {
+        let words = shlex::split(line.trim().split("  ").next().unwrap_or_default()).unwrap_or_default();
+        let commands = words.split(|word| ["|", "<", ">", ">>", "&&"].contains(&word.as_str()));
+        let from_weft = commands.map(|words| words.iter().skip_while(|word| *word != "weft").cloned().collect());
+        from_weft.filter(|words: &Vec<String>| !words.is_empty()).collect()
+    }
+
+    #[test]
+    fn the_help_of_every_command_has_an_example_that_parses() {
+        Cli::command().debug_assert();
+        for (path, command) in all(&Cli::command(), "weft".into()) {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default().replace("\\\n", " ");
+            let (_, examples) = help.split_once("Example").unwrap_or_else(|| panic!("`{path}` has no example"));
+            let examples: Vec<_> = examples.lines().flat_map(invocations).collect();
+            assert!(examples.iter().any(|words| words.join(" ").starts_with(&path)), "no example shows `{path}`");
+            for words in examples {
+                if let Err(error) = Cli::try_parse_from(&words) {
+                    panic!("`{}` does not parse: {error}", words.join(" "));
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn every_flag_of_a_service_has_a_variable() {
+        let cli = Cli::command();
+        for service in cli.get_subcommands().filter(|command| ["server", "worker"].contains(&command.get_name())) {
+            for flag in service.get_arguments().filter(|flag| !flag.is_hide_set()) {
+                let variable = flag.get_env().and_then(|name| name.to_str()).unwrap_or_default();
+                assert!(variable.starts_with("WEFT_"), "`weft {}` has no variable for {flag:?}", service.get_name());
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! `weft repo`.
+
+use std::path::{Path, PathBuf};
+
+use weft_pipelines::Pipeline;
+use weft_protocol::{AddRepo, Repo, RepoName, StoredPipeline};
+
+use crate::connection::Connection;
+use crate::exit::{Exit, Failure};
+use crate::output::{self, Format, Table, Text};
+use crate::settings;
+
+/// Add, list or remove the repositories that the server tests
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  weft repo add acme/kernels\n  weft repo list")]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    server: Connection,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Add a repository, or change the given settings of one. Its present branches start no run
+    #[command(after_help = "\
+Examples:
+  weft repo add acme/kernels --public
+  weft repo add acme/kernels --git-url https://git.example.com/kernels.git
+  weft repo add acme/kernels --pipeline old.weft.yml --branch 'rel-1.*'")]
+    Add(Add),
+    /// List the repositories
+    #[command(after_help = "Example:\n  weft repo list --json")]
+    List,
+    /// Stop testing a repository and cancel its runs. Its history stays
+    #[command(after_help = "Example:\n  weft repo remove acme/kernels")]
+    Remove {
+        #[arg(value_name = "OWNER/NAME")]
+        name: RepoName,
+    },
+}
+
+#[derive(clap::Args)]
+struct Add {
+    #[arg(value_name = "OWNER/NAME")]
+    name: RepoName,
+    /// Fetch from this git remote, which the server must be able to reach; no GitHub is needed
+    #[arg(long, value_name = "URL")]
+    git_url: Option<String>,
+    /// Store a pipeline for the commits that hold none
+    #[arg(long, value_name = "FILE")]
+    pipeline: Option<PathBuf>,
+    /// The branches that the stored pipeline is for [default: all]
+    #[arg(long, value_name = "GLOB", requires = "pipeline")]
+    branch: Option<String>,
+    /// Let anyone read its dashboard
+    #[arg(long)]
+    public: bool,
+    /// Take --public back
+    #[arg(long, conflicts_with = "public")]
+    private: bool,
+}
+
+pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
+    let client = args.server.client()?;
+    match args.action {
+        Action::Add(add) => args.format.show(&client.add_repo(&request(add)?).await?, |repo| {
+            format!("Weft is testing {}. Try it with `weft run {} --repo {0}`.", repo.name, Text(&repo.default_branch))
+        })?,
+        Action::List => args.format.show(&client.repos().await?, |repos| table(repos))?,
+        Action::Remove { name } => {
+            client.remove_repo(&name).await?;
+            output::note(format_args!("Removed {name}."));
+        }
+    }
+    Ok(Exit::Yes)
+}
+
+fn request(add: Add) -> Result<AddRepo, Failure> {
+    let content = add.pipeline.as_deref().map(checked_pipeline).transpose()?;
+    Ok(AddRepo {
+        name: add.name,
+        git_url: add.git_url.map(from_anywhere),
+        public: (add.public || add.private).then_some(add.public),
+        pipeline: content.map(|content| StoredPipeline { branches: add.branch, content }),
+    })
+}
+
+/// The server checks it too, but could not name the file.
+fn checked_pipeline(path: &Path) -> Result<String, Failure> {
+    let content = settings::read_file(path, Pipeline::MAX_BYTES)?;
+    Pipeline::parse(&path.to_string_lossy(), content.as_bytes()).map_err(Failure::usage)?;
+    Ok(content)
+}
+
+/// A relative path would mean another folder to the server.
+fn from_anywhere(git_url: String) -> String {
+    let folder = Some(Path::new(&git_url)).filter(|path| path.is_relative()).and_then(|path| path.canonicalize().ok());
+    folder.and_then(|folder| folder.into_os_string().into_string().ok()).unwrap_or(git_url)
+}
+
+fn table(repos: &[Repo]) -> Table<5> {
+    let rows = repos.iter().map(|repo| {
+        let (host, dashboard) = (if repo.github { "GitHub" } else { "git" }, if repo.public { "public" } else { "private" });
+        [repo.name.as_str(), &repo.default_branch, host, dashboard, &repo.git_url].map(|text| Text(text).to_string())
+    });
+    let headings = ["REPOSITORY", "BRANCH", "HOST", "DASHBOARD", "URL"];
+    Table::of(headings, rows, "No repositories yet. Add one with `weft repo add OWNER/NAME`.")
+}

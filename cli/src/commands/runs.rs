@@ -1,0 +1,65 @@
+//! `weft runs`.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use weft_protocol::{PullNumber, RunFilter, RunId, RunStatus, RunSummary};
+
+use crate::connection::{Connection, RepoChoice};
+use crate::exit::{Exit, Failure};
+use crate::output::run::{status_style, subject, words};
+use crate::output::style::paint;
+use crate::output::{Format, Table, Text, ago};
+
+const STATUSES: [&str; 5] = ["awaiting_approval", "running", "passed", "failed", "cancelled"];
+
+/// List runs, newest first
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  weft runs --pr 12\n  weft runs --branch main --status failed -n 5")]
+pub(crate) struct Args {
+    /// Only those of this pull request
+    #[arg(long, value_name = "NUMBER")]
+    pr: Option<PullNumber>,
+    /// Only those on, or into, this branch
+    #[arg(long)]
+    branch: Option<String>,
+    /// Only those in this state
+    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(STATUSES).try_map(|word| word.parse::<RunStatus>()))]
+    status: Option<RunStatus>,
+    /// Only those older than this run
+    #[arg(long, value_name = "RUN")]
+    before: Option<RunId>,
+    /// How many
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=500))]
+    limit: u32,
+    /// Of every repository, as it is outside a clone
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    repo: RepoChoice,
+    #[command(flatten)]
+    server: Connection,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
+    let Args { pr, branch, status, before, limit, .. } = args;
+    let repo = if args.all { None } else { args.repo.find() };
+    let name_repos = repo.is_none();
+    let runs = args.server.client()?.runs(&RunFilter { repo, pr, branch, status, before, limit: Some(limit) }).await?;
+    args.format.show(&runs, |runs| {
+        let rows = runs.iter().map(|run| row(run, name_repos));
+        Table::of(["RUN", "STATUS", "OF", "COMMIT", "STARTED", "TITLE"], rows, "No such runs.")
+    })?;
+    Ok(Exit::Yes)
+}
+
+fn row(run: &RunSummary, name_repo: bool) -> [String; 6] {
+    [
+        run.id.to_string(),
+        paint(status_style(run.status), words(run.status)),
+        if name_repo { format!("{} {}", run.repo, subject(run)) } else { subject(run) },
+        format!("{:.10}", run.commit.as_str()),
+        ago(run.created_at),
+        console::truncate_str(&Text(&run.title).to_string(), 60, "…").into_owned(),
+    ]
+}

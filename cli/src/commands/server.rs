@@ -1,0 +1,133 @@
+//! `weft server`.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use humantime::parse_duration;
+use secrecy::ExposeSecret;
+use url::Url;
+use weft_server::{Config, Server};
+
+use crate::exit::{Exit, Failure};
+use crate::interrupts::Interrupts;
+use crate::logging::Logging;
+use crate::output;
+use crate::settings::{self, secret};
+
+/// Run a server: webhooks, scheduling, the API and the dashboard
+#[derive(clap::Args)]
+#[command(after_help = "\
+Secrets come from variables. With _FILE added to its name, a variable names a file that holds the secret.
+  WEFT_DATABASE_URL         postgres://USER:PASSWORD@HOST/DATABASE [default: a private Postgres in the data folder]
+  WEFT_DATABASE_DIRECT_URL  the same database, where the first URL names a transaction pooler
+  WEFT_ADMIN_TOKEN          [default: made at the first start, and shown once]
+  WEFT_SECRET_KEY           encrypts stored secrets [default: a file in the data folder]
+  WEFT_WEBHOOK_SECRET       what GitHub signs webhooks with
+  WEFT_GITHUB_TOKEN         a token for GitHub; or WEFT_GITHUB_APP_KEY, with --github-app-id
+
+Example:
+  weft server --listen 0.0.0.0:8080 --public-url https://weft.example.com --data-dir /var/lib/weft")]
+pub(crate) struct Args {
+    /// The address to listen on
+    #[arg(long, env = "WEFT_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:8080", value_parser = address)]
+    listen: SocketAddr,
+    /// The folder for mirrors, logs, artifacts and the private Postgres [default: ~/.local/share/weft/server]
+    #[arg(long, env = "WEFT_DATA_DIR", value_name = "FOLDER")]
+    data_dir: Option<PathBuf>,
+    /// The address in links [default: the one listened on]
+    #[arg(long, env = "WEFT_PUBLIC_URL", value_name = "URL", value_parser = web_address)]
+    public_url: Option<String>,
+    /// Keep logs and artifacts in S3, as the AWS_ variables say [default: in the data folder]
+    #[arg(long, env = "WEFT_BLOB_URL", value_name = "s3://BUCKET/PREFIX")]
+    blob_url: Option<String>,
+    /// The most connections to keep open to the database
+    #[arg(long, env = "WEFT_DATABASE_CONNECTIONS", value_name = "N", default_value_t = 16)]
+    #[arg(value_parser = clap::value_parser!(u32).range(2..=1000))]
+    database_connections: u32,
+    /// How long a worker may be silent before its cells run elsewhere
+    #[arg(long, env = "WEFT_LEASE", value_name = "TIME", default_value = "60s", value_parser = parse_duration)]
+    lease: Duration,
+    /// How long a cell waits while no runner that could take it is online
+    #[arg(long, env = "WEFT_NO_RUNNER_TIMEOUT", value_name = "TIME", default_value = "15m", value_parser = parse_duration)]
+    no_runner_timeout: Duration,
+    /// How often to look for pushes and pull requests whose webhooks never came
+    #[arg(long, env = "WEFT_RECONCILE", value_name = "TIME", default_value = "5m", value_parser = parse_duration)]
+    reconcile: Duration,
+    /// The API of a GitHub Enterprise Server, such as https://github.example.com/api/v3
+    #[arg(long, env = "WEFT_GITHUB_API_URL", value_name = "URL", value_parser = web_address)]
+    github_api_url: Option<String>,
+    /// The GitHub App to act as
+    #[arg(long, env = "WEFT_GITHUB_APP_ID", value_name = "ID")]
+    github_app_id: Option<u64>,
+    #[command(flatten)]
+    logging: Logging,
+}
+
+pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
+    let config = configure(&args)?;
+    args.logging.start();
+    raise_open_files_limit();
+    let mut interrupts = Interrupts::listen()?;
+    let server = tokio::select! {
+        server = Server::start(config) => server?,
+        () = interrupts.next() => return Ok(Exit::Yes),
+    };
+    tracing::info!(address = %server.address(), "Weft is serving {}", server.url());
+    if let Some(token) = server.made_admin_token() {
+        let (token, url) = (token.expose_secret(), server.url());
+        output::line(format_args!("The admin token, shown only this once: {token}\nUse it with `weft login {url}`."))?;
+    }
+    interrupts.next().await;
+    tracing::info!("stopping; running jobs carry on");
+    tokio::select! {
+        () = server.stop() => {}
+        () = interrupts.next() => tracing::warn!("stopping at once"),
+    }
+    Ok(Exit::Yes)
+}
+
+fn configure(args: &Args) -> Result<Config, Failure> {
+    let mut config = Config::new(args.data_dir.clone().map_or_else(|| settings::data_home("server"), Ok)?);
+    config.listen = args.listen;
+    config.public_url = args.public_url.clone();
+    config.blob_url = args.blob_url.clone();
+    config.database_url = secret("WEFT_DATABASE_URL")?;
+    config.database_direct_url = secret("WEFT_DATABASE_DIRECT_URL")?;
+    config.database_connections = args.database_connections;
+    config.admin_token = secret("WEFT_ADMIN_TOKEN")?;
+    config.secret_key = secret("WEFT_SECRET_KEY")?;
+    config.lease = args.lease;
+    config.no_runner_timeout = args.no_runner_timeout;
+    config.reconcile = args.reconcile;
+    config.github.api_url = args.github_api_url.clone();
+    config.github.webhook_secret = secret("WEFT_WEBHOOK_SECRET")?;
+    config.github.token = secret("WEFT_GITHUB_TOKEN")?;
+    config.github.app_id = args.github_app_id;
+    config.github.app_key = secret("WEFT_GITHUB_APP_KEY")?;
+    config.check().map_err(Failure::usage)?;
+    Ok(config)
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let found = text.trim().to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
+    found.ok_or_else(|| "write it like 127.0.0.1:8080, or 0.0.0.0:8080 for every interface".to_owned())
+}
+
+fn web_address(text: &str) -> Result<String, String> {
+    match Url::parse(text.trim()) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url.as_str().trim_end_matches('/').to_owned()),
+        _ => Err("write it like https://HOST".to_owned()),
+    }
+}
+
+/// Each runner holds connections open, and the usual soft limit is 1,024.
+fn raise_open_files_limit() {
+    use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
+
+    const ENOUGH: u64 = 65_536;
+    let raise = |(soft, hard): (u64, u64)| setrlimit(RLIMIT_NOFILE, soft.max(hard.min(ENOUGH)), hard);
+    if let Err(error) = getrlimit(RLIMIT_NOFILE).and_then(raise) {
+        tracing::warn!("cannot raise the limit on open files: {error}");
+    }
+}

@@ -1,0 +1,155 @@
+//! A run, for a terminal.
+
+use std::fmt;
+
+use anstyle::Style;
+use weft_protocol::{CellStatus, Changed, Run, RunCell, RunStatus, RunSummary};
+
+use super::grid::{Grid, Mark};
+use super::style::{BAD, BOLD, BUSY, DIM, GOOD, WARN, paint};
+use super::{Lines, Table, Text, count, span};
+
+/// Beyond this, the grid says enough.
+const MOST_EXPLAINED: usize = 20;
+
+/// The summary sentence, the grid, and why each cell that has not passed stands as it does.
+pub(crate) struct Report<'a>(pub &'a Run);
+
+impl fmt::Display for Report<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Run { head, problem, cells, notes, .. } = self.0;
+        let title = format!("Run {}, {}", head.id, head.repo);
+        writeln!(f, "{}: {} at {:.10}  {}", paint(BOLD, title), subject(head), head.commit.as_str(), Text(&head.title))?;
+        writeln!(f, "{} {}", paint(status_style(head.status), format!("[{}]", words(head.status))), Text(&head.summary))?;
+        if let Some(problem) = problem.as_deref().filter(|problem| !head.summary.contains(problem)) {
+            writeln!(f, "\n{}", Lines(problem))?;
+        }
+        if !cells.is_empty() {
+            write_grid(f, self.0)?;
+            write_reasons(f, self.0)?;
+        }
+        let attempts = cells.iter().flat_map(|cell| cell.attempts.last());
+        if attempts.clone().any(|attempt| attempt.declared && !attempt.gpus.is_empty()) {
+            writeln!(f, "\n{}", paint(DIM, "Some of these GPUs were declared by their runner, not detected."))?;
+        }
+        for warning in &notes.warnings {
+            writeln!(f, "{} {}", paint(WARN, "warning:"), Text(warning))?;
+        }
+        Ok(())
+    }
+}
+
+fn write_grid(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
+    let mut grid = Grid::new();
+    for cell in &run.cells {
+        grid.add(&cell.cell.job, &cell.cell.archs, mark(cell.status));
+    }
+    for skipped in &run.notes.skipped {
+        grid.add(&skipped.job, &skipped.archs, Mark { symbol: '·', style: DIM });
+    }
+    let legend = run.head.counts.iter().map(|(status, number)| {
+        let Mark { symbol, style } = mark(*status);
+        format!("{} {number} {}", paint(style, symbol), words(status))
+    });
+    let skipped = Some(run.notes.skipped.len()).filter(|number| *number > 0);
+    let legend: Vec<_> = legend.chain(skipped.map(|number| format!("{} {number} skipped", paint(DIM, '·')))).collect();
+    writeln!(f, "\n{}\n{}", grid.to_string().trim_end(), legend.join("   "))
+}
+
+fn write_reasons(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
+    let mut notable: Vec<_> = run.cells.iter().filter(|cell| urgency(cell.status).is_some()).collect();
+    notable.sort_by_key(|cell| urgency(cell.status));
+    if !notable.is_empty() {
+        writeln!(f)?;
+    }
+    for RunCell { cell, status, .. } in notable.iter().take(MOST_EXPLAINED) {
+        let Mark { symbol, style } = mark(*status);
+        let optional = if cell.required { "" } else { " (optional)" };
+        writeln!(f, "{} {}{optional}: {}", paint(style, symbol), Text(cell.id.as_str()), Text(&cell.why))?;
+    }
+    if let Some(more) = notable.len().checked_sub(MOST_EXPLAINED).filter(|more| *more > 0) {
+        writeln!(f, "and {more} more; see `weft show {} --cells`", run.head.id)?;
+    }
+    if let Some(failed) = notable.iter().find(|cell| cell.status.is_script_failure()) {
+        let id = shlex::try_quote(failed.cell.id.as_str()).unwrap_or_default();
+        writeln!(f, "{}", paint(DIM, format!("Its output: weft logs {} {}", run.head.id, Text(&id))))?;
+    }
+    Ok(())
+}
+
+/// Causes come before their effects. Cells that need no explanation have none.
+fn urgency(status: CellStatus) -> Option<u8> {
+    match status {
+        CellStatus::Failed | CellStatus::TimedOut => Some(0),
+        CellStatus::Errored | CellStatus::NoRunner => Some(1),
+        CellStatus::Waived | CellStatus::Queued => Some(2),
+        CellStatus::Blocked => Some(3),
+        CellStatus::Passed | CellStatus::Running | CellStatus::Waiting | CellStatus::Cancelled => None,
+    }
+}
+
+/// Every cell, skipped ones too, with its reason.
+pub(crate) fn cell_table(run: &Run) -> Table<5> {
+    let planned = run.cells.iter().map(|RunCell { cell, status, attempts, .. }| {
+        let latest = attempts.last();
+        let runner = latest.map(|attempt| format!("{}{}", Text(&attempt.runner), declared(attempt.declared)));
+        let took = latest.and_then(|attempt| Some(span(attempt.finished_at? - attempt.started_at)));
+        let (id, status) = (Text(cell.id.as_str()).to_string(), paint(mark(*status).style, words(status)));
+        [id, status, runner.unwrap_or_default(), took.unwrap_or_default(), Text(&cell.why).to_string()]
+    });
+    let skipped = run.notes.skipped.iter().map(|cell| {
+        let (id, why) = (Text(cell.id.as_str()).to_string(), Text(&cell.why).to_string());
+        [id, paint(DIM, words(cell.kind)), String::new(), String::new(), why]
+    });
+    Table::of(["CELL", "STATUS", "RUNNER", "TOOK", "WHY"], planned.chain(skipped), "It has no cells.")
+}
+
+pub(crate) fn declared(declared: bool) -> &'static str {
+    if declared { " (declared)" } else { "" }
+}
+
+/// "#12 into main", "push of main".
+pub(crate) fn subject(run: &RunSummary) -> String {
+    match run.pr {
+        Some(pr) if run.event.gates() => format!("#{pr} into {}", Text(&run.branch)),
+        _ => format!("{} on {}", words(run.event), Text(&run.branch)),
+    }
+}
+
+/// "Retrying 2 cells of run 7:", and then each.
+pub(crate) fn changed(verb: &str, changed: &Changed) -> String {
+    let cells: String = changed.cells.iter().map(|cell| format!("\n  {}", Text(cell.as_str()))).collect();
+    format!("{verb} {} of run {}{cells}", count(changed.cells.len(), "cell"), changed.run)
+}
+
+/// A state's name with spaces for its underscores.
+pub(crate) fn words(state: impl fmt::Display) -> String {
+    state.to_string().replace('_', " ")
+}
+
+pub(crate) fn status_style(status: RunStatus) -> Style {
+    match status {
+        RunStatus::Passed => GOOD,
+        RunStatus::Failed => BAD,
+        RunStatus::Running => BUSY,
+        RunStatus::AwaitingApproval => WARN,
+        RunStatus::Cancelled => DIM,
+    }
+}
+
+fn mark(status: CellStatus) -> Mark {
+    let (symbol, style) = match status {
+        CellStatus::Waiting => ('…', DIM),
+        CellStatus::Queued => ('○', BUSY),
+        CellStatus::Running => ('●', BUSY),
+        CellStatus::Passed => ('✓', GOOD),
+        CellStatus::Failed => ('✗', BAD),
+        CellStatus::TimedOut => ('T', BAD),
+        CellStatus::Errored => ('!', WARN),
+        CellStatus::NoRunner => ('?', WARN),
+        CellStatus::Blocked => ('⊘', DIM),
+        CellStatus::Cancelled => ('-', DIM),
+        CellStatus::Waived => ('W', WARN),
+    };
+    Mark { symbol, style }
+}

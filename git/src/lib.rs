@@ -8,6 +8,7 @@ mod locks;
 mod merge;
 mod objects;
 mod pack;
+pub mod pick;
 mod pipeline_file;
 mod remote;
 mod repository;

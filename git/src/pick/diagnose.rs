@@ -1,0 +1,125 @@
+//! Applies a batch in merge order and explains each pick.
+
+use std::time::{Duration, Instant};
+
+use super::apply::Head;
+use super::choose::Unit;
+use super::log::Commit;
+use super::{Batch, Choice, FollowUp, FollowUpKind, Pick, PickError, PickStatus, Picker, Result, Step};
+use crate::Sha;
+
+/// For all of a batch's searches for prerequisites.
+const SEARCH_TIME: Duration = Duration::from_secs(30);
+
+/// A pick that has been tried.
+pub(super) struct Tried {
+    pub(super) unit: Unit,
+    pub(super) pick: Pick,
+    /// The tree with it and the picks before it; conflicting ones are left out.
+    pub(super) tree: Sha,
+}
+
+impl Picker<'_> {
+    /// Applies the picks and says of each whether it is there already, what it conflicts with, and what it lacks.
+    pub fn diagnose(&self, choices: &[Choice]) -> Result<Batch> {
+        let base = Head::at(self.repository, &self.route.onto.commit)?;
+        let mut tried = self.try_all(&base.tree, self.choose(choices)?)?;
+        let deadline = Instant::now() + SEARCH_TIME;
+        for at in 0..tried.len() {
+            if tried[at].pick.status == PickStatus::Conflict {
+                let advice = self.prerequisites(&base.tree, &tried[..at], &tried[at], deadline)?;
+                (tried[at].pick.prerequisites, tried[at].pick.why) = (advice.commits, advice.why);
+            }
+        }
+        let applies = tried.iter().all(|tried| tried.pick.status != PickStatus::Conflict);
+        let (head, steps) = if applies { self.commit_all(&base, &tried)? } else { (base.clone(), Vec::new()) };
+        let (commit, tree) = applies.then_some((head.commit, head.tree)).unzip();
+        Ok(Batch { base: base.commit, commit, tree, picks: self.with_follow_ups(tried, None), beyond: None, steps })
+    }
+
+    /// For each choice by itself: whether the branch has it, it applies, or it conflicts. Quick for a long list.
+    pub fn standing(&self, choices: &[Choice]) -> Result<Vec<Result<PickStatus>>> {
+        let tree = self.repository.tree(&self.route.onto.commit)?;
+        let status = |choice| {
+            let unit = self.find(choice)?;
+            match self.claim(&unit) {
+                Some(_) => Ok(PickStatus::AlreadyPicked),
+                None => Ok::<_, PickError>(self.try_one(&tree, unit)?.pick.status),
+            }
+        };
+        Ok(choices.iter().map(status).collect())
+    }
+
+    pub(super) fn try_all(&self, base: &Sha, units: Vec<Unit>) -> Result<Vec<Tried>> {
+        let mut tried: Vec<Tried> = Vec::new();
+        for unit in units {
+            tried.push(self.try_one(tried.last().map_or(base, |last| &last.tree), unit)?);
+        }
+        Ok(tried)
+    }
+
+    fn try_one(&self, tree: &Sha, unit: Unit) -> Result<Tried> {
+        let applied = self.applier.apply(tree, &unit)?;
+        let changes_nothing = applied.tree == *tree;
+        let (status, why, conflicts) = match (applied.conflicts, self.claim(&unit)) {
+            (Some(files), None) => (PickStatus::Conflict, String::new(), files),
+            (Some(_), Some(claim)) => (PickStatus::AlreadyPicked, claim, Vec::new()),
+            (None, claim) if changes_nothing => {
+                (PickStatus::AlreadyPicked, claim.unwrap_or_else(|| "applying it changes nothing".into()), Vec::new())
+            }
+            (None, Some(claim)) => (PickStatus::Applied, format!("{claim}, but not all of it is there"), Vec::new()),
+            (None, None) => (PickStatus::Applied, String::new(), Vec::new()),
+        };
+        let pick = Pick {
+            source: unit.source.clone(),
+            commits: unit.commits().map(|commit| commit.id.clone()).collect(),
+            status,
+            why,
+            conflicts,
+            prerequisites: Vec::new(),
+            follow_ups: Vec::new(),
+        };
+        Ok(Tried { unit, pick, tree: if status == PickStatus::Applied { applied.tree } else { tree.clone() } })
+    }
+
+    pub(super) fn commit_all(&self, base: &Head, tried: &[Tried]) -> Result<(Head, Vec<Step>)> {
+        let (mut head, mut steps) = (base.clone(), Vec::new());
+        for tried in tried.iter().filter(|tried| tried.pick.status == PickStatus::Applied) {
+            head = self.applier.commit(&head, &tried.unit, &tried.tree)?;
+            steps.push(Step { adds: tried.unit.source.clone(), commit: head.commit.clone() });
+        }
+        Ok((head, steps))
+    }
+
+    /// `by_hand` is a branch whose commits count as picked too.
+    pub(super) fn with_follow_ups(&self, tried: Vec<Tried>, by_hand: Option<&super::Branch>) -> Vec<Pick> {
+        let is_lacking = |commit: &Commit| {
+            let unit = Unit::of(commit);
+            !tried.iter().any(|tried| tried.pick.commits.contains(&commit.id))
+                && self.claim(&unit).is_none()
+                && by_hand.is_none_or(|branch| branch.carrier(&unit, &self.parts(&unit)).is_none())
+        };
+        let complete = |one: &Tried| Pick { follow_ups: self.follow_ups(&one.unit, &is_lacking), ..one.pick.clone() };
+        tried.iter().map(complete).collect()
+    }
+
+    fn follow_ups(&self, unit: &Unit, is_lacking: &impl Fn(&Commit) -> bool) -> Vec<FollowUp> {
+        let mut identity = unit.identity(self.route.project());
+        identity.commits.extend(self.parts(unit).into_iter().map(|part| &part.id));
+        let later = &self.source.commits()[self.source.position(&unit.last.id).map_or(0, |at| at + 1)..];
+        let mut found: Vec<FollowUp> = Vec::new();
+        for commit in later.iter().filter(|commit| commit.message.names(&identity)) {
+            let whole = self.source.whole_of(commit);
+            if !is_lacking(commit) || !is_lacking(whole) {
+                continue;
+            }
+            let kind = if commit.message.reverts(&identity) { FollowUpKind::Revert } else { FollowUpKind::Fix };
+            match found.iter_mut().find(|known| known.source.commit == whole.id) {
+                Some(known) if kind == FollowUpKind::Revert => known.kind = kind,
+                Some(_) => {}
+                None => found.push(FollowUp { source: whole.reference(), kind }),
+            }
+        }
+        found
+    }
+}

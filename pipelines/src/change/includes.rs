@@ -88,7 +88,7 @@ impl<'a> Tree<'a> {
             for name in [Some(path), (output != path).then_some(output)].into_iter().flatten() {
                 tree.by_name.entry(name.rsplit('/').next().unwrap_or(name)).or_default().push(tree.nodes.len());
             }
-            tree.nodes.push(Node { path, output, blob, is_source: role != Role::Text });
+            tree.nodes.push(Node { path, output, blob, is_source: paths::can_include(path, role) });
         }
         tree
     }

@@ -79,11 +79,11 @@ const fn extensions(kind: CodeKind) -> &'static str {
     }
 }
 
-fn among(list: &str, word: &str) -> bool {
+pub(crate) fn among(list: &str, word: &str) -> bool {
     list.split(' ').any(|item| item.eq_ignore_ascii_case(word))
 }
 
-fn file_name(path: &str) -> &str {
+pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
@@ -91,7 +91,7 @@ fn extension(path: &str) -> &str {
     file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
-fn in_folder(path: &str, names: &str) -> bool {
+pub(crate) fn in_folder(path: &str, names: &str) -> bool {
     path.rsplit('/').skip(1).any(|folder| among(names, folder))
 }
 
@@ -134,6 +134,11 @@ impl Role {
     pub(super) fn is_code(self) -> bool {
         !matches!(self, Self::Documentation | Self::Text | Self::Pipeline)
     }
+}
+
+/// Whether a file goes through the C preprocessor on its own, as sources and assembly do and data does not.
+pub(super) fn can_include(path: &str, role: Role) -> bool {
+    matches!(role, Role::Cpp | Role::Bare) || among("asm cuf ptx s", extension(generated(path)))
 }
 
 fn named_as_build_file(path: &str) -> Option<&'static str> {

@@ -1,6 +1,6 @@
 //! The format's globs, for paths, branches and names.
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 
 /// A list of path or branch globs. `*` stops at `/`, `**` does not, and `!` negates; the last match decides.
 #[derive(Clone, Debug, Default)]
@@ -21,14 +21,17 @@ impl Globs {
         let patterns: Vec<String> = patterns.into_iter().map(Into::into).collect();
         let mut set = GlobSetBuilder::new();
         for pattern in &patterns {
-            let glob = GlobBuilder::new(&translate(pattern)).literal_separator(true).backslash_escape(true).build();
-            set.add(glob.map_err(|error| InvalidGlob { pattern: pattern.clone(), cause: error.kind().to_string() })?);
+            set.add(glob(pattern)?);
         }
         let set = set.build().map_err(|_| InvalidGlob {
             pattern: patterns.first().cloned().unwrap_or_default(),
             cause: "its list is too complex; use fewer wildcards".to_owned(),
         })?;
         Ok(Self { patterns, set })
+    }
+
+    pub(crate) fn validate(pattern: &str) -> Result<(), InvalidGlob> {
+        glob(pattern).map(drop)
     }
 
     pub fn patterns(&self) -> &[String] {
@@ -65,6 +68,11 @@ impl PartialEq for Globs {
     fn eq(&self, other: &Self) -> bool {
         self.patterns == other.patterns
     }
+}
+
+fn glob(pattern: &str) -> Result<Glob, InvalidGlob> {
+    let glob = GlobBuilder::new(&translate(pattern)).literal_separator(true).backslash_escape(true).build();
+    glob.map_err(|error| InvalidGlob { pattern: pattern.to_owned(), cause: error.kind().to_string() })
 }
 
 /// Rewrites a pattern for globset, where `**` crosses folders only as a whole component.

@@ -9,15 +9,25 @@ pub mod text;
 
 mod cell;
 mod context;
+mod diagnostic;
+mod expand;
+mod lint;
 mod outcome;
+mod pipeline;
+mod planner;
+mod read;
 mod selector;
 mod vendor;
 mod version;
+mod yaml;
 
 pub use cell::{ArchFacts, Cell, CellId, Checkout, Image, Spec, Workaround};
 pub use change::{Code, CodeKind};
 pub use context::{Context, Event};
+pub use diagnostic::{Diagnostic, Diagnostics};
 pub use outcome::{Plan, SkipKind, Skipped};
+pub use pipeline::{Pipeline, Schedule};
+pub use planner::plan;
 pub use selector::{InvalidSelector, Selector};
 pub use vendor::{Cpu, Vendor};
 pub use version::{InvalidVersion, Version};

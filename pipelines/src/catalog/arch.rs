@@ -72,7 +72,8 @@ impl Arch {
 
     fn intel(text: &str) -> Option<Self> {
         let name = text.replace('-', "_");
-        let well_formed = (1..=32).contains(&name.len()) && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
+        let well_formed =
+            (1..=32).contains(&name.len()) && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
         well_formed.then(|| Self::new(Vendor::Intel, name, ""))
     }
 

@@ -23,7 +23,8 @@ fn every_spelling_gives_one_name() {
 
 #[test]
 fn a_chip_is_the_hardware_that_a_name_runs_on() {
-    let chips = ["sm_90a", "gfx90a:xnack+", "sm_101", "sm_130", "dg2_g10", "nvl_s"].map(|arch| chip(Vendor::Intel, arch));
+    let chips =
+        ["sm_90a", "gfx90a:xnack+", "sm_101", "sm_130", "dg2_g10", "nvl_s"].map(|arch| chip(Vendor::Intel, arch));
     assert_eq!(chips, ["sm_90", "gfx90a", "sm_110", "sm_130", "acm_g10", "nvl_s"]);
 }
 

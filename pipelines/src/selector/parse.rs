@@ -238,7 +238,9 @@ fn test(word: &str, key: &str, operator: Operator, value: &Value) -> Result<Test
                 sm => Ok(Test::Sm(sm.map(|sm| (sm / 10, Some(sm % 10))))),
             },
         },
-        _ if components.is_none() && !is_glob => Err(unknown(word, format!("compare with a version, as in `{key}>=7.0`"))),
+        _ if components.is_none() && !is_glob => {
+            Err(unknown(word, format!("compare with a version, as in `{key}>=7.0`")))
+        }
         _ => Ok(Vendor::from_toolkit_name(key).map_or(Test::Ptx, Test::Toolkit)),
     }
 }

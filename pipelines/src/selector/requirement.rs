@@ -33,7 +33,8 @@ impl Term {
             (Some(_), None) => false,
             // With no toolkit listed, nothing is known against the one that the runner has.
             (Some(vendor), Some(target)) => {
-                vendor == target.arch.vendor && (target.toolkit.is_some() || !matches!(test, Test::Toolkit(_) | Test::Ptx))
+                vendor == target.arch.vendor
+                    && (target.toolkit.is_some() || !matches!(test, Test::Toolkit(_) | Test::Ptx))
             }
         };
         !matches!(self.axis(subject), Axis::Absent) || self.tests.is_empty() || self.tests.iter().any(concerns)
@@ -41,7 +42,9 @@ impl Term {
 
     fn explain(&self, subject: &Subject<'_>) -> String {
         let minimum = match (&self.tests[..], subject.target, self.axis(subject)) {
-            ([test], Some(target), Axis::Absent) if !self.negated => minimum(test, self.operator(), &self.values[0], &target),
+            ([test], Some(target), Axis::Absent) if !self.negated => {
+                minimum(test, self.operator(), &self.values[0], &target)
+            }
             _ => None,
         };
         minimum.map_or_else(|| self.to_string(), |minimum| format!("{self} ({minimum})"))
@@ -50,8 +53,12 @@ impl Term {
 
 fn minimum(test: &Test, operator: Operator, value: &Value, target: &Target<'_>) -> Option<String> {
     match (test, operator) {
-        (Test::Sm(Some((major, minor))), Operator::AtLeast) => Some(format!("sm_{major}{} or higher", minor.unwrap_or(0))),
-        (Test::Toolkit(vendor), Operator::AtLeast) => Some(format!("{} {} or newer", vendor.toolkit_title(), value.text)),
+        (Test::Sm(Some((major, minor))), Operator::AtLeast) => {
+            Some(format!("sm_{major}{} or higher", minor.unwrap_or(0)))
+        }
+        (Test::Toolkit(vendor), Operator::AtLeast) => {
+            Some(format!("{} {} or newer", vendor.toolkit_title(), value.text))
+        }
         (Test::Ptx, Operator::AtLeast | Operator::Greater | Operator::Equal) => {
             let first = catalog::first_cuda_with(|ptx| value.admits_version(operator, ptx))?;
             Some(format!("CUDA {first}{}", if operator == Operator::Equal { "" } else { " or newer" }))

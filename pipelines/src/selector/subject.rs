@@ -44,6 +44,11 @@ pub(crate) enum Axis<'a> {
 
 pub(crate) trait Axes {
     fn axis(&self, name: &str) -> Axis<'_>;
+
+    /// Whether a value is still to be chosen, so that the id is not complete.
+    fn is_open(&self) -> bool {
+        false
+    }
 }
 
 impl Axes for () {

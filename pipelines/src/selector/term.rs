@@ -63,8 +63,13 @@ impl Term {
         let operator = self.operator();
         let holds = match self.axis(subject) {
             Axis::Open => return None,
+            Axis::Absent if subject.axes.is_open() && self.tests.iter().any(|test| matches!(test, Test::Id)) => {
+                return None;
+            }
             Axis::Is(found) => self.values.iter().any(|value| value.admits_text(operator, found)),
-            Axis::Absent => self.tests.iter().zip(&self.values).any(|(test, value)| test.holds(operator, value, subject)),
+            Axis::Absent => {
+                self.tests.iter().zip(&self.values).any(|(test, value)| test.holds(operator, value, subject))
+            }
         };
         Some(holds != self.negated)
     }
@@ -98,7 +103,8 @@ impl Operator {
 
 impl Value {
     fn globs(&self, found: &str) -> bool {
-        found == self.text || self.glob.as_ref().map_or_else(|| wildcard(&self.text, found), |glob| glob.is_match(found))
+        found == self.text
+            || self.glob.as_ref().map_or_else(|| wildcard(&self.text, found), |glob| glob.is_match(found))
     }
 
     fn admits_text(&self, operator: Operator, found: &str) -> bool {
@@ -127,13 +133,18 @@ impl Test {
     fn holds(&self, operator: Operator, value: &Value, subject: &Subject<'_>) -> bool {
         match self {
             Self::All => true,
-            Self::Id => value.globs(subject.id) || subject.id.rsplit_once("/shard=").is_some_and(|(id, shard)| {
-                !shard.contains('/') && value.globs(id)
-            }),
+            Self::Id => {
+                value.globs(subject.id)
+                    || subject
+                        .id
+                        .rsplit_once("/shard=")
+                        .is_some_and(|(id, shard)| !shard.contains('/') && value.globs(id))
+            }
             Self::Job => value.globs(subject.job),
             Self::Gpus => value.admits_number(operator, subject.gpus),
             _ => subject.target.is_some_and(|target| {
-                self.vendor().is_none_or(|vendor| vendor == target.arch.vendor) && self.holds_on(operator, value, &target)
+                self.vendor().is_none_or(|vendor| vendor == target.arch.vendor)
+                    && self.holds_on(operator, value, &target)
             }),
         }
     }

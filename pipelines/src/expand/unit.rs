@@ -1,0 +1,154 @@
+//! Targets, and cells before they are split into shards.
+
+use std::sync::Arc;
+
+use crate::pipeline::{Definition, Job, ListedArch, Need, Per, Settings, VendorTargets};
+use crate::selector::{self, Subject};
+use crate::{CellId, Selector, Version};
+
+/// An architecture and a toolkit, as indices into what the file lists.
+#[derive(Debug)]
+pub(crate) struct Target {
+    pub(crate) vendor: usize,
+    pub(crate) arch: usize,
+    pub(crate) toolkit: Option<usize>,
+    /// Why the compiler refuses the pair.
+    pub(crate) refusal: Option<String>,
+    pub(crate) newest: bool,
+    pub(crate) oldest: bool,
+}
+
+/// All the shards of a cell. Planning treats them as one.
+#[derive(Debug)]
+pub(crate) struct Unit {
+    pub(crate) job: usize,
+    pub(crate) id: String,
+    /// One, several for `per: toolkit`, or none for `per: run`.
+    pub(crate) targets: Vec<usize>,
+    /// Sorted by name.
+    pub(crate) axes: Vec<(Arc<str>, Arc<str>)>,
+    pub(crate) overrides: Vec<usize>,
+    pub(crate) gpus: u32,
+    pub(crate) shards: u32,
+    /// The units that answer each of its needs.
+    pub(crate) needs: Vec<Vec<usize>>,
+}
+
+impl Unit {
+    /// The axis's value, which is empty in a row that lacks it.
+    pub(crate) fn axis(&self, name: &str) -> &str {
+        self.axes.iter().find(|(axis, _)| &**axis == name).map_or("", |(_, value)| value)
+    }
+
+    /// The id of each shard, with `suffix` after it.
+    pub(crate) fn ids(&self, suffix: &str) -> Vec<CellId> {
+        match self.shards {
+            1 => vec![[&self.id, suffix].concat().into()],
+            shards => (1..=shards).map(|shard| format!("{}/shard={shard}{suffix}", self.id).into()).collect(),
+        }
+    }
+}
+
+/// By vendor, architecture and toolkit, each in the order listed.
+pub(super) fn targets(vendors: &[VendorTargets]) -> Vec<Target> {
+    let mut targets = Vec::new();
+    for (vendor, listed) in vendors.iter().enumerate() {
+        for (arch, ListedArch { arch: name, like, .. }) in listed.archs.iter().enumerate() {
+            if listed.toolkits.is_empty() {
+                targets.push(Target { vendor, arch, toolkit: None, refusal: None, newest: true, oldest: true });
+            }
+            let judged: Vec<_> = listed.toolkits.iter().map(|(_, it)| (it, name.refusal(like.as_ref(), it))).collect();
+            let compiling = judged.iter().filter(|(_, refusal)| refusal.is_none()).map(|(version, _)| *version);
+            let (newest, oldest) = (compiling.clone().max(), compiling.min());
+            targets.extend(judged.into_iter().enumerate().map(|(toolkit, (version, refusal))| Target {
+                vendor,
+                arch,
+                toolkit: Some(toolkit),
+                refusal,
+                newest: newest == Some(version),
+                oldest: oldest == Some(version),
+            }));
+        }
+    }
+    targets
+}
+
+impl Definition {
+    /// The groups of targets that a job has one cell for, before its matrix.
+    pub(crate) fn places(&self, per: Per) -> Vec<Vec<usize>> {
+        let mut all: Vec<usize> = (0..self.targets.len()).collect();
+        let toolkit = |target: &usize| (self.targets[*target].vendor, self.targets[*target].toolkit);
+        match per {
+            Per::Run => vec![Vec::new()],
+            Per::Target => all.into_iter().map(|target| vec![target]).collect(),
+            Per::Toolkit => {
+                all.sort_by_key(toolkit);
+                all.chunk_by(|a, b| toolkit(a) == toolkit(b)).map(<[usize]>::to_vec).collect()
+            }
+        }
+    }
+
+    /// A cell's id up to its axes.
+    pub(crate) fn id_stem(&self, job: &Job, place: &[usize]) -> String {
+        let Some(&target) = place.first() else { return job.name.clone() };
+        let vendor = self.vendor_of(target).vendor;
+        let arch = (job.per == Per::Target).then(|| self.arch_of(target).arch.name.as_str());
+        match (arch, self.toolkit_of(target)) {
+            (Some(arch), Some(toolkit)) => format!("{}/{arch}/{}-{toolkit}", job.name, vendor.toolkit_name()),
+            (None, Some(toolkit)) => format!("{}/{}-{toolkit}", job.name, vendor.toolkit_name()),
+            (arch, None) => format!("{}/{}", job.name, arch.unwrap_or(vendor.as_str())),
+        }
+    }
+
+    pub(crate) fn vendor_of(&self, target: usize) -> &VendorTargets {
+        &self.vendors[self.targets[target].vendor]
+    }
+
+    pub(crate) fn arch_of(&self, target: usize) -> &ListedArch {
+        &self.vendor_of(target).archs[self.targets[target].arch]
+    }
+
+    pub(crate) fn toolkit_of(&self, target: usize) -> Option<&Version> {
+        self.targets[target].toolkit.map(|toolkit| &self.vendor_of(target).toolkits[toolkit].1)
+    }
+
+    /// The job's settings, then those of the overrides that match.
+    pub(crate) fn layers<'a>(&'a self, unit: &Unit) -> impl DoubleEndedIterator<Item = &'a Settings> {
+        let job = &self.jobs[unit.job];
+        std::iter::once(&job.settings).chain(unit.overrides.iter().map(|layer| &job.overrides[*layer].settings))
+    }
+
+    /// What the last layer to set a key says.
+    pub(crate) fn setting<'a, T>(&'a self, unit: &Unit, key: impl Fn(&'a Settings) -> Option<T>) -> Option<T> {
+        self.layers(unit).rev().find_map(key)
+    }
+
+    pub(crate) fn needs_of(&self, unit: &Unit) -> &[Need] {
+        self.setting(unit, |settings| settings.needs.as_deref()).unwrap_or_default()
+    }
+
+    pub(crate) fn is_optional(&self, unit: &Unit) -> bool {
+        self.setting(unit, |settings| settings.optional).unwrap_or(false)
+    }
+
+    pub(crate) fn view(&self, target: usize) -> selector::Target<'_> {
+        let (listed, Target { newest, oldest, .. }) = (self.arch_of(target), &self.targets[target]);
+        let toolkit = self.toolkit_of(target);
+        selector::Target { arch: &listed.arch, like: listed.like.as_ref(), toolkit, newest: *newest, oldest: *oldest }
+    }
+
+    pub(crate) fn subject<'a>(&'a self, unit: &'a Unit, target: Option<usize>) -> Subject<'a> {
+        let target = target.map(|target| self.view(target));
+        Subject { id: &unit.id, job: &self.jobs[unit.job].name, gpus: unit.gpus, axes: &unit.axes, target }
+    }
+
+    /// Whether the selector matches the unit on one of these targets.
+    pub(crate) fn matches(&self, selector: &Selector, unit: &Unit, targets: &[usize]) -> bool {
+        each_or_none(targets).any(|target| selector.holds(&self.subject(unit, target)))
+    }
+}
+
+/// Each target, or just none for a cell that has no target.
+pub(crate) fn each_or_none(targets: &[usize]) -> impl Iterator<Item = Option<usize>> {
+    targets.iter().copied().map(Some).chain(targets.is_empty().then_some(None))
+}

@@ -1,0 +1,106 @@
+//! A job as the file defines it.
+
+use std::sync::Arc;
+
+use super::{Env, Template, WhenId};
+use crate::diagnostic::Mark;
+use crate::yaml::Node;
+use crate::{Checkout, Selector};
+
+#[derive(Debug)]
+pub(crate) struct Job {
+    pub(crate) name: String,
+    pub(crate) at: Mark,
+    pub(crate) source: Node,
+    pub(crate) per: Per,
+    pub(crate) only: Option<Selector>,
+    pub(crate) except: Option<Selector>,
+    /// A job with no `matrix` has one empty row.
+    pub(crate) rows: Vec<Row>,
+    pub(crate) settings: Settings,
+    pub(crate) overrides: Vec<Override>,
+    /// An error left its set of cells in doubt, so nothing should be concluded from them.
+    pub(crate) in_doubt: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Per {
+    Target,
+    Toolkit,
+    Run,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Row {
+    pub(crate) cells: Option<Selector>,
+    /// Sorted by name.
+    pub(crate) axes: Vec<(Arc<str>, Vec<Arc<str>>)>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Override {
+    pub(crate) cells: Selector,
+    pub(crate) settings: Settings,
+}
+
+/// The keys that an override may change. None means that this layer is silent.
+#[derive(Debug, Default)]
+pub(crate) struct Settings {
+    pub(crate) run: Option<Vec<Template>>,
+    pub(crate) shell: Option<Template>,
+    pub(crate) requires: Option<Selector>,
+    pub(crate) gpus: Option<u32>,
+    pub(crate) needs: Option<Vec<Need>>,
+    pub(crate) when: Option<WhenId>,
+    pub(crate) shards: Option<u32>,
+    pub(crate) runs_on: Vec<Template>,
+    pub(crate) os: Option<Template>,
+    pub(crate) cpu: Option<Template>,
+    pub(crate) image: Option<ImageTemplate>,
+    pub(crate) own_toolkit: Option<bool>,
+    pub(crate) env: Env,
+    pub(crate) secrets: Option<Vec<Template>>,
+    pub(crate) timeout_secs: Option<u64>,
+    pub(crate) silence_secs: Option<u64>,
+    pub(crate) retries: Option<u32>,
+    pub(crate) optional: Option<bool>,
+    pub(crate) artifacts: Option<Vec<Template>>,
+    pub(crate) reports: Option<Vec<Template>>,
+    pub(crate) cache: Option<Vec<Template>>,
+    pub(crate) checkout: Option<Option<Checkout>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Need {
+    pub(crate) at: Mark,
+    pub(crate) job: String,
+    /// Replaces the agreement on shared axes.
+    pub(crate) cells: Option<Selector>,
+}
+
+#[derive(Debug)]
+pub(crate) struct ImageTemplate {
+    pub(crate) name: Template,
+    pub(crate) options: Vec<Template>,
+}
+
+impl Row {
+    pub(crate) const MAX_VALUE_BYTES: usize = 200;
+}
+
+impl Job {
+    /// The job's own settings, then those of each override.
+    pub(crate) fn all_settings(&self) -> impl Iterator<Item = &Settings> {
+        std::iter::once(&self.settings).chain(self.overrides.iter().map(|layer| &layer.settings))
+    }
+
+    pub(crate) fn all_needs(&self) -> impl Iterator<Item = &Need> {
+        self.all_settings().flat_map(|settings| settings.needs.iter().flatten())
+    }
+}
+
+impl PartialEq for Need {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.job, &self.cells) == (&other.job, &other.cells)
+    }
+}

@@ -1,0 +1,132 @@
+//! What follows when a change edits the pipeline: redefined cells run, and the base branch's guards still hold.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::{Choices, Ground, Occasion, guard, ids_of, shards};
+use crate::change::Change;
+use crate::pipeline::Definition;
+use crate::text::some_of;
+use crate::{Cell, CellId, Context};
+
+/// The base branch's pipeline, as it sees the same change.
+pub(super) struct Base<'a> {
+    occasion: Occasion<'a>,
+    ground: Ground<'a>,
+}
+
+impl<'a> Base<'a> {
+    pub(super) fn new(definition: &'a Definition, change: &'a Change, context: &'a Context) -> Self {
+        let ground = Ground::new(definition, context, &mut Vec::new());
+        Self { occasion: Occasion::new(definition, change, context), ground }
+    }
+
+    pub(super) fn add_redefined(&self, choices: &mut Choices<'_>) {
+        let (head, before) = (choices.ground, by_id(&self.ground));
+        for unit in head.live() {
+            match before.get(head.definition.units[unit].id.as_str()) {
+                _ if choices.runs(unit) => {}
+                Some(&old) if self.is_same(old, head, unit) => {}
+                Some(_) => choices.add(unit, || "this change redefines the cell".to_owned()),
+                None => choices.add(unit, || "this change adds the cell to the pipeline".to_owned()),
+            }
+        }
+    }
+
+    /// The base's guarded cells, and their needs, for each architecture that the change's own guards leave out.
+    pub(super) fn enforce_guards(&self, head: &mut Choices<'_>, warnings: &mut Vec<String>) -> Vec<Cell> {
+        if !self.occasion.is_guarded() {
+            return Vec::new();
+        }
+        warnings.extend(self.edits_to_guards(head.ground));
+        let (ground, now) = (&self.ground, by_id(head.ground));
+        let mut own = Choices::new(ground);
+        guard::add(&self.occasion, &mut own);
+        let guarded = || head.ground.live().filter(|unit| head.units[*unit].guard.is_some());
+        let built: HashSet<&str> = guarded().flat_map(|unit| head.ground.archs(unit)).collect();
+        let is_guarded_now = |unit: usize| {
+            now.get(ground.definition.units[unit].id.as_str()).is_some_and(|same| head.units[*same].guard.is_some())
+        };
+        let mut lost = BTreeSet::new();
+        for unit in ground.live().filter(|unit| own.runs(*unit)).collect::<Vec<_>>() {
+            let mut missing: Vec<&str> = ground.archs(unit).filter(|arch| !built.contains(arch)).collect();
+            if ground.states[unit].targets.is_empty() && !is_guarded_now(unit) {
+                missing.push(&ground.definition.units[unit].id);
+            }
+            if missing.is_empty() {
+                own.units[unit].skip = Some(crate::SkipKind::NotSelected);
+            }
+            lost.extend(missing);
+        }
+        if !lost.is_empty() {
+            let lost = some_of(lost);
+            warnings.push(format!(
+                "this change takes {lost} out of a guard, so the base branch's guarded cells run as well"
+            ));
+        }
+        own.close();
+
+        let imported: Vec<usize> = ground.live().filter(|unit| own.runs(*unit)).collect();
+        let named = |unit: &usize| {
+            (*unit, ground.definition.units[*unit].ids(if is_guarded_now(*unit) { "/base" } else { "" }))
+        };
+        let ids: HashMap<usize, Vec<CellId>> = imported.iter().map(named).collect();
+        let mut cells = Vec::new();
+        for unit in imported {
+            let same = now.get(ground.definition.units[unit].id.as_str()).map(|same| &mut head.units[*same]);
+            if let Some(same) = same.filter(|same| same.guard.is_none()) {
+                same.replaced_by = Some(ids[&unit].clone());
+            }
+            let choice = &own.units[unit];
+            let why = format!("{} (as the base branch defines it)", choice.why);
+            let needs = ids_of(&ground.states[unit].needs, |need| &ids[&need]);
+            let cell = Cell { required: true, guard: choice.guard.clone(), ..ground.cell(unit, why, needs) };
+            cells.extend(shards(cell, &ids[&unit]));
+        }
+        cells
+    }
+
+    /// Warns whether or not a guard fires: a change to the pipeline alone can weaken it for the next one.
+    fn edits_to_guards(&self, head: &Ground<'_>) -> Vec<String> {
+        const ADVICE: &str = "review it: a guard stops accidents, not a script that lies";
+        let (old, new) = (self.ground.definition, head.definition);
+        let keys = ["guards", "code"].into_iter().filter(|key| old.source.get(key) != new.source.get(key));
+        let mut warnings: Vec<String> =
+            keys.map(|key| format!("this change edits `{key}`, and so the guards; {ADVICE}")).collect();
+        let now = by_id(head);
+        let sources: HashMap<&str, _> = new.jobs.iter().map(|job| (job.name.as_str(), &job.source)).collect();
+        let rewritten: Vec<bool> =
+            old.jobs.iter().map(|job| sources.get(job.name.as_str()) != Some(&&job.source)).collect();
+        for guard in &old.guards {
+            let edited = guard::covered(&self.ground, guard).into_iter().filter(|&unit| {
+                let same = now.get(old.units[unit].id.as_str());
+                rewritten[old.units[unit].job] || !same.is_some_and(|same| self.is_same(unit, head, *same))
+            });
+            let jobs: BTreeSet<&str> = edited.map(|unit| old.jobs[old.units[unit].job].name.as_str()).collect();
+            if !jobs.is_empty() {
+                let (title, jobs) = (guard.title(), some_of(jobs));
+                warnings
+                    .push(format!("this change edits or removes cells of a guarded job ({title}): {jobs}; {ADVICE}"));
+            }
+        }
+        warnings
+    }
+
+    /// Whether both can run, and would do the same work and be judged alike.
+    fn is_same(&self, old: usize, head: &Ground<'_>, new: usize) -> bool {
+        let outline = |ground: &Ground<'_>, index: usize| {
+            let unit = &ground.definition.units[index];
+            let cell = ground.cell(index, String::new(), Vec::new());
+            let expected: Vec<String> = cell.workarounds.into_iter().flat_map(|it| it.expect_failure).collect();
+            (cell.spec, expected, unit.shards, ground.definition.is_optional(unit))
+        };
+        let (before, after) = (self.ground.definition, head.definition);
+        self.ground.is_live(old)
+            && head.is_live(new)
+            && before.needs_of(&before.units[old]) == after.needs_of(&after.units[new])
+            && outline(&self.ground, old) == outline(head, new)
+    }
+}
+
+fn by_id<'a>(ground: &Ground<'a>) -> HashMap<&'a str, usize> {
+    ground.definition.units.iter().enumerate().map(|(index, unit)| (unit.id.as_str(), index)).collect()
+}

@@ -1,0 +1,150 @@
+//! Writes a unit out as a cell, with all that a runner needs.
+
+use std::fmt::Write;
+
+use super::{Ground, environment};
+use crate::cell::DEFAULT_TIMEOUT_SECS;
+use crate::pipeline::{Per, Placeholder, Settings, Template};
+use crate::text::some_of;
+use crate::{ArchFacts, Cell, CellId, Checkout, Image, SkipKind, Skipped, Spec, Workaround};
+
+impl Ground<'_> {
+    /// A required, unguarded cell that still lacks its id and shard.
+    pub(super) fn cell(&self, index: usize, why: String, needs: Vec<CellId>) -> Cell {
+        let (definition, state) = (self.definition, &self.states[index]);
+        let unit = &definition.units[index];
+        let (job, target) = (&definition.jobs[unit.job], unit.targets.first().copied());
+        let archs: Vec<String> = self.archs(index).map(str::to_owned).collect();
+        let facts = |&target: &usize| ArchFacts {
+            like: definition.arch_of(target).like.as_ref().map(|like| like.name.clone()),
+            build_only: definition.arch_of(target).build_only,
+            newest_toolkit: definition.targets[target].newest,
+            oldest_toolkit: definition.targets[target].oldest,
+        };
+        let workarounds = state.workarounds.iter().map(|rule| &definition.workarounds[*rule]).map(|rule| Workaround {
+            issue: rule.issue.clone(),
+            until: rule.until,
+            expect_failure: rule.expect_failure.clone(),
+        });
+        Cell {
+            id: String::new().into(),
+            job: job.name.clone(),
+            vendor: target.map(|target| definition.vendor_of(target).vendor),
+            arch: archs.first().filter(|_| job.per == Per::Target).cloned(),
+            archs,
+            toolkit: target.and_then(|target| definition.toolkit_of(target)).cloned(),
+            matrix: unit.axes.iter().map(|(axis, value)| (axis.to_string(), value.to_string())).collect(),
+            shard: None,
+            required: true,
+            guard: None,
+            needs,
+            why: self.annotate(index, why),
+            workarounds: workarounds.collect(),
+            probe_of: None,
+            arch_facts: state.targets.iter().map(facts).collect(),
+            spec: self.spec(index),
+        }
+    }
+
+    pub(super) fn skipped(&self, index: usize, id: &CellId, kind: SkipKind, why: &str) -> Skipped {
+        let (definition, unit) = (self.definition, &self.definition.units[index]);
+        let (job, target) = (&definition.jobs[unit.job], unit.targets.first().copied());
+        let targets = if self.is_live(index) { &self.states[index].targets } else { &unit.targets };
+        let archs: Vec<String> = targets.iter().map(|target| definition.arch_of(*target).arch.name.clone()).collect();
+        Skipped {
+            id: id.clone(),
+            job: job.name.clone(),
+            vendor: target.map(|target| definition.vendor_of(target).vendor),
+            arch: archs.first().filter(|_| job.per == Per::Target).cloned(),
+            archs,
+            toolkit: target.and_then(|target| definition.toolkit_of(target)).cloned(),
+            gpus: unit.gpus,
+            kind,
+            why: why.to_owned(),
+        }
+    }
+
+    /// Adds to a reason what sets this cell apart from the job's others.
+    fn annotate(&self, index: usize, mut why: String) -> String {
+        let (definition, state) = (self.definition, &self.states[index]);
+        if !state.features.is_empty() {
+            let names = state.features.iter().map(|feature| &definition.features[*feature].name);
+            _ = write!(why, "; has the feature {}", some_of(names));
+        }
+        if !state.dropped.is_empty() {
+            let dropped = state.dropped.iter().filter_map(|(target, ruling)| {
+                Some(format!("{} ({})", definition.arch_of((*target)?).arch.name, ruling.why))
+            });
+            _ = write!(why, "; leaves out {}", some_of(dropped));
+        }
+        why
+    }
+
+    fn spec(&self, index: usize) -> Spec {
+        let (definition, state) = (self.definition, &self.states[index]);
+        let unit = &definition.units[index];
+        let target = unit.targets.first().copied();
+        let (vendor, toolkit) =
+            (target.map(|it| definition.vendor_of(it)), target.and_then(|it| definition.toolkit_of(it)));
+        let names = distinct(state.targets.iter().map(|target| definition.arch_of(*target).arch.name_in(toolkit)));
+        let arch = names.join(";");
+        let render = |template: &Template| {
+            template.render(|placeholder| match placeholder {
+                Placeholder::Vendor => vendor.map_or("", |listed| listed.vendor.as_str()),
+                Placeholder::Arch => &arch,
+                Placeholder::Toolkit => toolkit.map_or("", |toolkit| toolkit.as_str()),
+                Placeholder::Commit => &self.context.commit,
+                Placeholder::Axis(axis) => unit.axis(axis),
+                Placeholder::Version => "",
+            })
+        };
+        // A placeholder that the cell lacks leaves an empty string, which is no tag, path or name.
+        let filled = |template: &Template| Some(render(template)).filter(|text| !text.is_empty());
+        let one = |key: fn(&Settings) -> Option<&Template>| definition.setting(unit, key).and_then(filled);
+        let list = |key: fn(&Settings) -> Option<&Vec<Template>>| {
+            definition.setting(unit, key).into_iter().flatten().filter_map(filled).collect()
+        };
+
+        let mut env = environment::of_cell(
+            &definition.jobs[unit.job].name,
+            vendor.map(|it| it.vendor),
+            &names,
+            toolkit,
+            &unit.axes,
+        );
+        let layers = std::iter::once(&definition.env)
+            .chain(vendor.map(|listed| &listed.env))
+            .chain(definition.layers(unit).map(|layer| &layer.env))
+            .chain(state.features.iter().map(|feature| &definition.features[*feature].env))
+            .chain(state.workarounds.iter().map(|rule| &definition.workarounds[*rule].env));
+        env.extend(layers.flatten().map(|(name, value)| (name.clone(), render(value))));
+        let tags =
+            vendor.into_iter().flat_map(|it| &it.runs_on).chain(definition.layers(unit).flat_map(|it| &it.runs_on));
+        let image = definition.setting(unit, |it| it.image.as_ref()).or(vendor.and_then(|it| it.image.as_ref()));
+        Spec {
+            run: list(|it| it.run.as_ref()),
+            shell: one(|it| it.shell.as_ref()),
+            gpus: unit.gpus,
+            runs_on: distinct(tags.filter_map(filled)),
+            os: one(|it| it.os.as_ref()).map_or_else(|| "linux".to_owned(), |os| os.to_lowercase()),
+            cpu: one(|it| it.cpu.as_ref()).and_then(|cpu| cpu.parse().ok()),
+            image: image.and_then(|image| {
+                Some(Image { name: filled(&image.name)?, options: image.options.iter().filter_map(filled).collect() })
+            }),
+            own_toolkit: definition.setting(unit, |it| it.own_toolkit).unwrap_or(false),
+            env,
+            secrets: list(|it| it.secrets.as_ref()),
+            timeout_secs: definition.setting(unit, |it| it.timeout_secs).unwrap_or(DEFAULT_TIMEOUT_SECS),
+            silence_secs: definition.setting(unit, |it| it.silence_secs),
+            retries: definition.setting(unit, |it| it.retries).unwrap_or(0),
+            artifacts: list(|it| it.artifacts.as_ref()),
+            reports: list(|it| it.reports.as_ref()),
+            cache: list(|it| it.cache.as_ref()),
+            checkout: definition.setting(unit, |it| it.checkout).unwrap_or(Some(Checkout::default())),
+        }
+    }
+}
+
+fn distinct(texts: impl Iterator<Item = String>) -> Vec<String> {
+    texts.collect::<indexmap::IndexSet<_>>().into_iter().collect()
+}

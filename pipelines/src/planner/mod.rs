@@ -1,0 +1,76 @@
+//! Turns a pipeline and a change into a plan.
+
+mod add;
+mod base;
+mod cell;
+mod choices;
+mod cover;
+mod environment;
+mod ground;
+mod guard;
+mod occasion;
+mod probe;
+mod select;
+
+use choices::Choices;
+pub(crate) use environment::axis_variable;
+use ground::Ground;
+use occasion::Occasion;
+
+use crate::change::Change;
+use crate::{Cell, CellId, Context, Pipeline, Plan, lint};
+
+/// Plans a run. The same inputs always give the same plan, in the same order.
+///
+/// `base` is the base branch's pipeline. With none, every cell counts as one that the change adds.
+pub fn plan(pipeline: &Pipeline, base: Option<&Pipeline>, change: &Change, context: &Context) -> Plan {
+    let definition = &*pipeline.0;
+    let mut report = definition.report.clone();
+    lint::expired_workarounds(definition, context.today, &mut report);
+    let mut warnings = Vec::new();
+
+    let occasion = Occasion::new(definition, change, context);
+    if let Some(why) = change.why_unreadable().filter(|_| occasion.is_blind()) {
+        warnings.push(format!("the change could not be read, so everything runs: {why}"));
+    }
+    let ground = Ground::new(definition, context, &mut warnings);
+    let edited = base.map(|base| &*base.0).filter(|base| base.source != definition.source);
+    let edited = edited.map(|base| base::Base::new(base, change, context));
+
+    let mut choices = Choices::new(&ground);
+    select::select(&occasion, &mut choices);
+    cover::sample(occasion.cover(), &mut choices);
+    add::named_architectures(&occasion, &mut choices);
+    match &edited {
+        Some(base) => base.add_redefined(&mut choices),
+        None if base.is_none() => add::everything("this change adds the pipeline", &mut choices),
+        None => {}
+    }
+    add::requested(context, &mut choices, &mut warnings);
+    guard::add(&occasion, &mut choices);
+    let mut cells = edited.map(|base| base.enforce_guards(&mut choices, &mut warnings)).unwrap_or_default();
+    let probes = probe::plan(&occasion, &mut choices);
+    choices.close();
+
+    let (planned, skipped) = choices.finish();
+    cells.extend(planned);
+    cells.extend(probes);
+    warnings.extend(guard::missing_amd_build(&occasion, &cells));
+    warnings.extend(report.warnings().map(ToString::to_string));
+    Plan { code: occasion.code, cells, skipped, warnings }
+}
+
+/// The ids of the cells that stand for these units.
+fn ids_of<'a>(units: &[usize], ids: impl Fn(usize) -> &'a [CellId]) -> Vec<CellId> {
+    units.iter().flat_map(|unit| ids(*unit)).cloned().collect()
+}
+
+/// One cell for each id, which differ only in their shard.
+fn shards(whole: Cell, ids: &[CellId]) -> impl Iterator<Item = Cell> {
+    std::iter::repeat_n(whole, ids.len()).zip(ids).zip(1..).map(|((mut cell, id), shard)| {
+        cell.id = id.clone();
+        cell.shard = (ids.len() > 1).then_some(shard);
+        environment::identify(&mut cell.spec.env, id, shard, ids.len());
+        cell
+    })
+}

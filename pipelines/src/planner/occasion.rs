@@ -1,0 +1,190 @@
+//! What one pipeline makes of the event and the change: its trigger, and which of its conditions hold.
+
+use crate::change::Change;
+use crate::pipeline::{Clause, Cover, Definition, Trigger, When, WhenId};
+use crate::text::some_of;
+use crate::{Code, CodeKind, Context, Event};
+
+pub(super) struct Occasion<'a> {
+    pub(super) definition: &'a Definition,
+    pub(super) change: &'a Change,
+    pub(super) context: &'a Context,
+    /// The context's event, except that a pull request into a release branch is a pick.
+    pub(super) event: Event,
+    pub(super) code: Code,
+    verdicts: Vec<Verdict>,
+}
+
+/// How a `when` came out.
+pub(super) struct Verdict {
+    pub(super) holds: bool,
+    /// Empty for a condition that asks nothing.
+    pub(super) why: String,
+    /// It holds through a clause with `paths`.
+    pub(super) by_paths: bool,
+    /// `events` or `branches` keeps every clause from holding, whatever the change.
+    pub(super) kept_off: bool,
+}
+
+/// Why one key of a clause holds, or why it does not.
+type Answer = Result<String, String>;
+
+impl<'a> Occasion<'a> {
+    pub(super) fn new(definition: &'a Definition, change: &'a Change, context: &'a Context) -> Self {
+        let is_pick = context.event == Event::PullRequest && definition.releases.branches.matches(&context.branch);
+        let event = if is_pick { Event::Pick } else { context.event.clone() };
+        let code = change.code(|kind, path| definition.code.get(&kind)?.verdict(path));
+        let mut occasion = Self { definition, change, context, event, code, verdicts: Vec::new() };
+        occasion.verdicts = definition.whens.iter().map(|when| occasion.judge(when)).collect();
+        occasion
+    }
+
+    pub(super) fn verdict(&self, when: WhenId) -> &Verdict {
+        &self.verdicts[when.0]
+    }
+
+    /// The trigger, or why it starts nothing here.
+    pub(super) fn trigger(&self) -> Result<&'a Trigger, String> {
+        let (triggers, Context { branch, default_branch, draft, .. }) = (&self.definition.triggers, self.context);
+        let trigger = triggers.of(&self.event).ok_or_else(|| format!("the trigger {} is off", self.event))?;
+        if *draft && triggers.skips_drafts && self.context.event == Event::PullRequest {
+            return Err("the pull request is a draft".to_owned());
+        }
+        if self.event == Event::Push && !self.definition.watches_pushes_to(branch, default_branch) {
+            return Err(format!("{branch} is not among the branches of the trigger push"));
+        }
+        match triggers.schedule(&self.event).filter(|schedule| !schedule.applies_to(branch, default_branch)) {
+            Some(schedule) => Err(format!("{branch} is not among the branches of the schedule {}", schedule.name)),
+            None => Ok(trigger),
+        }
+    }
+
+    pub(super) fn cover(&self) -> Cover {
+        self.trigger().ok().filter(|_| !self.is_blind()).map_or(Cover::All, |trigger| trigger.cover)
+    }
+
+    pub(super) fn is_guarded(&self) -> bool {
+        matches!(self.event, Event::PullRequest | Event::MergeGroup | Event::Pick)
+    }
+
+    /// The change would narrow this run, but could not be read.
+    pub(super) fn is_blind(&self) -> bool {
+        self.change.why_unreadable().is_some() && self.event_narrows()
+    }
+
+    /// Whether the change is made only of files that `ignore` names.
+    pub(super) fn is_ignored(&self) -> bool {
+        let mut paths = self.change.paths().peekable();
+        self.narrows() && paths.peek().is_some() && paths.all(|path| self.definition.ignore.matches(path))
+    }
+
+    /// Such as "pull request", to follow "every" or "this".
+    pub(super) fn noun(&self) -> String {
+        match (&self.event, self.definition.triggers.schedule(&self.event)) {
+            (_, Some(schedule)) => format!("{} run", schedule.name),
+            (Event::Manual | Event::Schedule(_), _) => format!("{} run", self.event),
+            (event, _) => event.trigger().replace('_', " "),
+        }
+    }
+
+    fn event_narrows(&self) -> bool {
+        matches!(self.event, Event::PullRequest | Event::MergeGroup)
+            || (self.event == Event::Push && self.definition.triggers.narrows_pushes)
+    }
+
+    fn narrows(&self) -> bool {
+        self.event_narrows() && self.change.why_unreadable().is_none()
+    }
+
+    fn judge(&self, when: &When) -> Verdict {
+        let mut verdict = Verdict { holds: false, why: String::new(), by_paths: false, kept_off: true };
+        let mut failures = Vec::new();
+        for clause in &when.0 {
+            let placement = [self.events(clause), self.branches(clause)];
+            verdict.kept_off &= placement.iter().flatten().any(Result::is_err);
+            let answers = placement.into_iter().chain([self.labels(clause), self.kinds(clause), self.paths(clause)]);
+            match answers.flatten().collect::<Result<Vec<_>, _>>() {
+                Ok(mut reasons) => {
+                    verdict.by_paths |= clause.paths.is_some();
+                    if !std::mem::replace(&mut verdict.holds, true) {
+                        reasons.dedup();
+                        verdict.why = reasons.join(", and ");
+                    }
+                }
+                Err(why) => failures.push(why),
+            }
+        }
+        if !verdict.holds {
+            verdict.why = some_of(failures);
+        }
+        verdict
+    }
+
+    fn events(&self, clause: &Clause) -> Option<Answer> {
+        let events = clause.events.as_ref()?;
+        let schedule = self.definition.triggers.schedule(&self.event).map(|schedule| &schedule.name);
+        let found = events.iter().find(|name| *name == self.event.trigger() || Some(*name) == schedule);
+        Some(
+            found
+                .map(|name| format!("the event is {name}"))
+                .ok_or_else(|| format!("the event is not {}", either(events))),
+        )
+    }
+
+    fn branches(&self, clause: &Clause) -> Option<Answer> {
+        let (globs, branch) = (clause.branches.as_ref()?, &self.context.branch);
+        Some(match globs.matches(branch) {
+            true => Ok(format!("the branch is {branch}")),
+            false => Err(format!("the branch {branch} does not match {}", some_of(globs.patterns()))),
+        })
+    }
+
+    fn labels(&self, clause: &Clause) -> Option<Answer> {
+        let wanted = clause.labels.as_ref()?;
+        let on_a_pull_request = self.context.is_pull_request || self.event == Event::Pick;
+        let is_set = |label: &&String| self.context.labels.iter().any(|it| it.to_lowercase() == label.to_lowercase());
+        let found = wanted.iter().find(is_set).filter(|_| on_a_pull_request);
+        Some(
+            found
+                .map(|label| format!("it has the label {label}"))
+                .ok_or_else(|| format!("there is no label {}", either(wanted))),
+        )
+    }
+
+    fn kinds(&self, clause: &Clause) -> Option<Answer> {
+        let kinds = clause.code.as_ref()?;
+        let found = kinds.iter().find_map(|kind| {
+            let path = &self.code.of(*kind).first()?.path;
+            Some(match kind {
+                CodeKind::Build => format!("{path} is a build file"),
+                _ => format!("{path} is {} code", kind.title()),
+            })
+        });
+        let titles: Vec<&str> = kinds.iter().map(|kind| kind.title()).collect();
+        Some(found.or_else(|| self.unnarrowed()).ok_or_else(|| format!("no {} code changed", either(&titles))))
+    }
+
+    fn paths(&self, clause: &Clause) -> Option<Answer> {
+        let globs = clause.paths.as_ref()?;
+        let found = self.change.paths().find(|path| globs.matches(path)).map(|path| format!("{path} changed"));
+        let missing = || format!("no changed file matches {}", some_of(globs.patterns()));
+        Some(found.or_else(|| self.unnarrowed()).ok_or_else(missing))
+    }
+
+    /// Why `paths` and `code` count as met, if they do.
+    fn unnarrowed(&self) -> Option<String> {
+        match (self.event_narrows(), self.narrows()) {
+            (_, true) => None,
+            (true, _) => Some("the change could not be read".to_owned()),
+            (false, _) => Some(format!("changed files do not narrow this {}", self.noun())),
+        }
+    }
+}
+
+fn either<T: AsRef<str>>(choices: &[T]) -> String {
+    match choices {
+        [] => "any of an empty list".to_owned(),
+        [only] => only.as_ref().to_owned(),
+        [others @ .., last] => format!("{} or {}", some_of(others.iter().map(T::as_ref)), last.as_ref()),
+    }
+}

@@ -1,0 +1,43 @@
+//! On a schedule, tries the cells that workarounds affect without them, to find those that can go.
+
+use std::collections::BTreeMap;
+
+use super::select::Selection;
+use super::{Choices, Occasion, ids_of, shards};
+use crate::{Cell, CellId, Event, SkipKind};
+
+/// The probes. What they need of the ordinary cells is added to `choices`.
+pub(super) fn plan(occasion: &Occasion<'_>, choices: &mut Choices<'_>) -> Vec<Cell> {
+    let (ground, definition) = (choices.ground, occasion.definition);
+    if !matches!(occasion.event, Event::Schedule(_)) || definition.workarounds.is_empty() {
+        return Vec::new();
+    }
+    choices.close();
+    let (bare, selection) = (ground.without_workarounds(), Selection::new(occasion));
+    let is_affected = |unit: usize| {
+        let state = &ground.states[unit];
+        !state.workarounds.is_empty() || state.dropped.iter().any(|(_, ruling)| ruling.kind == SkipKind::Workaround)
+    };
+    let is_wanted = |unit: usize| choices.runs(unit) || (!ground.is_live(unit) && selection.judge(&bare, unit).is_ok());
+    let mut probed: Vec<bool> =
+        (0..bare.states.len()).map(|it| bare.is_live(it) && is_affected(it) && is_wanted(it)).collect();
+    for unit in bare.live().rev() {
+        for &need in bare.states[unit].needs.iter().filter(|_| probed[unit]).collect::<Vec<_>>() {
+            probed[need] = is_affected(need) || !ground.is_live(need);
+            if !probed[need] {
+                choices.add(need, || format!("needed by {}/probe", definition.units[unit].id));
+            }
+        }
+    }
+
+    let named = |unit: usize| if probed[unit] { definition.units[unit].ids("/probe") } else { choices.ids(unit) };
+    let ids: BTreeMap<usize, Vec<CellId>> = bare.live().map(|unit| (unit, named(unit))).collect();
+    let mut cells = Vec::new();
+    for unit in bare.live().filter(|unit| probed[*unit]) {
+        let why = "tries the cell without workarounds, to see whether they are still needed".to_owned();
+        let whole = bare.cell(unit, why, ids_of(&bare.states[unit].needs, |need| &ids[&need]));
+        let probes = shards(whole, &ids[&unit]).zip(definition.units[unit].ids(""));
+        cells.extend(probes.map(|(cell, of)| Cell { required: false, probe_of: Some(of), ..cell }));
+    }
+    cells
+}

@@ -1,0 +1,117 @@
+//! Reads strings that may hold `${{ ... }}`: scripts, variables, images and paths.
+
+use super::Reader;
+use crate::pipeline::{Env, ImageTemplate, Placeholder, Template};
+use crate::text::{nearest, quoted};
+use crate::yaml::Node;
+
+pub(super) const IMAGE_KEYS: [&str; 2] = ["name", "options"];
+const OWN_VARIABLES: [&str; 12] =
+    ["JOB", "CELL", "VENDOR", "ARCH", "TOOLKIT", "SHARD", "SHARDS", "EVENT", "BRANCH", "COMMIT", "PR", "PR_TITLE"];
+
+impl Reader {
+    pub(super) fn template(&mut self, node: &Node) -> Option<Template> {
+        self.template_with(node, Self::placeholder)
+    }
+
+    pub(super) fn templates(&mut self, node: &Node) -> Vec<Template> {
+        node.items().iter().filter_map(|item| self.template(item)).collect()
+    }
+
+    /// `resolve` gives a name's placeholder, or else a suggestion.
+    pub(super) fn template_with(
+        &mut self,
+        node: &Node,
+        resolve: impl Fn(&Self, &str) -> Result<Placeholder, String>,
+    ) -> Option<Template> {
+        let mut rest = self.text(node)?;
+        let mut holes = Vec::new();
+        while let Some((before, opened)) = rest.split_once("${{").filter(|_| !self.report.is_full()) {
+            let Some((name, after)) = opened.split_once("}}") else {
+                return self.refuse(node.at, "`${{` is never closed", "end the placeholder with `}}`");
+            };
+            match resolve(self, name.trim()) {
+                Ok(placeholder) => holes.push((before.to_owned(), placeholder)),
+                Err(help) => self.error(node.at, format!("unknown placeholder {}", quoted(name.trim())), help),
+            }
+            rest = after;
+        }
+        Some(Template { at: node.at, holes, tail: rest.to_owned() })
+    }
+
+    fn placeholder(&self, name: &str) -> Result<Placeholder, String> {
+        match (name, name.strip_prefix("matrix.")) {
+            ("vendor", _) => Ok(Placeholder::Vendor),
+            ("arch", _) => Ok(Placeholder::Arch),
+            ("toolkit", _) => Ok(Placeholder::Toolkit),
+            ("commit", _) => Ok(Placeholder::Commit),
+            (_, Some(axis)) if self.axes.contains(axis) => Ok(Placeholder::Axis(axis.to_owned())),
+            (_, axis) => {
+                let axes: Vec<String> = self.axes.iter().map(|axis| format!("matrix.{axis}")).collect();
+                let own = ["vendor", "arch", "toolkit", "commit"];
+                let meant = nearest(name, own.into_iter().chain(axes.iter().map(String::as_str)));
+                Err(match meant.or_else(|| nearest(axis?, own)) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None if axis.is_some() => "add that axis to the job's `matrix`".to_owned(),
+                    None => "use `vendor`, `arch`, `toolkit`, `commit` or `matrix.AXIS`; secrets and a pull request's \
+                             text reach a job as variables, such as $WEFT_PR_TITLE"
+                        .to_owned(),
+                })
+            }
+        }
+    }
+
+    pub(super) fn env(&mut self, node: Option<&Node>) -> Env {
+        let mut env = Env::new();
+        for entry in self.named(node, "`env`", "env: {NAME: VALUE}") {
+            let name = &*entry.key;
+            if !is_variable_name(name) {
+                let help = "use letters, digits and `_`, and do not start with a digit";
+                self.error(entry.at, format!("{} is not a variable's name", quoted(name)), help);
+            } else if name.strip_prefix("WEFT_").is_some_and(|name| OWN_VARIABLES.contains(&name)) {
+                self.report.warn(entry.at, format!("Weft sets `{name}` itself, so this is ignored"), "rename it");
+            } else if let Some(value) = self.template(&entry.value) {
+                env.push((name.to_owned(), value));
+            }
+        }
+        env
+    }
+
+    pub(super) fn secrets(&mut self, node: &Node) -> Vec<Template> {
+        let secrets = self.templates(node);
+        for secret in &secrets {
+            let name = secret.render(|_| "X");
+            if !is_variable_name(&name) {
+                let help = "list only names, of letters, digits and `_`; `weft secret set NAME` gives the value";
+                self.error(secret.at, format!("{} is not a secret's name", quoted(&name)), help);
+            }
+        }
+        secrets
+    }
+
+    pub(super) fn image(&mut self, node: &Node) -> Option<ImageTemplate> {
+        if node.text().is_some() {
+            return Some(ImageTemplate { name: self.template(node)?, options: Vec::new() });
+        }
+        self.map(node, "`image`", &IMAGE_KEYS).then_some(())?;
+        let options = node.get("options").map(|options| self.templates(options)).unwrap_or_default();
+        let name = self.required(node, "`image`", "name", "nvidia/cuda:12.8.0-devel-ubuntu24.04")?;
+        Some(ImageTemplate { name: self.template(name)?, options })
+    }
+
+    pub(super) fn workspace_paths(&mut self, node: &Node) -> Vec<Template> {
+        let paths = self.templates(node);
+        for template in &paths {
+            let path = template.render(|_| "X");
+            if path.is_empty() || path.starts_with(['/', '~']) || path.split('/').any(|part| part == "..") {
+                let help = "give a path from the repository's root, with no `..`; point the tool at it if need be";
+                self.error(template.at, format!("{} is outside the workspace", quoted(&path)), help);
+            }
+        }
+        paths
+    }
+}
+
+fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}

@@ -25,6 +25,7 @@ Secrets come from variables. With _FILE added to its name, a variable names a fi
   WEFT_SECRET_KEY           encrypts stored secrets [default: a file in the data folder]
   WEFT_WEBHOOK_SECRET       what GitHub signs webhooks with
   WEFT_GITHUB_TOKEN         a token for GitHub; or WEFT_GITHUB_APP_KEY, with --github-app-id
+  WEFT_GITHUB_CLIENT_SECRET with --github-client-id, lets people sign in through that App
 
 Example:
   weft server --listen 0.0.0.0:8080 --public-url https://weft.example.com --data-dir /var/lib/weft")]
@@ -60,6 +61,9 @@ pub(crate) struct Args {
     /// The GitHub App to act as
     #[arg(long, env = "WEFT_GITHUB_APP_ID", value_name = "ID")]
     github_app_id: Option<u64>,
+    /// That App's client id
+    #[arg(long, env = "WEFT_GITHUB_CLIENT_ID", value_name = "ID")]
+    github_client_id: Option<String>,
     #[command(flatten)]
     logging: Logging,
 }
@@ -105,6 +109,8 @@ fn configure(args: &Args) -> Result<Config, Failure> {
     config.github.token = secret("WEFT_GITHUB_TOKEN")?;
     config.github.app_id = args.github_app_id;
     config.github.app_key = secret("WEFT_GITHUB_APP_KEY")?;
+    config.github.client_id = args.github_client_id.clone();
+    config.github.client_secret = secret("WEFT_GITHUB_CLIENT_SECRET")?;
     config.check().map_err(Failure::usage)?;
     Ok(config)
 }

@@ -1,1 +1,3 @@
 //! A sample GPU repository and a stand-in GitHub, for the demo and the tests of Weft.
+
+pub mod github;

@@ -14,6 +14,7 @@ mod plan;
 mod remote;
 mod repository;
 mod sha;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod work_tree;

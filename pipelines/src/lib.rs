@@ -5,6 +5,7 @@
 pub mod catalog;
 pub mod change;
 pub mod glob;
+pub mod init;
 pub mod text;
 
 mod cell;

@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 
 use super::content::pattern;
 use super::lexer::{self, Syntax};
-use super::paths::{self, Role};
+use super::paths;
 use super::{CodeKind, File, Files};
 
 static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {

@@ -2,7 +2,7 @@
 
 mod classify;
 mod code;
-mod content;
+pub(crate) mod content;
 mod files;
 mod includes;
 pub(crate) mod lexer;

@@ -1,0 +1,180 @@
+//! Works out the commands that build and test a project.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::Survey;
+use super::source::Source;
+use crate::change::content::pattern;
+use crate::change::paths::file_name;
+use crate::{CodeKind, Vendor};
+
+static PROJECT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i) \b project \s* \("));
+static CTEST: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i) \b enable_testing \s* \( | \b include \s* \( \s* CTest \b"));
+static OPTION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?i: option ) \s* \( \s* (\w+) \s+ " (?: [^"\\] | \\. )* " \s* ( [^\s)]* )"#));
+/// Signs that a Python package drives the compilers itself.
+static NATIVE_PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"(?: CUDA | Cpp | Sycl | CMake ) Extension | scikit . build | skbuild | mesonpy | ["'] cmake \b"#)
+});
+static PACKAGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b setup \s* \( | ^ \[ (?: build-system | project ) \]"));
+static NEEDS_TORCH: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b torch \. utils \b | ^ \s* import \s+ torch \b"));
+
+pub(super) struct Recipe<'a> {
+    survey: &'a Survey,
+    tool: Option<(Tool, &'a Source)>,
+}
+
+#[derive(Clone, Copy)]
+enum Tool {
+    CMake,
+    Pip,
+    Make,
+}
+
+pub(super) struct Test {
+    pub(super) script: Vec<String>,
+    pub(super) report: &'static str,
+}
+
+impl<'a> Recipe<'a> {
+    pub(super) fn find(survey: &'a Survey) -> Self {
+        let at_top = |names: [&'static str; 2]| survey.build_files().filter(move |file| names.contains(&&*file.path));
+        let package = |sign: &Regex| at_top(["setup.py", "pyproject.toml"]).find(|file| sign.is_match(&file.text));
+        // Its folder goes into a script unquoted.
+        let is_plain = |path: &str| path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"./_-".contains(&byte));
+        let cmake = survey.build_files().find(|file| {
+            file_name(&file.path) == "CMakeLists.txt"
+                && is_plain(&file.path)
+                && (file.path == "CMakeLists.txt" || PROJECT.is_match(&file.text))
+        });
+        let candidates = [
+            (Tool::Pip, package(&NATIVE_PACKAGE)),
+            (Tool::CMake, cmake),
+            (Tool::Pip, package(&PACKAGE)),
+            (Tool::Make, at_top(["Makefile", "GNUmakefile"]).next()),
+        ];
+        Self { survey, tool: candidates.into_iter().find_map(|(tool, file)| Some((tool, file?))) }
+    }
+
+    pub(super) fn file(&self) -> Option<&str> {
+        self.tool.map(|(_, file)| &*file.path)
+    }
+
+    /// The lines of the script that builds for a vendor, or for none.
+    pub(super) fn build(&self, vendor: Option<Vendor>) -> Vec<String> {
+        match self.tool {
+            Some((Tool::CMake, file)) => {
+                let folder = file.path.rsplit_once('/').map_or(".", |(folder, _)| folder);
+                let mut lines = vec![
+                    format!("cmake -S {folder} -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON"),
+                    "cmake --build build --parallel \"$(nproc)\"".to_owned(),
+                ];
+                if let Some(vendor) = vendor {
+                    lines[0] += " \\";
+                    lines.insert(1, format!("  {}", self.cmake_options(vendor).join(" ")));
+                }
+                lines
+            }
+            Some((Tool::Pip, file)) => {
+                let has_cmake = self.survey.build_files().any(|file| file.path == "CMakeLists.txt");
+                let options = vendor.filter(|_| has_cmake).map(|vendor| self.cmake_options(vendor).join(" "));
+                let options = options.map(|options| format!("export CMAKE_ARGS=\"{}\"", options.replace('"', "")));
+                // An extension must be built against the runner's own PyTorch.
+                let isolation = if NEEDS_TORCH.is_match(&file.text) { " --no-build-isolation" } else { "" };
+                options.into_iter().chain([format!("python3 -m pip wheel --no-deps{isolation} -w dist .")]).collect()
+            }
+            Some((Tool::Make, _)) => vec!["make -j\"$(nproc)\"".to_owned()],
+            None => {
+                vec!["echo 'Put the commands that build this project in .weft.yml' >&2".to_owned(), "exit 1".to_owned()]
+            }
+        }
+    }
+
+    /// The folder that the build leaves for the tests.
+    pub(super) fn artifacts(&self) -> Option<&'static str> {
+        match self.tool?.0 {
+            Tool::CMake => Some("build"),
+            Tool::Pip => Some("dist"),
+            Tool::Make => None,
+        }
+    }
+
+    pub(super) fn test(&self) -> Option<Test> {
+        match self.tool?.0 {
+            Tool::CMake => self.survey.sources.iter().any(|file| CTEST.is_match(&file.text)).then(ctest),
+            Tool::Pip => pytest(&self.survey.paths),
+            Tool::Make => None,
+        }
+    }
+
+    /// Turns the vendor's backend on and the others off, and passes on the cell's architecture.
+    fn cmake_options(&self, vendor: Vendor) -> Vec<String> {
+        let switches = Vendor::ALL.into_iter().filter_map(|other| match self.switch(other)? {
+            (name, _) if other == vendor => Some(format!("-D{name}=ON")),
+            (name, is_off) => (!is_off).then(|| format!("-D{name}=OFF")),
+        });
+        let mut options: Vec<String> = switches.collect();
+        let is_all_sycl = self.switch(Vendor::Intel).is_none()
+            && self.survey.build_files().any(|file| file.uses.contains(&CodeKind::Sycl));
+        if vendor == Vendor::Intel || is_all_sycl {
+            options.push("-DCMAKE_C_COMPILER=icx -DCMAKE_CXX_COMPILER=icpx".to_owned());
+        }
+        let architecture = match vendor {
+            Vendor::Nvidia => Some(r#"-DCMAKE_CUDA_ARCHITECTURES="$CUDAARCHS""#),
+            Vendor::Amd => Some(r#"-DCMAKE_HIP_ARCHITECTURES="$GPU_TARGETS" -DGPU_TARGETS="$GPU_TARGETS""#),
+            Vendor::Intel => None,
+        };
+        options.extend(architecture.map(str::to_owned));
+        options
+    }
+
+    /// The option that turns a vendor's backend on, such as `USE_CUDA`, and whether it is off by default.
+    fn switch(&self, vendor: Vendor) -> Option<(String, bool)> {
+        let backends: &[&str] = match vendor {
+            Vendor::Nvidia => &["CUDA"],
+            Vendor::Amd => &["HIP", "ROCM", "MIGRAPHX"],
+            Vendor::Intel => &["SYCL"],
+        };
+        let options = self.survey.build_files().flat_map(|file| OPTION.captures_iter(&file.text));
+        let switches = options.filter_map(|option| {
+            let (_, [name, default]) = option.extract();
+            let name = String::from_utf8_lossy(name).into_owned();
+            let upper = name.to_ascii_uppercase();
+            let mut words = upper.rsplit('_').skip_while(|word| matches!(*word, "ENABLE" | "ENABLED" | "SUPPORT"));
+            let last = words.next()?;
+            let backend = backends.iter().position(|backend| *backend == last)?;
+            let is_negative = words.any(|word| matches!(word, "NO" | "DISABLE" | "WITHOUT"));
+            (!is_negative).then(|| (backend, name, default.is_empty() || default.eq_ignore_ascii_case(b"OFF")))
+        });
+        switches.min_by_key(|(backend, ..)| *backend).map(|(_, name, is_off)| (name, is_off))
+    }
+}
+
+fn ctest() -> Test {
+    let script = [
+        "# CTest's files name the folder in which they were built, which was another cell's.",
+        r"built=$(sed -n 's|^CMAKE_CACHEFILE_DIR:INTERNAL=\(.*\)/build$|\1|p' build/CMakeCache.txt)",
+        r#"find build -name '*.cmake' -exec sed -i "s|$built|$PWD|g" {} +"#,
+        "ctest --test-dir build --output-on-failure --output-junit junit.xml",
+    ];
+    Test { script: script.map(str::to_owned).into(), report: "build/junit.xml" }
+}
+
+fn pytest(paths: &[String]) -> Option<Test> {
+    let is_test = |path: &str| {
+        file_name(path).strip_suffix(".py").is_some_and(|name| name.starts_with("test_") || name.ends_with("_test"))
+    };
+    // Left to search the whole tree, pytest would also find the tests of submodules.
+    let holds_tests = |folder: &&str| paths.iter().any(|path| path.starts_with(folder) && is_test(path));
+    let folder = ["tests/", "test/", ""].into_iter().find(holds_tests)?;
+    let script = vec![
+        "python3 -m venv --system-site-packages .venv".to_owned(),
+        ".venv/bin/python -m pip install dist/*.whl pytest".to_owned(),
+        "# -I keeps the unbuilt sources from hiding the package that was built.".to_owned(),
+        format!(".venv/bin/python -I -m pytest --junitxml=junit.xml ./{folder}"),
+    ];
+    Some(Test { script, report: "junit.xml" })
+}

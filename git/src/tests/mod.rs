@@ -2,6 +2,7 @@
 
 mod changes;
 mod merges;
+mod plans;
 mod remotes;
 mod repositories;
 

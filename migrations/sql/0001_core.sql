@@ -14,6 +14,7 @@ create table repos (
     default_branch text not null,
     public boolean not null,
     active boolean not null default true, -- a removed repository keeps its history
+    tips_known boolean not null default false, -- its branches have been read once, so a tip that differs is a push
     added_at timestamptz not null
 );
 create unique index repos_name on repos (lower(name));
@@ -201,6 +202,11 @@ create unique index cells_by_key on cells (run_id, key) where planned;
 create index cells_unfinished on cells (run_id, required) where finished_at is null;
 create index cells_reusable on cells (fingerprint) where status = 'passed' and fingerprint is not null;
 
+-- How many of a run's cells are in each state: [[required, status, number], ...].
+create function cell_tally(run bigint) returns jsonb language sql stable return (
+    select coalesce(jsonb_agg(jsonb_build_array(required, status, number)), '[]')
+    from (select required, status, count(*) as number from cells where run_id = run and planned group by 1, 2) counted);
+
 create table cell_needs (
     cell_id bigint not null references cells,
     need_id bigint not null references cells,
@@ -251,13 +257,15 @@ create table attempts (
 create unique index attempts_one_live on attempts (cell_id) where status = 'running';
 create index attempts_by_run on attempts (run_id);
 
--- Output of attempts, until it moves to the blob store.
+-- Output of attempts. All but short logs move to the blob store when their attempt ends.
 create table log_chunks (
     attempt_id bigint not null,
     start bigint not null,
     bytes bytea not null,
     primary key (attempt_id, start)
 );
+-- Compressing would be the slowest step of a large log's short stay here.
+alter table log_chunks alter bytes set storage external;
 
 -- A waiver binds a cell and a head commit, so it also holds in later runs of that commit.
 create table waivers (

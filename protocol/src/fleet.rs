@@ -94,3 +94,10 @@ pub struct RunnerJob {
 pub struct RunnerName {
     pub name: String,
 }
+
+/// A cell that no runner could take.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Unmatched {
+    pub cell: CellId,
+    pub why: String,
+}

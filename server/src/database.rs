@@ -17,6 +17,8 @@ use crate::tasks::{self, Task};
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
 /// A connection that has rested this long is tried before use.
 const STALE_AFTER: Duration = Duration::from_secs(1);
+/// A server that freezes must not keep its locks from the others for long.
+const BEGIN: &str = "begin; set local idle_in_transaction_session_timeout = '20s'";
 
 pub(crate) fn options(url: &str) -> anyhow::Result<PgConnectOptions> {
     let options: PgConnectOptions =
@@ -58,7 +60,9 @@ pub(crate) struct Tx {
 
 impl Tx {
     pub(crate) async fn begin(app: &App) -> Result<Self> {
-        let inner = app.db.begin().await?;
+        // In a task of its own: a request dropped during BEGIN would leave the transaction open in the pool.
+        let db = app.db.clone();
+        let inner = tokio::spawn(async move { db.begin_with(BEGIN).await }).await??;
         Ok(Self { inner, tasks: Vec::new(), signals: Vec::new(), app: app.clone(), now: app.clock.now() })
     }
 

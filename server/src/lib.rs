@@ -2,6 +2,8 @@
 
 mod api;
 mod app;
+mod artifacts;
+mod attempts;
 mod audit;
 mod auth;
 mod blobs;

@@ -200,7 +200,7 @@ pub(crate) async fn remove(app: &App, actor: &str, repo: &Repo) -> Result<()> {
     let mut tx = app.begin().await?;
     sqlx::query!(
         "with tips as (delete from branches where repo_id = $1), due as (delete from schedules where repo_id = $1)
-         update repos set active = false where id = $1",
+         update repos set active = false, tips_known = false where id = $1",
         repo.id.0
     )
     .execute(&mut *tx)

@@ -110,6 +110,11 @@ impl Client {
         json(self.quick(Method::GET, &["runners"])).await
     }
 
+    /// Those of `cells` that no runner online could take.
+    pub async fn unmatched(&self, cells: &[weft_pipelines::Cell]) -> Result<Vec<crate::Unmatched>, ClientError> {
+        json(self.quick(Method::POST, &["runners", "match"]).json(cells)).await
+    }
+
     pub async fn drain_runner(&self, name: &RunnerName) -> Result<(), ClientError> {
         send(self.quick(Method::POST, &["runners", "drain"]).json(name)).await.map(drop)
     }

@@ -79,6 +79,17 @@ impl FromRequestParts<App> for Actor {
     }
 }
 
+/// A request with a token of any role.
+pub(crate) struct AnyToken(pub weft_protocol::Token);
+
+impl FromRequestParts<App> for AnyToken {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        tokens::find(app, bearer(parts)?).await.map(Self)
+    }
+}
+
 /// A request with a worker's token.
 pub(crate) struct WorkerToken {
     pub id: TokenId,

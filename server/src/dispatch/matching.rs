@@ -1,0 +1,141 @@
+//! Decides which waiting runner gets which cell.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use weft_protocol::{Gpu, Machine, RunnerId, Timestamp};
+
+use super::{Class, Requirement};
+
+/// After this long, a cell that needs several GPUs keeps others off a runner until enough are free.
+pub(super) const RESERVE_AFTER: Duration = Duration::from_secs(10);
+/// Long enough for a machine without GPUs to come back for more, having just finished or taken a cell.
+pub(super) const CPU_GRACE: Duration = Duration::from_millis(250);
+
+/// A runner's open claim.
+#[derive(Clone, Debug)]
+pub(super) struct Offer {
+    pub runner: RunnerId,
+    pub machine: Machine,
+    pub forks: bool,
+    pub free_gpus: Vec<String>,
+}
+
+/// The front of one class.
+#[derive(Clone, Debug)]
+pub(super) struct Queue {
+    pub class: Class,
+    pub requirement: Requirement,
+    pub cells: VecDeque<Queued>,
+    /// More cells may stand behind these.
+    pub more: bool,
+    /// None of the offers that earlier rounds saw could ever take it, so only new ones need be tried.
+    pub barren: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Queued {
+    pub cell: i64,
+    pub rank: Timestamp,
+    pub since: Timestamp,
+    /// The runner on which it has just errored.
+    pub avoid: Option<RunnerId>,
+}
+
+pub(super) struct Rules {
+    pub now: Timestamp,
+    /// How long a cell keeps away from the runner that it avoids.
+    pub avoid_for: Duration,
+    /// Some runners have no GPUs.
+    pub cpu_runners: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Match {
+    pub runner: RunnerId,
+    pub cell: i64,
+    pub gpus: Vec<Gpu>,
+    pub requirement: Requirement,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Round {
+    pub matches: Vec<Match>,
+    /// It stopped at the end of a queue that has more: read the queues again, and go on.
+    pub exhausted: bool,
+    /// A cell is waiting out [`CPU_GRACE`].
+    pub holding: bool,
+}
+
+/// Gives each offer one cell at most, in order of rank, and takes those cells off their queues. The last `new` offers
+/// are those that no round has seen.
+pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules: &Rules) -> Round {
+    let capable: Vec<Vec<usize>> = queues.iter_mut().map(|queue| capable(offers, new, queue)).collect();
+    let mut cells = Vec::new();
+    for (index, queue) in queues.iter().enumerate().filter(|(_, queue)| !queue.barren) {
+        cells.extend(queue.cells.iter().map(|cell| (index, *cell)));
+    }
+    cells.sort_by_key(|(_, cell)| (cell.rank, cell.cell));
+
+    let (mut round, mut taken) = (Round::default(), vec![false; offers.len()]);
+    for (index, cell) in cells {
+        let queue = &mut queues[index];
+        let waited = (rules.now - cell.since).to_std().unwrap_or_default();
+        let welcome = |offer: &Offer| cell.avoid != Some(offer.runner) || waited >= rules.avoid_for;
+        let open = capable[index].iter().filter(|at| !taken[**at] && welcome(offers[**at]));
+        match choose(&queue.requirement, open.map(|at| (*at, offers[*at]))) {
+            Choice::Nobody => {}
+            Choice::Nearest(at) => taken[at] = waited >= RESERVE_AFTER,
+            Choice::Fit(at, gpus) if gpus.is_empty() && spares_gpu_machine(offers[at], waited, rules) => {
+                round.holding = true;
+            }
+            Choice::Fit(at, gpus) => {
+                taken[at] = true;
+                let requirement = queue.requirement.clone();
+                round.matches.push(Match { runner: offers[at].runner, cell: cell.cell, gpus, requirement });
+                let was_last = queue.cells.back().is_some_and(|last| last.cell == cell.cell);
+                queue.cells.retain(|other| other.cell != cell.cell);
+                if was_last && queue.more {
+                    round.exhausted = true;
+                    break;
+                }
+            }
+        }
+    }
+    round
+}
+
+fn capable(offers: &[&Offer], new: usize, queue: &mut Queue) -> Vec<usize> {
+    let first = if queue.barren { offers.len().saturating_sub(new) } else { 0 };
+    let can = |offer: &Offer| offer.machine.paused.is_none() && queue.requirement.is_met_by(&offer.machine, offer.forks);
+    let capable: Vec<_> = (first..offers.len()).filter(|at| can(offers[*at])).collect();
+    queue.barren = capable.is_empty();
+    capable
+}
+
+fn spares_gpu_machine(offer: &Offer, waited: Duration, rules: &Rules) -> bool {
+    rules.cpu_runners && !offer.machine.gpus.is_empty() && waited < CPU_GRACE
+}
+
+enum Choice {
+    Fit(usize, Vec<Gpu>),
+    /// No offer has enough free GPUs, and this one has the most.
+    Nearest(usize),
+    Nobody,
+}
+
+fn choose<'a>(requirement: &Requirement, offers: impl Iterator<Item = (usize, &'a Offer)>) -> Choice {
+    let Some(wanted) = &requirement.gpus else {
+        let smallest = offers.min_by_key(|(_, offer)| (offer.machine.gpus.len(), offer.runner));
+        return smallest.map_or(Choice::Nobody, |(at, _)| Choice::Fit(at, Vec::new()));
+    };
+    let count = wanted.count as usize;
+    let free = |offer: &'a Offer| offer.machine.gpus.iter().filter(|gpu| wanted.can_use(gpu) && offer.free_gpus.contains(&gpu.id));
+    // The tightest fit, which leaves whole machines for the cells that need them.
+    let distance = |free: usize| (free < count, free.abs_diff(count));
+    match offers.map(|(at, offer)| (distance(free(offer).count()), offer.runner, at, offer)).min_by_key(|it| (it.0, it.1)) {
+        Some(((false, _), _, at, offer)) => Choice::Fit(at, free(offer).take(count).cloned().collect()),
+        Some((.., at, _)) if count > 1 => Choice::Nearest(at),
+        _ => Choice::Nobody,
+    }
+}

@@ -1,0 +1,120 @@
+//! What the fleet can and cannot take, and why.
+
+use std::time::Duration;
+
+use sqlx::types::Json;
+use weft_protocol::{Machine, RunnerId, RunnerState, Timestamp};
+
+use crate::app::App;
+use crate::dispatch::{Demand, Requirement};
+use crate::error::Result;
+use crate::text;
+
+/// Runners that come and go would otherwise fill every list.
+const FORGET_AFTER: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+/// Every runner that has been seen lately, by name.
+pub(crate) struct Capacity(pub(super) Vec<Member>);
+
+pub(super) struct Member {
+    pub id: RunnerId,
+    pub name: String,
+    pub machine: Json<Machine>,
+    pub forks: bool,
+    pub seen_at: Timestamp,
+    draining: bool,
+    stopped: bool,
+    silent: bool,
+}
+
+impl Member {
+    /// The state that keeps it from taking jobs, if it is in one.
+    pub(super) fn unavailable(&self) -> Option<RunnerState> {
+        let states = [
+            (self.stopped || self.silent, RunnerState::Offline),
+            (self.draining, RunnerState::Draining),
+            (self.machine.paused.is_some(), RunnerState::Paused),
+        ];
+        states.into_iter().find_map(|(holds, state)| holds.then_some(state))
+    }
+
+    fn meets(&self, requirement: &Requirement) -> bool {
+        requirement.is_met_by(&self.machine, self.forks)
+    }
+}
+
+impl Capacity {
+    pub(crate) async fn read(app: &App) -> Result<Self> {
+        let now = app.clock.now();
+        let members = sqlx::query_as!(
+            Member,
+            r#"select r.id, r.name, r.machine as "machine: Json<Machine>", t.forks, r.seen_at, r.draining, r.stopped,
+                   r.seen_at < $1 as "silent!"
+               from runners r join tokens t on t.id = r.token_id where r.seen_at > $2 order by r.name"#,
+            now - app.config.lease,
+            now - app.config.lease - FORGET_AFTER
+        );
+        Ok(Self(members.fetch_all(&app.db).await?))
+    }
+
+    /// Takes every runner that did not say goodbye to be online.
+    pub(crate) fn presuming_online(mut self) -> Self {
+        self.0.iter_mut().for_each(|member| member.silent = false);
+        self
+    }
+
+    /// The runners that are online and could take such a cell, busy or idle.
+    pub(crate) fn able(&self, requirement: &Requirement) -> impl Iterator<Item = RunnerId> {
+        self.0.iter().filter(|member| member.unavailable().is_none() && member.meets(requirement)).map(|member| member.id)
+    }
+
+    pub(crate) fn why_queued(&self, requirement: &Requirement) -> String {
+        self.lack(requirement).unwrap_or_else(|| {
+            format!("waiting its turn on {}", text::count(self.able(requirement).count(), "capable runner"))
+        })
+    }
+
+    /// Why no runner online could take such a cell, if none could.
+    pub(crate) fn lack(&self, requirement: &Requirement) -> Option<String> {
+        if self.able(requirement).next().is_some() {
+            return None;
+        }
+        let resting = self.0.iter().filter(|member| member.meets(requirement)).filter_map(|member| {
+            let state = member.unavailable()?;
+            let reason = member.machine.paused.as_ref().filter(|_| state == RunnerState::Paused);
+            Some(format!("{} is {state}{}", member.name, reason.map(|why| format!(" ({why})")).unwrap_or_default()))
+        });
+        let resting: Vec<_> = resting.collect();
+        if !resting.is_empty() {
+            return Some(format!("no runner that could take it is in service: {}", text::list(&resting, 3)));
+        }
+        Some(self.unmet(requirement))
+    }
+
+    /// Names what nobody has. If each thing is to be had somewhere, names the first that does not go with the others.
+    fn unmet(&self, requirement: &Requirement) -> String {
+        let anyone = |demands: &[Demand]| {
+            self.0.iter().any(|member| demands.iter().all(|demand| demand.is_met_by(&member.machine, member.forks)))
+        };
+        let words = |demands: &[Demand]| Vec::from_iter(demands.iter().map(Demand::to_string));
+        // The driver and health of GPUs are worth naming only where they are what is lacking.
+        let plain = |demand: &Demand| match *demand {
+            Demand::Driver(gpus) => anyone(&[Demand::Gpus(gpus)]) && !anyone(&[*demand]),
+            Demand::HealthyGpus(gpus) => anyone(&[Demand::Driver(gpus)]) && !anyone(&[*demand]),
+            Demand::Os(os) => os != "linux" || (!self.0.is_empty() && !anyone(&[*demand])),
+            _ => true,
+        };
+        let demands: Vec<_> = requirement.demands().collect();
+        let absent: Vec<_> = demands.iter().copied().filter(|demand| plain(demand) && !anyone(&[*demand])).collect();
+        if !absent.is_empty() {
+            return format!("no runner has {}", words(&absent).join(", or "));
+        }
+        match (0..demands.len()).find(|last| !anyone(&demands[..=*last])) {
+            Some(last) if last > 0 => {
+                let met: Vec<_> = demands[..last].iter().copied().filter(plain).collect();
+                format!("no runner with {} has {}", text::list(&words(&met), 5), demands[last])
+            }
+            _ => "no runner is connected; start one with `weft worker`".to_owned(),
+        }
+    }
+}

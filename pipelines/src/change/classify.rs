@@ -12,9 +12,10 @@ impl Change {
     /// Classifies the files that `edits` touch. If a file cannot be read, the change is unreadable, and keeps what
     /// was found.
     pub fn read(edits: &[Edit], files: &mut impl Files) -> Self {
-        let mut findings = Findings::default();
+        let (mut findings, mut scans) = (Findings::default(), Scans::default());
         edits.iter().flat_map(sides).for_each(|file| findings.judge_path(file));
-        let read = findings.judge_contents(edits, files).and(findings.judge_includes(edits, files));
+        let read =
+            findings.judge_contents(edits, &mut scans, files).and(findings.judge_includes(edits, &mut scans, files));
         let unreadable = read.err().map(|error| error.to_string());
         let mentions = findings.mentions.into_iter().map(|(arch, place)| Mention { arch, place }).collect();
         Self { files: findings.files.into_values().collect(), mentions, unreadable }
@@ -59,7 +60,7 @@ impl Findings {
         }
     }
 
-    fn judge_contents<F: Files>(&mut self, edits: &[Edit], files: &mut F) -> Result<(), F::Error> {
+    fn judge_contents<F: Files>(&mut self, edits: &[Edit], scans: &mut Scans, files: &mut F) -> Result<(), F::Error> {
         // Both sides of an edit come one after the other, so only one earlier text is ever held.
         let mut reads = Vec::new();
         for edit in edits {
@@ -76,7 +77,10 @@ impl Findings {
         let blobs: Vec<&str> = reads.iter().map(|(_, blob, _)| *blob).collect();
         let mut earlier = Vec::new();
         files.read(&blobs, &mut |index, bytes| {
-            let Some(&(path, _, is_last_side)) = reads.get(index) else { return };
+            let Some(&(path, blob, is_last_side)) = reads.get(index) else { return };
+            if self.files[path].role.can_be_included() {
+                scans.add(blob, bytes);
+            }
             let text = lexer::decode(bytes);
             let syntax = content::syntax(self.files[path].role, &text);
             for (kind, name) in syntax.map(|syntax| content::uses(&text, syntax)).unwrap_or_default() {
@@ -98,20 +102,21 @@ impl Findings {
         })
     }
 
-    fn judge_includes<F: Files>(&mut self, edits: &[Edit], files: &mut F) -> Result<(), F::Error> {
+    fn judge_includes<F: Files>(&mut self, edits: &[Edit], scans: &mut Scans, files: &mut F) -> Result<(), F::Error> {
         if !self.files.values().any(|file| file.role.can_be_included()) {
             return Ok(());
         }
-        let mut scans = Scans::default();
         let head = files.list(Side::Head)?;
-        self.search(head.iter(), &mut scans, files)?;
+        self.search(head.iter(), scans, files)?;
 
-        let new_paths: HashSet<&str> = edits.iter().flat_map(|edit| &edit.after).map(|file| &*file.path).collect();
-        let untouched = head.iter().filter(|file| !new_paths.contains(&*file.path));
-        self.search(edits.iter().flat_map(|edit| &edit.before).chain(untouched), &mut scans, files)?;
+        if scans.graph_may_differ(edits) {
+            let new_paths: HashSet<&str> = edits.iter().flat_map(|edit| &edit.after).map(|file| &*file.path).collect();
+            let untouched = head.iter().filter(|file| !new_paths.contains(&*file.path));
+            self.search(edits.iter().flat_map(|edit| &edit.before).chain(untouched), scans, files)?;
+        }
 
         let merged = files.list(Side::Merged)?;
-        self.search(merged.iter(), &mut scans, files)
+        self.search(merged.iter(), scans, files)
     }
 
     fn search<'a, F: Files>(

@@ -9,7 +9,7 @@ use regex::bytes::Regex;
 use super::content::pattern;
 use super::lexer::{self, Syntax};
 use super::paths;
-use super::{CodeKind, File, Files};
+use super::{CodeKind, Edit, File, Files};
 
 static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -43,6 +43,20 @@ pub(super) fn scan(bytes: &[u8]) -> Vec<String> {
 pub(super) struct Scans(HashMap<String, Rc<[String]>>);
 
 impl Scans {
+    pub(super) fn add(&mut self, blob: &str, bytes: &[u8]) {
+        self.0.insert(blob.to_owned(), scan(bytes).into());
+    }
+
+    /// False if the edits are known to leave every file in its place and including what it did, as most do.
+    pub(super) fn graph_may_differ(&self, edits: &[Edit]) -> bool {
+        let takes_part = |file: &File| paths::role(&file.path).can_be_included();
+        let includes = |file: &File| self.0.get(file.blob.as_deref()?);
+        edits.iter().filter(|edit| edit.before.iter().chain(&edit.after).any(takes_part)).any(|edit| {
+            let (Some(before), Some(after)) = (&edit.before, &edit.after) else { return true };
+            before.path != after.path || includes(before).is_none() || includes(before) != includes(after)
+        })
+    }
+
     fn load<'a, F: Files>(&mut self, blobs: impl Iterator<Item = &'a str>, files: &mut F) -> Result<(), F::Error> {
         let mut unread = BTreeSet::new();
         for blob in blobs {

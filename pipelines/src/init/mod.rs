@@ -57,6 +57,11 @@ impl Survey {
         let mut notes: Vec<String> = guessed
             .map(|target| format!("no list of {} architectures was found; list your own", target.vendor.title()))
             .collect();
+        // A build that quietly ignored its vendor would pass without compiling anything for it.
+        for target in targets.iter().skip(1).filter(|target| recipe.selection(target.vendor).is_none()) {
+            let vendor = target.vendor.title();
+            notes.push(format!("no option that selects {vendor} was found; see that its cells really build for it"));
+        }
         if targets.is_empty() {
             notes.push("no GPU code was found; add `targets` when there is some".to_owned());
         }

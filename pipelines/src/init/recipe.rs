@@ -15,9 +15,13 @@ static CTEST: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i) \b enable_testing \s* \( | \b include \s* \( \s* CTest \b"));
 static OPTION: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?i: option ) \s* \( \s* (\w+) \s+ " (?: [^"\\] | \\. )* " \s* ( [^\s)]* )"#));
+static CHOICE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\( \s* CACHE \s+ (\w+) \s+ PROPERTY \s+ STRINGS ( [^)]* )"));
 /// Signs that a Python package drives the compilers itself.
 static NATIVE_PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"(?: CUDA | Cpp | Sycl | CMake ) Extension | scikit . build | skbuild | mesonpy | ["'] cmake \b"#)
+    pattern(
+        r#"(?: CUDA | Cpp | Sycl | CMake ) Extension | scikit . build | skbuild | mesonpy | ["'] cmake ["'] \s* , \s* ["'] -"#,
+    )
 });
 static PACKAGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b setup \s* \( | ^ \[ (?: build-system | project ) \]"));
 static NEEDS_TORCH: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b torch \. utils \b | ^ \s* import \s+ torch \b"));
@@ -45,11 +49,12 @@ impl<'a> Recipe<'a> {
         let package = |sign: &Regex| at_top(["setup.py", "pyproject.toml"]).find(|file| sign.is_match(&file.text));
         // Its folder goes into a script unquoted.
         let is_plain = |path: &str| path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"./_-".contains(&byte));
-        let cmake = survey.build_files().find(|file| {
+        let projects = survey.build_files().filter(|file| {
             file_name(&file.path) == "CMakeLists.txt"
                 && is_plain(&file.path)
                 && (file.path == "CMakeLists.txt" || PROJECT.is_match(&file.text))
         });
+        let cmake = projects.min_by_key(|file| (file.path.matches('/').count(), file.uses.is_empty()));
         let candidates = [
             (Tool::Pip, package(&NATIVE_PACKAGE)),
             (Tool::CMake, cmake),
@@ -112,14 +117,10 @@ impl<'a> Recipe<'a> {
 
     /// Turns the vendor's backend on and the others off, and passes on the cell's architecture.
     fn cmake_options(&self, vendor: Vendor) -> Vec<String> {
-        let switches = Vendor::ALL.into_iter().filter_map(|other| match self.switch(other)? {
-            (name, _) if other == vendor => Some(format!("-D{name}=ON")),
-            (name, is_off) => (!is_off).then(|| format!("-D{name}=OFF")),
-        });
-        let mut options: Vec<String> = switches.collect();
-        let is_all_sycl = self.switch(Vendor::Intel).is_none()
-            && self.survey.build_files().any(|file| file.uses.contains(&CodeKind::Sycl));
-        if vendor == Vendor::Intel || is_all_sycl {
+        let others = Vendor::ALL.into_iter().filter(|other| *other != vendor).filter_map(|other| self.switch(other));
+        let mut options: Vec<String> = self.selection(vendor).into_iter().collect();
+        options.extend(others.filter(|(_, is_off)| !is_off).map(|(name, _)| format!("-D{name}=OFF")));
+        if vendor == Vendor::Intel || self.is_all_sycl() {
             options.push("-DCMAKE_C_COMPILER=icx -DCMAKE_CXX_COMPILER=icpx".to_owned());
         }
         let architecture = match vendor {
@@ -131,13 +132,27 @@ impl<'a> Recipe<'a> {
         options
     }
 
+    /// Whether one SYCL compiler builds for every vendor.
+    fn is_all_sycl(&self) -> bool {
+        self.selection(Vendor::Intel).is_none()
+            && self.survey.build_files().any(|file| file.uses.contains(&CodeKind::Sycl))
+    }
+
+    /// The CMake setting that picks a vendor's backend: `-DUSE_HIP=ON`, or `-DBACKEND=hip`.
+    pub(super) fn selection(&self, vendor: Vendor) -> Option<String> {
+        let mut choices = self.survey.build_files().flat_map(|file| CHOICE.captures_iter(&file.text));
+        self.switch(vendor).map(|(name, _)| format!("-D{name}=ON")).or_else(|| {
+            choices.find_map(|choice| {
+                let [name, values] = choice.extract().1.map(String::from_utf8_lossy);
+                let mut values = values.split(|c: char| c.is_whitespace() || "\";".contains(c));
+                let value = values.find(|value| backends(vendor).iter().any(|it| it.eq_ignore_ascii_case(value)))?;
+                Some(format!("-D{name}={value}"))
+            })
+        })
+    }
+
     /// The option that turns a vendor's backend on, such as `USE_CUDA`, and whether it is off by default.
     fn switch(&self, vendor: Vendor) -> Option<(String, bool)> {
-        let backends: &[&str] = match vendor {
-            Vendor::Nvidia => &["CUDA"],
-            Vendor::Amd => &["HIP", "ROCM", "MIGRAPHX"],
-            Vendor::Intel => &["SYCL"],
-        };
         let options = self.survey.build_files().flat_map(|file| OPTION.captures_iter(&file.text));
         let switches = options.filter_map(|option| {
             let (_, [name, default]) = option.extract();
@@ -145,11 +160,20 @@ impl<'a> Recipe<'a> {
             let upper = name.to_ascii_uppercase();
             let mut words = upper.rsplit('_').skip_while(|word| matches!(*word, "ENABLE" | "ENABLED" | "SUPPORT"));
             let last = words.next()?;
-            let backend = backends.iter().position(|backend| *backend == last)?;
+            let backend = backends(vendor).iter().position(|backend| *backend == last)?;
             let is_negative = words.any(|word| matches!(word, "NO" | "DISABLE" | "WITHOUT"));
             (!is_negative).then(|| (backend, name, default.is_empty() || default.eq_ignore_ascii_case(b"OFF")))
         });
         switches.min_by_key(|(backend, ..)| *backend).map(|(_, name, is_off)| (name, is_off))
+    }
+}
+
+/// What builds call a vendor's backend, the likeliest first.
+fn backends(vendor: Vendor) -> &'static [&'static str] {
+    match vendor {
+        Vendor::Nvidia => &["CUDA"],
+        Vendor::Amd => &["HIP", "ROCM", "MIGRAPHX"],
+        Vendor::Intel => &["SYCL", "XPU"],
     }
 }
 

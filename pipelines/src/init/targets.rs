@@ -17,7 +17,7 @@ use crate::{CodeKind, Vendor, Version};
 /// A variable or property whose name speaks of architectures, and the NVIDIA numbers that follow it.
 static NUMBER_LIST: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?i: arch (?: s | itectures? | _?list | _bin )? | compute_cap \w* | sm_ (?: list | versions ) ) (?i: _default )?
+        r#"(?i: arch (?: s | itectures? | _?list | _bin )? | compute_cap \w* | sm_ (?: list | versions ) ) (?i: _all | _default | _supported )?
            (?: : STRING )? ["'\]\ \t]* (?: [:?+]? = )?
            (?<list> (?: (?: [\s"',;:\[({\\-] | \$ \{ \w+ \} )* \b (?: sm_ )? \d+ (?: \. \d+ )? [af]? (?: \+PTX | -real | -virtual )? \b )+ )"#,
     )
@@ -76,11 +76,12 @@ fn is_used(survey: &Survey, vendor: Vendor) -> bool {
         || survey.build_files().any(|source| source.uses.contains(&kind) || !architectures(source, vendor).is_empty())
 }
 
-/// Takes the longest list from the most telling kind of file that has one.
+/// Takes the longest list from the most telling kind of file that has one, preferring those at the top.
 fn target(survey: &Survey, vendor: Vendor) -> FoundTarget {
     let lists = survey.sources.iter().map(|source| (source, architectures(source, vendor)));
-    let best =
-        lists.filter(|(_, list)| !list.is_empty()).min_by_key(|(source, list)| (source.rank, Reverse(list.len())));
+    let best = lists
+        .filter(|(_, list)| !list.is_empty())
+        .min_by_key(|(source, list)| (source.rank, source.path.contains('/'), Reverse(list.len())));
     let (archs_from, archs) = match best {
         Some((source, list)) => (Some(source.path.clone()), list),
         None => (None, common_choices(vendor).iter().map(|name| (*name).to_owned()).collect()),

@@ -78,6 +78,29 @@ fn a_pytorch_extension_is_built_as_a_wheel() {
 }
 
 #[test]
+fn the_build_is_the_one_that_compiles_the_kernels() {
+    let backend = "project(k)\nenable_language(CUDA)\nfind_package(hip)\nset_property(CACHE BACKEND PROPERTY STRINGS cpu cuda \"hip\")";
+    let mut files = vec![
+        ("bindings/CMakeLists.txt", "project(bindings)"),
+        ("cpp/CMakeLists.txt", backend),
+        ("pyproject.toml", "[project]\n[tool.ruff]\nexclude = [\"cmake\", \"cmake/external\"]"),
+    ];
+    let plain = draft(&files);
+    assert_eq!(plain.build_file.unwrap(), "cpp/CMakeLists.txt");
+    assert!(["-S cpp ", "-DBACKEND=cuda ", "-DBACKEND=hip "].iter().all(|part| plain.pipeline.contains(part)));
+
+    files[1] = ("CMakeLists.txt", "enable_language(CUDA)\nfind_package(hip)");
+    files[2].1 = "[build-system]\nrequires = [\"scikit-build-core\"]";
+    let wheel = draft(&files);
+    assert!(
+        wheel
+            .pipeline
+            .contains("export CMAKE_ARGS=\"-DCMAKE_CUDA_ARCHITECTURES=$CUDAARCHS\"\n      python3 -m pip wheel")
+    );
+    assert!(wheel.notes.iter().any(|note| note.starts_with("no option that selects AMD")), "{:?}", wheel.notes);
+}
+
+#[test]
 fn lists_are_read_as_build_files_write_them() {
     for (path, content, want) in [
         (
@@ -119,9 +142,10 @@ fn the_projects_own_build_outranks_its_scripts_examples_and_dependencies() {
         ("third_party/cutlass/CMakeLists.txt", long),
         ("examples/CMakeLists.txt", long),
         ("ci/build.sh", "cmake -DCMAKE_CUDA_ARCHITECTURES='70;75;80;86'"),
-        ("cmake/external/cuda.cmake", "set(CMAKE_CUDA_ARCHITECTURES 90)"),
+        ("cmake/external/cuda.cmake", "set(CMAKE_CUDA_ARCHITECTURES 89 90)"),
     ];
-    assert_eq!(archs(&files), "sm_90");
+    assert_eq!(archs(&files), "sm_89 sm_90");
+    assert_eq!(archs(&[files[3], ("setup.py", "CUDA_ARCHS_ALL = [100]")]), "sm_100");
     files[3] = ("add.cu", "");
     assert_eq!(archs(&files), "sm_70 sm_75 sm_80 sm_86");
 }

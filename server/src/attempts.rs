@@ -36,7 +36,11 @@ pub(crate) async fn finish(app: &App, id: AttemptId, outcome: &Outcome) -> Resul
         return Ok(());
     }
     let status = sqlx::query_scalar!(r#"select status as "status: AttemptStatus" from attempts where id = $1"#, id.0);
-    if status.fetch_optional(&app.db).await? == Some(status_of(outcome.verdict)) { Ok(()) } else { Err(attempt_gone(id)) }
+    if status.fetch_optional(&app.db).await? == Some(status_of(outcome.verdict)) {
+        Ok(())
+    } else {
+        Err(attempt_gone(id))
+    }
 }
 
 /// Ends all that a runner is running.
@@ -89,10 +93,17 @@ pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ende
         if let Ender::Lease(by) = ender { Some(by) } else { None }
     );
     let Some(ended) = ended.fetch_optional(&mut *tx).await? else { return Ok(false) };
-    tracing::debug!(run = run.id.0, cell = ended.key, attempt = id.0, verdict = outcome.verdict.as_str(), "an attempt ended");
+    tracing::debug!(
+        run = run.id.0,
+        cell = ended.key,
+        attempt = id.0,
+        verdict = outcome.verdict.as_str(),
+        "an attempt ended"
+    );
     logs::close(&mut tx, id, ended.log_bytes);
 
-    let (by_cell, by_run) = if outcome.sickened.is_empty() { (0, 0) } else { sickenings(&mut tx, &run, ended.cell_id).await? };
+    let (by_cell, by_run) =
+        if outcome.sickened.is_empty() { (0, 0) } else { sickenings(&mut tx, &run, ended.cell_id).await? };
     let record = Record { failures: ended.failures, errors: ended.errors, retries: ended.retries, sickenings: by_cell };
     let (status, why) = match ender {
         Ender::Hopeless => (CellStatus::Errored, why),
@@ -114,7 +125,8 @@ pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ende
     if by_run >= SICKENINGS_PER_RUN {
         protect_fleet(&mut tx, &run, by_run).await?;
     }
-    cells::advance(&mut tx, &run, Some(if status.is_finished() { ended.dependants } else { vec![ended.cell_id] })).await?;
+    cells::advance(&mut tx, &run, Some(if status.is_finished() { ended.dependants } else { vec![ended.cell_id] }))
+        .await?;
     if let Some(capacity) = capacity {
         avoid(&mut tx, &capacity, ended.cell_id, ended.runner_id.into()).await?;
     }
@@ -185,9 +197,12 @@ async fn protect_fleet(tx: &mut Tx, run: &Locked, sickenings: i64) -> Result<()>
 
 /// Keeps a queued cell off the runner that has just failed it, if another could take it.
 async fn avoid(tx: &mut Tx, capacity: &Capacity, cell: i64, runner: RunnerId) -> Result<()> {
-    let queued = sqlx::query_scalar!(r#"select requirement as "it: Json<Requirement>" from ready where cell_id = $1"#, cell);
+    let queued =
+        sqlx::query_scalar!(r#"select requirement as "it: Json<Requirement>" from ready where cell_id = $1"#, cell);
     if queued.fetch_optional(&mut **tx).await?.is_some_and(|it| capacity.able(&it).any(|other| other != runner)) {
-        sqlx::query!("update ready set avoid_runner = $2 where cell_id = $1", cell, runner.0).execute(&mut **tx).await?;
+        sqlx::query!("update ready set avoid_runner = $2 where cell_id = $1", cell, runner.0)
+            .execute(&mut **tx)
+            .await?;
     }
     Ok(())
 }

@@ -15,9 +15,9 @@ use weft_protocol::{RepoId, Sha};
 
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::github;
 use crate::repos::{self, Repo};
 use crate::tasks::Next;
-use crate::github;
 
 pub(crate) const TIDY_EVERY: Duration = Duration::from_secs(6 * 60 * 60);
 /// Bounds the git processes, and the memory of the scans, that a burst of events can start.

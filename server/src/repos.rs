@@ -135,7 +135,8 @@ pub(crate) async fn add(app: &App, actor: &str, request: &AddRepo) -> Result<Rep
 fn checked(pipeline: &StoredPipeline) -> Result<(&str, &str)> {
     let branches = text::line("the branch pattern", pipeline.branches.as_deref().unwrap_or("**"), MAX_GLOB)?;
     Globs::new([branches]).map_err(|error| Error::BadRequest(error.to_string()))?;
-    Pipeline::parse(STORED_PIPELINE, pipeline.content.as_bytes()).map_err(|error| Error::BadRequest(error.to_string()))?;
+    Pipeline::parse(STORED_PIPELINE, pipeline.content.as_bytes())
+        .map_err(|error| Error::BadRequest(error.to_string()))?;
     Ok((branches, &pipeline.content))
 }
 

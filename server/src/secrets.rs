@@ -17,14 +17,17 @@ fn purpose(repo: RepoId, name: &str) -> String {
 }
 
 pub(crate) async fn list(app: &App, repo: RepoId) -> Result<Vec<Secret>> {
-    let secrets = sqlx::query_as!(Secret, "select name, updated_at from secrets where repo_id = $1 order by name", repo.0);
+    let secrets =
+        sqlx::query_as!(Secret, "select name, updated_at from secrets where repo_id = $1 order by name", repo.0);
     Ok(secrets.fetch_all(&app.db).await?)
 }
 
 pub(crate) async fn set(app: &App, actor: &str, repo: RepoId, name: &str, value: &str) -> Result<()> {
-    let is_variable = name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_variable =
+        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     if !is_variable || name.len() > MAX_NAME {
-        let rule = format!("a secret is named like a variable: up to {MAX_NAME} letters, digits and '_', no digit first");
+        let rule =
+            format!("a secret is named like a variable: up to {MAX_NAME} letters, digits and '_', no digit first");
         return Err(Error::BadRequest(rule));
     }
     if value.is_empty() || value.len() > MAX_VALUE || value.contains('\0') {

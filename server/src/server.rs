@@ -151,7 +151,9 @@ async fn serve(app: App, listener: TcpListener) {
         .with_state(app.clone());
     // Replies are small and workers wait on them, so none may be held back to fill a packet.
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    if let Err(error) = axum::serve(listener, router).with_graceful_shutdown(app.stopping.clone().cancelled_owned()).await {
+    if let Err(error) =
+        axum::serve(listener, router).with_graceful_shutdown(app.stopping.clone().cancelled_owned()).await
+    {
         tracing::error!("the server stopped taking requests: {error}");
     }
 }

@@ -81,7 +81,8 @@ pub(crate) async fn relay(app: App) {
     let signals = &app.signals;
     loop {
         signals.unsent_grew.notified().await;
-        let unsent = Vec::from_iter(std::mem::take(&mut *signals.unsent.lock().unwrap_or_else(PoisonError::into_inner)));
+        let unsent =
+            Vec::from_iter(std::mem::take(&mut *signals.unsent.lock().unwrap_or_else(PoisonError::into_inner)));
         for batch in unsent.chunks(RELAY_BATCH) {
             let message = serde_json::json!((signals.server, batch)).to_string();
             if let Err(error) = sqlx::query!("select pg_notify($1, $2)", CHANNEL, message).execute(&app.db).await {

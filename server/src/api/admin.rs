@@ -50,7 +50,11 @@ async fn add_repo(State(app): State<App>, actor: Actor, Json(request): Json<AddR
 
 /// Stop testing a repository. Its history stays. Role: admin.
 #[utoipa::path(delete, path = "/repos/{owner}/{name}", tag = "repositories", responses((status = NO_CONTENT)))]
-async fn remove_repo(State(app): State<App>, actor: Actor, Path((owner, name)): Path<(String, String)>) -> Result<StatusCode> {
+async fn remove_repo(
+    State(app): State<App>,
+    actor: Actor,
+    Path((owner, name)): Path<(String, String)>,
+) -> Result<StatusCode> {
     actor.require(Role::Admin, None)?;
     repos::remove(&app, &actor.name, &repos::by_name(&app, &format!("{owner}/{name}")).await?).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -106,7 +110,11 @@ async fn list_tokens(State(app): State<App>, actor: Actor) -> Result<Json<Vec<To
 
 /// Make a token. Role: admin.
 #[utoipa::path(post, path = "/tokens", tag = "tokens", responses((status = OK, body = CreatedToken)))]
-async fn create_token(State(app): State<App>, actor: Actor, Json(request): Json<CreateToken>) -> Result<Json<CreatedToken>> {
+async fn create_token(
+    State(app): State<App>,
+    actor: Actor,
+    Json(request): Json<CreateToken>,
+) -> Result<Json<CreatedToken>> {
     actor.require(Role::Admin, None)?;
     Ok(Json(tokens::create(&app, &actor.name, &request).await?))
 }
@@ -128,7 +136,11 @@ struct AuditPage {
 
 /// Up to 500 entries of the audit log, newest first. Role: admin.
 #[utoipa::path(get, path = "/audit", tag = "audit", params(AuditPage), responses((status = OK, body = Vec<AuditEntry>)))]
-async fn audit_log(State(app): State<App>, actor: Actor, Query(page): Query<AuditPage>) -> Result<Json<Vec<AuditEntry>>> {
+async fn audit_log(
+    State(app): State<App>,
+    actor: Actor,
+    Query(page): Query<AuditPage>,
+) -> Result<Json<Vec<AuditEntry>>> {
     actor.require(Role::Admin, None)?;
     Ok(Json(audit::list(&app, page.before).await?))
 }

@@ -37,7 +37,11 @@ async fn list_runners(State(app): State<App>, actor: Actor) -> Result<Json<Vec<R
 
 /// Which of these cells no runner online could take. Role: viewer.
 #[utoipa::path(post, path = "/runners/match", tag = "runners", responses((status = OK, body = Vec<Unmatched>)))]
-async fn match_cells(State(app): State<App>, actor: Actor, Json(cells): Json<Vec<Cell>>) -> Result<Json<Vec<Unmatched>>> {
+async fn match_cells(
+    State(app): State<App>,
+    actor: Actor,
+    Json(cells): Json<Vec<Cell>>,
+) -> Result<Json<Vec<Unmatched>>> {
     actor.require(Role::Viewer, None)?;
     let (capacity, mut lacks) = (Capacity::read(&app).await?, HashMap::new());
     let unmatched = cells.into_iter().filter_map(|cell| {

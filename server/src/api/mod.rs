@@ -7,8 +7,8 @@ mod worker;
 
 use axum::body::Bytes;
 use axum::extract::DefaultBodyLimit;
-use axum::http::header::CONTENT_TYPE;
 use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router, middleware};
@@ -73,7 +73,9 @@ async fn explain_rejection(response: Response) -> Response {
     let (mut head, body) = response.into_parts();
     let text = axum::body::to_bytes(body, MAX_REJECTION).await.unwrap_or_default();
     let error = match head.status {
-        StatusCode::PAYLOAD_TOO_LARGE => "the request is too large; the manual's page of limits has the sizes".to_owned(),
+        StatusCode::PAYLOAD_TOO_LARGE => {
+            "the request is too large; the manual's page of limits has the sizes".to_owned()
+        }
         status if text.is_empty() => status.to_string(),
         _ => crate::text::clip(&String::from_utf8_lossy(&text), 1000),
     };

@@ -45,7 +45,11 @@ async fn require(app: &App, actor: &Actor, role: Role, run: RunId) -> Result<()>
 
 /// Runs, newest first, without their cells. Role: viewer.
 #[utoipa::path(get, path = "/runs", tag = "runs", params(RunFilter), responses((status = OK, body = Vec<RunSummary>)))]
-async fn list_runs(State(app): State<App>, actor: Actor, Query(filter): Query<RunFilter>) -> Result<Json<Vec<RunSummary>>> {
+async fn list_runs(
+    State(app): State<App>,
+    actor: Actor,
+    Query(filter): Query<RunFilter>,
+) -> Result<Json<Vec<RunSummary>>> {
     Ok(Json(runs::list(&app, &filter, actor.visible_repos()).await?))
 }
 
@@ -87,7 +91,12 @@ async fn get_run_summary(
 
 /// Run cells again, on the same merge. Role: maintainer.
 #[utoipa::path(post, path = "/runs/{run}/retry", tag = "runs", responses((status = OK, body = Changed)))]
-async fn retry_run(State(app): State<App>, actor: Actor, Path(run): Path<RunId>, Json(retry): Json<Retry>) -> Result<Json<Changed>> {
+async fn retry_run(
+    State(app): State<App>,
+    actor: Actor,
+    Path(run): Path<RunId>,
+    Json(retry): Json<Retry>,
+) -> Result<Json<Changed>> {
     require(&app, &actor, Role::Maintainer, run).await?;
     let cells = retry.cells.as_deref().map(selector).transpose()?;
     Ok(Json(runs::retry(&app, &actor.name, run, cells.as_ref()).await?))
@@ -115,13 +124,19 @@ async fn approve_run(State(app): State<App>, actor: Actor, Path(run): Path<RunId
 
 /// Lift required cells, on record. Role: maintainer.
 #[utoipa::path(post, path = "/runs/{run}/waive", tag = "runs", responses((status = OK, body = Changed)))]
-async fn waive_cells(State(app): State<App>, actor: Actor, Path(run): Path<RunId>, Json(waive): Json<Waive>) -> Result<Json<Changed>> {
+async fn waive_cells(
+    State(app): State<App>,
+    actor: Actor,
+    Path(run): Path<RunId>,
+    Json(waive): Json<Waive>,
+) -> Result<Json<Changed>> {
     require(&app, &actor, Role::Maintainer, run).await?;
     Ok(Json(runs::waive(&app, &actor.name, run, &selector(&waive.cells)?, &waive.reason).await?))
 }
 
 pub(crate) async fn require_attempt(app: &App, actor: &Actor, attempt: AttemptId) -> Result<()> {
-    let run = sqlx::query_scalar!("select run_id from attempts where id = $1", attempt.0).fetch_optional(&app.db).await?;
+    let run =
+        sqlx::query_scalar!("select run_id from attempts where id = $1", attempt.0).fetch_optional(&app.db).await?;
     let run = run.ok_or_else(|| Error::NotFound(format!("there is no attempt {attempt}")))?;
     require(app, actor, Role::Viewer, run.into()).await
 }

@@ -32,13 +32,21 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 
 /// Register a runner, and keep it online. Role: worker.
 #[utoipa::path(post, path = "/worker/heartbeat", tag = "worker", responses((status = OK, body = HeartbeatReply)))]
-async fn heartbeat(State(app): State<App>, token: WorkerToken, Json(beat): Json<Heartbeat>) -> Result<Json<HeartbeatReply>> {
+async fn heartbeat(
+    State(app): State<App>,
+    token: WorkerToken,
+    Json(beat): Json<Heartbeat>,
+) -> Result<Json<HeartbeatReply>> {
     Ok(Json(fleet::heartbeat(&app, &token, &beat).await?))
 }
 
 /// Wait up to 20 seconds for a cell. Role: worker.
 #[utoipa::path(post, path = "/worker/claim", tag = "worker", responses((status = OK, body = Option<Assignment>)))]
-async fn claim(State(app): State<App>, token: WorkerToken, Json(claim): Json<Claim>) -> Result<Json<Option<Assignment>>> {
+async fn claim(
+    State(app): State<App>,
+    token: WorkerToken,
+    Json(claim): Json<Claim>,
+) -> Result<Json<Option<Assignment>>> {
     Ok(Json(dispatch::claim(&app, &token, claim).await?))
 }
 
@@ -56,7 +64,11 @@ async fn get_assignment(State(app): State<App>, AttemptToken(attempt): AttemptTo
     post, path = "/worker/attempts/{attempt}/renew", tag = "worker", params(("attempt" = i64, Path)),
     responses((status = NO_CONTENT))
 )]
-async fn renew(State(app): State<App>, AttemptToken(attempt): AttemptToken, Json(renewal): Json<Renewal>) -> Result<StatusCode> {
+async fn renew(
+    State(app): State<App>,
+    AttemptToken(attempt): AttemptToken,
+    Json(renewal): Json<Renewal>,
+) -> Result<StatusCode> {
     attempts::renew(&app, attempt, &renewal).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -105,7 +117,11 @@ async fn download_need(
     post, path = "/worker/attempts/{attempt}/finish", tag = "worker", params(("attempt" = i64, Path)),
     responses((status = NO_CONTENT))
 )]
-async fn finish(State(app): State<App>, AttemptToken(attempt): AttemptToken, Json(outcome): Json<Outcome>) -> Result<StatusCode> {
+async fn finish(
+    State(app): State<App>,
+    AttemptToken(attempt): AttemptToken,
+    Json(outcome): Json<Outcome>,
+) -> Result<StatusCode> {
     attempts::finish(&app, attempt, &outcome).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -107,7 +107,8 @@ pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules:
 
 fn capable(offers: &[&Offer], new: usize, queue: &mut Queue) -> Vec<usize> {
     let first = if queue.barren { offers.len().saturating_sub(new) } else { 0 };
-    let can = |offer: &Offer| offer.machine.paused.is_none() && queue.requirement.is_met_by(&offer.machine, offer.forks);
+    let can =
+        |offer: &Offer| offer.machine.paused.is_none() && queue.requirement.is_met_by(&offer.machine, offer.forks);
     let capable: Vec<_> = (first..offers.len()).filter(|at| can(offers[*at])).collect();
     queue.barren = capable.is_empty();
     capable
@@ -130,10 +131,15 @@ fn choose<'a>(requirement: &Requirement, offers: impl Iterator<Item = (usize, &'
         return smallest.map_or(Choice::Nobody, |(at, _)| Choice::Fit(at, Vec::new()));
     };
     let count = wanted.count as usize;
-    let free = |offer: &'a Offer| offer.machine.gpus.iter().filter(|gpu| wanted.can_use(gpu) && offer.free_gpus.contains(&gpu.id));
+    let free = |offer: &'a Offer| {
+        offer.machine.gpus.iter().filter(|gpu| wanted.can_use(gpu) && offer.free_gpus.contains(&gpu.id))
+    };
     // The tightest fit, which leaves whole machines for the cells that need them.
     let distance = |free: usize| (free < count, free.abs_diff(count));
-    match offers.map(|(at, offer)| (distance(free(offer).count()), offer.runner, at, offer)).min_by_key(|it| (it.0, it.1)) {
+    match offers
+        .map(|(at, offer)| (distance(free(offer).count()), offer.runner, at, offer))
+        .min_by_key(|it| (it.0, it.1))
+    {
         Some(((false, _), _, at, offer)) => Choice::Fit(at, free(offer).take(count).cloned().collect()),
         Some((.., at, _)) if count > 1 => Choice::Nearest(at),
         _ => Choice::Nobody,

@@ -40,9 +40,12 @@ pub(crate) struct Dispatcher {
 }
 
 enum Message {
-    Claim(Waiting),
+    Claim(Box<Waiting>),
     /// A claim is done with the cell that it was granted.
-    Settled { cell: i64, taken: bool },
+    Settled {
+        cell: i64,
+        taken: bool,
+    },
 }
 
 struct Waiting {
@@ -72,7 +75,7 @@ impl Dispatcher {
     /// The reply is dropped if the offer goes out of date.
     fn offer(&self, offer: Offer) -> oneshot::Receiver<Grant> {
         let (reply, grant) = oneshot::channel();
-        self.send(Message::Claim(Waiting { offer, reply }));
+        self.send(Message::Claim(Box::new(Waiting { offer, reply })));
         grant
     }
 }
@@ -122,7 +125,7 @@ impl State {
             Message::Claim(waiting) => {
                 self.cpu_runners |= waiting.offer.machine.gpus.is_empty();
                 self.seen.remove(&waiting.offer.runner);
-                self.new.insert(waiting.offer.runner, waiting);
+                self.new.insert(waiting.offer.runner, *waiting);
             }
             Message::Settled { cell, taken } => {
                 self.granted.remove(&cell);

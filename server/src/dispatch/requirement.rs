@@ -84,7 +84,8 @@ impl Requirement {
     }
 
     pub(crate) fn demands(&self) -> impl Iterator<Item = Demand<'_>> {
-        let gpus = self.gpus.iter().flat_map(|gpus| [Demand::Gpus(gpus), Demand::Driver(gpus), Demand::HealthyGpus(gpus)]);
+        let gpus =
+            self.gpus.iter().flat_map(|gpus| [Demand::Gpus(gpus), Demand::Driver(gpus), Demand::HealthyGpus(gpus)]);
         gpus.chain(self.tags.iter().map(|tag| Demand::Tag(tag)))
             .chain(self.toolkit.iter().map(Demand::Toolkit))
             .chain([Demand::Os(&self.os)])
@@ -117,7 +118,8 @@ impl Gpus {
     }
 
     fn has_driver(&self, gpu: &Gpu) -> bool {
-        self.is_chip(gpu) && gpu.driver.as_ref().zip(self.driver.as_ref()).is_none_or(|(has, min)| has.cmp_written(min).is_ge())
+        self.is_chip(gpu)
+            && gpu.driver.as_ref().zip(self.driver.as_ref()).is_none_or(|(has, min)| has.cmp_written(min).is_ge())
     }
 
     pub(crate) fn can_use(&self, gpu: &Gpu) -> bool {

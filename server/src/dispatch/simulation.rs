@@ -82,7 +82,12 @@ impl World {
             let ids = machine.gpus.iter().map(|gpu| gpu.id.clone());
             let free_gpus = ids.filter(|id| !jobs.iter().any(|job| job.gpus.contains(id))).collect();
             let runner = RunnerId(index as i64);
-            (jobs.len() < machine.slots as usize).then(|| Offer { runner, machine: machine.clone(), forks: false, free_gpus })
+            (jobs.len() < machine.slots as usize).then(|| Offer {
+                runner,
+                machine: machine.clone(),
+                forks: false,
+                free_gpus,
+            })
         };
         self.machines.iter().enumerate().filter_map(offer).collect()
     }

@@ -91,7 +91,8 @@ async fn end_lost_attempts(app: &App) -> Result<()> {
 
 /// Ends the cells of a class that were queued before `deadline`.
 async fn give_up(app: &App, class: Class, deadline: Timestamp, why: &str) -> Result<()> {
-    let runs = sqlx::query_scalar!("select distinct run_id from ready where class = $1 and since <= $2", class.0, deadline);
+    let runs =
+        sqlx::query_scalar!("select distinct run_id from ready where class = $1 and since <= $2", class.0, deadline);
     for run in runs.fetch_all(&app.db).await? {
         let mut tx = app.begin().await?;
         let run = runs::lock(&mut tx, RunId(run)).await?;

@@ -65,7 +65,10 @@ impl Capacity {
 
     /// The runners that are online and could take such a cell, busy or idle.
     pub(crate) fn able(&self, requirement: &Requirement) -> impl Iterator<Item = RunnerId> {
-        self.0.iter().filter(|member| member.unavailable().is_none() && member.meets(requirement)).map(|member| member.id)
+        self.0
+            .iter()
+            .filter(|member| member.unavailable().is_none() && member.meets(requirement))
+            .map(|member| member.id)
     }
 
     pub(crate) fn why_queued(&self, requirement: &Requirement) -> String {

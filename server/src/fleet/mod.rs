@@ -114,7 +114,8 @@ pub(crate) async fn set_draining(app: &App, actor: &str, name: &str, draining: b
         name.trim(),
         draining
     );
-    let unknown = || Error::NotFound(format!("there is no runner {:?}; see `weft runners`", text::clip(name, MAX_NAME)));
+    let unknown =
+        || Error::NotFound(format!("there is no runner {:?}; see `weft runners`", text::clip(name, MAX_NAME)));
     let runner = runner.fetch_optional(&mut *tx).await?.ok_or_else(unknown)?;
     tx.signal(Signal::Runner(runner.into()));
     audit::record(&mut tx, actor, None, if draining { "runner.drain" } else { "runner.resume" }, name).await?;
@@ -136,7 +137,14 @@ pub(crate) async fn list(app: &App) -> Result<Vec<Runner>> {
     let runners = Capacity::read(app).await?.0.into_iter().map(|member| {
         let jobs = jobs.remove(&member.id).unwrap_or_default();
         let state = member.unavailable().unwrap_or(if jobs.is_empty() { RunnerState::Idle } else { RunnerState::Busy });
-        Runner { name: member.name, state, forks: member.forks, machine: member.machine.0, jobs, seen_at: member.seen_at }
+        Runner {
+            name: member.name,
+            state,
+            forks: member.forks,
+            machine: member.machine.0,
+            jobs,
+            seen_at: member.seen_at,
+        }
     });
     Ok(runners.collect())
 }

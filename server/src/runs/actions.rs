@@ -34,8 +34,14 @@ pub(crate) async fn retry(app: &App, actor: &str, id: RunId, selector: Option<&S
     let mut tx = app.begin().await?;
     let run = lock_current(&mut tx, id).await?;
     let cells = restart(&mut tx, run.clone(), selector).await?;
-    audit::record(&mut tx, actor, Some(run.repo), "run.retry", &format!("run {id}, {}", text::count(cells.len(), "cell")))
-        .await?;
+    audit::record(
+        &mut tx,
+        actor,
+        Some(run.repo),
+        "run.retry",
+        &format!("run {id}, {}", text::count(cells.len(), "cell")),
+    )
+    .await?;
     tx.commit().await?;
     Ok(Changed { run: id, cells })
 }
@@ -144,7 +150,9 @@ pub(crate) async fn waive(app: &App, actor: &str, id: RunId, selector: &Selector
     let mut waived = cells::load(&mut tx, id).await?;
     waived.retain(|row| row.cell.required && row.status != CellStatus::Passed && selector.matches(&row.cell));
     if waived.is_empty() {
-        return Err(Error::BadRequest(format!("`{selector}` matches no required cell of run {id} that has not passed")));
+        return Err(Error::BadRequest(format!(
+            "`{selector}` matches no required cell of run {id} that has not passed"
+        )));
     }
     let (ids, keys): (Vec<_>, Vec<_>) = waived.iter().map(|row| (row.id, row.cell.id.to_string())).unzip();
     let why = cells::waived_because(actor, reason);

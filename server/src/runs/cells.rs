@@ -84,7 +84,8 @@ pub(crate) async fn advance(tx: &mut Tx, run: &Locked, among: Option<Vec<i64>>) 
                 None if cell.unfinished == 0 => {
                     // Artifacts from several kinds of CPU are being collected, not run.
                     let built_on = cell.cpus.first().filter(|_| cell.cpus.len() == 1);
-                    ready.push((cell.id, cell.requirement.0.built_on(built_on.and_then(|cpu| cpu.parse::<Cpu>().ok()))));
+                    ready
+                        .push((cell.id, cell.requirement.0.built_on(built_on.and_then(|cpu| cpu.parse::<Cpu>().ok()))));
                 }
                 None => {}
             }

@@ -39,7 +39,8 @@ mod tests {
 
     fn prints(tree: char, build: &str) -> Vec<Option<Vec<u8>>> {
         let cell = |id: &str, run: &str, needs: &[&str]| {
-            let cell = serde_json::json!({"id": id, "job": id, "required": true, "why": "", "needs": needs, "run": [run]});
+            let cell =
+                serde_json::json!({"id": id, "job": id, "required": true, "why": "", "needs": needs, "run": [run]});
             serde_json::from_value(cell).unwrap()
         };
         let tree = tree.to_string().repeat(40).parse().unwrap();

@@ -108,7 +108,9 @@ pub(crate) async fn cancel(tx: &mut Tx, id: RunId, why: &str) -> Result<()> {
 /// Cancels a run for good: it cannot be retried, approved or waived.
 pub(crate) async fn supersede(tx: &mut Tx, id: RunId, why: &str) -> Result<()> {
     cancel(tx, id, why).await?;
-    sqlx::query!("update runs set superseded = true, unreachable = false where id = $1", id.0).execute(&mut **tx).await?;
+    sqlx::query!("update runs set superseded = true, unreachable = false where id = $1", id.0)
+        .execute(&mut **tx)
+        .await?;
     lock(tx, id).await?.report(tx);
     Ok(())
 }

@@ -100,7 +100,8 @@ async fn make_plan(app: &App, repo: &Repo, row: &Row) -> Result<Prepared, Stop> 
         tokio::try_join!(run_planner(&mirror, repo, request), keep_merge, history(&mirror, row, &tested, &base, tree))?;
     narrow(&mut plan, &row.inputs).map_err(Stop::Problem)?;
 
-    let into_release = || Pipeline::parse(&pipeline.name, &pipeline.bytes).is_ok_and(|it| it.is_release_branch(&row.branch));
+    let into_release =
+        || Pipeline::parse(&pipeline.name, &pipeline.bytes).is_ok_and(|it| it.is_release_branch(&row.branch));
     Ok(Prepared {
         for_release: row.serves_pick || (row.event == RunEvent::PullRequest && into_release()),
         needs_no_approval: row.fork && plan.cells.is_empty() && keeps_pipeline(&mirror, &base, &pipeline).await?,

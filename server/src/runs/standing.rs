@@ -97,7 +97,8 @@ pub(super) fn failed(cells: &[Unpassed]) -> String {
     if blocked > 0 {
         sentence += &format!(", which blocks {}", text::count(blocked, "cell"));
     }
-    match named.first().and_then(|cell| cell.why.as_ref()).filter(|it| named.iter().all(|c| c.why.as_ref() == Some(it))) {
+    match named.first().and_then(|cell| cell.why.as_ref()).filter(|it| named.iter().all(|c| c.why.as_ref() == Some(it)))
+    {
         Some(why) => format!("{sentence}: {}.", why.trim_end_matches('.')),
         None => sentence + ".",
     }

@@ -132,8 +132,10 @@ async fn cells(app: &App, run: &RunSummary) -> Result<Vec<RunCell>> {
     );
     let rows = rows.fetch_all(&app.db).await?;
     let mut attempts = attempts(app, run.id).await?;
-    let capacity = if rows.iter().any(|row| row.requirement.is_some()) { Some(Capacity::read(app).await?) } else { None };
-    let passed: HashSet<_> = rows.iter().filter(|it| it.status == CellStatus::Passed).map(|it| it.cell.id.clone()).collect();
+    let capacity =
+        if rows.iter().any(|row| row.requirement.is_some()) { Some(Capacity::read(app).await?) } else { None };
+    let passed: HashSet<_> =
+        rows.iter().filter(|it| it.status == CellStatus::Passed).map(|it| it.cell.id.clone()).collect();
     let mut explained = HashMap::new();
 
     let cells = rows.into_iter().map(|row| {

@@ -21,7 +21,8 @@ pub(crate) async fn branches(app: &App, repo: &Repo) -> Result<()> {
     let mut tips = Mirror::open(app, repo).await?.fetch_branches().await?;
     tips.retain(|(name, _)| !name.starts_with(MERGE_QUEUE));
     let mut tx = app.begin().await?;
-    let first = sqlx::query!("update repos set tips_known = true where id = $1 and active and not tips_known", repo.id.0);
+    let first =
+        sqlx::query!("update repos set tips_known = true where id = $1 and active and not tips_known", repo.id.0);
     if first.execute(&mut *tx).await?.rows_affected() == 1 {
         let (names, commits): (Vec<_>, Vec<_>) = tips.into_iter().map(|(name, tip)| (name, tip.to_string())).unzip();
         sqlx::query!(
@@ -34,7 +35,8 @@ pub(crate) async fn branches(app: &App, repo: &Repo) -> Result<()> {
         .await?;
     } else {
         let known = sqlx::query!("select name, commit from branches where repo_id = $1", repo.id.0);
-        let mut known: HashMap<_, _> = known.fetch_all(&mut *tx).await?.into_iter().map(|it| (it.name, it.commit)).collect();
+        let mut known: HashMap<_, _> =
+            known.fetch_all(&mut *tx).await?.into_iter().map(|it| (it.name, it.commit)).collect();
         tips.retain(|(name, tip)| known.remove(name).as_deref() != Some(tip.as_str()));
         for branch in tips.into_iter().map(|(name, _)| name).chain(known.into_keys()) {
             tx.enqueue(Task::SyncBranch { repo: repo.id, branch, actor: "weft".to_owned() });
@@ -48,7 +50,9 @@ pub(crate) async fn branch(app: &App, repo: RepoId, branch: &str, actor: &str) -
     let Some(repo) = repos::active(app, repo).await? else { return Ok(Next::Done) };
     let Some(tip) = Mirror::open(app, &repo).await?.fetch_branch(branch).await? else {
         let mut tx = app.begin().await?;
-        sqlx::query!("delete from branches where repo_id = $1 and name = $2", repo.id.0, branch).execute(&mut *tx).await?;
+        sqlx::query!("delete from branches where repo_id = $1 and name = $2", repo.id.0, branch)
+            .execute(&mut *tx)
+            .await?;
         supersede_unstarted(&mut tx, repo.id, branch, "the branch was deleted").await?;
         tx.commit().await?;
         return Ok(Next::Done);
@@ -127,7 +131,9 @@ pub(crate) async fn merge_group(
         head.as_str()
     );
     match run.fetch_optional(&mut *tx).await? {
-        None if live => drop(runs::create(&mut tx, NewRun::new(repo.id, RunEvent::MergeGroup, branch, head, &actor)).await?),
+        None if live => {
+            drop(runs::create(&mut tx, NewRun::new(repo.id, RunEvent::MergeGroup, branch, head, &actor)).await?)
+        }
         Some(run) if !live => runs::cancel(&mut tx, run.into(), "the group left the merge queue").await?,
         _ => {}
     }
@@ -136,13 +142,20 @@ pub(crate) async fn merge_group(
 }
 
 /// Fetches a branch, and starts a run of its tip.
-pub(crate) async fn manual(app: &App, actor: &str, repo: &Repo, branch: &str, cells: Option<Selector>) -> Result<RunId> {
+pub(crate) async fn manual(
+    app: &App,
+    actor: &str,
+    repo: &Repo,
+    branch: &str,
+    cells: Option<Selector>,
+) -> Result<RunId> {
     let branch = branch.trim();
     let branch = branch.strip_prefix("refs/heads/").unwrap_or(branch);
     let tip = Mirror::open(app, repo).await?.fetch_named_branch(branch).await?;
     let inputs = Inputs { cells, ..Inputs::default() };
     let mut tx = app.begin().await?;
-    let run = runs::create(&mut tx, NewRun { inputs, ..NewRun::new(repo.id, RunEvent::Manual, branch, tip, actor) }).await?;
+    let run =
+        runs::create(&mut tx, NewRun { inputs, ..NewRun::new(repo.id, RunEvent::Manual, branch, tip, actor) }).await?;
     tx.commit().await?;
     Ok(run)
 }

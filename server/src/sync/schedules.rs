@@ -27,7 +27,9 @@ pub(crate) async fn schedules(app: &App, repo: RepoId) -> anyhow::Result<Next> {
     .await?;
 
     let mut soonest = None;
-    for row in sqlx::query!("select name, due_at from schedules where repo_id = $1", repo.id.0).fetch_all(&app.db).await? {
+    for row in
+        sqlx::query!("select name, due_at from schedules where repo_id = $1", repo.id.0).fetch_all(&app.db).await?
+    {
         let Some(schedule) = pipeline.schedules().iter().find(|schedule| schedule.name == row.name) else { continue };
         let (mut next, now) = (schedule.next_after(row.due_at), app.clock.now());
         if next.is_some_and(|due| due <= now) {

@@ -54,7 +54,8 @@ impl LaneWorker {
     async fn start_due(&mut self) -> sqlx::Result<Option<Timestamp>> {
         while self.held.len() < AT_ONCE {
             let now = self.app.clock.now();
-            let Some(task) = queue::take(&self.app.db, self.lane, &self.busy(), now, now + hold(&self.app)).await? else {
+            let Some(task) = queue::take(&self.app.db, self.lane, &self.busy(), now, now + hold(&self.app)).await?
+            else {
                 return queue::next_due(&self.app.db, self.lane, now).await;
             };
             self.held.insert(task.key.clone(), task.repo);

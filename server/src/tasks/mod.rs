@@ -20,18 +20,45 @@ use crate::{github, logs, mirrors, runs, sync};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "task", rename_all = "snake_case")]
 pub(crate) enum Task {
-    SyncPull { repo: RepoId, number: PullNumber },
-    SyncBranch { repo: RepoId, branch: String, actor: String },
+    SyncPull {
+        repo: RepoId,
+        number: PullNumber,
+    },
+    SyncBranch {
+        repo: RepoId,
+        branch: String,
+        actor: String,
+    },
     /// `live` is false once GitHub has destroyed the group.
-    MergeGroup { repo: RepoId, head: Sha, branch: String, actor: String, live: bool },
-    Prepare { repo: RepoId, run: RunId },
-    Report { repo: RepoId, commit: Sha },
+    MergeGroup {
+        repo: RepoId,
+        head: Sha,
+        branch: String,
+        actor: String,
+        live: bool,
+    },
+    Prepare {
+        repo: RepoId,
+        run: RunId,
+    },
+    Report {
+        repo: RepoId,
+        commit: Sha,
+    },
     #[serde(rename = "github")]
     GitHub(github::Job),
-    ArchiveLog { attempt: AttemptId },
-    Reconcile { repo: RepoId },
-    FireSchedules { repo: RepoId },
-    TidyMirror { repo: RepoId },
+    ArchiveLog {
+        attempt: AttemptId,
+    },
+    Reconcile {
+        repo: RepoId,
+    },
+    FireSchedules {
+        repo: RepoId,
+    },
+    TidyMirror {
+        repo: RepoId,
+    },
 }
 
 /// Each lane has its own workers, so that slow work in one never holds up another.

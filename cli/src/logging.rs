@@ -33,3 +33,10 @@ impl Logging {
         }
     }
 }
+
+/// For a command that prints a report of its own: only errors, unless `WEFT_LOG` asks for more.
+pub(crate) fn start_quietly() {
+    let asked = std::env::var("WEFT_LOG").ok().and_then(|filter| filter.parse().ok());
+    let log = asked.unwrap_or_else(|| Targets::new().with_default(tracing::Level::ERROR));
+    Logging { log_format: Format::Text, log }.start();
+}

@@ -2,6 +2,7 @@
 
 mod commands;
 mod connection;
+mod demo;
 mod exit;
 mod interrupts;
 mod logging;

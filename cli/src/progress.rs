@@ -71,6 +71,7 @@ where
 pub(crate) struct Progress {
     spinner: ProgressBar,
     shown: String,
+    lines_elsewhere: bool,
 }
 
 impl Progress {
@@ -79,14 +80,19 @@ impl Progress {
         if let Ok(style) = ProgressStyle::with_template("{spinner} {elapsed:>4} {wide_msg}") {
             spinner.set_style(style);
         }
-        Self { spinner, shown: String::new() }
+        Self { spinner, shown: String::new(), lines_elsewhere: true }
+    }
+
+    /// Shows nothing off a terminal.
+    pub(crate) fn on_terminal() -> Self {
+        Self { lines_elsewhere: false, ..Self::new() }
     }
 
     pub(crate) fn update(&mut self, text: &str) {
         if text == self.shown {
             return;
         }
-        if self.spinner.is_hidden() {
+        if self.spinner.is_hidden() && self.lines_elsewhere {
             output::note(Text(text));
         } else {
             self.spinner.set_message(Text(text).to_string());

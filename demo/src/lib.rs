@@ -1,3 +1,4 @@
 //! A sample GPU repository and a stand-in GitHub, for the demo and the tests of Weft.
 
 pub mod github;
+pub mod sample;

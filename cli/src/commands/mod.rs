@@ -24,6 +24,7 @@ mod artifacts;
 mod audit;
 mod cancel;
 mod completions;
+mod demo;
 mod login;
 mod logout;
 mod logs;
@@ -40,6 +41,7 @@ mod waive;
 
 // In the order that the help lists them.
 commands! {
+    Demo => demo,
     Server => server,
     Login => login,
     Logout => logout,

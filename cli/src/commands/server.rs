@@ -115,7 +115,7 @@ fn configure(args: &Args) -> Result<Config, Failure> {
     Ok(config)
 }
 
-fn address(text: &str) -> Result<SocketAddr, String> {
+pub(super) fn address(text: &str) -> Result<SocketAddr, String> {
     let found = text.trim().to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
     found.ok_or_else(|| "write it like 127.0.0.1:8080, or 0.0.0.0:8080 for every interface".to_owned())
 }

@@ -1,0 +1,28 @@
+//! The story. Each scene acts as people would, tells what Weft made of it, and fails if that is not what it should be.
+//! Each leaves `main` passing.
+
+mod branches;
+mod flaky;
+mod guard;
+mod regression;
+mod visitors;
+
+use anyhow::{Context, Result};
+
+use super::Stage;
+use crate::output;
+use crate::output::style::{BOLD, paint};
+
+pub(crate) async fn play(stage: &Stage) -> Result<()> {
+    scene("A GPU library builds and tests on NVIDIA and AMD", branches::first_push(stage)).await?;
+    scene("A CUDA change breaks the AMD build", guard::play(stage)).await?;
+    scene("A release branch is cut", branches::release(stage)).await?;
+    scene("A test is flaky", flaky::play(stage)).await?;
+    scene("One commit among several breaks Turing", regression::play(stage)).await?;
+    scene("Changes that should use no GPU", visitors::play(stage)).await
+}
+
+async fn scene(title: &str, scene: impl Future<Output = Result<()>>) -> Result<()> {
+    output::line(format_args!("\n{}", paint(BOLD, title)))?;
+    Box::pin(scene).await.with_context(|| title.to_owned())
+}

@@ -1,0 +1,33 @@
+targets:
+  nvidia:
+    archs: [sm_75, sm_80, sm_90, {name: sm_100, build_only: true}]
+    toolkits: [@CUDA_VERSION@]
+    env: {DEVICE_COMPILER: "@CUDA_COMPILER@"}
+  amd:
+    archs: [gfx90a, gfx1030]
+    toolkits: [@ROCM_VERSION@]
+    env: {DEVICE_COMPILER: "@ROCM_COMPILER@"}
+    when: {code: hip} # AMD machines are scarce; the guard still builds when CUDA code changes
+
+ignore: ["**/*.md"]
+
+jobs:
+  build:
+    runs_on: [builder]
+    run: ./build.sh
+    cache: [.cache]
+    artifacts: [build]
+  test:
+    needs: build
+    gpus: 1
+    runs_on: [simulated]
+    env: {SIM_FAULTS: @FAULTS@}
+    run: build/tests junit.xml
+    reports: [junit.xml]
+    retries: 1
+
+workarounds:
+  - cells: gfx90a
+    issue: "KERN-12: row_sums assumes warps of 32"
+    expect_failure: [reduce.row_sums]
+    until: @IN_THREE_MONTHS@

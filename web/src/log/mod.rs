@@ -1,0 +1,139 @@
+//! The log viewer. It shows a window of lines, so that a log of any size costs the browser the same.
+
+mod ansi;
+
+use maud::{Markup, html};
+use serde::{Deserialize, Serialize};
+use weft_protocol::AttemptId;
+
+use crate::links;
+use crate::ui::{self, Icon};
+use ansi::Painter;
+
+/// Which lines to show. With none of these, the last ones.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Query {
+    /// Those around this one, which is marked.
+    pub line: Option<u64>,
+    /// From this one on.
+    pub from: Option<u64>,
+    /// Those just before this one.
+    pub before: Option<u64>,
+    /// The last ones, even where a page would open at the first error.
+    pub end: Option<bool>,
+    /// Only those that hold this text, in any letter case.
+    pub q: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line {
+    /// From 1.
+    pub number: u64,
+    pub bytes: Vec<u8>,
+    /// Bytes of a very long line that are not in `bytes`.
+    pub omitted: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Window {
+    pub lines: Vec<Line>,
+    /// More lines, or more matches, follow these.
+    pub more: bool,
+    /// The attempt is still writing.
+    pub growing: bool,
+}
+
+/// What a page has of a log.
+pub enum Log {
+    Read(Window),
+    /// Left for the browser to fetch.
+    Deferred,
+    /// It cannot be read, for this reason.
+    Unavailable(String),
+}
+
+impl Query {
+    pub fn search(&self) -> Option<&str> {
+        self.q.as_deref().filter(|text| !text.is_empty())
+    }
+
+    /// A link from a cell's page to itself.
+    fn link(&self, attempt: AttemptId) -> String {
+        format!("{}&attempt={attempt}#log", links::with_query("", self))
+    }
+}
+
+pub(crate) fn viewer(attempt: AttemptId, query: &Query, log: &Log) -> Markup {
+    let top = Query { from: Some(1), ..Query::default() };
+    let end = Query { end: Some(true), ..Query::default() };
+    html! {
+        weft-log id={ "log-" (attempt) } data-keep data-attempt=(attempt) {
+            div.log-bar {
+                form.filters action="#log" role="search" {
+                    input type="hidden" name="attempt" value=(attempt);
+                    input type="search" name="q" value=[query.search()] placeholder="Search the whole log" size="26"
+                        aria-label="Search the whole log" spellcheck="false" data-search;
+                    button.button { "Search" }
+                }
+                div.row {
+                    a.button.quiet href=(top.link(attempt)) { "Top" }
+                    a.button.quiet href=(end.link(attempt)) { "End" }
+                    a.button.quiet href={ "/attempts/" (attempt) "/log" } { "Raw" }
+                }
+            }
+            div.log-pane tabindex="0" role="region" aria-label="Log" {
+                @match log {
+                    Log::Read(window) => (lines(attempt, query, window)),
+                    Log::Deferred => {
+                        @let asked = if *query == Query::default() { &end } else { query };
+                        div.lines { a.more data-more="all" href=(asked.link(attempt)) { "Show the log" } }
+                    }
+                    Log::Unavailable(why) => p.log-note.sentence { (ui::prose(why)) },
+                }
+            }
+        }
+    }
+}
+
+/// The inside of the viewer's pane, which its script also fetches to scroll on and to follow.
+pub fn fragment(attempt: AttemptId, query: &Query, window: &Window) -> String {
+    lines(attempt, query, window).into_string()
+}
+
+fn lines(attempt: AttemptId, query: &Query, window: &Window) -> Markup {
+    let search = query.search();
+    let first = window.lines.first().map_or(1, |line| line.number);
+    let last = window.lines.last().map_or(0, |line| line.number);
+    let earlier = Query { before: Some(first), ..Query::default() };
+    let later = Query { from: Some(last + 1), q: query.q.clone(), ..Query::default() };
+    let mut painter = Painter::default();
+    html! {
+        div.lines data-growing[window.growing && search.is_none()] data-matches[search.is_some()] {
+            @if let Some(search) = search {
+                p.log-note {
+                    (ui::count(window.lines.len(), "line")) " with “" (search) "”" @if window.more { ", and more below" } ". "
+                    @if !window.lines.is_empty() { "A line's number opens it in its place." }
+                }
+            } @else if first > 1 {
+                a.more data-more="earlier" href=(earlier.link(attempt)) { "Earlier lines" }
+            } @else if window.lines.is_empty() {
+                p.log-note { @if window.growing { (Icon::Spinner) " No output yet." } @else { "It wrote no output." } }
+            }
+            @for line in &window.lines {
+                @let number = line.number;
+                div.line.marked[query.line == Some(number)] id={ "L" (number) } {
+                    a href={ "?attempt=" (attempt) "&line=" (number) "#L" (number) } tabindex=[search.is_none().then_some("-1")] { (number) }
+                    span {
+                        (painter.line(&line.bytes, search))
+                        @if line.omitted > 0 { em.omitted { " … " (ui::size(line.omitted)) " more in the raw log" } }
+                    }
+                }
+            }
+            @if window.more {
+                a.more data-more="later" href=(later.link(attempt)) {
+                    @if search.is_some() { "More matches" } @else { "Later lines" }
+                }
+            }
+        }
+    }
+}

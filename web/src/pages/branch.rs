@@ -1,0 +1,150 @@
+//! A repository's branches, and one branch as a heat map of commits by architecture.
+
+use maud::{Markup, html};
+use weft_pipelines::Vendor;
+use weft_protocol::{ArchHealth, BranchHealth, CommitHealth, Health, HeatMap, RepoName, RunFilter};
+
+use crate::layout::RepoTab;
+use crate::pages::home::RepoHealth;
+use crate::pages::runs;
+use crate::ui::{self, Look};
+use crate::{Context, Page, links};
+
+const NO_TARGET: &str = "Other jobs";
+const HEALTHS: [Health; 6] =
+    [Health::Tested, Health::Built, Health::Failing, Health::Incomplete, Health::Waived, Health::Running];
+
+/// Cells with no architecture neither test nor build one.
+fn look(arch: &ArchHealth) -> Look {
+    match (&arch.arch, arch.health) {
+        (None, Health::Tested | Health::Built) => weft_protocol::CellStatus::Passed.into(),
+        (_, health) => health.into(),
+    }
+}
+
+fn name(arch: &ArchHealth) -> &str {
+    arch.arch.as_deref().unwrap_or(NO_TARGET)
+}
+
+fn link(arch: &ArchHealth) -> String {
+    arch.arch.as_ref().map_or_else(|| links::run(arch.run), |name| links::run_cells(arch.run, name))
+}
+
+fn in_order<'a>(archs: impl Iterator<Item = &'a ArchHealth>) -> Vec<&'a ArchHealth> {
+    let mut archs: Vec<_> = archs.collect();
+    archs.sort_by_key(|arch| (arch.vendor, &arch.arch));
+    archs.dedup_by_key(|arch| (arch.vendor, &arch.arch));
+    archs.sort_by_cached_key(|arch| (arch.vendor.is_none(), arch.vendor.map(|vendor| ui::arch_order(vendor, name(arch)))));
+    archs
+}
+
+fn is_active(commit: &CommitHealth) -> bool {
+    commit.archs.iter().any(|arch| arch.health == Health::Running)
+}
+
+pub fn index(cx: &Context, repo: &RepoHealth) -> Page {
+    let body = html! {
+        (ui::heading("Branches", "The latest commit of each that has a run. Open a branch for its history.", html! {}))
+        section.card #branches {
+            @if repo.branches.is_empty() { (runs::none_yet(Some(&repo.name), &repo.default_branch)) }
+            @else { (list(cx, &repo.name, &repo.branches)) }
+        }
+    };
+    let active = repo.branches.iter().any(|branch| is_active(&branch.latest));
+    Page::new(repo.name.as_str(), body).in_repo(&repo.name, RepoTab::Branches).live(active)
+}
+
+pub(crate) fn list(cx: &Context, repo: &RepoName, branches: &[BranchHealth]) -> Markup {
+    html! {
+        ul.items.branches {
+            @for BranchHealth { branch, latest } in branches {
+                li {
+                    div {
+                        a.branch-name href=(links::branch(repo, branch)) { (branch) }
+                        a.clip href=(links::run(latest.run)) { (latest.title) }
+                        p.meta { (ui::commit(&latest.commit)) (ui::ago(cx, latest.at)) }
+                    }
+                    (tiles(latest))
+                }
+            }
+        }
+    }
+}
+
+fn tiles(commit: &CommitHealth) -> Markup {
+    html! {
+        div.tiles {
+            @for arch in in_order(commit.archs.iter()) {
+                @let look = look(arch);
+                a.tile.(look.tone.class()) href=(link(arch)) title=(describe(arch)) {
+                    b { (name(arch)) } span { (look.icon) (look.word) }
+                }
+            }
+            @if commit.archs.is_empty() { a href=(links::run(commit.run)) { "No cell has been planned. Its run says why." } }
+        }
+    }
+}
+
+fn describe(arch: &ArchHealth) -> String {
+    let cells = ui::count(arch.cells as usize, "cell");
+    let cells = if arch.failed > 0 { format!("{} of {cells} failed", arch.failed) } else { cells };
+    format!("{}: {} ({cells})", name(arch), look(arch).word)
+}
+
+pub fn heat_map(cx: &Context, repo: &RepoName, map: &HeatMap) -> Page {
+    let filter = RunFilter { repo: Some(repo.clone()), branch: Some(map.branch.clone()), ..RunFilter::default() };
+    let controls = html! {
+        a.button href=(links::runs(&filter)) { "Runs" }
+        a.button href=(links::with_query(&format!("/repos/{repo}/workarounds"), [("branch", &map.branch)])) { "Workarounds" }
+    };
+    let body = html! {
+        (ui::heading(&map.branch, "Each commit with a run, by architecture. Newest first.", controls))
+        @if let Some(latest) = map.commits.first() {
+            (ui::card("latest", "Latest commit", ui::commit(&latest.commit), html! { div.pad { (tiles(latest)) } }))
+            (ui::card("history", "History", ui::legend(HEALTHS.map(Look::from)), table(cx, &map.commits)))
+        } @else {
+            section.card { (runs::none_yet(Some(repo), &map.branch)) }
+        }
+    };
+    Page::new(&map.branch, body).in_repo(repo, RepoTab::Branches).live(map.commits.iter().any(is_active))
+}
+
+fn table(cx: &Context, commits: &[CommitHealth]) -> Markup {
+    let columns = in_order(commits.iter().flat_map(|commit| &commit.archs));
+    html! {
+        div.scroll tabindex="0" {
+            table.heat {
+                thead {
+                    tr {
+                        th.commit scope="col" rowspan="2" { "Commit" }
+                        @for group in columns.chunk_by(|a, b| a.vendor == b.vendor) {
+                            th.heat-vendor scope="colgroup" colspan=(group.len()) { (group[0].vendor.map_or("", Vendor::title)) }
+                        }
+                    }
+                    tr { @for column in &columns { th.heat-arch scope="col" { (name(column)) } } }
+                }
+                tbody {
+                    @for commit in commits {
+                        tr id={ "commit-" (commit.commit) } {
+                            th.commit scope="row" {
+                                div {
+                                    (ui::commit(&commit.commit))
+                                    a.clip href=(links::run(commit.run)) { (commit.title) }
+                                    span.muted.push { (ui::ago(cx, commit.at)) }
+                                }
+                            }
+                            @for column in &columns {
+                                td {
+                                    @match commit.archs.iter().find(|it| (it.vendor, &it.arch) == (column.vendor, &column.arch)) {
+                                        Some(arch) => (ui::square(look(arch), &link(arch), &describe(arch))),
+                                        None => span.square.absent role="img" aria-label="Not run" title="Not run" {},
+                                    }
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

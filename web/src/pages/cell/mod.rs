@@ -1,0 +1,172 @@
+//! A cell: why it is as it is, its tests, its log, its attempts, and how to reproduce it.
+
+mod attempts;
+mod test_list;
+
+use maud::{Markup, html};
+use weft_pipelines::{CellId, Skipped};
+use weft_protocol::{AttemptId, AttemptTests, Run, RunCell, RunEvent, RunSummary};
+
+use crate::layout::RepoTab;
+use crate::log::{self, Log};
+use crate::pages::run::{cell_actions, failures, skip_look};
+use crate::pages::runs;
+use crate::ui::{self, Look, Tone};
+use crate::{Context, Page, links};
+
+/// The most needs that are listed.
+const MAX_NEEDS: usize = 20;
+
+/// What one attempt left.
+pub struct Output {
+    pub attempt: AttemptId,
+    pub log_query: log::Query,
+    pub log: Log,
+    pub tests: AttemptTests,
+    /// None if `tests` holds only those that did not simply pass.
+    pub tests_offset: Option<u32>,
+}
+
+pub fn page(cx: &Context, run: &Run, cell: &RunCell, output: Option<&Output>, may_act: bool) -> Page {
+    let (head, id) = (&run.head, &cell.cell.id);
+    let look = Look::from(cell);
+    let why = html! {
+        p.verdict-sentence.sentence { (ui::prose(&cell.cell.why)) }
+        @if look.tone == Tone::Built { p.muted { "It used no GPU, so it does not show that the code runs on one." } }
+        @if let Some(source) = cell.reused_from {
+            p { "The log and tests below are from " a href=(links::cell(source, id)) { "run " (source) } "." }
+        }
+        (failures::explanation(head, cell))
+    };
+    let body = html! {
+        (heading(head, id, html! { @if may_act { (cell_actions(cx, head.id, cell)) } }))
+        (verdict(look, failures::labels(cell), why))
+        @if let Some(output) = output {
+            @if cell.result != Some(output.attempt) {
+                (ui::notice(Tone::Warn, html! {
+                    "The log and tests below are from an earlier attempt. "
+                    a href=(links::cell(head.id, id)) { "Show the latest" }
+                }))
+            }
+            (test_list::card(head, id, output))
+            section.card #log { (log::viewer(output.attempt, &output.log_query, &output.log)) }
+        } @else if !cell.status.is_finished() {
+            section.card #no-log { (ui::empty("No log yet", html! { p { "It appears here once a runner takes this cell." } })) }
+        }
+        (attempts::card(cx, head.id, cell, output.map(|output| output.attempt)))
+        div.columns {
+            (ui::card("plan", "In the plan", html! {}, plan(run, cell)))
+            (ui::card("reproduce", "Reproduce it", html! {}, reproduce(head, cell)))
+        }
+    };
+    Page::new(format!("{}: {id}", look.word), body).in_repo(&head.repo, RepoTab::Runs).live(!cell.status.is_finished())
+}
+
+pub fn skipped(run: &RunSummary, cell: &Skipped) -> Page {
+    let why = html! {
+        p.verdict-sentence.sentence { (ui::prose(&cell.why)) }
+        @if cell.kind.is_ruled_out() {
+            p.muted { "This cell was skipped. Only a change to the pipeline brings it back." }
+        } @else if run.pr.is_some() {
+            p.muted { "This cell was skipped. To run it, comment on the pull request:" }
+            (ui::command(&format!("/weft run {}", cell.id)))
+        } @else {
+            p.muted { "This cell was skipped. To run it on the branch's tip:" }
+            (ui::command(&format!(
+                "weft run {} --repo {} --cells {}", ui::shell_word(&run.branch), run.repo, ui::shell_word(cell.id.as_str())
+            )))
+        }
+    };
+    let body = html! { (heading(run, &cell.id, html! {})) (verdict(skip_look(cell.kind), html! {}, why)) };
+    Page::new(format!("Skipped: {}", cell.id), body).in_repo(&run.repo, RepoTab::Runs).live(false)
+}
+
+fn heading(run: &RunSummary, id: &CellId, actions: Markup) -> Markup {
+    html! {
+        div.heading {
+            div {
+                a.crumb href=(links::run(run.id)) { "Run " (run.id) ": " (runs::title(run)) }
+                h1.mono { (id) }
+                p.meta { (runs::origin(run)) }
+            }
+            (actions)
+        }
+    }
+}
+
+fn verdict(look: Look, labels: Markup, why: Markup) -> Markup {
+    html! {
+        section #verdict .verdict.(look.tone.class()) {
+            span.verdict-icon { (look.icon) }
+            div.verdict-text.stack.tight {
+                div.row { p.verdict-word role="status" { (look.word) } (labels) }
+                (why)
+            }
+        }
+    }
+}
+
+fn plan(run: &Run, cell: &RunCell) -> Markup {
+    let planned = &cell.cell;
+    let spec = &planned.spec;
+    html! {
+        dl.facts.pad {
+            dt { "Why" } dd.sentence { (ui::prose(&cell.why_planned)) }
+            @if let Some(vendor) = planned.vendor {
+                dt { "Target" }
+                dd {
+                    (vendor.title()) " " (planned.archs.join(", "))
+                    @if let Some(version) = &planned.toolkit { ", " (ui::toolkit(vendor, version)) }
+                }
+            }
+            dt { "Asks for" }
+            dd {
+                @if spec.gpus == 0 { "No GPU" } @else { (ui::count(spec.gpus as usize, "GPU")) }
+                ", " (spec.os)
+                @if let Some(cpu) = spec.cpu { ", " (cpu.as_str()) }
+                @for tag in &spec.runs_on { " " span.tag { (tag) } }
+            }
+            @if let Some(image) = &spec.image { dt { "Image" } dd { code { (image.name) } } }
+            @if !planned.needs.is_empty() {
+                dt { "Needs" }
+                dd.stack.tight {
+                    @for need in run.cells.iter().filter(|need| planned.needs.contains(&need.cell.id)).take(MAX_NEEDS) {
+                        p.row { (ui::badge(need)) a.mono href=(links::cell(run.head.id, &need.cell.id)) { (need.cell.id) } }
+                    }
+                    @if planned.needs.len() > MAX_NEEDS { p.muted { "and " (planned.needs.len() - MAX_NEEDS) " more" } }
+                }
+            }
+            @for workaround in &planned.workarounds {
+                dt { "Workaround" }
+                dd {
+                    (workaround.issue)
+                    @if let Some(until) = workaround.until { ", until " (until) }
+                    @for tests in &workaround.expect_failure { ", expects " code { (tests) } " to fail" }
+                }
+            }
+            @if let Some(original) = &planned.probe_of {
+                dt { "Probe" } dd { "Repeats " a.mono href=(links::cell(run.head.id, original)) { (original) } " without its workarounds" }
+            }
+        }
+    }
+}
+
+fn reproduce(run: &RunSummary, cell: &RunCell) -> Markup {
+    let commit = run.commit.as_str();
+    let merged_into = run.base.as_ref().filter(|_| run.tested.as_ref().is_some_and(|tested| *tested != run.commit));
+    let checkout = match merged_into {
+        _ if run.event == RunEvent::Pick => String::new(),
+        Some(base) => format!("git fetch origin {base} {commit}\ngit checkout {}\ngit merge --no-edit {}\n", base.short(), run.commit.short()),
+        None => format!("git fetch origin {commit}\ngit checkout {}\n", run.commit.short()),
+    };
+    html! {
+        div.pad.stack {
+            p.muted {
+                @if checkout.is_empty() { "On a branch with these picks" } @else { "In a clone of " (run.repo) }
+                ", this runs the cell and its needs with no server:"
+            }
+            (ui::command(&format!("{checkout}weft exec {}", ui::shell_word(cell.cell.id.as_str()))))
+            details #script { summary { "The script that it runs" } pre.output tabindex="0" { (cell.cell.spec.run.join("\n")) } }
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! One module for each page.
+
+pub mod branch;
+pub mod cell;
+pub mod error;
+pub mod flaky;
+pub mod fleet;
+pub mod home;
+pub mod run;
+pub mod runs;
+pub mod sign_in;
+pub mod test_history;
+pub mod workarounds;

@@ -1,0 +1,190 @@
+//! The grid of jobs by architecture, grouped by vendor, with toolkits.
+
+use std::collections::{BTreeMap, HashMap};
+
+use maud::{Markup, html};
+use weft_pipelines::{CellId, Skipped, Vendor, Version};
+use weft_protocol::{CellStatus, Health, Run, RunCell, RunId};
+
+use super::{Shown, failures, skip_look};
+use crate::ui::{self, Look};
+use crate::{Context, links};
+
+#[derive(Clone, Copy)]
+enum Entry<'a> {
+    Planned(&'a RunCell),
+    Skipped(&'a Skipped),
+}
+
+struct Place<'a> {
+    id: &'a CellId,
+    job: &'a str,
+    vendor: Option<Vendor>,
+    arch: Option<&'a str>,
+    toolkit: Option<&'a Version>,
+}
+
+impl<'a> Entry<'a> {
+    fn place(self) -> Place<'a> {
+        let (id, job, vendor, arch, toolkit) = match self {
+            Self::Planned(RunCell { cell, .. }) => (&cell.id, &cell.job, cell.vendor, &cell.arch, &cell.toolkit),
+            Self::Skipped(cell) => (&cell.id, &cell.job, cell.vendor, &cell.arch, &cell.toolkit),
+        };
+        Place { id, job, vendor, arch: arch.as_deref(), toolkit: toolkit.as_ref() }
+    }
+}
+
+/// The entries of one architecture, by toolkit and then by job.
+type Rows<'a> = BTreeMap<Option<&'a Version>, HashMap<&'a str, Vec<Entry<'a>>>>;
+
+#[derive(Default)]
+struct Grid<'a> {
+    jobs: Vec<&'a str>,
+    /// No architecture stands for the cells that build all of a vendor's.
+    vendors: BTreeMap<Vendor, HashMap<Option<&'a str>, Rows<'a>>>,
+    untargeted: Vec<Entry<'a>>,
+}
+
+impl<'a> Grid<'a> {
+    fn new(shown: &Shown<'a>) -> Self {
+        let mut grid = Self::default();
+        let planned = shown.cells.iter().copied().map(Entry::Planned);
+        for entry in planned.chain(shown.skipped.iter().copied().map(Entry::Skipped)) {
+            let Place { job, vendor, arch, toolkit, .. } = entry.place();
+            let Some(vendor) = vendor else {
+                grid.untargeted.push(entry);
+                continue;
+            };
+            if !grid.jobs.contains(&job) {
+                grid.jobs.push(job);
+            }
+            let rows = grid.vendors.entry(vendor).or_default().entry(arch).or_default();
+            rows.entry(toolkit).or_default().entry(job).or_default().push(entry);
+        }
+        grid
+    }
+}
+
+pub(super) fn grid(cx: &Context, run: &Run, shown: &Shown) -> Markup {
+    let grid = Grid::new(shown);
+    // Of the whole run, so that a filter cannot make an architecture look better than it is.
+    let verdicts = health_by_arch(&run.cells);
+    html! {
+        @if !grid.vendors.is_empty() {
+            div.scroll tabindex="0" {
+                table.grid {
+                    thead { tr {
+                        th scope="col" { "Architecture" }
+                        th.toolkit scope="col" { "Toolkit" }
+                        @for job in &grid.jobs { th.job scope="col" { (job) } }
+                    } }
+                    @for (vendor, archs) in &grid.vendors {
+                        tbody {
+                            tr.vendor { th scope="rowgroup" colspan=(grid.jobs.len() + 2) { span { (vendor.title()) } } }
+                            @for (arch, rows) in in_order(*vendor, archs) {
+                                @let verdict = arch.and_then(|arch| verdicts.get(arch)).copied();
+                                (arch_rows(cx, run.head.id, &grid.jobs, arch_heading(arch, verdict), *vendor, rows))
+                            }
+                        }
+                    }
+                }
+            }
+        }
+        @if !grid.untargeted.is_empty() {
+            div.untargeted {
+                h3 { "No GPU target" }
+                div.chips { @for entry in &grid.untargeted { (chip(cx, run.head.id, *entry)) } }
+            }
+        }
+    }
+}
+
+fn health_by_arch(cells: &[RunCell]) -> HashMap<&str, Health> {
+    let mut worst = HashMap::new();
+    for RunCell { cell, status, .. } in cells.iter().filter(|cell| cell.cell.probe_of.is_none()) {
+        let health = match status {
+            CellStatus::Failed | CellStatus::TimedOut => Health::Failing,
+            CellStatus::Waiting | CellStatus::Queued | CellStatus::Running => Health::Running,
+            CellStatus::Errored | CellStatus::NoRunner | CellStatus::Blocked | CellStatus::Cancelled => Health::Incomplete,
+            CellStatus::Waived => Health::Waived,
+            CellStatus::Passed if cell.spec.gpus > 0 => Health::Tested,
+            CellStatus::Passed => Health::Built,
+        };
+        for arch in &cell.archs {
+            let known = worst.entry(arch.as_str()).or_insert(health);
+            *known = health.min(*known);
+        }
+    }
+    worst
+}
+
+fn in_order<'a, T>(vendor: Vendor, archs: &'a HashMap<Option<&'a str>, T>) -> Vec<(Option<&'a str>, &'a T)> {
+    let mut archs: Vec<_> = archs.iter().map(|(arch, rows)| (*arch, rows)).collect();
+    archs.sort_by_cached_key(|(arch, _)| arch.map(|arch| ui::arch_order(vendor, arch)));
+    archs
+}
+
+fn arch_heading(arch: Option<&str>, verdict: Option<Health>) -> Markup {
+    let Some(arch) = arch else { return html! { "All architectures" } };
+    let look = verdict.map_or(Look::NOT_RUN, Look::from);
+    html! {
+        (ui::arch_name(arch))
+        span.arch-verdict.(look.tone.class()) { (look.icon) (look.word) }
+    }
+}
+
+fn arch_rows(cx: &Context, run: RunId, jobs: &[&str], heading: Markup, vendor: Vendor, rows: &Rows) -> Markup {
+    html! {
+        @for (place, (toolkit, by_job)) in rows.iter().enumerate() {
+            tr.first[place == 0] {
+                @if place == 0 { th.arch scope="row" rowspan=(rows.len()) { (heading) } }
+                th.toolkit scope="row" { @if let Some(version) = toolkit { (ui::toolkit(vendor, version)) } @else { "Any" } }
+                @for job in jobs {
+                    td { div.chips { @for entry in by_job.get(job).into_iter().flatten() { (chip(cx, run, *entry)) } } }
+                }
+            }
+        }
+    }
+}
+
+/// What tells a cell from the others in its square: its axes and shard, or all of its id if it has no target.
+fn variant<'a>(place: &Place<'a>) -> &'a str {
+    let id = place.id.as_str();
+    if place.vendor.is_none() {
+        return id;
+    }
+    let target_parts = (usize::from(place.arch.is_some()) + usize::from(place.toolkit.is_some())).max(1);
+    id.splitn(target_parts + 2, '/').nth(target_parts + 1).unwrap_or_default()
+}
+
+fn chip(cx: &Context, run: RunId, entry: Entry) -> Markup {
+    let place = entry.place();
+    let (look, why, planned) = match entry {
+        Entry::Planned(cell) => (Look::from(cell), &cell.cell.why, Some(cell)),
+        Entry::Skipped(cell) => (skip_look(cell.kind), &cell.why, None),
+    };
+    let variant = variant(&place);
+    html! {
+        a.chip.(look.tone.class()).skipped[planned.is_none()] href=(links::cell(run, place.id))
+            title={ (place.id) ": " (why) } {
+            (look.icon) b { (look.word) }
+            @if !variant.is_empty() { span.variant { (variant) } }
+            @if let Some(cell) = planned { small { (notes(cx, cell).join(" · ")) } }
+        }
+    }
+}
+
+fn notes(cx: &Context, cell: &RunCell) -> Vec<String> {
+    let ran = cell.attempts.last().filter(|_| Look::from(cell.status).tone != ui::Tone::Plain);
+    let notes = [
+        cell.finding.map(|finding| Look::from(finding).word.to_lowercase()),
+        (!cell.cell.required).then(|| "optional".to_owned()),
+        cell.cell.guard.as_ref().map(|_| "guard".to_owned()),
+        failures::on_declared_gpu(cell).then(|| "declared GPU".to_owned()),
+        match cell.reused_from {
+            Some(_) => Some("reused".to_owned()),
+            None => ran.map(|attempt| ui::elapsed(cx, attempt.started_at, attempt.finished_at)),
+        },
+    ];
+    notes.into_iter().flatten().collect()
+}

@@ -1,0 +1,142 @@
+//! A run: its verdict in a sentence, what failed, the grid, and a reason for every cell.
+
+mod actions;
+pub(crate) mod failures;
+mod grid;
+mod reasons;
+
+use maud::{Markup, html};
+use weft_pipelines::{CodeKind, Selector, Skipped};
+use weft_protocol::{Run, RunCell};
+
+use crate::layout::RepoTab;
+use crate::pages::runs;
+use crate::ui::{self, Look, Tone};
+use crate::{Context, Page, links};
+
+pub(crate) use actions::cell_actions;
+pub(crate) use reasons::skip_look;
+
+/// The most files named for each kind of code.
+const MAX_FILES: usize = 20;
+
+/// The cells that the filter lets through.
+struct Shown<'a> {
+    cells: Vec<&'a RunCell>,
+    skipped: Vec<&'a Skipped>,
+}
+
+/// `filter` is a selector as it was typed. `may_act` offers retry, cancel, approve and waive.
+pub fn page(cx: &Context, run: &Run, filter: &str, may_act: bool) -> Page {
+    let head = &run.head;
+    let parsed = (!filter.trim().is_empty()).then(|| filter.parse::<Selector>()).transpose();
+    let selector = parsed.as_ref().ok().and_then(Option::as_ref);
+    let shown = Shown {
+        cells: run.cells.iter().filter(|cell| selector.is_none_or(|it| it.matches(&cell.cell))).collect(),
+        skipped: run.notes.skipped.iter().filter(|cell| selector.is_none_or(|it| it.matches_skipped(cell))).collect(),
+    };
+    let matrix = html! {
+        @if let Err(error) = &parsed {
+            div.pad { (ui::notice(Tone::Bad, html! { p.sentence { (ui::prose(&error.to_string())) } })) }
+        }
+        @if shown.cells.is_empty() && shown.skipped.is_empty() {
+            (ui::empty("No cell matches", html! {
+                p { "Try a vendor, a family or a job, such as " code { "amd" } ", " code { "sm>=80" } " or " code { "job=test" } "." }
+            }))
+        } @else {
+            (grid::grid(cx, run, &shown))
+        }
+    };
+    let body = html! {
+        div.heading {
+            div {
+                h1 { (runs::title(head)) }
+                p.meta { span { "Run " (head.id) } (runs::origin(head)) (ui::ago(cx, head.created_at)) }
+            }
+            @if may_act { (actions::run_actions(cx, run, &shown, selector.map(|_| filter))) }
+        }
+        (verdict(cx, run))
+        @if !run.notes.warnings.is_empty() {
+            (ui::notice(Tone::Warn, html! { @for warning in &run.notes.warnings { p.sentence { (ui::prose(warning)) } } }))
+        }
+        @if !(run.cells.is_empty() && run.notes.skipped.is_empty()) {
+            (ui::card("matrix", "Matrix", filter_form(run, filter), matrix))
+        }
+        (failures::card(head, &shown.cells))
+        (reasons::card(head.id, &shown))
+        (details(run))
+    };
+    let title = format!("{}: {}", Look::from(head.status).word, runs::title(head));
+    let active = !head.status.is_finished() || run.cells.iter().any(|cell| !cell.status.is_finished());
+    Page::new(title, body).in_repo(&head.repo, RepoTab::Runs).live(active)
+}
+
+fn verdict(cx: &Context, run: &Run) -> Markup {
+    let head = &run.head;
+    let look = Look::from(head.status);
+    html! {
+        section #verdict .verdict.(look.tone.class()) {
+            span.verdict-icon { (look.icon) }
+            div.verdict-text role="status" {
+                p.verdict-word { (look.word) }
+                p.verdict-sentence.sentence { (ui::prose(&head.summary)) }
+            }
+            div.run-side {
+                (runs::progress(&head.counts))
+                p.meta {
+                    @if head.status.is_finished() { "Took " } @else { "So far " }
+                    (ui::elapsed(cx, head.created_at, head.finished_at))
+                }
+            }
+            @if let Some(problem) = run.problem.as_ref().filter(|problem| !head.summary.contains(problem.trim())) {
+                pre.output tabindex="0" { (problem) }
+            }
+        }
+    }
+}
+
+fn filter_form(run: &Run, filter: &str) -> Markup {
+    html! {
+        form.filters action=(links::run(run.head.id)) role="search" {
+            input.mono type="search" name="cells" value=(filter) placeholder="amd, sm>=80, job=test" size="26"
+                aria-label="Filter by selector" spellcheck="false" autocapitalize="off" data-search;
+            button.button { "Filter" }
+            @if !filter.is_empty() { a.button.quiet href=(links::run(run.head.id)) { "Show all" } }
+        }
+    }
+}
+
+fn details(run: &Run) -> Markup {
+    let head = &run.head;
+    let facts = html! {
+        dl.facts.pad {
+            dt { "Commit" } dd { code { (head.commit) } }
+            @if let Some(base) = &head.base { dt { "Base" } dd { code { (base) } } }
+            @if let Some(tested) = head.tested.as_ref().filter(|tested| **tested != head.commit) {
+                dt { "Tested as" } dd { code { (tested) } span.muted { ", merged into the base" } }
+            }
+            @if let Some(approver) = &run.approved_by { dt { "Approved by" } dd { (approver) } }
+            @for kind in CodeKind::ALL {
+                @let files = run.notes.code.of(kind);
+                @if !files.is_empty() {
+                    dt { "Changed " (kind.title()) " code" }
+                    dd {
+                        @for file in files.iter().take(MAX_FILES) { p { code { (file.path) } " " span.muted { (file.why) } } }
+                        @if files.len() > MAX_FILES { p.muted { "and " (ui::count(files.len() - MAX_FILES, "more file")) } }
+                    }
+                }
+            }
+            @if let Some(version) = &run.planner_version { dt { "Planned by" } dd { "Weft " (version) } }
+        }
+    };
+    let exports = html! {
+        @for (name, rows) in [("Cells", "cells"), ("Tests", "tests")] {
+            span.muted {
+                (name) ": "
+                a href={ (links::run(head.id)) "/export?format=csv&rows=" (rows) } { "CSV" } ", "
+                a href={ (links::run(head.id)) "/export?format=json&rows=" (rows) } { "JSON" }
+            }
+        }
+    };
+    ui::card("details", "About this run", exports, facts)
+}

@@ -1,0 +1,128 @@
+//! Finding a test, and its history per architecture.
+
+use maud::{Markup, html};
+use weft_protocol::{ArchHistory, PastResult, RepoName, TestHistory, TestOutcome, TestQuery};
+
+use crate::layout::RepoTab;
+use crate::ui::{self, Look};
+use crate::{Context, Page, links};
+
+const MAX_FAILURES: usize = 5;
+const OUTCOMES: [TestOutcome; 6] = [
+    TestOutcome::Passed,
+    TestOutcome::Failed,
+    TestOutcome::Flaky,
+    TestOutcome::ExpectedFailure,
+    TestOutcome::UnexpectedPass,
+    TestOutcome::Skipped,
+];
+
+pub fn search(repo: &RepoName, query: &TestQuery, names: &[String]) -> Page {
+    let form = html! {
+        form.filters role="search" {
+            @if let Some(branch) = &query.branch { input type="hidden" name="branch" value=(branch); }
+            input type="search" name="name" value=(query.name) placeholder="Any part of a name" size="28"
+                aria-label="Test name" spellcheck="false" data-search;
+            button.button { "Search" }
+        }
+    };
+    let body = html! {
+        (ui::heading("Tests", "Find a test to see its history on each architecture.", form))
+        section.card {
+            @if !names.is_empty() {
+                ul.items.dense {
+                    @for name in names { li { a.test-name href=(links::test(repo, query.branch.as_deref(), name)) { (name) } } }
+                }
+            } @else if query.name.trim().is_empty() {
+                (ui::empty("No test results yet", html! {
+                    p { "Name a job's JUnit XML files in its pipeline, and each test is recorded:" }
+                    (ui::command("reports: [build/junit.xml]"))
+                }))
+            } @else {
+                (ui::empty("No test has that in its name", html! { p { "A test is named " code { "CLASSNAME.NAME" } ". Try a shorter part." } }))
+            }
+        }
+    };
+    Page::new("Tests", body).in_repo(repo, RepoTab::Tests)
+}
+
+pub fn page(cx: &Context, repo: &RepoName, history: &TestHistory) -> Page {
+    let form = html! {
+        form.filters {
+            input type="hidden" name="name" value=(history.name);
+            input name="branch" value=(history.branch) aria-label="Branch" size="16" data-search;
+            button.button { "Show branch" }
+        }
+    };
+    let lead = html! { "Its latest results on " a.branch href=(links::branch(repo, &history.branch)) { (history.branch) } ", newest first." };
+    let mut archs: Vec<_> = history.archs.iter().filter(|arch| !arch.results.is_empty()).collect();
+    archs.sort_by_cached_key(|it| it.vendor.zip(it.arch.as_deref()).map(|(vendor, arch)| ui::arch_order(vendor, arch)));
+    let body = html! {
+        (ui::heading(html! { span.mono { (history.name) } }, lead, form))
+        @if archs.is_empty() {
+            section.card {
+                (ui::empty("No results on this branch", html! {
+                    p { "The test may be new in a pull request. Its history starts once it runs on the branch itself." }
+                }))
+            }
+        } @else {
+            (ui::card("history", "History", ui::legend(OUTCOMES.map(Look::from)), ui::table(
+                &["Architecture", "Latest", "Results", ">Failed", ">Median time"],
+                html! { @for arch in &archs { (row(arch)) } },
+            )))
+            (failures(cx, history))
+        }
+    };
+    Page::new(&history.name, body).in_repo(repo, RepoTab::Tests).live(false)
+}
+
+fn row(arch: &ArchHistory) -> Markup {
+    let ran: Vec<_> = arch.results.iter().filter(|result| result.outcome != TestOutcome::Skipped).collect();
+    let mut times: Vec<u32> = ran.iter().filter_map(|result| result.duration_ms).collect();
+    times.sort_unstable();
+    html! {
+        tr {
+            td.nowrap { @if let Some(arch) = &arch.arch { (ui::arch_name(arch)) } @else { "No single one" } }
+            td { @if let Some(latest) = arch.results.first() { (ui::badge(latest.outcome)) } }
+            td.fill {
+                div.strip {
+                    @for result in &arch.results {
+                        @let look = Look::from(result.outcome);
+                        (ui::square(look, &link(result), &format!("{} on {}: {}", result.cell, result.commit.short(), look.word)))
+                    }
+                }
+            }
+            td.number { (ran.iter().filter(|result| result.outcome.is_failure()).count()) " of " (ran.len()) }
+            td.number { @if let Some(median) = times.get(times.len() / 2) { (ui::milliseconds(*median)) } }
+        }
+    }
+}
+
+fn link(result: &PastResult) -> String {
+    links::attempt(result.run, &result.cell, result.attempt)
+}
+
+fn failures(cx: &Context, history: &TestHistory) -> Markup {
+    let results = history.archs.iter().flat_map(|arch| &arch.results);
+    let mut failures: Vec<_> = results.filter(|result| result.outcome.is_failure()).collect();
+    if failures.is_empty() {
+        return html! {};
+    }
+    failures.sort_by_key(|result| std::cmp::Reverse(result.at));
+    let body = html! {
+        ul.items.tests {
+            @for result in failures.iter().take(MAX_FAILURES) {
+                li {
+                    div.row {
+                        (ui::badge(result.outcome))
+                        a.cell-name href=(link(result)) { (result.cell) }
+                        (ui::commit(&result.commit))
+                        span.muted.push { (ui::ago(cx, result.at)) }
+                    }
+                    @if let Some(message) = &result.message { pre.output tabindex="0" { (message) } }
+                }
+            }
+        }
+    };
+    ui::card("failures", "Latest failures", html! {}, body)
+}

@@ -1,0 +1,98 @@
+//! The pieces that pages are made of.
+
+mod format;
+mod icon;
+mod look;
+
+use maud::{Markup, Render, html};
+
+pub(crate) use format::*;
+pub(crate) use icon::Icon;
+pub(crate) use look::{Look, Tone, badge, legend, square};
+
+use crate::Context;
+
+/// A page's title, a line that explains it, and controls beside them.
+pub(crate) fn heading(title: impl Render, lead: impl Render, controls: Markup) -> Markup {
+    html! {
+        div.heading {
+            div { h1 { (title) } p.lead { (lead) } }
+            div.row { (controls) }
+        }
+    }
+}
+
+/// A titled section. Tables and lists in it reach its edges; wrap anything else in `div.pad`.
+pub(crate) fn card(id: &str, title: impl Render, aside: Markup, body: Markup) -> Markup {
+    html! {
+        section.card id=(id) {
+            header { h2 { (title) } div.row { (aside) } }
+            (body)
+        }
+    }
+}
+
+/// Says that there is nothing here, and what to do next.
+pub(crate) fn empty(title: &str, next: Markup) -> Markup {
+    html! { div.empty { p.empty-title { (title) } (next) } }
+}
+
+pub(crate) fn notice(tone: Tone, body: impl Render) -> Markup {
+    let icon = match tone {
+        Tone::Good => Icon::Check,
+        Tone::Bad => Icon::Cross,
+        Tone::Warn => Icon::Alert,
+        Tone::Busy | Tone::Built | Tone::Plain => Icon::Info,
+    };
+    html! { div.notice.(tone.class()) { (icon) div { (body) } } }
+}
+
+/// A table that scrolls sideways where it must. A heading that starts with `>` is for a column of numbers.
+pub(crate) fn table(headings: &[&str], rows: Markup) -> Markup {
+    html! {
+        div.scroll tabindex="0" {
+            table.table {
+                thead { tr {
+                    @for heading in headings {
+                        th.number[heading.starts_with('>')] scope="col" { (heading.trim_start_matches('>')) }
+                    }
+                } }
+                tbody { (rows) }
+            }
+        }
+    }
+}
+
+/// Shell commands, ready to copy.
+pub(crate) fn command(text: &str) -> Markup {
+    html! {
+        div.command {
+            pre { (text) }
+            button.button.quiet.scripted type="button" data-copy { "Copy" }
+        }
+    }
+}
+
+/// A form that changes something, and leads to another page.
+pub(crate) fn form(cx: &Context, url: &str, body: Markup) -> Markup {
+    post(cx, url, false, body)
+}
+
+/// A form that changes something without leaving the page. If it is refused, what was typed stays.
+pub(crate) fn action(cx: &Context, url: &str, body: Markup) -> Markup {
+    post(cx, url, true, body)
+}
+
+fn post(cx: &Context, url: &str, in_place: bool, body: Markup) -> Markup {
+    html! {
+        form method="post" action=(url) data-in-place[in_place] {
+            input type="hidden" name="csrf" value=[&cx.csrf];
+            (body)
+        }
+    }
+}
+
+/// Marks hardware that a runner was told it has.
+pub(crate) fn declared(what: &str) -> Markup {
+    html! { span.tag.warn title="Given on the worker's command line, not detected. It may be simulated." { (what) } }
+}

@@ -20,7 +20,11 @@ macro_rules! asset {
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
 static ASSETS: [Asset; 7] = [
-    asset!("weft.css", "text/css; charset=utf-8", ["base.css", "controls.css", "parts.css", "grid.css", "log.css", "charts.css"]),
+    asset!(
+        "weft.css",
+        "text/css; charset=utf-8",
+        ["base.css", "controls.css", "parts.css", "grid.css", "log.css", "charts.css"]
+    ),
     asset!("icon.svg", "image/svg+xml"),
     asset!("main.js", SCRIPT),
     asset!("controls.js", SCRIPT),

@@ -66,7 +66,10 @@ mod tests {
 
     #[test]
     fn a_cell_keeps_a_readable_address() {
-        assert_eq!(cell(RunId(7), &"test/sm_90/cuda-12.8/shard=2".into()), "/runs/7/cells/test/sm_90/cuda-12.8/shard=2");
+        assert_eq!(
+            cell(RunId(7), &"test/sm_90/cuda-12.8/shard=2".into()),
+            "/runs/7/cells/test/sm_90/cuda-12.8/shard=2"
+        );
     }
 
     #[test]

@@ -34,7 +34,9 @@ fn in_order<'a>(archs: impl Iterator<Item = &'a ArchHealth>) -> Vec<&'a ArchHeal
     let mut archs: Vec<_> = archs.collect();
     archs.sort_by_key(|arch| (arch.vendor, &arch.arch));
     archs.dedup_by_key(|arch| (arch.vendor, &arch.arch));
-    archs.sort_by_cached_key(|arch| (arch.vendor.is_none(), arch.vendor.map(|vendor| ui::arch_order(vendor, name(arch)))));
+    archs.sort_by_cached_key(|arch| {
+        (arch.vendor.is_none(), arch.vendor.map(|vendor| ui::arch_order(vendor, name(arch))))
+    });
     archs
 }
 

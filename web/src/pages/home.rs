@@ -39,7 +39,10 @@ pub fn page(cx: &Context, overview: &Overview) -> Page {
         return Page::new("Overview", first_steps()).live(false);
     }
     let all_runs = html! { a href="/runs" { "All runs" } };
-    let idle = ui::empty("Nothing is running", html! { p { "Runs start with a pull request, a push or " code { "weft run" } "." } });
+    let idle = ui::empty(
+        "Nothing is running",
+        html! { p { "Runs start with a pull request, a push or " code { "weft run" } "." } },
+    );
     let body = html! {
         (ui::heading("Overview", "What the latest commit of each branch is known to work on.", html! {}))
         @for repo in repos { (repo_card(cx, repo)) }

@@ -7,8 +7,7 @@ use crate::layout::RepoTab;
 use crate::ui::{self, Icon, Look, Tone};
 use crate::{Context, Page, links};
 
-const EXAMPLE: &str =
-    "workarounds:\n  - cells: gfx90a\n    issue: \"#1146\"\n    expect_failure: [\"conv.asm_*\"]";
+const EXAMPLE: &str = "workarounds:\n  - cells: gfx90a\n    issue: \"#1146\"\n    expect_failure: [\"conv.asm_*\"]";
 
 fn look(status: WorkaroundStatus) -> Look {
     match status {

@@ -156,7 +156,11 @@ fn reproduce(run: &RunSummary, cell: &RunCell) -> Markup {
     let merged_into = run.base.as_ref().filter(|_| run.tested.as_ref().is_some_and(|tested| *tested != run.commit));
     let checkout = match merged_into {
         _ if run.event == RunEvent::Pick => String::new(),
-        Some(base) => format!("git fetch origin {base} {commit}\ngit checkout {}\ngit merge --no-edit {}\n", base.short(), run.commit.short()),
+        Some(base) => format!(
+            "git fetch origin {base} {commit}\ngit checkout {}\ngit merge --no-edit {}\n",
+            base.short(),
+            run.commit.short()
+        ),
         None => format!("git fetch origin {commit}\ngit checkout {}\n", run.commit.short()),
     };
     html! {

@@ -32,17 +32,27 @@ fn round_up(longest: f64) -> f64 {
 
 pub(super) fn by_arch(usage: &FleetUsage, runners: &[Runner]) -> Markup {
     if usage.archs.is_empty() {
-        return ui::empty("No GPU has been used in this time", html! { p { "Charts appear once a job with " code { "gpus: 1" } " has run." } });
+        return ui::empty(
+            "No GPU has been used in this time",
+            html! { p { "Charts appear once a job with " code { "gpus: 1" } " has run." } },
+        );
     }
     let periods = usage.archs.iter().flat_map(|arch| &arch.periods);
     let longest = periods.filter_map(|period| period.usage.mean_queue_secs).fold(0.0, f64::max);
     let measures = [
         Measure { name: "Utilisation", class: "busy", value: |usage| usage.utilisation, text: percent, top: 1.0 },
-        Measure { name: "Mean queue time", class: "warn", value: |usage| usage.mean_queue_secs, text: seconds, top: round_up(longest) },
+        Measure {
+            name: "Mean queue time",
+            class: "warn",
+            value: |usage| usage.mean_queue_secs,
+            text: seconds,
+            top: round_up(longest),
+        },
     ];
     let mut archs: Vec<_> = usage.archs.iter().collect();
     archs.sort_by_cached_key(|arch| arch.vendor.map(|vendor| ui::arch_order(vendor, &arch.arch)));
-    let declared = |arch: &str| runners.iter().any(|it| it.machine.declared && it.machine.gpus.iter().any(|gpu| gpu.arch == arch));
+    let declared =
+        |arch: &str| runners.iter().any(|it| it.machine.declared && it.machine.gpus.iter().any(|gpu| gpu.arch == arch));
     html! {
         ul.items.usage {
             @for arch in archs {

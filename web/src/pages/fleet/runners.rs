@@ -22,7 +22,10 @@ fn look(state: RunnerState) -> Look {
 
 pub(super) fn table(cx: &Context, runners: &[Runner], name_jobs: bool) -> Markup {
     if runners.is_empty() {
-        return ui::empty("No runner has connected", html! { p { "Make a token, then start a worker on each machine:" } (super::start_a_worker()) });
+        return ui::empty(
+            "No runner has connected",
+            html! { p { "Make a token, then start a worker on each machine:" } (super::start_a_worker()) },
+        );
     }
     let mut runners: Vec<_> = runners.iter().collect();
     runners.sort_by_key(|runner| (runner.state == RunnerState::Offline, &runner.name));

@@ -20,7 +20,9 @@ pub(super) fn card(run: &RunSummary, cells: &[&RunCell]) -> Markup {
     if cells.is_empty() {
         return html! {};
     }
-    cells.sort_by_key(|cell| (cell.status == CellStatus::Passed, !cell.cell.required, cell.finding != Some(Finding::New)));
+    cells.sort_by_key(|cell| {
+        (cell.status == CellStatus::Passed, !cell.cell.required, cell.finding != Some(Finding::New))
+    });
     let body = html! {
         ul.items {
             @for cell in cells.iter().take(MAX_CELLS) {

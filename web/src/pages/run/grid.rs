@@ -105,7 +105,9 @@ fn health_by_arch(cells: &[RunCell]) -> HashMap<&str, Health> {
         let health = match status {
             CellStatus::Failed | CellStatus::TimedOut => Health::Failing,
             CellStatus::Waiting | CellStatus::Queued | CellStatus::Running => Health::Running,
-            CellStatus::Errored | CellStatus::NoRunner | CellStatus::Blocked | CellStatus::Cancelled => Health::Incomplete,
+            CellStatus::Errored | CellStatus::NoRunner | CellStatus::Blocked | CellStatus::Cancelled => {
+                Health::Incomplete
+            }
             CellStatus::Waived => Health::Waived,
             CellStatus::Passed if cell.spec.gpus > 0 => Health::Tested,
             CellStatus::Passed => Health::Built,

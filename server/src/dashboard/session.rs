@@ -1,0 +1,110 @@
+//! Sessions. The browser holds a random secret in a cookie, and the database only its hash.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use axum::http::HeaderName;
+use axum::http::header::SET_COOKIE;
+use axum::response::AppendHeaders;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use sqlx::types::Json;
+use weft_protocol::{RepoId, Role, TokenId};
+
+use crate::app::App;
+use crate::auth::{Access, Actor};
+use crate::error::Result;
+use crate::keys;
+
+pub(crate) type SetCookie = AppendHeaders<[(HeaderName, String); 1]>;
+
+pub(crate) enum Owner {
+    Token(TokenId),
+    Person { name: String, roles: HashMap<RepoId, Role> },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Person {
+    name: String,
+    roles: HashMap<RepoId, Role>,
+}
+
+fn hash(secret: &str) -> Vec<u8> {
+    Sha256::digest(secret).to_vec()
+}
+
+fn is_https(app: &App) -> bool {
+    app.public_url.starts_with("https:")
+}
+
+/// The prefix keeps a neighbouring host from planting the cookie, and browsers allow it only over HTTPS.
+pub(super) fn cookie_name(app: &App) -> &'static str {
+    if is_https(app) { "__Host-weft_session" } else { "weft_session" }
+}
+
+pub(super) fn cookie(app: &App, secret: &str, lifetime: Duration) -> SetCookie {
+    let (name, secure) = (cookie_name(app), if is_https(app) { "; Secure" } else { "" });
+    let cookie = format!("{name}={secret}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{secure}", lifetime.as_secs());
+    AppendHeaders([(SET_COOKIE, cookie)])
+}
+
+/// Signs a browser in, always under a new secret.
+pub(crate) async fn start(app: &App, owner: Owner, lifetime: Duration) -> Result<SetCookie> {
+    let (secret, now) = (keys::random_token()?, app.clock.now());
+    let (token, person) = match owner {
+        Owner::Token(token) => (Some(token.0), None),
+        Owner::Person { name, roles } => (None, Some(Json(Person { name, roles }))),
+    };
+    sqlx::query!(
+        "with expired as (delete from sessions where expires_at < $5) insert into sessions values ($1, $2, $3, $4)",
+        hash(&secret),
+        token,
+        person as _,
+        now + lifetime,
+        now
+    )
+    .execute(&app.db)
+    .await?;
+    Ok(cookie(app, &secret, lifetime))
+}
+
+pub(super) async fn find(app: &App, secret: &str) -> Result<Option<Actor>> {
+    let session = sqlx::query!(
+        r#"select t.name as "name?", t.role as "role?: Role", s.person as "person: Json<Person>"
+           from sessions s left join tokens t on t.id = s.token_id and t.revoked_at is null
+           where s.hash = $1 and s.expires_at > $2"#,
+        hash(secret),
+        app.clock.now()
+    );
+    Ok(session.fetch_optional(&app.db).await?.and_then(|session| match session.person {
+        Some(Json(person)) => Some(Actor { name: person.name, access: Access::Repos(person.roles) }),
+        None => Some(Actor { name: session.name?, access: Access::Everywhere(session.role?) }),
+    }))
+}
+
+pub(super) async fn end(app: &App, secret: &str) -> Result<()> {
+    sqlx::query!("delete from sessions where hash = $1", hash(secret)).execute(&app.db).await?;
+    Ok(())
+}
+
+/// Where to go next: the address asked for if it is on this server, else the overview.
+pub(crate) fn safe_next(asked: Option<&str>) -> &str {
+    // Browsers read `//host` and `/\host` as other servers, and skip tabs and line ends.
+    let is_local = |next: &&str| {
+        next.starts_with('/') && !next[1..].starts_with(['/', '\\']) && next.bytes().all(|byte| byte.is_ascii_graphic())
+    };
+    asked.filter(is_local).unwrap_or("/")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_next_page_is_always_on_this_server() {
+        assert_eq!(safe_next(Some("/runs/7?cells=sm%3E%3D80")), "/runs/7?cells=sm%3E%3D80");
+        for elsewhere in ["", "https://example.com", "//example.com", "/\\example.com", "/\t/example.com", "/é\r\n"] {
+            assert_eq!(safe_next(Some(elsewhere)), "/", "{elsewhere:?}");
+        }
+    }
+}

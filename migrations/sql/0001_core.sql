@@ -131,6 +131,8 @@ create table runs (
     planner_version text,
     plan jsonb, -- all but the planned cells, which are rows; null until it is planned
     pipeline bytea,
+    evidence boolean not null default false, -- it is about a release, so retention spares its logs and tests
+    swept smallint not null default 0, -- 1 once retention has dealt with its blobs, 2 with its tests too
     created_at timestamptz not null,
     queued_at timestamptz not null,
     finished_at timestamptz,
@@ -141,6 +143,7 @@ create index runs_by_commit on runs (repo_id, commit);
 create index runs_by_branch on runs (repo_id, branch, id);
 create index runs_by_pr on runs (repo_id, pr, id) where pr is not null;
 create index runs_by_parent on runs (parent_id) where parent_id is not null;
+create index runs_unswept on runs (swept, id) where swept < 2;
 create index runs_unreachable on runs (repo_id) where unreachable;
 create index runs_unfinished on runs (repo_id) where finished_at is null;
 
@@ -200,6 +203,7 @@ create table cells (
 ) with (fillfactor = 80);
 create unique index cells_by_key on cells (run_id, key) where planned;
 create index cells_unfinished on cells (run_id, required) where finished_at is null;
+create index cells_by_origin on cells (reused_from) where reused_from is not null;
 create index cells_reusable on cells (fingerprint) where status = 'passed' and fingerprint is not null;
 
 -- How many of a run's cells are in each state: [[required, status, number], ...].
@@ -245,9 +249,9 @@ create table attempts (
     lease_until timestamptz not null,
     log_bytes bigint not null default 0,
     log_archived boolean not null default false, -- in the blob store, no longer in log_chunks
-    artifacts_blob text,
+    artifacts_blob text, -- null again once retention has taken it
     artifacts_bytes bigint,
-    blobs_dropped boolean not null default false,
+    log_dropped boolean not null default false,
     queued_at timestamptz not null,
     started_at timestamptz not null,
     finished_at timestamptz,

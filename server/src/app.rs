@@ -11,6 +11,7 @@ use crate::dispatch::Dispatcher;
 use crate::error::Result;
 use crate::github::GitHub;
 use crate::keys::Keys;
+use crate::metrics::Metrics;
 use crate::mirrors::Mirrors;
 use crate::signals::Signals;
 use crate::{Clock, Config};
@@ -31,6 +32,7 @@ pub(crate) struct Parts {
     pub dispatcher: Dispatcher,
     pub github: GitHub,
     pub keys: Keys,
+    pub metrics: Metrics,
     /// Long polls and streams end when this fires, so that a shutdown need not wait for them.
     pub stopping: CancellationToken,
 }

@@ -53,7 +53,7 @@ pub(crate) async fn download(app: &App, attempt: AttemptId) -> Result<Response> 
     let none = || Error::NotFound(format!("attempt {attempt} has no artifacts, or they are no longer kept"));
     let archive = sqlx::query!(
         r#"select artifacts_blob as "key!", artifacts_bytes as "bytes!" from attempts
-           where id = $1 and artifacts_blob is not null and not blobs_dropped"#,
+           where id = $1 and artifacts_blob is not null"#,
         attempt.0
     );
     let archive = archive.fetch_optional(&app.db).await?.ok_or_else(none)?;

@@ -93,7 +93,7 @@ pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ende
         if let Ender::Lease(by) = ender { Some(by) } else { None }
     );
     let Some(ended) = ended.fetch_optional(&mut *tx).await? else { return Ok(false) };
-    tracing::debug!(
+    tracing::info!(
         run = run.id.0,
         cell = ended.key,
         attempt = id.0,
@@ -132,6 +132,7 @@ pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ende
     }
     runs::settle(&mut tx, &run).await?;
     tx.commit().await?;
+    app.metrics.attempt_ended(outcome.verdict);
     Ok(true)
 }
 

@@ -6,6 +6,8 @@ use secrecy::SecretString;
 
 use crate::{Clock, GitHubConfig};
 
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
 /// A server's settings. Start from [`Config::new`], and change what differs.
 #[derive(Clone)]
 #[non_exhaustive]
@@ -29,6 +31,10 @@ pub struct Config {
     pub lease: Duration,
     pub no_runner_timeout: Duration,
     pub reconcile: Duration,
+    /// How long the logs and artifacts of a run are kept after its end.
+    pub keep_logs: Duration,
+    /// The same for its passed and skipped tests.
+    pub keep_tests: Duration,
     pub clock: Clock,
 }
 
@@ -48,17 +54,19 @@ impl Config {
             lease: Duration::from_secs(60),
             no_runner_timeout: Duration::from_secs(15 * 60),
             reconcile: Duration::from_secs(5 * 60),
+            keep_logs: DAY * 30,
+            keep_tests: DAY * 180,
             clock: Clock::default(),
         }
     }
 
     /// Refuses periods that would make the server spin, or overflow a date.
     pub fn check(&self) -> Result<(), String> {
-        let allowed = Duration::from_secs(1)..=Duration::from_secs(365 * 24 * 60 * 60);
+        let allowed = Duration::from_secs(1)..=DAY * 36_525;
         let periods =
-            [("--lease", self.lease), ("--no-runner-timeout", self.no_runner_timeout), ("--reconcile", self.reconcile)];
+            [("--lease", self.lease), ("--no-runner-timeout", self.no_runner_timeout), ("--reconcile", self.reconcile), ("--keep-logs", self.keep_logs), ("--keep-tests", self.keep_tests)];
         match periods.iter().find(|(_, period)| !allowed.contains(period)) {
-            Some((flag, _)) => Err(format!("{flag} must be between 1s and 365 days")),
+            Some((flag, _)) => Err(format!("{flag} must be between 1s and 100 years")),
             None => Ok(()),
         }
     }

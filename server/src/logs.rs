@@ -77,7 +77,7 @@ struct State {
 async fn state(app: &App, attempt: AttemptId) -> Result<State> {
     let state = sqlx::query_as!(
         State,
-        r#"select log_bytes as length, status = 'running' as "live!", log_archived as archived, blobs_dropped as dropped
+        r#"select log_bytes as length, status = 'running' as "live!", log_archived as archived, log_dropped as dropped
            from attempts where id = $1"#,
         attempt.0
     );

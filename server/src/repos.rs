@@ -220,6 +220,7 @@ pub(crate) async fn resume_upkeep(app: &App) -> Result<()> {
     let repos = list(app).await?;
     let mut tx = app.begin().await?;
     repos.iter().for_each(|repo| start_upkeep(&mut tx, repo.id));
+    tx.enqueue(Task::Retention);
     tx.commit().await
 }
 

@@ -20,6 +20,7 @@ use crate::blobs::Blobs;
 use crate::dispatch::{self, Dispatcher};
 use crate::github::{self, GitHub};
 use crate::keys::Keys;
+use crate::metrics::{self, Metrics};
 use crate::mirrors::Mirrors;
 use crate::signals::{self, Signals};
 use crate::tasks::{self, Lane};
@@ -135,6 +136,7 @@ async fn assemble(config: Config, address: SocketAddr, database: PgConnectOption
         dispatcher: Dispatcher::default(),
         github: GitHub::new(&config.github)?,
         keys: Keys::load(&config, &db).await?,
+        metrics: Metrics::default(),
         stopping: CancellationToken::new(),
         db,
         config,
@@ -145,6 +147,7 @@ async fn serve(app: App, listener: TcpListener) {
     let router = Router::new()
         .route("/healthz", get(|| async { "ok\n" }))
         .route("/readyz", get(ready))
+        .route("/metrics", get(metrics::show))
         .merge(api::routes())
         .merge(github::routes())
         .layer(CatchPanicLayer::new())

@@ -55,6 +55,12 @@ pub(crate) struct Args {
     /// How often to look for pushes and pull requests whose webhooks never came
     #[arg(long, env = "WEFT_RECONCILE", value_name = "TIME", default_value = "5m", value_parser = parse_duration)]
     reconcile: Duration,
+    /// How long to keep logs and artifacts; logs of release branches stay
+    #[arg(long, env = "WEFT_KEEP_LOGS", value_name = "TIME", default_value = "30d", value_parser = parse_duration)]
+    keep_logs: Duration,
+    /// How long to keep passed and skipped tests; those of release branches stay
+    #[arg(long, env = "WEFT_KEEP_TESTS", value_name = "TIME", default_value = "180d", value_parser = parse_duration)]
+    keep_tests: Duration,
     /// The API of a GitHub Enterprise Server, such as https://github.example.com/api/v3
     #[arg(long, env = "WEFT_GITHUB_API_URL", value_name = "URL", value_parser = web_address)]
     github_api_url: Option<String>,
@@ -104,6 +110,8 @@ fn configure(args: &Args) -> Result<Config, Failure> {
     config.lease = args.lease;
     config.no_runner_timeout = args.no_runner_timeout;
     config.reconcile = args.reconcile;
+    config.keep_logs = args.keep_logs;
+    config.keep_tests = args.keep_tests;
     config.github.api_url = args.github_api_url.clone();
     config.github.webhook_secret = secret("WEFT_WEBHOOK_SECRET")?;
     config.github.token = secret("WEFT_GITHUB_TOKEN")?;

@@ -71,7 +71,7 @@ pub(crate) async fn claim(app: &App, token: &WorkerToken, claim: Claim) -> Resul
         grant.taken = true;
         drop(grant);
         if let Some(assignment) = assignment(app, attempt).await? {
-            tracing::debug!(run = assignment.run.0, cell = %assignment.cell.id, attempt = attempt.0, "an attempt started");
+            tracing::info!(run = assignment.run.0, cell = %assignment.cell.id, attempt = attempt.0, "an attempt started");
             return Ok(Some(assignment));
         }
     }

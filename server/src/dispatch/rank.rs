@@ -26,10 +26,10 @@ pub(crate) enum Priority {
 }
 
 impl Priority {
-    /// `for_release` marks a run that serves a pick or a pull request into a release branch.
+    /// `for_release` marks a run that is on or into a release branch, or serves a pick.
     pub(crate) fn of(event: RunEvent, for_release: bool) -> Self {
         match event {
-            _ if for_release => Self::Pick,
+            RunEvent::PullRequest | RunEvent::Baseline | RunEvent::Bisect if for_release => Self::Pick,
             RunEvent::Pick => Self::Pick,
             RunEvent::MergeGroup => Self::MergeGroup,
             // Somebody is waiting for a manual run.

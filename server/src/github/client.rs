@@ -156,6 +156,9 @@ impl<'a> Client<'a> {
         let late = || GitHubError::Unclear(format!("no reply within {} s", TIMEOUT.as_secs()));
         let (status, reply, message) = exchange.map_err(|_| late())??;
 
+        if let Some(budget) = self.account.budget {
+            budget.note_remaining(self.app, &reply.headers);
+        }
         if let (Some(limit), Some(budget)) = (Limit::of(status, &reply.headers, &message), self.account.budget) {
             let wait = budget.pause(self.app, limit).await?;
             if !status.is_success() {

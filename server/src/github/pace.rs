@@ -76,6 +76,14 @@ impl Budget {
     pub(super) const TOKEN: Self = Self(0);
     pub(super) const APP: Self = Self(-1);
 
+    pub(super) fn note_remaining(self, app: &App, headers: &HeaderMap) {
+        let Some(remaining) = headers.get("x-ratelimit-remaining").and_then(|it| it.to_str().ok()?.parse().ok()) else {
+            return;
+        };
+        let named = [(Self::TOKEN, "token"), (Self::APP, "app")].into_iter().find(|(budget, _)| budget.0 == self.0);
+        app.metrics.github_quota(named.map_or_else(|| self.0.to_string(), |(_, name)| name.to_owned()), remaining);
+    }
+
     /// Fails while a limit is in force.
     pub(super) async fn check(self, app: &App) -> Result<(), GitHubError> {
         let paused = sqlx::query_scalar!("select paused_until from github_pace where account = $1", self.0);

@@ -24,7 +24,7 @@ pub(super) async fn load(tx: &mut Tx, run: RunId) -> Result<Vec<Stored>> {
     let cells = sqlx::query_as!(
         Stored,
         r#"select c.id, c.definition as "cell: Json<Cell>", c.status as "status: CellStatus",
-               exists (select from attempts a where a.id = c.attempt_id and a.blobs_dropped
+               exists (select from attempts a where a.id = c.attempt_id and a.artifacts_blob is null
                    and a.artifacts_bytes is not null) as "expired!"
            from cells c where c.run_id = $1 and c.planned order by c.position"#,
         run.0

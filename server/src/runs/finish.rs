@@ -124,7 +124,7 @@ pub(super) async fn reopen(tx: &mut Tx, run: &mut Locked) -> Result<()> {
     run.queued_at = tx.now;
     sqlx::query!(
         "update runs set status = $2, queued_at = $3, finished_at = null, summary = null, problem = null,
-             unreachable = false
+             unreachable = false, swept = 0
          where id = $1",
         run.id.0,
         run.status.as_str(),

@@ -26,7 +26,7 @@ pub(super) struct Prepared {
     pub ancestors: Vec<Sha>,
     pub plan: Plan,
     pub pipeline: PipelineFile,
-    /// It serves a pick, or a pull request into a release branch.
+    /// It is on or into a release branch, or serves a pick.
     pub for_release: bool,
     pub needs_no_approval: bool,
     pub reuse: bool,
@@ -95,7 +95,7 @@ async fn record(tx: &mut Tx, run: &Locked, prepared: &Prepared) -> Result<i64> {
     let ancestors: Vec<_> = prepared.ancestors.iter().map(Sha::to_string).collect();
     let active = sqlx::query_scalar!(
         r#"update runs set tested = $2, base = $3, tree = $4, title = coalesce($5, title), ancestors = $6, plan = $7,
-               pipeline = $8, planner_version = $9
+               pipeline = $8, planner_version = $9, evidence = $10
            where id = $1
            returning (select count(*) from runs other
                       where other.repo_id = runs.repo_id and other.finished_at is null and other.status = 'running')
@@ -108,7 +108,8 @@ async fn record(tx: &mut Tx, run: &Locked, prepared: &Prepared) -> Result<i64> {
         &ancestors,
         Json(notes) as _,
         prepared.pipeline.bytes,
-        PLANNER_VERSION
+        PLANNER_VERSION,
+        prepared.for_release
     );
     Ok(active.fetch_one(&mut **tx).await?)
 }
@@ -234,7 +235,8 @@ async fn earlier_passes(tx: &mut Tx, run: &Locked, prints: &[Option<Vec<u8>>]) -
            from unnest($1::bytea[]) print, lateral (
                select a.id, a.run_id, a.declared
                from cells c join attempts a on a.id = c.attempt_id join runs r on r.id = a.run_id
-               where c.fingerprint = print and c.status = 'passed' and c.reused_from is null and not a.blobs_dropped
+               where c.fingerprint = print and c.status = 'passed' and c.reused_from is null and r.swept = 0
+                   and not a.log_dropped and (a.artifacts_blob is null) = (a.artifacts_bytes is null)
                    and (not r.fork or ($2 and r.pr = $3))
                order by a.id desc limit 1) pass"#,
         &prints,

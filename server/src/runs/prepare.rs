@@ -103,7 +103,7 @@ async fn make_plan(app: &App, repo: &Repo, row: &Row) -> Result<Prepared, Stop> 
     let into_release =
         || Pipeline::parse(&pipeline.name, &pipeline.bytes).is_ok_and(|it| it.is_release_branch(&row.branch));
     Ok(Prepared {
-        for_release: row.serves_pick || (row.event == RunEvent::PullRequest && into_release()),
+        for_release: row.serves_pick || row.event == RunEvent::Pick || into_release(),
         needs_no_approval: row.fork && plan.cells.is_empty() && keeps_pipeline(&mirror, &base, &pipeline).await?,
         reuse: !row.inputs.fresh && !matches!(row.event, RunEvent::Manual | RunEvent::Schedule),
         tested,

@@ -56,6 +56,7 @@ pub(crate) enum Task {
     FireSchedules {
         repo: RepoId,
     },
+    Retention,
     TidyMirror {
         repo: RepoId,
     },
@@ -103,6 +104,7 @@ impl Task {
             Self::ArchiveLog { attempt } => (Lane::Upkeep, None, format!("log {attempt}")),
             Self::Reconcile { repo } => (Lane::Upkeep, Some(*repo), format!("reconcile {repo}")),
             Self::FireSchedules { repo } => (Lane::Upkeep, Some(*repo), format!("schedules {repo}")),
+            Self::Retention => (Lane::Upkeep, None, "retention".to_owned()),
             Self::TidyMirror { repo } => (Lane::Upkeep, Some(*repo), format!("tidy {repo}")),
         }
     }
@@ -125,6 +127,7 @@ impl Task {
             Self::ArchiveLog { attempt } => logs::archive(app, attempt).await,
             Self::Reconcile { repo } => sync::reconcile(app, repo).await,
             Self::FireSchedules { repo } => sync::schedules(app, repo).await,
+            Self::Retention => crate::retention::sweep(app).await,
             Self::TidyMirror { repo } => mirrors::tidy(app, repo).await,
         }
     }

@@ -19,6 +19,13 @@ impl PipelineFile {
 }
 
 impl Repository {
+    /// When `text` first came into the pipeline file of `commit`'s branch, in Unix seconds.
+    pub fn first_in_pipeline(&self, commit: &Sha, text: &str) -> Result<Option<i64>> {
+        let log = self.git("log").args(["--first-parent", "--no-patch", "--no-show-signature", "--format=%ct"]);
+        let times = log.arg(format!("-S{text}")).args([commit.as_str(), "--"]).args(PipelineFile::NAMES).text()?;
+        Ok(times.lines().last().and_then(|time| time.parse().ok()))
+    }
+
     /// The pipeline of `commit`. It may be a link to another file of the commit.
     pub fn read_pipeline(&self, commit: &Sha) -> Result<Option<PipelineFile>> {
         self.objects()?.pipeline(commit)

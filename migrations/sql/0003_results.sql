@@ -2,8 +2,7 @@
 create table tests (
     id bigint primary key,
     repo_id bigint not null,
-    name text not null,
-    seen_at timestamptz not null -- refreshed about once a week, for retention
+    name text not null
 );
 
 -- The largest table, so it has one full index and no foreign keys, and is only ever read by attempt. An index by test
@@ -19,7 +18,7 @@ create table test_results (
 );
 create index test_results_notable on test_results (attempt_id, outcome) where outcome not in ('passed', 'skipped');
 
--- One row for each attempt that reported tests. It outlives them.
+-- One row for each attempt that reported tests.
 create table test_reports (
     attempt_id bigint primary key references attempts,
     run_id bigint not null,
@@ -27,17 +26,14 @@ create table test_reports (
     failed integer not null,
     expected_failures integer not null,
     skipped integer not null,
-    flaky integer not null, -- of the passed
-    stored_at timestamptz not null,
-    dropped boolean not null default false -- retention has begun to take its rows
+    flaky integer not null -- of the passed
 );
 create index test_reports_by_run on test_reports (run_id);
-create index test_reports_flaky on test_reports (run_id) where flaky > 0;
-create index test_reports_age on test_reports (stored_at) where not dropped;
 
 -- So that the end of a run in which nothing failed finds that out at once.
-create index attempts_unpassed on attempts (run_id) where status in ('failed', 'timed_out', 'errored');
+create index attempts_failed on attempts (run_id) where status in ('failed', 'timed_out');
 create index runs_by_tree on runs (repo_id, tree);
+create index attempts_gpu_time on attempts (finished_at) where gpus <> '[]';
 
 -- What cells.finding rests on.
 create table findings (
@@ -59,6 +55,7 @@ create table flakes (
     primary key (attempt_id, test)
 );
 create index flakes_by_repo on flakes (repo_id, seen_at);
+create index flakes_by_run on flakes (run_id);
 
 -- Its steps are the child runs of run_id.
 create table bisections (
@@ -74,23 +71,31 @@ create index bisections_by_run on bisections (run_id);
 
 -- The workarounds in each branch's pipeline, as of its last run.
 create table workarounds (
+    id bigint generated always as identity primary key,
     repo_id bigint not null references repos,
     branch text not null,
     issue text not null,
     cells text not null,
     since timestamptz not null,
-    until date,
-    primary key (repo_id, branch, issue, cells)
+    until date
 );
+create index workarounds_by_branch on workarounds (repo_id, branch);
 
 -- The latest sign, for each cell, of whether it still needs a workaround.
 create table workaround_trials (
-    repo_id bigint not null references repos,
-    branch text not null,
-    issue text not null,
+    workaround_id bigint not null references workarounds on delete cascade,
     cell text not null,
     needed boolean not null,
     why text not null,
     run_id bigint not null references runs,
-    primary key (repo_id, branch, issue, cell)
+    primary key (workaround_id, cell)
 );
+
+-- The GPU time that each finished run did without.
+create table savings (
+    run_id bigint primary key references runs,
+    at timestamptz not null,
+    not_needed_secs double precision not null,
+    reused_secs double precision not null
+);
+create index savings_age on savings (at);

@@ -28,6 +28,8 @@ pub struct ArchHealth {
     /// None for the cells that have no architecture.
     pub arch: Option<String>,
     pub health: Health,
+    /// One of its cells ran on GPUs that were declared, not detected.
+    pub declared: bool,
     pub cells: u32,
     pub failed: u32,
     /// The run that best shows why.

@@ -19,6 +19,7 @@ pub const MAX_TEST_NAME: usize = 1000;
 pub const MAX_TEST_MESSAGE: usize = 2000;
 
 words! {
+    /// From worst to best.
     TestOutcome {
         Failed,
         /// It failed, and a workaround's `expect_failure` names it.
@@ -39,6 +40,11 @@ words! {
         /// A kernel did something illegal, which looks like a hardware fault and is not one.
         Kernel,
     }
+
+    ExportFormat { Csv, Json }
+
+    /// What each row of an export stands for.
+    ExportRows { Tests, Cells }
 
     BisectionStatus { Running, Found, Inconclusive }
 
@@ -270,4 +276,15 @@ pub struct WorkaroundReport {
     pub why: String,
     /// The latest run that bears on it.
     pub run: Option<RunId>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ExportQuery {
+    /// CSV by default.
+    #[param(inline)]
+    pub format: Option<ExportFormat>,
+    /// Tests by default.
+    #[param(inline)]
+    pub rows: Option<ExportRows>,
 }

@@ -21,6 +21,7 @@ mod mirrors;
 mod postgres;
 mod repos;
 mod retention;
+mod results;
 mod runs;
 mod secrets;
 mod server;

@@ -25,6 +25,7 @@ mod audit;
 mod cancel;
 mod completions;
 mod demo;
+mod export;
 mod login;
 mod logout;
 mod logs;
@@ -55,6 +56,7 @@ commands! {
     Show => show,
     Logs => logs,
     Artifacts => artifacts,
+    Export => export,
     Retry => retry,
     Cancel => cancel,
     Approve => approve,

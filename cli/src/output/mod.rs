@@ -1,5 +1,6 @@
 //! What commands print. Results go to standard output, and all else to standard error.
 
+mod findings;
 pub(crate) mod grid;
 pub(crate) mod run;
 pub(crate) mod style;

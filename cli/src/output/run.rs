@@ -5,6 +5,7 @@ use std::fmt;
 use anstyle::Style;
 use weft_protocol::{CellStatus, Changed, Run, RunCell, RunStatus, RunSummary};
 
+use super::findings::Findings;
 use super::grid::{Grid, Mark};
 use super::style::{BAD, BOLD, BUSY, DIM, GOOD, WARN, paint};
 use super::{Lines, Table, Text, count, span};
@@ -57,15 +58,16 @@ fn write_grid(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
 }
 
 fn write_reasons(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
-    let mut notable: Vec<_> = run.cells.iter().filter(|cell| urgency(cell.status).is_some()).collect();
-    notable.sort_by_key(|cell| urgency(cell.status));
+    let mut notable: Vec<_> = run.cells.iter().filter(|cell| urgency(cell.status).is_some() || cell.finding.is_some()).collect();
+    notable.sort_by_key(|cell| (urgency(cell.status).unwrap_or(u8::MAX), cell.finding));
     if !notable.is_empty() {
         writeln!(f)?;
     }
-    for RunCell { cell, status, .. } in notable.iter().take(MOST_EXPLAINED) {
+    for whole @ RunCell { cell, status, .. } in notable.iter().take(MOST_EXPLAINED) {
         let Mark { symbol, style } = mark(*status);
         let optional = if cell.required { "" } else { " (optional)" };
         writeln!(f, "{} {}{optional}: {}", paint(style, symbol), Text(cell.id.as_str()), Text(&cell.why))?;
+        write!(f, "{}", Findings(whole))?;
     }
     if let Some(more) = notable.len().checked_sub(MOST_EXPLAINED).filter(|more| *more > 0) {
         writeln!(f, "and {more} more; see `weft show {} --cells`", run.head.id)?;

@@ -31,6 +31,11 @@ use log::Log;
 /// The most picks in one batch.
 pub const MAX_PICKS: usize = 500;
 
+/// The pull request that a commit with this subject is.
+pub fn pull_number(subject: &str) -> Option<u64> {
+    message::Message::new(subject, "").pull_request()
+}
+
 type Result<T, E = PickError> = std::result::Result<T, E>;
 
 /// A branch, under the name by which messages call it.

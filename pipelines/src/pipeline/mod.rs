@@ -113,6 +113,11 @@ impl Pipeline {
         &self.0.triggers.schedules
     }
 
+    /// Each with the cells that it is for.
+    pub fn workarounds(&self) -> impl Iterator<Item = (&crate::Selector, crate::Workaround)> {
+        self.0.workarounds.iter().map(|rule| (&rule.cells, rule.workaround()))
+    }
+
     pub fn is_release_branch(&self, branch: &str) -> bool {
         self.0.releases.branches.matches(branch)
     }

@@ -66,3 +66,9 @@ pub(crate) struct WorkaroundRule {
     pub(crate) expect_failure: Vec<String>,
     pub(crate) skip: bool,
 }
+
+impl WorkaroundRule {
+    pub(crate) fn workaround(&self) -> crate::Workaround {
+        crate::Workaround { issue: self.issue.clone(), until: self.until, expect_failure: self.expect_failure.clone() }
+    }
+}

@@ -6,7 +6,7 @@ use super::{Ground, environment};
 use crate::cell::DEFAULT_TIMEOUT_SECS;
 use crate::pipeline::{Per, Placeholder, Settings, Template};
 use crate::text::some_of;
-use crate::{ArchFacts, Cell, CellId, Checkout, Image, SkipKind, Skipped, Spec, Workaround};
+use crate::{ArchFacts, Cell, CellId, Checkout, Image, SkipKind, Skipped, Spec};
 
 impl Ground<'_> {
     /// A required, unguarded cell that still lacks its id and shard.
@@ -21,11 +21,7 @@ impl Ground<'_> {
             newest_toolkit: definition.targets[target].newest,
             oldest_toolkit: definition.targets[target].oldest,
         };
-        let workarounds = state.workarounds.iter().map(|rule| &definition.workarounds[*rule]).map(|rule| Workaround {
-            issue: rule.issue.clone(),
-            until: rule.until,
-            expect_failure: rule.expect_failure.clone(),
-        });
+        let workarounds = state.workarounds.iter().map(|rule| definition.workarounds[*rule].workaround());
         Cell {
             id: String::new().into(),
             job: job.name.clone(),

@@ -1,13 +1,13 @@
-//! Requests about tests and workarounds.
+//! Requests about tests, workarounds, branches and the fleet's time.
 
 use std::time::Duration;
 
-use reqwest::{Method, RequestBuilder};
+use reqwest::{Method, RequestBuilder, Response};
 
 use super::{Client, ClientError, json, send};
 use crate::{
-    AttemptId, AttemptTests, BranchQuery, FlakyTest, MAX_TEST_BATCH, RepoName, TestFilter, TestHistory, TestQuery,
-    TestResult, WorkaroundReport, worker::AttemptKey,
+    AttemptId, AttemptTests, BranchHealth, BranchQuery, ExportQuery, FlakyTest, FleetUsage, HeatMap, MAX_TEST_BATCH,
+    RepoName, RunId, TestFilter, TestHistory, TestQuery, TestResult, UsageQuery, WorkaroundReport, worker::AttemptKey,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -39,6 +39,23 @@ impl Client {
 
     pub async fn workarounds(&self, repo: &RepoName, on: &BranchQuery) -> Result<Vec<WorkaroundReport>, ClientError> {
         json(self.read_results(repo, &["workarounds"]).query(on)).await
+    }
+
+    pub async fn branch_health(&self, repo: &RepoName) -> Result<Vec<BranchHealth>, ClientError> {
+        json(self.read_results(repo, &["health"])).await
+    }
+
+    pub async fn heat_map(&self, repo: &RepoName, on: &BranchQuery) -> Result<HeatMap, ClientError> {
+        json(self.read_results(repo, &["health", "history"]).query(on)).await
+    }
+
+    pub async fn usage(&self, query: &UsageQuery) -> Result<FleetUsage, ClientError> {
+        json(self.quick(Method::GET, &["usage"]).query(query)).await
+    }
+
+    /// The body is a stream of any length.
+    pub async fn export(&self, run: RunId, query: &ExportQuery) -> Result<Response, ClientError> {
+        send(self.request(Method::GET, &["runs", &run.to_string(), "export"]).query(query)).await
     }
 
     fn read_results(&self, repo: &RepoName, path: &[&str]) -> RequestBuilder {

@@ -17,6 +17,7 @@ use utoipa::openapi::{Content, Info, OpenApi, Ref, ResponseBuilder, Server};
 use utoipa_axum::router::OpenApiRouter;
 use weft_protocol::ErrorBody;
 
+pub(crate) use self::runs::require_attempt;
 use crate::app::App;
 use crate::error::Error;
 
@@ -33,6 +34,7 @@ pub(crate) fn routes() -> Router<App> {
     let (router, description) = OpenApiRouter::with_openapi(<Shared as utoipa::OpenApi>::openapi())
         .merge(admin::routes())
         .merge(fleet::routes())
+        .merge(crate::results::routes())
         .merge(runs::routes())
         .merge(worker::routes())
         .split_for_parts();

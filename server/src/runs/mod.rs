@@ -45,7 +45,7 @@ pub(crate) struct Locked {
 
 impl Locked {
     /// Has GitHub told, if this run speaks for a commit there.
-    fn report(&self, tx: &mut Tx) {
+    pub(crate) fn report(&self, tx: &mut Tx) {
         if self.event.gates() {
             tx.enqueue(Task::Report { repo: self.repo, commit: self.commit.clone() });
         }

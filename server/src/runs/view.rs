@@ -111,14 +111,16 @@ pub(crate) async fn get(app: &App, id: RunId) -> Result<Run> {
         id.0
     );
     let row = row.fetch_one(&app.db).await?;
-    Ok(Run {
+    let mut run = Run {
         cells: cells(app, &head).await?,
         head,
         problem: row.problem,
         approved_by: row.approved_by,
         planner_version: row.planner_version,
         notes: row.plan.map(|plan| plan.0).unwrap_or_default(),
-    })
+    };
+    crate::results::attach(app, &mut run).await?;
+    Ok(run)
 }
 
 async fn cells(app: &App, run: &RunSummary) -> Result<Vec<RunCell>> {

@@ -14,7 +14,7 @@ pub(crate) use executor::work;
 pub(crate) use queue::store;
 
 use crate::app::App;
-use crate::{github, logs, mirrors, runs, sync};
+use crate::{github, logs, mirrors, results, runs, sync};
 
 /// Stored as JSON, so a released variant must stay readable.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,6 +47,14 @@ pub(crate) enum Task {
     },
     #[serde(rename = "github")]
     GitHub(github::Job),
+    Explain {
+        repo: RepoId,
+        run: RunId,
+    },
+    DateWorkarounds {
+        repo: RepoId,
+        run: RunId,
+    },
     ArchiveLog {
         attempt: AttemptId,
     },
@@ -101,6 +109,8 @@ impl Task {
             Self::Prepare { repo, run } => (Lane::Work, Some(*repo), format!("prepare {run}")),
             Self::Report { repo, commit } => (Lane::Outbox, Some(*repo), format!("report {repo} {commit}")),
             Self::GitHub(job) => job.place(),
+            Self::Explain { repo, run } => (Lane::Work, Some(*repo), format!("explain {run}")),
+            Self::DateWorkarounds { repo, run } => (Lane::Upkeep, Some(*repo), format!("workarounds {run}")),
             Self::ArchiveLog { attempt } => (Lane::Upkeep, None, format!("log {attempt}")),
             Self::Reconcile { repo } => (Lane::Upkeep, Some(*repo), format!("reconcile {repo}")),
             Self::FireSchedules { repo } => (Lane::Upkeep, Some(*repo), format!("schedules {repo}")),
@@ -124,6 +134,8 @@ impl Task {
             Self::Prepare { run, .. } => runs::prepare(app, run, failures).await,
             Self::Report { repo, commit } => github::report(app, repo, &commit).await,
             Self::GitHub(job) => job.perform(app).await,
+            Self::Explain { run, .. } => results::explain(app, run).await,
+            Self::DateWorkarounds { run, .. } => results::date_workarounds(app, run).await,
             Self::ArchiveLog { attempt } => logs::archive(app, attempt).await,
             Self::Reconcile { repo } => sync::reconcile(app, repo).await,
             Self::FireSchedules { repo } => sync::schedules(app, repo).await,

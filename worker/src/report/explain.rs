@@ -49,7 +49,10 @@ const TEXTS: [(Fault, &str); 17] = [
         Fault::Kernel,
         r"an illegal (?:memory access|instruction) was encountered|device-side assert triggered|misaligned address|hardware stack error|too many resources requested for launch|invalid configuration argument",
     ),
-    (Fault::Kernel, r"Memory access fault by GPU node-|HSA_STATUS_ERROR_(?:MEMORY_APERTURE_VIOLATION|MEMORY_FAULT|EXCEPTION)"),
+    (
+        Fault::Kernel,
+        r"Memory access fault by GPU node-|HSA_STATUS_ERROR_(?:MEMORY_APERTURE_VIOLATION|MEMORY_FAULT|EXCEPTION)",
+    ),
 ];
 
 static COMPILED: LazyLock<Vec<(Fault, Regex)>> = LazyLock::new(|| {
@@ -99,12 +102,16 @@ pub(super) fn recognise(line: &str, cell: &Cell) -> Option<Known> {
             }
         ),
         Fault::NoLibraryKernels => {
-            format!("The rocBLAS of {toolkit} has no kernels for {arch}. Use a release that has, or list it as `unsupported`.")
+            format!(
+                "The rocBLAS of {toolkit} has no kernels for {arch}. Use a release that has, or list it as `unsupported`."
+            )
         }
         Fault::OldDriver => {
             format!("The runner's driver is missing, or too old for {toolkit}. Update it, or use an older toolkit.")
         }
-        Fault::Kernel => "A kernel or its launch did something illegal. That points at the code, not the GPU.".to_owned(),
+        Fault::Kernel => {
+            "A kernel or its launch did something illegal. That points at the code, not the GPU.".to_owned()
+        }
     };
     Some(Known { cause: if matches!(fault, Fault::Kernel) { Cause::Kernel } else { Cause::Mismatch }, explanation })
 }

@@ -60,11 +60,7 @@ const FORMS: [(Cause, &str, Option<&str>); 11] = [
         r"(?:^|[\s/])(?:gcc|g\+\+|c\+\+|cc|cc1|cc1plus|clang|clang\+\+|hipcc|icpx|icx)(?:-\d+)?: (?:fatal )?error: (?<message>.+)",
         None,
     ),
-    (
-        Cause::Compiler,
-        r"^error\[E\d+\]: (?<message>.+)",
-        Some(r"^\s*--> (?<file>[^:]+):(?<line>\d+):(?<column>\d+)"),
-    ),
+    (Cause::Compiler, r"^error\[E\d+\]: (?<message>.+)", Some(r"^\s*--> (?<file>[^:]+):(?<line>\d+):(?<column>\d+)")),
     (Cause::Compiler, r"^(?<message>CMake Error) at (?<file>[^:]+):(?<line>\d+)", Some(r"^\s+(?<message>\S.*)")),
     (Cause::Compiler, r"^CMake Error: (?<message>.+)", None),
 ];

@@ -36,7 +36,8 @@ impl Scene {
     fn new(reports: &[&str]) -> Self {
         let cell = json!({"id": "test", "job": "test", "vendor": "nvidia", "arch": "sm_80", "toolkit": "12.8",
             "required": true, "needs": [], "why": "", "reports": reports});
-        let scene = Self { cell: serde_json::from_value(cell).unwrap(), home: TempDir::new().unwrap(), secrets: vec![] };
+        let scene =
+            Self { cell: serde_json::from_value(cell).unwrap(), home: TempDir::new().unwrap(), secrets: vec![] };
         scene.file("ops/conv.cu", "")
     }
 
@@ -76,7 +77,8 @@ fn diagnosis(log: &str) -> Option<Diagnosis> {
 
 /// Each entry is a test's name and the XML inside it.
 fn suite(cases: &[(&str, &str)]) -> String {
-    let cases = cases.iter().map(|(name, inside)| format!("<testcase classname='ops' name='{name}'>{inside}</testcase>"));
+    let cases =
+        cases.iter().map(|(name, inside)| format!("<testcase classname='ops' name='{name}'>{inside}</testcase>"));
     format!("<testsuite>{}</testsuite>", cases.collect::<String>())
 }
 
@@ -85,7 +87,13 @@ fn ctest_tests_that_could_not_start_have_failed() {
     let failed = ["after_setup", "crash", "gemm", "hang", "never_built", "setup"];
     for test in tests_of(&sample("ctest.xml")) {
         let name = test.name.split('.').next().unwrap();
-        let expected = if failed.contains(&name) { Failed } else if name == "conv" { Passed } else { Skipped };
+        let expected = if failed.contains(&name) {
+            Failed
+        } else if name == "conv" {
+            Passed
+        } else {
+            Skipped
+        };
         assert_eq!(test.outcome, expected, "{name}");
         assert_eq!(name == "hang", test.duration_ms == Some(201));
     }
@@ -172,7 +180,8 @@ fn a_report_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn bytes_that_xml_forbids_do_not_spoil_a_report() {
-    let report = b"<testsuite><testcase name='a & b'><failure>\x1b[31mbad\x00 \xff &#0; &x;</failure></testcase></testsuite>";
+    let report =
+        b"<testsuite><testcase name='a & b'><failure>\x1b[31mbad\x00 \xff &#0; &x;</failure></testcase></testsuite>";
     let test = read_junit(&report[..]).unwrap().remove(0);
     assert_eq!((&*test.name, test.message.as_deref()), ("a & b", Some("bad \u{fffd} &#0; &x;")));
 }
@@ -199,7 +208,8 @@ fn a_malformed_report_says_what_is_wrong_and_where() {
 #[test]
 fn long_output_is_streamed_and_its_end_is_kept() {
     let start = &b"<testsuite><testcase name='a'><failure/><system-out>"[..];
-    let report = start.chain(std::io::repeat(b'x').take(3 << 20)).chain(&b"last</system-out></testcase></testsuite>"[..]);
+    let report =
+        start.chain(std::io::repeat(b'x').take(3 << 20)).chain(&b"last</system-out></testcase></testsuite>"[..]);
     let message = read_junit(report).unwrap().remove(0).message.unwrap();
     assert!(message.len() <= MAX_TEST_MESSAGE && message.ends_with("xlast"));
 }
@@ -236,7 +246,8 @@ fn an_expected_failure_excuses_only_itself() {
 
 #[test]
 fn a_ctest_test_is_excused_by_the_name_that_ctest_shows() {
-    let tests = Scene::new(&["r.xml"]).file("r.xml", &sample("ctest.xml")).expecting("gemm").ends(Verdict::Failed).tests;
+    let tests =
+        Scene::new(&["r.xml"]).file("r.xml", &sample("ctest.xml")).expecting("gemm").ends(Verdict::Failed).tests;
     let excused: Vec<_> = tests.iter().filter(|test| test.outcome == ExpectedFailure).map(|test| &test.name).collect();
     assert_eq!(excused, ["gemm.gemm"]);
 }

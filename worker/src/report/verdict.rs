@@ -37,7 +37,7 @@ pub(super) fn decide(
     let excused = outcome.verdict == Verdict::Failed && counts.expected_failures > 0;
     if (script_passed || excused) && counts.failed == 0 && problem.is_none() {
         outcome.verdict = Verdict::Passed;
-        outcome.why = reports.map(|_| counts.to_string()).or(outcome.why.take());
+        outcome.why = reports.map(|_| passed_tests(tests, counts)).or(outcome.why.take());
         return;
     }
 
@@ -55,6 +55,14 @@ pub(super) fn decide(
         (_, Some(problem), Some(ended)) => Some(format!("{}, and {problem}", ended.trim_end_matches('.'))),
         (_, problem, ended) => problem.or(ended),
     };
+}
+
+fn passed_tests(tests: &[TestResult], counts: TestCounts) -> String {
+    let unexpected = tests.iter().filter(|test| test.outcome == TestOutcome::UnexpectedPass).map(|test| &test.name);
+    match some_of(unexpected) {
+        names if names.is_empty() => counts.to_string(),
+        names => format!("{counts}; {names} passed unexpectedly, so its `expect_failure` may be removable"),
+    }
 }
 
 fn failed_tests(tests: &[TestResult], counts: TestCounts) -> String {

@@ -1,0 +1,153 @@
+//! A run's results as a file. CSV and JSON have the same rows and columns.
+
+use axum::body::Body;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
+use serde_json::{Value, json};
+use weft_protocol::{Attempt, AttemptId, ExportFormat, ExportQuery, ExportRows, Run, RunCell, RunId};
+
+use crate::app::App;
+use crate::error::Result;
+use crate::runs;
+
+const ROWS_AT_ONCE: usize = 1000;
+const SHARED: [&str; 7] = ["run", "commit", "cell", "job", "vendor", "arch", "toolkit"];
+const OF_TESTS: [&str; 7] = ["attempt", "runner", "declared", "test", "outcome", "duration_ms", "message"];
+const OF_CELLS: [&str; 14] = [
+    "required",
+    "status",
+    "finding",
+    "why",
+    "attempts",
+    "runner",
+    "declared",
+    "duration_ms",
+    "tests_passed",
+    "tests_failed",
+    "tests_skipped",
+    "expected_failures",
+    "evidence",
+    "culprit",
+];
+
+type Row = Vec<Value>;
+
+pub(crate) async fn export(app: &App, id: RunId, query: &ExportQuery) -> Result<Response> {
+    let (format, rows) = (query.format.unwrap_or(ExportFormat::Csv), query.rows.unwrap_or(ExportRows::Tests));
+    let run = runs::get(app, id).await?;
+    let (own, batches) = match rows {
+        ExportRows::Cells => (&OF_CELLS[..], stream::iter([Ok(cell_rows(&run))]).boxed()),
+        ExportRows::Tests => {
+            let app = app.clone();
+            let rows =
+                stream::iter(attempts(&run)).then(move |(start, attempt)| test_rows(app.clone(), start, attempt));
+            (&OF_TESTS[..], rows.try_flatten().boxed())
+        }
+    };
+    let mut writer = Writer { format, columns: [&SHARED[..], own].concat(), rows: 0 };
+    let (kind, start, end) = match format {
+        ExportFormat::Csv => ("text/csv; charset=utf-8", writer.columns.join(",") + "\n", ""),
+        ExportFormat::Json => ("application/json", "[".to_owned(), "\n]\n"),
+    };
+    let middle = batches.map(move |rows| writer.write(&rows?));
+    let body = stream::iter([Ok(start.into_bytes())]).chain(middle).chain(stream::iter([Ok(end.into())]));
+    let body = Body::from_stream(body.map_err(|error| error.into_message()));
+    let name = format!("attachment; filename=\"weft-run-{id}-{rows}.{format}\"");
+    Ok(([(CONTENT_TYPE, kind.to_owned()), (CONTENT_DISPOSITION, name)], body).into_response())
+}
+
+fn shared(run: &Run, RunCell { cell, .. }: &RunCell) -> Row {
+    let (id, commit) = (json!(run.head.id), json!(run.head.commit));
+    vec![id, commit, json!(cell.id), json!(cell.job), json!(cell.vendor), json!(cell.arch), json!(cell.toolkit)]
+}
+
+/// Skipped cells are rows too, so that a reader can tell "not run" from "not in the pipeline".
+fn cell_rows(run: &Run) -> Vec<Row> {
+    let planned = run.cells.iter().map(|cell| {
+        let (last, tests) = (cell.attempts.last(), cell.tests);
+        let length = |attempt: &Attempt| Some((attempt.finished_at? - attempt.started_at).num_milliseconds());
+        let mut row = shared(run, cell);
+        row.extend([json!(cell.cell.required), json!(cell.status), json!(cell.finding), json!(cell.cell.why)]);
+        row.extend([json!(cell.attempts.len()), json!(last.map(|it| &it.runner)), json!(last.map(|it| it.declared))]);
+        row.push(json!(last.and_then(length)));
+        let counts = tests.map(|it| [it.passed, it.failed, it.skipped, it.expected_failures].map(Value::from));
+        row.extend(counts.unwrap_or_default());
+        row.push(json!(cell.evidence.as_ref().map(|evidence| &evidence.why)));
+        row.push(json!(cell.bisection.as_ref().and_then(|it| it.culprit.as_ref()).map(|it| &it.commit)));
+        row
+    });
+    let skipped = run.notes.skipped.iter().map(|it| {
+        let mut row = vec![json!(run.head.id), json!(run.head.commit), json!(it.id), json!(it.job), json!(it.vendor)];
+        row.extend([json!(it.arch), json!(it.toolkit), json!(false), json!("skipped"), Value::Null, json!(it.why)]);
+        row.resize(SHARED.len() + OF_CELLS.len(), Value::Null);
+        row
+    });
+    planned.chain(skipped).collect()
+}
+
+/// Every attempt of every cell, with the first columns of its rows.
+fn attempts(run: &Run) -> Vec<(Row, AttemptId)> {
+    let of_cell = |cell: &RunCell| {
+        let reused = cell.result.filter(|_| cell.reused_from.is_some());
+        let attempts = reused.into_iter().chain(cell.attempts.iter().map(|attempt| attempt.id));
+        let numbered =
+            attempts.zip(1..).map(|(id, number): (_, u32)| ([shared(run, cell), vec![json!(number)]].concat(), id));
+        numbered.collect::<Vec<_>>()
+    };
+    run.cells.iter().flat_map(of_cell).collect()
+}
+
+async fn test_rows(app: App, start: Row, attempt: AttemptId) -> Result<impl Stream<Item = Result<Vec<Row>>>> {
+    let runner = sqlx::query!(
+        "select r.name, a.declared from attempts a join runners r on r.id = a.runner_id where a.id = $1",
+        attempt.0
+    );
+    let runner = runner.fetch_one(&app.db).await?;
+    let tests = sqlx::query!(
+        r#"select (select name collate "C" from tests where id = test_id) as name, outcome, duration_ms, message
+           from test_results where attempt_id = $1 order by 1"#,
+        attempt.0
+    );
+    let rows = tests.fetch_all(&app.db).await?.into_iter().map(move |test| {
+        let own = [json!(test.name), json!(test.outcome), json!(test.duration_ms), json!(test.message)];
+        start.iter().cloned().chain([json!(runner.name), json!(runner.declared)]).chain(own).collect()
+    });
+    Ok(stream::iter(rows).chunks(ROWS_AT_ONCE).map(Ok))
+}
+
+struct Writer {
+    format: ExportFormat,
+    columns: Vec<&'static str>,
+    rows: usize,
+}
+
+impl Writer {
+    fn write(&mut self, rows: &[Row]) -> Result<Vec<u8>> {
+        if self.format == ExportFormat::Csv {
+            let mut csv = csv::Writer::from_writer(Vec::new());
+            for row in rows {
+                csv.write_record(row.iter().map(field)).map_err(anyhow::Error::from)?;
+            }
+            return Ok(csv.into_inner().map_err(csv::IntoInnerError::into_error)?);
+        }
+        let mut text = String::new();
+        for row in rows {
+            let fields: Vec<_> =
+                self.columns.iter().zip(row).map(|(name, value)| format!("\"{name}\":{value}")).collect();
+            text += &format!("{}\n{{{}}}", if self.rows == 0 { "" } else { "," }, fields.join(","));
+            self.rows += 1;
+        }
+        Ok(text.into_bytes())
+    }
+}
+
+/// A spreadsheet would run text that starts like a formula.
+fn field(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{text}"),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}

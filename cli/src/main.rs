@@ -6,6 +6,7 @@ mod demo;
 mod exit;
 mod interrupts;
 mod logging;
+mod machine;
 mod output;
 mod progress;
 mod settings;
@@ -29,6 +30,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    weft_worker::serve_if_helper();
     let command = Cli::parse().command;
     // An error only means that a provider is there already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();

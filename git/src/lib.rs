@@ -17,6 +17,8 @@ mod sha;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod snapshot;
+mod snapshot_store;
 mod work_tree;
 
 pub use error::{Error, Result};
@@ -26,3 +28,5 @@ pub use plan::{PlanError, PlanRequest, Planned, plan};
 pub use remote::Remote;
 pub use repository::Repository;
 pub use sha::{InvalidSha, Sha};
+pub use snapshot::{LfsPointer, Submodule};
+pub use snapshot_store::{SnapshotStore, Tracked};

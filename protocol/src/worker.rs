@@ -106,6 +106,26 @@ pub struct Need {
     pub attempt: AttemptId,
 }
 
+/// The most commits in [`SourceQuery::have`].
+pub const MAX_HAVE: usize = 8;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(default)]
+#[into_params(parameter_in = Query)]
+pub struct SourceQuery {
+    /// The path of a submodule, at any depth; empty for the repository itself.
+    pub path: String,
+    /// Commits whose files the worker has, separated by commas.
+    pub have: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct LfsQuery {
+    /// From the repository's root; it may lead into a submodule.
+    pub path: String,
+}
+
 /// Extends an attempt's lease. A refusal means: stop, and discard the work.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Renewal {

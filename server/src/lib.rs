@@ -26,6 +26,7 @@ mod runs;
 mod secrets;
 mod server;
 mod signals;
+mod source;
 mod sync;
 mod tasks;
 mod text;

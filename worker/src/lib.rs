@@ -1,3 +1,58 @@
-//! The worker of Weft: detects GPUs, claims cells and runs them.
+//! The worker of Weft: detects GPUs, claims cells and runs them. It speaks only HTTP to the server.
+//!
+//! There are three ways in, and all use one executor: [`run`] claims cells until it is stopped, [`run_attempt`] runs
+//! the one attempt that a cluster started it for, and [`LocalRun`] runs cells with no server.
 
+mod attempt;
+mod config;
+mod container;
+mod detect;
+mod doctor;
+mod files;
+mod health;
+mod host;
+mod job;
+mod keeper;
+mod local;
 pub mod report;
+mod runner;
+mod sandbox;
+mod stop;
+mod tool;
+
+pub use attempt::{AttemptConfig, run_attempt};
+pub use config::{Config, ContainerChoice, DeclaredGpu, DeclaredToolkit, HostConfig, SandboxChoice};
+pub use detect::{InstalledToolkit, Problem, toolkits};
+pub use doctor::{Checkup, doctor};
+pub use local::{LocalResult, LocalRun, LocalSource};
+pub use runner::run;
+pub use stop::Stop;
+
+/// Jobs are started by helper processes, which are this same program. Call this first in `main`, before any thread
+/// starts: in a helper it does the helper's work and exits, and otherwise it returns at once.
+pub fn serve_if_helper() {
+    let mut args = std::env::args_os().skip(1);
+    let result = match args.next() {
+        Some(flag) if flag == keeper::FLAG => keeper::serve(),
+        Some(flag) if flag == sandbox::FLAG => sandbox::enter(args.next().unwrap_or_default().as_ref()),
+        _ => return,
+    };
+    std::process::exit(result.unwrap_or_else(|error| {
+        eprintln!("weft: {error:#}");
+        125
+    }));
+}
+
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// Does file or driver work off the async threads.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(value) => value,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and is about to drop the caller.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}

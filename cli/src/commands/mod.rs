@@ -25,6 +25,7 @@ mod audit;
 mod cancel;
 mod completions;
 mod demo;
+mod doctor;
 mod export;
 mod login;
 mod logout;
@@ -39,11 +40,14 @@ mod server;
 mod show;
 mod token;
 mod waive;
+mod worker;
 
 // In the order that the help lists them.
 commands! {
     Demo => demo,
     Server => server,
+    Worker => worker,
+    Doctor => doctor,
     Login => login,
     Logout => logout,
     Repo => repo,

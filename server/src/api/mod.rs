@@ -36,6 +36,7 @@ pub(crate) fn routes() -> Router<App> {
         .merge(fleet::routes())
         .merge(crate::results::routes())
         .merge(runs::routes())
+        .merge(crate::source::routes())
         .merge(worker::routes())
         .split_for_parts();
     let description = Bytes::from(serde_json::json!(complete(description)).to_string());

@@ -1,0 +1,198 @@
+//! An attempt's line to the server. While the server is away it keeps trying, for as long as that takes.
+
+use std::path::Path;
+use std::time::Duration;
+
+use futures::TryStreamExt;
+use reqwest::StatusCode;
+use tokio::io::AsyncWriteExt;
+use tokio_util::io::ReaderStream;
+use tokio_util::sync::CancellationToken;
+use weft_protocol::worker::{AttemptKey, LfsQuery, Need, Outcome, Renewal, SourceQuery, Verdict};
+use weft_protocol::{Client, ClientError, Sha};
+
+use crate::files;
+use crate::job::{Done, Fault, LogReader, Origin, Wanted};
+
+/// Tries of a request that the server is there for, and fails.
+const TRIES: u32 = 7;
+const STALLED: Duration = Duration::from_secs(120);
+const CHUNK: usize = 1 << 18;
+
+/// How often to speak to the server. It also bounds how long a cancelled job runs on.
+pub(crate) fn pulse(lease_ms: u64) -> Duration {
+    Duration::from_millis(lease_ms / 4).clamp(Duration::from_millis(50), Duration::from_secs(5))
+}
+
+/// Waits that grow up to a pulse, with jitter so that a fleet does not return all at once.
+pub(crate) struct Backoff(Duration);
+
+impl Backoff {
+    pub(crate) fn new() -> Self {
+        Self(Duration::from_millis(50))
+    }
+
+    pub(crate) async fn wait(&mut self, pulse: Duration) {
+        self.0 = (self.0 * 2).min(pulse);
+        tokio::time::sleep(self.0.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+    }
+}
+
+pub(crate) struct Link<'a> {
+    pub client: &'a Client,
+    pub key: &'a AttemptKey,
+    pub pulse: Duration,
+    pub needs: &'a [Need],
+    /// Ends downloads.
+    pub stop: &'a CancellationToken,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    #[error(transparent)]
+    Server(#[from] ClientError),
+    /// A download's 502, which is the server's word that the git host failed, and not a proxy's that it is away.
+    #[error(transparent)]
+    Upstream(ClientError),
+    #[error(transparent)]
+    Disk(#[from] std::io::Error),
+    #[error("the download stalled")]
+    Stalled,
+}
+
+impl Failure {
+    fn is_outage(&self) -> bool {
+        match self {
+            Self::Server(ClientError::Unreachable(error)) => error.is_connect() || error.is_timeout(),
+            Self::Server(error) => error.is_transient() && error.status() != Some(StatusCode::INTERNAL_SERVER_ERROR),
+            _ => false,
+        }
+    }
+
+    fn is_final(&self) -> bool {
+        matches!(self, Self::Disk(_)) || matches!(self, Self::Server(error) if !error.is_transient())
+    }
+
+    fn fault(self, doing: &str) -> Fault {
+        let status = if let Self::Server(error) = &self { error.status() } else { None };
+        match status {
+            Some(StatusCode::GONE) => Fault::Stopped,
+            Some(StatusCode::BAD_REQUEST | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND | StatusCode::PAYLOAD_TOO_LARGE) => {
+                Fault::Job(self.to_string())
+            }
+            _ => Fault::Runner(format!("cannot {doing}: {:#}", anyhow::Error::from(self))),
+        }
+    }
+}
+
+impl Link<'_> {
+    pub(crate) async fn persist<T, E, F>(&self, mut request: impl FnMut() -> F) -> Result<T, Failure>
+    where
+        F: Future<Output = Result<T, E>>,
+        E: Into<Failure>,
+    {
+        let (mut backoff, mut tries) = (Backoff::new(), 0);
+        loop {
+            let failure = match request().await.map_err(Into::into) {
+                Ok(answer) => return Ok(answer),
+                Err(failure) => failure,
+            };
+            tries += u32::from(!failure.is_outage());
+            if failure.is_final() || tries == TRIES {
+                return Err(failure);
+            }
+            backoff.wait(self.pulse).await;
+        }
+    }
+
+    /// Renews the lease, and returns once the server has ended it.
+    pub(super) async fn hold_lease(&self) {
+        let mut due = tokio::time::interval_at(tokio::time::Instant::now() + self.pulse, self.pulse);
+        due.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        loop {
+            due.tick().await;
+            let answer = tokio::time::timeout(self.pulse, self.client.renew(self.key, &Renewal::default())).await;
+            // Only Weft says these. A proxy whose server is away may say much else.
+            if matches!(answer, Ok(Err(error)) if error.is_gone() || error.status() == Some(StatusCode::UNAUTHORIZED)) {
+                return;
+            }
+        }
+    }
+
+    pub(super) async fn send_log(&self, mut log: LogReader) {
+        let mut offset = 0;
+        let sent: Result<(), Failure> = async {
+            while let Some(bytes) = log.read(offset).await? {
+                offset = self.persist(|| self.client.append_log(self.key, offset, bytes.clone())).await?.next;
+            }
+            Ok(())
+        }
+        .await;
+        if let Err(Fault::Job(why) | Fault::Runner(why)) = sent.map_err(|failure| failure.fault("send the log")) {
+            tracing::warn!(offset, "the rest of a log is lost: {why}");
+        }
+    }
+
+    /// Sends the artifacts and tests, and gives the outcome to report: a result counts only if they arrived.
+    pub(super) async fn send_results(&self, done: Done) -> Outcome {
+        let sent = async {
+            if let Some(archive) = &done.artifacts {
+                self.persist(|| self.upload(archive)).await.map_err(|failure| failure.fault("upload the artifacts"))?;
+            }
+            let tests = self.persist(|| self.client.upload_tests(self.key, &done.tests)).await;
+            tests.map_err(|failure| failure.fault("upload the test results"))
+        };
+        match sent.await.map_err(Fault::outcome) {
+            Err(Outcome { verdict, why, .. }) if done.outcome.verdict == Verdict::Passed => Outcome { verdict, why, ..done.outcome },
+            _ => done.outcome,
+        }
+    }
+
+    pub(crate) async fn finish(&self, outcome: &Outcome) {
+        match self.persist(|| self.client.finish(self.key, outcome)).await.map_err(|failure| failure.fault("report")) {
+            Err(Fault::Job(why) | Fault::Runner(why)) => tracing::warn!("the server did not take an outcome: {why}"),
+            Ok(()) | Err(Fault::Stopped) => {}
+        }
+    }
+
+    async fn upload(&self, archive: &Path) -> Result<(), Failure> {
+        let content = ReaderStream::with_capacity(tokio::fs::File::open(archive).await?, CHUNK);
+        Ok(self.client.upload_artifacts(self.key, reqwest::Body::wrap_stream(content)).await?)
+    }
+
+    async fn download(&self, wanted: &Wanted, to: &Path) -> Result<(), Failure> {
+        let response = match wanted {
+            Wanted::Snapshot { path, have } => {
+                let have = have.iter().map(Sha::as_str).collect::<Vec<_>>().join(",");
+                self.client.source(self.key, &SourceQuery { path: path.clone(), have }).await
+            }
+            Wanted::Lfs { path } => self.client.lfs_file(self.key, &LfsQuery { path: path.clone() }).await,
+            Wanted::Artifacts(cell) => {
+                let need = self.needs.iter().find(|need| need.cell == *cell);
+                let need = need.ok_or_else(|| std::io::Error::other(format!("{cell} is not one of its needs")))?;
+                self.client.need_artifacts(self.key, need.attempt).await
+            }
+        };
+        let response = response.map_err(|error| match error.status() {
+            Some(StatusCode::BAD_GATEWAY) => Failure::Upstream(error),
+            _ => Failure::Server(error),
+        })?;
+        let mut content = response.bytes_stream().map_err(ClientError::from);
+        let mut file = tokio::io::BufWriter::with_capacity(CHUNK, tokio::fs::File::from_std(files::create_private(to)?));
+        while let Some(chunk) = tokio::time::timeout(STALLED, content.try_next()).await.map_err(|_| Failure::Stalled)?? {
+            file.write_all(&chunk).await?;
+        }
+        Ok(file.flush().await?)
+    }
+}
+
+impl Origin for Link<'_> {
+    async fn fetch(&self, wanted: &Wanted, to: &Path) -> Result<(), Fault> {
+        let doing = match wanted {
+            Wanted::Artifacts(cell) => format!("fetch the artifacts of {cell}"),
+            _ => "fetch the source".to_owned(),
+        };
+        let fetched = self.stop.run_until_cancelled(self.persist(|| self.download(wanted, to))).await;
+        fetched.ok_or(Fault::Stopped)?.map_err(|failure| failure.fault(&doing))
+    }
+}

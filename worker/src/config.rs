@@ -1,0 +1,161 @@
+//! A worker's settings.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use secrecy::SecretString;
+use weft_pipelines::{Vendor, catalog};
+
+use crate::InstalledToolkit;
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub url: String,
+    pub token: SecretString,
+    pub name: String,
+    pub data_dir: PathBuf,
+    /// Jobs at once; by default one for each GPU, and at least one.
+    pub slots: Option<u32>,
+    pub tags: Vec<String>,
+    pub host: HostConfig,
+}
+
+impl Config {
+    pub fn new(url: &str, token: SecretString, name: &str, data_dir: impl Into<PathBuf>) -> Self {
+        let (url, name, data_dir) = (url.to_owned(), name.to_owned(), data_dir.into());
+        Self { url, token, name, data_dir, slots: None, tags: Vec::new(), host: HostConfig::default() }
+    }
+}
+
+/// How this machine runs jobs.
+#[derive(Clone, Debug)]
+pub struct HostConfig {
+    /// Any of these, or of `toolkits`, turns off the detection of both.
+    pub gpus: Vec<DeclaredGpu>,
+    pub toolkits: Vec<DeclaredToolkit>,
+    pub containers: ContainerChoice,
+    /// The container options that a job may ask for.
+    pub image_options: Vec<String>,
+    pub sandbox: SandboxChoice,
+    /// What a sandboxed job may read beside the system's folders.
+    pub sandbox_read: Vec<PathBuf>,
+    /// Files that no sandboxed job may read, wherever they are.
+    pub private_files: Vec<PathBuf>,
+    /// Globs of the worker's variables that jobs inherit, beside the usual few.
+    pub pass_env: Vec<String>,
+    pub max_log: u64,
+    pub max_cache: u64,
+    /// With less disk than this the worker takes no jobs; by default 1 GiB, or 5% of a smaller disk.
+    pub min_free: Option<u64>,
+    pub probe_every: Duration,
+    /// The folder that holds the `sys`, `dev`, `etc`, `usr` and `opt` in which hardware and toolkits are looked for.
+    pub system_root: PathBuf,
+    /// A program that calls [`crate::serve_if_helper`].
+    pub program: PathBuf,
+}
+
+impl Default for HostConfig {
+    fn default() -> Self {
+        Self {
+            gpus: Vec::new(),
+            toolkits: Vec::new(),
+            containers: ContainerChoice::Auto,
+            image_options: Vec::new(),
+            sandbox: SandboxChoice::Auto,
+            sandbox_read: Vec::new(),
+            private_files: Vec::new(),
+            pass_env: Vec::new(),
+            max_log: 256 << 20,
+            max_cache: 20 << 30,
+            min_free: None,
+            probe_every: Duration::from_secs(30),
+            system_root: "/".into(),
+            // Unlike the binary's path, this still names the same version after an upgrade.
+            program: crate::keeper::OWN_PROGRAM.into(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum ContainerChoice {
+    Auto,
+    Docker,
+    Podman,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum SandboxChoice {
+    Auto,
+    Namespaces,
+    Landlock,
+    None,
+}
+
+/// An architecture in any spelling, such as `sm_90` or `gfx942`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeclaredGpu {
+    pub(crate) vendor: Vendor,
+    pub(crate) arch: String,
+}
+
+impl FromStr for DeclaredGpu {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        if let Some((vendor, arch)) = catalog::parse(text) {
+            return Ok(Self { vendor, arch: catalog::chip(vendor, &arch) });
+        }
+        Err(match catalog::find_product(text) {
+            Some((tag, arch)) => format!("`{text}` is a product; write --gpu {} --tag {tag}", arch.name),
+            None => format!("`{text}` is not an architecture such as sm_90, gfx942 or pvc; `weft catalog` lists them"),
+        })
+    }
+}
+
+/// `cuda=12.8`, or `cuda=12.8:/opt/cuda` with the folder that holds its `bin`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeclaredToolkit(pub(crate) InstalledToolkit);
+
+impl FromStr for DeclaredToolkit {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let named = text.trim().split_once('=').and_then(|(name, rest)| Some((Vendor::from_toolkit_name(name)?, rest)));
+        let (vendor, rest) =
+            named.ok_or("write a toolkit as cuda=12.8, rocm=6.4 or oneapi=2025.1, with :FOLDER after it if need be")?;
+        let (version, folder) = rest.split_once(':').unwrap_or((rest, ""));
+        let mut root = std::path::absolute(folder).ok();
+        if let Some(root) = root.as_mut().filter(|root| root.ends_with("bin")) {
+            root.pop();
+        }
+        Ok(Self(InstalledToolkit { vendor, version: version.parse().map_err(|error| format!("{error}"))?, root }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_gpu_is_declared_by_its_chip_and_a_product_is_pointed_to_it() {
+        assert_eq!("9.0a".parse::<DeclaredGpu>().unwrap().arch, "sm_90");
+        assert_eq!("GFX90A:xnack+".parse::<DeclaredGpu>().unwrap().arch, "gfx90a");
+        assert_eq!("h100".parse::<DeclaredGpu>().unwrap_err(), "`h100` is a product; write --gpu sm_90 --tag h100");
+    }
+
+    #[test]
+    fn a_toolkit_may_name_its_folder_or_its_bin() {
+        let root = |text: &str| text.parse::<DeclaredToolkit>().unwrap().0.root;
+        assert_eq!(root("cuda=12.8"), None);
+        assert_eq!(root("cuda=12.8:/opt/cuda"), Some("/opt/cuda".into()));
+        assert_eq!(root("ROCm=6.4:/opt/rocm/bin/"), Some("/opt/rocm".into()));
+        for bad in ["cuda", "metal=1", "cuda=latest"] {
+            assert!(bad.parse::<DeclaredToolkit>().is_err(), "{bad}");
+        }
+    }
+}

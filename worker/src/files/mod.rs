@@ -1,0 +1,99 @@
+//! What a worker keeps on disk, and how a job's files come and go.
+
+pub(crate) mod artifacts;
+pub(crate) mod caches;
+pub(crate) mod checkout;
+mod paths;
+mod storage;
+#[cfg(test)]
+mod tests;
+
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+pub(crate) use storage::{Lease, PRUNE_EVERY, Storage};
+
+/// Others may pass through such a folder, as a sandboxed job must, but not list it.
+const ENTER_ONLY: u32 = 0o711;
+
+/// The folders in a data folder.
+#[derive(Clone, Copy)]
+pub(crate) struct Layout<'a>(pub &'a Path);
+
+impl Layout<'_> {
+    /// Gives the data folder's real path.
+    pub(crate) fn create(self) -> io::Result<PathBuf> {
+        fs::create_dir_all(self.0)?;
+        for (folder, open) in [(self.slots(), true), (self.workspaces(), true), (self.caches(), false), (self.trash(), false)] {
+            make_folder(&folder, open)?;
+        }
+        let real = self.0.canonicalize()?;
+        real.to_str().ok_or_else(|| io::Error::other("its path is not UTF-8"))?;
+        Ok(real)
+    }
+
+    pub(crate) fn slots(self) -> PathBuf {
+        self.0.join("slots")
+    }
+
+    fn workspaces(self) -> PathBuf {
+        self.0.join("workspaces")
+    }
+
+    fn caches(self) -> PathBuf {
+        self.0.join("caches")
+    }
+
+    fn trash(self) -> PathBuf {
+        self.0.join("trash")
+    }
+}
+
+/// `open` lets a job that runs as another user reach what is given to it inside.
+pub(crate) fn make_folder(path: &Path, open: bool) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    if open { let_others_enter(path) } else { Ok(()) }
+}
+
+pub(crate) fn let_others_enter(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, Permissions::from_mode(ENTER_ONLY))
+}
+
+pub(crate) fn create_private(path: &Path) -> io::Result<File> {
+    File::options().write(true).create(true).truncate(true).mode(0o600).open(path)
+}
+
+pub(crate) fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
+    create_private(path)?.write_all(content)
+}
+
+/// For paths that Weft made, below a data folder whose path is text.
+pub(crate) fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
+/// Removes whatever is at `path`, read-only folders included. It follows no link.
+pub(crate) fn remove(path: &Path) -> io::Result<()> {
+    match path.symlink_metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
+            let mut folders = vec![path.to_owned()];
+            while let Some(folder) = folders.pop() {
+                fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
+                let inside = fs::read_dir(folder)?.flatten();
+                folders.extend(inside.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()));
+            }
+            fs::remove_dir_all(path)
+        }),
+        _ => fs::remove_file(path),
+    }
+}
+
+/// A short file name that stands for `parts`.
+pub(crate) fn name_for<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+    use sha2::Digest;
+    let hash = parts.into_iter().fold(sha2::Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0]));
+    hex::encode(&hash.finalize()[..12])
+}

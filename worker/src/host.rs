@@ -1,0 +1,202 @@
+//! This machine, as the jobs that run on it share it.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use tokio::sync::watch;
+use weft_pipelines::{Cpu, catalog};
+use weft_protocol::{Gpu, Machine, Toolkit};
+
+use crate::config::HostConfig;
+use crate::container::Engine;
+use crate::detect::{Device, Inventory};
+use crate::files::{Layout, Storage};
+use crate::health::{self, Health, Sickness};
+use crate::job::Slots;
+use crate::sandbox::Sandbox;
+use crate::{blocking, files, keeper};
+
+/// A driver frees a process's memory a little after the process has gone.
+const MEMORY_SETTLES: (u32, Duration) = (10, Duration::from_millis(500));
+
+pub(crate) struct Host {
+    pub config: HostConfig,
+    pub data_dir: PathBuf,
+    pub inventory: Inventory,
+    pub engine: Option<Engine>,
+    pub sandbox: Option<Sandbox>,
+    pub storage: Arc<Storage>,
+    pub slots: Slots,
+    /// The worker's variables that jobs inherit.
+    pub inherited: Vec<(String, String)>,
+    /// Its watchers hear only of what changes the machine's offer.
+    pub condition: watch::Sender<Condition>,
+    cpu: Cpu,
+    _lock: File,
+}
+
+#[derive(Default)]
+pub(crate) struct Condition {
+    pub health: Health,
+    /// Why there is no room for a job.
+    pub disk_full: Option<String>,
+}
+
+impl Host {
+    /// Takes the data folder, sweeps what an earlier worker left, and looks at the machine.
+    pub(crate) async fn open(config: HostConfig, data_dir: &Path) -> anyhow::Result<Self> {
+        let cpu = std::env::consts::ARCH.parse().ok().context("a worker needs an x64 or arm64 CPU")?;
+        let unusable = || format!("cannot use {} as the data folder; choose another --data-dir", data_dir.display());
+        let data_dir = Layout(data_dir).create().with_context(unusable)?;
+        let lock = File::create(data_dir.join("lock")).with_context(unusable)?;
+        let taken = || format!("another worker uses {}; give each its own --data-dir", data_dir.display());
+        lock.try_lock().ok().with_context(taken)?;
+
+        let folder = data_dir.clone();
+        let strays = blocking(move || keeper::kill_strays(&folder));
+        let ((), mut inventory, engine) =
+            tokio::join!(strays, Inventory::take(&config), Engine::find(config.containers, &data_dir));
+        let storage = Arc::new(Storage::new(&data_dir, &config));
+        for slot in fs::read_dir(Layout(&data_dir).slots())? {
+            storage.discard(&slot?.path());
+        }
+        let sandbox = Sandbox::find(&config, &inventory.toolkits, &data_dir).await;
+        inventory.problems.extend(engine.as_ref().err().into_iter().chain(sandbox.as_ref().err()).cloned());
+
+        let host = Self {
+            engine: engine.ok().flatten(),
+            sandbox: sandbox.ok().flatten(),
+            slots: Slots::new(Layout(&data_dir).slots()),
+            inherited: crate::job::inherited(&config.pass_env),
+            condition: watch::Sender::default(),
+            _lock: lock,
+            config,
+            data_dir,
+            inventory,
+            storage,
+            cpu,
+        };
+        host.probe(&host.inventory.devices).await;
+        host.check_disk().await;
+        Ok(host)
+    }
+
+    /// What it offers now, with the default number of slots and its own tags.
+    pub(crate) fn machine(&self) -> Machine {
+        let condition = self.condition.borrow();
+        let gpus = self.inventory.devices.iter().map(|device| {
+            let quarantine = condition.health.quarantine(&device.gpu.id).map(|sickness| sickness.why.clone());
+            Gpu { quarantine, ..device.gpu.clone() }
+        });
+        let gpus: Vec<Gpu> = gpus.collect();
+        let products = gpus.iter().filter_map(|gpu| gpu.product.as_deref()).flat_map(catalog::product_tags);
+        let tags: BTreeSet<String> = products.chain([std::env::consts::OS, self.cpu.as_str()].map(String::from)).collect();
+        let toolkits = self.inventory.toolkits.iter();
+        Machine {
+            engine: weft_protocol::Engine::Host,
+            os: std::env::consts::OS.to_owned(),
+            cpu: self.cpu,
+            tags: tags.into_iter().collect(),
+            slots: gpus.len().max(1) as u32,
+            gpus,
+            max_gpus_per_job: None,
+            toolkits: toolkits.map(|kit| Toolkit { vendor: kit.vendor, version: kit.version.clone() }).collect(),
+            declared: self.inventory.declared,
+            containers: self.engine.is_some(),
+            image_options: self.config.image_options.clone(),
+            sandbox: self.sandbox.is_some(),
+            paused: condition.disk_full.clone(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+        }
+    }
+
+    /// Reads the GPUs, and quarantines or releases them.
+    pub(crate) async fn probe(&self, devices: &[Device]) {
+        futures::future::join_all(devices.iter().map(|device| self.probe_one(device, 0))).await;
+    }
+
+    async fn probe_one(&self, device: &Device, second_looks: u32) {
+        let mut reading = self.inventory.read(device).await;
+        for _ in 0..second_looks {
+            if !health::is_occupied(&reading) {
+                break;
+            }
+            tokio::time::sleep(MEMORY_SETTLES.1).await;
+            reading = self.inventory.read(device).await;
+        }
+        let gpu = &device.gpu.id;
+        if second_looks > 0 {
+            self.set_in_use(std::slice::from_ref(device), false);
+        }
+        if self.condition.send_if_modified(|condition| condition.health.record(gpu, &reading)) {
+            match self.condition.borrow().health.quarantine(gpu) {
+                Some(sickness) => tracing::warn!(gpu, "quarantined a GPU: {}", sickness.why),
+                None => tracing::info!(gpu, "a GPU is healthy again"),
+            }
+        }
+    }
+
+    /// The probe after a job, which gives its memory time to be freed.
+    pub(crate) async fn release(&self, devices: &[Device]) {
+        futures::future::join_all(devices.iter().map(|device| self.probe_one(device, MEMORY_SETTLES.0))).await;
+    }
+
+    pub(crate) fn set_in_use(&self, devices: &[Device], in_use: bool) {
+        self.condition.send_if_modified(|condition| {
+            devices.iter().for_each(|device| condition.health.set_in_use(&device.gpu.id, in_use));
+            false
+        });
+    }
+
+    /// The quarantined ones among `devices`, by id.
+    pub(crate) fn sick(&self, devices: &[Device]) -> Vec<(String, Sickness)> {
+        let condition = self.condition.borrow();
+        let ids = devices.iter().map(|device| &device.gpu.id);
+        ids.filter_map(|id| Some((id.clone(), condition.health.quarantine(id)?.clone()))).collect()
+    }
+
+    /// Makes room if the disk is short of it, and pauses the worker if that was not enough.
+    pub(crate) async fn check_disk(&self) {
+        let mut full = self.storage.shortage();
+        if full.is_some() {
+            self.prune().await;
+            full = self.storage.shortage();
+        }
+        self.condition.send_if_modified(|condition| {
+            match (&condition.disk_full, &full) {
+                (None, Some(why)) => tracing::warn!("taking no jobs: {why}"),
+                (Some(_), None) => tracing::info!("the disk has room again"),
+                _ => return false,
+            }
+            condition.disk_full = full;
+            true
+        });
+    }
+
+    pub(crate) async fn prune(&self) {
+        let storage = Arc::clone(&self.storage);
+        blocking(move || storage.prune()).await;
+    }
+
+    /// Probes the GPUs and watches the disk, for as long as it is polled.
+    pub(crate) async fn watch_over(&self) -> std::convert::Infallible {
+        async fn every(period: Duration, duty: impl AsyncFn()) {
+            loop {
+                tokio::time::sleep(period).await;
+                duty().await;
+            }
+        }
+        self.prune().await;
+        tokio::join!(
+            every(self.config.probe_every, async || self.probe(&self.inventory.devices).await),
+            every(Duration::from_secs(2), async || self.check_disk().await),
+            every(Duration::from_secs(60), async || self.slots.close_idle()),
+            every(files::PRUNE_EVERY, async || self.prune().await),
+        );
+        std::future::pending().await
+    }
+}

@@ -1,0 +1,120 @@
+//! The variables that a job starts with.
+
+use std::collections::BTreeMap;
+
+use weft_pipelines::Vendor;
+use weft_pipelines::glob::wildcard;
+
+use crate::detect::{Device, INTEL_NUMBERING, InstalledToolkit, Probe, visibility_variable};
+use crate::{files, tool};
+
+pub(super) type Env = BTreeMap<String, String>;
+
+/// A worker's environment may hold credentials, so only these pass unasked.
+const USUAL: &str = "PATH LD_LIBRARY_PATH HOME USER LOGNAME SHELL LANG LC_* TZ TMPDIR XDG_RUNTIME_DIR SSL_CERT_* \
+    HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy https_proxy no_proxy";
+/// What a fork's job keeps of them. A proxy's address may hold a password.
+const FOR_FORKS: [&str; 4] = ["PATH", "LD_LIBRARY_PATH", "LANG", "TZ"];
+const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+const HIP_VISIBLE: &str = "HIP_VISIBLE_DEVICES";
+
+pub(crate) fn inherited(also: &[String]) -> Vec<(String, String)> {
+    let passes = |name: &str| USUAL.split(' ').chain(also.iter().map(String::as_str)).any(|glob| wildcard(glob, name));
+    let mut env: Env = tool::public_env().filter(|(name, _)| passes(name)).collect();
+    env.entry("PATH".to_owned()).or_insert_with(|| DEFAULT_PATH.to_owned());
+    env.into_iter().collect()
+}
+
+pub(super) fn suits_forks(name: &str) -> bool {
+    FOR_FORKS.contains(&name)
+}
+
+/// Puts the toolkit before any other, and names it in the variables that `own` does not set.
+pub(super) fn use_toolkit(env: &mut Env, own: &Env, toolkit: &InstalledToolkit) {
+    let Some(root) = &toolkit.root else { return };
+    let mut prepend = |name: &str, folder: String| {
+        let rest = env.get(name).filter(|rest| !rest.is_empty()).map(|rest| format!(":{rest}")).unwrap_or_default();
+        env.insert(name.to_owned(), folder + &rest);
+    };
+    prepend("PATH", files::text(&root.join("bin")));
+    let (libraries, names): (_, &[&str]) = match toolkit.vendor {
+        Vendor::Nvidia => ("lib64", &["CUDA_HOME", "CUDA_PATH"]),
+        Vendor::Amd => ("lib", &["ROCM_PATH"]),
+        Vendor::Intel => ("lib", &["CMPLR_ROOT"]),
+    };
+    // A distribution's own packages know their places, and are confused by being told.
+    if root.as_os_str() == "/usr" {
+        return;
+    }
+    if root.join(libraries).is_dir() {
+        prepend("LD_LIBRARY_PATH", files::text(&root.join(libraries)));
+    }
+    env.extend(names.iter().filter(|name| !own.contains_key(**name)).map(|name| ((*name).to_owned(), files::text(root))));
+}
+
+/// What keeps a job from the GPUs that are not its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fence {
+    Variables,
+    Sandbox,
+    Container,
+}
+
+/// Shows the job its own GPUs and no other, whatever its pipeline set.
+pub(super) fn show_gpus(env: &mut Env, own: &[Device], all: &[Device], fence: Fence) {
+    let has = |vendor| all.iter().any(|device| device.gpu.vendor == vendor);
+    let mut set = |name: &str, value: Option<String>| match value {
+        Some(value) => env.insert(name.to_owned(), value),
+        None => env.remove(name),
+    };
+    let from_zero = (0..own.len()).map(|number| number.to_string()).collect::<Vec<_>>().join(",");
+    let vendor = own.first().map(|device| device.gpu.vendor);
+    set(visibility_variable(Vendor::Nvidia), Some(String::new()));
+    set(visibility_variable(Vendor::Amd), Some(String::new()));
+    // Level Zero takes an empty mask for no mask, so it is given a GPU that does not exist.
+    set(visibility_variable(Vendor::Intel), has(Vendor::Intel).then(|| "255".to_owned()));
+    set(HIP_VISIBLE, None);
+    let Some(vendor) = vendor else { return };
+
+    // Where only its own GPUs' device files exist, they are counted afresh.
+    let renumbered = match vendor {
+        Vendor::Nvidia => fence == Fence::Container,
+        _ => fence != Fence::Variables && own.iter().all(|device| device.probe != Probe::None),
+    };
+    let names = own.iter().map(|device| device.visible_as.as_str()).collect::<Vec<_>>().join(",");
+    set(visibility_variable(vendor), Some(if renumbered { from_zero.clone() } else { names }));
+    match vendor {
+        // HIP also obeys CUDA's variable, unless its own is set; and its own counts within ROCR's list.
+        Vendor::Amd if has(Vendor::Nvidia) => drop(set(HIP_VISIBLE, Some(from_zero))),
+        Vendor::Amd => drop(set(visibility_variable(Vendor::Nvidia), None)),
+        Vendor::Nvidia => drop(set("CUDA_DEVICE_ORDER", Some("PCI_BUS_ID".to_owned()))),
+        Vendor::Intel => env.extend(INTEL_NUMBERING.map(|(name, value)| (name.to_owned(), value.to_owned()))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shown(own: &[Device], all: &[Device], fence: Fence) -> Vec<String> {
+        let mut env = Env::from([(HIP_VISIBLE, "7"), ("CUDA_VISIBLE_DEVICES", "7")].map(|(k, v)| (k.into(), v.into())));
+        show_gpus(&mut env, own, all, fence);
+        let masks = env.iter().filter(|(name, _)| name.contains("VISIBLE") || name.contains("MASK"));
+        masks.map(|(name, value)| format!("{}={value}", name.split('_').next().unwrap())).collect()
+    }
+
+    #[test]
+    fn a_job_sees_its_own_gpus_and_no_other_vendors() {
+        let probe = Probe::Amd { node: "node".into(), card: "card".into(), kfd: "kfd".into() };
+        let amd = Device { probe, ..Device::new(Vendor::Amd, "gfx942", "2") };
+        let all = [Device::new(Vendor::Nvidia, "sm_90", "GPU-a"), amd, Device::new(Vendor::Intel, "pvc", "0")];
+        let (nvidia, amd) = (&all[..1], &all[1..2]);
+        assert_eq!(shown(&[], &all, Fence::Variables), ["CUDA=", "ROCR=", "ZE=255"]);
+        assert_eq!(shown(nvidia, nvidia, Fence::Sandbox), ["CUDA=GPU-a", "ROCR="]);
+        assert_eq!(shown(nvidia, nvidia, Fence::Container), ["CUDA=0", "ROCR="]);
+        assert_eq!(shown(amd, amd, Fence::Variables), ["ROCR=2"]);
+        assert_eq!(shown(amd, amd, Fence::Sandbox), ["ROCR=0"]);
+        assert_eq!(shown(amd, &all, Fence::Variables), ["CUDA=", "HIP=0", "ROCR=2", "ZE=255"]);
+        assert_eq!(shown(&all[2..], &all, Fence::Variables), ["CUDA=", "ROCR=", "ZE=0"]);
+    }
+}

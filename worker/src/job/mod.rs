@@ -1,0 +1,180 @@
+//! The executor: runs one cell on this machine, from an empty slot to an outcome.
+
+mod env;
+mod launch;
+mod log;
+mod mask;
+pub(crate) mod script;
+mod slot;
+mod supervise;
+mod workspace;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use tokio_util::sync::CancellationToken;
+use weft_pipelines::{Cell, CellId};
+use weft_protocol::worker::{Outcome, Verdict};
+use weft_protocol::{Sha, TestResult};
+
+pub(crate) use self::env::inherited;
+pub(crate) use self::log::{Log, LogReader};
+pub(crate) use self::slot::{Slot, Slots};
+use self::workspace::Workspace;
+use crate::detect::{Device, InstalledToolkit};
+use crate::health::Sickness;
+use crate::host::Host;
+
+pub(crate) struct Job {
+    pub cell: Cell,
+    /// Names the repository in file names.
+    pub repo: String,
+    pub commit: Sha,
+    pub gpus: Vec<Device>,
+    /// A cluster chose the GPUs, and its visibility variables stay as they are.
+    pub placed: bool,
+    pub env: BTreeMap<String, String>,
+    pub secrets: BTreeMap<String, String>,
+    /// It runs a fork's code, which must be confined.
+    pub fork: bool,
+    pub cache_scope: String,
+    /// Those that left artifacts.
+    pub needs: Vec<CellId>,
+}
+
+/// What a job needs from elsewhere.
+pub(crate) enum Wanted {
+    /// A pack of the commit, or of the submodule at `path`.
+    Snapshot { path: String, have: Vec<Sha> },
+    Lfs { path: String },
+    Artifacts(CellId),
+}
+
+/// The server, or for a local run the user's clone.
+pub(crate) trait Origin: Sync {
+    fn fetch(&self, wanted: &Wanted, to: &Path) -> impl Future<Output = Result<(), Fault>> + Send;
+}
+
+/// Why a job did not come to its script's own end.
+#[derive(Debug)]
+pub(crate) enum Fault {
+    /// It would happen on any runner.
+    Job(String),
+    Runner(String),
+    Stopped,
+}
+
+impl From<std::io::Error> for Fault {
+    fn from(error: std::io::Error) -> Self {
+        Self::Runner(format!("the runner failed: {error}"))
+    }
+}
+
+impl From<weft_git::Error> for Fault {
+    fn from(error: weft_git::Error) -> Self {
+        Self::Runner(format!("the checkout failed: {error}"))
+    }
+}
+
+impl Fault {
+    pub(crate) fn outcome(self) -> Outcome {
+        match self {
+            Self::Job(why) => Outcome::new(Verdict::Failed, Some(why)),
+            Self::Runner(why) => Outcome::new(Verdict::Errored, Some(why)),
+            Self::Stopped => Outcome::new(Verdict::HandedBack, Some("its worker was stopped".to_owned())),
+        }
+    }
+}
+
+pub(crate) struct Done {
+    pub outcome: Outcome,
+    pub tests: Vec<TestResult>,
+    /// An archive in the slot.
+    pub artifacts: Option<PathBuf>,
+}
+
+impl From<Outcome> for Done {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, tests: Vec::new(), artifacts: None }
+    }
+}
+
+/// One job with all that it runs with.
+pub(crate) struct Execution<'a, O> {
+    pub host: &'a Host,
+    pub job: &'a Job,
+    pub origin: &'a O,
+    /// Ends the job early. The execution itself is never dropped halfway, so nothing is left at work in its folders.
+    pub stop: &'a CancellationToken,
+}
+
+impl<O: Origin> Execution<'_, O> {
+    pub(crate) async fn run(&self, slot: &mut Slot, log: Log) -> Done {
+        let (host, gpus) = (self.host, &self.job.gpus);
+        host.probe(gpus).await;
+        if let Some((gpu, Sickness { why, .. })) = host.sick(gpus).first() {
+            return Fault::Runner(format!("GPU {gpu} was quarantined before the job: {why}")).outcome().into();
+        }
+        let mut done = self.run_on_healthy_gpus(slot, log).await.unwrap_or_else(|fault| fault.outcome().into());
+        if let Some(full) = (done.outcome.verdict == Verdict::Failed).then(|| host.storage.exhausted()).flatten() {
+            done.outcome = Fault::Runner(full).outcome();
+        }
+        done.outcome.toolkit = self.toolkit().map(|toolkit| toolkit.version.clone());
+        if self.job.placed && !gpus.is_empty() {
+            done.outcome.gpus = Some(gpus.iter().map(|device| device.gpu.clone()).collect());
+        }
+        done
+    }
+
+    async fn run_on_healthy_gpus(&self, slot: &mut Slot, mut log: Log) -> Result<Done, Fault> {
+        let (host, job) = (self.host, self.job);
+        let workspace = Workspace::prepare(self, slot).await?;
+        host.set_in_use(&job.gpus, true);
+        let ended = self.run_scripts(&workspace, slot, &mut log).await;
+        let log = log.close();
+        host.release(&job.gpus).await;
+        let mut outcome = ended.unwrap_or_else(Fault::outcome);
+        blame_sick_gpus(&mut outcome, &host.sick(&job.gpus));
+        Ok(workspace.collect(self, slot, outcome, log).await)
+    }
+
+    /// The newest of the runner's that is the one asked for, unless the job brings its own.
+    fn toolkit(&self) -> Option<&InstalledToolkit> {
+        let cell = &self.job.cell;
+        let fits = |toolkit: &&InstalledToolkit| {
+            Some(toolkit.vendor) == cell.vendor && cell.toolkit.as_ref().is_none_or(|asked| toolkit.version.starts_with(asked))
+        };
+        let best = self.host.inventory.toolkits.iter().filter(fits).max_by_key(|toolkit| &toolkit.version);
+        best.filter(|_| !cell.spec.own_toolkit && cell.spec.image.is_none())
+    }
+}
+
+/// A pass on a card that broke meanwhile proves nothing either: tests often skip when they find no GPU.
+fn blame_sick_gpus(outcome: &mut Outcome, sick: &[(String, Sickness)]) {
+    let spoils = |(_, sickness): &&(String, Sickness)| !sickness.only_occupied || outcome.verdict != Verdict::Passed;
+    if let Some((gpu, Sickness { why, .. })) = sick.iter().find(spoils).filter(|_| outcome.verdict != Verdict::HandedBack) {
+        outcome.verdict = Verdict::Errored;
+        outcome.why = Some(format!("GPU {gpu} was quarantined during the job: {why}"));
+    }
+    outcome.sickened = sick.iter().map(|(gpu, _)| gpu.clone()).collect();
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn after(verdict: Verdict, only_occupied: bool) -> Verdict {
+        let mut outcome = Outcome::new(verdict, None);
+        blame_sick_gpus(&mut outcome, &[("0".to_owned(), Sickness { why: "sick".to_owned(), only_occupied })]);
+        outcome.verdict
+    }
+
+    #[test]
+    fn a_broken_card_spoils_any_result_and_an_occupied_one_only_a_failure() {
+        assert_eq!(after(Verdict::Passed, false), Verdict::Errored);
+        assert_eq!(after(Verdict::TimedOut, false), Verdict::Errored);
+        assert_eq!(after(Verdict::Passed, true), Verdict::Passed);
+        assert_eq!(after(Verdict::Failed, true), Verdict::Errored);
+        assert_eq!(after(Verdict::HandedBack, false), Verdict::HandedBack);
+    }
+}

@@ -1,0 +1,63 @@
+//! A slot is a folder for one job's passing files, and the keeper that starts it. Both serve job after job, so that a
+//! job costs no process but its own.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::files::{self, Storage};
+use crate::keeper::Keeper;
+use crate::{blocking, lock};
+
+pub(crate) struct Slots {
+    folder: PathBuf,
+    made: AtomicU64,
+    idle: Mutex<Vec<Slot>>,
+}
+
+pub(crate) struct Slot {
+    pub folder: PathBuf,
+    pub(super) keeper: Option<Keeper>,
+    /// Nothing that a fork's job has touched serves another.
+    single_use: bool,
+}
+
+impl Slots {
+    pub(crate) fn new(folder: PathBuf) -> Self {
+        Self { folder, made: AtomicU64::new(0), idle: Mutex::default() }
+    }
+
+    pub(crate) fn take(&self, for_fork: bool) -> io::Result<Slot> {
+        if !for_fork && let Some(slot) = lock(&self.idle).pop() {
+            return Ok(slot);
+        }
+        let folder = self.folder.join(self.made.fetch_add(1, Ordering::Relaxed).to_string());
+        files::make_folder(&folder, for_fork)?;
+        Ok(Slot { folder, keeper: None, single_use: for_fork })
+    }
+
+    pub(crate) async fn give_back(&self, slot: Slot, storage: &Storage) {
+        let folder = slot.folder.clone();
+        let emptied = blocking(move || fs::read_dir(folder)?.try_for_each(|entry| files::remove(&entry?.path()))).await;
+        if emptied.is_ok() && !slot.single_use {
+            lock(&self.idle).push(slot);
+        } else if fs::remove_dir(&slot.folder).is_err() {
+            storage.discard(&slot.folder);
+        }
+    }
+
+    /// An idle worker then has no process but its own.
+    pub(crate) fn close_idle(&self) {
+        lock(&self.idle).iter_mut().for_each(|slot| slot.keeper = None);
+    }
+}
+
+impl Slot {
+    /// Put it back in [`Self::keeper`] once its job has ended in good order.
+    pub(super) fn take_keeper(&mut self, program: &Path) -> io::Result<Keeper> {
+        let alive = self.keeper.take().and_then(|mut keeper| keeper.is_alive().then_some(keeper));
+        alive.map_or_else(|| Keeper::spawn(program), Ok)
+    }
+}

@@ -1,0 +1,121 @@
+//! Watches a running job: takes its output, and ends it when its time is up or its GPU is lost.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+use weft_protocol::worker::{Outcome, Verdict};
+
+use super::launch::Prepared;
+use super::workspace::Workspace;
+use super::{Execution, Fault, Log, Origin, Slot};
+use crate::keeper::{self, Ending, Event, Keeper};
+use crate::{blocking, container};
+
+/// Longer than a keeper ever takes to end a job, unless it waits for a container engine that hangs.
+const ENDING: Duration = Duration::from_secs(60);
+const NEVER: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
+
+/// Why the worker ended a job.
+#[derive(Clone, Copy)]
+enum Cut {
+    Timeout(Duration),
+    Silence(Duration),
+    Stop,
+    SickGpu,
+}
+
+impl<O: Origin> Execution<'_, O> {
+    pub(super) async fn run_scripts(&self, workspace: &Workspace, slot: &mut Slot, log: &mut Log) -> Result<Outcome, Fault> {
+        let Prepared { launch, started } = self.prepare_launch(workspace, slot).await?;
+        if self.stop.is_cancelled() {
+            return Err(Fault::Stopped);
+        }
+        let mut keeper = slot.take_keeper(&self.host.config.program)?;
+        keeper.start(launch).await?;
+        let (ending, cut) = match self.watch(&mut keeper, log).await {
+            Ok(ended) => ended,
+            Err(error) => {
+                let folder = workspace.folder.clone();
+                blocking(move || keeper::kill_strays(&folder)).await;
+                return Err(error.into());
+            }
+        };
+        if matches!(ending, Ending::Stuck) {
+            return Err(Fault::Runner("a process of the job cannot be killed; its driver or disk may have hung".into()));
+        }
+        slot.keeper = Some(keeper);
+        let timed_out = |why| Ok(Outcome::new(Verdict::TimedOut, Some(why)));
+        match (ending, cut) {
+            (_, Some(Cut::Stop)) => Err(Fault::Stopped),
+            (Ending::NotStarted(why), _) => Err(Fault::Job(format!("the job could not start: {why}"))),
+            _ if started.is_some_and(|mark| mark.symlink_metadata().is_err()) => Err(self.why_not_started(log)),
+            (_, Some(Cut::Timeout(limit))) => timed_out(format!("it ran longer than its timeout of {}", words(limit))),
+            (_, Some(Cut::Silence(limit))) => timed_out(format!("it printed nothing for {}", words(limit))),
+            (Ending::Exited(code), None) => {
+                let verdict = if code == 0 { Verdict::Passed } else { Verdict::Failed };
+                Ok(Outcome { exit_code: Some(code), ..Outcome::new(verdict, None) })
+            }
+            _ => Err(Fault::Runner("one of its GPUs was quarantined".into())),
+        }
+    }
+
+    async fn watch(&self, keeper: &mut Keeper, log: &mut Log) -> std::io::Result<(Ending, Option<Cut>)> {
+        let spec = &self.job.cell.spec;
+        let limit = |seconds: Option<u64>| seconds.map_or(NEVER, Duration::from_secs).min(NEVER);
+        let (timeout, silence) = (limit(Some(spec.timeout_secs)), limit(spec.silence_secs));
+        let (mut deadline, mut heard, mut cut) = (Instant::now() + timeout, Instant::now(), None);
+        let mut alarm = pin!(sleep_until(deadline.min(heard + silence)));
+        let mut interrupted = pin!(async {
+            tokio::select! {
+                () = self.stop.cancelled() => Cut::Stop,
+                () = self.gpu_falls_sick() => Cut::SickGpu,
+            }
+        });
+        loop {
+            let reason = tokio::select! {
+                event = keeper.next() => {
+                    match event? {
+                        Event::Output(bytes) => log.write(bytes),
+                        Event::Ended(ending) => return Ok((ending, cut)),
+                    }
+                    heard = Instant::now();
+                    continue;
+                }
+                reason = &mut interrupted, if cut.is_none() => reason,
+                () = &mut alarm => match Instant::now() {
+                    _ if cut.is_some() => return Ok((Ending::Stuck, cut)),
+                    now if now >= deadline => Cut::Timeout(timeout),
+                    now if now >= heard + silence => Cut::Silence(silence),
+                    _ => {
+                        alarm.as_mut().reset(deadline.min(heard + silence));
+                        continue;
+                    }
+                },
+            };
+            keeper.end().await?;
+            (cut, deadline) = (Some(reason), Instant::now() + ENDING);
+            alarm.as_mut().reset(deadline);
+        }
+    }
+
+    async fn gpu_falls_sick(&self) {
+        let mut condition = self.host.condition.subscribe();
+        while self.host.sick(&self.job.gpus).is_empty() {
+            condition.changed().await.ok();
+        }
+    }
+
+    fn why_not_started(&self, log: &Log) -> Fault {
+        let said = log.last_words();
+        match &self.job.cell.spec.image {
+            Some(image) if container::blames_image(&said) => Fault::Job(format!("the image {} cannot be run: {said}", image.name)),
+            Some(image) => Fault::Runner(format!("the container of {} did not start: {said}", image.name)),
+            None => Fault::Runner(format!("the sandbox did not start: {said}")),
+        }
+    }
+}
+
+fn words(time: Duration) -> impl std::fmt::Display {
+    humantime::format_duration(time)
+}

@@ -1,0 +1,149 @@
+//! The keeper: a small process that starts jobs, one at a time, and ends all that each one started.
+//!
+//! It is a subreaper, so whatever a job starts stays below it, even after `setsid` or a double fork. One `waitpid`
+//! then shows that nothing is left, and no privilege or cgroup is needed. It outlives a worker that is killed just long
+//! enough to end the job. Orders and replies are lines of JSON on its standard input, which is a socket.
+
+mod serve;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::net::UnixStream;
+use tokio::net::unix::pipe;
+
+pub(crate) use serve::{serve, wait_for};
+pub(crate) use tree::{WORKSPACE_VARIABLE, kill_strays};
+
+pub(crate) const FLAG: &str = "--keeper";
+pub(crate) const OWN_PROGRAM: &str = "/proc/self/exe";
+const READ_SIZE: usize = 1 << 16;
+
+/// A command, with the whole of its environment.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Launch {
+    pub argv: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub folder: PathBuf,
+    pub remote: Option<RemoteControl>,
+}
+
+/// Commands that end processes which are not below the keeper, because a container engine started them.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct RemoteControl {
+    pub terminate: Vec<String>,
+    pub kill: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Order {
+    Start(Launch),
+    End,
+}
+
+/// Sent once the job and all that it started are gone.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Ending {
+    /// As a shell reports it: 128 more than the number of a fatal signal.
+    Exited(i32),
+    NotStarted(String),
+    /// Some process outlasted SIGKILL, as one does that waits for a hung GPU.
+    Stuck,
+}
+
+pub(crate) enum Event<'a> {
+    Output(&'a [u8]),
+    Ended(Ending),
+}
+
+/// The worker's end of a keeper. Dropping it ends the job, and then the keeper.
+pub(crate) struct Keeper {
+    process: tokio::process::Child,
+    control: Lines<BufReader<UnixStream>>,
+    output: pipe::Receiver,
+    buffer: Vec<u8>,
+    ending: Option<Ending>,
+}
+
+impl Keeper {
+    pub(crate) fn spawn(program: &Path) -> io::Result<Self> {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        let (output, writer) = io::pipe()?;
+        let mut command = tokio::process::Command::new(program);
+        command.arg0("weft").arg(FLAG).env_clear().current_dir("/");
+        let process = command.stdin(OwnedFd::from(theirs)).stdout(writer.try_clone()?).stderr(writer).spawn()?;
+        ours.set_nonblocking(true)?;
+        Ok(Self {
+            process,
+            control: BufReader::new(UnixStream::from_std(ours)?).lines(),
+            output: pipe::Receiver::from_owned_fd(output.into())?,
+            buffer: vec![0; READ_SIZE],
+            ending: None,
+        })
+    }
+
+    pub(crate) fn is_alive(&mut self) -> bool {
+        matches!(self.process.try_wait(), Ok(None))
+    }
+
+    pub(crate) async fn start(&mut self, launch: Launch) -> io::Result<()> {
+        self.send(&Order::Start(launch)).await
+    }
+
+    /// Asks for the job to be ended. [`Self::next`] tells when it has.
+    pub(crate) async fn end(&mut self) -> io::Result<()> {
+        self.send(&Order::End).await
+    }
+
+    /// All of a job's output comes before its end. Safe to cancel.
+    pub(crate) async fn next(&mut self) -> io::Result<Event<'_>> {
+        while self.ending.is_none() {
+            tokio::select! {
+                line = self.control.next_line() => {
+                    let line = line?.ok_or_else(|| io::Error::other("the process that kept the job was killed"))?;
+                    self.ending = Some(serde_json::from_str(&line)?);
+                }
+                ready = self.output.readable() => match ready.and_then(|()| self.output.try_read(&mut self.buffer)) {
+                    Ok(0) => {}
+                    Ok(length) => return Ok(Event::Output(&self.buffer[..length])),
+                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                    Err(error) => return Err(error),
+                },
+            }
+        }
+        // Every writer is gone, so what the pipe holds now is all. Tokio may not have noticed it yet.
+        match nix::unistd::read(&self.output, &mut self.buffer) {
+            Ok(length @ 1..) => Ok(Event::Output(&self.buffer[..length])),
+            _ => Ok(Event::Ended(self.ending.take().unwrap_or(Ending::Stuck))),
+        }
+    }
+
+    async fn send(&mut self, order: &Order) -> io::Result<()> {
+        let mut line = serde_json::to_vec(order)?;
+        line.push(b'\n');
+        self.control.get_mut().write_all(&line).await
+    }
+}
+
+impl Launch {
+    pub(crate) fn command(&self) -> io::Result<std::process::Command> {
+        self.command_for(&self.argv)
+    }
+
+    fn command_for(&self, argv: &[String]) -> io::Result<std::process::Command> {
+        use std::os::unix::process::CommandExt;
+
+        let (name, args) = argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
+        let program = which::which_in(name, self.env.get("PATH"), &self.folder)
+            .map_err(|_| io::Error::new(io::ErrorKind::NotFound, format!("`{name}` is not on the job's PATH")))?;
+        let mut command = std::process::Command::new(program);
+        command.arg0(name).args(args).env_clear().envs(&self.env).current_dir(&self.folder);
+        command.stdin(std::process::Stdio::null()).process_group(0);
+        Ok(command)
+    }
+}

@@ -1,0 +1,154 @@
+//! Runs cells with no server, for `weft exec`: the same executor, fed from a clone.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use weft_git::{Repository, Sha};
+use weft_pipelines::{Cell, CellId, catalog};
+use weft_protocol::TestResult;
+use weft_protocol::worker::Outcome;
+
+use crate::detect::Device;
+use crate::host::Host;
+use crate::job::{Execution, Fault, Job, Log, Origin, Wanted};
+use crate::{HostConfig, Stop, blocking, files};
+
+pub struct LocalSource {
+    pub repository: Repository,
+    pub commit: Sha,
+    /// `WEFT_EVENT` and the other variables that only a run knows.
+    pub env: BTreeMap<String, String>,
+}
+
+pub struct LocalRun {
+    host: Host,
+    source: LocalSource,
+    /// The archives of the cells that have run.
+    artifacts: BTreeMap<CellId, PathBuf>,
+}
+
+pub struct LocalResult {
+    pub outcome: Outcome,
+    pub tests: Vec<TestResult>,
+}
+
+impl LocalRun {
+    /// Workspaces and caches stay in `data_dir` for the next time.
+    pub async fn open(config: HostConfig, data_dir: &Path, source: LocalSource) -> anyhow::Result<Self> {
+        let host = Host::open(config, data_dir).await?;
+        host.prune().await;
+        Ok(Self { host, source, artifacts: BTreeMap::new() })
+    }
+
+    /// The GPUs and toolkits were declared, not detected.
+    pub fn is_declared(&self) -> bool {
+        self.host.inventory.declared
+    }
+
+    /// What this machine lacks for the cell.
+    pub fn lack(&self, cell: &Cell) -> Option<String> {
+        let spec = &cell.spec;
+        if self.gpus_for(cell).len() < spec.gpus as usize {
+            return Some(format!("{} healthy {} GPU(s)", spec.gpus, cell.archs.join(" or ")));
+        }
+        if spec.image.is_some() {
+            return self.host.engine.is_none().then(|| "Docker or Podman".to_owned());
+        }
+        let (vendor, version) = cell.vendor.zip(cell.toolkit.as_ref()).filter(|_| !spec.own_toolkit)?;
+        let has = self.host.inventory.toolkits.iter().any(|kit| kit.vendor == vendor && kit.version.starts_with(version));
+        (!has).then(|| format!("{} {version}", vendor.toolkit_title()))
+    }
+
+    fn gpus_for(&self, cell: &Cell) -> Vec<Device> {
+        let fits = |device: &&Device| {
+            cell.archs.iter().any(|arch| catalog::chip(device.gpu.vendor, arch) == device.gpu.arch)
+                && self.host.sick(std::slice::from_ref(device)).is_empty()
+        };
+        self.host.inventory.devices.iter().filter(fits).take(cell.spec.gpus as usize).cloned().collect()
+    }
+
+    /// Run a cell's needs before it. `show` gets the output, masked as a server would.
+    pub async fn run(
+        &mut self,
+        cell: &Cell,
+        secrets: BTreeMap<String, String>,
+        stop: &Stop,
+        mut show: impl FnMut(&[u8]),
+    ) -> anyhow::Result<LocalResult> {
+        let job = Job {
+            cell: cell.clone(),
+            repo: files::name_for([self.source.repository.git_dir().to_string_lossy().as_ref()]),
+            commit: self.source.commit.clone(),
+            gpus: self.gpus_for(cell),
+            placed: false,
+            env: self.source.env.clone(),
+            secrets,
+            fork: false,
+            cache_scope: "local".to_owned(),
+            needs: cell.needs.iter().filter(|need| self.artifacts.contains_key(need)).cloned().collect(),
+        };
+        let mut slot = self.host.slots.take(false)?;
+        let (log, mut reader) = Log::new(&slot.folder, self.host.config.max_log, job.secrets.values())?;
+        let follow = async {
+            let mut offset = 0;
+            while let Ok(Some(bytes)) = reader.read(offset).await {
+                offset += bytes.len() as u64;
+                show(&bytes);
+            }
+        };
+        let execution = Execution { host: &self.host, job: &job, origin: self, stop: &stop.at_once };
+        let (done, ()) = tokio::join!(execution.run(&mut slot, log), follow);
+        if let Some(archive) = done.artifacts {
+            let kept = slot.folder.with_file_name(files::name_for([cell.id.as_str()]));
+            fs::rename(archive, &kept)?;
+            self.artifacts.insert(cell.id.clone(), kept);
+        }
+        self.host.slots.give_back(slot, &self.host.storage).await;
+        Ok(LocalResult { outcome: done.outcome, tests: done.tests })
+    }
+}
+
+impl Drop for LocalRun {
+    fn drop(&mut self) {
+        self.artifacts.values().for_each(|archive| drop(fs::remove_file(archive)));
+    }
+}
+
+impl Origin for LocalRun {
+    async fn fetch(&self, wanted: &Wanted, to: &Path) -> Result<(), Fault> {
+        let (git, commit, to) = (self.source.repository.clone(), self.source.commit.clone(), to.to_owned());
+        match wanted {
+            Wanted::Artifacts(cell) => Ok(self.artifacts.get(cell).map_or(Ok(()), |kept| fs::hard_link(kept, to))?),
+            Wanted::Snapshot { path, have } => {
+                let (path, have) = (path.clone(), have.clone());
+                blocking(move || {
+                    let (git, commit, _) = descend(git, commit, &path)?;
+                    Ok(git.write_snapshot(&commit, &have, &mut File::create(to)?)?)
+                })
+                .await
+            }
+            Wanted::Lfs { path } => {
+                let path = path.clone();
+                blocking(move || {
+                    let (git, commit, inner) = descend(git, commit, &path)?;
+                    let object = git.lfs_pointer(&commit, inner)?.map(|pointer| git.lfs_object(&pointer));
+                    let missing = || Fault::Runner(format!("this clone lacks the LFS file {path}; run `git lfs pull`"));
+                    Ok(fs::copy(object.filter(|object| object.exists()).ok_or_else(missing)?, to).map(drop)?)
+                })
+                .await
+            }
+        }
+    }
+}
+
+/// The innermost repository that holds `path`, its commit, and the rest of the path.
+fn descend(mut git: Repository, mut commit: Sha, mut path: &str) -> Result<(Repository, Sha, &str), Fault> {
+    while let Some(submodule) = git.submodule_holding(&commit, path)? {
+        let folder = git.work_tree().map(|top| top.join(&submodule.path)).filter(|folder| folder.join(".git").exists());
+        let missing = format!("this clone lacks {}; run `git submodule update --init --recursive`", submodule.path);
+        git = Repository::discover(folder.ok_or(Fault::Runner(missing))?)?;
+        (commit, path) = (submodule.commit, path[submodule.path.len()..].trim_start_matches('/'));
+    }
+    Ok((git, commit, path))
+}

@@ -1,0 +1,49 @@
+//! A worker's life: it registers, claims cells while it has room, and leaves in good order.
+
+mod claims;
+mod presence;
+
+use std::sync::Arc;
+
+use weft_protocol::Client;
+
+use self::presence::Presence;
+use crate::host::Host;
+use crate::{Config, Stop};
+
+/// Runs a worker until it is stopped. It waits for a server that is away, and fails if the server refuses it.
+pub async fn run(config: Config, stop: Stop) -> anyhow::Result<()> {
+    let client = Client::new(&config.url, config.token.clone())?;
+    let host = Arc::new(Host::open(config.host.clone(), &config.data_dir).await?);
+    for problem in crate::doctor::problems(&host) {
+        match problem.serious {
+            true => tracing::warn!("{}; {}", problem.what, problem.fix),
+            false => tracing::info!("{}; {}", problem.what, problem.fix),
+        }
+    }
+    let presence = Presence::new(&config, client, Arc::clone(&host), stop.clone())?;
+    let work = async {
+        if stop.draining.run_until_cancelled(presence.register()).await.transpose()?.is_none() {
+            return Ok(());
+        }
+        let mut refusal = None;
+        let heartbeats = async {
+            refusal = Some(presence.keep_up().await);
+            stop.now();
+            std::future::pending().await
+        };
+        tokio::select! {
+            () = claims::serve(&presence) => {}
+            () = heartbeats => {}
+        }
+        match refusal {
+            Some(refusal) => return Err(refusal),
+            None => presence.leave().await,
+        }
+        Ok(())
+    };
+    tokio::select! {
+        result = Box::pin(work) => result,
+        never = host.watch_over() => match never {},
+    }
+}

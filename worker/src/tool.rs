@@ -1,0 +1,46 @@
+//! Asks a system tool a question. Tools that talk to a sick driver can hang, so every call has a limit.
+
+use std::ffi::OsStr;
+use std::process::Stdio;
+use std::time::Duration;
+
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+
+pub(crate) struct Answer {
+    pub ok: bool,
+    pub stdout: String,
+    stderr: String,
+}
+
+impl Answer {
+    /// The first thing that it said.
+    pub(crate) fn complaint(&self) -> &str {
+        let lines = self.stderr.lines().chain(self.stdout.lines());
+        lines.map(str::trim).find(|line| !line.is_empty()).unwrap_or("it failed and said nothing")
+    }
+}
+
+/// `None` if the tool is not installed.
+pub(crate) async fn ask(program: impl AsRef<OsStr>, args: &[&str]) -> Option<Answer> {
+    let mut command = tokio::process::Command::new(program);
+    command.args(args).env_clear().envs(public_env()).env("LC_ALL", "C").stdin(Stdio::null());
+    // In a group of its own, so that the Ctrl-C that drains a worker does not make a probe fail.
+    let output = command.process_group(0).kill_on_drop(true).output();
+    let failure = |stderr| Some(Answer { ok: false, stdout: String::new(), stderr });
+    match tokio::time::timeout(PATIENCE, output).await {
+        Ok(Ok(output)) => Some(Answer {
+            ok: output.status.success(),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }),
+        Ok(Err(error)) if error.kind() == std::io::ErrorKind::NotFound => None,
+        Ok(Err(error)) => failure(error.to_string()),
+        Err(_) => failure(format!("no answer within {} s", PATIENCE.as_secs())),
+    }
+}
+
+/// The worker's environment less its own settings, among which is its token.
+pub(crate) fn public_env() -> impl Iterator<Item = (String, String)> {
+    let text = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    text.filter(|(name, _)| !name.starts_with("WEFT_"))
+}

@@ -75,6 +75,8 @@ pub struct RunCell {
     pub result: Option<AttemptId>,
     /// The run in which it passed on the same tree, if it did not run again.
     pub reused_from: Option<RunId>,
+    /// That result came from GPUs that were declared, not detected.
+    pub declared_gpu: bool,
     /// Less the expected failures. A very long list is cut short; `tests` has the count.
     pub failed_tests: Vec<String>,
     pub tests: Option<crate::TestCounts>,

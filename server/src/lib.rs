@@ -9,6 +9,7 @@ mod auth;
 mod blobs;
 mod clock;
 mod config;
+mod dashboard;
 mod database;
 mod dispatch;
 mod error;

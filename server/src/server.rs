@@ -24,7 +24,7 @@ use crate::metrics::{self, Metrics};
 use crate::mirrors::Mirrors;
 use crate::signals::{self, Signals};
 use crate::tasks::{self, Lane};
-use crate::{Config, Durability, PrivatePostgres, api, auth, database, error, repos};
+use crate::{Config, Durability, PrivatePostgres, api, auth, dashboard, database, error, repos};
 
 /// How long requests and tasks get to end once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(10);
@@ -150,6 +150,7 @@ async fn serve(app: App, listener: TcpListener) {
         .route("/metrics", get(metrics::show))
         .merge(api::routes())
         .merge(github::routes())
+        .merge(dashboard::routes(&app))
         .layer(CatchPanicLayer::new())
         .with_state(app.clone());
     // Replies are small and workers wait on them, so none may be held back to fill a packet.

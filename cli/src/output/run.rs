@@ -29,8 +29,7 @@ impl fmt::Display for Report<'_> {
             write_grid(f, self.0)?;
             write_reasons(f, self.0)?;
         }
-        let attempts = cells.iter().flat_map(|cell| cell.attempts.last());
-        if attempts.clone().any(|attempt| attempt.declared && !attempt.gpus.is_empty()) {
+        if cells.iter().any(|cell| cell.declared_gpu) {
             writeln!(f, "\n{}", paint(DIM, "Some of these GPUs were declared by their runner, not detected."))?;
         }
         for warning in &notes.warnings {

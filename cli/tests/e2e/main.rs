@@ -3,4 +3,5 @@
 
 mod harness;
 
+mod dashboard;
 mod main_job;

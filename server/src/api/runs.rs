@@ -18,7 +18,7 @@ use crate::app::App;
 use crate::auth::Actor;
 use crate::error::{Error, Result};
 use crate::signals::Signal;
-use crate::{artifacts, audit, logs, repos, runs, sync};
+use crate::{artifacts, logs, repos, runs, sync};
 
 const LONGEST_WAIT_SECS: u32 = 30;
 
@@ -105,12 +105,8 @@ async fn retry_run(
 /// Cancel a run. One that has ended stays as it is. Role: maintainer.
 #[utoipa::path(post, path = "/runs/{run}/cancel", tag = "runs", responses((status = OK, body = RunSummary)))]
 async fn cancel_run(State(app): State<App>, actor: Actor, Path(run): Path<RunId>) -> Result<Json<RunSummary>> {
-    let repo = runs::repo_of(&app, run).await?;
-    actor.require(Role::Maintainer, Some(repo))?;
-    let mut tx = app.begin().await?;
-    runs::cancel(&mut tx, run, &format!("{} cancelled it", actor.name)).await?;
-    audit::record(&mut tx, &actor.name, Some(repo), "run.cancel", &format!("run {run}")).await?;
-    tx.commit().await?;
+    require(&app, &actor, Role::Maintainer, run).await?;
+    runs::cancel_by(&app, &actor.name, run).await?;
     Ok(Json(runs::summary(&app, run).await?))
 }
 

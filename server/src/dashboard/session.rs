@@ -23,7 +23,7 @@ pub(crate) enum Owner {
     Person { name: String, roles: HashMap<RepoId, Role> },
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Person {
     name: String,
     roles: HashMap<RepoId, Role>,

@@ -46,6 +46,15 @@ pub(crate) async fn retry(app: &App, actor: &str, id: RunId, selector: Option<&S
     Ok(Changed { run: id, cells })
 }
 
+/// Cancels a run for a person. One that has ended stays as it is.
+pub(crate) async fn cancel_by(app: &App, actor: &str, id: RunId) -> Result<()> {
+    let repo = super::repo_of(app, id).await?;
+    let mut tx = app.begin().await?;
+    finish::cancel(&mut tx, id, &format!("{actor} cancelled it")).await?;
+    audit::record(&mut tx, actor, Some(repo), "run.cancel", &format!("run {id}")).await?;
+    tx.commit().await
+}
+
 /// Starts a run again that failed because its repository did not answer.
 pub(crate) async fn revive(app: &App, id: RunId) -> Result<()> {
     let mut tx = app.begin().await?;

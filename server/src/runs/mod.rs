@@ -16,7 +16,7 @@ mod view;
 
 use weft_protocol::{AttemptId, PullNumber, RepoId, RunEvent, RunId, RunStatus, Sha, Timestamp};
 
-pub(crate) use actions::{approve, request, retry, revive, waive};
+pub(crate) use actions::{approve, cancel_by, request, retry, revive, waive};
 pub(crate) use create::{Inputs, NewRun, create, describe};
 pub(crate) use finish::{cancel, settle, supersede};
 pub(crate) use prepare::{pipeline_for, prepare};

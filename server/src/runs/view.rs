@@ -127,6 +127,7 @@ async fn cells(app: &App, run: &RunSummary) -> Result<Vec<RunCell>> {
     let rows = sqlx::query!(
         r#"select c.id, c.definition as "cell: Json<Cell>", c.status as "status: CellStatus", c.why,
                c.finding as "finding: Finding", c.attempt_id, c.reused_from,
+               c.gpus > 0 and (select declared from attempts where id = c.attempt_id) as declared_gpu,
                (select requirement from ready where cell_id = c.id and c.status = 'queued')
                    as "requirement: Json<Requirement>"
            from cells c where c.run_id = $1 and c.planned order by c.position"#,
@@ -168,6 +169,7 @@ async fn cells(app: &App, run: &RunSummary) -> Result<Vec<RunCell>> {
             attempts: attempts.remove(&row.id).unwrap_or_default(),
             result: row.attempt_id.map(AttemptId),
             reused_from: row.reused_from.map(RunId),
+            declared_gpu: row.declared_gpu == Some(true),
             failed_tests: Vec::new(),
             tests: None,
             diagnosis: None,

@@ -80,6 +80,7 @@ fn tiles(commit: &CommitHealth) -> Markup {
                 @let look = look(arch);
                 a.tile.(look.tone.class()) href=(link(arch)) title=(describe(arch)) {
                     b { (name(arch)) } span { (look.icon) (look.word) }
+                    @if arch.declared { small { "declared GPU" } }
                 }
             }
             @if commit.archs.is_empty() { a href=(links::run(commit.run)) { "No cell has been planned. Its run says why." } }
@@ -90,7 +91,8 @@ fn tiles(commit: &CommitHealth) -> Markup {
 fn describe(arch: &ArchHealth) -> String {
     let cells = ui::count(arch.cells as usize, "cell");
     let cells = if arch.failed > 0 { format!("{} of {cells} failed", arch.failed) } else { cells };
-    format!("{}: {} ({cells})", name(arch), look(arch).word)
+    let declared = if arch.declared { ", on a declared GPU" } else { "" };
+    format!("{}: {} ({cells}{declared})", name(arch), look(arch).word)
 }
 
 pub fn heat_map(cx: &Context, repo: &RepoName, map: &HeatMap) -> Page {
@@ -103,12 +105,20 @@ pub fn heat_map(cx: &Context, repo: &RepoName, map: &HeatMap) -> Page {
         (ui::heading(&map.branch, "Each commit with a run, by architecture. Newest first.", controls))
         @if let Some(latest) = map.commits.first() {
             (ui::card("latest", "Latest commit", ui::commit(&latest.commit), html! { div.pad { (tiles(latest)) } }))
-            (ui::card("history", "History", ui::legend(HEALTHS.map(Look::from)), table(cx, &map.commits)))
+            (ui::card("history", "History", legend(map), table(cx, &map.commits)))
         } @else {
             section.card { (runs::none_yet(Some(repo), &map.branch)) }
         }
     };
     Page::new(&map.branch, body).in_repo(repo, RepoTab::Branches).live(map.commits.iter().any(is_active))
+}
+
+fn legend(map: &HeatMap) -> Markup {
+    let declared = map.commits.iter().flat_map(|commit| &commit.archs).any(|arch| arch.declared);
+    html! {
+        (ui::legend(HEALTHS.map(Look::from)))
+        @if declared { span.legend { "* Declared GPU" } }
+    }
 }
 
 fn table(cx: &Context, commits: &[CommitHealth]) -> Markup {
@@ -136,11 +146,11 @@ fn table(cx: &Context, commits: &[CommitHealth]) -> Markup {
                                 }
                             }
                             @for column in &columns {
-                                td {
-                                    @match commit.archs.iter().find(|it| (it.vendor, &it.arch) == (column.vendor, &column.arch)) {
-                                        Some(arch) => (ui::square(look(arch), &link(arch), &describe(arch))),
-                                        None => span.square.absent role="img" aria-label="Not run" title="Not run" {},
-                                    }
+                                @let same = |it: &&ArchHealth| (it.vendor, &it.arch) == (column.vendor, &column.arch);
+                                @if let Some(arch) = commit.archs.iter().find(same) {
+                                    td.declared[arch.declared] { (ui::square(look(arch), &link(arch), &describe(arch))) }
+                                } @else {
+                                    td { span.square.absent role="img" aria-label="Not run" title="Not run" {} }
                                 }
                             }
                         }

@@ -51,9 +51,9 @@ impl Browser {
             flags.push("--no-sandbox");
         }
         let session = format!("http://127.0.0.1:{port}/session");
-        let mut browser = Self { http: weft.http(), session, site: weft.url.clone(), _driver: driver, _profile: profile };
-        let wanted =
-            json!({"goog:chromeOptions": {"binary": chromium, "args": flags}, "goog:loggingPrefs": {"browser": "SEVERE"}});
+        let mut browser =
+            Self { http: weft.http(), session, site: weft.url.clone(), _driver: driver, _profile: profile };
+        let wanted = json!({"goog:chromeOptions": {"binary": chromium, "args": flags}, "goog:loggingPrefs": {"browser": "SEVERE"}});
         let created = browser.post("", json!({"capabilities": {"alwaysMatch": wanted}})).await;
         browser.session += &format!("/{}", created["sessionId"].as_str().unwrap());
         Some(browser)
@@ -87,7 +87,8 @@ impl Browser {
 
     pub(crate) async fn until(&self, condition: &str) {
         let script = json!({"script": format!("return Boolean({condition})"), "args": []});
-        until(condition, async || self.send(Method::POST, "/execute/sync", script.clone()).await == Ok(json!(true))).await;
+        until(condition, async || self.send(Method::POST, "/execute/sync", script.clone()).await == Ok(json!(true)))
+            .await;
     }
 
     /// Waits until the first match of `css` shows `text`.
@@ -110,7 +111,8 @@ impl Browser {
     /// Tries until it works, since a live page may replace an element between finding and using it.
     async fn act(&self, css: &str, action: &str, body: Value) {
         until(&format!("{action} on {css}"), async || {
-            let found = self.send(Method::POST, "/element", json!({"using": "css selector", "value": css})).await.ok()?;
+            let found =
+                self.send(Method::POST, "/element", json!({"using": "css selector", "value": css})).await.ok()?;
             self.send(Method::POST, &format!("/element/{}/{action}", found[ELEMENT].as_str()?), body.clone()).await.ok()
         })
         .await;

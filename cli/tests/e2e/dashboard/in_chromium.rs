@@ -115,7 +115,8 @@ async fn on_a_phone_every_page_fits_and_a_refused_waiver_loses_nothing() {
     browser.click("#theme").await;
     let theme = browser.eval("document.documentElement.dataset.theme").await;
     let in_repo = ["", "/branches/main", "/tests", "/tests/history?name=ops.gemm", "/flaky", "/workarounds"];
-    let others = ["/", "/runs", "/fleet", "/nowhere", &format!("/runs/{run}/cells/{AMD_TEST}"), &format!("/runs/{run}")];
+    let others =
+        ["/", "/runs", "/fleet", "/nowhere", &format!("/runs/{run}/cells/{AMD_TEST}"), &format!("/runs/{run}")];
     for path in in_repo.map(|path| format!("/repos/{REPO}{path}")).into_iter().chain(others.map(str::to_owned)) {
         browser.open(&path).await;
         let fits = browser.eval("document.documentElement.scrollWidth <= document.documentElement.clientWidth").await;

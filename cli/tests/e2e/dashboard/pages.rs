@@ -38,7 +38,8 @@ async fn a_failure_and_its_retry_show_on_every_page_that_they_bear_on() {
     expect(&weft, "/", &health).await;
     expect(&weft, &format!("{repo}/branches/main"), &health).await;
     expect(&weft, &format!("/runs?repo={REPO}&status=failed&branch=&pr="), &[&failed.head.summary]).await;
-    let grid = ["NVIDIA sm_75 Turing Tested CUDA 12.8 Built", "sm_90 Hopper Built, not run", "AMD gfx90a CDNA2 Failing"];
+    let grid =
+        ["NVIDIA sm_75 Turing Tested CUDA 12.8 Built", "sm_90 Hopper Built, not run", "AMD gfx90a CDNA2 Failing"];
     expect(&weft, &run, &grid).await;
     expect(&weft, &run, &["declared GPU", "ops.gemm", &failed.notes.skipped[0].why]).await;
     let filtered = expect(&weft, &format!("{run}?cells=amd+job%3Dbuild"), &["gfx90a CDNA2 Failing"]).await;
@@ -55,7 +56,8 @@ async fn a_failure_and_its_retry_show_on_every_page_that_they_bear_on() {
     weft.client.retry(failed.head.id, &Retry::default()).await.unwrap();
     weft.finished(failed.head.id).await;
     expect(&weft, &format!("{repo}/flaky"), &["ops.gemm gfx90a CDNA2 1"]).await;
-    expect(&weft, &format!("{repo}/tests/history?name=ops.gemm"), &["Turing Passed 0 of 1", "CDNA2 Passed 1 of 2"]).await;
+    expect(&weft, &format!("{repo}/tests/history?name=ops.gemm"), &["Turing Passed 0 of 1", "CDNA2 Passed 1 of 2"])
+        .await;
     let first = cell(&failed, AMD_TEST).result.unwrap();
     expect(&weft, &format!("{run}/cells/{AMD_TEST}?attempt={first}"), &["an earlier attempt", "off by 0.5"]).await;
     words(&weft, &format!("{run}/cells/build/gfx90a/rocm-6.4?attempt={first}"), StatusCode::NOT_FOUND).await;

@@ -51,12 +51,8 @@ pub(crate) fn labels(cell: &RunCell) -> Markup {
         @if let Some(finding) = cell.finding { (ui::badge(finding)) }
         @if let Some(guard) = &cell.cell.guard { span.tag { "guard: " (guard) } }
         @if !cell.cell.required { span.tag { "optional" } }
-        @if on_declared_gpu(cell) { (ui::declared("declared GPU")) }
+        @if cell.declared_gpu { (ui::declared("declared GPU")) }
     }
-}
-
-pub(super) fn on_declared_gpu(cell: &RunCell) -> bool {
-    cell.cell.spec.gpus > 0 && cell.attempts.last().is_some_and(|attempt| attempt.declared)
 }
 
 /// The first error, the comparison with the base, the pattern and the commit to blame, as far as each is known.

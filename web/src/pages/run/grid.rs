@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use weft_pipelines::{CellId, Skipped, Vendor, Version};
 use weft_protocol::{CellStatus, Health, Run, RunCell, RunId};
 
-use super::{Shown, failures, skip_look};
+use super::{Shown, skip_look};
 use crate::ui::{self, Look};
 use crate::{Context, links};
 
@@ -182,7 +182,7 @@ fn notes(cx: &Context, cell: &RunCell) -> Vec<String> {
         cell.finding.map(|finding| Look::from(finding).word.to_lowercase()),
         (!cell.cell.required).then(|| "optional".to_owned()),
         cell.cell.guard.as_ref().map(|_| "guard".to_owned()),
-        failures::on_declared_gpu(cell).then(|| "declared GPU".to_owned()),
+        cell.declared_gpu.then(|| "declared GPU".to_owned()),
         match cell.reused_from {
             Some(_) => Some("reused".to_owned()),
             None => ran.map(|attempt| ui::elapsed(cx, attempt.started_at, attempt.finished_at)),

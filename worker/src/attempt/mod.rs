@@ -58,10 +58,11 @@ pub(crate) async fn run(host: &Host, client: &Client, assignment: &Assignment, j
         }
     };
     let span = tracing::info_span!("attempt", run = assignment.run.0, cell = %job.cell.id, attempt = key.id.0);
+    let execution = Execution { host, job, origin: &link, stop: &cancel };
     let attempt = async {
         tokio::select! {
             () = lease => {}
-            () = work(&Execution { host, job, origin: &link, stop: &cancel }, give_up) => {}
+            () = work(&execution, give_up) => {}
         }
     };
     attempt.instrument(span).await;

@@ -23,6 +23,10 @@ mod approve;
 mod artifacts;
 mod audit;
 mod cancel;
+mod catalog;
+mod check;
+mod plan;
+mod schema;
 mod completions;
 mod demo;
 mod doctor;
@@ -45,6 +49,10 @@ mod worker;
 // In the order that the help lists them.
 commands! {
     Demo => demo,
+    Check => check,
+    Plan => plan,
+    Catalog => catalog,
+    Schema => schema,
     Server => server,
     Worker => worker,
     Doctor => doctor,

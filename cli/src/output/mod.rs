@@ -2,6 +2,7 @@
 
 mod findings;
 pub(crate) mod grid;
+pub(crate) mod plan;
 pub(crate) mod run;
 pub(crate) mod style;
 mod table;

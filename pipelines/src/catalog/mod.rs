@@ -8,6 +8,7 @@ mod tests;
 pub(crate) use arch::Arch;
 pub use data::{Architecture, Capability, FormerName, Official, Suffix, Toolkit};
 
+use crate::text::some_of;
 use crate::{Vendor, Version};
 
 /// Every known architecture, by vendor.
@@ -23,6 +24,17 @@ pub fn toolkits(vendor: Vendor) -> &'static [Toolkit] {
 /// What `has=` can ask of the vendor's architectures.
 pub fn capabilities(vendor: Vendor) -> &'static [Capability] {
     &data::of(vendor).capabilities
+}
+
+/// The architectures that have a capability, in words.
+pub fn architectures_with(vendor: Vendor, capability: &Capability) -> String {
+    if let Some(sm) = capability.sm {
+        return format!("sm_{sm} or higher");
+    }
+    some_of(data::of(vendor).architectures.iter().filter_map(|entry| {
+        let names = ["", "f", "a"].into_iter().filter_map(|suffix| Arch::parse(&format!("{}{suffix}", entry.name)));
+        names.filter(Arch::is_known).find(|arch| arch.offers(None, capability)).map(|arch| arch.name)
+    }))
 }
 
 /// Reads any spelling of an architecture, such as `8.0+PTX` or `GFX90A`. A well-formed name need not be known.

@@ -5,6 +5,7 @@ mod matrix;
 mod order;
 mod reader;
 mod rules;
+mod schema;
 mod settings;
 mod strings;
 mod targets;

@@ -2,8 +2,7 @@
 
 use super::term::{Operator, Term, Test, Value};
 use super::{Axis, Selector, Subject, Target};
-use crate::catalog::{self, Arch, Capability};
-use crate::text::some_of;
+use crate::catalog;
 
 impl Selector {
     /// What the cell lacks, if it fails the requirement. Terms about other vendors leave it alone.
@@ -64,7 +63,8 @@ fn minimum(test: &Test, operator: Operator, value: &Value, target: &Target<'_>) 
             Some(format!("CUDA {first}{}", if operator == Operator::Equal { "" } else { " or newer" }))
         }
         (Test::Has(_, capability), _) => {
-            let archs = (!target.arch.offers(target.like, capability)).then(|| architectures_with(capability, target));
+            let archs = (!target.arch.offers(target.like, capability))
+                .then(|| catalog::architectures_with(target.arch.vendor, capability));
             let needed = target.arch.ptx_for(capability);
             let toolkit = needed.and_then(|needed| catalog::first_cuda_with(|ptx| ptx >= needed));
             let parts = archs.into_iter().chain(toolkit.map(|toolkit| format!("CUDA {toolkit} or newer")));
@@ -72,15 +72,4 @@ fn minimum(test: &Test, operator: Operator, value: &Value, target: &Target<'_>) 
         }
         _ => None,
     }
-}
-
-fn architectures_with(capability: &Capability, target: &Target<'_>) -> String {
-    if let Some(sm) = capability.sm {
-        return format!("sm_{sm} or higher");
-    }
-    let entries = catalog::architectures().filter(|entry| entry.vendor == target.arch.vendor);
-    some_of(entries.filter_map(|entry| {
-        let names = ["", "a"].into_iter().filter_map(|suffix| Arch::parse(&format!("{}{suffix}", entry.name)));
-        names.filter(Arch::is_known).find(|arch| arch.offers(None, capability)).map(|arch| arch.name)
-    }))
 }

@@ -1,0 +1,68 @@
+//! `weft plan`.
+
+use serde_json::json;
+use weft_pipelines::text::nearest;
+use weft_pipelines::{CellId, Plan, Selector};
+
+use crate::exit::{Exit, Failure};
+use crate::export::System;
+use crate::local::{LocalPlan, Source};
+use crate::output::plan::{Explanation, Report, explain_skipped, warning};
+use crate::output::{self, Format};
+
+/// Show which cells a change would run, and why
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  weft plan
+  weft plan --base main --head my-branch --label weft:amd
+  weft plan --explain test/sm_90/cuda-12.8
+  weft plan --format github --only job=build")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    source: Source,
+    /// Say why one cell runs or does not, and what it would run
+    #[arg(long, value_name = "CELL")]
+    explain: Option<String>,
+    /// Print the cells for another CI system
+    #[arg(long = "format", value_name = "SYSTEM", conflicts_with_all = ["explain", "json"])]
+    system: Option<System>,
+    /// With --format, print only the planned cells that match
+    #[arg(long, value_name = "SELECTOR", requires = "system")]
+    only: Option<Selector>,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
+    let LocalPlan { plan, context, .. } = args.source.plan()?;
+    if let Some(system) = args.system {
+        let cells = plan.cells.iter().filter(|cell| args.only.as_ref().is_none_or(|only| only.matches(cell)));
+        output::bytes((system.export(&plan, &cells.collect::<Vec<_>>())? + "\n").as_bytes())?;
+        plan.warnings.iter().for_each(|text| output::note(warning(text)));
+    } else if let Some(id) = &args.explain {
+        explain(&plan, id.trim(), args.format)?;
+    } else {
+        args.format.show(&plan, |plan| Report(plan, &context))?;
+    }
+    Ok(Exit::Yes)
+}
+
+/// An id that leaves out the shard stands for the first.
+fn explain(plan: &Plan, wanted: &str, format: Format) -> Result<(), Failure> {
+    let is_wanted = |id: &CellId| id.as_str() == wanted || id.without_shard().as_str() == wanted;
+    if let Some(cell) = plan.cells.iter().find(|cell| is_wanted(&cell.id)) {
+        return Ok(format.show(&json!({"cell": cell, "skipped": null}), |_| Explanation(cell, plan))?);
+    }
+    if let Some(cell) = plan.skipped.iter().find(|cell| is_wanted(&cell.id)) {
+        return Ok(format.show(&json!({"cell": null, "skipped": cell}), |_| explain_skipped(cell))?);
+    }
+    let ids =
+        || plan.cells.iter().map(|cell| &cell.id).chain(plan.skipped.iter().map(|cell| &cell.id)).map(CellId::as_str);
+    let help = match ids().find(|id| id.starts_with(wanted)).or_else(|| nearest(wanted, ids())) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => "`weft plan` lists those that there are".to_owned(),
+    };
+    Err(Failure::usage(format_args!(
+        "there is no cell `{wanted}`: the pipeline does not list it, or the job's `only`, `except` or `matrix` leaves it out; {help}"
+    )))
+}

@@ -131,7 +131,7 @@ impl Arch {
         if let Some(first) = first.filter(|first| first.cmp_written(toolkit).is_gt()) {
             return Some(format!("{name} needs {title} {first} or newer"));
         }
-        let last = self.entry?.last.as_ref().filter(|last| toolkit.cmp_written(last).is_gt())?;
+        let last = self.entry?.last.as_ref().filter(|last| self.is_after(toolkit, last))?;
         Some(format!("{name} needs {title} {last} or older"))
     }
 
@@ -139,11 +139,16 @@ impl Arch {
     pub(crate) fn name_in(&self, toolkit: Option<&Version>) -> String {
         match (self.entry.and_then(|entry| entry.formerly.as_ref()), toolkit) {
             (Some(former), Some(toolkit)) => {
-                let stem = if toolkit.cmp_written(&former.last).is_le() { &former.name } else { self.chip() };
+                let stem = if self.is_after(toolkit, &former.last) { self.chip() } else { &former.name };
                 format!("{stem}{}", self.suffix())
             }
             _ => self.name.clone(),
         }
+    }
+
+    /// A release that the catalog lacks counts as the one before it: 12.10 would not drop what 13.0 did.
+    fn is_after(&self, toolkit: &Version, last: &Version) -> bool {
+        super::release(self.vendor, toolkit).is_some_and(|known| known.version > *last)
     }
 
     /// Whether some toolkit gives this architecture the capability, which must be its vendor's.

@@ -1,0 +1,12 @@
+//! The format and the planner, through the crate's public interface.
+
+mod base_guards;
+mod cells;
+mod diagnostics;
+mod examples;
+mod guards;
+mod properties;
+mod reading;
+mod ruling_out;
+mod selection;
+mod support;

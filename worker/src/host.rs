@@ -184,7 +184,7 @@ impl Host {
 
     /// Probes the GPUs and watches the disk, for as long as it is polled.
     pub(crate) async fn watch_over(&self) -> std::convert::Infallible {
-        async fn every(period: Duration, duty: impl AsyncFn()) {
+        async fn every<F: Future<Output = ()>>(period: Duration, duty: impl Fn() -> F) {
             loop {
                 tokio::time::sleep(period).await;
                 duty().await;
@@ -192,10 +192,10 @@ impl Host {
         }
         self.prune().await;
         tokio::join!(
-            every(self.config.probe_every, async || self.probe(&self.inventory.devices).await),
-            every(Duration::from_secs(2), async || self.check_disk().await),
-            every(Duration::from_secs(60), async || self.slots.close_idle()),
-            every(files::PRUNE_EVERY, async || self.prune().await),
+            every(self.config.probe_every, || self.probe(&self.inventory.devices)),
+            every(Duration::from_secs(2), || self.check_disk()),
+            every(Duration::from_secs(60), || async { self.slots.close_idle() }),
+            every(files::PRUNE_EVERY, || self.prune()),
         );
         std::future::pending().await
     }

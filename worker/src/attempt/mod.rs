@@ -77,7 +77,7 @@ async fn work(execution: &Execution<'_, Link<'_>>, give_up: impl Future<Output =
     });
     let (mut slot, (log, reader)) = match opened {
         Ok(opened) => opened,
-        Err(error) => return drop(unless(give_up, link.finish(&Fault::from(error).outcome())).await),
+        Err(error) => return unless(give_up, link.finish(&Fault::from(error).outcome())).await.unwrap_or(()),
     };
     let mut give_up = pin!(maybe_done(give_up));
     let mut sending = pin!(maybe_done(link.send_log(reader)));

@@ -38,7 +38,7 @@ pub(super) async fn read(uuid: &str) -> Reading {
 }
 
 async fn query(choices: [&'static str; 2], more: &[&str]) -> Option<(Answer, &'static str)> {
-    let ask = async |fields: &'static str| {
+    let ask = |fields: &'static str| async move {
         let query = format!("--query-gpu={fields}");
         Some((tool::ask(PROGRAM, &[&[query.as_str(), "--format=csv,noheader,nounits"], more].concat()).await?, fields))
     };

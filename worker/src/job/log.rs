@@ -103,8 +103,8 @@ impl Log {
         let start = self.progress.borrow().length.saturating_sub(LAST_WORDS as u64);
         let text = read_at(&self.path, start, LAST_WORDS).unwrap_or_default();
         let text = String::from_utf8_lossy(&text);
-        let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.contains(" --help'"));
-        lines.last().unwrap_or("it gave no reason").to_owned()
+        let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.contains(" --help'"));
+        lines.next_back().unwrap_or("it gave no reason").to_owned()
     }
 
     /// Gives the file, which exists unless the job printed nothing.

@@ -80,8 +80,6 @@ async fn claim(presence: &Presence, Offer { machine, free_gpus }: Offer, key: St
         let asked = tokio::time::Instant::now();
         match presence.client.claim(&claim).await {
             Ok(Some(assignment)) => return assignment,
-            // The attempt that this key had yielded has ended unseen.
-            Err(error) if error.is_gone() => claim.key = new_key(),
             // A heartbeat finds out whether the refusal is for good.
             Err(error) if !error.is_transient() => presence.doubt.notify_one(),
             Ok(None) | Err(_) => {}

@@ -47,3 +47,15 @@ pub async fn run(config: Config, stop: Stop) -> anyhow::Result<()> {
         never = host.watch_over() => match never {},
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_worker_in_a_task_says_what_is_wrong_with_its_address() {
+        let config = Config::new("weft.example.com", "token".into(), "box", "unused");
+        let error = tokio::spawn(run(config, Stop::default())).await.unwrap().unwrap_err();
+        assert!(error.to_string().contains("write it like https://"), "{error}");
+    }
+}

@@ -73,7 +73,8 @@ impl Presence {
             warned = true;
             backoff.wait(self.pulse()).await;
         };
-        self.decline(&left, Fault::Runner("its worker was restarted".to_owned())).await;
+        let lost = Fault::Runner("its worker was restarted".to_owned()).outcome();
+        futures::future::join_all(left.iter().map(|key| attempt::decline(&self.client, key, &lost))).await;
         let machine = self.machine();
         let how = if machine.declared { "declared" } else { "detected" };
         let gpus = machine.gpus.iter().map(|gpu| gpu.arch.as_str()).collect::<Vec<_>>().join(",");
@@ -109,10 +110,8 @@ impl Presence {
     }
 
     pub(super) async fn leave(&self) {
-        // A claim that the stop cut off may have been granted.
-        if let Ok(Ok(left)) = tokio::time::timeout(FAREWELL, self.beat(Phase::Stopped)).await {
-            self.decline(&left, Fault::Stopped).await;
-        }
+        // The server then also takes back a cell that it granted to a claim which the stop cut off.
+        tokio::time::timeout(FAREWELL, self.beat(Phase::Stopped)).await.ok();
     }
 
     /// Gives the attempts that the server takes to be running here.
@@ -125,11 +124,6 @@ impl Presence {
             self.host.condition.send_modify(|condition| condition.health.resume());
         }
         Ok(live)
-    }
-
-    async fn decline(&self, attempts: &[AttemptKey], why: Fault) {
-        let outcome = why.outcome();
-        futures::future::join_all(attempts.iter().map(|key| attempt::decline(&self.client, key, &outcome))).await;
     }
 
     fn refused(&self, error: ClientError) -> anyhow::Error {

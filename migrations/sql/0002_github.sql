@@ -48,5 +48,6 @@ create table github_users (
     id bigint primary key, -- GitHub's
     sealed_token bytea not null,
     roles jsonb not null, -- by GitHub's id of each repository
-    checked_at timestamptz not null
+    checked_at timestamptz not null,
+    tried_at timestamptz not null
 );

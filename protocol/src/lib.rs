@@ -3,6 +3,7 @@
 mod admin;
 mod client;
 mod fleet;
+mod github;
 mod ids;
 mod overview;
 mod results;
@@ -13,6 +14,7 @@ pub mod worker;
 pub use admin::*;
 pub use client::{Client, ClientError, ErrorBody};
 pub use fleet::*;
+pub use github::*;
 pub use ids::*;
 pub use overview::*;
 pub use results::*;

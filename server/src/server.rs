@@ -67,6 +67,7 @@ impl Server {
         let app = assemble(config, address, database::options(&url)?).await?;
         let made_admin_token = auth::tokens::ensure_admin(&app).await?;
         repos::resume_upkeep(&app).await?;
+        github::resume(&app).await?;
 
         let (mut finishing, mut background) = (JoinSet::new(), JoinSet::new());
         finishing.spawn(serve(app.clone(), listener));

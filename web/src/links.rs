@@ -44,7 +44,7 @@ pub(crate) fn repo_runs(repo: &RepoName) -> String {
     runs(&RunFilter { repo: Some(repo.clone()), ..RunFilter::default() })
 }
 
-pub(crate) fn run_cells(id: RunId, selector: &str) -> String {
+pub fn run_cells(id: RunId, selector: &str) -> String {
     with_query(&run(id), [("cells", selector)])
 }
 

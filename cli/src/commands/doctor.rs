@@ -1,21 +1,28 @@
 //! `weft doctor`.
 
-use weft_protocol::Gpu;
+use weft_protocol::{GitHubHealth, Gpu, Severity};
 use weft_worker::{Checkup, InstalledToolkit, Problem};
 
+use crate::connection::Connection;
 use crate::exit::{Exit, Failure};
 use crate::machine::MachineFlags;
 use crate::output::style::{BAD, BOLD, DIM, GOOD, WARN, paint};
-use crate::output::{Format, Text};
+use crate::output::{Format, Table, Text};
 
 /// Show what this machine offers to jobs, what is wrong with it, and how to mend that
 #[derive(clap::Args)]
 #[command(after_help = "\
 It takes the flags of `weft worker`, and exits with 1 if something is broken.
 
-Example:
-  weft doctor --data-dir /var/lib/weft-worker")]
+Examples:
+  weft doctor --data-dir /var/lib/weft-worker
+  weft doctor --github")]
 pub(crate) struct Args {
+    /// Instead, have the server test its GitHub credentials, permissions and recent webhooks; for admins
+    #[arg(long)]
+    github: bool,
+    #[command(flatten)]
+    server: Connection,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -23,10 +30,27 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
+    if args.github {
+        let health = args.server.client()?.github_health().await?;
+        args.format.show(&health, github_report)?;
+        return Ok(if health.checks.iter().any(|it| it.severity == Severity::Problem) { Exit::No } else { Exit::Yes });
+    }
     let data_dir = args.machine.data_dir("worker")?;
     let checkup = weft_worker::doctor(args.machine.config()?, &data_dir).await?;
     args.format.show(&checkup, report)?;
     Ok(if checkup.problems.iter().any(|problem| problem.serious) { Exit::No } else { Exit::Yes })
+}
+
+fn github_report(health: &GitHubHealth) -> String {
+    let rows = health.checks.iter().map(|check| {
+        let style = match check.severity {
+            Severity::Good => GOOD,
+            Severity::Warning => WARN,
+            Severity::Problem => BAD,
+        };
+        [Text(&check.subject).to_string(), paint(style, check.severity), Text(&check.detail).to_string()]
+    });
+    format!("GitHub at {}\n{}", Text(&health.api_url), Table::of(["SUBJECT", "STATE", "FINDING"], rows, ""))
 }
 
 fn report(checkup: &Checkup) -> String {

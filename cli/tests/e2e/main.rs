@@ -4,4 +4,5 @@
 mod harness;
 
 mod dashboard;
+mod github;
 mod main_job;

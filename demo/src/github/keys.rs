@@ -37,7 +37,8 @@ pub(super) fn jwt_issuer(jwt: &str) -> Option<i64> {
     claims["iss"].as_i64().filter(|_| in_date)
 }
 
-pub(super) fn signature(secret: &str, body: &[u8]) -> String {
+/// The value of `X-Hub-Signature-256`.
+pub fn signature(secret: &str, body: &[u8]) -> String {
     format!("sha256={}", hex::encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), body)))
 }
 

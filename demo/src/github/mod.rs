@@ -25,6 +25,7 @@ use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use faults::{Faults, RateLimit};
+pub use keys::signature;
 pub use model::{AppCredentials, Check, Exchange, State};
 pub use pull::{NewPull, Pull};
 pub use repo::Repo;
@@ -117,17 +118,21 @@ impl GitHub {
         self.site.world().web.clone()
     }
 
-    /// Gives every repository a hook of its own, as token mode needs.
+    /// Points the App at a server's webhook route or, if there is no App, gives every repository a hook.
     pub fn send_webhooks_to(&self, url: &str) {
-        self.site.world().hook = Some(Hook { url: url.to_owned(), secret: WEBHOOK_SECRET.to_owned() });
+        let mut world = self.site.world();
+        let Some(app) = &mut world.app else {
+            world.hook = Some(Hook { url: url.to_owned(), secret: WEBHOOK_SECRET.to_owned() });
+            return;
+        };
+        let origin: Vec<_> = url.splitn(4, '/').take(3).collect();
+        app.callback_urls = vec![json!(format!("{}/login/github/callback", origin.join("/")))];
+        app.hook.url = url.to_owned();
     }
 
     /// Registers an App as a person would by hand, with the permissions that the manual lists.
-    pub fn register_app(&self, webhook_url: &str) -> AppCredentials {
-        let origin: Vec<_> = webhook_url.splitn(4, '/').take(3).collect();
+    pub fn register_app(&self) -> AppCredentials {
         let app = GitHubApp::from_manifest(&json!({
-            "hook_attributes": {"url": webhook_url},
-            "callback_urls": [format!("{}/login/github/callback", origin.join("/"))],
             "default_permissions": {
                 "metadata": "read", "checks": "write", "contents": "write", "pull_requests": "write", "issues": "read",
                 "merge_queues": "read",

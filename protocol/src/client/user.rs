@@ -22,6 +22,10 @@ impl Client {
         json(self.quick(Method::GET, &["identity"])).await
     }
 
+    pub async fn github_health(&self) -> Result<crate::GitHubHealth, ClientError> {
+        json(self.request(Method::GET, &["github", "health"])).await
+    }
+
     pub async fn repos(&self) -> Result<Vec<Repo>, ClientError> {
         json(self.quick(Method::GET, &["repos"])).await
     }

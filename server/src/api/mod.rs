@@ -35,6 +35,7 @@ pub(crate) fn routes() -> Router<App> {
         .merge(admin::routes())
         .merge(fleet::routes())
         .merge(crate::results::routes())
+        .merge(crate::github::api_routes())
         .merge(runs::routes())
         .merge(crate::source::routes())
         .merge(worker::routes())

@@ -14,7 +14,7 @@ use super::Visitor;
 use crate::app::App;
 
 /// It ends with the places that forms may be sent to.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+pub(crate) const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       base-uri 'none'; frame-ancestors 'none'; form-action 'self'";
 const MAX_ERROR: usize = 64 * 1024;
 

@@ -18,6 +18,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router, middleware};
 
+pub(crate) use frame::POLICY;
 pub(crate) use visitor::{Posted, Visitor};
 
 use crate::app::App;
@@ -48,6 +49,7 @@ pub(crate) fn routes(app: &App) -> Router<App> {
         .route("/repos/{owner}/{name}/flaky", get(repo::flaky_tests))
         .route("/repos/{owner}/{name}/workarounds", get(repo::workarounds))
         .route("/fleet", get(fleet::show))
+        .merge(crate::github::page_routes())
         .fallback(async || Error::NotFound("there is no page at this address".into()))
         .layer(DefaultBodyLimit::max(MAX_FORM))
         .layer(Extension(log::Indexes::default()))

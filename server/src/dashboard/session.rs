@@ -1,6 +1,5 @@
 //! Sessions. The browser holds a random secret in a cookie, and the database only its hash.
 
-use std::collections::HashMap;
 use std::time::Duration;
 
 use axum::http::HeaderName;
@@ -9,24 +8,24 @@ use axum::response::AppendHeaders;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use sqlx::types::Json;
-use weft_protocol::{RepoId, Role, TokenId};
+use weft_protocol::{Role, TokenId};
 
 use crate::app::App;
 use crate::auth::{Access, Actor};
 use crate::error::Result;
-use crate::keys;
+use crate::{github, keys};
 
 pub(crate) type SetCookie = AppendHeaders<[(HeaderName, String); 1]>;
 
 pub(crate) enum Owner {
     Token(TokenId),
-    Person { name: String, roles: HashMap<RepoId, Role> },
+    Person { name: String, github_id: i64 },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Person {
     name: String,
-    roles: HashMap<RepoId, Role>,
+    github_id: i64,
 }
 
 fn hash(secret: &str) -> Vec<u8> {
@@ -53,7 +52,7 @@ pub(crate) async fn start(app: &App, owner: Owner, lifetime: Duration) -> Result
     let (secret, now) = (keys::random_token()?, app.clock.now());
     let (token, person) = match owner {
         Owner::Token(token) => (Some(token.0), None),
-        Owner::Person { name, roles } => (None, Some(Json(Person { name, roles }))),
+        Owner::Person { name, github_id } => (None, Some(Json(Person { name, github_id }))),
     };
     sqlx::query!(
         "with expired as (delete from sessions where expires_at < $5) insert into sessions values ($1, $2, $3, $4)",
@@ -76,10 +75,12 @@ pub(super) async fn find(app: &App, secret: &str) -> Result<Option<Actor>> {
         hash(secret),
         app.clock.now()
     );
-    Ok(session.fetch_optional(&app.db).await?.and_then(|session| match session.person {
-        Some(Json(person)) => Some(Actor { name: person.name, access: Access::Repos(person.roles) }),
-        None => Some(Actor { name: session.name?, access: Access::Everywhere(session.role?) }),
-    }))
+    let Some(session) = session.fetch_optional(&app.db).await? else { return Ok(None) };
+    let (name, access) = match session.person {
+        Some(Json(person)) => (Some(person.name), github::roles(app, person.github_id).await?.map(Access::Repos)),
+        None => (session.name, session.role.map(Access::Everywhere)),
+    };
+    Ok(name.zip(access).map(|(name, access)| Actor { name, access }))
 }
 
 pub(super) async fn end(app: &App, secret: &str) -> Result<()> {

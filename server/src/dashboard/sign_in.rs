@@ -13,7 +13,7 @@ use super::{Posted, Visitor};
 use crate::app::App;
 use crate::auth::{Actor, tokens};
 use crate::error::{Error, Result};
-use crate::keys;
+use crate::{github, keys};
 
 const LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
@@ -28,8 +28,8 @@ pub(super) struct Credentials {
     next: Option<String>,
 }
 
-fn form(visitor: &Visitor, next: &str, problem: Option<&str>) -> Result<Response> {
-    visitor.show(pages::sign_in::page(&visitor.context, next, problem, false))
+async fn form(app: &App, visitor: &Visitor, next: &str, problem: Option<&str>) -> Result<Response> {
+    visitor.show(pages::sign_in::page(&visitor.context, next, problem, github::can_sign_in(app).await))
 }
 
 pub(super) async fn show(
@@ -44,7 +44,7 @@ pub(super) async fn show(
         cookie = Some(session::cookie(&app, &secret, LIFETIME));
         visitor.bind_forms(&app, secret);
     }
-    Ok((cookie, form(&visitor, session::safe_next(asked.next.as_deref()), None)?).into_response())
+    Ok((cookie, form(&app, &visitor, session::safe_next(asked.next.as_deref()), None).await?).into_response())
 }
 
 pub(super) async fn sign_in(
@@ -63,7 +63,7 @@ pub(super) async fn sign_in(
             Ok((session::start(&app, Owner::Token(token), LIFETIME).await?, Redirect::to(next)).into_response())
         }
         Err(refusal @ (Error::Unauthorized(_) | Error::Forbidden(_))) => {
-            Ok((refusal.status(), form(&visitor, next, Some(&refusal.into_message()))?).into_response())
+            Ok((refusal.status(), form(&app, &visitor, next, Some(&refusal.into_message())).await?).into_response())
         }
         Err(error) => Err(error),
     }

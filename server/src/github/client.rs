@@ -14,7 +14,9 @@ use serde_json::Value;
 use tokio::sync::{Mutex, Semaphore};
 use weft_protocol::RepoId;
 
+use super::credentials::GitHubApp;
 use super::error::GitHubError;
+use super::model::{Registration, User};
 use super::pace::{Budget, Limit, Urgency};
 use super::{SETUP_PATH, credentials};
 use crate::app::App;
@@ -105,6 +107,14 @@ impl<'a> Client<'a> {
         self.send(Method::GET, path, None).await?.json()
     }
 
+    /// The name that its comments appear under.
+    pub(super) async fn login(&self) -> Result<String> {
+        match GitHubApp::of(self.app).await?.filter(|_| self.is_app) {
+            Some(ours) => Ok(format!("{}[bot]", ours.client(self.app).get::<Registration>("/app").await?.slug)),
+            None => Ok(self.request(Method::GET, "/user", None).await?.json::<User>()?.login),
+        }
+    }
+
     /// Every item of a list. `path` should ask for `per_page=100`.
     pub(crate) async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         self.list_in(path, |page: Vec<T>| page).await
@@ -130,7 +140,7 @@ impl<'a> Client<'a> {
 
     /// Waits for its turn. After [`GitHubError::Unclear`], look before writing again.
     pub(crate) async fn write<T: DeserializeOwned>(&self, method: Method, path: &str, body: &Value) -> Result<T> {
-        self.book(Urgency::Answer).await?;
+        self.book(Urgency::Gate).await?;
         self.send(method, path, Some(body)).await?.json()
     }
 

@@ -11,7 +11,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
-use super::client::{Account, TIMEOUT};
+use super::client::{Account, Client, TIMEOUT};
 use super::config::{GitHubConfig, Hosts};
 use super::pace::Budget;
 use crate::app::App;
@@ -42,7 +42,6 @@ pub(super) struct AppKeys {
 
 pub(super) struct GitHubApp {
     pub keys: AppKeys,
-    /// Acts as the App itself.
     pub account: Arc<Account>,
     /// Kept, because each holds its token until that expires.
     installations: Mutex<HashMap<i64, Arc<Account>>>,
@@ -122,6 +121,11 @@ impl GitHubApp {
         let keys = app.keys.open(STORED_APP, &sealed).context("cannot read the GitHub App's credentials")?;
         let loaded = Self::new(&app.github.hosts, serde_json::from_slice(&keys)?)?;
         Ok(Some(app.github.app.get_or_init(|| async { loaded }).await))
+    }
+
+    /// Acts as the App itself, outside any repository.
+    pub(super) fn client<'a>(&self, app: &'a App) -> Client<'a> {
+        Client::new(app, Arc::clone(&self.account))
     }
 
     pub(super) fn installation(&self, id: i64) -> anyhow::Result<Arc<Account>> {

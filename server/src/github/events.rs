@@ -12,6 +12,8 @@ const QUEUE_BRANCHES: &str = "gh-readonly-queue/";
 pub(super) struct Event {
     pub repository: Option<Named>,
     pub sender: Option<User>,
+    /// It was sent to an App.
+    pub is_for_app: bool,
     pub hint: Hint,
 }
 
@@ -66,13 +68,14 @@ impl Event {
         struct Envelope {
             repository: Option<Named>,
             sender: Option<User>,
+            installation: Option<serde::de::IgnoredAny>,
         }
         let action = read::<Action>(json)?.action;
         let Some(hint) = hint(name, action.as_ref().and_then(|action| action.as_str()).unwrap_or(""), json)? else {
             return Ok(None);
         };
-        let Envelope { repository, sender } = read(json)?;
-        Ok(Some(Self { repository, sender, hint }))
+        let Envelope { repository, sender, installation } = read(json)?;
+        Ok(Some(Self { repository, sender, is_for_app: installation.is_some(), hint }))
     }
 
     pub(super) fn actor(&self) -> String {

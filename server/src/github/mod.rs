@@ -1,13 +1,23 @@
 //! All that touches GitHub: webhooks in, checks and comments out, and the App.
 
 mod client;
+mod commands;
+mod comments;
 mod config;
 mod credentials;
+mod deliveries;
+mod doctor;
 mod error;
 mod events;
+mod inbox;
+mod installations;
 mod jobs;
+pub(crate) mod markdown;
 mod model;
 mod pace;
+mod pages;
+mod people;
+mod permissions;
 mod pulls;
 mod report;
 mod repositories;
@@ -19,7 +29,10 @@ use sha2::{Digest, Sha256};
 
 pub use config::GitHubConfig;
 pub(crate) use credentials::{GitHub, git_token};
-pub(crate) use jobs::Job;
+pub(crate) use doctor::api_routes;
+pub(crate) use jobs::{Job, resume};
+pub(crate) use pages::{can_sign_in, page_routes};
+pub(crate) use people::roles;
 pub(crate) use pulls::{OldPulls, PullFacts, pull, reconcile};
 pub(crate) use report::report;
 pub(crate) use repositories::{RepositoryFacts, repository, vacate};

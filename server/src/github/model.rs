@@ -1,6 +1,7 @@
 //! The few fields of GitHub's objects that Weft reads. octocrab's own types refuse values that GitHub really sends.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use weft_protocol::{PullNumber, RepoName, Sha, Timestamp};
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -57,4 +58,13 @@ pub(super) struct Side {
     pub sha: Sha,
     /// Null once a fork is deleted.
     pub repo: Option<Id>,
+}
+
+/// The App, as GitHub describes it.
+#[derive(Deserialize)]
+pub(super) struct Registration {
+    pub slug: String,
+    pub html_url: String,
+    pub permissions: Map<String, Value>,
+    pub events: Vec<String>,
 }

@@ -93,7 +93,7 @@ impl Budget {
         }
     }
 
-    /// Books one write. A detail does not wait for its turn, which would keep a worker from a gate.
+    /// Books one write. Only a gate waits for its turn: the others would keep the outbox's workers from gates.
     pub(super) async fn book(self, app: &App, urgency: Urgency) -> Result<(), GitHubError> {
         loop {
             self.check(app).await?;
@@ -111,8 +111,8 @@ impl Budget {
             if booked.execute(&app.db).await?.rows_affected() == 1 {
                 return Ok(());
             }
-            if urgency == Urgency::Detail {
-                return Err(GitHubError::Wait(now + WRITE_EVERY * 2));
+            if urgency != Urgency::Gate {
+                return Err(GitHubError::Wait(now + WRITE_EVERY));
             }
             app.clock.sleep(WRITE_EVERY / 2).await;
         }

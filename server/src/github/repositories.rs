@@ -1,7 +1,5 @@
 //! Finds repositories on GitHub, and follows their renames and transfers.
 
-use std::sync::Arc;
-
 use anyhow::Context;
 use weft_protocol::RepoName;
 
@@ -45,7 +43,7 @@ impl RepositoryFacts {
 pub(crate) async fn repository(app: &App, name: &RepoName) -> anyhow::Result<Option<RepositoryFacts>> {
     let mut installation = None;
     if let Some(github_app) = GitHubApp::of(app).await? {
-        let client = Client::new(app, Arc::clone(&github_app.account));
+        let client = github_app.client(app);
         installation = optional(client.get::<Id>(&format!("/repos/{name}/installation")).await)?.map(|found| found.id);
     }
     let client = Client::for_installation(app, installation).await.with_context(|| format!("cannot add {name}"))?;

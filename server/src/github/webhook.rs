@@ -10,14 +10,10 @@ use http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::credentials;
-use super::events::{Event, Hint};
-use super::jobs::Job;
+use super::events::Event;
+use super::{credentials, inbox};
 use crate::app::App;
-use crate::database::Tx;
 use crate::error::{Error, Result};
-use crate::repos::{self, Repo};
-use crate::tasks::Task;
 use crate::text;
 
 /// GitHub sends nothing larger.
@@ -47,7 +43,7 @@ pub(super) async fn receive(
     };
     let event = Event::parse(name, &payload(&body)?)
         .map_err(|error| Error::BadRequest(format!("this is not a {name} event as GitHub sends it: {error}")))?;
-    Ok((StatusCode::ACCEPTED, Json(json!({"outcome": store(&app, &delivery, name, event).await?}))))
+    Ok((StatusCode::ACCEPTED, Json(json!({"outcome": inbox::store(&app, &delivery, name, event).await?}))))
 }
 
 fn verify(secrets: &[&str], signature: Option<&str>, body: &[u8]) -> Result<()> {
@@ -77,55 +73,6 @@ fn payload(body: &[u8]) -> Result<Cow<'_, [u8]>> {
     field
         .map(|(_, json)| json.into_owned().into_bytes().into())
         .ok_or_else(|| Error::BadRequest("the body must be a JSON object, or a form with one in `payload`".into()))
-}
-
-async fn store(app: &App, delivery: &str, name: &str, event: Option<Event>) -> Result<&'static str> {
-    let repo = match event.as_ref().and_then(|event| event.repository.as_ref()) {
-        Some(named) => repos::by_github_id(app, named.id).await?.filter(|repo| repo.active),
-        None => None,
-    };
-    let mut tx = app.begin().await?;
-    if !first_time(&mut tx, delivery, name).await? {
-        return Ok("ignored: it was delivered before");
-    }
-    let outcome = match (event, repo) {
-        (None, _) => "ignored: Weft has no use for this event",
-        (Some(event), Some(repo)) => {
-            enqueue(&mut tx, &repo, event).await?;
-            "accepted"
-        }
-        (Some(_), None) => "ignored: the repository has not been added to Weft",
-    };
-    tx.commit().await?;
-    Ok(outcome)
-}
-
-/// Records `id` among the things already taken, and says whether it is new there.
-async fn first_time(tx: &mut Tx, id: &str, event: &str) -> Result<bool> {
-    let insert = sqlx::query!("insert into deliveries values ($1, $2, $3) on conflict do nothing", id, event, tx.now);
-    Ok(insert.execute(&mut **tx).await?.rows_affected() == 1)
-}
-
-async fn enqueue(tx: &mut Tx, known: &Repo, event: Event) -> Result<()> {
-    let (repo, actor) = (known.id, event.actor());
-    if event.repository.and_then(|named| named.full_name).is_some_and(|name| name != known.name.as_str()) {
-        tx.enqueue(Task::Reconcile { repo });
-    }
-    match event.hint {
-        Hint::Pull(number) => tx.enqueue(Task::SyncPull { repo, number }),
-        Hint::Branch(branch) => tx.enqueue(Task::SyncBranch { repo, branch, actor }),
-        Hint::MergeGroup { head, branch, live } => {
-            // Whichever of a group's events comes first starts it, unless that one tells of its end.
-            let unseen = first_time(tx, &format!("group {repo} {head}"), "merge_group").await?;
-            if unseen || !live {
-                tx.enqueue(Task::MergeGroup { repo, head, branch, actor, live });
-            }
-        }
-        Hint::RepositoryChanged => tx.enqueue(Task::Reconcile { repo }),
-        Hint::RepositoryDeleted => tx.enqueue(Task::GitHub(Job::Remove { repo })),
-        Hint::Comment { .. } | Hint::Button { .. } | Hint::Installations => {}
-    }
-    Ok(())
 }
 
 #[cfg(test)]

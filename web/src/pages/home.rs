@@ -93,7 +93,10 @@ fn first_steps() -> Markup {
             (ui::notice(Tone::Plain, "There is no repository here that you can see yet."))
             ol.steps {
                 li { p { "In a clone, write a pipeline and commit it." } (ui::command("weft init")) }
-                li { p { "Add the repository." } (ui::command("weft repo add OWNER/NAME")) }
+                li {
+                    p { a href="/github/setup" { "Connect to GitHub" } ", or with a token add the repository yourself." }
+                    (ui::command("weft repo add OWNER/NAME"))
+                }
                 li { p { "On each GPU machine, start a worker." } (super::fleet::start_a_worker()) }
             }
         }

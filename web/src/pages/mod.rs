@@ -5,6 +5,7 @@ pub mod cell;
 pub mod error;
 pub mod flaky;
 pub mod fleet;
+pub mod github_setup;
 pub mod home;
 pub mod run;
 pub mod runs;

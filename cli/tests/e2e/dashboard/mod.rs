@@ -1,7 +1,7 @@
 //! The dashboard, in real Chromium and over plain HTTP.
 
 mod access;
-mod browser;
+pub(crate) mod browser;
 mod in_chromium;
 mod pages;
 

@@ -21,7 +21,7 @@ pub(crate) use process::Process;
 pub(crate) use runs::{cell, statuses};
 use tempfile::TempDir;
 pub(crate) use wait::{until, within};
-pub(crate) use weft::{ADMIN_TOKEN, REPO, Weft};
+pub(crate) use weft::{ADMIN_TOKEN, Access, Builder, REPO, Weft};
 
 /// Paths and their text.
 pub(crate) type Files<'a> = &'a [(&'a str, &'a str)];

@@ -42,6 +42,17 @@ pub(crate) struct Builder {
     changes: Vec<Change>,
     launch: Launch,
     cuttable: bool,
+    access: Access,
+    enterprise: bool,
+}
+
+/// How the server reaches GitHub.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Access {
+    Token,
+    App,
+    /// The story sets that up.
+    Nothing,
 }
 
 impl Builder {
@@ -78,8 +89,22 @@ impl Builder {
         Self { cuttable: true, ..self }
     }
 
+    pub(crate) fn access(self, access: Access) -> Self {
+        Self { access, ..self }
+    }
+
+    /// Makes GitHub an Enterprise Server.
+    pub(crate) fn enterprise(self) -> Self {
+        Self { enterprise: true, ..self }
+    }
+
     pub(crate) async fn start(self) -> Weft {
-        let weft = self.start_empty().await;
+        let (access, weft) = (self.access, self.start_empty().await);
+        if access == Access::App {
+            weft.repo.install().await.unwrap();
+            weft.settle().await;
+            return weft;
+        }
         let repo = AddRepo { name: REPO.parse().unwrap(), git_url: None, public: None, pipeline: None };
         weft.client.add_repo(&repo).await.unwrap();
         weft
@@ -94,7 +119,9 @@ impl Builder {
         std::fs::create_dir(&out).unwrap();
         std::fs::set_permissions(&out, std::fs::Permissions::from_mode(0o777)).unwrap();
         std::fs::create_dir(home.join("github")).unwrap();
-        let github = GitHub::start(&home.join("github")).await.unwrap();
+        let dir = home.join("github");
+        let github = if self.enterprise { GitHub::start_enterprise(&dir).await } else { GitHub::start(&dir).await };
+        let github = github.unwrap();
         let repo = github.create_repo(REPO, &borrowed(&with_out(&out, &borrowed(&self.files)))).await.unwrap();
         let database = Database::create(self.cuttable).await;
 
@@ -104,21 +131,53 @@ impl Builder {
         config.admin_token = Some(ADMIN_TOKEN.into());
         config.secret_key = Some("0123456789abcdef".repeat(4).into());
         config.github.api_url = Some(github.api_url());
-        config.github.token = Some(github::TOKEN.into());
-        config.github.webhook_secret = Some(github::WEBHOOK_SECRET.into());
+        let keys = &mut config.github;
+        match self.access {
+            Access::Token => {
+                (keys.token, keys.webhook_secret) = (Some(github::TOKEN.into()), Some(github::WEBHOOK_SECRET.into()))
+            }
+            Access::App => {
+                let app = github.register_app();
+                (keys.app_id, keys.app_key) = (Some(app.id), Some(app.key.into()));
+                (keys.client_id, keys.client_secret) = (Some(app.client_id), Some(app.client_secret.into()));
+                keys.webhook_secret = Some(app.webhook_secret.into());
+            }
+            Access::Nothing => {}
+        }
         self.changes.into_iter().for_each(|change| change(&mut config));
         let clock = config.clock.clone();
         let server = Server::start(config, self.launch).await;
         let url = server.url.clone();
-        github.send_webhooks_to(&format!("{url}/webhooks/github"));
+        if self.access != Access::Nothing {
+            github.send_webhooks_to(&format!("{url}/webhooks/github"));
+        }
         let client = Client::new(&url, ADMIN_TOKEN.into()).unwrap();
-        Weft { workers: Mutex::default(), server, url, client, clock, github, repo, database, out, home, _folder: folder }
+        Weft {
+            workers: Mutex::default(),
+            server,
+            url,
+            client,
+            clock,
+            github,
+            repo,
+            database,
+            out,
+            home,
+            _folder: folder,
+        }
     }
 }
 
 impl Weft {
     pub(crate) fn with(pipeline: &str) -> Builder {
-        let builder = Builder { files: Vec::new(), changes: Vec::new(), launch: Launch::InProcess, cuttable: false };
+        let builder = Builder {
+            files: Vec::new(),
+            changes: Vec::new(),
+            launch: Launch::InProcess,
+            cuttable: false,
+            access: Access::Token,
+            enterprise: false,
+        };
         builder.file(".weft.yml", pipeline)
     }
 
@@ -155,7 +214,8 @@ impl Weft {
 
     /// It sends no token, and follows no redirect.
     pub(crate) fn http(&self) -> reqwest::Client {
-        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
+        let client =
+            reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
         client.timeout(std::time::Duration::from_secs(120)).build().unwrap()
     }
 

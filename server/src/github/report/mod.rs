@@ -1,51 +1,65 @@
-//! Tells GitHub how runs stand.
+//! Tells GitHub how runs stand: the gate first, then a check for each architecture, and the comment.
+//!
+//! Each is sent only at its milestones. However many cells a run has and however long it takes, the gate costs at most
+//! eight writes, an architecture three, and the comment three.
 
-use http::Method;
-use serde_json::json;
-use weft_protocol::{RepoId, Sha};
+mod archs;
+mod checks;
+mod comment;
+mod gate;
+mod grid;
+mod render;
+
+use std::time::Duration;
+
+use weft_protocol::{PullNumber, RepoId, Sha};
+
+pub(super) use archs::{arch_of, send_archs};
+pub(super) use checks::{APPROVE_BUTTON, RETRY_BUTTON};
+pub(super) use comment::send_comment;
 
 use super::client::Client;
 use super::error::settle;
-use super::model::Id;
-use super::pace::Urgency;
+use super::jobs::{Job, on_github};
 use crate::app::App;
-use crate::runs::gate::{self, GateState};
 use crate::tasks::{Next, Task};
-use crate::{repos, text};
 
-/// Sends the gate of `commit`, if GitHub does not show it yet.
+/// The one name that branch protection requires.
+const GATE: &str = "weft";
+/// Lets the cells that end together be reported together.
+const GATHER: Duration = Duration::from_secs(1);
+
+/// Sends the gate of `commit` if GitHub does not show it yet, and has the details follow.
 pub(crate) async fn report(app: &App, repo: RepoId, commit: &Sha) -> anyhow::Result<Next> {
-    settle(send_gate(app, repo, commit).await)
+    settle(gate_then_details(app, repo, commit).await)
 }
 
-async fn send_gate(app: &App, repo: RepoId, commit: &Sha) -> anyhow::Result<Next> {
-    let Some(repo) = repos::active(app, repo).await?.filter(|repo| repo.github_id.is_some()) else {
-        return Ok(Next::Done);
-    };
-    let Some(gate) = gate::read(app, repo.id, commit).await? else { return Ok(Next::Done) };
-    let state = match gate.state {
-        GateState::Pending => "pending",
-        GateState::Passed => "success",
-        GateState::Failed => "failure",
-        GateState::Cancelled => "error",
-    };
-    let description: String = gate.description.chars().filter(|c| c.len_utf8() < 4).collect();
-    let status = json!({
-        "state": state, "context": "weft", "description": text::clip(&description, 140), "target_url": app.run_url(gate.run),
-    });
-    let client = Client::of(app, &repo).await?;
-    client.book(Urgency::Gate).await?;
-    client.send(Method::POST, &format!("/statuses/{commit}"), Some(&status)).await?.json::<Id>()?;
-    Ok(Next::Done)
+async fn gate_then_details(app: &App, repo: RepoId, commit: &Sha) -> anyhow::Result<Next> {
+    let Some(known) = on_github(app, repo).await? else { return Ok(Next::Done) };
+    let Some(sent) = gate::send(&Client::of(app, &known).await?, repo, commit).await? else { return Ok(Next::Done) };
+
+    let mut tx = app.begin().await?;
+    let due = if sent.is_running { tx.now + GATHER } else { tx.now };
+    tx.enqueue_at(Task::GitHub(Job::Archs { repo, commit: commit.clone() }), due);
+    let pulls = sqlx::query_scalar!(
+        "select distinct pr from runs where repo_id = $1 and commit = $2 and event = 'pull_request' and not superseded",
+        repo.0,
+        commit.as_str()
+    );
+    for number in pulls.fetch_all(&mut *tx).await?.into_iter().flatten().map(PullNumber) {
+        tx.enqueue_at(Task::GitHub(Job::Comment { repo, number }), due);
+    }
+    tx.commit().await?;
+    Ok(sent.next)
 }
 
 /// Tries again what GitHub refused to show on open pull requests: a permission may have been granted since.
 pub(super) async fn resend(app: &App, repo: RepoId) -> anyhow::Result<()> {
     let mut tx = app.begin().await?;
     let commits = sqlx::query_scalar!(
-        r#"select distinct c.commit as "commit: Sha"
-           from pulls p join github_checks c on (c.repo_id, c.commit) = (p.repo_id, p.head)
-           where p.repo_id = $1 and p.open and c.unsure"#,
+        r#"select distinct head as "head: Sha" from pulls p
+           where repo_id = $1 and open
+               and exists (select from github_checks c where c.repo_id = $1 and c.commit = p.head and c.unsure)"#,
         repo.0
     );
     for commit in commits.fetch_all(&mut *tx).await? {

@@ -1,0 +1,27 @@
+//! How a server's connection to GitHub is doing.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::states::words;
+
+words! {
+    Severity { Good, Warning, Problem }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct GitHubHealth {
+    pub api_url: String,
+    /// The page that installs the App, if there is one and GitHub answers.
+    pub install_url: Option<String>,
+    pub checks: Vec<HealthCheck>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct HealthCheck {
+    /// `credentials`, `permissions`, `events`, `installations`, `webhooks`, or a repository's name.
+    pub subject: String,
+    pub severity: Severity,
+    /// What was found, and what to do about it.
+    pub detail: String,
+}

@@ -1,0 +1,165 @@
+//! What people ask for on GitHub: `/weft` commands, and the buttons on checks.
+
+mod buttons;
+mod parse;
+mod target;
+
+use http::Method;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use weft_protocol::{PullNumber, RepoId, Sha, Timestamp};
+
+pub(crate) use buttons::Press;
+pub(super) use parse::lines;
+
+use self::parse::{Command, USAGE};
+use super::client::Client;
+use super::comments::Topic;
+use super::digest;
+use super::error::{GitHubError, optional};
+use super::jobs::{Job, on_github};
+use super::markdown::{Document, prose};
+use super::model::{Id, User};
+use super::pace::Urgency;
+use crate::app::App;
+use crate::error::{Error, Result};
+use crate::repos::Repo;
+use crate::tasks::{Next, Task};
+
+/// A comment with commands in it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Order {
+    pub repo: RepoId,
+    pub number: PullNumber,
+    pub comment: i64,
+    pub user: User,
+    pub lines: Vec<String>,
+    /// By GitHub's clock.
+    pub written_at: Timestamp,
+    /// The pull request's head when the comment arrived, as far as Weft knew.
+    pub head: Option<Sha>,
+}
+
+/// Sent by a task of its own, so that a failure to answer does not carry the commands out again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Answer {
+    pub repo: RepoId,
+    pub number: PullNumber,
+    pub comment: i64,
+    pub topic: String,
+    reaction: String,
+    reply: Option<String>,
+}
+
+/// Whether GitHub gives `user` write access. What a payload says of them is no such thing.
+async fn may_write(client: &Client<'_>, user: &User) -> Result<bool, GitHubError> {
+    #[derive(Deserialize)]
+    struct Access {
+        permission: String,
+        user: Option<Id>,
+    }
+    let login = user.login.split('-').map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC).to_string());
+    let path = format!("/collaborators/{}/permission", Vec::from_iter(login).join("-"));
+    let access = optional(client.get::<Access>(&path).await)?;
+    // A login can pass to somebody else.
+    let access = access.filter(|access| access.user.is_none_or(|holder| holder.id == user.id));
+    Ok(access.is_some_and(|access| matches!(access.permission.as_str(), "write" | "admin")))
+}
+
+fn help() -> String {
+    let rows = USAGE.map(|(name, arguments, purpose)| format!("| `/weft {name}{arguments}` | {purpose} |"));
+    format!(
+        "| Command | What it does |\n| --- | --- |\n{}\n\n\
+         A selector names cells: `sm_90`, `amd`, `job=test sm>=80`, or a cell's id. Commands need write access.",
+        rows.join("\n")
+    )
+}
+
+impl Order {
+    pub(super) async fn carry_out(self, app: &App) -> anyhow::Result<Next> {
+        let Some(repo) = on_github(app, self.repo).await? else { return Ok(Next::Done) };
+        let client = Client::of(app, &repo).await?;
+        let commands = parse::commands(&self.lines);
+        let mut topic = format!("answer-{}", self.comment);
+        let (reaction, reply) = if !may_write(&client, &self.user).await? {
+            // One reply for each person, however often they try.
+            topic = format!("guest-{}", self.user.id);
+            let asks_help = commands.is_ok_and(|commands| commands == [Command::Help]);
+            let reply =
+                format!("Only people with write access to this repository can give Weft commands.\n\n{}", help());
+            (if asks_help { "+1" } else { "-1" }, Some(reply))
+        } else {
+            match commands {
+                Ok(commands) => self.run_all(&client, &repo, commands).await?,
+                Err(mistake) => ("confused", Some(format!("Nothing was done: {}\n\n{}", prose(&mistake), help()))),
+            }
+        };
+        let Self { repo, number, comment, .. } = self;
+        let mut tx = app.begin().await?;
+        tx.enqueue(Task::GitHub(Job::Answer(Answer {
+            repo,
+            number,
+            comment,
+            topic,
+            reaction: reaction.into(),
+            reply,
+        })));
+        tx.commit().await?;
+        Ok(Next::Done)
+    }
+
+    /// Stops at the first that fails. Gives the reaction and the reply.
+    async fn run_all(
+        &self,
+        client: &Client<'_>,
+        repo: &Repo,
+        commands: Vec<Command>,
+    ) -> anyhow::Result<(&'static str, Option<String>)> {
+        let needs_run = commands.iter().any(|command| matches!(command, Command::OnRun(_)));
+        let target = if needs_run { Some(target::find(client, repo, self.number).await?) } else { None };
+        let (mut reaction, mut reply) = ("+1", Document::default());
+        for command in commands {
+            let outcome = match (command, &target) {
+                (Command::OnRun(action), Some(Ok(target))) => {
+                    target.act(client.app, self, action).await.map(|()| String::new())
+                }
+                (Command::OnRun(_), Some(Err(why))) => Err(Error::Conflict((*why).to_owned())),
+                (Command::Pick(branch), _) => self.pick(client.app, repo, &branch).await,
+                _ => Ok(help()),
+            };
+            match outcome {
+                Ok(text) => reply.add(text),
+                Err(error) => {
+                    reply.add(format!("That did not work: {}", prose(&error.into_message())));
+                    reaction = "confused";
+                    break;
+                }
+            }
+        }
+        Ok((reaction, Some(reply.finish("").trim_end().to_owned()).filter(|reply| !reply.is_empty())))
+    }
+
+    async fn pick(&self, _app: &App, _repo: &Repo, branch: &str) -> Result<String> {
+        Err(Error::Conflict(format!("use `weft pick {} --onto {branch}`", self.number)))
+    }
+}
+
+impl Answer {
+    pub(super) async fn send(self, app: &App) -> anyhow::Result<Next> {
+        let Some(repo) = on_github(app, self.repo).await? else { return Ok(Next::Done) };
+        let client = Client::of(app, &repo).await?;
+        if let Some(reply) = &self.reply {
+            let topic = Topic { repo: self.repo, number: self.number, name: &self.topic };
+            topic.say(&client, Urgency::Answer, &digest(&json!(reply)), reply).await?;
+        }
+        client.book(Urgency::Answer).await?;
+        let (path, reaction) =
+            (format!("/issues/comments/{}/reactions", self.comment), json!({"content": self.reaction}));
+        match client.send(Method::POST, &path, Some(&reaction)).await {
+            // The comment may be gone, and it is unclear which permission a reaction needs.
+            Ok(_) | Err(GitHubError::Refused { .. }) => Ok(Next::Done),
+            Err(error) => Err(error.into()),
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Finds the `/weft` commands in a comment, and reads them.
+
+use weft_pipelines::Selector;
+use weft_pipelines::text::nearest;
+
+use crate::github::comments::MARKER;
+use crate::text::clip;
+
+const PREFIX: &str = "/weft";
+const MAX_COMMANDS: usize = 10;
+const MAX_CHARS: usize = 1000;
+
+/// How each command is written, and what it does.
+pub(super) const USAGE: [(&str, &str, &str); 7] = [
+    ("approve", " FULL_SHA", "let that commit of a fork run"),
+    ("retry", " [SELECTOR]", "run again what did not pass, or the matching cells"),
+    ("run", " SELECTOR", "add the matching cells to the run"),
+    ("cancel", "", "stop the run"),
+    ("waive", " SELECTOR because REASON", "lift required cells on this commit, on record"),
+    ("pick", " BRANCH", "validate this pull request as a cherry-pick onto a branch"),
+    ("help", "", "show this"),
+];
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Command {
+    Help,
+    Pick(String),
+    OnRun(Action),
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Action {
+    /// What was given for the commit, which may be nothing.
+    Approve(String),
+    Retry(Option<Selector>),
+    Run(Selector),
+    Cancel,
+    Waive {
+        cells: Selector,
+        reason: String,
+    },
+}
+
+/// What follows `/weft` on each line that starts with it. Code, quotations and hidden text only speak of commands.
+pub(in crate::github) fn lines(comment: &str) -> Vec<String> {
+    let comment = comment.trim_start_matches('\u{feff}');
+    if comment.starts_with(MARKER) {
+        return Vec::new();
+    }
+    let (mut found, mut closer) = (Vec::new(), None::<String>);
+    for line in comment.split(['\n', '\r']) {
+        let text = line.trim();
+        if let Some(end) = &closer {
+            let closes = if end == "-->" { text.contains(end) } else { text.starts_with(end) };
+            closer = closer.filter(|_| !closes);
+        } else if let Some(mark) = ['`', '~'].into_iter().find(|mark| text.chars().take(3).eq([*mark; 3])) {
+            let rest = text.trim_start_matches(mark);
+            closer = (!rest.contains('`')).then(|| text[..text.len() - rest.len()].to_owned());
+        } else if text.rfind("<!--") > text.rfind("-->") {
+            closer = Some("-->".to_owned());
+        } else if !line.starts_with("    ") && !line.starts_with('\t') {
+            let (word, rest) = first_word(text);
+            found.extend(word.eq_ignore_ascii_case(PREFIX).then(|| clip(rest, MAX_CHARS + 1)));
+        }
+    }
+    found.truncate(MAX_COMMANDS + 1);
+    found
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
+}
+
+/// All of a comment's commands, or what is wrong with one. Then none is carried out.
+pub(super) fn commands(lines: &[String]) -> Result<Vec<Command>, String> {
+    if lines.len() > MAX_COMMANDS {
+        return Err(format!("a comment may hold {MAX_COMMANDS} commands at most"));
+    }
+    lines.iter().map(|line| command(line)).collect()
+}
+
+fn command(line: &str) -> Result<Command, String> {
+    if line.chars().count() > MAX_CHARS {
+        return Err(format!("a command may be {MAX_CHARS} characters long at most"));
+    }
+    let (verb, rest) = first_word(line);
+    let verb = verb.to_lowercase();
+    let selector = |text: &str| unquoted(text).parse::<Selector>().map_err(|error| error.to_string());
+    let action = match (verb.as_str(), unquoted(rest)) {
+        ("" | "help", _) => return Ok(Command::Help),
+        ("pick", branch) if !branch.is_empty() && !branch.contains(char::is_whitespace) => {
+            return Ok(Command::Pick(branch.to_owned()));
+        }
+        ("approve", commit) => Action::Approve(commit.to_lowercase()),
+        ("retry", "") => Action::Retry(None),
+        ("retry", cells) => Action::Retry(Some(selector(cells)?)),
+        ("run", cells) if !cells.is_empty() => Action::Run(selector(cells)?),
+        ("cancel", "") => Action::Cancel,
+        ("waive", _) => match around_because(rest) {
+            Some((cells, reason)) => Action::Waive { cells: selector(cells)?, reason: reason.to_owned() },
+            None => return Err(correction(&verb)),
+        },
+        _ => return Err(correction(&verb)),
+    };
+    Ok(Command::OnRun(action))
+}
+
+fn unquoted(text: &str) -> &str {
+    text.trim().trim_matches(['`', '"', '\'', '“', '”']).trim()
+}
+
+fn around_because(text: &str) -> Option<(&str, &str)> {
+    let at = text.to_ascii_lowercase().find(" because ")?;
+    Some((&text[..at], text[at + " because ".len()..].trim()))
+}
+
+fn correction(verb: &str) -> String {
+    let meant = nearest(verb, USAGE.map(|(name, ..)| name)).or((verb == "rerun").then_some("retry"));
+    let verb = clip(&verb.replace('`', ""), 40);
+    match USAGE.iter().find(|(name, ..)| Some(*name) == meant) {
+        Some((name, arguments, _)) if *name == verb => format!("write it as `{PREFIX} {name}{arguments}`"),
+        Some((name, arguments, _)) => {
+            format!("there is no command `{verb}`; did you mean `{PREFIX} {name}{arguments}`?")
+        }
+        None => format!("there is no command `{verb}`"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(comment: &str) -> Result<Vec<Command>, String> {
+        commands(&lines(comment))
+    }
+
+    #[test]
+    fn a_command_is_read_however_it_was_typed_or_pasted() {
+        for comment in
+            ["/weft retry sm_90", "\u{feff}Again.\r\n\r\n /Weft\u{a0}RETRY  `sm_90` \r\n", "```a```\n/weft retry sm_90"]
+        {
+            assert_eq!(read(comment), Ok(vec![Command::OnRun(Action::Retry("sm_90".parse().ok()))]), "{comment:?}");
+        }
+    }
+
+    #[test]
+    fn speaking_of_a_command_does_not_give_it() {
+        for comment in [
+            "try /weft cancel",
+            "> /weft cancel",
+            "`/weft cancel`",
+            "    /weft cancel",
+            "````\n```\n/weft cancel\n````",
+            "~~~text\n/weft cancel",
+            "<!--\n/weft cancel\n-->",
+            "/weftcancel",
+            "<!-- weft:report -->\n/weft cancel",
+        ] {
+            assert_eq!(read(comment), Ok(Vec::new()), "{comment:?}");
+        }
+    }
+
+    #[test]
+    fn a_waiver_keeps_its_whole_reason() {
+        let waive = Action::Waive { cells: "job=a".parse().unwrap(), reason: "é because `x`".to_owned() };
+        assert_eq!(read("/weft waive job=a Because é because `x`"), Ok(vec![Command::OnRun(waive)]));
+    }
+
+    #[test]
+    fn a_mistake_is_answered_with_the_right_form() {
+        for (comment, answer) in [
+            ("/weft retyr", "there is no command `retyr`; did you mean `/weft retry [SELECTOR]`?"),
+            ("/weft waive job=a", "write it as `/weft waive SELECTOR because REASON`"),
+            ("/weft cancel\n/weft run", "write it as `/weft run SELECTOR`"),
+            ("/weft dance", "there is no command `dance`"),
+            (&"/weft help\n".repeat(11), "a comment may hold 10 commands at most"),
+            (&format!("/weft run {}", "a".repeat(5000)), "a command may be 1000 characters long at most"),
+        ] {
+            assert_eq!(read(comment), Err(answer.to_owned()));
+        }
+    }
+}

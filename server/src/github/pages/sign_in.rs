@@ -1,0 +1,100 @@
+//! Signing in with GitHub.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::extract::{Query, State};
+use axum::response::{IntoResponse, Redirect, Response};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::Deserialize;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use url::Url;
+use weft_web::links;
+
+use super::{Return, SIGNED_IN_PATH, state};
+use crate::app::App;
+use crate::dashboard::Visitor;
+use crate::dashboard::session::{self, Owner};
+use crate::error::{Error, Result};
+use crate::github::client::TIMEOUT;
+use crate::github::credentials::{self, GitHubApp};
+use crate::github::error::GitHubError;
+use crate::github::{SETUP_PATH, people};
+
+/// As long as GitHub's token for the person lasts.
+const LIFETIME: Duration = Duration::from_secs(8 * 60 * 60);
+
+#[derive(Deserialize)]
+pub(super) struct Destination {
+    next: Option<String>,
+}
+
+/// The App's client id and secret.
+async fn client(app: &App) -> Result<(&str, &str)> {
+    let keys = GitHubApp::of(app).await?.map(|github_app| &github_app.keys);
+    let client = keys.and_then(|keys| keys.client_id.as_deref().zip(keys.client_secret.as_deref()));
+    client.ok_or_else(|| {
+        Error::NotFound(format!("signing in with GitHub needs the App; an admin creates it at {SETUP_PATH}"))
+    })
+}
+
+pub(crate) async fn can_sign_in(app: &App) -> bool {
+    client(app).await.is_ok()
+}
+
+/// PKCE's secret. It follows from the state, so nothing is stored for a visitor who never comes back.
+fn verifier(app: &App, state: &str) -> String {
+    app.keys.sign(&format!("verifier {state}"))
+}
+
+pub(super) async fn leave(
+    State(app): State<App>,
+    visitor: Visitor,
+    Query(asked): Query<Destination>,
+) -> Result<Response> {
+    let (next, (client_id, _)) = (session::safe_next(asked.next.as_deref()), client(&app).await?);
+    // The sign-in page gives the browser the cookie that the state is bound to.
+    if visitor.context.csrf.is_none() {
+        return Ok(Redirect::to(&links::sign_in(next)).into_response());
+    }
+    let state = state(&app, &visitor, SIGNED_IN_PATH, next)?;
+    let query = [
+        ("client_id", client_id),
+        ("redirect_uri", &format!("{}{SIGNED_IN_PATH}", app.public_url)),
+        ("code_challenge", &URL_SAFE_NO_PAD.encode(Sha256::digest(verifier(&app, &state)))),
+        ("code_challenge_method", "S256"),
+        ("state", &state),
+    ];
+    let url = Url::parse_with_params(&format!("{}/login/oauth/authorize", app.github.hosts.web), query);
+    Ok(Redirect::to(url.map_err(anyhow::Error::new)?.as_str()).into_response())
+}
+
+pub(super) async fn arrive(State(app): State<App>, visitor: Visitor, Query(back): Query<Return>) -> Result<Response> {
+    let next = back.note(&app, &visitor, SIGNED_IN_PATH)?;
+    let Some(code) = &back.code else { return Ok(Redirect::to(&links::sign_in(next)).into_response()) };
+    let admit = async { people::admit(&app, &redeem(&app, code, &back.state).await?).await };
+    let user = admit.await.map_err(|error| Error::Upstream(format!("GitHub did not sign you in: {error:#}")))?;
+    let cookie = session::start(&app, Owner::Person { name: user.login, github_id: user.id }, LIFETIME).await?;
+    Ok((cookie, Redirect::to(next)).into_response())
+}
+
+/// Trades the code for the person's token. This goes to the web host, which answers 200 even when it refuses.
+async fn redeem(app: &App, code: &str, state: &str) -> anyhow::Result<String> {
+    #[derive(Deserialize)]
+    struct Grant {
+        access_token: Option<String>,
+        error: Option<String>,
+    }
+    let (client_id, client_secret) = client(app).await?;
+    let request = json!({
+        "client_id": client_id, "client_secret": client_secret, "code": code, "code_verifier": verifier(app, state),
+        "redirect_uri": format!("{}{SIGNED_IN_PATH}", app.public_url),
+    });
+    let web = credentials::builder(&app.github.hosts.web)?.add_header(http::header::ACCEPT, "application/json".into());
+    let web = web.build()?;
+    let grant = tokio::time::timeout(TIMEOUT, web.post::<_, Grant>("/login/oauth/access_token", Some(&request))).await;
+    let grant = grant.context("it did not answer in time")?.map_err(GitHubError::from)?;
+    grant.access_token.with_context(|| grant.error.unwrap_or_default().replace('_', " "))
+}

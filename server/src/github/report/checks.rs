@@ -1,0 +1,246 @@
+//! Makes GitHub show one named result on a commit: a check run for an App, a status for a token.
+
+use http::{Method, StatusCode};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use sqlx::types::Json;
+use weft_protocol::{RepoId, Sha};
+
+use crate::github::client::Client;
+use crate::github::digest;
+use crate::github::error::GitHubError;
+use crate::github::markdown::plain;
+use crate::github::model::Id;
+use crate::keys;
+
+pub(in crate::github) const RETRY_BUTTON: &str = "retry";
+pub(in crate::github) const APPROVE_BUTTON: &str = "approve";
+const MAX_ANNOTATIONS: usize = 50;
+const MAX_STATUS_CHARS: usize = 140;
+const MAX_TITLE_CHARS: usize = 255;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub(super) enum Verdict {
+    AwaitingApproval,
+    Running,
+    Passed,
+    Failed,
+    Cancelled,
+    /// It did not pass, and does not have to. Never the gate's.
+    Excused,
+    /// It is no longer planned. Never the gate's.
+    Dropped,
+}
+
+impl Verdict {
+    /// `None` while it is under way.
+    fn conclusion(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Running => return None,
+            Self::AwaitingApproval => "action_required",
+            Self::Passed => "success",
+            Self::Failed => "failure",
+            Self::Cancelled => "cancelled",
+            Self::Excused => "neutral",
+            Self::Dropped => "skipped",
+        })
+    }
+
+    /// A status cannot be neutral, or be taken away.
+    fn state(self) -> &'static str {
+        match self {
+            Self::AwaitingApproval | Self::Running => "pending",
+            Self::Passed | Self::Dropped => "success",
+            Self::Failed => "failure",
+            Self::Cancelled | Self::Excused => "error",
+        }
+    }
+
+    fn buttons(self) -> Value {
+        let button = |id, label, description| json!([{"identifier": id, "label": label, "description": description}]);
+        match self {
+            Self::AwaitingApproval => button(APPROVE_BUTTON, "Approve and run", "Let this commit of a fork run"),
+            Self::Failed | Self::Cancelled => button(RETRY_BUTTON, "Retry what failed", "Run what did not pass again"),
+            _ => json!([]),
+        }
+    }
+}
+
+/// What should be shown.
+pub(super) struct Wanted {
+    pub verdict: Verdict,
+    /// It is sent only when this changes, which is what bounds the writes of a run.
+    pub milestone: Value,
+    /// Plain text.
+    pub title: String,
+    pub url: String,
+    /// Markdown.
+    pub summary: String,
+    pub annotations: Vec<Value>,
+}
+
+/// What was last sent, or was being sent.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Shown {
+    milestone: String,
+    conclusion: Option<String>,
+    id: Option<i64>,
+    /// Finds the check run if the reply to its creation is lost.
+    external_id: String,
+    /// Digests, in the order sent. GitHub adds each update's annotations to those that it has.
+    annotations: Vec<String>,
+}
+
+/// One name on one commit. Only one task at a time may write to it.
+pub(super) struct Check<'a> {
+    client: &'a Client<'a>,
+    repo: RepoId,
+    commit: &'a Sha,
+    name: &'a str,
+    shown: Option<Shown>,
+    unsure: bool,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    check_runs: Vec<Listed>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    id: i64,
+    external_id: Option<String>,
+    conclusion: Option<String>,
+    output: ListedOutput,
+}
+
+#[derive(Deserialize)]
+struct ListedOutput {
+    annotations_count: usize,
+}
+
+impl<'a> Check<'a> {
+    pub(super) async fn load(
+        client: &'a Client<'a>,
+        repo: RepoId,
+        commit: &'a Sha,
+        name: &'a str,
+    ) -> sqlx::Result<Self> {
+        let row = sqlx::query!(
+            r#"select shown as "shown: Json<Shown>", unsure from github_checks
+               where repo_id = $1 and commit = $2 and name = $3"#,
+            repo.0,
+            commit.as_str(),
+            name
+        );
+        let (shown, unsure) = row.fetch_optional(&client.app.db).await?.map(|row| (row.shown.0, row.unsure)).unzip();
+        Ok(Self { client, repo, commit, name, shown, unsure: unsure.unwrap_or(false) })
+    }
+
+    fn mark(&self, verdict: Verdict, milestone: &Value) -> String {
+        digest(&json!([self.client.is_app, verdict, milestone]))
+    }
+
+    pub(super) fn shows(&self, verdict: Verdict, milestone: &Value) -> bool {
+        !self.unsure && self.shown.as_ref().is_some_and(|shown| shown.milestone == self.mark(verdict, milestone))
+    }
+
+    pub(super) fn shows_running(&self) -> bool {
+        !self.unsure && self.shown.as_ref().is_some_and(|shown| shown.conclusion.is_none())
+    }
+
+    /// Makes one write, which the caller has booked.
+    pub(super) async fn send(mut self, wanted: &Wanted) -> Result<(), GitHubError> {
+        let mut shown = self.shown.take().unwrap_or_default();
+        if self.client.is_app {
+            shown = self.continued(shown, wanted.verdict).await?;
+        }
+        shown.milestone = self.mark(wanted.verdict, &wanted.milestone);
+        shown.conclusion = wanted.verdict.conclusion().map(str::to_owned);
+        if self.client.is_app {
+            shown.id = Some(self.send_check_run(&mut shown, wanted).await?);
+        } else {
+            self.store(&shown, true).await?;
+            self.send_status(wanted).await?;
+        }
+        self.store(&shown, false).await
+    }
+
+    /// A repeated status does no harm: the newest counts.
+    async fn send_status(&self, wanted: &Wanted) -> Result<Id, GitHubError> {
+        let status = json!({
+            "context": self.name, "state": wanted.verdict.state(), "target_url": wanted.url,
+            "description": plain(&wanted.title, MAX_STATUS_CHARS),
+        });
+        self.client.send(Method::POST, &format!("/statuses/{}", self.commit), Some(&status)).await?.json()
+    }
+
+    /// The check run to write `verdict` to: the last one, or a new one, since a completed run cannot be reopened.
+    async fn continued(&self, mut shown: Shown, verdict: Verdict) -> Result<Shown, GitHubError> {
+        if self.unsure {
+            let query =
+                serde_urlencoded::to_string([("check_name", self.name), ("filter", "all"), ("per_page", "100")]);
+            let path = format!("/commits/{}/check-runs?{}", self.commit, query.map_err(anyhow::Error::new)?);
+            let listed = self.client.list_in(&path, |page: Page| page.check_runs).await?;
+            let found = listed.into_iter().find(|run| run.external_id.as_ref() == Some(&shown.external_id));
+            shown.id = found.as_ref().map(|run| run.id);
+            shown.annotations.truncate(found.as_ref().map_or(0, |run| run.output.annotations_count));
+            shown.conclusion = found.and_then(|run| run.conclusion);
+        }
+        if shown.id.is_some() && shown.conclusion.as_deref().is_none_or(|it| Some(it) == verdict.conclusion()) {
+            return Ok(shown);
+        }
+        Ok(Shown { external_id: keys::random_token()?, ..Shown::default() })
+    }
+
+    async fn send_check_run(&self, shown: &mut Shown, wanted: &Wanted) -> Result<i64, GitHubError> {
+        let unsent =
+            wanted.annotations.iter().take(MAX_ANNOTATIONS).filter(|it| !shown.annotations.contains(&digest(it)));
+        let annotations: Vec<_> = unsent.collect();
+        shown.annotations.extend(annotations.iter().copied().map(digest));
+        let title = plain(&wanted.title, MAX_TITLE_CHARS);
+        let mut body = json!({
+            "name": self.name, "external_id": shown.external_id, "details_url": wanted.url, "status": "in_progress",
+            "output": {"title": title, "summary": wanted.summary, "annotations": annotations},
+            "actions": wanted.verdict.buttons(),
+        });
+        if let Some(conclusion) = wanted.verdict.conclusion() {
+            (body["status"], body["conclusion"]) = (json!("completed"), json!(conclusion));
+        }
+        let (method, path) = match shown.id {
+            Some(id) => (Method::PATCH, format!("/check-runs/{id}")),
+            None => {
+                body["head_sha"] = json!(self.commit);
+                (Method::POST, "/check-runs".to_owned())
+            }
+        };
+        self.store(shown, true).await?;
+        let reply = match self.client.send(method.clone(), &path, Some(&body)).await {
+            // The verdict matters more than its details.
+            Err(error) if error.is(StatusCode::UNPROCESSABLE_ENTITY) => {
+                tracing::warn!("a check goes without its details: {error}");
+                body["output"] = json!({"title": title, "summary": format!("[See the run]({}).", wanted.url)});
+                self.client.send(method, &path, Some(&body)).await?
+            }
+            reply => reply?,
+        };
+        Ok(reply.json::<Id>()?.id)
+    }
+
+    async fn store(&self, shown: &Shown, unsure: bool) -> Result<(), GitHubError> {
+        sqlx::query!(
+            "insert into github_checks values ($1, $2, $3, $4, $5, $6)
+             on conflict (repo_id, commit, name) do update set shown = $4, unsure = $5, written_at = $6",
+            self.repo.0,
+            self.commit.as_str(),
+            self.name,
+            Json(shown) as _,
+            unsure,
+            self.client.app.clock.now()
+        )
+        .execute(&self.client.app.db)
+        .await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,168 @@
+//! A run in words, as Markdown.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+use weft_protocol::{CellStatus, Finding, Run, RunCell, RunStatus};
+use weft_web::links;
+
+use super::grid;
+use crate::github::markdown::{Document, block, code, plain, prose};
+use crate::text::{clip, count};
+
+const MAX_FAILURES: usize = 20;
+const MAX_ITEMS: usize = 10;
+const MAX_ANNOTATION_CHARS: usize = 4000;
+
+/// It ended badly, and not because it was cancelled.
+pub(super) fn is_failure(cell: &RunCell) -> bool {
+    cell.status.is_finished() && !cell.status.satisfies_gate() && cell.status != CellStatus::Cancelled
+}
+
+pub(super) fn is_declared(cell: &RunCell) -> bool {
+    cell.cell.spec.gpus > 0 && cell.attempts.last().is_some_and(|attempt| attempt.declared)
+}
+
+pub(super) fn verb(status: CellStatus) -> &'static str {
+    match status {
+        CellStatus::TimedOut => "timed out",
+        CellStatus::Errored => "could not run",
+        CellStatus::NoRunner => "found no runner",
+        CellStatus::Blocked => "was blocked",
+        other => other.as_str(),
+    }
+}
+
+/// `site` is the dashboard's address.
+pub(super) fn whole_run(site: &str, run: &Run, sentence: &str) -> String {
+    let mut document = Document::default();
+    if run.head.status == RunStatus::AwaitingApproval {
+        document.add("This commit comes from a fork. After reading it, someone with write access can comment:");
+        document.add(block(&format!("/weft approve {}", run.head.commit)));
+    } else {
+        document.add(prose(sentence));
+    }
+    if let Some(problem) = run.problem.as_ref().filter(|problem| problem.trim().contains('\n')) {
+        document.add(block(problem));
+    }
+    describe(&mut document, site, run, &Vec::from_iter(&run.cells), None);
+    document.add(list("Warnings", run.notes.warnings.iter().map(|warning| prose(warning))));
+    document.add(left_out(run));
+    let help = if run.head.pr.is_some() { " · `/weft retry` runs what failed again · `/weft help`" } else { "" };
+    document.finish(&format!("{}{help}", ending(site, run)))
+}
+
+pub(super) fn some_cells(site: &str, run: &Run, cells: &[&RunCell], arch: &str, sentence: &str) -> String {
+    let mut document = Document::default();
+    document.add(prose(sentence));
+    describe(&mut document, site, run, cells, Some(arch));
+    document.finish(&ending(site, run))
+}
+
+fn ending(site: &str, run: &Run) -> String {
+    let merged = if run.head.pr.is_some() { "merged into" } else { "queued for" };
+    format!("[Run {}]({site}{}), {merged} {}", run.head.id, links::run(run.head.id), code(&run.head.branch))
+}
+
+fn describe(document: &mut Document, site: &str, run: &Run, cells: &[&RunCell], arch: Option<&str>) {
+    document.add(grid::table(cells, arch));
+    let guards: BTreeSet<_> =
+        cells.iter().filter_map(|cell| cell.cell.guard.as_ref().map(|_| &cell.why_planned)).collect();
+    document.add(list("Why a guard added cells", guards.into_iter().map(|why| prose(why))));
+
+    let mut failures: Vec<_> = cells.iter().filter(|it| is_failure(it) && it.status != CellStatus::Blocked).collect();
+    failures.sort_by_key(|cell| (!cell.cell.required, cell.finding == Some(Finding::Preexisting)));
+    failures.iter().take(MAX_FAILURES).for_each(|cell| document.add(failure(site, run, cell)));
+    if failures.len() > MAX_FAILURES {
+        document.add(format!("{} more did not pass.", failures.len() - MAX_FAILURES));
+    }
+
+    let named = |cell: &&RunCell| code(cell.cell.id.as_str());
+    let waived = cells.iter().filter(|cell| cell.status == CellStatus::Waived);
+    document.add(list("Waived, not tested", waived.map(|cell| format!("{}: {}", named(cell), prose(&cell.cell.why)))));
+    let flaky = cells.iter().filter(|it| it.status == CellStatus::Passed && it.finding == Some(Finding::Flaky));
+    document.add(list("Passed only on a retry", flaky.map(named)));
+    if cells.iter().any(|cell| is_declared(cell)) {
+        document.add("Some of these GPUs were declared by their runner, not detected. They may be simulated.");
+    }
+}
+
+fn failure(site: &str, run: &Run, cell: &RunCell) -> String {
+    let log = format!("{site}{}", links::cell(run.head.id, &cell.cell.id));
+    let log = cell.diagnosis.as_ref().map_or(log.clone(), |found| format!("{log}?line={}", found.log_line));
+    let finding = match cell.finding {
+        Some(Finding::New) => " (new)",
+        Some(Finding::Preexisting) => " (also on the base branch)",
+        Some(Finding::Flaky) => " (flaky)",
+        Some(Finding::Infrastructure) => " (infrastructure)",
+        Some(Finding::Unknown) | None => "",
+    };
+    let optional = if cell.cell.required { "" } else { ", optional" };
+    let name = code(cell.cell.id.as_str());
+    let mut parts =
+        vec![format!("**[{name}]({log}) {}{finding}{optional}:** {}", verb(cell.status), prose(&cell.cell.why))];
+    parts.extend(cell.evidence.iter().filter(|it| !it.why.is_empty()).map(|evidence| prose(&evidence.why)));
+    if let Some(diagnosis) = &cell.diagnosis {
+        parts.push(block(&clip(&diagnosis.to_string(), 1000)));
+        parts.extend(diagnosis.explanation.as_deref().map(prose));
+    }
+    if !cell.failed_tests.is_empty() {
+        let total = cell.tests.map_or(0, |tests| tests.failed as usize).max(cell.failed_tests.len());
+        parts.push(bullets(cell.failed_tests.iter().map(|test| code(&clip(test, 200))), total));
+    }
+    parts.join("\n\n")
+}
+
+/// The commonest reasons for which cells do not run.
+fn left_out(run: &Run) -> String {
+    let mut reasons = BTreeMap::new();
+    run.notes.skipped.iter().for_each(|cell| *reasons.entry(&cell.why).or_insert(0) += 1);
+    let mut reasons = Vec::from_iter(reasons);
+    reasons.sort_by_key(|(_, cells)| std::cmp::Reverse(*cells));
+    let lines = reasons.iter().map(|(why, cells)| format!("{}: {}", count(*cells, "cell"), prose(why)));
+    match run.notes.skipped.len() {
+        0 => String::new(),
+        all => format!(
+            "<details><summary>{} not run</summary>\n\n{}\n\n</details>",
+            count(all, "cell"),
+            bullets(lines, reasons.len())
+        ),
+    }
+}
+
+/// Nothing, if there are no items.
+fn list(title: &str, items: impl Iterator<Item = String>) -> String {
+    match Vec::from_iter(items) {
+        items if items.is_empty() => String::new(),
+        items => format!("**{title}**\n\n{}", bullets(items.iter().cloned(), items.len())),
+    }
+}
+
+fn bullets(items: impl Iterator<Item = String>, total: usize) -> String {
+    let mut lines: Vec<_> = items.take(MAX_ITEMS).map(|item| format!("- {item}")).collect();
+    if total > lines.len() {
+        lines.push(format!("- and {} more", total - lines.len()));
+    }
+    lines.join("\n")
+}
+
+/// Each distinct error that names a line of the repository.
+pub(super) fn annotations<'a>(cells: impl Iterator<Item = &'a RunCell>) -> Vec<Value> {
+    let mut errors = BTreeMap::new();
+    for cell in cells.filter(|cell| is_failure(cell)) {
+        let Some(found) = &cell.diagnosis else { continue };
+        let path = found.file.as_ref().filter(|path| !path.split('/').any(|part| matches!(part, "" | "..")));
+        if let (Some(path), Some(line @ 1..)) = (path, found.line) {
+            *errors.entry((path, line, &found.message, &found.explanation)).or_insert(false) |= cell.cell.required;
+        }
+    }
+    let annotation = |((path, line, message, explanation), required): ((_, u32, &String, &Option<String>), bool)| {
+        let lines =
+            [Some(message), explanation.as_ref()].into_iter().flatten().map(|it| plain(it, MAX_ANNOTATION_CHARS));
+        json!({
+            "path": path, "start_line": line, "end_line": line, "message": Vec::from_iter(lines).join("\n"),
+            "annotation_level": if required { "failure" } else { "warning" },
+        })
+    };
+    errors.into_iter().map(annotation).collect()
+}

@@ -31,9 +31,11 @@ mod completions;
 mod demo;
 mod doctor;
 mod export;
+mod init;
 mod login;
 mod logout;
 mod logs;
+mod replay;
 mod repo;
 mod retry;
 mod run;
@@ -49,8 +51,10 @@ mod worker;
 // In the order that the help lists them.
 commands! {
     Demo => demo,
+    Init => init,
     Check => check,
     Plan => plan,
+    Replay => replay,
     Catalog => catalog,
     Schema => schema,
     Server => server,

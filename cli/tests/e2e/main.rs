@@ -3,6 +3,7 @@
 
 mod harness;
 
+mod adoption;
 mod dashboard;
 mod github;
 mod main_job;

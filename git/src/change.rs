@@ -22,14 +22,15 @@ impl Repository {
     }
 
     fn edits(&self, base: &Sha, head: &Sha) -> Result<Vec<Edit>> {
-        let diff = |revisions: &[&str]| {
-            let options = ["-r", "-z", "--raw", "--no-abbrev", "--find-renames", "-l1000", "--ignore-submodules=none"];
-            self.git("diff-tree").args(options).args(revisions).arg("--").run()
+        let diff = |arguments: &[&str]| {
+            let options = ["-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none"];
+            self.git("diff-tree").args(options).args(arguments).arg("--").run()
         };
-        if let Ok(raw) = diff(&["--merge-base", base.as_str(), head.as_str()]) {
+        if let Ok(raw) = diff(&["--find-renames", "-l1000", "--merge-base", base.as_str(), head.as_str()]) {
             return parse_edits(&raw);
         }
-        // Git refuses when there is no merge base or several. A file counts if it differs from any of them.
+        // Git refuses when there is no merge base or several, or when it lacks a file that might have been renamed.
+        // A file then counts if it differs from any merge base, and a rename is a deletion and an addition.
         let starts = self.git("merge-base").arg("--all").args([base, head]).optional_text()?;
         let starts = starts.ok_or_else(|| Error::Unrelated(base.clone(), head.clone()))?;
         let edits = starts.lines().map(|start| parse_edits(&diff(&[start, head.as_str()])?));

@@ -127,6 +127,16 @@ fn a_scanned_file_is_not_read_again_and_a_damaged_cache_is_not_believed() {
 }
 
 #[test]
+fn deleting_a_model_that_the_clone_lacks_is_still_a_readable_change() {
+    let project = Project::with(&[("weights.onnx", "large")]);
+    project.git(&["rm", "-q", "weights.onnx"]);
+    project.commit(&[("a.cu", "small")]);
+    lose(&project, "HEAD^:weights.onnx");
+    let change = last_change(&project);
+    assert_eq!((paths(&change), change.why_unreadable()), (vec!["a.cu", "weights.onnx"], None));
+}
+
+#[test]
 fn a_lost_file_or_base_makes_the_change_unreadable() {
     let project = Project::with(&[]);
     let head = project.commit(&[("a.cc", "int a;"), ("b.cc", "cudaFree(p);")]);

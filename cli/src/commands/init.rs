@@ -11,7 +11,7 @@ use weft_pipelines::init::{Draft, FoundTarget};
 use crate::exit::{Exit, Failure};
 use crate::local;
 use crate::output::style::{WARN, paint};
-use crate::output::{self, Format, Table, Text};
+use crate::output::{Format, Table, Text};
 
 /// Write a first pipeline from this repository's CMake, setup.py or pyproject.toml
 #[derive(clap::Args)]

@@ -12,7 +12,7 @@ use weft_pipelines::{Context, Event, Plan};
 use crate::exit::{Exit, Failure};
 use crate::local;
 use crate::output::style::{DIM, WARN, paint};
-use crate::output::{self, Format, Table, Text, count};
+use crate::output::{Format, Table, Text, count};
 
 const MOST_COMMITS: i64 = 10_000;
 /// Each plan has its own git processes and its own copy of a tree's include graph.

@@ -1,0 +1,7 @@
+//! What an operator relies on: several servers, retention, metrics, logs and backups.
+
+mod backup;
+mod monitoring;
+mod retention;
+mod s3;
+mod several_servers;

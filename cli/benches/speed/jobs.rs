@@ -56,7 +56,6 @@ pub(crate) async fn webhook_and_fetch_ms(postgres: &Postgres) -> Result<(f64, f6
     };
     git(&["init", "--quiet", "--bare", "clone"]).await?;
     let remote = format!("{}/{}.git", weft.github.web_url(), weft.repo.name());
-    let remote = remote.replace("://", &format!("://x-access-token:{}@", weft_demo::github::TOKEN));
     weft.repo.make_public().await?;
     let (mut waits, mut fetches) = (Vec::new(), Vec::new());
     for index in 0..21 {

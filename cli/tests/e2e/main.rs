@@ -5,5 +5,7 @@ mod harness;
 
 mod adoption;
 mod dashboard;
+mod faults;
 mod github;
 mod main_job;
+mod operations;

@@ -50,7 +50,7 @@ async fn every_promise_holds_after_a_storm_of_faults() {
     let weft = Weft::with(PIPELINE).config(settings).as_process().start().await;
     promises::watch_finished_states(&postgres.url()).await;
     let second = weft.another_server().await;
-    let network = Network::start([weft.url.clone(), second.url.clone()]).await;
+    let network = Network::start([weft.url.clone(), second.url.clone()], weft.http()).await;
     weft.github.send_webhooks_to(&format!("{}/webhooks/github", network.url));
     let mut storm = Storm::new(weft, second, network, postgres.url()).await;
 

@@ -8,8 +8,6 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 
-use crate::harness::http;
-
 pub(super) struct Network {
     pub url: String,
     /// Writes reach a server, and their senders are told that they failed.
@@ -24,7 +22,7 @@ pub(super) struct Network {
 }
 
 impl Network {
-    pub(super) async fn start(servers: [String; 2]) -> Arc<Self> {
+    pub(super) async fn start(servers: [String; 2], http: reqwest::Client) -> Arc<Self> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let network = Arc::new(Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
@@ -33,7 +31,7 @@ impl Network {
             acknowledged: Mutex::default(),
             servers,
             turn: AtomicU32::default(),
-            http: http(),
+            http,
         });
         let router = axum::Router::new().fallback(forward).layer(DefaultBodyLimit::disable()).with_state(network.clone());
         tokio::spawn(axum::serve(listener, router).into_future());

@@ -19,6 +19,7 @@ pub(crate) use git::GitRepo;
 pub(crate) use nix::sys::signal::Signal;
 pub(crate) use process::Process;
 pub(crate) use runs::{cell, statuses};
+pub(crate) use server::Server;
 use tempfile::TempDir;
 pub(crate) use wait::{until, within};
 pub(crate) use weft::{ADMIN_TOKEN, Access, Builder, REPO, Weft};

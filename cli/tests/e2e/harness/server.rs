@@ -85,6 +85,14 @@ impl Server {
         self.crash().await;
     }
 
+    /// If it runs as one.
+    pub(crate) fn process(&self) -> Option<&Process> {
+        match &self.running {
+            Some(Running::AsProcess(process)) => Some(process),
+            _ => None,
+        }
+    }
+
     pub(super) fn settings(&self) -> (Config, Launch) {
         (self.config.clone(), self.launch.clone())
     }

@@ -11,7 +11,7 @@ jobs: {test: {gpus: 1, run: 'true'}}
 ";
 
 async fn metrics(weft: &Weft) -> HashMap<String, f64> {
-    let text = http().get(format!("{}/metrics", weft.url)).send().await.unwrap().text().await.unwrap();
+    let text = weft.http().get(format!("{}/metrics", weft.url)).send().await.unwrap().text().await.unwrap();
     let samples = text.lines().filter(|line| !line.starts_with('#')).map(|line| line.rsplit_once(' ').unwrap());
     samples.map(|(name, value)| (name.to_owned(), value.parse().unwrap())).collect()
 }
@@ -40,7 +40,7 @@ async fn json_logs_name_the_run_the_cell_and_the_attempt() {
     let mut weft = Weft::with("jobs: {lint: {per: run, run: 'true'}}").as_process().start().await;
     weft.worker("box", "").await;
     let run = weft.run("main").await;
-    let process = weft.server.process().clone();
+    let process = weft.server.process().unwrap().clone();
     weft.stop().await;
 
     let lines: Vec<serde_json::Value> = process.stderr().lines().map(|line| serde_json::from_str(line).unwrap()).collect();

@@ -16,7 +16,7 @@ pub(super) struct S3 {
 impl S3 {
     pub(super) const BUCKET: &str = "weft";
 
-    pub(super) async fn start(http: &reqwest::Client) -> Option<Self> {
+    pub(super) async fn start() -> Option<Self> {
         let (mut command, folder) = (Command::new(require("weed")?), scratch());
         command.args(["server", "-s3", "-ip=127.0.0.1", "-master.telemetry=false", "-s3.port.iceberg=0"]);
         command.args(["-master.volumeSizeLimitMB=64", "-volume.max=32", "-volume.minFreeSpace=0"]);
@@ -30,6 +30,7 @@ impl S3 {
             command.arg(format!("{flag}={}", port.local_addr().unwrap().port()));
         }
         let process = Process::spawn("weed", command, b"");
+        let http = reqwest::Client::builder().no_proxy().build().unwrap();
         let put = async |path: &str| {
             process.expect_running();
             let reply = http.put(format!("{endpoint}/{}{path}", Self::BUCKET)).body("").send().await;

@@ -41,7 +41,7 @@ async fn balance(servers: [SocketAddr; 2]) -> String {
 
 #[tokio::test]
 async fn two_servers_on_s3_finish_a_run_while_each_is_killed_in_turn() {
-    let Some(s3) = S3::start(&http()).await else { return };
+    let Some(s3) = S3::start().await else { return };
     let mut weft = Weft::with(PIPELINE)
         .config(|config| {
             config.blob_url = Some(format!("s3://{}/ci", S3::BUCKET));
@@ -56,7 +56,6 @@ async fn two_servers_on_s3_finish_a_run_while_each_is_killed_in_turn() {
         .await;
     let mut second = weft.another_server().await;
     let url = balance([&weft.url, &second.url].map(|url| url["http://".len()..].parse().unwrap())).await;
-    weft.client = Client::new(&url, ADMIN_TOKEN.into()).unwrap();
     weft.online("builder", weft.worker_command("builder", "").await.env("WEFT_URL", &url)).await;
 
     weft.repo.create_branch("older", "main").await.unwrap();
@@ -70,10 +69,11 @@ async fn two_servers_on_s3_finish_a_run_while_each_is_killed_in_turn() {
     let mut seen = within("the live log", live.chunk()).await.unwrap().unwrap().to_vec();
 
     weft.crash().await;
+    weft.client = Client::new(&url, ADMIN_TOKEN.into()).unwrap();
     weft.release("first");
     seen.extend(within("the live log's end", live.bytes()).await.unwrap());
     // The second server has never seen the merge, which only the first one made.
-    weft.online("tester", weft.worker_command_at(&url, "tester", "--tag tester").await).await;
+    weft.online("tester", weft.worker_command("tester", "--tag tester").await.env("WEFT_URL", &url)).await;
     until("the test's output", async || {
         let run = weft.client.run(run).await.unwrap();
         cell(&run, "test").attempts.iter().any(|attempt| attempt.log_bytes > 0)

@@ -52,7 +52,8 @@ impl Stage {
     pub(super) async fn outcome_on(&self, branch: &str, event: RunEvent, commit: &str, expected: RunStatus) -> Result<Run> {
         let filter = RunFilter { branch: Some(branch.to_owned()), ..RunFilter::default() };
         let mut progress = Progress::on_terminal();
-        let id = until(&format!("the {event} run of {commit}"), async || {
+        let what = format!("the {event} run of {commit}");
+        let id = until(&what, async || {
             let runs = self.client.runs(&filter).await?;
             let run = runs.into_iter().find(|run| run.event == event && run.commit.as_str() == commit);
             run.iter().for_each(|run| progress.update(&format!("Run {}: {}", run.id, run.summary)));

@@ -7,5 +7,7 @@ mod adoption;
 mod dashboard;
 mod faults;
 mod github;
+mod commands;
+mod demo;
 mod main_job;
 mod operations;

@@ -5,6 +5,7 @@ mod database;
 mod git;
 mod process;
 mod proxy;
+mod puppet;
 mod runs;
 mod server;
 mod wait;

@@ -19,6 +19,12 @@ impl Weft {
         matches!(until("the gate's verdict", answer).await, State::Passed)
     }
 
+    /// For a gate that has given another answer before. Gives its description.
+    pub(crate) async fn until_gate(&self, commit: &Sha, state: State) -> String {
+        let shown = async || self.repo.gate(commit.as_str()).filter(|gate| gate.state == state);
+        until(&format!("the gate to be {state:?}"), shown).await.title
+    }
+
     /// Newest first.
     pub(crate) async fn runs(&self) -> Vec<RunSummary> {
         self.client.runs(&RunFilter::default()).await.unwrap()

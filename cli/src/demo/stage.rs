@@ -71,8 +71,8 @@ impl Stage {
         for mut config in configs {
             config.host.toolkits = vec![compiler.declared()?];
             let (name, stop) = (config.name.clone(), self.stop.clone());
-            self.workers.spawn(async move {
-                if let Err(error) = weft_worker::run(config, stop).await {
+            self.workers.spawn_blocking(move || {
+                if let Err(error) = tokio::runtime::Handle::current().block_on(weft_worker::run(config, stop)) {
                     tracing::error!("the runner {name} stopped: {error:#}");
                 }
             });

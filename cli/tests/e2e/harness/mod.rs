@@ -42,7 +42,7 @@ pub(crate) fn require(program: &str) -> Option<PathBuf> {
         assert!(std::env::var_os("CI").is_none(), "CI must have {program}");
         // `eprintln!` would be captured, and never seen.
         let test = std::thread::current().name().unwrap_or_default().to_owned();
-        writeln!(std::io::stderr(), "skipped {test}: {program} is not installed").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped {test}: {program} is not installed");
     }
     found
 }

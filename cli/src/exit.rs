@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use weft_protocol::{ClientError, RunStatus};
+use weft_protocol::{ClientError, PickReport, PickVerdict, RunStatus};
 
 use crate::output::{self, Lines, style};
 
@@ -21,6 +21,16 @@ impl From<RunStatus> for Exit {
             RunStatus::Passed => Self::Yes,
             RunStatus::Failed => Self::No,
             RunStatus::Cancelled | RunStatus::Running | RunStatus::AwaitingApproval => Self::Inconclusive,
+        }
+    }
+}
+
+impl From<&PickReport> for Exit {
+    fn from(report: &PickReport) -> Self {
+        match report.verdict {
+            PickVerdict::Conflict | PickVerdict::Regression => Self::No,
+            PickVerdict::Applies | PickVerdict::Passed if report.finished && report.problem.is_none() => Self::Yes,
+            _ => Self::Inconclusive,
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use weft_protocol::{Client, ClientError, Run, RunId};
+use weft_protocol::{Client, ClientError, PickReport, Run, RunId};
 
 use crate::exit::Failure;
 use crate::interrupts::Interrupts;
@@ -31,6 +31,24 @@ pub(crate) async fn wait(client: &Client, id: RunId) -> Result<Run, Failure> {
             if run.head.status.is_finished() {
                 return Ok(run);
             }
+        }
+    })
+    .await
+}
+
+/// The validation of a run, once it has its verdict.
+pub(crate) async fn wait_for_pick(client: &Client, id: RunId) -> Result<PickReport, Failure> {
+    let (mut progress, mut pause) = (Progress::new(), FIRST_PAUSE);
+    detachable(id, async {
+        loop {
+            let report = patiently(|| client.pick_of_run(id)).await?;
+            let report = report.ok_or_else(|| Failure::usage(format!("run {id} validates no picks")))?;
+            if report.finished {
+                return Ok(report);
+            }
+            progress.update(&format!("Run {id}: {}", report.summary));
+            tokio::time::sleep(pause).await;
+            pause = (pause + FIRST_PAUSE / 10).min(Duration::from_secs(REFRESH_SECS.into()));
         }
     })
     .await

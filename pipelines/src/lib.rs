@@ -27,7 +27,7 @@ pub use change::{Code, CodeKind};
 pub use context::{Context, Event};
 pub use diagnostic::{Diagnostic, Diagnostics};
 pub use outcome::{Plan, SkipKind, Skipped};
-pub use pipeline::{Pipeline, Schedule};
+pub use pipeline::{BranchTarget, Expired, Pipeline, Schedule};
 pub use planner::plan;
 pub use selector::{InvalidSelector, Selector};
 pub use vendor::{Cpu, Vendor};

@@ -34,7 +34,7 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(RepoId, RunId, AttemptId, RunnerId, TokenId, PullNumber);
+numbers!(RepoId, RunId, AttemptId, RunnerId, TokenId, PullNumber, PickId);
 
 /// `OWNER/NAME`. Safe in a URL's path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]

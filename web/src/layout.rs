@@ -43,18 +43,20 @@ impl Theme {
 pub(crate) enum RepoTab {
     Branches,
     Runs,
+    Releases,
     Tests,
     Flaky,
     Workarounds,
 }
 
 impl RepoTab {
-    const ALL: &[Self] = &[Self::Branches, Self::Runs, Self::Tests, Self::Flaky, Self::Workarounds];
+    const ALL: &[Self] = &[Self::Branches, Self::Runs, Self::Releases, Self::Tests, Self::Flaky, Self::Workarounds];
 
     fn link(self, repo: &RepoName) -> (&'static str, String) {
         match self {
             Self::Branches => ("Branches", links::repo(repo)),
             Self::Runs => ("Runs", links::repo_runs(repo)),
+            Self::Releases => ("Releases", format!("/repos/{repo}/releases")),
             Self::Tests => ("Tests", format!("/repos/{repo}/tests")),
             Self::Flaky => ("Flaky tests", format!("/repos/{repo}/flaky")),
             Self::Workarounds => ("Workarounds", format!("/repos/{repo}/workarounds")),

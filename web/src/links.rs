@@ -3,7 +3,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use weft_pipelines::CellId;
-use weft_protocol::{AttemptId, RepoName, RunFilter, RunId};
+use weft_protocol::{AttemptId, PickId, RepoName, RunFilter, RunId};
 
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'=');
 
@@ -34,6 +34,14 @@ pub fn cell(run: RunId, cell: &CellId) -> String {
 
 pub fn branch(repo: &RepoName, branch: &str) -> String {
     format!("/repos/{repo}/branches/{}", tail(branch))
+}
+
+pub fn pick(pick: PickId) -> String {
+    format!("/picks/{pick}")
+}
+
+pub fn release(repo: &RepoName, branch: &str) -> String {
+    format!("/repos/{repo}/releases/{}", tail(branch))
 }
 
 pub(crate) fn runs(filter: &RunFilter) -> String {

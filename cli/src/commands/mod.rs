@@ -35,6 +35,8 @@ mod init;
 mod login;
 mod logout;
 mod logs;
+mod pick;
+mod release;
 mod replay;
 mod repo;
 mod retry;
@@ -44,6 +46,7 @@ mod runs;
 mod secret;
 mod server;
 mod show;
+mod support;
 mod token;
 mod waive;
 mod worker;
@@ -77,6 +80,9 @@ commands! {
     Cancel => cancel,
     Approve => approve,
     Waive => waive,
+    Pick => pick,
+    Release => release,
+    Support => support,
     Completions => completions,
 }
 

@@ -1,10 +1,11 @@
 //! `weft show`.
 
-use weft_protocol::RunId;
+use weft_protocol::{PickReport, Run, RunEvent, RunId};
 
 use crate::connection::Connection;
 use crate::exit::{Exit, Failure};
 use crate::output::Format;
+use crate::output::pick::PickText;
 use crate::output::run::{Report, cell_table};
 use crate::progress;
 
@@ -12,6 +13,7 @@ use crate::progress;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exits 0 if the run passed, 1 if it failed, and 3 if it was cancelled or has not ended.
+The run of a pick exits as `weft pick` does.
 
 Examples:
   weft show 7 --wait
@@ -36,8 +38,25 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     if args.wait && !run.head.status.is_finished() {
         run = progress::wait(&client, args.run).await?;
     }
-    args.format.show(&run, |run| {
-        if args.cells { format!("{}\n{}", Report(run), cell_table(run)) } else { Report(run).to_string() }
+    let is_pick = run.head.event == RunEvent::Pick;
+    let mut pick = if is_pick || run.head.pr.is_some() { client.pick_of_run(args.run).await? } else { None };
+    if args.wait && pick.as_ref().is_some_and(|pick| !pick.finished) {
+        pick = Some(progress::wait_for_pick(&client, args.run).await?);
+        run = client.run(args.run).await?;
+    }
+    let shown = Shown { run, pick };
+    args.format.show(&shown, |Shown { run, pick }| {
+        let cells = if args.cells { format!("\n{}", cell_table(run)) } else { String::new() };
+        let pick = pick.as_ref().map(|pick| format!("\n{}", PickText(pick))).unwrap_or_default();
+        format!("{}{cells}{pick}", Report(run))
     })?;
-    Ok(run.head.status.into())
+    Ok(shown.pick.as_ref().filter(|_| is_pick).map_or(shown.run.head.status.into(), Exit::from))
+}
+
+#[derive(serde::Serialize)]
+struct Shown {
+    #[serde(flatten)]
+    run: Run,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pick: Option<PickReport>,
 }

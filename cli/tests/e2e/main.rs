@@ -11,3 +11,4 @@ mod commands;
 mod demo;
 mod main_job;
 mod operations;
+mod picks;

@@ -207,7 +207,25 @@ impl Pull {
     /// Squashes it onto its base, and gives that commit.
     pub async fn merge(&self) -> Result<String> {
         let base = self.base();
-        let commit = self.squash_onto(&self.repo.git().resolve(&base).await?, &base).await?;
+        self.close_as_merged(self.squash_onto(&self.repo.git().resolve(&base).await?, &base).await?).await
+    }
+
+    /// Copies its commits onto its base, and gives the last copy.
+    pub async fn merge_by_rebase(&self) -> Result<String> {
+        let (pull, git) = (self.read(), self.repo.git());
+        let mut tip = git.resolve(&pull.base).await?;
+        for commit in git.run(&["rev-list", "--reverse", &format!("{tip}..{}", pull.head)]).await?.lines() {
+            let (tree, parent) = (format!("{tip}^{{tree}}"), format!("{commit}^"));
+            let ours = git.run(&["commit-tree", &tree, "-p", &parent, "-m", "Ours"]).await?;
+            let tree = git.run(&["merge-tree", "--write-tree", &ours, commit]).await.context("the rebase conflicts")?;
+            let message = git.run(&["log", "-1", "--format=%B", commit]).await?;
+            tip = git.run(&["commit-tree", &tree, "-p", &tip, "-m", &message]).await?;
+        }
+        git.run(&["update-ref", &format!("refs/heads/{}", pull.base), &tip]).await?;
+        self.close_as_merged(tip).await
+    }
+
+    async fn close_as_merged(&self, commit: String) -> Result<String> {
         let merged = |pull: &mut PullRequest| {
             (pull.closed_at, pull.merged_at, pull.merge_commit) = (Some(now()), Some(now()), Some(commit.clone()));
         };

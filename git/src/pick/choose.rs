@@ -142,7 +142,7 @@ impl Picker<'_> {
                 }
                 Some(head) => {
                     let own = self.own_commits(head, &last.id)?;
-                    let is_copy = |commit: &Commit| own.iter().any(|own| commit.is_copy_of(own));
+                    let is_copy = |commit: &Commit| own.iter().any(|own| self.is_rebased(own, commit));
                     if is_copy(&last) {
                         let mut left = 1..own.len();
                         self.extend(&mut unit, |commit| is_copy(commit) && left.next().is_some())?;
@@ -155,6 +155,16 @@ impl Picker<'_> {
             unit.source.subject.clone_from(&pull.title);
         }
         Ok(unit)
+    }
+
+    fn is_rebased(&self, original: &Commit, commit: &Commit) -> bool {
+        let patch_id = |commit: &Commit| {
+            let patch = self.repository.git("diff-tree").args(["-p", "-U0"]).arg(&commit.id).run().ok()?;
+            let ids = self.repository.git("patch-id").arg("--stable").stdin(patch).text().ok()?;
+            Some(ids.split_once(' ')?.0.to_owned())
+        };
+        let is_same_patch = || patch_id(original).is_some_and(|id| Some(id) == patch_id(commit));
+        commit.is_copy_of(original) || (commit.message.subject == original.message.subject && is_same_patch())
     }
 
     /// Adds first parents to the front of `unit` for as long as they belong to it.

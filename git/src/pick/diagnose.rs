@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::apply::Head;
 use super::choose::Unit;
 use super::log::Commit;
+use super::prerequisites::Advice;
 use super::{Batch, Choice, FollowUp, FollowUpKind, Pick, PickError, PickStatus, Picker, Result, Step};
 use crate::Sha;
 
@@ -27,7 +28,12 @@ impl Picker<'_> {
         let deadline = Instant::now() + SEARCH_TIME;
         for at in 0..tried.len() {
             if tried[at].pick.status == PickStatus::Conflict {
-                let advice = self.prerequisites(&base.tree, &tried[..at], &tried[at], deadline)?;
+                // The search reads files that the batch itself does not need, and that a partial clone may lack.
+                let advice =
+                    self.prerequisites(&base.tree, &tried[..at], &tried[at], deadline).unwrap_or_else(|error| Advice {
+                        commits: Vec::new(),
+                        why: format!("the search for earlier commits failed: {error}"),
+                    });
                 (tried[at].pick.prerequisites, tried[at].pick.why) = (advice.commits, advice.why);
             }
         }

@@ -1,6 +1,7 @@
 //! A pipeline that has been read, checked and expanded.
 
 mod job;
+mod release;
 mod rules;
 mod template;
 mod triggers;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use chrono::NaiveDate;
 pub(crate) use job::{ImageTemplate, Job, Need, Override, Per, Row, Settings};
+pub use release::{BranchTarget, Expired};
 pub(crate) use rules::{Clause, Feature, Guard, Unsupported, When, WhenId, WorkaroundRule};
 pub(crate) use template::{Env, Placeholder, Template};
 pub use triggers::Schedule;

@@ -38,6 +38,8 @@ pub(crate) fn routes() -> Router<App> {
         .merge(crate::github::api_routes())
         .merge(runs::routes())
         .merge(crate::source::routes())
+        .merge(crate::picks::routes())
+        .merge(crate::releases::routes())
         .merge(worker::routes())
         .split_for_parts();
     let description = Bytes::from(serde_json::json!(complete(description)).to_string());

@@ -6,6 +6,7 @@ mod fleet;
 mod frame;
 mod home;
 mod log;
+mod releases;
 mod repo;
 mod runs;
 pub(crate) mod session;
@@ -48,6 +49,10 @@ pub(crate) fn routes(app: &App) -> Router<App> {
         .route("/repos/{owner}/{name}/tests/history", get(repo::test_history))
         .route("/repos/{owner}/{name}/flaky", get(repo::flaky_tests))
         .route("/repos/{owner}/{name}/workarounds", get(repo::workarounds))
+        .route("/repos/{owner}/{name}/releases", get(releases::list))
+        .route("/repos/{owner}/{name}/releases/{*branch}", get(releases::board))
+        .route("/repos/{owner}/{name}/picks", post(releases::start_pick))
+        .route("/picks/{pick}", get(releases::pick))
         .route("/fleet", get(fleet::show))
         .merge(crate::github::page_routes())
         .fallback(async || Error::NotFound("there is no page at this address".into()))

@@ -28,6 +28,11 @@ struct Listed {
     user: Option<User>,
 }
 
+/// Makes the one comment on `topic` say `body`. Safe to repeat.
+pub(crate) async fn comment(client: &Client<'_>, repo: RepoId, number: PullNumber, topic: &str, body: &str) -> Result<(), GitHubError> {
+    Topic { repo, number, name: topic }.say(client, Urgency::Answer, &super::digest(&json!(body)), body).await
+}
+
 impl Topic<'_> {
     pub(super) async fn exists(&self, client: &Client<'_>) -> Result<bool, GitHubError> {
         Ok(self.stored(client).await?.is_some())

@@ -51,7 +51,7 @@ impl From<sqlx::Error> for GitHubError {
 }
 
 /// Turns "not found" into `None`.
-pub(super) fn optional<T>(result: Result<T, GitHubError>) -> Result<Option<T>, GitHubError> {
+pub(crate) fn optional<T>(result: Result<T, GitHubError>) -> Result<Option<T>, GitHubError> {
     match result {
         Err(error) if error.is(StatusCode::NOT_FOUND) => Ok(None),
         other => other.map(Some),

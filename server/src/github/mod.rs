@@ -27,6 +27,9 @@ use axum::Router;
 use axum::routing::post;
 use sha2::{Digest, Sha256};
 
+pub(crate) use client::Client;
+pub(crate) use comments::comment;
+pub(crate) use error::{GitHubError, optional, settle};
 pub use config::GitHubConfig;
 pub(crate) use credentials::{GitHub, git_token};
 pub(crate) use doctor::api_routes;

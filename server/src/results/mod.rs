@@ -23,7 +23,7 @@ use weft_protocol::{RunEvent, RunId, RunStatus};
 pub(crate) use api::routes;
 pub(crate) use baseline::runs_on;
 pub(crate) use bisect::reproduces;
-pub(crate) use compare::{Change, Compared, compare};
+pub(crate) use compare::{Change, compare};
 pub(crate) use export::export;
 pub(crate) use flaky::flaky_tests;
 pub(crate) use health::{branches, heat_map};

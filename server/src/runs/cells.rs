@@ -32,7 +32,7 @@ pub(super) async fn load(tx: &mut Tx, run: RunId) -> Result<Vec<Stored>> {
     Ok(cells.fetch_all(&mut **tx).await?)
 }
 
-pub(super) fn waived_because(actor: &str, reason: &str) -> String {
+pub(crate) fn waived_because(actor: &str, reason: &str) -> String {
     format!("waived by {actor}, not tested: {reason}")
 }
 

@@ -71,6 +71,7 @@ async fn end(tx: &mut Tx, run: &Locked, status: RunStatus, summary: &str, proble
 /// What else follows from a run's end, in the same transaction. A retry or a waiver makes a run end again.
 async fn on_end(tx: &mut Tx, run: &Locked) -> Result<()> {
     tracing::info!(run = run.id.0, status = run.status.as_str(), "a run ended");
+    crate::picks::on_end(tx, run).await?;
     crate::results::on_end(tx, run).await
 }
 

@@ -46,6 +46,9 @@ pub(super) async fn store(app: &App, id: RunId, prepared: &Prepared) -> Result<(
         return tx.commit().await;
     }
 
+    if prepared.for_release && run.pr.is_some() {
+        crate::picks::on_plan(&mut tx, &run);
+    }
     run.planned = true;
     finish::reopen(&mut tx, &mut run).await?;
     if prepared.needs_no_approval {

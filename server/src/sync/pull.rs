@@ -61,6 +61,9 @@ pub(crate) async fn pull(app: &App, repo: RepoId, number: PullNumber) -> anyhow:
     )
     .execute(&mut *tx)
     .await?;
+    if known.open && !facts.open {
+        crate::picks::on_close(&mut tx, repo.id, number).await?;
+    }
     if known.open != facts.open && run.is_some() {
         tx.enqueue(Task::Report { repo: repo.id, commit: facts.head });
     }

@@ -14,7 +14,7 @@ pub(crate) use executor::work;
 pub(crate) use queue::store;
 
 use crate::app::App;
-use crate::{github, logs, mirrors, results, runs, sync};
+use crate::{github, logs, mirrors, picks, results, runs, sync};
 
 /// Stored as JSON, so a released variant must stay readable.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -55,6 +55,7 @@ pub(crate) enum Task {
         repo: RepoId,
         run: RunId,
     },
+    Picks(picks::Job),
     ArchiveLog {
         attempt: AttemptId,
     },
@@ -111,6 +112,7 @@ impl Task {
             Self::GitHub(job) => job.place(),
             Self::Explain { repo, run } => (Lane::Work, Some(*repo), format!("explain {run}")),
             Self::DateWorkarounds { repo, run } => (Lane::Upkeep, Some(*repo), format!("workarounds {run}")),
+            Self::Picks(job) => job.place(),
             Self::ArchiveLog { attempt } => (Lane::Upkeep, None, format!("log {attempt}")),
             Self::Reconcile { repo } => (Lane::Upkeep, Some(*repo), format!("reconcile {repo}")),
             Self::FireSchedules { repo } => (Lane::Upkeep, Some(*repo), format!("schedules {repo}")),
@@ -136,6 +138,7 @@ impl Task {
             Self::GitHub(job) => job.perform(app).await,
             Self::Explain { run, .. } => results::explain(app, run).await,
             Self::DateWorkarounds { run, .. } => results::date_workarounds(app, run).await,
+            Self::Picks(job) => job.perform(app, failures).await,
             Self::ArchiveLog { attempt } => logs::archive(app, attempt).await,
             Self::Reconcile { repo } => sync::reconcile(app, repo).await,
             Self::FireSchedules { repo } => sync::schedules(app, repo).await,

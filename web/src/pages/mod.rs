@@ -7,6 +7,8 @@ pub mod flaky;
 pub mod fleet;
 pub mod github_setup;
 pub mod home;
+pub mod pick;
+pub mod release;
 pub mod run;
 pub mod runs;
 pub mod sign_in;

@@ -4,6 +4,7 @@
 mod branches;
 mod flaky;
 mod guard;
+mod picks;
 mod regression;
 mod visitors;
 
@@ -19,6 +20,7 @@ pub(crate) async fn play(stage: &Stage) -> Result<()> {
     scene("A release branch is cut", branches::release(stage)).await?;
     scene("A test is flaky", flaky::play(stage)).await?;
     scene("One commit among several breaks Turing", regression::play(stage)).await?;
+    scene("A batch of cherry-picks breaks Turing on the release branch", picks::play(stage)).await?;
     scene("Changes that should use no GPU", visitors::play(stage)).await
 }
 

@@ -125,7 +125,7 @@ impl Order {
                     target.act(client.app, self, action).await.map(|()| String::new())
                 }
                 (Command::OnRun(_), Some(Err(why))) => Err(Error::Conflict((*why).to_owned())),
-                (Command::Pick(branch), _) => self.pick(client.app, repo, &branch).await,
+                (Command::Pick(branch), _) => crate::picks::from_comment(client.app, &self.user.login, repo, self.number, &branch).await,
                 _ => Ok(help()),
             };
             match outcome {
@@ -138,10 +138,6 @@ impl Order {
             }
         }
         Ok((reaction, Some(reply.finish("").trim_end().to_owned()).filter(|reply| !reply.is_empty())))
-    }
-
-    async fn pick(&self, _app: &App, _repo: &Repo, branch: &str) -> Result<String> {
-        Err(Error::Conflict(format!("use `weft pick {} --onto {branch}`", self.number)))
     }
 }
 

@@ -1,0 +1,25 @@
+//! `weft support`.
+
+use crate::connection::{Connection, RepoChoice};
+use crate::exit::{Exit, Failure};
+use crate::output::{Format, Lines};
+
+/// Print a Markdown table of the architectures and toolkits that a branch's tip was tested with
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  weft support rel-1.23 >> RELEASE_NOTES.md")]
+pub(crate) struct Args {
+    /// The branch, which the server fetches first
+    branch: String,
+    #[command(flatten)]
+    repo: RepoChoice,
+    #[command(flatten)]
+    server: Connection,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
+    let support = args.server.client()?.support(&args.repo.name()?, &args.branch).await?;
+    args.format.show(&support, |support| Lines(&support.markdown))?;
+    Ok(Exit::Yes)
+}

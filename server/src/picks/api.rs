@@ -1,0 +1,44 @@
+//! The routes of picks.
+
+use axum::Json;
+use axum::extract::{Path, State};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+use weft_protocol::{PickId, PickReport, Role, RunId, StartPick};
+
+use crate::app::App;
+use crate::auth::Actor;
+use crate::error::{Error, Result};
+use crate::{repos, runs};
+
+pub(crate) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(start_pick)).routes(routes!(get_pick)).routes(routes!(get_pick_of_run))
+}
+
+/// Diagnose a batch of cherry-picks and, unless one conflicts, start its validation. Role: maintainer; for a dry run, viewer.
+#[utoipa::path(post, path = "/repos/{owner}/{name}/picks", tag = "picks", responses((status = OK, body = PickReport)))]
+async fn start_pick(
+    State(app): State<App>,
+    actor: Actor,
+    Path((owner, name)): Path<(String, String)>,
+    Json(request): Json<StartPick>,
+) -> Result<Json<PickReport>> {
+    let repo = repos::by_name(&app, &format!("{owner}/{name}")).await?;
+    actor.require(if request.dry_run { Role::Viewer } else { Role::Maintainer }, Some(repo.id))?;
+    Ok(Json(super::start(&app, &actor.name, &repo, &request).await?))
+}
+
+/// A validation. Role: viewer.
+#[utoipa::path(get, path = "/picks/{pick}", tag = "picks", responses((status = OK, body = PickReport)))]
+async fn get_pick(State(app): State<App>, actor: Actor, Path(pick): Path<PickId>) -> Result<Json<PickReport>> {
+    let (repo, report) = super::get(&app, pick).await?;
+    actor.require(Role::Viewer, Some(repo))?;
+    Ok(Json(report))
+}
+
+/// The validation of a pick's run, or of the run of a pull request into a release branch. Role: viewer.
+#[utoipa::path(get, path = "/runs/{run}/pick", tag = "picks", responses((status = OK, body = PickReport)))]
+async fn get_pick_of_run(State(app): State<App>, actor: Actor, Path(run): Path<RunId>) -> Result<Json<PickReport>> {
+    actor.require(Role::Viewer, Some(runs::repo_of(&app, run).await?))?;
+    super::of_run(&app, run).await?.map(Json).ok_or_else(|| Error::NotFound(format!("run {run} validates no picks")))
+}

@@ -1,0 +1,218 @@
+//! Compares the picked tree with the untouched branch, and says what must still run.
+
+use std::collections::{BTreeMap, HashSet};
+
+use weft_git::pick::Step;
+use weft_pipelines::CellId;
+use weft_protocol::{CellNote, CellStatus, Comparison, Finding, Regression, Run, RunCell, RunEvent, RunId};
+
+use super::search::{Decision, Sight, decide};
+use super::store::Validation;
+use crate::app::App;
+use crate::error::Result;
+use crate::results::{self, Change};
+use crate::text;
+
+#[derive(Default)]
+pub(super) struct Standing {
+    pub comparison: Comparison,
+    /// Cells to run on the untouched branch.
+    pub baseline: Vec<CellId>,
+    /// Cells to run on steps of the batch.
+    pub trials: BTreeMap<usize, Vec<CellId>>,
+}
+
+/// A finished run that was started for the validation.
+pub(super) struct Child {
+    pub run: Run,
+    /// Less their shards.
+    pub asked: Vec<CellId>,
+}
+
+pub(super) struct Evidence<'a> {
+    pub app: &'a App,
+    pub validation: &'a Validation,
+    pub run: &'a Run,
+    pub children: &'a [Child],
+}
+
+impl Standing {
+    fn doubt(&mut self, cell: &CellId, why: impl Into<String>) {
+        self.comparison.inconclusive.push(CellNote { cell: cell.clone(), why: why.into() });
+    }
+
+    fn leave_untested(&mut self, cell: &CellId, why: impl Into<String>) {
+        self.comparison.untested.push(CellNote { cell: cell.clone(), why: why.into() });
+    }
+}
+
+fn shards<'a>(run: &'a Run, cell: &CellId) -> impl Iterator<Item = &'a RunCell> + Clone + use<'a> {
+    let cell = cell.without_shard();
+    run.cells.iter().filter(move |shard| shard.cell.id.without_shard() == cell)
+}
+
+/// Whether the pipeline of that run's commit has no such cell, or rules it out.
+fn lacks(run: &Run, cell: &CellId) -> bool {
+    let is_held_back = |skipped: &weft_pipelines::Skipped| {
+        !skipped.kind.is_ruled_out() && skipped.id.without_shard() == cell.without_shard()
+    };
+    run.planner_version.is_some()
+        && run.problem.is_none()
+        && shards(run, cell).next().is_none()
+        && !run.notes.skipped.iter().any(is_held_back)
+}
+
+fn why_no_result(run: &Run, cell: &CellId) -> String {
+    shards(run, cell)
+        .find(|shard| shard.status != CellStatus::Passed)
+        .map_or(&run.head.summary, |it| &it.cell.why)
+        .clone()
+}
+
+impl Evidence<'_> {
+    pub(super) async fn standing(&self) -> Result<Standing> {
+        let compared = {
+            let mut db = self.app.db.acquire().await?;
+            let base = results::runs_on(&mut db, self.validation.repo, &self.validation.report.base).await?;
+            results::compare(&mut db, self.run.head.id, &base).await?
+        };
+        let (mut standing, mut searched) = (Standing::default(), HashSet::new());
+        for (cell, compared) in self.run.cells.iter().zip(compared).filter(|(cell, _)| cell.cell.required) {
+            let id = &cell.cell.id;
+            match (cell.status, compared.change) {
+                (CellStatus::Waived | CellStatus::Blocked, _) => standing.leave_untested(id, &cell.cell.why),
+                (CellStatus::Passed, Change::Flaky) => standing.comparison.flaky.push(id.clone()),
+                (CellStatus::Passed, _) => {}
+                (_, Change::Flaky) => standing.doubt(id, "it is flaky: it has both failed and passed on the same code"),
+                (_, Change::Preexisting { base, tests }) => {
+                    standing.comparison.preexisting.push(id.clone());
+                    standing.leave_untested(id, self.what_is_hidden(base, &tests));
+                }
+                (_, Change::Regressed { tests, .. }) if searched.insert(id.without_shard()) => {
+                    self.search(&mut standing, cell, tests).await?;
+                }
+                (_, Change::NoBaseline) if searched.insert(id.without_shard()) => {
+                    self.without_baseline(&mut standing, cell).await?;
+                }
+                (_, Change::Regressed { .. } | Change::NoBaseline) => {}
+                _ => standing.doubt(id, format!("it has no result: {}", cell.cell.why)),
+            }
+        }
+        let mut attempts = self.run.cells.iter().flat_map(|cell| &cell.attempts);
+        standing.comparison.declared = attempts.any(|it| it.declared && !it.gpus.is_empty());
+        standing.comparison.further_runs = self.children.iter().map(|child| child.run.head.id).collect();
+        Ok(standing)
+    }
+
+    fn what_is_hidden(&self, base: RunId, tests: &[String]) -> String {
+        let onto = &self.validation.report.onto;
+        match tests {
+            [] => format!("it fails on {onto} too (run {base}), so it says nothing about the picks"),
+            [test] => format!("{test} fails on {onto} too (run {base}), so it says nothing about the picks"),
+            _ => {
+                format!("{} fail on {onto} too (run {base}), so they say nothing about the picks", text::list(tests, 3))
+            }
+        }
+    }
+
+    fn asked_for<'a>(&'a self, cell: &CellId) -> impl DoubleEndedIterator<Item = &'a Run> + use<'a> {
+        let cell = cell.without_shard();
+        self.children.iter().filter(move |child| child.asked.contains(&cell)).map(|child| &child.run)
+    }
+
+    /// A retry of the validated run gives every missing result another chance.
+    fn is_since_last_end(&self, child: &Run) -> bool {
+        Some(child.head.created_at) >= self.run.head.finished_at
+    }
+
+    async fn without_baseline(&self, standing: &mut Standing, cell: &RunCell) -> Result<()> {
+        let (id, onto) = (&cell.cell.id, &self.validation.report.onto);
+        match self.asked_for(id).rfind(|child| child.head.event == RunEvent::Baseline) {
+            Some(child) if lacks(child, id) => return self.search(standing, cell, Vec::new()).await,
+            Some(child) if self.is_since_last_end(child) => {
+                standing.doubt(
+                    id,
+                    format!("it fails, and {onto} gave nothing to compare it with: {}", why_no_result(child, id)),
+                );
+            }
+            _ => standing.baseline.push(id.without_shard()),
+        }
+        Ok(())
+    }
+
+    async fn search(&self, standing: &mut Standing, cell: &RunCell, tests: Vec<String>) -> Result<()> {
+        let (id, steps) = (&cell.cell.id, &self.validation.steps);
+        let (culprit, why) = match self.decision(id, &tests).await? {
+            None => (None, "no single commit of it can be tried".to_owned()),
+            Some(Decision::Try(trials)) => {
+                trials.into_iter().for_each(|step| standing.trials.entry(step).or_default().push(id.without_shard()));
+                (None, "the search for its culprit goes on".to_owned())
+            }
+            Some(Decision::Within(range)) => blame(&steps[range]),
+            Some(Decision::Flaky) => {
+                standing.doubt(id, "its failure comes and goes, so it may be flaky");
+                return Ok(());
+            }
+            Some(Decision::Missing(why)) => {
+                standing.doubt(id, format!("it fails, and the search for the cause got no result: {why}"));
+                return Ok(());
+            }
+        };
+        standing.comparison.regressions.push(Regression { cell: id.clone(), tests, culprit, why });
+        Ok(())
+    }
+
+    /// `None` if there are no steps to search.
+    async fn decision(&self, cell: &CellId, tests: &[String]) -> Result<Option<Decision>> {
+        let steps = &self.validation.steps;
+        let mut sights = vec![Vec::new(); steps.len()];
+        let Some(last) = sights.last_mut() else { return Ok(None) };
+        last.push(Sight::Present);
+        for child in self.asked_for(cell).filter(|child| child.head.event == RunEvent::Bisect) {
+            let sight = self.sight(child, cell, tests).await?;
+            let step = (0..steps.len()).find(|step| self.validation.commit_of(*step) == &child.head.commit);
+            if let Some(step) = step.filter(|_| !matches!(sight, Sight::Missing(_)) || self.is_since_last_end(child)) {
+                sights[step].push(sight);
+            }
+        }
+        Ok(Some(decide(&sights)))
+    }
+
+    async fn sight(&self, child: &Run, cell: &CellId, tests: &[String]) -> Result<Sight> {
+        let seen = results::reproduces(&mut *self.app.db.acquire().await?, child.head.id, cell, tests).await?;
+        let wavered = |shard: &RunCell| shard.finding == Some(Finding::Flaky);
+        let has_result = |shard: &RunCell| {
+            shard.status.is_script_failure() || matches!(shard.status, CellStatus::Passed | CellStatus::Blocked)
+        };
+        Ok(match seen {
+            Some(true) => Sight::Present,
+            Some(false) => Sight::Absent,
+            None if lacks(child, cell) => Sight::Absent,
+            None if shards(child, cell).any(wavered) => Sight::Flaky,
+            None if shards(child, cell).all(has_result)
+                && child.cells.iter().any(|it| it.status.is_script_failure()) =>
+            {
+                Sight::Hidden
+            }
+            None => Sight::Missing(why_no_result(child, cell)),
+        })
+    }
+}
+
+fn blame(suspects: &[Step]) -> (Option<weft_protocol::CommitRef>, String) {
+    if let [culprit] = suspects {
+        return (
+            Some(culprit.adds.clone()),
+            format!("it passes before {0}, and fails once {0} is picked", culprit.adds),
+        );
+    }
+    let names: Vec<String> = suspects.iter().map(|step| step.adds.to_string()).collect();
+    (None, format!("it came with one of {}, between which it fails in another way", text::list(&names, 10)))
+}
+
+impl Validation {
+    /// The last step is the validated commit itself.
+    pub(super) fn commit_of(&self, step: usize) -> &weft_protocol::Sha {
+        self.commit.as_ref().filter(|_| step + 1 == self.steps.len()).unwrap_or(&self.steps[step].commit)
+    }
+}

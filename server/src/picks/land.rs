@@ -1,0 +1,124 @@
+//! Brings a verdict to GitHub: the batch's branch, its pull request, and a comment for whoever asked.
+
+use anyhow::Context;
+use sqlx::types::Json;
+use weft_protocol::{Pick, PullLink, Sha};
+
+use super::markdown;
+use super::pulls::Pulls;
+use super::store::{self, Validation};
+use super::validate::TRIES;
+use crate::app::App;
+use crate::audit;
+use crate::database::Tx;
+use crate::error::Result;
+use crate::github::{self, Client, GitHubError};
+use crate::mirrors::{Mirror, branch_ref};
+use crate::repos::Repo;
+
+/// Trying again will not help.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Refusal(String);
+
+/// A batch that shares a pick with an earlier one is that batch again, mended or extended, and takes over its branch.
+pub(super) async fn branch_for(tx: &mut Tx, validation: &Validation) -> Result<String> {
+    let report = &validation.report;
+    let earlier = sqlx::query!(
+        r#"select land_on as "branch!", report->'picks' as "picks!: Json<Vec<Pick>>" from validations
+           where repo_id = $1 and branch = $2 and land_on is not null order by id desc limit 200"#,
+        validation.repo.0,
+        report.onto
+    );
+    let is_ours = |theirs: &Pick| {
+        report.picks.iter().any(|ours| ours.status.is_added() && ours.source.commit == theirs.source.commit)
+    };
+    let same = earlier.fetch_all(&mut **tx).await?.into_iter().find(|row| row.picks.iter().any(is_ours));
+    Ok(same.map_or_else(|| format!("weft/pick-{}-{}", validation.id, report.onto), |row| row.branch))
+}
+
+pub(super) async fn deliver(app: &App, repo: &Repo, validation: &mut Validation, failures: u32) -> anyhow::Result<()> {
+    if let Some(branch) = validation.land_on.clone().filter(|_| !validation.report.finished) {
+        let opened = open(app, repo, validation, &branch).await;
+        let mut tx = app.begin().await?;
+        let report = &mut validation.report;
+        match opened {
+            Ok(Some(link)) => {
+                let detail = format!("validation {}, {branch} as #{} into {}", validation.id, link.number, report.onto);
+                audit::record(&mut tx, report.actor.as_deref().unwrap_or("weft"), Some(repo.id), "pick.land", &detail)
+                    .await?;
+                report.pull_request = Some(link);
+            }
+            Ok(None) => {
+                report.warnings.push(format!("{} has all of it, so there is no pull request to open", report.onto))
+            }
+            Err(error) if may_pass(&error, failures) => return Err(error),
+            Err(error) => report.problem = Some(format!("{error:#}")),
+        }
+        report.finished = true;
+        store::save(&mut tx, validation).await?;
+        tx.commit().await?;
+    }
+    if let Some(number) = validation.comment_on.filter(|_| markdown::is_worth_a_comment(&validation.report)) {
+        // A pull request has one comment about itself, and one for each time that it was picked on request.
+        let topic = if validation.land_on.is_some() { format!("pick-{}", validation.id) } else { "picks".to_owned() };
+        let body = markdown::comment(app, &validation.report, number);
+        github::comment(&Client::of(app, repo).await?, repo.id, number, &topic, &body).await?;
+    }
+    Ok(())
+}
+
+fn may_pass(error: &anyhow::Error, failures: u32) -> bool {
+    match error.downcast_ref() {
+        Some(GitHubError::Wait(_)) => true,
+        Some(GitHubError::Refused { .. }) => false,
+        _ => !error.is::<Refusal>() && failures + 1 < TRIES,
+    }
+}
+
+async fn open(app: &App, repo: &Repo, validation: &Validation, branch: &str) -> anyhow::Result<Option<PullLink>> {
+    let report = &validation.report;
+    let Some(commit) = validation.commit.as_ref().filter(|commit| **commit != report.base) else { return Ok(None) };
+    push(app, repo, validation, branch, commit).await?;
+    let pulls = Pulls::of(app, repo).await?.ok_or_else(|| Refusal(format!("{} is no longer on GitHub", repo.name)))?;
+    let pull =
+        pulls.open_or_update(branch, &report.onto, &markdown::title(report), &markdown::body(app, report)).await?;
+    Ok(Some(pull.link()))
+}
+
+/// Replaces only what Weft itself put on the branch, and never a later validation's commit.
+async fn push(app: &App, repo: &Repo, validation: &Validation, branch: &str, commit: &Sha) -> anyhow::Result<()> {
+    let ours = sqlx::query!(
+        r#"select id, commit as "commit!: Sha", pushed from validations
+           where repo_id = $1 and branch = $2 and land_on = $3 and commit is not null"#,
+        repo.id.0,
+        validation.report.onto,
+        branch
+    );
+    let ours = ours.fetch_all(&app.db).await?;
+    if let Some(later) = ours.iter().find(|row| row.pushed && row.id > validation.id.0 && row.commit != *commit) {
+        return Err(Refusal(format!("validation {} came later, and has updated {branch}", later.id)).into());
+    }
+    let mirror = Mirror::open(app, repo).await?;
+    let tip = mirror.fetch_branch(branch).await?;
+    if tip.as_ref() != Some(commit) {
+        mirror.ensure(commit).await?;
+        // Without the plus, git refuses to lose somebody's commits.
+        let is_ours = tip.as_ref().is_some_and(|tip| ours.iter().any(|row| row.commit == *tip));
+        let refspec = format!("{}{commit}:{}", if is_ours { "+" } else { "" }, branch_ref(branch));
+        let remote = mirror.remote().await?;
+        let pushed = mirror.with(move |git| Ok::<_, weft_git::Error>(git.push(&remote, &refspec))).await?;
+        match pushed {
+            Err(weft_git::Error::Failed { message, .. }) if message.contains("[rejected]") => {
+                let advice = format!("somebody has pushed to {branch}; validate their work with --head, or delete it");
+                return Err(Refusal(advice).into());
+            }
+            Err(weft_git::Error::Failed { message, .. }) if message.contains("[remote rejected]") => {
+                return Err(Refusal(format!("GitHub refused the push to {branch}: {message}")).into());
+            }
+            pushed => pushed.with_context(|| format!("cannot push {branch}; Weft needs write access to contents"))?,
+        }
+    }
+    sqlx::query!("update validations set pushed = true where id = $1", validation.id.0).execute(&app.db).await?;
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! Diagnoses a batch on the server, and starts its validation.
+
+use weft_git::pick::{Batch, Picker};
+use weft_protocol::{PickReport, PullNumber, RunEvent, StartPick};
+
+use super::choose::{self, fetch_tip};
+use super::store::{self, Validation};
+use super::{land, markdown};
+use crate::app::App;
+use crate::error::{Error, Result};
+use crate::mirrors::Mirror;
+use crate::repos::Repo;
+use crate::runs::{self, NewRun};
+use crate::{audit, text};
+
+pub(crate) async fn start(app: &App, actor: &str, repo: &Repo, request: &StartPick) -> Result<PickReport> {
+    begin(app, actor, repo, request, None).await
+}
+
+/// `/weft pick BRANCH` on a merged pull request. Gives the reply, in Markdown.
+pub(crate) async fn from_comment(
+    app: &App,
+    actor: &str,
+    repo: &Repo,
+    number: PullNumber,
+    branch: &str,
+) -> Result<String> {
+    let request =
+        StartPick { picks: vec![format!("#{number}")], onto: branch.to_owned(), open_pr: true, ..StartPick::default() };
+    let report = begin(app, actor, repo, &request, Some(number)).await?;
+    Ok(markdown::reply(app, &report))
+}
+
+async fn begin(
+    app: &App,
+    actor: &str,
+    repo: &Repo,
+    request: &StartPick,
+    asked_on: Option<PullNumber>,
+) -> Result<PickReport> {
+    if request.open_pr && repo.github_id.is_none() {
+        return Err(Error::BadRequest(format!("{} is not on GitHub, so Weft cannot open a pull request", repo.name)));
+    }
+    let mirror = Mirror::open(app, repo).await?;
+    let (batch, report) = diagnose(app, &mirror, repo, request).await?;
+    if request.dry_run {
+        return Ok(report);
+    }
+    keep(&mirror, &batch).await?;
+
+    let mut tx = app.begin().await?;
+    let names: Vec<String> = report.picks.iter().map(|pick| pick.source.to_string()).collect();
+    let run = match &batch.commit {
+        Some(commit) => {
+            let run = NewRun::new(repo.id, RunEvent::Pick, &report.onto, commit.clone(), actor);
+            let title = markdown::title(&report);
+            Some(runs::create(&mut tx, NewRun { title, base: Some(batch.base.clone()), ..run }).await?)
+        }
+        None => None,
+    };
+    let report = PickReport { run, finished: run.is_none(), actor: Some(actor.to_owned()), ..report };
+    let mut validation = Validation { comment_on: asked_on, ..store::insert(&mut tx, repo.id, batch, report).await? };
+    if request.open_pr && run.is_some() {
+        validation.land_on = Some(land::branch_for(&mut tx, &validation).await?);
+    }
+    store::save(&mut tx, &validation).await?;
+    let detail = format!("validation {}, {} onto {}", validation.id, text::list(&names, 50), validation.report.onto);
+    audit::record(&mut tx, actor, Some(repo.id), "pick.start", &detail).await?;
+    tx.commit().await?;
+    Ok(validation.report)
+}
+
+async fn diagnose(app: &App, mirror: &Mirror<'_>, repo: &Repo, request: &StartPick) -> Result<(Batch, PickReport)> {
+    let (onto, from) = (request.onto.trim(), request.from.as_deref().map_or(&*repo.default_branch, str::trim));
+    if onto == from {
+        return Err(Error::BadRequest(format!("the picks come from {from}; name another branch to put them onto")));
+    }
+    let route = choose::route(app, mirror, repo, from, fetch_tip(mirror, onto).await?).await?;
+    let head = match &request.head {
+        Some(name) => Some(fetch_tip(mirror, name.trim()).await?),
+        None => None,
+    };
+    let head_name = head.as_ref().map(|head| head.name.clone());
+    let choose::Chosen { choices, warnings } = choose::choose(app, mirror, repo, from, request).await?;
+    let batch = mirror.with(move |git| {
+        let picker = Picker::new(git, &route)?;
+        match &head {
+            Some(head) => picker.diagnose_head(&choices, head),
+            None => picker.diagnose(&choices),
+        }
+    });
+    let batch = batch.await?;
+    let report = PickReport::diagnosed(onto, from, &batch);
+    Ok((batch, PickReport { repo: Some(repo.name.clone()), head: head_name, warnings, ..report }))
+}
+
+/// Saves the commits that only this mirror has. Weft's own steps come with the last, as its ancestors.
+pub(super) async fn keep(mirror: &Mirror<'_>, batch: &Batch) -> Result<()> {
+    let apart = batch.steps.iter().rev().skip(1).filter(|_| batch.beyond.is_some()).map(|step| &step.commit);
+    for commit in apart.chain(&batch.commit).filter(|commit| **commit != batch.base) {
+        mirror.keep(commit, &batch.base).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,123 @@
+//! The table of validations.
+
+use sqlx::types::Json;
+use weft_git::pick::{Batch, Step};
+use weft_protocol::{Comparison, PickId, PickReport, PickVerdict, PullNumber, RepoId, RunId, Sha, Timestamp};
+
+use crate::app::App;
+use crate::database::Tx;
+use crate::error::{Error, Result};
+use crate::runs;
+
+const LATEST: i64 = 20;
+
+pub(super) struct Validation {
+    pub id: PickId,
+    pub repo: RepoId,
+    pub commit: Option<Sha>,
+    pub steps: Vec<Step>,
+    pub land_on: Option<String>,
+    pub comment_on: Option<PullNumber>,
+    pub report: PickReport,
+    pub judged_end: Option<Timestamp>,
+}
+
+pub(super) async fn insert(tx: &mut Tx, repo: RepoId, batch: Batch, report: PickReport) -> Result<Validation> {
+    let id = sqlx::query_scalar!(
+        "insert into validations (repo_id, branch, run_id, commit, steps, report) values ($1, $2, $3, $4, $5, $6)
+         returning id",
+        repo.0,
+        report.onto,
+        report.run.map(|run| run.0),
+        batch.commit.as_ref().map(Sha::as_str),
+        Json(&batch.steps) as _,
+        Json(&report) as _
+    );
+    let id = PickId(id.fetch_one(&mut **tx).await?);
+    let report = PickReport { id: Some(id), created_at: Some(tx.now), ..report };
+    let Batch { commit, steps, .. } = batch;
+    Ok(Validation { id, repo, commit, steps, land_on: None, comment_on: None, report, judged_end: None })
+}
+
+pub(super) async fn save(tx: &mut Tx, validation: &Validation) -> Result<()> {
+    sqlx::query!(
+        "update validations set land_on = $2, comment_on = $3, report = $4, judged_end = $5 where id = $1",
+        validation.id.0,
+        validation.land_on,
+        validation.comment_on.map(|number| number.0),
+        Json(&validation.report) as _,
+        validation.judged_end
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}
+
+pub(super) async fn load(app: &App, run: RunId) -> Result<Option<Validation>> {
+    let row = sqlx::query!(
+        r#"select id, repo_id, commit as "commit: Sha", steps as "steps: Json<Vec<Step>>", land_on, comment_on,
+               report as "report: Json<PickReport>", judged_end
+           from validations where run_id = $1"#,
+        run.0
+    );
+    Ok(row.fetch_optional(&app.db).await?.map(|row| Validation {
+        id: row.id.into(),
+        repo: row.repo_id.into(),
+        commit: row.commit,
+        steps: row.steps.0,
+        land_on: row.land_on,
+        comment_on: row.comment_on.map(PullNumber),
+        report: row.report.0,
+        judged_end: row.judged_end,
+    }))
+}
+
+pub(crate) async fn get(app: &App, id: PickId) -> Result<(RepoId, PickReport)> {
+    let missing = || Error::NotFound(format!("there is no validation {id}; `weft release BRANCH` lists them"));
+    current(app, &[id.0]).await?.pop().ok_or_else(missing)
+}
+
+pub(crate) async fn of_run(app: &App, run: RunId) -> Result<Option<PickReport>> {
+    let ids = sqlx::query_scalar!("select id from validations where run_id = $1", run.0).fetch_all(&app.db).await?;
+    Ok(current(app, &ids).await?.pop().map(|(_, report)| report))
+}
+
+/// Newest first.
+pub(crate) async fn latest(app: &App, repo: RepoId, branch: &str) -> Result<Vec<PickReport>> {
+    let ids = sqlx::query_scalar!(
+        "select id from validations where repo_id = $1 and branch = $2 order by id desc limit $3",
+        repo.0,
+        branch,
+        LATEST
+    );
+    Ok(current(app, &ids.fetch_all(&app.db).await?).await?.into_iter().map(|(_, report)| report).collect())
+}
+
+/// The stored reports, with the progress of whatever they wait for.
+async fn current(app: &App, ids: &[i64]) -> Result<Vec<(RepoId, PickReport)>> {
+    let rows = sqlx::query!(
+        r#"select v.repo_id, v.report as "report: Json<PickReport>",
+               coalesce(r.finished_at = v.judged_end, false) as "is_judged!",
+               (select min(id) from runs where parent_id = r.id and finished_at is null) as child
+           from validations v left join runs r on r.id = v.run_id where v.id = any($1) order by v.id desc"#,
+        ids
+    );
+    let mut reports = Vec::new();
+    for row in rows.fetch_all(&app.db).await? {
+        let mut report = row.report.0;
+        if let Some(run) = report.run.filter(|_| !row.is_judged) {
+            let run = runs::summary(app, run).await?;
+            let summary = match run.status.is_finished() {
+                true => format!("Comparing with the untouched {}.", report.onto),
+                false => format!("Testing the picked tree: {}", run.summary),
+            };
+            (report.verdict, report.finished, report.summary) = (PickVerdict::Applies, false, summary);
+            (report.comparison, report.problem) = (Comparison::default(), None);
+        } else if let Some(child) = row.child.filter(|_| !report.finished) {
+            report.summary =
+                format!("{} Run {child}: {}", report.summary, runs::summary(app, child.into()).await?.summary);
+        }
+        reports.push((row.repo_id.into(), report));
+    }
+    Ok(reports)
+}

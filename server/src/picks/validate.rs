@@ -1,0 +1,173 @@
+//! The task that moves a validation on.
+
+use sqlx::types::Json;
+use weft_pipelines::{CellId, Event};
+use weft_protocol::{Comparison, PickVerdict, RepoId, Run, RunEvent, RunId, RunStatus, Sha};
+
+use super::compare::{Child, Evidence, Standing};
+use super::store::{self, Validation};
+use super::{land, markdown, pull_requests};
+use crate::app::App;
+use crate::error::Result;
+use crate::mirrors::Mirror;
+use crate::repos::{self, Repo};
+use crate::runs::{self, Inputs, NewRun};
+use crate::tasks::Next;
+use crate::text;
+
+/// After this many failures in a row, a validation says what went wrong in place of trying for ever.
+pub(super) const TRIES: u32 = 6;
+
+pub(super) async fn advance(app: &App, repo: RepoId, id: RunId, failures: u32) -> anyhow::Result<Next> {
+    let repo = repos::get(app, repo).await?;
+    let Some(mut validation) = pull_requests::validation_of(app, &repo, id, failures).await? else {
+        return Ok(Next::Done);
+    };
+    let run = runs::get(app, id).await?;
+    if run.head.finished_at.is_none() {
+        return Ok(Next::Done);
+    }
+    if validation.judged_end != run.head.finished_at || validation.report.verdict == PickVerdict::Applies {
+        let has_verdict = judge(app, &repo, &run, &mut validation, failures).await?;
+        if !has_verdict {
+            return Ok(Next::Done);
+        }
+    }
+    let superseded = sqlx::query_scalar!("select superseded from runs where id = $1", id.0).fetch_one(&app.db).await?;
+    if repo.active && !superseded && run.head.status != RunStatus::Cancelled {
+        land::deliver(app, &repo, &mut validation, failures).await?;
+    }
+    Ok(Next::Done)
+}
+
+/// Starts the next round, or gives the verdict.
+async fn judge(app: &App, repo: &Repo, run: &Run, validation: &mut Validation, failures: u32) -> Result<bool> {
+    let Some(children) = finished_children(app, run.head.id).await? else { return Ok(false) };
+    let standing = match run.head.status {
+        RunStatus::Cancelled => Standing::default(),
+        _ => Evidence { app, validation, run, children: &children }.standing().await?,
+    };
+    let (round, stopped) = match next_round(app, repo, run, validation, &standing).await {
+        Ok(round) => (round, None),
+        Err(error) if failures + 1 < TRIES => return Err(error),
+        Err(error) => (Vec::new(), Some(error.into_message())),
+    };
+
+    let mut tx = app.begin().await?;
+    let locked = runs::lock(&mut tx, run.head.id).await?;
+    let now = sqlx::query!(
+        r#"select finished_at, (select count(*) from runs where parent_id = $1) as "children!" from runs where id = $1"#,
+        run.head.id.0
+    );
+    let now = now.fetch_one(&mut *tx).await?;
+    // Whatever changed the run or added a child will ask for this task again.
+    if now.finished_at != run.head.finished_at || now.children.unsigned_abs() != children.len() as u64 {
+        return Ok(false);
+    }
+    let outdated = (locked.superseded || !repo.active) && !round.is_empty();
+    let stopped = stopped.or(outdated.then(|| "it was superseded".to_owned()));
+    let is_over = stopped.is_some() || round.is_empty();
+    let report = &mut validation.report;
+    (report.verdict, report.summary) = match stopped {
+        Some(why) => (PickVerdict::Inconclusive, format!("The comparison could not be finished: {why}.")),
+        None if is_over => verdict(run, &report.onto, &standing.comparison),
+        None => (PickVerdict::Applies, progress(&report.onto, &standing)),
+    };
+    report.comparison = standing.comparison;
+    report.problem = None;
+    report.finished =
+        is_over && (validation.land_on.is_none() || !repo.active || locked.status == RunStatus::Cancelled);
+    for child in round.into_iter().filter(|_| !is_over) {
+        report.comparison.further_runs.push(runs::create(&mut tx, child).await?);
+    }
+    validation.judged_end = run.head.finished_at;
+    store::save(&mut tx, validation).await?;
+    tx.commit().await?;
+    Ok(is_over)
+}
+
+/// `None` while one still runs.
+async fn finished_children(app: &App, run: RunId) -> Result<Option<Vec<Child>>> {
+    let rows = sqlx::query!(
+        r#"select id, inputs as "inputs: Json<Inputs>", finished_at from runs where parent_id = $1 order by id"#,
+        run.0
+    );
+    let rows = rows.fetch_all(&app.db).await?;
+    if rows.iter().any(|row| row.finished_at.is_none()) {
+        return Ok(None);
+    }
+    let mut children = Vec::new();
+    for row in rows {
+        let asked = row.inputs.only.iter().flatten().map(CellId::without_shard).collect();
+        children.push(Child { run: runs::get(app, row.id.into()).await?, asked });
+    }
+    Ok(Some(children))
+}
+
+/// The baseline comes first, so that all the regressions share their rounds.
+async fn next_round(
+    app: &App,
+    repo: &Repo,
+    run: &Run,
+    validation: &Validation,
+    standing: &Standing,
+) -> Result<Vec<NewRun>> {
+    let (report, head) = (&validation.report, &run.head);
+    let child = |event, commit: &Sha, title, cells: &[CellId]| NewRun {
+        title,
+        parent: Some(head.id),
+        base: Some(report.base.clone()),
+        inputs: Inputs { only: Some(cells.to_vec()), plan_as: Some(Event::Pick), ..Inputs::default() },
+        ..NewRun::new(repo.id, event, &report.onto, commit.clone(), &head.actor)
+    };
+    if !standing.baseline.is_empty() {
+        let title = format!("{} without the picks of run {}", report.onto, head.id);
+        return Ok(vec![child(RunEvent::Baseline, &report.base, title, &standing.baseline)]);
+    }
+    let mut round = Vec::new();
+    for (step, cells) in &standing.trials {
+        let (mirror, commit) = (Mirror::open(app, repo).await?, validation.commit_of(*step));
+        // A step is among the ancestors of the validated commit, unless it was kept by itself.
+        mirror.ensure(validation.commit_of(validation.steps.len() - 1)).await?;
+        mirror.ensure(commit).await?;
+        mirror.keep(commit, &report.base).await?;
+        let title = format!("The picks of run {} as far as {}", head.id, validation.steps[*step].adds);
+        round.push(child(RunEvent::Bisect, commit, title, cells));
+    }
+    Ok(round)
+}
+
+fn progress(onto: &str, standing: &Standing) -> String {
+    match standing.baseline.len() {
+        0 => format!(
+            "Searching for the culprit of {}.",
+            text::count(standing.comparison.regressions.len(), "regression")
+        ),
+        cells => format!("Trying {} on the untouched {onto}.", text::count(cells, "failed cell")),
+    }
+}
+
+fn verdict(run: &Run, onto: &str, comparison: &Comparison) -> (PickVerdict, String) {
+    let Comparison { regressions, preexisting, inconclusive, .. } = comparison;
+    if !regressions.is_empty() {
+        return (PickVerdict::Regression, markdown::blame(regressions));
+    }
+    if let Some(first) = inconclusive.first() {
+        let cells: Vec<&str> = inconclusive.iter().map(|note| note.cell.as_str()).collect();
+        let why = if cells.len() == 1 { format!(": {}", first.why.trim_end_matches('.')) } else { String::new() };
+        return (PickVerdict::Inconclusive, format!("No verdict on {}{why}.", text::list(&cells, 3)));
+    }
+    let passed = run.cells.iter().filter(|cell| cell.status == weft_protocol::CellStatus::Passed).count();
+    let failing = text::count(preexisting.len(), "cell");
+    match run.head.status {
+        _ if run.cells.is_empty() => (PickVerdict::Inconclusive, format!("Nothing ran. {}", run.head.summary)),
+        RunStatus::Passed => {
+            (PickVerdict::Passed, format!("{} passed on {onto} with the picks.", text::count(passed, "cell")))
+        }
+        RunStatus::Failed if !preexisting.is_empty() => (
+            PickVerdict::Passed,
+            format!("Nothing fails that passes on {onto}, which was already failing in {failing}."),
+        ),
+        _ => (PickVerdict::Inconclusive, run.head.summary.clone()),
+    }
+}

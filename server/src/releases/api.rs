@@ -1,0 +1,46 @@
+//! The routes of releases.
+
+use axum::Json;
+use axum::extract::{Path, Query, State};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+use weft_protocol::{Release, ReleaseQuery, Role, Support};
+
+use crate::app::App;
+use crate::auth::Actor;
+use crate::error::Result;
+use crate::repos::{self, Repo};
+
+pub(crate) fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(get_release)).routes(routes!(get_support))
+}
+
+async fn readable(app: &App, actor: &Actor, (owner, name): (String, String)) -> Result<Repo> {
+    let repo = repos::by_name(app, &format!("{owner}/{name}")).await?;
+    actor.require(Role::Viewer, Some(repo.id))?;
+    Ok(repo)
+}
+
+/// Whether a branch is ready to ship, and why. Role: viewer.
+#[utoipa::path(get, path = "/repos/{owner}/{name}/release", tag = "picks", params(ReleaseQuery),
+    responses((status = OK, body = Release)))]
+async fn get_release(
+    State(app): State<App>,
+    actor: Actor,
+    Path((owner, name)): Path<(String, String)>,
+    Query(query): Query<ReleaseQuery>,
+) -> Result<Json<Release>> {
+    Ok(Json(super::board(&app, &readable(&app, &actor, (owner, name)).await?, &query.branch).await?))
+}
+
+/// The architectures and toolkits that a branch's tip was tested with. Role: viewer.
+#[utoipa::path(get, path = "/repos/{owner}/{name}/support", tag = "picks", params(ReleaseQuery),
+    responses((status = OK, body = Support)))]
+async fn get_support(
+    State(app): State<App>,
+    actor: Actor,
+    Path((owner, name)): Path<(String, String)>,
+    Query(query): Query<ReleaseQuery>,
+) -> Result<Json<Support>> {
+    Ok(Json(super::support(&app, &readable(&app, &actor, (owner, name)).await?, &query.branch).await?))
+}

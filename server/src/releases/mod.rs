@@ -1,0 +1,144 @@
+//! The release board: whether a branch's tip is ready to ship, and what it was tested on.
+
+mod api;
+mod evidence;
+mod items;
+mod standing;
+mod support;
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use sqlx::types::Json;
+use weft_git::pick::Tip;
+use weft_pipelines::change::Change;
+use weft_pipelines::{Cell, Context, Event, Pipeline};
+use weft_protocol::{ArchSupport, ExpiredWorkaround, Release, ReleaseCell, Sha, Support};
+
+pub(crate) use api::routes;
+pub(crate) use support::markdown as support_table;
+
+use crate::app::App;
+use crate::error::{Error, Result};
+use crate::mirrors::Mirror;
+use crate::repos::Repo;
+use crate::{picks, runs};
+
+const ANONYMOUS_AGE: Duration = Duration::from_secs(60);
+
+/// How the matrix stands on a branch's tip.
+struct Matrix {
+    tip: Tip,
+    pipeline: Pipeline,
+    archs: Vec<ArchSupport>,
+    required: Vec<ReleaseCell>,
+}
+
+/// Fetches the branch, and asks GitHub about its labels.
+pub(crate) async fn board(app: &App, repo: &Repo, branch: &str) -> Result<Release> {
+    let Matrix { tip, pipeline, archs, required } = matrix(app, repo, branch).await?;
+    let label = pipeline.release_label(&tip.name);
+    let items = items::read(app, repo, &tip, label.as_deref(), pipeline.blocker_label()).await?;
+    let (ready, reasons) = standing::readiness(&tip.name, &required, &items.blockers);
+    let expired = pipeline.expired_workarounds(app.clock.now().date_naive()).into_iter();
+    Ok(Release {
+        repo: repo.name.clone(),
+        validations: picks::latest(app, repo.id, &tip.name).await?,
+        branch: tip.name,
+        commit: tip.commit,
+        ready,
+        reasons,
+        archs,
+        cells: required,
+        label,
+        unpicked: items.unpicked,
+        blockers: items.blockers,
+        expired_workarounds: expired
+            .map(|it| ExpiredWorkaround { issue: it.issue, cells: it.cells, until: it.until })
+            .collect(),
+        warnings: items.warnings,
+    })
+}
+
+/// For a visitor who has not signed in: only of a known branch, and up to a minute old.
+pub(crate) async fn recent_board(app: &App, repo: &Repo, branch: &str) -> Result<Release> {
+    let known = sqlx::query_scalar!(
+        r#"select r.board as "board?: Json<Release>" from branches b
+           left join release_boards r on r.repo_id = b.repo_id and r.branch = b.name and r.made_at > $3
+           where b.repo_id = $1 and b.name = $2"#,
+        repo.id.0,
+        branch,
+        app.clock.now() - ANONYMOUS_AGE
+    );
+    let missing = || Error::NotFound(format!("{} has no branch {branch:?}", repo.name));
+    if let Some(Json(recent)) = known.fetch_optional(&app.db).await?.ok_or_else(missing)? {
+        return Ok(recent);
+    }
+    let board = board(app, repo, branch).await?;
+    sqlx::query!(
+        "insert into release_boards values ($1, $2, $3, $4)
+         on conflict (repo_id, branch) do update set board = $3, made_at = $4",
+        repo.id.0,
+        branch,
+        Json(&board) as _,
+        app.clock.now()
+    )
+    .execute(&app.db)
+    .await?;
+    Ok(board)
+}
+
+/// The known branches that the default branch's pipeline calls release branches, newest version first.
+pub(crate) async fn branches(app: &App, repo: &Repo) -> Result<Vec<String>> {
+    let known = sqlx::query!(r#"select name, commit as "commit: Sha" from branches where repo_id = $1"#, repo.id.0);
+    let known = known.fetch_all(&app.db).await?;
+    let Some(default) = known.iter().find(|branch| branch.name == repo.default_branch) else { return Ok(Vec::new()) };
+    Mirror::open(app, repo).await?.ensure(&default.commit).await?;
+    let file = runs::pipeline_for(app, repo, &default.name, &default.commit).await?;
+    let Some(Ok(pipeline)) = file.map(|file| Pipeline::parse(&file.name, &file.bytes)) else { return Ok(Vec::new()) };
+    let mut names: Vec<String> =
+        known.into_iter().map(|it| it.name).filter(|it| pipeline.is_release_branch(it)).collect();
+    let numbers = |name: &String| name.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse().ok()).collect();
+    names.sort_by_cached_key(|name| (Reverse::<Vec<u64>>(numbers(name)), name.clone()));
+    Ok(names)
+}
+
+async fn support(app: &App, repo: &Repo, branch: &str) -> Result<Support> {
+    let Matrix { tip, archs, .. } = matrix(app, repo, branch).await?;
+    Ok(Support {
+        markdown: support::markdown(&tip.name, &tip.commit, &archs),
+        branch: tip.name,
+        commit: tip.commit,
+        archs,
+    })
+}
+
+async fn matrix(app: &App, repo: &Repo, branch: &str) -> Result<Matrix> {
+    let branch = branch.trim();
+    let tip = Tip { name: branch.to_owned(), commit: Mirror::open(app, repo).await?.fetch_named_branch(branch).await? };
+    let file = runs::pipeline_for(app, repo, branch, &tip.commit).await?;
+    let file =
+        file.ok_or_else(|| Error::BadRequest(format!("{branch} has no .weft.yml; write one with `weft init`")))?;
+    let context = Context {
+        default_branch: repo.default_branch.clone(),
+        commit: tip.commit.to_string(),
+        ..Context::new(Event::Manual, branch, app.clock.now().date_naive())
+    };
+    let planned = tokio::task::spawn_blocking(move || {
+        let pipeline =
+            Pipeline::parse(&file.name, &file.bytes).map_err(|error| Error::BadRequest(error.to_string()))?;
+        Ok::<_, Error>((planned_cells(&pipeline, context), pipeline))
+    });
+    let (planned, pipeline) = planned.await??;
+    let cells = standing::cells(planned, &evidence::read(app, repo.id, &tip).await?);
+    let archs = standing::archs(&pipeline.targets_on(branch), &cells);
+    let required = cells.into_iter().filter(|it| it.cell.required).map(|it| it.standing).collect();
+    Ok(Matrix { tip, pipeline, archs, required })
+}
+
+/// What `weft run` would run, so that a branch can always be made ready by it.
+fn planned_cells(pipeline: &Pipeline, context: Context) -> Vec<Cell> {
+    let event = [Event::Manual, Event::Push, Event::Pick].into_iter().find(|event| pipeline.has_event(event));
+    let context = Context { event: event.unwrap_or(Event::Manual), ..context };
+    weft_pipelines::plan(pipeline, Some(pipeline), &Change::default(), &context).cells
+}

@@ -1,0 +1,187 @@
+//! How each cell and each architecture stands on a branch's tip, and whether that makes it ready.
+
+use std::collections::{HashMap, HashSet};
+
+use weft_pipelines::{BranchTarget, Cell, CellId, Version};
+use weft_protocol::{ArchSupport, CellStatus, Exclusion, ItemState, Readiness, ReleaseCell, ReleaseItem, RunId};
+
+use super::evidence::{Evidence, Outcome};
+use crate::text;
+
+pub(super) struct Judged {
+    pub cell: Cell,
+    pub standing: ReleaseCell,
+    declared: bool,
+    /// The one asked for, and else the one that its runner had.
+    toolkit: Option<Version>,
+}
+
+/// The planned cells, and any other that a run on the tip required, such as one that only a push selects.
+pub(super) fn cells(mut planned: Vec<Cell>, evidence: &Evidence) -> Vec<Judged> {
+    let on_tip: HashMap<&CellId, &Outcome> = evidence.on_tip.iter().map(|it| (&it.cell.id, it)).collect();
+    let known: HashSet<CellId> = planned.iter().map(|cell| cell.id.without_shard()).collect();
+    let others = evidence.on_tip.iter().map(|it| &it.cell);
+    planned.extend(others.filter(|cell| cell.required && !known.contains(&cell.id.without_shard())).cloned());
+
+    let mut failing = HashSet::new();
+    let judge = |cell: Cell| {
+        let outcome = on_tip.get(&cell.id).copied();
+        let (state, why, run) =
+            state_of(&cell, outcome, evidence, cell.needs.iter().any(|need| failing.contains(need)));
+        failing.extend((state == Readiness::Failing).then(|| cell.id.clone()));
+        Judged {
+            standing: ReleaseCell { id: cell.id.clone(), state, why, run },
+            declared: state == Readiness::Tested && outcome.is_some_and(|it| it.declared),
+            toolkit: cell.toolkit.clone().or_else(|| outcome?.toolkit.clone()),
+            cell,
+        }
+    };
+    planned.into_iter().map(judge).collect()
+}
+
+fn state_of(
+    cell: &Cell,
+    outcome: Option<&Outcome>,
+    evidence: &Evidence,
+    need_fails: bool,
+) -> (Readiness, String, Option<RunId>) {
+    let run = outcome.map(|it| it.run);
+    match (outcome, evidence.waivers.get(&cell.id)) {
+        (Some(it), _) if it.status == CellStatus::Passed => {
+            let state = if cell.spec.gpus > 0 { Readiness::Tested } else { Readiness::BuiltOnly };
+            return (state, format!("passed in run {}", it.run), run);
+        }
+        (_, Some(waiver)) => return (Readiness::Waived, waiver.clone(), run),
+        (Some(it), _) if it.status.is_script_failure() || (it.status == CellStatus::Blocked && need_fails) => {
+            return (Readiness::Failing, format!("{} (run {})", it.why, it.run), run);
+        }
+        _ => {}
+    }
+    let tip = match outcome {
+        Some(it) if it.status.is_finished() => format!("run {} gave no result on the tip: {}", it.run, it.why),
+        Some(it) => format!("it is {} in run {}", it.status, it.run),
+        None => "it has not run on the tip".to_owned(),
+    };
+    match evidence.earlier.get(&cell.id.without_shard()) {
+        Some(earlier) => {
+            let result = if earlier.passed { "passed" } else { "failed" };
+            (
+                Readiness::Stale,
+                format!("it {result} on {}, and {tip}", earlier.commit.short()),
+                run.or(Some(earlier.run)),
+            )
+        }
+        None => (Readiness::NeverRun, tip, run),
+    }
+}
+
+/// One architecture with one toolkit.
+struct Pair {
+    toolkit: Option<Version>,
+    state: Readiness,
+    why: String,
+    run: Option<RunId>,
+    declared: bool,
+}
+
+pub(super) fn archs(targets: &[BranchTarget], cells: &[Judged]) -> Vec<ArchSupport> {
+    let mut by_target: HashMap<_, Vec<&Judged>> = HashMap::new();
+    for judged in cells {
+        judged
+            .cell
+            .archs
+            .iter()
+            .for_each(|arch| by_target.entry((arch, &judged.cell.toolkit)).or_default().push(judged));
+    }
+    let cells_of = |target: &BranchTarget| by_target.get(&(&target.arch, &target.toolkit)).cloned().unwrap_or_default();
+    let support = |targets: &[BranchTarget]| {
+        let pairs: Vec<Pair> = targets.iter().map(|target| pair(target, cells_of(target))).collect();
+        let worst = pairs.iter().min_by_key(|pair| pair.state)?;
+        let (tested, others): (Vec<&Pair>, Vec<&Pair>) = pairs.iter().partition(|pair| pair.state == Readiness::Tested);
+        let mut toolkits: Vec<Version> = tested.iter().filter_map(|pair| pair.toolkit.clone()).collect();
+        toolkits.sort();
+        Some(ArchSupport {
+            vendor: targets[0].vendor,
+            arch: targets[0].arch.clone(),
+            state: worst.state,
+            why: worst.why.clone(),
+            run: worst.run,
+            minimum: toolkits.first().cloned(),
+            toolkits,
+            declared: tested.iter().any(|pair| pair.declared),
+            exclusions: exclusions(&others),
+        })
+    };
+    targets.chunk_by(|one, next| one.arch == next.arch).filter_map(support).collect()
+}
+
+fn pair(target: &BranchTarget, mut cells: Vec<&Judged>) -> Pair {
+    // An optional cell can show that a pair was tested, but its failure takes nothing from what required cells show.
+    if cells.iter().any(|it| it.cell.required) {
+        cells.retain(|it| it.cell.required || it.standing.state == Readiness::Tested);
+    }
+    let declared = cells.iter().any(|it| it.declared);
+    let Some(worst) = cells.iter().min_by_key(|it| it.standing.state) else {
+        let state = if target.ruled_out.is_some() { Readiness::Unsupported } else { Readiness::NeverRun };
+        let why = target.ruled_out.clone().unwrap_or_else(|| "no job runs on it on this branch".to_owned());
+        return Pair { toolkit: target.toolkit.clone(), state, why, run: None, declared };
+    };
+    let ReleaseCell { id, state, why, run } = &worst.standing;
+    let why = match state {
+        Readiness::Tested => format!("{} passed", text::count(cells.len(), "cell")),
+        Readiness::BuiltOnly => target.ruled_out.clone().unwrap_or_else(|| "built, not run on a GPU".to_owned()),
+        Readiness::Failing | Readiness::Waived => format!("{id}: {why}"),
+        _ => why.clone(),
+    };
+    Pair { toolkit: worst.toolkit.clone(), state: *state, why, run: *run, declared }
+}
+
+fn exclusions(pairs: &[&Pair]) -> Vec<Exclusion> {
+    let mut exclusions: Vec<Exclusion> = Vec::new();
+    for pair in pairs {
+        let why = match pair.state {
+            Readiness::Failing => format!("failing: {}", pair.why),
+            Readiness::NeverRun | Readiness::Stale => format!("not tested: {}", pair.why),
+            Readiness::BuiltOnly if !pair.why.contains("built, not run") => format!("built, not run: {}", pair.why),
+            _ => pair.why.clone(),
+        };
+        match exclusions.iter_mut().find(|known| known.why == why) {
+            Some(known) => known.toolkits.extend(pair.toolkit.clone()),
+            None => exclusions.push(Exclusion { toolkits: Vec::from_iter(pair.toolkit.clone()), why }),
+        }
+    }
+    exclusions
+}
+
+/// Whether the branch is ready, and the reasons.
+pub(super) fn readiness(branch: &str, required: &[ReleaseCell], blockers: &[ReleaseItem]) -> (bool, Vec<String>) {
+    let with = |states: &[Readiness]| {
+        Vec::from_iter(required.iter().filter(|cell| states.contains(&cell.state)).map(|cell| cell.id.as_str()))
+    };
+    let (failing, unrun) = (with(&[Readiness::Failing]), with(&[Readiness::NeverRun, Readiness::Stale]));
+    let cells = |ids: &[&str]| text::count(ids.len(), "required cell");
+    let mut reasons = Vec::new();
+    if required.is_empty() {
+        reasons.push(format!("The pipeline requires no cell on {branch}, so nothing shows that it works."));
+    }
+    if !failing.is_empty() {
+        reasons.push(format!("{} failed on the tip: {}.", cells(&failing), text::list(&failing, 3)));
+    }
+    if !unrun.is_empty() {
+        reasons
+            .push(format!("There is no result on the tip for {}; `weft run {branch}` runs the matrix.", cells(&unrun)));
+    }
+    let blocks = |item: &ReleaseItem| {
+        let state = if item.state == ItemState::Open { "is still open" } else { "is merged, but not picked" };
+        format!("The blocker #{} {state}.", item.number)
+    };
+    reasons.extend(blockers.iter().map(blocks));
+    if !reasons.is_empty() {
+        return (false, reasons);
+    }
+    let waived = with(&[Readiness::Waived]);
+    let passed = text::count(required.len() - waived.len(), "required cell");
+    reasons.push(format!("{passed} passed on the tip, and no blocker is outstanding."));
+    reasons.extend((!waived.is_empty()).then(|| format!("Waived, and so not tested: {}.", text::list(&waived, 3))));
+    (true, reasons)
+}

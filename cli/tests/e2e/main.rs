@@ -12,3 +12,4 @@ mod demo;
 mod main_job;
 mod operations;
 mod picks;
+mod results;

@@ -114,7 +114,7 @@ fn failed(cell: &Ending, judged: Judged, run: &Locked, peers: &Peers, candidates
             let why = match (tests.new_count, tests.ran_on_base) {
                 (0, _) if base_failed => format!("The cell failed in another way {there}."),
                 (0, _) => format!("The cell passed {there}."),
-                (_, 0) => format!("{new} did not run {there}."),
+                (_, 0) => format!("There is no result for {new} {there}."),
                 _ => format!("{new} did not fail {there}."),
             };
             (Finding::New, why, tests.new)

@@ -84,8 +84,9 @@ fn one_term(terms: &[Term], spread: &Spread) -> Option<Pattern> {
 }
 
 fn all_but_one(terms: &[Term]) -> Option<Pattern> {
-    let term = terms.iter().find(|term| !term.failed.contains(&true) && !term.passed.contains(&false))?;
-    Some(Pattern { selector: format!("not {}", term.text), text: format!("fails everywhere but {}", term.phrase) })
+    let mut plain = terms.iter().filter(|term| term.kind < Kind::ArchRange);
+    let term = plain.find(|term| !term.failed.contains(&true) && !term.passed.contains(&false))?;
+    Some(Pattern { selector: format!("not {}", term.text), text: format!("fails except {}", term.phrase) })
 }
 
 fn two_terms(terms: &[Term]) -> Option<Pattern> {
@@ -200,7 +201,7 @@ pub(super) mod tests {
             ("cuda=11.8", "fails only with CUDA 11.8"),
             ("cuda>=12.4", "fails only with CUDA 12.4 and newer"),
             ("sm<=80", "fails only on sm_80 and below"),
-            ("not hopper", "fails everywhere but on Hopper (sm_90)"),
+            ("not hopper", "fails except on Hopper (sm_90)"),
             ("ampere cuda=12.8", "fails only on Ampere (sm_80, sm_86) with CUDA 12.8"),
             ("turing or amd", "fails only on Turing (sm_75) and on AMD"),
             ("all", "fails everywhere"),

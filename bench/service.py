@@ -1,0 +1,73 @@
+"""A throwaway Weft server on loopback, for the benchmarks beside this file."""
+import contextlib
+import http.client
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+REPO = "bench/kernels"
+
+
+class Server(NamedTuple):
+    weft: Path
+    home: Path
+    port: int
+    token: str
+
+    def environment(self) -> dict[str, str]:
+        own = {"WEFT_URL": f"http://127.0.0.1:{self.port}", "WEFT_TOKEN": self.token, "WEFT_REPO": REPO}
+        return {**{name: value for name, value in os.environ.items() if not name.startswith("WEFT_")}, **own}
+
+    def cli(self, *args: str) -> str:
+        return subprocess.run([self.weft, *args], env=self.environment(), stdout=subprocess.PIPE, text=True).stdout
+
+    def sql(self, *args: str) -> str:
+        lines = next((self.home / "server").rglob("postmaster.pid")).read_text().splitlines()
+        command = ["psql", "-XAtq", "-v", "ON_ERROR_STOP=1", "-p", lines[3], "-h", lines[4], "-U", "weft", "postgres"]
+        return subprocess.run([*command, *args], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+    def get(self, path: str) -> tuple[float, int]:
+        """Milliseconds until the last byte, and the bytes."""
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+            started = time.perf_counter()
+            connection.request("GET", path, headers={"Authorization": f"Bearer {self.token}"})
+            response = connection.getresponse()
+            size = len(response.read())
+        if response.status != 200:
+            raise ConnectionError(f"{path} answered {response.status}")
+        return (time.perf_counter() - started) * 1000, size
+
+
+def wait_for(what: str, condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 120
+    while time.monotonic() < deadline:
+        with contextlib.suppress(ConnectionError):
+            if condition():
+                return
+        time.sleep(0.2)
+    sys.exit(f"waited two minutes for {what}")
+
+
+@contextlib.contextmanager
+def serving(weft: Path) -> Iterator[Server]:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory(prefix="weft-bench-") as folder:
+        os.chmod(folder, 0o755)  # Postgres may run as another user
+        server = Server(weft, Path(folder), port, secrets.token_hex(16))
+        flags = ["--listen", f"127.0.0.1:{port}", "--data-dir", f"{folder}/server", "--log", "warn"]
+        process = subprocess.Popen([weft, "server", *flags], env={**server.environment(), "WEFT_ADMIN_TOKEN": server.token})
+        try:
+            wait_for("the server", lambda: server.get("/readyz"))
+            yield server
+        finally:
+            process.terminate()
+            process.wait()

@@ -47,7 +47,7 @@ async fn every_promise_holds_after_a_storm_of_faults() {
         config.database_url = Some(database.into());
         (config.lease, config.reconcile) = (Duration::from_secs(3), Duration::from_secs(3));
     };
-    let weft = Weft::with(PIPELINE).config(settings).as_process().start().await;
+    let weft = Weft::with(PIPELINE).file("change", "none").config(settings).as_process().start().await;
     promises::watch_finished_states(&postgres.url()).await;
     let second = weft.another_server().await;
     let network = Network::start([weft.url.clone(), second.url.clone()], weft.http()).await;

@@ -1,7 +1,6 @@
 //! What must hold once the storm is over.
 
 use std::fs::File;
-use std::io::Write;
 
 use sqlx::{Connection, PgConnection};
 use weft_demo::github::State;
@@ -60,7 +59,7 @@ pub(super) async fn check(storm: &Storm, broken: &[String]) {
     let passed = runs.iter().filter(|run| run.head.status == RunStatus::Passed).count();
     assert!(passed > 0, "the storm let nothing through, so it showed nothing");
     let (runs, attempts) = (runs.len(), attempts().count());
-    writeln!(std::io::stderr(), "storm: {runs} runs, {passed} passed; {attempts} attempts, {errored} lost").unwrap();
+    println!("{runs} runs, of which {passed} passed; {attempts} attempts, of which {errored} were lost");
 }
 
 async fn github_comes_to_agree(weft: &Weft, database: &mut PgConnection) {
@@ -91,7 +90,7 @@ async fn logs_have_no_gaps(weft: &Weft, run: &Run) {
     for attempt in run.cells.iter().flat_map(|cell| &cell.attempts) {
         let log = weft.client.log(attempt.id, &LogRange::default()).await.unwrap().text().await.unwrap();
         let has_result = matches!(attempt.status, AttemptStatus::Passed | AttemptStatus::Failed);
-        assert!(if has_result { log == whole } else { whole.starts_with(&log) }, "a gap in {attempt:?}: {log:.300}");
+        assert!(if has_result { log == whole } else { whole.starts_with(&log) }, "a gap in {attempt:?}; its log ends {:?}", log.lines().last());
     }
 }
 

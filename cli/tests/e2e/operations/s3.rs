@@ -15,6 +15,7 @@ pub(super) struct S3 {
 
 impl S3 {
     pub(super) const BUCKET: &str = "weft";
+    pub(super) const KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", "test"), ("AWS_SECRET_ACCESS_KEY", "test-key")];
 
     pub(super) async fn start() -> Option<Self> {
         let (mut command, folder) = (Command::new(require("weed")?), scratch());
@@ -22,22 +23,22 @@ impl S3 {
         command.args(["-master.volumeSizeLimitMB=64", "-volume.max=32", "-volume.minFreeSpace=0"]);
         command.args(["-master.raftHashicorp", "-master.electionTimeout=500ms", "-dir=."]);
         command.args(["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]).current_dir(&folder);
-        command.env_clear();
-        let flags = ["s3", "master", "volume", "filer"].map(|part| [format!("-{part}.port"), format!("-{part}.port.grpc")]);
+        command.env_clear().envs(Self::KEYS);
+        let flags = ["s3", "filer", "master", "volume"].map(|part| [format!("-{part}.port"), format!("-{part}.port.grpc")]);
         let ports: Vec<_> = flags.as_flattened().iter().map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).collect();
-        let endpoint = format!("http://{}", ports[0].local_addr().unwrap());
+        let [endpoint, filer] = [0, 2].map(|index| format!("http://{}", ports[index].local_addr().unwrap()));
         for (flag, port) in flags.as_flattened().iter().zip(ports) {
             command.arg(format!("{flag}={}", port.local_addr().unwrap().port()));
         }
         let process = Process::spawn("weed", command, b"");
         let http = reqwest::Client::builder().no_proxy().build().unwrap();
-        let put = async |path: &str| {
+        until("the S3 store", async || {
             process.expect_running();
-            let reply = http.put(format!("{endpoint}/{}{path}", Self::BUCKET)).body("").send().await;
-            reply.is_ok_and(|reply| reply.status().is_success())
-        };
-        until("the bucket", async || put("").await).await;
-        until("the first object", async || put("/ready").await).await;
+            http.get(&endpoint).send().await.is_ok()
+        })
+        .await;
+        // A bucket is a folder of the filer, which asks for no signature.
+        http.post(format!("{filer}/buckets/{}/", Self::BUCKET)).send().await.unwrap().error_for_status().unwrap();
         Some(Self { endpoint, _process: process, _folder: folder })
     }
 }

@@ -49,9 +49,8 @@ async fn two_servers_on_s3_finish_a_run_while_each_is_killed_in_turn() {
         })
         .env("AWS_ENDPOINT_URL", &s3.endpoint)
         .env("AWS_ALLOW_HTTP", "true")
-        .env("AWS_ACCESS_KEY_ID", "test")
-        .env("AWS_SECRET_ACCESS_KEY", "test")
-        .env("AWS_SKIP_SIGNATURE", "true")
+        .env(S3::KEYS[0].0, S3::KEYS[0].1)
+        .env(S3::KEYS[1].0, S3::KEYS[1].1)
         .start()
         .await;
     let mut second = weft.another_server().await;

@@ -47,6 +47,7 @@ impl Stage {
 
         let server = start_server(listen, folder.path(), &github).await?;
         github.send_webhooks_to(&format!("{}/webhooks/github", server.url()));
+        repo.install().await?;
         let token = server.made_admin_token().context("a new server made no admin token")?.clone();
         let (client, name) = (Client::new(server.url(), token.clone())?, REPO.parse().map_err(anyhow::Error::msg)?);
         let (workers, stop) = (JoinSet::new(), Stop::default());
@@ -119,7 +120,9 @@ async fn start_server(listen: SocketAddr, folder: &Path, github: &GitHub) -> Res
     let mut config = weft_server::Config::new(folder.join("server"));
     config.listen = listen;
     config.github.api_url = Some(github.api_url());
-    config.github.token = Some(github::TOKEN.into());
-    config.github.webhook_secret = Some(github::WEBHOOK_SECRET.into());
+    let app = github.register_app();
+    (config.github.app_id, config.github.app_key) = (Some(app.id), Some(app.key.into()));
+    (config.github.client_id, config.github.client_secret) = (Some(app.client_id), Some(app.client_secret.into()));
+    config.github.webhook_secret = Some(app.webhook_secret.into());
     Server::start(config).await
 }

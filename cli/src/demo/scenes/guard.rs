@@ -7,7 +7,7 @@ use weft_pipelines::Vendor;
 use weft_protocol::{CellStatus, RunEvent, RunStatus};
 
 use crate::demo::Stage;
-use crate::demo::story::{cell, tell};
+use crate::demo::story::{cell, tell, until};
 use crate::output::Text;
 
 pub(super) async fn play(stage: &Stage) -> Result<()> {
@@ -27,6 +27,10 @@ pub(super) async fn play(stage: &Stage) -> Result<()> {
     tell(format_args!("The pipeline did not ask for AMD. {}", Text(&build.why_planned)))?;
     tell(format_args!("The compiler said: {}", Text(error)))?;
     stage.gate(&pull.head(), State::Failed).await?;
+    let annotated = async || Ok(stage.repo.check(&pull.head(), "weft / gfx90a").and_then(|mut it| it.annotations.pop()));
+    let note = until("the error on the diff", annotated).await?;
+    let path = note["path"].as_str().unwrap_or_default();
+    tell(format_args!("The check `weft / gfx90a` marks line {} of {} in the diff.", note["start_line"], Text(path)))?;
 
     tell("\nA second push keeps the plain loop for other vendors.")?;
     let fixed = pull.push("Keep the loop where __dp4a is missing", sample::PORTABLE).await?;

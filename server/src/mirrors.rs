@@ -108,7 +108,10 @@ impl<'a> Mirror<'a> {
         });
         fetched.await?.map_err(|error| match error {
             weft_git::Error::NotOnRemote(_) => Error::NotFound(format!("{}: {error}", self.repo.name)),
-            _ => self.unreachable(error),
+            _ => {
+                github::forget_token(self.app, self.repo);
+                self.unreachable(error)
+            }
         })
     }
 

@@ -168,8 +168,10 @@ impl World {
 
     /// The installation of the owner of `repo`.
     pub(super) fn installation(&self, app: &GitHubApp, repo: &Repository) -> Value {
+        // The description asks for an enterprise's fields on every kind of account.
+        let account = filled(self.profile(repo.owner()), "name slug", json!(repo.owner()));
         let fields = json!({
-            "id": id_of(repo.owner()) + 1, "app_id": APP_ID, "app_slug": APP_SLUG, "account": self.user(repo.owner()),
+            "id": id_of(repo.owner()) + 1, "app_id": APP_ID, "app_slug": APP_SLUG, "account": account,
             "target_id": id_of(repo.owner()), "target_type": "Organization", "repository_selection": "selected",
             "permissions": app.permissions, "events": app.events, "created_at": LONG_AGO, "updated_at": LONG_AGO,
         });

@@ -151,6 +151,13 @@ pub(super) async fn webhook_secrets(app: &App) -> anyhow::Result<Vec<&str>> {
     Ok(app.github.webhook_secret.iter().map(ExposeSecret::expose_secret).chain(of_app).collect())
 }
 
+/// Has the next request for `repo` get a new token. GitHub may end one early, and git cannot ask for another.
+pub(crate) fn forget_token(app: &App, repo: &Repo) {
+    if let (Some(github_app), Some(id)) = (app.github.app.get(), repo.installation_id) {
+        github_app.installations.lock().unwrap_or_else(PoisonError::into_inner).remove(&id);
+    }
+}
+
 /// The password for git, unless the repository is fetched from somewhere other than GitHub.
 pub(crate) async fn git_token(app: &App, repo: &Repo) -> anyhow::Result<Option<SecretString>> {
     if !repo.git_url.starts_with(&format!("{}/", app.github.hosts.web)) {

@@ -31,7 +31,7 @@ pub(crate) use client::Client;
 pub(crate) use comments::comment;
 pub(crate) use error::{GitHubError, optional, settle};
 pub use config::GitHubConfig;
-pub(crate) use credentials::{GitHub, git_token};
+pub(crate) use credentials::{GitHub, forget_token, git_token};
 pub(crate) use doctor::api_routes;
 pub(crate) use jobs::{Job, resume};
 pub(crate) use pages::{can_sign_in, page_routes};

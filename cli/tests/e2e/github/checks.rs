@@ -1,6 +1,7 @@
 //! What a pull request shows: the gate, a check for each architecture, and one comment.
 
 use weft_demo::github::{MAINTAINER, OUTSIDER};
+use weft_protocol::worker::Verdict;
 
 use super::*;
 
@@ -124,27 +125,34 @@ async fn long_and_hostile_text_stays_text_and_within_the_limits() {
     }
 }
 
-/// Every architecture fails early and goes on, which is the costliest way to go.
 const LARGE: &str = r#"
 targets: {nvidia: {archs: [sm_60, sm_61, sm_70, sm_75, sm_80, sm_86, sm_89, sm_90], toolkits: [12.8]}}
 triggers: {push: false}
 jobs:
-  early: {checkout: false, run: "echo 'a.cu:1:1: error: no'; exit 1"}
-  build: {checkout: false, matrix: {a: [1, 2, 3, 4], b: [1, 2, 3, 4, 5, 6]}, run: "true"}
+  early: {toolkit: self, run: make}
+  build: {toolkit: self, matrix: {a: [1, 2, 3, 4], b: [1, 2, 3, 4, 5, 6]}, run: make}
 "#;
 
+/// The costliest way to go: every architecture fails early, goes on, and is then compared with the base branch.
 #[tokio::test]
 async fn a_run_of_200_cells_on_8_architectures_costs_at_most_40_writes() {
     let weft = story(LARGE, Access::App).start().await;
-    let pull = open(&weft, KERNEL).await;
+    let (runner, pull) = (weft.puppet("box").await, open(&weft, KERNEL).await);
     gate_becomes(&weft, &pull.head(), State::Pending).await;
-    weft.worker("box", "--toolkit cuda=12.8 --slots 2").await;
-    // Time passes quickly here, so no write is saved by the pace.
-    gate_becomes(&weft, &pull.head(), State::Failed).await;
+    for done in 0..208 {
+        let job = runner.take().await;
+        let fails = job.cell.job == "early" && done < 200;
+        runner.finish(&job, if fails { Verdict::Failed } else { Verdict::Passed }).await;
+        // Time passes, so that the pace saves no write.
+        if done % 25 == 0 || done == 199 {
+            caught_up(&weft).await;
+        }
+    }
+    caught_up(&weft).await;
 
     assert_eq!(weft.latest(1).await.cells.len(), 200);
     let checks = weft.repo.checks(&pull.head());
-    assert_eq!(checks.iter().filter(|check| check.state == State::Failed).count(), 9);
+    assert_eq!(checks.iter().filter(|it| it.state == State::Failed && it.summary.contains("failed (new)")).count(), 9);
     println!("{} writes", writes(&weft));
     assert!(writes(&weft) <= 40);
 }

@@ -57,7 +57,7 @@ async fn repeated_reordered_and_form_encoded_events_count_once() {
     pull.dequeue().await.unwrap();
     weft.github.release_deliveries().await;
     gate_becomes(&weft, &head, State::Failed).await;
-    assert_eq!(weft.runs().await.len(), 1);
+    assert_eq!(weft.runs_of(1).await.len(), 1);
     assert!(weft.repo.gate(&left_at_once).is_none());
 
     assert_eq!(say(&weft, &pull, MAINTAINER, "/weft retry").await, "+1");

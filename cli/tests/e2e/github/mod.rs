@@ -2,7 +2,7 @@
 
 mod checks;
 mod commands;
-mod contract;
+pub(crate) mod contract;
 mod faults;
 mod installations;
 mod pulls;

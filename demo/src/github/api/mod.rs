@@ -3,9 +3,11 @@
 mod apps;
 mod checks;
 mod pulls;
+#[cfg(test)]
+mod tests;
 
 use axum::Json;
-use axum::http::{HeaderName, HeaderValue, StatusCode};
+use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
@@ -93,7 +95,9 @@ pub(super) fn answer(world: &mut World, request: &Request) -> Response {
     let mut response = if reply.status == 502 { bad_gateway() } else { (status, Json(reply.body)).into_response() };
     let quota = [("x-ratelimit-limit", 5000), ("x-ratelimit-remaining", 4000), ("x-ratelimit-reset", in_secs(3600))];
     for (name, value) in quota.map(|(name, value)| (name, value.to_string())).into_iter().chain(reply.headers) {
-        response.headers_mut().extend(HeaderValue::try_from(value).map(|value| (HeaderName::from_static(name), value)));
+        if let Ok(value) = HeaderValue::try_from(value) {
+            response.headers_mut().insert(name, value);
+        }
     }
     response
 }

@@ -27,9 +27,12 @@ pub(in crate::github) async fn send_archs(app: &App, repo: RepoId, commit: &Sha)
     if run.head.status == RunStatus::AwaitingApproval || (run.cells.is_empty() && !run.head.status.is_finished()) {
         return Ok(Next::Done);
     }
+    let explaining =
+        sqlx::query_scalar!("select id from runs where parent_id = $1 and finished_at is null limit 1", gate.run.0);
+    let is_explained = run.head.status.is_finished() && explaining.fetch_optional(&app.db).await?.is_none();
     let mut wanted: Vec<_> = grid::archs(run.cells.iter())
         .into_iter()
-        .map(|arch| (format!("{PREFIX}{arch}"), of_arch(&app.public_url, &run, arch)))
+        .map(|arch| (format!("{PREFIX}{arch}"), of_arch(&app.public_url, &run, arch, is_explained)))
         .collect();
     // Failures first, in case the pace holds the rest back.
     wanted.sort_by_key(|(_, wanted)| wanted.verdict != Verdict::Failed);
@@ -71,14 +74,15 @@ fn dropped(url: String) -> Wanted {
     }
 }
 
-fn of_arch(site: &str, run: &Run, arch: &str) -> Wanted {
+/// A run `is_explained` once it has ended, and so have the runs that try its failures on the base.
+fn of_arch(site: &str, run: &Run, arch: &str, is_explained: bool) -> Wanted {
     let cells: Vec<_> = run.cells.iter().filter(|cell| cell.cell.archs.iter().any(|it| it == arch)).collect();
     let (verdict, title) = judge(&cells);
     let summary = render::some_cells(site, run, &cells, arch, &title);
     let is_settled = match verdict {
         Verdict::Running => false,
         // A failure is shown at once, and again with its findings.
-        Verdict::Failed | Verdict::Excused => run.head.status.is_finished(),
+        Verdict::Failed | Verdict::Excused => is_explained,
         _ => true,
     };
     Wanted {

@@ -1,7 +1,7 @@
 //! Tells GitHub how runs stand: the gate first, then a check for each architecture, and the comment.
 //!
 //! Each is sent only at its milestones. However many cells a run has and however long it takes, the gate costs at most
-//! eight writes, an architecture three, and the comment three.
+//! nine writes, an architecture three, and the comment four.
 
 mod archs;
 mod checks;

@@ -19,13 +19,18 @@ use clap::Parser;
 
 /// A CI matrix orchestrator for GPU codebases
 #[derive(Parser)]
-#[command(name = "weft", version, max_term_width = 120, after_help = "\
+#[command(
+    name = "weft",
+    version,
+    max_term_width = 120,
+    after_help = "\
 Exit codes: 0 yes, 1 no, 2 bad usage or a bad pipeline, 3 could not find out.
 
 Examples:
   weft demo      the whole system on this machine
   weft init      write a pipeline for this repository
-  weft plan      see what your change would run")]
+  weft plan      see what your change would run"
+)]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

@@ -51,7 +51,11 @@ impl Remote {
             .config("http.lowSpeedTime", STALLED_SECONDS)
             .within(limit)
             .args(["--", &self.public_url()]);
-        let Some((url, Some(login))) = self.http_url() else { return git };
+        let Some((url, login)) = self.http_url() else { return git };
+        // A proxy would take this machine's name for its own.
+        let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+        let git = if is_local { git.config("http.proxy", "") } else { git };
+        let Some(login) = login else { return git };
         // Sent with the first request, which saves the round trip that a 401 would cost.
         let header = format!("Authorization: Basic {}", base64::engine::general_purpose::STANDARD.encode(login));
         let key = format!("http.{url}.extraHeader");

@@ -61,7 +61,8 @@ async fn choose_attempt(client: &Client, args: &Args) -> Result<Option<AttemptId
             if args.follow && running.is_none() && !status.is_finished() {
                 progress.update(&standing);
             } else {
-                let latest = running.map(|attempt| attempt.id).or(*result).or(attempts.last().map(|attempt| attempt.id));
+                let latest =
+                    running.map(|attempt| attempt.id).or(*result).or(attempts.last().map(|attempt| attempt.id));
                 if latest.is_none() {
                     output::note(Text(&standing));
                 }

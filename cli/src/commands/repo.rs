@@ -103,7 +103,8 @@ fn from_anywhere(git_url: String) -> String {
 
 fn table(repos: &[Repo]) -> Table<5> {
     let rows = repos.iter().map(|repo| {
-        let (host, dashboard) = (if repo.github { "GitHub" } else { "git" }, if repo.public { "public" } else { "private" });
+        let (host, dashboard) =
+            (if repo.github { "GitHub" } else { "git" }, if repo.public { "public" } else { "private" });
         [repo.name.as_str(), &repo.default_branch, host, dashboard, &repo.git_url].map(|text| Text(text).to_string())
     });
     let headings = ["REPOSITORY", "BRANCH", "HOST", "DASHBOARD", "URL"];

@@ -1,6 +1,6 @@
 //! `weft run`.
 
-use weft_protocol::StartRun;
+use weft_protocol::{RunStatus, StartRun};
 
 use crate::connection::{Connection, RepoChoice};
 use crate::exit::{Exit, Failure};
@@ -38,5 +38,8 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     }
     let run = progress::wait(&client, id).await?;
     args.format.show(&run, Report)?;
+    if run.head.status == RunStatus::Failed && run.problem.is_some() {
+        return Err(Failure::usage(format!("run {id} has no plan, so nothing ran")));
+    }
     Ok(run.head.status.into())
 }

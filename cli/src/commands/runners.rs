@@ -66,9 +66,14 @@ fn row(runner: &Runner) -> [String; 6] {
     let mut archs = BTreeMap::<&str, usize>::new();
     machine.gpus.iter().for_each(|gpu| *archs.entry(&gpu.arch).or_default() += 1);
     let gpus = archs.iter().map(|(arch, number)| format!("{number}× {arch}")).collect();
-    let toolkits = machine.toolkits.iter().map(|kit| format!("{}-{}", kit.vendor.toolkit_name(), kit.version)).collect();
+    let toolkits =
+        machine.toolkits.iter().map(|kit| format!("{}-{}", kit.vendor.toolkit_name(), kit.version)).collect();
     let list = |items: Vec<String>| {
-        if items.is_empty() { "-".to_owned() } else { format!("{}{}", Text(&items.join(", ")), declared(machine.declared)) }
+        if items.is_empty() {
+            "-".to_owned()
+        } else {
+            format!("{}{}", Text(&items.join(", ")), declared(machine.declared))
+        }
     };
     let name = format!("{}{}", Text(&runner.name), if runner.forks { " (forks)" } else { "" });
     let jobs = format!("{}/{}", runner.jobs.len(), machine.slots);

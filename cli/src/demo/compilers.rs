@@ -35,10 +35,13 @@ impl Compilers {
 impl Compiler {
     fn among(installed: &[InstalledToolkit], vendor: Vendor, program: &'static str, simulated: &str) -> Self {
         // A runtime may be installed without its compiler.
-        let compiles = |kit: &&InstalledToolkit| kit.root.as_ref().is_none_or(|root| root.join("bin").join(program).exists());
-        let newest = installed.iter().filter(|kit| kit.vendor == vendor).filter(compiles).max_by_key(|kit| &kit.version);
+        let compiles =
+            |kit: &&InstalledToolkit| kit.root.as_ref().is_none_or(|root| root.join("bin").join(program).exists());
+        let newest =
+            installed.iter().filter(|kit| kit.vendor == vendor).filter(compiles).max_by_key(|kit| &kit.version);
         let short = |kit: &InstalledToolkit| kit.version.to_string().split('.').take(2).collect::<Vec<_>>().join(".");
-        let toolkit = Toolkit { version: newest.map_or(simulated.to_owned(), short), compiler: newest.map(|_| program) };
+        let toolkit =
+            Toolkit { version: newest.map_or(simulated.to_owned(), short), compiler: newest.map(|_| program) };
         Self { vendor, toolkit, root: newest.and_then(|kit| kit.root.clone()) }
     }
 
@@ -53,7 +56,9 @@ impl fmt::Display for Compilers {
         for Compiler { vendor, toolkit: Toolkit { version, compiler }, .. } in [&self.nvidia, &self.amd] {
             let (name, toolkit) = (vendor.title(), vendor.toolkit_title());
             match compiler {
-                Some(compiler) => writeln!(f, "  {name} kernels are compiled by the real {compiler} ({toolkit} {version})."),
+                Some(compiler) => {
+                    writeln!(f, "  {name} kernels are compiled by the real {compiler} ({toolkit} {version}).")
+                }
                 None => writeln!(f, "  {name} kernels are compiled by cc and a shim, in place of {toolkit} {version}."),
             }?;
         }

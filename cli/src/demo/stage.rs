@@ -37,7 +37,8 @@ pub(crate) struct Stage {
 
 impl Stage {
     pub(crate) async fn start(listen: SocketAddr, compilers: &Compilers) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("weft-demo-").tempdir().context("cannot make a temporary folder")?;
+        let folder =
+            tempfile::Builder::new().prefix("weft-demo-").tempdir().context("cannot make a temporary folder")?;
         let faults = folder.path().join("faults");
         std::fs::create_dir(&faults)?;
         let github = GitHub::start(&folder.path().join("github")).await?;
@@ -72,8 +73,8 @@ impl Stage {
         for mut config in configs {
             config.host.toolkits = vec![compiler.declared()?];
             let (name, stop) = (config.name.clone(), self.stop.clone());
-            self.workers.spawn_blocking(move || {
-                if let Err(error) = tokio::runtime::Handle::current().block_on(weft_worker::run(config, stop)) {
+            self.workers.spawn(async move {
+                if let Err(error) = weft_worker::run(config, stop).await {
                     tracing::error!("the runner {name} stopped: {error:#}");
                 }
             });

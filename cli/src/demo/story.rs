@@ -49,7 +49,13 @@ impl Stage {
     }
 
     /// The run that `event` starts on `commit`, once it has come as far as it will. It must stand at `expected`.
-    pub(super) async fn outcome_on(&self, branch: &str, event: RunEvent, commit: &str, expected: RunStatus) -> Result<Run> {
+    pub(super) async fn outcome_on(
+        &self,
+        branch: &str,
+        event: RunEvent,
+        commit: &str,
+        expected: RunStatus,
+    ) -> Result<Run> {
         let filter = RunFilter { branch: Some(branch.to_owned()), ..RunFilter::default() };
         let mut progress = Progress::on_terminal();
         let what = format!("the {event} run of {commit}");
@@ -64,17 +70,26 @@ impl Stage {
         if run.head.status != expected {
             let failed = run.cells.iter().find(|cell| cell.status.is_script_failure());
             let log = if let Some(cell) = failed { self.log(cell).await? } else { String::new() };
-            bail!("run {} should have been {expected}\n{}{log}", run.head.id, console::strip_ansi_codes(&Report(&run).to_string()));
+            bail!(
+                "run {} should have been {expected}\n{}{log}",
+                run.head.id,
+                console::strip_ansi_codes(&Report(&run).to_string())
+            );
         }
         Ok(run)
     }
 
     /// Waits for GitHub to show `expected` on `commit`, and tells what it says.
     pub(super) async fn gate(&self, commit: &str, expected: State) -> Result<()> {
-        let shown = async || Ok(self.repo.gate(commit).filter(|gate| gate.state == expected || gate.state != State::Pending));
+        let shown =
+            async || Ok(self.repo.gate(commit).filter(|gate| gate.state == expected || gate.state != State::Pending));
         let gate = until("the gate on GitHub", shown).await?;
         ensure!(gate.state == expected, "the gate is {:?}, and should be {expected:?}", gate.state);
-        tell(format_args!("On GitHub, `weft` is {}: {}", format!("{expected:?}").to_lowercase(), Lines(&gate.title)))
+        tell(format_args!(
+            "GitHub shows the check `weft` as {}: {}",
+            format!("{expected:?}").to_lowercase(),
+            Lines(&gate.title)
+        ))
     }
 
     pub(super) async fn log(&self, cell: &RunCell) -> Result<String> {
@@ -84,12 +99,12 @@ impl Stage {
 
     /// Tells a run's summary sentence, and where to see the rest.
     pub(super) fn sum_up(&self, run: &Run) -> Result<()> {
-        tell(format_args!("{} {}", Lines(&run.head.summary), self.link(run)))
+        tell(format_args!("{}  {}", Lines(&run.head.summary), self.link(run)))
     }
 
     /// Tells all that `weft show` would.
     pub(super) fn show(&self, run: &Run) -> Result<()> {
-        tell(format_args!("\n{}{}\n\n", Report(run), self.link(run)))
+        tell(format_args!("\n{}{}", Report(run), self.link(run)))
     }
 
     fn link(&self, run: &Run) -> String {

@@ -2,8 +2,8 @@
 
 mod findings;
 pub(crate) mod grid;
-pub(crate) mod plan;
 pub(crate) mod pick;
+pub(crate) mod plan;
 pub(crate) mod release;
 pub(crate) mod run;
 pub(crate) mod style;

@@ -1,5 +1,6 @@
 //! A run, for a terminal.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use anstyle::Style;
@@ -20,8 +21,20 @@ impl fmt::Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Run { head, problem, cells, notes, .. } = self.0;
         let title = format!("Run {}, {}", head.id, head.repo);
-        writeln!(f, "{}: {} at {:.10}  {}", paint(BOLD, title), subject(head), head.commit.as_str(), Text(&head.title))?;
-        writeln!(f, "{} {}", paint(status_style(head.status), format!("[{}]", words(head.status))), Text(&head.summary))?;
+        writeln!(
+            f,
+            "{}: {} at {:.10}  {}",
+            paint(BOLD, title),
+            subject(head),
+            head.commit.as_str(),
+            Text(&head.title)
+        )?;
+        writeln!(
+            f,
+            "{} {}",
+            paint(status_style(head.status), format!("[{}]", words(head.status))),
+            Text(&head.summary)
+        )?;
         if let Some(problem) = problem.as_deref().filter(|problem| !head.summary.contains(problem)) {
             writeln!(f, "\n{}", Lines(problem))?;
         }
@@ -57,7 +70,8 @@ fn write_grid(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
 }
 
 fn write_reasons(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
-    let mut notable: Vec<_> = run.cells.iter().filter(|cell| urgency(cell.status).is_some() || cell.finding.is_some()).collect();
+    let mut notable: Vec<_> =
+        run.cells.iter().filter(|cell| urgency(cell.status).is_some() || cell.finding.is_some()).collect();
     notable.sort_by_key(|cell| (urgency(cell.status).unwrap_or(u8::MAX), cell.finding));
     if !notable.is_empty() {
         writeln!(f)?;

@@ -35,9 +35,10 @@ impl<const N: usize> fmt::Display for Table<N> {
         let widest = |column: usize| self.rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0);
         let widths: [usize; N] = std::array::from_fn(widest);
         for row in &self.rows {
-            let padded = row.iter().zip(widths).map(|(cell, width)| {
-                format!("{cell}{}", " ".repeat(width - measure_text_width(cell) + 2))
-            });
+            let padded = row
+                .iter()
+                .zip(widths)
+                .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - measure_text_width(cell) + 2)));
             writeln!(f, "{}", padded.collect::<String>().trim_end())?;
         }
         Ok(())

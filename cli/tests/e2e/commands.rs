@@ -22,7 +22,7 @@ async fn a_failed_run_can_be_read_from_the_terminal() {
     weft.worker("box", "--gpu sm_75 --gpu sm_90 --toolkit cuda=12.8").await;
     let shown = weft.cli("run main").await.expect_code(1).stdout;
     let commit = weft.repo.tip("main").unwrap();
-    insta::assert_snapshot!(shown.replace(&commit[..10], "COMMIT"));
+    insta::assert_snapshot!("failed_run", shown.replace(&commit[..10], "COMMIT"));
     weft.cli("show 1 --cells").await.expect_code(1).expect_text("test/sm_100/cuda-12.8").expect_text("box (declared)");
     weft.cli("runs").await.expect_code(0).expect_text("manual on main");
     assert!(weft.cli("runs --status passed --json").await.json::<Vec<RunSummary>>().is_empty());
@@ -37,6 +37,7 @@ async fn a_failed_run_can_be_read_from_the_terminal() {
     assert!(weft.home.join("got/bin/link").is_symlink());
     assert_ne!(weft.home.join("got/bin/tool").metadata().unwrap().permissions().mode() & 0o100, 0);
 
+    weft.commit("broken", &[(".weft.yml", "jobs: [")]).await;
     for (mistake, answer) in [
         ("logs 1 build", "could be build/sm_75/cuda-12.8"),
         ("logs 1 tset/sm_75/cuda-12.8", "did you mean test/sm_75/cuda-12.8?"),
@@ -46,6 +47,8 @@ async fn a_failed_run_can_be_read_from_the_terminal() {
         ("show 99", "no run 99"),
         ("run mian", "mian"),
         ("run main --cells turign", "turing"),
+        ("run main --cells amd", "amd"),
+        ("run broken", ".weft.yml:"),
         ("retry 1 --cells amd", "amd"),
         ("waive 1 sm_75 --reason ''", "reason"),
         ("runs --repo acme/other", "weft repo add acme/other"),
@@ -151,8 +154,11 @@ async fn a_server_with_no_settings_shows_its_admin_token_once() {
 #[tokio::test]
 async fn a_server_refuses_bad_settings_before_it_touches_anything() {
     let home = scratch();
-    let server = |flags| cli(&format!("server {flags}")).env("WEFT_LISTEN", "127.0.0.1:0").env("XDG_DATA_HOME", home.path());
-    for (flags, answer) in [("--lease 0s", "--lease"), ("--reconcile often", "--reconcile"), ("--public-url weft", "https://")] {
+    let server =
+        |flags| cli(&format!("server {flags}")).env("WEFT_LISTEN", "127.0.0.1:0").env("XDG_DATA_HOME", home.path());
+    for (flags, answer) in
+        [("--lease 0s", "--lease"), ("--reconcile often", "--reconcile"), ("--public-url weft", "https://")]
+    {
         server(flags).await.expect_code(2).expect_text(answer);
     }
     server("").env("WEFT_ADMIN_TOKEN", " ").await.expect_code(2).expect_text("WEFT_ADMIN_TOKEN is blank");

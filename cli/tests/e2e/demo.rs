@@ -31,7 +31,10 @@ async fn with_the_real_compilers_the_story_goes_as_told() {
 #[tokio::test]
 async fn with_the_host_compiler_it_stays_up_until_ctrl_c() {
     let folder = scratch();
-    let demo = demo("--host-compiler --listen 127.0.0.1:0", folder.path()).spawn();
+    // As on a company's machine. This proxy never answers, and nothing here is its business.
+    let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let demo = demo("--host-compiler --listen 127.0.0.1:0", folder.path()).without("no_proxy").without("NO_PROXY");
+    let demo = demo.env("http_proxy", format!("http://{}", proxy.local_addr().unwrap())).spawn();
     let exports = until("the story's end", async || {
         demo.expect_running();
         demo.stdout().lines().find_map(|line| Some(line.trim().strip_prefix("export ")?.to_owned()))

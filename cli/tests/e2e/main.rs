@@ -4,11 +4,11 @@
 mod harness;
 
 mod adoption;
+mod commands;
 mod dashboard;
+mod demo;
 mod faults;
 mod github;
-mod commands;
-mod demo;
 mod main_job;
 mod operations;
 mod picks;

@@ -77,6 +77,10 @@ impl Client {
             // Reading the system's certificates is slow, and a bare container has none.
             http = http.tls_certs_only([]);
         }
+        if matches!(server.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+            // A proxy would take this machine's name for its own.
+            http = http.no_proxy();
+        }
         Ok(Self { http: http.build()?, server, token: token.expose_secret().trim().into() })
     }
 

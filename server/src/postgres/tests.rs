@@ -99,7 +99,7 @@ async fn downloads_a_build_once_and_only_with_the_right_checksum() {
 
 #[tokio::test]
 async fn names_the_version_that_the_data_needs() {
-    let search = Search { download: None, ..Search::from_env() };
+    let search = Search { chosen: None, download: None, ..Search::from_env() };
     let refusal = format!("{:#}", search.find(Account::Own, Some(7)).await.unwrap_err());
-    assert!(refusal.contains("is version") || refusal.contains("Postgres 7, which made this data"), "{refusal}");
+    assert!(refusal.contains("Postgres 7, which made this data"), "{refusal}");
 }

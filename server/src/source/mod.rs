@@ -27,7 +27,7 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(source)).routes(routes!(lfs_file))
 }
 
-/// A git pack of an attempt's commit, or of one of its submodules, without history
+/// A git pack of an attempt's commit, or of one of its submodules, without history. Needs the attempt's token.
 #[utoipa::path(get, path = "/worker/attempts/{attempt}/source", tag = "worker",
     params(("attempt" = AttemptId, Path), SourceQuery),
     responses((status = 200, description = "The pack", content_type = "application/octet-stream")))]
@@ -53,7 +53,7 @@ async fn source(State(app): State<App>, attempt: LiveAttempt, Query(query): Quer
     download(pack.await?)
 }
 
-/// The content of an LFS file in an attempt's commit
+/// The content of an LFS file in an attempt's commit. Needs the attempt's token.
 #[utoipa::path(get, path = "/worker/attempts/{attempt}/source/lfs", tag = "worker",
     params(("attempt" = AttemptId, Path), LfsQuery),
     responses((status = 200, description = "The file", content_type = "application/octet-stream")))]

@@ -54,7 +54,8 @@ impl<O: Origin> Execution<'_, O> {
             (_, Some(Cut::Silence(limit))) => timed_out(format!("it printed nothing for {}", words(limit))),
             (Ending::Exited(code), None) => {
                 let verdict = if code == 0 { Verdict::Passed } else { Verdict::Failed };
-                Ok(Outcome { exit_code: Some(code), ..Outcome::new(verdict, None) })
+                let why = (code != 0).then(|| format!("its script exited with code {code}"));
+                Ok(Outcome { exit_code: Some(code), ..Outcome::new(verdict, why) })
             }
             _ => Err(Fault::Runner("one of its GPUs was quarantined".into())),
         }

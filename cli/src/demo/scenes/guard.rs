@@ -24,7 +24,7 @@ pub(super) async fn play(stage: &Stage) -> Result<()> {
     let log = stage.log(build).await?;
     let error = log.lines().find(|line| line.contains("error") && line.contains("__dp4a"));
     let error = error.with_context(|| format!("the AMD build failed for another reason:\n{log}"))?;
-    tell(format_args!("The pipeline did not ask for AMD. {}", Text(&build.why_planned)))?;
+    tell(format_args!("\nThe pipeline did not ask for AMD. {}", Text(&build.why_planned)))?;
     tell(format_args!("The compiler said: {}", Text(error)))?;
     stage.gate(&pull.head(), State::Failed).await?;
     let annotated = async || Ok(stage.repo.check(&pull.head(), "weft / gfx90a").and_then(|mut it| it.annotations.pop()));

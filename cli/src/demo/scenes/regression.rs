@@ -25,7 +25,11 @@ pub(super) async fn play(stage: &Stage) -> Result<()> {
         Ok(search.filter(|search| search.status != BisectionStatus::Running))
     });
     let search = search.await?;
-    ensure!(search.culprit.is_some_and(|found| found.commit.as_str() == culprit), "the search went astray: {}", search.why);
+    ensure!(
+        search.culprit.is_some_and(|found| found.commit.as_str() == culprit),
+        "the search went astray: {}",
+        search.why
+    );
     tell(format_args!("Weft bisects that one cell. {}", Text(&search.why)))?;
 
     tell("The commit is reverted.")?;

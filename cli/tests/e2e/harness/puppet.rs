@@ -43,7 +43,8 @@ impl Puppet {
 
     /// Claims with `key` until it gets a cell.
     pub(crate) async fn take_as(&self, key: &str) -> Assignment {
-        let claim = Claim { runner: self.id, key: key.into(), machine: self.beat.machine.clone(), free_gpus: Vec::new() };
+        let claim =
+            Claim { runner: self.id, key: key.into(), machine: self.beat.machine.clone(), free_gpus: Vec::new() };
         until("a cell to claim", async || {
             self.client.heartbeat(&self.beat).await.unwrap();
             self.client.claim(&claim).await.unwrap()

@@ -61,7 +61,8 @@ impl Weft {
 
     /// The run, once that cell has that status.
     pub(crate) async fn until_cell(&self, run: RunId, id: &str, status: CellStatus) -> Run {
-        let reached = async || Some(self.client.run(run).await.unwrap()).filter(|run| statuses(run).get(id) == Some(&status));
+        let reached =
+            async || Some(self.client.run(run).await.unwrap()).filter(|run| statuses(run).get(id) == Some(&status));
         until(&format!("{id} of run {run} to be {status}"), reached).await
     }
 

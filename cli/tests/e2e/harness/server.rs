@@ -102,7 +102,8 @@ impl Embedded {
     async fn start(config: Config) -> (Running, SocketAddr) {
         watch_for_panics();
         let threads = format!("server-{}", STARTED.fetch_add(1, Ordering::Relaxed));
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).thread_name(&threads).enable_all().build();
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(2).thread_name(&threads).enable_all().build();
         let mut embedded = Box::new(Self { server: None, runtime: Some(runtime.unwrap()), threads });
         let handle = embedded.runtime.as_ref().unwrap().handle().clone();
         let starting = handle.clone().spawn_blocking(move || handle.block_on(weft_server::Server::start(config)));

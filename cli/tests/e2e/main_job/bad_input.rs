@@ -72,7 +72,9 @@ async fn an_oversized_webhook_is_refused_without_being_sent() {
 async fn the_api_refuses_a_malformed_request_in_json() {
     let weft = Weft::start(CHECK).await;
     let nul = r#"{"repo": "acme/kernels", "branch": "ma\u0000in"}"#;
-    for (path, body) in [("runs", "{"), ("runs", "[]"), ("runs", nul), ("runs/x/retry", "{}"), ("runs/9/retry", "{}"), ("no", "")] {
+    for (path, body) in
+        [("runs", "{"), ("runs", "[]"), ("runs", nul), ("runs/x/retry", "{}"), ("runs/9/retry", "{}"), ("no", "")]
+    {
         let request = weft.http().post(format!("{}/api/v1/{path}", weft.url)).bearer_auth(ADMIN_TOKEN);
         let reply = request.header("content-type", "application/json").body(body).send().await.unwrap();
         assert!(reply.status().is_client_error(), "{path} {body}: {}", reply.status());
@@ -154,7 +156,8 @@ async fn without_its_database_the_server_acknowledges_nothing_and_then_carries_o
     weft.release("go");
     let get = async |path: &str| weft.http().get(format!("{}{path}", weft.url)).send().await.unwrap().status().as_u16();
     let webhook = deliver(&weft, "pull_request", WEBHOOK_SECRET, &payload);
-    let (health, ready, webhook, runs) = tokio::join!(get("/healthz"), get("/readyz"), webhook, weft.cli("runs").into_future());
+    let (health, ready, webhook, runs) =
+        tokio::join!(get("/healthz"), get("/readyz"), webhook, weft.cli("runs").into_future());
     assert_eq!((health, ready, webhook.0.as_u16()), (200, 503, 503));
     runs.expect_code(3).expect_text("the database is unavailable");
 

@@ -29,7 +29,8 @@ async fn only_later_pushes_to_main_and_release_branches_run_and_none_writes_the_
 async fn a_schedule_fires_once_with_two_servers_and_once_for_a_long_outage() {
     // Half a day from now, so that no due time passes by itself.
     let hour = (chrono::Utc::now() + DAY / 2).format("%-H");
-    let mut weft = Weft::start(&format!("triggers: {{schedule: [{{name: nightly, cron: '0 {hour} * * *'}}]}}\n{BUILD}")).await;
+    let mut weft =
+        Weft::start(&format!("triggers: {{schedule: [{{name: nightly, cron: '0 {hour} * * *'}}]}}\n{BUILD}")).await;
     let fired = async |weft: &Weft| {
         weft.settle().await;
         weft.runs().await.iter().filter(|run| run.event == RunEvent::Schedule).count()

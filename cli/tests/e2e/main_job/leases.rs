@@ -50,7 +50,10 @@ async fn a_worker_that_overslept_its_lease_can_write_nothing() {
     assert_eq!(refusal.status().unwrap(), 401);
 
     other.finish(&job, Verdict::Failed).await;
-    assert_eq!(attempts(&weft.finished(id).await), [("sleeper", AttemptStatus::Errored), ("other", AttemptStatus::Failed)]);
+    assert_eq!(
+        attempts(&weft.finished(id).await),
+        [("sleeper", AttemptStatus::Errored), ("other", AttemptStatus::Failed)]
+    );
 }
 
 #[tokio::test]
@@ -84,7 +87,8 @@ async fn a_cell_behind_a_busy_runner_waits_as_long_as_it_takes() {
     let impatient = |config: &mut weft_server::Config| {
         (config.no_runner_timeout, config.lease) = (Duration::from_secs(1), Duration::from_secs(3600));
     };
-    let weft = Weft::with("jobs: {check: {per: run, run: x}, odd: {per: run, runs_on: [odd], run: x}}").config(impatient);
+    let weft =
+        Weft::with("jobs: {check: {per: run, run: x}, odd: {per: run, runs_on: [odd], run: x}}").config(impatient);
     let weft = weft.start().await;
     let (runner, id) = (weft.puppet("box").await, weft.start_run("main").await);
     weft.until_cell(id, "odd", CellStatus::NoRunner).await;

@@ -48,7 +48,8 @@ async fn a_cuda_change_that_breaks_amd_is_stopped_and_then_fixed() {
     ];
     assert_eq!(statuses(&run), expected.into());
     assert_eq!(cell(&run, AMD_BUILD).cell.guard.as_deref(), Some("amd"));
-    for (id, runner) in [("test/sm_75/cuda-12.8", "t4"), ("test/sm_90/cuda-12.8", "h100"), (AMD_BUILD, "rocm-builder")] {
+    for (id, runner) in [("test/sm_75/cuda-12.8", "t4"), ("test/sm_90/cuda-12.8", "h100"), (AMD_BUILD, "rocm-builder")]
+    {
         assert_eq!(cell(&run, id).attempts[0].runner, runner);
     }
     assert_eq!(weft.cli(&format!("logs {id} {AMD_BUILD}")).await.expect_code(0).stdout, "no such intrinsic\n");
@@ -123,7 +124,10 @@ async fn cancelling_ends_the_job_and_is_never_green_until_a_retry_passes() {
     until("the job", async || weft.marks("starts").len() == 1).await;
     weft.cli(&format!("cancel {id}")).await.expect_code(0);
     assert!(!weft.verdict(&head).await);
-    assert_eq!(statuses(&weft.cli(&format!("show {id} --json")).await.expect_code(3).json()), [("slow", Cancelled)].into());
+    assert_eq!(
+        statuses(&weft.cli(&format!("show {id} --json")).await.expect_code(3).json()),
+        [("slow", Cancelled)].into()
+    );
 
     // The runner has one slot, so a second start shows that the first job has ended.
     weft.cli(&format!("retry {id}")).await.expect_code(0);
@@ -135,7 +139,9 @@ async fn cancelling_ends_the_job_and_is_never_green_until_a_retry_passes() {
 
 #[tokio::test]
 async fn only_a_waiver_lifts_a_failure_and_only_on_its_commit() {
-    let weft = Weft::start("triggers: {push: false}\njobs: {good: {per: run, run: 'true'}, bad: {per: run, run: 'false'}}").await;
+    let weft =
+        Weft::start("triggers: {push: false}\njobs: {good: {per: run, run: 'true'}, bad: {per: run, run: 'false'}}")
+            .await;
     weft.worker("box", "").await;
     let head = weft.push(1, A_FILE).await;
     assert!(!weft.verdict(&head).await);

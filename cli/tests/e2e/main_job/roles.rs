@@ -12,7 +12,11 @@ use crate::harness::*;
 fn example(api: &Value, name: &str, schema: &Value) -> Value {
     if let Some(reference) = schema["$ref"].as_str() {
         let name = if reference.ends_with("/RepoName") { "repo" } else { name };
-        return example(api, name, api.pointer(&reference[1..]).unwrap_or_else(|| panic!("{reference} is not described")));
+        return example(
+            api,
+            name,
+            api.pointer(&reference[1..]).unwrap_or_else(|| panic!("{reference} is not described")),
+        );
     }
     match schema["type"].as_str() {
         _ if schema["enum"].is_array() => schema["enum"][0].clone(),
@@ -64,7 +68,8 @@ async fn every_route_lets_in_just_the_roles_that_it_names() {
     let (http, base) = (weft.http(), format!("{}/api/v1", weft.url));
     let api: Value = http.get(format!("{base}/openapi.json")).send().await.unwrap().json().await.unwrap();
     let paths = api["paths"].as_object().unwrap().iter();
-    let mut routes: Vec<_> = paths.flat_map(|(path, item)| item.as_object().unwrap().iter().map(move |it| (path, it))).collect();
+    let mut routes: Vec<_> =
+        paths.flat_map(|(path, item)| item.as_object().unwrap().iter().map(move |it| (path, it))).collect();
     // The repository must be there until the end.
     routes.sort_by_key(|(path, (method, _))| (*method == "delete", std::cmp::Reverse(path.len())));
     assert!(routes.len() > 30);
@@ -74,10 +79,14 @@ async fn every_route_lets_in_just_the_roles_that_it_names() {
         let allowed = allowed(&format!("{method} {path}: {} {}", operation["summary"], operation["description"]));
         let parameters = operation["parameters"].as_array().into_iter().flatten();
         let needed = parameters.filter(|it| it["in"] == "query" && it["required"] == true);
-        let query: Vec<_> = needed.map(|it| (&it["name"], example(&api, it["name"].as_str().unwrap(), &it["schema"]))).collect();
+        let query: Vec<_> =
+            needed.map(|it| (&it["name"], example(&api, it["name"].as_str().unwrap(), &it["schema"]))).collect();
         let body = example(&api, "", &operation["requestBody"]["content"]["application/json"]["schema"]);
         for (role, token) in &tokens {
-            let request = http.request(Method::from_bytes(method.to_uppercase().as_bytes()).unwrap(), format!("{base}{}", fill(path)));
+            let request = http.request(
+                Method::from_bytes(method.to_uppercase().as_bytes()).unwrap(),
+                format!("{base}{}", fill(path)),
+            );
             let request = if token.is_empty() { request } else { request.bearer_auth(token) };
             let status = request.query(&query).json(&body).send().await.unwrap().status();
             let may = role.is_some_and(|role| allowed.contains(&role));

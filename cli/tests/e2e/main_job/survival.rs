@@ -36,7 +36,8 @@ async fn a_killed_server_gets_its_private_postgres_back_and_commands_ride_it_out
     weft.worker("box", "").await;
     let head = weft.push(1, A_FILE).await;
     let id = weft.latest(1).await.head.id;
-    let (show, logs) = (weft.cli(&format!("show {id} --wait --json")).spawn(), weft.cli(&format!("logs {id} slow -f")).spawn());
+    let (show, logs) =
+        (weft.cli(&format!("show {id} --wait --json")).spawn(), weft.cli(&format!("logs {id} slow -f")).spawn());
     until("both commands to follow the job", async || logs.stdout() == "started\n" && !show.stderr().is_empty()).await;
 
     weft.crash().await;

@@ -42,8 +42,10 @@ impl fmt::Display for Report<'_> {
             write_grid(f, self.0)?;
             write_reasons(f, self.0)?;
         }
-        if cells.iter().any(|cell| cell.declared_gpu) {
-            writeln!(f, "\n{}", paint(DIM, "Some of these GPUs were declared by their runner, not detected."))?;
+        let declared: BTreeSet<_> = cells.iter().filter(|it| it.declared_gpu).flat_map(|it| &it.cell.archs).collect();
+        if !declared.is_empty() {
+            let archs = Vec::from_iter(declared.into_iter().map(String::as_str)).join(", ");
+            writeln!(f, "\n{}", paint(DIM, format!("Ran on GPUs that were declared, not detected: {}", Text(&archs))))?;
         }
         for warning in &notes.warnings {
             writeln!(f, "{} {}", paint(WARN, "warning:"), Text(warning))?;

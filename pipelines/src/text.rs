@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 const SHOWN_CHARS: usize = 80;
 const SHOWN_ITEMS: usize = 5;
+const REASON_BYTES: usize = 1000;
 
 /// The candidate that `word` most likely misspells.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -26,6 +27,16 @@ pub(crate) fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
 pub(crate) fn quoted(text: &str) -> String {
     let shown: String = text.chars().take(SHOWN_CHARS).map(printable).collect();
     format!("`{shown}{}`", if text.chars().nth(SHOWN_CHARS).is_some() { "..." } else { "" })
+}
+
+/// A reason is copied into every cell that it concerns, so it must not grow with the file.
+pub(crate) fn clipped(mut reason: String) -> String {
+    if reason.len() > REASON_BYTES {
+        reason.truncate(reason.floor_char_boundary(REASON_BYTES));
+        reason.push_str("...");
+        reason.shrink_to_fit();
+    }
+    reason
 }
 
 pub(crate) fn printable(c: char) -> char {

@@ -44,6 +44,8 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     } else {
         args.format.show(&plan, |plan| Report(plan, &context))?;
     }
+    // The process is about to end, and freeing a large plan string by string would only delay that.
+    std::mem::forget(plan);
     Ok(Exit::Yes)
 }
 
@@ -63,6 +65,6 @@ fn explain(plan: &Plan, wanted: &str, format: Format) -> Result<(), Failure> {
         None => "`weft plan` lists those that there are".to_owned(),
     };
     Err(Failure::usage(format_args!(
-        "there is no cell `{wanted}`: the pipeline does not list it, or the job's `only`, `except` or `matrix` leaves it out; {help}"
+        "the pipeline has no cell `{wanted}`, once `only`, `except` and `matrix` are applied; {help}"
     )))
 }

@@ -38,20 +38,13 @@ impl System {
 
 /// One line of POSIX shell that runs each of the cell's scripts in the cell's own shell, until one fails.
 fn command(cell: &Cell) -> String {
-    let shell = match cell.spec.shell.as_deref() {
-        None | Some("bash") => "bash -eo pipefail",
-        Some("sh") => "sh -e",
-        Some(other) => other,
-    };
-    let run = |script: &String| match shell {
-        "bash -eo pipefail" | "sh -e" => format!("{shell} -c {}", quote(script)),
-        _ => {
-            let interpreter =
-                if shell.contains("{0}") { shell.replace("{0}", "\"$f\"") } else { format!("{shell} \"$f\"") };
-            format!(
-                "(f=$(mktemp) && trap 'rm -f \"$f\"' EXIT && printf %s {} > \"$f\" && {interpreter})",
-                quote(script)
-            )
+    let run = |script: &String| match cell.spec.shell.as_deref().map(str::trim) {
+        None | Some("bash") => format!("bash -eo pipefail -c {}", quote(script)),
+        Some(shell @ ("sh" | "dash" | "zsh" | "/bin/sh" | "/bin/bash")) => format!("{shell} -ec {}", quote(script)),
+        Some(shell) => {
+            let start =
+                if shell.contains("{0}") { shell.replace("{0}", r#""$f""#) } else { format!(r#"{shell} "$f""#) };
+            format!(r#"(f=$(mktemp) && trap 'rm -f "$f"' EXIT && printf %s {} > "$f" && {start})"#, quote(script))
         }
     };
     cell.spec.run.iter().map(run).collect::<Vec<_>>().join(" && ")

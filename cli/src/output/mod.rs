@@ -46,7 +46,9 @@ pub(crate) fn line(text: impl Display) -> io::Result<()> {
 }
 
 pub(crate) fn json(value: &impl Serialize) -> io::Result<()> {
-    bytes((serde_json::to_string_pretty(value)? + "\n").as_bytes()).map(drop)
+    let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let written = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
+    unless_closed(written.and_then(|()| writeln!(out)).and_then(|()| out.flush())).map(drop)
 }
 
 /// Prints `content` untouched, and tells whether anyone is still reading.

@@ -13,3 +13,4 @@ mod main_job;
 mod operations;
 mod picks;
 mod results;
+mod planning;

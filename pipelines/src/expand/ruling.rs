@@ -2,7 +2,9 @@
 
 use super::Unit;
 use crate::SkipKind;
+use crate::glob::Globs;
 use crate::pipeline::Definition;
+use crate::text::clipped;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Ruling {
@@ -31,7 +33,7 @@ impl Definition {
         }
         let subject = self.subject(unit, target);
         let mut unsupported = self.unsupported.iter().filter(|rule| rule.cells.holds(&subject));
-        let here = |branches: &crate::glob::Globs| terms.branch.is_some_and(|branch| branches.matches(branch));
+        let here = |branches: &Globs| terms.branch.is_some_and(|branch| branches.matches(branch));
         if let Some(rule) = unsupported.find(|rule| rule.branches.as_ref().is_none_or(here)) {
             return ruled(SkipKind::Unsupported, rule.reason.clone());
         }
@@ -45,7 +47,7 @@ impl Definition {
     pub(super) fn incompatibility(&self, unit: &Unit, target: Option<usize>) -> Option<String> {
         target.and_then(|target| self.targets[target].refusal.clone()).or_else(|| {
             let shortfall = self.setting(unit, |it| it.requires.as_ref())?.shortfall(&self.subject(unit, target))?;
-            Some(format!("{} requires {shortfall}", self.jobs[unit.job].name))
+            Some(clipped(format!("{} requires {shortfall}", self.jobs[unit.job].name)))
         })
     }
 }

@@ -23,7 +23,7 @@ use crate::expand::{Target, Unit};
 use crate::glob::Globs;
 use crate::selector::Vocabulary;
 use crate::yaml::Node;
-use crate::{CodeKind, Diagnostics, Event, Vendor, Version, lint, read};
+use crate::{CodeKind, Diagnostics, Event, Selector, Vendor, Version, Workaround, lint, read};
 
 /// A valid pipeline file. Cloning it is cheap.
 #[derive(Clone, Debug)]
@@ -116,7 +116,7 @@ impl Pipeline {
     }
 
     /// Each with the cells that it is for.
-    pub fn workarounds(&self) -> impl Iterator<Item = (&crate::Selector, crate::Workaround)> {
+    pub fn workarounds(&self) -> impl Iterator<Item = (&Selector, Workaround)> {
         self.0.workarounds.iter().map(|rule| (&rule.cells, rule.workaround()))
     }
 

@@ -5,7 +5,7 @@ use chrono::NaiveDate;
 use super::Env;
 use crate::diagnostic::Mark;
 use crate::glob::Globs;
-use crate::{CodeKind, Selector};
+use crate::{CodeKind, Selector, Workaround};
 
 /// An index into the pipeline's conditions, so that a plan evaluates each of them once.
 #[derive(Clone, Copy, Debug)]
@@ -68,7 +68,7 @@ pub(crate) struct WorkaroundRule {
 }
 
 impl WorkaroundRule {
-    pub(crate) fn workaround(&self) -> crate::Workaround {
-        crate::Workaround { issue: self.issue.clone(), until: self.until, expect_failure: self.expect_failure.clone() }
+    pub(crate) fn workaround(&self) -> Workaround {
+        Workaround { issue: self.issue.clone(), until: self.until, expect_failure: self.expect_failure.clone() }
     }
 }

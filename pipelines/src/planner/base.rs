@@ -6,7 +6,7 @@ use super::{Choices, Ground, Occasion, guard, ids_of, shards};
 use crate::change::Change;
 use crate::pipeline::Definition;
 use crate::text::some_of;
-use crate::{Cell, CellId, Context};
+use crate::{Cell, CellId, Context, SkipKind};
 
 /// The base branch's pipeline, as it sees the same change.
 pub(super) struct Base<'a> {
@@ -53,7 +53,7 @@ impl<'a> Base<'a> {
                 missing.push(&ground.definition.units[unit].id);
             }
             if missing.is_empty() {
-                own.units[unit].skip = Some(crate::SkipKind::NotSelected);
+                own.units[unit].skip = Some(SkipKind::NotSelected);
             }
             lost.extend(missing);
         }

@@ -41,7 +41,7 @@ pub(super) fn sample(cover: Cover, choices: &mut Choices<'_>) {
                 choice.skip = Some(SkipKind::NotSampled);
                 choice.why = format!("other cells of the job have its {what} (cover: {cover})");
             } else if thinned {
-                choice.why = format!("in the sample (cover: {cover}) of a job selected because: {}", choice.why);
+                choice.why = format!("{}; this cell is in the sample (cover: {cover})", choice.why);
             }
         }
         for unit in units {

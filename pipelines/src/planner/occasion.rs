@@ -2,7 +2,7 @@
 
 use crate::change::Change;
 use crate::pipeline::{Clause, Cover, Definition, Trigger, When, WhenId};
-use crate::text::some_of;
+use crate::text::{clipped, some_of};
 use crate::{Code, CodeKind, Context, Event};
 
 pub(super) struct Occasion<'a> {
@@ -117,7 +117,7 @@ impl<'a> Occasion<'a> {
         if !verdict.holds {
             verdict.why = some_of(failures);
         }
-        verdict
+        Verdict { why: clipped(verdict.why), ..verdict }
     }
 
     fn events(&self, clause: &Clause) -> Option<Answer> {

@@ -2,6 +2,7 @@
 
 use super::{Choices, Ground, Occasion};
 use crate::pipeline::Trigger;
+use crate::text::clipped;
 
 pub(super) fn select(occasion: &Occasion<'_>, choices: &mut Choices<'_>) {
     let (ground, selection) = (choices.ground, Selection::new(occasion));
@@ -18,7 +19,8 @@ pub(super) struct Selection<'a> {
     occasion: &'a Occasion<'a>,
     trigger: Result<&'a Trigger, String>,
     ignored: bool,
-    noun: String,
+    outside_trigger: String,
+    unconditional: String,
 }
 
 /// Why a unit is left out, and whether `ignore` or its job's `when` did it.
@@ -29,7 +31,15 @@ pub(super) struct Left {
 
 impl<'a> Selection<'a> {
     pub(super) fn new(occasion: &'a Occasion<'a>) -> Self {
-        Self { occasion, trigger: occasion.trigger(), ignored: occasion.is_ignored(), noun: occasion.noun() }
+        let (trigger, noun) = (occasion.trigger(), occasion.noun());
+        let cells = trigger.as_ref().ok().and_then(|trigger| trigger.cells.as_ref());
+        Self {
+            occasion,
+            outside_trigger: cells.map(|cells| clipped(format!("each {noun} runs only `{cells}`"))).unwrap_or_default(),
+            unconditional: format!("the job runs on every {noun}"),
+            ignored: occasion.is_ignored(),
+            trigger,
+        }
     }
 
     pub(super) fn judge(&self, ground: &Ground<'_>, index: usize) -> Result<String, Left> {
@@ -44,10 +54,8 @@ impl<'a> Selection<'a> {
         }
         let left = |why| Left { why, declined: false };
         let trigger = self.trigger.clone().map_err(left)?;
-        if let Some(cells) =
-            trigger.cells.as_ref().filter(|cells| !occasion.is_blind() && !ground.matches(cells, index))
-        {
-            return Err(left(format!("each {} runs only `{cells}`", self.noun)));
+        if trigger.cells.as_ref().is_some_and(|cells| !occasion.is_blind() && !ground.matches(cells, index)) {
+            return Err(left(self.outside_trigger.clone()));
         }
         let vendor = unit.targets.first().map(|target| definition.vendor_of(*target));
         let shared = vendor.and_then(|listed| Some((listed.vendor, occasion.verdict(listed.when?))));
@@ -58,6 +66,6 @@ impl<'a> Selection<'a> {
         let mut reasons: Vec<&str> =
             verdicts.map(|verdict| verdict.why.as_str()).filter(|why| !why.is_empty()).collect();
         reasons.dedup();
-        Ok(if reasons.is_empty() { format!("runs on every {}", self.noun) } else { reasons.join(", and ") })
+        Ok(if reasons.is_empty() { self.unconditional.clone() } else { reasons.join(", and ") })
     }
 }

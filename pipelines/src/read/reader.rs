@@ -12,6 +12,7 @@ use crate::yaml::{Entry, Node};
 use crate::{Diagnostics, Selector};
 
 const MAX_SELECTOR_TERMS: usize = 10_000;
+const MAX_REQUIREMENT_TERMS: usize = 64;
 const MAX_GLOBS: usize = 20_000;
 const MAX_GLOB_BYTES: usize = 512;
 const MAX_DURATION_SECS: u64 = 30 * 24 * 60 * 60;
@@ -182,6 +183,10 @@ impl Reader {
         }
         let whole = Selector::any_of(parts.iter().map(|(_, part)| part.clone()));
         let is_one = matches!(scope, Scope::Requirement(_));
+        if is_one && whole.term_count() > MAX_REQUIREMENT_TERMS {
+            let message = format!("`requires` is limited to {MAX_REQUIREMENT_TERMS} terms");
+            return self.refuse(node.at, message, "list cells under `only` or `except` instead");
+        }
         let written = if is_one { vec![(node.at, whole.clone())] } else { parts };
         let written = written.into_iter().map(|(at, selector)| WrittenSelector { at, selector, scope: scope.clone() });
         self.selectors.extend(written);

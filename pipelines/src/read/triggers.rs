@@ -64,12 +64,15 @@ impl Reader {
             return Vec::new();
         }
         let mut schedules: Vec<Schedule> = Vec::new();
+        let mut one_is_never_due = false;
         for node in nodes {
             let Some(schedule) = self.schedule(node) else { continue };
             if schedules.iter().any(|earlier| earlier.name == schedule.name) {
                 self.error(node.at, format!("duplicate schedule {}", quoted(&schedule.name)), "rename one of the two");
             }
-            if schedule.next_after(DateTime::<Utc>::UNIX_EPOCH).is_none() {
+            // Finding out takes a search of thousands of years, so one such warning must do.
+            if !one_is_never_due && schedule.next_after(DateTime::<Utc>::UNIX_EPOCH).is_none() {
+                one_is_never_due = true;
                 self.report.warn(node.at, format!("the schedule `{}` is never due", schedule.name), "check its `cron`");
             }
             schedules.push(schedule);

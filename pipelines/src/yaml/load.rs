@@ -82,6 +82,10 @@ impl Loader<'_> {
                 if text.contains(['\0', char::REPLACEMENT_CHARACTER]) {
                     self.report.error(at, "this value is not UTF-8 text", "save the file as UTF-8, with no NUL in it");
                 }
+                if text.contains('\u{a0}') {
+                    let help = "text copied from a web page often does; neither YAML nor a shell takes it for a space";
+                    self.report.warn(at, "this holds a no-break space", help);
+                }
                 let size = Size { nodes: 1, bytes: text.len(), depth: 0 };
                 let value = Value::Scalar { text: text.into(), quoted: style != ScalarStyle::Plain };
                 self.place(Node { at, value }, size, anchor)
@@ -200,6 +204,10 @@ fn advice(error: &ScanError, text: &str) -> &'static str {
     let line = text.lines().nth(error.marker().line().saturating_sub(1)).unwrap_or_default();
     if ["<<<<<<<", ">>>>>>>", "======="].iter().any(|marker| text.lines().any(|line| line.starts_with(marker))) {
         "resolve the merge conflict in this file"
+    } else if line.starts_with("```") {
+        "remove the Markdown code fence around the pipeline"
+    } else if text.contains(":\u{a0}") || line.contains('\u{a0}') {
+        "replace the no-break spaces, as in text copied from a web page, with plain ones"
     } else if line.contains('\t') {
         "indent with spaces, not tabs"
     } else if error.info().contains("anchor") || error.info().contains("alias") {

@@ -81,6 +81,8 @@ fn mistakes_elsewhere_come_with_a_suggestion() {
         ("jobs: {a: {per: run, run: []}}".to_owned(), "`run` is empty"),
         ("jobs: {a/b: {per: run, run: x}}".to_owned(), "cannot be the name of a job"),
         ("jobs:\n\ta: {run: x}\n".to_owned(), "spaces, not tabs"),
+        (format!("```yaml\n{valid}```"), "remove the Markdown code fence"),
+        (valid.replace("jobs:\n", "env:\u{a0}{}\njobs:\n"), "replace the no-break spaces"),
         ("jobs: &a {a: *a}".to_owned(), "inside what it names"),
         (valid.replace("nvidia", "cuda"), "did you mean `nvidia`?"),
         (valid.replace("sm_90", "sm_130"), "`{name: sm_130, like: KNOWN}`"),
@@ -111,6 +113,7 @@ fn each_limit_is_named() {
         (format!("x-0: &a0 x\n{laughs}"), "250,000 nodes"),
         (format!("x-a: &a {long}\nx-b: [{}]", "*a,".repeat(200)), "16 MiB"),
         (format!("x-a: {}{}", "[".repeat(100), "]".repeat(100)), "64 levels"),
+        (job(&format!("requires: {}", "sm>=80 ".repeat(65))), "64 terms"),
         (job("shards: 5001"), "10,000 cells"),
         (job(&format!("matrix: {{a: {0}, b: {0}, c: {0}}}", list(1000))), "10,000 cells"),
         (job("shards: 1000") + "  b: {run: x, needs: a, shards: 1000}", "1,000,000 pairs"),
@@ -146,4 +149,18 @@ unsupported: [{cells: amd, reason: r}]";
     ];
     assert_eq!((problems.errors().len(), found.len()), (0, expected.len()), "{problems}");
     found.iter().zip(expected).for_each(|(found, expected)| assert_has(found, expected));
+}
+
+#[test]
+fn what_cannot_have_been_meant_is_a_warning() {
+    for (text, expected) in [
+        (job("env: {WEFT_ARCH: sm_70}"), "Weft sets `WEFT_ARCH` itself"),
+        (job("env: {FLAGS: -O2\u{a0}-g}"), "no-break space"),
+        (job("matrix: {std: [17, 17]}"), "`17` is listed twice"),
+        (job("requires: has=wgmma"), "`has=wgmma` matches no cell"),
+        (job("only: amd"), "job `a` has no cells"),
+        (job("gpus: 0") + "triggers: {schedule: {name: n, cron: 0 0 30 2 *}}", "never due"),
+    ] {
+        assert_has(case(&text).plan().warnings(), expected);
+    }
 }

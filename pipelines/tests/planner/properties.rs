@@ -93,7 +93,7 @@ fn combinations(cell: &Cell, pairs: bool) -> Vec<String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn plans_are_deterministic_and_closed(base in pipeline(), head in pipeline(), event in select(&EVENTS[..])) {

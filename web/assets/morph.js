@@ -1,6 +1,9 @@
+/** What looks after itself, and a form that the reader is filling in. */
+const LEFT_ALONE = "[data-keep], .menu[open]";
+
 /**
  * Makes the children of `current` like those of `wanted`. Nodes that are still there are changed in place, so that
- * focus, scrolling, open sections and what was typed all stay. An element with `data-keep` looks after itself.
+ * focus, scrolling, open sections and what was typed all stay.
  *
  * @param {Element} current
  * @param {Element} wanted
@@ -46,7 +49,7 @@ function removeAndAdvance(node) {
 function morph(current, wanted) {
   if (!(current instanceof Element && wanted instanceof Element)) {
     if (current.nodeValue !== wanted.nodeValue) current.nodeValue = wanted.nodeValue;
-  } else if (!current.hasAttribute("data-keep") && !current.isEqualNode(wanted)) {
+  } else if (!current.matches(LEFT_ALONE) && !current.isEqualNode(wanted)) {
     morphAttributes(current, wanted);
     morphChildren(current, wanted);
   }

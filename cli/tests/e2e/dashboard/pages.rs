@@ -62,7 +62,8 @@ async fn a_failure_and_its_retry_show_on_every_page_that_they_bear_on() {
     expect(&weft, &format!("{run}/cells/{AMD_TEST}?attempt={first}"), &["an earlier attempt", "off by 0.5"]).await;
     words(&weft, &format!("{run}/cells/build/gfx90a/rocm-6.4?attempt={first}"), StatusCode::NOT_FOUND).await;
 
-    let reusing = weft.run("main").await;
+    weft.push(1, &[]).await;
+    let reusing = weft.finished(weft.latest(1).await.head.id).await;
     assert!(cell(&reusing, "test/sm_75/cuda-12.8").reused_from.is_some());
     expect(&weft, &format!("/runs/{}", reusing.head.id), &["declared GPU · reused"]).await;
 }

@@ -29,8 +29,8 @@ class Server(NamedTuple):
         return subprocess.run([self.weft, *args], env=self.environment(), stdout=subprocess.PIPE, text=True).stdout
 
     def sql(self, *args: str) -> str:
-        lines = next((self.home / "server").rglob("postmaster.pid")).read_text().splitlines()
-        command = ["psql", "-XAtq", "-v", "ON_ERROR_STOP=1", "-p", lines[3], "-h", lines[4], "-U", "weft", "postgres"]
+        folder = next((self.home / "server/postgres").rglob(".s.PGSQL.5432")).parent
+        command = ["psql", "-XAtq", "-v", "ON_ERROR_STOP=1", "-p", "5432", "-h", str(folder), "-U", "weft", "postgres"]
         return subprocess.run([*command, *args], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
     def get(self, path: str) -> tuple[float, int]:

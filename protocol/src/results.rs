@@ -235,6 +235,8 @@ pub struct PastResult {
     pub commit: Sha,
     pub cell: CellId,
     pub attempt: AttemptId,
+    /// It ran on GPUs that were declared, not detected.
+    pub declared_gpu: bool,
     pub outcome: TestOutcome,
     pub duration_ms: Option<u32>,
     pub message: Option<String>,

@@ -45,6 +45,8 @@ pub struct Run {
     pub head: RunSummary,
     /// In full, why it has no plan or was cancelled.
     pub problem: Option<String>,
+    /// A newer run has taken its place, so it can no longer be retried, approved or waived.
+    pub superseded: bool,
     pub approved_by: Option<String>,
     pub planner_version: Option<String>,
     pub cells: Vec<RunCell>,

@@ -43,17 +43,21 @@ pub(crate) async fn test_history(app: &App, repo: &Repo, query: &TestQuery) -> R
     // A result that a run reused counts for it too: it is that of the same tree.
     let rows = sqlx::query!(
         r#"select tried.run as "run!", tried.commit as "commit!: Sha", tried.key as "key!", tried.vendor, tried.arch,
-               tried.attempt as "attempt!", tried.at as "at!", t.outcome as "outcome: TestOutcome", t.duration_ms, t.message
+               tried.attempt as "attempt!", tried.at as "at!", t.outcome as "outcome: TestOutcome", t.duration_ms, t.message,
+               tried.declared_gpu
            from (select r.id as run, r.commit, x.*
                  from (select id, commit from runs
                        where repo_id = $1 and branch = $2 and event in ('push', 'manual', 'schedule')
                        order by id desc limit $4) r, lateral (
-                     select c.key, c.vendor, c.arch, a.id as attempt, a.started_at as at
+                     select c.key, c.vendor, c.arch, a.id as attempt, a.started_at as at,
+                         c.gpus > 0 and a.declared as declared_gpu
                      from test_reports p join attempts a on a.id = p.attempt_id and a.run_id = r.id
                          join cells c on c.id = a.cell_id and c.run_id = r.id and c.planned
                      where p.run_id = r.id
                      union all
-                     select key, vendor, arch, attempt_id, finished_at from cells
+                     select key, vendor, arch, attempt_id, finished_at,
+                         gpus > 0 and (select declared from attempts where id = attempt_id)
+                     from cells
                      where run_id = r.id and planned and reused_from is not null offset 0) x
                  limit $5) tried,
                lateral (select * from test_results where attempt_id = tried.attempt and test_id = $3 limit 1) t
@@ -73,6 +77,7 @@ pub(crate) async fn test_history(app: &App, repo: &Repo, query: &TestQuery) -> R
                 commit: row.commit,
                 cell: row.key.into(),
                 attempt: row.attempt.into(),
+                declared_gpu: row.declared_gpu == Some(true),
                 outcome: row.outcome,
                 duration_ms: row.duration_ms.map(i32::unsigned_abs),
                 message: row.message,

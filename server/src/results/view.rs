@@ -94,15 +94,16 @@ pub(crate) async fn attempt_tests(app: &App, attempt: AttemptId, filter: &TestFi
         return Err(Error::BadRequest(format!("ask for 1 to {MAX_PAGE} tests, and use `offset` for the rest")));
     }
     let rows = sqlx::query!(
-        r#"select (select name from tests where id = test_id) as name, outcome as "outcome!: TestOutcome",
+        r#"with notable as (
+               select * from test_results where attempt_id = $1 and outcome not in ('passed', 'skipped')
+               order by outcome <> 'failed', test_id limit $3::bigint + $4::bigint)
+           select (select name from tests where id = test_id) as name, outcome as "outcome!: TestOutcome",
                duration_ms, message
-           from ((select *, (outcome <> 'failed')::int as rank from test_results
-                  where attempt_id = $1 and outcome not in ('passed', 'skipped')
-                  order by rank, test_id limit $3::bigint + $4::bigint)
+           from ((select * from notable order by outcome <> 'failed', test_id offset $3)
                  union all
-                 (select *, 2 from test_results where attempt_id = $1 and outcome in ('passed', 'skipped') and not $2
-                  order by test_id limit $3 + $4)
-                 order by rank, test_id offset $3 limit $4) page"#,
+                 (select * from test_results where attempt_id = $1 and outcome in ('passed', 'skipped') and not $2
+                  order by test_id offset greatest($3 - (select count(*) from notable), 0) limit $4)) page
+           order by outcome in ('passed', 'skipped'), outcome <> 'failed', test_id limit $4"#,
         attempt.0,
         filter.notable.unwrap_or(false),
         i64::from(offset),

@@ -107,7 +107,8 @@ pub(crate) async fn get(app: &App, id: RunId) -> Result<Run> {
     // The run is read before its cells, so one that shows as ended never has cells from before its end.
     let head = summary(app, id).await?;
     let row = sqlx::query!(
-        r#"select problem, approved_by, planner_version, plan as "plan: Json<PlanNotes>" from runs where id = $1"#,
+        r#"select problem, superseded, approved_by, planner_version, plan as "plan: Json<PlanNotes>"
+           from runs where id = $1"#,
         id.0
     );
     let row = row.fetch_one(&app.db).await?;
@@ -115,6 +116,7 @@ pub(crate) async fn get(app: &App, id: RunId) -> Result<Run> {
         cells: cells(app, &head).await?,
         head,
         problem: row.problem,
+        superseded: row.superseded,
         approved_by: row.approved_by,
         planner_version: row.planner_version,
         notes: row.plan.map(|plan| plan.0).unwrap_or_default(),

@@ -10,6 +10,9 @@ use crate::links;
 use crate::ui::{self, Icon};
 use ansi::Painter;
 
+/// The most characters in a search.
+pub const MAX_SEARCH: usize = 200;
+
 /// Which lines to show. With none of these, the last ones.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Query {
@@ -69,10 +72,11 @@ pub(crate) fn viewer(attempt: AttemptId, query: &Query, log: &Log) -> Markup {
     html! {
         weft-log id={ "log-" (attempt) } data-keep data-attempt=(attempt) {
             div.log-bar {
+                h2 { "Log" }
                 form.filters action="#log" role="search" {
                     input type="hidden" name="attempt" value=(attempt);
                     input type="search" name="q" value=[query.search()] placeholder="Search the whole log" size="26"
-                        aria-label="Search the whole log" spellcheck="false" data-search;
+                        aria-label="Search the whole log" maxlength=(MAX_SEARCH) spellcheck="false" data-search;
                     button.button { "Search" }
                 }
                 div.row {

@@ -21,7 +21,7 @@ pub fn page(cx: &Context, status: u16, message: &str) -> Page {
         div.narrow.card.pad.stack {
             p.muted { "Error " (status) }
             h1 { (title) }
-            p #error-message .sentence { (ui::prose(message)) }
+            p #error-message .message { (ui::prose(message)) }
             div.row {
                 @if status == 401 { a.button.primary href=(links::sign_in("/")) { "Sign in" } }
                 @if status >= 500 { a.button.primary href=(cx.address) { "Try again" } }

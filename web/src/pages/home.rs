@@ -1,7 +1,7 @@
 //! The overview: each repository's branches with their health per architecture, the active runs and the queue.
 
 use maud::{Markup, html};
-use weft_protocol::{BranchHealth, RepoName, RunSummary, Timestamp};
+use weft_protocol::{BranchHealth, RepoName, RunStatus, RunSummary, Timestamp};
 
 use crate::pages::{branch, runs};
 use crate::ui::{self, Tone};
@@ -52,7 +52,7 @@ pub fn page(cx: &Context, overview: &Overview) -> Page {
         }
         @if !recent.is_empty() { (ui::card("recent", "Recent runs", all_runs, runs::list(cx, recent, repos.len() > 1))) }
     };
-    Page::new("Overview", body).live(!active.is_empty())
+    Page::new("Overview", body).live(active.iter().any(|run| run.status == RunStatus::Running))
 }
 
 fn repo_card(cx: &Context, repo: &RepoHealth) -> Markup {

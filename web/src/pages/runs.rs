@@ -90,7 +90,10 @@ pub(crate) fn list(cx: &Context, runs: &[RunSummary], with_repo: bool) -> Markup
                     }
                     div.run-side {
                         (progress(&run.counts))
-                        p.meta { (ui::ago(cx, run.created_at)) span { (ui::elapsed(cx, run.created_at, run.finished_at)) } }
+                        p.meta {
+                            (ui::ago(cx, run.created_at))
+                            @if let Some(end) = run.finished_at { span { "took " (ui::duration(end - run.created_at)) } }
+                        }
                     }
                 }
             }

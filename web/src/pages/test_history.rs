@@ -82,7 +82,10 @@ fn row(arch: &ArchHistory) -> Markup {
     times.sort_unstable();
     html! {
         tr {
-            td.nowrap { @if let Some(arch) = &arch.arch { (ui::arch_name(arch)) } @else { "No single one" } }
+            td.nowrap {
+                @if let Some(arch) = &arch.arch { (ui::arch_name(arch)) } @else { "No single one" }
+                @if arch.results.iter().any(|result| result.declared_gpu) { p { (ui::declared("declared GPU")) } }
+            }
             td { @if let Some(latest) = arch.results.first() { (ui::badge(latest.outcome)) } }
             td.fill {
                 div.strip {

@@ -51,7 +51,7 @@ pub(crate) fn badge(look: impl Into<Look>) -> Markup {
 
 /// A state as a shape alone, for dense charts. `about` is its name for those who point at it or cannot see it.
 pub(crate) fn square(look: Look, href: &str, about: &str) -> Markup {
-    html! { a.square.(look.tone.class()) href=(href) title=(about) aria-label=(about) { (look.icon) } }
+    html! { a.square.(look.tone.class()) href=(href) title=(about) { (look.icon) } }
 }
 
 /// What the squares mean.

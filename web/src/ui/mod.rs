@@ -4,7 +4,7 @@ mod format;
 mod icon;
 mod look;
 
-use maud::{Markup, Render, html};
+use maud::{Markup, PreEscaped, Render, html};
 
 pub(crate) use format::*;
 pub(crate) use icon::Icon;
@@ -57,8 +57,19 @@ pub(crate) fn table(headings: &[&str], rows: Markup) -> Markup {
                         th.number[heading.starts_with('>')] scope="col" { (heading.trim_start_matches('>')) }
                     }
                 } }
-                tbody { (rows) }
+                tbody { (labelled(&rows, headings)) }
             }
+        }
+    }
+}
+
+/// Gives each cell the heading of its column, which a phone shows in it. Text is escaped, so every `<td` is a tag.
+fn labelled(rows: &Markup, headings: &[&str]) -> Markup {
+    let mut parts = rows.0.split("<td");
+    html! {
+        (PreEscaped(parts.next().unwrap_or_default()))
+        @for (rest, heading) in parts.zip(headings.iter().cycle()) {
+            (PreEscaped("<td data-label=\"")) (heading.trim_start_matches('>')) (PreEscaped("\"")) (PreEscaped(rest))
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use reqwest::StatusCode;
 use reqwest::header::{ETAG, IF_NONE_MATCH};
-use weft_protocol::Retry;
+use weft_protocol::{CellStatus, Retry, RunCell};
 
 use super::{AMD_TEST, MATRIX, library};
 use crate::harness::*;
@@ -56,8 +56,12 @@ async fn a_failure_and_its_retry_show_on_every_page_that_they_bear_on() {
     weft.client.retry(failed.head.id, &Retry::default()).await.unwrap();
     weft.finished(failed.head.id).await;
     expect(&weft, &format!("{repo}/flaky"), &["ops.gemm gfx90a CDNA2 1"]).await;
-    expect(&weft, &format!("{repo}/tests/history?name=ops.gemm"), &["Turing Passed 0 of 1", "CDNA2 Passed 1 of 2"])
-        .await;
+    expect(
+        &weft,
+        &format!("{repo}/tests/history?name=ops.gemm"),
+        &["Turing declared GPU Passed 0 of 1", "CDNA2 declared GPU Passed 1 of 2"],
+    )
+    .await;
     let first = cell(&failed, AMD_TEST).result.unwrap();
     expect(&weft, &format!("{run}/cells/{AMD_TEST}?attempt={first}"), &["an earlier attempt", "off by 0.5"]).await;
     words(&weft, &format!("{run}/cells/build/gfx90a/rocm-6.4?attempt={first}"), StatusCode::NOT_FOUND).await;
@@ -103,9 +107,30 @@ async fn empty_pages_say_what_to_do_and_bad_addresses_say_what_is_wrong() {
 }
 
 #[tokio::test]
-async fn a_broken_pipeline_is_shown_with_its_place() {
+async fn many_shards_are_counted_and_each_still_has_a_link_and_a_reason() {
+    let weft = Weft::start("targets: {amd: {archs: [gfx90a]}}\njobs: {test: {gpus: 1, shards: 40, run: 'true'}}").await;
+    let run = weft.start_run("main").await;
+    let queued = weft.until_cell(run, "test/gfx90a/shard=40", CellStatus::Queued).await;
+    expect(&weft, &format!("/runs/{run}"), &["gfx90a CDNA2 In progress Any 40 queued", "and 34 more"]).await;
+    let html = request(&weft, &format!("/runs/{run}")).send().await.unwrap().text().await.unwrap();
+    for RunCell { cell, .. } in &queued.cells {
+        assert!(
+            html.contains(&format!(r#"href="/runs/{run}/cells/{0}" title="{0}: Queued ("#, cell.id)),
+            "{}",
+            cell.id
+        );
+    }
+    expect(&weft, "/", &["Longest gfx90a CDNA2 40"]).await;
+}
+
+#[tokio::test]
+async fn a_broken_pipeline_is_shown_with_its_place_until_a_newer_run_replaces_it() {
     let weft = Weft::start(MATRIX).await;
     assert!(!weft.verdict(&weft.push(1, &[(".weft.yml", "jobs: {a: {runn: x}}\n")]).await).await);
     let run = weft.latest(1).await.head.id;
     expect(&weft, &format!("/runs/{run}"), &["Failed", ".weft.yml:1:", "runn", "Retry"]).await;
+
+    weft.verdict(&weft.push(1, &[(".weft.yml", "jobs: [\n")]).await).await;
+    let replaced = expect(&weft, &format!("/runs/{run}"), &["A newer run"]).await;
+    assert!(!replaced.contains("Retry"), "{replaced}");
 }

@@ -4,12 +4,11 @@ use std::sync::LazyLock;
 
 use anyhow::Context;
 use regex::bytes::{Regex, RegexBuilder};
-use weft_web::log::Line;
+use weft_web::log::{Line, MAX_SEARCH};
 
 use super::MAX_LINE;
 use crate::error::{Error, Result};
 
-const MAX_TEXT: usize = 200;
 const MAX_MATCHES: usize = 200;
 /// A line is searched in pieces once it is this long.
 const MAX_PENDING: usize = 1 << 20;
@@ -32,8 +31,8 @@ pub(super) struct Search {
 impl Search {
     /// The stream begins at the start of line `first`.
     pub(super) fn new(text: &str, first: u64, from: u64) -> Result<Self> {
-        if text.chars().count() > MAX_TEXT || text.contains('\n') {
-            return Err(Error::BadRequest(format!("search for one line of {MAX_TEXT} characters at most")));
+        if text.chars().count() > MAX_SEARCH || text.contains('\n') {
+            return Err(Error::BadRequest(format!("search for one line of {MAX_SEARCH} characters at most")));
         }
         let characters: Vec<_> = text.chars().map(|character| regex::escape(&character.to_string())).collect();
         let pattern =
@@ -127,7 +126,7 @@ mod tests {
 
     #[test]
     fn the_longest_search_works_and_a_longer_one_is_refused() {
-        assert_eq!(numbers(&"É".repeat(MAX_TEXT), &"é".repeat(MAX_TEXT)), [1]);
-        assert!(Search::new(&"x".repeat(MAX_TEXT + 1), 1, 1).is_err());
+        assert_eq!(numbers(&"É".repeat(MAX_SEARCH), &"é".repeat(MAX_SEARCH)), [1]);
+        assert!(Search::new(&"x".repeat(MAX_SEARCH + 1), 1, 1).is_err());
     }
 }

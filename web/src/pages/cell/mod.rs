@@ -9,7 +9,7 @@ use weft_protocol::{AttemptId, AttemptTests, Run, RunCell, RunEvent, RunSummary}
 
 use crate::layout::RepoTab;
 use crate::log::{self, Log};
-use crate::pages::run::{cell_actions, failures, skip_look};
+use crate::pages::run::{cell_actions, failures, skip_look, superseded};
 use crate::pages::runs;
 use crate::ui::{self, Look, Tone};
 use crate::{Context, Page, links};
@@ -31,7 +31,7 @@ pub fn page(cx: &Context, run: &Run, cell: &RunCell, output: Option<&Output>, ma
     let (head, id) = (&run.head, &cell.cell.id);
     let look = Look::from(cell);
     let why = html! {
-        p.verdict-sentence.sentence { (ui::prose(&cell.cell.why)) }
+        @if !failures::why_is_first_error(cell) { p.verdict-sentence.sentence { (ui::prose(&cell.cell.why)) } }
         @if look.tone == Tone::Built { p.muted { "It used no GPU, so it does not show that the code runs on one." } }
         @if let Some(source) = cell.reused_from {
             p { "The log and tests below are from " a href=(links::cell(source, id)) { "run " (source) } "." }
@@ -39,8 +39,9 @@ pub fn page(cx: &Context, run: &Run, cell: &RunCell, output: Option<&Output>, ma
         (failures::explanation(head, cell))
     };
     let body = html! {
-        (heading(head, id, html! { @if may_act { (cell_actions(cx, head.id, cell)) } }))
+        (heading(head, id, html! { @if may_act && !run.superseded { (cell_actions(cx, head.id, cell)) } }))
         (verdict(look, failures::labels(cell), why))
+        @if run.superseded { (superseded(head)) }
         @if let Some(output) = output {
             @if cell.result != Some(output.attempt) {
                 (ui::notice(Tone::Warn, html! {

@@ -59,7 +59,7 @@ pub(super) fn by_arch(usage: &FleetUsage, runners: &[Runner]) -> Markup {
                 li id={ "usage-" (arch.arch) } {
                     div {
                         (ui::arch_name(&arch.arch))
-                        p.muted { (ui::count(arch.gpus as usize, "GPU")) ", " (hours(arch.total.gpu_hours)) " GPU hours" }
+                        p.muted { (ui::count(arch.gpus as usize, "GPU")) ", " (hours(arch.total.gpu_hours)) " of use" }
                         p.muted {
                             (ui::count(arch.total.attempts as usize, "job"))
                             @if let Some(longest) = arch.total.longest_queue_secs { ", longest wait " (seconds(longest)) }

@@ -32,14 +32,13 @@ pub(crate) fn start_a_worker() -> Markup {
     ui::command("weft token create --role worker\nWEFT_URL=… WEFT_TOKEN=… weft worker")
 }
 
-/// With enough digits that a little use does not read as none.
+/// In minutes or seconds, where a little use would otherwise read as none.
 fn hours(hours: f64) -> String {
     match hours {
-        ..=0.0 => "0".to_owned(),
-        ..0.01 => "<0.01".to_owned(),
-        ..1.0 => format!("{hours:.2}"),
-        ..100.0 => format!("{hours:.1}"),
-        _ => ui::number(hours.round() as u64),
+        ..=0.0 => "0h".to_owned(),
+        ..1.0 => ui::milliseconds((hours * 3_600_000.0) as u32),
+        ..100.0 => format!("{hours:.1}h"),
+        _ => format!("{}h", ui::number(hours.round() as u64)),
     }
 }
 

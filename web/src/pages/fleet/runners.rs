@@ -49,6 +49,7 @@ pub(super) fn table(cx: &Context, runners: &[Runner], name_jobs: bool) -> Markup
                 td.prose { (gpus(machine)) }
                 td {
                     @for toolkit in &machine.toolkits { p.nowrap { (ui::toolkit(toolkit.vendor, &toolkit.version)) } }
+                    @if machine.declared && machine.gpus.is_empty() { (ui::declared("declared")) }
                     @if machine.containers { p.muted { "Containers" } }
                 }
                 td { @for tag in &machine.tags { span.tag { (tag) } " " } }

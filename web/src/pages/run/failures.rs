@@ -6,13 +6,28 @@ use weft_protocol::{CellStatus, Diagnosis, Finding, RunCell, RunSummary};
 use crate::links;
 use crate::ui::{self, Look};
 
-const MAX_CELLS: usize = 10;
+const MAX_STORIES: usize = 10;
+const MAX_ALIKE: usize = 12;
 const MAX_TESTS: usize = 5;
 
 fn needs_attention(cell: &RunCell) -> bool {
     cell.status.is_script_failure()
         || matches!(cell.status, CellStatus::Errored | CellStatus::NoRunner)
         || cell.finding == Some(Finding::Flaky)
+}
+
+/// Whether one account serves for both cells.
+fn same_story(one: &RunCell, other: &RunCell) -> bool {
+    let labels = |it: &RunCell| (Look::from(it), it.finding, it.cell.required, it.cell.guard.clone(), it.declared_gpu);
+    let error = |it: &RunCell| it.diagnosis.as_ref().map(|error| (error.to_string(), error.explanation.clone()));
+    labels(one) == labels(other)
+        && (&one.cell.why, &one.failed_tests) == (&other.cell.why, &other.failed_tests)
+        && (&one.evidence, &one.bisection, error(one)) == (&other.evidence, &other.bisection, error(other))
+}
+
+/// Whether the cell's reason only repeats the error that its explanation quotes.
+pub(crate) fn why_is_first_error(cell: &RunCell) -> bool {
+    cell.diagnosis.as_ref().is_some_and(|diagnosis| diagnosis.to_string() == cell.cell.why)
 }
 
 pub(super) fn card(run: &RunSummary, cells: &[&RunCell]) -> Markup {
@@ -23,22 +38,29 @@ pub(super) fn card(run: &RunSummary, cells: &[&RunCell]) -> Markup {
     cells.sort_by_key(|cell| {
         (cell.status == CellStatus::Passed, !cell.cell.required, cell.finding != Some(Finding::New))
     });
+    let mut groups: Vec<Vec<&RunCell>> = Vec::new();
+    let mut left_out = 0;
+    for cell in cells {
+        match groups.iter().position(|group| same_story(group[0], cell)) {
+            Some(place) if groups[place].len() < MAX_ALIKE => groups[place].push(cell),
+            None if groups.len() < MAX_STORIES => groups.push(vec![cell]),
+            _ => left_out += 1,
+        }
+    }
     let body = html! {
         ul.items {
-            @for cell in cells.iter().take(MAX_CELLS) {
+            @for group in &groups {
+                @let first = group[0];
                 li.stack.tight {
-                    div.row {
-                        (ui::badge(Look::from(*cell)))
-                        a.cell-name href=(links::cell(run.id, &cell.cell.id)) { (cell.cell.id) }
-                        (labels(cell))
-                    }
-                    p.sentence { (ui::prose(&cell.cell.why)) }
-                    (explanation(run, cell))
-                    (failed_tests(run, cell))
+                    div.row { (ui::badge(first)) (labels(first)) }
+                    p.row { @for cell in group { a.cell-name href=(links::cell(run.id, &cell.cell.id)) { (cell.cell.id) } } }
+                    @if !why_is_first_error(first) { p.sentence { (ui::prose(&first.cell.why)) } }
+                    (explanation(run, first))
+                    (failed_tests(run, first))
                 }
             }
-            @if cells.len() > MAX_CELLS {
-                li.muted { "And " (ui::count(cells.len() - MAX_CELLS, "more cell")) ". Filter the matrix, or open one from it." }
+            @if left_out > 0 {
+                li.muted { "And " (ui::count(left_out, "more cell")) ". Filter the matrix, or open one from it." }
             }
         }
     };
@@ -68,7 +90,7 @@ pub(crate) fn explanation(run: &RunSummary, cell: &RunCell) -> Markup {
             }
             @if let Some(pattern) = &evidence.pattern {
                 p {
-                    "Across the matrix, it " strong { (pattern.text) } ". "
+                    "Across the matrix, " (cell.cell.job) " " strong { (pattern.text) } ". "
                     a.aside href=(links::run_cells(run.id, &pattern.selector)) { "Show " code { (pattern.selector) } }
                 }
             }

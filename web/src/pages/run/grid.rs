@@ -4,11 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 
 use maud::{Markup, html};
 use weft_pipelines::{CellId, Skipped, Vendor, Version};
-use weft_protocol::{CellStatus, Health, Run, RunCell, RunId};
+use weft_protocol::{CellStatus, Health, Run, RunCell, RunId, RunStatus};
 
 use super::{Shown, skip_look};
 use crate::ui::{self, Look};
 use crate::{Context, links};
+
+/// More cells than these in one place are drawn small, so that a grid of a thousand can be taken in.
+const MAX_CHIPS: usize = 2;
+const MAX_UNTARGETED_CHIPS: usize = 24;
 
 #[derive(Clone, Copy)]
 enum Entry<'a> {
@@ -31,6 +35,20 @@ impl<'a> Entry<'a> {
             Self::Skipped(cell) => (&cell.id, &cell.job, cell.vendor, &cell.arch, &cell.toolkit),
         };
         Place { id, job, vendor, arch: arch.as_deref(), toolkit: toolkit.as_ref() }
+    }
+
+    fn look_and_why(self) -> (Look, &'a str) {
+        match self {
+            Self::Planned(cell) => (cell.into(), &cell.cell.why),
+            Self::Skipped(cell) => (skip_look(cell.kind), &cell.why),
+        }
+    }
+
+    fn planned(self) -> Option<&'a RunCell> {
+        match self {
+            Self::Planned(cell) => Some(cell),
+            Self::Skipped(_) => None,
+        }
     }
 }
 
@@ -68,7 +86,7 @@ impl<'a> Grid<'a> {
 pub(super) fn grid(cx: &Context, run: &Run, shown: &Shown) -> Markup {
     let grid = Grid::new(shown);
     // Of the whole run, so that a filter cannot make an architecture look better than it is.
-    let verdicts = health_by_arch(&run.cells);
+    let verdicts = health_by_arch(if run.head.status == RunStatus::AwaitingApproval { &[] } else { &run.cells });
     html! {
         @if !grid.vendors.is_empty() {
             div.scroll tabindex="0" {
@@ -93,7 +111,8 @@ pub(super) fn grid(cx: &Context, run: &Run, shown: &Shown) -> Markup {
         @if !grid.untargeted.is_empty() {
             div.untargeted {
                 h3 { "No GPU target" }
-                div.chips { @for entry in &grid.untargeted { (chip(cx, run.head.id, *entry)) } }
+                @if grid.untargeted.len() > MAX_UNTARGETED_CHIPS { (crowd(run.head.id, &grid.untargeted)) }
+                @else { div.chips { @for entry in &grid.untargeted { (chip(cx, run.head.id, *entry)) } } }
             }
         }
     }
@@ -142,7 +161,13 @@ fn arch_rows(cx: &Context, run: RunId, jobs: &[&str], heading: Markup, vendor: V
                 @if place == 0 { th.arch scope="row" rowspan=(rows.len()) { (heading) } }
                 th.toolkit scope="row" { @if let Some(version) = toolkit { (ui::toolkit(vendor, version)) } @else { "Any" } }
                 @for job in jobs {
-                    td { div.chips { @for entry in by_job.get(job).into_iter().flatten() { (chip(cx, run, *entry)) } } }
+                    td data-label=(job) {
+                        @match by_job.get(job) {
+                            Some(entries) if entries.len() > MAX_CHIPS => (crowd(run, entries)),
+                            Some(entries) => div.chips { @for entry in entries { (chip(cx, run, *entry)) } },
+                            None => {}
+                        }
+                    }
                 }
             }
         }
@@ -159,12 +184,28 @@ fn variant<'a>(place: &Place<'a>) -> &'a str {
     id.splitn(target_parts + 2, '/').nth(target_parts + 1).unwrap_or_default()
 }
 
+/// A square for each cell, and their count in words.
+fn crowd(run: RunId, entries: &[Entry]) -> Markup {
+    let mut counts = BTreeMap::new();
+    for entry in entries {
+        *counts.entry(entry.look_and_why().0.word).or_insert(0) += 1;
+    }
+    html! {
+        div.crowd {
+            @for entry in entries {
+                @let (id, (look, why)) = (entry.place().id, entry.look_and_why());
+                (ui::square(look, &links::cell(run, id), &format!("{id}: {} ({why})", look.word)))
+            }
+            small {
+                (Vec::from_iter(counts.iter().map(|(word, count)| format!("{count} {}", word.to_lowercase()))).join(", "))
+                @if entries.iter().filter_map(|entry| entry.planned()).any(|cell| cell.declared_gpu) { " · declared GPU" }
+            }
+        }
+    }
+}
+
 fn chip(cx: &Context, run: RunId, entry: Entry) -> Markup {
-    let place = entry.place();
-    let (look, why, planned) = match entry {
-        Entry::Planned(cell) => (Look::from(cell), &cell.cell.why, Some(cell)),
-        Entry::Skipped(cell) => (skip_look(cell.kind), &cell.why, None),
-    };
+    let (place, (look, why), planned) = (entry.place(), entry.look_and_why(), entry.planned());
     let variant = variant(&place);
     html! {
         a.chip.(look.tone.class()).skipped[planned.is_none()] href=(links::cell(run, place.id))

@@ -7,7 +7,7 @@ mod reasons;
 
 use maud::{Markup, html};
 use weft_pipelines::{CodeKind, Selector, Skipped};
-use weft_protocol::{Run, RunCell};
+use weft_protocol::{Run, RunCell, RunFilter, RunStatus, RunSummary};
 
 use crate::layout::RepoTab;
 use crate::pages::runs;
@@ -19,6 +19,9 @@ pub(crate) use reasons::skip_look;
 
 /// The most files named for each kind of code.
 const MAX_FILES: usize = 20;
+
+/// In a run of more cells, the grid would push the failures out of sight, so they go above it.
+const SMALL_RUN: usize = 30;
 
 /// The cells that the filter lets through.
 struct Shown<'a> {
@@ -47,27 +50,32 @@ pub fn page(cx: &Context, run: &Run, filter: &str, may_act: bool) -> Page {
             (grid::grid(cx, run, &shown))
         }
     };
+    let (failures, is_large) = (failures::card(head, &shown.cells), run.cells.len() > SMALL_RUN);
     let body = html! {
         div.heading {
             div {
                 h1 { (runs::title(head)) }
                 p.meta { span { "Run " (head.id) } (runs::origin(head)) (ui::ago(cx, head.created_at)) }
             }
-            @if may_act { (actions::run_actions(cx, run, &shown, selector.map(|_| filter))) }
+            @if may_act && !run.superseded { (actions::run_actions(cx, run, &shown, selector.map(|_| filter))) }
         }
         (verdict(cx, run))
+        @if run.superseded { (superseded(head)) }
         @if !run.notes.warnings.is_empty() {
             (ui::notice(Tone::Warn, html! { @for warning in &run.notes.warnings { p.sentence { (ui::prose(warning)) } } }))
         }
+        @if is_large { (failures) }
         @if !(run.cells.is_empty() && run.notes.skipped.is_empty()) {
             (ui::card("matrix", "Matrix", filter_form(run, filter), matrix))
         }
-        (failures::card(head, &shown.cells))
+        @if !is_large { (failures) }
         (reasons::card(head.id, &shown))
         (details(run))
     };
     let title = format!("{}: {}", Look::from(head.status).word, runs::title(head));
-    let active = !head.status.is_finished() || run.cells.iter().any(|cell| !cell.status.is_finished());
+    // Optional cells may go on after the verdict.
+    let goes_on = head.status.is_finished() && run.cells.iter().any(|cell| !cell.status.is_finished());
+    let active = head.status == RunStatus::Running || goes_on;
     Page::new(title, body).in_repo(&head.repo, RepoTab::Runs).live(active)
 }
 
@@ -93,6 +101,15 @@ fn verdict(cx: &Context, run: &Run) -> Markup {
             }
         }
     }
+}
+
+pub(crate) fn superseded(run: &RunSummary) -> Markup {
+    let branch = run.pr.is_none().then(|| run.branch.clone());
+    let later = links::runs(&RunFilter { repo: Some(run.repo.clone()), pr: run.pr, branch, ..RunFilter::default() });
+    ui::notice(
+        Tone::Plain,
+        html! { "A newer run has taken this one's place. " a href=(later) { "See the later runs" } },
+    )
 }
 
 fn filter_form(run: &Run, filter: &str) -> Markup {

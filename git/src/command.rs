@@ -100,7 +100,7 @@ pub(crate) struct Output {
 
 impl Git {
     pub(crate) fn new(name: &'static str) -> Self {
-        let mut command = Command::new("git");
+        let mut command = Command::new(std::env::var_os("WEFT_GIT").unwrap_or_else(|| "git".into()));
         for (key, _) in std::env::vars_os() {
             let key = key.to_string_lossy();
             let kept = key != "GIT_CONFIG_PARAMETERS" && KEPT_VARIABLES.iter().any(|kept| key.starts_with(kept));

@@ -155,6 +155,8 @@ pub struct Outcome {
     pub exit_code: Option<i32>,
     /// The GPUs that it really had, where a cluster chose them.
     pub gpus: Option<Vec<Gpu>>,
+    /// Whether those were declared, not detected.
+    pub declared: Option<bool>,
     /// The toolkit version that it really had.
     pub toolkit: Option<Version>,
     /// The ids of the GPUs that were healthy before the job and sick after it.
@@ -165,6 +167,6 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn new(verdict: Verdict, why: Option<String>) -> Self {
-        Self { verdict, why, exit_code: None, gpus: None, toolkit: None, sickened: Vec::new(), diagnosis: None }
+        Self { verdict, why, exit_code: None, gpus: None, declared: None, toolkit: None, sickened: Vec::new(), diagnosis: None }
     }
 }

@@ -1,9 +1,11 @@
 //! The worker of Weft: detects GPUs, claims cells and runs them. It speaks only HTTP to the server.
 //!
 //! There are three ways in, and all use one executor: [`run`] claims cells until it is stopped, [`run_attempt`] runs
-//! the one attempt that a cluster started it for, and [`LocalRun`] runs cells with no server.
+//! the one attempt that a cluster started it for, and [`LocalRun`] runs cells with no server. [`launch`] has a
+//! cluster start such attempts.
 
 mod attempt;
+mod cluster;
 mod config;
 mod container;
 mod detect;
@@ -21,6 +23,7 @@ mod stop;
 mod tool;
 
 pub use attempt::{AttemptConfig, run_attempt};
+pub use cluster::{InvalidPools, LauncherConfig, Scheduler, launch};
 pub use config::{Config, ContainerChoice, DeclaredGpu, DeclaredToolkit, HostConfig, SandboxChoice};
 pub use detect::{InstalledToolkit, Problem, toolkits};
 pub use doctor::{Checkup, doctor};

@@ -3,6 +3,7 @@
 
 mod harness;
 
+mod clusters;
 mod adoption;
 mod commands;
 mod dashboard;

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
+use weft_pipelines::catalog;
 use weft_protocol::Client;
 use weft_protocol::worker::AttemptKey;
 
 use super::{Link, job_of};
 use crate::host::Host;
+use crate::job::Fault;
 use crate::{ContainerChoice, HostConfig, SandboxChoice, Stop};
 
 #[derive(Clone, Debug)]
@@ -38,12 +40,25 @@ pub async fn run_attempt(config: AttemptConfig, stop: Stop) -> anyhow::Result<()
     if in_image || !assignment.fork {
         host.sandbox = SandboxChoice::None;
     }
-    let host = Host::open(host, &data_dir).await?;
+    // A pool names its toolkits, which must not keep the GPUs that the cluster gave from being found.
+    let toolkits = if host.gpus.is_empty() { std::mem::take(&mut host.toolkits) } else { Vec::new() };
+    let mut host = Host::open(host, &data_dir).await?;
+    host.inventory.toolkits.extend(toolkits.into_iter().map(|toolkit| toolkit.0));
     let mut job = job_of(&host, &assignment);
     let spec = &mut job.cell.spec;
-    let own = host.inventory.devices.iter().filter(|device| Some(device.gpu.vendor) == assignment.cell.vendor);
+    let chip = assignment.cell.vendor.zip(assignment.cell.archs.first()).map(|(vendor, arch)| catalog::chip(vendor, arch));
+    let own = host.inventory.devices.iter().filter(|device| Some(&device.gpu.arch) == chip.as_ref());
     (job.gpus, job.placed) = (own.take(spec.gpus as usize).cloned().collect(), true);
+    if job.gpus.len() < spec.gpus as usize {
+        let found = Vec::from_iter(host.inventory.devices.iter().map(|device| device.gpu.arch.as_str()));
+        let found = if found.is_empty() { "no GPU".to_owned() } else { found.join(", ") };
+        let why = format!("it needs {} of {}, and the cluster gave it {found}", spec.gpus, chip.unwrap_or_default());
+        link.finish(&Fault::Runner(why).outcome()).await;
+        return Ok(());
+    }
     if in_image {
+        // Many small images have no bash.
+        spec.shell = spec.shell.take().or_else(|| which::which("bash").is_err().then(|| "sh".to_owned()));
         spec.own_toolkit |= spec.image.take().is_some();
         job.fork = false;
     }

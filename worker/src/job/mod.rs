@@ -122,6 +122,7 @@ impl<O: Origin> Execution<'_, O> {
         done.outcome.toolkit = self.toolkit().map(|toolkit| toolkit.version.clone());
         if self.job.placed && !gpus.is_empty() {
             done.outcome.gpus = Some(gpus.iter().map(|device| device.gpu.clone()).collect());
+            done.outcome.declared = Some(host.inventory.declared);
         }
         done
     }

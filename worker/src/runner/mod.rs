@@ -8,6 +8,7 @@ use std::sync::Arc;
 use weft_protocol::Client;
 
 use self::presence::Presence;
+pub(crate) use self::presence::is_dismissal;
 use crate::host::Host;
 use crate::{Config, Stop};
 

@@ -132,6 +132,6 @@ impl Presence {
 }
 
 /// A revoked token, or another worker with this name. Any other refusal may be a proxy's while the server is away.
-fn is_dismissal(error: &ClientError) -> bool {
+pub(crate) fn is_dismissal(error: &ClientError) -> bool {
     matches!(error.status(), Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::CONFLICT))
 }

@@ -1,0 +1,172 @@
+//! The file of pools.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytes;
+use serde::Deserialize;
+use serde_json::Value;
+use weft_pipelines::Cpu;
+use weft_protocol::Engine;
+
+use super::pool::{MAX_CAP, Pool, PoolGpus};
+use crate::{DeclaredGpu, DeclaredToolkit};
+
+const MAX_BYTES: u64 = 256 << 10;
+const MAX_NAME: usize = 40;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidPools(pub(super) String);
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(super) struct Settings {
+    /// The server's address as jobs reach it.
+    pub url: Option<String>,
+    pub pools: BTreeMap<String, PoolSettings>,
+    pub namespace: Option<String>,
+    pub template: Option<Value>,
+    pub program: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub(super) struct PoolSettings {
+    arch: Option<String>,
+    cap: Option<u32>,
+    gpus_per_node: Option<u32>,
+    cpu: Option<String>,
+    tags: Vec<String>,
+    toolkits: Vec<String>,
+
+    pub image: Option<String>,
+    pub resource: Option<String>,
+    pub node_selector: BTreeMap<String, String>,
+    pub template: Option<Value>,
+
+    pub partition: Option<String>,
+    pub gres: Option<String>,
+    pub constraint: Option<String>,
+    pub options: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub containers: bool,
+    pub sandbox: bool,
+}
+
+impl Settings {
+    pub(super) fn read(path: Option<&Path>, engine: Engine) -> Result<Self, InvalidPools> {
+        let Some(path) = path else { return Ok(Self::default()) };
+        let mut text = String::new();
+        let read = std::fs::File::open(path).and_then(|file| DecodeReaderBytes::new(file).take(MAX_BYTES + 1).read_to_string(&mut text));
+        let settings = read.map_err(|error| error.to_string()).and_then(|_| Self::parse(&text, engine));
+        settings.map_err(|why| InvalidPools(format!("{}: {why}", path.display())))
+    }
+
+    pub(super) fn parse(text: &str, engine: Engine) -> Result<Self, String> {
+        if text.len() as u64 > MAX_BYTES {
+            return Err(format!("a file of pools holds {} KiB at most", MAX_BYTES >> 10));
+        }
+        let settings: Option<Self> = serde_yaml::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| error.to_string())?;
+        let settings = settings.unwrap_or_default();
+        let any = |has: fn(&PoolSettings) -> bool| settings.pools.values().any(has);
+        let keys = [
+            (Engine::Kubernetes, "namespace", settings.namespace.is_some()),
+            (Engine::Kubernetes, "template", settings.template.is_some() || any(|pool| pool.template.is_some())),
+            (Engine::Kubernetes, "image", any(|pool| pool.image.is_some())),
+            (Engine::Kubernetes, "resource", any(|pool| pool.resource.is_some())),
+            (Engine::Kubernetes, "node_selector", any(|pool| !pool.node_selector.is_empty())),
+            (Engine::Slurm, "program", settings.program.is_some()),
+            (Engine::Slurm, "partition", any(|pool| pool.partition.is_some())),
+            (Engine::Slurm, "gres", any(|pool| pool.gres.is_some())),
+            (Engine::Slurm, "constraint", any(|pool| pool.constraint.is_some())),
+            (Engine::Slurm, "options", any(|pool| !pool.options.is_empty())),
+            (Engine::Slurm, "env", any(|pool| !pool.env.is_empty())),
+            (Engine::Slurm, "containers", any(|pool| pool.containers)),
+            (Engine::Slurm, "sandbox", any(|pool| pool.sandbox)),
+        ];
+        match keys.into_iter().find(|(owner, _, used)| *used && *owner != engine) {
+            Some((owner, key, _)) => Err(format!("`{key}` is for --engine {owner}; remove it")),
+            None => Ok(settings),
+        }
+    }
+
+    /// The declared pools, each with what `place` makes of its settings.
+    pub(super) fn pools<P>(
+        &self,
+        engine: Engine,
+        place: impl Fn(&PoolSettings, Option<&PoolGpus>, Cpu) -> Result<P, String>,
+    ) -> Result<Vec<Pool<P>>, InvalidPools> {
+        let pool = |(name, settings): (&String, &PoolSettings)| {
+            settings.pool(name, engine, &place).map_err(|why| InvalidPools(format!("the pool {name:?}: {why}")))
+        };
+        self.pools.iter().map(pool).collect()
+    }
+}
+
+impl PoolSettings {
+    fn pool<P>(
+        &self,
+        name: &str,
+        engine: Engine,
+        place: impl Fn(&Self, Option<&PoolGpus>, Cpu) -> Result<P, String>,
+    ) -> Result<Pool<P>, String> {
+        if name.is_empty() || name.len() > MAX_NAME || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
+            return Err(format!("name it with up to {MAX_NAME} letters, digits, '-', '_' or '.'"));
+        }
+        let cap = self.cap.filter(|cap| (1..=MAX_CAP).contains(cap));
+        let cap = cap.ok_or(format!("give it a `cap` from 1 to {MAX_CAP}: the most GPUs, or jobs, at once"))?;
+        let cpu = self.cpu.as_deref().map_or(Ok(Cpu::X64), str::parse).map_err(|_| "`cpu` is x64 or arm64")?;
+        let gpus = self.arch.as_deref().map(str::parse).transpose()?.map(|DeclaredGpu { vendor, arch }| PoolGpus {
+            vendor,
+            arch,
+            product: None,
+            driver: None,
+            per_node: self.gpus_per_node.unwrap_or(1),
+        });
+        let toolkits = self.toolkits.iter().map(|text| text.parse().map(|DeclaredToolkit(toolkit)| toolkit));
+        Ok(Pool {
+            name: name.to_owned(),
+            placement: place(self, gpus.as_ref(), cpu)?,
+            toolkits: toolkits.collect::<Result<_, _>>()?,
+            tags: self.tags.clone(),
+            declared: true,
+            containers: self.containers || engine == Engine::Kubernetes,
+            sandbox: self.sandbox || engine == Engine::Kubernetes,
+            engine,
+            cpu,
+            gpus,
+            cap,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pools(text: &str) -> Result<Vec<Pool<()>>, String> {
+        Settings::parse(text, Engine::Slurm)?.pools(Engine::Slurm, |_, _, _| Ok(())).map_err(|error| error.0)
+    }
+
+    #[test]
+    fn a_file_from_windows_reads_as_a_clean_one() {
+        let clean = "url: http://weft\npools:\n  big: {arch: 9.0, cap: 4}\n";
+        assert_eq!(pools(&format!("\u{feff}{}", clean.replace('\n', "\r\n"))), pools(clean));
+        assert_eq!(pools(clean).unwrap()[0].gpus.as_ref().unwrap().arch, "sm_90");
+    }
+
+    #[test]
+    fn each_mistake_is_named() {
+        for (text, told) in [
+            ("pools: {a: {arch: sm_90}}", "give it a `cap`"),
+            ("pools: {a: {arch: h100, cap: 1}}", "sm_90"),
+            ("pools: {a: {cap: 1, partitoin: x}}", "unknown field `partitoin`"),
+            ("pools: {a: {cap: 1, image: x}}", "`image` is for --engine kubernetes"),
+            ("pools: {a/b: {cap: 1}}", "name it with"),
+        ] {
+            assert!(pools(text).unwrap_err().contains(told), "{text}");
+        }
+    }
+}

@@ -75,7 +75,8 @@ pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ende
     let why = outcome.why.as_deref().map(|why| text::clip(why, MAX_WHY));
     let ended = sqlx::query!(
         r#"update attempts a set status = $2, why = $3, exit_code = $4, gpus = coalesce($5, a.gpus),
-               toolkit = coalesce($6, a.toolkit), sickened = $7, finished_at = $8, diagnosis = $10
+               toolkit = coalesce($6, a.toolkit), sickened = $7, finished_at = $8, diagnosis = $10,
+               declared = coalesce($11, a.declared)
            from cells c
            where a.id = $1 and a.status = 'running' and c.id = a.cell_id
                and ($9::timestamptz is null or a.lease_until < $9)
@@ -91,7 +92,8 @@ pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ende
         &outcome.sickened,
         tx.now,
         if let Ender::Lease(by) = ender { Some(by) } else { None },
-        outcome.diagnosis.clone().map(crate::results::fit_to_store).map(Json) as _
+        outcome.diagnosis.clone().map(crate::results::fit_to_store).map(Json) as _,
+        outcome.declared
     );
     let Some(ended) = ended.fetch_optional(&mut *tx).await? else { return Ok(false) };
     tracing::info!(

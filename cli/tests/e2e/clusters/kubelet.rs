@@ -10,7 +10,6 @@ use std::time::Duration;
 use base64::Engine;
 use reqwest::Method;
 use serde_json::{Value, json};
-use tokio::task::JoinHandle;
 
 use super::control_plane::{Api, PODS};
 use crate::harness::{Process, require, until};
@@ -43,13 +42,14 @@ impl Kubelet {
         Some(Self { api, folder: folder.to_owned(), shared: shared.to_owned() })
     }
 
+    /// Needs a `LocalSet`.
     pub(super) async fn serve(self) {
-        let mut pods: HashMap<String, JoinHandle<()>> = HashMap::new();
+        let mut pods = HashMap::new();
         loop {
             for pod in self.api.list(PODS).await.into_iter().filter(|pod| pod["spec"]["nodeName"].is_string()) {
                 let name = pod["metadata"]["name"].as_str().unwrap().to_owned();
                 let deleted = !pod["metadata"]["deletionTimestamp"].is_null();
-                let running = pods.entry(name.clone()).or_insert_with(|| tokio::spawn(self.clone().run(name.clone(), pod)));
+                let running = pods.entry(name.clone()).or_insert_with(|| tokio::task::spawn_local(self.clone().run(name.clone(), pod)));
                 if deleted {
                     running.abort();
                     self.report(&name, json!({"phase": "Failed"})).await;

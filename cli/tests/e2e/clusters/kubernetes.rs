@@ -49,8 +49,12 @@ async fn until_it_says(weft: &Weft, run: RunId, id: &str, words: &str) {
 }
 
 /// One story, since a control plane takes a while to start.
-#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[tokio::test]
 async fn cells_go_to_the_right_nodes_and_outlast_a_deleted_pod_and_a_killed_launcher() {
+    tokio::task::LocalSet::new().run_until(story()).await;
+}
+
+async fn story() {
     let deploy = Path::new(env!("CARGO_MANIFEST_DIR")).join("../deploy");
     let weft = Weft::with(PIPELINE).file("kernel.cu", "the source\n").start().await;
     let Some(cluster) = ControlPlane::start().await else { return };
@@ -68,7 +72,7 @@ async fn cells_go_to_the_right_nodes_and_outlast_a_deleted_pod_and_a_killed_laun
     cluster.add_node("sm-90", "nvidia.com/gpu", compute("9", "0")).await;
     cluster.add_node("gfx90a", "amd.com/gpu", json!({"amd.com/gpu.device-id": "740c"})).await;
     cluster.add_node("gfx942", "amd.com/gpu", json!({"amd.com/gpu.device-id": "74a1"})).await;
-    let _kubelet = tokio_util::task::AbortOnDropHandle::new(tokio::spawn(kubelet.serve()));
+    tokio::task::spawn_local(kubelet.serve());
     let token = weft.token(weft_protocol::Role::Worker).await;
     let first = launcher(&weft, &cluster, &token, "namespace: weft-jobs").await;
 

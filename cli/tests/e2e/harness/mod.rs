@@ -35,14 +35,19 @@ pub(crate) fn scratch() -> TempDir {
 
 /// Finds a real part. Without it, a test fails in CI, and elsewhere says that it was skipped.
 pub(crate) fn require(program: &str) -> Option<PathBuf> {
-    use std::io::Write;
-
     let found = which::which(program).ok();
     if found.is_none() {
-        assert!(std::env::var_os("CI").is_none(), "CI must have {program}");
-        // `eprintln!` would be captured, and never seen.
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        let _ = writeln!(std::io::stderr(), "skipped {test}: {program} is not installed");
+        skip(&format!("{program} is not installed"));
     }
     found
+}
+
+/// Call this before leaving a test early.
+pub(crate) fn skip(why: &str) {
+    use std::io::Write;
+
+    assert!(std::env::var_os("CI").is_none(), "CI must not skip a test: {why}");
+    // `eprintln!` would be captured, and never seen.
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    let _ = writeln!(std::io::stderr(), "skipped {test}: {why}");
 }

@@ -91,8 +91,8 @@ pub(super) fn read(report: impl Read, scrubber: &Scrubber, tests: &mut Tests) ->
         match event {
             Ok(Event::Start(tag)) => document.open(&tag, line)?,
             Ok(Event::End(_)) => document.close().map_or(Ok(()), |case| tests.add(case.finish(scrubber)))?,
-            Ok(Event::Text(text)) => document.text(&text, line)?,
-            Ok(Event::CData(text)) => document.text(&text, line)?,
+            Ok(Event::Text(text)) => document.text(&text.xml10_content(), line)?,
+            Ok(Event::CData(text)) => document.text(&text.xml10_content(), line)?,
             Ok(Event::GeneralRef(entity)) => document.text(&resolve(&entity), line)?,
             Ok(Event::Eof) if !document.open.is_empty() => return Err(Malformed::CutShort(line)),
             Ok(Event::Eof) => return if document.begun { Ok(()) } else { Err(Malformed::Empty) },
@@ -278,8 +278,7 @@ impl Case {
 
     /// CTest says at most "Failed" or "Timeout", and leaves the rest to the test's last words.
     fn message(&self, scrubber: &Scrubber) -> String {
-        let detail = self.detail.replace("\r\n", "\n");
-        let (headline, detail) = (self.headline.trim(), detail.trim());
+        let (headline, detail) = (self.headline.trim(), self.detail.trim());
         if detail.is_empty() {
             let headline = scrubber.start(headline, MAX_TEST_MESSAGE / 2);
             let output = scrubber.end(&self.output, MAX_TEST_MESSAGE - headline.len() - 1);

@@ -166,9 +166,10 @@ fn a_report_reads_the_same_however_it_was_saved() {
     for name in ["pytest.xml", "googletest.xml", "ctest.xml"] {
         let clean = sample(name);
         let latin = clean.replace("utf-8", "ISO-8859-1").replace("UTF-8", "ISO-8859-1");
-        let variants: [Vec<u8>; 4] = [
+        let variants: [Vec<u8>; 5] = [
             format!("\u{feff}{clean}\n\n  ").into(),
             clean.replace('\n', "\r\n").into(),
+            clean.replace('\n', "\r").into(),
             format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
             latin.chars().map(|c| c as u8).collect(),
         ];

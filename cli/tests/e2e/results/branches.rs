@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use weft_protocol::worker::Verdict;
 use weft_protocol::{
     Bisection, BisectionStatus, BranchQuery, Health, PullNumber, RunId, TestOutcome, TestQuery, UsageQuery,
     WorkaroundStatus,
@@ -141,4 +142,21 @@ async fn gpu_time_is_counted_as_used_or_saved() {
     let archs: Vec<_> = usage.archs.iter().map(|it| (&*it.arch, it.gpus, it.total.attempts, it.periods.len())).collect();
     assert_eq!(archs, [("gfx90a", 1, 2, 24), ("gfx942", 1, 2, 24)]);
     assert!(weft.client.usage(&UsageQuery { days: Some(91) }).await.is_err());
+}
+
+#[tokio::test]
+async fn cancelling_a_step_ends_the_search() {
+    let weft = Weft::start(ONE_CELL).await;
+    let runner = weft.puppet("box").await;
+    weft.start_run("main").await;
+    runner.play(Verdict::Passed).await;
+    for file in ["a", "b", "c"] {
+        weft.commit("main", &[(file, "")]).await;
+    }
+    let id = weft.start_run("main").await;
+    runner.play(Verdict::Failed).await;
+    weft.client.cancel(runner.take().await.run).await.unwrap();
+    assert_eq!(bisection(&weft, id, "test").await.why, "No commit is blamed: the search was cancelled.");
+    weft.settle().await;
+    assert_eq!(runs_of(&weft, RunEvent::Bisect).await.len(), 1);
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use weft_protocol::worker::Verdict;
 use weft_protocol::Finding::{Flaky, Infrastructure, New, Preexisting};
 use weft_protocol::{CellStatus, Retry, RunStatus};
 
@@ -44,11 +45,11 @@ jobs:
       test ! -e "bad.$WEFT_ARCH"
 "#;
     let weft = Weft::with(pipeline).file("bad.gfx90a", "").start().await;
-    weft.worker("box", "--slots 3 --toolkit rocm=6.4").await;
+    weft.worker("box", "--slots 3 --toolkit rocm=6.4 --containers none --sandbox none").await;
     let run = pull_request(&weft, 1, &[("changed", ""), ("bad.gfx942", "")]).await;
     assert_eq!(findings(&run), [(MI250, Finding::Unknown), (MI300, Finding::Unknown)].into());
 
-    weft.client.retry(run.head.id, &Retry::default()).await.unwrap_or_else(|error| panic!("{error}"));
+    weft.client.retry(run.head.id, &Retry::default()).await.unwrap();
     weft.release("go");
     weft.finished(run.head.id).await;
     let baselines = runs_of(&weft, RunEvent::Baseline).await;
@@ -78,7 +79,7 @@ jobs:
       echo "<testsuite>$case</testsuite>" > r.xml
 "#;
     let weft = Weft::with(pipeline).file("in.1", "").start().await;
-    weft.worker("box", "--slots 2").await;
+    weft.worker("box", "--slots 2 --containers none --sandbox none").await;
     weft.run("main").await;
     let run = pull_request(&weft, 1, &[("out.1", ""), ("in.2", "")]).await;
     assert_eq!(findings(&run), [("test/shard=2", Preexisting)].into());
@@ -128,11 +129,20 @@ triggers: {push: false}
 jobs: {build: {run: 'cc -fsyntax-only -D"$WEFT_VENDOR" "$PWD/ops/pad.c"'}}
 "#;
     let weft = Weft::with(pipeline).file("ops/pad.c", "int pad;\n").start().await;
-    weft.worker("box", "--slots 4 --toolkit cuda=12.8 --toolkit rocm=6.4").await;
+    weft.worker("box", "--slots 4 --toolkit cuda=12.8 --toolkit rocm=6.4 --containers none --sandbox none").await;
     weft.run("main").await;
     let run = pull_request(&weft, 1, &[("ops/pad.c", "#ifdef amd\n#error no warp shuffle\n#endif\n")]).await;
     let start = "New in this change: build fails on all AMD, passes on NVIDIA (ops/pad.c:2: ";
     assert!(run.head.summary.starts_with(start) && run.head.summary.contains("no warp"), "{}", run.head.summary);
     let diagnosis = cell(&run, "build/gfx90a/rocm-6.4").diagnosis.clone().unwrap();
     assert_eq!((diagnosis.file.as_deref(), diagnosis.line, diagnosis.log_line), (Some("ops/pad.c"), Some(2), 1));
+}
+
+#[tokio::test]
+async fn a_lost_runner_makes_no_cell_flaky() {
+    let weft = Weft::start(ONE_CELL).await;
+    let (runner, id) = (weft.puppet("box").await, weft.start_run("main").await);
+    runner.play(Verdict::Errored).await;
+    runner.play(Verdict::Passed).await;
+    assert_eq!(findings(&weft.finished(id).await), [].into());
 }

@@ -15,6 +15,7 @@ targets: {amd: {archs: [gfx90a, gfx942], toolkits: [6.4]}}
 jobs: {test: {gpus: 1, run: bash test.sh, reports: [junit.xml]}}
 ";
 const NO_PUSH: &str = "triggers: {push: false}\n";
+const ONE_CELL: &str = "triggers: {push: false}\njobs: {test: {per: run, run: make test}}";
 const MI250: &str = "test/gfx90a/rocm-6.4";
 const MI300: &str = "test/gfx942/rocm-6.4";
 
@@ -37,7 +38,7 @@ exit $status
 async fn library(more: &str, failing: &[&str]) -> Weft {
     let builder = Weft::with(&format!("{PIPELINE}{more}")).file("test.sh", SUITE);
     let weft = failing.iter().fold(builder, |builder, file| builder.file(file, "")).start().await;
-    weft.worker("box", "--gpu gfx90a --gpu gfx942 --toolkit rocm=6.4").await;
+    weft.worker("box", "--gpu gfx90a --gpu gfx942 --toolkit rocm=6.4 --containers none --sandbox none").await;
     weft
 }
 

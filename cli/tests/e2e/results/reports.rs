@@ -1,7 +1,8 @@
 //! From a job's reports to stored tests and exports.
 
 use serde_json::{Value, json};
-use weft_protocol::{CellStatus, MAX_TEST_BATCH, Role, TestFilter, TestOutcome};
+use weft_protocol::worker::Verdict;
+use weft_protocol::{CellStatus, MAX_TEST_BATCH, Role, TestFilter, TestOutcome, TestResult};
 
 use super::*;
 
@@ -38,7 +39,7 @@ async fn a_report_larger_than_one_upload_is_stored_whole_and_read_in_pages() {
     let pipeline = format!("{NO_PUSH}jobs: {{test: {{per: run, run: bash t.sh > r.xml, reports: [r.xml], secrets: [KEY]}}}}");
     let weft = Weft::with(&pipeline).file("t.sh", &script).start().await;
     weft.cli("secret set KEY").stdin("hunter2-hunter2").await.expect_code(0);
-    weft.worker("box", "").await;
+    weft.worker("box", "--containers none --sandbox none").await;
     let run = weft.run("main").await;
     let attempt = cell(&run, "test").result.unwrap();
 
@@ -61,10 +62,30 @@ jobs:
   skipped: {per: run, run: "echo '<testsuite><testcase name=\"a\"><skipped/></testcase></testsuite>' > r.xml", reports: [r.xml]}
 "#;
     let weft = Weft::start(pipeline).await;
-    weft.worker("box", "--slots 3").await;
+    weft.worker("box", "--slots 3 --containers none --sandbox none").await;
     let run = weft.run("main").await;
     for (id, why) in [("absent", "no test report"), ("cut", "r.xml is malformed"), ("skipped", "no test ran")] {
         let cell = cell(&run, id);
         assert!(cell.status == CellStatus::Failed && cell.cell.why.contains(why), "{id}: {}", cell.cell.why);
     }
+}
+
+#[tokio::test]
+async fn an_upload_is_safe_to_repeat_and_refused_when_unsound_or_late() {
+    let weft = Weft::start(ONE_CELL).await;
+    let (runner, id) = (weft.puppet("box").await, weft.start_run("main").await);
+    let job = runner.take().await;
+    let upload = async |name: &str, message: usize| {
+        let test = TestResult { name: name.into(), outcome: TestOutcome::Failed, duration_ms: None, message: Some("x".repeat(message)) };
+        let sent = runner.client.upload_tests(&job.attempt, &[test.clone(), test]).await;
+        sent.err().and_then(|error| error.status()).map(|status| status.as_u16())
+    };
+    assert_eq!((upload("conv", 1).await, upload("conv", 1).await), (None, None));
+    for (name, message) in [("", 1), ("two\nlines", 1), (&"n".repeat(1001), 1), ("gemm", 2001)] {
+        assert_eq!(upload(name, message).await, Some(400), "{name}");
+    }
+    runner.finish(&job, Verdict::Failed).await;
+    assert_eq!(upload("late", 1).await, Some(410));
+    let run = weft.finished(id).await;
+    assert_eq!((cell(&run, "test").tests.unwrap().failed, cell(&run, "test").failed_tests.join(" ")), (1, "conv".into()));
 }

@@ -115,12 +115,18 @@ workarounds: [{cells: gfx90a, issue: '#1', skip: true}, {cells: gfx942, issue: '
     let weft = library(more, &["conv.gfx90a"]).await;
     weft.run("main").await;
     weft.settle().await;
-    assert_eq!(workarounds(&weft).await, [("#1".into(), WorkaroundStatus::Untried), ("#2".into(), WorkaroundStatus::Untried)]);
+    assert_eq!(
+        workarounds(&weft).await,
+        [("#1".into(), WorkaroundStatus::Untried), ("#2".into(), WorkaroundStatus::Untried)]
+    );
 
     weft.clock.advance(Duration::from_secs(24 * 60 * 60));
     let nightly = until("the nightly run", async || runs_of(&weft, RunEvent::Schedule).await.pop()).await;
     assert_eq!(findings(&nightly), [].into());
-    assert_eq!(workarounds(&weft).await, [("#1".into(), WorkaroundStatus::Needed), ("#2".into(), WorkaroundStatus::Removable)]);
+    assert_eq!(
+        workarounds(&weft).await,
+        [("#1".into(), WorkaroundStatus::Needed), ("#2".into(), WorkaroundStatus::Removable)]
+    );
 }
 
 #[tokio::test]
@@ -136,10 +142,12 @@ async fn gpu_time_is_counted_as_used_or_saved() {
 
     let usage = weft.client.usage(&UsageQuery { days: Some(1) }).await.unwrap();
     let saved = usage.gpu_hours_saved;
-    for (found, expected) in [(usage.gpu_hours_declared, used), (saved.not_needed, hours), (saved.reused, used - hours)] {
+    for (found, expected) in [(usage.gpu_hours_declared, used), (saved.not_needed, hours), (saved.reused, used - hours)]
+    {
         assert!((found - expected).abs() < 1e-8 && found > 0.0, "{found} is not {expected}");
     }
-    let archs: Vec<_> = usage.archs.iter().map(|it| (&*it.arch, it.gpus, it.total.attempts, it.periods.len())).collect();
+    let archs: Vec<_> =
+        usage.archs.iter().map(|it| (&*it.arch, it.gpus, it.total.attempts, it.periods.len())).collect();
     assert_eq!(archs, [("gfx90a", 1, 2, 24), ("gfx942", 1, 2, 24)]);
     assert!(weft.client.usage(&UsageQuery { days: Some(91) }).await.is_err());
 }

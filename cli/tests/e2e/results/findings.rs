@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use weft_protocol::worker::Verdict;
 use weft_protocol::Finding::{Flaky, Infrastructure, New, Preexisting};
+use weft_protocol::worker::Verdict;
 use weft_protocol::{CellStatus, Retry, RunStatus};
 
 use super::*;
@@ -26,7 +26,10 @@ async fn a_new_failure_is_told_from_an_old_one_even_behind_it() {
     let (cell, id) = (cell(&behind, MI250), behind.head.id);
     let evidence = cell.evidence.as_ref().unwrap();
     assert_eq!(cell.failed_tests, ["ops.conv", "ops.gemm"]);
-    assert_eq!((cell.finding, evidence.baseline, evidence.new_tests.join(" ")), (Some(New), Some(base), "ops.gemm".into()));
+    assert_eq!(
+        (cell.finding, evidence.baseline, evidence.new_tests.join(" ")),
+        (Some(New), Some(base), "ops.gemm".into())
+    );
     let shown = weft.cli(&format!("show {id}")).await.expect_text("new: ops.gemm did not fail on main at ");
     shown.expect_text("1 commit back").expect_text("pattern: test fails only on CDNA2 (gfx90a) [cdna2]");
     assert!(runs_of(&weft, RunEvent::Baseline).await.is_empty());

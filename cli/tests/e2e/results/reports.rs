@@ -36,7 +36,8 @@ async fn a_report_larger_than_one_upload_is_stored_whole_and_read_in_pages() {
         "echo '<testsuite>'; seq -f '<testcase name=\"t%g\"/>' {passes}
          echo \"<testcase name='z'><failure>key $KEY</failure></testcase></testsuite>\""
     );
-    let pipeline = format!("{NO_PUSH}jobs: {{test: {{per: run, run: bash t.sh > r.xml, reports: [r.xml], secrets: [KEY]}}}}");
+    let pipeline =
+        format!("{NO_PUSH}jobs: {{test: {{per: run, run: bash t.sh > r.xml, reports: [r.xml], secrets: [KEY]}}}}");
     let weft = Weft::with(&pipeline).file("t.sh", &script).start().await;
     weft.cli("secret set KEY").stdin("hunter2-hunter2").await.expect_code(0);
     weft.worker("box", "--containers none --sandbox none").await;
@@ -76,7 +77,12 @@ async fn an_upload_is_safe_to_repeat_and_refused_when_unsound_or_late() {
     let (runner, id) = (weft.puppet("box").await, weft.start_run("main").await);
     let job = runner.take().await;
     let upload = async |name: &str, message: usize| {
-        let test = TestResult { name: name.into(), outcome: TestOutcome::Failed, duration_ms: None, message: Some("x".repeat(message)) };
+        let test = TestResult {
+            name: name.into(),
+            outcome: TestOutcome::Failed,
+            duration_ms: None,
+            message: Some("x".repeat(message)),
+        };
         let sent = runner.client.upload_tests(&job.attempt, &[test.clone(), test]).await;
         sent.err().and_then(|error| error.status()).map(|status| status.as_u16())
     };
@@ -87,5 +93,8 @@ async fn an_upload_is_safe_to_repeat_and_refused_when_unsound_or_late() {
     runner.finish(&job, Verdict::Failed).await;
     assert_eq!(upload("late", 1).await, Some(410));
     let run = weft.finished(id).await;
-    assert_eq!((cell(&run, "test").tests.unwrap().failed, cell(&run, "test").failed_tests.join(" ")), (1, "conv".into()));
+    assert_eq!(
+        (cell(&run, "test").tests.unwrap().failed, cell(&run, "test").failed_tests.join(" ")),
+        (1, "conv".into())
+    );
 }

@@ -38,6 +38,7 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         outcome = perform(&stage, args.once) => outcome,
         () = interrupts.next() => Ok(if args.once { Exit::Inconclusive } else { Exit::Yes }),
     };
+    output::note("Stopping, and removing the demo's folder.");
     stage.strike().await;
     outcome
 }

@@ -18,14 +18,15 @@ use crate::settings::{self, secret};
 /// Run a server: webhooks, scheduling, the API and the dashboard
 #[derive(clap::Args)]
 #[command(after_help = "\
-Secrets come from variables. With _FILE added to its name, a variable names a file that holds the secret.
-  WEFT_DATABASE_URL         postgres://USER:PASSWORD@HOST/DATABASE [default: a private Postgres in the data folder]
-  WEFT_DATABASE_DIRECT_URL  the same database, where the first URL names a transaction pooler
-  WEFT_ADMIN_TOKEN          [default: made at the first start, and shown once]
-  WEFT_SECRET_KEY           encrypts stored secrets [default: a file in the data folder]
-  WEFT_WEBHOOK_SECRET       what GitHub signs webhooks with
-  WEFT_GITHUB_TOKEN         a token for GitHub; or WEFT_GITHUB_APP_KEY, with --github-app-id
-  WEFT_GITHUB_CLIENT_SECRET with --github-client-id, lets people sign in through that App
+Secrets come from these variables, or from the file that NAME_FILE names:
+  WEFT_DATABASE_URL          postgres://USER:PASSWORD@HOST/DATABASE [default: a private Postgres]
+  WEFT_DATABASE_DIRECT_URL   the same database, where the first URL names a transaction pooler
+  WEFT_ADMIN_TOKEN           [default: made at the first start, and shown once]
+  WEFT_SECRET_KEY            encrypts stored secrets [default: a file in the data folder]
+  WEFT_WEBHOOK_SECRET        what GitHub signs webhooks with
+  WEFT_GITHUB_TOKEN          for GitHub without an App
+  WEFT_GITHUB_APP_KEY        the private key of --github-app-id
+  WEFT_GITHUB_CLIENT_SECRET  with --github-client-id, lets people sign in through that App
 
 Example:
   weft server --listen 0.0.0.0:8080 --public-url https://weft.example.com --data-dir /var/lib/weft")]

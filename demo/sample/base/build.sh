@@ -1,7 +1,8 @@
 #!/bin/sh
 # Builds for the architecture in WEFT_ARCH.
 set -eu
-mkdir -p build .cache
+mkdir -p build .cache .tmp
+export TMPDIR="$PWD/.tmp" # hipcc leaves folders there
 
 if [ -n "$DEVICE_COMPILER" ]; then
     code=.cache/$WEFT_ARCH-$(cat src/kernels.cu include/* | cksum | tr ' ' -).bin

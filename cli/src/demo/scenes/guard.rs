@@ -27,7 +27,8 @@ pub(super) async fn play(stage: &Stage) -> Result<()> {
     tell(format_args!("\nThe pipeline did not ask for AMD. {}", Text(&build.why_planned)))?;
     tell(format_args!("The compiler said: {}", Text(error)))?;
     stage.gate(&pull.head(), State::Failed).await?;
-    let annotated = async || Ok(stage.repo.check(&pull.head(), "weft / gfx90a").and_then(|mut it| it.annotations.pop()));
+    let annotated =
+        async || Ok(stage.repo.check(&pull.head(), "weft / gfx90a").and_then(|mut it| it.annotations.pop()));
     let note = until("the error on the diff", annotated).await?;
     let path = note["path"].as_str().unwrap_or_default();
     tell(format_args!("The check `weft / gfx90a` marks line {} of {} in the diff.", note["start_line"], Text(path)))?;

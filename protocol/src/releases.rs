@@ -32,12 +32,6 @@ words! {
     }
 }
 
-impl Readiness {
-    pub fn holds_up_release(self) -> bool {
-        matches!(self, Self::Failing | Self::NeverRun | Self::Stale)
-    }
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct ReleaseQuery {

@@ -19,6 +19,12 @@ struct Handmade<'a> {
     merged: Head,
 }
 
+impl Handmade<'_> {
+    fn is_too_long(&self) -> bool {
+        self.branch.log().commits().len() > 2 * MAX_PICKS
+    }
+}
+
 impl<'a> Picker<'a> {
     /// Checks that `head` holds every pick. One that conflicts, or that was altered there, is `resolved`.
     pub fn diagnose_head(&self, choices: &[Choice], head: &'a Tip) -> Result<Batch> {
@@ -48,7 +54,9 @@ impl<'a> Picker<'a> {
             made.branch.carrier(unit, &self.parts(unit)).is_some() || told.carries(&unit.identity(self.route.project()))
         };
         let mut units: Vec<Unit> = Vec::new();
-        for unit in self.source.commits().iter().map(Unit::of).filter(is_claimed) {
+        // One that brings a whole branch along is no batch of picks.
+        let candidates = if made.is_too_long() { &[] } else { self.source.commits() };
+        for unit in candidates.iter().map(Unit::of).filter(is_claimed) {
             let brought = self.source.brought_by(&unit.last);
             units.retain(|part| !brought.iter().any(|commit| commit.id == part.last.id));
             units.push(unit);
@@ -161,6 +169,9 @@ impl<'a> Picker<'a> {
         own.reverse();
         let Some(tip) = own.last() else { return Ok(Vec::new()) };
         let everything = Step { adds: tip.reference(), commit: made.merged.commit.clone() };
+        if made.is_too_long() {
+            return Ok(vec![everything]);
+        }
         let held: Vec<Vec<&Unit>> = own.iter().map(|commit| self.picks_in(commit, tried)).collect();
         let has_own_commit = |tried: &Tried| {
             !tried.pick.status.is_added()

@@ -67,7 +67,8 @@ pub(super) async fn show(
 ) -> Result<Response> {
     let repo = visitor.repo_of(&app, id).await?;
     let may_act = visitor.may(Role::Maintainer, Some(repo.id));
-    visitor.show(pages::run::page(&visitor.context, &runs::get(&app, id).await?, &filter.cells, may_act))
+    let (run, pick) = (runs::get(&app, id).await?, crate::picks::of_run(&app, id).await?);
+    visitor.show(pages::run::page(&visitor.context, &run, pick.as_ref(), &filter.cells, may_act))
 }
 
 pub(super) async fn export(

@@ -83,7 +83,9 @@ impl Evidence<'_> {
                 (CellStatus::Waived | CellStatus::Blocked, _) => standing.leave_untested(id, &cell.cell.why),
                 (CellStatus::Passed, Change::Flaky) => standing.comparison.flaky.push(id.clone()),
                 (CellStatus::Passed, _) => {}
-                (_, Change::Flaky) => standing.doubt(id, "it is flaky: it has both failed and passed on the same code"),
+                (_, Change::Flaky) => {
+                    standing.doubt(id, "it has both failed and passed on the same code, so it is flaky")
+                }
                 (_, Change::Preexisting { base, tests }) => {
                     standing.comparison.preexisting.push(id.clone());
                     standing.leave_untested(id, self.what_is_hidden(base, &tests));
@@ -98,8 +100,12 @@ impl Evidence<'_> {
                 _ => standing.doubt(id, format!("it has no result: {}", cell.cell.why)),
             }
         }
-        let mut attempts = self.run.cells.iter().flat_map(|cell| &cell.attempts);
-        standing.comparison.declared = attempts.any(|it| it.declared && !it.gpus.is_empty());
+        let declared = sqlx::query_scalar!(
+            "select c.id from cells c join attempts a on a.id = c.attempt_id
+             where c.run_id = $1 and c.gpus > 0 and a.declared limit 1",
+            self.run.head.id.0
+        );
+        standing.comparison.declared = declared.fetch_optional(&self.app.db).await?.is_some();
         standing.comparison.further_runs = self.children.iter().map(|child| child.run.head.id).collect();
         Ok(standing)
     }

@@ -1,6 +1,6 @@
 //! Diagnoses a batch on the server, and starts its validation.
 
-use weft_git::pick::{Batch, Picker};
+use weft_git::pick::{Batch, MAX_PICKS, Picker};
 use weft_protocol::{PickReport, PullNumber, RunEvent, StartPick};
 
 use super::choose::{self, fetch_tip};
@@ -94,11 +94,13 @@ async fn diagnose(app: &App, mirror: &Mirror<'_>, repo: &Repo, request: &StartPi
     Ok((batch, PickReport { repo: Some(repo.name.clone()), head: head_name, warnings, ..report }))
 }
 
-/// Saves the commits that only this mirror has. Weft's own steps come with the last, as its ancestors.
+/// Saves the commits that only this mirror has. Most steps come with the last, as its ancestors.
 pub(super) async fn keep(mirror: &Mirror<'_>, batch: &Batch) -> Result<()> {
-    let apart = batch.steps.iter().rev().skip(1).filter(|_| batch.beyond.is_some()).map(|step| &step.commit);
-    for commit in apart.chain(&batch.commit).filter(|commit| **commit != batch.base) {
-        mirror.keep(commit, &batch.base).await?;
+    let Some(last) = batch.commit.clone().filter(|commit| *commit != batch.base) else { return Ok(()) };
+    mirror.keep(&last, &batch.base).await?;
+    let ancestors = mirror.with(move |git| git.first_parents(&last, 4 * MAX_PICKS)).await?;
+    for step in batch.steps.iter().rev().skip(1).filter(|step| !ancestors.contains(&step.commit)) {
+        mirror.keep(&step.commit, &batch.base).await?;
     }
     Ok(())
 }

@@ -46,6 +46,15 @@ pub(crate) fn banner(look: Look, sentences: &[String], side: Markup) -> Markup {
     }
 }
 
+/// Leads from a run to its validation, whose verdict may differ from the run's.
+pub(crate) fn notice(report: &PickReport) -> Markup {
+    let Look { tone, word, .. } = look(report);
+    let body = html! {
+        p { b { "Against " (report.onto) ": " (word) ". " } (ui::prose(&report.summary)) " " a href=[report.id.map(links::pick)] { "See the picks" } }
+    };
+    ui::notice(tone, body)
+}
+
 pub(crate) fn warnings(warnings: &[String]) -> Markup {
     html! { @for warning in warnings { (ui::notice(Tone::Warn, html! { p.sentence { (ui::prose(warning)) } })) } }
 }

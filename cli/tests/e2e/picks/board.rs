@@ -44,6 +44,12 @@ async fn a_branch_is_ready_only_once_its_tip_has_passed_or_is_waived() {
     weft.cli("release rel-1.0").await.expect_text("Waived, and so not tested: test/sm_75/cuda-11.8.");
     let table = weft.cli("support rel-1.0").await.expect_code(0).stdout;
     insta::assert_snapshot!(table.split_once("\n\n").unwrap().0, @r"
+    | Architecture | Status | Tested with | Minimum | Not covered |
+    | --- | --- | --- | --- | --- |
+    | NVIDIA sm_70 (volta) | unsupported | - | - | CUDA 11.8, 12.8: Volta \| is gone, see #7 |
+    | NVIDIA sm_75 (turing) | partly tested, on declared GPUs | CUDA 12.8 | CUDA 12.8 | CUDA 11.8: test/sm_75/cuda-11.8: waived by admin, not tested: known fault |
+    | NVIDIA sm_90 (hopper) | tested, on declared GPUs | CUDA 11.8, 12.8 | CUDA 11.8 |  |
+    | NVIDIA sm_100 (blackwell) | built, not run | - | - | CUDA 11.8: sm_100 needs CUDA 12.8 or newer; CUDA 12.8: sm_100 is build_only: built, not run |
     ");
 }
 
@@ -111,4 +117,6 @@ async fn the_boards_form_starts_a_validation() {
     let verdict =
         until("the verdict", async || Some(page("/picks/1").await).filter(|page| page.contains("The culprit is")));
     assert!(verdict.await.contains("Tune &lt;script&gt;"));
+    let run = weft.runs().await.into_iter().find(|run| run.event == weft_protocol::RunEvent::Pick).unwrap().id;
+    assert!(page(&format!("/runs/{run}")).await.contains(r#"href="/picks/1""#));
 }

@@ -64,7 +64,10 @@ jobs:
 
 #[tokio::test]
 async fn a_flaky_failure_blames_nobody_and_a_retry_settles_it() {
-    let weft = Weft::start(&pipeline(r#"test "$WEFT_ARCH" = sm_90 || ! mkdir "$OUT/once""#)).await.with_release().await;
+    let weft = Weft::start(&pipeline(r#"if [ "$WEFT_ARCH" = sm_75 ] && mkdir "$OUT/once"; then exit 1; fi"#))
+        .await
+        .with_release()
+        .await;
     weft.merge("a.c", "x\n").await;
     weft.merge("b.c", "x\n").await;
     weft.worker("box", BOX).await;

@@ -7,7 +7,7 @@ mod reasons;
 
 use maud::{Markup, html};
 use weft_pipelines::{CodeKind, Selector, Skipped};
-use weft_protocol::{Run, RunCell, RunFilter, RunStatus, RunSummary};
+use weft_protocol::{PickReport, Run, RunCell, RunFilter, RunStatus, RunSummary};
 
 use crate::layout::RepoTab;
 use crate::pages::runs;
@@ -30,7 +30,7 @@ struct Shown<'a> {
 }
 
 /// `filter` is a selector as it was typed. `may_act` offers retry, cancel, approve and waive.
-pub fn page(cx: &Context, run: &Run, filter: &str, may_act: bool) -> Page {
+pub fn page(cx: &Context, run: &Run, pick: Option<&PickReport>, filter: &str, may_act: bool) -> Page {
     let head = &run.head;
     let parsed = (!filter.trim().is_empty()).then(|| filter.parse::<Selector>()).transpose();
     let selector = parsed.as_ref().ok().and_then(Option::as_ref);
@@ -61,6 +61,7 @@ pub fn page(cx: &Context, run: &Run, filter: &str, may_act: bool) -> Page {
         }
         (verdict(cx, run))
         @if run.superseded { (superseded(head)) }
+        @if let Some(pick) = pick { (crate::pages::pick::notice(pick)) }
         @if !run.notes.warnings.is_empty() {
             (ui::notice(Tone::Warn, html! { @for warning in &run.notes.warnings { p.sentence { (ui::prose(warning)) } } }))
         }

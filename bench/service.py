@@ -20,6 +20,7 @@ class Server(NamedTuple):
     home: Path
     port: int
     token: str
+    pid: int = 0
 
     def environment(self) -> dict[str, str]:
         own = {"WEFT_URL": f"http://127.0.0.1:{self.port}", "WEFT_TOKEN": self.token, "WEFT_REPO": REPO}
@@ -27,6 +28,15 @@ class Server(NamedTuple):
 
     def cli(self, *args: str) -> str:
         return subprocess.run([self.weft, *args], env=self.environment(), stdout=subprocess.PIPE, text=True).stdout
+
+    def add_repo(self, pipeline: str) -> None:
+        clone = self.home / "clone"
+        subprocess.run(["git", "init", "-qb", "main", clone], check=True)
+        (clone / ".weft.yml").write_text(pipeline)
+        git = ["git", "-C", str(clone), "-c", "user.name=bench", "-c", "user.email=bench@example.com"]
+        for step in (["add", "."], ["commit", "-qm", "Add a pipeline"]):
+            subprocess.run([*git, *step], check=True)
+        self.cli("repo", "add", REPO, "--git-url", str(clone))
 
     def sql(self, *args: str) -> str:
         folder = next((self.home / "server/postgres").rglob(".s.PGSQL.5432")).parent
@@ -67,7 +77,20 @@ def serving(weft: Path) -> Iterator[Server]:
         process = subprocess.Popen([weft, "server", *flags], env={**server.environment(), "WEFT_ADMIN_TOKEN": server.token})
         try:
             wait_for("the server", lambda: server.get("/readyz"))
-            yield server
+            yield server._replace(pid=process.pid)
         finally:
             process.terminate()
             process.wait()
+
+
+@contextlib.contextmanager
+def working(server: Server, name: str, *flags: str) -> Iterator[int]:
+    """A worker that is tagged with its name. Gives its process id."""
+    token = server.cli("token", "create", "--role", "worker").strip()
+    own = ["--name", name, "--tag", name, "--data-dir", str(server.home / name), "--log", "warn"]
+    with subprocess.Popen([server.weft, "worker", *own, *flags], env={**server.environment(), "WEFT_TOKEN": token}) as worker:
+        try:
+            wait_for("the worker", lambda: f'"{name}"' in server.cli("runners", "--json"))
+            yield worker.pid
+        finally:
+            worker.terminate()

@@ -27,7 +27,13 @@ pub(crate) struct MachineFlags {
     #[arg(value_parser = PossibleValuesParser::new(["auto", "docker", "podman", "none"]).try_map(|word| word.parse::<ContainerChoice>()))]
     containers: ContainerChoice,
     /// A container option that jobs may ask for, exactly as they write it
-    #[arg(long, env = "WEFT_ALLOW_IMAGE_OPTION", value_name = "OPTION", allow_hyphen_values = true, value_delimiter = ';')]
+    #[arg(
+        long,
+        env = "WEFT_ALLOW_IMAGE_OPTION",
+        value_name = "OPTION",
+        allow_hyphen_values = true,
+        value_delimiter = ';'
+    )]
     allow_image_option: Vec<String>,
     /// What confines a fork's job that has no image
     #[arg(long, env = "WEFT_SANDBOX", value_name = "METHOD", default_value = "auto")]

@@ -72,7 +72,11 @@ impl Repository {
         let listing = self.git("ls-tree").args(["-z", "--full-tree", commit.as_str(), "--"]).args(&prefixes).text()?;
         let links = listing.split('\0').filter_map(|entry| entry.strip_prefix("160000 commit ")?.split_once('\t'));
         let Some((id, path)) = links.into_iter().find(|(_, path)| prefixes.contains(path)) else { return Ok(None) };
-        Ok(Some(Submodule { path: path.to_owned(), commit: id.parse()?, url: self.submodule_urls(commit)?.remove(path) }))
+        Ok(Some(Submodule {
+            path: path.to_owned(),
+            commit: id.parse()?,
+            url: self.submodule_urls(commit)?.remove(path),
+        }))
     }
 
     /// The addresses in a commit's `.gitmodules`, by path. A file that is missing or broken holds none.

@@ -53,7 +53,9 @@ impl Engine {
         let (label, mut failure) = (format!("{LABEL}={}", data_dir.display()), None);
         for &program in programs {
             let filter = format!("label={label}");
-            let Some(left) = tool::ask(program, &["ps", "--all", "--quiet", "--filter", &filter]).await else { continue };
+            let Some(left) = tool::ask(program, &["ps", "--all", "--quiet", "--filter", &filter]).await else {
+                continue;
+            };
             if !left.ok {
                 failure = Some(format!("{program} does not work: {}", left.complaint()));
                 continue;
@@ -73,7 +75,8 @@ impl Engine {
 
     pub(crate) fn wrap(&self, job: &Container) -> Launch {
         let name = format!("weft-{:016x}", fastrand::u64(..));
-        let command = |words: &[&str]| -> Vec<String> { [self.program].iter().chain(words).map(|word| (*word).into()).collect() };
+        let command =
+            |words: &[&str]| -> Vec<String> { [self.program].iter().chain(words).map(|word| (*word).into()).collect() };
         let workspace = files::text(job.workspace);
         let mut argv = command(&["run", "--rm", "--name", &name, "--label", &self.label, "--stop-timeout=0"]);
         // The engine would otherwise keep a second copy of the output, with its secrets unmasked.
@@ -84,7 +87,9 @@ impl Engine {
             argv.push(format!("--volume={0}:{0}:{mode}", path.display()));
         }
         if job.fork {
-            argv.extend(["--security-opt=no-new-privileges", "--cap-drop=MKNOD", "--cap-drop=NET_RAW"].map(String::from));
+            argv.extend(
+                ["--security-opt=no-new-privileges", "--cap-drop=MKNOD", "--cap-drop=NET_RAW"].map(String::from),
+            );
         }
         argv.extend(self.gpu_options(job.gpus));
         argv.extend(job.env.iter().map(|(name, value)| format!("--env={name}={value}")));
@@ -127,7 +132,9 @@ impl Engine {
                 let nodes = Device::nodes_of(gpus);
                 let mut groups: Vec<String> = match kind {
                     Kind::Podman => vec!["keep-groups".to_owned()],
-                    Kind::Docker => nodes.iter().filter_map(|node| Some(node.metadata().ok()?.gid().to_string())).collect(),
+                    Kind::Docker => {
+                        nodes.iter().filter_map(|node| Some(node.metadata().ok()?.gid().to_string())).collect()
+                    }
                 };
                 groups.dedup();
                 let devices = nodes.iter().map(|node| format!("--device={}", node.display()));
@@ -139,7 +146,8 @@ impl Engine {
 
 /// Whether an engine's last words say that the image is wrong, which another runner would find too.
 pub(crate) fn blames_image(complaint: &str) -> bool {
-    const SIGNS: [&str; 7] = [
+    const SIGNS: [&str; 8] = [
+        "name must be lowercase",
         "manifest unknown",
         "name unknown",
         "invalid reference format",

@@ -37,6 +37,10 @@ impl Health {
         self.0.get(gpu)?.quarantine.as_ref()
     }
 
+    pub(crate) fn is_in_use(&self, gpu: &str) -> bool {
+        self.0.get(gpu).is_some_and(|record| record.in_use)
+    }
+
     /// While a job has a GPU, its memory may be full.
     pub(crate) fn set_in_use(&mut self, gpu: &str, in_use: bool) {
         self.0.entry(gpu.to_owned()).or_default().in_use = in_use;
@@ -110,7 +114,8 @@ mod tests {
 
     #[test]
     fn full_memory_counts_only_between_jobs_and_only_while_it_lasts() {
-        let (mut health, full) = (Health::default(), Reading { memory_mib: Some((70_000, 81_559)), ..Reading::default() });
+        let (mut health, full) =
+            (Health::default(), Reading { memory_mib: Some((70_000, 81_559)), ..Reading::default() });
         assert!(!health.record("0", &Reading { memory_mib: Some((900, 4096)), ..Reading::default() }));
         health.set_in_use("0", true);
         assert!(!health.record("0", &full));

@@ -4,16 +4,17 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use futures::future::join_all;
 use tokio::sync::watch;
 use weft_pipelines::{Cpu, catalog};
 use weft_protocol::{Gpu, Machine, Toolkit};
 
 use crate::config::HostConfig;
 use crate::container::Engine;
-use crate::detect::{Device, Inventory};
+use crate::detect::{Device, Inventory, Reading};
 use crate::files::{Layout, Storage};
 use crate::health::{self, Health, Sickness};
 use crate::job::Slots;
@@ -21,7 +22,7 @@ use crate::sandbox::Sandbox;
 use crate::{blocking, files, keeper};
 
 /// A driver frees a process's memory a little after the process has gone.
-const MEMORY_SETTLES: (u32, Duration) = (10, Duration::from_millis(500));
+const MEMORY_SETTLES: Duration = Duration::from_secs(5);
 
 pub(crate) struct Host {
     pub config: HostConfig,
@@ -39,6 +40,10 @@ pub(crate) struct Host {
     _lock: File,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("another worker uses {}; give each its own --data-dir", .0.display())]
+pub(crate) struct FolderInUse(PathBuf);
+
 #[derive(Default)]
 pub(crate) struct Condition {
     pub health: Health,
@@ -53,8 +58,10 @@ impl Host {
         let unusable = || format!("cannot use {} as the data folder; choose another --data-dir", data_dir.display());
         let data_dir = Layout(data_dir).create().with_context(unusable)?;
         let lock = File::create(data_dir.join("lock")).with_context(unusable)?;
-        let taken = || format!("another worker uses {}; give each its own --data-dir", data_dir.display());
-        lock.try_lock().ok().with_context(taken)?;
+        match lock.try_lock() {
+            Err(fs::TryLockError::WouldBlock) => anyhow::bail!(FolderInUse(data_dir)),
+            locked => locked.with_context(unusable)?,
+        }
 
         let folder = data_dir.clone();
         let strays = blocking(move || keeper::kill_strays(&folder));
@@ -94,7 +101,8 @@ impl Host {
         });
         let gpus: Vec<Gpu> = gpus.collect();
         let products = gpus.iter().filter_map(|gpu| gpu.product.as_deref()).flat_map(catalog::product_tags);
-        let tags: BTreeSet<String> = products.chain([std::env::consts::OS, self.cpu.as_str()].map(String::from)).collect();
+        let tags: BTreeSet<String> =
+            products.chain([std::env::consts::OS, self.cpu.as_str()].map(String::from)).collect();
         let toolkits = self.inventory.toolkits.iter();
         Machine {
             engine: weft_protocol::Engine::Host,
@@ -116,33 +124,39 @@ impl Host {
 
     /// Reads the GPUs, and quarantines or releases them.
     pub(crate) async fn probe(&self, devices: &[Device]) {
-        futures::future::join_all(devices.iter().map(|device| self.probe_one(device, 0))).await;
+        join_all(devices.iter().map(|device| self.probe_one(device))).await;
     }
 
-    async fn probe_one(&self, device: &Device, second_looks: u32) {
+    async fn probe_one(&self, device: &Device) {
+        let was_in_use = self.condition.borrow().health.is_in_use(&device.gpu.id);
         let mut reading = self.inventory.read(device).await;
-        for _ in 0..second_looks {
-            if !health::is_occupied(&reading) {
-                break;
-            }
-            tokio::time::sleep(MEMORY_SETTLES.1).await;
+        // Its job may have ended while the driver answered.
+        reading.memory_mib.take_if(|_| was_in_use);
+        self.record(&device.gpu.id, &reading);
+    }
+
+    /// The probe after a job, which gives its memory time to be freed.
+    pub(crate) async fn release(&self, devices: &[Device]) {
+        join_all(devices.iter().map(|device| self.release_one(device))).await;
+    }
+
+    async fn release_one(&self, device: &Device) {
+        let (mut reading, deadline) = (self.inventory.read(device).await, Instant::now() + MEMORY_SETTLES);
+        while health::is_occupied(&reading) && Instant::now() < deadline {
+            tokio::time::sleep(MEMORY_SETTLES / 20).await;
             reading = self.inventory.read(device).await;
         }
-        let gpu = &device.gpu.id;
-        if second_looks > 0 {
-            self.set_in_use(std::slice::from_ref(device), false);
-        }
-        if self.condition.send_if_modified(|condition| condition.health.record(gpu, &reading)) {
+        self.set_in_use(std::slice::from_ref(device), false);
+        self.record(&device.gpu.id, &reading);
+    }
+
+    fn record(&self, gpu: &str, reading: &Reading) {
+        if self.condition.send_if_modified(|condition| condition.health.record(gpu, reading)) {
             match self.condition.borrow().health.quarantine(gpu) {
                 Some(sickness) => tracing::warn!(gpu, "quarantined a GPU: {}", sickness.why),
                 None => tracing::info!(gpu, "a GPU is healthy again"),
             }
         }
-    }
-
-    /// The probe after a job, which gives its memory time to be freed.
-    pub(crate) async fn release(&self, devices: &[Device]) {
-        futures::future::join_all(devices.iter().map(|device| self.probe_one(device, MEMORY_SETTLES.0))).await;
     }
 
     pub(crate) fn set_in_use(&self, devices: &[Device], in_use: bool) {

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
 use weft_git::{Repository, Sha};
 use weft_pipelines::{Cell, CellId, catalog};
 use weft_protocol::TestResult;
 use weft_protocol::worker::Outcome;
 
 use crate::detect::Device;
-use crate::host::Host;
+use crate::host::{FolderInUse, Host};
 use crate::job::{Execution, Fault, Job, Log, Origin, Wanted};
 use crate::{HostConfig, Stop, blocking, files};
 
@@ -36,7 +37,14 @@ pub struct LocalResult {
 impl LocalRun {
     /// Workspaces and caches stay in `data_dir` for the next time.
     pub async fn open(config: HostConfig, data_dir: &Path, source: LocalSource) -> anyhow::Result<Self> {
-        let host = Host::open(config, data_dir).await?;
+        // Each of several runs at once has a folder of its own.
+        let mut number = 0;
+        let host = loop {
+            match Host::open(config.clone(), &data_dir.join(number.to_string())).await {
+                Err(error) if error.is::<FolderInUse>() => number += 1,
+                opened => break opened?,
+            }
+        };
         host.prune().await;
         Ok(Self { host, source, artifacts: BTreeMap::new() })
     }
@@ -46,17 +54,21 @@ impl LocalRun {
         self.host.inventory.declared
     }
 
-    /// What this machine lacks for the cell.
+    /// What the cell cannot run without, and this machine lacks.
     pub fn lack(&self, cell: &Cell) -> Option<String> {
         let spec = &cell.spec;
         if self.gpus_for(cell).len() < spec.gpus as usize {
             return Some(format!("{} healthy {} GPU(s)", spec.gpus, cell.archs.join(" or ")));
         }
-        if spec.image.is_some() {
-            return self.host.engine.is_none().then(|| "Docker or Podman".to_owned());
-        }
-        let (vendor, version) = cell.vendor.zip(cell.toolkit.as_ref()).filter(|_| !spec.own_toolkit)?;
-        let has = self.host.inventory.toolkits.iter().any(|kit| kit.vendor == vendor && kit.version.starts_with(version));
+        (spec.image.is_some() && self.host.engine.is_none()).then(|| "Docker or Podman".to_owned())
+    }
+
+    /// The toolkit that a runner would need for the cell, if it is not here.
+    pub fn missing_toolkit(&self, cell: &Cell) -> Option<String> {
+        let needs_one = !cell.spec.own_toolkit && cell.spec.image.is_none();
+        let (vendor, version) = cell.vendor.zip(cell.toolkit.as_ref()).filter(|_| needs_one)?;
+        let has =
+            self.host.inventory.toolkits.iter().any(|kit| kit.vendor == vendor && kit.version.starts_with(version));
         (!has).then(|| format!("{} {version}", vendor.toolkit_title()))
     }
 
@@ -106,6 +118,16 @@ impl LocalRun {
         }
         self.host.slots.give_back(slot, &self.host.storage).await;
         Ok(LocalResult { outcome: done.outcome, tests: done.tests })
+    }
+
+    /// Later cells' files replace those of earlier ones.
+    pub fn unpack_artifacts<'a>(&self, cells: impl Iterator<Item = &'a CellId>, folder: &Path) -> anyhow::Result<()> {
+        let unpack = |archive: &PathBuf| {
+            fs::create_dir_all(folder)?;
+            files::artifacts::unpack(archive, &folder.canonicalize()?)
+        };
+        let unpacked = cells.filter_map(|cell| self.artifacts.get(cell)).try_for_each(unpack);
+        unpacked.with_context(|| format!("cannot unpack the artifacts in {}", folder.display()))
     }
 }
 

@@ -28,6 +28,7 @@ mod check;
 mod completions;
 mod demo;
 mod doctor;
+mod exec;
 mod export;
 mod init;
 mod login;
@@ -57,6 +58,7 @@ commands! {
     Init => init,
     Check => check,
     Plan => plan,
+    Exec => exec,
     Replay => replay,
     Catalog => catalog,
     Schema => schema,

@@ -15,3 +15,4 @@ mod operations;
 mod picks;
 mod results;
 mod planning;
+mod runners;

@@ -5,6 +5,7 @@ mod merges;
 mod plans;
 mod remotes;
 mod repositories;
+mod snapshots;
 
 use std::cell::Cell;
 use std::ffi::OsStr;

@@ -44,7 +44,9 @@ pub(super) fn remote(own: &Remote, url: &str, trusted: bool) -> Result<Remote, &
     }
     match (wanted.scheme(), wanted.host_str()) {
         ("https", _) => Ok(Remote { url: wanted.into(), token: None }),
-        ("ssh" | "git" | "http", Some(host)) => Ok(Remote { url: format!("https://{host}{}", wanted.path()), token: None }),
+        ("ssh" | "git" | "http", Some(host)) => {
+            Ok(Remote { url: format!("https://{host}{}", wanted.path()), token: None })
+        }
         _ => Err(REFUSAL),
     }
 }

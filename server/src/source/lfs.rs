@@ -113,8 +113,10 @@ async fn from_service(mut url: Url, remote: &Remote, pointer: &LfsPointer) -> Re
         answer.extend(chunk);
     }
     let answer: serde_json::Value = serde_json::from_slice(&answer).map_err(io::Error::from)?;
-    let download = Download::deserialize(&answer["objects"][0]["actions"]["download"]).map_err(|_| LfsError::Missing)?;
-    let request = download.header.iter().fold(http.get(download.href), |request, (name, value)| request.header(name, value));
+    let download =
+        Download::deserialize(&answer["objects"][0]["actions"]["download"]).map_err(|_| LfsError::Missing)?;
+    let request =
+        download.header.iter().fold(http.get(download.href), |request, (name, value)| request.header(name, value));
     let content = request.send().await?.error_for_status()?.bytes_stream();
     Ok(content.map_err(|error| io::Error::other(error.without_url())).boxed())
 }

@@ -76,7 +76,8 @@ async fn lfs_file(State(app): State<App>, attempt: LiveAttempt, Query(query): Qu
 }
 
 fn download(file: File) -> Result<Response> {
-    let headers = [(CONTENT_TYPE, "application/octet-stream".into()), (CONTENT_LENGTH, file.metadata()?.len().to_string())];
+    let headers =
+        [(CONTENT_TYPE, "application/octet-stream".into()), (CONTENT_LENGTH, file.metadata()?.len().to_string())];
     let body = Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 18));
     Ok((headers, body).into_response())
 }

@@ -77,9 +77,9 @@ impl Failure {
         let status = if let Self::Server(error) = &self { error.status() } else { None };
         match status {
             Some(StatusCode::GONE) => Fault::Stopped,
-            Some(StatusCode::BAD_REQUEST | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND | StatusCode::PAYLOAD_TOO_LARGE) => {
-                Fault::Job(self.to_string())
-            }
+            Some(
+                StatusCode::BAD_REQUEST | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND | StatusCode::PAYLOAD_TOO_LARGE,
+            ) => Fault::Job(self.to_string()),
             _ => Fault::Runner(format!("cannot {doing}: {:#}", anyhow::Error::from(self))),
         }
     }
@@ -143,7 +143,9 @@ impl Link<'_> {
             tests.map_err(|failure| failure.fault("upload the test results"))
         };
         match sent.await.map_err(Fault::outcome) {
-            Err(Outcome { verdict, why, .. }) if done.outcome.verdict == Verdict::Passed => Outcome { verdict, why, ..done.outcome },
+            Err(Outcome { verdict, why, .. }) if done.outcome.verdict == Verdict::Passed => {
+                Outcome { verdict, why, ..done.outcome }
+            }
             _ => done.outcome,
         }
     }
@@ -178,8 +180,11 @@ impl Link<'_> {
             _ => Failure::Server(error),
         })?;
         let mut content = response.bytes_stream().map_err(ClientError::from);
-        let mut file = tokio::io::BufWriter::with_capacity(CHUNK, tokio::fs::File::from_std(files::create_private(to)?));
-        while let Some(chunk) = tokio::time::timeout(STALLED, content.try_next()).await.map_err(|_| Failure::Stalled)?? {
+        let mut file =
+            tokio::io::BufWriter::with_capacity(CHUNK, tokio::fs::File::from_std(files::create_private(to)?));
+        while let Some(chunk) =
+            tokio::time::timeout(STALLED, content.try_next()).await.map_err(|_| Failure::Stalled)??
+        {
             file.write_all(&chunk).await?;
         }
         Ok(file.flush().await?)

@@ -12,8 +12,8 @@ use tracing::Instrument;
 use weft_protocol::Client;
 use weft_protocol::worker::{Assignment, AttemptKey, Outcome};
 
-pub(crate) use self::link::{Backoff, pulse};
 use self::link::Link;
+pub(crate) use self::link::{Backoff, pulse};
 pub use self::single::{AttemptConfig, run_attempt};
 use crate::Stop;
 use crate::host::Host;

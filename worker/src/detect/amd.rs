@@ -49,7 +49,8 @@ pub(super) fn read(node: &Path, card: &Path, kfd: &Path) -> Reading {
         return Reading::faulty(format!("/dev/kfd: {}; the worker's user needs the `render` group", error.desc()));
     }
     let mib = |name| Some(read_text(card.join(name))?.parse::<u64>().ok()? >> 20);
-    let counters = entries(card.join("ras"), "").into_iter().filter(|file| file.to_string_lossy().ends_with("_err_count"));
+    let counters =
+        entries(card.join("ras"), "").into_iter().filter(|file| file.to_string_lossy().ends_with("_err_count"));
     let uncorrected = |file| read_text(file)?.lines().find_map(|line| line.strip_prefix("ue:")?.trim().parse().ok());
     Reading {
         fault: None,
@@ -59,7 +60,8 @@ pub(super) fn read(node: &Path, card: &Path, kfd: &Path) -> Reading {
 }
 
 fn properties(folder: &Path) -> Option<Properties> {
-    let pair = |line: &str| line.split_once(' ').and_then(|(key, value)| Some((key.into(), value.trim().parse().ok()?)));
+    let pair =
+        |line: &str| line.split_once(' ').and_then(|(key, value)| Some((key.into(), value.trim().parse().ok()?)));
     Some(read_text(folder.join("properties"))?.lines().filter_map(pair).collect())
 }
 

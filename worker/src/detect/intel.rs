@@ -17,7 +17,9 @@ pub(super) async fn detect(root: &Path, found: &mut Inventory) {
     if renders.is_empty() {
         return;
     }
-    renders.sort_by_key(|render| render.join("device").canonicalize().ok().and_then(|bus| bus.file_name().map(PathBuf::from)));
+    renders.sort_by_key(|render| {
+        render.join("device").canonicalize().ok().and_then(|bus| bus.file_name().map(PathBuf::from))
+    });
     let settings = NUMBERING.map(|(name, value)| format!("{name}={value}"));
     let listing = tool::ask("env", &[&settings[0], &settings[1], "sycl-ls"]).await;
     add(root, &renders, &listing.map(|listing| listing.stdout).unwrap_or_default(), found);

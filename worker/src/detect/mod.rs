@@ -65,9 +65,18 @@ pub(crate) enum Probe {
     /// Nowhere: it counts as healthy.
     None,
     /// A MIG slice is as healthy as its card, whose memory it shares with other jobs.
-    Nvidia { uuid: String, whole_card: bool },
-    Amd { node: PathBuf, card: PathBuf, kfd: PathBuf },
-    Intel { card: PathBuf },
+    Nvidia {
+        uuid: String,
+        whole_card: bool,
+    },
+    Amd {
+        node: PathBuf,
+        card: PathBuf,
+        kfd: PathBuf,
+    },
+    Intel {
+        card: PathBuf,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -104,7 +113,9 @@ impl Device {
     fn is_named_in(&self, list: &str) -> bool {
         let number = self.gpu.id.trim_start_matches(self.gpu.vendor.as_str());
         let is_uuid = |entry: &str| entry.contains('-') && !entry.starts_with('-');
-        list.split(',').map(str::trim).any(|entry| entry == number || is_uuid(entry) && self.visible_as.starts_with(entry))
+        list.split(',')
+            .map(str::trim)
+            .any(|entry| entry == number || is_uuid(entry) && self.visible_as.starts_with(entry))
     }
 }
 
@@ -168,7 +179,11 @@ impl Inventory {
                 (Probe::Nvidia { uuid, whole_card }, nvml) => {
                     let reading = match nvml {
                         Some(nvml) => blocking(move || nvml.read(&uuid)).await,
-                        None => smi::read(&uuid).await,
+                        // A busy machine can fail to run a program once, and that must not end a job.
+                        None => match smi::read(&uuid).await {
+                            Reading { fault: Some(_), .. } => smi::read(&uuid).await,
+                            sound => sound,
+                        },
                     };
                     Reading { memory_mib: reading.memory_mib.filter(|_| whole_card), ..reading }
                 }
@@ -197,6 +212,7 @@ fn entries(folder: impl AsRef<Path>, prefix: &str) -> Vec<PathBuf> {
 fn is_on_bus(root: &Path, vendor_id: &str) -> bool {
     entries(root.join("sys/bus/pci/devices"), "").iter().any(|device| {
         read_text(device.join("vendor")).is_some_and(|id| id == vendor_id)
-            && read_text(device.join("class")).is_some_and(|class| class.starts_with("0x03") || class.starts_with("0x12"))
+            && read_text(device.join("class"))
+                .is_some_and(|class| class.starts_with("0x03") || class.starts_with("0x12"))
     })
 }

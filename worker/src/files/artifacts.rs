@@ -38,7 +38,8 @@ pub(crate) fn pack(workspace: &Path, patterns: &[String], must_exist: bool, to: 
 /// From the workspace, with folders before what they hold.
 fn select(workspace: &Path, patterns: &[String], must_exist: bool) -> Result<BTreeSet<PathBuf>, Fault> {
     let globs = |patterns: Vec<&str>| Globs::new(patterns).map_err(|error| Fault::Job(error.to_string()));
-    let excluded = globs(patterns.iter().filter_map(|pattern| Some(pattern.strip_prefix('!')?.trim_end_matches('/'))).collect())?;
+    let excluded =
+        globs(patterns.iter().filter_map(|pattern| Some(pattern.strip_prefix('!')?.trim_end_matches('/'))).collect())?;
     let covers = |globs: &Globs, name: &Path| name.ancestors().any(|part| globs.matches(&part.to_string_lossy()));
     let mut names = BTreeSet::new();
     for pattern in patterns.iter().filter(|pattern| !pattern.starts_with('!')) {
@@ -49,9 +50,10 @@ fn select(workspace: &Path, patterns: &[String], must_exist: bool) -> Result<BTr
         let fixed = PathBuf::from(fixed.join("/"));
         let real = paths::resolve(workspace, &fixed).ok_or_else(|| outside(&fixed))?;
         // A path that is or passes a link brings both the link and what it leads to.
-        let link = fixed.ancestors().find(|part| workspace.join(part).is_symlink()).and_then(|link| {
-            Some(paths::resolve(workspace, link.parent()?)?.join(link.file_name()?))
-        });
+        let link = fixed
+            .ancestors()
+            .find(|part| workspace.join(part).is_symlink())
+            .and_then(|link| Some(paths::resolve(workspace, link.parent()?)?.join(link.file_name()?)));
         let mut found = false;
         let entries = real.exists().then(|| WalkDir::new(&real)).into_iter().flatten();
         for entry in entries {
@@ -113,7 +115,11 @@ impl<W: Write> Packer<'_, W> {
             if holds_build_paths(name) && file.len() <= MAX_RELOCATED {
                 self.archive.append_pax_extensions([(BUILT_IN, text(self.workspace).as_bytes())])?;
             }
-            self.archive.append_data(&mut header, name, io::BufReader::with_capacity(1 << 18, content.take(file.len())))?;
+            self.archive.append_data(
+                &mut header,
+                name,
+                io::BufReader::with_capacity(1 << 18, content.take(file.len())),
+            )?;
             if file.nlink() > 1 {
                 self.first_names.insert(file.ino(), name.to_owned());
             }
@@ -124,7 +130,8 @@ impl<W: Write> Packer<'_, W> {
 
 /// CTest names its programs by their absolute paths, so its files must follow the build to the runner that tests it.
 fn holds_build_paths(name: &Path) -> bool {
-    name.extension().is_some_and(|end| end == "cmake") || ["DartConfiguration.tcl", "CMakeCache.txt"].iter().any(|file| name.ends_with(file))
+    name.extension().is_some_and(|end| end == "cmake")
+        || ["DartConfiguration.tcl", "CMakeCache.txt"].iter().any(|file| name.ends_with(file))
 }
 
 /// Nothing is written outside the workspace, whatever the archive holds.
@@ -146,7 +153,8 @@ pub(crate) fn unpack(archive: &Path, workspace: &Path) -> io::Result<()> {
             continue;
         }
         let mut notes = entry.pax_extensions()?.into_iter().flatten().flatten();
-        let built_in = notes.find(|note| note.key() == Ok(BUILT_IN)).and_then(|note| note.value().ok().map(str::to_owned));
+        let built_in =
+            notes.find(|note| note.key() == Ok(BUILT_IN)).and_then(|note| note.value().ok().map(str::to_owned));
         remove(&path)?;
         let is_small_file = entry.header().entry_type().is_file() && entry.size() <= MAX_RELOCATED;
         if entry.unpack_in(workspace)?
@@ -156,7 +164,9 @@ pub(crate) fn unpack(archive: &Path, workspace: &Path) -> io::Result<()> {
         }
     }
     // Last, since a read-only folder takes no files. By then a link may stand where a folder stood.
-    for (folder, mode) in folders.into_iter().rev().filter(|(folder, _)| folder.canonicalize().is_ok_and(|real| real == *folder)) {
+    for (folder, mode) in
+        folders.into_iter().rev().filter(|(folder, _)| folder.canonicalize().is_ok_and(|real| real == *folder))
+    {
         fs::set_permissions(folder, Permissions::from_mode(mode))?;
     }
     // The checksum follows the archive's end.

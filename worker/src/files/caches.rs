@@ -21,7 +21,8 @@ pub(crate) struct Cache {
 /// quietly build for that one.
 pub(crate) fn of(storage: &Storage, repo: &str, scope: &str, cell: &Cell) -> Vec<Cache> {
     let image = cell.spec.image.as_ref().map(|image| &image.name);
-    let target = serde_json::json!([cell.vendor, cell.archs, cell.toolkit, cell.matrix, image, cell.probe_of.is_some()]);
+    let target =
+        serde_json::json!([cell.vendor, cell.archs, cell.toolkit, cell.matrix, image, cell.probe_of.is_some()]);
     let cache = |path: &String| {
         let path = path.trim_start_matches("./").trim_end_matches('/').to_owned();
         Cache { kept_at: storage.cache(&name_for([repo, scope, &target.to_string(), &path])), path }
@@ -30,7 +31,7 @@ pub(crate) fn of(storage: &Storage, repo: &str, scope: &str, cell: &Cell) -> Vec
 }
 
 impl Cache {
-    /// What the checkout has stays as it is.
+    /// What the workspace has stays as it is.
     pub(crate) fn restore(&self, workspace: &Path, aside: &Path) -> Result<(), Fault> {
         let folder = self.locate(workspace)?;
         if fs::rename(&self.kept_at, aside).is_ok() {

@@ -26,7 +26,12 @@ pub(crate) fn stores_in(lease: &Path) -> PathBuf {
     lease.join("git")
 }
 
-pub(crate) async fn check_out(lease: &Path, commit: &Sha, options: Checkout, origin: &impl Origin) -> Result<(), Fault> {
+pub(crate) async fn check_out(
+    lease: &Path,
+    commit: &Sha,
+    options: Checkout,
+    origin: &impl Origin,
+) -> Result<(), Fault> {
     let mut parts = vec![(PathBuf::new(), commit.clone())];
     while let Some((path, commit)) = parts.pop() {
         let name = path.to_string_lossy().into_owned();
@@ -65,7 +70,8 @@ pub(crate) async fn check_out(lease: &Path, commit: &Sha, options: Checkout, ori
 pub(super) fn clean(root: &Path, tracked: &[Tracked], keep_submodules: bool) -> io::Result<()> {
     let paths = |submodules: bool| tracked.iter().filter(move |entry| entry.submodule.is_some() == submodules);
     let files: HashSet<&Path> = paths(false).map(|entry| entry.path.as_path()).collect();
-    let submodules: HashSet<&Path> = paths(true).filter(|_| keep_submodules).map(|entry| entry.path.as_path()).collect();
+    let submodules: HashSet<&Path> =
+        paths(true).filter(|_| keep_submodules).map(|entry| entry.path.as_path()).collect();
     let folders: HashSet<&Path> = tracked.iter().flat_map(|entry| entry.path.ancestors().skip(1)).collect();
     if !root.symlink_metadata().is_ok_and(|found| found.is_dir()) {
         remove(root)?;

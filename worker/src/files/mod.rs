@@ -26,7 +26,9 @@ impl Layout<'_> {
     /// Gives the data folder's real path.
     pub(crate) fn create(self) -> io::Result<PathBuf> {
         fs::create_dir_all(self.0)?;
-        for (folder, open) in [(self.slots(), true), (self.workspaces(), true), (self.caches(), false), (self.trash(), false)] {
+        for (folder, open) in
+            [(self.slots(), true), (self.workspaces(), true), (self.caches(), false), (self.trash(), false)]
+        {
             make_folder(&folder, open)?;
         }
         let real = self.0.canonicalize()?;
@@ -83,7 +85,9 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
             while let Some(folder) = folders.pop() {
                 fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
                 let inside = fs::read_dir(folder)?.flatten();
-                folders.extend(inside.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()));
+                folders.extend(
+                    inside.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
+                );
             }
             fs::remove_dir_all(path)
         }),

@@ -50,7 +50,8 @@ impl Storage {
 
     /// The first free workspace of a repository, which is the likeliest to be warm. A fork shares none outside its scope.
     pub(crate) fn workspace(self: &Arc<Self>, repo: &str, fork_scope: Option<&str>) -> io::Result<Lease> {
-        let name = fork_scope.map_or_else(|| repo.to_owned(), |scope| format!("{FORK_PREFIX}{}", name_for([repo, scope])));
+        let name =
+            fork_scope.map_or_else(|| repo.to_owned(), |scope| format!("{FORK_PREFIX}{}", name_for([repo, scope])));
         let (workspaces, mut leased) = (Layout(&self.data_dir).workspaces(), lock(&self.leased));
         let mut folders = (0..).map(|number| workspaces.join(format!("{name}-{number}")));
         let folder = folders.find(|folder| leased.insert(folder.clone())).unwrap_or_default();
@@ -81,10 +82,14 @@ impl Storage {
 
     fn lack(&self, wanted_of: impl Fn(u64) -> u64) -> Option<String> {
         let disk = nix::sys::statvfs::statvfs(&self.data_dir).ok()?;
-        let [free, size] = [disk.blocks_available(), disk.blocks()].map(|blocks| blocks.saturating_mul(disk.fragment_size()));
+        let [free, size] =
+            [disk.blocks_available(), disk.blocks()].map(|blocks| blocks.saturating_mul(disk.fragment_size()));
         let (wanted, folder) = (wanted_of(size), self.data_dir.display());
         if free < wanted {
-            return Some(format!("the disk of {folder} is full: it has less than {} MiB free", wanted.div_ceil(1 << 20)));
+            return Some(format!(
+                "the disk of {folder} is full: it has less than {} MiB free",
+                wanted.div_ceil(1 << 20)
+            ));
         }
         // File systems that make inodes as needed report none at all.
         (disk.files() > 0 && disk.files_available() < MIN_FREE_INODES)
@@ -144,7 +149,9 @@ pub(super) fn touch(folder: &Path) {
 
 /// Youngest first.
 fn by_age(folder: &Path) -> Vec<(Duration, PathBuf)> {
-    let aged = |entry: fs::DirEntry| Some((entry.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default(), entry.path()));
+    let aged = |entry: fs::DirEntry| {
+        Some((entry.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default(), entry.path()))
+    };
     let mut entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(aged).collect();
     entries.sort();
     entries

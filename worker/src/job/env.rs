@@ -29,8 +29,16 @@ pub(super) fn suits_forks(name: &str) -> bool {
     FOR_FORKS.contains(&name)
 }
 
+pub(super) fn shows_gpus(name: &str) -> bool {
+    name == HIP_VISIBLE || Vendor::ALL.map(visibility_variable).contains(&name)
+}
+
 /// Puts the toolkit before any other, and names it in the variables that `own` does not set.
 pub(super) fn use_toolkit(env: &mut Env, own: &Env, toolkit: &InstalledToolkit) {
+    if toolkit.vendor == Vendor::Amd {
+        // Otherwise hipcc may build for NVIDIA, wherever it finds nvcc.
+        env.entry("HIP_PLATFORM".to_owned()).or_insert_with(|| "amd".to_owned());
+    }
     let Some(root) = &toolkit.root else { return };
     let mut prepend = |name: &str, folder: String| {
         let rest = env.get(name).filter(|rest| !rest.is_empty()).map(|rest| format!(":{rest}")).unwrap_or_default();
@@ -49,7 +57,9 @@ pub(super) fn use_toolkit(env: &mut Env, own: &Env, toolkit: &InstalledToolkit) 
     if root.join(libraries).is_dir() {
         prepend("LD_LIBRARY_PATH", files::text(&root.join(libraries)));
     }
-    env.extend(names.iter().filter(|name| !own.contains_key(**name)).map(|name| ((*name).to_owned(), files::text(root))));
+    env.extend(
+        names.iter().filter(|name| !own.contains_key(**name)).map(|name| ((*name).to_owned(), files::text(root))),
+    );
 }
 
 /// What keeps a job from the GPUs that are not its own.

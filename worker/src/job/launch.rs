@@ -29,7 +29,11 @@ impl<O: Origin> Execution<'_, O> {
         let control = slot.folder.join("control");
         fs::create_dir(&control)?;
         let started = control.join("started");
-        let command = format!(": > {} && {}", script::quote(&files::text(&started)), script::line(&script::write(spec, &control)?));
+        let command = format!(
+            ": > {} && {}",
+            script::quote(&files::text(&started)),
+            script::line(&script::write(spec, &control)?)
+        );
         let launch = if let Some(image) = &spec.image {
             let engine = self.host.engine.as_ref().ok_or_else(|| lacking("a container engine for its `image`"))?;
             if let Some(option) = image.options.iter().find(|option| !self.host.config.image_options.contains(option)) {
@@ -56,13 +60,14 @@ impl<O: Origin> Execution<'_, O> {
             // A secret that the job is not given must not come from the worker's own variables instead.
             _ if job.cell.spec.secrets.iter().any(|secret| secret == name) => false,
             Fence::Variables => true,
-            Fence::Sandbox => env::suits_forks(name) || job.placed && name.contains("_VISIBLE_DEVICES"),
+            Fence::Sandbox => env::suits_forks(name) || job.placed && env::shows_gpus(name),
             Fence::Container => false,
         };
         let mut env: Env = self.host.inherited.iter().filter(|(name, _)| inherits(name)).cloned().collect();
         if fence == Fence::Container {
             // The checkout belongs to the worker's user, and the container's is root.
-            let trust = [("GIT_CONFIG_COUNT", "1"), ("GIT_CONFIG_KEY_0", "safe.directory"), ("GIT_CONFIG_VALUE_0", "*")];
+            let trust =
+                [("GIT_CONFIG_COUNT", "1"), ("GIT_CONFIG_KEY_0", "safe.directory"), ("GIT_CONFIG_VALUE_0", "*")];
             env.extend(trust.map(|(name, value)| (name.to_owned(), value.to_owned())));
         }
         env.extend(own.clone().into_iter().chain(job.env.clone()));

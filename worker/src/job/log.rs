@@ -119,7 +119,9 @@ impl Drop for Log {
             self.keep(&masker.finish());
         }
         if self.left_out > 0 {
-            self.spool(format!("\n[weft: this log is too long; {} bytes are left out here]\n", self.left_out).as_bytes());
+            self.spool(
+                format!("\n[weft: this log is too long; {} bytes are left out here]\n", self.left_out).as_bytes(),
+            );
         }
         let mut tail = std::mem::take(&mut self.tail);
         self.spool(tail.make_contiguous());

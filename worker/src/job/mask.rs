@@ -98,7 +98,9 @@ mod tests {
     #[test]
     fn a_key_is_hidden_however_its_lines_are_joined() {
         let key = "first-line\n\"x\"\nsecond-line\n";
-        for printed in ["first-line\r\n\"x\"\r\nsecond-line", "first-line \"x\" second-line", r#"first-line\n\"x\"\nsecond-line"#] {
+        for printed in
+            ["first-line\r\n\"x\"\r\nsecond-line", "first-line \"x\" second-line", r#"first-line\n\"x\"\nsecond-line"#]
+        {
             assert_eq!(masked(&[key], &[printed.as_bytes()]), "***", "{printed}");
         }
         assert_eq!(masked(&[key], &[b"  second-line, \"x\""]), "  ***, \"x\"");

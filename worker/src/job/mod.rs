@@ -45,8 +45,13 @@ pub(crate) struct Job {
 /// What a job needs from elsewhere.
 pub(crate) enum Wanted {
     /// A pack of the commit, or of the submodule at `path`.
-    Snapshot { path: String, have: Vec<Sha> },
-    Lfs { path: String },
+    Snapshot {
+        path: String,
+        have: Vec<Sha>,
+    },
+    Lfs {
+        path: String,
+    },
     Artifacts(CellId),
 }
 
@@ -143,7 +148,8 @@ impl<O: Origin> Execution<'_, O> {
     fn toolkit(&self) -> Option<&InstalledToolkit> {
         let cell = &self.job.cell;
         let fits = |toolkit: &&InstalledToolkit| {
-            Some(toolkit.vendor) == cell.vendor && cell.toolkit.as_ref().is_none_or(|asked| toolkit.version.starts_with(asked))
+            Some(toolkit.vendor) == cell.vendor
+                && cell.toolkit.as_ref().is_none_or(|asked| toolkit.version.starts_with(asked))
         };
         let best = self.host.inventory.toolkits.iter().filter(fits).max_by_key(|toolkit| &toolkit.version);
         best.filter(|_| !cell.spec.own_toolkit && cell.spec.image.is_none())
@@ -153,11 +159,15 @@ impl<O: Origin> Execution<'_, O> {
 /// A pass on a card that broke meanwhile proves nothing either: tests often skip when they find no GPU.
 fn blame_sick_gpus(outcome: &mut Outcome, sick: &[(String, Sickness)]) {
     let spoils = |(_, sickness): &&(String, Sickness)| !sickness.only_occupied || outcome.verdict != Verdict::Passed;
-    if let Some((gpu, Sickness { why, .. })) = sick.iter().find(spoils).filter(|_| outcome.verdict != Verdict::HandedBack) {
+    if let Some((gpu, Sickness { why, .. })) =
+        sick.iter().find(spoils).filter(|_| outcome.verdict != Verdict::HandedBack)
+    {
         outcome.verdict = Verdict::Errored;
         outcome.why = Some(format!("GPU {gpu} was quarantined during the job: {why}"));
     }
-    outcome.sickened = sick.iter().map(|(gpu, _)| gpu.clone()).collect();
+    // The job's own processes are gone, so whatever still holds memory is somebody else's.
+    outcome.sickened =
+        sick.iter().filter(|(_, sickness)| !sickness.only_occupied).map(|(gpu, _)| gpu.clone()).collect();
 }
 
 #[cfg(test)]

@@ -26,7 +26,12 @@ enum Cut {
 }
 
 impl<O: Origin> Execution<'_, O> {
-    pub(super) async fn run_scripts(&self, workspace: &Workspace, slot: &mut Slot, log: &mut Log) -> Result<Outcome, Fault> {
+    pub(super) async fn run_scripts(
+        &self,
+        workspace: &Workspace,
+        slot: &mut Slot,
+        log: &mut Log,
+    ) -> Result<Outcome, Fault> {
         let Prepared { launch, started } = self.prepare_launch(workspace, slot).await?;
         if self.stop.is_cancelled() {
             return Err(Fault::Stopped);
@@ -42,7 +47,9 @@ impl<O: Origin> Execution<'_, O> {
             }
         };
         if matches!(ending, Ending::Stuck) {
-            return Err(Fault::Runner("a process of the job cannot be killed; its driver or disk may have hung".into()));
+            return Err(Fault::Runner(
+                "a process of the job cannot be killed; its driver or disk may have hung".into(),
+            ));
         }
         slot.keeper = Some(keeper);
         let timed_out = |why| Ok(Outcome::new(Verdict::TimedOut, Some(why)));
@@ -110,7 +117,9 @@ impl<O: Origin> Execution<'_, O> {
     fn why_not_started(&self, log: &Log) -> Fault {
         let said = log.last_words();
         match &self.job.cell.spec.image {
-            Some(image) if container::blames_image(&said) => Fault::Job(format!("the image {} cannot be run: {said}", image.name)),
+            Some(image) if container::blames_image(&said) => {
+                Fault::Job(format!("the image {} cannot be run: {said}", image.name))
+            }
             Some(image) => Fault::Runner(format!("the container of {} did not start: {said}", image.name)),
             None => Fault::Runner(format!("the sandbox did not start: {said}")),
         }

@@ -26,6 +26,14 @@ impl Workspace {
         if lease.is_none() {
             fs::create_dir(&folder)?;
         }
+        for need in &job.needs {
+            let (archive, folder) = (slot.folder.join("download"), folder.clone());
+            run.origin.fetch(&Wanted::Artifacts(need.clone()), &archive).await?;
+            let unpacked =
+                blocking(move || artifacts::unpack(&archive, &folder).and_then(|()| fs::remove_file(archive)));
+            unpacked.await.map_err(|error| Fault::Runner(format!("cannot unpack the artifacts of {need}: {error}")))?;
+        }
+        // Last, so that a failed download loses no cache. A cache replaces nothing that is already there.
         let mut caches = caches::of(&run.host.storage, &job.repo, &job.cache_scope, &job.cell);
         if !caches.is_empty() {
             let (folder, aside, cell) = (folder.clone(), slot.folder.join("cache"), job.cell.clone());
@@ -35,12 +43,6 @@ impl Workspace {
                 Ok::<_, Fault>(caches)
             });
             caches = restored.await?;
-        }
-        for need in &job.needs {
-            let (archive, folder) = (slot.folder.join("download"), folder.clone());
-            run.origin.fetch(&Wanted::Artifacts(need.clone()), &archive).await?;
-            let unpacked = blocking(move || artifacts::unpack(&archive, &folder).and_then(|()| fs::remove_file(archive)));
-            unpacked.await.map_err(|error| Fault::Runner(format!("cannot unpack the artifacts of {need}: {error}")))?;
         }
         Ok(Self { folder, lease, caches })
     }
@@ -70,12 +72,21 @@ impl Workspace {
     }
 
     /// Reads the reports, packs the artifacts and puts the caches away, in that order: a cache may hold the others.
-    pub(super) async fn collect(self, run: &Execution<'_, impl Origin>, slot: &Slot, outcome: Outcome, log: PathBuf) -> Done {
+    pub(super) async fn collect(
+        self,
+        run: &Execution<'_, impl Origin>,
+        slot: &Slot,
+        outcome: Outcome,
+        log: PathBuf,
+    ) -> Done {
         let spec = &run.job.cell.spec;
-        if outcome.verdict == Verdict::Passed && [&spec.reports, &spec.artifacts, &spec.cache].iter().all(|paths| paths.is_empty()) {
+        if outcome.verdict == Verdict::Passed
+            && [&spec.reports, &spec.artifacts, &spec.cache].iter().all(|paths| paths.is_empty())
+        {
             return outcome.into();
         }
-        let (cell, storage, archive) = (run.job.cell.clone(), Arc::clone(&run.host.storage), slot.folder.join("artifacts"));
+        let (cell, storage, archive) =
+            (run.job.cell.clone(), Arc::clone(&run.host.storage), slot.folder.join("artifacts"));
         let secrets: Vec<String> = run.job.secrets.values().cloned().collect();
         blocking(move || {
             let workspace = &self.folder;

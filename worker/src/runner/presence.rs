@@ -67,7 +67,9 @@ impl Presence {
             match self.beat(Phase::Starting).await {
                 Ok(left) => break left,
                 Err(error) if !error.is_transient() => return Err(self.refused(error)),
-                Err(error) if !warned => tracing::warn!("waiting for {}: {:#}", self.client.server(), anyhow::Error::from(error)),
+                Err(error) if !warned => {
+                    tracing::warn!("waiting for {}: {:#}", self.client.server(), anyhow::Error::from(error))
+                }
                 Err(_) => {}
             }
             warned = true;

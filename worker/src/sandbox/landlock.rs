@@ -25,7 +25,8 @@ pub(super) fn confine(plan: &Plan) -> anyhow::Result<()> {
     }
     let shared = ["/proc", "/dev/shm"].map(Path::new);
     let read = plan.read.iter().map(PathBuf::as_path).chain([shared[0]]);
-    let write = plan.write.iter().chain(&plan.devices).chain([&plan.temporary]).map(PathBuf::as_path).chain([shared[1]]);
+    let write =
+        plan.write.iter().chain(&plan.devices).chain([&plan.temporary]).map(PathBuf::as_path).chain([shared[1]]);
     strict()
         .handle_access(AccessFs::from_all(OLDEST))
         .ok()

@@ -113,7 +113,8 @@ impl Sandbox {
         }
         let write = vec![launch.folder.clone(), needs.control];
         if Uid::effective().is_root() {
-            let entries = write.iter().chain([&temporary]).flat_map(|top| walkdir::WalkDir::new(top).follow_root_links(false));
+            let entries =
+                write.iter().chain([&temporary]).flat_map(|top| walkdir::WalkDir::new(top).follow_root_links(false));
             for entry in entries {
                 lchown(entry?.path(), Some(NOBODY), Some(NOBODY))?;
             }
@@ -150,7 +151,9 @@ pub(crate) fn enter(plan_file: &Path) -> anyhow::Result<i32> {
 fn give_up_privileges(plan: &Plan) -> anyhow::Result<()> {
     if Uid::effective().is_root() {
         // So that the job can open /dev/stdout.
-        if fs::metadata("/proc/self/fd/1").is_ok_and(|output| std::os::unix::fs::FileTypeExt::is_fifo(&output.file_type())) {
+        if fs::metadata("/proc/self/fd/1")
+            .is_ok_and(|output| std::os::unix::fs::FileTypeExt::is_fifo(&output.file_type()))
+        {
             std::os::unix::fs::fchown(std::io::stdout(), Some(NOBODY), None)?;
         }
         let groups = plan.devices.iter().filter_map(|device| Some(device.metadata().ok()?.gid()));

@@ -13,7 +13,10 @@ const ETC: &str = "alternatives ld.so.* ssl/certs ssl/openssl.cnf ssl/cert.pem p
     terminfo fonts OpenCL vulkan libibverbs.d openmpi python3* perl java*";
 
 /// The system's folders and `extra`, less `hidden`: a folder that holds something hidden stands as its other entries.
-pub(super) fn readable<'a>(extra: impl Iterator<Item = PathBuf>, hidden: impl Iterator<Item = &'a Path>) -> Vec<PathBuf> {
+pub(super) fn readable<'a>(
+    extra: impl Iterator<Item = PathBuf>,
+    hidden: impl Iterator<Item = &'a Path>,
+) -> Vec<PathBuf> {
     let (nested, globs): (Vec<&str>, Vec<&str>) = ETC.split_whitespace().partition(|name| name.contains('/'));
     let etc = entries(Path::new("/etc")).filter(|path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -74,7 +77,8 @@ mod tests {
         fs::write(opt.join("weft/token"), "").unwrap();
         symlink("weft/token", opt.join("shortcut")).unwrap();
         symlink("../..", opt.join("weft/up")).unwrap();
-        let allowed = without(vec![opt.clone(), opt.join("cuda/bin")], &[opt.join("weft/token"), opt.join("weft/data")]);
+        let allowed =
+            without(vec![opt.clone(), opt.join("cuda/bin")], &[opt.join("weft/token"), opt.join("weft/data")]);
         assert_eq!(allowed, [opt.join("cuda"), opt.join("weft/bin")]);
     }
 

@@ -108,6 +108,8 @@ impl Sandbox {
         fs::create_dir(&new_root)?;
         let seen_as = if self.method == Method::Namespaces { "/tmp".to_owned() } else { files::text(&temporary) };
         launch.env.extend([("HOME".to_owned(), seen_as.clone()), ("TMPDIR".to_owned(), seen_as)]);
+        // The system's git settings are hidden, and git gives up on a file that exists and cannot be read.
+        launch.env.insert("GIT_CONFIG_NOSYSTEM".to_owned(), "1".to_owned());
         if let Some(path) = launch.env.get_mut("PATH") {
             *path = view::usable_path(path, &self.readable, &launch.folder);
         }

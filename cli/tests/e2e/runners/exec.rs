@@ -70,6 +70,7 @@ async fn scripts_stop_at_the_first_failure_which_blocks_what_needs_them() {
     let ran = here.exec("test --json").await.expect_code(1);
     let cells = &ran.json::<Value>()["cells"];
     assert_eq!((&cells[0]["exit_code"], &cells[1]["status"]), (&1.into(), &"blocked".into()));
+    assert_eq!(cells[0]["why"], "its script exited with code 1");
     assert_eq!((ran.stderr.matches("one\n").count(), ran.stderr.contains("hidden")), (2, false));
     assert_eq!(here.exec("awk").await.expect_code(0).stdout, "42\n");
     here.exec("typo").await.expect_code(1).expect_text("`pyhton` is not on the job's PATH");

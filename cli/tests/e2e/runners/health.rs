@@ -75,7 +75,9 @@ async fn a_gpu_lost_during_a_job_is_quarantined_and_the_cell_passes_elsewhere() 
 async fn a_crashing_kernel_is_the_jobs_fault_whatever_it_prints() {
     let weft = with_test("echo uncorrectable ECC error encountered; echo GPU is lost; kill -SEGV $$").await;
     start_machine(&weft, "box", "1h").await;
-    assert_eq!(attempts(&weft.run("main").await, CELL), [("box", Failed)]);
+    let run = weft.run("main").await;
+    assert_eq!(attempts(&run, CELL), [("box", Failed)]);
+    assert_eq!(cell(&run, CELL).attempts[0].exit_code, Some(139));
     assert_eq!(quarantine(&weft, "box").await, None);
 }
 

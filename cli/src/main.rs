@@ -41,7 +41,12 @@ fn main() -> ExitCode {
     let command = Cli::parse().command;
     // An error only means that a provider is there already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-    exit::conclude(tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+    // A worker mostly waits for its jobs. A thread for each core of a large machine would only cost memory and wake-ups.
+    let mut runtime = match command {
+        commands::Command::Worker(_) => tokio::runtime::Builder::new_current_thread(),
+        _ => tokio::runtime::Builder::new_multi_thread(),
+    };
+    exit::conclude(runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(command.run());
         // Dropping the runtime would wait for any blocking call in flight, such as a long fetch.
         runtime.shutdown_background();

@@ -46,7 +46,8 @@ pub async fn run_attempt(config: AttemptConfig, stop: Stop) -> anyhow::Result<()
     host.inventory.toolkits.extend(toolkits.into_iter().map(|toolkit| toolkit.0));
     let mut job = job_of(&host, &assignment);
     let spec = &mut job.cell.spec;
-    let chip = assignment.cell.vendor.zip(assignment.cell.archs.first()).map(|(vendor, arch)| catalog::chip(vendor, arch));
+    let chip =
+        assignment.cell.vendor.zip(assignment.cell.archs.first()).map(|(vendor, arch)| catalog::chip(vendor, arch));
     let own = host.inventory.devices.iter().filter(|device| Some(&device.gpu.arch) == chip.as_ref());
     (job.gpus, job.placed) = (own.take(spec.gpus as usize).cloned().collect(), true);
     if job.gpus.len() < spec.gpus as usize {

@@ -77,7 +77,8 @@ impl<C: Cluster> Launcher<'_, C> {
         let found = self.cluster.pools().await?;
         let mut pools = self.pools.borrow_mut();
         pools.values_mut().for_each(|(_, present)| *present = false);
-        let is_new = |pool: Pool<_>| Some(pool.name.clone()).filter(|name| pools.insert(name.clone(), (pool, true)).is_none());
+        let is_new =
+            |pool: Pool<_>| Some(pool.name.clone()).filter(|name| pools.insert(name.clone(), (pool, true)).is_none());
         Ok(found.into_iter().filter_map(is_new).collect())
     }
 
@@ -127,7 +128,10 @@ impl<C: Cluster> Launcher<'_, C> {
                 }
             }
             sleep(LIST_EVERY).await;
-            while self.held.borrow().is_empty() && asked_at.elapsed() < LIST_WHEN_IDLE && self.listing.borrow().jobs.as_ref().is_ok_and(HashMap::is_empty) {
+            while self.held.borrow().is_empty()
+                && asked_at.elapsed() < LIST_WHEN_IDLE
+                && self.listing.borrow().jobs.as_ref().is_ok_and(HashMap::is_empty)
+            {
                 sleep(LIST_EVERY).await;
             }
         }
@@ -212,7 +216,9 @@ impl<C: Cluster> Launcher<'_, C> {
         let mut backoff = Backoff::new();
         loop {
             let machine = self.machine(pool);
-            let held = Vec::from_iter(self.held.borrow().values().filter(|(its, _)| its == pool).map(|(_, gpus)| gpus.clone()));
+            let held = Vec::from_iter(
+                self.held.borrow().values().filter(|(its, _)| its == pool).map(|(_, gpus)| gpus.clone()),
+            );
             if held.len() >= machine.slots as usize {
                 return None;
             }

@@ -35,7 +35,9 @@ pub struct LauncherConfig {
 #[derive(Clone, Debug)]
 pub enum Scheduler {
     /// `worker_image` brings the worker into each pod.
-    Kubernetes { worker_image: String },
+    Kubernetes {
+        worker_image: String,
+    },
     Slurm,
 }
 
@@ -52,7 +54,10 @@ pub async fn launch(config: LauncherConfig, stop: Stop) -> anyhow::Result<()> {
 impl LauncherConfig {
     /// Starts the name of each of this launcher's native jobs, and of no other's.
     fn job_prefix(&self) -> String {
-        format!("weft-{}", &hex::encode(Sha256::digest(format!("{} {}", self.url.trim_end_matches('/'), self.name)))[..8])
+        format!(
+            "weft-{}",
+            &hex::encode(Sha256::digest(format!("{} {}", self.url.trim_end_matches('/'), self.name)))[..8]
+        )
     }
 }
 

@@ -58,7 +58,11 @@ impl<P> Pool<P> {
             slots: self.cap,
             gpus: self.gpus.iter().flat_map(|gpus| (0..self.cap).map(|number| numbered(gpus, number))).collect(),
             max_gpus_per_job: self.gpus.as_ref().map(|gpus| gpus.per_node),
-            toolkits: self.toolkits.iter().map(|it| Toolkit { vendor: it.vendor, version: it.version.clone() }).collect(),
+            toolkits: self
+                .toolkits
+                .iter()
+                .map(|it| Toolkit { vendor: it.vendor, version: it.version.clone() })
+                .collect(),
             declared: self.declared,
             containers: self.containers,
             image_options: Vec::new(),
@@ -74,6 +78,7 @@ impl<P> Pool<P> {
             let folder = toolkit.root.as_ref().map(|root| format!(":{}", root.display())).unwrap_or_default();
             format!("{}={}{folder}", toolkit.vendor.toolkit_name(), toolkit.version)
         };
-        (!self.toolkits.is_empty()).then(|| ("WEFT_TOOLKITS", Vec::from_iter(self.toolkits.iter().map(spelled)).join(",")))
+        (!self.toolkits.is_empty())
+            .then(|| ("WEFT_TOOLKITS", Vec::from_iter(self.toolkits.iter().map(spelled)).join(",")))
     }
 }

@@ -59,7 +59,8 @@ impl Settings {
     pub(super) fn read(path: Option<&Path>, engine: Engine) -> Result<Self, InvalidPools> {
         let Some(path) = path else { return Ok(Self::default()) };
         let mut text = String::new();
-        let read = std::fs::File::open(path).and_then(|file| DecodeReaderBytes::new(file).take(MAX_BYTES + 1).read_to_string(&mut text));
+        let read = std::fs::File::open(path)
+            .and_then(|file| DecodeReaderBytes::new(file).take(MAX_BYTES + 1).read_to_string(&mut text));
         let settings = read.map_err(|error| error.to_string()).and_then(|_| Self::parse(&text, engine));
         settings.map_err(|why| InvalidPools(format!("{}: {why}", path.display())))
     }
@@ -68,7 +69,8 @@ impl Settings {
         if text.len() as u64 > MAX_BYTES {
             return Err(format!("a file of pools holds {} KiB at most", MAX_BYTES >> 10));
         }
-        let settings: Option<Self> = serde_yaml::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| error.to_string())?;
+        let settings: Option<Self> =
+            serde_yaml::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| error.to_string())?;
         let settings = settings.unwrap_or_default();
         let any = |has: fn(&PoolSettings) -> bool| settings.pools.values().any(has);
         let keys = [
@@ -112,7 +114,10 @@ impl PoolSettings {
         engine: Engine,
         place: impl Fn(&Self, Option<&PoolGpus>, Cpu) -> Result<P, String>,
     ) -> Result<Pool<P>, String> {
-        if name.is_empty() || name.len() > MAX_NAME || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
+        if name.is_empty()
+            || name.len() > MAX_NAME
+            || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        {
             return Err(format!("name it with up to {MAX_NAME} letters, digits, '-', '_' or '.'"));
         }
         let cap = self.cap.filter(|cap| (1..=MAX_CAP).contains(cap));

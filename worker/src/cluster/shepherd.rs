@@ -77,7 +77,8 @@ impl<C: Cluster> Shepherd<'_, C> {
                     // While the cluster does not answer, the last word stands.
                     let Some(jobs) = listing.jobs.as_ref().ok().filter(|_| listing.asked_at > since) else { continue };
                     let job = jobs.get(&self.attempt.id);
-                    stuck_since = matches!(job, Some(Native::Stuck(_))).then(|| stuck_since.unwrap_or_else(Instant::now));
+                    stuck_since =
+                        matches!(job, Some(Native::Stuck(_))).then(|| stuck_since.unwrap_or_else(Instant::now));
                     let step = step(job, stuck_since.map(|since| since.elapsed()).unwrap_or_default());
                     if step != next {
                         return next = step;
@@ -96,9 +97,13 @@ impl<C: Cluster> Shepherd<'_, C> {
         let (client, attempt) = (&self.launcher.client, &self.attempt);
         let asking = async {
             match step {
-                Step::Renew(why) => client.renew(attempt, &Renewal { waiting: Some(why.clone()) }).await.map(|()| false),
+                Step::Renew(why) => {
+                    client.renew(attempt, &Renewal { waiting: Some(why.clone()) }).await.map(|()| false)
+                }
                 Step::Watch => client.assignment(attempt).await.map(|_| false),
-                Step::End(verdict, why) => client.finish(attempt, &Outcome::new(*verdict, Some(why.clone()))).await.map(|()| true),
+                Step::End(verdict, why) => {
+                    client.finish(attempt, &Outcome::new(*verdict, Some(why.clone()))).await.map(|()| true)
+                }
             }
         };
         let answer = tokio::time::timeout(self.pulse, asking).await;

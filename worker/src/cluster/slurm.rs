@@ -27,23 +27,34 @@ impl Slurm {
         let settings = Settings::read(config.pools.as_deref(), Engine::Slurm)?;
         let pools = settings.pools(Engine::Slurm, |pool, _, _| {
             let is_variable = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-            pool.env.keys().all(is_variable).then(|| pool.clone()).ok_or_else(|| "`env` has a name that no variable can have".to_owned())
+            pool.env
+                .keys()
+                .all(is_variable)
+                .then(|| pool.clone())
+                .ok_or_else(|| "`env` has a name that no variable can have".to_owned())
         })?;
         if pools.is_empty() {
             let why = "each site names its GPUs in its own way, so Slurm needs --pools FILE with at least one pool";
             return Err(InvalidPools(why.to_owned()).into());
         }
         let program = settings.program.map_or_else(|| std::env::current_exe().map(|path| files::text(&path)), Ok)?;
-        Ok(Self { pools, prefix: config.job_prefix() + "-", url: settings.url.unwrap_or_else(|| config.url.clone()), program })
+        Ok(Self {
+            pools,
+            prefix: config.job_prefix() + "-",
+            url: settings.url.unwrap_or_else(|| config.url.clone()),
+            program,
+        })
     }
 
     fn flags(&self, pool: &PoolSettings, assignment: &Assignment) -> Vec<String> {
         let spec = &assignment.cell.spec;
-        let mut flags = Vec::from(["--no-requeue", "--nodes=1", "--chdir=/tmp", "--output=/dev/null"].map(String::from));
+        let mut flags =
+            Vec::from(["--no-requeue", "--nodes=1", "--chdir=/tmp", "--output=/dev/null"].map(String::from));
         flags.push(format!("--time={}", spec.timeout_secs.div_ceil(60) + SPARE_MINUTES));
         flags.extend(pool.partition.iter().map(|partition| format!("--partition={partition}")));
         flags.extend(pool.constraint.iter().map(|constraint| format!("--constraint={constraint}")));
-        flags.extend((spec.gpus > 0).then(|| format!("--gres={}:{}", pool.gres.as_deref().unwrap_or("gpu"), spec.gpus)));
+        flags
+            .extend((spec.gpus > 0).then(|| format!("--gres={}:{}", pool.gres.as_deref().unwrap_or("gpu"), spec.gpus)));
         flags.extend(pool.options.iter().cloned());
         flags.push(format!("--job-name={}{}", self.prefix, assignment.attempt.id));
         flags
@@ -111,7 +122,9 @@ fn job(line: &str) -> Option<(AttemptId, Native)> {
         "CANCELLED" => ended("was cancelled"),
         "TIMEOUT" | "DEADLINE" => ended("ran out of time"),
         "OUT_OF_MEMORY" => ended("ran out of memory"),
-        "COMPLETED" | "FAILED" => ended("ended with no result; check that its node can run `weft` and reach the server"),
+        "COMPLETED" | "FAILED" => {
+            ended("ended with no result; check that its node can run `weft` and reach the server")
+        }
         _ => Native::Running,
     };
     Some((attempt, native))

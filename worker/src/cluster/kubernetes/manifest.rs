@@ -35,7 +35,8 @@ impl Launch {
     pub(super) fn job(&self, pool: &Pool<Placement>, assignment: &Assignment) -> serde_json::Result<Job> {
         let labels = json!({LAUNCHER_LABEL: self.prefix, ATTEMPT_LABEL: assignment.attempt.id.to_string()});
         let annotations = json!({"weft/repo": assignment.repo, "weft/run": assignment.run.to_string(), "weft/cell": assignment.cell.id});
-        let mut pod = json!({"metadata": {"labels": labels, "annotations": annotations}, "spec": self.pod(pool, assignment)});
+        let mut pod =
+            json!({"metadata": {"labels": labels, "annotations": annotations}, "spec": self.pod(pool, assignment)});
         for template in self.template.iter().chain(&pool.placement.template) {
             overlay(&mut pod, template);
         }
@@ -49,15 +50,26 @@ impl Launch {
     fn pod(&self, pool: &Pool<Placement>, assignment: &Assignment) -> Value {
         let (spec, placement, attempt) = (&assignment.cell.spec, &pool.placement, assignment.attempt.id);
         let token = json!({"secretKeyRef": {"name": self.name(attempt), "key": TOKEN_KEY}});
-        let mut env = vec![json!({"name": "WEFT_URL", "value": self.url}), json!({"name": "WEFT_TOKEN", "valueFrom": token})];
-        env.extend(pool.worker_env().filter(|_| spec.image.is_none()).map(|(name, value)| json!({"name": name, "value": value})));
+        let mut env =
+            vec![json!({"name": "WEFT_URL", "value": self.url}), json!({"name": "WEFT_TOKEN", "valueFrom": token})];
+        env.extend(
+            pool.worker_env()
+                .filter(|_| spec.image.is_none())
+                .map(|(name, value)| json!({"name": name, "value": value})),
+        );
         if spec.gpus == 0 {
             // NVIDIA's images set this to `all`, which would show the pod every GPU of its node.
             env.push(json!({"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}));
         }
-        let limits: Map<_, _> = placement.resource.iter().filter(|_| spec.gpus > 0).map(|it| (it.clone(), spec.gpus.to_string().into())).collect();
+        let limits: Map<_, _> = placement
+            .resource
+            .iter()
+            .filter(|_| spec.gpus > 0)
+            .map(|it| (it.clone(), spec.gpus.to_string().into()))
+            .collect();
         let (exact, any_of): (Vec<_>, Vec<_>) = placement.labels.iter().partition(|(_, values)| values.len() == 1);
-        let any_of: Vec<_> = any_of.iter().map(|(key, values)| json!({"key": key, "operator": "In", "values": values})).collect();
+        let any_of: Vec<_> =
+            any_of.iter().map(|(key, values)| json!({"key": key, "operator": "In", "values": values})).collect();
         let affinity = json!({"nodeAffinity": {
             "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{"matchExpressions": any_of}]},
         }});
@@ -114,7 +126,9 @@ fn overlay(base: &mut Value, over: &Value) {
                 }
             }
         }
-        (Value::Array(base), Value::Array(over)) if over.iter().all(|item| item["name"].is_string()) && !over.is_empty() => {
+        (Value::Array(base), Value::Array(over))
+            if over.iter().all(|item| item["name"].is_string()) && !over.is_empty() =>
+        {
             for item in over {
                 match base.iter_mut().find(|known| known["name"] == item["name"]) {
                     Some(known) => overlay(known, item),
@@ -133,8 +147,14 @@ mod tests {
     #[test]
     fn a_template_adds_to_named_things_and_replaces_the_rest() {
         let mut pod = json!({"containers": [{"name": "job", "env": [{"name": "A"}]}], "tolerations": [1], "nodeSelector": {"a": 1, "b": 2}});
-        overlay(&mut pod, &json!({"containers": [{"name": "job", "env": [{"name": "B"}]}], "tolerations": [2], "nodeSelector": {"a": null}}));
+        overlay(
+            &mut pod,
+            &json!({"containers": [{"name": "job", "env": [{"name": "B"}]}], "tolerations": [2], "nodeSelector": {"a": null}}),
+        );
         let env = [json!({"name": "A"}), json!({"name": "B"})];
-        assert_eq!(pod, json!({"containers": [{"name": "job", "env": env}], "tolerations": [2], "nodeSelector": {"b": 2}}));
+        assert_eq!(
+            pod,
+            json!({"containers": [{"name": "job", "env": env}], "tolerations": [2], "nodeSelector": {"b": 2}})
+        );
     }
 }

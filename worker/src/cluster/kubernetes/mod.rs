@@ -34,7 +34,8 @@ impl Kubernetes {
     pub(super) async fn connect(config: &LauncherConfig, worker_image: &str) -> anyhow::Result<Self> {
         let settings = Settings::read(config.pools.as_deref(), Engine::Kubernetes)?;
         let declared = settings.pools(Engine::Kubernetes, Placement::declared)?;
-        let mut access = kube::Config::infer().await.context("cannot find the cluster; run in a pod, or set KUBECONFIG")?;
+        let mut access =
+            kube::Config::infer().await.context("cannot find the cluster; run in a pod, or set KUBECONFIG")?;
         access.read_timeout = Some(TIMEOUT);
         access.default_namespace = settings.namespace.unwrap_or(access.default_namespace);
         let launch = Launch {
@@ -71,7 +72,9 @@ impl Cluster for Kubernetes {
             return Ok(self.declared.clone());
         }
         let nodes = Api::<Node>::all(self.client.clone()).list(&ListParams::default()).await;
-        Ok(nodes::pools(&nodes.map_err(plain).context("cannot list the nodes; declare pools with --pools instead")?.items))
+        Ok(nodes::pools(
+            &nodes.map_err(plain).context("cannot list the nodes; declare pools with --pools instead")?.items,
+        ))
     }
 
     async fn submit(&self, pool: &Pool<Placement>, assignment: &Assignment) -> anyhow::Result<()> {

@@ -45,9 +45,8 @@ fn cpu_label(cpu: Cpu) -> (String, Vec<String>) {
 impl Placement {
     pub(super) fn declared(pool: &PoolSettings, gpus: Option<&PoolGpus>, cpu: Cpu) -> Result<Self, String> {
         let mut labels: BTreeMap<_, _> = match gpus {
-            Some(gpus) if pool.node_selector.is_empty() => {
-                labels_of(gpus).ok_or(format!("no node label is known to mean {}; give it a `node_selector`", gpus.arch))?
-            }
+            Some(gpus) if pool.node_selector.is_empty() => labels_of(gpus)
+                .ok_or(format!("no node label is known to mean {}; give it a `node_selector`", gpus.arch))?,
             _ => pool.node_selector.iter().map(|(label, value)| (label.clone(), vec![value.clone()])).collect(),
         };
         labels.extend([cpu_label(cpu)]);
@@ -114,12 +113,15 @@ fn pool_of(node: &Node) -> Option<Pool<Placement>> {
             Some(gpus_of(node, vendor, count, &mut placement.labels)?)
         }
         // Its taint would keep every job off, as a control plane's does.
-        None if node.spec.iter().flat_map(|spec| spec.taints.iter().flatten()).any(|it| it.effect == "NoSchedule") => return None,
+        None if node.spec.iter().flat_map(|spec| spec.taints.iter().flatten()).any(|it| it.effect == "NoSchedule") => {
+            return None;
+        }
         None => None,
     };
     let product = gpus.iter().filter_map(|gpus| gpus.product.as_deref()).flat_map(catalog::product_tags).next();
     let kind = gpus.as_ref().map_or("cpu", |gpus| &gpus.arch).to_owned();
-    let name = Vec::from_iter([kind].into_iter().chain(product).chain((cpu != Cpu::X64).then(|| cpu.to_string()))).join("-");
+    let name =
+        Vec::from_iter([kind].into_iter().chain(product).chain((cpu != Cpu::X64).then(|| cpu.to_string()))).join("-");
     Some(Pool {
         name,
         engine: Engine::Kubernetes,
@@ -136,7 +138,12 @@ fn pool_of(node: &Node) -> Option<Pool<Placement>> {
 }
 
 /// Notes the labels that it went by in `selecting`, so that pods go to just such nodes.
-fn gpus_of(node: &Node, vendor: Vendor, per_node: u32, selecting: &mut BTreeMap<String, Vec<String>>) -> Option<PoolGpus> {
+fn gpus_of(
+    node: &Node,
+    vendor: Vendor,
+    per_node: u32,
+    selecting: &mut BTreeMap<String, Vec<String>>,
+) -> Option<PoolGpus> {
     let mut by = |label: &str| {
         let value = node.labels().get(label)?.clone();
         selecting.insert(label.to_owned(), vec![value.clone()]);
@@ -168,14 +175,20 @@ mod tests {
 
     fn node(resource: &str, count: u32, labels: &[(&str, &str)]) -> Node {
         let labels: BTreeMap<_, _> = labels.iter().copied().chain([(CPU, "amd64")]).collect();
-        let status = json!({"allocatable": {resource: count.to_string()}, "conditions": [{"type": "Ready", "status": "True"}]});
+        let status =
+            json!({"allocatable": {resource: count.to_string()}, "conditions": [{"type": "Ready", "status": "True"}]});
         serde_json::from_value(json!({"metadata": {"labels": labels}, "status": status})).unwrap()
     }
 
     #[test]
     fn like_nodes_make_one_pool_with_their_oldest_driver() {
         let h100 = |count, driver| {
-            let labels = [(NVIDIA_COMPUTE[0], "9"), (NVIDIA_COMPUTE[1], "0"), (NVIDIA_PRODUCT, "NVIDIA-H100-80GB-HBM3"), (NVIDIA_DRIVER, driver)];
+            let labels = [
+                (NVIDIA_COMPUTE[0], "9"),
+                (NVIDIA_COMPUTE[1], "0"),
+                (NVIDIA_PRODUCT, "NVIDIA-H100-80GB-HBM3"),
+                (NVIDIA_DRIVER, driver),
+            ];
             node("nvidia.com/gpu", count, &labels)
         };
         let pools = pools(&[
@@ -194,7 +207,8 @@ mod tests {
 
     #[test]
     fn a_declared_pool_is_placed_by_the_catalog() {
-        let gpus = |vendor, arch: &str| PoolGpus { vendor, arch: arch.into(), product: None, driver: None, per_node: 1 };
+        let gpus =
+            |vendor, arch: &str| PoolGpus { vendor, arch: arch.into(), product: None, driver: None, per_node: 1 };
         let labels = |gpus| Placement::declared(&PoolSettings::default(), Some(&gpus), Cpu::X64).map(|it| it.labels);
         assert_eq!(labels(gpus(Vendor::Nvidia, "sm_120")).unwrap()[NVIDIA_COMPUTE[0]], ["12"]);
         assert!(labels(gpus(Vendor::Amd, "gfx942")).unwrap()[AMD_DEVICE[0]].contains(&"74a1".to_owned()));

@@ -7,12 +7,17 @@ use crate::cluster::Native;
 
 pub(super) fn of(job: &Job, pod: Option<&Pod>) -> Native {
     let mut conditions = job.status.iter().flat_map(|status| status.conditions.iter().flatten());
-    let ended = conditions.any(|it| matches!(it.type_.as_str(), "Failed" | "FailureTarget" | "Complete") && it.status == "True");
+    let ended = conditions
+        .any(|it| matches!(it.type_.as_str(), "Failed" | "FailureTarget" | "Complete") && it.status == "True");
     match pod.and_then(|pod| pod.status.as_ref()) {
-        Some(status) if ended || matches!(status.phase.as_deref(), Some("Failed" | "Succeeded")) => Native::Ended(why_ended(status)),
+        Some(status) if ended || matches!(status.phase.as_deref(), Some("Failed" | "Succeeded")) => {
+            Native::Ended(why_ended(status))
+        }
         Some(status) => unfinished(status),
         None if ended => Native::Ended(DELETED.to_owned()),
-        None => Native::Queued("waiting for Kubernetes to make its pod, which a quota or a policy may forbid".to_owned()),
+        None => {
+            Native::Queued("waiting for Kubernetes to make its pod, which a quota or a policy may forbid".to_owned())
+        }
     }
 }
 
@@ -47,7 +52,9 @@ fn unfinished(status: &PodStatus) -> Native {
     if status.phase.as_deref() != Some("Pending") {
         return Native::Running;
     }
-    if let Some(unplaced) = status.conditions.iter().flatten().find(|it| it.type_ == "PodScheduled" && it.status == "False") {
+    if let Some(unplaced) =
+        status.conditions.iter().flatten().find(|it| it.type_ == "PodScheduled" && it.status == "False")
+    {
         return Native::Queued(format!("in the cluster's queue ({})", said(&unplaced.reason, &unplaced.message)));
     }
     let trouble = |container: &ContainerStatus| {
@@ -55,8 +62,12 @@ fn unfinished(status: &PodStatus) -> Native {
         let (image, why) = (&container.image, said(&waiting.reason, &waiting.message));
         match waiting.reason.as_deref()? {
             "InvalidImageName" => Some(Native::Invalid(format!("{image} is not the name of an image ({why})"))),
-            "ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" => Some(Native::Stuck(format!("cannot pull {image} ({why})"))),
-            "CreateContainerConfigError" | "CreateContainerError" => Some(Native::Stuck(format!("its pod cannot start ({why})"))),
+            "ErrImagePull" | "ImagePullBackOff" | "ErrImageNeverPull" => {
+                Some(Native::Stuck(format!("cannot pull {image} ({why})")))
+            }
+            "CreateContainerConfigError" | "CreateContainerError" => {
+                Some(Native::Stuck(format!("its pod cannot start ({why})")))
+            }
             _ => None,
         }
     };

@@ -43,7 +43,7 @@ update cells c set status = a.status, why = a.why, attempt_id = a.id, finished_a
     finding = case when a.status = 'failed' then 'new' end
 from attempts a where a.cell_id = c.id;
 insert into findings select id, run_id, '{"why": "It passed on the commit before."}' from cells where finding is not null;
-update runs set finished_at = created_at + interval '30 minutes',
+update runs set finished_at = created_at + interval '30 minutes', problem = null,
     status = case when id % 7 = 2 then 'failed' else 'passed' end,
     summary = case when id % 7 = 2 then 'test fails only on gfx90a.' else 'All cells passed.' end;
 

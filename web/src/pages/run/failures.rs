@@ -6,7 +6,7 @@ use weft_protocol::{CellStatus, Diagnosis, Finding, RunCell, RunSummary};
 use crate::links;
 use crate::ui::{self, Look};
 
-const MAX_STORIES: usize = 10;
+const MAX_STORIES: usize = 4;
 const MAX_ALIKE: usize = 12;
 const MAX_TESTS: usize = 5;
 

@@ -53,6 +53,7 @@ impl Stage {
         let (client, name) = (Client::new(server.url(), token.clone())?, REPO.parse().map_err(anyhow::Error::msg)?);
         let (workers, stop) = (JoinSet::new(), Stop::default());
         let mut stage = Self { client, repo, name, faults, token, workers, stop, server, folder };
+        super::story::until("the installation", async || Ok(stage.client.repos().await?.pop())).await?;
         let add = AddRepo { name: stage.name.clone(), git_url: None, public: Some(true), pipeline: None };
         stage.client.add_repo(&add).await?;
         stage.start_workers(&compilers.nvidia, &NVIDIA_GPUS).await?;

@@ -21,7 +21,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyhow::Result;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
-use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use faults::{Faults, RateLimit};
@@ -62,7 +61,6 @@ struct Site {
     world: Mutex<World>,
     /// Held while git's refs are compared with the model.
     scanning: tokio::sync::Mutex<()>,
-    changed: watch::Sender<()>,
     http: reqwest::Client,
 }
 
@@ -101,7 +99,6 @@ impl GitHub {
             dir: std::path::absolute(dir)?,
             world: Mutex::new(world),
             scanning: tokio::sync::Mutex::default(),
-            changed: watch::Sender::default(),
             http: webhooks::client()?,
         });
         let stop = CancellationToken::new();
@@ -190,10 +187,5 @@ impl GitHub {
     /// Every webhook so far, sent or not: its event and its payload.
     pub fn deliveries(&self) -> Vec<(&'static str, Value)> {
         self.site.world().deliveries.iter().map(|delivery| (delivery.event, delivery.payload.clone())).collect()
-    }
-
-    /// Ticks after every request.
-    pub fn changed(&self) -> watch::Receiver<()> {
-        self.site.changed.subscribe()
     }
 }

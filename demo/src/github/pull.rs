@@ -95,10 +95,6 @@ impl Pull {
         self.read().labels
     }
 
-    pub fn is_draft(&self) -> bool {
-        self.read().draft
-    }
-
     pub fn gate(&self) -> Option<Check> {
         self.repo.gate(&self.head())
     }

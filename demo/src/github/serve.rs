@@ -72,12 +72,10 @@ pub(super) fn bad_gateway() -> Response {
 async fn serve(State(site): State<Arc<Site>>, method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
     let query = serde_urlencoded::from_str(uri.query().unwrap_or_default()).unwrap_or_default();
     let request = Request { method, uri, headers, query, body };
-    let response = match request.uri.path().split_once(".git/") {
+    match request.uri.path().split_once(".git/") {
         Some((name, path)) => smart_http::serve(&site, &request, name.trim_start_matches('/'), path).await,
         None => answer(&site, &request).await,
-    };
-    site.changed.send_replace(());
-    response
+    }
 }
 
 async fn answer(site: &Arc<Site>, request: &Request) -> Response {

@@ -144,6 +144,14 @@ impl<'a> Client<'a> {
         self.send(method, path, Some(body)).await?.json()
     }
 
+    /// Fails if [`Self::book`] would, so that a task need not prepare a write that must wait.
+    pub(super) async fn require_room(&self, urgency: Urgency) -> Result<()> {
+        match self.account.budget {
+            Some(budget) => budget.require_room(self.app, urgency).await,
+            None => Ok(()),
+        }
+    }
+
     /// Earns the right to [`Self::send`] one write.
     pub(super) async fn book(&self, urgency: Urgency) -> Result<()> {
         match self.account.budget {

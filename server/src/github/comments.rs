@@ -29,7 +29,13 @@ struct Listed {
 }
 
 /// Makes the one comment on `topic` say `body`. Safe to repeat.
-pub(crate) async fn comment(client: &Client<'_>, repo: RepoId, number: PullNumber, topic: &str, body: &str) -> Result<(), GitHubError> {
+pub(crate) async fn comment(
+    client: &Client<'_>,
+    repo: RepoId,
+    number: PullNumber,
+    topic: &str,
+    body: &str,
+) -> Result<(), GitHubError> {
     Topic { repo, number, name: topic }.say(client, Urgency::Answer, &super::digest(&json!(body)), body).await
 }
 

@@ -12,7 +12,7 @@ use super::credentials::{self, GitHubApp};
 use super::deliveries::Delivery;
 use super::model::{Registration, User};
 use super::permissions::{EVENTS, FOR_PICKS, NEEDED};
-use super::{SETUP_PATH, WEBHOOK_PATH, installations};
+use super::{SETUP_PATH, WEBHOOK_PATH, inbox, installations};
 use crate::app::App;
 use crate::auth::Actor;
 use crate::error::Result;
@@ -163,7 +163,10 @@ fn judge_deliveries(mut deliveries: Vec<Delivery>) -> (Severity, String) {
 
 /// Only a repository's admins may read its hook's log, so a token must make do with what came.
 async fn examine_received(app: &App, findings: &mut Findings) -> Result<()> {
-    match sqlx::query_scalar!("select max(received_at) from deliveries").fetch_one(&app.db).await? {
+    match sqlx::query_scalar!("select max(received_at) from deliveries where event <> $1", inbox::GROUP)
+        .fetch_one(&app.db)
+        .await?
+    {
         Some(at) => findings.note("webhooks", Severity::Good, format!("the latest came at {}", at.format("%F %T UTC"))),
         None => {
             let advice =

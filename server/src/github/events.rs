@@ -6,7 +6,10 @@ use weft_protocol::{PullNumber, Sha, Timestamp};
 
 use super::model::{self, Id, User};
 
-const QUEUE_BRANCHES: &str = "gh-readonly-queue/";
+/// If `branch` is a merge group's, the branch that it is queued for.
+pub(crate) fn queue_target(branch: &str) -> Option<&str> {
+    Some(branch.strip_prefix("gh-readonly-queue/")?.rsplit_once("/pr-")?.0)
+}
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Event {
@@ -139,10 +142,10 @@ struct Push {
 impl Push {
     fn hint(self) -> Option<Hint> {
         let branch = self.name.strip_prefix("refs/heads/")?;
-        let Some(entry) = branch.strip_prefix(QUEUE_BRANCHES) else { return Some(Hint::Branch(branch.to_owned())) };
-        // Only Apps get `merge_group`, but anyone hears of the queue's branches: `BASE/pr-N-SHA`.
+        let Some(target) = queue_target(branch) else { return Some(Hint::Branch(branch.to_owned())) };
+        // Only Apps get `merge_group`, but anyone hears of the queue's branches.
         let after = self.after.filter(|after| !after.is_zero());
-        let (branch, live) = (entry.rsplit_once("/pr-")?.0.to_owned(), after.is_some());
+        let (branch, live) = (target.to_owned(), after.is_some());
         Some(Hint::MergeGroup { head: after.or(self.before)?, branch, live })
     }
 }

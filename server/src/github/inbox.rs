@@ -12,6 +12,8 @@ use crate::error::Result;
 use crate::repos::{self, Repo};
 use crate::tasks::Task;
 
+/// Marks the rows of `deliveries` that stand for a merge group, and not for a webhook.
+pub(super) const GROUP: &str = "";
 const ACCEPTED: &str = "accepted";
 const WAIT_FOR_INSTALLATION: TimeDelta = TimeDelta::minutes(2);
 
@@ -64,13 +66,7 @@ async fn of_known(tx: &mut Tx, known: &Repo, event: Event) -> Result<()> {
     match event.hint {
         Hint::Pull(number) => tx.enqueue(Task::SyncPull { repo, number }),
         Hint::Branch(branch) => tx.enqueue(Task::SyncBranch { repo, branch, actor }),
-        Hint::MergeGroup { head, branch, live } => {
-            // Whichever of a group's events comes first starts it, unless that one tells of its end.
-            let unseen = first_time(tx, &format!("group {repo} {head}"), "merge_group").await?;
-            if unseen || !live {
-                tx.enqueue(Task::MergeGroup { repo, head, branch, actor, live });
-            }
-        }
+        Hint::MergeGroup { head, branch, live } => merge_group(tx, repo, head, branch, actor, live).await?,
         Hint::Comment { number, comment } => take_comment(tx, repo, number, comment).await?,
         Hint::Button { app, commit, check, action } => {
             if let Some(user) = event.sender {
@@ -83,6 +79,21 @@ async fn of_known(tx: &mut Tx, known: &Repo, event: Event) -> Result<()> {
             tx.enqueue(Task::Reconcile { repo });
         }
         Hint::RepositoryDeleted => tx.enqueue(Task::GitHub(Job::Remove { repo })),
+    }
+    Ok(())
+}
+
+/// Whichever news of a group comes first starts it, unless that tells of its end.
+pub(crate) async fn merge_group(
+    tx: &mut Tx,
+    repo: RepoId,
+    head: Sha,
+    branch: String,
+    actor: String,
+    live: bool,
+) -> Result<()> {
+    if first_time(tx, &format!("group {repo} {head}"), GROUP).await? || !live {
+        tx.enqueue(Task::MergeGroup { repo, head, branch, actor, live });
     }
     Ok(())
 }

@@ -82,7 +82,7 @@ impl Job {
         })
     }
 
-    pub(super) async fn enqueue(self, app: &App) -> Result<()> {
+    pub(crate) async fn enqueue(self, app: &App) -> Result<()> {
         let mut tx = app.begin().await?;
         tx.enqueue(Task::GitHub(self));
         tx.commit().await

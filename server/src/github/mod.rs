@@ -29,10 +29,12 @@ use sha2::{Digest, Sha256};
 
 pub(crate) use client::Client;
 pub(crate) use comments::comment;
-pub(crate) use error::{GitHubError, optional, settle};
 pub use config::GitHubConfig;
 pub(crate) use credentials::{GitHub, forget_token, git_token};
 pub(crate) use doctor::api_routes;
+pub(crate) use error::{GitHubError, optional, settle};
+pub(crate) use events::queue_target;
+pub(crate) use inbox::merge_group;
 pub(crate) use jobs::{Job, resume};
 pub(crate) use pages::{can_sign_in, page_routes};
 pub(crate) use people::roles;

@@ -93,6 +93,15 @@ impl Budget {
         }
     }
 
+    pub(super) async fn require_room(self, app: &App, urgency: Urgency) -> Result<(), GitHubError> {
+        self.check(app).await?;
+        let booked = sqlx::query_scalar!("select booked_until from github_pace where account = $1", self.0);
+        match booked.fetch_optional(&app.db).await?.map(|booked| booked - urgency.burst()) {
+            Some(free) if free > app.clock.now() => Err(GitHubError::Wait(free)),
+            _ => Ok(()),
+        }
+    }
+
     /// Books one write. Only a gate waits for its turn: the others would keep the outbox's workers from gates.
     pub(super) async fn book(self, app: &App, urgency: Urgency) -> Result<(), GitHubError> {
         loop {

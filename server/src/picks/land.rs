@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use sqlx::types::Json;
-use weft_protocol::{Pick, PullLink, Sha};
+use weft_protocol::{Pick, PullLink, RunId, Sha};
 
 use super::markdown;
 use super::pulls::Pulls;
@@ -60,12 +60,20 @@ pub(super) async fn deliver(app: &App, repo: &Repo, validation: &mut Validation,
         tx.commit().await?;
     }
     if let Some(number) = validation.comment_on.filter(|_| markdown::is_worth_a_comment(&validation.report)) {
-        // A pull request has one comment about itself, and one for each time that it was picked on request.
-        let topic = if validation.land_on.is_some() { format!("pick-{}", validation.id) } else { "picks".to_owned() };
-        let body = markdown::comment(app, &validation.report, number);
+        // A pull request's own comparison goes into its one report. A pick that was asked for gets an answer.
+        if validation.land_on.is_none() {
+            return Ok(github::Job::Comment { repo: repo.id, number }.enqueue(app).await?);
+        }
+        let (topic, body) = (format!("pick-{}", validation.id), markdown::comment(app, &validation.report, number));
         github::comment(&Client::of(app, repo).await?, repo.id, number, &topic, &body).await?;
     }
     Ok(())
+}
+
+/// How a pull request's run compares with its release branch, as Markdown, once there is something to say.
+pub(crate) async fn comparison(app: &App, run: RunId) -> Result<Option<String>> {
+    let report = store::of_run(app, run).await?.filter(|it| it.finished && markdown::is_worth_a_comment(it));
+    Ok(report.map(|report| markdown::body(app, &report)))
 }
 
 fn may_pass(error: &anyhow::Error, failures: u32) -> bool {

@@ -21,6 +21,7 @@ use weft_protocol::{PullNumber, RepoId, RunId};
 
 pub(crate) use api::routes;
 pub(crate) use choose::{as_choice, route};
+pub(crate) use land::comparison;
 pub(crate) use start::{from_comment, start};
 pub(crate) use store::{get, latest, of_run};
 

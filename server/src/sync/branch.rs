@@ -8,19 +8,21 @@ use weft_protocol::{RepoId, RunEvent, RunId, Sha};
 use crate::app::App;
 use crate::database::Tx;
 use crate::error::Result;
+use crate::github;
 use crate::mirrors::Mirror;
 use crate::repos::{self, Repo};
 use crate::runs::{self, Inputs, NewRun};
 use crate::tasks::{Next, Task};
 
-/// GitHub's branches for merge groups, which have events of their own.
-const MERGE_QUEUE: &str = "gh-readonly-queue/";
-
 /// Looks for pushes to every branch. The first time, it only notes the tips.
 pub(crate) async fn branches(app: &App, repo: &Repo) -> Result<()> {
     let mut tips = Mirror::open(app, repo).await?.fetch_branches().await?;
-    tips.retain(|(name, _)| !name.starts_with(MERGE_QUEUE));
     let mut tx = app.begin().await?;
+    let groups: Vec<_> = tips.extract_if(.., |(name, _)| github::queue_target(name).is_some()).collect();
+    for (name, head) in groups.into_iter().filter(|_| repo.github_id.is_some()) {
+        let target = github::queue_target(&name).unwrap_or_default().to_owned();
+        github::merge_group(&mut tx, repo.id, head, target, "weft".to_owned(), true).await?;
+    }
     let first =
         sqlx::query!("update repos set tips_known = true where id = $1 and active and not tips_known", repo.id.0);
     if first.execute(&mut *tx).await?.rows_affected() == 1 {

@@ -16,6 +16,7 @@ async fn dropped_events_are_made_up_for_even_through_short_pages() {
     labelled.label("thorough").await.unwrap();
     closed.close().await.unwrap();
     let (opened, pushed) = (open(&weft, &[("b.c", "\n")]).await, weft.commit("main", &[("c.c", "\n")]).await);
+    let group = opened.enqueue().await.unwrap();
     let comment = labelled.comment(MAINTAINER, "/weft help").await.unwrap();
     weft.github.faults(|faults| faults.drop_deliveries = false);
     // GitHub keeps deliveries by its own clock, so it still has these.
@@ -29,6 +30,7 @@ async fn dropped_events_are_made_up_for_even_through_short_pages() {
 
     assert_says(&gate_becomes(&weft, &labelled.head(), State::Passed).await.title, &["2 cells passed"]);
     gate_becomes(&weft, &opened.head(), State::Passed).await;
+    gate_becomes(&weft, &group, State::Passed).await;
     assert_eq!(weft.latest(closed.number()).await.head.status, RunStatus::Cancelled);
     assert_eq!(weft.runs().await.iter().filter(|run| run.commit == pushed).count(), 1);
     contract::check(&weft.github);
@@ -111,7 +113,6 @@ async fn rate_limits_are_waited_out() {
         weft.settle().await;
         assert_eq!(weft.github.exchanges().len(), before + 1, "only the request that met {limit:?}");
 
-        weft.clock.advance(Duration::from_secs(seconds - seconds / 4 - 10));
         gate_becomes(&weft, &pull.head(), State::Passed).await;
         assert!((weft.clock.now() - began).num_seconds().unsigned_abs() >= seconds - 1);
     }
@@ -203,4 +204,20 @@ async fn a_refused_gate_is_sent_once_the_permission_is_back() {
     weft.github.set_app_permission("checks", Some("write"));
     reconciled(&weft).await;
     assert_eq!(pull.gate().unwrap().state, State::Passed);
+}
+
+#[tokio::test]
+async fn a_pick_whose_workflows_github_refuses_says_so_and_lands_once_they_are_allowed() {
+    let weft = with_app(PIPELINE).await;
+    weft.repo.create_branch("rel-1.0", "main").await.unwrap();
+    open(&weft, &[(".github/workflows/ci.yml", "on: push\n")]).await.merge().await.unwrap();
+    let pick = "pick 1 --onto rel-1.0 --open-pr";
+    weft.cli(pick).await.expect_code(3).expect_text("without `workflows` permission");
+    assert_eq!(weft.repo.pulls().len(), 1);
+
+    weft.github.set_app_permission("workflows", Some("write"));
+    weft.cli(pick).await.expect_code(0);
+    // Weft's own pull request is tested like any other.
+    gate_becomes(&weft, &weft.repo.pull(2).head(), State::Passed).await;
+    contract::check(&weft.github);
 }

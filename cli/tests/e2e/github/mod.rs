@@ -13,6 +13,7 @@ mod webhooks;
 use std::time::Duration;
 
 use weft_demo::github::{Check, NewPull, Pull, State};
+use weft_protocol::Timestamp;
 
 use crate::harness::*;
 
@@ -45,6 +46,8 @@ const KERNEL: Files = &[("conv.cu", "__global__ void conv() {\n    __dp4a();\n}\
 const FINE: Files = &[("a.c", "int a;\n")];
 const BROKEN: Files = &[("broken", "\n")];
 const RECONCILE: Duration = Duration::from_secs(24 * 60 * 60);
+/// In which the pace allows a whole burst of writes again.
+const FULL_BURST: Duration = Duration::from_secs(12);
 
 /// These stories move the clock past pauses, so nothing else may depend on it.
 fn story(pipeline: &str, access: Access) -> Builder {
@@ -81,11 +84,13 @@ fn mend(weft: &Weft, name: &str) {
 async fn caught_up(weft: &Weft) {
     let mut database = weft.database.connect().await;
     until("the server to catch up", async || {
-        let tasks = "select bool_or(holder is not null or due_at <= $1), bool_or(lane <> 'upkeep') from tasks";
-        let (busy, waiting): (bool, bool) =
+        let tasks = "select bool_or(holder is not null or due_at <= $1), min(due_at) filter (where lane <> 'upkeep') from tasks";
+        let (busy, next): (bool, Option<Timestamp>) =
             sqlx::query_as(tasks).bind(weft.clock.now()).fetch_one(&mut database).await.unwrap();
-        weft.clock.advance(Duration::from_secs(if waiting && !busy { 5 } else { u64::from(busy) }));
-        !busy && !waiting
+        if let Some(next) = next.filter(|_| !busy) {
+            weft.clock.advance((next - weft.clock.now()).to_std().unwrap_or_default() + FULL_BURST);
+        }
+        !busy && next.is_none()
     })
     .await;
 }

@@ -94,7 +94,11 @@ async fn a_merge_group_is_built_once_and_answers_for_the_entries_ahead_of_it() {
         gate_becomes(&weft, &behind.head(), State::Passed).await;
 
         weft.release("hold");
+        // With a token, only reconciliation can find this one.
+        weft.github.faults(|faults| faults.drop_deliveries = access == Access::Token);
         let group = behind.enqueue().await.unwrap();
+        weft.github.faults(|faults| faults.drop_deliveries = false);
+        reconciled(&weft).await;
         gate_becomes(&weft, &group, State::Pending).await;
         let runs: Vec<_> = weft.runs().await.into_iter().filter(|run| run.commit.as_str() == group).collect();
         let [run] = &runs[..] else { panic!("one run is expected: {runs:?}") };

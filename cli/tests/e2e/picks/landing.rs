@@ -59,6 +59,7 @@ async fn any_pull_request_into_a_release_branch_is_compared_and_its_merge_is_rec
     pull.push("Write breaks-sm_75 (#2)", &[("breaks-sm_75", "x\n")]).await.unwrap();
     let comment = reply(&pull, "the culprit is #2").await;
     assert!(comment.contains("- #1 Write a.c") && comment.contains("it changes `VERSION`"), "{comment}");
+    assert_eq!(pull.replies().len(), 1);
 
     pull.merge().await.unwrap();
     assert_eq!(weft.audited("pick.record").await, "#3 brought #1 and #2 to rel-1.0");

@@ -48,7 +48,10 @@ async fn size_limits_hold_to_the_byte() {
         assert_eq!(call(&repo, token, Method::POST, path, body(most)).await.0, 201, "{path} {most}");
         assert_eq!(call(&repo, token, Method::POST, path, body(most + 1)).await.0, 422, "{path} {most}");
     }
-    assert_eq!(call(&repo, TOKEN, Method::POST, &statuses, json!({"state": "error", "description": "🔥"})).await.0, 422);
+    assert_eq!(
+        call(&repo, TOKEN, Method::POST, &statuses, json!({"state": "error", "description": "🔥"})).await.0,
+        422
+    );
     assert_eq!(call(&repo, INSTALLED, Method::POST, "check-runs", check(json!({"external_id": null}))).await.0, 422);
 }
 
@@ -60,7 +63,8 @@ async fn only_an_app_writes_checks_and_it_cannot_reopen_one() {
     let failed = json!({"name": "weft", "head_sha": tip, "conclusion": "failure"});
     assert_eq!(call(&repo, TOKEN, Method::POST, "check-runs", failed.clone()).await.0, 403);
     let (_, made) = call(&repo, INSTALLED, Method::POST, "check-runs", failed).await;
-    call(&repo, INSTALLED, Method::PATCH, &format!("check-runs/{}", made["id"]), json!({"status": "in_progress"})).await;
+    call(&repo, INSTALLED, Method::PATCH, &format!("check-runs/{}", made["id"]), json!({"status": "in_progress"}))
+        .await;
     assert_eq!(repo.gate(&tip).unwrap().state, State::Failed);
 }
 
@@ -69,10 +73,14 @@ async fn an_app_needs_the_permission_to_push_a_workflow() {
     let dir = tempfile::tempdir().unwrap();
     let (repo, clone) = (installed(&dir).await, Git(dir.path().join("clone.git")));
     clone.init().await.unwrap();
-    let commit = clone.commit("ci", None, "Add a workflow", &[(".github/workflows/ci.yml", "on: push\n")]).await.unwrap();
+    let commit =
+        clone.commit("ci", None, "Add a workflow", &[(".github/workflows/ci.yml", "on: push\n")]).await.unwrap();
     let url = repo.github.web_url().replace("://", &format!("://x-access-token:{INSTALLED}@")) + "/acme/kernels.git";
     let refusal = clone.run(&["push", &url, "ci"]).await.unwrap_err();
-    assert!(format!("{refusal:#}").contains("refusing to allow a GitHub App to create or update workflow"), "{refusal:#}");
+    assert!(
+        format!("{refusal:#}").contains("refusing to allow a GitHub App to create or update workflow"),
+        "{refusal:#}"
+    );
 
     repo.github.set_app_permission("workflows", Some("write"));
     clone.run(&["push", &url, "ci"]).await.unwrap();

@@ -125,7 +125,9 @@ impl Order {
                     target.act(client.app, self, action).await.map(|()| String::new())
                 }
                 (Command::OnRun(_), Some(Err(why))) => Err(Error::Conflict((*why).to_owned())),
-                (Command::Pick(branch), _) => crate::picks::from_comment(client.app, &self.user.login, repo, self.number, &branch).await,
+                (Command::Pick(branch), _) => {
+                    crate::picks::from_comment(client.app, &self.user.login, repo, self.number, &branch).await
+                }
                 _ => Ok(help()),
             };
             match outcome {

@@ -23,6 +23,8 @@ pub(in crate::github) fn arch_of(check: &str) -> Option<&str> {
 pub(in crate::github) async fn send_archs(app: &App, repo: RepoId, commit: &Sha) -> anyhow::Result<Next> {
     let Some(known) = on_github(app, repo).await? else { return Ok(Next::Done) };
     let Some(gate) = runs::gate::read(app, repo, commit).await? else { return Ok(Next::Done) };
+    let client = Client::of(app, &known).await?;
+    client.require_room(Urgency::Detail).await?;
     let run = runs::get(app, gate.run).await?;
     if run.head.status == RunStatus::AwaitingApproval || (run.cells.is_empty() && !run.head.status.is_finished()) {
         return Ok(Next::Done);
@@ -48,7 +50,6 @@ pub(in crate::github) async fn send_archs(app: &App, repo: RepoId, commit: &Sha)
         earlier.iter().filter(is_dropped).map(|name| (name.clone(), dropped(app.run_url(gate.run)))).collect();
     wanted.extend(gone);
 
-    let client = Client::of(app, &known).await?;
     for (name, wanted) in &wanted {
         let check = Check::load(&client, repo, commit, name).await?;
         let is_new = !earlier.contains(name);
@@ -120,7 +121,7 @@ fn judge(cells: &[&RunCell]) -> (Verdict, String) {
     let tally = format!("{} passed", count(passed.len(), "cell"));
     let title = match those(&|cell| cell.cell.spec.gpus > 0) {
         on_gpus if on_gpus.is_empty() => format!("Built, not run: {tally}."),
-        on_gpus if on_gpus.iter().any(|cell| render::is_declared(cell)) => format!("{tally}, on declared GPUs."),
+        on_gpus if on_gpus.iter().any(|cell| cell.declared_gpu) => format!("{tally}, on declared GPUs."),
         _ => format!("{tally}."),
     };
     (Verdict::Passed, title)

@@ -10,22 +10,23 @@ use crate::github::comments::Topic;
 use crate::github::digest;
 use crate::github::jobs::on_github;
 use crate::github::pace::Urgency;
-use crate::runs;
 use crate::tasks::Next;
+use crate::{picks, runs};
 
 pub(in crate::github) async fn send_comment(app: &App, repo: RepoId, number: PullNumber) -> anyhow::Result<Next> {
     let Some(known) = on_github(app, repo).await? else { return Ok(Next::Done) };
     let Some(run) = runs::of_pull(app, repo, number).await? else { return Ok(Next::Done) };
-    let (run, client) = (runs::get(app, run).await?, Client::of(app, &known).await?);
-    let topic = Topic { repo, number, name: "report" };
-    let stage = Stage::of(&run);
-    if !(stage.is_news(&run) || topic.exists(&client).await?) {
+    let client = Client::of(app, &known).await?;
+    client.require_room(Urgency::Detail).await?;
+    let (comparison, run) = (picks::comparison(app, run).await?, runs::get(app, run).await?);
+    let (topic, stage) = (Topic { repo, number, name: "report" }, Stage::of(&run));
+    if !(stage.is_news(&run) || comparison.is_some() || topic.exists(&client).await?) {
         return Ok(Next::Done);
     }
     let heading = format!("### Weft: {} {}", stage.words(), run.head.commit.short());
     let body = match stage {
         Stage::Running => format!("{heading}\n\n[Follow run {}]({}).", run.head.id, app.run_url(run.head.id)),
-        _ => format!("{heading}\n\n{}", render::whole_run(&app.public_url, &run, &run.head.summary)),
+        _ => format!("{heading}\n\n{}", render::whole_run(&app.public_url, &run, &run.head.summary, comparison)),
     };
     // While optional cells are still ending, each of them would change the body.
     let is_settled = run.head.status != RunStatus::Running;

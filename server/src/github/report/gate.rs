@@ -75,7 +75,7 @@ pub(super) async fn send(client: &Client<'_>, repo: RepoId, commit: &Sha) -> any
         Wanted { verdict, milestone, title: gate.description, url, summary: String::new(), annotations: Vec::new() };
     if client.is_app {
         let run = runs::get(client.app, gate.run).await?;
-        wanted.summary = render::whole_run(&client.app.public_url, &run, &wanted.title);
+        wanted.summary = render::whole_run(&client.app.public_url, &run, &wanted.title, None);
         wanted.annotations = render::annotations(run.cells.iter().filter(|cell| cell.cell.archs.is_empty()));
     }
     check.send(&wanted).await?;

@@ -19,10 +19,6 @@ pub(super) fn is_failure(cell: &RunCell) -> bool {
     cell.status.is_finished() && !cell.status.satisfies_gate() && cell.status != CellStatus::Cancelled
 }
 
-pub(super) fn is_declared(cell: &RunCell) -> bool {
-    cell.cell.spec.gpus > 0 && cell.attempts.last().is_some_and(|attempt| attempt.declared)
-}
-
 pub(super) fn verb(status: CellStatus) -> &'static str {
     match status {
         CellStatus::TimedOut => "timed out",
@@ -33,8 +29,8 @@ pub(super) fn verb(status: CellStatus) -> &'static str {
     }
 }
 
-/// `site` is the dashboard's address.
-pub(super) fn whole_run(site: &str, run: &Run, sentence: &str) -> String {
+/// `site` is the dashboard's address. `comparison` is Markdown, on how the run compares with a release branch.
+pub(super) fn whole_run(site: &str, run: &Run, sentence: &str, comparison: Option<String>) -> String {
     let mut document = Document::default();
     if run.head.status == RunStatus::AwaitingApproval {
         document.add("This commit comes from a fork. After reading it, someone with write access can comment:");
@@ -45,6 +41,7 @@ pub(super) fn whole_run(site: &str, run: &Run, sentence: &str) -> String {
     if let Some(problem) = run.problem.as_ref().filter(|problem| problem.trim().contains('\n')) {
         document.add(block(problem));
     }
+    document.add(comparison.unwrap_or_default());
     describe(&mut document, site, run, &Vec::from_iter(&run.cells), None);
     document.add(list("Warnings", run.notes.warnings.iter().map(|warning| prose(warning))));
     document.add(left_out(run));
@@ -82,7 +79,7 @@ fn describe(document: &mut Document, site: &str, run: &Run, cells: &[&RunCell], 
     document.add(list("Waived, not tested", waived.map(|cell| format!("{}: {}", named(cell), prose(&cell.cell.why)))));
     let flaky = cells.iter().filter(|it| it.status == CellStatus::Passed && it.finding == Some(Finding::Flaky));
     document.add(list("Passed only on a retry", flaky.map(named)));
-    if cells.iter().any(|cell| is_declared(cell)) {
+    if cells.iter().any(|cell| cell.declared_gpu) {
         document.add("Some of these GPUs were declared by their runner, not detected. They may be simulated.");
     }
 }

@@ -28,7 +28,7 @@ fn published(file: &str) -> Option<Value> {
     let Some(folder) = std::env::var_os("WEFT_TEST_GITHUB_SPECS") else {
         assert!(std::env::var_os("CI").is_none(), "CI must set WEFT_TEST_GITHUB_SPECS");
         // `eprintln!` would be captured, and never seen.
-        writeln!(std::io::stderr(), "skipped the checks against {file}: WEFT_TEST_GITHUB_SPECS is not set").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped the checks against {file}: WEFT_TEST_GITHUB_SPECS is not set");
         return None;
     };
     Some(serde_json::from_slice(&std::fs::read(PathBuf::from(folder).join(file)).unwrap()).unwrap())

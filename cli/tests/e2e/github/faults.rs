@@ -209,8 +209,8 @@ async fn a_refused_gate_is_sent_once_the_permission_is_back() {
 #[tokio::test]
 async fn a_pick_whose_workflows_github_refuses_says_so_and_lands_once_they_are_allowed() {
     let weft = with_app(PIPELINE).await;
-    weft.repo.create_branch("rel-1.0", "main").await.unwrap();
-    open(&weft, &[(".github/workflows/ci.yml", "on: push\n")]).await.merge().await.unwrap();
+    weft.commit("rel-1.0", &[(".github/workflows/ci.yml", "on: push\n")]).await;
+    open(&weft, FINE).await.merge().await.unwrap();
     let pick = "pick 1 --onto rel-1.0 --open-pr";
     weft.cli(pick).await.expect_code(3).expect_text("without `workflows` permission");
     assert_eq!(weft.repo.pulls().len(), 1);

@@ -37,7 +37,8 @@ async fn size_limits_hold_to_the_byte() {
     let note = json!({"path": "a.c", "start_line": 1, "end_line": 1, "annotation_level": "failure", "message": "no"});
     let button = |label: String| check(json!({"actions": [{"label": label, "description": "a", "identifier": "a"}]}));
     let statuses = format!("statuses/{head}");
-    let limits: [(&str, &str, usize, &dyn Fn(usize) -> Value); 5] = [
+    type BodyOfSize<'a> = &'a dyn Fn(usize) -> Value;
+    let limits: [(&str, &str, usize, BodyOfSize); 5] = [
         (INSTALLED, "check-runs", 32_767, &|n| output(json!({"summary": "é".repeat(n)}))),
         (INSTALLED, "check-runs", 50, &|n| output(json!({"annotations": vec![&note; n]}))),
         (INSTALLED, "check-runs", 20, &|n| button("a".repeat(n))),

@@ -81,8 +81,11 @@ impl Repository {
 
     /// The addresses in a commit's `.gitmodules`, by path. A file that is missing or broken holds none.
     pub fn submodule_urls(&self, commit: &Sha) -> Result<BTreeMap<String, String>> {
-        let blob = format!("--blob={commit}:.gitmodules");
-        let settings = self.git("config").args(["--null", "--list", "--no-includes", &blob]).output()?.stdout;
+        const MAX_BYTES: usize = 1 << 20;
+        // Not through `--blob`, with which git stumbles over a byte order mark.
+        let file = self.objects()?.read(&format!("{commit}:.gitmodules"), MAX_BYTES)?;
+        let list = self.git("config").args(["--null", "--list", "--no-includes", "--file=-"]);
+        let settings = list.stdin(file.map(|file| file.bytes).unwrap_or_default()).output()?.stdout;
         let settings = String::from_utf8_lossy(&settings);
         let settings: BTreeMap<&str, &str> = settings.split('\0').filter_map(|pair| pair.split_once('\n')).collect();
         let by_path = settings.iter().filter_map(|(key, path)| {

@@ -135,7 +135,8 @@ async fn one_attempt_runs_with_its_own_token_alone_on_the_gpus_that_a_cluster_ga
     let key = until("a cell", async || launcher.claim(&claim).await.unwrap()).await.attempt;
 
     let pod = || {
-        let worker = weft.cli(&format!("worker --attempt {} --in-image --data-dir pod", key.id)).token(&key.token);
+        let worker =
+            weft.cli(&format!("worker --attempt {} --in-image --gpu gfx942 --data-dir pod", key.id)).token(&key.token);
         worker.env("ROCR_VISIBLE_DEVICES", "5").env("FROM_IMAGE", "kept")
     };
     pod().await.expect_code(0);

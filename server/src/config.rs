@@ -2,7 +2,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 
 use crate::{Clock, GitHubConfig};
 
@@ -60,8 +60,11 @@ impl Config {
         }
     }
 
-    /// Refuses periods that would make the server spin, or overflow a date.
+    /// Refuses malformed database URLs, and periods that would make the server spin, or overflow a date.
     pub fn check(&self) -> Result<(), String> {
+        for url in self.database_url.iter().chain(&self.database_direct_url) {
+            crate::database::options(url.expose_secret()).map_err(|error| error.to_string())?;
+        }
         let allowed = Duration::from_secs(1)..=DAY * 36_525;
         let periods =
             [("--lease", self.lease), ("--no-runner-timeout", self.no_runner_timeout), ("--reconcile", self.reconcile), ("--keep-logs", self.keep_logs), ("--keep-tests", self.keep_tests)];

@@ -134,7 +134,7 @@ pub(crate) async fn merge_group(
     );
     match run.fetch_optional(&mut *tx).await? {
         None if live => {
-            drop(runs::create(&mut tx, NewRun::new(repo.id, RunEvent::MergeGroup, branch, head, &actor)).await?)
+            runs::create(&mut tx, NewRun::new(repo.id, RunEvent::MergeGroup, branch, head, &actor)).await?;
         }
         Some(run) if !live => runs::cancel(&mut tx, run.into(), "the group left the merge queue").await?,
         _ => {}

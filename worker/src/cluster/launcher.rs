@@ -33,13 +33,15 @@ pub(super) struct Listing {
     pub jobs: Result<HashMap<AttemptId, Native>, String>,
 }
 
+/// A pool, and whether it still has nodes.
+type Known<P> = (Pool<P>, bool);
+
 pub(super) struct Launcher<'a, C: Cluster> {
     config: &'a LauncherConfig,
     pub client: Client,
     pub cluster: C,
     pub listing: watch::Sender<Listing>,
-    /// A pool whose nodes have all gone stays here, with `false`.
-    pools: RefCell<HashMap<String, (Pool<C::Placement>, bool)>>,
+    pools: RefCell<HashMap<String, Known<C::Placement>>>,
     /// The attempts in hand, each with its pool and its share of the cap.
     pub held: RefCell<HashMap<AttemptId, (String, Vec<String>)>>,
 }

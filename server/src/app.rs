@@ -5,6 +5,7 @@ use sqlx::PgPool;
 use tokio_util::sync::CancellationToken;
 use weft_protocol::RunId;
 
+use crate::auth::SeenTokens;
 use crate::blobs::Blobs;
 use crate::database::Tx;
 use crate::dispatch::Dispatcher;
@@ -32,6 +33,7 @@ pub(crate) struct Parts {
     pub dispatcher: Dispatcher,
     pub github: GitHub,
     pub keys: Keys,
+    pub seen_tokens: SeenTokens,
     pub metrics: Metrics,
     /// Long polls and streams end when this fires, so that a shutdown need not wait for them.
     pub stopping: CancellationToken,

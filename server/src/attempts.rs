@@ -73,16 +73,22 @@ pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ende
     let mut tx = app.begin().await?;
     let Some(run) = runs::lock_by_attempt(&mut tx, id).await? else { return Ok(false) };
     let why = outcome.why.as_deref().map(|why| text::clip(why, MAX_WHY));
+    // The run's other attempts wait for its lock, so a pass, which is the usual end, takes this one statement.
     let ended = sqlx::query!(
-        r#"update attempts a set status = $2, why = $3, exit_code = $4, gpus = coalesce($5, a.gpus),
-               toolkit = coalesce($6, a.toolkit), sickened = $7, finished_at = $8, diagnosis = $10,
-               declared = coalesce($11, a.declared)
-           from cells c
-           where a.id = $1 and a.status = 'running' and c.id = a.cell_id
-               and ($9::timestamptz is null or a.lease_until < $9)
-           returning a.cell_id, a.runner_id, a.log_bytes, c.key, c.failures, c.errors,
+        r#"with a as (
+               update attempts set status = $2, why = $3, exit_code = $4, gpus = coalesce($5, gpus),
+                   toolkit = coalesce($6, toolkit), sickened = $7, finished_at = $8, diagnosis = $10,
+                   declared = coalesce($11, declared)
+               where id = $1 and finished_at is null and ($9::timestamptz is null or lease_until < $9)
+               returning cell_id, run_id, runner_id, log_bytes),
+           passed as (
+               update cells set status = 'passed', why = $3, finished_at = $8
+               where id = (select cell_id from a) and $2 = 'passed')
+           select a.cell_id, a.runner_id, a.log_bytes, c.key, c.failures, c.errors,
                coalesce((c.definition->'retries')::bigint, 0) as "retries!",
-               array(select cell_id from cell_needs where need_id = c.id) as "dependants!""#,
+               array(select cell_id from cell_needs where need_id = c.id) as "dependants!",
+               exists (select from cells where run_id = a.run_id and finished_at is null and id <> c.id) as "more!"
+           from a join cells c on c.id = a.cell_id"#,
         id.0,
         status_of(outcome.verdict).as_str(),
         why,
@@ -96,13 +102,6 @@ pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ende
         outcome.declared
     );
     let Some(ended) = ended.fetch_optional(&mut *tx).await? else { return Ok(false) };
-    tracing::info!(
-        run = run.id.0,
-        cell = ended.key,
-        attempt = id.0,
-        verdict = outcome.verdict.as_str(),
-        "an attempt ended"
-    );
     logs::close(&mut tx, id, ended.log_bytes);
 
     let (by_cell, by_run) =
@@ -112,7 +111,7 @@ pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ende
         Ender::Hopeless => (CellStatus::Errored, why),
         _ => consequence(outcome.verdict, why, &record),
     };
-    sqlx::query!(
+    if status != CellStatus::Passed { sqlx::query!(
         "update cells set status = $2, why = $3, finished_at = $4, failures = failures + $5, errors = errors + $6
          where id = $1",
         ended.cell_id,
@@ -123,7 +122,7 @@ pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ende
         i32::from(outcome.verdict == Verdict::Errored)
     )
     .execute(&mut *tx)
-    .await?;
+    .await?; }
 
     if by_run >= SICKENINGS_PER_RUN {
         protect_fleet(&mut tx, &run, by_run).await?;
@@ -133,8 +132,20 @@ pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ende
     if let Some(capacity) = capacity {
         avoid(&mut tx, &capacity, ended.cell_id, ended.runner_id.into()).await?;
     }
-    runs::settle(&mut tx, &run).await?;
+    // Only a cell that did not pass, or that sickened a GPU, can have ended others.
+    if ended.more && status == CellStatus::Passed && by_run == 0 {
+        run.report(&mut tx);
+    } else {
+        runs::settle(&mut tx, &run).await?;
+    }
     tx.commit().await?;
+    tracing::info!(
+        run = run.id.0,
+        cell = ended.key,
+        attempt = id.0,
+        verdict = outcome.verdict.as_str(),
+        "an attempt ended"
+    );
     app.metrics.attempt_ended(outcome.verdict);
     Ok(true)
 }

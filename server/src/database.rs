@@ -60,9 +60,7 @@ pub(crate) struct Tx {
 
 impl Tx {
     pub(crate) async fn begin(app: &App) -> Result<Self> {
-        // In a task of its own: a request dropped during BEGIN would leave the transaction open in the pool.
-        let db = app.db.clone();
-        let inner = tokio::spawn(async move { db.begin_with(BEGIN).await }).await??;
+        let inner = app.db.begin_with(BEGIN).await?;
         Ok(Self { inner, tasks: Vec::new(), signals: Vec::new(), app: app.clone(), now: app.clock.now() })
     }
 

@@ -138,6 +138,7 @@ async fn assemble(config: Config, address: SocketAddr, database: PgConnectOption
         github: GitHub::new(&config.github)?,
         keys: Keys::load(&config, &db).await?,
         metrics: Metrics::default(),
+        seen_tokens: auth::SeenTokens::default(),
         stopping: CancellationToken::new(),
         db,
         config,

@@ -13,7 +13,7 @@ use weft_protocol::worker::{
 };
 
 use crate::app::App;
-use crate::auth::{AttemptToken, LiveAttempt, WorkerToken, attempt_gone};
+use crate::auth::{AttemptToken, LiveAttempt, OnceValid, WorkerToken, attempt_gone};
 use crate::error::Result;
 use crate::{artifacts, attempts, dispatch, fleet, logs};
 
@@ -44,7 +44,7 @@ async fn heartbeat(
 #[utoipa::path(post, path = "/worker/claim", tag = "worker", responses((status = OK, body = Option<Assignment>)))]
 async fn claim(
     State(app): State<App>,
-    token: WorkerToken,
+    OnceValid(token): OnceValid,
     Json(claim): Json<Claim>,
 ) -> Result<Json<Option<Assignment>>> {
     Ok(Json(dispatch::claim(&app, &token, claim).await?))

@@ -4,6 +4,7 @@ mod attempt;
 pub(crate) mod tokens;
 
 use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
 
 use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
@@ -91,6 +92,7 @@ impl FromRequestParts<App> for AnyToken {
 }
 
 /// A request with a worker's token.
+#[derive(Clone, Copy)]
 pub(crate) struct WorkerToken {
     pub id: TokenId,
     pub forks: bool,
@@ -105,6 +107,28 @@ impl FromRequestParts<App> for WorkerToken {
             return Err(Error::Forbidden("a worker needs its own token: `weft token create --role worker`".into()));
         }
         Ok(Self { id: token.id, forks: token.forks })
+    }
+}
+
+/// A [`WorkerToken`] that may have been revoked since this server first saw it. It spares each claim a query, as a claim
+/// checks that in the queries that it makes anyway.
+pub(crate) struct OnceValid(pub WorkerToken);
+
+/// By their hashes.
+#[derive(Default)]
+pub(crate) struct SeenTokens(Mutex<HashMap<Vec<u8>, WorkerToken>>);
+
+impl FromRequestParts<App> for OnceValid {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let (hash, seen) = (tokens::hash(bearer(parts)?), || app.seen_tokens.0.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some(token) = seen().get(&hash) {
+            return Ok(Self(*token));
+        }
+        let token = WorkerToken::from_request_parts(parts, app).await?;
+        seen().insert(hash, token);
+        Ok(Self(token))
     }
 }
 

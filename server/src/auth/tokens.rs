@@ -10,7 +10,7 @@ use crate::{audit, fleet, keys, text};
 
 const MAX_NAME: usize = 100;
 
-fn hash(token: &str) -> Vec<u8> {
+pub(super) fn hash(token: &str) -> Vec<u8> {
     Sha256::digest(token.trim()).to_vec()
 }
 

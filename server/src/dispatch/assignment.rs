@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use sqlx::Postgres;
+use sqlx::pool::PoolConnection;
 use sqlx::types::Json;
 use weft_pipelines::Cell;
 use weft_protocol::worker::{Assignment, Need, Outcome, Verdict};
@@ -13,6 +15,11 @@ use crate::{attempts, auth, secrets};
 
 /// `None` if the attempt has ended. One whose secrets cannot be had fails here, and says why.
 pub(crate) async fn assignment(app: &App, attempt: AttemptId) -> Result<Option<Assignment>> {
+    assignment_over(app, app.db.acquire().await?, attempt).await
+}
+
+/// For a caller that has a connection in hand: returning one to the pool costs a round trip.
+pub(super) async fn assignment_over(app: &App, mut db: PoolConnection<Postgres>, attempt: AttemptId) -> Result<Option<Assignment>> {
     let row = sqlx::query!(
         r#"select a.run_id, a.gpus as "gpus: Json<Vec<Gpu>>", c.definition as "cell: Json<Cell>", r.repo_id,
                (select name from repos where id = r.repo_id) as "repo!: RepoName", r.event as "event: RunEvent", r.pr,
@@ -26,7 +33,8 @@ pub(crate) async fn assignment(app: &App, attempt: AttemptId) -> Result<Option<A
            where a.id = $1 and a.status = 'running'"#,
         attempt.0
     );
-    let Some(row) = row.fetch_optional(&app.db).await? else { return Ok(None) };
+    let Some(row) = row.fetch_optional(&mut *db).await? else { return Ok(None) };
+    drop(db);
     let (repo_id, Json(cell)) = (RepoId(row.repo_id), row.cell);
 
     let names = if row.fork { &[] } else { &cell.spec.secrets[..] };

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use weft_protocol::worker::{Assignment, Claim};
 
+use super::assignment::assignment_over;
 use super::matching::Offer;
 use super::{assignment, ready};
 use crate::app::App;
@@ -26,12 +27,12 @@ pub(crate) async fn claim(app: &App, token: &WorkerToken, claim: Claim) -> Resul
         let known = sqlx::query!(
             r#"select r.draining or r.stopped as "resting!", a.id as "attempt?", a.status as "status?"
                from runners r left join attempts a on a.runner_id = r.id and a.claim_key = $3
-               where r.id = $1 and r.token_id = $2"#,
+               where r.id = $1 and r.token_id = $2 and (select revoked_at from tokens where id = $2) is null"#,
             claim.runner.0,
             token.id.0,
             claim.key
         );
-        let unknown = || Error::NotFound("this token has no such runner; send a heartbeat first".into());
+        let unknown = || Error::Unauthorized("this token is revoked, or has no such runner; send a heartbeat first".into());
         let known = known.fetch_optional(&app.db).await?.ok_or_else(unknown)?;
         match known.attempt {
             Some(attempt) if known.status.as_deref() == Some("running") => {
@@ -61,7 +62,9 @@ pub(crate) async fn claim(app: &App, token: &WorkerToken, claim: Claim) -> Resul
             () = app.clock.sleep_until(deadline) => return Ok(None),
             () = app.stopping.cancelled() => return Ok(None),
         };
-        let Some(attempt) = ready::take(app, &grant.matched, &claim.machine, &claim.key).await? else {
+        let mut db = app.db.acquire().await?;
+        let Some(attempt) = ready::take(app, &mut db, &grant.matched, &claim.machine, &claim.key).await? else {
+            drop(db);
             tokio::time::sleep(PAUSE_AFTER_MISS).await;
             if app.clock.now() >= deadline {
                 return Ok(None);
@@ -70,7 +73,7 @@ pub(crate) async fn claim(app: &App, token: &WorkerToken, claim: Claim) -> Resul
         };
         grant.taken = true;
         drop(grant);
-        if let Some(assignment) = assignment(app, attempt).await? {
+        if let Some(assignment) = assignment_over(app, db, attempt).await? {
             tracing::info!(run = assignment.run.0, cell = %assignment.cell.id, attempt = attempt.0, "an attempt started");
             return Ok(Some(assignment));
         }

@@ -1,6 +1,6 @@
 //! Reads and takes from the table of cells that can start now.
 
-use sqlx::PgPool;
+use sqlx::{PgConnection, PgPool};
 use sqlx::types::Json;
 use weft_protocol::{AttemptId, Machine, RunnerId, Timestamp};
 
@@ -42,7 +42,7 @@ pub(super) async fn fronts(db: &PgPool, granted: &[i64]) -> sqlx::Result<Vec<Que
 }
 
 /// Starts an attempt, unless the cell has been taken or cancelled, or the runner may no longer have one.
-pub(super) async fn take(app: &App, matched: &Match, machine: &Machine, key: &str) -> sqlx::Result<Option<AttemptId>> {
+pub(super) async fn take(app: &App, db: &mut PgConnection, matched: &Match, machine: &Machine, key: &str) -> sqlx::Result<Option<AttemptId>> {
     let now = app.clock.now();
     let attempt = sqlx::query_scalar!(
         "with taken as (
@@ -68,7 +68,7 @@ pub(super) async fn take(app: &App, matched: &Match, machine: &Machine, key: &st
         now,
         matched.requirement.class().0
     );
-    match attempt.fetch_optional(&app.db).await {
+    match attempt.fetch_optional(db).await {
         // A repeat of this claim has got its attempt in the meantime.
         Err(sqlx::Error::Database(error)) if error.is_unique_violation() => Ok(None),
         attempt => Ok(attempt?.map(AttemptId)),

@@ -6,6 +6,7 @@ use aws_lc_rs::hmac;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
+use futures::StreamExt;
 use http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -18,6 +19,7 @@ use crate::text;
 
 /// GitHub sends nothing larger.
 const MAX_BODY_BYTES: usize = 25 << 20;
+const MAX_DRAINED_BYTES: usize = 4 * MAX_BODY_BYTES;
 const MAX_HEADER_CHARS: usize = 200;
 
 /// The reply's `outcome` shows in GitHub's list of deliveries.
@@ -27,11 +29,7 @@ pub(super) async fn receive(
     body: Body,
 ) -> Result<(StatusCode, Json<Value>)> {
     let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
-    let too_large = || Error::TooLarge(format!("a webhook may hold at most {} MiB", MAX_BODY_BYTES >> 20));
-    if header("content-length").and_then(|length| length.parse::<usize>().ok()).is_some_and(|it| it > MAX_BODY_BYTES) {
-        return Err(too_large());
-    }
-    let body = axum::body::to_bytes(body, MAX_BODY_BYTES).await.map_err(|_| too_large())?;
+    let body = read(body).await?;
     let secrets = credentials::webhook_secrets(&app).await;
     let secrets = secrets.map_err(|error| error.downcast().unwrap_or_else(Error::Internal))?;
     verify(&secrets, header("x-hub-signature-256"), &body)?;
@@ -44,6 +42,23 @@ pub(super) async fn receive(
     let event = Event::parse(name, &payload(&body)?)
         .map_err(|error| Error::BadRequest(format!("this is not a {name} event as GitHub sends it: {error}")))?;
     Ok((StatusCode::ACCEPTED, Json(json!({"outcome": inbox::store(&app, &delivery, name, event).await?}))))
+}
+
+/// Reads on for a while past the limit: a sender that is cut off mid-body sees a broken pipe, and not the answer.
+async fn read(body: Body) -> Result<Vec<u8>> {
+    let (mut chunks, mut kept, mut length) = (body.into_data_stream(), Vec::new(), 0);
+    while length <= MAX_DRAINED_BYTES {
+        let Some(chunk) = chunks.next().await else { break };
+        let chunk = chunk.map_err(|error| Error::BadRequest(format!("the body broke off: {error}")))?;
+        length += chunk.len();
+        if length <= MAX_BODY_BYTES {
+            kept.extend_from_slice(&chunk);
+        }
+    }
+    if length > MAX_BODY_BYTES {
+        return Err(Error::TooLarge(format!("a webhook may hold at most {} MiB", MAX_BODY_BYTES >> 20)));
+    }
+    Ok(kept)
 }
 
 fn verify(secrets: &[&str], signature: Option<&str>, body: &[u8]) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Takes a webhook: checks its signature, stores the work that it asks for, and only then answers.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use aws_lc_rs::hmac;
 use axum::Json;
@@ -20,6 +21,7 @@ use crate::text;
 /// GitHub sends nothing larger.
 const MAX_BODY_BYTES: usize = 25 << 20;
 const MAX_DRAINED_BYTES: usize = 4 * MAX_BODY_BYTES;
+const LONGEST_DRAIN: Duration = Duration::from_secs(3);
 const MAX_HEADER_CHARS: usize = 200;
 
 /// The reply's `outcome` shows in GitHub's list of deliveries.
@@ -29,6 +31,10 @@ pub(super) async fn receive(
     body: Body,
 ) -> Result<(StatusCode, Json<Value>)> {
     let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
+    if header("content-length").and_then(|length| length.parse::<usize>().ok()).is_some_and(|it| it > MAX_BODY_BYTES) {
+        let _ = tokio::time::timeout(LONGEST_DRAIN, read(body)).await;
+        return Err(too_large());
+    }
     let body = read(body).await?;
     let secrets = credentials::webhook_secrets(&app).await;
     let secrets = secrets.map_err(|error| error.downcast().unwrap_or_else(Error::Internal))?;
@@ -55,10 +61,11 @@ async fn read(body: Body) -> Result<Vec<u8>> {
             kept.extend_from_slice(&chunk);
         }
     }
-    if length > MAX_BODY_BYTES {
-        return Err(Error::TooLarge(format!("a webhook may hold at most {} MiB", MAX_BODY_BYTES >> 20)));
-    }
-    Ok(kept)
+    if length > MAX_BODY_BYTES { Err(too_large()) } else { Ok(kept) }
+}
+
+fn too_large() -> Error {
+    Error::TooLarge(format!("a webhook may hold at most {} MiB", MAX_BODY_BYTES >> 20))
 }
 
 fn verify(secrets: &[&str], signature: Option<&str>, body: &[u8]) -> Result<()> {

@@ -99,7 +99,8 @@ impl RepoChoice {
 
     pub(crate) fn find(&self) -> Option<RepoName> {
         self.repo.clone().or_else(|| {
-            let remotes = Command::new("git").args(["config", "--get-regexp", r"^remote\..*\.url$"]).output().ok()?;
+            let git = std::env::var_os("WEFT_GIT").unwrap_or_else(|| "git".into());
+            let remotes = Command::new(git).args(["config", "--get-regexp", r"^remote\..*\.url$"]).output().ok()?;
             repo_of_remotes(&String::from_utf8_lossy(&remotes.stdout))
         })
     }

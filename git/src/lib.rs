@@ -14,11 +14,11 @@ mod plan;
 mod remote;
 mod repository;
 mod sha;
+mod snapshot;
+mod snapshot_store;
 mod survey;
 #[cfg(test)]
 mod tests;
-mod snapshot;
-mod snapshot_store;
 mod work_tree;
 
 pub use error::{Error, Result};

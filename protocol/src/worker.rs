@@ -167,6 +167,15 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn new(verdict: Verdict, why: Option<String>) -> Self {
-        Self { verdict, why, exit_code: None, gpus: None, declared: None, toolkit: None, sickened: Vec::new(), diagnosis: None }
+        Self {
+            verdict,
+            why,
+            exit_code: None,
+            gpus: None,
+            declared: None,
+            toolkit: None,
+            sickened: Vec::new(),
+            diagnosis: None,
+        }
     }
 }

@@ -111,18 +111,20 @@ pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ende
         Ender::Hopeless => (CellStatus::Errored, why),
         _ => consequence(outcome.verdict, why, &record),
     };
-    if status != CellStatus::Passed { sqlx::query!(
-        "update cells set status = $2, why = $3, finished_at = $4, failures = failures + $5, errors = errors + $6
+    if status != CellStatus::Passed {
+        sqlx::query!(
+            "update cells set status = $2, why = $3, finished_at = $4, failures = failures + $5, errors = errors + $6
          where id = $1",
-        ended.cell_id,
-        status.as_str(),
-        why,
-        status.is_finished().then_some(tx.now),
-        i32::from(outcome.verdict == Verdict::Failed),
-        i32::from(outcome.verdict == Verdict::Errored)
-    )
-    .execute(&mut *tx)
-    .await?; }
+            ended.cell_id,
+            status.as_str(),
+            why,
+            status.is_finished().then_some(tx.now),
+            i32::from(outcome.verdict == Verdict::Failed),
+            i32::from(outcome.verdict == Verdict::Errored)
+        )
+        .execute(&mut *tx)
+        .await?;
+    }
 
     if by_run >= SICKENINGS_PER_RUN {
         protect_fleet(&mut tx, &run, by_run).await?;

@@ -66,8 +66,13 @@ impl Config {
             crate::database::options(url.expose_secret()).map_err(|error| error.to_string())?;
         }
         let allowed = Duration::from_secs(1)..=DAY * 36_525;
-        let periods =
-            [("--lease", self.lease), ("--no-runner-timeout", self.no_runner_timeout), ("--reconcile", self.reconcile), ("--keep-logs", self.keep_logs), ("--keep-tests", self.keep_tests)];
+        let periods = [
+            ("--lease", self.lease),
+            ("--no-runner-timeout", self.no_runner_timeout),
+            ("--reconcile", self.reconcile),
+            ("--keep-logs", self.keep_logs),
+            ("--keep-tests", self.keep_tests),
+        ];
         match periods.iter().find(|(_, period)| !allowed.contains(period)) {
             Some((flag, _)) => Err(format!("{flag} must be between 1s and 100 years")),
             None => Ok(()),

@@ -43,7 +43,14 @@ pub(crate) async fn sweep(app: &App) -> anyhow::Result<Next> {
                     Stage::Tests if run.evidence => {}
                     Stage::Tests => drop_tests(app, run.id).await?,
                 }
-                sqlx::query!("update runs set swept = $2 where id = $1 and finished_at < $3", run.id.0, stage as i16, now - keep).execute(&app.db).await?;
+                sqlx::query!(
+                    "update runs set swept = $2 where id = $1 and finished_at < $3",
+                    run.id.0,
+                    stage as i16,
+                    now - keep
+                )
+                .execute(&app.db)
+                .await?;
             }
         }
     }

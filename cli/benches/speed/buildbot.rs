@@ -29,7 +29,11 @@ pub(crate) async fn jobs_per_second(postgres: &Postgres) -> Result<f64> {
     };
     let run = async |line: &str| {
         let output = command(line).output().await.context("cannot run Buildbot; bench/speed installs it")?;
-        ensure!(output.status.success(), "`{line}` failed: {}", String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+        ensure!(
+            output.status.success(),
+            "`{line}` failed: {}",
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+        );
         Ok(())
     };
     run("buildbot create-master master").await?;
@@ -45,7 +49,10 @@ pub(crate) async fn jobs_per_second(postgres: &Postgres) -> Result<f64> {
 
     let mut database = PgConnection::connect(&url).await?;
     let mut reaches = async |count: &'static str, wanted: usize| {
-        until("Buildbot", async || Ok(sqlx::query_scalar::<_, i64>(count).fetch_one(&mut database).await? >= wanted as i64)).await
+        until("Buildbot", async || {
+            Ok(sqlx::query_scalar::<_, i64>(count).fetch_one(&mut database).await? >= wanted as i64)
+        })
+        .await
     };
     reaches("select count(*) from connected_workers", WORKERS.len()).await?;
     tokio::time::sleep(Duration::from_secs(3)).await;

@@ -32,13 +32,18 @@ pub(crate) async fn measure(postgres: &Postgres, runners: usize, cells: usize) -
     tokio::time::sleep(HEARTBEAT).await;
     until("the runners", async || Ok(weft.client.runners().await?.len() == runners)).await?;
 
-    let matrix = format!("{{pool: {:?}, copy: {:?}}}", Vec::from_iter(0..CLASSES), Vec::from_iter(0..CELLS_A_RUN / CLASSES));
-    let stuck = format!("jobs: {{stuck: {{per: run, run: 'true', runs_on: 'pool-${{{{ matrix.pool }}}}', matrix: {matrix}}}}}");
+    let matrix =
+        format!("{{pool: {:?}, copy: {:?}}}", Vec::from_iter(0..CLASSES), Vec::from_iter(0..CELLS_A_RUN / CLASSES));
+    let stuck =
+        format!("jobs: {{stuck: {{per: run, run: 'true', runs_on: 'pool-${{{{ matrix.pool }}}}', matrix: {matrix}}}}}");
     weft.repo.push("stuck", "Queue cells", &[(".weft.yml", &stuck)]).await?;
     let (start, mut backlog) = (Instant::now(), Vec::new());
     for _ in 0..cells / CELLS_A_RUN {
         let run = weft.start_run("stuck").await?;
-        until("the queue", async || Ok(weft.client.run_summary(run, 0).await?.counts.contains_key(&CellStatus::Queued))).await?;
+        until("the queue", async || {
+            Ok(weft.client.run_summary(run, 0).await?.counts.contains_key(&CellStatus::Queued))
+        })
+        .await?;
         backlog.push(run);
     }
     println!("{runners} runners, {cells} cells queued in {:.1} s", start.elapsed().as_secs_f64());

@@ -66,7 +66,8 @@ pub(crate) async fn webhook_and_fetch_ms(postgres: &Postgres) -> Result<(f64, f6
         waits.push(stamps_ms(&weft)[index] - sent);
         tokio::time::sleep(Duration::from_millis(300)).await;
         let start = Instant::now();
-        git(&["-C", "clone", "fetch", "--quiet", &remote, &format!("refs/pull/{number}/head:refs/pull/{number}")]).await?;
+        git(&["-C", "clone", "fetch", "--quiet", &remote, &format!("refs/pull/{number}/head:refs/pull/{number}")])
+            .await?;
         fetches.push(elapsed_ms(start));
     }
     Ok((percentile(&mut waits, 50), percentile(&mut fetches, 50)))

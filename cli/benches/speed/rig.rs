@@ -118,7 +118,10 @@ impl Weft {
     pub(crate) async fn worker(&mut self, name: &str) -> Result<()> {
         let mut worker = Command::new(program());
         worker.args(["worker", "--slots", "1", "--name", name, "--tag", name, "--data-dir"]);
-        worker.arg(self.folder.path().join(name)).env("WEFT_URL", &self.url).env("WEFT_TOKEN", self.worker_token().await?);
+        worker
+            .arg(self.folder.path().join(name))
+            .env("WEFT_URL", &self.url)
+            .env("WEFT_TOKEN", self.worker_token().await?);
         self.workers.push(spawn(&mut worker, &self.folder.path().join(format!("{name}.log")))?);
         until("a worker", async || Ok(self.client.runners().await?.iter().any(|runner| runner.name == name))).await
     }
@@ -138,9 +141,11 @@ impl Weft {
 
     /// Sends the webhook of the pull request that was opened last, as a new delivery.
     pub(crate) async fn announce(&self) -> Result<()> {
-        let (_, payload) = self.github.deliveries().into_iter().rfind(|(event, _)| *event == "pull_request").context("no event")?;
+        let (_, payload) =
+            self.github.deliveries().into_iter().rfind(|(event, _)| *event == "pull_request").context("no event")?;
         let body = payload.to_string();
-        let signature = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, github::WEBHOOK_SECRET.as_bytes()), body.as_bytes());
+        let signature =
+            hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, github::WEBHOOK_SECRET.as_bytes()), body.as_bytes());
         let request = self.http.post(format!("{}/webhooks/github", self.url));
         let request = request
             .header("content-type", "application/json")
@@ -153,7 +158,8 @@ impl Weft {
 
     /// `VmRSS` is the server's resident memory now, and `VmHWM` its peak.
     pub(crate) fn memory_mb(&self, field: &str) -> Result<f64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.server.id().context("the server exited")?))?;
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", self.server.id().context("the server exited")?))?;
         let line = status.lines().find(|line| line.starts_with(field)).context("no such field")?;
         Ok(line.split_whitespace().nth(1).context("no figure")?.parse::<f64>()? * 1024.0 / 1e6)
     }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use secrecy::ExposeSecret;
-use weft_protocol::{AttemptId, Engine};
 use weft_protocol::worker::AttemptKey;
+use weft_protocol::{AttemptId, Engine};
 use weft_worker::{AttemptConfig, Config, InvalidPools, LauncherConfig, Scheduler, Stop};
 
 use crate::connection::Connection;
@@ -79,7 +79,9 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     };
     let tags = args.tags.iter().map(|tag| tag.trim().to_owned()).filter(|tag| !tag.is_empty()).collect();
     let scheduler = match args.engine {
-        Engine::Host if args.pools.is_some() => return Err(Failure::usage("--pools needs --engine kubernetes or slurm")),
+        Engine::Host if args.pools.is_some() => {
+            return Err(Failure::usage("--pools needs --engine kubernetes or slurm"));
+        }
         Engine::Host => {
             weft_worker::run(Config { url, token, name, data_dir, slots: args.slots, tags, host }, stop).await?;
             return Ok(Exit::Yes);

@@ -3,8 +3,8 @@
 
 mod harness;
 
-mod clusters;
 mod adoption;
+mod clusters;
 mod commands;
 mod dashboard;
 mod demo;
@@ -13,6 +13,6 @@ mod github;
 mod main_job;
 mod operations;
 mod picks;
-mod results;
 mod planning;
+mod results;
 mod runners;

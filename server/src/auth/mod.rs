@@ -122,7 +122,8 @@ impl FromRequestParts<App> for OnceValid {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let (hash, seen) = (tokens::hash(bearer(parts)?), || app.seen_tokens.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let (hash, seen) =
+            (tokens::hash(bearer(parts)?), || app.seen_tokens.0.lock().unwrap_or_else(PoisonError::into_inner));
         if let Some(token) = seen().get(&hash) {
             return Ok(Self(*token));
         }

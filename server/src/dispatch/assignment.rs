@@ -19,7 +19,11 @@ pub(crate) async fn assignment(app: &App, attempt: AttemptId) -> Result<Option<A
 }
 
 /// For a caller that has a connection in hand: returning one to the pool costs a round trip.
-pub(super) async fn assignment_over(app: &App, mut db: PoolConnection<Postgres>, attempt: AttemptId) -> Result<Option<Assignment>> {
+pub(super) async fn assignment_over(
+    app: &App,
+    mut db: PoolConnection<Postgres>,
+    attempt: AttemptId,
+) -> Result<Option<Assignment>> {
     let row = sqlx::query!(
         r#"select a.run_id, a.gpus as "gpus: Json<Vec<Gpu>>", c.definition as "cell: Json<Cell>", r.repo_id,
                (select name from repos where id = r.repo_id) as "repo!: RepoName", r.event as "event: RunEvent", r.pr,

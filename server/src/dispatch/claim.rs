@@ -32,7 +32,8 @@ pub(crate) async fn claim(app: &App, token: &WorkerToken, claim: Claim) -> Resul
             token.id.0,
             claim.key
         );
-        let unknown = || Error::Unauthorized("this token is revoked, or has no such runner; send a heartbeat first".into());
+        let unknown =
+            || Error::Unauthorized("this token is revoked, or has no such runner; send a heartbeat first".into());
         let known = known.fetch_optional(&app.db).await?.ok_or_else(unknown)?;
         match known.attempt {
             Some(attempt) if known.status.as_deref() == Some("running") => {

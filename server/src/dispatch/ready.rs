@@ -1,7 +1,7 @@
 //! Reads and takes from the table of cells that can start now.
 
-use sqlx::{PgConnection, PgPool};
 use sqlx::types::Json;
+use sqlx::{PgConnection, PgPool};
 use weft_protocol::{AttemptId, Machine, RunnerId, Timestamp};
 
 use super::matching::{Match, Queue, Queued};
@@ -42,7 +42,13 @@ pub(super) async fn fronts(db: &PgPool, granted: &[i64]) -> sqlx::Result<Vec<Que
 }
 
 /// Starts an attempt, unless the cell has been taken or cancelled, or the runner may no longer have one.
-pub(super) async fn take(app: &App, db: &mut PgConnection, matched: &Match, machine: &Machine, key: &str) -> sqlx::Result<Option<AttemptId>> {
+pub(super) async fn take(
+    app: &App,
+    db: &mut PgConnection,
+    matched: &Match,
+    machine: &Machine,
+    key: &str,
+) -> sqlx::Result<Option<AttemptId>> {
     let now = app.clock.now();
     let attempt = sqlx::query_scalar!(
         "with taken as (

@@ -75,8 +75,7 @@ async fn restart(tx: &mut Tx, mut run: Locked, selector: Option<&Selector>) -> R
             None => Error::Conflict(format!("run {} has nothing to retry yet", run.id)),
         });
     }
-    // Labels and titles are not planned for while a run is cancelled.
-    if has_no_plan || run.status == RunStatus::Cancelled {
+    if has_no_plan {
         tx.enqueue(Task::Prepare { repo: run.repo, run: run.id });
     }
     let keys: Vec<_> = again.iter().map(|row| row.cell.id.to_string()).collect();

@@ -6,7 +6,7 @@ use serde::Serialize;
 use sqlx::types::Json;
 use weft_git::PipelineFile;
 use weft_pipelines::{Cell, CellId, PLANNER_VERSION, Plan};
-use weft_protocol::{AttemptId, CellStatus, PlanNotes, RunId, RunStatus, Sha};
+use weft_protocol::{AttemptId, CellStatus, PlanNotes, RunEvent, RunId, RunStatus, Sha};
 
 use super::fingerprint::fingerprints;
 use super::{Locked, cells, finish, lock};
@@ -35,7 +35,9 @@ pub(super) struct Prepared {
 pub(super) async fn store(app: &App, id: RunId, prepared: &Prepared) -> Result<()> {
     let mut tx = app.begin().await?;
     let mut run = lock(&mut tx, id).await?;
-    if run.superseded || run.status == RunStatus::Cancelled {
+    // A cancelled run keeps its plan up to date, or its gate could stay green on an older, smaller one.
+    let cancelled = run.status == RunStatus::Cancelled;
+    if run.superseded || (cancelled && !run.planned) {
         return Ok(());
     }
     let stored = cells::load(&mut tx, id).await?;
@@ -46,13 +48,15 @@ pub(super) async fn store(app: &App, id: RunId, prepared: &Prepared) -> Result<(
         return tx.commit().await;
     }
 
-    if prepared.for_release && run.pr.is_some() {
-        crate::picks::on_plan(&mut tx, &run);
-    }
-    run.planned = true;
-    finish::reopen(&mut tx, &mut run).await?;
-    if prepared.needs_no_approval {
-        run.status = RunStatus::Running;
+    if !cancelled {
+        if prepared.for_release && run.pr.is_some() {
+            crate::picks::on_plan(&mut tx, &run);
+        }
+        run.planned = true;
+        finish::reopen(&mut tx, &mut run).await?;
+        if prepared.needs_no_approval {
+            run.status = RunStatus::Running;
+        }
     }
     if !changes.dropped.is_empty() {
         cells::stop(&mut tx, id, Some(&changes.dropped), CellStatus::Cancelled, "a new plan dropped it").await?;
@@ -60,6 +64,9 @@ pub(super) async fn store(app: &App, id: RunId, prepared: &Prepared) -> Result<(
     }
     redefine(&mut tx, &changes.kept).await?;
     insert(&mut tx, &run, prepared, &changes.added, active_runs).await?;
+    if cancelled {
+        cells::stop(&mut tx, id, None, CellStatus::Cancelled, "the run was cancelled").await?;
+    }
     cells::advance(&mut tx, &run, None).await?;
     finish::settle(&mut tx, &run).await?;
     tx.commit().await
@@ -75,10 +82,12 @@ struct Changes<'a> {
 
 fn compare<'a>(stored: &[cells::Stored], plan: &'a [Cell]) -> Changes<'a> {
     let mut before: HashMap<_, _> = stored.iter().map(|row| (&row.cell.id, row)).collect();
+    let new_cells = plan.iter().filter(|cell| !before.contains_key(&cell.id));
+    let newly_needed: HashSet<_> = new_cells.flat_map(|cell| &cell.needs).collect();
     let (mut kept, mut added, mut requires_others) = (Vec::new(), HashSet::new(), false);
     for (position, cell) in plan.iter().enumerate() {
         let same = |old: &Cell| old.spec == cell.spec && old.needs == cell.needs && old.workarounds == cell.workarounds;
-        match before.get(&cell.id).copied() {
+        match before.get(&cell.id).copied().filter(|row| !(row.expired && newly_needed.contains(&cell.id))) {
             Some(row) if same(&row.cell) && !cell.needs.iter().any(|need| added.contains(need)) => {
                 requires_others |= row.cell.required != cell.required;
                 kept.push((row.id, position, cell));
@@ -229,7 +238,8 @@ impl Pass {
     }
 }
 
-/// What a fork's run produced serves only later runs of the same pull request.
+/// What a fork's run produced serves only later runs of the same pull request, and what was built from the caches of
+/// pull requests serves only pull requests.
 async fn earlier_passes(tx: &mut Tx, run: &Locked, prints: &[Option<Vec<u8>>]) -> Result<HashMap<Vec<u8>, Pass>> {
     let prints: Vec<_> = prints.iter().flatten().cloned().collect();
     let passes = sqlx::query_as!(
@@ -241,10 +251,12 @@ async fn earlier_passes(tx: &mut Tx, run: &Locked, prints: &[Option<Vec<u8>>]) -
                where c.fingerprint = print and c.status = 'passed' and c.reused_from is null and r.swept = 0
                    and not a.log_dropped and (a.artifacts_blob is null) = (a.artifacts_bytes is null)
                    and (not r.fork or ($2 and r.pr = $3))
+                   and (r.event <> 'pull_request' or $4 or c.definition->'cache' = '[]')
                order by a.id desc limit 1) pass"#,
         &prints,
         run.fork,
-        run.pr.map(|pr| pr.0)
+        run.pr.map(|pr| pr.0),
+        run.event == RunEvent::PullRequest
     );
     Ok(passes.fetch_all(&mut **tx).await?.into_iter().map(|pass| (pass.fingerprint.clone(), pass)).collect())
 }

@@ -33,6 +33,8 @@ struct Row {
     inputs: Json<Inputs>,
     status: RunStatus,
     superseded: bool,
+    /// The one that it was planned by, if it has been.
+    pipeline: Option<Vec<u8>>,
     serves_pick: bool,
 }
 
@@ -53,14 +55,14 @@ pub(crate) async fn prepare(app: &App, id: RunId, failures: u32) -> anyhow::Resu
         Row,
         r#"select repo_id as repo, event as "event: RunEvent", pr as "pr: PullNumber", branch, commit as "commit: Sha",
                base as "base: Sha", tested as "tested: Sha", title, fork, inputs as "inputs: Json<Inputs>",
-               status as "status: RunStatus", superseded,
+               status as "status: RunStatus", superseded, case when plan is not null then pipeline end as pipeline,
                exists (select from runs parent where parent.id = runs.parent_id and parent.event = 'pick')
                    as "serves_pick!"
            from runs where id = $1"#,
         id.0
     );
     let row = row.fetch_one(&app.db).await?;
-    if row.superseded || row.status == RunStatus::Cancelled {
+    if row.superseded || (row.status == RunStatus::Cancelled && row.pipeline.is_none()) {
         return Ok(Next::Done);
     }
     let repo = repos::get(app, row.repo).await?;
@@ -96,8 +98,11 @@ async fn make_plan(app: &App, repo: &Repo, row: &Row) -> Result<Prepared, Stop> 
             _ => Ok(()),
         }
     };
-    let (Planned { mut plan, pipeline, .. }, (), (tree, title, ancestors)) =
-        tokio::try_join!(run_planner(&mirror, repo, request), keep_merge, history(&mirror, row, &tested, &base, tree))?;
+    let (Planned { mut plan, pipeline, .. }, (), (tree, title, ancestors)) = tokio::try_join!(
+        run_planner(&mirror, repo, row, request),
+        keep_merge,
+        history(&mirror, row, &tested, &base, tree)
+    )?;
     narrow(&mut plan, &row.inputs).map_err(Stop::Problem)?;
 
     let into_release =
@@ -223,12 +228,15 @@ fn context(app: &App, repo: &Repo, row: &Row, tested: &Sha) -> Context {
     }
 }
 
-async fn run_planner(mirror: &Mirror<'_>, repo: &Repo, mut request: PlanRequest) -> Result<Planned, Stop> {
+async fn run_planner(mirror: &Mirror<'_>, repo: &Repo, row: &Row, mut request: PlanRequest) -> Result<Planned, Stop> {
     let plan = |request: PlanRequest| mirror.with(move |git| Ok::<_, Error>((weft_git::plan(git, &request), request)));
     let mut planned;
     (planned, request) = plan(request).await?;
     if matches!(planned, Err(PlanError::NoPipeline)) {
-        request.fallback = default_pipeline(mirror, repo).await?;
+        request.fallback = match row.pipeline.clone() {
+            Some(bytes) => Some(PipelineFile { name: PipelineFile::NAMES[0].to_owned(), bytes }),
+            None => default_pipeline(mirror, repo).await?,
+        };
         (planned, _) = plan(request).await?;
     }
     planned.map_err(|error| match error {

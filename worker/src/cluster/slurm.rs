@@ -14,6 +14,9 @@ use crate::{files, tool};
 
 /// Beyond the job's timeout, for the checkout and the uploads.
 const SPARE_MINUTES: u64 = 30;
+/// Parts of the reasons for which Slurm keeps a job in its queue that no wait will let start.
+const NEVER_STARTS: [&str; 5] =
+    ["PartitionTimeLimit", "PartitionNodeLimit", "PartitionConfig", "BadConstraints", "PerJob"];
 
 pub(super) struct Slurm {
     pools: Vec<Pool<PoolSettings>>,
@@ -114,6 +117,9 @@ fn job(line: &str) -> Option<(AttemptId, Native)> {
     let ended = |how: &str| Native::Ended(format!("its Slurm job {how}"));
     let native = match state {
         "PENDING" if reason == "None" => Native::Queued("in Slurm's queue".to_owned()),
+        "PENDING" if NEVER_STARTS.iter().any(|sign| reason.contains(sign)) => {
+            Native::Stuck(format!("Slurm will not start its job ({reason}); check the pool's partition and options"))
+        }
         "PENDING" => Native::Queued(format!("in Slurm's queue ({reason})")),
         "CONFIGURING" => Native::Queued("waiting for its Slurm node to start".to_owned()),
         "SUSPENDED" | "STOPPED" => Native::Queued("suspended by Slurm".to_owned()),
@@ -138,6 +144,7 @@ mod tests {
     fn a_listing_tells_queueing_from_loss() {
         let native = |line| job(line).unwrap().1;
         assert_eq!(native("7|PENDING|Resources"), Native::Queued("in Slurm's queue (Resources)".into()));
+        assert!(matches!(native("7|PENDING|PartitionTimeLimit"), Native::Stuck(_)));
         assert_eq!(native("7|COMPLETING|None"), Native::Running);
         assert_eq!(native("7|PREEMPTED|None"), Native::Ended("its Slurm job was pre-empted".into()));
         assert_eq!(job("other|RUNNING|None"), None);

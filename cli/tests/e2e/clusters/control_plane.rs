@@ -30,7 +30,8 @@ pub(super) struct Api {
 impl Api {
     pub(super) async fn send(&self, method: Method, path: &str, kind: &str, body: &Value) -> Result<Value, String> {
         let request = self.http.request(method, format!("{}/{path}", self.url)).bearer_auth(ADMIN);
-        let request = if body.is_null() { request } else { request.header("content-type", kind).body(body.to_string()) };
+        let request =
+            if body.is_null() { request } else { request.header("content-type", kind).body(body.to_string()) };
         let reply = request.send().await.map_err(|error| error.to_string())?;
         let (ok, text) = (reply.status().is_success(), reply.text().await.map_err(|error| error.to_string())?);
         if ok { Ok(serde_json::from_str(&text).unwrap_or_default()) } else { Err(text) }
@@ -55,7 +56,11 @@ impl ControlPlane {
         };
         assert_eq!(run("openssl", "genrsa -out accounts.key 2048".into())?.wait().await, Some(0));
         std::fs::write(folder.path().join("tokens.csv"), format!("{ADMIN},admin,1,system:masters\n")).unwrap();
-        let (client, peer, url) = (format!("http://127.0.0.1:{client}"), format!("http://127.0.0.1:{peer}"), format!("https://127.0.0.1:{secure}"));
+        let (client, peer, url) = (
+            format!("http://127.0.0.1:{client}"),
+            format!("http://127.0.0.1:{peer}"),
+            format!("https://127.0.0.1:{secure}"),
+        );
         let etcd = format!(
             "--unsafe-no-fsync --log-level=error --listen-client-urls={client} --advertise-client-urls={client}
              --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} --initial-cluster=default={peer}"
@@ -89,10 +94,15 @@ impl ControlPlane {
         for document in serde_yaml::Deserializer::from_str(&std::fs::read_to_string(manifests).unwrap()) {
             let object = Value::deserialize(document).unwrap();
             let text = |pointer| object.pointer(pointer).and_then(Value::as_str);
-            let (version, kind, name) = (text("/apiVersion").unwrap(), text("/kind").unwrap(), text("/metadata/name").unwrap());
-            let namespace = text("/metadata/namespace").map(|namespace| format!("namespaces/{namespace}/")).unwrap_or_default();
+            let (version, kind, name) =
+                (text("/apiVersion").unwrap(), text("/kind").unwrap(), text("/metadata/name").unwrap());
+            let namespace =
+                text("/metadata/namespace").map(|namespace| format!("namespaces/{namespace}/")).unwrap_or_default();
             let root = if version == "v1" { "api" } else { "apis" };
-            let path = format!("{root}/{version}/{namespace}{}s/{name}?fieldManager=test&fieldValidation=Strict", kind.to_lowercase());
+            let path = format!(
+                "{root}/{version}/{namespace}{}s/{name}?fieldManager=test&fieldValidation=Strict",
+                kind.to_lowercase()
+            );
             self.api.send(Method::PATCH, &path, "application/apply-patch+yaml", &object).await.unwrap();
         }
     }

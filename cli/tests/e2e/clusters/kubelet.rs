@@ -49,11 +49,16 @@ impl Kubelet {
             for pod in self.api.list(PODS).await.into_iter().filter(|pod| pod["spec"]["nodeName"].is_string()) {
                 let name = pod["metadata"]["name"].as_str().unwrap().to_owned();
                 let deleted = !pod["metadata"]["deletionTimestamp"].is_null();
-                let running = pods.entry(name.clone()).or_insert_with(|| tokio::task::spawn_local(self.clone().run(name.clone(), pod)));
+                let running = pods
+                    .entry(name.clone())
+                    .or_insert_with(|| tokio::task::spawn_local(self.clone().run(name.clone(), pod)));
                 if deleted {
                     running.abort();
                     self.report(&name, json!({"phase": "Failed"})).await;
-                    self.api.ask(Method::DELETE, &format!("{PODS}/{name}?gracePeriodSeconds=0"), Value::Null).await.ok();
+                    self.api
+                        .ask(Method::DELETE, &format!("{PODS}/{name}?gracePeriodSeconds=0"), Value::Null)
+                        .await
+                        .ok();
                 }
             }
             tokio::time::sleep(Duration::from_millis(200)).await;
@@ -110,6 +115,7 @@ impl Kubelet {
     async fn secret(&self, name: &str, key: &str) -> String {
         let path = format!("api/v1/namespaces/weft-jobs/secrets/{name}");
         let secret = until("a Secret", async || self.api.ask(Method::GET, &path, Value::Null).await.ok()).await;
-        String::from_utf8(base64::prelude::BASE64_STANDARD.decode(secret["data"][key].as_str().unwrap()).unwrap()).unwrap()
+        String::from_utf8(base64::prelude::BASE64_STANDARD.decode(secret["data"][key].as_str().unwrap()).unwrap())
+            .unwrap()
     }
 }

@@ -58,7 +58,9 @@ async fn story() {
     let deploy = Path::new(env!("CARGO_MANIFEST_DIR")).join("../deploy");
     let weft = Weft::with(PIPELINE).file("kernel.cu", "the source\n").start().await;
     let Some(cluster) = ControlPlane::start().await else { return };
-    let Some(kubelet) = Kubelet::new(cluster.api.clone(), &weft.home, &weft.out, &deploy.join("bundle")) else { return };
+    let Some(kubelet) = Kubelet::new(cluster.api.clone(), &weft.home, &weft.out, &deploy.join("bundle")) else {
+        return;
+    };
     let api = &cluster.api;
     for manifests in ["kubernetes/server.yaml", "kubernetes/launcher.yaml"] {
         cluster.apply(&deploy.join(manifests)).await;
@@ -88,7 +90,8 @@ async fn story() {
     first.kill();
     let second = launcher(&weft, &cluster, &token, "namespace: weft-jobs").await;
     let pods = api.list(PODS).await;
-    let doomed = pods.iter().find(|pod| pod["spec"]["nodeName"] == "gfx942").unwrap()["metadata"]["name"].as_str().unwrap();
+    let doomed =
+        pods.iter().find(|pod| pod["spec"]["nodeName"] == "gfx942").unwrap()["metadata"]["name"].as_str().unwrap();
     api.ask(Method::DELETE, &format!("{PODS}/{doomed}"), Value::Null).await.unwrap();
     started(&second, 3).await;
     weft.release("go");

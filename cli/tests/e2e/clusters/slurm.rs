@@ -111,7 +111,8 @@ async fn slurm_queues_runs_and_cancels_cells_of_two_gpus() {
     let mut database = weft.database.connect().await;
     until("the launcher to renew the lease of the job in the queue", async || {
         let renewed = "select why from attempts where run_id = $1 and lease_until > started_at + '20s'";
-        let why: Option<Option<String>> = sqlx::query_scalar(renewed).bind(queued.0).fetch_optional(&mut database).await.unwrap();
+        let why: Option<Option<String>> =
+            sqlx::query_scalar(renewed).bind(queued.0).fetch_optional(&mut database).await.unwrap();
         why.flatten().is_some_and(|why| why.starts_with("in Slurm's queue"))
     })
     .await;

@@ -33,13 +33,20 @@ impl Network {
             turn: AtomicU32::default(),
             http,
         });
-        let router = axum::Router::new().fallback(forward).layer(DefaultBodyLimit::disable()).with_state(network.clone());
+        let router =
+            axum::Router::new().fallback(forward).layer(DefaultBodyLimit::disable()).with_state(network.clone());
         tokio::spawn(axum::serve(listener, router).into_future());
         network
     }
 }
 
-async fn forward(State(network): State<Arc<Network>>, method: Method, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+async fn forward(
+    State(network): State<Arc<Network>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     let send = async |turn: u32| {
         let mut request = network.http.request(method.clone(), format!("{}{uri}", network.servers[turn as usize % 2]));
         for (name, value) in headers.iter().filter(|(name, _)| *name != "transfer-encoding") {

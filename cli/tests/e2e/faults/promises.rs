@@ -65,11 +65,16 @@ pub(super) async fn check(storm: &Storm, broken: &[String]) {
 async fn github_comes_to_agree(weft: &Weft, database: &mut PgConnection) {
     for pull in weft.repo.pulls() {
         until(&format!("the verdict of pull request {}", pull.number()), async || {
-            let status = sqlx::query_scalar("select status from runs where commit = $1 and pr = $2 and not unreachable");
-            let status: Vec<String> = status.bind(pull.head()).bind(pull.number()).fetch_all(&mut *database).await.unwrap();
+            let status =
+                sqlx::query_scalar("select status from runs where commit = $1 and pr = $2 and not unreachable");
+            let status: Vec<String> =
+                status.bind(pull.head()).bind(pull.number()).fetch_all(&mut *database).await.unwrap();
             assert!(status.len() <= 1, "one commit has several runs");
             let shown = pull.gate().map(|gate| gate.state);
-            matches!((status.first().map(String::as_str), shown), (Some("passed"), Some(State::Passed)) | (Some("failed"), Some(State::Failed)))
+            matches!(
+                (status.first().map(String::as_str), shown),
+                (Some("passed"), Some(State::Passed)) | (Some("failed"), Some(State::Failed))
+            )
         })
         .await;
     }
@@ -90,7 +95,11 @@ async fn logs_have_no_gaps(weft: &Weft, run: &Run) {
     for attempt in run.cells.iter().flat_map(|cell| &cell.attempts) {
         let log = weft.client.log(attempt.id, &LogRange::default()).await.unwrap().text().await.unwrap();
         let has_result = matches!(attempt.status, AttemptStatus::Passed | AttemptStatus::Failed);
-        assert!(if has_result { log == whole } else { whole.starts_with(&log) }, "a gap in {attempt:?}; its log ends {:?}", log.lines().last());
+        assert!(
+            if has_result { log == whole } else { whole.starts_with(&log) },
+            "a gap in {attempt:?}; its log ends {:?}",
+            log.lines().last()
+        );
     }
 }
 

@@ -74,8 +74,16 @@ pub(super) struct Storm {
 impl Storm {
     pub(super) async fn new(weft: Weft, second: Server, network: Arc<Network>, database: String) -> Self {
         let token = weft.token(weft_protocol::Role::Worker).await;
-        let mut storm =
-            Self { weft, network, database, second, workers: Vec::new(), token, paused_backends: Vec::new(), in_force: Vec::new() };
+        let mut storm = Self {
+            weft,
+            network,
+            database,
+            second,
+            workers: Vec::new(),
+            token,
+            paused_backends: Vec::new(),
+            in_force: Vec::new(),
+        };
         storm.workers = WORKERS.map(|name| storm.worker(name)).into();
         storm
     }
@@ -134,19 +142,24 @@ impl Storm {
             // Its supervisor starts it again.
             Fault::KillPostgres if on => {
                 self.signal_backends(Signal::SIGCONT);
-                let postmaster = sqlx::query_scalar(r"select split_part(pg_read_file('postmaster.pid'), e'\n', 1)::int");
-                kill(Pid::from_raw(postmaster.fetch_one(&mut self.connect().await).await.unwrap()), Signal::SIGKILL).unwrap();
+                let postmaster =
+                    sqlx::query_scalar(r"select split_part(pg_read_file('postmaster.pid'), e'\n', 1)::int");
+                kill(Pid::from_raw(postmaster.fetch_one(&mut self.connect().await).await.unwrap()), Signal::SIGKILL)
+                    .unwrap();
             }
             Fault::PausePostgres => {
                 if on {
-                    let backends = sqlx::query_scalar("select pid from pg_stat_activity where application_name = 'weft'");
+                    let backends =
+                        sqlx::query_scalar("select pid from pg_stat_activity where application_name = 'weft'");
                     self.paused_backends = backends.fetch_all(&mut self.connect().await).await.unwrap();
                 }
                 self.signal_backends(pause);
             }
             Fault::CutConnections if on => {
                 self.signal_backends(Signal::SIGCONT);
-                let cut = sqlx::query("select pg_terminate_backend(pid) from pg_stat_activity where application_name = 'weft'");
+                let cut = sqlx::query(
+                    "select pg_terminate_backend(pid) from pg_stat_activity where application_name = 'weft'",
+                );
                 cut.execute(&mut self.connect().await).await.unwrap();
             }
             Fault::KillPostgres | Fault::CutConnections => {}
@@ -161,7 +174,8 @@ impl Storm {
 
     fn signal_backends(&mut self, signal: Signal) {
         // One may have exited by itself.
-        self.paused_backends.retain(|backend| kill(Pid::from_raw(*backend), signal).is_ok() && signal == Signal::SIGSTOP);
+        self.paused_backends
+            .retain(|backend| kill(Pid::from_raw(*backend), signal).is_ok() && signal == Signal::SIGSTOP);
     }
 
     pub(super) async fn connect(&self) -> PgConnection {

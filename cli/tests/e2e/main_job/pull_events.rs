@@ -146,3 +146,35 @@ async fn a_push_that_has_waited_long_goes_before_a_new_pull_request() {
     let first = weft.puppet("box").await.take().await;
     assert_eq!(weft.client.run(first.run).await.unwrap().head.event, RunEvent::Push);
 }
+
+#[tokio::test]
+async fn a_cancelled_run_is_not_green_once_a_label_asks_for_more() {
+    let pipeline = "
+triggers: {push: false}
+jobs:
+  check: {per: run, run: 'true'}
+  extra: {per: run, run: 'true', optional: true, runs_on: nobody}
+  deep: {per: run, run: 'true', when: {labels: deep}}";
+    let weft = Weft::start(pipeline).await;
+    let (runner, head) = (weft.puppet("box").await, weft.push(1, A_FILE).await);
+    runner.play(Verdict::Passed).await;
+    assert!(weft.verdict(&head).await);
+    let run = weft.latest(1).await.head.id;
+    weft.client.cancel(run).await.unwrap();
+
+    weft.repo.pull(1).label("deep").await.unwrap();
+    until("the gate to fail", async || matches!(weft.gate(&head), Some(State::Failed))).await;
+    assert_eq!(history(&weft).await, [RunStatus::Cancelled]);
+}
+
+#[tokio::test]
+async fn a_branch_reuses_a_pull_requests_pass_unless_a_cache_went_into_it() {
+    let pipeline = "jobs: {plain: {per: run, run: 'true'}, cached: {per: run, run: 'true', cache: [ccache]}}";
+    let weft = Weft::start(pipeline).await;
+    weft.worker("box", "").await;
+    assert!(weft.verdict(&weft.push(1, A_FILE).await).await);
+    weft.repo.pull(1).merge().await.unwrap();
+    let push = until("the push's run", async || weft.runs().await.into_iter().find(|run| run.event == RunEvent::Push));
+    let push = weft.finished(push.await.id).await;
+    assert_eq!(["plain", "cached"].map(|id| cell(&push, id).reused_from.is_some()), [true, false]);
+}

@@ -43,7 +43,8 @@ async fn json_logs_name_the_run_the_cell_and_the_attempt() {
     let process = weft.server.process().unwrap().clone();
     weft.stop().await;
 
-    let lines: Vec<serde_json::Value> = process.stderr().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let lines: Vec<serde_json::Value> =
+        process.stderr().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let end = lines.iter().find(|line| line["message"] == "an attempt ended").unwrap();
     assert_eq!(end["run"], run.head.id.0);
     assert_eq!(end["cell"], "lint");

@@ -31,7 +31,8 @@ async fn kept(weft: &Weft, run: &Run) -> ([bool; 3], i64) {
 
 #[tokio::test]
 async fn old_runs_lose_blobs_and_then_passed_tests_but_release_evidence_stays() {
-    let weft = Weft::with(PIPELINE).config(|config| (config.keep_logs, config.keep_tests) = (DAY, DAY * 3)).start().await;
+    let weft =
+        Weft::with(PIPELINE).config(|config| (config.keep_logs, config.keep_tests) = (DAY, DAY * 3)).start().await;
     weft.worker("box", "").await;
     weft.commit("rel-1.0", &[("VERSION", "1.0")]).await;
     let (main, release) = (weft.run("main").await, weft.run("rel-1.0").await);

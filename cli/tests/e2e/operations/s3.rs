@@ -24,7 +24,8 @@ impl S3 {
         command.args(["-master.raftHashicorp", "-master.electionTimeout=500ms", "-dir=."]);
         command.args(["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock"]).current_dir(&folder);
         command.env_clear().envs(Self::KEYS);
-        let flags = ["s3", "filer", "master", "volume"].map(|part| [format!("-{part}.port"), format!("-{part}.port.grpc")]);
+        let flags =
+            ["s3", "filer", "master", "volume"].map(|part| [format!("-{part}.port"), format!("-{part}.port.grpc")]);
         let ports: Vec<_> = flags.as_flattened().iter().map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).collect();
         let [endpoint, filer] = [0, 2].map(|index| format!("http://{}", ports[index].local_addr().unwrap()));
         for (flag, port) in flags.as_flattened().iter().zip(ports) {

@@ -33,7 +33,9 @@ async fn balance(servers: [SocketAddr; 2]) -> String {
     let url = format!("http://{}", listener.local_addr().unwrap());
     tokio::spawn(async move {
         while let Ok((mut client, _)) = listener.accept().await {
-            tokio::spawn(async move { tokio::io::copy_bidirectional(&mut client, &mut TcpStream::connect(&servers[..]).await?).await });
+            tokio::spawn(async move {
+                tokio::io::copy_bidirectional(&mut client, &mut TcpStream::connect(&servers[..]).await?).await
+            });
         }
     });
     url

@@ -57,7 +57,9 @@ async fn this_version_can_be_frozen_for_later_ones() {
     weft.repo.create_branch("rel-1.0", "main").await.unwrap();
     weft.run("main").await;
     weft.verdict(&weft.push(1, &[("broken", ""), ("conv.cu", "")]).await).await;
-    weft.cli(&format!("waive {} job=test --reason 'the test is wrong'", weft.latest(1).await.head.id)).await.expect_code(0);
+    weft.cli(&format!("waive {} job=test --reason 'the test is wrong'", weft.latest(1).await.head.id))
+        .await
+        .expect_code(0);
     weft.repo.pull(1).merge().await.unwrap();
     weft.cli("pick 1 --onto rel-1.0").await.expect_code(1);
     weft.settle().await;

@@ -21,8 +21,11 @@ pub(crate) async fn find(app: &App, token: &str) -> Result<Token> {
            where hash = $1 and revoked_at is null"#,
         hash(token)
     );
-    let unknown = || Error::Unauthorized("this token is unknown or revoked; an admin can make a new one".into());
     found.fetch_optional(&app.db).await?.ok_or_else(unknown)
+}
+
+pub(crate) fn unknown() -> Error {
+    Error::Unauthorized("this token is unknown or revoked; an admin can make a new one".into())
 }
 
 pub(crate) async fn list(app: &App) -> Result<Vec<Token>> {

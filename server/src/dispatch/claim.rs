@@ -8,7 +8,7 @@ use super::assignment::assignment_over;
 use super::matching::Offer;
 use super::{assignment, ready};
 use crate::app::App;
-use crate::auth::WorkerToken;
+use crate::auth::{WorkerToken, tokens};
 use crate::error::{Error, Result};
 use crate::{fleet, text};
 
@@ -32,9 +32,7 @@ pub(crate) async fn claim(app: &App, token: &WorkerToken, claim: Claim) -> Resul
             token.id.0,
             claim.key
         );
-        let unknown =
-            || Error::Unauthorized("this token is revoked, or has no such runner; send a heartbeat first".into());
-        let known = known.fetch_optional(&app.db).await?.ok_or_else(unknown)?;
+        let Some(known) = known.fetch_optional(&app.db).await? else { return Err(refusal(app, token).await?) };
         match known.attempt {
             Some(attempt) if known.status.as_deref() == Some("running") => {
                 if let Some(assignment) = assignment(app, attempt.into()).await? {
@@ -79,4 +77,12 @@ pub(crate) async fn claim(app: &App, token: &WorkerToken, claim: Claim) -> Resul
             return Ok(Some(assignment));
         }
     }
+}
+
+async fn refusal(app: &App, token: &WorkerToken) -> Result<Error> {
+    let revoked = sqlx::query_scalar!("select revoked_at from tokens where id = $1", token.id.0);
+    Ok(match revoked.fetch_one(&app.db).await? {
+        Some(_) => tokens::unknown(),
+        None => Error::NotFound("this token has no such runner; send a heartbeat first".into()),
+    })
 }

@@ -119,15 +119,21 @@ async fn slurm_queues_runs_and_cancels_cells_of_two_gpus() {
 
     weft.client.cancel(cancelled).await.unwrap();
     until("the second job", async || weft.marks("starts").len() == 2).await;
-    // As an administrator might.
-    slurm.ask("scancel 2").await;
-    until("the third job", async || weft.marks("starts").len() == 3).await;
+    // The node is taken, so only `scancel` can end a job that is still in the queue.
+    let unstarted = weft.start_run("main").await;
+    let queue = async |length| {
+        until("Slurm's queue", async || slurm.ask("squeue --noheader --states=pending").await.lines().count() == length)
+            .await
+    };
+    queue(1).await;
+    weft.client.cancel(unstarted).await.unwrap();
+    queue(0).await;
     weft.release("go");
 
     let run = weft.finished(queued).await;
     assert_eq!(run.head.status, RunStatus::Passed, "{}", run.head.summary);
-    assert_eq!(weft.log(&run, "pair/sm_75").await, "0,1 in job 3\n");
+    assert_eq!(weft.log(&run, "pair/sm_75").await, "0,1 in job 2\n");
     let attempts = Vec::from_iter(cell(&run, "pair/sm_75").attempts.iter().map(|attempt| attempt.status));
-    assert_eq!(attempts, [AttemptStatus::Errored, AttemptStatus::Passed]);
+    assert_eq!(attempts, [AttemptStatus::Passed]);
     until("Slurm's queue to empty", async || slurm.ask("squeue --noheader").await.is_empty()).await;
 }

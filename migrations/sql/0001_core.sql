@@ -172,6 +172,7 @@ create table runners (
     seen_at timestamptz not null
 ) with (fillfactor = 50);
 
+-- Here and in attempts, no check lists the states: Postgres would parse the list anew for each of a job's writes.
 create table cells (
     id bigint generated always as identity primary key,
     run_id bigint not null references runs,
@@ -189,11 +190,9 @@ create table cells (
     requirement jsonb not null,
     fingerprint bytea, -- equal for cells that must give the same result; null if it is never reused
     delay_secs double precision not null, -- its place in the queue, counted from runs.queued_at
-    status text not null check (status in (
-        'waiting', 'queued', 'running', 'passed', 'failed', 'timed_out', 'errored', 'no_runner', 'blocked',
-        'cancelled', 'waived')),
+    status text not null,
     why text, -- of the status
-    finding text check (finding in ('new', 'preexisting', 'flaky', 'infrastructure', 'unknown')),
+    finding text,
     attempt_id bigint, -- its latest attempt, or the one whose result it reuses
     reused_from bigint references runs,
     failures integer not null default 0, -- these two count since a person last asked for it
@@ -237,7 +236,7 @@ create table attempts (
     run_id bigint not null,
     runner_id bigint not null,
     claim_key text not null,
-    status text not null check (status in ('running', 'passed', 'failed', 'timed_out', 'errored', 'cancelled')),
+    status text not null,
     why text,
     exit_code integer,
     diagnosis jsonb, -- the first error in its log

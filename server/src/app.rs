@@ -26,6 +26,8 @@ pub(crate) struct Parts {
     /// Without a trailing slash.
     pub public_url: String,
     pub db: PgPool,
+    /// For the few statements that every job needs.
+    pub dispatch_db: PgPool,
     pub clock: Clock,
     pub blobs: Blobs,
     pub signals: Signals,
@@ -45,7 +47,7 @@ impl App {
     }
 
     pub(crate) async fn begin(&self) -> Result<Tx> {
-        Tx::begin(self).await
+        Tx::begin(self, &self.db).await
     }
 
     pub(crate) fn run_url(&self, run: RunId) -> String {

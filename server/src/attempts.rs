@@ -70,7 +70,7 @@ pub(crate) enum Ender {
 pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ender) -> Result<bool> {
     // Read first: a transaction that waits for a second connection can starve the pool.
     let capacity = if outcome.verdict == Verdict::Errored { Some(Capacity::read(app).await?) } else { None };
-    let mut tx = app.begin().await?;
+    let mut tx = Tx::begin(app, &app.dispatch_db).await?;
     let Some(run) = runs::lock_by_attempt(&mut tx, id).await? else { return Ok(false) };
     let why = outcome.why.as_deref().map(|why| text::clip(why, MAX_WHY));
     // The run's other attempts wait for its lock, so a pass, which is the usual end, takes this one statement.

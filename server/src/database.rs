@@ -32,7 +32,18 @@ pub(crate) async fn migrate(direct: &PgConnectOptions) -> anyhow::Result<()> {
     Ok(connection.close().await?)
 }
 
-pub(crate) fn pool(options: PgConnectOptions, connections: u32) -> PgPool {
+/// The pool for all else, and the one for claims and the ends of attempts, which no slow page can then hold up.
+pub(crate) fn pools(options: PgConnectOptions, connections: u32) -> (PgPool, PgPool) {
+    // These statements go by keys, so planning each one for its first few values only costs time.
+    let plan_once = sized(connections / 3).after_connect(|connection, _| {
+        Box::pin(
+            async move { sqlx::query("set plan_cache_mode = force_generic_plan").execute(connection).await.map(drop) },
+        )
+    });
+    (sized(connections - connections / 3).connect_lazy_with(options.clone()), plan_once.connect_lazy_with(options))
+}
+
+fn sized(connections: u32) -> PgPoolOptions {
     PgPoolOptions::new()
         .max_connections(connections.max(2))
         .acquire_timeout(ACQUIRE_TIMEOUT)
@@ -45,7 +56,6 @@ pub(crate) fn pool(options: PgConnectOptions, connections: u32) -> PgPool {
                 Ok(true)
             })
         })
-        .connect_lazy_with(options)
 }
 
 /// A transaction. Query it through `&mut *tx`.
@@ -59,8 +69,8 @@ pub(crate) struct Tx {
 }
 
 impl Tx {
-    pub(crate) async fn begin(app: &App) -> Result<Self> {
-        let inner = app.db.begin_with(BEGIN).await?;
+    pub(crate) async fn begin(app: &App, pool: &PgPool) -> Result<Self> {
+        let inner = pool.begin_with(BEGIN).await?;
         Ok(Self { inner, tasks: Vec::new(), signals: Vec::new(), app: app.clone(), now: app.clock.now() })
     }
 

@@ -101,7 +101,7 @@ impl Server {
         let finished = async {
             while self.finishing.join_next().await.is_some() {}
             self.background.shutdown().await;
-            self.app.db.close().await;
+            tokio::join!(self.app.db.close(), self.app.dispatch_db.close());
         };
         if tokio::time::timeout(GRACE, finished).await.is_err() {
             tracing::warn!("stopping with requests still open after {} s", GRACE.as_secs());
@@ -126,7 +126,7 @@ fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {
 }
 
 async fn assemble(config: Config, address: SocketAddr, database: PgConnectOptions) -> anyhow::Result<App> {
-    let db = database::pool(database, config.database_connections);
+    let (db, dispatch_db) = database::pools(database, config.database_connections);
     let public_url = config.public_url.clone().unwrap_or_else(|| format!("http://{address}"));
     Ok(App::new(Parts {
         public_url: public_url.trim().trim_end_matches('/').to_owned(),
@@ -141,6 +141,7 @@ async fn assemble(config: Config, address: SocketAddr, database: PgConnectOption
         seen_tokens: auth::SeenTokens::default(),
         stopping: CancellationToken::new(),
         db,
+        dispatch_db,
         config,
     }))
 }

@@ -103,6 +103,9 @@ impl Weft {
         ]);
         let server = spawn(&mut server, &folder.path().join("server.log"))?;
         let url = format!("http://{address}");
+        // Events are sent by `announce`, which is timed.
+        github.send_webhooks_to(&format!("{url}/webhooks/github"));
+        github.faults(|faults| faults.drop_deliveries = true);
         let client = Client::new(&url, ADMIN_TOKEN.into())?;
         until("the server", async || Ok(client.identity().await.is_ok())).await?;
         client.add_repo(&AddRepo { name: parse(REPO)?, git_url: None, public: None, pipeline: None }).await?;

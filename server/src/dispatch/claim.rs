@@ -32,7 +32,7 @@ pub(crate) async fn claim(app: &App, token: &WorkerToken, claim: Claim) -> Resul
             token.id.0,
             claim.key
         );
-        let Some(known) = known.fetch_optional(&app.db).await? else { return Err(refusal(app, token).await?) };
+        let Some(known) = known.fetch_optional(&app.dispatch_db).await? else { return Err(refusal(app, token).await?) };
         match known.attempt {
             Some(attempt) if known.status.as_deref() == Some("running") => {
                 if let Some(assignment) = assignment(app, attempt.into()).await? {
@@ -61,7 +61,7 @@ pub(crate) async fn claim(app: &App, token: &WorkerToken, claim: Claim) -> Resul
             () = app.clock.sleep_until(deadline) => return Ok(None),
             () = app.stopping.cancelled() => return Ok(None),
         };
-        let mut db = app.db.acquire().await?;
+        let mut db = app.dispatch_db.acquire().await?;
         let Some(attempt) = ready::take(app, &mut db, &grant.matched, &claim.machine, &claim.key).await? else {
             drop(db);
             tokio::time::sleep(PAUSE_AFTER_MISS).await;

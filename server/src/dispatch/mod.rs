@@ -168,7 +168,7 @@ impl State {
 
     async fn reload(&mut self, app: &App) -> sqlx::Result<()> {
         let barren: HashSet<_> = self.queues.iter().filter(|queue| queue.barren).map(|queue| queue.class).collect();
-        self.queues = ready::fronts(&app.db, &Vec::from_iter(self.granted.iter().copied())).await?;
+        self.queues = ready::fronts(&app.dispatch_db, &Vec::from_iter(self.granted.iter().copied())).await?;
         self.queues.iter_mut().for_each(|queue| queue.barren = barren.contains(&queue.class));
         Ok(())
     }

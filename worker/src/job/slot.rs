@@ -3,6 +3,7 @@
 
 use std::fs;
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,6 +11,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use crate::files::{self, Storage};
 use crate::keeper::Keeper;
 use crate::{blocking, lock};
+
+const WORK: &str = "work";
 
 pub(crate) struct Slots {
     folder: PathBuf,
@@ -40,10 +43,10 @@ impl Slots {
 
     pub(crate) async fn give_back(&self, slot: Slot, storage: &Storage) {
         let folder = slot.folder.clone();
-        let emptied = blocking(move || fs::read_dir(folder)?.try_for_each(|entry| files::remove(&entry?.path()))).await;
+        let emptied = blocking(move || clear(&folder)).await;
         if emptied.is_ok() && !slot.single_use {
             lock(&self.idle).push(slot);
-        } else if fs::remove_dir(&slot.folder).is_err() {
+        } else if emptied.and_then(|()| fs::remove_dir_all(&slot.folder)).is_err() {
             storage.discard(&slot.folder);
         }
     }
@@ -54,7 +57,29 @@ impl Slots {
     }
 }
 
+/// Leaves only the folder for jobs without a checkout, empty: on ext4, making one for each job costs a tenth of a short
+/// job's time.
+fn clear(slot: &Path) -> io::Result<()> {
+    let empty = |folder: &Path| {
+        fs::set_permissions(folder, fs::Permissions::from_mode(0o755))?;
+        fs::read_dir(folder)?.try_for_each(|entry| files::remove(&entry?.path()))
+    };
+    for entry in fs::read_dir(slot)? {
+        let entry = entry?;
+        if entry.file_name() != WORK || !entry.file_type()?.is_dir() || empty(&entry.path()).is_err() {
+            files::remove(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
 impl Slot {
+    /// An empty folder, for a job without a checkout.
+    pub(super) fn work_folder(&self) -> io::Result<PathBuf> {
+        let folder = self.folder.join(WORK);
+        fs::create_dir_all(&folder).map(|()| folder)
+    }
+
     /// Put it back in [`Self::keeper`] once its job has ended in good order.
     pub(super) fn take_keeper(&mut self, program: &Path) -> io::Result<Keeper> {
         let alive = self.keeper.take().and_then(|mut keeper| keeper.is_alive().then_some(keeper));

@@ -13,7 +13,7 @@ use crate::{blocking, report};
 
 pub(super) struct Workspace {
     pub folder: PathBuf,
-    /// `None` with `checkout: false`: the folder is then a new one in the slot.
+    /// `None` with `checkout: false`: the folder is then an empty one in the slot.
     lease: Option<Lease>,
     caches: Vec<Cache>,
 }
@@ -22,10 +22,8 @@ impl Workspace {
     pub(super) async fn prepare(run: &Execution<'_, impl Origin>, slot: &Slot) -> Result<Self, Fault> {
         let job = run.job;
         let lease = Self::check_out(run).await?;
-        let folder = lease.as_ref().map_or_else(|| slot.folder.join("work"), |lease| checkout::files_in(&lease.folder));
-        if lease.is_none() {
-            fs::create_dir(&folder)?;
-        }
+        let folder =
+            lease.as_ref().map_or_else(|| slot.work_folder(), |lease| Ok(checkout::files_in(&lease.folder)))?;
         for need in &job.needs {
             let (archive, folder) = (slot.folder.join("download"), folder.clone());
             run.origin.fetch(&Wanted::Artifacts(need.clone()), &archive).await?;

@@ -68,8 +68,15 @@ impl SnapshotStore {
         let store = self.git.git_dir();
         // Only a git that was killed can have left it: a store has one user at a time.
         fs::remove_file(store.join("index.lock")).ok();
+        let (is_first, start) = (!store.join("index").exists(), std::time::Instant::now());
         let reset = self.at_work("read-tree", folder).args(["--reset", "-u", commit.as_str()]);
         reset.config("checkout.workers", "0").run()?;
+        // Git distrusts the files written in the same second as its index, and the next checkout would read them all.
+        let second = std::time::Duration::from_secs(1);
+        if is_first && start.elapsed() > second / 2 {
+            std::thread::sleep(second);
+            self.at_work("update-index", folder).args(["-q", "--refresh", "--force-write-index"]).run()?;
+        }
 
         let clone = folder.join(".git");
         fs::create_dir(&clone)?;

@@ -62,6 +62,9 @@ impl Survey {
             let vendor = target.vendor.title();
             notes.push(format!("no option that selects {vendor} was found; see that its cells really build for it"));
         }
+        notes.extend(recipe.own_lists().iter().map(|(name, file)| {
+            format!("{file} takes architectures from {name}; set that from $WEFT_ARCH, or all cells may build the same")
+        }));
         if targets.is_empty() {
             notes.push("no GPU code was found; add `targets` when there is some".to_owned());
         }

@@ -1,5 +1,6 @@
 //! Works out the commands that build and test a project.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -7,7 +8,7 @@ use regex::bytes::Regex;
 use super::Survey;
 use super::source::Source;
 use crate::change::content::pattern;
-use crate::change::paths::file_name;
+use crate::change::paths::{among, file_name};
 use crate::{CodeKind, Vendor};
 
 static PROJECT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i) \b project \s* \("));
@@ -17,6 +18,20 @@ static OPTION: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?i: option ) \s* \( \s* (\w+) \s+ " (?: [^"\\] | \\. )* " \s* ( [^\s)]* )"#));
 static CHOICE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\( \s* CACHE \s+ (\w+) \s+ PROPERTY \s+ STRINGS ( [^)]* )"));
+/// A CMake cache entry, or a variable that a Python script reads.
+static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"\b (?i: set ) \s* \( \s* (\w+) \s [^()]* \b CACHE \b | \b (?: getenv \( | environ \. get \( ) \s* ["'] (\w+)"#,
+    )
+});
+static OF_ARCHITECTURES: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i) (?: (?: CUDA | GPU | HIP | ROCM | SYCL ) _ (?: DEVICE_ )? (?: ARCH (?: S | ITECTURES? | _LIST )? | TARGETS )
+             | COMPUTE_CAP (?: S | ABILITY | ABILITIES )? ) $",
+    )
+});
+/// Every cell sets these, or the drafted script does.
+const GIVEN_ARCHITECTURES: &str = "amdgpu_targets cmake_cuda_architectures cmake_hip_architectures gpu_targets pytorch_rocm_arch torch_cuda_arch_list";
 /// Signs that a Python package drives the compilers itself.
 static NATIVE_PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -115,10 +130,26 @@ impl<'a> Recipe<'a> {
         }
     }
 
+    /// The project's own settings for architectures, each with a file that reads it. No cell sets them by itself.
+    pub(super) fn own_lists(&self) -> BTreeMap<String, &str> {
+        let mut lists = BTreeMap::new();
+        for file in self.survey.build_files() {
+            let names = SETTING.captures_iter(&file.text).filter_map(|found| found.get(1).or(found.get(2)));
+            for name in names.map(|name| name.as_bytes()).filter(|name| OF_ARCHITECTURES.is_match(name)) {
+                lists.entry(String::from_utf8_lossy(name).into_owned()).or_insert(&*file.path);
+            }
+        }
+        lists.retain(|name, _| !among(GIVEN_ARCHITECTURES, name));
+        lists
+    }
+
     /// Turns the vendor's backend on and the others off, and passes on the cell's architecture.
     fn cmake_options(&self, vendor: Vendor) -> Vec<String> {
-        let others = Vendor::ALL.into_iter().filter(|other| *other != vendor).filter_map(|other| self.switch(other));
-        let mut options: Vec<String> = self.selection(vendor).into_iter().collect();
+        let others =
+            Vendor::ALL.into_iter().filter(|other| *other != vendor).filter_map(|other| self.switch(backends(other)));
+        // Even one that is on by default: a package's own settings may turn it off.
+        let any_gpu = self.switch(&["GPU"]).map(|(name, _)| format!("-D{name}=ON"));
+        let mut options: Vec<String> = any_gpu.into_iter().chain(self.selection(vendor)).collect();
         options.extend(others.filter(|(_, is_off)| !is_off).map(|(name, _)| format!("-D{name}=OFF")));
         if vendor == Vendor::Intel || self.is_all_sycl() {
             options.push("-DCMAKE_C_COMPILER=icx -DCMAKE_CXX_COMPILER=icpx".to_owned());
@@ -141,7 +172,7 @@ impl<'a> Recipe<'a> {
     /// The CMake setting that picks a vendor's backend: `-DUSE_HIP=ON`, or `-DBACKEND=hip`.
     pub(super) fn selection(&self, vendor: Vendor) -> Option<String> {
         let mut choices = self.survey.build_files().flat_map(|file| CHOICE.captures_iter(&file.text));
-        self.switch(vendor).map(|(name, _)| format!("-D{name}=ON")).or_else(|| {
+        self.switch(backends(vendor)).map(|(name, _)| format!("-D{name}=ON")).or_else(|| {
             choices.find_map(|choice| {
                 let [name, values] = choice.extract().1.map(String::from_utf8_lossy);
                 let mut values = values.split(|c: char| c.is_whitespace() || "\";".contains(c));
@@ -151,8 +182,8 @@ impl<'a> Recipe<'a> {
         })
     }
 
-    /// The option that turns a vendor's backend on, such as `USE_CUDA`, and whether it is off by default.
-    fn switch(&self, vendor: Vendor) -> Option<(String, bool)> {
+    /// The option that turns one of `backends` on, such as `USE_CUDA`, and whether it is off by default.
+    fn switch(&self, backends: &[&str]) -> Option<(String, bool)> {
         let options = self.survey.build_files().flat_map(|file| OPTION.captures_iter(&file.text));
         let switches = options.filter_map(|option| {
             let (_, [name, default]) = option.extract();
@@ -160,7 +191,7 @@ impl<'a> Recipe<'a> {
             let upper = name.to_ascii_uppercase();
             let mut words = upper.rsplit('_').skip_while(|word| matches!(*word, "ENABLE" | "ENABLED" | "SUPPORT"));
             let last = words.next()?;
-            let backend = backends(vendor).iter().position(|backend| *backend == last)?;
+            let backend = backends.iter().position(|backend| *backend == last)?;
             let is_negative = words.any(|word| matches!(word, "NO" | "DISABLE" | "WITHOUT"));
             (!is_negative).then(|| (backend, name, default.is_empty() || default.eq_ignore_ascii_case(b"OFF")))
         });
@@ -178,13 +209,8 @@ fn backends(vendor: Vendor) -> &'static [&'static str] {
 }
 
 fn ctest() -> Test {
-    let script = [
-        "# CTest's files name the folder in which they were built, which was another cell's.",
-        r"built=$(sed -n 's|^CMAKE_CACHEFILE_DIR:INTERNAL=\(.*\)/build$|\1|p' build/CMakeCache.txt)",
-        r#"find build -name '*.cmake' -exec sed -i "s|$built|$PWD|g" {} +"#,
-        "ctest --test-dir build --output-on-failure --output-junit junit.xml",
-    ];
-    Test { script: script.map(str::to_owned).into(), report: "build/junit.xml" }
+    let script = vec!["ctest --test-dir build --output-on-failure --output-junit junit.xml".to_owned()];
+    Test { script, report: "build/junit.xml" }
 }
 
 fn pytest(paths: &[String]) -> Option<Test> {

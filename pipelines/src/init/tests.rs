@@ -101,6 +101,32 @@ fn the_build_is_the_one_that_compiles_the_kernels() {
 }
 
 #[test]
+fn a_package_that_turns_gpus_off_is_still_built_for_them() {
+    let cmake = "option(K_ENABLE_GPU \"\" ON)\noption(K_GPU_STATIC \"\" OFF)\noption(K_ENABLE_ROCM \"\" OFF)";
+    let package = "[tool.scikit-build.cmake.define]\nK_ENABLE_GPU = \"OFF\"";
+    let draft = draft(&[("CMakeLists.txt", cmake), ("pyproject.toml", package), ("a.cu", ""), ("a.hip", "")]);
+    for options in ["\"-DK_ENABLE_GPU=ON -DCMAKE_CUDA_", "\"-DK_ENABLE_GPU=ON -DK_ENABLE_ROCM=ON -DCMAKE_HIP_"] {
+        assert!(draft.pipeline.contains(options), "{}", draft.pipeline);
+    }
+}
+
+#[test]
+fn a_setting_that_would_overrule_the_cells_architecture_is_named() {
+    let cmake = r#"set(COMPUTE_CAPABILITY "${ALL}" CACHE STRING "Which")
+        set(CMAKE_CUDA_ARCHITECTURES 80 CACHE STRING "")
+        set(K_CPU_ARCH "" CACHE STRING "")
+        set(K_CUDA_ARCHS 80)"#;
+    let setup = "os.getenv('GPU_ARCHS', 'native')\nos.environ.get(\"TORCH_CUDA_ARCH_LIST\")";
+    let notes = draft(&[("CMakeLists.txt", cmake), ("setup.py", setup)]).notes;
+    let named: Vec<_> =
+        notes.iter().filter(|note| note.contains("$WEFT_ARCH")).flat_map(|it| it.split(';').next()).collect();
+    assert_eq!(
+        named,
+        ["CMakeLists.txt takes architectures from COMPUTE_CAPABILITY", "setup.py takes architectures from GPU_ARCHS"]
+    );
+}
+
+#[test]
 fn lists_are_read_as_build_files_write_them() {
     for (path, content, want) in [
         (

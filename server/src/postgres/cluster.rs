@@ -20,7 +20,7 @@ use super::{Durability, POLL};
 
 const USER: &str = "weft";
 const SOCKET_LOCK: &str = ".s.PGSQL.5432.lock";
-/// A socket's whole path may have 103 bytes on macOS, and 107 on Linux.
+/// A socket's whole path may have 107 bytes.
 const MAX_SOCKET_FOLDER: usize = 88;
 /// A lock is held for a moment longer by any child that its holder was starting.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);

@@ -34,8 +34,7 @@ pub(super) struct Download {
 impl Download {
     /// The build for this machine, if there is one.
     pub(super) fn pinned() -> Option<Self> {
-        let (cpu, sha256) =
-            BUILDS.into_iter().find(|(cpu, _)| cfg!(target_os = "linux") && *cpu == env::consts::ARCH)?;
+        let (cpu, sha256) = BUILDS.into_iter().find(|(cpu, _)| *cpu == env::consts::ARCH)?;
         let name = format!("postgresql-{VERSION}-{cpu}-unknown-linux-gnu");
         let mirror = env::var("WEFT_POSTGRES_MIRROR").ok().filter(|url| !url.trim().is_empty());
         let releases = mirror.as_deref().unwrap_or(RELEASES).trim().trim_end_matches('/');

@@ -27,7 +27,7 @@ const POLL: Duration = Duration::from_millis(20);
 pub enum Durability {
     /// What is committed survives a power cut.
     Durable,
-    /// Nothing waits for the disk. For tests and the demo.
+    /// Nothing waits for the disk. For tests.
     Disposable,
 }
 

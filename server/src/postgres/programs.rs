@@ -10,13 +10,7 @@ use super::download::Download;
 
 const OLDEST: u32 = 14;
 /// Folders that hold one folder for each version: where they are, and how those are named.
-const VERSIONED: [(&str, &str); 5] = [
-    ("/usr/lib/postgresql", ""),
-    ("/usr", "pgsql-"),
-    ("/opt/homebrew/opt", "postgresql"),
-    ("/usr/local/opt", "postgresql"),
-    ("/Applications/Postgres.app/Contents/Versions", ""),
-];
+const VERSIONED: [(&str, &str); 2] = [("/usr/lib/postgresql", ""), ("/usr", "pgsql-")];
 
 pub(super) struct Search {
     /// If set, the only place looked in.
@@ -113,8 +107,6 @@ fn install_command(wanted: Option<u32>) -> String {
         format!("sudo apt-get install postgresql{}", version("-"))
     } else if has("dnf") {
         format!("sudo dnf install postgresql{}-server", version(""))
-    } else if cfg!(target_os = "macos") {
-        format!("brew install postgresql@{}", wanted.unwrap_or(17))
     } else {
         format!("conda install -c conda-forge postgresql{}", version("="))
     }

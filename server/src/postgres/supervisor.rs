@@ -29,7 +29,6 @@ impl Supervisor {
         // Both end all sessions at once. SIGINT also writes a checkpoint, which spares the next start a recovery.
         let signal = if durability == Durability::Durable { Signal::SIGINT } else { Signal::SIGQUIT };
         let mut command = cluster.server_command(&programs, durability)?;
-        #[cfg(target_os = "linux")]
         end_with_parent(&mut command, signal);
 
         let exited = Arc::new(AtomicBool::new(false));
@@ -89,7 +88,6 @@ fn end(mut child: Child, signal: Signal) {
     }
 }
 
-#[cfg(target_os = "linux")]
 fn end_with_parent(command: &mut Command, signal: Signal) {
     use std::os::unix::process::CommandExt;
 

@@ -8,6 +8,7 @@ use weft_worker::{ContainerChoice, DeclaredGpu, DeclaredToolkit, HostConfig, San
 
 use crate::exit::Failure;
 use crate::settings;
+use crate::values::{log_size, period, size};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "This machine")]
@@ -18,9 +19,10 @@ pub(crate) struct MachineFlags {
     /// Declare a GPU; with any --gpu or --toolkit, neither is detected
     #[arg(long = "gpu", env = "WEFT_GPU", value_name = "ARCH", value_delimiter = ',')]
     gpus: Vec<DeclaredGpu>,
-    /// Declare a toolkit, such as cuda=12.8 or rocm=6.4:/opt/rocm
-    // Jobs have WEFT_TOOLKIT, so a `weft` that one of them runs must not read that.
-    #[arg(long = "toolkit", env = "WEFT_TOOLKITS", value_name = "NAME=VERSION[:FOLDER]", value_delimiter = ',')]
+    /// Declare a toolkit, such as cuda=12.8 or rocm=6.4:/opt/rocm [env: WEFT_TOOLKIT]
+    // The variable given to clap is the earlier spelling; `toolkits_in_variable` reads the other.
+    #[arg(long = "toolkit", env = "WEFT_TOOLKITS", hide_env = true)]
+    #[arg(value_name = "NAME=VERSION[:FOLDER]", value_delimiter = ',')]
     toolkits: Vec<DeclaredToolkit>,
     /// What runs the jobs that have an image
     #[arg(long, env = "WEFT_CONTAINERS", value_name = "ENGINE", default_value = "auto")]
@@ -71,7 +73,7 @@ impl MachineFlags {
         let token_file = std::env::var_os("WEFT_TOKEN_FILE").map(PathBuf::from);
         Ok(HostConfig {
             gpus: self.gpus,
-            toolkits: self.toolkits,
+            toolkits: if self.toolkits.is_empty() { toolkits_in_variable()? } else { self.toolkits },
             containers: self.containers,
             image_options: self.allow_image_option,
             sandbox: self.sandbox,
@@ -88,40 +90,9 @@ impl MachineFlags {
     }
 }
 
-/// `20GiB`, `500 MB`, `4k` or a number of bytes.
-fn size(text: &str) -> Result<u64, String> {
-    let text = text.trim().to_ascii_lowercase();
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let scale = |(prefix, power): (char, u32)| match unit.trim().strip_prefix(prefix)? {
-        "" | "ib" => Some(1024_u64.pow(power)),
-        "b" => Some(1000_u64.pow(power)),
-        _ => None,
-    };
-    let scale = if matches!(unit.trim(), "" | "b") { Some(1) } else { "kmgt".chars().zip(1..).find_map(scale) };
-    let bytes = number.parse::<u64>().ok().zip(scale).and_then(|(number, scale)| number.checked_mul(scale));
-    bytes.ok_or_else(|| "write a whole number and a unit, such as 500MiB or 20GiB".to_owned())
-}
-
-fn log_size(text: &str) -> Result<u64, String> {
-    let allowed = 1024..=weft_protocol::worker::MAX_LOG;
-    Some(size(text)?).filter(|size| allowed.contains(size)).ok_or_else(|| "it must be from 1KiB to 2GiB".to_owned())
-}
-
-fn period(text: &str) -> Result<Duration, String> {
-    let allowed = Duration::from_millis(100)..=Duration::from_secs(24 * 60 * 60);
-    let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;
-    Some(time).filter(|time| allowed.contains(time)).ok_or_else(|| "it must be from 100ms to 1day".to_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::size;
-
-    #[test]
-    fn a_size_is_read_in_either_kind_of_unit() {
-        assert_eq!(["7", "4k", "2 MB", "1GiB"].map(|text| size(text).unwrap()), [7, 4096, 2_000_000, 1 << 30]);
-        for bad in ["", "GiB", "1.5G", "-1", "3 apples", "99999999999T"] {
-            assert!(size(bad).is_err(), "{bad}");
-        }
-    }
+/// A job has `WEFT_TOOLKIT` too, as its cell's bare version. That declares nothing to a `weft` that the job runs.
+fn toolkits_in_variable() -> Result<Vec<DeclaredToolkit>, Failure> {
+    let declared = std::env::var("WEFT_TOOLKIT").ok().filter(|text| text.contains('='));
+    let toolkits: Result<_, _> = declared.iter().flat_map(|text| text.split(',')).map(str::parse).collect();
+    toolkits.map_err(|error| Failure::usage(format_args!("WEFT_TOOLKIT: {error}")))
 }

@@ -1,5 +1,6 @@
 //! The `weft` binary: arguments, terminal output and exit codes.
 
+mod cell_name;
 mod commands;
 mod connection;
 mod demo;
@@ -12,6 +13,7 @@ mod machine;
 mod output;
 mod progress;
 mod settings;
+mod values;
 
 use std::process::ExitCode;
 
@@ -38,7 +40,7 @@ struct Cli {
 
 fn main() -> ExitCode {
     weft_worker::serve_if_helper();
-    let command = Cli::parse().command;
+    let command = settings::parse::<Cli>().command;
     // An error only means that a provider is there already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     // A worker mostly waits for its jobs. A thread for each core of a large machine would only cost memory and wake-ups.

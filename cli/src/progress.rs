@@ -55,7 +55,7 @@ pub(crate) async fn wait_for_pick(client: &Client, id: RunId) -> Result<PickRepo
 }
 
 /// Lets Ctrl-C end a wait, and says how to take it up again.
-pub(crate) async fn detachable<T>(run: RunId, wait: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+async fn detachable<T>(run: RunId, wait: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
     let mut interrupts = Interrupts::listen()?;
     tokio::select! {
         outcome = wait => outcome,

@@ -11,6 +11,15 @@ use crate::exit::Failure;
 
 pub(crate) const MAX_SECRET_BYTES: usize = 64 << 10;
 
+/// Parses the command line. An empty variable counts as unset, since that is how CI systems and Compose leave one out.
+pub(crate) fn parse<T: clap::Parser>() -> T {
+    fn less_empty_variables(command: clap::Command) -> clap::Command {
+        let is_empty = |arg: &clap::Arg| arg.get_env().and_then(env::var_os).is_some_and(|value| value.is_empty());
+        command.mut_args(|arg| if is_empty(&arg) { arg.env(None) } else { arg }).mut_subcommands(less_empty_variables)
+    }
+    T::from_arg_matches(&less_empty_variables(T::command()).get_matches()).unwrap_or_else(|error| error.exit())
+}
+
 /// The variable `name`, or the content of the file that `name_FILE` names. An empty variable counts as unset.
 pub(crate) fn secret(name: &str) -> Result<Option<SecretString>, Failure> {
     let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty());

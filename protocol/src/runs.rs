@@ -54,6 +54,11 @@ pub struct Run {
     pub notes: PlanNotes,
 }
 
+impl Run {
+    /// How `problem` starts when git or the server failed, and not the change or its pipeline.
+    pub const CANNOT_PLAN: &str = "Cannot plan this run: ";
+}
+
 /// All of a plan but its planned cells.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PlanNotes {

@@ -10,6 +10,7 @@ use crate::output::Format;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  weft approve 7")]
 pub(crate) struct Args {
+    /// Its number, from `weft runs`
     run: RunId,
     #[command(flatten)]
     server: Connection,

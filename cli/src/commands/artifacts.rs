@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use weft_protocol::RunId;
 
-use super::logs::find_cell;
+use crate::cell_name;
 use crate::connection::Connection;
 use crate::exit::{Exit, Failure};
 use crate::output::{self, Text};
@@ -15,6 +15,7 @@ use crate::output::{self, Text};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  weft artifacts 7 build/sm_90/cuda-12.8 --into /tmp/build")]
 pub(crate) struct Args {
+    /// Its number, from `weft runs`
     run: RunId,
     /// Its id, or the first parts of it
     cell: String,
@@ -28,7 +29,7 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let client = args.server.client()?;
     let run = client.run(args.run).await?;
-    let cell = find_cell(&run, &args.cell)?;
+    let cell = cell_name::in_run(&run, &args.cell)?;
     let (id, folder) = (&cell.cell.id, args.into.display());
     let attempt = cell.result.ok_or_else(|| Failure::usage(format!("{id} has not run: {}", cell.cell.why)))?;
     let mut download = client.artifacts(attempt).await?;

@@ -1,6 +1,6 @@
 //! `weft cancel`.
 
-use weft_protocol::RunId;
+use weft_protocol::{RunId, RunStatus};
 
 use crate::connection::Connection;
 use crate::exit::{Exit, Failure};
@@ -10,6 +10,7 @@ use crate::output::Format;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  weft cancel 7")]
 pub(crate) struct Args {
+    /// Its number, from `weft runs`
     run: RunId,
     #[command(flatten)]
     server: Connection,
@@ -19,6 +20,9 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let run = args.server.client()?.cancel(args.run).await?;
-    args.format.show(&run, |run| format!("Cancelled run {}.", run.id))?;
+    args.format.show(&run, |run| match run.status {
+        RunStatus::Cancelled => format!("Cancelled run {}.", run.id),
+        status => format!("Run {} had already {status}, and stays so.", run.id),
+    })?;
     Ok(Exit::Yes)
 }

@@ -22,7 +22,7 @@ pub(crate) struct Args {
     #[arg(long)]
     host_compiler: bool,
     /// The dashboard's address [default: 127.0.0.1:8080, or any free port]
-    #[arg(long, value_name = "HOST:PORT", value_parser = super::server::address)]
+    #[arg(long, value_name = "HOST:PORT", value_parser = crate::values::address)]
     listen: Option<SocketAddr>,
 }
 

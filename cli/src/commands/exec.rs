@@ -6,20 +6,18 @@ use std::path::PathBuf;
 use chrono::Utc;
 use serde::Serialize;
 use weft_git::{PlanRequest, Repository, Sha};
-use weft_pipelines::text::{nearest, some_of};
 use weft_pipelines::{Cell, CellId, Context, Event, Plan, Selector};
 use weft_protocol::worker::Verdict;
 use weft_protocol::{CellStatus, Diagnosis, TestCounts, TestOutcome};
 use weft_worker::{LocalResult, LocalRun, LocalSource, Stop};
 
+use crate::cell_name::{self, Named};
 use crate::exit::{Exit, Failure};
 use crate::interrupts::Interrupts;
 use crate::local;
 use crate::machine::MachineFlags;
-use crate::output::plan::warning;
-use crate::output::run::words;
 use crate::output::style::{BAD, BOLD, GOOD, paint};
-use crate::output::{self, Format, Text};
+use crate::output::{self, Format, Text, declared, warning, words};
 
 /// Run a cell and its needs on this machine, as a worker would, with no server
 #[derive(clap::Args)]
@@ -28,9 +26,9 @@ It runs in a clean copy of the working tree, which stays as it is. A secret come
 
 Examples:
   weft exec test/sm_90/cuda-12.8
-  weft exec build/gfx942/rocm-6.4 --artifacts out")]
+  weft exec build/gfx942/rocm-6.4 --artifacts-into out")]
 pub(crate) struct Args {
-    /// A cell's id, or enough of its start to name one cell
+    /// Its id, or the first parts of it
     cell: String,
     /// The commit to run [default: the working tree]
     #[arg(long, value_name = "REV")]
@@ -42,8 +40,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
     /// Unpack the cells' artifacts in this folder
-    #[arg(long, value_name = "FOLDER")]
-    artifacts: Option<PathBuf>,
+    #[arg(long, alias = "artifacts", value_name = "FOLDER")]
+    artifacts_into: Option<PathBuf>,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -72,8 +70,11 @@ struct Ran {
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let repository = local::repository()?;
     let (commit, branch, mut plan) = plan_everything(&args, &repository)?;
-    let wanted = choose(&plan, args.cell.trim())?;
-    plan.keep(|cell| cell.id.without_shard() == wanted || cell.id == wanted);
+    let wanted: BTreeSet<CellId> = match cell_name::find(&args.cell, &plan.cells, |cell| &cell.id, &plan.skipped)? {
+        Named::Planned(shards) => shards.into_iter().map(|shard| shard.id.clone()).collect(),
+        Named::Skipped(cell) => return Err(Failure::usage(format_args!("{} cannot run: {}", cell.id, cell.why))),
+    };
+    plan.keep(|cell| wanted.contains(&cell.id));
 
     let env = [("EVENT", "manual"), ("BRANCH", &branch), ("COMMIT", commit.as_str()), ("PR", ""), ("PR_TITLE", "")];
     let env = env.map(|(name, value)| (format!("WEFT_{name}"), value.to_owned())).into();
@@ -99,7 +100,7 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         };
         report.cells.push(ran);
     }
-    if let Some(folder) = &args.artifacts {
+    if let Some(folder) = &args.artifacts_into {
         here.unpack_artifacts(plan.cells.iter().map(|cell| &cell.id), folder)?;
     }
     match args.format.json {
@@ -133,28 +134,6 @@ fn plan_everything(args: &Args, repository: &Repository) -> Result<(Sha, String,
     let fallback = default.map(|(_, tip)| repository.read_pipeline(&tip)).transpose()?.flatten();
     let request = PlanRequest { tested: head.clone(), base: None, head: head.clone(), pipeline, fallback, context };
     Ok((head, branch, weft_git::plan(repository, &request).map_err(local::failure)?.plan))
-}
-
-/// An id without its shard stands for all of them.
-fn choose(plan: &Plan, wanted: &str) -> Result<CellId, Failure> {
-    let ids = || plan.cells.iter().map(|cell| &cell.id);
-    if ids().any(|id| id.as_str() == wanted || id.without_shard().as_str() == wanted) {
-        return Ok(wanted.into());
-    }
-    if let Some(cell) = plan.skipped.iter().find(|cell| [&cell.id, &cell.id.without_shard()].contains(&&wanted.into()))
-    {
-        return Err(Failure::usage(format_args!("{} cannot run: {}", cell.id, cell.why)));
-    }
-    let start = format!("{}/", wanted.trim_end_matches('/'));
-    let mut begun: BTreeSet<CellId> =
-        ids().filter(|id| id.as_str().starts_with(&start)).map(CellId::without_shard).collect();
-    let help = match (begun.len(), nearest(wanted, ids().map(CellId::as_str))) {
-        (2.., _) => format!("name one of {}", some_of(&begun)),
-        (_, Some(meant)) => format!("did you mean `{meant}`?"),
-        (_, None) => format!("there are {}", some_of(ids())),
-    };
-    let only = begun.pop_first().filter(|_| begun.is_empty());
-    only.ok_or_else(|| Failure::usage(format_args!("`{wanted}` does not name one cell; {help}")))
 }
 
 async fn run_cell(here: &mut LocalRun, cell: &Cell, stop: &Stop, format: Format) -> Result<Ran, Failure> {
@@ -210,7 +189,7 @@ fn summary(report: &Report) -> String {
         let status = paint(if ran.status == CellStatus::Passed { GOOD } else { BAD }, words(ran.status));
         let tests = Some(ran.tests).filter(|tests| *tests != TestCounts::default()).map(|tests| tests.to_string());
         let detail = ran.why.clone().or(tests).map(|detail| format!(": {}", Text(&detail))).unwrap_or_default();
-        format!("\n{} {status}{}{detail}", Text(ran.id.as_str()), output::run::declared(report.declared))
+        format!("\n{} {status}{}{detail}", Text(ran.id.as_str()), declared(report.declared))
     };
     report.cells.iter().map(line).collect()
 }

@@ -8,22 +8,33 @@ use crate::output;
 
 /// Print a run's test results as CSV or JSON
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  weft export 7 > tests.csv\n  weft export 7 --cells --json")]
+#[command(after_help = "Examples:\n  weft export 7 > tests.csv\n  weft export 7 --rows cells --json")]
 pub(crate) struct Args {
+    /// Its number, from `weft runs`
     run: RunId,
-    /// One row for each cell, not for each test
-    #[arg(long)]
+    /// What each row stands for
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    rows: Rows,
+    /// The earlier spelling of `--rows cells`
+    #[arg(long, hide = true, conflicts_with = "rows")]
     cells: bool,
     #[command(flatten)]
-    format: output::Format,
-    #[command(flatten)]
     server: Connection,
+    #[command(flatten)]
+    format: output::Format,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Rows {
+    #[default]
+    Tests,
+    Cells,
 }
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let query = ExportQuery {
         format: Some(if args.format.json { ExportFormat::Json } else { ExportFormat::Csv }),
-        rows: Some(if args.cells { ExportRows::Cells } else { ExportRows::Tests }),
+        rows: Some(if args.cells || args.rows == Rows::Cells { ExportRows::Cells } else { ExportRows::Tests }),
     };
     let mut export = args.server.client()?.export(args.run, &query).await?;
     while let Some(chunk) = export.chunk().await?

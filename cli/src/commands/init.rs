@@ -7,11 +7,12 @@ use anyhow::Context;
 use serde::Serialize;
 use weft_git::{PipelineFile, Repository};
 use weft_pipelines::init::{Draft, FoundTarget};
+use weft_pipelines::text::some_of;
 
 use crate::exit::{Exit, Failure};
 use crate::local;
 use crate::output::style::{WARN, paint};
-use crate::output::{Format, Table, Text};
+use crate::output::{self, Format, Table, Text};
 
 /// Write a first pipeline from this repository's CMake, setup.py or pyproject.toml
 #[derive(clap::Args)]
@@ -47,6 +48,9 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         Some(file) => summary(file, draft),
         None => draft.pipeline.clone(),
     })?;
+    if args.print && !args.format.json {
+        notes(&report.draft).for_each(output::note);
+    }
     Ok(Exit::Yes)
 }
 
@@ -77,16 +81,20 @@ fn summary(file: &str, draft: &Draft) -> String {
         draft.build_file.as_ref().map(|file| format!(", which builds from {}", Text(file))).unwrap_or_default();
     let table =
         Table::of(["VENDOR", "ARCHITECTURES", "TOOLKITS", "FROM"], draft.targets.iter().map(row), "No targets.");
-    let notes: String = draft.notes.iter().map(|note| format!("{} {note}\n", paint(WARN, "note:"))).collect();
+    let notes: String = notes(draft).map(|note| note + "\n").collect();
     format!("Wrote {}{origin}.\n\n{table}\n{notes}Read it through, then try `weft plan` and `weft replay`.", Text(file))
+}
+
+fn notes(draft: &Draft) -> impl Iterator<Item = String> {
+    draft.notes.iter().map(|note| format!("{} {}", paint(WARN, "note:"), Text(note)))
 }
 
 fn row(target: &FoundTarget) -> [String; 4] {
     let toolkits: Vec<&str> = target.toolkits.iter().map(|version| version.as_str()).collect();
     [
         target.vendor.title().to_owned(),
-        target.archs.join(" "),
-        if toolkits.is_empty() { "any".to_owned() } else { toolkits.join(" ") },
+        some_of(&target.archs),
+        if toolkits.is_empty() { "any".to_owned() } else { toolkits.join(", ") },
         Text(target.archs_from.as_deref().unwrap_or("-")).to_string(),
     ]
 }

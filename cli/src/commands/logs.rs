@@ -3,13 +3,12 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use weft_pipelines::text::{nearest, some_of};
-use weft_protocol::{AttemptId, AttemptStatus, Client, LogRange, Run, RunCell, RunId};
+use weft_protocol::{AttemptId, AttemptStatus, Client, LogRange, RunCell, RunId};
 
+use crate::cell_name;
 use crate::connection::Connection;
 use crate::exit::{Exit, Failure};
-use crate::output::run::words;
-use crate::output::{self, Text, count};
+use crate::output::{self, Text, count, words};
 use crate::progress::{Progress, patiently};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
@@ -18,6 +17,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  weft logs 7 build/gfx90a/rocm-6.4\n  weft logs 7 test/sm_90 -f")]
 pub(crate) struct Args {
+    /// Its number, from `weft runs`
     run: RunId,
     /// Its id, or the first parts of it
     cell: String,
@@ -51,7 +51,7 @@ async fn choose_attempt(client: &Client, args: &Args) -> Result<Option<AttemptId
     loop {
         let planned = run.head.status.is_finished() || !run.cells.is_empty();
         if planned || !args.follow {
-            let RunCell { cell, status, attempts, result, .. } = find_cell(&run, &args.cell)?;
+            let RunCell { cell, status, attempts, result, .. } = cell_name::in_run(&run, &args.cell)?;
             if let Some(number) = args.attempt {
                 let too_few = || Failure::usage(format!("{} has had {}", cell.id, count(attempts.len(), "attempt")));
                 return Ok(Some(attempts.get(number.get() - 1).ok_or_else(too_few)?.id));
@@ -96,25 +96,4 @@ async fn follow(client: &Client, run: RunId, attempt: AttemptId) -> Result<(), F
             tokio::time::sleep(LOOK_EVERY).await;
         }
     }
-}
-
-/// The cell with the id `name`, or the only one whose id starts with those parts.
-pub(super) fn find_cell<'a>(run: &'a Run, name: &str) -> Result<&'a RunCell, Failure> {
-    let (name, id) = (name.trim().trim_end_matches('/'), run.head.id);
-    if let Some(cell) = run.cells.iter().find(|cell| cell.cell.id.as_str() == name) {
-        return Ok(cell);
-    }
-    if let Some(skipped) = run.notes.skipped.iter().find(|skipped| skipped.id.as_str() == name) {
-        return Err(Failure::usage(format!("run {id} skipped {name}: {}", skipped.why)));
-    }
-    let start = format!("{name}/");
-    let below: Vec<_> = run.cells.iter().filter(|cell| cell.cell.id.as_str().starts_with(&start)).collect();
-    Err(Failure::usage(match below.as_slice() {
-        [cell] => return Ok(cell),
-        [] => match nearest(name, run.cells.iter().map(|cell| cell.cell.id.as_str())) {
-            Some(near) => format!("run {id} has no cell {name}; did you mean {near}?"),
-            None => format!("run {id} has no cell {name}; see `weft show {id} --cells`"),
-        },
-        several => format!("{name} could be {}; choose one", some_of(several.iter().map(|cell| &cell.cell.id))),
-    }))
 }

@@ -125,12 +125,28 @@ mod tests {
     }
 
     #[test]
-    fn every_flag_of_a_service_has_a_variable() {
+    fn every_flag_of_a_service_has_the_variable_of_its_name() {
         let cli = Cli::command();
         for service in cli.get_subcommands().filter(|command| ["server", "worker"].contains(&command.get_name())) {
+            let help = service.clone().render_help().to_string();
             for flag in service.get_arguments().filter(|flag| !flag.is_hide_set()) {
-                let variable = flag.get_env().and_then(|name| name.to_str()).unwrap_or_default();
-                assert!(variable.starts_with("WEFT_"), "`weft {}` has no variable for {flag:?}", service.get_name());
+                let variable = format!("WEFT_{}", flag.get_long().unwrap().to_uppercase().replace('-', "_"));
+                let is_shown = ['=', ']'].iter().any(|end| help.contains(&format!("{variable}{end}")));
+                assert!(is_shown, "`weft {}` lacks {variable}", service.get_name());
+            }
+        }
+    }
+
+    #[test]
+    fn every_argument_is_explained_and_a_flag_takes_a_value_everywhere_or_nowhere() {
+        let mut takes_value = std::collections::HashMap::new();
+        for (path, command) in all(&Cli::command(), "weft".into()) {
+            for argument in command.get_arguments().filter(|argument| !argument.is_hide_set()) {
+                assert!(argument.get_help().is_some(), "`{path}` does not explain {}", argument.get_id());
+                if let Some(name) = argument.get_long() {
+                    let here = argument.get_action().takes_values();
+                    assert_eq!(*takes_value.entry(name.to_owned()).or_insert(here), here, "`{path} --{name}`");
+                }
             }
         }
     }

@@ -17,16 +17,15 @@ use crate::output::{Format, Table, Text, count};
 const MOST_COMMITS: i64 = 10_000;
 /// Each plan has its own git processes and its own copy of a tree's include graph.
 const MOST_THREADS: usize = 4;
-const SUBJECT_WIDTH: usize = 64;
 
 /// Show what the pipeline would have run on the last commits, each planned as a pull request
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  weft replay\n  weft replay -n 500 --head origin/main --pipeline draft.yml")]
 pub(crate) struct Args {
     /// How many commits, along first parents
-    #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
+    #[arg(short = 'n', long, alias = "commits", value_name = "N", default_value_t = 50)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=MOST_COMMITS))]
-    commits: u16,
+    limit: u16,
     /// The newest commit to replay
     #[arg(long, value_name = "REV", default_value = "HEAD")]
     head: String,
@@ -72,7 +71,7 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let repository = local::repository()?;
     let head = local::revision(&repository, &args.head)?;
     let pipeline = local::pipeline_file(&repository, args.pipeline.as_deref(), &head)?;
-    let history = repository.first_parents(&head, usize::from(args.commits) + 1)?;
+    let history = repository.first_parents(&head, usize::from(args.limit) + 1)?;
     if history.len() < 2 {
         return Err(Failure::usage(format_args!(
             "{} has no parent, so there is no change to replay; in a shallow clone, run `git fetch --unshallow`",
@@ -141,7 +140,7 @@ impl Commit {
             format!("{cells}/{full_cells}"),
             format!("{gpu_cells}/{full_gpu_cells}"),
             if guards.is_empty() { "-".to_owned() } else { paint(WARN, Text(&guards)) },
-            console::truncate_str(&Text(&self.subject).to_string(), SUBJECT_WIDTH, "...").into_owned(),
+            Text(&self.subject).shortened(),
         ]
     }
 }

@@ -37,6 +37,7 @@ Examples:
     /// Stop testing a repository and cancel its runs. Its history stays
     #[command(after_help = "Example:\n  weft repo remove acme/kernels")]
     Remove {
+        /// From `weft repo list`
         #[arg(value_name = "OWNER/NAME")]
         name: RepoName,
     },
@@ -44,6 +45,7 @@ Examples:
 
 #[derive(clap::Args)]
 struct Add {
+    /// Its name on GitHub; with --git-url, any name
     #[arg(value_name = "OWNER/NAME")]
     name: RepoName,
     /// Fetch from this git remote, which the server must be able to reach; no GitHub is needed

@@ -12,8 +12,9 @@ use crate::progress;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  weft retry 7\n  weft retry 7 --cells gfx90a --wait")]
 pub(crate) struct Args {
+    /// Its number, from `weft runs`
     run: RunId,
-    /// Which cells [default: all that did not pass]
+    /// Which cells [default: those that did not pass; if all passed, all]
     #[arg(long, value_name = "SELECTOR")]
     cells: Option<String>,
     /// Wait for the result, and show it
@@ -29,10 +30,13 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let client = args.server.client()?;
     let retried = client.retry(args.run, &Retry { cells: args.cells }).await?;
     if !args.wait {
-        args.format.show(&retried, |retried| changed("Retrying", retried))?;
+        args.format.show(&retried, |retried| match retried.cells[..] {
+            [] => format!("Planning run {} again.", retried.run),
+            _ => changed("Retrying", retried),
+        })?;
         return Ok(Exit::Yes);
     }
     let run = progress::wait(&client, retried.run).await?;
     args.format.show(&run, Report)?;
-    Ok(run.head.status.into())
+    Ok(Exit::from(&run))
 }

@@ -1,6 +1,6 @@
 //! `weft run`.
 
-use weft_protocol::{RunStatus, StartRun};
+use weft_protocol::StartRun;
 
 use crate::connection::{Connection, RepoChoice};
 use crate::exit::{Exit, Failure};
@@ -30,7 +30,8 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let client = args.server.client()?;
-    let id = client.start_run(&StartRun { repo: args.repo.name()?, branch: args.branch, cells: args.cells }).await?.id;
+    let repo = args.repo.on(&client).await?;
+    let id = client.start_run(&StartRun { repo, branch: args.branch, cells: args.cells }).await?.id;
     if args.no_wait {
         let run = progress::patiently(|| client.run(id)).await?;
         args.format.show(&run, |_| format!("Started run {id}. Follow it with `weft show {id} --wait`."))?;
@@ -38,8 +39,8 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     }
     let run = progress::wait(&client, id).await?;
     args.format.show(&run, Report)?;
-    if run.head.status == RunStatus::Failed && run.problem.is_some() {
-        return Err(Failure::usage(format!("run {id} has no plan, so nothing ran")));
+    match Exit::from(&run) {
+        Exit::No if run.problem.is_some() => Err(Failure::usage(format!("run {id} has no plan, so nothing ran"))),
+        exit => Ok(exit),
     }
-    Ok(run.head.status.into())
 }

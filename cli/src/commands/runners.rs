@@ -6,9 +6,8 @@ use weft_protocol::{Runner, RunnerName, RunnerState};
 
 use crate::connection::Connection;
 use crate::exit::{Exit, Failure};
-use crate::output::run::declared;
 use crate::output::style::{BUSY, DIM, GOOD, WARN, paint};
-use crate::output::{self, Format, Table, Text, ago};
+use crate::output::{self, Format, Table, Text, ago, declared};
 
 /// List the runners, or take one out of service and back
 #[derive(clap::Args)]
@@ -26,10 +25,16 @@ pub(crate) struct Args {
 enum Action {
     /// Let a runner finish its jobs, and give it no more
     #[command(after_help = "Example:\n  weft runners drain h100-1")]
-    Drain { name: String },
+    Drain {
+        /// From `weft runners`
+        name: String,
+    },
     /// Give a runner jobs again, and release its quarantined GPUs
     #[command(after_help = "Example:\n  weft runners resume h100-1")]
-    Resume { name: String },
+    Resume {
+        /// From `weft runners`
+        name: String,
+    },
 }
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {

@@ -5,9 +5,9 @@ use weft_protocol::{PullNumber, RunFilter, RunId, RunStatus, RunSummary};
 
 use crate::connection::{Connection, RepoChoice};
 use crate::exit::{Exit, Failure};
-use crate::output::run::{status_style, subject, words};
+use crate::output::run::{status_style, subject};
 use crate::output::style::paint;
-use crate::output::{Format, Table, Text, ago};
+use crate::output::{Format, Table, Text, ago, words};
 
 const STATUSES: [&str; 5] = ["awaiting_approval", "running", "passed", "failed", "cancelled"];
 
@@ -43,9 +43,10 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let Args { pr, branch, status, before, limit, .. } = args;
-    let repo = if args.all { None } else { args.repo.find() };
+    let client = args.server.client()?;
+    let repo = if args.all { None } else { args.repo.find_on(&client).await? };
     let name_repos = repo.is_none();
-    let runs = args.server.client()?.runs(&RunFilter { repo, pr, branch, status, before, limit: Some(limit) }).await?;
+    let runs = client.runs(&RunFilter { repo, pr, branch, status, before, limit: Some(limit) }).await?;
     args.format.show(&runs, |runs| {
         let rows = runs.iter().map(|run| row(run, name_repos));
         Table::of(["RUN", "STATUS", "OF", "COMMIT", "STARTED", "TITLE"], rows, "No such runs.")
@@ -60,6 +61,6 @@ fn row(run: &RunSummary, name_repo: bool) -> [String; 6] {
         if name_repo { format!("{} {}", run.repo, subject(run)) } else { subject(run) },
         format!("{:.10}", run.commit.as_str()),
         ago(run.created_at),
-        console::truncate_str(&Text(&run.title).to_string(), 60, "…").into_owned(),
+        Text(&run.title).shortened(),
     ]
 }

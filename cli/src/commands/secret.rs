@@ -35,11 +35,15 @@ enum Action {
     List,
     /// Remove a secret
     #[command(after_help = "Example:\n  weft secret remove HUB_KEY")]
-    Remove { name: String },
+    Remove {
+        /// From `weft secret list`
+        name: String,
+    },
 }
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
-    let (client, repo) = (args.server.client()?, args.repo.name()?);
+    let client = args.server.client()?;
+    let repo = args.repo.on(&client).await?;
     match args.action {
         Action::Set { name } => {
             let value = settings::ask_secret("Value")?.expose_secret().to_owned();

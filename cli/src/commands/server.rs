@@ -1,12 +1,11 @@
 //! `weft server`.
 
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use humantime::parse_duration;
 use secrecy::ExposeSecret;
-use url::Url;
 use weft_server::{Config, Server};
 
 use crate::exit::{Exit, Failure};
@@ -14,6 +13,7 @@ use crate::interrupts::Interrupts;
 use crate::logging::Logging;
 use crate::output;
 use crate::settings::{self, secret};
+use crate::values::{address, web_address};
 
 /// Run a server: webhooks, scheduling, the API and the dashboard
 #[derive(clap::Args)]
@@ -122,18 +122,6 @@ fn configure(args: &Args) -> Result<Config, Failure> {
     config.github.client_secret = secret("WEFT_GITHUB_CLIENT_SECRET")?;
     config.check().map_err(Failure::usage)?;
     Ok(config)
-}
-
-pub(super) fn address(text: &str) -> Result<SocketAddr, String> {
-    let found = text.trim().to_socket_addrs().ok().and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6));
-    found.ok_or_else(|| "write it like 127.0.0.1:8080, or 0.0.0.0:8080 for every interface".to_owned())
-}
-
-fn web_address(text: &str) -> Result<String, String> {
-    match Url::parse(text.trim()) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url.as_str().trim_end_matches('/').to_owned()),
-        _ => Err("write it like https://HOST".to_owned()),
-    }
 }
 
 /// Each runner holds connections open, and the usual soft limit is 1,024.

@@ -12,20 +12,21 @@ use crate::progress;
 /// Show a run: what happened, on which architectures, and why
 #[derive(clap::Args)]
 #[command(after_help = "\
-Exits 0 if the run passed, 1 if it failed, and 3 if it was cancelled or has not ended.
+Exits 0 if the run passed, 1 if it failed, and 3 if it was cancelled, could not fetch its source or has not ended.
 The run of a pick exits as `weft pick` does.
 
 Examples:
   weft show 7 --wait
-  weft show 7 --cells")]
+  weft show 7 --list")]
 pub(crate) struct Args {
+    /// Its number, from `weft runs`
     run: RunId,
     /// Wait for it to end
     #[arg(long)]
     wait: bool,
     /// List every cell with its reason, skipped ones too
-    #[arg(long)]
-    cells: bool,
+    #[arg(long, alias = "cells")]
+    list: bool,
     #[command(flatten)]
     server: Connection,
     #[command(flatten)]
@@ -46,11 +47,11 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     }
     let shown = Shown { run, pick };
     args.format.show(&shown, |Shown { run, pick }| {
-        let cells = if args.cells { format!("\n{}", cell_table(run)) } else { String::new() };
+        let cells = if args.list { format!("\n{}", cell_table(run)) } else { String::new() };
         let pick = pick.as_ref().map(|pick| format!("\n{}", PickText(pick))).unwrap_or_default();
         format!("{}{cells}{pick}", Report(run))
     })?;
-    Ok(shown.pick.as_ref().filter(|_| is_pick).map_or(shown.run.head.status.into(), Exit::from))
+    Ok(shown.pick.as_ref().filter(|_| is_pick).map_or(Exit::from(&shown.run), Exit::from))
 }
 
 #[derive(serde::Serialize)]

@@ -19,7 +19,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
-    let support = args.server.client()?.support(&args.repo.name()?, &args.branch).await?;
+    let client = args.server.client()?;
+    let support = client.support(&args.repo.on(&client).await?, &args.branch).await?;
     args.format.show(&support, |support| Lines(&support.markdown))?;
     Ok(Exit::Yes)
 }

@@ -11,6 +11,7 @@ use crate::output::run::changed;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  weft waive 7 gfx942 --reason 'the MI300 rack is being moved'")]
 pub(crate) struct Args {
+    /// Its number, from `weft runs`
     run: RunId,
     /// The cells to lift; they are shown as waived, never as tested
     selector: String,

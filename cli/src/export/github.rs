@@ -14,7 +14,7 @@ pub(super) fn matrix(cells: &[&Cell]) -> Result<String, Failure> {
     if text.encode_utf16().count() * 2 > MOST_OUTPUT_BYTES {
         return Err(Failure::usage(
             "the matrix is larger than the 1 MB that a GitHub Actions job can output; move long scripts into files, \
-             or emit it in parts with `--only SELECTOR`",
+             or emit it in parts with `--cells SELECTOR`",
         ));
     }
     Ok(text)

@@ -24,7 +24,7 @@ impl System {
         };
         if cells.len() > limit {
             return Err(Failure::usage(format_args!(
-                "{} cells are more than the {limit} that {whose} takes; emit them in parts with `--only SELECTOR`, or \
+                "{} cells are more than the {limit} that {whose} takes; emit them in parts with `--cells SELECTOR`, or \
                  plan fewer with `cover`",
                 cells.len()
             )));

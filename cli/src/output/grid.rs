@@ -30,10 +30,6 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    pub(crate) fn new() -> Self {
-        Self::default()
-    }
-
     /// A cell that builds several architectures shows under each.
     pub(crate) fn add(&mut self, job: &str, archs: &[String], mark: Mark) {
         let row = self.rows.entry(job.to_owned()).or_default();
@@ -110,7 +106,7 @@ mod tests {
 
     #[test]
     fn few_cells_are_drawn_and_many_are_counted() {
-        let mut grid = Grid::new();
+        let mut grid = Grid::default();
         grid.add("build", &["gfx90a".into(), "sm_100".into(), "sm_90".into()], RUNS);
         for mark in [RUNS, SKIPPED, RUNS, RUNS, RUNS] {
             grid.add("test", &["sm_90".into()], mark);
@@ -129,7 +125,7 @@ mod tests {
 
     #[test]
     fn a_wide_grid_goes_on_below() {
-        let mut grid = Grid::new();
+        let mut grid = Grid::default();
         let archs: Vec<String> = catalog::architectures().map(|entry| entry.name.clone()).collect();
         grid.add("build", &archs, RUNS);
         let text = plain(&grid);

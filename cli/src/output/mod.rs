@@ -1,7 +1,8 @@
 //! What commands print. Results go to standard output, and all else to standard error.
 
 mod findings;
-pub(crate) mod grid;
+mod grid;
+mod list;
 pub(crate) mod pick;
 pub(crate) mod plan;
 pub(crate) mod release;
@@ -13,9 +14,10 @@ mod text;
 use std::fmt::Display;
 use std::io::{self, Write};
 
+pub(crate) use list::warning;
 use serde::Serialize;
 pub(crate) use table::Table;
-pub(crate) use text::{Lines, Text, ago, count, span};
+pub(crate) use text::{Lines, Text, ago, count, declared, span, words};
 
 #[derive(clap::Args, Clone, Copy)]
 pub(crate) struct Format {

@@ -2,14 +2,12 @@
 
 use std::fmt::{self, Write};
 
-use anstyle::Style;
 use weft_pipelines::text::some_of;
 use weft_protocol::{CellNote, CommitRef, Pick, PickReport, PickStatus, PickVerdict};
 
 use super::Text;
+use super::list::{MOST_LISTED, write_list, write_warnings};
 use super::style::{BAD, BOLD, BUSY, DIM, GOOD, WARN, paint};
-
-const MOST_LISTED: usize = 20;
 
 /// The verdict, each pick with what it lacks, the comparison, and what to do next.
 pub(crate) struct PickText<'a>(pub &'a PickReport);
@@ -58,7 +56,7 @@ fn write_findings(f: &mut fmt::Formatter, report: &PickReport) -> fmt::Result {
     if let Some(problem) = &report.problem {
         writeln!(f, "\n{} {}", paint(BAD, "No pull request was opened:"), Text(problem))?;
     }
-    report.warnings.iter().try_for_each(|warning| writeln!(f, "{} {}", paint(WARN, "warning:"), Text(warning)))
+    write_warnings(f, &report.warnings)
 }
 
 fn named(commit: &CommitRef) -> String {
@@ -109,24 +107,6 @@ fn write_comparison(f: &mut fmt::Formatter, report: &PickReport) -> fmt::Result 
     write_list(f, WARN, "Passed, but flaky", comparison.flaky.iter().map(|cell| Text(cell.as_str()).to_string()))?;
     if comparison.declared {
         writeln!(f, "\n{}", paint(DIM, "Some of the GPUs were declared by their runner, not detected."))?;
-    }
-    Ok(())
-}
-
-/// Nothing, if there are no items.
-pub(super) fn write_list(
-    f: &mut fmt::Formatter,
-    style: Style,
-    heading: &str,
-    items: impl Iterator<Item = String>,
-) -> fmt::Result {
-    let items: Vec<String> = items.collect();
-    if !items.is_empty() {
-        writeln!(f, "\n{}", paint(style, heading))?;
-    }
-    items.iter().take(MOST_LISTED).try_for_each(|item| writeln!(f, "  {item}"))?;
-    if items.len() > MOST_LISTED {
-        writeln!(f, "  and {} more; --json lists them all", items.len() - MOST_LISTED)?;
     }
     Ok(())
 }

@@ -8,9 +8,9 @@ use weft_pipelines::text::some_of;
 use weft_pipelines::{Cell, CellId, CodeKind, Context, Plan, Skipped};
 
 use super::grid::{Grid, Mark};
-use super::run::words;
+use super::list::write_warnings;
 use super::style::{BOLD, BUSY, DIM, GOOD, WARN, paint};
-use super::{Lines, Text, count, span};
+use super::{Lines, Text, count, span, words};
 
 const MOST_REASONS: usize = 25;
 const MOST_FILES: usize = 5;
@@ -39,12 +39,8 @@ impl fmt::Display for Report<'_> {
         if !plan.warnings.is_empty() {
             writeln!(f)?;
         }
-        plan.warnings.iter().try_for_each(|text| writeln!(f, "{}", warning(text)))
+        write_warnings(f, &plan.warnings)
     }
-}
-
-pub(crate) fn warning(text: &str) -> String {
-    format!("{} {}", paint(WARN, "warning:"), Text(text))
 }
 
 fn class_of(cell: &Cell) -> (Mark, &'static str) {
@@ -59,7 +55,7 @@ fn write_grid(f: &mut fmt::Formatter, plan: &Plan) -> fmt::Result {
     let planned = plan.cells.iter().map(|cell| (&cell.job, &cell.archs, class_of(cell)));
     let class = |cell: &Skipped| if cell.kind.is_ruled_out() { RULED_OUT } else { LEFT_OUT };
     let all: Vec<_> = planned.chain(plan.skipped.iter().map(|cell| (&cell.job, &cell.archs, class(cell)))).collect();
-    let mut grid = Grid::new();
+    let mut grid = Grid::default();
     all.iter().for_each(|(job, archs, (mark, _))| grid.add(job, archs, *mark));
     let legend = [GUARDED, REQUIRED, OPTIONAL, LEFT_OUT, RULED_OUT].into_iter().filter_map(|class @ (mark, name)| {
         let number = all.iter().filter(|(.., other)| *other == class).count();

@@ -5,10 +5,10 @@ use std::fmt;
 use weft_pipelines::text::some_of;
 use weft_protocol::{ArchSupport, ItemState, PickReport, Readiness, Release, ReleaseItem};
 
-use super::pick::{verdict, write_list};
-use super::run::{declared, words};
+use super::list::{write_list, write_warnings};
+use super::pick::verdict;
 use super::style::{BAD, BOLD, BUSY, DIM, GOOD, WARN, paint};
-use super::{Table, Text, ago};
+use super::{Table, Text, ago, declared, words};
 
 const MOST_VALIDATIONS: usize = 5;
 
@@ -36,7 +36,7 @@ impl fmt::Display for Board<'_> {
         let expired = expired.map(|it| format!("{} on {}, since {}", Text(&it.issue), Text(&it.cells), it.until));
         write_list(f, WARN, "Expired workarounds", expired)?;
         write_list(f, BOLD, "Latest validations", release.validations.iter().take(MOST_VALIDATIONS).map(validation))?;
-        release.warnings.iter().try_for_each(|warning| writeln!(f, "{} {}", paint(WARN, "warning:"), Text(warning)))
+        write_warnings(f, &release.warnings)
     }
 }
 

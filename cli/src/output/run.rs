@@ -8,8 +8,9 @@ use weft_protocol::{CellStatus, Changed, Run, RunCell, RunStatus, RunSummary};
 
 use super::findings::Findings;
 use super::grid::{Grid, Mark};
+use super::list::write_warnings;
 use super::style::{BAD, BOLD, BUSY, DIM, GOOD, WARN, paint};
-use super::{Lines, Table, Text, count, span};
+use super::{Lines, Table, Text, count, declared, span, words};
 
 /// Beyond this, the grid says enough.
 const MOST_EXPLAINED: usize = 20;
@@ -47,15 +48,12 @@ impl fmt::Display for Report<'_> {
             let archs = Vec::from_iter(declared.into_iter().map(String::as_str)).join(", ");
             writeln!(f, "\n{}", paint(DIM, format!("Ran on GPUs that were declared, not detected: {}", Text(&archs))))?;
         }
-        for warning in &notes.warnings {
-            writeln!(f, "{} {}", paint(WARN, "warning:"), Text(warning))?;
-        }
-        Ok(())
+        write_warnings(f, &notes.warnings)
     }
 }
 
 fn write_grid(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
-    let mut grid = Grid::new();
+    let mut grid = Grid::default();
     for cell in &run.cells {
         grid.add(&cell.cell.job, &cell.cell.archs, mark(cell.status));
     }
@@ -85,7 +83,7 @@ fn write_reasons(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
         write!(f, "{}", Findings(whole))?;
     }
     if let Some(more) = notable.len().checked_sub(MOST_EXPLAINED).filter(|more| *more > 0) {
-        writeln!(f, "and {more} more; see `weft show {} --cells`", run.head.id)?;
+        writeln!(f, "and {more} more; see `weft show {} --list`", run.head.id)?;
     }
     if let Some(failed) = notable.iter().find(|cell| cell.status.is_script_failure()) {
         let id = shlex::try_quote(failed.cell.id.as_str()).unwrap_or_default();
@@ -121,11 +119,7 @@ pub(crate) fn cell_table(run: &Run) -> Table<5> {
     Table::of(["CELL", "STATUS", "RUNNER", "TOOK", "WHY"], planned.chain(skipped), "It has no cells.")
 }
 
-pub(crate) fn declared(declared: bool) -> &'static str {
-    if declared { " (declared)" } else { "" }
-}
-
-/// "#12 into main", "push of main".
+/// "#12 into main", "push on main".
 pub(crate) fn subject(run: &RunSummary) -> String {
     match run.pr {
         Some(pr) if run.event.gates() => format!("#{pr} into {}", Text(&run.branch)),
@@ -137,11 +131,6 @@ pub(crate) fn subject(run: &RunSummary) -> String {
 pub(crate) fn changed(verb: &str, changed: &Changed) -> String {
     let cells: String = changed.cells.iter().map(|cell| format!("\n  {}", Text(cell.as_str()))).collect();
     format!("{verb} {} of run {}{cells}", count(changed.cells.len(), "cell"), changed.run)
-}
-
-/// A state's name with spaces for its underscores.
-pub(crate) fn words(state: impl fmt::Display) -> String {
-    state.to_string().replace('_', " ")
 }
 
 pub(crate) fn status_style(status: RunStatus) -> Style {

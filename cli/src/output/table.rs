@@ -7,30 +7,21 @@ use super::style::{DIM, paint};
 /// Aligned columns. Cells may be painted.
 pub(crate) struct Table<const N: usize> {
     rows: Vec<[String; N]>,
-    if_empty: Option<String>,
+    if_empty: String,
 }
 
 impl<const N: usize> Table<N> {
-    pub(crate) fn new(headings: [&str; N]) -> Self {
-        Self { rows: vec![headings.map(|heading| paint(DIM, heading))], if_empty: None }
-    }
-
-    pub(crate) fn row(&mut self, cells: [String; N]) {
-        self.rows.push(cells);
-    }
-
     /// A table of `rows`, which shows `if_empty` in its place when there are none.
     pub(crate) fn of(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>, if_empty: &str) -> Self {
-        let mut table = Self { if_empty: Some(if_empty.to_owned()), ..Self::new(headings) };
-        rows.into_iter().for_each(|row| table.row(row));
-        table
+        let headings = headings.map(|heading| paint(DIM, heading));
+        Self { rows: [headings].into_iter().chain(rows).collect(), if_empty: if_empty.to_owned() }
     }
 }
 
 impl<const N: usize> fmt::Display for Table<N> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if let (Some(text), [_headings]) = (&self.if_empty, self.rows.as_slice()) {
-            return writeln!(f, "{text}");
+        if let [_headings] = self.rows.as_slice() {
+            return writeln!(f, "{}", self.if_empty);
         }
         let widest = |column: usize| self.rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0);
         let widths: [usize; N] = std::array::from_fn(widest);

@@ -11,6 +11,14 @@ pub(crate) struct Text<'a>(pub &'a str);
 /// Like [`Text`], but it keeps its lines.
 pub(crate) struct Lines<'a>(pub &'a str);
 
+impl Text<'_> {
+    /// For a title in a table.
+    pub(crate) fn shortened(&self) -> String {
+        const WIDTH: usize = 64;
+        console::truncate_str(&self.to_string(), WIDTH, "…").into_owned()
+    }
+}
+
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let harmless = self.0.chars().map(|c| match c {
@@ -27,6 +35,15 @@ impl fmt::Display for Lines<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.0.lines().map(|line| Text(line).to_string()).collect::<Vec<_>>().join("\n"))
     }
+}
+
+/// A state's name with spaces for its underscores.
+pub(crate) fn words(state: impl fmt::Display) -> String {
+    state.to_string().replace('_', " ")
+}
+
+pub(crate) fn declared(declared: bool) -> &'static str {
+    if declared { " (declared)" } else { "" }
 }
 
 /// "1 cell", "2 cells".

@@ -92,7 +92,7 @@ async fn replay_counts_guards_and_cells_under_a_pipeline_that_no_commit_has() {
     assert_eq!(replay["guards"], json!({"amd": 1}));
     assert_eq!(["cells", "full_cells", "gpu_cells", "full_gpu_cells"].map(|name| &replay[name]), [15, 24, 7, 12]);
 
-    let shown = cli("replay -n 2 --head HEAD~2").dir(repo.path()).await.expect_code(0).stdout;
+    let shown = cli("replay --commits 2 --head HEAD~2").dir(repo.path()).await.expect_code(0).stdout;
     assert!(shown.contains("guard amd fired on 1 of 2 (50%)") && shown.contains("5 of 12 (42%)"), "{shown}");
     assert!(!shown.contains('\u{1b}'), "{shown:?}");
 }
@@ -103,7 +103,7 @@ async fn replay_names_what_it_lacks() {
     repo.commit(&[("bad.yml", "jobs: {build: {rum: make}}")], "Add a draft");
     for (command, want) in [
         ("replay", "weft init"),
-        ("replay -n 0", "1..=10000"),
+        ("replay --limit 0", "1..=10000"),
         ("replay --head nowhere", "nowhere"),
         ("replay --pipeline bad.yml", "bad.yml:1"),
         ("replay --pipeline bad.yml --head HEAD^", "no parent"),

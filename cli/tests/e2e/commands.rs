@@ -1,7 +1,7 @@
 //! The commands that talk to a server: what they print, how they exit, and how they find their settings.
 
 use std::os::unix::fs::PermissionsExt;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use weft_protocol::{Run, RunStatus, RunSummary, Runner, RunnerState, Secret, Token};
 
@@ -23,7 +23,7 @@ async fn a_failed_run_can_be_read_from_the_terminal() {
     let shown = weft.cli("run main").await.expect_code(1).stdout;
     let commit = weft.repo.tip("main").unwrap();
     insta::assert_snapshot!("failed_run", shown.replace(&commit[..10], "COMMIT"));
-    weft.cli("show 1 --cells").await.expect_code(1).expect_text("test/sm_100/cuda-12.8").expect_text("box (declared)");
+    weft.cli("show 1 --list").await.expect_code(1).expect_text("test/sm_100/cuda-12.8").expect_text("box (declared)");
     weft.cli("runs").await.expect_code(0).expect_text("manual on main");
     assert!(weft.cli("runs --status passed --json").await.json::<Vec<RunSummary>>().is_empty());
 
@@ -40,7 +40,7 @@ async fn a_failed_run_can_be_read_from_the_terminal() {
     weft.commit("broken", &[(".weft.yml", "jobs: [")]).await;
     for (mistake, answer) in [
         ("logs 1 build", "could be build/sm_75/cuda-12.8"),
-        ("logs 1 tset/sm_75/cuda-12.8", "did you mean test/sm_75/cuda-12.8?"),
+        ("logs 1 tset/sm_75/cuda-12.8", "did you mean `test/sm_75/cuda-12.8`?"),
         ("logs 1 test/sm_100/cuda-12.8", "skipped"),
         ("logs 1 test/sm_75 --attempt 2", "has had 1 attempt"),
         ("artifacts 1 test/sm_90", "no artifacts"),
@@ -54,6 +54,43 @@ async fn a_failed_run_can_be_read_from_the_terminal() {
         ("runs --repo acme/other", "weft repo add acme/other"),
     ] {
         weft.cli(mistake).await.expect_code(2).expect_text(answer);
+    }
+    weft.cli("cancel 1").await.expect_code(0).expect_text("Run 1 had already failed");
+    let unplanned = weft.runs().await[0].id;
+    weft.cli(&format!("retry {unplanned}"))
+        .await
+        .expect_code(0)
+        .expect_text(&format!("Planning run {unplanned} again"));
+
+    for (earlier, now) in [("show 1 --cells", "show 1 --list"), ("export 1 --cells", "export 1 --rows cells")] {
+        let shown = weft.cli(earlier).await.expect_text("test/sm_100/cuda-12.8").stdout;
+        assert_eq!(shown, weft.cli(now).await.stdout);
+    }
+}
+
+#[tokio::test]
+async fn a_clone_finds_the_name_that_its_remote_was_added_under() {
+    let weft = Weft::start(PIPELINE).await;
+    let (remote, clone) = (GitRepo::new(&[]), GitRepo::new(&[]));
+    clone.git(&format!("remote add origin {}", remote.path().display()));
+    weft.cli("repo add lab/solver --git-url").arg(remote.path()).await.expect_code(0);
+    for place in [&clone, &remote] {
+        let set = weft.cli("secret set KEY").env("WEFT_REPO", "").dir(place.path()).stdin("value");
+        set.await.expect_code(0).expect_text("for lab/solver");
+    }
+}
+
+#[tokio::test]
+async fn toolkits_are_declared_by_either_variable_but_not_by_that_of_a_job() {
+    let home = scratch();
+    for (name, value, declared) in [
+        ("WEFT_TOOLKIT", "rocm=6.4,cuda=12.8", true),
+        ("WEFT_TOOLKITS", "cuda=12.8", true),
+        ("WEFT_TOOLKIT", "12.8", false),
+    ] {
+        let doctor = cli("doctor --containers none --sandbox none").env("WEFT_DATA_DIR", home.path());
+        let shown = doctor.env("WEFT_SYSTEM_ROOT", home.path()).env(name, value).await.expect_text("Toolkits").stdout;
+        assert_eq!(shown.contains("CUDA 12.8 (declared)"), declared, "{name}={value}: {shown}");
     }
 }
 
@@ -133,19 +170,16 @@ async fn a_drained_runner_gets_nothing_until_it_is_resumed() {
 async fn a_server_with_no_settings_shows_its_admin_token_once() {
     let home = scratch();
     let server = || cli("server --listen 127.0.0.1:0").env("XDG_DATA_HOME", home.path());
-    let serving = async |server: &Process| {
-        server.expect_running();
-        Some(server.stderr().split_once("Weft is serving ")?.1.split_whitespace().next()?.to_owned())
-    };
     let first = server().spawn();
-    until("the token", async || serving(&first).await.is_some() && first.stdout().contains("weft login")).await;
+    first.serving().await;
+    until("the token", async || first.stdout().contains("weft login")).await;
     let token = first.stdout().split_whitespace().find(|word| word.starts_with("weft_")).unwrap().to_owned();
     server().await.expect_code(3).expect_text("another Weft server is using");
     first.signal(Signal::SIGINT);
     assert_eq!(first.wait().await, Some(0));
 
     let second = server().spawn();
-    let url = until("the server", async || serving(&second).await).await;
+    let url = second.serving().await;
     cli("token list").env("WEFT_URL", url).token(&token).await.expect_code(0);
     second.signal(Signal::SIGTERM);
     assert_eq!((second.wait().await, second.stdout()), (Some(0), String::new()));
@@ -170,4 +204,9 @@ async fn completions_exist_for_the_usual_shells() {
     for shell in ["bash", "zsh", "fish"] {
         cli(&format!("completions {shell}")).await.expect_code(0).expect_text("no-runner-timeout");
     }
+    let script = cli("completions bash").await.stdout;
+    let complete = "COMP_WORDS=(weft token create --role w); COMP_CWORD=4; _weft weft w --role; echo ${COMPREPLY[*]}";
+    let home = scratch();
+    std::fs::write(home.path().join("complete"), script + complete).unwrap();
+    assert_eq!(Command::new("bash").arg(home.path().join("complete")).output().unwrap().stdout, b"worker\n");
 }

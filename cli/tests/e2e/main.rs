@@ -11,6 +11,7 @@ mod demo;
 mod faults;
 mod github;
 mod main_job;
+mod manual;
 mod operations;
 mod picks;
 mod planning;

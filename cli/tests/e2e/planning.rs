@@ -81,7 +81,7 @@ async fn a_cell_explains_itself() {
     let explain = |flags: &str| cli(&format!("plan --explain {flags}")).dir(repo.path());
     let guarded = explain("build/gfx90a/rocm-6.4").await.expect_code(0);
     guarded.expect_text("runs (guarded): AMD guard: src/add.cu is CUDA code").expect_text("GPU_TARGETS=gfx90a");
-    assert_eq!(explain("test/gfx90a/rocm-6.4 --json").await.json::<Value>()["skipped"]["kind"], "not_selected");
+    assert_eq!(explain("test/gfx90a --json").await.json::<Value>()["skipped"]["kind"], "not_selected");
     explain("test/sm80/cuda-12.8").await.expect_code(2).expect_text("did you mean `test/sm_80/cuda-12.8`?");
 }
 
@@ -159,7 +159,7 @@ async fn more_cells_than_a_system_takes_are_refused_and_can_be_split() {
     let export = |flags: &str| cli(&format!("plan --format {flags}")).dir(repo.path());
     export("github").await.expect_code(2).expect_text("501 cells are more than the 256");
     export("buildkite").await.expect_code(2).expect_text("more than the 500");
-    assert_eq!(export("github --only job=a").await.json::<Value>()["include"].as_array().unwrap().len(), 256);
+    assert_eq!(export("github --cells job=a").await.json::<Value>()["include"].as_array().unwrap().len(), 256);
     assert_eq!(export("github --only job=c").await.json::<Value>(), json!({"include": []}));
 }
 

@@ -34,7 +34,7 @@ pub(super) async fn run(args: &Args, clone: &Repository, specs: Vec<PickSpec>) -
         }
     };
     let report = PickReport::diagnosed(&route.onto.name, &route.from.name, &batch);
-    let report = PickReport { repo: args.repo.find(), head: args.head.clone(), warnings, ..report };
+    let report = PickReport { repo: args.repo.find_without_server(), head: args.head.clone(), warnings, ..report };
     match &args.checkout {
         Some(name) => check_out(args, clone, name, &batch, &report),
         None => {
@@ -51,7 +51,12 @@ fn route(args: &Args, clone: &Repository) -> Result<Route, PickError> {
         (None, Some((name, commit))) => Tip { name, commit },
         (None, None) => return Err(PickError::NoBranch("main".to_owned())),
     };
-    Ok(Route { from, onto, repository: args.repo.find().map(|name| name.to_string()), recorded: Vec::new() })
+    Ok(Route {
+        from,
+        onto,
+        repository: args.repo.find_without_server().map(|name| name.to_string()),
+        recorded: Vec::new(),
+    })
 }
 
 /// The picks as the server resolves them, since only it has access to GitHub.
@@ -62,7 +67,7 @@ async fn ask_server(args: &Args) -> Result<(Vec<Choice>, Vec<String>), Failure> 
     let on_remote = |name: &str| name.strip_prefix("origin/").unwrap_or(name).to_owned();
     let (onto, from) = (on_remote(&args.onto), args.from.as_deref().map(on_remote));
     let request = StartPick { onto, from, head: None, dry_run: true, ..args.request() };
-    let report = client.start_pick(&args.repo.name()?, &request).await?;
+    let report = client.start_pick(&args.repo.on(&client).await?, &request).await?;
     let choice = |Pick { source, commits, .. }: Pick| match source.pr {
         Some(number) => Choice::Merged(MergedPull {
             number,

@@ -81,7 +81,7 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         }
     }
     let client = args.server.client()?;
-    let mut report = client.start_pick(&args.repo.name()?, &args.request()).await?;
+    let mut report = client.start_pick(&args.repo.on(&client).await?, &args.request()).await?;
     if let Some(run) = report.run.filter(|_| !args.no_wait) {
         output::note(format_args!("{} Validating in run {run}; Ctrl-C detaches.", Text(&report.summary)));
         report = progress::wait_for_pick(&client, run).await?;

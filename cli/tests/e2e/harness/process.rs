@@ -79,6 +79,15 @@ impl Process {
         self.stdout() + &self.stderr()
     }
 
+    /// The address of a `weft server`, once it has one.
+    pub(crate) async fn serving(&self) -> String {
+        until("the server's address", async || {
+            self.expect_running();
+            Some(self.stderr().split_once("Weft is serving ")?.1.split_once(' ')?.0.to_owned())
+        })
+        .await
+    }
+
     /// Fails the test if it has exited.
     pub(crate) fn expect_running(&self) {
         assert!(self.is_running(), "{} has exited:\n{}", self.0.name, self.log());

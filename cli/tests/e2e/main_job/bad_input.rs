@@ -137,6 +137,7 @@ async fn an_unreachable_repository_fails_its_gate_holds_up_no_other_and_recovers
     })
     .await;
     weft.cli("run main").await.expect_code(3).expect_text("fetch");
+    weft.cli("show 1").await.expect_code(3).expect_text("Cannot plan this run");
 
     std::fs::rename(away, place).unwrap();
     weft.clock.advance(Duration::from_secs(5 * 60));

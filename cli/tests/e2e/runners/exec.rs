@@ -49,6 +49,8 @@ async fn a_cell_runs_after_its_needs_on_the_working_tree_and_leaves_it_alone() {
     assert!(ran.stderr.contains("test/sm_90/cuda-12.8 passed (declared)"), "{}", ran.stderr);
     assert_eq!(fs::read_to_string(kept.join("bin/made")).unwrap(), "edited for sm_90\n");
     assert_eq!(here.repo.git("status --short"), "M note");
+    here.exec("build/sm_75").arg("--artifacts-into").arg(&kept).await.expect_code(0);
+    assert_eq!(fs::read_to_string(kept.join("bin/made")).unwrap(), "edited for sm_75\n");
 
     here.exec("test/sm_90 --gpu sm_75").await.expect_code(3).expect_text("needs 1 healthy sm_90 GPU");
     here.exec("test").await.expect_code(2).expect_text("test/sm_75/cuda-12.8");

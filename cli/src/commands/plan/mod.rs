@@ -1,18 +1,20 @@
 //! `weft plan`.
 
+mod change;
+
 use std::collections::HashSet;
 
 use serde_json::json;
-use weft_pipelines::text::nearest;
 use weft_pipelines::{CellId, Context, Plan, Selector};
 use weft_protocol::Unmatched;
 
+use self::change::Change;
+use crate::cell_name::{self, Named};
 use crate::connection::Connection;
 use crate::exit::{Exit, Failure};
 use crate::export::System;
-use crate::local::{LocalPlan, Source};
-use crate::output::plan::{Explanation, Report, explain_skipped, warning};
-use crate::output::{self, Format, Table, Text};
+use crate::output::plan::{Explanation, Report, explain_skipped};
+use crate::output::{self, Format, Table, Text, warning};
 
 /// Show which cells a change would run, and why
 #[derive(clap::Args)]
@@ -21,10 +23,10 @@ use crate::output::{self, Format, Table, Text};
   weft plan --base main --head my-branch --label weft:amd
   weft plan --explain test/sm_90/cuda-12.8
   weft plan --fleet
-  weft plan --format github --only job=build")]
+  weft plan --format github --cells job=build")]
 pub(crate) struct Args {
     #[command(flatten)]
-    source: Source,
+    change: Change,
     /// Say why one cell runs or does not, and what it would run
     #[arg(long, value_name = "CELL")]
     explain: Option<String>,
@@ -32,8 +34,8 @@ pub(crate) struct Args {
     #[arg(long = "format", value_name = "SYSTEM", conflicts_with_all = ["explain", "json"])]
     system: Option<System>,
     /// With --format, print only the planned cells that match
-    #[arg(long, value_name = "SELECTOR", requires = "system")]
-    only: Option<Selector>,
+    #[arg(long, alias = "only", value_name = "SELECTOR", requires = "system")]
+    cells: Option<Selector>,
     /// Ask the server which cells none of its runners can take; exit with 1 if a required one is among them
     #[arg(long, conflicts_with_all = ["explain", "system"])]
     fleet: bool,
@@ -44,13 +46,13 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
-    let LocalPlan { plan, context, .. } = args.source.plan()?;
+    let (plan, context) = args.change.plan()?;
     if let Some(system) = args.system {
-        let cells = plan.cells.iter().filter(|cell| args.only.as_ref().is_none_or(|only| only.matches(cell)));
+        let cells = plan.cells.iter().filter(|cell| args.cells.as_ref().is_none_or(|wanted| wanted.matches(cell)));
         output::bytes((system.export(&plan, &cells.collect::<Vec<_>>())? + "\n").as_bytes())?;
         plan.warnings.iter().for_each(|text| output::note(warning(text)));
     } else if let Some(id) = &args.explain {
-        explain(&plan, id.trim(), args.format)?;
+        explain(&plan, id, args.format)?;
     } else if args.fleet {
         return against_fleet(&plan, &context, &args).await;
     } else {
@@ -83,21 +85,11 @@ async fn against_fleet(plan: &Plan, context: &Context, args: &Args) -> Result<Ex
 }
 
 /// An id that leaves out the shard stands for the first.
-fn explain(plan: &Plan, wanted: &str, format: Format) -> Result<(), Failure> {
-    let is_wanted = |id: &CellId| id.as_str() == wanted || id.without_shard().as_str() == wanted;
-    if let Some(cell) = plan.cells.iter().find(|cell| is_wanted(&cell.id)) {
-        return Ok(format.show(&json!({"cell": cell, "skipped": null}), |_| Explanation(cell, plan))?);
-    }
-    if let Some(cell) = plan.skipped.iter().find(|cell| is_wanted(&cell.id)) {
-        return Ok(format.show(&json!({"cell": null, "skipped": cell}), |_| explain_skipped(cell))?);
-    }
-    let ids =
-        || plan.cells.iter().map(|cell| &cell.id).chain(plan.skipped.iter().map(|cell| &cell.id)).map(CellId::as_str);
-    let help = match ids().find(|id| id.starts_with(wanted)).or_else(|| nearest(wanted, ids())) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => "`weft plan` lists those that there are".to_owned(),
-    };
-    Err(Failure::usage(format_args!(
-        "the pipeline has no cell `{wanted}`, once `only`, `except` and `matrix` are applied; {help}"
-    )))
+fn explain(plan: &Plan, name: &str, format: Format) -> Result<(), Failure> {
+    Ok(match cell_name::find(name, &plan.cells, |cell| &cell.id, &plan.skipped)? {
+        Named::Planned(shards) => {
+            format.show(&json!({"cell": shards[0], "skipped": null}), |_| Explanation(shards[0], plan))
+        }
+        Named::Skipped(cell) => format.show(&json!({"cell": null, "skipped": cell}), |_| explain_skipped(cell)),
+    }?)
 }

@@ -65,7 +65,7 @@ impl Repository {
 
     /// The submodule that is at `path` in `commit`, or that holds it.
     pub fn submodule_holding(&self, commit: &Sha, path: &str) -> Result<Option<Submodule>> {
-        if path.contains('\0') || path.split('/').any(|part| matches!(part, "" | "." | "..")) {
+        if !could_be_in_tree(path) {
             return Ok(None);
         }
         let prefixes: Vec<&str> = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]).collect();
@@ -96,6 +96,9 @@ impl Repository {
     }
 
     pub fn lfs_pointer(&self, commit: &Sha, path: &str) -> Result<Option<LfsPointer>> {
+        if !could_be_in_tree(path) {
+            return Ok(None);
+        }
         let file = self.objects()?.read(&format!("{commit}:{path}"), LfsPointer::MAX_BYTES)?;
         Ok(file.and_then(|file| LfsPointer::parse(&file.bytes)))
     }
@@ -105,6 +108,11 @@ impl Repository {
         let oid = pointer.oid();
         self.common_dir().join("lfs/objects").join(&oid[..2]).join(&oid[2..4]).join(oid)
     }
+}
+
+/// Git fails on any other path, where it would only miss one that is absent.
+fn could_be_in_tree(path: &str) -> bool {
+    !path.contains('\0') && !path.split('/').any(|part| matches!(part, "" | "." | ".."))
 }
 
 #[cfg(test)]

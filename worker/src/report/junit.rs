@@ -81,7 +81,8 @@ pub(super) fn read(report: impl Read, scrubber: &Scrubber, tests: &mut Tests) ->
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
     let mut document = Document::default();
-    let (mut buffer, mut line) = (Vec::new(), 1);
+    // Doubling from a power of two, it stops at the limit and not at nearly twice that.
+    let (mut buffer, mut line) = (Vec::with_capacity(64 << 10), 1);
     loop {
         reader.get_mut().set_limit(MAX_PIECE_MIB << 20);
         let event = reader.read_event_into(&mut buffer);

@@ -32,7 +32,7 @@ pub fn cell(run: RunId, cell: &CellId) -> String {
     format!("/runs/{run}/cells/{}", tail(cell.as_str()))
 }
 
-pub fn branch(repo: &RepoName, branch: &str) -> String {
+pub(crate) fn branch(repo: &RepoName, branch: &str) -> String {
     format!("/repos/{repo}/branches/{}", tail(branch))
 }
 
@@ -40,7 +40,7 @@ pub fn pick(pick: PickId) -> String {
     format!("/picks/{pick}")
 }
 
-pub fn release(repo: &RepoName, branch: &str) -> String {
+pub(crate) fn release(repo: &RepoName, branch: &str) -> String {
     format!("/repos/{repo}/releases/{}", tail(branch))
 }
 

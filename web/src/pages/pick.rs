@@ -10,7 +10,7 @@ use crate::{Context, Page, links};
 /// Of each list of files or tests.
 const MOST_NAMED: usize = 20;
 
-pub(crate) fn look(report: &PickReport) -> Look {
+pub(super) fn look(report: &PickReport) -> Look {
     match report.verdict {
         PickVerdict::Applies if !report.finished => Look::new(Tone::Busy, Icon::Spinner, "Validating"),
         PickVerdict::Applies => Look::new(Tone::Built, Icon::Check, "Applies, not run"),
@@ -32,22 +32,8 @@ impl From<PickStatus> for Look {
     }
 }
 
-/// The large statement at the top of a page.
-pub(crate) fn banner(look: Look, sentences: &[String], side: Markup) -> Markup {
-    html! {
-        section #verdict .verdict.(look.tone.class()) {
-            span.verdict-icon { (look.icon) }
-            div.verdict-text role="status" {
-                p.verdict-word { (look.word) }
-                @for sentence in sentences { p.verdict-sentence.sentence { (ui::prose(sentence)) } }
-            }
-            (side)
-        }
-    }
-}
-
 /// Leads from a run to its validation, whose verdict may differ from the run's.
-pub(crate) fn notice(report: &PickReport) -> Markup {
+pub(super) fn notice(report: &PickReport) -> Markup {
     let Look { tone, word, .. } = look(report);
     let body = html! {
         p { b { "Against " (report.onto) ": " (word) ". " } (ui::prose(&report.summary)) " " a href=[report.id.map(links::pick)] { "See the picks" } }
@@ -55,21 +41,11 @@ pub(crate) fn notice(report: &PickReport) -> Markup {
     ui::notice(tone, body)
 }
 
-pub(crate) fn warnings(warnings: &[String]) -> Markup {
-    html! { @for warning in warnings { (ui::notice(Tone::Warn, html! { p.sentence { (ui::prose(warning)) } })) } }
-}
-
-/// A link to GitHub. The address came from there, so only one to the web is followed.
-pub(crate) fn outside_link(url: &str, label: &str) -> Markup {
-    let is_web = url.starts_with("https://") || url.starts_with("http://");
-    html! { a href=[is_web.then_some(url)] rel="noreferrer" { (label) } }
-}
-
 pub fn page(cx: &Context, repo: &RepoName, report: &PickReport) -> Page {
     let title = format!("{} onto {}", ui::count(report.picks.len(), "pick"), report.onto);
     let side = html! {
         div.row {
-            @if let Some(pull) = &report.pull_request { (outside_link(&pull.url, &format!("Pull request #{}", pull.number))) }
+            @if let Some(pull) = &report.pull_request { (ui::outside_link(&pull.url, &format!("Pull request #{}", pull.number))) }
             @if let Some(run) = report.run { a.button href=(links::run(run)) { "See run " (run) } }
         }
     };
@@ -85,9 +61,9 @@ pub fn page(cx: &Context, repo: &RepoName, report: &PickReport) -> Page {
                 }
             }
         }
-        (banner(look(report), std::slice::from_ref(&report.summary), side))
+        (ui::banner(look(report), std::slice::from_ref(&report.summary), side))
         @if let Some(problem) = &report.problem { (ui::notice(Tone::Bad, html! { p { "No pull request was opened: " (problem) } })) }
-        (warnings(&report.warnings))
+        (ui::warnings(&report.warnings))
         @if let Some(run) = report.run { (comparison(run, report)) }
         @if !report.picks.is_empty() {
             (ui::card("picks", "Picks, in merge order", html! {}, html! {

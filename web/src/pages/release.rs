@@ -6,7 +6,7 @@ use weft_protocol::{
     ArchSupport, CellStatus, Health, ItemState, PickReport, Readiness, Release, ReleaseItem, RepoName,
 };
 
-use super::pick::{self, banner, outside_link, warnings};
+use super::pick;
 use crate::layout::RepoTab;
 use crate::ui::{self, Icon, Look, Tone};
 use crate::{Context, Page, links};
@@ -62,8 +62,8 @@ pub fn page(cx: &Context, release: &Release, support: &str, may_pick: bool) -> P
     let unpicked = html! { "Labelled " code { (release.label.as_deref().unwrap_or_default()) } ", and not yet picked" };
     let body = html! {
         (ui::heading(&release.branch, html! { "The release board, for the tip " (ui::commit(&release.commit)) "." }, history))
-        (banner(look, &release.reasons, html! {}))
-        (warnings(&release.warnings))
+        (ui::banner(look, &release.reasons, html! {}))
+        (ui::warnings(&release.warnings))
         @if !release.blockers.is_empty() { (ui::card("blockers", "Blockers", html! {}, items(&release.blockers))) }
         @if !release.archs.is_empty() {
             (ui::card("archs", "Architectures", html! {}, html! {
@@ -107,7 +107,7 @@ fn items(items: &[ReleaseItem]) -> Markup {
     html! {
         ul.items.dense.reasons {
             @for item in items {
-                li { div { (ui::badge(look(item))) } p { (outside_link(&item.url, &format!("#{}", item.number))) " " (item.title) } }
+                li { div { (ui::badge(look(item))) } p { (ui::outside_link(&item.url, &format!("#{}", item.number))) " " (item.title) } }
             }
         }
     }

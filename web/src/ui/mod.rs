@@ -47,6 +47,30 @@ pub(crate) fn notice(tone: Tone, body: impl Render) -> Markup {
     html! { div.notice.(tone.class()) { (icon) div { (body) } } }
 }
 
+/// The large statement at the top of a page.
+pub(crate) fn banner(look: Look, sentences: &[String], side: Markup) -> Markup {
+    html! {
+        section #verdict .verdict.(look.tone.class()) {
+            span.verdict-icon { (look.icon) }
+            div.verdict-text role="status" {
+                p.verdict-word { (look.word) }
+                @for sentence in sentences { p.verdict-sentence.sentence { (prose(sentence)) } }
+            }
+            (side)
+        }
+    }
+}
+
+pub(crate) fn warnings(warnings: &[String]) -> Markup {
+    html! { @for warning in warnings { (notice(Tone::Warn, html! { p.sentence { (prose(warning)) } })) } }
+}
+
+/// A link to GitHub. The address came from there, so only one to the web is followed.
+pub(crate) fn outside_link(url: &str, label: &str) -> Markup {
+    let is_web = url.starts_with("https://") || url.starts_with("http://");
+    html! { a href=[is_web.then_some(url)] rel="noreferrer" { (label) } }
+}
+
 /// A table that scrolls sideways where it must. A heading that starts with `>` is for a column of numbers.
 pub(crate) fn table(headings: &[&str], rows: Markup) -> Markup {
     html! {

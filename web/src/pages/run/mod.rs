@@ -82,26 +82,19 @@ pub fn page(cx: &Context, run: &Run, pick: Option<&PickReport>, filter: &str, ma
 
 fn verdict(cx: &Context, run: &Run) -> Markup {
     let head = &run.head;
-    let look = Look::from(head.status);
-    html! {
-        section #verdict .verdict.(look.tone.class()) {
-            span.verdict-icon { (look.icon) }
-            div.verdict-text role="status" {
-                p.verdict-word { (look.word) }
-                p.verdict-sentence.sentence { (ui::prose(&head.summary)) }
-            }
-            div.run-side {
-                (runs::progress(&head.counts))
-                p.meta {
-                    @if head.status.is_finished() { "Took " } @else { "So far " }
-                    (ui::elapsed(cx, head.created_at, head.finished_at))
-                }
-            }
-            @if let Some(problem) = run.problem.as_ref().filter(|problem| !head.summary.contains(problem.trim())) {
-                pre.output tabindex="0" { (problem) }
+    let side = html! {
+        div.run-side {
+            (runs::progress(&head.counts))
+            p.meta {
+                @if head.status.is_finished() { "Took " } @else { "So far " }
+                (ui::elapsed(cx, head.created_at, head.finished_at))
             }
         }
-    }
+        @if let Some(problem) = run.problem.as_ref().filter(|problem| !head.summary.contains(problem.trim())) {
+            pre.output tabindex="0" { (problem) }
+        }
+    };
+    ui::banner(head.status.into(), std::slice::from_ref(&head.summary), side)
 }
 
 pub(crate) fn superseded(run: &RunSummary) -> Markup {

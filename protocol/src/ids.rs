@@ -40,6 +40,7 @@ numbers!(RepoId, RunId, AttemptId, RunnerId, TokenId, PullNumber, PickId);
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[cfg_attr(feature = "sqlx", derive(sqlx::Type), sqlx(transparent))]
 #[serde(try_from = "String")]
+#[schema(pattern = "^[A-Za-z0-9._-]{1,100}/[A-Za-z0-9._-]{1,100}$")]
 pub struct RepoName(String);
 
 impl RepoName {

@@ -68,6 +68,7 @@ pub struct HeatMap {
 #[into_params(parameter_in = Query)]
 pub struct UsageQuery {
     /// How far to look back: 7 by default, 90 at most.
+    #[param(minimum = 1, maximum = 90)]
     pub days: Option<u32>,
 }
 

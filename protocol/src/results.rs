@@ -200,6 +200,7 @@ pub struct TestFilter {
     pub notable: Option<bool>,
     pub offset: Option<u32>,
     /// 200 by default, 10,000 at most.
+    #[param(minimum = 1, maximum = 10_000)]
     pub limit: Option<u32>,
 }
 

@@ -123,6 +123,7 @@ pub struct RunFilter {
     /// Only runs older than this one.
     pub before: Option<RunId>,
     /// 50 by default, 500 at most.
+    #[param(maximum = 500)]
     pub limit: Option<u32>,
 }
 

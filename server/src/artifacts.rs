@@ -1,43 +1,46 @@
 //! What jobs leave for the cells that need them. The server streams each archive, and never opens one.
 
 use std::io;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt};
 use weft_protocol::AttemptId;
 
 use crate::app::App;
 use crate::auth::attempt_gone;
+use crate::body::broke_off;
 use crate::error::{Error, Result};
 use crate::keys;
 
 const MAX_BYTES: u64 = 64 << 30;
 
-pub(crate) async fn upload(app: &App, attempt: AttemptId, body: Body) -> Result<()> {
-    // Each upload has a key of its own, so that a late one cannot overwrite what an ended attempt left.
-    let key = format!("artifacts/{attempt}-{}", &keys::random_token()?[..16]);
-    let received = Arc::new(AtomicU64::new(0));
-    let counter = Arc::clone(&received);
-    let archive = body.into_data_stream().map(move |chunk| {
-        let chunk = chunk.map_err(io::Error::other)?;
-        let before = counter.fetch_add(chunk.len() as u64, Ordering::Relaxed);
-        if before + chunk.len() as u64 > MAX_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(chunk) }
-    });
-    let stored = app.blobs.put(&key, archive).await;
-    if received.load(Ordering::Relaxed) > MAX_BYTES {
+fn check_size(bytes: u64) -> Result<()> {
+    if bytes > MAX_BYTES {
         return Err(Error::TooLarge(format!("a job's artifacts take {} GiB at most; keep fewer", MAX_BYTES >> 30)));
     }
+    Ok(())
+}
+
+pub(crate) async fn upload(app: &App, attempt: AttemptId, body: Body) -> Result<()> {
+    check_size(body.size_hint().lower())?;
+    // Each upload has a key of its own, so that a late one cannot overwrite what an ended attempt left.
+    let key = format!("artifacts/{attempt}-{}", &keys::random_token()?[..16]);
+    let mut received = 0;
+    let archive = body.into_data_stream().map(move |chunk| {
+        let chunk = chunk.map_err(broke_off)?;
+        received += chunk.len() as u64;
+        check_size(received).map(|()| chunk)
+    });
+    let stored = app.blobs.put(&key, archive.map_err(io::Error::other)).await?;
     let replaced = sqlx::query_scalar!(
         "update attempts set artifacts_blob = $2, artifacts_bytes = $3
          from (select artifacts_blob from attempts where id = $1 for no key update) old
          where id = $1 and status = 'running' returning old.artifacts_blob",
         attempt.0,
         key,
-        stored?.cast_signed()
+        stored.cast_signed()
     );
     let (unused, outcome) = match replaced.fetch_optional(&app.db).await? {
         Some(old) => (old, Ok(())),

@@ -3,8 +3,12 @@
 
 use axum::Json;
 use axum::http::StatusCode;
+use axum::http::header::WWW_AUTHENTICATE;
 use axum::response::{IntoResponse, Response};
 use weft_protocol::ErrorBody;
+
+/// A refusal may quote what was sent, which may be huge.
+const MAX_MESSAGE: usize = 10_000;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -25,6 +29,8 @@ pub(crate) enum Error {
     Gone(String),
     #[error("{0}")]
     TooLarge(String),
+    #[error("{0}")]
+    TooSlow(String),
     /// GitHub or a git remote failed.
     #[error("{0}")]
     Upstream(String),
@@ -44,6 +50,7 @@ impl Error {
             Self::Conflict(_) => StatusCode::CONFLICT,
             Self::Gone(_) => StatusCode::GONE,
             Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::TooSlow(_) => StatusCode::REQUEST_TIMEOUT,
             Self::Upstream(_) => StatusCode::BAD_GATEWAY,
             Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
@@ -61,14 +68,15 @@ impl Error {
                 tracing::warn!("the database is unavailable: {cause}");
                 self.to_string()
             }
-            refusal => refusal.to_string(),
+            refusal => crate::text::clip(&refusal.to_string(), MAX_MESSAGE),
         }
     }
 }
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        (self.status(), Json(ErrorBody { error: self.into_message() })).into_response()
+        let challenge = matches!(self, Self::Unauthorized(_)).then_some([(WWW_AUTHENTICATE, "Bearer")]);
+        (self.status(), challenge, Json(ErrorBody { error: self.into_message() })).into_response()
     }
 }
 

@@ -7,6 +7,7 @@ mod attempts;
 mod audit;
 mod auth;
 mod blobs;
+mod body;
 mod clock;
 mod config;
 mod dashboard;

@@ -1,6 +1,5 @@
 //! Repositories, secrets, tokens and the audit log.
 
-use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use serde::Deserialize;
@@ -13,6 +12,7 @@ use weft_protocol::{
 
 use crate::app::App;
 use crate::auth::{Actor, AnyToken, tokens};
+use crate::body::Json;
 use crate::error::Result;
 use crate::{audit, repos, secrets};
 
@@ -60,12 +60,6 @@ async fn remove_repo(
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn maintained(app: &App, actor: &Actor, owner: &str, name: &str) -> Result<repos::Repo> {
-    let repo = repos::by_name(app, &format!("{owner}/{name}")).await?;
-    actor.require(Role::Maintainer, Some(repo.id))?;
-    Ok(repo)
-}
-
 /// The names of a repository's secrets. Role: maintainer.
 #[utoipa::path(get, path = "/repos/{owner}/{name}/secrets", tag = "secrets", responses((status = OK, body = Vec<Secret>)))]
 async fn list_secrets(
@@ -73,7 +67,7 @@ async fn list_secrets(
     actor: Actor,
     Path((owner, name)): Path<(String, String)>,
 ) -> Result<Json<Vec<Secret>>> {
-    Ok(Json(secrets::list(&app, maintained(&app, &actor, &owner, &name).await?.id).await?))
+    Ok(Json(secrets::list(&app, actor.repo(&app, Role::Maintainer, &owner, &name).await?.id).await?))
 }
 
 /// Set a secret. Role: maintainer.
@@ -82,10 +76,10 @@ async fn set_secret(
     State(app): State<App>,
     actor: Actor,
     Path((owner, name, secret)): Path<(String, String, String)>,
-    Json(body): Json<SecretValue>,
+    Json(SecretValue { value }): Json<SecretValue>,
 ) -> Result<StatusCode> {
-    let repo = maintained(&app, &actor, &owner, &name).await?;
-    secrets::set(&app, &actor.name, repo.id, &secret, &body.value).await?;
+    let repo = actor.repo(&app, Role::Maintainer, &owner, &name).await?;
+    secrets::set(&app, &actor.name, repo.id, &secret, &value).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -96,7 +90,7 @@ async fn remove_secret(
     actor: Actor,
     Path((owner, name, secret)): Path<(String, String, String)>,
 ) -> Result<StatusCode> {
-    let repo = maintained(&app, &actor, &owner, &name).await?;
+    let repo = actor.repo(&app, Role::Maintainer, &owner, &name).await?;
     secrets::remove(&app, &actor.name, repo.id, &secret).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use axum::Json;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::State;
 use axum::http::StatusCode;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -12,6 +11,7 @@ use weft_protocol::{Role, Runner, RunnerName, Unmatched};
 
 use crate::app::App;
 use crate::auth::Actor;
+use crate::body::{self, Json};
 use crate::dispatch::Requirement;
 use crate::error::Result;
 use crate::fleet::{self, Capacity};
@@ -22,7 +22,7 @@ const MAX_CELLS_BODY: usize = 32 << 20;
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(match_cells))
-        .layer(DefaultBodyLimit::max(MAX_CELLS_BODY))
+        .layer(body::limit(MAX_CELLS_BODY))
         .routes(routes!(list_runners))
         .routes(routes!(drain_runner))
         .routes(routes!(resume_runner))

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
@@ -16,6 +15,7 @@ use weft_protocol::{
 
 use crate::app::App;
 use crate::auth::Actor;
+use crate::body::Json;
 use crate::error::{Error, Result};
 use crate::signals::Signal;
 use crate::{artifacts, logs, repos, runs, sync};
@@ -37,10 +37,6 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 
 fn selector(text: &str) -> Result<Selector> {
     text.parse::<Selector>().map_err(|error| Error::BadRequest(error.to_string()))
-}
-
-async fn require(app: &App, actor: &Actor, role: Role, run: RunId) -> Result<()> {
-    actor.require(role, Some(runs::repo_of(app, run).await?))
 }
 
 /// Runs, newest first, without their cells. Role: viewer.
@@ -66,7 +62,7 @@ async fn start_run(State(app): State<App>, actor: Actor, Json(request): Json<Sta
 /// A run with its cells and attempts. Role: viewer.
 #[utoipa::path(get, path = "/runs/{run}", tag = "runs", responses((status = OK, body = Run)))]
 async fn get_run(State(app): State<App>, actor: Actor, Path(run): Path<RunId>) -> Result<Json<Run>> {
-    require(&app, &actor, Role::Viewer, run).await?;
+    actor.require_for_run(&app, Role::Viewer, run).await?;
     Ok(Json(runs::get(&app, run).await?))
 }
 
@@ -78,7 +74,7 @@ async fn get_run_summary(
     Path(run): Path<RunId>,
     Query(wait): Query<Wait>,
 ) -> Result<Json<RunSummary>> {
-    require(&app, &actor, Role::Viewer, run).await?;
+    actor.require_for_run(&app, Role::Viewer, run).await?;
     let mut signals = app.signals.subscribe();
     let summary = runs::summary(&app, run).await?;
     let wait = Duration::from_secs(wait.wait.unwrap_or_default().min(LONGEST_WAIT_SECS).into());
@@ -97,7 +93,7 @@ async fn retry_run(
     Path(run): Path<RunId>,
     Json(retry): Json<Retry>,
 ) -> Result<Json<Changed>> {
-    require(&app, &actor, Role::Maintainer, run).await?;
+    actor.require_for_run(&app, Role::Maintainer, run).await?;
     let cells = retry.cells.as_deref().map(selector).transpose()?;
     Ok(Json(runs::retry(&app, &actor.name, run, cells.as_ref()).await?))
 }
@@ -105,7 +101,7 @@ async fn retry_run(
 /// Cancel a run. One that has ended stays as it is. Role: maintainer.
 #[utoipa::path(post, path = "/runs/{run}/cancel", tag = "runs", responses((status = OK, body = RunSummary)))]
 async fn cancel_run(State(app): State<App>, actor: Actor, Path(run): Path<RunId>) -> Result<Json<RunSummary>> {
-    require(&app, &actor, Role::Maintainer, run).await?;
+    actor.require_for_run(&app, Role::Maintainer, run).await?;
     runs::cancel_by(&app, &actor.name, run).await?;
     Ok(Json(runs::summary(&app, run).await?))
 }
@@ -113,7 +109,7 @@ async fn cancel_run(State(app): State<App>, actor: Actor, Path(run): Path<RunId>
 /// Let a fork's commit run. Role: maintainer.
 #[utoipa::path(post, path = "/runs/{run}/approve", tag = "runs", responses((status = OK, body = RunSummary)))]
 async fn approve_run(State(app): State<App>, actor: Actor, Path(run): Path<RunId>) -> Result<Json<RunSummary>> {
-    require(&app, &actor, Role::Maintainer, run).await?;
+    actor.require_for_run(&app, Role::Maintainer, run).await?;
     runs::approve(&app, &actor.name, run).await?;
     Ok(Json(runs::summary(&app, run).await?))
 }
@@ -126,15 +122,8 @@ async fn waive_cells(
     Path(run): Path<RunId>,
     Json(waive): Json<Waive>,
 ) -> Result<Json<Changed>> {
-    require(&app, &actor, Role::Maintainer, run).await?;
+    actor.require_for_run(&app, Role::Maintainer, run).await?;
     Ok(Json(runs::waive(&app, &actor.name, run, &selector(&waive.cells)?, &waive.reason).await?))
-}
-
-pub(crate) async fn require_attempt(app: &App, actor: &Actor, attempt: AttemptId) -> Result<()> {
-    let run =
-        sqlx::query_scalar!("select run_id from attempts where id = $1", attempt.0).fetch_optional(&app.db).await?;
-    let run = run.ok_or_else(|| Error::NotFound(format!("there is no attempt {attempt}")))?;
-    require(app, actor, Role::Viewer, run.into()).await
 }
 
 /// An attempt's output, byte for byte. Role: viewer.
@@ -148,7 +137,7 @@ async fn read_log(
     Path(attempt): Path<AttemptId>,
     Query(range): Query<LogRange>,
 ) -> Result<Response> {
-    require_attempt(&app, &actor, attempt).await?;
+    actor.require_for_attempt(&app, Role::Viewer, attempt).await?;
     let headers = [(CONTENT_TYPE, "application/octet-stream"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
     Ok((headers, Body::from_stream(logs::read(&app, attempt, &range).await?)).into_response())
 }
@@ -159,6 +148,6 @@ async fn read_log(
     responses((status = OK, content_type = "application/zstd"))
 )]
 async fn download_artifacts(State(app): State<App>, actor: Actor, Path(attempt): Path<AttemptId>) -> Result<Response> {
-    require_attempt(&app, &actor, attempt).await?;
+    actor.require_for_attempt(&app, Role::Viewer, attempt).await?;
     artifacts::download(&app, attempt).await
 }

@@ -1,8 +1,7 @@
 //! The workers' protocol. Every request is safe to repeat, and one about an attempt that has ended gets 410.
 
-use axum::Json;
-use axum::body::{Body, Bytes};
-use axum::extract::{DefaultBodyLimit, Path, Query, State};
+use axum::body::Body;
+use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::Response;
 use utoipa_axum::router::OpenApiRouter;
@@ -14,6 +13,7 @@ use weft_protocol::worker::{
 
 use crate::app::App;
 use crate::auth::{AttemptToken, LiveAttempt, OnceValid, WorkerToken, attempt_gone};
+use crate::body::{self, Json, Received};
 use crate::error::Result;
 use crate::{artifacts, attempts, dispatch, fleet, logs};
 
@@ -27,7 +27,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(upload_artifacts))
         .routes(routes!(download_need))
         .routes(routes!(finish))
-        .layer(DefaultBodyLimit::max(MAX_LOG_CHUNK))
+        .layer(body::limit(MAX_LOG_CHUNK))
 }
 
 /// Register a runner, and keep it online. Role: worker.
@@ -83,7 +83,7 @@ async fn append_log(
     State(app): State<App>,
     AttemptToken(attempt): AttemptToken,
     Query(at): Query<LogOffset>,
-    bytes: Bytes,
+    bytes: Received,
 ) -> Result<Json<LogReceipt>> {
     Ok(Json(LogReceipt { next: logs::append(&app, attempt, at.offset, &bytes).await? }))
 }

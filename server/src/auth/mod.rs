@@ -1,6 +1,7 @@
 //! Who is asking, and what they may do.
 
 mod attempt;
+mod subjects;
 pub(crate) mod tokens;
 
 use std::collections::HashMap;

@@ -7,7 +7,7 @@ use weft_pipelines::Selector;
 use weft_protocol::{Role, RunId};
 use weft_web::links;
 
-use super::runs::optional;
+use super::form::optional;
 use super::{Posted, Visitor, session};
 use crate::app::App;
 use crate::error::{Error, Result};

@@ -7,7 +7,7 @@ use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{Html, IntoResponse, Response};
 use serde::Deserialize;
 use weft_pipelines::CellId;
-use weft_protocol::{AttemptId, LogRange, RepoId, Role, RunCell, RunId, TestFilter};
+use weft_protocol::{AttemptId, LogRange, Role, RunCell, RunId, TestFilter};
 use weft_web::log::{self as viewer, Log};
 use weft_web::pages::cell::{self, Output};
 
@@ -39,7 +39,7 @@ pub(super) async fn show(
     Query(log_query): Query<viewer::Query>,
 ) -> Result<Response> {
     let repo = visitor.repo_of(&app, run).await?;
-    let run = runs::get(&app, run).await?;
+    let run = runs::around_cell(&app, run, &id).await?;
     let Some(planned) = run.cells.iter().find(|cell| cell.cell.id == id) else {
         let skipped = run.notes.skipped.iter().find(|cell| cell.id == id);
         let skipped = skipped.ok_or_else(|| Error::NotFound(format!("run {} has no cell {id}", run.head.id)))?;
@@ -83,14 +83,7 @@ fn at_first_error(cell: &RunCell, attempt: AttemptId) -> viewer::Query {
 }
 
 async fn require_read(app: &App, visitor: &Visitor, attempt: AttemptId) -> Result<()> {
-    let found = async {
-        let repo = sqlx::query_scalar!(
-            "select r.repo_id from attempts a join runs r on r.id = a.run_id where a.id = $1",
-            attempt.0
-        );
-        let repo = repo.fetch_optional(&app.db).await?.ok_or_else(|| Error::NotFound(String::new()))?;
-        repos::get(app, RepoId(repo)).await
-    };
+    let found = async { repos::get(app, repos::of_attempt(app, attempt).await?).await };
     visitor.readable(found.await, &format!("attempt {attempt}")).map(drop)
 }
 

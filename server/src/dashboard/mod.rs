@@ -3,6 +3,7 @@
 mod actions;
 mod cell;
 mod fleet;
+mod form;
 mod frame;
 mod home;
 mod log;
@@ -13,19 +14,18 @@ pub(crate) mod session;
 mod sign_in;
 mod visitor;
 
-use axum::extract::{DefaultBodyLimit, Path};
+use axum::extract::Path;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router, middleware};
 
+use form::Posted;
 pub(crate) use frame::POLICY;
-pub(crate) use visitor::{Posted, Visitor};
+pub(crate) use visitor::Visitor;
 
 use crate::app::App;
 use crate::error::{Error, Result};
-
-const MAX_FORM: usize = 64 * 1024;
 
 pub(crate) fn routes(app: &App) -> Router<App> {
     Router::new()
@@ -56,7 +56,6 @@ pub(crate) fn routes(app: &App) -> Router<App> {
         .route("/fleet", get(fleet::show))
         .merge(crate::github::page_routes())
         .fallback(async || Error::NotFound("there is no page at this address".into()))
-        .layer(DefaultBodyLimit::max(MAX_FORM))
         .layer(Extension(log::Indexes::default()))
         .layer(middleware::from_fn_with_state(app.clone(), frame::around))
         // Outside the layers, so that even the page that reports a database outage has its styles.

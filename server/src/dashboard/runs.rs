@@ -1,8 +1,5 @@
 //! The list of runs, and one run.
 
-use std::fmt::Display;
-use std::str::FromStr;
-
 use axum::extract::{Path, Query, State};
 use axum::response::Response;
 use serde::Deserialize;
@@ -10,8 +7,9 @@ use weft_protocol::{ExportQuery, Role, RunFilter, RunId};
 use weft_web::pages;
 
 use super::Visitor;
+use super::form::optional;
 use crate::app::App;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::{results, runs};
 
 const PAGE: u32 = 30;
@@ -25,11 +23,6 @@ pub(super) struct ListForm {
     branch: String,
     status: String,
     before: String,
-}
-
-pub(super) fn optional<T: FromStr<Err: Display>>(name: &str, text: &str) -> Result<Option<T>> {
-    let given = Some(text.trim()).filter(|text| !text.is_empty());
-    given.map(str::parse).transpose().map_err(|error| Error::BadRequest(format!("cannot use this {name}: {error}")))
 }
 
 pub(super) async fn list(State(app): State<App>, visitor: Visitor, Query(form): Query<ListForm>) -> Result<Response> {

@@ -1,17 +1,14 @@
-//! Who is looking at a page, what they may see, and whether a form really came from them.
+//! Who is looking at a page, and what they may see.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::Context as _;
-use axum::body::Bytes;
-use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::extract::FromRequestParts;
 use axum::http::header::{ETAG, IF_NONE_MATCH};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
 use axum_extra::extract::CookieJar;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use weft_protocol::{RepoId, Role, RunId};
 use weft_web::{Context, Page, Theme};
 
@@ -26,7 +23,7 @@ use crate::runs;
 pub(crate) struct Visitor {
     pub context: Context,
     /// None for someone who has not signed in.
-    pub(super) actor: Option<Actor>,
+    actor: Option<Actor>,
     /// The secret in their cookie, whether or not it names a session.
     pub(super) secret: Option<String>,
     /// The page is open already, and this request only looks for changes.
@@ -71,6 +68,11 @@ impl Visitor {
         self.secret = Some(secret);
     }
 
+    /// Whether a form that holds `csrf` came from them, and not from another site.
+    pub(super) fn sent_form(&self, app: &App, csrf: &str) -> bool {
+        self.has_bearer || self.secret.as_ref().is_some_and(|secret| app.keys.verify(&csrf_message(secret), csrf))
+    }
+
     pub(super) async fn identify(&mut self, app: &App, parts: &Parts) -> Result<()> {
         if self.has_bearer {
             self.actor = Some(auth::tokens::find(app, auth::bearer(parts)?).await?.try_into()?);
@@ -91,7 +93,7 @@ impl Visitor {
         Ok(actor)
     }
 
-    pub(super) fn may_read(&self, repo: &Repo) -> bool {
+    fn may_read(&self, repo: &Repo) -> bool {
         (repo.public && repo.active) || self.may(Role::Viewer, Some(repo.id))
     }
 
@@ -106,12 +108,12 @@ impl Visitor {
     }
 
     /// The repository of that name, if they may read it.
-    pub(crate) async fn repo(&self, app: &App, name: &str) -> Result<Repo> {
+    pub(super) async fn repo(&self, app: &App, name: &str) -> Result<Repo> {
         self.readable(repos::by_name(app, name).await, &format!("repository {name}"))
     }
 
     /// The repository of `run`, if they may read it.
-    pub(crate) async fn repo_of(&self, app: &App, run: RunId) -> Result<Repo> {
+    pub(super) async fn repo_of(&self, app: &App, run: RunId) -> Result<Repo> {
         let found = async { repos::get(app, runs::repo_of(app, run).await?).await };
         self.readable(found.await, &format!("run {run}"))
     }
@@ -147,34 +149,5 @@ impl FromRequestParts<App> for Visitor {
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
         Ok(parts.extensions.get::<Self>().context("a page was routed outside the dashboard")?.clone())
-    }
-}
-
-/// A form that is known to come from one of the visitor's own pages.
-pub(crate) struct Posted<T>(pub T);
-
-#[derive(Deserialize)]
-struct Proof {
-    #[serde(default)]
-    csrf: String,
-}
-
-impl<T: DeserializeOwned> FromRequest<App> for Posted<T> {
-    type Rejection = Error;
-
-    async fn from_request(request: Request, app: &App) -> Result<Self> {
-        let (mut parts, body) = request.into_parts();
-        let visitor = Visitor::from_request_parts(&mut parts, app).await?;
-        let too_large = |_| Error::TooLarge(format!("a form can hold {} KiB at most", super::MAX_FORM / 1024));
-        let body = Bytes::from_request(Request::from_parts(parts, body), app).await.map_err(too_large)?;
-        let malformed = |error| Error::BadRequest(format!("the form is not as its page sends it: {error}"));
-        let Proof { csrf } = serde_urlencoded::from_bytes(&body).map_err(malformed)?;
-        let proven = visitor.secret.is_some_and(|secret| app.keys.verify(&csrf_message(&secret), &csrf));
-        if !proven && !visitor.has_bearer {
-            let advice =
-                "this form is out of date or came from another site; allow cookies, reload the page and try again";
-            return Err(Error::Forbidden(advice.into()));
-        }
-        serde_urlencoded::from_bytes(&body).map(Self).map_err(malformed)
     }
 }

@@ -1,13 +1,11 @@
 //! Takes a webhook: checks its signature, stores the work that it asks for, and only then answers.
 
 use std::borrow::Cow;
-use std::time::Duration;
 
 use aws_lc_rs::hmac;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
-use futures::StreamExt;
 use http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -15,13 +13,12 @@ use sha2::{Digest, Sha256};
 use super::events::Event;
 use super::{credentials, inbox};
 use crate::app::App;
+use crate::body::Limit;
 use crate::error::{Error, Result};
 use crate::text;
 
 /// GitHub sends nothing larger.
-const MAX_BODY_BYTES: usize = 25 << 20;
-const MAX_DRAINED_BYTES: usize = 4 * MAX_BODY_BYTES;
-const LONGEST_DRAIN: Duration = Duration::from_secs(3);
+const LIMIT: Limit = Limit::for_anyone("a webhook", 25 << 20);
 const MAX_HEADER_CHARS: usize = 200;
 
 /// The reply's `outcome` shows in GitHub's list of deliveries.
@@ -31,11 +28,7 @@ pub(super) async fn receive(
     body: Body,
 ) -> Result<(StatusCode, Json<Value>)> {
     let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
-    if header("content-length").and_then(|length| length.parse::<usize>().ok()).is_some_and(|it| it > MAX_BODY_BYTES) {
-        let _ = tokio::time::timeout(LONGEST_DRAIN, read(body)).await;
-        return Err(too_large());
-    }
-    let body = read(body).await?;
+    let body = LIMIT.read(body).await?;
     let secrets = credentials::webhook_secrets(&app).await;
     let secrets = secrets.map_err(|error| error.downcast().unwrap_or_else(Error::Internal))?;
     verify(&secrets, header("x-hub-signature-256"), &body)?;
@@ -43,29 +36,11 @@ pub(super) async fn receive(
     let name = text::line("X-GitHub-Event", header("x-github-event").unwrap_or(""), MAX_HEADER_CHARS)?;
     let delivery = match header("x-github-delivery") {
         Some(id) => text::line("X-GitHub-Delivery", id, MAX_HEADER_CHARS)?.to_owned(),
-        None => hex::encode(Sha256::digest(&body)),
+        None => hex::encode(Sha256::digest(&*body)),
     };
     let event = Event::parse(name, &payload(&body)?)
         .map_err(|error| Error::BadRequest(format!("this is not a {name} event as GitHub sends it: {error}")))?;
     Ok((StatusCode::ACCEPTED, Json(json!({"outcome": inbox::store(&app, &delivery, name, event).await?}))))
-}
-
-/// Reads on for a while past the limit: a sender that is cut off mid-body sees a broken pipe, and not the answer.
-async fn read(body: Body) -> Result<Vec<u8>> {
-    let (mut chunks, mut kept, mut length) = (body.into_data_stream(), Vec::new(), 0);
-    while length <= MAX_DRAINED_BYTES {
-        let Some(chunk) = chunks.next().await else { break };
-        let chunk = chunk.map_err(|error| Error::BadRequest(format!("the body broke off: {error}")))?;
-        length += chunk.len();
-        if length <= MAX_BODY_BYTES {
-            kept.extend_from_slice(&chunk);
-        }
-    }
-    if length > MAX_BODY_BYTES { Err(too_large()) } else { Ok(kept) }
-}
-
-fn too_large() -> Error {
-    Error::TooLarge(format!("a webhook may hold at most {} MiB", MAX_BODY_BYTES >> 20))
 }
 
 fn verify(secrets: &[&str], signature: Option<&str>, body: &[u8]) -> Result<()> {

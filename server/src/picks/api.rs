@@ -1,6 +1,5 @@
 //! The routes of picks.
 
-use axum::Json;
 use axum::extract::{Path, State};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -8,8 +7,8 @@ use weft_protocol::{PickId, PickReport, Role, RunId, StartPick};
 
 use crate::app::App;
 use crate::auth::Actor;
+use crate::body::Json;
 use crate::error::{Error, Result};
-use crate::{repos, runs};
 
 pub(crate) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(start_pick)).routes(routes!(get_pick)).routes(routes!(get_pick_of_run))
@@ -23,8 +22,7 @@ async fn start_pick(
     Path((owner, name)): Path<(String, String)>,
     Json(request): Json<StartPick>,
 ) -> Result<Json<PickReport>> {
-    let repo = repos::by_name(&app, &format!("{owner}/{name}")).await?;
-    actor.require(if request.dry_run { Role::Viewer } else { Role::Maintainer }, Some(repo.id))?;
+    let repo = actor.repo(&app, if request.dry_run { Role::Viewer } else { Role::Maintainer }, &owner, &name).await?;
     Ok(Json(super::start(&app, &actor.name, &repo, &request).await?))
 }
 
@@ -39,6 +37,6 @@ async fn get_pick(State(app): State<App>, actor: Actor, Path(pick): Path<PickId>
 /// The validation of a pick's run, or of the run of a pull request into a release branch. Role: viewer.
 #[utoipa::path(get, path = "/runs/{run}/pick", tag = "picks", responses((status = OK, body = PickReport)))]
 async fn get_pick_of_run(State(app): State<App>, actor: Actor, Path(run): Path<RunId>) -> Result<Json<PickReport>> {
-    actor.require(Role::Viewer, Some(runs::repo_of(&app, run).await?))?;
+    actor.require_for_run(&app, Role::Viewer, run).await?;
     super::of_run(&app, run).await?.map(Json).ok_or_else(|| Error::NotFound(format!("run {run} validates no picks")))
 }

@@ -9,16 +9,9 @@ use weft_protocol::{Release, ReleaseQuery, Role, Support};
 use crate::app::App;
 use crate::auth::Actor;
 use crate::error::Result;
-use crate::repos::{self, Repo};
 
 pub(crate) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(get_release)).routes(routes!(get_support))
-}
-
-async fn readable(app: &App, actor: &Actor, (owner, name): (String, String)) -> Result<Repo> {
-    let repo = repos::by_name(app, &format!("{owner}/{name}")).await?;
-    actor.require(Role::Viewer, Some(repo.id))?;
-    Ok(repo)
 }
 
 /// Whether a branch is ready to ship, and why. Role: viewer.
@@ -30,7 +23,7 @@ async fn get_release(
     Path((owner, name)): Path<(String, String)>,
     Query(query): Query<ReleaseQuery>,
 ) -> Result<Json<Release>> {
-    Ok(Json(super::board(&app, &readable(&app, &actor, (owner, name)).await?, &query.branch).await?))
+    Ok(Json(super::board(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?, &query.branch).await?))
 }
 
 /// The architectures and toolkits that a branch's tip was tested with. Role: viewer.
@@ -42,5 +35,5 @@ async fn get_support(
     Path((owner, name)): Path<(String, String)>,
     Query(query): Query<ReleaseQuery>,
 ) -> Result<Json<Support>> {
-    Ok(Json(super::support(&app, &readable(&app, &actor, (owner, name)).await?, &query.branch).await?))
+    Ok(Json(super::support(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?, &query.branch).await?))
 }

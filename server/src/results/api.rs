@@ -1,7 +1,6 @@
 //! The API's routes for tests, branch health, workarounds, usage and exports.
 
-use axum::Json;
-use axum::extract::{DefaultBodyLimit, Path, Query, State};
+use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::Response;
 use utoipa_axum::router::OpenApiRouter;
@@ -12,20 +11,18 @@ use weft_protocol::{
     WorkaroundReport,
 };
 
-use crate::api::require_attempt;
 use crate::app::App;
 use crate::auth::{Actor, LiveAttempt};
+use crate::body::{self, Json};
 use crate::error::Result;
-use crate::repos::{self, Repo};
-use crate::runs;
 
 /// JSON's escapes can double a text.
-const MAX_UPLOAD: usize = MAX_TEST_BATCH * 2 * (MAX_TEST_NAME + MAX_TEST_MESSAGE + 100);
+const MAX_UPLOAD: usize = (MAX_TEST_BATCH * 2 * (MAX_TEST_NAME + MAX_TEST_MESSAGE + 100)).next_multiple_of(1 << 20);
 
 pub(crate) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(upload_tests))
-        .layer(DefaultBodyLimit::max(MAX_UPLOAD))
+        .layer(body::limit(MAX_UPLOAD))
         .routes(routes!(list_tests))
         .routes(routes!(export_run))
         .routes(routes!(find_tests))
@@ -35,11 +32,6 @@ pub(crate) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(branch_health))
         .routes(routes!(heat_map))
         .routes(routes!(fleet_usage))
-}
-
-async fn readable(app: &App, actor: &Actor, owner: &str, name: &str) -> Result<Repo> {
-    let repo = repos::by_name(app, &format!("{owner}/{name}")).await?;
-    actor.require(Role::Viewer, Some(repo.id)).map(|()| repo)
 }
 
 /// Add a batch of an attempt's tests. The first result of each name is kept. Needs the attempt's token.
@@ -66,14 +58,14 @@ async fn list_tests(
     Path(attempt): Path<AttemptId>,
     Query(filter): Query<TestFilter>,
 ) -> Result<Json<AttemptTests>> {
-    require_attempt(&app, &actor, attempt).await?;
+    actor.require_for_attempt(&app, Role::Viewer, attempt).await?;
     super::attempt_tests(&app, attempt, &filter).await.map(Json)
 }
 
 /// A run's tests or cells, as CSV or as a JSON list. Role: viewer.
 #[utoipa::path(
     get, path = "/runs/{run}/export", tag = "results", params(ExportQuery),
-    responses((status = OK, content(("text/csv"), ("application/json"))))
+    responses((status = OK, content((String = "text/csv"), (Vec<Object> = "application/json"))))
 )]
 async fn export_run(
     State(app): State<App>,
@@ -81,7 +73,7 @@ async fn export_run(
     Path(run): Path<RunId>,
     Query(query): Query<ExportQuery>,
 ) -> Result<Response> {
-    actor.require(Role::Viewer, Some(runs::repo_of(&app, run).await?))?;
+    actor.require_for_run(&app, Role::Viewer, run).await?;
     super::export(&app, run, &query).await
 }
 
@@ -96,7 +88,7 @@ async fn find_tests(
     Path((owner, name)): Path<(String, String)>,
     Query(query): Query<TestQuery>,
 ) -> Result<Json<Vec<String>>> {
-    super::find_tests(&app, &readable(&app, &actor, &owner, &name).await?, &query).await.map(Json)
+    super::find_tests(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?, &query).await.map(Json)
 }
 
 /// One test in a branch's latest runs, by architecture. Role: viewer.
@@ -110,7 +102,7 @@ async fn test_history(
     Path((owner, name)): Path<(String, String)>,
     Query(query): Query<TestQuery>,
 ) -> Result<Json<TestHistory>> {
-    super::test_history(&app, &readable(&app, &actor, &owner, &name).await?, &query).await.map(Json)
+    super::test_history(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?, &query).await.map(Json)
 }
 
 /// The flaky tests of the last 30 days. Role: viewer.
@@ -122,7 +114,7 @@ async fn flaky_tests(
     actor: Actor,
     Path((owner, name)): Path<(String, String)>,
 ) -> Result<Json<Vec<FlakyTest>>> {
-    super::flaky_tests(&app, &readable(&app, &actor, &owner, &name).await?).await.map(Json)
+    super::flaky_tests(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?).await.map(Json)
 }
 
 /// A branch's workarounds, and whether each can go. Role: viewer.
@@ -136,7 +128,9 @@ async fn list_workarounds(
     Path((owner, name)): Path<(String, String)>,
     Query(on): Query<BranchQuery>,
 ) -> Result<Json<Vec<WorkaroundReport>>> {
-    super::workarounds(&app, &readable(&app, &actor, &owner, &name).await?, on.branch.as_deref()).await.map(Json)
+    super::workarounds(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?, on.branch.as_deref())
+        .await
+        .map(Json)
 }
 
 /// The health of each recently run branch, by architecture. Role: viewer.
@@ -148,7 +142,7 @@ async fn branch_health(
     actor: Actor,
     Path((owner, name)): Path<(String, String)>,
 ) -> Result<Json<Vec<BranchHealth>>> {
-    super::branches(&app, &readable(&app, &actor, &owner, &name).await?).await.map(Json)
+    super::branches(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?).await.map(Json)
 }
 
 /// The health of a branch's last 50 tested commits, by architecture. Role: viewer.
@@ -162,7 +156,7 @@ async fn heat_map(
     Path((owner, name)): Path<(String, String)>,
     Query(on): Query<BranchQuery>,
 ) -> Result<Json<HeatMap>> {
-    super::heat_map(&app, &readable(&app, &actor, &owner, &name).await?, on.branch.as_deref()).await.map(Json)
+    super::heat_map(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?, on.branch.as_deref()).await.map(Json)
 }
 
 /// GPU hours used and saved, with queue time and utilisation by architecture. Role: viewer.

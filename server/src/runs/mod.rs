@@ -20,7 +20,7 @@ pub(crate) use actions::{approve, cancel_by, request, retry, revive, waive};
 pub(crate) use create::{Inputs, NewRun, create, describe};
 pub(crate) use finish::{cancel, settle, supersede};
 pub(crate) use prepare::{pipeline_for, prepare};
-pub(crate) use view::{get, list, of_pull, repo_of, summary};
+pub(crate) use view::{around_cell, get, list, of_pull, repo_of, summary};
 
 use crate::database::Tx;
 use crate::error::{Error, Result};

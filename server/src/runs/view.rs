@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use sqlx::PgConnection;
 use sqlx::types::Json;
-use weft_pipelines::Cell;
+use weft_pipelines::{Cell, CellId, Skipped};
 use weft_protocol::{
     Attempt, AttemptId, AttemptStatus, CellStatus, Finding, Gpu, PlanNotes, PullNumber, RepoId, RepoName, Run, RunCell,
     RunEvent, RunFilter, RunId, RunStatus, RunSummary, Sha,
@@ -104,16 +104,46 @@ async fn summaries(db: &mut PgConnection, runs: &[i64]) -> Result<Vec<RunSummary
 }
 
 pub(crate) async fn get(app: &App, id: RunId) -> Result<Run> {
+    read(app, id, None).await
+}
+
+/// A run with only one of its cells, planned or skipped, and the cells that it needs.
+pub(crate) async fn around_cell(app: &App, id: RunId, cell: &CellId) -> Result<Run> {
+    let ids = sqlx::query_scalar!(
+        r#"select n.id from cells c,
+               lateral (select c.key union all select jsonb_array_elements_text(c.definition->'needs')) wanted (key),
+               lateral (select id from cells where run_id = $1 and planned and key = wanted.key limit 1) n
+           where c.run_id = $1 and c.planned and c.key = $2"#,
+        id.0,
+        cell.as_str()
+    );
+    let ids = ids.fetch_all(&app.db).await?;
+    let mut run = read(app, id, Some(&ids)).await?;
+    if ids.is_empty() {
+        let skipped = sqlx::query_scalar!(
+            r#"select it as "it!: Json<Skipped>" from runs, jsonb_array_elements(plan->'skipped') it
+               where id = $1 and it->>'id' = $2"#,
+            id.0,
+            cell.as_str()
+        );
+        run.notes.skipped.extend(skipped.fetch_optional(&app.db).await?.map(|skipped| skipped.0));
+    }
+    Ok(run)
+}
+
+/// With `only`, just the cells with those ids, and no notes of the plan.
+async fn read(app: &App, id: RunId, only: Option<&[i64]>) -> Result<Run> {
     // The run is read before its cells, so one that shows as ended never has cells from before its end.
     let head = summary(app, id).await?;
     let row = sqlx::query!(
-        r#"select problem, superseded, approved_by, planner_version, plan as "plan: Json<PlanNotes>"
+        r#"select problem, superseded, approved_by, planner_version, case when $2 then plan end as "plan: Json<PlanNotes>"
            from runs where id = $1"#,
-        id.0
+        id.0,
+        only.is_none()
     );
     let row = row.fetch_one(&app.db).await?;
     let mut run = Run {
-        cells: cells(app, &head).await?,
+        cells: cells(app, &head, only).await?,
         head,
         problem: row.problem,
         superseded: row.superseded,
@@ -125,18 +155,20 @@ pub(crate) async fn get(app: &App, id: RunId) -> Result<Run> {
     Ok(run)
 }
 
-async fn cells(app: &App, run: &RunSummary) -> Result<Vec<RunCell>> {
+async fn cells(app: &App, run: &RunSummary, only: Option<&[i64]>) -> Result<Vec<RunCell>> {
     let rows = sqlx::query!(
         r#"select c.id, c.definition as "cell: Json<Cell>", c.status as "status: CellStatus", c.why,
                c.finding as "finding: Finding", c.attempt_id, c.reused_from,
                c.gpus > 0 and (select declared from attempts where id = c.attempt_id) as declared_gpu,
                (select requirement from ready where cell_id = c.id and c.status = 'queued')
                    as "requirement: Json<Requirement>"
-           from cells c where c.run_id = $1 and c.planned order by c.position"#,
-        run.id.0
+           from cells c where c.run_id = $1 and c.planned and ($2::bigint[] is null or c.id = any($2))
+           order by c.position"#,
+        run.id.0,
+        only
     );
     let rows = rows.fetch_all(&app.db).await?;
-    let mut attempts = attempts(app, run.id).await?;
+    let mut attempts = attempts(app, run.id, only).await?;
     let capacity =
         if rows.iter().any(|row| row.requirement.is_some()) { Some(Capacity::read(app).await?) } else { None };
     let passed: HashSet<_> =
@@ -183,13 +215,15 @@ async fn cells(app: &App, run: &RunSummary) -> Result<Vec<RunCell>> {
 }
 
 /// By cell, oldest first.
-async fn attempts(app: &App, run: RunId) -> Result<HashMap<i64, Vec<Attempt>>> {
+async fn attempts(app: &App, run: RunId, cells: Option<&[i64]>) -> Result<HashMap<i64, Vec<Attempt>>> {
     let rows = sqlx::query!(
         r#"select a.id, a.cell_id, r.name, a.status as "status: AttemptStatus", a.why, a.exit_code,
                a.gpus as "gpus: Json<Vec<Gpu>>", a.toolkit, a.declared, a.log_bytes, a.artifacts_bytes, a.queued_at,
                a.started_at, a.finished_at
-           from attempts a join runners r on r.id = a.runner_id where a.run_id = $1 order by a.id"#,
-        run.0
+           from attempts a join runners r on r.id = a.runner_id
+           where a.run_id = $1 and ($2::bigint[] is null or a.cell_id = any($2)) order by a.id"#,
+        run.0,
+        cells
     );
     let mut attempts: HashMap<_, Vec<_>> = HashMap::new();
     for row in rows.fetch_all(&app.db).await? {

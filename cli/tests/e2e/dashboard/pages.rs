@@ -48,6 +48,8 @@ async fn a_failure_and_its_retry_show_on_every_page_that_they_bear_on() {
     expect(&weft, &format!("{run}/cells/test/sm_90/cuda-12.8"), &["Build only"]).await;
     let failure = ["Failed ops.gemm 250ms off by 0.5 &lt;img src=x&gt;", "box gfx90a declared", "ROCm 6.4"];
     expect(&weft, &format!("{run}/cells/{AMD_TEST}"), &failure).await;
+    expect(&weft, &format!("{run}/cells/{AMD_TEST}"), &["Needs Built build/gfx90a/rocm-6.4"]).await;
+    words(&weft, &format!("{run}/cells/test"), StatusCode::NOT_FOUND).await;
     expect(&weft, &format!("{repo}/tests?name=GEMM"), &["ops.gemm"]).await;
     expect(&weft, &format!("{repo}/workarounds"), &["#1146 sm_75 Can go", "2020-01-01 Expired"]).await;
     expect(&weft, "/fleet", &["2 declared, not detected", "Utilisation", "Mean queue time", "box"]).await;

@@ -90,3 +90,26 @@ async fn uninstalling_stops_runs_and_a_removal_by_an_admin_lasts() {
     assert_eq!(names(&weft).await, [REPO]);
     contract::check(&weft.github);
 }
+
+#[tokio::test]
+async fn two_who_add_a_repository_at_once_both_succeed() {
+    let weft = story(PIPELINE, Access::Token).start_empty().await;
+    let mut database = weft.database.connect().await;
+    // Indexes are written oldest first, so this holds an insert between its GitHub id and its name.
+    let stall = "create function stall(id bigint) returns bigint immutable language plpgsql
+                     as 'begin perform pg_advisory_xact_lock_shared(7); return id; end';
+                 create index on repos (stall(id));
+                 drop index repos_name; create unique index repos_name on repos (lower(name));
+                 select pg_advisory_lock(7)";
+    sqlx::raw_sql(stall).execute(&mut database).await.unwrap();
+    let adding = [(); 2].map(|()| weft.cli(&format!("repo add {REPO}")).spawn());
+    let waiting =
+        "select count(*) from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
+    until("both to wait", async || sqlx::query_scalar::<_, i64>(waiting).fetch_one(&mut database).await.unwrap() == 2)
+        .await;
+    drop(database);
+    for process in adding {
+        assert_eq!(process.wait().await, Some(0));
+    }
+    assert_eq!(names(&weft).await, [REPO]);
+}

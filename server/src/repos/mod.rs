@@ -1,9 +1,11 @@
 //! The repositories that Weft looks after.
 
-use weft_git::{PipelineFile, Remote};
-use weft_pipelines::Pipeline;
-use weft_pipelines::glob::Globs;
-use weft_protocol::{AddRepo, RepoId, RepoName, StoredPipeline};
+mod pipelines;
+
+use weft_git::Remote;
+use weft_protocol::{AddRepo, AttemptId, RepoId, RepoName};
+
+pub(crate) use pipelines::stored_pipeline;
 
 use crate::app::App;
 use crate::database::Tx;
@@ -13,8 +15,6 @@ use crate::tasks::Task;
 use crate::{audit, github, runs, sync, text};
 
 const MAX_URL: usize = 2000;
-const MAX_GLOB: usize = 255;
-const STORED_PIPELINE: &str = "stored pipeline";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Repo {
@@ -78,6 +78,15 @@ pub(crate) async fn by_name(app: &App, name: &str) -> Result<Repo> {
     repo.ok_or_else(|| Error::NotFound(format!("Weft does not know {name}; add it with `weft repo add {name}`")))
 }
 
+pub(crate) async fn of_attempt(app: &App, attempt: AttemptId) -> Result<RepoId> {
+    let repo = sqlx::query_scalar!(
+        "select r.repo_id from attempts a join runs r on r.id = a.run_id where a.id = $1",
+        attempt.0
+    );
+    let repo = repo.fetch_optional(&app.db).await?;
+    repo.map(RepoId).ok_or_else(|| Error::NotFound(format!("there is no attempt {attempt}")))
+}
+
 /// Where a repository lives.
 pub(crate) struct Origin {
     pub name: RepoName,
@@ -103,24 +112,14 @@ impl From<github::RepositoryFacts> for Origin {
 
 /// Adds a repository, or changes one. Its present branch tips start no run.
 pub(crate) async fn add(app: &App, actor: &str, request: &AddRepo) -> Result<Repo> {
-    let pipeline = request.pipeline.as_ref().map(checked).transpose()?;
+    let pipeline = request.pipeline.as_ref().map(pipelines::Checked::new).transpose()?;
     let known = select(app, None, Some(request.name.as_str()), None).await?.pop();
     let origin = locate(app, request, known.as_ref()).await?;
 
     let mut tx = app.begin().await?;
     let id = store(&mut tx, actor, &origin, request.public).await?;
-    if let Some((branches, content)) = pipeline {
-        sqlx::query!(
-            "insert into stored_pipelines values ($1, $2, $3, $4)
-             on conflict (repo_id, branches) do update set content = $3, stored_at = $4",
-            id.0,
-            branches,
-            content.as_bytes(),
-            tx.now
-        )
-        .execute(&mut *tx)
-        .await?;
-        audit::record(&mut tx, actor, Some(id), "pipeline.store", branches).await?;
+    if let Some(pipeline) = pipeline {
+        pipeline.store(&mut tx, actor, id).await?;
     }
     tx.commit().await?;
 
@@ -130,14 +129,6 @@ pub(crate) async fn add(app: &App, actor: &str, request: &AddRepo) -> Result<Rep
         tracing::warn!(repo = %repo.name, "cannot read the branches yet: {error:#}");
     }
     Ok(repo)
-}
-
-fn checked(pipeline: &StoredPipeline) -> Result<(&str, &str)> {
-    let branches = text::line("the branch pattern", pipeline.branches.as_deref().unwrap_or("**"), MAX_GLOB)?;
-    Globs::new([branches]).map_err(|error| Error::BadRequest(error.to_string()))?;
-    Pipeline::parse(STORED_PIPELINE, pipeline.content.as_bytes())
-        .map_err(|error| Error::BadRequest(error.to_string()))?;
-    Ok((branches, &pipeline.content))
 }
 
 async fn locate(app: &App, request: &AddRepo, known: Option<&Repo>) -> Result<Origin> {
@@ -163,6 +154,8 @@ async fn locate(app: &App, request: &AddRepo, known: Option<&Repo>) -> Result<Or
 /// Records a repository, following a rename by its GitHub id, and starts its upkeep.
 pub(crate) async fn store(tx: &mut Tx, actor: &str, origin: &Origin, public: Option<bool>) -> Result<RepoId> {
     let name = origin.name.as_str();
+    // The upsert below settles a race for the name, but one for the GitHub id would fail it.
+    sqlx::query!("select from pg_advisory_xact_lock(hashtext('weft repos'))").execute(&mut **tx).await?;
     if let Some(github_id) = origin.github_id {
         github::vacate(tx, &origin.name, github_id).await?;
     }
@@ -227,16 +220,4 @@ pub(crate) async fn resume_upkeep(app: &App) -> Result<()> {
 fn start_upkeep(tx: &mut Tx, repo: RepoId) {
     tx.enqueue(Task::Reconcile { repo });
     tx.enqueue_at(Task::TidyMirror { repo }, tx.now + crate::mirrors::TIDY_EVERY);
-}
-
-/// The pipeline stored for `branch`: of those that match it, the one with the most specific pattern.
-pub(crate) async fn stored_pipeline(app: &App, repo: RepoId, branch: &str) -> Result<Option<PipelineFile>> {
-    let stored = sqlx::query!(
-        "select branches, content from stored_pipelines where repo_id = $1
-         order by length(replace(branches, '*', '')) desc, stored_at desc",
-        repo.0
-    );
-    let applies = |pattern: &str| Globs::new([pattern]).is_ok_and(|globs| globs.matches(branch));
-    let found = stored.fetch_all(&app.db).await?.into_iter().find(|row| applies(&row.branches));
-    Ok(found.map(|row| PipelineFile { name: STORED_PIPELINE.to_owned(), bytes: row.content }))
 }

@@ -4,6 +4,7 @@
 mod harness;
 
 mod adoption;
+mod api;
 mod clusters;
 mod commands;
 mod dashboard;

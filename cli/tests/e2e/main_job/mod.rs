@@ -5,7 +5,6 @@ mod branches;
 mod leases;
 mod path;
 mod pull_events;
-mod roles;
 mod survival;
 mod trust;
 

@@ -1,0 +1,7 @@
+//! The API against its own OpenAPI description.
+
+mod description;
+mod hostile;
+mod roles;
+mod samples;
+mod stage;

@@ -11,6 +11,7 @@ mod dashboard;
 mod demo;
 mod faults;
 mod github;
+mod limits;
 mod main_job;
 mod manual;
 mod operations;

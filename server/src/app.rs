@@ -15,6 +15,7 @@ use crate::keys::Keys;
 use crate::metrics::Metrics;
 use crate::mirrors::Mirrors;
 use crate::signals::Signals;
+use crate::turns::Turns;
 use crate::{Clock, Config};
 
 /// What every handler and background duty shares.
@@ -32,6 +33,7 @@ pub(crate) struct Parts {
     pub blobs: Blobs,
     pub signals: Signals,
     pub mirrors: Mirrors,
+    pub turns: Turns,
     pub dispatcher: Dispatcher,
     pub github: GitHub,
     pub keys: Keys,

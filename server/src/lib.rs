@@ -34,6 +34,7 @@ mod source;
 mod sync;
 mod tasks;
 mod text;
+mod turns;
 
 pub use clock::Clock;
 pub use config::Config;

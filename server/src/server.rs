@@ -134,6 +134,7 @@ async fn assemble(config: Config, address: SocketAddr, database: PgConnectOption
         blobs: Blobs::open(config.blob_url.as_deref(), &config.data_dir)?,
         signals: Signals::new(),
         mirrors: Mirrors::new(config.data_dir.join("mirrors")),
+        turns: Default::default(),
         dispatcher: Dispatcher::default(),
         github: GitHub::new(&config.github)?,
         keys: Keys::load(&config, &db).await?,

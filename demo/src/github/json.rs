@@ -111,6 +111,9 @@ impl World {
             "merged_at": pull.merged_at, "auto_merge": null,
             "_links": filled(json!({}), links, json!({"href": self.api()})),
         });
+        if let Some(base) = &pull.stack {
+            fields["stack"] = json!({"base": {"ref": base, "sha": repo.branches.get(base)}});
+        }
         if !self.faults.omit_merge_commit_sha {
             fields["merge_commit_sha"] = json!(pull.merge_commit);
         }

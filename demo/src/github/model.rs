@@ -192,6 +192,8 @@ pub(super) struct PullRequest {
     pub base: String,
     /// The base's tip when it was opened. GitHub does not keep this up to date either.
     pub base_sha: String,
+    /// The base of the stack that it belongs to.
+    pub stack: Option<String>,
     pub fork: bool,
     pub fork_deleted: bool,
     pub draft: bool,

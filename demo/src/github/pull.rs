@@ -180,6 +180,11 @@ impl Pull {
         self.edit("edited", changes, |pull| pull.base = base.to_owned()).await
     }
 
+    /// Makes it part of a stack that will land on `base`.
+    pub async fn stack_onto(&self, base: &str) -> Result<()> {
+        self.edit("stacked", json!({}), |pull| pull.stack = Some(base.to_owned())).await
+    }
+
     pub async fn close(&self) -> Result<()> {
         self.edit("closed", json!({}), |pull| pull.closed_at = Some(now())).await
     }
@@ -235,10 +240,9 @@ impl Pull {
         let base = self.base();
         let ahead = self.repo.with(|repo| repo.pulls.iter().filter_map(|pull| pull.queued.clone()).next_back());
         let parent = ahead.map(|(_, head)| head).or_else(|| self.repo.tip(&base)).context("its base is gone")?;
-        let branch = format!("gh-readonly-queue/{base}/pr-{}-{parent}", self.number);
+        let branch = self.queue_branch(&parent);
         let head = self.squash_onto(&parent, &branch).await?;
-        self.repo.site().world().pull_mut(self.repo.index, self.number).queued = Some((branch.clone(), head.clone()));
-        self.tell_of_group(json!({"action": "checks_requested"}), &branch, &head).await?;
+        self.request_checks(&branch, &head).await?;
         Ok(head)
     }
 
@@ -247,6 +251,22 @@ impl Pull {
         let (branch, head) = queued.context("it is not in the queue")?;
         self.repo.git().run(&["update-ref", "-d", &format!("refs/heads/{branch}")]).await?;
         self.tell_of_group(json!({"action": "destroyed", "reason": "dequeued"}), &branch, &head).await
+    }
+
+    /// Puts it back in the queue with the group that it had, whose head is `head`.
+    pub async fn requeue(&self, head: &str) -> Result<()> {
+        let parent = self.repo.git().resolve(&format!("{head}^")).await?;
+        self.repo.git().run(&["update-ref", &format!("refs/heads/{}", self.queue_branch(&parent)), head]).await?;
+        self.request_checks(&self.queue_branch(&parent), head).await
+    }
+
+    fn queue_branch(&self, parent: &str) -> String {
+        format!("gh-readonly-queue/{}/pr-{}-{parent}", self.base(), self.number)
+    }
+
+    async fn request_checks(&self, branch: &str, head: &str) -> Result<()> {
+        self.repo.site().world().pull_mut(self.repo.index, self.number).queued = Some((branch.into(), head.into()));
+        self.tell_of_group(json!({"action": "checks_requested"}), branch, head).await
     }
 
     async fn tell_of_group(&self, mut fields: Value, branch: &str, head: &str) -> Result<()> {

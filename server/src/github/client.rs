@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use bytes::Bytes;
-use http::{HeaderMap, Method, StatusCode};
+use http::{HeaderMap, Method, StatusCode, Uri};
 use http_body_util::{BodyExt, Limited};
 use octocrab::Octocrab;
 use serde::Deserialize;
@@ -70,10 +70,11 @@ impl Reply {
         serde_json::from_slice(body).map_err(|error| GitHubError::Unclear(format!("an unreadable reply ({error})")))
     }
 
+    /// Its path and query alone, so that the token goes to no other host.
     fn next_page(&self) -> Option<String> {
         let links = self.headers.get("link")?.to_str().ok()?;
         let next = links.split('<').filter_map(|link| link.split_once('>')).find(|(_, rel)| rel.contains("\"next\""));
-        next.map(|(url, _)| url.to_owned())
+        Some(next?.0.parse::<Uri>().ok()?.path_and_query()?.to_string())
     }
 }
 
@@ -207,7 +208,7 @@ impl<'a> Client<'a> {
         Ok((head.status, Reply { headers: head.headers, body }, message))
     }
 
-    /// A write to a renamed repository is redirected, and octocrab does not follow.
+    /// A write to a renamed repository is redirected, and not sent again.
     async fn learn_new_name(&self, repo: RepoId) -> anyhow::Result<()> {
         let mut tx = self.app.begin().await?;
         tx.enqueue(Task::Reconcile { repo });

@@ -5,21 +5,23 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use octocrab::service::middleware::retry::RetryConfig;
-use octocrab::{DefaultOctocrabBuilderConfig, NoAuth, NoSvc, NotLayerReady, Octocrab, OctocrabBuilder};
+use jsonwebtoken::EncodingKey;
+use octocrab::AuthState;
+use octocrab::auth::AppAuth;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, Semaphore};
 
 use super::client::{Account, Client, TIMEOUT};
 use super::config::{GitHubConfig, Hosts};
 use super::pace::Budget;
+use super::transport::connect;
 use crate::app::App;
 use crate::repos::Repo;
 
 /// The row of `settings` that holds the App made on the set-up page.
 pub(super) const STORED_APP: &str = "github_app";
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const RUNS_DESCRIBED_AT_ONCE: usize = 2;
 /// A token given to git must last through a first fetch.
 const GIT_TOKEN_MARGIN: Duration = Duration::from_secs(15 * 60);
 
@@ -28,6 +30,8 @@ pub(crate) struct GitHub {
     token: Option<(SecretString, Arc<Account>)>,
     webhook_secret: Option<SecretString>,
     app: OnceCell<GitHubApp>,
+    /// Held while a report has all of a run's cells in memory.
+    pub(super) describing: Semaphore,
 }
 
 /// An App's credentials, named as the manifest flow gives them.
@@ -56,14 +60,6 @@ fn exposed(secret: Option<&SecretString>) -> Option<String> {
     trimmed(secret?.expose_secret())
 }
 
-/// octocrab would send a failed write again at once, which is how duplicates are made.
-pub(super) fn builder(
-    base: &str,
-) -> anyhow::Result<OctocrabBuilder<NoSvc, DefaultOctocrabBuilderConfig, NoAuth, NotLayerReady>> {
-    let builder = Octocrab::builder().add_retry_config(RetryConfig::None).set_connect_timeout(Some(CONNECT_TIMEOUT));
-    Ok(builder.base_uri(base)?)
-}
-
 impl GitHub {
     pub(crate) fn new(config: &GitHubConfig) -> anyhow::Result<Self> {
         let hosts = Hosts::new(config.api_url.as_deref())?;
@@ -72,8 +68,9 @@ impl GitHub {
                 token.bytes().all(|byte| byte.is_ascii_graphic()),
                 "WEFT_GITHUB_TOKEN must hold one token and nothing else"
             );
-            let crab = builder(&hosts.api)?.personal_token(token.clone()).build()?;
-            Ok((SecretString::from(token), Account::new(crab, Some(Budget::TOKEN))))
+            let token = SecretString::from(token);
+            let crab = connect(&hosts.api, AuthState::AccessToken { token: token.clone() })?;
+            Ok((token, Account::new(crab, Some(Budget::TOKEN))))
         });
         let app = match (config.app_id, exposed(config.app_key.as_ref())) {
             (None, None) => None,
@@ -94,6 +91,7 @@ impl GitHub {
             token: token.transpose()?,
             webhook_secret: exposed(config.webhook_secret.as_ref()).map(SecretString::from),
             app: OnceCell::new_with(app),
+            describing: Semaphore::new(RUNS_DESCRIBED_AT_ONCE),
             hosts,
         })
     }
@@ -105,7 +103,8 @@ impl GitHub {
 
 impl GitHubApp {
     pub(super) fn new(hosts: &Hosts, keys: AppKeys) -> anyhow::Result<Self> {
-        let crab = builder(&hosts.api)?.app_from_rsa_pem(keys.id.into(), &keys.pem)?.build()?;
+        let auth = AppAuth { app_id: keys.id.into(), key: EncodingKey::from_rsa_pem(keys.pem.as_bytes())? };
+        let crab = connect(&hosts.api, AuthState::App(auth))?;
         Ok(Self { keys, account: Account::new(crab, Some(Budget::APP)), installations: Mutex::default() })
     }
 

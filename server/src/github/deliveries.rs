@@ -9,6 +9,7 @@ use weft_protocol::Timestamp;
 
 use super::credentials::GitHubApp;
 use super::error::GitHubError;
+use super::inbox;
 use super::pace::Urgency;
 use crate::app::App;
 
@@ -51,9 +52,8 @@ pub(super) async fn recover(app: &App, github_app: &GitHubApp) -> Result<(), Git
 
     // Oldest first, and each once.
     for delivery in listed.iter().rev().filter(|it| !it.succeeded() && it.leaves_no_trace()) {
-        let stored = sqlx::query_scalar!("select id from deliveries where id = $1", delivery.guid);
         let has_tries_left = attempts.remove(delivery.guid.as_str()).is_some_and(|made| made < MAX_ATTEMPTS);
-        if has_tries_left && stored.fetch_optional(&app.db).await?.is_none() {
+        if has_tries_left && !inbox::is_taken(&app.db, &delivery.guid).await? {
             client.book(Urgency::Gate).await?;
             client.send(Method::POST, &format!("/app/hook/deliveries/{}/attempts", delivery.id), None).await?;
         }

@@ -1,6 +1,7 @@
 //! Turns an event into tasks, in the transaction that marks its delivery as seen.
 
 use chrono::TimeDelta;
+use sqlx::PgExecutor;
 use weft_protocol::{PullNumber, RepoId, Sha};
 
 use super::commands::{self, Order, Press};
@@ -38,6 +39,10 @@ pub(super) async fn store(app: &App, delivery: &str, name: &str, event: Option<E
 async fn first_time(tx: &mut Tx, id: &str, event: &str) -> Result<bool> {
     let insert = sqlx::query!("insert into deliveries values ($1, $2, $3) on conflict do nothing", id, event, tx.now);
     Ok(insert.execute(&mut **tx).await?.rows_affected() == 1)
+}
+
+pub(super) async fn is_taken(db: impl PgExecutor<'_>, id: &str) -> sqlx::Result<bool> {
+    Ok(sqlx::query_scalar!("select id from deliveries where id = $1", id).fetch_optional(db).await?.is_some())
 }
 
 async fn of_unknown(tx: &mut Tx, event: Event) -> Result<&'static str> {
@@ -84,16 +89,16 @@ async fn of_known(tx: &mut Tx, known: &Repo, event: Event) -> Result<()> {
 }
 
 /// Whichever news of a group comes first starts it, unless that tells of its end.
-pub(crate) async fn merge_group(
-    tx: &mut Tx,
-    repo: RepoId,
-    head: Sha,
-    branch: String,
-    actor: String,
-    live: bool,
-) -> Result<()> {
+async fn merge_group(tx: &mut Tx, repo: RepoId, head: Sha, branch: String, actor: String, live: bool) -> Result<()> {
+    let left = format!("group {repo} {head} left");
+    if !live {
+        first_time(tx, &left, GROUP).await?;
+    }
     if first_time(tx, &format!("group {repo} {head}"), GROUP).await? || !live {
         tx.enqueue(Task::MergeGroup { repo, head, branch, actor, live });
+    } else if is_taken(&mut **tx, &left).await? {
+        // Either it is back or this event is late, and only the queue's branches can tell which.
+        tx.enqueue(Task::Reconcile { repo });
     }
     Ok(())
 }

@@ -10,9 +10,9 @@ const MAX_BLOCK_CHARS: usize = 8000;
 /// GitHub takes 65,535 bytes in a check's summary and 65,536 characters in a comment. The rest is for endings.
 const MAX_DOCUMENT_BYTES: usize = 60_000;
 /// GitHub finds mentions and references after it has undone escapes, so only a character in between stops them.
-const GAP: &str = "&#8203;";
+pub(crate) const GAP: &str = "&#8203;";
 
-fn is_unsafe(c: char) -> bool {
+pub(crate) fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -43,8 +43,11 @@ fn escape(text: &str) -> String {
             _ => false,
         };
         let starts_link = (c == ':' && chars.get(index + 1) == Some(&'/')) || (c == '.' && before.ends_with(&['w'; 3]));
+        let starts_emoji = c == ':' && !is_word(index.checked_sub(1)) && is_emoji_name(&chars[index + 1..]);
+        let is_reference = c == '-' && matches!(before, [.., 'G' | 'g', 'H' | 'h']) && !is_word(index.checked_sub(3));
         let _ = match c {
             '@' => write!(escaped, "@{GAP}"),
+            _ if starts_emoji || is_reference => write!(escaped, "{c}{GAP}"),
             '#' => write!(escaped, "\\#{GAP}"),
             '<' => write!(escaped, "&lt;"),
             '&' => write!(escaped, "&amp;"),
@@ -55,6 +58,12 @@ fn escape(text: &str) -> String {
         };
     }
     escaped
+}
+
+/// Whether `rest` starts like the `tada:` of `:tada:`.
+fn is_emoji_name(rest: &[char]) -> bool {
+    let name = rest.iter().take_while(|c| c.is_ascii_alphanumeric() || "_+-".contains(**c)).count();
+    name > 0 && rest.get(name) == Some(&':')
 }
 
 fn fence(around: &str, shortest: usize) -> String {
@@ -80,7 +89,7 @@ pub(crate) fn prose(sentence: &str) -> String {
 }
 
 /// Several lines, as they are.
-pub(crate) fn block(text: &str) -> String {
+pub(super) fn block(text: &str) -> String {
     let text = clip(text, MAX_BLOCK_CHARS).replace("\r\n", "\n").replace(|c| c != '\n' && is_unsafe(c), " ");
     let fence = fence(&text, 3);
     format!("{fence}text\n{}\n{fence}", text.trim_end())
@@ -127,6 +136,7 @@ mod tests {
         assert_eq!(text("@team #1\n# <b>|_x_"), r"@&#8203;team \#&#8203;1 \#&#8203; &lt;b\>\|\_x\_");
         assert_eq!(text("[a](https://www.b)"), r"\[a\](https&#8203;://www&#8203;.b)");
         assert_eq!((text("- a"), text("12. b")), (r"\- a".to_owned(), r"12\. b".to_owned()));
+        assert_eq!(text(":tada: fixes GH-1 at high-k.cu:100:5"), ":&#8203;tada: fixes GH-&#8203;1 at high-k.cu:100:5");
         assert_eq!(prose("one ` @a"), r"one \` @&#8203;a");
     }
 

@@ -21,6 +21,7 @@ mod permissions;
 mod pulls;
 mod report;
 mod repositories;
+mod transport;
 mod webhook;
 
 use axum::Router;
@@ -34,12 +35,11 @@ pub(crate) use credentials::{GitHub, forget_token, git_token};
 pub(crate) use doctor::api_routes;
 pub(crate) use error::{GitHubError, optional, settle};
 pub(crate) use events::queue_target;
-pub(crate) use inbox::merge_group;
 pub(crate) use jobs::{Job, resume};
 pub(crate) use pages::{can_sign_in, page_routes};
 pub(crate) use people::roles;
 pub(crate) use pulls::{OldPulls, PullFacts, pull, reconcile};
-pub(crate) use report::report;
+pub(crate) use report::{report, until_gate_is_shut};
 pub(crate) use repositories::{RepositoryFacts, repository, vacate};
 
 use crate::app::App;

@@ -43,7 +43,26 @@ pub(super) struct Pull {
     pub user: Option<User>,
     pub head: Side,
     pub base: Side,
+    stack: Option<Stack>,
     pub updated_at: Timestamp,
+}
+
+impl Pull {
+    /// The branch that it will land on, and whose rules GitHub holds it to.
+    pub(super) fn target(&self) -> &str {
+        self.stack.as_ref().map_or(&self.base.branch, |stack| &stack.base.branch)
+    }
+}
+
+#[derive(Debug, Deserialize)]
+struct Stack {
+    base: StackBase,
+}
+
+#[derive(Debug, Deserialize)]
+struct StackBase {
+    #[serde(rename = "ref")]
+    branch: String,
 }
 
 #[derive(Debug, Deserialize)]

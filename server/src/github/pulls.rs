@@ -36,7 +36,7 @@ impl From<&Pull> for PullFacts {
         labels.sort();
         Self {
             head: pull.head.sha.clone(),
-            base_branch: pull.base.branch.clone(),
+            base_branch: pull.target().to_owned(),
             title: pull.title.replace('\0', ""),
             labels,
             draft: pull.draft,

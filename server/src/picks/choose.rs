@@ -7,7 +7,7 @@ use weft_protocol::{Sha, StartPick};
 use super::pulls::{Pull, Pulls};
 use crate::app::App;
 use crate::error::{Error, Result};
-use crate::mirrors::{Mirror, commit_refspec};
+use crate::mirrors::{Mirror, commit_refspec, pull_refspec};
 use crate::repos::Repo;
 use crate::text;
 
@@ -104,7 +104,12 @@ async fn labelled(mirror: &Mirror<'_>, pulls: &Pulls<'_>, from: &str, labels: &[
 
 /// `None` if it is not merged.
 pub(crate) async fn as_choice(mirror: &Mirror<'_>, pull: &Pull) -> Result<Option<Choice>> {
-    let Some(merge_commit) = pull.merge_commit().cloned() else { return Ok(None) };
+    let Some(merge_commit) = pull.merge_commit().cloned() else {
+        // Where GitHub does not say how it was merged, the log may.
+        return Ok(pull
+            .merged
+            .then_some(Choice::Typed(PickSpec::PullRequest { number: pull.number, repository: None })));
+    };
     let head = if pull.commits == Some(1) { None } else { fetch_head(mirror, pull, &merge_commit).await? };
     let (number, title, commits) = (pull.number, text::clip(&pull.title, 1024), pull.commits.unwrap_or(1));
     Ok(Some(Choice::Merged(MergedPull { number, title, merge_commit, head, commits })))
@@ -120,7 +125,7 @@ async fn fetch_head(mirror: &Mirror<'_>, pull: &Pull, merge_commit: &Sha) -> Res
         return Ok(None);
     }
     if mirror.resolve(head.to_string()).await?.is_none() {
-        match mirror.fetch(vec![format!("refs/pull/{0}/head:refs/pull/{0}/head", pull.number)]).await {
+        match mirror.fetch(vec![pull_refspec(pull.number)]).await {
             Err(Error::NotFound(_)) => mirror.fetch(vec![commit_refspec(head)]).await?,
             fetched => fetched?,
         }

@@ -19,13 +19,26 @@ pub(super) async fn validation_of(app: &App, repo: &Repo, run: RunId, failures: 
     if let Some(validation) = store::load(app, run).await? {
         return Ok(Some(validation));
     }
-    match adopt(app, repo, &runs::summary(app, run).await?).await {
+    let summary = runs::summary(app, run).await?;
+    match adopt(app, repo, &summary).await {
+        Err(error @ Error::Upstream(_)) if repo.active && is_awaited(app, repo.id, &summary).await? => Err(error),
         Err(error) if failures + 1 >= TRIES => {
             tracing::warn!(run = run.0, "cannot compare a pull request with its release branch: {error:#}");
             Ok(None)
         }
         adopted => adopted,
     }
+}
+
+/// Whether the run speaks for an open pull request, whose comparison then outlasts any outage of GitHub.
+async fn is_awaited(app: &App, repo: RepoId, run: &RunSummary) -> Result<bool> {
+    let open = sqlx::query_scalar!(
+        "select open from pulls where repo_id = $1 and number = $2 and run_id = $3",
+        repo.0,
+        run.pr.map(|pr| pr.0),
+        run.id.0
+    );
+    Ok(open.fetch_optional(&app.db).await? == Some(true))
 }
 
 async fn adopt(app: &App, repo: &Repo, run: &RunSummary) -> Result<Option<Validation>> {
@@ -36,7 +49,8 @@ async fn adopt(app: &App, repo: &Repo, run: &RunSummary) -> Result<Option<Valida
     let Some(pull) = read(app, repo, number).await? else { return Ok(None) };
     let mirror = Mirror::open(app, repo).await?;
     mirror.ensure(tested).await?;
-    let mut batch = diagnose(app, &mirror, repo, &pull, base, &run.commit).await?;
+    let onto = Tip { name: run.branch.clone(), commit: base.clone() };
+    let mut batch = diagnose(app, &mirror, repo, &pull, onto, &run.commit).await?;
     // An approval is of one exact commit, so no other commit of a fork may run.
     if run.fork {
         batch.steps.clear();
@@ -67,8 +81,7 @@ async fn read(app: &App, repo: &Repo, number: PullNumber) -> Result<Option<Pull>
     }
 }
 
-async fn diagnose(app: &App, mirror: &Mirror<'_>, repo: &Repo, pull: &Pull, base: &Sha, head: &Sha) -> Result<Batch> {
-    let onto = Tip { name: pull.base.branch.clone(), commit: base.clone() };
+async fn diagnose(app: &App, mirror: &Mirror<'_>, repo: &Repo, pull: &Pull, onto: Tip, head: &Sha) -> Result<Batch> {
     let route = choose::route(app, mirror, repo, &repo.default_branch, onto).await?;
     let head = Tip { name: format!("#{}", pull.number), commit: head.clone() };
     let (title, description) = (pull.title.clone(), pull.body.clone().unwrap_or_default());
@@ -109,7 +122,7 @@ async fn record_merge(app: &App, repo: &Repo, number: PullNumber) -> Result<()> 
     };
     let Some(base) = base else { return Ok(()) };
     mirror.ensure(&pull.head.sha).await?;
-    let batch = diagnose(app, &mirror, repo, &pull, &base, &pull.head.sha).await?;
+    let batch = diagnose(app, &mirror, repo, &pull, Tip { name: branch.clone(), commit: base }, &pull.head.sha).await?;
 
     let picks: Vec<_> = batch.picks.iter().filter(|pick| pick.status.is_added()).map(|pick| &pick.source).collect();
     let mut tx = app.begin().await?;

@@ -25,7 +25,7 @@ pub(crate) struct Pull {
     pub body: Option<String>,
     pub html_url: String,
     #[serde(default)]
-    merged: bool,
+    pub merged: bool,
     /// Before the merge, this is a trial.
     merge_commit_sha: Option<Sha>,
     pub commits: Option<usize>,
@@ -52,7 +52,7 @@ pub(crate) struct Issue {
 }
 
 impl Pull {
-    pub(crate) fn merge_commit(&self) -> Option<&Sha> {
+    pub(super) fn merge_commit(&self) -> Option<&Sha> {
         self.merge_commit_sha.as_ref().filter(|_| self.merged)
     }
 

@@ -33,8 +33,7 @@ pub(super) async fn advance(app: &App, repo: RepoId, id: RunId, failures: u32) -
             return Ok(Next::Done);
         }
     }
-    let superseded = sqlx::query_scalar!("select superseded from runs where id = $1", id.0).fetch_one(&app.db).await?;
-    if repo.active && !superseded && run.head.status != RunStatus::Cancelled {
+    if repo.active && !run.superseded && run.head.status != RunStatus::Cancelled {
         land::deliver(app, &repo, &mut validation, failures).await?;
     }
     Ok(Next::Done)

@@ -81,16 +81,22 @@ impl Lookup<'_> {
             numbers.iter().map(|&number| (number, Choice::Typed(PickSpec::PullRequest { number, repository: None })));
         let mut statuses = standing(&mirror, &route, typed.collect()).await?;
 
-        let mut told = Vec::new();
+        let (mut told, mut on_source) = (Vec::new(), Vec::new());
         for number in numbers.into_iter().filter(|number| !statuses.contains_key(number)) {
             if let Some(pull) = pulls.get(number).await? {
+                on_source.extend((pull.merged && pull.base.branch == *from).then_some(number));
                 told.extend(picks::as_choice(&mirror, &pull).await?.map(|choice| (number, choice)));
             }
         }
         if !told.is_empty() {
             statuses.extend(standing(&mirror, &route, told).await?);
         }
-        Ok(statuses)
+        match on_source.iter().find(|number| !statuses.contains_key(number)) {
+            Some(lost) => Err(Error::Upstream(format!(
+                "#{lost} was merged into {from}, but its commits cannot be found there; check it, and take its label off"
+            ))),
+            None => Ok(statuses),
+        }
     }
 }
 

@@ -62,6 +62,7 @@ pub(crate) async fn board(app: &App, repo: &Repo, branch: &str) -> Result<Releas
 
 /// For a visitor who has not signed in: only of a known branch, and up to a minute old.
 pub(crate) async fn recent_board(app: &App, repo: &Repo, branch: &str) -> Result<Release> {
+    let _turn = app.turns.take(format!("board {} {branch}", repo.id)).await;
     let known = sqlx::query_scalar!(
         r#"select r.board as "board?: Json<Release>" from branches b
            left join release_boards r on r.repo_id = b.repo_id and r.branch = b.name and r.made_at > $3

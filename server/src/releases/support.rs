@@ -3,6 +3,8 @@
 use weft_pipelines::{Version, catalog};
 use weft_protocol::{ArchSupport, Exclusion, Readiness, Sha};
 
+use crate::github::markdown::{GAP, is_unsafe};
+
 pub(crate) fn markdown(branch: &str, commit: &Sha, archs: &[ArchSupport]) -> String {
     let heading = "| Architecture | Status | Tested with | Minimum | Not covered |\n| --- | --- | --- | --- | --- |\n";
     let rows: String = archs.iter().map(row).collect();
@@ -18,10 +20,6 @@ fn row(arch: &ArchSupport) -> String {
             Vec::from_iter(versions.iter().map(Version::as_str)).join(", ")
         ),
     };
-    let excluded = |Exclusion { toolkits: versions, why }: &Exclusion| match versions[..] {
-        [] => text(why),
-        _ => format!("{}: {}", toolkits(versions), text(why)),
-    };
     let status = match arch.state {
         Readiness::Tested if arch.declared => "tested, on declared GPUs",
         Readiness::Tested => "tested",
@@ -32,6 +30,10 @@ fn row(arch: &ArchSupport) -> String {
         Readiness::Waived => "waived",
         Readiness::Unsupported => "unsupported",
         Readiness::Stale | Readiness::NeverRun => "not tested",
+    };
+    let excluded = |Exclusion { toolkits: versions, why }: &Exclusion| {
+        let why = text(why.strip_prefix(&format!("{status}: ")).unwrap_or(why));
+        if versions.is_empty() { why } else { format!("{}: {why}", toolkits(versions)) }
     };
     let family = catalog::family(&arch.arch).map(|family| format!(" ({family})")).unwrap_or_default();
     format!(
@@ -44,14 +46,15 @@ fn row(arch: &ArchSupport) -> String {
     )
 }
 
-/// Keeps text inside its cell and free of markup. Unlike a comment, release notes should link an issue's number.
+/// Keeps text inside its cell and free of markup and mentions. Unlike in a comment, an issue's number stays a link.
 fn text(text: &str) -> String {
     let escaped = |(at, c): (usize, char)| match c {
         '_' if text[..at].ends_with(char::is_alphanumeric) && text[at + 1..].starts_with(char::is_alphanumeric) => {
             c.into()
         }
         '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '&' | '|' | '~' | '$' => format!("\\{c}"),
-        _ if c.is_control() => " ".to_owned(),
+        '@' => format!("@{GAP}"),
+        _ if is_unsafe(c) => " ".to_owned(),
         _ => c.into(),
     };
     text.char_indices().map(escaped).collect()

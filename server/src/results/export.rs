@@ -104,16 +104,31 @@ async fn test_rows(app: App, start: Row, attempt: AttemptId) -> Result<impl Stre
         attempt.0
     );
     let runner = runner.fetch_one(&app.db).await?;
-    let tests = sqlx::query!(
-        r#"select (select name collate "C" from tests where id = test_id) as name, outcome, duration_ms, message
-           from test_results where attempt_id = $1 order by 1"#,
+    let known = [start, vec![json!(runner.name), json!(runner.declared)]].concat();
+    // Only the ids are held at once: an attempt can have a million tests.
+    let ids = sqlx::query_scalar!(
+        r#"select test_id from test_results where attempt_id = $1
+           order by (select name collate "C" from tests where id = test_id)"#,
         attempt.0
     );
-    let rows = tests.fetch_all(&app.db).await?.into_iter().map(move |test| {
+    let ids: Vec<i64> = ids.fetch(&app.db).try_collect().await?;
+    Ok(stream::iter(ids).chunks(ROWS_AT_ONCE).then(move |ids| some_tests(app.clone(), known.clone(), attempt, ids)))
+}
+
+async fn some_tests(app: App, start: Row, attempt: AttemptId, ids: Vec<i64>) -> Result<Vec<Row>> {
+    let tests = sqlx::query!(
+        "select (select name from tests where id = test_id) as name, outcome, duration_ms, message
+         from unnest($2::bigint[]) with ordinality wanted (id, place),
+             lateral (select * from test_results where attempt_id = $1 and test_id = wanted.id limit 1) result
+         order by place",
+        attempt.0,
+        &ids
+    );
+    let rows = tests.fetch_all(&app.db).await?.into_iter().map(|test| {
         let own = [json!(test.name), json!(test.outcome), json!(test.duration_ms), json!(test.message)];
-        start.iter().cloned().chain([json!(runner.name), json!(runner.declared)]).chain(own).collect()
+        start.iter().cloned().chain(own).collect()
     });
-    Ok(stream::iter(rows).chunks(ROWS_AT_ONCE).map(Ok))
+    Ok(rows.collect())
 }
 
 struct Writer {

@@ -30,7 +30,8 @@ pub(super) struct Peer {
 pub(super) struct Peers(HashMap<CellId, Vec<Peer>>);
 
 impl Peers {
-    /// A fork's runs, which get no secrets, are held only against their own pull request's.
+    /// A fork's runs, which get no secrets, are held only against their own pull request's. A cell that reads
+    /// the run's variables, and so has no fingerprint, is held only against its own run.
     pub(super) async fn read(db: &mut PgConnection, run: RunId) -> Result<Self> {
         let rows = sqlx::query!(
             r#"with peers as materialized (
@@ -49,7 +50,8 @@ impl Peers {
                    and (select (definition->'run', definition->'env', definition->'image', definition->'workarounds')
                             is not distinct from
                             (c.definition->'run', c.definition->'env', c.definition->'image', c.definition->'workarounds')
-                        from cells where run_id = $1 and key = c.key and planned)
+                        from cells
+                       where run_id = $1 and key = c.key and planned and (fingerprint is not null or a.run_id = $1))
                order by a.id"#,
             run.0,
             MAX_PEER_RUNS

@@ -10,10 +10,10 @@ use super::plan::Prepared;
 use super::{Inputs, finish, plan};
 use crate::app::App;
 use crate::error::{Error, Result};
-use crate::mirrors::{Mirror, branch_ref, branch_refspec};
+use crate::mirrors::{Mirror, branch_ref, branch_refspec, pull_refspec};
 use crate::repos::{self, Repo};
 use crate::tasks::Next;
-use crate::text;
+use crate::{github, text};
 
 /// With the pauses between them, these take about seven seconds.
 const TRIES: u32 = 4;
@@ -36,6 +36,8 @@ struct Row {
     /// The one that it was planned by, if it has been.
     pipeline: Option<Vec<u8>>,
     serves_pick: bool,
+    /// An earlier run may have left a verdict on its commit.
+    follows_another: bool,
 }
 
 enum Stop {
@@ -57,7 +59,9 @@ pub(crate) async fn prepare(app: &App, id: RunId, failures: u32) -> anyhow::Resu
                base as "base: Sha", tested as "tested: Sha", title, fork, inputs as "inputs: Json<Inputs>",
                status as "status: RunStatus", superseded, case when plan is not null then pipeline end as pipeline,
                exists (select from runs parent where parent.id = runs.parent_id and parent.event = 'pick')
-                   as "serves_pick!"
+                   as "serves_pick!",
+               exists (select from runs other where (other.repo_id, other.commit) = (runs.repo_id, runs.commit)
+                   and other.id < runs.id and other.event in ('pull_request', 'merge_group')) as "follows_another!"
            from runs where id = $1"#,
         id.0
     );
@@ -66,7 +70,19 @@ pub(crate) async fn prepare(app: &App, id: RunId, failures: u32) -> anyhow::Resu
         return Ok(Next::Done);
     }
     let repo = repos::get(app, row.repo).await?;
-    let stored = async { Ok(plan::store(app, id, &make_plan(app, &repo, &row).await?).await?) };
+    // The gate goes pending beside the fetch. That is waited for only where its order shows: over an earlier verdict,
+    // and before a verdict that takes no job.
+    let is_new_gate = row.event.gates() && row.tested.is_none() && failures == 0;
+    if is_new_gate && row.follows_another {
+        github::until_gate_is_shut(app, repo.id, &row.commit).await?;
+    }
+    let prepared = make_plan(app, &repo, &row).await;
+    let ends_here =
+        prepared.as_ref().map_or_else(|stop| matches!(stop, Stop::Problem(_)), |it| it.plan.cells.is_empty());
+    if is_new_gate && ends_here {
+        github::until_gate_is_shut(app, repo.id, &row.commit).await?;
+    }
+    let stored = async { Ok(plan::store(app, id, &prepared?).await?) };
     match stored.await {
         Ok(()) => {}
         Err(Stop::Problem(problem)) => finish::fail(app, id, &problem, false).await?,
@@ -153,7 +169,7 @@ async fn merge(mirror: &Mirror<'_>, row: &Row, number: PullNumber) -> Result<Sou
             Ok::<_, Error>(git.merge(&base, &head).map(|merge| (base, merge)))
         })
     };
-    let both = vec![branch_refspec(&row.branch), format!("refs/pull/{number}/head:refs/pull/{number}/head")];
+    let both = vec![branch_refspec(&row.branch), pull_refspec(number)];
     let fetched = mirror.fetch(both).await.is_ok();
     let merged = match fetched.then(merge_here) {
         Some(merged) => Some(merged.await?).filter(|merged| !matches!(merged, Err(weft_git::Error::Missing(_)))),

@@ -65,6 +65,8 @@ async fn lfs_file(State(app): State<App>, attempt: LiveAttempt, Query(query): Qu
     let pointer = mirror.with(move |_| file.git.lfs_pointer(&file.commit, &file.path)).await?;
     let pointer = pointer.ok_or_else(|| Error::NotFound(format!("{} is not an LFS file", query.path)))?;
     let kept = place.git.lfs_object(&pointer);
+    // Every cell of a run asks at once, and one download is enough.
+    let _turn = app.turns.take(&kept).await;
     if !kept.exists() {
         let remote = match place.remote {
             Some(remote) => remote,
@@ -72,7 +74,10 @@ async fn lfs_file(State(app): State<App>, attempt: LiveAttempt, Query(query): Qu
         };
         lfs::fetch(&remote, &pointer, &kept).await.map_err(|error| error.about(&query.path))?;
     }
-    download(File::open(kept)?)
+    let file = File::open(kept)?;
+    // Tidying goes by this.
+    file.set_modified(app.clock.now().into())?;
+    download(file)
 }
 
 fn download(file: File) -> Result<Response> {

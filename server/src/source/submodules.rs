@@ -1,7 +1,7 @@
 //! Follows a path of an attempt's commit through its submodules, fetching each into a mirror of its own.
 
-use std::fs::File;
 use std::path::Path;
+use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 use weft_git::{Remote, Repository};
@@ -10,7 +10,7 @@ use weft_protocol::Sha;
 use super::address;
 use crate::auth::LiveAttempt;
 use crate::error::{Error, Result};
-use crate::mirrors::{Mirror, branch_ref, branch_refspec, commit_refspec};
+use crate::mirrors::{Mirror, branch_ref, branch_refspec, commit_refspec, note_submodule_use, submodules_of};
 use crate::repos::Repo;
 
 const MAX_DEPTH: usize = 8;
@@ -46,9 +46,15 @@ pub(super) async fn locate(mirror: &Mirror<'_>, repo: &Repo, attempt: &LiveAttem
 
         // What was fetched with credentials is kept apart from what anybody may read.
         let name = hex::encode(Sha256::digest(format!("{trusted} {}", remote.public_url())));
-        let folder = mirror.git.git_dir().join("submodules").join(name);
+        let folder = submodules_of(&mirror.git).join(name);
         let (from, commit) = (remote.clone(), submodule.commit.clone());
-        let git = tokio::task::spawn_blocking(move || fetch(&folder, &from, &commit)).await?.map_err(|error| {
+        // Every cell of a run asks at once, and one download is enough.
+        let (turn, now) = (mirror.app.turns.take(&folder).await, mirror.app.clock.now().into());
+        let fetched = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            fetch(&folder, &from, &commit, now)
+        });
+        let git = fetched.await?.map_err(|error| {
             let message = format!("cannot fetch the submodule {}: {error}", submodule.path);
             match error {
                 weft_git::Error::NotOnRemote(_) => Error::NotFound(message),
@@ -68,11 +74,9 @@ async fn is_on_default_branch(mirror: &Mirror<'_>, repo: &Repo, url: &str) -> Re
     Ok(listed.values().any(|written| address::absolute(&repo.git_url, written) == url))
 }
 
-fn fetch(folder: &Path, remote: &Remote, commit: &Sha) -> weft_git::Result<Repository> {
+fn fetch(folder: &Path, remote: &Remote, commit: &Sha, now: SystemTime) -> weft_git::Result<Repository> {
     let git = Repository::open_or_init_bare(folder)?;
-    // Every cell of a run asks at once, and one download is enough.
-    let turn = File::open(folder)?;
-    turn.lock()?;
+    note_submodule_use(folder, now)?;
     if git.resolve(&Repository::pin_ref(commit))?.is_some() {
         return Ok(git);
     }

@@ -1,10 +1,11 @@
-//! Runs of branches: pushes, merge groups and manual runs.
+//! Runs of branches: pushes and manual runs.
 
 use std::collections::HashMap;
 
 use weft_pipelines::{Pipeline, Selector};
 use weft_protocol::{RepoId, RunEvent, RunId, Sha};
 
+use super::groups;
 use crate::app::App;
 use crate::database::Tx;
 use crate::error::Result;
@@ -16,12 +17,12 @@ use crate::tasks::{Next, Task};
 
 /// Looks for pushes to every branch. The first time, it only notes the tips.
 pub(crate) async fn branches(app: &App, repo: &Repo) -> Result<()> {
+    let read_at = app.clock.now();
     let mut tips = Mirror::open(app, repo).await?.fetch_branches().await?;
     let mut tx = app.begin().await?;
-    let groups: Vec<_> = tips.extract_if(.., |(name, _)| github::queue_target(name).is_some()).collect();
-    for (name, head) in groups.into_iter().filter(|_| repo.github_id.is_some()) {
-        let target = github::queue_target(&name).unwrap_or_default().to_owned();
-        github::merge_group(&mut tx, repo.id, head, target, "weft".to_owned(), true).await?;
+    let queued = tips.extract_if(.., |(name, _)| github::queue_target(name).is_some()).collect();
+    if repo.github_id.is_some() {
+        groups::compare(&mut tx, repo.id, queued, read_at).await?;
     }
     let first =
         sqlx::query!("update repos set tips_known = true where id = $1 and active and not tips_known", repo.id.0);
@@ -113,34 +114,6 @@ async fn supersede_unstarted(tx: &mut Tx, repo: RepoId, branch: &str, why: &str)
         runs::supersede(tx, run.id.into(), why).await?;
     }
     Ok(unstarted.into_iter().next().map(|run| run.base))
-}
-
-pub(crate) async fn merge_group(
-    app: &App,
-    repo: RepoId,
-    head: Sha,
-    branch: String,
-    actor: String,
-    live: bool,
-) -> anyhow::Result<Next> {
-    let Some(repo) = repos::active(app, repo).await? else { return Ok(Next::Done) };
-    let mut tx = app.begin().await?;
-    // Two servers may both believe that they hold this task.
-    sqlx::query!("select id from repos where id = $1 for no key update", repo.id.0).fetch_one(&mut *tx).await?;
-    let run = sqlx::query_scalar!(
-        "select id from runs where repo_id = $1 and commit = $2 and event = 'merge_group' order by id desc limit 1",
-        repo.id.0,
-        head.as_str()
-    );
-    match run.fetch_optional(&mut *tx).await? {
-        None if live => {
-            runs::create(&mut tx, NewRun::new(repo.id, RunEvent::MergeGroup, branch, head, &actor)).await?;
-        }
-        Some(run) if !live => runs::cancel(&mut tx, run.into(), "the group left the merge queue").await?,
-        _ => {}
-    }
-    tx.commit().await?;
-    Ok(Next::Done)
 }
 
 /// Fetches a branch, and starts a run of its tip.

@@ -1,6 +1,7 @@
 //! Brings runs into line with the repositories. Events are only hints: each task here reads the present state.
 
 mod branch;
+mod groups;
 mod pull;
 mod schedules;
 
@@ -8,7 +9,8 @@ use std::time::Duration;
 
 use weft_protocol::RepoId;
 
-pub(crate) use branch::{branch, branches, manual, merge_group};
+pub(crate) use branch::{branch, branches, manual};
+pub(crate) use groups::merge_group;
 pub(crate) use pull::pull;
 pub(crate) use schedules::schedules;
 

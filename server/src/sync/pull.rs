@@ -13,8 +13,7 @@ use crate::tasks::{Next, Task};
 pub(crate) async fn pull(app: &App, repo: RepoId, number: PullNumber) -> anyhow::Result<Next> {
     let Some(repo) = repos::active(app, repo).await? else { return Ok(Next::Done) };
     let read_at = app.clock.now();
-    let Some(mut facts) = github::pull(app, &repo, number).await? else { return Ok(Next::Done) };
-    facts.labels.sort();
+    let Some(facts) = github::pull(app, &repo, number).await? else { return Ok(Next::Done) };
 
     let mut tx = app.begin().await?;
     // Locks the row and gives it as it was, unless a later reading has got there first.

@@ -5,6 +5,7 @@ use weft_protocol::{RepoId, RunEvent, Timestamp};
 
 use crate::app::App;
 use crate::error::Result;
+use crate::github;
 use crate::mirrors::Mirror;
 use crate::repos::{self, Repo};
 use crate::runs::{self, Inputs, NewRun};
@@ -67,7 +68,8 @@ async fn fire(app: &App, repo: &Repo, schedule: &Schedule, last: Timestamp, now:
     if ours.execute(&mut *tx).await?.rows_affected() == 0 {
         return Ok(());
     }
-    for (branch, tip) in tips.into_iter().filter(|(branch, _)| schedule.applies_to(branch, &repo.default_branch)) {
+    let applies = |name: &str| schedule.applies_to(name, &repo.default_branch) && github::queue_target(name).is_none();
+    for (branch, tip) in tips.into_iter().filter(|(branch, _)| applies(branch)) {
         let inputs = Inputs { schedule: Some(schedule.name.clone()), ..Inputs::default() };
         let run = NewRun::new(repo.id, RunEvent::Schedule, branch, tip, "weft");
         runs::create(&mut tx, NewRun { title: schedule.name.clone(), inputs, ..run }).await?;

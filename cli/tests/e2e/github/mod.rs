@@ -5,6 +5,8 @@ mod commands;
 pub(crate) mod contract;
 mod faults;
 mod installations;
+#[cfg(target_os = "linux")]
+mod proxy;
 mod pulls;
 mod setup;
 mod sign_in;

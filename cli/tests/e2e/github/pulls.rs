@@ -108,3 +108,80 @@ async fn a_merge_group_is_built_once_and_answers_for_the_entries_ahead_of_it() {
         assert_says(&gate_becomes(&weft, &group, State::Failed).await.title, &["left the merge queue"]);
     }
 }
+
+#[tokio::test]
+async fn a_merge_group_runs_again_when_it_is_back_and_stops_when_its_branch_is_gone() {
+    for access in [Access::App, Access::Token] {
+        let weft = story(PIPELINE, access).start().await;
+        let pull = open(&weft, FINE).await;
+        let group = pull.enqueue().await.unwrap();
+        gate_becomes(&weft, &group, State::Pending).await;
+        pull.dequeue().await.unwrap();
+        gate_becomes(&weft, &group, State::Failed).await;
+        pull.requeue(&group).await.unwrap();
+        caught_up(&weft).await;
+        assert_eq!(weft.repo.gate(&group).unwrap().state, State::Pending);
+
+        let again = weft.runs().await[0].id;
+        weft.cli(&format!("cancel {again}")).await;
+        reconciled(&weft).await;
+        assert_eq!((weft.runs().await[0].id, weft.repo.gate(&group).unwrap().state), (again, State::Failed));
+
+        weft.client.retry(again, &Default::default()).await.unwrap();
+        weft.github.faults(|faults| faults.drop_deliveries = true);
+        pull.dequeue().await.unwrap();
+        reconciled(&weft).await;
+        assert_says(&weft.repo.gate(&group).unwrap().title, &["left the merge queue"]);
+    }
+}
+
+#[tokio::test]
+async fn a_stacked_pull_request_answers_to_the_branch_that_its_stack_lands_on() {
+    let weft = with_app(&PIPELINE.replace("{labels: thorough}", "{branches: [main], paths: [a.c]}")).await;
+    let lower = open(&weft, FINE).await;
+    let upper = weft.open(NewPull { base: &lower.branch(), ..NewPull::default() }, &[("b.c", "int b;\n")]).await;
+    assert_says(&gate_becomes(&weft, &upper.head(), State::Passed).await.title, &["1 cell passed"]);
+
+    upper.stack_onto("main").await.unwrap();
+    assert_says(&gate_becomes(&weft, &upper.head(), State::Passed).await.title, &["2 cells passed"]);
+    assert_eq!(weft.latest(upper.number()).await.head.branch, "main");
+    assert_eq!(say(&weft, &upper, weft_demo::github::MAINTAINER, "/weft retry").await, "+1");
+}
+
+#[tokio::test]
+async fn the_gate_is_pending_before_a_verdict_that_takes_no_job_and_before_an_old_green_is_planned_over() {
+    let weft = story(&PIPELINE.replace("push: false", "push: false, pull_request: {drafts: false}"), Access::Token);
+    let weft = weft.start().await;
+    weft.commit("next", &[(".weft.yml", PIPELINE)]).await;
+    // The next write must wait about a second for its turn, which is longer than planning takes.
+    let spend_the_burst = async || {
+        let book = "insert into github_pace values (0, $1) on conflict (account) do update set booked_until = $1";
+        sqlx::query(book)
+            .bind(weft.clock.now() + FULL_BURST)
+            .execute(&mut weft.database.connect().await)
+            .await
+            .unwrap();
+    };
+    spend_the_burst().await;
+    let pull = weft.open(NewPull { draft: true, ..NewPull::default() }, FINE).await;
+    gate_becomes(&weft, &pull.head(), State::Passed).await;
+    let states: Vec<_> = weft.repo.check_history(&pull.head()).iter().map(|check| check.state).collect();
+    assert_eq!(states, [State::Pending, State::Passed]);
+
+    spend_the_burst().await;
+    pull.retarget("next").await.unwrap();
+    until("the new plan", async || !weft.latest(1).await.cells.is_empty()).await;
+    assert_eq!(pull.gate().unwrap().state, State::Pending);
+}
+
+#[tokio::test]
+async fn a_gate_left_pending_by_an_uninstall_answers_once_the_app_is_back() {
+    let weft = story(PIPELINE, Access::App).start().await;
+    let pull = open(&weft, FINE).await;
+    gate_becomes(&weft, &pull.head(), State::Pending).await;
+    weft.repo.uninstall().await.unwrap();
+    caught_up(&weft).await;
+    weft.repo.install().await.unwrap();
+    reconciled(&weft).await;
+    assert_says(&pull.gate().unwrap().title, &["the repository was removed"]);
+}

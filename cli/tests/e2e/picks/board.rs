@@ -6,7 +6,7 @@ const MATRIX: &str = r##"
 targets:
   nvidia: {archs: [sm_70, sm_75, sm_90, {name: sm_100, build_only: true}], toolkits: [11.8, 12.8]}
 triggers: {push: false, pull_request: false}
-unsupported: [{cells: sm_70, branches: ["rel-*"], reason: "Volta | is gone, see #7"}]
+unsupported: [{cells: sm_70, branches: ["rel-*"], reason: "Volta | is gone, see #7 by @ada"}]
 workarounds: [{cells: sm_90, issue: "#9", env: {SLOW: "1"}, until: 2020-01-01}]
 jobs:
   build: {per: toolkit, run: "true"}
@@ -31,6 +31,9 @@ async fn a_branch_is_ready_only_once_its_tip_has_passed_or_is_waived() {
         (states(&release), release.expired_workarounds[0].issue.as_str()),
         (vec![Unsupported, NeverRun, NeverRun, NeverRun], "#9")
     );
+    weft.cli("support rel-1.0")
+        .await
+        .expect_text("| not tested | - | - | CUDA 11.8, 12.8: it has not run on the tip |");
 
     weft.run(RELEASE).await;
     assert_eq!(states(&board(&weft, 0).await), [Unsupported, Tested, Tested, BuiltOnly]);
@@ -46,7 +49,7 @@ async fn a_branch_is_ready_only_once_its_tip_has_passed_or_is_waived() {
     insta::assert_snapshot!(table.split_once("\n\n").unwrap().0, @r"
     | Architecture | Status | Tested with | Minimum | Not covered |
     | --- | --- | --- | --- | --- |
-    | NVIDIA sm_70 (volta) | unsupported | - | - | CUDA 11.8, 12.8: Volta \| is gone, see #7 |
+    | NVIDIA sm_70 (volta) | unsupported | - | - | CUDA 11.8, 12.8: Volta \| is gone, see #7 by @&#8203;ada |
     | NVIDIA sm_75 (turing) | partly tested, on declared GPUs | CUDA 12.8 | CUDA 12.8 | CUDA 11.8: test/sm_75/cuda-11.8: waived by admin, not tested: known fault |
     | NVIDIA sm_90 (hopper) | tested, on declared GPUs | CUDA 11.8, 12.8 | CUDA 11.8 |  |
     | NVIDIA sm_100 (blackwell) | built, not run | - | - | CUDA 11.8: sm_100 needs CUDA 12.8 or newer; CUDA 12.8: sm_100 is build_only: built, not run |
@@ -119,4 +122,36 @@ async fn the_boards_form_starts_a_validation() {
     assert!(verdict.await.contains("Tune &lt;script&gt;"));
     let run = weft.runs().await.into_iter().find(|run| run.event == weft_protocol::RunEvent::Pick).unwrap().id;
     assert!(page(&format!("/runs/{run}")).await.contains(r#"href="/picks/1""#));
+}
+
+#[tokio::test]
+async fn a_merged_pull_request_whose_commit_github_does_not_name_is_never_passed_over() {
+    let weft = Weft::start(&pipeline("")).await.with_release().await;
+    weft.github.faults(|faults| faults.omit_merge_commit_sha = true);
+    weft.merge("a.c", "x\n").await.label("release:1.0").await.unwrap();
+    assert_eq!(pick_statuses(&weft.pick("--label release:1.0 --dry-run", 0).await), "#1 applied");
+
+    let blocker = weft.repo.open_pull("Stop the crash", &[("b.c", "x\n")]).await.unwrap();
+    blocker.label("blocker").await.unwrap();
+    weft.settle().await;
+    weft.github.faults(|faults| faults.omit_merge_commit_sha = false);
+    let before = blocker.merge().await.map(|merge| format!("{merge}^")).unwrap();
+    GitRepo::new(&[]).git(&format!("--git-dir {} update-ref refs/heads/main {before}", weft.repo.git_dir().display()));
+    weft.cli("release rel-1.0")
+        .await
+        .expect_code(3)
+        .expect_text("#2 was merged into main, but its commits cannot be found");
+}
+
+#[tokio::test]
+async fn a_crowd_of_visitors_costs_github_one_board() {
+    let weft = Weft::start(&pipeline("")).await.with_release().await;
+    weft.cli(&format!("repo add {REPO} --public")).await.expect_code(0);
+    weft.settle().await;
+    let visit = async || weft.http().get(format!("{}/repos/{REPO}/releases/{RELEASE}", weft.url)).send().await.unwrap();
+    let (first, second, third) = tokio::join!(visit(), visit(), visit());
+    assert_eq!([first, second, third].map(|page| page.status().as_u16()), [200; 3]);
+    let asked =
+        weft.github.exchanges().into_iter().filter(|it| it.query.get("labels").is_some_and(|it| it == "blocker"));
+    assert_eq!(asked.count(), 1);
 }

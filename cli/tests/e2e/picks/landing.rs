@@ -1,4 +1,4 @@
-use weft_demo::github::{MAINTAINER, NewPull};
+use weft_demo::github::{MAINTAINER, NewPull, RateLimit};
 
 use super::*;
 
@@ -78,4 +78,29 @@ async fn a_comment_picks_a_merged_pull_request() {
     assert!(reply(&applies, "The pick is in #3").await.contains("**Passed.**"));
     assert!(reply(&conflicts, "with `rel-1.0` in `a.c`: it lacks #1").await.contains("--checkout"));
     assert_eq!(weft.pulls_into_release().len(), 1);
+}
+
+#[tokio::test]
+async fn the_comparison_of_a_pull_request_outlasts_a_long_rate_limit() {
+    let weft = Weft::start(&pipeline("")).await.with_release().await;
+    weft.commit(RELEASE, &[("a.c", "theirs\n")]).await;
+    weft.open(NewPull { base: RELEASE, start: Some("main"), ..NewPull::default() }, &[("a.c", "ours\n")]).await;
+    let conflicted = weft.finished(weft.latest(1).await.head.id).await.head.id;
+    weft.commit(RELEASE, &[("a.c", "ours\n")]).await;
+
+    weft.github.faults(|faults| faults.rate_limit = Some(RateLimit::Secondary { retry_after_secs: Some(1) }));
+    weft.client.retry(conflicted, &Default::default()).await.unwrap();
+    let wait = async || {
+        weft.settle().await;
+        weft.clock.advance(std::time::Duration::from_secs(31));
+    };
+    for _ in 0..8 {
+        wait().await;
+    }
+    weft.github.faults(|faults| faults.rate_limit = None);
+    until("the comparison", async || {
+        wait().await;
+        weft.client.pick_of_run(conflicted).await.unwrap()
+    })
+    .await;
 }

@@ -149,3 +149,12 @@ async fn a_lost_runner_makes_no_cell_flaky() {
     runner.play(Verdict::Passed).await;
     assert_eq!(findings(&weft.finished(id).await), [].into());
 }
+
+#[tokio::test]
+async fn a_cell_that_reads_its_run_is_not_flaky_for_failing_in_another() {
+    let weft = Weft::start(&ONE_CELL.replace("make test", "'test $WEFT_BRANCH = main'")).await;
+    weft.worker("box", "--containers none --sandbox none").await;
+    weft.repo.create_branch("other", "main").await.unwrap();
+    assert_eq!(weft.run("main").await.head.status, RunStatus::Passed);
+    assert_eq!(findings(&weft.run("other").await), [("test", Finding::Unknown)].into());
+}

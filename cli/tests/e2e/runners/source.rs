@@ -71,6 +71,32 @@ async fn submodules_and_lfs_files_come_through_the_server_and_only_when_asked_fo
 }
 
 #[tokio::test]
+async fn the_server_drops_the_copies_that_no_job_asks_for_and_fetches_them_again() {
+    const WEEK: std::time::Duration = std::time::Duration::from_secs(7 * 24 * 60 * 60);
+    let Some(_) = require("git-lfs") else { return };
+    let (top, _others) = nested();
+    let weft = serve(top.repo.path()).await;
+    let mirror = weft.home.join("server/mirrors/1.git");
+    let kept_after = async |time| {
+        weft.clock.advance(time);
+        weft.settle().await;
+        // The first is where `weights.bin` is kept, by its SHA-256.
+        ["lfs/objects/1b/46", "submodules"].map(|folder| fs::read_dir(mirror.join(folder)).map_or(0, Iterator::count))
+    };
+    weft.run("main").await;
+    assert_eq!(kept_after(WEEK).await, [1, 2]);
+    assert_eq!(kept_after(WEEK * 2).await, [0, 0]);
+
+    weft.worker("new", &format!("{PLAIN} --tag new")).await;
+    top.repo.commit(&[(".weft.yml", &SHOWS.replace("per: run,", "per: run, runs_on: new,"))], "Move");
+    assert_eq!(weft.log(&weft.run("main").await, "whole").await, WHOLE);
+
+    weft.cli(&format!("repo remove {REPO}")).await.expect_code(0);
+    kept_after(WEEK).await;
+    assert!(!mirror.exists());
+}
+
+#[tokio::test]
 async fn exec_takes_them_from_the_clone() {
     let Some(_) = require("git-lfs") else { return };
     let (top, _others) = nested();

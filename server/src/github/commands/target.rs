@@ -64,7 +64,7 @@ async fn run_of(app: &App, repo: &Repo, pull: &Pull) -> Result<Option<RunId>> {
         repo.id.0,
         pull.number.0,
         pull.head.sha.as_str(),
-        pull.base.branch
+        pull.target()
     );
     Ok(run.fetch_optional(&app.db).await?.flatten().map(RunId))
 }

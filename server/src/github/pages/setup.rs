@@ -4,6 +4,7 @@ use axum::extract::{Query, State};
 use axum::response::{IntoResponse, Redirect, Response};
 use http::Method;
 use http::header::CONTENT_SECURITY_POLICY;
+use octocrab::AuthState;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use url::{Host, Url};
@@ -16,11 +17,12 @@ use crate::audit;
 use crate::dashboard::{POLICY, Visitor};
 use crate::error::{Error, Result};
 use crate::github::client::{Account, Client};
-use crate::github::credentials::{self, AppKeys, GitHubApp, STORED_APP};
+use crate::github::credentials::{AppKeys, GitHubApp, STORED_APP};
 use crate::github::doctor;
 use crate::github::jobs::Job;
 use crate::github::model::Registration;
 use crate::github::permissions::{EVENTS, FOR_PICKS, FOR_WORKFLOWS, NEEDED, Permission};
+use crate::github::transport::connect;
 use crate::github::{SETUP_PATH, WEBHOOK_PATH};
 use crate::tasks::Task;
 
@@ -104,10 +106,7 @@ pub(super) async fn created(State(app): State<App>, visitor: Visitor, Query(back
     if GitHubApp::of(&app).await?.is_some() {
         return Err(exists());
     }
-    let client = Client::new(
-        &app,
-        Account::new(credentials::builder(&app.github.hosts.api)?.build().map_err(anyhow::Error::new)?, None),
-    );
+    let client = Client::new(&app, Account::new(connect(&app.github.hosts.api, AuthState::None)?, None));
     let convert = async {
         let reply = client.send(Method::POST, &format!("/app-manifests/{code}/conversions"), None).await?;
         anyhow::Ok((reply.json::<AppKeys>()?, reply.json::<Registration>()?))

@@ -7,6 +7,7 @@ use axum::extract::{Query, State};
 use axum::response::{IntoResponse, Redirect, Response};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use octocrab::AuthState;
 use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -19,8 +20,9 @@ use crate::dashboard::Visitor;
 use crate::dashboard::session::{self, Owner};
 use crate::error::{Error, Result};
 use crate::github::client::TIMEOUT;
-use crate::github::credentials::{self, GitHubApp};
+use crate::github::credentials::GitHubApp;
 use crate::github::error::GitHubError;
+use crate::github::transport::connect;
 use crate::github::{SETUP_PATH, people};
 
 /// As long as GitHub's token for the person lasts.
@@ -92,8 +94,7 @@ async fn redeem(app: &App, code: &str, state: &str) -> anyhow::Result<String> {
         "client_id": client_id, "client_secret": client_secret, "code": code, "code_verifier": verifier(app, state),
         "redirect_uri": format!("{}{SIGNED_IN_PATH}", app.public_url),
     });
-    let web = credentials::builder(&app.github.hosts.web)?.add_header(http::header::ACCEPT, "application/json".into());
-    let web = web.build()?;
+    let web = connect(&app.github.hosts.web, AuthState::None)?;
     let grant = tokio::time::timeout(TIMEOUT, web.post::<_, Grant>("/login/oauth/access_token", Some(&request))).await;
     let grant = grant.context("it did not answer in time")?.map_err(GitHubError::from)?;
     grant.access_token.with_context(|| grant.error.unwrap_or_default().replace('_', " "))

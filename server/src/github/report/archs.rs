@@ -1,7 +1,9 @@
 //! The check for each architecture.
 
-use serde_json::json;
-use weft_protocol::{CellStatus, RepoId, Run, RunCell, RunStatus, Sha};
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use weft_protocol::{CellStatus, RepoId, Run, RunCell, RunId, RunStatus, RunSummary, Sha};
 
 use super::checks::{Check, Verdict, Wanted};
 use super::{GATE, grid, render};
@@ -25,19 +27,10 @@ pub(in crate::github) async fn send_archs(app: &App, repo: RepoId, commit: &Sha)
     let Some(gate) = runs::gate::read(app, repo, commit).await? else { return Ok(Next::Done) };
     let client = Client::of(app, &known).await?;
     client.require_room(Urgency::Detail).await?;
-    let run = runs::get(app, gate.run).await?;
-    if run.head.status == RunStatus::AwaitingApproval || (run.cells.is_empty() && !run.head.status.is_finished()) {
+    let head = runs::summary(app, gate.run).await?;
+    if head.status == RunStatus::AwaitingApproval || (head.counts.is_empty() && !head.status.is_finished()) {
         return Ok(Next::Done);
     }
-    let explaining =
-        sqlx::query_scalar!("select id from runs where parent_id = $1 and finished_at is null limit 1", gate.run.0);
-    let is_explained = run.head.status.is_finished() && explaining.fetch_optional(&app.db).await?.is_none();
-    let mut wanted: Vec<_> = grid::archs(run.cells.iter())
-        .into_iter()
-        .map(|arch| (format!("{PREFIX}{arch}"), of_arch(&app.public_url, &run, arch, is_explained)))
-        .collect();
-    // Failures first, in case the pace holds the rest back.
-    wanted.sort_by_key(|(_, wanted)| wanted.verdict != Verdict::Failed);
     let earlier = sqlx::query_scalar!(
         "select name from github_checks where repo_id = $1 and commit = $2 and name <> $3",
         repo.0,
@@ -45,6 +38,10 @@ pub(in crate::github) async fn send_archs(app: &App, repo: RepoId, commit: &Sha)
         GATE
     );
     let earlier = earlier.fetch_all(&app.db).await?;
+    if !head.status.is_finished() && !has_news(&client, repo, &head, &earlier).await? {
+        return Ok(Next::Done);
+    }
+    let mut wanted = describe(app, gate.run).await?;
     let is_dropped = |name: &&String| wanted.iter().all(|(planned, _)| planned != *name);
     let gone: Vec<_> =
         earlier.iter().filter(is_dropped).map(|name| (name.clone(), dropped(app.run_url(gate.run)))).collect();
@@ -63,6 +60,50 @@ pub(in crate::github) async fn send_archs(app: &App, repo: RepoId, commit: &Sha)
     Ok(Next::Done)
 }
 
+/// Whether a verdict has changed. This is asked every second of a run, so it reads no cell's definition.
+async fn has_news(client: &Client<'_>, repo: RepoId, run: &RunSummary, earlier: &[String]) -> sqlx::Result<bool> {
+    let rows = sqlx::query!(
+        r#"select distinct name as "arch!", required, status as "status: CellStatus"
+           from cells, unnest(archs) name where run_id = $1 and planned"#,
+        run.id.0
+    );
+    let mut checks: BTreeMap<String, Vec<_>> = earlier.iter().map(|name| (name.clone(), Vec::new())).collect();
+    for row in rows.fetch_all(&client.app.db).await? {
+        checks.entry(format!("{PREFIX}{}", row.arch)).or_default().push((row.required, row.status));
+    }
+    for (name, states) in &checks {
+        let check = Check::load(client, repo, &run.commit, name).await?;
+        let is_shown = match verdict(states) {
+            settled @ (Verdict::Passed | Verdict::Cancelled | Verdict::Dropped) => check.shows_verdict(settled),
+            unsettled => check.shows(unsettled, &milestone(run.id, None)),
+        };
+        if !is_shown {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// By name, with failures first, in case the pace holds the rest back.
+async fn describe(app: &App, id: RunId) -> anyhow::Result<Vec<(String, Wanted)>> {
+    let _describing = app.github.describing.acquire().await;
+    let run = runs::get(app, id).await?;
+    let explaining =
+        sqlx::query_scalar!("select id from runs where parent_id = $1 and finished_at is null limit 1", id.0);
+    let is_explained = run.head.status.is_finished() && explaining.fetch_optional(&app.db).await?.is_none();
+    let mut wanted: Vec<_> = grid::archs(run.cells.iter())
+        .into_iter()
+        .map(|arch| (format!("{PREFIX}{arch}"), of_arch(&app.public_url, &run, arch, is_explained)))
+        .collect();
+    wanted.sort_by_key(|(_, wanted)| wanted.verdict != Verdict::Failed);
+    Ok(wanted)
+}
+
+/// A summary counts only once it is settled.
+fn milestone(run: RunId, summary: Option<&String>) -> Value {
+    json!([run, summary])
+}
+
 fn dropped(url: String) -> Wanted {
     let title = "Not tested: the latest run does not plan this architecture.".to_owned();
     Wanted {
@@ -78,7 +119,8 @@ fn dropped(url: String) -> Wanted {
 /// A run `is_explained` once it has ended, and so have the runs that try its failures on the base.
 fn of_arch(site: &str, run: &Run, arch: &str, is_explained: bool) -> Wanted {
     let cells: Vec<_> = run.cells.iter().filter(|cell| cell.cell.archs.iter().any(|it| it == arch)).collect();
-    let (verdict, title) = judge(&cells);
+    let verdict = verdict(&Vec::from_iter(cells.iter().map(|cell| (cell.cell.required, cell.status))));
+    let title = title(verdict, &cells);
     let summary = render::some_cells(site, run, &cells, arch, &title);
     let is_settled = match verdict {
         Verdict::Running => false,
@@ -87,7 +129,7 @@ fn of_arch(site: &str, run: &Run, arch: &str, is_explained: bool) -> Wanted {
         _ => true,
     };
     Wanted {
-        milestone: json!([run.head.id, is_settled.then_some(&summary)]),
+        milestone: milestone(run.head.id, is_settled.then_some(&summary)),
         url: format!("{site}{}", weft_web::links::run_cells(run.head.id, arch)),
         annotations: render::annotations(cells.into_iter()),
         verdict,
@@ -96,33 +138,38 @@ fn of_arch(site: &str, run: &Run, arch: &str, is_explained: bool) -> Wanted {
     }
 }
 
-fn judge(cells: &[&RunCell]) -> (Verdict, String) {
+/// Of cells that are in these states: whether each is required, and its status.
+fn verdict(states: &[(bool, CellStatus)]) -> Verdict {
+    let required = || states.iter().filter(|(required, _)| *required).map(|(_, status)| *status);
+    match states {
+        [] => Verdict::Dropped,
+        _ if required().any(render::is_failure) => Verdict::Failed,
+        _ if states.iter().any(|(_, status)| !status.is_finished()) => Verdict::Running,
+        _ if required().any(|status| status == CellStatus::Cancelled) => Verdict::Cancelled,
+        _ if states.iter().all(|(_, status)| *status == CellStatus::Passed) => Verdict::Passed,
+        _ => Verdict::Excused,
+    }
+}
+
+fn title(verdict: Verdict, cells: &[&RunCell]) -> String {
     let those =
         |wanted: &dyn Fn(&RunCell) -> bool| cells.iter().copied().filter(|cell| wanted(cell)).collect::<Vec<_>>();
-    let failed = those(&|cell| render::is_failure(cell) && cell.cell.required);
+    let failed = those(&|cell| render::is_failure(cell.status) && cell.cell.required);
     if let Some(first) = failed.iter().min_by_key(|cell| cell.status == CellStatus::Blocked) {
         let more =
             if failed.len() > 1 { format!(", and {} more did not pass", failed.len() - 1) } else { String::new() };
-        return (Verdict::Failed, format!("{} {}{more}.", first.cell.id, render::verb(first.status)));
+        return format!("{} {}{more}.", first.cell.id, render::verb(first.status));
     }
-    if cells.iter().any(|cell| !cell.status.is_finished()) {
-        return (Verdict::Running, format!("Running {}.", count(cells.len(), "cell")));
-    }
-    if cells.iter().any(|cell| cell.status == CellStatus::Cancelled && cell.cell.required) {
-        return (Verdict::Cancelled, "Cancelled.".to_owned());
-    }
-    let (passed, waived) = (those(&|it| it.status == CellStatus::Passed), those(&|it| it.status == CellStatus::Waived));
-    if !waived.is_empty() {
-        return (Verdict::Excused, format!("{} waived, not tested.", count(waived.len(), "cell")));
-    }
-    if passed.len() < cells.len() {
-        return (Verdict::Excused, format!("{} did not pass.", count(cells.len() - passed.len(), "optional cell")));
-    }
-    let tally = format!("{} passed", count(passed.len(), "cell"));
-    let title = match those(&|cell| cell.cell.spec.gpus > 0) {
-        on_gpus if on_gpus.is_empty() => format!("Built, not run: {tally}."),
-        on_gpus if on_gpus.iter().any(|cell| cell.declared_gpu) => format!("{tally}, on declared GPUs."),
+    let [passed, waived] =
+        [CellStatus::Passed, CellStatus::Waived].map(|status| those(&|it| it.status == status).len());
+    let (tally, on_gpus) = (format!("{} passed", count(passed, "cell")), those(&|cell| cell.cell.spec.gpus > 0));
+    match verdict {
+        Verdict::Running => format!("Running {}.", count(cells.len(), "cell")),
+        Verdict::Cancelled => "Cancelled.".to_owned(),
+        _ if waived > 0 => format!("{} waived, not tested.", count(waived, "cell")),
+        Verdict::Excused => format!("{} did not pass.", count(cells.len() - passed, "optional cell")),
+        _ if on_gpus.is_empty() => format!("Built, not run: {tally}."),
+        _ if on_gpus.iter().any(|cell| cell.declared_gpu) => format!("{tally}, on declared GPUs."),
         _ => format!("{tally}."),
-    };
-    (Verdict::Passed, title)
+    }
 }

@@ -146,8 +146,9 @@ impl<'a> Check<'a> {
         !self.unsure && self.shown.as_ref().is_some_and(|shown| shown.milestone == self.mark(verdict, milestone))
     }
 
-    pub(super) fn shows_running(&self) -> bool {
-        !self.unsure && self.shown.as_ref().is_some_and(|shown| shown.conclusion.is_none())
+    /// Whatever its details say.
+    pub(super) fn shows_verdict(&self, verdict: Verdict) -> bool {
+        !self.unsure && self.shown.as_ref().is_some_and(|shown| shown.conclusion.as_deref() == verdict.conclusion())
     }
 
     /// Makes one write, which the caller has booked.

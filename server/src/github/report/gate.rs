@@ -1,5 +1,7 @@
 //! Sends the gate.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use weft_protocol::{RepoId, RunStatus, RunSummary, Sha};
 
@@ -15,6 +17,8 @@ use crate::tasks::Next;
 
 /// How often in a run its progress is shown.
 const STEPS: u32 = 4;
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+const LOOK_EVERY: Duration = Duration::from_millis(25);
 
 pub(super) struct Sent {
     pub is_running: bool,
@@ -63,7 +67,7 @@ pub(super) async fn send(client: &Client<'_>, repo: RepoId, commit: &Sha) -> any
     if check.shows(first.verdict, &first.milestone) {
         return sent(first.verdict, Next::Done);
     }
-    let is_progress = first.verdict == Verdict::Running && check.shows_running();
+    let is_progress = first.verdict == Verdict::Running && check.shows_verdict(Verdict::Running);
     match client.book(if is_progress { Urgency::Detail } else { Urgency::Gate }).await {
         Err(GitHubError::Wait(until)) if is_progress => return sent(first.verdict, Next::At(until)),
         booked => booked?,
@@ -80,4 +84,23 @@ pub(super) async fn send(client: &Client<'_>, repo: RepoId, commit: &Sha) -> any
     }
     check.send(&wanted).await?;
     sent(verdict, Next::Done)
+}
+
+/// Gives the outbox a moment to make GitHub show a gate that is not green. A run goes on whether or not it does.
+pub(crate) async fn until_gate_is_shut(app: &App, repo: RepoId, commit: &Sha) -> sqlx::Result<()> {
+    let deadline = app.clock.now() + LONGEST_WAIT;
+    while app.clock.now() < deadline {
+        let shut = sqlx::query_scalar!(
+            "select name from github_checks where repo_id = $1 and commit = $2 and name = $3
+                 and not unsure and shown->>'conclusion' is distinct from 'success'",
+            repo.0,
+            commit.as_str(),
+            GATE
+        );
+        if shut.fetch_optional(&app.db).await?.is_some() {
+            break;
+        }
+        app.clock.sleep(LOOK_EVERY).await;
+    }
+    Ok(())
 }

@@ -17,6 +17,7 @@ use weft_protocol::{PullNumber, RepoId, Sha};
 pub(super) use archs::{arch_of, send_archs};
 pub(super) use checks::{APPROVE_BUTTON, RETRY_BUTTON};
 pub(super) use comment::send_comment;
+pub(crate) use gate::until_gate_is_shut;
 
 use super::client::Client;
 use super::error::settle;
@@ -53,13 +54,15 @@ async fn gate_then_details(app: &App, repo: RepoId, commit: &Sha) -> anyhow::Res
     Ok(sent.next)
 }
 
-/// Tries again what GitHub refused to show on open pull requests: a permission may have been granted since.
+/// Tries again what open pull requests could not be told: GitHub refused it, or their repository was out of Weft.
 pub(super) async fn resend(app: &App, repo: RepoId) -> anyhow::Result<()> {
     let mut tx = app.begin().await?;
     let commits = sqlx::query_scalar!(
         r#"select distinct head as "head: Sha" from pulls p
            where repo_id = $1 and open
-               and exists (select from github_checks c where c.repo_id = $1 and c.commit = p.head and c.unsure)"#,
+               and exists (select from github_checks c where c.repo_id = $1 and c.commit = p.head and (c.unsure
+                   or coalesce(c.shown->>'conclusion', 'action_required') = 'action_required'
+                       and (select finished_at is not null from runs where id = p.run_id)))"#,
         repo.0
     );
     for commit in commits.fetch_all(&mut *tx).await? {

@@ -15,8 +15,8 @@ const MAX_ITEMS: usize = 10;
 const MAX_ANNOTATION_CHARS: usize = 4000;
 
 /// It ended badly, and not because it was cancelled.
-pub(super) fn is_failure(cell: &RunCell) -> bool {
-    cell.status.is_finished() && !cell.status.satisfies_gate() && cell.status != CellStatus::Cancelled
+pub(super) fn is_failure(status: CellStatus) -> bool {
+    status.is_finished() && !status.satisfies_gate() && status != CellStatus::Cancelled
 }
 
 pub(super) fn verb(status: CellStatus) -> &'static str {
@@ -67,7 +67,8 @@ fn describe(document: &mut Document, site: &str, run: &Run, cells: &[&RunCell], 
         cells.iter().filter_map(|cell| cell.cell.guard.as_ref().map(|_| &cell.why_planned)).collect();
     document.add(list("Why a guard added cells", guards.into_iter().map(|why| prose(why))));
 
-    let mut failures: Vec<_> = cells.iter().filter(|it| is_failure(it) && it.status != CellStatus::Blocked).collect();
+    let mut failures: Vec<_> =
+        cells.iter().filter(|it| is_failure(it.status) && it.status != CellStatus::Blocked).collect();
     failures.sort_by_key(|cell| (!cell.cell.required, cell.finding == Some(Finding::Preexisting)));
     failures.iter().take(MAX_FAILURES).for_each(|cell| document.add(failure(site, run, cell)));
     if failures.len() > MAX_FAILURES {
@@ -146,7 +147,7 @@ fn bullets(items: impl Iterator<Item = String>, total: usize) -> String {
 /// Each distinct error that names a line of the repository.
 pub(super) fn annotations<'a>(cells: impl Iterator<Item = &'a RunCell>) -> Vec<Value> {
     let mut errors = BTreeMap::new();
-    for cell in cells.filter(|cell| is_failure(cell)) {
+    for cell in cells.filter(|cell| is_failure(cell.status)) {
         let Some(found) = &cell.diagnosis else { continue };
         let path = found.file.as_ref().filter(|path| !path.split('/').any(|part| matches!(part, "" | "..")));
         if let (Some(path), Some(line @ 1..)) = (path, found.line) {

@@ -1,43 +1,44 @@
 //! This server's copies of the repositories. They are disposable: whatever a mirror lacks is fetched from the remote
 //! or, for a commit that only Weft made, from the blob store.
 
-use std::collections::HashMap;
+mod tidy;
+
 use std::io::{Seek, Write};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
 
 use futures::TryStreamExt;
-use tokio::sync::{Mutex as AsyncMutex, Semaphore};
+use tokio::sync::Semaphore;
 use tokio_util::io::{ReaderStream, StreamReader, SyncIoBridge};
 use weft_git::{Remote, Repository};
 use weft_protocol::{RepoId, Sha};
 
+pub(crate) use tidy::{TIDY_EVERY, note_submodule_use, submodules_of, tidy};
+
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::github;
-use crate::repos::{self, Repo};
-use crate::tasks::Next;
+use crate::repos::Repo;
 
-pub(crate) const TIDY_EVERY: Duration = Duration::from_secs(6 * 60 * 60);
 /// Bounds the git processes, and the memory of the scans, that a burst of events can start.
 const WORK_AT_ONCE: usize = 8;
 
 pub(crate) struct Mirrors {
     folder: PathBuf,
-    /// One fetch at a time for each repository: a second would download the same objects and fight over refs.
-    fetching: Mutex<HashMap<RepoId, Arc<AsyncMutex<()>>>>,
     working: Semaphore,
 }
 
 impl Mirrors {
     pub(crate) fn new(folder: PathBuf) -> Self {
-        Self { folder, fetching: Mutex::default(), working: Semaphore::new(WORK_AT_ONCE) }
+        Self { folder, working: Semaphore::new(WORK_AT_ONCE) }
+    }
+
+    fn path_of(&self, repo: RepoId) -> PathBuf {
+        self.folder.join(format!("{repo}.git"))
     }
 }
 
 pub(crate) struct Mirror<'a> {
-    app: &'a App,
+    pub app: &'a App,
     repo: &'a Repo,
     pub git: Repository,
 }
@@ -55,13 +56,17 @@ pub(crate) fn branch_refspec(branch: &str) -> String {
     format!("{0}:{0}", branch_ref(branch))
 }
 
+pub(crate) fn pull_refspec(number: impl std::fmt::Display) -> String {
+    format!("refs/pull/{number}/head:refs/pull/{number}/head")
+}
+
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     Ok(tokio::task::spawn_blocking(work).await?)
 }
 
 impl<'a> Mirror<'a> {
     pub(crate) async fn open(app: &'a App, repo: &'a Repo) -> Result<Self> {
-        let path = app.mirrors.folder.join(format!("{}.git", repo.id));
+        let path = app.mirrors.path_of(repo.id);
         Ok(Self { app, repo, git: blocking(|| Repository::open_or_init_bare(path)).await?? })
     }
 
@@ -97,11 +102,9 @@ impl<'a> Mirror<'a> {
 
     /// Fails with `NotFound` if the remote lacks one of `refspecs`, and with `Upstream` if it does not answer.
     pub(crate) async fn fetch(&self, refspecs: Vec<String>) -> Result<()> {
-        let turn = {
-            let mut fetching = self.app.mirrors.fetching.lock().unwrap_or_else(PoisonError::into_inner);
-            Arc::clone(fetching.entry(self.repo.id).or_default())
-        };
-        let (turn, git, remote) = (turn.lock_owned().await, self.git.clone(), self.remote().await?);
+        // A second fetch would download the same objects, and fight over refs.
+        let turn = self.app.turns.take(self.app.mirrors.path_of(self.repo.id)).await;
+        let (git, remote) = (self.git.clone(), self.remote().await?);
         let fetched = blocking(move || {
             let _turn = turn;
             git.fetch(&remote, &refspecs)
@@ -200,7 +203,7 @@ pub(crate) fn pack_key(repo: RepoId, commit: &Sha) -> String {
 }
 
 /// Whether git would take `name` as a branch, and as nothing more.
-pub(crate) fn is_branch_name(name: &str) -> bool {
+fn is_branch_name(name: &str) -> bool {
     let sound = |part: &str| !part.is_empty() && !part.starts_with('.') && !part.ends_with(".lock");
     name.len() <= 255
         && name.split('/').all(sound)
@@ -208,12 +211,6 @@ pub(crate) fn is_branch_name(name: &str) -> bool {
         && !name.contains("..")
         && !name.contains("@{")
         && !name.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
-}
-
-pub(crate) async fn tidy(app: &App, repo: RepoId) -> anyhow::Result<Next> {
-    let Some(repo) = repos::active(app, repo).await? else { return Ok(Next::Done) };
-    Mirror::open(app, &repo).await?.with(Repository::tidy).await?;
-    Ok(Next::At(app.clock.now() + TIDY_EVERY))
 }
 
 #[cfg(test)]

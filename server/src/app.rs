@@ -5,6 +5,7 @@ use sqlx::PgPool;
 use tokio_util::sync::CancellationToken;
 use weft_protocol::RunId;
 
+use crate::attempts::Passes;
 use crate::auth::SeenTokens;
 use crate::blobs::Blobs;
 use crate::database::Tx;
@@ -27,7 +28,7 @@ pub(crate) struct Parts {
     /// Without a trailing slash.
     pub public_url: String,
     pub db: PgPool,
-    /// For the few statements that every job needs.
+    /// For the few statements that every job needs. They must all go by keys.
     pub dispatch_db: PgPool,
     pub clock: Clock,
     pub blobs: Blobs,
@@ -35,6 +36,7 @@ pub(crate) struct Parts {
     pub mirrors: Mirrors,
     pub turns: Turns,
     pub dispatcher: Dispatcher,
+    pub passes: Passes,
     pub github: GitHub,
     pub keys: Keys,
     pub seen_tokens: SeenTokens,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, Connection, PgConnection, PgPool, Postgres, Transaction};
+use sqlx::{ConnectOptions, Connection, Executor, PgConnection, PgPool, Postgres, Transaction};
 use weft_protocol::Timestamp;
 
 use crate::app::App;
@@ -19,6 +19,9 @@ const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
 const STALE_AFTER: Duration = Duration::from_secs(1);
 /// A server that freezes must not keep its locks from the others for long.
 const BEGIN: &str = "begin; set local idle_in_transaction_session_timeout = '20s'";
+/// Plans each statement once, and in the way that suits tables of any size, however small they are at that moment.
+const PLAN_BY_KEYS: &str = "set plan_cache_mode = force_generic_plan; set jit = off; set enable_seqscan = off;
+    set enable_bitmapscan = off; set enable_hashjoin = off; set enable_mergejoin = off; set enable_material = off";
 
 pub(crate) fn options(url: &str) -> anyhow::Result<PgConnectOptions> {
     let options: PgConnectOptions =
@@ -32,15 +35,12 @@ pub(crate) async fn migrate(direct: &PgConnectOptions) -> anyhow::Result<()> {
     Ok(connection.close().await?)
 }
 
-/// The pool for all else, and the one for claims and the ends of attempts, which no slow page can then hold up.
-pub(crate) fn pools(options: PgConnectOptions, connections: u32) -> (PgPool, PgPool) {
-    // These statements go by keys, so planning each one for its first few values only costs time.
-    let plan_once = sized(connections / 3).after_connect(|connection, _| {
-        Box::pin(
-            async move { sqlx::query("set plan_cache_mode = force_generic_plan").execute(connection).await.map(drop) },
-        )
-    });
-    (sized(connections - connections / 3).connect_lazy_with(options.clone()), plan_once.connect_lazy_with(options))
+/// The pool for all else, and the one for claims and passes, which no slow page can then hold up. The second is
+/// `direct`, since a pooler would hand its settings to other clients.
+pub(crate) fn pools(options: PgConnectOptions, direct: PgConnectOptions, connections: u32) -> (PgPool, PgPool) {
+    let by_keys = sized(connections / 4)
+        .after_connect(|connection, _| Box::pin(async move { connection.execute(PLAN_BY_KEYS).await.map(drop) }));
+    (sized(connections - connections / 4).connect_lazy_with(options), by_keys.connect_lazy_with(direct))
 }
 
 fn sized(connections: u32) -> PgPoolOptions {
@@ -48,6 +48,11 @@ fn sized(connections: u32) -> PgPoolOptions {
         .max_connections(connections.max(2))
         .acquire_timeout(ACQUIRE_TIMEOUT)
         .test_before_acquire(false)
+        .after_release(|connection, _| {
+            // Or each would keep room for the largest statement that it has ever sent.
+            connection.shrink_buffers();
+            Box::pin(async { Ok(true) })
+        })
         .before_acquire(|connection, rest| {
             Box::pin(async move {
                 if rest.idle_for > STALE_AFTER {

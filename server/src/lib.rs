@@ -6,6 +6,7 @@ mod artifacts;
 mod attempts;
 mod audit;
 mod auth;
+mod batch;
 mod blobs;
 mod body;
 mod clock;

@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 use tower_http::catch_panic::CatchPanicLayer;
 
 use crate::app::{App, Parts};
+use crate::attempts::Passes;
 use crate::blobs::Blobs;
 use crate::dispatch::{self, Dispatcher};
 use crate::github::{self, GitHub};
@@ -64,7 +65,7 @@ impl Server {
         };
         let direct = database::options(config.database_direct_url.as_ref().map_or(&url, |url| url.expose_secret()))?;
         database::migrate(&direct).await?;
-        let app = assemble(config, address, database::options(&url)?).await?;
+        let app = assemble(config, address, database::options(&url)?, direct.clone()).await?;
         let made_admin_token = auth::tokens::ensure_admin(&app).await?;
         repos::resume_upkeep(&app).await?;
         github::resume(&app).await?;
@@ -125,8 +126,13 @@ fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-async fn assemble(config: Config, address: SocketAddr, database: PgConnectOptions) -> anyhow::Result<App> {
-    let (db, dispatch_db) = database::pools(database, config.database_connections);
+async fn assemble(
+    config: Config,
+    address: SocketAddr,
+    database: PgConnectOptions,
+    direct: PgConnectOptions,
+) -> anyhow::Result<App> {
+    let (db, dispatch_db) = database::pools(database, direct, config.database_connections);
     let public_url = config.public_url.clone().unwrap_or_else(|| format!("http://{address}"));
     Ok(App::new(Parts {
         public_url: public_url.trim().trim_end_matches('/').to_owned(),
@@ -136,6 +142,7 @@ async fn assemble(config: Config, address: SocketAddr, database: PgConnectOption
         mirrors: Mirrors::new(config.data_dir.join("mirrors")),
         turns: Default::default(),
         dispatcher: Dispatcher::default(),
+        passes: Passes::default(),
         github: GitHub::new(&config.github)?,
         keys: Keys::load(&config, &db).await?,
         metrics: Metrics::default(),

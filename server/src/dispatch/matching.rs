@@ -55,6 +55,7 @@ pub(super) struct Match {
     pub runner: RunnerId,
     pub cell: i64,
     pub gpus: Vec<Gpu>,
+    pub class: Class,
     pub requirement: Requirement,
 }
 
@@ -91,8 +92,8 @@ pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules:
             }
             Choice::Fit(at, gpus) => {
                 taken[at] = true;
-                let requirement = queue.requirement.clone();
-                round.matches.push(Match { runner: offers[at].runner, cell: cell.cell, gpus, requirement });
+                let (class, requirement) = (queue.class, queue.requirement.clone());
+                round.matches.push(Match { runner: offers[at].runner, cell: cell.cell, gpus, class, requirement });
                 let was_last = queue.cells.back().is_some_and(|last| last.cell == cell.cell);
                 queue.cells.retain(|other| other.cell != cell.cell);
                 if was_last && queue.more {

@@ -11,12 +11,14 @@ mod ready;
 mod requirement;
 #[cfg(test)]
 mod simulation;
+mod start;
 mod watch;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use futures::FutureExt;
 use tokio::sync::{Notify, oneshot};
 use weft_protocol::RunnerId;
 
@@ -37,6 +39,8 @@ const POLL: Duration = Duration::from_secs(1);
 pub(crate) struct Dispatcher {
     inbox: Mutex<Vec<Message>>,
     arrived: Notify,
+    regulars: claim::Regulars,
+    starts: start::Starts,
 }
 
 enum Message {
@@ -97,6 +101,10 @@ pub(crate) async fn work(app: App) {
     loop {
         let messages = std::mem::take(&mut *app.dispatcher.inbox.lock().unwrap_or_else(PoisonError::into_inner));
         messages.into_iter().for_each(|message| state.receive(message));
+        // One read of the queue answers all the signals that have come.
+        while let Some(signal) = signals.next().now_or_never() {
+            state.hear(signal);
+        }
         if poll <= app.clock.now() {
             (state.current, poll) = (false, app.clock.now() + POLL);
         }
@@ -109,11 +117,7 @@ pub(crate) async fn work(app: App) {
             tokio::select! {
                 () = app.dispatcher.arrived.notified() => break,
                 () = app.clock.sleep_until(poll) => break,
-                signal = signals.next() => match signal {
-                    Some(Signal::Ready) | None => break state.current = false,
-                    Some(Signal::Runner(runner)) => break state.forget(runner),
-                    Some(_) => {}
-                },
+                signal = signals.next() => if state.hear(signal) { break },
             }
         }
     }
@@ -134,14 +138,23 @@ impl State {
         }
     }
 
-    fn forget(&mut self, runner: RunnerId) {
-        self.seen.remove(&runner);
-        self.new.remove(&runner);
+    /// Returns whether the signal was of interest.
+    fn hear(&mut self, signal: Option<Signal>) -> bool {
+        match signal {
+            Some(Signal::Ready) | None => self.current = false,
+            Some(Signal::Runner(runner)) => {
+                self.seen.remove(&runner);
+                self.new.remove(&runner);
+            }
+            Some(_) => return false,
+        }
+        true
     }
 
     /// Grants what it can. Returns whether a cell is being held back for a moment.
     async fn dispatch(&mut self, app: &App) -> sqlx::Result<bool> {
-        while !(self.new.is_empty() && (self.current || self.seen.is_empty())) {
+        // It reads even with no claim open: the worker whose job has just queued a cell is about to ask.
+        while !(self.new.is_empty() && self.current) {
             if !self.current {
                 self.reload(app).await?;
             }

@@ -1,12 +1,11 @@
-//! Reads and takes from the table of cells that can start now.
+//! Reads the table of cells that can start now.
 
+use sqlx::PgPool;
 use sqlx::types::Json;
-use sqlx::{PgConnection, PgPool};
-use weft_protocol::{AttemptId, Machine, RunnerId, Timestamp};
+use weft_protocol::{RunnerId, Timestamp};
 
-use super::matching::{Match, Queue, Queued};
+use super::matching::{Queue, Queued};
 use super::{Class, Requirement};
-use crate::app::App;
 
 /// How many cells of each class are read at a time.
 const FRONT: usize = 8;
@@ -39,44 +38,4 @@ pub(super) async fn fronts(db: &PgPool, granted: &[i64]) -> sqlx::Result<Vec<Que
         })
     });
     Ok(queues.collect())
-}
-
-/// Starts an attempt, unless the cell has been taken or cancelled, or the runner may no longer have one.
-pub(super) async fn take(
-    app: &App,
-    db: &mut PgConnection,
-    matched: &Match,
-    machine: &Machine,
-    key: &str,
-) -> sqlx::Result<Option<AttemptId>> {
-    let now = app.clock.now();
-    let attempt = sqlx::query_scalar!(
-        "with taken as (
-             delete from ready
-             where cell_id = (select cell_id from ready where cell_id = $1 and class = $10 for update skip locked)
-                 and exists (select from runners r join tokens t on t.id = r.token_id
-                     where r.id = $2 and not r.draining and not r.stopped and t.revoked_at is null)
-             returning run_id, since),
-         attempt as (
-             insert into attempts (cell_id, run_id, runner_id, claim_key, status, gpus, toolkit, cpu, declared,
-                 lease_until, queued_at, started_at)
-             select $1, run_id, $2, $3, 'running', $4, $5, $6, $7, $8, since, $9 from taken returning id)
-         update cells set status = 'running', why = null, attempt_id = attempt.id from attempt where cells.id = $1
-         returning attempt.id",
-        matched.cell,
-        matched.runner.0,
-        key,
-        Json(&matched.gpus) as _,
-        matched.requirement.toolkit_on(machine).map(|version| version.as_str()),
-        machine.cpu.as_str(),
-        machine.declared,
-        now + app.config.lease,
-        now,
-        matched.requirement.class().0
-    );
-    match attempt.fetch_optional(db).await {
-        // A repeat of this claim has got its attempt in the meantime.
-        Err(sqlx::Error::Database(error)) if error.is_unique_violation() => Ok(None),
-        attempt => Ok(attempt?.map(AttemptId)),
-    }
 }

@@ -22,9 +22,16 @@ const MAX_TAGS: usize = 256;
 
 pub(crate) fn check(machine: &Machine) -> Result<()> {
     let lists = [machine.tags.len(), machine.toolkits.len(), machine.image_options.len()];
-    if machine.gpus.len() > MAX_GPUS || lists.iter().any(|length| *length > MAX_TAGS) {
-        let most = format!("a runner has {MAX_GPUS} GPUs at most, and {MAX_TAGS} tags, toolkits or image options");
-        return Err(Error::BadRequest(most));
+    if lists.iter().any(|length| *length > MAX_TAGS) {
+        return Err(Error::BadRequest(format!("a runner has {MAX_TAGS} tags, toolkits or image options at most")));
+    }
+    check_gpus(&machine.gpus)
+}
+
+/// For any list of one runner's GPUs.
+pub(crate) fn check_gpus<T>(gpus: &[T]) -> Result<()> {
+    if gpus.len() > MAX_GPUS {
+        return Err(Error::BadRequest(format!("a runner has {MAX_GPUS} GPUs at most")));
     }
     Ok(())
 }
@@ -108,10 +115,10 @@ pub(crate) async fn disown(app: &App, token: TokenId) -> Result<()> {
 
 /// Drains a runner, or resumes it, which also lifts its quarantines.
 pub(crate) async fn set_draining(app: &App, actor: &str, name: &str, draining: bool) -> Result<()> {
-    let mut tx = app.begin().await?;
+    let (name, mut tx) = (name.trim(), app.begin().await?);
     let runner = sqlx::query_scalar!(
         "update runners set draining = $2, resumes = resumes + (not $2)::int where name = $1 returning id",
-        name.trim(),
+        name,
         draining
     );
     let unknown =

@@ -1,5 +1,7 @@
 //! Moves the cells of a locked run between states.
 
+use std::collections::HashMap;
+
 use sqlx::types::Json;
 use weft_pipelines::{Cell, Cpu};
 use weft_protocol::{CellStatus, RunId, RunStatus};
@@ -130,8 +132,7 @@ async fn queue(tx: &mut Tx, run: &Locked, cells: &[(i64, Requirement)]) -> Resul
         return Ok(());
     }
     let ids: Vec<_> = cells.iter().map(|(id, _)| *id).collect();
-    let requirements: serde_json::Map<_, _> =
-        cells.iter().map(|(id, it)| (id.to_string(), serde_json::json!((it.class(), it)))).collect();
+    let requirements: HashMap<_, _> = cells.iter().map(|(id, it)| (id, (it.class(), it))).collect();
     sqlx::query!(
         "with queued as (update cells set status = 'queued' where id = any($2) returning id, delay_secs)
          insert into ready (cell_id, run_id, class, requirement, rank, since)
@@ -140,7 +141,7 @@ async fn queue(tx: &mut Tx, run: &Locked, cells: &[(i64, Requirement)]) -> Resul
          from queued",
         run.id.0,
         &ids,
-        serde_json::Value::Object(requirements),
+        Json(requirements) as _,
         run.queued_at,
         tx.now
     )

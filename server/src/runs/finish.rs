@@ -24,8 +24,6 @@ pub(crate) async fn settle(tx: &mut Tx, run: &Locked) -> Result<()> {
     if unfinished.fetch_optional(&mut **tx).await?.is_some() {
         return Ok(());
     }
-    // An attempt's end comes on a connection that plans for any values, which would not suit a search of history.
-    sqlx::query("set local plan_cache_mode = auto").execute(&mut **tx).await?;
     let tally = view::tally(tx, run.id).await?;
     let summary = match tally.total() {
         0 => standing::nothing_to_run(first_reason_to_skip(tx, run.id).await?),

@@ -73,6 +73,20 @@ async fn lock_either(tx: &mut Tx, run: Option<RunId>, attempt: Option<AttemptId>
     Ok(locked.fetch_optional(&mut **tx).await?)
 }
 
+/// Locks the runs of these attempts, and passes over those that somebody else has locked.
+pub(crate) async fn lock_unless_busy(tx: &mut Tx, attempts: &[i64]) -> Result<Vec<Locked>> {
+    let locked = sqlx::query_as!(
+        Locked,
+        r#"select id, repo_id as repo, event as "event: RunEvent", pr as "pr: PullNumber", branch,
+               commit as "commit: Sha", fork, approved_by is not null as "approved!", status as "status: RunStatus",
+               superseded, plan is not null as "planned!", queued_at
+           from runs where id = any(array(select run_id from attempts where id = any($1)))
+           for no key update skip locked"#,
+        attempts
+    );
+    Ok(locked.fetch_all(&mut **tx).await?)
+}
+
 pub(crate) fn not_found(run: RunId) -> Error {
     Error::NotFound(format!("there is no run {run}; see `weft runs`"))
 }

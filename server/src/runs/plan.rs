@@ -12,8 +12,9 @@ use super::fingerprint::fingerprints;
 use super::{Locked, cells, finish, lock};
 use crate::app::App;
 use crate::database::Tx;
-use crate::dispatch::{Priority, Requirement, delays};
+use crate::dispatch::{Class, Priority, Requirement, delays};
 use crate::error::Result;
+use crate::signals::Signal;
 
 /// Bounds the memory that one statement takes, here and in Postgres.
 const CELLS_AT_ONCE: usize = 1000;
@@ -145,6 +146,8 @@ struct NewCell<'a> {
     position: usize,
     definition: &'a Cell,
     requirement: &'a Requirement,
+    #[serde(skip)]
+    class: Class,
     fingerprint: Option<String>,
     delay: f64,
     status: CellStatus,
@@ -170,6 +173,7 @@ async fn insert(tx: &mut Tx, run: &Locked, prepared: &Prepared, added: &HashSet<
         let (status, why) = match (pass, waivers.get(cell.id.as_str())) {
             (Some(pass), _) => (CellStatus::Passed, Some(pass.why())),
             (None, Some(why)) => (CellStatus::Waived, Some(why.clone())),
+            (None, None) if cell.needs.is_empty() && run.status == RunStatus::Running => (CellStatus::Queued, None),
             (None, None) => (CellStatus::Waiting, None),
         };
         reused.extend(pass.map(|_| &cell.id));
@@ -177,6 +181,7 @@ async fn insert(tx: &mut Tx, run: &Locked, prepared: &Prepared, added: &HashSet<
             position,
             definition: cell,
             requirement: &requirements[position],
+            class: classes[position].0,
             fingerprint: fingerprint.map(hex::encode),
             delay: delays[position].as_secs_f64(),
             status,
@@ -186,28 +191,41 @@ async fn insert(tx: &mut Tx, run: &Locked, prepared: &Prepared, added: &HashSet<
         });
     }
     for rows in rows.chunks(CELLS_AT_ONCE) {
-        insert_rows(tx, run.id, rows).await?;
+        insert_rows(tx, run, rows).await?;
     }
     Ok(())
 }
 
-async fn insert_rows(tx: &mut Tx, run: RunId, rows: &[NewCell<'_>]) -> Result<()> {
+async fn insert_rows(tx: &mut Tx, run: &Locked, rows: &[NewCell<'_>]) -> Result<()> {
+    let classes: HashMap<_, _> = rows.iter().map(|row| (row.position, row.class)).collect();
     let ids = sqlx::query_scalar!(
-        "insert into cells (run_id, key, position, job, vendor, arch, archs, toolkit, gpus, required, definition,
-             requirement, fingerprint, delay_secs, status, why, attempt_id, reused_from, finished_at)
-         select $1, c.id, n.position, c.job, c.vendor, c.arch, c.archs, c.toolkit, c.gpus, c.required, n.definition,
-             n.requirement, decode(n.fingerprint, 'hex'), n.delay, n.status, n.why, n.attempt, n.reused_from,
-             case when n.status <> 'waiting' then $3::timestamptz end
-         from jsonb_to_recordset($2) as n (position int, definition jsonb, requirement jsonb, fingerprint text,
-                 delay float8, status text, why text, attempt bigint, reused_from bigint),
-             jsonb_to_record(n.definition)
-                 as c (id text, job text, vendor text, arch text, archs text[], toolkit text, gpus int, required bool)
-         returning id",
-        run.0,
+        "with added as (
+             insert into cells (run_id, key, position, job, vendor, arch, archs, toolkit, gpus, required, definition,
+                 requirement, fingerprint, delay_secs, status, why, attempt_id, reused_from, finished_at)
+             select $1, c.id, n.position, c.job, c.vendor, c.arch, c.archs, c.toolkit, c.gpus, c.required, n.definition,
+                 n.requirement, decode(n.fingerprint, 'hex'), n.delay, n.status, n.why, n.attempt, n.reused_from,
+                 case when n.status not in ('waiting', 'queued') then $3::timestamptz end
+             from jsonb_to_recordset($2) as n (position int, definition jsonb, requirement jsonb, fingerprint text,
+                     delay float8, status text, why text, attempt bigint, reused_from bigint),
+                 jsonb_to_record(n.definition)
+                     as c (id text, job text, vendor text, arch text, archs text[], toolkit text, gpus int, required bool)
+             returning id, position, requirement, delay_secs, status),
+         queued as (
+             insert into ready (cell_id, run_id, class, requirement, rank, since)
+             select id, $1, ($5::jsonb->position::text)::bigint, requirement,
+                 $4::timestamptz + make_interval(secs => delay_secs), $3
+             from added where status = 'queued')
+         select id from added",
+        run.id.0,
         Json(rows) as _,
-        tx.now
+        tx.now,
+        run.queued_at,
+        Json(classes) as _
     );
     let ids = ids.fetch_all(&mut **tx).await?;
+    if rows.iter().any(|row| row.status == CellStatus::Queued) {
+        tx.signal(Signal::Ready);
+    }
     if rows.iter().any(|row| !row.definition.needs.is_empty()) {
         // A look-up for each need: statistics know nothing of these rows yet, and a join may be planned badly.
         sqlx::query!(
@@ -215,7 +233,7 @@ async fn insert_rows(tx: &mut Tx, run: RunId, rows: &[NewCell<'_>]) -> Result<()
              select c.id, (select id from cells where run_id = $1 and key = need and planned)
              from cells c, jsonb_array_elements_text(c.definition->'needs') need where c.id = any($2)
              on conflict do nothing",
-            run.0,
+            run.id.0,
             &ids
         )
         .execute(&mut **tx)

@@ -4,6 +4,7 @@
 //! then shows that nothing is left, and no privilege or cgroup is needed. It outlives a worker that is killed just long
 //! enough to end the job. Orders and replies are lines of JSON on its standard input, which is a socket.
 
+mod channel;
 mod serve;
 mod tree;
 
@@ -13,10 +14,9 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
-use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 
+use channel::Channel;
 pub(crate) use serve::{serve, wait_for};
 pub(crate) use tree::{WORKSPACE_VARIABLE, kill_strays};
 
@@ -64,7 +64,7 @@ pub(crate) enum Event<'a> {
 /// The worker's end of a keeper. Dropping it ends the job, and then the keeper.
 pub(crate) struct Keeper {
     process: tokio::process::Child,
-    control: Lines<BufReader<UnixStream>>,
+    control: Channel,
     output: pipe::Receiver,
     buffer: Vec<u8>,
     ending: Option<Ending>,
@@ -77,10 +77,9 @@ impl Keeper {
         let mut command = tokio::process::Command::new(program);
         command.arg0("weft").arg(FLAG).env_clear().current_dir("/");
         let process = command.stdin(OwnedFd::from(theirs)).stdout(writer.try_clone()?).stderr(writer).spawn()?;
-        ours.set_nonblocking(true)?;
         Ok(Self {
             process,
-            control: BufReader::new(UnixStream::from_std(ours)?).lines(),
+            control: Channel::new(ours)?,
             output: pipe::Receiver::from_owned_fd(output.into())?,
             buffer: vec![0; READ_SIZE],
             ending: None,
@@ -92,21 +91,21 @@ impl Keeper {
     }
 
     pub(crate) async fn start(&mut self, launch: Launch) -> io::Result<()> {
-        self.send(&Order::Start(launch)).await
+        self.control.send(&Order::Start(launch)).await
     }
 
     /// Asks for the job to be ended. [`Self::next`] tells when it has.
     pub(crate) async fn end(&mut self) -> io::Result<()> {
-        self.send(&Order::End).await
+        self.control.send(&Order::End).await
     }
 
     /// All of a job's output comes before its end. Safe to cancel.
     pub(crate) async fn next(&mut self) -> io::Result<Event<'_>> {
         while self.ending.is_none() {
             tokio::select! {
-                line = self.control.next_line() => {
-                    let line = line?.ok_or_else(|| io::Error::other("the process that kept the job was killed"))?;
-                    self.ending = Some(serde_json::from_str(&line)?);
+                ending = self.control.receive() => {
+                    let killed = || io::Error::other("the process that kept the job was killed");
+                    self.ending = Some(ending?.ok_or_else(killed)?);
                 }
                 ready = self.output.readable() => match ready.and_then(|()| self.output.try_read(&mut self.buffer)) {
                     Ok(0) => {}
@@ -121,12 +120,6 @@ impl Keeper {
             Ok(length @ 1..) => Ok(Event::Output(&self.buffer[..length])),
             _ => Ok(Event::Ended(self.ending.take().unwrap_or(Ending::Stuck))),
         }
-    }
-
-    async fn send(&mut self, order: &Order) -> io::Result<()> {
-        let mut line = serde_json::to_vec(order)?;
-        line.push(b'\n');
-        self.control.get_mut().write_all(&line).await
     }
 }
 

@@ -6,6 +6,7 @@ mod leases;
 mod path;
 mod pull_events;
 mod survival;
+mod together;
 mod trust;
 
 use crate::harness::Files;

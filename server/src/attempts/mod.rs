@@ -1,15 +1,18 @@
 //! Renews and ends attempts, and decides what each end means for its cell.
 
+mod passes;
+
 use sqlx::types::Json;
 use weft_protocol::worker::{Outcome, Renewal, Verdict};
-use weft_protocol::{AttemptId, AttemptStatus, CellStatus, RunnerId, Timestamp};
+use weft_protocol::{AttemptId, AttemptStatus, CellStatus, RunId, RunnerId, Timestamp};
 
+pub(crate) use self::passes::Passes;
 use crate::app::App;
 use crate::auth::attempt_gone;
 use crate::database::Tx;
 use crate::dispatch::Requirement;
 use crate::error::Result;
-use crate::fleet::Capacity;
+use crate::fleet::{self, Capacity};
 use crate::runs::{self, Locked, cells};
 use crate::{logs, text};
 
@@ -32,7 +35,9 @@ pub(crate) async fn renew(app: &App, id: AttemptId, renewal: &Renewal) -> Result
 
 /// A repeat of the outcome that ended the attempt succeeds. Any other is refused.
 pub(crate) async fn finish(app: &App, id: AttemptId, outcome: &Outcome) -> Result<()> {
-    if end(app, id, outcome, Ender::Runner).await? {
+    fleet::check_gpus(outcome.gpus.as_deref().unwrap_or_default())?;
+    fleet::check_gpus(&outcome.sickened)?;
+    if passes::record(app, id, outcome).await? || Box::pin(end(app, id, outcome, Ender::Runner)).await? {
         return Ok(());
     }
     let status = sqlx::query_scalar!(r#"select status as "status: AttemptStatus" from attempts where id = $1"#, id.0);
@@ -70,24 +75,19 @@ pub(crate) enum Ender {
 pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ender) -> Result<bool> {
     // Read first: a transaction that waits for a second connection can starve the pool.
     let capacity = if outcome.verdict == Verdict::Errored { Some(Capacity::read(app).await?) } else { None };
-    let mut tx = Tx::begin(app, &app.dispatch_db).await?;
+    let mut tx = app.begin().await?;
     let Some(run) = runs::lock_by_attempt(&mut tx, id).await? else { return Ok(false) };
     let why = outcome.why.as_deref().map(|why| text::clip(why, MAX_WHY));
-    // The run's other attempts wait for its lock, so a pass, which is the usual end, takes this one statement.
     let ended = sqlx::query!(
         r#"with a as (
                update attempts set status = $2, why = $3, exit_code = $4, gpus = coalesce($5, gpus),
                    toolkit = coalesce($6, toolkit), sickened = $7, finished_at = $8, diagnosis = $10,
                    declared = coalesce($11, declared)
                where id = $1 and finished_at is null and ($9::timestamptz is null or lease_until < $9)
-               returning cell_id, run_id, runner_id, log_bytes),
-           passed as (
-               update cells set status = 'passed', why = $3, finished_at = $8
-               where id = (select cell_id from a) and $2 = 'passed')
+               returning cell_id, runner_id, log_bytes)
            select a.cell_id, a.runner_id, a.log_bytes, c.key, c.failures, c.errors,
                coalesce((c.definition->'retries')::bigint, 0) as "retries!",
-               array(select cell_id from cell_needs where need_id = c.id) as "dependants!",
-               exists (select from cells where run_id = a.run_id and finished_at is null and id <> c.id) as "more!"
+               array(select cell_id from cell_needs where need_id = c.id) as "dependants!"
            from a join cells c on c.id = a.cell_id"#,
         id.0,
         status_of(outcome.verdict).as_str(),
@@ -111,20 +111,18 @@ pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ende
         Ender::Hopeless => (CellStatus::Errored, why),
         _ => consequence(outcome.verdict, why, &record),
     };
-    if status != CellStatus::Passed {
-        sqlx::query!(
-            "update cells set status = $2, why = $3, finished_at = $4, failures = failures + $5, errors = errors + $6
+    sqlx::query!(
+        "update cells set status = $2, why = $3, finished_at = $4, failures = failures + $5, errors = errors + $6
          where id = $1",
-            ended.cell_id,
-            status.as_str(),
-            why,
-            status.is_finished().then_some(tx.now),
-            i32::from(outcome.verdict == Verdict::Failed),
-            i32::from(outcome.verdict == Verdict::Errored)
-        )
-        .execute(&mut *tx)
-        .await?;
-    }
+        ended.cell_id,
+        status.as_str(),
+        why,
+        status.is_finished().then_some(tx.now),
+        i32::from(outcome.verdict == Verdict::Failed),
+        i32::from(outcome.verdict == Verdict::Errored)
+    )
+    .execute(&mut *tx)
+    .await?;
 
     if by_run >= SICKENINGS_PER_RUN {
         protect_fleet(&mut tx, &run, by_run).await?;
@@ -134,22 +132,15 @@ pub(crate) async fn end(app: &App, id: AttemptId, outcome: &Outcome, ender: Ende
     if let Some(capacity) = capacity {
         avoid(&mut tx, &capacity, ended.cell_id, ended.runner_id.into()).await?;
     }
-    // Only a cell that did not pass, or that sickened a GPU, can have ended others.
-    if ended.more && status == CellStatus::Passed && by_run == 0 {
-        run.report(&mut tx);
-    } else {
-        runs::settle(&mut tx, &run).await?;
-    }
+    runs::settle(&mut tx, &run).await?;
     tx.commit().await?;
-    tracing::info!(
-        run = run.id.0,
-        cell = ended.key,
-        attempt = id.0,
-        verdict = outcome.verdict.as_str(),
-        "an attempt ended"
-    );
-    app.metrics.attempt_ended(outcome.verdict);
+    announce(app, run.id, &ended.key, id, outcome.verdict);
     Ok(true)
+}
+
+fn announce(app: &App, run: RunId, cell: &str, attempt: AttemptId, verdict: Verdict) {
+    tracing::info!(run = run.0, cell, attempt = attempt.0, verdict = verdict.as_str(), "an attempt ended");
+    app.metrics.attempt_ended(verdict);
 }
 
 fn status_of(verdict: Verdict) -> AttemptStatus {

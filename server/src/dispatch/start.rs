@@ -1,0 +1,84 @@
+//! Starts the attempts of granted cells, in batches.
+
+use serde::Serialize;
+use sqlx::types::Json;
+use weft_pipelines::{Cpu, Version};
+use weft_protocol::worker::Claim;
+use weft_protocol::{Gpu, RunnerId, TokenId};
+
+use super::Class;
+use super::assignment::{self, Brief};
+use super::matching::Match;
+use crate::app::App;
+use crate::batch::Batcher;
+use crate::error::Result;
+
+#[derive(Default)]
+pub(super) struct Starts(Batcher<Start, Option<Brief>>);
+
+#[derive(Clone, Serialize)]
+struct Start {
+    cell: i64,
+    class: Class,
+    runner: RunnerId,
+    token: TokenId,
+    key: String,
+    gpus: Vec<Gpu>,
+    toolkit: Option<Version>,
+    cpu: Cpu,
+    declared: bool,
+}
+
+/// `None` if the cell has been taken or cancelled, the runner may no longer have one, or the claim has had its cell.
+pub(super) async fn start(app: &App, token: TokenId, claim: &Claim, matched: &Match) -> Result<Option<Brief>> {
+    let start = Start {
+        cell: matched.cell,
+        class: matched.class,
+        runner: claim.runner,
+        token,
+        key: claim.key.clone(),
+        gpus: matched.gpus.clone(),
+        toolkit: matched.requirement.toolkit_on(&claim.machine).cloned(),
+        cpu: claim.machine.cpu,
+        declared: claim.machine.declared,
+    };
+    let shared = app.clone();
+    app.dispatcher.starts.0.ask(start, move |starts| start_all(shared.clone(), starts)).await
+}
+
+async fn start_all(app: App, starts: Vec<Start>) -> Result<Vec<Option<Brief>>> {
+    let mut db = app.dispatch_db.acquire().await?;
+    let now = app.clock.now();
+    // No attempt starts before its cell was queued, even if another server's clock is ahead of this one's.
+    let attempts = sqlx::query_scalar!(
+        "with started as (
+             insert into attempts (cell_id, run_id, runner_id, claim_key, status, gpus, toolkit, cpu, declared,
+                 lease_until, queued_at, started_at)
+             select cell, run_id, runner, key, 'running', gpus, toolkit, cpu, declared, $3, since, greatest(since, $2)
+             from jsonb_to_recordset($1) as asked (cell bigint, class bigint, runner bigint, token bigint, key text,
+                     gpus jsonb, toolkit text, cpu text, declared bool),
+                 lateral (select run_id, class, since from ready where cell_id = cell for update skip locked) queued
+             where queued.class = asked.class
+                 and (select token_id = token and not draining and not stopped from runners where id = runner)
+                 and (select revoked_at is null from tokens where id = token)
+                 and (select id from attempts where runner_id = runner and claim_key = key) is null
+             returning id, cell_id),
+         taken as (delete from ready using started where ready.cell_id = started.cell_id)
+         update cells set status = 'running', why = null, attempt_id = started.id
+         from started where cells.id = started.cell_id returning started.id",
+        Json(&starts) as _,
+        now,
+        now + app.config.lease
+    );
+    let attempts = match attempts.fetch_all(&mut *db).await {
+        // A claim and its repeat have met.
+        Err(sqlx::Error::Database(error)) if error.is_unique_violation() => Vec::new(),
+        attempts => attempts?,
+    };
+    let mut briefs = assignment::briefs(&mut db, &attempts).await?;
+    let brief_of = |start: &Start| {
+        let at = briefs.iter().position(|brief| brief.runner == start.runner && brief.claim_key == start.key)?;
+        Some(briefs.swap_remove(at))
+    };
+    Ok(starts.iter().map(brief_of).collect())
+}

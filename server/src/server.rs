@@ -8,6 +8,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::routing::get;
 use axum::serve::ListenerExt;
+use futures::future::BoxFuture;
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::postgres::PgConnectOptions;
 use tokio::net::{TcpListener, TcpSocket};
@@ -45,7 +46,12 @@ pub struct Server {
 
 impl Server {
     /// Returns once the server is taking requests.
-    pub async fn start(config: Config) -> anyhow::Result<Self> {
+    pub fn start(config: Config) -> BoxFuture<'static, anyhow::Result<Self>> {
+        // Unboxed, nearly all of the server would be compiled again in each crate that calls this.
+        Box::pin(Self::open(config))
+    }
+
+    async fn open(config: Config) -> anyhow::Result<Self> {
         config.check().map_err(anyhow::Error::msg)?;
         // An error only means that this process has chosen already.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
@@ -166,9 +172,9 @@ async fn serve(app: App, listener: TcpListener) {
         .with_state(app.clone());
     // Replies are small and workers wait on them, so none may be held back to fill a packet.
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    if let Err(error) =
-        axum::serve(listener, router).with_graceful_shutdown(app.stopping.clone().cancelled_owned()).await
-    {
+    // Given the router itself, axum would copy all its routes for each connection.
+    let serving = axum::serve(listener, router.into_make_service());
+    if let Err(error) = serving.with_graceful_shutdown(app.stopping.clone().cancelled_owned()).await {
         tracing::error!("the server stopped taking requests: {error}");
     }
 }

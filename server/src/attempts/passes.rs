@@ -48,8 +48,8 @@ async fn record_all(app: App, passes: Vec<Pass>) -> Result<Vec<bool>> {
     let ended = sqlx::query!(
         r#"with going_on as (
                select run from unnest($2::bigint[]) run
-               where exists (select from cells
-                   where run_id = run and finished_at is null and coalesce(attempt_id, 0) <> all($3))),
+               where (select id from cells where run_id = run and finished_at is null and coalesce(attempt_id, 0) <> all($3)
+                      order by required desc, id desc limit 1) is not null),
            ended as (
                update attempts a set status = 'passed', why = pass.why, exit_code = pass.exit_code, finished_at = $4,
                    gpus = coalesce(pass.gpus, a.gpus), toolkit = coalesce(pass.toolkit, a.toolkit),

@@ -8,7 +8,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::routing::get;
 use axum::serve::ListenerExt;
-use futures::future::BoxFuture;
+use futures::future::LocalBoxFuture;
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::postgres::PgConnectOptions;
 use tokio::net::{TcpListener, TcpSocket};
@@ -46,7 +46,7 @@ pub struct Server {
 
 impl Server {
     /// Returns once the server is taking requests.
-    pub fn start(config: Config) -> BoxFuture<'static, anyhow::Result<Self>> {
+    pub fn start(config: Config) -> LocalBoxFuture<'static, anyhow::Result<Self>> {
         // Unboxed, nearly all of the server would be compiled again in each crate that calls this.
         Box::pin(Self::open(config))
     }

@@ -3,7 +3,7 @@
 use sqlx::types::Json;
 use weft_git::{Merge, PipelineFile, PlanError, PlanRequest, Planned};
 use weft_pipelines::{CellId, Context, Event, Pipeline, Plan};
-use weft_protocol::{PullNumber, RepoId, RunEvent, RunId, RunStatus, Sha};
+use weft_protocol::{PullNumber, RepoId, Run, RunEvent, RunId, RunStatus, Sha};
 
 use super::create::MAX_TITLE;
 use super::plan::Prepared;
@@ -91,7 +91,7 @@ pub(crate) async fn prepare(app: &App, id: RunId, failures: u32) -> anyhow::Resu
         }
         Err(Stop::Error(error)) => {
             let unreachable = matches!(error, Error::Upstream(_));
-            finish::fail(app, id, &format!("Cannot plan this run: {}", error.into_message()), unreachable).await?;
+            finish::fail(app, id, &format!("{}{}", Run::CANNOT_PLAN, error.into_message()), unreachable).await?;
         }
     }
     Ok(Next::Done)

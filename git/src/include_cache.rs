@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
-use weft_pipelines::PLANNER_VERSION;
+use weft_pipelines::change::SCANNER_VERSION;
 
 /// A cache that has grown to this size starts again with the lines that are in use.
 const SIZE_LIMIT: u64 = 24 << 20;
@@ -80,6 +80,6 @@ impl Drop for IncludeCache {
 
 fn checksum(blob: &str, names: &str) -> String {
     let mut hasher = DefaultHasher::new();
-    (PLANNER_VERSION, blob, names).hash(&mut hasher);
+    (SCANNER_VERSION, blob, names).hash(&mut hasher);
     format!("{:x}", hasher.finish())
 }

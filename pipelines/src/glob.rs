@@ -12,7 +12,7 @@ pub struct Globs {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{pattern}` is not a valid glob: {cause}")]
 pub struct InvalidGlob {
-    pub pattern: String,
+    pattern: String,
     cause: String,
 }
 
@@ -34,39 +34,30 @@ impl Globs {
         glob(pattern).map(drop)
     }
 
-    pub fn patterns(&self) -> &[String] {
+    pub(crate) fn patterns(&self) -> &[String] {
         &self.patterns
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.patterns.is_empty()
-    }
-
     /// The last pattern that matches, as written: with its `!` if it negates.
-    pub fn deciding(&self, path: &str) -> Option<&str> {
+    pub(crate) fn deciding(&self, path: &str) -> Option<&str> {
         self.matching(path).into_iter().max().map(|index| self.patterns[index].as_str())
     }
 
     /// True if the list names the path, false if it negates it, and none if it is silent.
-    pub fn verdict(&self, path: &str) -> Option<bool> {
+    pub(crate) fn verdict(&self, path: &str) -> Option<bool> {
         self.deciding(path).map(|pattern| !pattern.starts_with('!'))
     }
 
     /// Whether the list names the path. A list of negations alone names everything else.
     pub fn matches(&self, path: &str) -> bool {
-        self.verdict(path)
-            .unwrap_or_else(|| !self.is_empty() && self.patterns.iter().all(|pattern| pattern.starts_with('!')))
+        self.verdict(path).unwrap_or_else(|| {
+            !self.patterns.is_empty() && self.patterns.iter().all(|pattern| pattern.starts_with('!'))
+        })
     }
 
     /// The positions of all the patterns that match, negated or not.
-    pub fn matching(&self, path: &str) -> Vec<usize> {
+    pub(crate) fn matching(&self, path: &str) -> Vec<usize> {
         self.set.matches(path)
-    }
-}
-
-impl PartialEq for Globs {
-    fn eq(&self, other: &Self) -> bool {
-        self.patterns == other.patterns
     }
 }
 
@@ -79,9 +70,12 @@ fn glob(pattern: &str) -> Result<Glob, InvalidGlob> {
 fn translate(pattern: &str) -> String {
     let pattern = pattern.strip_prefix('!').unwrap_or(pattern);
     let pattern = pattern.strip_prefix("./").unwrap_or(pattern).trim_start_matches('/');
-    let components = pattern.split('/').map(|component| match component {
-        "**" => component.to_owned(),
-        _ => component.replace("**", "{*,*/**/*}"),
+    let across = |text: &str| text.replace("**", "{*,*/**/*}");
+    let components = pattern.split('/').map(|component| match component.strip_suffix("**") {
+        Some("") => component.to_owned(),
+        // It starts an alternative, so in `{**/*.cu,**/*.h}` it may stand for no folder at all.
+        Some(start) if start.ends_with(['{', ',']) && pattern.contains('{') => across(start) + "**",
+        _ => across(component),
     });
     let translated = components.collect::<Vec<_>>().join("/");
     if translated.ends_with('/') { translated + "**" } else { translated }
@@ -128,6 +122,15 @@ mod tests {
             assert!(matches(&["src/**.cu"], path), "{path}");
             assert!(matches(&["./src/"], path), "{path}");
         }
+    }
+
+    #[test]
+    fn alternatives_match_what_each_would_by_itself() {
+        for path in ["a.cu", "a.h", "ops/conv/a.h", "docs/a/b.md"] {
+            assert!(matches(&["{**/*.cu,**/*.h,docs/**}"], path), "{path}");
+            assert!(matches(&["src/{**/*.cu,**.h,docs/**}"], &format!("src/{path}")), "{path}");
+        }
+        assert!(!matches(&["{**/*.cu,**/*.h,docs/**}"], "ops/a.cc"));
     }
 
     #[test]

@@ -56,7 +56,7 @@ pub fn family(arch: &str) -> Option<&'static str> {
 }
 
 /// Whether the toolkit's compiler accepts the architecture, as far as the catalog knows.
-pub fn compiles(arch: &str, toolkit: &Version) -> bool {
+pub(crate) fn compiles(arch: &str, toolkit: &Version) -> bool {
     Arch::parse(arch).is_none_or(|arch| arch.refusal(None, toolkit).is_none())
 }
 

@@ -18,17 +18,19 @@ static CUDA: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"
           (?:\b|_|-D) (?:lib|py)? (?i: cuda | cudnn | cublas | cufft | curand | cusolver | cusparse | cutlass | cupti
-                                     | nccl | nvcc | nvinfer | nvml | nvrtc | nvshmem | nvtx | ptxas )
+                                     | cutensor | nccl | nvcc | nvcuda | nvinfer | nvjitlink | nvjpeg | nvml | nvrtc
+                                     | nvshmem | nvtoolsext | nvtx | ptxas )
         | [a-z0-9] (?: Cuda | CUDA | Cudnn | CuDNN | Cublas | Nccl | NCCL )
-        | \b __ (?: global | device | host | shared | constant | managed | launch_bounds | NVCC ) __ \b
-        | \b __ (?: syncthreads | syncwarp | shfl_ | nv_ )
+        | \b __ (?: global | device | host | shared | constant | managed | grid_constant | launch_bounds | NVCC ) __ \b
+        | \b __ (?: syncthreads | syncwarp | shfl_ | ballot_sync | threadfence | nv_ )
+        | < (?: mma | npp[is]? | cufile | device_launch_parameters | driver_types | vector_types ) \.h >
         | \b (?: threadIdx | blockIdx | blockDim | gridDim ) \. [xyz] \b
         | <<< [^<;] [^;]* >>> \s* \(
         | \b cu (?: Init | Ctx | Device | Driver | Event | Func | Get | Graph | Launch | Link | Mem | Module | Stream
                   | TensorMap | Complex | FloatComplex | DoubleComplex )
         | \b CU (?: context | device | deviceptr | event | function | module | result | stream ) \b
         | \b (?: cooperative_groups | cub | cute | thrust ) (?: :: | / | \.h )
-        | \b (?: import | from ) \s+ (?: triton | cupyx? ) \b | \b (?: triton | cupyx? ) \. [a-zA-Z]
+        | \b (?: import | from ) \s+ (?: triton | cupyx? | tensorrt ) \b | \b (?: triton | cupyx? ) \. [a-zA-Z]
         | \w \. cuh? ["'>]
         "#,
     )
@@ -83,6 +85,9 @@ static SPEAKING: LazyLock<Regex> = LazyLock::new(|| {
                     | warn\w* | logg(?:er|ing) ) \b | (?:\b|_) log (?:\b|_) )",
     )
 });
+
+/// What stands before the name of a device in Python.
+static CHOOSING_DEVICE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?: \.to \( | device \w* \s* [=(]+ ) \s* f? \z"));
 
 /// What still counts in a string of several words: kernel source, and in scripts also options and variables.
 static SOURCE_IN_PROSE: LazyLock<Regex> =
@@ -145,13 +150,17 @@ fn essence(text: &[u8], syntax: Syntax) -> Vec<u8> {
 fn telling_parts<'a>(literal: &'a [u8], before: &[u8], syntax: Syntax) -> Vec<&'a [u8]> {
     let line = before.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
     let continues = || before.trim_ascii_end().last().is_some_and(|last| b"([{,=+\\".contains(last));
-    let is_docstring = syntax == Syntax::Python && matches!(line.trim_ascii(), b"" | b"r") && !continues();
+    let is_block = syntax == Syntax::Python && (literal.starts_with(b"\"\"\"") || literal.starts_with(b"'''"));
+    let is_docstring = is_block && matches!(line.trim_ascii(), b"" | b"r") && !continues();
     if literal.len() < 5 || is_docstring {
         return Vec::new();
     }
     let is_formatted = syntax == Syntax::Python && line.ends_with(b"f");
     let fields = is_formatted.then(|| FIELD.find_iter(literal)).into_iter().flatten();
-    if SPEAKING.is_match(line) && !line.trim_ascii_start().starts_with(b"#") {
+    // In Python, "cuda" is how a program chooses its device.
+    let is_device = syntax == Syntax::Python && literal[1..].starts_with(b"cuda");
+    let is_chosen = is_device && CHOOSING_DEVICE.is_match(line);
+    if SPEAKING.is_match(line) && !line.trim_ascii_start().starts_with(b"#") && !is_chosen {
         return fields.map(|found| found.as_bytes()).collect();
     }
     if literal.iter().any(u8::is_ascii_whitespace) {
@@ -159,8 +168,6 @@ fn telling_parts<'a>(literal: &'a [u8], before: &[u8], syntax: Syntax) -> Vec<&'
         let parts = SOURCE_IN_PROSE.find_iter(literal).chain(commands).chain(fields);
         return parts.map(|found| found.as_bytes()).collect();
     }
-    // In Python, "cuda" is how a program chooses its device.
-    let is_device = syntax == Syntax::Python && literal[1..].starts_with(b"cuda");
     let is_link = memchr::memmem::find(literal, b"://").is_some();
     if is_link || (BARE_WORD.is_match(literal) && !is_device) { Vec::new() } else { vec![literal] }
 }

@@ -6,7 +6,10 @@ use std::fmt::Display;
 
 use super::Change;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Rises whenever the same file could give other includes, so that a cache can drop what it remembers.
+pub const SCANNER_VERSION: u32 = 2;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct File {
     pub path: String,
     /// The id of its content. A submodule has none.
@@ -14,7 +17,7 @@ pub struct File {
 }
 
 /// An added, deleted, edited or renamed file.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Edit {
     pub before: Option<File>,
     pub after: Option<File>,
@@ -41,7 +44,7 @@ pub trait Files {
     /// Gives `each` the position and content of every blob, in order.
     fn read(&mut self, blobs: &[&str], each: &mut dyn FnMut(usize, &[u8])) -> Result<(), Self::Error>;
 
-    /// What [`Files::remember`] was told about a blob, perhaps by an earlier process of the same version.
+    /// What [`Files::remember`] was told about a blob, perhaps by an earlier process of the same [`SCANNER_VERSION`].
     fn recall(&mut self, _blob: &str) -> Option<Vec<String>> {
         None
     }

@@ -20,13 +20,17 @@ pub(crate) enum Piece {
     Literal,
 }
 
-/// The text as UTF-8 or whatever ASCII superset it is in, without a byte order mark.
+/// The text as UTF-8 or whatever ASCII superset it is in, without a byte order mark, and with an LF after each line.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
-    match encoding_rs::Encoding::for_bom(bytes) {
+    let mut text = match encoding_rs::Encoding::for_bom(bytes) {
         Some((encoding, mark)) if encoding == encoding_rs::UTF_8 => Cow::Borrowed(&bytes[mark..]),
         Some((encoding, _)) => Cow::Owned(encoding.decode(bytes).0.into_owned().into_bytes()),
         None => Cow::Borrowed(bytes),
-    }
+    };
+    // Compilers end a line, and so a comment, at a lone CR too.
+    let lone: Vec<usize> = memchr::memchr_iter(b'\r', &text).filter(|at| text.get(at + 1) != Some(&b'\n')).collect();
+    lone.into_iter().for_each(|at| text.to_mut()[at] = b'\n');
+    text
 }
 
 /// Gives `each` the pieces of `text`, which together are all of it, in time linear in its length.
@@ -104,7 +108,7 @@ fn literal(text: &[u8], at: usize, syntax: Syntax) -> Option<usize> {
         {
             None
         }
-        (Syntax::Cpp, b'"') if previous == Some(b'R') => raw_string(text, at).or_else(|| closing(text, at, 1, false)),
+        (Syntax::Cpp, b'"') => raw_string(text, at).or_else(|| closing(text, at, 1, false)),
         (Syntax::Python, _) if text[at..].starts_with(&[quote; 3]) => closing(text, at, 3, true).or(Some(text.len())),
         _ => closing(text, at, 1, false),
     }
@@ -125,6 +129,9 @@ fn closing(text: &[u8], start: usize, quotes: usize, spans_lines: bool) -> Optio
 }
 
 fn raw_string(text: &[u8], at: usize) -> Option<usize> {
+    // Not after a macro that only ends in R, such as PRIxPTR.
+    let prefix = text[at.saturating_sub(4)..at].rsplit(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next()?;
+    matches!(prefix, b"R" | b"LR" | b"uR" | b"UR" | b"u8R").then_some(())?;
     let opening = &text[at + 1..text.len().min(at + 18)];
     let delimiter = &opening[..memchr(b'(', opening)?];
     let is_valid = delimiter.iter().all(|byte| byte.is_ascii_graphic() && !b"\"\\)".contains(byte));

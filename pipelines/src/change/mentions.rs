@@ -36,14 +36,14 @@ static INTEL_NAME: LazyLock<Regex> = LazyLock::new(|| {
 /// An architecture that a change names.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mention {
-    /// As [`architectures_in`] spells it.
+    /// In lower case, and without a suffix.
     pub arch: String,
     /// Such as `a changed line of ops/conv.cu` or `the path kernels/gfx90a/gemm.s`.
     pub place: String,
 }
 
 /// The architectures that `text` names, in lower case and without suffixes: `sm_90`, `gfx90a`, `pvc`.
-pub fn architectures_in(text: &str) -> BTreeSet<String> {
+pub(crate) fn architectures_in(text: &str) -> BTreeSet<String> {
     named_in(text.as_bytes()).collect()
 }
 

@@ -14,8 +14,9 @@ mod tests;
 use std::collections::BTreeMap;
 
 pub use code::{Code, CodeFile, CodeKind};
-pub use files::{Edit, File, Files, Side};
-pub use mentions::{Mention, architectures_in};
+pub use files::{Edit, File, Files, SCANNER_VERSION, Side};
+pub use mentions::Mention;
+pub(crate) use mentions::architectures_in;
 
 /// The difference between a merge base and a head, as far as planning needs it.
 #[derive(Clone, Debug, Default, PartialEq)]

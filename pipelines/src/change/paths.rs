@@ -109,7 +109,7 @@ pub(crate) fn role(path: &str) -> Role {
     match () {
         () if among(DOCUMENTATION_EXTENSIONS, extension) => Role::Documentation,
         () if among(CPP_EXTENSIONS, extension) => Role::Cpp,
-        () if among("py pyi pyx pxd", extension) => Role::Python,
+        () if among("py pyi pyx pxd pxi", extension) => Role::Python,
         () if among(".weft.yml .weft.yaml", path) => Role::Pipeline,
         () if name.eq_ignore_ascii_case("CMakeLists.txt") || extension.eq_ignore_ascii_case("cmake") => Role::CMake,
         () if among(SCRIPT_EXTENSIONS, extension) || named_as_build_file(path).is_some() => Role::Script,
@@ -168,15 +168,26 @@ pub(crate) fn reason(path: &str, kind: CodeKind) -> Option<String> {
         let in_cmake = || in_folder(path, "cmake").then_some("in a cmake folder");
         return named_as_build_file(path).or_else(in_cmake).map(str::to_owned);
     }
-    if has_extension(path, kind) {
-        return Some(format!("a .{} file", extension(generated(path))));
+    if let Some(ending) = telling_extension(path, kind) {
+        return Some(format!("a .{ending} file"));
     }
     word_in(path, kind).map(|word| format!("its path has the word {word}"))
 }
 
 pub(crate) fn has_extension(path: &str, kind: CodeKind) -> bool {
-    let extension = extension(generated(path));
-    !extension.is_empty() && among(extensions(kind), extension)
+    telling_extension(path, kind).is_some()
+}
+
+/// `cu` for `add.cu`, and `cu.cc` for `add.cu.cc`, as Bazel projects name their kernels.
+fn telling_extension(path: &str, kind: CodeKind) -> Option<&str> {
+    let name = file_name(generated(path));
+    let is_telling = |extension: &str| !extension.is_empty() && among(extensions(kind), extension);
+    let (stem, last) = name.rsplit_once('.')?;
+    if is_telling(last) {
+        return Some(last);
+    }
+    let (start, inner) = stem.rsplit_once('.')?;
+    (is_telling(inner) && among(CPP_EXTENSIONS, last)).then(|| &name[start.len() + 1..])
 }
 
 fn word_in(path: &str, kind: CodeKind) -> Option<&'static str> {

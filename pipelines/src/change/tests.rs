@@ -36,9 +36,10 @@ fn paths_count_by_extension_and_by_word_in_any_case() {
     let cases = [
         ("cuda", "a.cu a.CUH k.ptx gen/a.cu.in ops/cuda/a.cc CUDAStream.h MyCudaUtils.java cuDNN/a.h nccl_ops.cc"),
         ("cuda", "cuda12/a.c libcudacxx/a.h ggml-cuda.h cudagraph.py ops/triton/rope.py cuda/tuning.json"),
+        ("cuda", "add_op.cu.cc add_op.cu.h"),
         ("hip", "a.hip rocm/a.cc ROCm/a.cc HIPStream.h vendors/hip.h miopen_conv.cc hipify.py"),
         ("sycl", "ggml-sycl/a.cpp a.sycl"),
-        ("", "barracuda.c Barracuda/a.c ship.c chip/a.c hippo.c amd64/a.c occupy.c a.cue .weft.yml"),
+        ("", "barracuda.c Barracuda/a.c ship.c chip/a.c hippo.c amd64/a.c occupy.c a.cue a.cu.log .weft.yml"),
     ];
     let cases: Vec<_> = cases.iter().flat_map(|(want, paths)| paths.split(' ').map(|path| (path, "", *want))).collect();
     assert_kinds(&cases);
@@ -83,6 +84,14 @@ fn content_that_uses_a_toolkit_counts() {
         ("a.cc", "auto source = R\"k(extern \"C\" __global__ void f() {})k\";", "cuda"),
         ("a.cc", "puts(\"http://x\"); int n = 1'000; cudaFree(p); char c = '\"';", "cuda"),
         ("a.cc", "run(kCudaExecutionProvider);", "cuda"),
+        ("a.cc", "using namespace nvcuda;", "cuda"),
+        ("a.cc", "#include <mma.h>", "cuda"),
+        ("a.cc", "// Saved with CR alone.\rcudaFree(p);\r", "cuda"),
+        ("a.cc", "printf(\"%\" PRIxPTR\"(%d)\\n\", p, 1);\ncudaFree(p);", "cuda"),
+        ("a.py", "log_probs = torch.zeros(8, device='cuda')", "cuda"),
+        ("a.py", "y = log_softmax(x.to('cuda'))", "cuda"),
+        ("a.py", "flags = ('-O3 '\n         '-DUSE_CUDA')", "cuda"),
+        ("a.pxi", "from cupy_backends.cuda.api cimport runtime", "cuda"),
         ("a.py", "if torch.cuda.is_available(): pass", "cuda"),
         ("a.py", "x = y.to('cuda:0')", "cuda"),
         ("a.py", "import triton.language as tl", "cuda"),
@@ -147,6 +156,7 @@ fn includes_are_followed_to_any_depth_from_files_that_are_cuda_by_path() {
         ("src/caller.cc", "#include <cuda.h>\n#include \"plain.h\""),
         ("src/plain.h", ""),
     ];
+    assert!(why_cuda(&[("add.cu.cc", "#include \"a.h\""), ("a.h", "")], "a.h").is_some());
     assert_eq!(why_cuda(&tree, "include/lib/a.h").unwrap(), "included by src/add.cu");
     assert_eq!(why_cuda(&tree, "include/lib/b.h").unwrap(), "included by src/add.cu through include/lib/a.h");
     for reached in ["include/lib/table.txt", "config.h.in", "one/shared.h", "two/shared.h", "linked/target.h"] {

@@ -23,6 +23,8 @@ pub(crate) enum Stop {
     /// The visitor wants no more.
     Enough,
     TooMuchWork,
+    /// Planning the cells that were found would take too long.
+    TooMuchToJudge,
 }
 
 /// A row with values chosen for its first axes.

@@ -6,7 +6,7 @@ mod ruling;
 mod unit;
 mod weight;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::ControlFlow;
 
 pub(crate) use combinations::{Budget, Point, Stop, walk};
@@ -18,17 +18,25 @@ use crate::text::quoted;
 use crate::{Cpu, Diagnostics};
 
 const MAX_CELLS: usize = 10_000;
+/// Every selector may be judged on every architecture of every cell.
+const MAX_JUDGEMENTS: usize = 100_000_000;
 
-/// Fills in the targets and units. Gives none if a limit stopped it.
-pub(crate) fn expand(definition: &mut Definition, report: &mut Diagnostics) -> Option<()> {
+/// Fills in the targets and units, for a file whose selectors hold `terms`. Gives none if a limit stopped it.
+pub(crate) fn expand(definition: &mut Definition, terms: usize, report: &mut Diagnostics) -> Option<()> {
     definition.targets = unit::targets(&definition.vendors);
-    let mut expansion = Expansion { definition, units: Vec::new(), cells: 0, budget: Budget::default() };
+    let (pairs_left, budget) = (MAX_JUDGEMENTS / terms.max(1), Budget::default());
+    let mut expansion = Expansion { definition, units: Vec::new(), cells: 0, pairs_left, budget };
     let places = [Per::Target, Per::Toolkit, Per::Run].map(|per| definition.places(per));
     for (index, job) in definition.jobs.iter().enumerate() {
         if let ControlFlow::Break(stop) = expansion.add_job(index, &places[job.per as usize]) {
             let name = quoted(&job.name);
             let message = match stop {
                 Stop::Enough => format!("job {name} takes the pipeline over the limit of 10,000 cells"),
+                Stop::TooMuchToJudge => {
+                    format!(
+                        "job {name} takes cells times architectures times selector terms over the limit of 100 million"
+                    )
+                }
                 Stop::TooMuchWork => {
                     format!("job {name} has too many combinations to narrow to the limit of 10,000 cells")
                 }
@@ -39,7 +47,7 @@ pub(crate) fn expand(definition: &mut Definition, report: &mut Diagnostics) -> O
     }
     definition.units = expansion.units;
     weight::check(definition, report)?;
-    check_cpus(definition, report);
+    check_rendered(definition, report);
     let needs = needs::resolve(definition, report)?;
     definition.units.iter_mut().zip(needs).for_each(|(unit, needs)| unit.needs = needs);
     Some(())
@@ -49,12 +57,14 @@ struct Expansion<'a> {
     definition: &'a Definition,
     units: Vec<Unit>,
     cells: usize,
+    /// Of a cell and one of its architectures.
+    pairs_left: usize,
     budget: Budget,
 }
 
 impl Expansion<'_> {
     fn add_job(&mut self, index: usize, places: &[Vec<usize>]) -> ControlFlow<Stop> {
-        let Self { definition, units, cells, budget } = self;
+        let Self { definition, units, cells, pairs_left, budget } = self;
         let job = &definition.jobs[index];
         let terms = [&job.only, &job.except].into_iter().flatten().map(|selector| selector.term_count()).sum::<usize>();
         let mut ids = HashSet::new();
@@ -71,6 +81,10 @@ impl Expansion<'_> {
                 let add = |point: &Point<'_>| {
                     let unit =
                         new_unit(definition, index, point.narrow(definition, job, place).flatten().collect(), point);
+                    let Some(left) = pairs_left.checked_sub(unit.targets.len().max(1)) else {
+                        return ControlFlow::Break(Stop::TooMuchToJudge);
+                    };
+                    *pairs_left = left;
                     if job.rows.len() == 1 || ids.insert(unit.id.clone()) {
                         *cells += unit.shards as usize;
                         units.push(unit);
@@ -114,14 +128,26 @@ fn new_unit(definition: &Definition, job_index: usize, targets: Vec<usize>, poin
     unit
 }
 
-/// `cpu` may come from an axis, so only a cell can tell whether it is valid.
-fn check_cpus(definition: &Definition, report: &mut Diagnostics) {
+/// `run` and `cpu` may come from an axis, so only a cell can tell whether they are valid.
+fn check_rendered(definition: &Definition, report: &mut Diagnostics) {
+    let mut idle = BTreeSet::new();
     for unit in &definition.units {
-        let Some(template) = definition.setting(unit, |it| it.cpu.as_ref()) else { continue };
-        let cpu = template.render(|placeholder| match placeholder {
+        let value = |placeholder: &Placeholder| match placeholder {
             Placeholder::Axis(axis) => unit.axis(axis),
             _ => "?",
-        });
+        };
+        let scripts = definition.setting(unit, |it| it.run.as_deref()).unwrap_or_default();
+        let can_run = || each_or_none(&unit.targets).any(|it| definition.ruling(unit, it, Terms::ALWAYS).is_none());
+        if let Some(script) = scripts.iter().find(|script| !script.holes.is_empty())
+            && scripts.iter().all(|script| script.is_blank(value))
+            && can_run()
+            && idle.insert(script.at)
+        {
+            let message = format!("`run` is empty for {}, so the cell would pass having done nothing", unit.id);
+            report.error(script.at, message, "give that row of `matrix` a value, or the cell a script by `overrides`");
+        }
+        let Some(template) = definition.setting(unit, |it| it.cpu.as_ref()) else { continue };
+        let cpu = template.render(value);
         if !cpu.is_empty() && cpu.parse::<Cpu>().is_err() {
             report.error(template.at, format!("unknown value {} for `cpu`", quoted(&cpu)), "write `x64` or `arm64`");
         }

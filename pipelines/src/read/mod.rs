@@ -78,7 +78,7 @@ pub(crate) fn definition(name: &str, bytes: &[u8]) -> Result<Definition, Diagnos
     };
     let mut report = reader.report;
     lint::targets(&definition, &mut report);
-    if expand::expand(&mut definition, &mut report).is_some() && !in_doubt {
+    if expand::expand(&mut definition, reader.terms, &mut report).is_some() && !in_doubt {
         lint::selectors(&definition, &reader.selectors, &mut report);
     }
     Ok(Definition { report, ..definition })

@@ -62,7 +62,7 @@ pub(super) struct Reader {
     pub(super) whens: Vec<When>,
     pub(super) selectors: Vec<WrittenSelector>,
     pub(super) path_patterns: Vec<(Mark, String)>,
-    terms: usize,
+    pub(super) terms: usize,
     globs: usize,
 }
 
@@ -180,6 +180,11 @@ impl Reader {
         });
         if failed {
             return None;
+        }
+        if parts.is_empty() && matches!(scope, Scope::Pipeline | Scope::Job(_)) {
+            // A rule costs a look at every cell, whatever it holds.
+            self.terms += 1;
+            self.report.warn(node.at, "an empty list of selectors matches no cell", "write `all`, or remove it");
         }
         let whole = Selector::any_of(parts.iter().map(|(_, part)| part.clone()));
         let is_one = matches!(scope, Scope::Requirement(_));

@@ -25,7 +25,7 @@ pub(crate) fn load(text: &str, report: &mut Diagnostics) -> Option<Node> {
         report.error(Mark::START, "the file holds NUL bytes, so it is not UTF-8 text", "save it as UTF-8");
         return None;
     }
-    let mut loader = Loader { report, open: Vec::new(), anchors: HashMap::new(), aliased: Size::default(), root: None };
+    let mut loader = Loader::new(report);
     for step in Parser::new_from_str(text) {
         match step {
             Ok((event, span)) => loader.accept(event, mark(span))?,
@@ -40,6 +40,14 @@ pub(crate) fn load(text: &str, report: &mut Diagnostics) -> Option<Node> {
         loader.report.error(Mark::START, "the file is empty", "add `jobs`, or run `weft init` to write a pipeline");
     }
     loader.root
+}
+
+/// Refuses YAML whose aliases or nesting would exceed a pipeline's limits. Other mistakes are its reader's to find.
+pub fn check_yaml_size(name: &str, text: &str) -> Result<(), Diagnostics> {
+    let mut report = Diagnostics::new(name, text.into());
+    let mut loader = Loader::new(&mut report);
+    let mut events = Parser::new_from_str(text).map_while(Result::ok);
+    events.try_for_each(|(event, span)| loader.accept(event, mark(span))).ok_or(report)
 }
 
 /// What a node amounts to once its aliases are expanded.
@@ -74,7 +82,11 @@ struct Loader<'a> {
     root: Option<Node>,
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    fn new(report: &'a mut Diagnostics) -> Self {
+        Self { report, open: Vec::new(), anchors: HashMap::new(), aliased: Size::default(), root: None }
+    }
+
     fn accept(&mut self, event: Event<'_>, at: Mark) -> Option<()> {
         match event {
             Event::Scalar(text, style, anchor, tag) => {

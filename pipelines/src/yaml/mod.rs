@@ -6,6 +6,7 @@ mod load;
 
 use std::sync::Arc;
 
+pub use load::check_yaml_size;
 pub(crate) use load::{decode, load};
 
 use crate::diagnostic::Mark;

@@ -79,6 +79,10 @@ fn mistakes_elsewhere_come_with_a_suggestion() {
         ("env: {}\n".to_owned(), "needs `jobs`"),
         ("jobs: {a: {run: x}}".to_owned(), "give the job `per: run`"),
         ("jobs: {a: {per: run, run: []}}".to_owned(), "`run` is empty"),
+        (
+            "jobs: {a: {per: run, run: '${{ matrix.cmd }}', matrix: [{cmd: make}, {std: 17}]}}".to_owned(),
+            "`run` is empty for a/std=17",
+        ),
         ("jobs: {a/b: {per: run, run: x}}".to_owned(), "cannot be the name of a job"),
         ("jobs:\n\ta: {run: x}\n".to_owned(), "spaces, not tabs"),
         (format!("```yaml\n{valid}```"), "remove the Markdown code fence"),
@@ -108,12 +112,16 @@ fn each_limit_is_named() {
     let list = |count: usize| format!("[{}]", (0..count).map(|n| n.to_string()).collect::<Vec<_>>().join(","));
     let laughs: String = (1..9).map(|n| format!("x-{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(10))).collect();
     let long = "x".repeat(100_000);
+    let archs: String = (300..556).map(|sm| format!("{{name: sm_{sm}, like: sm_90}},")).collect();
+    let judged = format!("jobs: {{a: {{per: toolkit, run: x, matrix: {{n: {}}}}}}}\n", list(500))
+        + &format!("unsupported: {{cells: job={}, reason: r}}", ["b"; 1000].join("|"));
     for (text, expected) in [
         (job("gpus: 0") + &"#".repeat(1 << 20), "1 MiB"),
         (format!("x-0: &a0 x\n{laughs}"), "250,000 nodes"),
         (format!("x-a: &a {long}\nx-b: [{}]", "*a,".repeat(200)), "16 MiB"),
         (format!("x-a: {}{}", "[".repeat(100), "]".repeat(100)), "64 levels"),
         (job(&format!("requires: {}", "sm>=80 ".repeat(65))), "64 terms"),
+        (nvidia(&archs, "12.8", &judged), "100 million"),
         (job("shards: 5001"), "10,000 cells"),
         (job(&format!("matrix: {{a: {0}, b: {0}, c: {0}}}", list(1000))), "10,000 cells"),
         (job("shards: 1000") + "  b: {run: x, needs: a, shards: 1000}", "1,000,000 pairs"),
@@ -158,6 +166,7 @@ fn what_cannot_have_been_meant_is_a_warning() {
         (job("env: {FLAGS: -O2\u{a0}-g}"), "no-break space"),
         (job("matrix: {std: [17, 17]}"), "`17` is listed twice"),
         (job("requires: has=wgmma"), "`has=wgmma` matches no cell"),
+        (job("gpus: 0") + "triggers: {pull_request: {cells: []}}", "an empty list of selectors matches no cell"),
         (job("only: amd"), "job `a` has no cells"),
         (job("gpus: 0") + "triggers: {schedule: {name: n, cron: 0 0 30 2 *}}", "never due"),
     ] {

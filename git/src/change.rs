@@ -1,13 +1,14 @@
 //! Reads a change from git and hands it to the classifier.
 
+use std::collections::HashSet;
+
 use weft_pipelines::change::{Change, Edit, File, Files, Side};
 
 use crate::include_cache::IncludeCache;
-use crate::merge::tree_entries;
 use crate::objects::Objects;
+use crate::tree::SUBMODULE_MODE;
 use crate::{Error, Repository, Result, Sha};
 
-const SUBMODULE_MODE: &str = "160000";
 const ABSENT_MODE: &str = "000000";
 
 impl Repository {
@@ -15,10 +16,19 @@ impl Repository {
     ///
     /// Whatever goes wrong makes the change unreadable, so that everything runs.
     pub(crate) fn change(&self, objects: &mut Objects, base: &Sha, head: &Sha, tested: &Sha) -> Change {
-        let cache = IncludeCache::at(self.common_dir().join("weft/includes"));
-        let mut files = GitFiles { repository: self, objects, cache, head, tested };
-        let change = self.edits(base, head).map(|edits| Change::read(&edits, &mut files));
-        change.unwrap_or_else(|error| Change::unreadable(error.to_string()))
+        let mut read = || -> Result<Change> {
+            let mut edits = self.edits(base, head)?;
+            let merged = (tested != head && objects.tree(head)? != objects.tree(tested)?).then_some(tested);
+            if let Some(merged) = merged {
+                // The base may since have moved an edited file, or made it GPU code.
+                let own: HashSet<&Edit> = edits.iter().collect();
+                let landing = self.edits(base, merged)?.into_iter().filter(|edit| !own.contains(edit));
+                edits.extend(landing.collect::<Vec<_>>());
+            }
+            let cache = IncludeCache::at(self.common_dir().join("weft/includes"));
+            Ok(Change::read(&edits, &mut GitFiles { repository: self, objects, cache, head, merged }))
+        };
+        read().unwrap_or_else(|error| Change::unreadable(error.to_string()))
     }
 
     fn edits(&self, base: &Sha, head: &Sha) -> Result<Vec<Edit>> {
@@ -39,10 +49,8 @@ impl Repository {
 
     /// Every file of a commit, with submodules as files that have no content.
     pub fn files(&self, commit: &Sha) -> Result<Vec<File>> {
-        let listing = self.git("ls-tree").args(["-r", "-z", "--full-tree"]).arg(commit).run()?;
-        Ok(tree_entries(&listing)
-            .filter_map(|entry| file(entry.mode, entry.id, &String::from_utf8_lossy(entry.path)))
-            .collect())
+        let listing = self.list_tree(commit)?;
+        Ok(listing.entries().filter_map(|entry| file(entry.mode, entry.id, &entry.path.to_string_lossy())).collect())
     }
 }
 
@@ -71,7 +79,8 @@ struct GitFiles<'a> {
     objects: &'a mut Objects,
     cache: IncludeCache,
     head: &'a Sha,
-    tested: &'a Sha,
+    /// `None` if it has the tree of `head`.
+    merged: Option<&'a Sha>,
 }
 
 impl Files for GitFiles<'_> {
@@ -80,8 +89,7 @@ impl Files for GitFiles<'_> {
     fn list(&mut self, side: Side) -> Result<Vec<File>> {
         match side {
             Side::Head => self.repository.files(self.head),
-            Side::Merged if self.objects.tree(self.head)? == self.objects.tree(self.tested)? => Ok(Vec::new()),
-            Side::Merged => self.repository.files(self.tested),
+            Side::Merged => self.merged.map_or(Ok(Vec::new()), |merged| self.repository.files(merged)),
         }
     }
 

@@ -199,6 +199,16 @@ impl Git {
         })
     }
 
+    /// For a command that reads all of `input` before it writes output that is too large to hold.
+    pub(crate) fn stream(self, input: &str, output: &mut impl Write) -> Result<()> {
+        let (mut git, mut stdin, mut stdout) = self.spawn()?;
+        let asked = stdin.write_all(input.as_bytes());
+        drop(stdin);
+        io::copy(&mut stdout, output)?;
+        git.finish()?;
+        Ok(asked?)
+    }
+
     /// Starts the command, for input or output that is too large to hold or that comes in turns.
     pub(crate) fn spawn(mut self) -> Result<(Running, ChildStdin, ChildStdout)> {
         let mut child = self.start()?;

@@ -19,6 +19,8 @@ mod snapshot_store;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod tree;
+mod upkeep;
 mod work_tree;
 
 pub use error::{Error, Result};

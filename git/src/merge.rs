@@ -1,9 +1,7 @@
 //! Merges commits without a working tree, as git would in a maintainer's clone.
 
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path};
+use std::path::Component;
 
 use tempfile::TempDir;
 
@@ -67,10 +65,10 @@ impl Repository {
     /// A working tree that holds just the `.gitattributes` files of `commit`.
     fn attribute_files(&self, commit: &Sha) -> Result<TempDir> {
         let folder = tempfile::Builder::new().prefix("weft-attributes-").tempdir()?;
-        let listing = self.git("ls-tree").args(["-r", "-z", "--full-tree"]).arg(commit).run()?;
+        let listing = self.list_tree(commit)?;
         let mut objects = None;
-        for entry in tree_entries(&listing) {
-            let path = Path::new(OsStr::from_bytes(entry.path));
+        for entry in listing.entries() {
+            let path = entry.path;
             if !path.ends_with(".gitattributes") || !path.components().all(|part| matches!(part, Component::Normal(_)))
             {
                 continue;
@@ -106,19 +104,4 @@ impl Repository {
         let commit = format!("tree {tree}\n{parents}author {weft}\ncommitter {weft}\n\n{message}\n");
         self.git("hash-object").args(["-t", "commit", "-w", "--stdin"]).stdin(commit).sha()
     }
-}
-
-pub(crate) struct TreeEntry<'a> {
-    pub(crate) mode: &'a str,
-    pub(crate) id: &'a str,
-    pub(crate) path: &'a [u8],
-}
-
-/// Reads the output of `ls-tree -z`.
-pub(crate) fn tree_entries(listing: &[u8]) -> impl Iterator<Item = TreeEntry<'_>> {
-    listing.split(|byte| *byte == 0).filter_map(|entry| {
-        let tab = memchr::memchr(b'\t', entry)?;
-        let mut fields = std::str::from_utf8(&entry[..tab]).ok()?.split(' ');
-        Some(TreeEntry { mode: fields.next()?, id: fields.nth(1)?, path: &entry[tab + 1..] })
-    })
 }

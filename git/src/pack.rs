@@ -2,19 +2,19 @@
 
 use std::io::{self, Read, Write};
 
+use crate::command::Git;
 use crate::{Repository, Result, Sha};
 
 impl Repository {
     /// Writes a pack of everything that `commit` reaches and `excluding` does not.
     pub fn write_pack(&self, commit: &Sha, excluding: &[Sha], pack: &mut impl Write) -> Result<()> {
-        let options = ["--revs", "--stdout", "--quiet", "--delta-base-offset"];
-        let (mut git, mut stdin, mut stdout) = self.git("pack-objects").args(options).spawn()?;
         let excluded: String = excluding.iter().map(|commit| format!("^{commit}\n")).collect();
-        let asked = stdin.write_all(format!("{commit}\n{excluded}").as_bytes());
-        drop(stdin);
-        io::copy(&mut stdout, pack)?;
-        git.finish()?;
-        Ok(asked?)
+        self.pack_objects().stream(&format!("{commit}\n{excluded}"), pack)
+    }
+
+    /// Takes revisions, and gives a pack.
+    pub(crate) fn pack_objects(&self) -> Git {
+        self.git("pack-objects").args(["--revs", "--stdout", "--quiet", "--delta-base-offset"])
     }
 
     /// Adds the objects of a pack. Fetch the commits that it excluded too, and pin what must stay.

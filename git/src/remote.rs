@@ -94,7 +94,7 @@ impl Repository {
         self.fetch_within(remote, refspecs, TRANSFER_LIMIT)
     }
 
-    pub fn fetch_within(&self, remote: &Remote, refspecs: &[String], limit: Duration) -> Result<()> {
+    pub(crate) fn fetch_within(&self, remote: &Remote, refspecs: &[String], limit: Duration) -> Result<()> {
         if refspecs.is_empty() {
             return Ok(());
         }

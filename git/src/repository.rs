@@ -123,11 +123,6 @@ impl Repository {
         ids.lines().map(|id| Ok(id.parse()?)).collect()
     }
 
-    pub fn merge_base(&self, one: &Sha, other: &Sha) -> Result<Option<Sha>> {
-        let base = self.git("merge-base").args([one, other]).optional_text()?;
-        Ok(base.map(|id| id.parse()).transpose()?)
-    }
-
     /// The name and the URL of each remote, in the order of the settings.
     pub fn remotes(&self) -> Result<Vec<(String, String)>> {
         let list = self.git("config").args(["--null", "--get-regexp", r"^remote\..*\.url$"]).optional_text()?;
@@ -169,25 +164,5 @@ impl Repository {
             }
         }
         Ok(None)
-    }
-
-    /// The ref that keeps `commit` from being collected. Fetching into it pins without another process.
-    pub fn pin_ref(commit: &Sha) -> String {
-        format!("refs/weft/pins/{commit}")
-    }
-
-    pub fn pin(&self, commit: &Sha) -> Result<()> {
-        self.update_refs(|| self.git("update-ref").arg(Self::pin_ref(commit)).arg(commit))?.success().map(drop)
-    }
-
-    pub fn unpin(&self, commit: &Sha) -> Result<()> {
-        self.update_refs(|| self.git("update-ref").arg("-d").arg(Self::pin_ref(commit)))?.success().map(drop)
-    }
-
-    /// Packs and prunes if git thinks it is time. No other method does, so call this on a mirror now and then.
-    pub fn tidy(&self) -> Result<()> {
-        let gc = self.git("gc").args(["--auto", "--quiet"]);
-        gc.config("gc.auto", "2000").config("gc.autoDetach", "false").run()?;
-        self.git("pack-refs").arg("--all").run().map(drop)
     }
 }

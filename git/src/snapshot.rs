@@ -1,9 +1,10 @@
 //! Gives out one commit without its history, and says where its submodules and LFS files come from.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
+use crate::tree::Listing;
 use crate::{Repository, Result, Sha};
 
 /// A submodule, as one commit of its parent records it.
@@ -50,17 +51,8 @@ impl Repository {
             }
         }
         // The pack is used once, so looking for new deltas would cost more than it saves.
-        let (mut git, mut stdin, mut stdout) = self
-            .git("pack-objects")
-            .args(["--revs", "--stdout", "--quiet", "--delta-base-offset", "--window=0", "--compression=1"])
-            .config("core.packedGitWindowSize", "16m")
-            .config("core.packedGitLimit", "64m")
-            .spawn()?;
-        let asked = stdin.write_all(request.as_bytes());
-        drop(stdin);
-        io::copy(&mut stdout, pack)?;
-        git.finish()?;
-        Ok(asked?)
+        let git = self.pack_objects().args(["--window=0", "--compression=1"]);
+        git.config("core.packedGitWindowSize", "16m").config("core.packedGitLimit", "64m").stream(&request, pack)
     }
 
     /// The submodule that is at `path` in `commit`, or that holds it.
@@ -69,14 +61,11 @@ impl Repository {
             return Ok(None);
         }
         let prefixes: Vec<&str> = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]).collect();
-        let listing = self.git("ls-tree").args(["-z", "--full-tree", commit.as_str(), "--"]).args(&prefixes).text()?;
-        let links = listing.split('\0').filter_map(|entry| entry.strip_prefix("160000 commit ")?.split_once('\t'));
-        let Some((id, path)) = links.into_iter().find(|(_, path)| prefixes.contains(path)) else { return Ok(None) };
-        Ok(Some(Submodule {
-            path: path.to_owned(),
-            commit: id.parse()?,
-            url: self.submodule_urls(commit)?.remove(path),
-        }))
+        let listing = self.git("ls-tree").args(["-z", "--full-tree", commit.as_str(), "--"]).args(&prefixes).run()?;
+        let listing = Listing(listing);
+        let mut links = listing.entries().filter_map(|entry| Some((entry.path.to_str()?, entry.submodule()?)));
+        let Some((path, recorded)) = links.find(|(path, _)| prefixes.contains(path)) else { return Ok(None) };
+        Ok(Some(Submodule { path: path.to_owned(), commit: recorded, url: self.submodule_urls(commit)?.remove(path) }))
     }
 
     /// The addresses in a commit's `.gitmodules`, by path. A file that is missing or broken holds none.

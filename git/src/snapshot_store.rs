@@ -3,14 +3,13 @@
 //! The store lies outside the checkout, and git is only ever run on the store. So nothing that a job writes to its own
 //! `.git`, such as a hook or a filter, can run later.
 
-use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::command::Git;
-use crate::{Error, Repository, Result, Sha};
+use crate::{Repository, Result, Sha};
 
 pub struct SnapshotStore {
     git: Repository,
@@ -54,13 +53,8 @@ impl SnapshotStore {
     }
 
     pub fn tracked(&self, commit: &Sha) -> Result<Vec<Tracked>> {
-        let listing = self.git.git("ls-tree").args(["-r", "-z", commit.as_str()]).run()?;
-        let entry = |entry: &[u8]| {
-            let tab = memchr::memchr(b'\t', entry).ok_or_else(|| Error::Unexpected("an entry with no path".into()))?;
-            let submodule = entry[..tab].strip_prefix(b"160000 commit ").map(|id| String::from_utf8_lossy(id).parse());
-            Ok(Tracked { path: OsStr::from_bytes(&entry[tab + 1..]).into(), submodule: submodule.transpose()? })
-        };
-        listing.split(|byte| *byte == 0).filter(|entry| !entry.is_empty()).map(entry).collect()
+        let listing = self.git.list_tree(commit)?;
+        Ok(listing.entries().map(|entry| Tracked { path: entry.path.into(), submodule: entry.submodule() }).collect())
     }
 
     /// Writes those of the commit's files that differ in `folder`, and makes it a shallow clone. It must hold no `.git`.

@@ -1,5 +1,7 @@
 //! What the release branch's own commits say that it holds.
 
+use std::cell::OnceCell;
+
 use super::choose::Unit;
 use super::log::{Commit, Log};
 use super::message::Identity;
@@ -8,11 +10,13 @@ use super::{Picker, Route};
 pub(super) struct Branch<'a> {
     log: Log,
     route: &'a Route,
+    /// For each commit. Reverts of reverts would otherwise be followed again for every way to reach them.
+    reverted: Vec<OnceCell<bool>>,
 }
 
 impl<'a> Branch<'a> {
     pub(super) fn new(log: Log, route: &'a Route) -> Self {
-        Self { log, route }
+        Self { reverted: vec![OnceCell::new(); log.commits().len()], log, route }
     }
 
     pub(super) fn log(&self) -> &Log {
@@ -48,7 +52,8 @@ impl<'a> Branch<'a> {
     }
 
     fn is_reverted(&self, at: usize) -> bool {
-        self.is_undone(&self.log.commits()[at].identity(self.route.project()), at + 1)
+        let identity = || self.log.commits()[at].identity(self.route.project());
+        *self.reverted[at].get_or_init(|| self.is_undone(&identity(), at + 1))
     }
 }
 

@@ -6,7 +6,7 @@ use super::apply::Head;
 use super::choose::Unit;
 use super::log::Commit;
 use super::prerequisites::Advice;
-use super::{Batch, Choice, FollowUp, FollowUpKind, Pick, PickError, PickStatus, Picker, Result, Step};
+use super::{Batch, Choice, FollowUp, FollowUpKind, Pick, PickStatus, Picker, Result, Step};
 use crate::Sha;
 
 /// For all of a batch's searches for prerequisites.
@@ -43,16 +43,10 @@ impl Picker<'_> {
         Ok(Batch { base: base.commit, commit, tree, picks: self.with_follow_ups(tried, None), beyond: None, steps })
     }
 
-    /// For each choice by itself: whether the branch has it, it applies, or it conflicts. Quick for a long list.
+    /// For each choice by itself: whether the branch has it, it applies, or it conflicts. It seeks no prerequisites.
     pub fn standing(&self, choices: &[Choice]) -> Result<Vec<Result<PickStatus>>> {
         let tree = self.repository.tree(&self.route.onto.commit)?;
-        let status = |choice| {
-            let unit = self.find(choice)?;
-            match self.claim(&unit) {
-                Some(_) => Ok(PickStatus::AlreadyPicked),
-                None => Ok::<_, PickError>(self.try_one(&tree, unit)?.pick.status),
-            }
-        };
+        let status = |choice| Ok(self.try_one(&tree, self.find(choice)?)?.pick.status);
         Ok(choices.iter().map(status).collect())
     }
 

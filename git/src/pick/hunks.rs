@@ -156,4 +156,18 @@ mod tests {
             "234"
         );
     }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1), cases: 256, failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn a_pick_rests_only_on_other_commits_whatever_the_patches_hold(
+            hunks in proptest::collection::vec(r"@@ -[0-9]{1,2}(,[0-9])? \+[0-9]{1,2}(,[0-9])? @@|new file mode|(?s:.){0,9}", 1..8),
+        ) {
+            let found = rests_on(&Vec::from_iter(hunks.iter().map(String::as_str)));
+            proptest::prop_assert!(!found.contains('0') && found.as_bytes().is_sorted_by(|a, b| a < b), "{}", found);
+        }
+    }
 }

@@ -11,6 +11,7 @@ use super::message::pattern;
 
 /// Git abbreviates ids to seven digits or more, and no project has a million pull requests.
 const SHORTEST_ID: usize = 7;
+const MAX_BYTES: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PickSpec {
@@ -52,13 +53,16 @@ impl FromStr for PickSpec {
     fn from_str(text: &str) -> Result<Self, PickError> {
         static PULL_REQUEST: LazyLock<Regex> = LazyLock::new(|| {
             pattern(
-                r"(?i)^(?:(?:https?://)?[^/]+/([^/]+/[^/]+)/pull/([0-9]+)(?:[/?#].*)?|([\w.-]+/[\w.-]+)?#([0-9]+))$",
+                r"(?i)^(?:(?:https?://)?[^/]+/([\w.-]+/[\w.-]+)/pull/([0-9]+)(?:[/?#].*)?|([\w.-]+/[\w.-]+)?#([0-9]+))$",
             )
         });
         static COMMIT_URL: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"(?i)^https?://.+/commits?/([0-9a-f]{7,64})(?:[/?#].*)?$"));
 
-        let unreadable = || PickError::Unreadable(text.to_owned());
+        let unreadable = || PickError::Unreadable(text.chars().take(100).collect());
+        if text.len() > MAX_BYTES || text.contains(char::is_control) {
+            return Err(unreadable());
+        }
         let pull_request = |digits: &str, repository: Option<&str>| match digits.parse::<u32>() {
             Ok(number @ 1..) => Ok(Self::PullRequest { number: number.into(), repository: repository.map(Into::into) }),
             _ => Err(unreadable()),
@@ -108,7 +112,17 @@ mod tests {
 
     #[test]
     fn what_is_no_pick_is_refused() {
-        for text in ["#", "#x", "0", "#99999999999", "--all", "a..b", "https://github.com/acme/kernels/issues/3"] {
+        for text in [
+            "#",
+            "#x",
+            "0",
+            "#99999999999",
+            "--all",
+            "a..b",
+            "https://github.com/acme/kernels/issues/3",
+            "a\x1b[2J",
+            &"a".repeat(1001),
+        ] {
             assert!(text.parse::<PickSpec>().is_err(), "{text}");
         }
     }

@@ -50,6 +50,20 @@ fn the_pipeline_is_the_merges_and_the_change_is_the_heads_own() {
 }
 
 #[test]
+fn the_guard_fires_for_a_file_that_the_base_has_since_made_cuda_code() {
+    let text = |first: &str, last: &str| format!("{first}\n{}{last}\n", "int unchanged;\n".repeat(10));
+    for (path, first) in [("add.cu", ""), ("add.c", "#include <cuda.h>")] {
+        let project = Project::with(&[(".weft.yml", GUARDED), ("add.c", &text("", "int old;"))]);
+        let head = project.branch("change", &[("add.c", &text("", "int new;"))]);
+        project.git(&["rm", "-q", "add.c"]);
+        let base = project.commit(&[(path, &text(first, "int old;"))]);
+        let tested = merged(&project.mirror("mirror"), &base, &head);
+        let plan = planned(&project, &PlanRequest { tested, ..request(Event::PullRequest, Some(base), head) });
+        assert_eq!((ids(&plan), plan.code.cuda[0].path.as_str()), (BOTH.into(), path));
+    }
+}
+
+#[test]
 fn the_bases_guard_holds_against_an_edited_pipeline() {
     let project = Project::with(&[(".weft.yml", GUARDED)]);
     assert_eq!(ids(&planned(&project, &pull(&project, &[(".weft.yml", NVIDIA_ONLY), ("a.cu", "")]))), BOTH);

@@ -44,7 +44,7 @@ fn what_the_remote_lacks_is_told_from_a_remote_that_is_not_there() {
 }
 
 #[test]
-fn a_pinned_commit_outlives_its_branch() {
+fn a_pinned_commit_outlives_its_branch_by_90_days() {
     let project = Project::with(&[]);
     let (mirror, commit) = (project.mirror("mirror"), project.branch("change", &[("a.c", "")]));
     mirror.fetch(&project.remote(), &[format!("{commit}:{}", Repository::pin_ref(&commit))]).unwrap();
@@ -54,7 +54,9 @@ fn a_pinned_commit_outlives_its_branch() {
         mirror.resolve(commit.as_str()).unwrap().is_none()
     };
     assert!(!collected());
-    mirror.unpin(&commit).unwrap();
+    project.clock.update(|now| now + 91 * 24 * 60 * 60);
+    project.commit(&[]);
+    mirror.fetch(&project.remote(), &["refs/heads/main:refs/heads/main".to_owned()]).unwrap();
     assert!(collected());
 }
 

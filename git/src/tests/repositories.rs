@@ -42,6 +42,15 @@ fn the_default_branch_is_the_one_that_origin_names() {
 }
 
 #[test]
+fn remotes_are_listed_in_the_order_in_which_they_were_added() {
+    let project = Project::with(&[]);
+    assert_eq!(project.repository().remotes().unwrap(), []);
+    let remotes = [("up.stream", "/srv/my kernels"), ("origin", "git@git.example:acme/kernels")];
+    remotes.iter().for_each(|(name, url)| drop(project.git(&["remote", "add", name, url])));
+    assert_eq!(project.repository().remotes().unwrap(), remotes.map(|(name, url)| (name.into(), url.into())));
+}
+
+#[test]
 fn a_snapshot_holds_unsaved_work_and_leaves_the_index_alone() {
     let project = Project::with(&[(".gitignore", "build/\n"), ("gone.c", "")]);
     let repository = project.repository().with_scratch_objects().unwrap();

@@ -113,15 +113,16 @@ fn a_name_is_a_whole_number_or_the_start_of_an_id() {
 
 proptest::proptest! {
     #![proptest_config(proptest::test_runner::Config {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(5), cases: 64, failure_persistence: None, ..Default::default()
+        rng_seed: proptest::test_runner::RngSeed::Fixed(5), cases: 256, failure_persistence: None, ..Default::default()
     })]
 
     #[test]
-    fn nothing_both_carries_and_reverts(text in r#"(Revert |"|“|…|\(#1234\)|#1234|\n\n|\n- |\||é| )*"#) {
+    fn nothing_both_carries_and_reverts(text in r#"(Revert |"|“|…|\(#1234\)|#1234|\n\n|\n- |\||é| |(?s:.))*"#) {
         let id: Sha = ID.parse().unwrap();
         let change = Identity { pr: Some(1234), commits: vec![&id], subject: SUBJECT, project: None };
         let message = message(&text);
         proptest::prop_assert!(!(message.carries(&change) && message.reverts(&change)));
-        proptest::prop_assert!(message.pull_request().is_none_or(|pr| pr == 1234));
+        proptest::prop_assert!(message.pull_request().is_none_or(|pr| text.contains(&pr.to_string())));
+        proptest::prop_assert!(message.names(&change) || !message.reverts(&change));
     }
 }

@@ -96,6 +96,16 @@ fn a_pick_without_a_word_about_it_is_known_by_its_author_or_by_a_record() {
 }
 
 #[test]
+fn a_pick_that_a_batch_lists_but_does_not_hold_is_still_outstanding() {
+    let project = history();
+    project.on(RELEASE, || project.say("Round 1 (#20)\n\n- #11\n- #12", &[("a.c", "a2\n")]));
+    let (repository, route) = (project.repository(), project.route());
+    let standing = Picker::new(&repository, &route).unwrap().standing(&typed("11 12 14")).unwrap();
+    let standing = Vec::from_iter(standing.into_iter().map(Result::unwrap));
+    assert_eq!(standing, [PickStatus::AlreadyPicked, PickStatus::Applied, PickStatus::Conflict]);
+}
+
+#[test]
 fn what_was_merged_before_the_branch_was_cut_is_already_there() {
     let project = history();
     project.git(&["branch", "-f", RELEASE, "main~1"]);

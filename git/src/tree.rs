@@ -1,0 +1,43 @@
+//! Lists what a commit holds.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use crate::{Repository, Result, Sha};
+
+pub(crate) const SUBMODULE_MODE: &str = "160000";
+
+/// The output of `ls-tree -z`.
+pub(crate) struct Listing(pub(crate) Vec<u8>);
+
+pub(crate) struct TreeEntry<'a> {
+    pub(crate) mode: &'a str,
+    pub(crate) id: &'a str,
+    pub(crate) path: &'a Path,
+}
+
+impl Repository {
+    /// Every file, link and submodule of a commit.
+    pub(crate) fn list_tree(&self, commit: &Sha) -> Result<Listing> {
+        self.git("ls-tree").args(["-r", "-z", "--full-tree"]).arg(commit).run().map(Listing)
+    }
+}
+
+impl Listing {
+    pub(crate) fn entries(&self) -> impl Iterator<Item = TreeEntry<'_>> {
+        self.0.split(|byte| *byte == 0).filter_map(|entry| {
+            let tab = memchr::memchr(b'\t', entry)?;
+            let mut fields = std::str::from_utf8(&entry[..tab]).ok()?.split(' ');
+            let path = Path::new(OsStr::from_bytes(&entry[tab + 1..]));
+            Some(TreeEntry { mode: fields.next()?, id: fields.nth(1)?, path })
+        })
+    }
+}
+
+impl TreeEntry<'_> {
+    /// The commit that it records, if it is a submodule.
+    pub(crate) fn submodule(&self) -> Option<Sha> {
+        (self.mode == SUBMODULE_MODE).then(|| self.id.parse().ok())?
+    }
+}

@@ -16,6 +16,7 @@ mod host;
 mod job;
 mod keeper;
 mod local;
+#[doc(hidden)]
 pub mod report;
 mod runner;
 mod sandbox;

@@ -8,12 +8,11 @@ use std::path::{Path, PathBuf};
 
 use tar::{EntryType, Header};
 use walkdir::WalkDir;
-use weft_pipelines::glob::Globs;
 
+use super::patterns::{Pattern, Patterns, covers};
 use super::{create_private, paths, remove, text};
 use crate::job::Fault;
 
-const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 const FASTEST: i32 = 1;
 /// The header that says where a file was built. Every tar ignores it.
 const BUILT_IN: &str = "comment";
@@ -37,18 +36,10 @@ pub(crate) fn pack(workspace: &Path, patterns: &[String], must_exist: bool, to: 
 
 /// From the workspace, with folders before what they hold.
 fn select(workspace: &Path, patterns: &[String], must_exist: bool) -> Result<BTreeSet<PathBuf>, Fault> {
-    let globs = |patterns: Vec<&str>| Globs::new(patterns).map_err(|error| Fault::Job(error.to_string()));
-    let excluded =
-        globs(patterns.iter().filter_map(|pattern| Some(pattern.strip_prefix('!')?.trim_end_matches('/'))).collect())?;
-    let covers = |globs: &Globs, name: &Path| name.ancestors().any(|part| globs.matches(&part.to_string_lossy()));
+    let patterns = Patterns::new(workspace, patterns).map_err(|error| Fault::Job(error.to_string()))?;
     let mut names = BTreeSet::new();
-    for pattern in patterns.iter().filter(|pattern| !pattern.starts_with('!')) {
-        let pattern = pattern.trim_end_matches('/');
-        let is_glob = pattern.contains(WILDCARDS) && !workspace.join(pattern).exists();
-        let glob = is_glob.then(|| globs(vec![pattern])).transpose()?;
-        let fixed: Vec<&str> = pattern.split('/').take_while(|part| !is_glob || !part.contains(WILDCARDS)).collect();
-        let fixed = PathBuf::from(fixed.join("/"));
-        let real = paths::resolve(workspace, &fixed).ok_or_else(|| outside(&fixed))?;
+    for Pattern { text: pattern, fixed, glob } in &patterns.wanted {
+        let real = paths::resolve(workspace, fixed).ok_or_else(|| outside(fixed))?;
         // A path that is or passes a link brings both the link and what it leads to.
         let link = fixed
             .ancestors()
@@ -61,7 +52,7 @@ fn select(workspace: &Path, patterns: &[String], must_exist: bool) -> Result<BTr
             let name = paths::relative(workspace, entry.path());
             let as_written = fixed.join(entry.path().strip_prefix(&real).unwrap_or(&name));
             let as_written = as_written.strip_prefix(".").unwrap_or(&as_written);
-            let wanted = glob.as_ref().is_none_or(|glob| covers(glob, as_written)) && !covers(&excluded, &name);
+            let wanted = glob.as_ref().is_none_or(|glob| covers(glob, as_written)) && !patterns.excludes(&name);
             // A checkout's .git points into this runner's own store.
             if wanted && entry.path() != workspace && !name.components().any(|part| part.as_os_str() == ".git") {
                 names.insert(name);

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use weft_pipelines::Cell;
 
 use super::storage::touch;
-use super::{Storage, name_for, paths, remove};
+use super::{Storage, name_for, paths, patterns, remove};
 use crate::job::Fault;
 
 pub(crate) struct Cache {
@@ -24,7 +24,7 @@ pub(crate) fn of(storage: &Storage, repo: &str, scope: &str, cell: &Cell) -> Vec
     let target =
         serde_json::json!([cell.vendor, cell.archs, cell.toolkit, cell.matrix, image, cell.probe_of.is_some()]);
     let cache = |path: &String| {
-        let path = path.trim_start_matches("./").trim_end_matches('/').to_owned();
+        let path = patterns::tidy(path).to_owned();
         Cache { kept_at: storage.cache(&name_for([repo, scope, &target.to_string(), &path])), path }
     };
     cell.spec.cache.iter().map(cache).collect()

@@ -4,6 +4,7 @@ pub(crate) mod artifacts;
 pub(crate) mod caches;
 pub(crate) mod checkout;
 mod paths;
+pub(crate) mod patterns;
 mod storage;
 #[cfg(test)]
 mod tests;

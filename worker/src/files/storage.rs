@@ -104,8 +104,10 @@ impl Storage {
         let mut cached = 0;
         let caches = by_age(&layout.caches());
         for (age, cache) in &caches {
-            cached += size(cache);
-            if cached > self.max_cache || *age > KEPT_FOR {
+            let size = size(cache);
+            // One that could never fit must not push out all the older ones.
+            cached += if size > self.max_cache { 0 } else { size };
+            if cached.max(size) > self.max_cache || *age > KEPT_FOR {
                 self.discard(cache);
             }
         }

@@ -150,10 +150,11 @@ fn pruning_takes_the_old_and_then_the_least_recently_used_but_nothing_in_use() {
     let age = |path: &Path, days: u64| {
         File::open(path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(days * 86_400)).unwrap();
     };
-    let caches = [("new", 0), ("used", 1), ("beyond the limit", 2)].map(|(name, days)| {
+    let caches = [("new", 0, 100), ("too large", 1, 300), ("used", 2, 100), ("beyond the limit", 3, 100)];
+    let caches = caches.map(|(name, days, kib)| {
         let cache = roomy.cache(name);
         fs::create_dir(&cache).unwrap();
-        fs::write(cache.join("file"), (0..100 << 10).map(|_| fastrand::u8(..)).collect::<Vec<_>>()).unwrap();
+        fs::write(cache.join("file"), (0..kib << 10).map(|_| fastrand::u8(..)).collect::<Vec<_>>()).unwrap();
         File::open(cache.join("file")).unwrap().sync_all().unwrap();
         age(&cache, days);
         cache
@@ -165,7 +166,7 @@ fn pruning_takes_the_old_and_then_the_least_recently_used_but_nothing_in_use() {
     workspaces.iter().zip([30, 1, 30, 1]).for_each(|(workspace, days)| age(workspace, days));
 
     roomy.prune();
-    assert_eq!(caches.each_ref().map(|cache| cache.exists()), [true, true, false]);
+    assert_eq!(caches.each_ref().map(|cache| cache.exists()), [true, false, true, false]);
     assert_eq!(workspaces.each_ref().map(|workspace| workspace.exists()), [true, true, false, false]);
 
     let full = storage(folder.path(), HostConfig { min_free: Some(u64::MAX), ..HostConfig::default() });

@@ -33,11 +33,11 @@ impl Workspace {
         }
         // Last, so that a failed download loses no cache. A cache replaces nothing that is already there.
         let mut caches = caches::of(&run.host.storage, &job.repo, &job.cache_scope, &job.cell);
-        if !caches.is_empty() {
+        if !caches.is_empty() || !job.needs.is_empty() {
             let (folder, aside, cell) = (folder.clone(), slot.folder.join("cache"), job.cell.clone());
             let restored = blocking(move || {
                 caches.iter().try_for_each(|cache| cache.restore(&folder, &aside))?;
-                report::discard_cached(&cell, &folder);
+                report::discard_stale(&cell, &folder);
                 Ok::<_, Fault>(caches)
             });
             caches = restored.await?;

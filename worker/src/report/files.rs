@@ -7,10 +7,11 @@ use std::{
 };
 
 use walkdir::WalkDir;
-use weft_pipelines::{Cell, glob::Globs, text::some_of};
+use weft_pipelines::{Cell, text::some_of};
+
+use crate::files::patterns::{Pattern, Patterns, tidy};
 
 const MAX_REPORTS: usize = 100_000;
-const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 pub(super) struct Report {
     /// From the workspace.
@@ -18,41 +19,39 @@ pub(super) struct Report {
     pub(super) path: PathBuf,
 }
 
-/// Removes the reports that an earlier job left in a cache, which would otherwise speak for this one.
-pub fn discard_cached(cell: &Cell, workspace: &Path) {
+/// Removes the reports that other jobs wrote, which would otherwise speak for this one: those in a cache, and any that
+/// a GPU cell got with its needs' artifacts. A cell without GPUs may be there to gather its needs' reports.
+pub(crate) fn discard_stale(cell: &Cell, workspace: &Path) {
     let Ok(root) = workspace.canonicalize() else { return };
-    let is_cached = |name: &str| cell.spec.cache.iter().any(|folder| Path::new(name).starts_with(relative(folder)));
-    for pattern in cell.spec.reports.iter().filter(|_| !cell.spec.cache.is_empty()) {
-        let stale = matches(&root, pattern).unwrap_or_default().into_iter().filter(|report| is_cached(&report.name));
-        for report in stale {
+    let Ok(patterns) = Patterns::new(&root, &cell.spec.reports) else { return };
+    let inherits = cell.spec.gpus > 0 && !cell.needs.is_empty();
+    let is_cached = |name: &Path| cell.spec.cache.iter().any(|folder| name.starts_with(tidy(folder)));
+    let is_stale = |name: &Path| (inherits || is_cached(name)) && !patterns.excludes(name);
+    for pattern in patterns.wanted.iter().filter(|_| inherits || !cell.spec.cache.is_empty()) {
+        for report in matches(&root, pattern).unwrap_or_default().iter().filter(|it| is_stale(it.name.as_ref())) {
             if let Err(error) = fs::remove_file(root.join(&report.name)) {
-                tracing::warn!(%error, report = report.name, "could not remove a report from the cache");
+                tracing::warn!(%error, report = report.name, "could not remove another job's report");
             }
         }
     }
 }
 
 /// At least one file. A pattern is a file, a folder of `.xml` files, or a glob.
-pub(super) fn find(workspace: &Path, patterns: &[String]) -> Result<Vec<Report>, String> {
+pub(super) fn find(workspace: &Path, written: &[String]) -> Result<Vec<Report>, String> {
     let root = workspace.canonicalize().map_err(|error| format!("the workspace cannot be read: {error}"))?;
+    let patterns = Patterns::new(&root, written).map_err(|error| error.to_string())?;
     let mut found = BTreeMap::new();
-    for pattern in patterns.iter().filter(|pattern| !pattern.starts_with('!')) {
+    for pattern in &patterns.wanted {
         found.extend(matches(&root, pattern)?.into_iter().map(|report| (report.path.clone(), report)));
     }
-    let excluded = patterns.iter().filter_map(|pattern| pattern.strip_prefix('!')).map(relative);
-    let excluded = Globs::new(excluded).map_err(|error| error.to_string())?;
-    found.retain(|_, report| !excluded.matches(&report.name));
+    found.retain(|_, report| !patterns.excludes(report.name.as_ref()));
     if found.is_empty() {
-        return Err(format!("no test report was written at {}; check `reports`", some_of(patterns)));
+        return Err(format!("no test report was written at {}; check `reports`", some_of(written)));
     }
     Ok(found.into_values().collect())
 }
 
-fn matches(root: &Path, pattern: &str) -> Result<Vec<Report>, String> {
-    let pattern = relative(pattern);
-    let is_glob = pattern.contains(WILDCARDS) && !root.join(pattern).exists();
-    let glob = is_glob.then(|| Globs::new([pattern])).transpose().map_err(|error| error.to_string())?;
-    let fixed: PathBuf = pattern.split('/').take_while(|part| !is_glob || !part.contains(WILDCARDS)).collect();
+fn matches(root: &Path, Pattern { text: pattern, fixed, glob }: &Pattern) -> Result<Vec<Report>, String> {
     if pattern.starts_with('/') {
         return Err(outside(pattern));
     }
@@ -63,7 +62,7 @@ fn matches(root: &Path, pattern: &str) -> Result<Vec<Report>, String> {
     for entry in WalkDir::new(root.join(fixed)) {
         let entry = entry.map_err(|error| format!("the reports at {pattern} cannot be listed: {error}"))?;
         let name = entry.path().strip_prefix(root).unwrap_or(entry.path()).to_string_lossy().into_owned();
-        let wanted = match &glob {
+        let wanted = match glob {
             Some(glob) => glob.matches(&name),
             None => entry.depth() == 0 || name.to_ascii_lowercase().ends_with(".xml"),
         };
@@ -87,8 +86,4 @@ fn resolve(root: &Path, name: &str) -> Result<Option<PathBuf>, String> {
 
 fn outside(name: &str) -> String {
     format!("the report {name} lies outside the workspace; write it to a path inside")
-}
-
-fn relative(pattern: &str) -> &str {
-    pattern.trim_start_matches("./").trim_end_matches('/')
 }

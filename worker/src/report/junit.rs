@@ -24,9 +24,8 @@ const MAX_DEPTH: usize = 100;
 const MAX_MESSAGES: usize = 5000;
 /// Far more than is kept, so that a secret is whole when it is masked.
 const TEXT_WINDOW: usize = 128 << 10;
-/// CTest counts these tests as failed, yet writes them as skipped.
-const CTEST_FAILURES: [&str; 4] =
-    ["Unable to find executable", "Required Files Missing", "Fixture dependency failed", "Missing Configuration"];
+/// CTest writes every test that did not start as skipped, and counts it as failed unless its reason starts like this.
+const CTEST_SKIPS: [&str; 2] = ["SKIP_", "Disabled"];
 
 /// Each completes "the report NAME ...".
 #[derive(Debug, thiserror::Error)]
@@ -217,6 +216,8 @@ impl<'a> Attributes<'a> {
 
 struct Case {
     name: String,
+    /// CTest's way of saying that it did not run the test.
+    unstarted: bool,
     outcome: TestOutcome,
     duration_ms: Option<u32>,
     /// The outcome whose element gave `headline` and `detail`.
@@ -234,15 +235,17 @@ impl Case {
             ("", only) | (only, "") => only.to_owned(),
             (class, name) => format!("{class}.{name}"),
         };
-        let outcome = match (&*attributes.get("status"), &*attributes.get("result")) {
-            ("fail" | "failed" | "error", _) => TestOutcome::Failed,
+        let [status, result] = ["status", "result"].map(|key| attributes.get(key).trim().to_ascii_lowercase());
+        let unstarted = status == "notrun" && attributes.get("classname") == attributes.get("name");
+        let outcome = match (status.as_str(), result.as_str()) {
+            ("fail" | "failed" | "failure" | "error", _) => TestOutcome::Failed,
             ("notrun" | "disabled" | "skipped", _) | (_, "skipped" | "suppressed") => TestOutcome::Skipped,
             _ => TestOutcome::Passed,
         };
         let seconds = attributes.get("time").trim().parse::<f64>().ok().filter(|s| s.is_finite() && *s >= 0.0);
         let duration_ms = seconds.map(|seconds| (seconds * 1000.0).round() as u32);
         let (headline, detail, output) = Default::default();
-        Self { name, outcome, duration_ms, explained: None, headline, detail, output }
+        Self { name, unstarted, outcome, duration_ms, explained: None, headline, detail, output }
     }
 
     fn child(&mut self, name: &str, attributes: &Attributes) -> Element {
@@ -250,7 +253,9 @@ impl Case {
         let outcome = match name {
             "failure" | "error" => TestOutcome::Failed,
             "flakyFailure" | "flakyError" => TestOutcome::Flaky,
-            "skipped" if CTEST_FAILURES.contains(&&*message) => TestOutcome::Failed,
+            "skipped" if self.unstarted && !CTEST_SKIPS.iter().any(|skip| message.starts_with(skip)) => {
+                TestOutcome::Failed
+            }
             "skipped" if self.outcome != TestOutcome::Failed => {
                 self.outcome = TestOutcome::Skipped;
                 return Element::Other;

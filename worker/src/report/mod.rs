@@ -21,7 +21,7 @@ use weft_protocol::{
     worker::{Outcome, Verdict},
 };
 
-pub use files::discard_cached;
+pub(crate) use files::discard_stale;
 use text::Scrubber;
 
 /// A job whose script has ended.
@@ -35,13 +35,13 @@ pub struct Job<'a> {
     pub secrets: &'a [String],
 }
 
-pub struct Examined {
+pub(crate) struct Examined {
     pub outcome: Outcome,
     pub tests: Vec<TestResult>,
 }
 
 /// Turns how the script ended into how the attempt ended. Blocks.
-pub fn examine(job: &Job, mut outcome: Outcome) -> Examined {
+pub(crate) fn examine(job: &Job, mut outcome: Outcome) -> Examined {
     if !matches!(outcome.verdict, Verdict::Passed | Verdict::Failed | Verdict::TimedOut) {
         return Examined { outcome, tests: Vec::new() };
     }

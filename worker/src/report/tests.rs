@@ -101,6 +101,22 @@ fn ctest_tests_that_could_not_start_have_failed() {
 }
 
 #[test]
+fn ctest_tests_that_lack_their_gpus_or_their_folder_have_failed() {
+    for reason in ["Insufficient resources", "Failed to change working directory"] {
+        let case = format!("<testcase name='a' classname='a' status='notrun'><skipped message='{reason}'/></testcase>");
+        let test = tests_of(&format!("<testsuite>{case}</testsuite>")).remove(0);
+        assert_eq!((test.outcome, test.message.as_deref()), (Failed, Some(reason)));
+    }
+}
+
+#[test]
+fn a_status_counts_in_any_letter_case() {
+    let tests =
+        tests_of("<testsuite><testcase name='a' status='FAILED'/><testcase name='b' status='Skipped'/></testsuite>");
+    assert_eq!([tests[0].outcome, tests[1].outcome], [Failed, Skipped]);
+}
+
+#[test]
 fn googletest_is_read() {
     let expected = [
         ("Conv.Backward", Failed),
@@ -262,6 +278,12 @@ fn reports_are_files_folders_or_globs() {
 }
 
 #[test]
+fn an_exclusion_leaves_out_a_whole_folder() {
+    let scene = Scene::new(&["out", "!out/data/"]).file("out/a.xml", &suite(&[("a", "")]));
+    scene.file("out/data/model.xml", "<net/>").assert(Verdict::Passed, Verdict::Passed, "1 passed");
+}
+
+#[test]
 fn a_report_outside_the_workspace_is_refused() {
     for pattern in ["link.xml", "*.xml", "../outside.xml"] {
         let scene = Scene::new(&[pattern]).file("../outside.xml", &suite(&[("conv", "")]));
@@ -274,8 +296,19 @@ fn a_report_outside_the_workspace_is_refused() {
 fn a_report_left_in_a_cache_does_not_count() {
     let mut scene = Scene::new(&["build/*.xml"]).file("build/junit.xml", &suite(&[("conv", "")]));
     scene.cell.spec.cache = vec!["build/".to_owned()];
-    discard_cached(&scene.cell, &scene.home.path().join("workspace"));
+    discard_stale(&scene.cell, &scene.home.path().join("workspace"));
     assert_eq!(scene.ends(Verdict::Passed).outcome.verdict, Verdict::Failed);
+}
+
+#[test]
+fn tests_that_a_need_ran_do_not_count_as_run_on_a_gpu() {
+    for (gpus, verdict) in [(1, Verdict::Failed), (0, Verdict::Passed)] {
+        let mut scene = Scene::new(&["build/*.xml"]).file("build/host.xml", &suite(&[("parse", "")]));
+        (scene.cell.needs, scene.cell.spec.gpus) = (vec!["build".into()], gpus);
+        discard_stale(&scene.cell, &scene.home.path().join("workspace"));
+        let scene = scene.file("build/gpu.xml", &suite(&[("conv", "<skipped/>")]));
+        assert_eq!(scene.ends(Verdict::Passed).outcome.verdict, verdict, "{gpus}");
+    }
 }
 
 #[test]

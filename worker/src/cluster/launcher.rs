@@ -2,25 +2,24 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
+use std::pin::pin;
 use std::time::Duration;
 
-use anyhow::Context;
 use futures::future::{LocalBoxFuture, join_all};
-use futures::stream::FuturesUnordered;
+use futures::stream::{self, FuturesUnordered};
 use futures::{FutureExt, StreamExt};
-use reqwest::StatusCode;
 use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
-use weft_protocol::worker::{Assignment, Claim, Heartbeat, HeartbeatReply, Phase};
-use weft_protocol::{AttemptId, Client, ClientError, Machine, RunnerId};
+use weft_protocol::worker::AttemptKey;
+use weft_protocol::{AttemptId, Client, Machine};
 
 use super::pool::Pool;
 use super::shepherd::Shepherd;
 use super::{Cluster, LauncherConfig, Native};
 use crate::Stop;
-use crate::attempt::{Backoff, FAREWELL, pulse};
+use crate::runner::{Claims, IfTaken, Offer, Presence};
 
 const LIST_EVERY: Duration = Duration::from_secs(1);
 /// With no job in the cluster, there is little to learn.
@@ -35,6 +34,13 @@ pub(super) struct Listing {
 
 /// A pool, and whether it still has nodes.
 type Known<P> = (Pool<P>, bool);
+
+struct Registered {
+    pool: String,
+    presence: Presence,
+    /// The attempts that an earlier launcher left.
+    live: Vec<AttemptKey>,
+}
 
 pub(super) struct Launcher<'a, C: Cluster> {
     config: &'a LauncherConfig,
@@ -57,21 +63,32 @@ pub(super) async fn run<C: Cluster>(config: &LauncherConfig, cluster: C, stop: &
     };
     let outcome = stop.draining.run_until_cancelled(launcher.serve()).await;
     let names = Vec::from_iter(launcher.pools.borrow().keys().cloned());
-    let goodbyes = names.iter().map(|pool| launcher.beat(pool, Phase::Stopped));
-    tokio::time::timeout(FAREWELL, join_all(goodbyes)).await.ok();
+    join_all(names.iter().map(async |pool| launcher.presence(pool).leave(launcher.machine(pool)).await)).await;
     outcome.unwrap_or(Ok(()))
 }
 
 impl<C: Cluster> Launcher<'_, C> {
+    /// Returns only if the cluster cannot be asked for its pools, or the server dismisses the launcher.
     async fn serve(&self) -> anyhow::Result<()> {
-        let mut duties: FuturesUnordered<LocalBoxFuture<'_, anyhow::Result<()>>> = FuturesUnordered::new();
+        let mut offers: FuturesUnordered<LocalBoxFuture<'_, anyhow::Result<()>>> = FuturesUnordered::new();
         // Every pool adopts its attempts before any job is taken for an orphan.
         for pool in self.discover().await? {
-            duties.push(self.offer(pool.clone(), self.register(&pool).await?).boxed_local());
+            offers.push(self.offer(self.register(pool).await?).boxed_local());
         }
-        duties.push(self.keep_listing().boxed_local());
-        duties.push(self.keep_discovering().boxed_local());
-        duties.next().await.unwrap_or(Ok(()))
+        let mut listing = pin!(self.keep_listing());
+        let mut discoveries = pin!(stream::repeat(()).then(async |()| {
+            sleep(DISCOVER_EVERY).await;
+            self.discover().await.inspect_err(|error| tracing::warn!("cannot look for new pools: {error:#}"))
+        }));
+        loop {
+            tokio::select! {
+                Some(refusal) = offers.next() => return refusal,
+                never = &mut listing => match never {},
+                Some(found) = discoveries.next() => for pool in found.unwrap_or_default() {
+                    offers.push(async move { self.offer(self.register(pool).await?).await }.boxed_local());
+                },
+            }
+        }
     }
 
     /// Gives the names of the pools that are new.
@@ -84,35 +101,7 @@ impl<C: Cluster> Launcher<'_, C> {
         Ok(found.into_iter().filter_map(is_new).collect())
     }
 
-    async fn keep_discovering(&self) -> anyhow::Result<()> {
-        let (found, mut arrivals) = futures::channel::mpsc::unbounded();
-        let discovering = async {
-            loop {
-                sleep(DISCOVER_EVERY).await;
-                match self.discover().await {
-                    Ok(new) => new.into_iter().for_each(|pool| drop(found.unbounded_send(pool))),
-                    Err(error) => tracing::warn!("cannot look for new pools: {error:#}"),
-                }
-            }
-        };
-        let mut later = FuturesUnordered::new();
-        let offering = async {
-            loop {
-                tokio::select! {
-                    Some(pool) = arrivals.next() => {
-                        later.push(async move { self.offer(String::clone(&pool), self.register(&pool).await?).await });
-                    }
-                    Some(refusal) = later.next() => return refusal,
-                }
-            }
-        };
-        tokio::select! {
-            outcome = discovering => outcome,
-            outcome = offering => outcome,
-        }
-    }
-
-    async fn keep_listing(&self) -> anyhow::Result<()> {
+    async fn keep_listing(&self) -> std::convert::Infallible {
         let mut removed = HashSet::new();
         loop {
             let asked_at = Instant::now();
@@ -150,88 +139,47 @@ impl<C: Cluster> Launcher<'_, C> {
         pool.machine(&self.config.tags, away.or_else(|| (!present).then(|| "it has no nodes".to_owned())))
     }
 
-    async fn beat(&self, pool: &str, phase: Phase) -> Result<HeartbeatReply, ClientError> {
+    fn presence(&self, pool: &str) -> Presence {
         // A launcher keeps no files, so it is known again by its token.
         let instance = hex::encode(Sha256::digest(format!("launcher {}", self.config.token.expose_secret().trim())));
-        let name = format!("{}/{pool}", self.config.name);
-        self.client.heartbeat(&Heartbeat { name, instance, machine: self.machine(pool), phase }).await
+        Presence::new(self.client.clone(), format!("{}/{pool}", self.config.name), instance)
     }
 
     /// Waits for the server, and for an earlier launcher with another token to be counted as gone.
-    async fn register(&self, pool: &str) -> anyhow::Result<HeartbeatReply> {
-        let mut backoff = Backoff::new();
-        let reply = loop {
-            match self.beat(pool, Phase::Starting).await {
-                Err(error) if error.is_transient() || error.status() == Some(StatusCode::CONFLICT) => {
-                    tracing::warn!(pool, "waiting for {}: {:#}", self.client.server(), anyhow::Error::from(error));
-                    backoff.wait(LIST_WHEN_IDLE).await;
-                }
-                reply => break reply.with_context(|| format!("the server refuses the pool {pool}"))?,
-            }
-        };
-        for attempt in &reply.live {
+    async fn register(&self, pool: String) -> anyhow::Result<Registered> {
+        let presence = self.presence(&pool);
+        let live = presence.register(|| self.machine(&pool), IfTaken::Wait).await?;
+        for attempt in &live {
             let gpus = self.client.assignment(attempt).await.map(|assignment| assignment.gpus).unwrap_or_default();
-            self.held.borrow_mut().insert(attempt.id, (pool.to_owned(), gpus));
+            self.held.borrow_mut().insert(attempt.id, (pool.clone(), gpus));
         }
-        tracing::info!(pool, adopted = reply.live.len(), "a pool is ready for jobs");
-        Ok(reply)
+        tracing::info!(pool, adopted = live.len(), "a pool is ready for jobs");
+        Ok(Registered { pool, presence, live })
     }
 
     /// Claims cells up to the pool's cap. Returns only if the server dismisses the launcher.
-    async fn offer(&self, pool: String, registered: HeartbeatReply) -> anyhow::Result<()> {
-        let (pool, pulse) = (&pool, pulse(registered.lease_ms));
-        let shepherd = |attempt| Shepherd { launcher: self, attempt, pulse };
-        let adopted = registered.live.into_iter().map(|attempt| shepherd(attempt).adopt().boxed_local());
-        let mut attempts = FuturesUnordered::from_iter(adopted);
-        let claiming = async {
-            let mut key = fastrand::u128(..).to_string();
-            loop {
-                // An attempt that ends changes the offer, so the claim is made again, under the same key.
-                tokio::select! {
-                    Some(()) = attempts.next() => {}
-                    Some(assignment) = self.claim(pool, registered.runner, &key, pulse) => {
-                        key = fastrand::u128(..).to_string();
-                        self.held.borrow_mut().insert(assignment.attempt.id, (pool.clone(), assignment.gpus.clone()));
-                        attempts.push(shepherd(assignment.attempt.clone()).start(pool, assignment).boxed_local());
-                    }
+    async fn offer(&self, Registered { pool, presence, live }: Registered) -> anyhow::Result<()> {
+        let shepherd = |attempt| Shepherd { launcher: self, attempt, pulse: presence.pulse() };
+        let mut attempts = FuturesUnordered::from_iter(live.into_iter().map(|it| shepherd(it).adopt().boxed_local()));
+        let (mut claims, mut listing) = (Claims::new(&presence), self.listing.subscribe());
+        let mut heartbeats = pin!(presence.keep_up(|| self.machine(&pool), || ()));
+        loop {
+            let offer = self.room_in(&pool);
+            tokio::select! {
+                assignment = claims.next(offer) => {
+                    self.held.borrow_mut().insert(assignment.attempt.id, (pool.clone(), assignment.gpus.clone()));
+                    attempts.push(shepherd(assignment.attempt.clone()).start(&pool, assignment).boxed_local());
                 }
+                Some(()) = attempts.next() => {}
+                // The pool may have grown or lost its nodes meanwhile.
+                _ = listing.changed() => {}
+                refusal = &mut heartbeats => return Err(refusal),
             }
-        };
-        let beating = async {
-            loop {
-                sleep(pulse).await;
-                if let Ok(Err(error)) = tokio::time::timeout(pulse, self.beat(pool, Phase::Working)).await
-                    && crate::runner::is_dismissal(&error)
-                {
-                    return Err(error).with_context(|| format!("the server refuses the pool {pool}"));
-                }
-            }
-        };
-        tokio::select! {
-            outcome = claiming => outcome,
-            outcome = beating => outcome,
         }
     }
 
-    /// `None` at once if the pool is at its cap.
-    async fn claim(&self, pool: &str, runner: RunnerId, key: &str, pulse: Duration) -> Option<Assignment> {
-        let mut backoff = Backoff::new();
-        loop {
-            let machine = self.machine(pool);
-            let held = Vec::from_iter(
-                self.held.borrow().values().filter(|(its, _)| its == pool).map(|(_, gpus)| gpus.clone()),
-            );
-            if held.len() >= machine.slots as usize {
-                return None;
-            }
-            let taken: HashSet<_> = held.into_iter().flatten().collect();
-            let free_gpus = machine.gpus.iter().map(|gpu| gpu.id.clone()).filter(|id| !taken.contains(id)).collect();
-            let asked = Instant::now();
-            match self.client.claim(&Claim { runner, key: key.to_owned(), machine, free_gpus }).await {
-                Ok(Some(assignment)) => return Some(assignment),
-                _ if asked.elapsed() < pulse => backoff.wait(pulse).await,
-                _ => backoff = Backoff::new(),
-            }
-        }
+    fn room_in(&self, pool: &str) -> Option<Offer> {
+        let held = self.held.borrow();
+        Offer::new(self.machine(pool), held.values().filter(|(its, _)| its == pool).map(|(_, gpus)| gpus))
     }
 }

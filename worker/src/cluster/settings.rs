@@ -7,7 +7,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytes;
 use serde::Deserialize;
 use serde_json::Value;
-use weft_pipelines::Cpu;
+use weft_pipelines::{Cpu, check_yaml_size};
 use weft_protocol::Engine;
 
 use super::pool::{MAX_CAP, Pool, PoolGpus};
@@ -61,11 +61,13 @@ impl Settings {
         let mut text = String::new();
         let read = std::fs::File::open(path)
             .and_then(|file| DecodeReaderBytes::new(file).take(MAX_BYTES + 1).read_to_string(&mut text));
+        check_yaml_size(&path.to_string_lossy(), text.trim_start_matches('\u{feff}'))
+            .map_err(|problems| InvalidPools(problems.summary()))?;
         let settings = read.map_err(|error| error.to_string()).and_then(|_| Self::parse(&text, engine));
         settings.map_err(|why| InvalidPools(format!("{}: {why}", path.display())))
     }
 
-    pub(super) fn parse(text: &str, engine: Engine) -> Result<Self, String> {
+    fn parse(text: &str, engine: Engine) -> Result<Self, String> {
         if text.len() as u64 > MAX_BYTES {
             return Err(format!("a file of pools holds {} KiB at most", MAX_BYTES >> 10));
         }
@@ -122,6 +124,9 @@ impl PoolSettings {
         }
         let cap = self.cap.filter(|cap| (1..=MAX_CAP).contains(cap));
         let cap = cap.ok_or(format!("give it a `cap` from 1 to {MAX_CAP}: the most GPUs, or jobs, at once"))?;
+        if self.gpus_per_node == Some(0) {
+            return Err("`gpus_per_node` is at least 1; for a pool without GPUs, leave out `arch`".to_owned());
+        }
         let cpu = self.cpu.as_deref().map_or(Ok(Cpu::X64), str::parse).map_err(|_| "`cpu` is x64 or arm64")?;
         let gpus = self.arch.as_deref().map(str::parse).transpose()?.map(|DeclaredGpu { vendor, arch }| PoolGpus {
             vendor,
@@ -163,15 +168,40 @@ mod tests {
     }
 
     #[test]
+    fn aliases_cannot_make_a_small_file_vast() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for anchored in [format!("[{}]", "0,".repeat(1000)), "x".repeat(100_000)] {
+            std::fs::write(&file, format!("template:\n  a: &a {anchored}\n  b: [{}]", "*a,".repeat(300))).unwrap();
+            let refusal = Settings::read(Some(file.path()), Engine::Kubernetes).unwrap_err().to_string();
+            assert!(refusal.contains("aliases expand to more than the limit"), "{refusal}");
+        }
+    }
+
+    #[test]
     fn each_mistake_is_named() {
         for (text, told) in [
             ("pools: {a: {arch: sm_90}}", "give it a `cap`"),
             ("pools: {a: {arch: h100, cap: 1}}", "sm_90"),
             ("pools: {a: {cap: 1, partitoin: x}}", "unknown field `partitoin`"),
             ("pools: {a: {cap: 1, image: x}}", "`image` is for --engine kubernetes"),
+            ("pools: {a: {arch: sm_90, cap: 1, gpus_per_node: 0}}", "`gpus_per_node` is at least 1"),
             ("pools: {a/b: {cap: 1}}", "name it with"),
         ] {
             assert!(pools(text).unwrap_err().contains(told), "{text}");
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1), cases: 128, failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn a_damaged_file_gives_a_reason_or_pools_with_room(at in 0..76usize, filling in r"[-:,\[\]{}&*!0\n]{0,2}(?s:.)?") {
+            let mut text = "pools: {big: {arch: sm_90, cap: 4, gpus_per_node: 2, toolkits: [cuda=12.8]}}".to_owned();
+            text.replace_range(at..=at, &filling);
+            let has_room = |pool: &Pool<()>| pool.cap > 0 && pool.gpus.iter().all(|gpus| gpus.per_node > 0);
+            proptest::prop_assert!(pools(&text).map_or_else(|why| !why.is_empty(), |pools| pools.iter().all(has_room)));
         }
     }
 }

@@ -149,4 +149,16 @@ mod tests {
         assert_eq!(native("7|PREEMPTED|None"), Native::Ended("its Slurm job was pre-empted".into()));
         assert_eq!(job("other|RUNNING|None"), None);
     }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1), cases: 128, failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn a_line_of_any_text_is_a_job_only_with_a_number_and_two_more_fields(line in r"(7|\||PENDING|FAILED|None|(?s:.)){0,8}") {
+            let fields: Vec<&str> = line.split('|').collect();
+            proptest::prop_assert_eq!(job(&line).is_some(), fields.len() >= 3 && fields[0].parse::<AttemptId>().is_ok());
+        }
+    }
 }

@@ -1,75 +1,54 @@
-//! Keeps one claim open while there is room for a job, and runs what it yields.
+//! Keeps one claim open while a runner has room for a job.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::HashSet;
 
 use futures::FutureExt;
-use futures::future::{BoxFuture, OptionFuture};
-use tokio::task::{Id, JoinSet};
+use futures::future::BoxFuture;
 use weft_protocol::Machine;
 use weft_protocol::worker::{Assignment, Claim};
 
 use super::Presence;
-use crate::attempt::{self, Backoff};
+use crate::attempt::Backoff;
 
-/// Returns once the worker is draining and its last job has ended.
-pub(super) async fn serve(presence: &Presence) {
-    let mut condition = presence.host.condition.subscribe();
-    let mut jobs = Jobs::default();
-    // Kept until it yields a job, so that a claim whose reply was lost or cut off gets that job with the next.
-    let mut key = new_key();
-    let mut open: Option<(Offer, BoxFuture<'_, Assignment>)> = None;
-    loop {
-        let draining = presence.stop.draining.is_cancelled();
-        if draining && jobs.held.is_empty() {
-            return;
-        }
-        // Any new offer closes the claim, and with it a connection. So an unchanged one keeps both.
-        let offer = Some(jobs.offer(presence.machine())).filter(|offer| jobs.held.len() < offer.machine.slots as usize);
-        if offer.as_ref() != open.as_ref().map(|(offer, _)| offer) {
-            open = offer.map(|offer| (offer.clone(), claim(presence, offer, key.clone()).boxed()));
-        }
-        tokio::select! {
-            Some(assignment) = OptionFuture::from(open.as_mut().map(|(_, claim)| claim)) => {
-                (open, key) = (None, new_key());
-                jobs.start(presence, assignment);
-            }
-            Some(ended) = jobs.tasks.join_next_with_id() => {
-                jobs.held.remove(&ended.map_or_else(|panic| panic.id(), |(id, ())| id));
-                presence.host.check_disk().await;
-            }
-            _ = condition.changed() => {}
-            () = presence.stop.draining.cancelled(), if !draining => {}
-        }
-    }
+pub(crate) struct Claims<'a> {
+    presence: &'a Presence,
+    /// Kept until it yields a job, so that a claim whose reply was lost or cut off gets that job with the next.
+    key: String,
+    open: Option<(Offer, BoxFuture<'a, Assignment>)>,
 }
 
 #[derive(Clone, PartialEq)]
-struct Offer {
+pub(crate) struct Offer {
     machine: Machine,
     free_gpus: Vec<String>,
 }
 
-#[derive(Default)]
-struct Jobs {
-    tasks: JoinSet<()>,
-    /// The GPUs of each.
-    held: HashMap<Id, Vec<String>>,
+impl Offer {
+    /// `jobs` gives the GPUs of each job in hand. `None` if they fill every slot.
+    pub(crate) fn new<'a>(machine: Machine, jobs: impl Iterator<Item = &'a Vec<String>> + Clone) -> Option<Self> {
+        (jobs.clone().count() < machine.slots as usize).then(|| {
+            let taken: HashSet<&String> = jobs.flatten().collect();
+            let free_gpus = machine.gpus.iter().map(|gpu| &gpu.id).filter(|id| !taken.contains(id)).cloned().collect();
+            Self { machine, free_gpus }
+        })
+    }
 }
 
-impl Jobs {
-    fn offer(&self, machine: Machine) -> Offer {
-        let ids = machine.gpus.iter().map(|gpu| gpu.id.clone());
-        Offer { free_gpus: ids.filter(|id| !self.held.values().any(|held| held.contains(id))).collect(), machine }
+impl<'a> Claims<'a> {
+    pub(crate) fn new(presence: &'a Presence) -> Self {
+        Self { presence, key: new_key(), open: None }
     }
 
-    fn start(&mut self, presence: &Presence, assignment: Assignment) {
-        let (host, client, stop) = (Arc::clone(&presence.host), presence.client.clone(), presence.stop.clone());
-        let gpus = assignment.gpus.clone();
-        let task = self.tasks.spawn(Box::pin(async move {
-            attempt::run(&host, &client, &assignment, &attempt::job_of(&host, &assignment), &stop).await;
-        }));
-        self.held.insert(task.id(), gpus);
+    /// The next job, which never comes without an offer. Drop this and call it again whenever the offer may differ.
+    pub(crate) async fn next(&mut self, offer: Option<Offer>) -> Assignment {
+        // Any new offer closes the claim, and with it a connection. So an unchanged one keeps both.
+        if offer.as_ref() != self.open.as_ref().map(|(offer, _)| offer) {
+            self.open = offer.map(|offer| (offer.clone(), claim(self.presence, offer, self.key.clone()).boxed()));
+        }
+        let Some((_, claim)) = &mut self.open else { return std::future::pending().await };
+        let assignment = claim.await;
+        (self.open, self.key) = (None, new_key());
+        assignment
     }
 }
 
@@ -81,7 +60,7 @@ async fn claim(presence: &Presence, Offer { machine, free_gpus }: Offer, key: St
         match presence.client.claim(&claim).await {
             Ok(Some(assignment)) => return assignment,
             // A heartbeat finds out whether the refusal is for good.
-            Err(error) if !error.is_transient() => presence.doubt.notify_one(),
+            Err(error) if !error.is_transient() => presence.hurry(),
             Ok(None) | Err(_) => {}
         }
         // A server that holds no claim open, because it is stopping or away, must not be asked in a tight loop.

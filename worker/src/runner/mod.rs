@@ -2,13 +2,15 @@
 
 mod claims;
 mod presence;
+mod worker;
 
 use std::sync::Arc;
 
 use weft_protocol::Client;
 
-use self::presence::Presence;
-pub(crate) use self::presence::is_dismissal;
+pub(crate) use self::claims::{Claims, Offer};
+pub(crate) use self::presence::{IfTaken, Presence};
+use self::worker::Worker;
 use crate::host::Host;
 use crate::{Config, Stop};
 
@@ -22,24 +24,24 @@ pub async fn run(config: Config, stop: Stop) -> anyhow::Result<()> {
             false => tracing::info!("{}; {}", problem.what, problem.fix),
         }
     }
-    let presence = Presence::new(&config, client, Arc::clone(&host), stop.clone())?;
+    let worker = Worker::new(&config, client, &host, &stop)?;
     let work = async {
-        if stop.draining.run_until_cancelled(presence.register()).await.transpose()?.is_none() {
+        if stop.draining.run_until_cancelled(worker.register()).await.transpose()?.is_none() {
             return Ok(());
         }
         let mut refusal = None;
         let heartbeats = async {
-            refusal = Some(presence.keep_up().await);
+            refusal = Some(worker.keep_up().await);
             stop.now();
             std::future::pending().await
         };
         tokio::select! {
-            () = claims::serve(&presence) => {}
+            () = worker.serve() => {}
             () = heartbeats => {}
         }
         match refusal {
             Some(refusal) => return Err(refusal),
-            None => presence.leave().await,
+            None => worker.leave().await,
         }
         Ok(())
     };

@@ -1,6 +1,4 @@
 //! Any bytes are refused with a reason, or give tests that the server would store.
-//!
-//! `cargo +nightly fuzz run junit fuzz/corpus/junit worker/src/report/samples`, after making the first folder.
 
 #![no_main]
 

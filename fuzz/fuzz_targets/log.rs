@@ -1,6 +1,4 @@
 //! Any log gives no error, or one that lies in it and holds no secret and no control character.
-//!
-//! `cargo +nightly fuzz run log fuzz/corpus/log worker/src/report/samples`, after making the first folder.
 
 #![no_main]
 

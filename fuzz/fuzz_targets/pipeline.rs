@@ -1,6 +1,4 @@
 //! Any bytes are refused with diagnostics, or give plans that are closed over `needs`.
-//!
-//! `cargo +nightly fuzz run pipeline fuzz/corpus/pipeline pipelines/examples`, after making the first folder.
 
 #![no_main]
 
@@ -20,6 +18,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         Ok(pipeline) => pipeline,
         Err(problems) => return assert!(problems.to_string().contains("fuzz.yml:")),
     };
+    let files = ["src/add.cu".to_owned(), "README.md".to_owned()];
+    assert_eq!(Pipeline::check("fuzz.yml", bytes, Some(&files), Default::default()).errors().len(), 0);
     for event in [Event::PullRequest, Event::Schedule(None)] {
         let is_guarded = event == Event::PullRequest;
         let cells = plan(&pipeline, Some(&BASE), &CHANGE, &Context::new(event, "main", Default::default())).cells;

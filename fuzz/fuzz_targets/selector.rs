@@ -1,6 +1,4 @@
 //! Any text is refused, or is a selector that can be judged and that reads back the same.
-//!
-//! `cargo +nightly fuzz run selector`
 
 #![no_main]
 

@@ -100,4 +100,19 @@ mod tests {
         assert_eq!(reach("/srv/git/kernels", "../cub", true), Some(("/srv/git/cub".into(), false)));
         assert_eq!(reach("/srv/git/kernels", "../cub", false), None);
     }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1), cases: 256, failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn no_address_takes_the_token_to_another_host(
+            written in r"(https://|ssh://|git@|git\.example|other\.example|\.\./|[/:@?#\\]|(?s:.)){0,8}",
+        ) {
+            if let Some((url, true)) = reach("https://git.example/acme/kernels.git", &written, true) {
+                proptest::prop_assert!(url.starts_with("https://git.example/"), "{}", url);
+            }
+        }
+    }
 }

@@ -4,6 +4,8 @@ mod amd;
 mod intel;
 mod nvidia;
 mod nvml;
+#[cfg(test)]
+mod properties;
 mod smi;
 #[cfg(test)]
 mod tests;

@@ -179,4 +179,19 @@ mod tests {
             assert_eq!(read(comment), Err(answer.to_owned()));
         }
     }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1), cases: 256, failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn any_comment_is_read_and_none_that_is_quoted_gives_a_command(
+            comment in r"(/weft |waive |run | because |retry|all|```|~~~|<!--|-->|\n|\r|\t|“|(?s:.)){0,16}",
+        ) {
+            proptest::prop_assert!(read(&comment).map_or_else(|why| !why.is_empty(), |all| all.len() <= MAX_COMMANDS));
+            let quoted: String = comment.split(['\n', '\r']).map(|line| format!("> {line}\n")).collect();
+            proptest::prop_assert_eq!(read(&quoted), Ok(Vec::new()));
+        }
+    }
 }

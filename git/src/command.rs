@@ -260,7 +260,9 @@ impl Output {
 
     /// Git's complaint on one line, without its hints.
     pub(crate) fn message(&self) -> String {
-        let lines = self.stderr.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("hint:"));
+        const HINTS: [&str; 3] = ["hint:", "Please make sure you have the correct", "and the repository exists"];
+        let tells = |line: &&str| !line.is_empty() && !HINTS.iter().any(|hint| line.starts_with(hint));
+        let lines = self.stderr.lines().map(str::trim).filter(tells);
         let lines = lines.map(|line| line.trim_start_matches("fatal: ").trim_start_matches("error: "));
         let message = lines.take(8).collect::<Vec<_>>().join("; ");
         match self.code {

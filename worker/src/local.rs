@@ -58,7 +58,8 @@ impl LocalRun {
     pub fn lack(&self, cell: &Cell) -> Option<String> {
         let spec = &cell.spec;
         if self.gpus_for(cell).len() < spec.gpus as usize {
-            return Some(format!("{} healthy {} GPU(s)", spec.gpus, cell.archs.join(" or ")));
+            let noun = if spec.gpus == 1 { "GPU" } else { "GPUs" };
+            return Some(format!("{} healthy {} {noun}", spec.gpus, cell.archs.join(" or ")));
         }
         (spec.image.is_some() && self.host.engine.is_none()).then(|| "Docker or Podman".to_owned())
     }

@@ -44,6 +44,14 @@ fn what_the_remote_lacks_is_told_from_a_remote_that_is_not_there() {
 }
 
 #[test]
+fn a_remote_that_is_no_repository_is_named_without_gits_stock_advice() {
+    let project = Project::with(&[]);
+    let remote = Remote { url: project.path().join("absent").display().to_string(), token: None };
+    let refusal = project.repository().remote_default_branch(&remote).unwrap_err().to_string();
+    assert!(refusal.contains("absent") && refusal.ends_with("Could not read from remote repository."), "{refusal}");
+}
+
+#[test]
 fn a_pinned_commit_outlives_its_branch_by_90_days() {
     let project = Project::with(&[]);
     let (mirror, commit) = (project.mirror("mirror"), project.branch("change", &[("a.c", "")]));

@@ -11,6 +11,7 @@ use super::pulls::OldPulls;
 use crate::app::App;
 use crate::audit;
 use crate::database::Tx;
+use crate::error::Error;
 use crate::repos::{self, Repo};
 
 /// In the audit log, the author of what Weft only followed.
@@ -46,7 +47,11 @@ pub(crate) async fn repository(app: &App, name: &RepoName) -> anyhow::Result<Opt
         let client = github_app.client(app);
         installation = optional(client.get::<Id>(&format!("/repos/{name}/installation")).await)?.map(|found| found.id);
     }
-    let client = Client::for_installation(app, installation).await.with_context(|| format!("cannot add {name}"))?;
+    let client = Client::for_installation(app, installation).await.map_err(|error| match installation {
+        // Nothing has failed, and trying again would not help.
+        None => Error::Conflict(format!("cannot add {name}: {error}")).into(),
+        Some(_) => error.context(format!("cannot add {name}")),
+    })?;
     let Some(repository) = optional(client.get::<Repository>(&format!("/repos/{name}")).await)? else {
         return Ok(None);
     };

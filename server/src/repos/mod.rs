@@ -135,7 +135,9 @@ async fn locate(app: &App, request: &AddRepo, known: Option<&Repo>) -> Result<Or
     let name = request.name.clone();
     let plain_url = known.filter(|repo| repo.github_id.is_none()).map(|repo| &repo.git_url);
     let Some(git_url) = request.git_url.as_ref().or(plain_url) else {
-        let facts = github::repository(app, &name).await.map_err(|error| Error::Upstream(format!("{error:#}")))?;
+        let facts = github::repository(app, &name).await;
+        let facts =
+            facts.map_err(|error| error.downcast().unwrap_or_else(|error| Error::Upstream(format!("{error:#}"))))?;
         let missing = format!("GitHub shows Weft no {name}; check the name and Weft's access, or pass --git-url");
         return Ok(facts.ok_or(Error::NotFound(missing))?.into());
     };

@@ -113,3 +113,11 @@ async fn two_who_add_a_repository_at_once_both_succeed() {
     }
     assert_eq!(names(&weft).await, [REPO]);
 }
+
+#[tokio::test]
+async fn adding_a_repository_without_access_is_a_mistake_and_not_an_outage() {
+    let weft = story(PIPELINE, Access::App).start_empty().await;
+    let repo = weft_protocol::AddRepo { name: REPO.parse().unwrap(), git_url: None, public: None, pipeline: None };
+    let refusal = weft.client.add_repo(&repo).await.unwrap_err();
+    assert!(!refusal.is_transient() && refusal.to_string().contains("install the App"), "{refusal}");
+}

@@ -116,7 +116,13 @@ async fn no_spoilt_request_makes_the_server_fail() {
         if !tried.insert(operation.name()) {
             continue;
         }
-        for (note, request) in spoil(&sample, &operation, &mut rng) {
+        let mut spoilt = spoil(&sample, &operation, &mut rng);
+        // A pass is recorded by other code than a failure is.
+        if let Some(outcome) = sample.body.as_ref().filter(|body| body["verdict"] == "failed") {
+            let pass = json!({"verdict": "passed", "why": "it passed", "exit_code": 0, "gpus": outcome["gpus"]});
+            spoilt.extend(spoil(&Request { body: Some(pass), ..sample.clone() }, &operation, &mut rng));
+        }
+        for (note, request) in spoilt {
             let fault = try_it(&mut stage, &operation, &request).await.err();
             faults.extend(fault.map(|fault| format!("{sample} with {note}: {fault}")));
         }

@@ -37,7 +37,7 @@ jobs:
 const PLAIN: &str = "
 jobs:
   build: {per: run, run: touch lib, artifacts: [lib]}
-  held: {per: run, needs: build, runs_on: hand, shards: 12, retries: 100, run: make}
+  held: {per: run, needs: build, runs_on: hand, shards: 250, retries: 100, run: make}
 ";
 const NEVER: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 
 use nix::sys::resource::{Resource, setrlimit};
 
-use super::{THREADS, pipelines};
+use super::{THREADS, list, pipelines};
 use crate::harness::*;
 
 const CAP: u64 = 96 << 20;
@@ -49,6 +49,10 @@ async fn endless_files_and_vast_arguments_are_refused() {
     let weft = Weft::start("jobs: {check: {per: run, run: make}}").await;
     let clone = GitRepo::new(&[]);
     clone.commit(&[("a.c", "int a;\n")], "Change");
+    let wide = format!("template:\n  a: &a {}\n  b: {}\n", list("0", 30_000), list("*a ", 30_000));
+    let long = format!("template:\n  a: &a {}\n  b: {}\n", "x".repeat(100_000), list("*a ", 30_000));
+    fs::write(weft.home.join("wide.yml"), wide).unwrap();
+    fs::write(weft.home.join("long.yml"), long).unwrap();
     for (command, words) in [
         (weft.cli("check /dev/zero"), "1 MiB"),
         (weft.cli("plan --pipeline /dev/zero").dir(clone.path()), "1 MiB"),
@@ -60,6 +64,8 @@ async fn endless_files_and_vast_arguments_are_refused() {
         (weft.cli("login"), "64 KiB"),
         (weft.cli("runs").without("WEFT_TOKEN").env("WEFT_TOKEN_FILE", "/dev/zero"), "64 KiB"),
         (weft.cli("worker --engine slurm --pools /dev/zero"), "256 KiB"),
+        (weft.cli("worker --engine slurm --pools wide.yml"), "aliases expand"),
+        (weft.cli("worker --engine slurm --pools long.yml"), "aliases expand"),
         (weft.cli("worker --slots 1025"), "1024"),
         (weft.cli("token create --role viewer --name").arg("x".repeat(100_000)), "100 characters"),
         (weft.cli("run main --cells").arg("x".repeat(100_000)), "4096 bytes"),

@@ -56,7 +56,7 @@ impl<Request, Reply> Line<Request, Reply> {
         let (requests, askers): (Vec<_>, Vec<_>) = {
             let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
             let size = waiting.len().min(LARGEST);
-            waiting.drain(..size).unzip()
+            waiting.drain(..size).filter(|(_, asker)| !asker.is_closed()).unzip()
         };
         if requests.is_empty() {
             return;

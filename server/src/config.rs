@@ -18,7 +18,7 @@ pub struct Config {
     pub public_url: Option<String>,
     /// Without one, the server starts a private Postgres.
     pub database_url: Option<SecretString>,
-    /// For migrations and wake-ups, where `database_url` names a transaction pooler.
+    /// For migrations, wake-ups and dispatch, where `database_url` names a transaction pooler.
     pub database_direct_url: Option<SecretString>,
     pub database_connections: u32,
     /// `s3://BUCKET/PREFIX`. By default, blobs live in the data folder.

@@ -25,7 +25,7 @@ pub(crate) enum Signal {
     Ready,
     Tasks(Lane),
     RunEnded(RunId),
-    /// It was drained, resumed, revoked or stopped, so its open claim is out of date.
+    /// It was drained, resumed, revoked or stopped, or has an attempt that it has not heard of, so its open claim is out of date.
     Runner(RunnerId),
 }
 

@@ -45,6 +45,8 @@ async fn record_all(app: App, passes: Vec<Pass>) -> Result<Vec<bool>> {
     let attempts: Vec<_> = passes.iter().map(|pass| pass.attempt.0).collect();
     let mut tx = Tx::begin(&app, &app.dispatch_db).await?;
     let locked = runs::lock_unless_busy(&mut tx, &attempts).await?;
+    // `order by` starts at the end of the index that has no dead entries yet, and `array_position` keeps the planner from
+    // reading all of a run's attempts.
     let ended = sqlx::query!(
         r#"with going_on as (
                select run from unnest($2::bigint[]) run

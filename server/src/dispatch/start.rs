@@ -12,9 +12,10 @@ use super::matching::Match;
 use crate::app::App;
 use crate::batch::Batcher;
 use crate::error::Result;
+use crate::signals::Signal;
 
 #[derive(Default)]
-pub(super) struct Starts(Batcher<Start, Option<Brief>>);
+pub(super) struct Starts(Batcher<Start, Option<Started>>);
 
 #[derive(Clone, Serialize)]
 struct Start {
@@ -27,6 +28,21 @@ struct Start {
     toolkit: Option<Version>,
     cpu: Cpu,
     declared: bool,
+}
+
+/// An attempt on its way to its claim.
+struct Started {
+    app: App,
+    brief: Option<Brief>,
+}
+
+impl Drop for Started {
+    /// If the claim has hung up, its repeat may be waiting already, and must look again.
+    fn drop(&mut self) {
+        if let Some(unheard) = &self.brief {
+            self.app.signals.send(Signal::Runner(unheard.runner));
+        }
+    }
 }
 
 /// `None` if the cell has been taken or cancelled, the runner may no longer have one, or the claim has had its cell.
@@ -43,26 +59,28 @@ pub(super) async fn start(app: &App, token: TokenId, claim: &Claim, matched: &Ma
         declared: claim.machine.declared,
     };
     let shared = app.clone();
-    app.dispatcher.starts.0.ask(start, move |starts| start_all(shared.clone(), starts)).await
+    let started = app.dispatcher.starts.0.ask(start, move |starts| start_all(shared.clone(), starts)).await?;
+    Ok(started.and_then(|mut started| started.brief.take()))
 }
 
-async fn start_all(app: App, starts: Vec<Start>) -> Result<Vec<Option<Brief>>> {
+async fn start_all(app: App, starts: Vec<Start>) -> Result<Vec<Option<Started>>> {
     let mut db = app.dispatch_db.acquire().await?;
     let now = app.clock.now();
-    // No attempt starts before its cell was queued, even if another server's clock is ahead of this one's.
+    // A conflict is a claim that has had its cell. No attempt starts before its cell was queued, whatever two servers'
+    // clocks say.
     let attempts = sqlx::query_scalar!(
         "with started as (
              insert into attempts (cell_id, run_id, runner_id, claim_key, status, gpus, toolkit, cpu, declared,
                  lease_until, queued_at, started_at)
-             select cell, run_id, runner, key, 'running', gpus, toolkit, cpu, declared, $3, since, greatest(since, $2)
+             select asked.cell, queued.run_id, asked.runner, asked.key, 'running', asked.gpus, asked.toolkit, asked.cpu,
+                 asked.declared, $3, queued.since, greatest(queued.since, $2)
              from jsonb_to_recordset($1) as asked (cell bigint, class bigint, runner bigint, token bigint, key text,
                      gpus jsonb, toolkit text, cpu text, declared bool),
-                 lateral (select run_id, class, since from ready where cell_id = cell for update skip locked) queued
+                 lateral (select run_id, class, since from ready where cell_id = asked.cell for update skip locked) queued
              where queued.class = asked.class
-                 and (select token_id = token and not draining and not stopped from runners where id = runner)
-                 and (select revoked_at is null from tokens where id = token)
-                 and (select id from attempts where runner_id = runner and claim_key = key) is null
-             returning id, cell_id),
+                 and (select token_id = asked.token and not draining and not stopped from runners where id = asked.runner)
+                 and (select revoked_at is null from tokens where id = asked.token)
+             on conflict do nothing returning id, cell_id),
          taken as (delete from ready using started where ready.cell_id = started.cell_id)
          update cells set status = 'running', why = null, attempt_id = started.id
          from started where cells.id = started.cell_id returning started.id",
@@ -70,15 +88,11 @@ async fn start_all(app: App, starts: Vec<Start>) -> Result<Vec<Option<Brief>>> {
         now,
         now + app.config.lease
     );
-    let attempts = match attempts.fetch_all(&mut *db).await {
-        // A claim and its repeat have met.
-        Err(sqlx::Error::Database(error)) if error.is_unique_violation() => Vec::new(),
-        attempts => attempts?,
-    };
+    let attempts = attempts.fetch_all(&mut *db).await?;
     let mut briefs = assignment::briefs(&mut db, &attempts).await?;
-    let brief_of = |start: &Start| {
+    let started = |start: &Start| {
         let at = briefs.iter().position(|brief| brief.runner == start.runner && brief.claim_key == start.key)?;
-        Some(briefs.swap_remove(at))
+        Some(Started { app: app.clone(), brief: Some(briefs.swap_remove(at)) })
     };
-    Ok(starts.iter().map(brief_of).collect())
+    Ok(starts.iter().map(started).collect())
 }

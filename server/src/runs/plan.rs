@@ -129,6 +129,9 @@ async fn record(tx: &mut Tx, run: &Locked, prepared: &Prepared) -> Result<i64> {
 
 async fn redefine(tx: &mut Tx, kept: &[(i64, usize, &Cell)]) -> Result<()> {
     for kept in kept.chunks(CELLS_AT_ONCE) {
+        // Claims pass over these, where they would wait for the cells' own rows.
+        let ids = Vec::from_iter(kept.iter().map(|(id, ..)| *id));
+        sqlx::query!("select cell_id from ready where cell_id = any($1) for update", &ids).fetch_all(&mut **tx).await?;
         sqlx::query!(
             "update cells set position = (kept->1)::int, definition = kept->2, required = (kept->2->'required')::bool
              from jsonb_array_elements($1) kept

@@ -21,6 +21,7 @@ mod survey;
 mod tests;
 mod tree;
 mod upkeep;
+mod whereabouts;
 mod work_tree;
 
 pub use error::{Error, Result};
@@ -32,3 +33,4 @@ pub use repository::Repository;
 pub use sha::{InvalidSha, Sha};
 pub use snapshot::{LfsPointer, Submodule};
 pub use snapshot_store::{SnapshotStore, Tracked};
+pub use whereabouts::Whereabouts;

@@ -123,16 +123,6 @@ impl Repository {
         ids.lines().map(|id| Ok(id.parse()?)).collect()
     }
 
-    /// The name and the URL of each remote, in the order of the settings.
-    pub fn remotes(&self) -> Result<Vec<(String, String)>> {
-        let list = self.git("config").args(["--null", "--get-regexp", r"^remote\..*\.url$"]).optional_text()?;
-        let remote = |setting: &str| {
-            let (key, url) = setting.split_once('\n')?;
-            Some((key.strip_prefix("remote.")?.strip_suffix(".url")?.to_owned(), url.to_owned()))
-        };
-        Ok(list.unwrap_or_default().split('\0').filter_map(remote).collect())
-    }
-
     /// The local branches and their tips, by name.
     pub fn branches(&self) -> Result<Vec<(String, Sha)>> {
         let list =

@@ -1,6 +1,6 @@
 //! Which repository a command is about.
 
-use weft_git::Repository;
+use weft_git::Whereabouts;
 use weft_protocol::{Client, Repo, RepoName};
 
 use crate::exit::Failure;
@@ -39,8 +39,8 @@ struct Addresses {
 
 impl Addresses {
     fn of_this_clone() -> Option<Self> {
-        let clone = Repository::discover(".").ok()?;
-        Some(Self::new(clone.remotes().ok()?, &clone.work_tree().unwrap_or(clone.git_dir()).to_string_lossy()))
+        let Whereabouts { folder, remotes } = Whereabouts::of(".".as_ref()).ok()?;
+        Some(Self::new(remotes, &folder))
     }
 
     /// In a clone of a fork, CI runs on `upstream`.

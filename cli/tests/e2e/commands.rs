@@ -81,6 +81,19 @@ async fn a_clone_finds_the_name_that_its_remote_was_added_under() {
 }
 
 #[tokio::test]
+async fn a_client_finds_its_repository_with_a_git_that_is_too_old_to_plan() {
+    let (weft, clone) = (Weft::start(PIPELINE).await, GitRepo::new(&[]));
+    clone.git("remote add origin git@example.com:acme/kernels.git");
+    let old_git = weft.home.join("old-git");
+    let script = "#!/bin/sh\n[ \"$1\" = version ] && exec echo git version 2.34.1\nexec git \"$@\"\n";
+    std::fs::write(&old_git, script).unwrap();
+    std::fs::set_permissions(&old_git, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let with_old_git = |line| weft.cli(line).env("WEFT_REPO", "").env("WEFT_GIT", &old_git).dir(clone.path());
+    with_old_git("secret set KEY").stdin("value").await.expect_code(0).expect_text("for acme/kernels");
+    with_old_git("plan").await.expect_text("2.34.1");
+}
+
+#[tokio::test]
 async fn toolkits_are_declared_by_either_variable_but_not_by_that_of_a_job() {
     let home = scratch();
     for (name, value, declared) in [

@@ -44,10 +44,11 @@ fn the_default_branch_is_the_one_that_origin_names() {
 #[test]
 fn remotes_are_listed_in_the_order_in_which_they_were_added() {
     let project = Project::with(&[]);
-    assert_eq!(project.repository().remotes().unwrap(), []);
+    let listed = || crate::Whereabouts::of(project.repository().work_tree().unwrap()).unwrap().remotes;
+    assert_eq!(listed(), []);
     let remotes = [("up.stream", "/srv/my kernels"), ("origin", "git@git.example:acme/kernels")];
     remotes.iter().for_each(|(name, url)| drop(project.git(&["remote", "add", name, url])));
-    assert_eq!(project.repository().remotes().unwrap(), remotes.map(|(name, url)| (name.into(), url.into())));
+    assert_eq!(listed(), remotes.map(|(name, url)| (name.into(), url.into())));
 }
 
 #[test]

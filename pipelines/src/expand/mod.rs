@@ -143,8 +143,8 @@ fn check_rendered(definition: &Definition, report: &mut Diagnostics) {
             && can_run()
             && idle.insert(script.at)
         {
-            let message = format!("`run` is empty for {}, so the cell would pass having done nothing", unit.id);
-            report.error(script.at, message, "give that row of `matrix` a value, or the cell a script by `overrides`");
+            let message = format!("`run` is empty for {}, so the cell passes having done nothing", unit.id);
+            report.warn(script.at, message, "give that row of `matrix` a value, or the cell a script by `overrides`");
         }
         let Some(template) = definition.setting(unit, |it| it.cpu.as_ref()) else { continue };
         let cpu = template.render(value);

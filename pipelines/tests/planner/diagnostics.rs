@@ -79,10 +79,6 @@ fn mistakes_elsewhere_come_with_a_suggestion() {
         ("env: {}\n".to_owned(), "needs `jobs`"),
         ("jobs: {a: {run: x}}".to_owned(), "give the job `per: run`"),
         ("jobs: {a: {per: run, run: []}}".to_owned(), "`run` is empty"),
-        (
-            "jobs: {a: {per: run, run: '${{ matrix.cmd }}', matrix: [{cmd: make}, {std: 17}]}}".to_owned(),
-            "`run` is empty for a/std=17",
-        ),
         ("jobs: {a/b: {per: run, run: x}}".to_owned(), "cannot be the name of a job"),
         ("jobs:\n\ta: {run: x}\n".to_owned(), "spaces, not tabs"),
         (format!("```yaml\n{valid}```"), "remove the Markdown code fence"),
@@ -167,6 +163,10 @@ fn what_cannot_have_been_meant_is_a_warning() {
         (job("matrix: {std: [17, 17]}"), "`17` is listed twice"),
         (job("requires: has=wgmma"), "`has=wgmma` matches no cell"),
         (job("gpus: 0") + "triggers: {pull_request: {cells: []}}", "an empty list of selectors matches no cell"),
+        (
+            "jobs: {a: {per: run, run: '${{ matrix.cmd }}', matrix: [{cmd: make}, {std: 17}]}}".to_owned(),
+            "`run` is empty for a/std=17",
+        ),
         (job("only: amd"), "job `a` has no cells"),
         (job("gpus: 0") + "triggers: {schedule: {name: n, cron: 0 0 30 2 *}}", "never due"),
     ] {

@@ -19,7 +19,8 @@ const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
 const STALE_AFTER: Duration = Duration::from_secs(1);
 /// A server that freezes must not keep its locks from the others for long.
 const BEGIN: &str = "begin; set local idle_in_transaction_session_timeout = '20s'";
-/// Plans each statement once, and in the way that suits tables of any size, however small they are at that moment.
+/// Plans each statement once, perhaps while its tables are empty. A statement must therefore name the rows that it
+/// changes with `= any(...)`: a join alone may be planned as a scan of a whole index.
 const PLAN_BY_KEYS: &str = "set plan_cache_mode = force_generic_plan; set jit = off; set enable_seqscan = off;
     set enable_bitmapscan = off; set enable_hashjoin = off; set enable_mergejoin = off; set enable_material = off";
 

@@ -58,10 +58,11 @@ async fn record_all(app: App, passes: Vec<Pass>) -> Result<Vec<bool>> {
                    declared = coalesce(pass.declared, a.declared)
                from jsonb_to_recordset($1)
                    as pass (attempt bigint, why text, exit_code int, gpus jsonb, toolkit text, declared bool)
-               where a.id = pass.attempt and a.finished_at is null
+               where a.id = any($3) and a.id = pass.attempt and a.finished_at is null
                    and array_position(array(select run from going_on), a.run_id) is not null
                returning a.id, a.cell_id, a.why, a.log_bytes)
-           update cells c set status = 'passed', why = ended.why, finished_at = $4 from ended where c.id = ended.cell_id
+           update cells c set status = 'passed', why = ended.why, finished_at = $4 from ended
+           where c.id = any(array(select cell_id from ended)) and c.id = ended.cell_id
            returning ended.id, ended.log_bytes, c.run_id, c.key,
                array(select cell_id from cell_needs where need_id = c.id) as "dependants!""#,
         Json(&passes) as _,

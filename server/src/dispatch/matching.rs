@@ -56,6 +56,7 @@ pub(super) struct Match {
     pub cell: i64,
     pub gpus: Vec<Gpu>,
     pub class: Class,
+    pub rank: Timestamp,
     pub requirement: Requirement,
 }
 
@@ -92,8 +93,15 @@ pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules:
             }
             Choice::Fit(at, gpus) => {
                 taken[at] = true;
-                let (class, requirement) = (queue.class, queue.requirement.clone());
-                round.matches.push(Match { runner: offers[at].runner, cell: cell.cell, gpus, class, requirement });
+                let (class, rank, requirement) = (queue.class, cell.rank, queue.requirement.clone());
+                round.matches.push(Match {
+                    runner: offers[at].runner,
+                    cell: cell.cell,
+                    gpus,
+                    class,
+                    rank,
+                    requirement,
+                });
                 let was_last = queue.cells.back().is_some_and(|last| last.cell == cell.cell);
                 queue.cells.retain(|other| other.cell != cell.cell);
                 if was_last && queue.more {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use sqlx::types::Json;
 use weft_pipelines::{Cpu, Version};
 use weft_protocol::worker::Claim;
-use weft_protocol::{Gpu, RunnerId, TokenId};
+use weft_protocol::{Gpu, RunnerId, Timestamp, TokenId};
 
 use super::Class;
 use super::assignment::{self, Brief};
@@ -21,6 +21,7 @@ pub(super) struct Starts(Batcher<Start, Option<Started>>);
 struct Start {
     cell: i64,
     class: Class,
+    rank: Timestamp,
     runner: RunnerId,
     token: TokenId,
     key: String,
@@ -50,6 +51,7 @@ pub(super) async fn start(app: &App, token: TokenId, claim: &Claim, matched: &Ma
     let start = Start {
         cell: matched.cell,
         class: matched.class,
+        rank: matched.rank,
         runner: claim.runner,
         token,
         key: claim.key.clone(),
@@ -67,23 +69,24 @@ async fn start_all(app: App, starts: Vec<Start>) -> Result<Vec<Option<Started>>>
     let mut db = app.dispatch_db.acquire().await?;
     let now = app.clock.now();
     // A conflict is a claim that has had its cell. No attempt starts before its cell was queued, whatever two servers'
-    // clocks say.
+    // clocks say. A committed row of `ready` is never updated, so its ctid names it.
     let attempts = sqlx::query_scalar!(
-        "with started as (
+        r#"with free as (
+             select asked.*, queued.*
+             from jsonb_to_recordset($1) as asked (cell bigint, class bigint, rank timestamptz, runner bigint,
+                     token bigint, key text, gpus jsonb, toolkit text, cpu text, declared bool),
+                 lateral (select ctid as place, run_id, since from ready
+                     where (class, rank, cell_id) = (asked.class, asked.rank, asked.cell) for update skip locked) queued
+             where (select token_id = asked.token and not draining and not stopped from runners where id = asked.runner)
+                 and (select revoked_at is null from tokens where id = asked.token)),
+         started as (
              insert into attempts (cell_id, run_id, runner_id, claim_key, status, gpus, toolkit, cpu, declared,
                  lease_until, queued_at, started_at)
-             select asked.cell, queued.run_id, asked.runner, asked.key, 'running', asked.gpus, asked.toolkit, asked.cpu,
-                 asked.declared, $3, queued.since, greatest(queued.since, $2)
-             from jsonb_to_recordset($1) as asked (cell bigint, class bigint, runner bigint, token bigint, key text,
-                     gpus jsonb, toolkit text, cpu text, declared bool),
-                 lateral (select run_id, class, since from ready where cell_id = asked.cell for update skip locked) queued
-             where queued.class = asked.class
-                 and (select token_id = asked.token and not draining and not stopped from runners where id = asked.runner)
-                 and (select revoked_at is null from tokens where id = asked.token)
-             on conflict do nothing returning id, cell_id),
-         taken as (delete from ready using started where ready.cell_id = started.cell_id)
-         update cells set status = 'running', why = null, attempt_id = started.id
-         from started where cells.id = started.cell_id returning started.id",
+             select cell, run_id, runner, key, 'running', gpus, toolkit, cpu, declared, $3, since, greatest(since, $2)
+             from free on conflict do nothing returning id, cell_id),
+         taken as (delete from ready where ctid = any(array(select place from free join started on cell_id = cell)))
+         update cells set status = 'running', why = null, attempt_id = (select id from started where cell_id = cells.id)
+         where id = any(array(select cell_id from started)) returning attempt_id as "attempt!""#,
         Json(&starts) as _,
         now,
         now + app.config.lease

@@ -1,6 +1,7 @@
 //! Turns a job's `run` and `shell` into files and one command.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::Path;
 
 use weft_pipelines::Spec;
@@ -16,11 +17,18 @@ const PLACEHOLDER: &str = "{0}";
 /// Writes the scripts to `folder`, and gives the command of each.
 pub(super) fn write(spec: &Spec, folder: &Path) -> io::Result<Vec<Vec<String>>> {
     let write = |(number, script): (usize, &String)| {
-        let file = folder.join(format!("script-{}", number + 1));
-        std::fs::write(&file, script)?;
+        let file = folder.join(file_name(number));
+        // Written over, not emptied first: ext4 would then flush it to disk on closing.
+        let mut content = File::options().write(true).create(true).truncate(false).open(&file)?;
+        content.write_all(script.as_bytes())?;
+        content.set_len(script.len() as u64)?;
         Ok(command(spec.shell.as_deref(), spec.image.is_some(), files::text(&file)))
     };
     spec.run.iter().enumerate().map(write).collect()
+}
+
+pub(super) fn file_name(index: usize) -> String {
+    format!("script-{}", index + 1)
 }
 
 fn command(shell: Option<&str>, in_image: bool, file: String) -> Vec<String> {

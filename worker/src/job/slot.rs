@@ -3,11 +3,12 @@
 
 use std::fs;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::script;
 use crate::files::{self, Storage};
 use crate::keeper::Keeper;
 use crate::{blocking, lock};
@@ -57,8 +58,8 @@ impl Slots {
     }
 }
 
-/// Leaves only the folder for jobs without a checkout, empty: on ext4, making one for each job costs a tenth of a short
-/// job's time.
+/// Leaves only what the next job would make again, the first script's file and the empty folder for jobs without a
+/// checkout: on ext4, making each costs a tenth of a short job's time.
 fn clear(slot: &Path) -> io::Result<()> {
     let empty = |folder: &Path| {
         fs::set_permissions(folder, fs::Permissions::from_mode(0o755))?;
@@ -66,7 +67,11 @@ fn clear(slot: &Path) -> io::Result<()> {
     };
     for entry in fs::read_dir(slot)? {
         let entry = entry?;
-        if entry.file_name() != WORK || !entry.file_type()?.is_dir() || empty(&entry.path()).is_err() {
+        let (name, found) = (entry.file_name(), entry.metadata()?);
+        let can_be_written_over = found.is_file() && found.nlink() == 1 && found.mode() & 0o600 == 0o600;
+        let stays = (name == WORK && found.is_dir() && empty(&entry.path()).is_ok())
+            || (name == *script::file_name(0) && can_be_written_over);
+        if !stays {
             files::remove(&entry.path())?;
         }
     }
@@ -84,5 +89,32 @@ impl Slot {
     pub(super) fn take_keeper(&mut self, program: &Path) -> io::Result<Keeper> {
         let alive = self.keeper.take().and_then(|mut keeper| keeper.is_alive().then_some(keeper));
         alive.map_or_else(|| Keeper::spawn(program), Ok)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use weft_pipelines::Spec;
+
+    use super::*;
+
+    #[test]
+    fn a_script_is_whole_and_its_own_whatever_the_last_job_did_to_its_file() {
+        let tamperings: [fn(&Path, &Path) -> io::Result<()>; 4] = [
+            |_, _| Ok(()),
+            |script, other| fs::remove_file(script).and_then(|()| std::os::unix::fs::symlink(other, script)),
+            |script, other| fs::remove_file(script).and_then(|()| fs::hard_link(other, script)),
+            |script, _| fs::remove_file(script).and_then(|()| fs::create_dir(script)),
+        ];
+        for tamper in tamperings {
+            let (slot, other) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
+            let write = |run: &str| script::write(&Spec { run: vec![run.into()], ..Spec::default() }, slot.path());
+            let file = slot.path().join(script::file_name(0));
+            write("a long script").unwrap();
+            tamper(&file, other.path()).unwrap();
+            clear(slot.path()).unwrap();
+            write("short").unwrap();
+            assert_eq!([&file, other.path()].map(|path| fs::read_to_string(path).unwrap()), ["short", ""]);
+        }
     }
 }

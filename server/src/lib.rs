@@ -11,6 +11,7 @@ mod blobs;
 mod body;
 mod clock;
 mod config;
+mod connections;
 mod dashboard;
 mod database;
 mod dispatch;

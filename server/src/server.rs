@@ -7,7 +7,6 @@ use anyhow::Context;
 use axum::Router;
 use axum::extract::State;
 use axum::routing::get;
-use axum::serve::ListenerExt;
 use futures::future::LocalBoxFuture;
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::postgres::PgConnectOptions;
@@ -26,7 +25,7 @@ use crate::metrics::{self, Metrics};
 use crate::mirrors::Mirrors;
 use crate::signals::{self, Signals};
 use crate::tasks::{self, Lane};
-use crate::{Config, Durability, PrivatePostgres, api, auth, dashboard, database, error, repos};
+use crate::{Config, Durability, PrivatePostgres, api, auth, connections, dashboard, database, error, repos};
 
 /// How long requests and tasks get to end once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(10);
@@ -170,13 +169,7 @@ async fn serve(app: App, listener: TcpListener) {
         .merge(dashboard::routes(&app))
         .layer(CatchPanicLayer::new())
         .with_state(app.clone());
-    // Replies are small and workers wait on them, so none may be held back to fill a packet.
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    // Given the router itself, axum would copy all its routes for each connection.
-    let serving = axum::serve(listener, router.into_make_service());
-    if let Err(error) = serving.with_graceful_shutdown(app.stopping.clone().cancelled_owned()).await {
-        tracing::error!("the server stopped taking requests: {error}");
-    }
+    connections::serve(listener, router, connections::Limits::of_this_process(), app.stopping.clone()).await;
 }
 
 async fn ready(State(app): State<App>) -> error::Result<&'static str> {

@@ -23,6 +23,7 @@ use crate::error::Error;
 const MEDIA_TYPE: &str = "application/vnd.git-lfs+json";
 const STALLED: Duration = Duration::from_secs(120);
 const MAX_ANSWER: usize = 1 << 20;
+const MAX_FILE_GIB: u64 = 64;
 
 type Content = BoxStream<'static, io::Result<Bytes>>;
 
@@ -32,6 +33,8 @@ pub(super) enum LfsError {
     Missing,
     #[error("LFS is read over HTTP or from a local path; add the repository with such an address")]
     Unsupported,
+    #[error("it is over {MAX_FILE_GIB} GiB; split it, or have the job's script download it")]
+    TooLarge,
     #[error("what the remote sent does not match the pointer")]
     Corrupt,
     #[error("{0}")]
@@ -51,7 +54,7 @@ impl LfsError {
     pub(super) fn about(self, path: &str) -> Error {
         let message = format!("cannot fetch the LFS file {path}: {self}");
         match self {
-            Self::Missing | Self::Unsupported => Error::NotFound(message),
+            Self::Missing | Self::Unsupported | Self::TooLarge => Error::NotFound(message),
             _ => Error::Upstream(message),
         }
     }
@@ -66,6 +69,9 @@ struct Download {
 
 /// The file appears at `to` only if it is what the pointer names.
 pub(super) async fn fetch(remote: &Remote, pointer: &LfsPointer, to: &Path) -> Result<(), LfsError> {
+    if pointer.size > MAX_FILE_GIB << 30 {
+        return Err(LfsError::TooLarge);
+    }
     let url = address::parse(&remote.url).ok_or(LfsError::Unsupported)?;
     let mut content = match url.scheme() {
         "file" => from_folder(&url, pointer).await.ok_or(LfsError::Missing)?,

@@ -110,10 +110,12 @@ async fn exec_takes_them_from_the_clone() {
 async fn lfs_files_come_from_an_lfs_service_and_are_checked() {
     // The SHA-256 of "weights\n".
     const OID: &str = "1b465fa6b6bcbc06a3199e3d2d8aec35d37494a712f888b6d5536684dd89d0f0";
+    let pointer =
+        |oid: &str, size: u64| format!("version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {size}\n");
     let repo = GitRepo::new(&[
         (".weft.yml", "jobs: {show: {per: run, checkout: {lfs: true}, run: cat weights.bin}}"),
         (".gitattributes", "*.bin filter=lfs\n"),
-        ("weights.bin", &format!("version https://git-lfs.github.com/spec/v1\noid sha256:{OID}\nsize 8\n")),
+        ("weights.bin", &pointer(OID, 8)),
     ]);
     repo.git("update-server-info");
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -140,4 +142,10 @@ async fn lfs_files_come_from_an_lfs_service_and_are_checked() {
     let run = weft.run("main").await;
     expect_passed(&weft, &run).await;
     assert_eq!(weft.log(&run, "show").await, "weights\n");
+
+    repo.commit(&[("huge.bin", &pointer(&"0".repeat(64), (64 << 30) + 1))], "Add too much");
+    repo.git("update-server-info");
+    let run = weft.run("main").await;
+    assert_eq!(cell(&run, "show").status, CellStatus::Failed);
+    assert!(cell(&run, "show").cell.why.contains("huge.bin: it is over 64 GiB"));
 }

@@ -112,8 +112,8 @@ impl<'a> Picker<'a> {
             let is_overlaid = again.conflicts.is_some() && meets(&changed);
             let is_there = again.conflicts.is_none() && again.tree == made.merged.tree;
             let what = match pick.status {
-                PickStatus::Applied if is_there || is_overlaid => continue,
-                PickStatus::Applied if is_claimed => "it was altered",
+                PickStatus::Applied if is_there || (is_overlaid && is_claimed) => continue,
+                PickStatus::Applied if is_claimed || is_overlaid => "it was altered",
                 PickStatus::Conflict if is_claimed || is_there || (is_overlaid && meets(&edited)) => "it was resolved",
                 _ => {
                     lacking.push(at);

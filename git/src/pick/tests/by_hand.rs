@@ -41,6 +41,16 @@ fn a_checkout_stops_at_the_conflict_and_git_carries_on() {
 }
 
 #[test]
+fn another_edit_of_a_picks_lines_is_not_shown_as_that_pick_applied() {
+    let project = history();
+    project.git(&["branch", "mine", RELEASE]);
+    project.on("mine", || project.say("Tune it my way", &[("a.c", "mine\n")]));
+    let batch = validate(&project, "11").unwrap();
+    assert_eq!(statuses(&batch), "#11 resolved");
+    assert_eq!(batch.beyond.unwrap().files, ["a.c"]);
+}
+
+#[test]
 fn committed_conflict_markers_are_not_a_resolution() {
     let project = with_identity();
     check_out(&project, "mine", "13").unwrap();

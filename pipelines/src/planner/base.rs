@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{Choices, Ground, Occasion, guard, ids_of, shards};
+use super::{BASE_SUFFIX, Choices, Ground, Occasion, guard, ids_of, shards};
 use crate::change::Change;
 use crate::pipeline::Definition;
 use crate::text::some_of;
@@ -67,7 +67,7 @@ impl<'a> Base<'a> {
 
         let imported: Vec<usize> = ground.live().filter(|unit| own.runs(*unit)).collect();
         let named = |unit: &usize| {
-            (*unit, ground.definition.units[*unit].ids(if is_guarded_now(*unit) { "/base" } else { "" }))
+            (*unit, ground.definition.units[*unit].ids(if is_guarded_now(*unit) { BASE_SUFFIX } else { "" }))
         };
         let ids: HashMap<usize, Vec<CellId>> = imported.iter().map(named).collect();
         let mut cells = Vec::new();

@@ -20,6 +20,11 @@ use occasion::Occasion;
 use crate::change::Change;
 use crate::{Cell, CellId, Context, Pipeline, Plan, lint};
 
+/// Ends the id of a cell that is tried without its workarounds.
+pub(crate) const PROBE_SUFFIX: &str = "/probe";
+/// Ends the id of a base branch's guarded cell, where the change has its own of that id.
+pub(crate) const BASE_SUFFIX: &str = "/base";
+
 /// Plans a run. The same inputs always give the same plan, in the same order.
 ///
 /// `base` is the base branch's pipeline. With none, every cell counts as one that the change adds.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::select::Selection;
-use super::{Choices, Occasion, ids_of, shards};
+use super::{Choices, Occasion, PROBE_SUFFIX, ids_of, shards};
 use crate::{Cell, CellId, Event, SkipKind};
 
 /// The probes. What they need of the ordinary cells is added to `choices`.
@@ -25,12 +25,12 @@ pub(super) fn plan(occasion: &Occasion<'_>, choices: &mut Choices<'_>) -> Vec<Ce
         for &need in bare.states[unit].needs.iter().filter(|_| probed[unit]).collect::<Vec<_>>() {
             probed[need] = is_affected(need) || !ground.is_live(need);
             if !probed[need] {
-                choices.add(need, || format!("needed by {}/probe", definition.units[unit].id));
+                choices.add(need, || format!("needed by {}{PROBE_SUFFIX}", definition.units[unit].id));
             }
         }
     }
 
-    let named = |unit: usize| if probed[unit] { definition.units[unit].ids("/probe") } else { choices.ids(unit) };
+    let named = |unit: usize| if probed[unit] { definition.units[unit].ids(PROBE_SUFFIX) } else { choices.ids(unit) };
     let ids: BTreeMap<usize, Vec<CellId>> = bare.live().map(|unit| (unit, named(unit))).collect();
     let mut cells = Vec::new();
     for unit in bare.live().filter(|unit| probed[*unit]) {

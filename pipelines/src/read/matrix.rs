@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::{Reader, Scope};
 use crate::pipeline::Row;
-use crate::planner::axis_variable;
+use crate::planner::{BASE_SUFFIX, PROBE_SUFFIX, axis_variable};
 use crate::text::quoted;
 use crate::yaml::{Entry, Node};
 
@@ -23,6 +23,17 @@ pub(super) fn axis_names(job: &Node) -> impl Iterator<Item = String> {
 
 fn axes(row: &Node) -> impl Iterator<Item = &Entry> {
     row.entries().filter(|entry| &*entry.key != "cells")
+}
+
+/// A value that is another of the same axis with the ending of a probe's id, or of a base branch's cell; and that other.
+fn suffixed_twin(rows: &[Row]) -> Option<(&str, &str)> {
+    let axes = rows.iter().flat_map(|row| &row.axes);
+    let listed: IndexSet<(&str, &str)> =
+        axes.flat_map(|(axis, values)| values.iter().map(move |value| (&**axis, &**value))).collect();
+    listed.iter().find_map(|&(axis, value)| {
+        let plain = value.strip_suffix(PROBE_SUFFIX).or_else(|| value.strip_suffix(BASE_SUFFIX))?;
+        listed.contains(&(axis, plain)).then_some((value, plain))
+    })
 }
 
 impl Reader {
@@ -44,7 +55,12 @@ impl Reader {
                 self.error(axis.at, message, "spell them alike, or rename one");
             }
         }
-        node.items().iter().map(|row| self.row(row, job)).collect()
+        let rows: Vec<Row> = node.items().iter().map(|row| self.row(row, job)).collect();
+        if let Some((value, plain)) = suffixed_twin(&rows) {
+            let message = format!("{} gives the id of a cell that Weft adds for {}", quoted(value), quoted(plain));
+            self.error(node.at, message, "rename one of the two; `overrides` can turn a value into any variable");
+        }
+        rows
     }
 
     fn row(&mut self, node: &Node, job: &str) -> Row {

@@ -1,6 +1,6 @@
 //! Which cells a job has, what they need, and what they are given.
 
-use weft_pipelines::{Checkout, Cpu};
+use weft_pipelines::{Checkout, Cpu, Pipeline};
 
 use crate::support::*;
 
@@ -17,6 +17,16 @@ jobs:
     assert_eq!(plan.ids(), [&sharded[..], &["b/pvc", "c/cuda-12.8", "c/intel", "d/py=3.10"]].concat());
     let (toolkit, run) = (plan.cell("c/cuda-12.8"), plan.cell("d/py=3.10"));
     assert_eq!((&toolkit.arch, &toolkit.archs[..], run.vendor), (&None, &["sm_80".to_owned()][..], None));
+}
+
+#[test]
+fn no_axis_value_takes_the_id_of_a_cell_that_weft_adds() {
+    let job = |matrix: &str| format!("jobs: {{a: {{per: run, run: x, matrix: {matrix}}}}}");
+    for twins in ["{image: [cuda, cuda/base]}", "[{image: cuda/probe}, {image: cuda}]"] {
+        let refusal = Pipeline::parse(".weft.yml", job(twins).as_bytes()).unwrap_err().to_string();
+        assert_has(refusal, "the id of a cell that Weft adds for `cuda`");
+    }
+    assert_eq!(parse(&job("{image: [rocm, cuda/base], also: cuda}")).cell_count(), 2);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use weft_pipelines::{Vendor, catalog};
 use weft_protocol::Machine;
 
 use crate::config::HostConfig;
-use crate::detect::{InstalledToolkit, Problem};
+use crate::detect::{Device, InstalledToolkit, Problem};
 use crate::host::Host;
 
 #[derive(Debug, Serialize)]
@@ -58,7 +58,17 @@ pub(crate) fn problems(host: &Host) -> Vec<Problem> {
         let fix = "install NVIDIA's Container Toolkit; for Podman, also run `nvidia-ctk cdi generate`";
         problems.push(Problem::new("containers cannot use the NVIDIA GPUs", fix, false));
     }
+    if machine.sandbox && host.inventory.devices.iter().any(lacks_memory_module) {
+        let what = "forks' jobs cannot use CUDA in the sandbox: /dev/nvidia-uvm is missing";
+        problems.push(Problem::new(what, "run `nvidia-modprobe -u -c 0` before the worker starts", false));
+    }
     problems
+}
+
+/// After a boot, the first CUDA program loads that module through a setuid helper, which a sandboxed one cannot.
+fn lacks_memory_module(device: &Device) -> bool {
+    let has = |name: &str| device.nodes.iter().any(|node| node.ends_with(name));
+    !device.is_tegra && has("nvidiactl") && !has("nvidia-uvm")
 }
 
 fn toolkit_problems(machine: &Machine, vendor: Vendor) -> Vec<Problem> {

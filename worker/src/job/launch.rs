@@ -7,7 +7,6 @@ use super::env::{self, Env, Fence};
 use super::workspace::Workspace;
 use super::{Execution, Fault, Origin, Slot, script};
 use crate::container::Container;
-use crate::detect::Device;
 use crate::keeper::{Launch, WORKSPACE_VARIABLE};
 use crate::{blocking, files, sandbox};
 
@@ -46,8 +45,8 @@ impl<O: Origin> Execution<'_, O> {
             let sandbox = self.host.sandbox.clone().ok_or_else(|| lacking("a sandbox for a fork's job"))?;
             let env = self.environment(&folder, Fence::Sandbox);
             let launch = Launch { argv: vec!["/bin/sh".into(), "-c".into(), command], env, folder, remote: None };
-            let (scratch, devices) = (slot.folder.clone(), Device::nodes_of(&job.gpus));
-            let needs = sandbox::Needs { scratch, control, read: workspace.borrowed(), devices };
+            let (scratch, gpus) = (slot.folder.clone(), job.gpus.clone());
+            let needs = sandbox::Needs { scratch, control, read: workspace.borrowed(), gpus };
             blocking(move || sandbox.wrap(launch, needs)).await?
         };
         Ok(Prepared { launch, started: Some(started) })

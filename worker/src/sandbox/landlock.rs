@@ -23,10 +23,12 @@ pub(super) fn confine(plan: &Plan) -> anyhow::Result<()> {
             ensure!(access(&socket, AccessFlags::W_OK).is_err(), "a job could leave through {}", socket.display());
         }
     }
-    let shared = ["/proc", "/dev/shm"].map(Path::new);
-    let read = plan.read.iter().map(PathBuf::as_path).chain([shared[0]]);
+    let [processes, shared_memory] = ["/proc", "/dev/shm"].map(Path::new);
+    let read = plan.read.iter().map(PathBuf::as_path).chain([processes]);
     let write =
-        plan.write.iter().chain(&plan.devices).chain([&plan.temporary]).map(PathBuf::as_path).chain([shared[1]]);
+        plan.write.iter().chain(&plan.devices).chain([&plan.temporary]).map(PathBuf::as_path).chain([shared_memory]);
+    // CUDA does not start unless it can name its threads in /proc/PID/task, and no rule can name a future process.
+    let overwrite = plan.has_nvidia_gpu.then_some(processes);
     strict()
         .handle_access(AccessFs::from_all(OLDEST))
         .ok()
@@ -37,6 +39,7 @@ pub(super) fn confine(plan: &Plan) -> anyhow::Result<()> {
         .create()?
         .add_rules(path_beneath_rules(read, AccessFs::from_read(NEWEST) & !AccessFs::ResolveUnix))?
         .add_rules(path_beneath_rules(write, AccessFs::from_all(NEWEST)))?
+        .add_rules(path_beneath_rules(overwrite, AccessFs::WriteFile | AccessFs::Truncate))?
         .restrict_self()?;
     Ok(())
 }

@@ -12,9 +12,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use nix::unistd::{Gid, Pid, Uid};
 use serde::{Deserialize, Serialize};
+use weft_pipelines::Vendor;
 
 use crate::config::{HostConfig, SandboxChoice};
-use crate::detect::{InstalledToolkit, Problem};
+use crate::detect::{Device, InstalledToolkit, Problem};
 use crate::keeper::{self, Launch, WORKSPACE_VARIABLE};
 use crate::{files, tool};
 
@@ -42,7 +43,7 @@ pub(crate) struct Needs {
     /// Holds the scripts, and is written to when they start.
     pub control: PathBuf,
     pub read: Vec<PathBuf>,
-    pub devices: Vec<PathBuf>,
+    pub gpus: Vec<Device>,
 }
 
 /// What the helper process is told. The job's environment is in here, and not the helper's own, because it is hostile.
@@ -53,6 +54,7 @@ struct Plan {
     read: Vec<PathBuf>,
     write: Vec<PathBuf>,
     devices: Vec<PathBuf>,
+    has_nvidia_gpu: bool,
     temporary: PathBuf,
     new_root: PathBuf,
 }
@@ -93,7 +95,7 @@ impl Sandbox {
         let work = folder.join("work");
         fs::create_dir_all(&work)?;
         let argv = ["/bin/sh", "-c", r#": > "$PWD/trial""#].map(String::from).into();
-        let needs = Needs { scratch: folder.into(), control: work.clone(), read: Vec::new(), devices: Vec::new() };
+        let needs = Needs { scratch: folder.into(), control: work.clone(), read: Vec::new(), gpus: Vec::new() };
         let wrapped = self.wrap(Launch { argv, folder: work, ..Launch::default() }, needs)?;
         let args: Vec<&str> = wrapped.argv[1..].iter().map(String::as_str).collect();
         let answer = tool::ask(program, &args).await.context("the worker's own program is gone")?;
@@ -128,9 +130,10 @@ impl Sandbox {
             remote: None,
         };
         let read = self.readable.iter().cloned().chain(needs.read).collect();
-        let devices = view::PLAIN_DEVICES.iter().map(PathBuf::from).chain(needs.devices);
+        let devices = view::PLAIN_DEVICES.iter().map(PathBuf::from).chain(Device::nodes_of(&needs.gpus));
         let devices = devices.filter(|device| device.exists()).collect();
-        let plan = Plan { method: self.method, launch, read, write, devices, temporary, new_root };
+        let has_nvidia_gpu = needs.gpus.iter().any(|device| device.gpu.vendor == Vendor::Nvidia);
+        let plan = Plan { method: self.method, launch, read, write, devices, has_nvidia_gpu, temporary, new_root };
         files::write_private(&plan_file, &serde_json::to_vec(&plan)?)?;
         Ok(outer)
     }

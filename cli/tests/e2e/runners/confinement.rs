@@ -146,11 +146,19 @@ const PRYING: &str = r#"
           setsid flock made sleep 1000 &
 "#;
 
+async fn is_allowed(weft: &Weft, method: &str) -> bool {
+    let doctor = cli(&format!("doctor --json --containers none --sandbox {method} --data-dir")).arg(&weft.home).await;
+    let is_allowed = !doctor.json::<Value>()["sandbox"].is_null();
+    if !is_allowed {
+        skip(&format!("this kernel does not allow {method}"));
+    }
+    is_allowed
+}
+
 async fn a_fork_reaches_only_its_own(method: &str) {
     let weft = Weft::with(PRYING).file("worker-id", "0").start().await;
-    let doctor = cli(&format!("doctor --json --containers none --sandbox {method} --data-dir")).arg(&weft.home).await;
-    if doctor.json::<Value>()["sandbox"].is_null() {
-        return skip(&format!("this kernel does not allow {method}"));
+    if !is_allowed(&weft, method).await {
+        return;
     }
     weft.cli("secret set HUB_KEY").stdin("correct-horse").await.expect_code(0);
     write(weft.out.join("token"), &fork_token(&weft).await);
@@ -182,6 +190,34 @@ async fn a_fork_in_namespaces_reaches_only_its_own() {
 #[tokio::test]
 async fn a_fork_under_landlock_reaches_only_its_own() {
     a_fork_reaches_only_its_own("landlock").await;
+}
+
+/// CUDA's driver gives up if it cannot name a thread.
+#[tokio::test]
+async fn under_landlock_only_a_job_with_an_nvidia_gpu_may_name_its_threads() {
+    let pipeline = r#"
+        triggers: {push: false}
+        targets: {nvidia: {archs: sm_90}}
+        jobs:
+          build:
+            run: &script |
+              reach() { if (eval "$2") > /dev/null 2>&1; then echo "$1"; fi; }
+              reach own-thread 'echo named > /proc/thread-self/comm'
+              reach worker-memory ": 3<> /proc/$(cat worker-id)/mem"
+              reach other-folders ': > $OUT/written'
+          test: {gpus: 1, run: *script}
+    "#;
+    let weft = Weft::with(pipeline).start().await;
+    if !is_allowed(&weft, "landlock").await {
+        return;
+    }
+    let flags = "--containers none --sandbox landlock --gpu sm_90 --toolkit cuda=12.8";
+    let worker = weft.worker_command("box", flags).await.token(fork_token(&weft).await);
+    let worker = weft.online("box", worker).await.id().to_string();
+    let fork = approved_fork(&weft, &[("worker-id", &worker)]).await;
+    expect_passed(&weft, &fork).await;
+    assert_eq!(weft.log(&fork, "build/sm_90").await, "");
+    assert_eq!(weft.log(&fork, "test/sm_90").await, "own-thread\n");
 }
 
 #[tokio::test]

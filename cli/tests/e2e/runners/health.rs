@@ -97,6 +97,21 @@ async fn a_commit_that_breaks_every_card_is_stopped_at_two_and_they_can_be_resum
 }
 
 #[tokio::test]
+async fn the_doctor_says_when_cuda_could_not_start_in_the_sandbox() {
+    const ADVICE: &str = "nvidia-modprobe -u -c 0";
+    let root = scratch();
+    let doctor = || on_machine(cli("doctor --json --containers none --data-dir").arg(root.path()), root.path());
+    write(root.path().join("dev/nvidiactl"), "");
+    let before = doctor().await.json::<Value>();
+    if before["sandbox"].is_null() {
+        return skip("this kernel allows no sandbox");
+    }
+    assert!(before["problems"].to_string().contains(ADVICE), "{before}");
+    write(root.path().join("dev/nvidia-uvm"), "");
+    assert!(!doctor().await.stdout.contains(ADVICE));
+}
+
+#[tokio::test]
 async fn the_doctor_shows_what_it_finds_and_how_to_mend_what_is_wrong() {
     let root = scratch();
     let doctor = || on_machine(cli(&format!("doctor {PLAIN} --data-dir")).arg(root.path()), root.path());

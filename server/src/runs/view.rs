@@ -143,7 +143,8 @@ async fn read(app: &App, id: RunId, only: Option<&[i64]>) -> Result<Run> {
     );
     let row = row.fetch_one(&app.db).await?;
     let mut run = Run {
-        cells: cells(app, &head, only).await?,
+        // Cells are stored with `tested`, so any others are of a plan that came after the run was read.
+        cells: if head.tested.is_some() { cells(app, &head, only).await? } else { Vec::new() },
         head,
         problem: row.problem,
         superseded: row.superseded,

@@ -3,7 +3,7 @@
 //! Nothing waits for company: a request that finds no batch under way goes at once, alone.
 
 use std::pin::pin;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::oneshot;
@@ -39,7 +39,7 @@ impl<Request: Clone + Send + 'static, Reply: Send + 'static> Batcher<Request, Re
         F: Future<Output = Result<Vec<Reply>>> + Send + 'static,
     {
         let (reply, answer) = oneshot::channel();
-        self.0.waiting.lock().unwrap_or_else(PoisonError::into_inner).push((request.clone(), reply));
+        crate::lock(&self.0.waiting).push((request.clone(), reply));
         // A task of its own, since the batch must go on even if this caller hangs up.
         tokio::spawn(Arc::clone(&self.0).take_turn(carry_out.clone()));
         if let Ok(reply) = answer.await {
@@ -54,7 +54,7 @@ impl<Request, Reply> Line<Request, Reply> {
     async fn take_turn<F: Future<Output = Result<Vec<Reply>>>>(self: Arc<Self>, carry_out: impl Fn(Vec<Request>) -> F) {
         let turn = self.turn.lock().await;
         let (requests, askers): (Vec<_>, Vec<_>) = {
-            let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut waiting = crate::lock(&self.waiting);
             let size = waiting.len().min(LARGEST);
             waiting.drain(..size).filter(|(_, asker)| !asker.is_closed()).unzip()
         };

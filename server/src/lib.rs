@@ -43,3 +43,8 @@ pub use config::Config;
 pub use github::GitHubConfig;
 pub use postgres::{Durability, PrivatePostgres};
 pub use server::Server;
+
+/// A panic in one request must not fail all later ones.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

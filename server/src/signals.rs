@@ -1,7 +1,7 @@
 //! Wake-ups, within a server and between servers. They are hints: whoever waits for one also polls.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -65,7 +65,7 @@ impl Signals {
         self.send_here(signal);
         // The server that stores a task is awake to run it.
         if !matches!(signal, Signal::Tasks(_)) {
-            self.unsent.lock().unwrap_or_else(PoisonError::into_inner).insert(signal);
+            crate::lock(&self.unsent).insert(signal);
             self.unsent_grew.notify_one();
         }
     }
@@ -81,8 +81,7 @@ pub(crate) async fn relay(app: App) {
     let signals = &app.signals;
     loop {
         signals.unsent_grew.notified().await;
-        let unsent =
-            Vec::from_iter(std::mem::take(&mut *signals.unsent.lock().unwrap_or_else(PoisonError::into_inner)));
+        let unsent = Vec::from_iter(std::mem::take(&mut *crate::lock(&signals.unsent)));
         for batch in unsent.chunks(RELAY_BATCH) {
             let message = serde_json::json!((signals.server, batch)).to_string();
             if let Err(error) = sqlx::query!("select pg_notify($1, $2)", CHANNEL, message).execute(&app.db).await {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
@@ -16,7 +16,7 @@ impl Turns {
     }
 
     fn lock_named(&self, name: &OsStr) -> Arc<AsyncMutex<()>> {
-        let mut locks = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut locks = crate::lock(&self.0);
         locks.get(name).and_then(Weak::upgrade).unwrap_or_else(|| {
             locks.retain(|_, lock| lock.strong_count() > 0);
             let lock = Arc::default();

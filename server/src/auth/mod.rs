@@ -5,7 +5,7 @@ mod subjects;
 pub(crate) mod tokens;
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
@@ -123,8 +123,7 @@ impl FromRequestParts<App> for OnceValid {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let (hash, seen) =
-            (tokens::hash(bearer(parts)?), || app.seen_tokens.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let (hash, seen) = (tokens::hash(bearer(parts)?), || crate::lock(&app.seen_tokens.0));
         if let Some(token) = seen().get(&hash) {
             return Ok(Self(*token));
         }

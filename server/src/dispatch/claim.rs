@@ -1,7 +1,7 @@
 //! A worker's request for a cell.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use weft_protocol::worker::{Assignment, Claim};
@@ -24,14 +24,7 @@ const MAX_KEY: usize = 100;
 
 /// The runners that were in service at their last look-up. Their claims try for a cell first, since starting an attempt
 /// checks all that a look-up would.
-#[derive(Default)]
-pub(super) struct Regulars(Mutex<HashSet<(RunnerId, TokenId)>>);
-
-impl Regulars {
-    fn get(&self) -> MutexGuard<'_, HashSet<(RunnerId, TokenId)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+pub(super) type Regulars = Mutex<HashSet<(RunnerId, TokenId)>>;
 
 /// Waits for a cell that the runner can take. A repeat of a claim that got one gets that same one.
 pub(crate) async fn claim(app: &App, token: &WorkerToken, claim: Claim) -> Result<Option<Assignment>> {
@@ -50,7 +43,7 @@ pub(crate) async fn claim(app: &App, token: &WorkerToken, claim: Claim) -> Resul
         })
     };
     // The slow steps are boxed, or each of thousands of open claims would hold room for them.
-    let is_regular = app.dispatcher.regulars.get().contains(&(claim.runner, token.id));
+    let is_regular = crate::lock(&app.dispatcher.regulars).contains(&(claim.runner, token.id));
     if is_regular
         && let Ok(Ok(grant)) = tokio::time::timeout(AT_ONCE, offer(false)).await
         && let Some(assignment) = Box::pin(take(app, token, &claim, grant)).await?
@@ -97,7 +90,7 @@ enum Standing {
 
 async fn look_up(app: &App, token: &WorkerToken, claim: &Claim) -> Result<Standing> {
     let regular = (claim.runner, token.id);
-    app.dispatcher.regulars.get().remove(&regular);
+    crate::lock(&app.dispatcher.regulars).remove(&regular);
     let known = sqlx::query!(
         r#"select draining or stopped as "resting!",
                (select id from attempts where runner_id = $1 and claim_key = $3) as attempt
@@ -108,7 +101,7 @@ async fn look_up(app: &App, token: &WorkerToken, claim: &Claim) -> Result<Standi
     );
     let Some(known) = known.fetch_optional(&app.dispatch_db).await? else { return Err(refusal(app, token).await?) };
     if !known.resting {
-        app.dispatcher.regulars.get().insert(regular);
+        crate::lock(&app.dispatcher.regulars).insert(regular);
     }
     if let Some(attempt) = known.attempt {
         if let Some(assignment) = assignment::assignment(app, attempt.into()).await? {

@@ -15,7 +15,7 @@ mod start;
 mod watch;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -72,7 +72,7 @@ impl Drop for Grant {
 
 impl Dispatcher {
     fn send(&self, message: Message) {
-        self.inbox.lock().unwrap_or_else(PoisonError::into_inner).push(message);
+        crate::lock(&self.inbox).push(message);
         self.arrived.notify_one();
     }
 
@@ -99,7 +99,7 @@ pub(crate) async fn work(app: App) {
     let (mut state, mut signals) = (State::default(), app.signals.subscribe());
     let mut poll = app.clock.now();
     loop {
-        let messages = std::mem::take(&mut *app.dispatcher.inbox.lock().unwrap_or_else(PoisonError::into_inner));
+        let messages = std::mem::take(&mut *crate::lock(&app.dispatcher.inbox));
         messages.into_iter().for_each(|message| state.receive(message));
         // One read of the queue answers all the signals that have come.
         while let Some(signal) = signals.next().now_or_never() {

@@ -1,7 +1,7 @@
 //! What Weft signs its requests with: a token, an App, or both.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
@@ -128,7 +128,7 @@ impl GitHubApp {
     }
 
     pub(super) fn installation(&self, id: i64) -> anyhow::Result<Arc<Account>> {
-        let mut known = self.installations.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = crate::lock(&self.installations);
         if let Some(account) = known.get(&id) {
             return Ok(Arc::clone(account));
         }
@@ -153,7 +153,7 @@ pub(super) async fn webhook_secrets(app: &App) -> anyhow::Result<Vec<&str>> {
 /// Has the next request for `repo` get a new token. GitHub may end one early, and git cannot ask for another.
 pub(crate) fn forget_token(app: &App, repo: &Repo) {
     if let (Some(github_app), Some(id)) = (app.github.app.get(), repo.installation_id) {
-        github_app.installations.lock().unwrap_or_else(PoisonError::into_inner).remove(&id);
+        crate::lock(&github_app.installations).remove(&id);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Where a log's lines start. Logs only grow, so what was counted once stays true.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use weft_protocol::AttemptId;
 
@@ -62,12 +62,12 @@ pub(in crate::dashboard) struct Indexes(Arc<Mutex<VecDeque<(AttemptId, Index)>>>
 
 impl Indexes {
     pub(super) fn get(&self, attempt: AttemptId) -> Index {
-        let kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = crate::lock(&self.0);
         kept.iter().find(|(id, _)| *id == attempt).map(|(_, index)| index.clone()).unwrap_or_default()
     }
 
     pub(super) fn keep(&self, attempt: AttemptId, index: &Index) {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = crate::lock(&self.0);
         kept.retain(|(id, _)| *id != attempt);
         kept.push_front((attempt, index.clone()));
         kept.truncate(KEPT_LOGS);

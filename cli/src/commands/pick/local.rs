@@ -2,7 +2,7 @@
 
 use weft_git::Repository;
 use weft_git::pick::{Batch, Choice, MergedPull, PickError, PickSpec, Picker, Route, Tip};
-use weft_protocol::{Pick, PickReport, StartPick};
+use weft_protocol::{Pick, PickReport, RepoName, StartPick};
 
 use super::{Args, refusal};
 use crate::exit::{Exit, Failure};
@@ -10,7 +10,8 @@ use crate::output::pick::{PickText, command};
 use crate::output::{self, Text};
 
 pub(super) async fn run(args: &Args, clone: &Repository, specs: Vec<PickSpec>) -> Result<Exit, Failure> {
-    let route = route(args, clone).map_err(refusal)?;
+    let repo = args.repo.find_without_server();
+    let route = route(args, clone, repo.as_ref()).map_err(refusal)?;
     let head = args.head.as_deref().map(|name| clone.tip(name)).transpose().map_err(refusal)?;
     let scratch = clone.with_scratch_objects()?;
     let picker = Picker::new(&scratch, &route).map_err(refusal)?;
@@ -34,7 +35,7 @@ pub(super) async fn run(args: &Args, clone: &Repository, specs: Vec<PickSpec>) -
         }
     };
     let report = PickReport::diagnosed(&route.onto.name, &route.from.name, &batch);
-    let report = PickReport { repo: args.repo.find_without_server(), head: args.head.clone(), warnings, ..report };
+    let report = PickReport { repo, head: args.head.clone(), warnings, ..report };
     match &args.checkout {
         Some(name) => check_out(args, clone, name, &batch, &report),
         None => {
@@ -44,19 +45,14 @@ pub(super) async fn run(args: &Args, clone: &Repository, specs: Vec<PickSpec>) -
     }
 }
 
-fn route(args: &Args, clone: &Repository) -> Result<Route, PickError> {
+fn route(args: &Args, clone: &Repository, repo: Option<&RepoName>) -> Result<Route, PickError> {
     let onto = clone.tip(&args.onto)?;
     let from = match (&args.from, clone.default_branch()?) {
         (Some(name), _) => clone.tip(name)?,
         (None, Some((name, commit))) => Tip { name, commit },
         (None, None) => return Err(PickError::NoBranch("main".to_owned())),
     };
-    Ok(Route {
-        from,
-        onto,
-        repository: args.repo.find_without_server().map(|name| name.to_string()),
-        recorded: Vec::new(),
-    })
+    Ok(Route { from, onto, repository: repo.map(RepoName::to_string), recorded: Vec::new() })
 }
 
 /// The picks as the server resolves them, since only it has access to GitHub.

@@ -22,12 +22,15 @@ pub(super) struct Report {
 /// Removes the reports that other jobs wrote, which would otherwise speak for this one: those in a cache, and any that
 /// a GPU cell got with its needs' artifacts. A cell without GPUs may be there to gather its needs' reports.
 pub(crate) fn discard_stale(cell: &Cell, workspace: &Path) {
+    let inherits = cell.spec.gpus > 0 && !cell.needs.is_empty();
+    if !inherits && cell.spec.cache.is_empty() {
+        return;
+    }
     let Ok(root) = workspace.canonicalize() else { return };
     let Ok(patterns) = Patterns::new(&root, &cell.spec.reports) else { return };
-    let inherits = cell.spec.gpus > 0 && !cell.needs.is_empty();
     let is_cached = |name: &Path| cell.spec.cache.iter().any(|folder| name.starts_with(tidy(folder)));
     let is_stale = |name: &Path| (inherits || is_cached(name)) && !patterns.excludes(name);
-    for pattern in patterns.wanted.iter().filter(|_| inherits || !cell.spec.cache.is_empty()) {
+    for pattern in &patterns.wanted {
         for report in matches(&root, pattern).unwrap_or_default().iter().filter(|it| is_stale(it.name.as_ref())) {
             if let Err(error) = fs::remove_file(root.join(&report.name)) {
                 tracing::warn!(%error, report = report.name, "could not remove another job's report");

@@ -5,7 +5,6 @@ mod commands;
 pub(crate) mod contract;
 mod faults;
 mod installations;
-#[cfg(target_os = "linux")]
 mod proxy;
 mod pulls;
 mod setup;

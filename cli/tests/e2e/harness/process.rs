@@ -30,7 +30,6 @@ impl Process {
         let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
         let append = |file: &NamedTempFile| File::options().append(true).open(file).unwrap();
         command.stdin(input).stdout(append(&stdout)).stderr(append(&stderr));
-        #[cfg(target_os = "linux")]
         // SAFETY: the closure makes one async-signal-safe call.
         unsafe {
             std::os::unix::process::CommandExt::pre_exec(&mut command, || {

@@ -1,7 +1,6 @@
 //! Input beyond its limit, given to the real binary while the kernel caps its memory.
 //!
 //! The cap is `RLIMIT_DATA`, which counts all writable private memory, used or not. A process that wants more aborts.
-#![cfg(target_os = "linux")]
 
 mod commands;
 mod server;

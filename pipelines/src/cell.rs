@@ -1,50 +1,14 @@
 //! A cell: one job on one target, with all that a runner needs to run it.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Cpu, Vendor, Version};
+use crate::{CellId, Cpu, Vendor, Version};
 
 pub(crate) const DEFAULT_TIMEOUT_SECS: u64 = 60 * 60;
-
-/// `JOB/ARCH/TOOLKIT/AXIS=VALUE/shard=N`, less the parts that the cell lacks.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
-#[serde(transparent)]
-pub struct CellId(String);
-
-impl CellId {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    /// The id less its shard, which identifies the cell across commits.
-    pub fn without_shard(&self) -> CellId {
-        let parts: Vec<&str> = self.0.split('/').filter(|part| !part.starts_with("shard=")).collect();
-        Self(parts.join("/"))
-    }
-}
-
-impl From<String> for CellId {
-    fn from(id: String) -> Self {
-        Self(id)
-    }
-}
-
-impl From<&str> for CellId {
-    fn from(id: &str) -> Self {
-        Self(id.to_owned())
-    }
-}
-
-impl fmt::Display for CellId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Cell {
@@ -108,6 +72,9 @@ pub struct Spec {
     pub timeout_secs: u64,
     pub silence_secs: Option<u64>,
     pub retries: u32,
+    // Left out when it is `auto`, so that the stored hashes of specs stay valid.
+    #[serde(skip_serializing_if = "Reuse::is_auto")]
+    pub reuse: Reuse,
     pub artifacts: Vec<String>,
     pub reports: Vec<String>,
     pub cache: Vec<String>,
@@ -131,11 +98,28 @@ impl Default for Spec {
             timeout_secs: DEFAULT_TIMEOUT_SECS,
             silence_secs: None,
             retries: 0,
+            reuse: Reuse::Auto,
             artifacts: Vec::new(),
             reports: Vec::new(),
             cache: Vec::new(),
             checkout: Some(Checkout::default()),
         }
+    }
+}
+
+/// Whether an earlier pass on the same inputs may stand in for running a cell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Reuse {
+    #[default]
+    Auto,
+    /// The cell, and those that need it, always run.
+    Never,
+}
+
+impl Reuse {
+    fn is_auto(&self) -> bool {
+        *self == Self::Auto
     }
 }
 

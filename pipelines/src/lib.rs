@@ -9,9 +9,11 @@ pub mod init;
 pub mod text;
 
 mod cell;
+mod cell_id;
 mod context;
 mod diagnostic;
 mod expand;
+mod facts;
 mod lint;
 mod outcome;
 mod pipeline;
@@ -22,10 +24,12 @@ mod vendor;
 mod version;
 mod yaml;
 
-pub use cell::{ArchFacts, Cell, CellId, Checkout, Image, Spec, Workaround};
+pub use cell::{ArchFacts, Cell, Checkout, Image, Reuse, Spec, Workaround};
+pub use cell_id::{CellId, CellKey, Variant};
 pub use change::{Code, CodeKind};
 pub use context::{Context, Event};
 pub use diagnostic::{Diagnostic, Diagnostics};
+pub use facts::{Description, PlanFacts, Reads};
 pub use outcome::{Plan, SkipKind, Skipped};
 pub use pipeline::{BranchTarget, Expired, Pipeline, Schedule};
 pub use planner::plan;

@@ -7,7 +7,7 @@ use strum::{Display, EnumString, IntoStaticStr};
 use utoipa::ToSchema;
 
 use crate::change::Code;
-use crate::{Cell, CellId, Vendor, Version};
+use crate::{Cell, CellId, PlanFacts, Vendor, Version};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Plan {
@@ -16,6 +16,8 @@ pub struct Plan {
     pub cells: Vec<Cell>,
     pub skipped: Vec<Skipped>,
     pub warnings: Vec<String>,
+    #[serde(default)]
+    pub facts: PlanFacts,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -51,6 +51,14 @@ pub fn chip(vendor: Vendor, arch: &str) -> String {
     Arch::parse_for(vendor, arch).map_or_else(|| arch.to_ascii_lowercase(), |arch| arch.chip().to_owned())
 }
 
+/// A key that sorts architectures by vendor, then as the catalog lists their chips, so that `sm_90a` follows `sm_90`.
+/// Names that the catalog lacks come next, and `None` comes last.
+pub fn arch_order(vendor: Option<Vendor>, arch: Option<&str>) -> impl Ord + use<> {
+    let chip = vendor.zip(arch).map(|(vendor, arch)| chip(vendor, arch));
+    let position = chip.and_then(|chip| architectures().position(|known| known.name == chip));
+    (vendor.is_none(), vendor, arch.is_none(), position.unwrap_or(usize::MAX), arch.map(str::to_owned))
+}
+
 pub fn family(arch: &str) -> Option<&'static str> {
     find(arch)?.families.first().map(String::as_str)
 }

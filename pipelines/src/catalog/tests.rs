@@ -69,3 +69,20 @@ fn the_data_is_consistent() {
         assert!(toolkits(vendor).is_sorted_by_key(|toolkit| &toolkit.version));
     }
 }
+
+#[test]
+fn architectures_sort_by_vendor_and_generation_with_unknown_ones_last() {
+    let nvidia = Some(Vendor::Nvidia);
+    let sorted = [
+        (nvidia, Some("sm_90")),
+        (nvidia, Some("sm_90a")),
+        (nvidia, Some("sm_100")),
+        (nvidia, Some("sm_19")),
+        (nvidia, None),
+        (Some(Vendor::Amd), Some("gfx90a:xnack+")),
+        (Some(Vendor::Amd), Some("gfx942")),
+        (None, Some("any")),
+        (None, None),
+    ];
+    assert!(sorted.map(|(vendor, arch)| arch_order(vendor, arch)).is_sorted_by(|earlier, later| earlier < later));
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::pipeline::{Definition, Job, ListedArch, Need, Per, Settings, VendorTargets};
 use crate::selector::{self, Subject};
-use crate::{CellId, Selector, Version};
+use crate::{CellId, Selector, Variant, Version};
 
 /// An architecture and a toolkit, as indices into what the file lists.
 #[derive(Debug)]
@@ -40,11 +40,11 @@ impl Unit {
         self.axes.iter().find(|(axis, _)| &**axis == name).map_or("", |(_, value)| value)
     }
 
-    /// The id of each shard, with `suffix` after it.
-    pub(crate) fn ids(&self, suffix: &str) -> Vec<CellId> {
+    /// The id of each shard of this variant of the unit.
+    pub(crate) fn ids(&self, variant: Variant) -> Vec<CellId> {
         match self.shards {
-            1 => vec![[&self.id, suffix].concat().into()],
-            shards => (1..=shards).map(|shard| format!("{}/shard={shard}{suffix}", self.id).into()).collect(),
+            1 => vec![CellId::from_stem(&self.id, None, variant)],
+            shards => (1..=shards).map(|shard| CellId::from_stem(&self.id, Some(shard), variant)).collect(),
         }
     }
 }

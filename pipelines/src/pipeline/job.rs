@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Env, Template, WhenId};
 use crate::diagnostic::Mark;
 use crate::yaml::Node;
-use crate::{Checkout, Selector};
+use crate::{Checkout, Reuse, Selector};
 
 #[derive(Debug)]
 pub(crate) struct Job {
@@ -63,6 +63,7 @@ pub(crate) struct Settings {
     pub(crate) timeout_secs: Option<u64>,
     pub(crate) silence_secs: Option<u64>,
     pub(crate) retries: Option<u32>,
+    pub(crate) reuse: Option<Reuse>,
     pub(crate) optional: Option<bool>,
     pub(crate) artifacts: Option<Vec<Template>>,
     pub(crate) reports: Option<Vec<Template>>,

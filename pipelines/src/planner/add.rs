@@ -8,9 +8,15 @@ use crate::change::architectures_in;
 use crate::expand::each_or_none;
 use crate::selector::Subject;
 use crate::text::quoted;
-use crate::{Context, Selector};
+use crate::{Context, Selector, Variant};
 
 const LABEL_PREFIX: &str = "weft:";
+
+/// What follows `weft:`, in any letter case, in a label that asks for cells.
+pub(crate) fn selector_in_label(label: &str) -> Option<&str> {
+    let (prefix, selector) = label.split_at_checked(LABEL_PREFIX.len())?;
+    prefix.eq_ignore_ascii_case(LABEL_PREFIX).then_some(selector)
+}
 
 pub(super) fn everything(why: &str, choices: &mut Choices<'_>) {
     choices.ground.live().for_each(|unit| choices.add(unit, || why.to_owned()));
@@ -37,11 +43,7 @@ pub(super) fn requested(context: &Context, choices: &mut Choices<'_>, warnings: 
     let mut labels: Vec<&String> = context.labels.iter().collect();
     labels.sort();
     for label in labels {
-        let Some((_, text)) =
-            label.split_at_checked(LABEL_PREFIX.len()).filter(|it| it.0.eq_ignore_ascii_case(LABEL_PREFIX))
-        else {
-            continue;
-        };
+        let Some(text) = selector_in_label(label) else { continue };
         let asker = format!("the label {}", quoted(label));
         match Selector::parse(text, Some(&choices.ground.definition.vocabulary)) {
             Ok(selector) => request(&selector, &asker, choices, warnings),
@@ -59,7 +61,10 @@ fn request(selector: &Selector, asker: &str, choices: &mut Choices<'_>, warnings
         let unit = &definition.units[index];
         let subjects = || each_or_none(&ground.states[index].targets).map(|target| definition.subject(unit, target));
         unit.shards > 1
-            && unit.ids("").iter().any(|id| subjects().any(|it| selector.holds(&Subject { id: id.as_str(), ..it })))
+            && unit
+                .ids(Variant::None)
+                .iter()
+                .any(|id| subjects().any(|it| selector.holds(&Subject { id: id.as_str(), ..it })))
     };
     let matching: Vec<usize> =
         ground.live().filter(|unit| ground.matches(selector, *unit) || names_a_shard(*unit)).collect();

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{BASE_SUFFIX, Choices, Ground, Occasion, guard, ids_of, shards};
+use super::{Choices, Ground, Occasion, guard, ids_of, shards};
 use crate::change::Change;
 use crate::pipeline::Definition;
 use crate::text::some_of;
-use crate::{Cell, CellId, Context, SkipKind};
+use crate::{Cell, CellId, Context, SkipKind, Variant};
 
 /// The base branch's pipeline, as it sees the same change.
 pub(super) struct Base<'a> {
@@ -67,7 +67,8 @@ impl<'a> Base<'a> {
 
         let imported: Vec<usize> = ground.live().filter(|unit| own.runs(*unit)).collect();
         let named = |unit: &usize| {
-            (*unit, ground.definition.units[*unit].ids(if is_guarded_now(*unit) { BASE_SUFFIX } else { "" }))
+            let variant = if is_guarded_now(*unit) { Variant::Base } else { Variant::None };
+            (*unit, ground.definition.units[*unit].ids(variant))
         };
         let ids: HashMap<usize, Vec<CellId>> = imported.iter().map(named).collect();
         let mut cells = Vec::new();

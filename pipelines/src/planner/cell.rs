@@ -133,6 +133,7 @@ impl Ground<'_> {
             timeout_secs: definition.setting(unit, |it| it.timeout_secs).unwrap_or(DEFAULT_TIMEOUT_SECS),
             silence_secs: definition.setting(unit, |it| it.silence_secs),
             retries: definition.setting(unit, |it| it.retries).unwrap_or(0),
+            reuse: definition.setting(unit, |settings| settings.reuse).unwrap_or_default(),
             artifacts: list(|it| it.artifacts.as_ref()),
             reports: list(|it| it.reports.as_ref()),
             cache: list(|it| it.cache.as_ref()),

@@ -1,7 +1,7 @@
 //! The plan as it takes shape: for each unit, whether it runs and why.
 
 use super::{Ground, ids_of, shards};
-use crate::{Cell, CellId, SkipKind, Skipped};
+use crate::{Cell, CellId, SkipKind, Skipped, Variant};
 
 pub(super) struct Choices<'a> {
     pub(super) ground: &'a Ground<'a>,
@@ -62,7 +62,7 @@ impl<'a> Choices<'a> {
 
     /// The ids that answer a need for the unit.
     pub(super) fn ids(&self, unit: usize) -> Vec<CellId> {
-        self.units[unit].replaced_by.clone().unwrap_or_else(|| self.ground.definition.units[unit].ids(""))
+        self.units[unit].replaced_by.clone().unwrap_or_else(|| self.ground.definition.units[unit].ids(Variant::None))
     }
 
     pub(super) fn finish(self) -> (Vec<Cell>, Vec<Skipped>) {

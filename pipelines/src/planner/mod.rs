@@ -12,18 +12,14 @@ mod occasion;
 mod probe;
 mod select;
 
+pub(crate) use add::selector_in_label;
 use choices::Choices;
 pub(crate) use environment::axis_variable;
 use ground::Ground;
 use occasion::Occasion;
 
 use crate::change::Change;
-use crate::{Cell, CellId, Context, Pipeline, Plan, lint};
-
-/// Ends the id of a cell that is tried without its workarounds.
-pub(crate) const PROBE_SUFFIX: &str = "/probe";
-/// Ends the id of a base branch's guarded cell, where the change has its own of that id.
-pub(crate) const BASE_SUFFIX: &str = "/base";
+use crate::{Cell, CellId, Context, Pipeline, Plan, PlanFacts, Reads, lint};
 
 /// Plans a run. The same inputs always give the same plan, in the same order.
 ///
@@ -53,16 +49,23 @@ pub fn plan(pipeline: &Pipeline, base: Option<&Pipeline>, change: &Change, conte
     }
     add::requested(context, &mut choices, &mut warnings);
     guard::add(&occasion, &mut choices);
-    let mut cells = edited.map(|base| base.enforce_guards(&mut choices, &mut warnings)).unwrap_or_default();
+    let mut guard_warnings = Vec::new();
+    let mut cells = edited.map(|base| base.enforce_guards(&mut choices, &mut guard_warnings)).unwrap_or_default();
     let probes = probe::plan(&occasion, &mut choices);
     choices.close();
 
     let (planned, skipped) = choices.finish();
     cells.extend(planned);
     cells.extend(probes);
-    warnings.extend(guard::missing_amd_build(&occasion, &cells));
+    guard_warnings.extend(guard::missing_amd_build(&occasion, &cells));
+    let facts = PlanFacts {
+        cut_for_draft: occasion.is_cut_for_draft(),
+        guard_warning: !guard_warnings.is_empty(),
+        reads: Reads::of(definition, base.map(|base| &*base.0)),
+    };
+    warnings.extend(guard_warnings);
     warnings.extend(report.warnings().map(ToString::to_string));
-    Plan { code: occasion.code, cells, skipped, warnings }
+    Plan { code: occasion.code, cells, skipped, warnings, facts }
 }
 
 /// The ids of the cells that stand for these units.

@@ -45,9 +45,10 @@ impl<'a> Occasion<'a> {
 
     /// The trigger, or why it starts nothing here.
     pub(super) fn trigger(&self) -> Result<&'a Trigger, String> {
-        let (triggers, Context { branch, default_branch, draft, .. }) = (&self.definition.triggers, self.context);
+        let triggers = &self.definition.triggers;
+        let Context { branch, default_branch, .. } = self.context;
         let trigger = triggers.of(&self.event).ok_or_else(|| format!("the trigger {} is off", self.event))?;
-        if *draft && triggers.skips_drafts && self.context.event == Event::PullRequest {
+        if self.is_cut_for_draft() {
             return Err("the pull request is a draft".to_owned());
         }
         if self.event == Event::Push && !self.definition.watches_pushes_to(branch, default_branch) {
@@ -57,6 +58,15 @@ impl<'a> Occasion<'a> {
             Some(schedule) => Err(format!("{branch} is not among the branches of the schedule {}", schedule.name)),
             None => Ok(trigger),
         }
+    }
+
+    /// Whether the trigger starts nothing only because the pull request is a draft.
+    pub(super) fn is_cut_for_draft(&self) -> bool {
+        let triggers = &self.definition.triggers;
+        self.context.draft
+            && self.context.event == Event::PullRequest
+            && triggers.skips_drafts
+            && triggers.of(&self.event).is_some()
     }
 
     pub(super) fn cover(&self) -> Cover {

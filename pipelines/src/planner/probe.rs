@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::select::Selection;
-use super::{Choices, Occasion, PROBE_SUFFIX, ids_of, shards};
-use crate::{Cell, CellId, Event, SkipKind};
+use super::{Choices, Occasion, ids_of, shards};
+use crate::{Cell, CellId, Event, SkipKind, Variant};
 
 /// The probes. What they need of the ordinary cells is added to `choices`.
 pub(super) fn plan(occasion: &Occasion<'_>, choices: &mut Choices<'_>) -> Vec<Cell> {
@@ -25,18 +25,19 @@ pub(super) fn plan(occasion: &Occasion<'_>, choices: &mut Choices<'_>) -> Vec<Ce
         for &need in bare.states[unit].needs.iter().filter(|_| probed[unit]).collect::<Vec<_>>() {
             probed[need] = is_affected(need) || !ground.is_live(need);
             if !probed[need] {
-                choices.add(need, || format!("needed by {}{PROBE_SUFFIX}", definition.units[unit].id));
+                let probe = CellId::from_stem(&definition.units[unit].id, None, Variant::Probe);
+                choices.add(need, || format!("needed by {probe}"));
             }
         }
     }
 
-    let named = |unit: usize| if probed[unit] { definition.units[unit].ids(PROBE_SUFFIX) } else { choices.ids(unit) };
+    let named = |unit: usize| if probed[unit] { definition.units[unit].ids(Variant::Probe) } else { choices.ids(unit) };
     let ids: BTreeMap<usize, Vec<CellId>> = bare.live().map(|unit| (unit, named(unit))).collect();
     let mut cells = Vec::new();
     for unit in bare.live().filter(|unit| probed[*unit]) {
         let why = "tries the cell without workarounds, to see whether they are still needed".to_owned();
         let whole = bare.cell(unit, why, ids_of(&bare.states[unit].needs, |need| &ids[&need]));
-        let probes = shards(whole, &ids[&unit]).zip(definition.units[unit].ids(""));
+        let probes = shards(whole, &ids[&unit]).zip(definition.units[unit].ids(Variant::None));
         cells.extend(probes.map(|(cell, of)| Cell { required: false, probe_of: Some(of), ..cell }));
     }
     cells

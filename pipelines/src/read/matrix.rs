@@ -6,8 +6,9 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::{Reader, Scope};
+use crate::Variant;
 use crate::pipeline::Row;
-use crate::planner::{BASE_SUFFIX, PROBE_SUFFIX, axis_variable};
+use crate::planner::axis_variable;
 use crate::text::quoted;
 use crate::yaml::{Entry, Node};
 
@@ -31,8 +32,8 @@ fn suffixed_twin(rows: &[Row]) -> Option<(&str, &str)> {
     let listed: IndexSet<(&str, &str)> =
         axes.flat_map(|(axis, values)| values.iter().map(move |value| (&**axis, &**value))).collect();
     listed.iter().find_map(|&(axis, value)| {
-        let plain = value.strip_suffix(PROBE_SUFFIX).or_else(|| value.strip_suffix(BASE_SUFFIX))?;
-        listed.contains(&(axis, plain)).then_some((value, plain))
+        let (plain, variant) = Variant::split_off(value);
+        (variant != Variant::None && listed.contains(&(axis, plain))).then_some((value, plain))
     })
 }
 

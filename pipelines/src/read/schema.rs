@@ -70,7 +70,7 @@ fn job() -> Value {
     job
 }
 
-fn settings() -> [Key; 22] {
+fn settings() -> [Key; 23] {
     let need = [("job", "The job needed", text()), ("cells", "Replaces the agreement on shared axes", texts())];
     let checkout = [
         ("submodules", "Fetch submodules", either(flag(), one_of(&["recursive"]))),
@@ -94,6 +94,7 @@ fn settings() -> [Key; 22] {
         ("timeout", "The longest that a cell may take; by default 60m", json!({"type": "string"})),
         ("silence", "The longest time without output", json!({"type": "string"})),
         ("retries", "Retries of a failed script", number(0)),
+        ("reuse", "`never` to run even where a pass on the same inputs exists", one_of(&["auto", "never"])),
         ("optional", "Its failure does not fail the run", flag()),
         ("artifacts", "Paths to keep, and to give to cells that need this one", texts()),
         ("reports", "JUnit XML files", texts()),

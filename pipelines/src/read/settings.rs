@@ -1,11 +1,11 @@
 //! Reads the keys that a job and its overrides share.
 
 use super::{Reader, Scope};
-use crate::Checkout;
 use crate::pipeline::{Need, Settings, Template};
 use crate::yaml::Node;
+use crate::{Checkout, Reuse};
 
-pub(super) const KEYS: [&str; 22] = [
+pub(super) const KEYS: [&str; 23] = [
     "run",
     "shell",
     "requires",
@@ -23,6 +23,7 @@ pub(super) const KEYS: [&str; 22] = [
     "timeout",
     "silence",
     "retries",
+    "reuse",
     "optional",
     "artifacts",
     "reports",
@@ -53,6 +54,7 @@ impl Reader {
             timeout_secs: self.seconds(map, "timeout"),
             silence_secs: self.seconds(map, "silence"),
             retries: self.number(map, "retries", 0..=100),
+            reuse: map.get("reuse").and_then(|node| self.reuse(node)),
             optional: self.flag(map, "optional"),
             artifacts: map.get("artifacts").map(|node| self.workspace_paths(node)),
             reports: map.get("reports").map(|node| self.workspace_paths(node)),
@@ -66,6 +68,14 @@ impl Reader {
             self.error(node.at, "`run` is empty, so the job would pass having done nothing", "give it a script");
         }
         self.templates(node)
+    }
+
+    fn reuse(&mut self, node: &Node) -> Option<Reuse> {
+        if node.boolean().is_some() {
+            let help = "write `reuse: never` to always run the job, or `reuse: auto` to let an earlier pass count";
+            return self.refuse(node.at, "`reuse` is not a switch", help);
+        }
+        self.choice(node, "reuse", &[("auto", Reuse::Auto), ("never", Reuse::Never)])
     }
 
     fn need(&mut self, node: &Node) -> Option<Need> {

@@ -18,7 +18,7 @@ use term::Term;
 use utoipa::ToSchema;
 
 use crate::catalog::{self, Arch};
-use crate::{ArchFacts, Cell, Skipped, Version};
+use crate::{ArchFacts, Cell, CellKey, Skipped, Version};
 
 /// Terms that must all hold, such as `nvidia sm>=80 not job=lint`; `or` separates alternatives.
 #[derive(Clone, Debug, ToSchema)]
@@ -35,7 +35,8 @@ impl Selector {
 
     /// Judges a skipped cell by what a plan records of it, which is neither `like` nor `toolkit=newest`.
     pub fn matches_skipped(&self, cell: &Skipped) -> bool {
-        let axes: Vec<_> = cell.id.as_str().split('/').filter_map(|part| part.split_once('=')).collect();
+        let CellKey { mut axes, shard, .. } = cell.id.key();
+        axes.extend(shard.map(|shard| ("shard".to_owned(), shard.to_string())));
         let subject = Subject { id: cell.id.as_str(), job: &cell.job, gpus: cell.gpus, axes: &axes, target: None };
         self.matches_stored(subject, cell.vendor, &cell.archs, &[], cell.toolkit.as_ref())
     }

@@ -188,3 +188,24 @@ fn ten_thousand_cells_are_planned() {
     assert_eq!(plan.ids().len(), 10_000);
     assert_eq!(plan.needs("b/sm_90/cuda-13.0/n=1249"), ["a/sm_90/cuda-13.0/n=1249"]);
 }
+
+#[test]
+fn reuse_can_be_turned_off_and_is_stored_only_then() {
+    let jobs = "jobs: {a: {run: x, reuse: never, overrides: [{cells: sm_90, reuse: auto}]}, b: {run: x}}";
+    let plan = case(&nvidia("sm_80, sm_90", "", jobs)).plan();
+    assert_eq!(plan.ids_where(|cell| cell.spec.reuse == weft_pipelines::Reuse::Never), ["a/sm_80"]);
+    let stored = |id: &str| serde_json::to_value(plan.cell(id)).unwrap();
+    assert_eq!(stored("a/sm_80")["reuse"], "never");
+    assert_eq!(stored("a/sm_90").get("reuse"), None);
+    assert_eq!(&serde_json::from_value::<weft_pipelines::Cell>(stored("a/sm_80")).unwrap(), plan.cell("a/sm_80"));
+}
+
+#[test]
+fn a_selector_sees_the_whole_value_of_a_skipped_cells_axis() {
+    let plan = case("jobs: {a: {per: run, run: x, when: {labels: x}, matrix: {dir: [src, src/ops]}}}").plan().0;
+    for value in ["src", "src/ops"] {
+        let selector: weft_pipelines::Selector = format!("dir={value}").parse().unwrap();
+        let matching = plan.skipped.iter().filter(|cell| selector.matches_skipped(cell));
+        assert_eq!(matching.map(|cell| cell.id.to_string()).collect::<Vec<_>>(), [format!("a/dir={value}")]);
+    }
+}

@@ -4,6 +4,7 @@ mod base_guards;
 mod cells;
 mod diagnostics;
 mod examples;
+mod facts;
 mod guards;
 mod properties;
 mod reading;

@@ -6,7 +6,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
 use proptest::test_runner::RngSeed;
-use weft_pipelines::{Cell, Pipeline, Selector, SkipKind, Vendor};
+use weft_pipelines::{Cell, CellId, Description, Pipeline, Selector, SkipKind, Variant, Vendor};
 
 use crate::support::*;
 
@@ -24,7 +24,14 @@ const SELECTORS: [&str; 12] = [
     "not cuda=11.8",
     "rocm>=7",
 ];
-const WHENS: [&str; 5] = ["{code: hip}", "{paths: 'docs/**'}", "{events: push}", "{labels: x}", "{branches: 'rel-*'}"];
+const WHENS: [&str; 6] = [
+    "{labels: [Big, ÉTÉ]}",
+    "{code: hip}",
+    "{paths: 'docs/**'}",
+    "{events: push}",
+    "{labels: x}",
+    "{branches: 'rel-*'}",
+];
 const EVENTS: [&str; 6] = ["pull_request", "merge_group", "push", "pick", "manual", "schedule"];
 
 /// Mostly nothing; otherwise one of `templates`, with a selector for its `S` and a condition for its `W`.
@@ -39,7 +46,12 @@ fn job() -> impl Strategy<Value = (String, Option<Index>)> {
         perhaps(&["per: toolkit,", "per: run,", "gpus: 1,"]),
         perhaps(&["only: S,", "except: S,", "requires: S,"]),
         perhaps(&["when: W,", "optional: true,", "overrides: [{cells: S, when: W, shards: 2}],"]),
-        perhaps(&["matrix: {a: [1, 2], b: [1, 2, 3]},", "matrix: [{cells: S, a: [1, 2]}, {b: 1}],", "shards: 2,"]),
+        perhaps(&[
+            "matrix: {a: [1, 2], b: [1, 2, 3]},",
+            "matrix: [{cells: S, a: [1, 2]}, {b: 1}],",
+            "shards: 2,",
+            "matrix: {a: [x/y, -Dk=v, k=v/w/], b: ['', /]},",
+        ]),
     );
     (keys.prop_map(|(a, b, c, d)| [a, b, c, d].join(" ")), any::<Option<Index>>())
 }
@@ -62,8 +74,12 @@ fn pipeline() -> impl Strategy<Value = String> {
             "workarounds: [{cells: S, issue: i, env: {A: 1}}]",
         ]),
     ];
-    let trigger =
-        perhaps(&["pull_request: false", "pull_request: {cells: S, cover: each}", "pull_request: {cover: pairs}"]);
+    let trigger = perhaps(&[
+        "pull_request: false",
+        "pull_request: {cells: S, cover: each}",
+        "pull_request: {cover: pairs}",
+        "pull_request: {drafts: false}",
+    ]);
     let text = (nvidia, amd, toolkits, vec(job(), 1..4), rules, trigger).prop_map(|(nvidia, amd, toolkits, jobs, rules, trigger)| {
         let jobs = jobs.iter().enumerate().map(|(index, (keys, need))| {
             let need = need.filter(|_| index > 0).map(|need| format!("needs: j{},", need.index(index)));
@@ -78,6 +94,14 @@ fn pipeline() -> impl Strategy<Value = String> {
         )
     });
     text.prop_filter("a need has no cell", |text| Pipeline::parse("p", text.as_bytes()).is_ok())
+}
+
+fn description() -> impl Strategy<Value = Description> {
+    const TITLES: [&str; 5] = ["Fix", "Fix a typo", "Tune gfx942", "GFX942: tune", "Tune sm_75"];
+    const LABELS: [&str; 10] = ["x", "X", "big", "été", "bug", "docs", "weft:amd", "WEFT:amd", "weft:?", "weft"];
+    (select(&TITLES[..]), vec(select(&LABELS[..]), 0..3), any::<bool>()).prop_map(|(title, labels, draft)| {
+        Description { title: title.to_owned(), labels: labels.into_iter().map(str::to_owned).collect(), draft }
+    })
 }
 
 /// Every value of a cell, paired with itself or with each of its others.
@@ -99,6 +123,50 @@ proptest! {
     fn plans_are_deterministic_and_closed(base in pipeline(), head in pipeline(), event in select(&EVENTS[..])) {
         let planned = || case(&head).base(Some(&base)).changing(&[KERNEL]).on(event).title("gfx942").plan().0;
         prop_assert_eq!(planned(), planned());
+    }
+
+    #[test]
+    fn every_planned_id_is_taken_apart_into_what_its_cell_says(base in pipeline(), head in pipeline(), event in select(&EVENTS[..])) {
+        let plan = case(&head).base(Some(&base)).changing(&[KERNEL]).on(event).plan().0;
+        for cell in &plan.cells {
+            let key = cell.id.key();
+            prop_assert_eq!(key.to_string(), cell.id.as_str());
+            prop_assert_eq!(&key.job, &cell.job);
+            prop_assert_eq!(key.shard, cell.shard);
+            prop_assert_eq!(key.variant == Variant::Probe, cell.probe_of.is_some());
+            let named_parts = usize::from(cell.arch.is_some()) + usize::from(cell.toolkit.is_some());
+            prop_assert_eq!(key.target.len(), named_parts.max(usize::from(cell.vendor.is_some())));
+            prop_assert_eq!(key.axes, cell.matrix.clone().into_iter().collect::<Vec<_>>());
+        }
+        for cell in &plan.skipped {
+            prop_assert_eq!(&cell.id.key().id(), &cell.id);
+            prop_assert_eq!(cell.id.job(), &cell.job);
+        }
+    }
+
+    #[test]
+    fn any_text_as_an_id_prints_back_the_same(text in "(/|/|=|a|é|/shard=|0|1|[+]|/probe|/base){0,8}") {
+        prop_assert_eq!(CellId::from(text.as_str()).key().to_string(), text);
+    }
+
+    #[test]
+    fn descriptions_that_do_not_differ_give_equal_plans(
+        base in pipeline(),
+        head in pipeline(),
+        old in description(),
+        others in vec(description(), 8),
+    ) {
+        let planned = |description| case(&head).base(Some(&base)).changing(&[KERNEL]).described(description).plan().0;
+        let plan = planned(&old);
+        let edit_one_field = |other: Description| [
+            Description { title: other.title, ..old.clone() },
+            Description { labels: other.labels, ..old.clone() },
+            Description { draft: other.draft, ..old.clone() },
+        ];
+        let edits: Vec<Description> = others.into_iter().flat_map(edit_one_field).collect();
+        for new in edits.iter().filter(|new| **new != old && !plan.facts.reads.differs(&old, new)) {
+            prop_assert_eq!(&planned(new), &plan, "{:?}", new);
+        }
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use chrono::NaiveDate;
 use weft_pipelines::change::Change;
-use weft_pipelines::{Cell, Context, Event, Pipeline, Plan};
+use weft_pipelines::{Cell, Context, Description, Event, Pipeline, Plan};
 
 pub(crate) const TODAY: NaiveDate = NaiveDate::from_ymd_opt(2027, 1, 15).expect("a real date");
 pub(crate) const KERNEL: (&str, &str) = ("src/add.cu", "__global__ void add() {}\n");
@@ -67,6 +67,14 @@ impl Case {
 
     pub(crate) fn label(self, label: &str) -> Self {
         self.with(|context| context.labels.push(label.into()))
+    }
+
+    pub(crate) fn described(self, description: &Description) -> Self {
+        self.with(|context| {
+            context.title.clone_from(&description.title);
+            context.labels.clone_from(&description.labels);
+            context.draft = description.draft;
+        })
     }
 
     pub(crate) fn with(mut self, edit: impl FnOnce(&mut Context)) -> Self {

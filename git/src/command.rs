@@ -138,6 +138,14 @@ impl Git {
             .env("GIT_CONFIG_COUNT", (index + 1).to_string())
     }
 
+    /// Limits git's caches, for a command that reads many objects. Its memory otherwise grows with the packs.
+    pub(crate) fn with_bounded_memory(self) -> Self {
+        self.config("core.packedGitWindowSize", "8m")
+            .config("core.packedGitLimit", "64m")
+            .config("core.deltaBaseCacheLimit", "48m")
+            .config("core.bigFileThreshold", "16m")
+    }
+
     pub(crate) fn in_folder(mut self, folder: &Path) -> Self {
         self.command.current_dir(folder);
         self
@@ -283,9 +291,14 @@ pub(crate) struct Running {
 impl Running {
     /// Waits for the command to succeed. Close its standard input first.
     pub(crate) fn finish(&mut self) -> Result<()> {
+        self.wait()?.success().map(drop)
+    }
+
+    /// Waits for the command to end, whatever its exit code. Its standard output is the caller's to read.
+    pub(crate) fn wait(&mut self) -> Result<Output> {
         let code = self.child.wait()?.code();
         let stderr = self.stderr.take().and_then(|reader| reader.join().ok()).unwrap_or_default();
-        Output { name: self.name, code, stdout: Vec::new(), stderr }.success().map(drop)
+        Ok(Output { name: self.name, code, stdout: Vec::new(), stderr })
     }
 }
 

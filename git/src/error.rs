@@ -24,6 +24,18 @@ pub enum Error {
     /// The remote answered, but lacks a ref or commit. One that was only just pushed may yet appear.
     #[error("the remote does not have what was asked for: {0}")]
     NotOnRemote(String),
+    /// The remote did not accept the credentials, or hides the repository from them.
+    #[error("{0}; check the URL, and the token's permissions")]
+    Refused(String),
+    /// The network or the remote's server failed, so a later try may succeed.
+    #[error("cannot reach the remote: {0}")]
+    Unreachable(String),
+    /// A ref `a` here keeps `a/b` from being fetched, or the reverse. A fetch with `*` drops the stale one.
+    #[error("a ref that the remote no longer has is in the way: {0}")]
+    RefInTheWay(String),
+    /// The push would lose commits or, if `by_remote`, a rule or hook of the remote declined it.
+    #[error("the push was rejected: {message}")]
+    PushRejected { by_remote: bool, message: String },
     #[error("`git {command}` did not finish within {} s", limit.as_secs())]
     TimedOut { command: String, limit: Duration },
     #[error("`git {command}` failed: {message}")]

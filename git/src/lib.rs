@@ -1,5 +1,6 @@
 //! Mirrors, changes, merges and cherry-pick analysis for Weft.
 
+mod branch_name;
 mod change;
 mod command;
 mod error;
@@ -12,18 +13,22 @@ pub mod pick;
 mod pipeline_file;
 mod plan;
 mod remote;
+mod remote_failure;
 mod repository;
 mod sha;
 mod snapshot;
 mod snapshot_store;
+mod soundness;
 mod survey;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod upkeep;
 mod whereabouts;
+mod words;
 mod work_tree;
 
+pub use branch_name::is_branch_name;
 pub use error::{Error, Result};
 pub use merge::Merge;
 pub use pipeline_file::PipelineFile;

@@ -24,15 +24,8 @@ pub(crate) struct Object {
 
 impl Repository {
     pub(crate) fn objects(&self) -> Result<Objects> {
-        // Without these limits, git's memory grows with the size of the packs.
-        let (process, requests, answers) = self
-            .git("cat-file")
-            .args(["--batch", "--follow-symlinks"])
-            .config("core.packedGitWindowSize", "8m")
-            .config("core.packedGitLimit", "64m")
-            .config("core.deltaBaseCacheLimit", "48m")
-            .config("core.bigFileThreshold", "16m")
-            .spawn()?;
+        let cat_file = self.git("cat-file").args(["--batch", "--follow-symlinks"]).with_bounded_memory();
+        let (process, requests, answers) = cat_file.spawn()?;
         Ok(Objects { process, requests, answers: BufReader::with_capacity(1 << 16, answers) })
     }
 }

@@ -67,6 +67,7 @@ pub fn plan(repository: &Repository, request: &PlanRequest) -> Result<Planned, P
     if let Some(Err(problems)) = &edited {
         plan.warnings
             .push(format!("the base's pipeline is broken, so its guards do not apply: {}", problems.summary()));
+        plan.facts.guard_warning = true;
     }
     Ok(Planned { plan, pipeline: file })
 }

@@ -9,7 +9,7 @@ use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
 use crate::command::{Git, Output};
-use crate::{Error, Repository, Result};
+use crate::{Error, Repository, Result, remote_failure};
 
 /// Long enough for the first fetch of a very large project.
 const TRANSFER_LIMIT: Duration = Duration::from_secs(30 * 60);
@@ -62,7 +62,11 @@ impl Remote {
         git.config("credential.helper", "").config(&key, "").config(&key, &header)
     }
 
+    /// The standard output of a command that succeeded, or else its kind of failure, with secrets masked.
     fn conclude(&self, mut output: Output) -> Result<Vec<u8>> {
+        if output.code == Some(0) {
+            return Ok(output.stdout);
+        }
         if let Some((_, Some(login))) = self.http_url() {
             let secret = login.trim_end_matches(':').rsplit(':').next().unwrap_or_default();
             for secret in [&base64::engine::general_purpose::STANDARD.encode(&login), secret] {
@@ -71,14 +75,7 @@ impl Remote {
                 }
             }
         }
-        let says = |signs: &[&str]| output.code != Some(0) && signs.iter().any(|sign| output.stderr.contains(sign));
-        if says(&["couldn't find remote ref", "not our ref", "unadvertised object", "no such remote ref"]) {
-            return Err(Error::NotOnRemote(output.message()));
-        }
-        if says(&["terminal prompts disabled"]) {
-            output.stderr = format!("{} refused access; check the URL, and the token's permissions", self.public_url());
-        }
-        output.success()
+        Err(remote_failure::classify(&output, &self.public_url()))
     }
 }
 

@@ -116,6 +116,13 @@ impl Repository {
         self.git("rev-list").args(["-1", "--no-commit-header", "--format=%s", commit.as_str(), "--"]).text()
     }
 
+    /// The committer's time, in Unix seconds. As in git, a date that cannot be read counts as 0.
+    pub fn commit_time(&self, commit: &Sha) -> Result<u64> {
+        let options = ["-1", "--no-commit-header", "--format=%ct"];
+        let time = self.git("rev-list").args(options).args([commit.as_str(), "--"]).text()?;
+        Ok(time.parse().unwrap_or(0))
+    }
+
     /// Up to `limit` commits along first parents, starting with `commit` itself.
     pub fn first_parents(&self, commit: &Sha, limit: usize) -> Result<Vec<Sha>> {
         let count = format!("--max-count={}", limit.min(i32::MAX as usize));

@@ -6,6 +6,8 @@ mod plans;
 mod remotes;
 mod repositories;
 mod snapshots;
+mod soundness;
+mod words;
 
 use std::cell::Cell;
 use std::ffi::OsStr;
@@ -97,4 +99,10 @@ impl Project {
 /// A well-formed id that no repository has.
 fn absent() -> Sha {
     "1".repeat(40).parse().unwrap()
+}
+
+/// Where a repository keeps an object that is in no pack.
+fn loose_object(repository: &Repository, id: &Sha) -> PathBuf {
+    let (folder, file) = id.as_str().split_at(2);
+    repository.git_dir().join("objects").join(folder).join(file)
 }

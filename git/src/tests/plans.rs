@@ -86,6 +86,7 @@ fn a_change_can_mend_a_broken_pipeline_and_then_runs_all_of_it() {
     let plan = planned(&project, &pull(&project, &[(".weft.yml", GUARDED)]));
     assert_eq!(ids(&plan), BOTH);
     assert!(plan.warnings.iter().any(|warning| warning.contains("the base's pipeline is broken")), "{plan:?}");
+    assert!(plan.facts.guard_warning);
 }
 
 #[test]

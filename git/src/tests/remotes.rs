@@ -40,7 +40,7 @@ fn what_the_remote_lacks_is_told_from_a_remote_that_is_not_there() {
         assert!(matches!(fetched, Err(Error::NotOnRemote(_))), "{fetched:?}");
     }
     let nowhere = Remote { url: format!("{}-moved", project.remote().url), token: None };
-    assert!(matches!(mirror.fetch(&nowhere, &all_branches()), Err(Error::Failed { .. })));
+    assert!(matches!(mirror.fetch(&nowhere, &all_branches()), Err(Error::Unreachable(_))));
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn a_push_makes_a_branch_and_rewinds_none_unless_forced() {
     let (first, second, mirror) = (project.sha("main"), project.commit(&[]), project.mirror("mirror"));
     let push = |refspec: String| mirror.push(&project.remote(), &format!("{refspec}:refs/heads/picks"));
     push(second.to_string()).unwrap();
-    assert!(push(first.to_string()).is_err());
+    assert!(matches!(push(first.to_string()), Err(Error::PushRejected { by_remote: false, .. })));
     assert_eq!(project.sha("picks"), second);
     push(format!("+{first}")).unwrap();
     assert_eq!(project.sha("picks"), first);
@@ -119,5 +119,60 @@ fn a_remote_that_never_answers_is_given_up_on_with_its_helpers() {
     if let Ok((mut stream, _)) = listener.accept() {
         stream.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
         stream.read_to_end(&mut Vec::new()).expect("the helper that held the connection has ended");
+    }
+}
+
+#[test]
+fn a_push_that_the_remote_declines_is_told_from_one_that_would_lose_commits() {
+    let project = Project::with(&[]);
+    let tip = project.branch("change", &[]);
+    // A clone declines a push to the branch that it has checked out.
+    let pushed = project.mirror("mirror").push(&project.remote(), &format!("{tip}:refs/heads/main"));
+    assert!(matches!(pushed, Err(Error::PushRejected { by_remote: true, .. })), "{pushed:?}");
+}
+
+/// The errors of `fetch` and `ls-remote` against a server that gives each request this answer.
+fn errors_for_answer(mirror: &Repository, answer: String) -> [Error; 2] {
+    let (remote, listener) = http_remote();
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().map(Result::unwrap) {
+            BufReader::new(&stream).lines().map(Result::unwrap).find(String::is_empty);
+            stream.write_all(answer.as_bytes()).unwrap();
+        }
+    });
+    [mirror.fetch(&remote, &all_branches()).unwrap_err(), mirror.remote_default_branch(&remote).unwrap_err()]
+}
+
+#[test]
+fn a_refusal_is_told_from_an_outage() {
+    let project = Project::with(&[]);
+    let mirror = project.mirror("mirror");
+    let status = |code: u16| format!("HTTP/1.1 {code} No\r\nConnection: close\r\n\r\n");
+    for error in [401, 403, 404].into_iter().flat_map(|code| errors_for_answer(&mirror, status(code))) {
+        assert!(matches!(error, Error::Refused(_)) && error.to_string().contains("kernels.git"), "{error:?}");
+    }
+    for answer in [status(429), status(500), status(503), String::new()] {
+        for error in errors_for_answer(&mirror, answer) {
+            assert!(matches!(error, Error::Unreachable(_)), "{error:?}");
+        }
+    }
+    for error in errors_for_answer(&mirror, status(400)) {
+        assert!(matches!(error, Error::Failed { .. }), "{error:?}");
+    }
+}
+
+#[test]
+fn a_stale_ref_in_the_way_is_named_whether_loose_or_packed() {
+    for (old, new) in [("a", "a/b"), ("a/b", "a")] {
+        let project = Project::with(&[]);
+        project.branch(old, &[]);
+        let loose = project.mirror("loose");
+        let packed = project.mirror("packed");
+        packed.tidy().unwrap();
+        project.git(&["branch", "-q", "-m", old, new]);
+        for mirror in [loose, packed] {
+            let fetched = mirror.fetch(&project.remote(), &[format!("refs/heads/{new}:refs/heads/{new}")]);
+            assert!(matches!(fetched, Err(Error::RefInTheWay(_))), "{fetched:?}");
+        }
     }
 }

@@ -82,3 +82,12 @@ fn a_pipeline_may_be_a_link_but_only_within_its_commit() {
     assert_eq!(read(project.commit(&[])).unwrap(), None);
     assert!(matches!(read(absent()), Err(Error::Missing(_))));
 }
+
+#[test]
+fn a_commits_time_is_its_committers() {
+    let project = Project::with(&[]);
+    let now = project.clock.get();
+    project.git(&["commit", "-q", "--allow-empty", "-m", "Old work", "--date", "2001-01-01T00:00:00Z"]);
+    assert_eq!(project.repository().commit_time(&project.sha("main")).unwrap(), now);
+    assert!(project.repository().commit_time(&super::absent()).is_err());
+}

@@ -47,10 +47,8 @@ impl Grid {
         let mut archs: Vec<&String> = self.rows.values().flat_map(BTreeMap::keys).collect();
         archs.sort_unstable();
         archs.dedup();
-        archs.sort_by_cached_key(|arch| {
-            let position = catalog::find(arch).and_then(|entry| catalog::architectures().position(|it| it == entry));
-            (catalog::parse(arch).map_or(usize::MAX, |(vendor, _)| vendor as usize), position.unwrap_or(usize::MAX))
-        });
+        archs
+            .sort_by_cached_key(|arch| catalog::arch_order(catalog::parse(arch).map(|(vendor, _)| vendor), Some(arch)));
         let column = |arch: &String| {
             let cells = self.rows.values().map(|row| row.get(arch).map(|marks| draw(marks)).unwrap_or_default());
             [paint(DIM, Text(arch))].into_iter().chain(cells).collect()

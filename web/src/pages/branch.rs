@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 use weft_pipelines::Vendor;
+use weft_pipelines::catalog::arch_order;
 use weft_protocol::{ArchHealth, BranchHealth, CommitHealth, Health, HeatMap, RepoName, RunFilter};
 
 use crate::layout::RepoTab;
@@ -34,9 +35,7 @@ fn in_order<'a>(archs: impl Iterator<Item = &'a ArchHealth>) -> Vec<&'a ArchHeal
     let mut archs: Vec<_> = archs.collect();
     archs.sort_by_key(|arch| (arch.vendor, &arch.arch));
     archs.dedup_by_key(|arch| (arch.vendor, &arch.arch));
-    archs.sort_by_cached_key(|arch| {
-        (arch.vendor.is_none(), arch.vendor.map(|vendor| ui::arch_order(vendor, name(arch))))
-    });
+    archs.sort_by_cached_key(|arch| arch_order(arch.vendor, Some(name(arch))));
     archs
 }
 

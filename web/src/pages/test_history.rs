@@ -1,6 +1,7 @@
 //! Finding a test, and its history per architecture.
 
 use maud::{Markup, html};
+use weft_pipelines::catalog::arch_order;
 use weft_protocol::{ArchHistory, PastResult, RepoName, TestHistory, TestOutcome, TestQuery};
 
 use crate::layout::RepoTab;
@@ -56,7 +57,7 @@ pub fn page(cx: &Context, repo: &RepoName, history: &TestHistory) -> Page {
     };
     let lead = html! { "Its latest results on " a.branch href=(links::branch(repo, &history.branch)) { (history.branch) } ", newest first." };
     let mut archs: Vec<_> = history.archs.iter().filter(|arch| !arch.results.is_empty()).collect();
-    archs.sort_by_cached_key(|it| it.vendor.zip(it.arch.as_deref()).map(|(vendor, arch)| ui::arch_order(vendor, arch)));
+    archs.sort_by_cached_key(|row| arch_order(row.vendor, row.arch.as_deref()));
     let body = html! {
         (ui::heading(html! { span.mono { (history.name) } }, lead, form))
         @if archs.is_empty() {

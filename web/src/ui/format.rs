@@ -106,13 +106,6 @@ fn family(arch: &str) -> Option<String> {
     Some(upper.to_uppercase() + rest)
 }
 
-/// Sorts architectures as the catalog does: by vendor, oldest first, and unknown ones last.
-pub(crate) fn arch_order(vendor: Vendor, arch: &str) -> (Vendor, usize, String) {
-    let chip = catalog::chip(vendor, arch);
-    let place = catalog::architectures().position(|known| known.name == chip);
-    (vendor, place.unwrap_or(usize::MAX), arch.to_owned())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -132,8 +125,7 @@ mod tests {
     }
 
     #[test]
-    fn architectures_sort_by_generation_and_name_their_family() {
-        assert!(arch_order(Vendor::Nvidia, "sm_90a") < arch_order(Vendor::Nvidia, "sm_100"));
+    fn architectures_name_their_family() {
         assert_eq!(["sm_90", "gfx90a"].map(|arch| family(arch).unwrap()), ["Hopper", "CDNA2"]);
     }
 }

@@ -2,6 +2,7 @@
 
 use chrono::TimeDelta;
 use maud::{Markup, html};
+use weft_pipelines::catalog::arch_order;
 use weft_protocol::{ArchUsage, FleetUsage, Runner, Usage};
 
 use super::hours;
@@ -50,7 +51,7 @@ pub(super) fn by_arch(usage: &FleetUsage, runners: &[Runner]) -> Markup {
         },
     ];
     let mut archs: Vec<_> = usage.archs.iter().collect();
-    archs.sort_by_cached_key(|arch| arch.vendor.map(|vendor| ui::arch_order(vendor, &arch.arch)));
+    archs.sort_by_cached_key(|arch| arch_order(arch.vendor, Some(&arch.arch)));
     let declared =
         |arch: &str| runners.iter().any(|it| it.machine.declared && it.machine.gpus.iter().any(|gpu| gpu.arch == arch));
     html! {

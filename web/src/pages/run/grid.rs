@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use maud::{Markup, html};
-use weft_pipelines::{CellId, Skipped, Vendor, Version};
+use weft_pipelines::{CellId, Skipped, Vendor, Version, catalog};
 use weft_protocol::{CellStatus, Health, Run, RunCell, RunId, RunStatus};
 
 use super::{Shown, skip_look};
@@ -141,7 +141,7 @@ fn health_by_arch(cells: &[RunCell]) -> HashMap<&str, Health> {
 
 fn in_order<'a, T>(vendor: Vendor, archs: &'a HashMap<Option<&'a str>, T>) -> Vec<(Option<&'a str>, &'a T)> {
     let mut archs: Vec<_> = archs.iter().map(|(arch, rows)| (*arch, rows)).collect();
-    archs.sort_by_cached_key(|(arch, _)| arch.map(|arch| ui::arch_order(vendor, arch)));
+    archs.sort_by_cached_key(|(arch, _)| arch.map(|arch| catalog::arch_order(Some(vendor), Some(arch))));
     archs
 }
 
@@ -175,13 +175,11 @@ fn arch_rows(cx: &Context, run: RunId, jobs: &[&str], heading: Markup, vendor: V
 }
 
 /// What tells a cell from the others in its square: its axes and shard, or all of its id if it has no target.
-fn variant<'a>(place: &Place<'a>) -> &'a str {
-    let id = place.id.as_str();
-    if place.vendor.is_none() {
-        return id;
+fn variant(place: &Place) -> String {
+    match place.vendor {
+        Some(_) => place.id.key().after_target(),
+        None => place.id.to_string(),
     }
-    let target_parts = (usize::from(place.arch.is_some()) + usize::from(place.toolkit.is_some())).max(1);
-    id.splitn(target_parts + 2, '/').nth(target_parts + 1).unwrap_or_default()
 }
 
 /// A square for each cell, and their count in words.

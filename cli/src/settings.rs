@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
+use etcetera::base_strategy::{BaseStrategy, Xdg};
 use secrecy::SecretString;
 
 use crate::exit::Failure;
@@ -75,17 +76,13 @@ fn read_text(source: impl Read, limit: usize) -> io::Result<String> {
 
 /// Where `service` keeps its data unless told otherwise.
 pub(crate) fn data_home(service: &str) -> Result<PathBuf, Failure> {
-    let home = home("XDG_DATA_HOME", ".local/share").ok_or_else(|| Failure::usage("HOME is not set; give --data-dir"));
-    Ok(home?.join(service))
+    let folders = Xdg::new().map_err(|_| Failure::usage("HOME is not set; give --data-dir"))?;
+    Ok(folders.data_dir().join("weft").join(service))
 }
 
+/// Where the login is kept.
 pub(crate) fn config_home() -> Option<PathBuf> {
-    home("XDG_CONFIG_HOME", ".config")
-}
-
-fn home(variable: &str, usual: &str) -> Option<PathBuf> {
-    let chosen = env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    Some(chosen.or_else(|| Some(env::home_dir()?.join(usual)))?.join("weft"))
+    Some(Xdg::new().ok()?.config_dir().join("weft"))
 }
 
 #[cfg(test)]

@@ -1,17 +1,17 @@
 //! NVIDIA's management library, which is loaded if the driver is installed.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 
 use nvml_wrapper::bitmasks::event::EventTypes;
 use nvml_wrapper::enum_wrappers::device::{EccCounter, MemoryError};
 use nvml_wrapper::enums::event::XidError;
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::{Device, EventSet, Nvml};
+use parking_lot::Mutex;
 
 use super::Reading;
 use super::nvidia::{Card, Slice};
-use crate::lock;
 
 pub(super) struct Library {
     nvml: &'static Nvml,
@@ -61,7 +61,7 @@ impl Library {
 
     fn take_fault(&self, uuid: &str) -> Option<String> {
         const MAX_EVENTS: usize = 1000;
-        let Events { set, unread } = &mut *lock(&self.events);
+        let Events { set, unread } = &mut *self.events.lock();
         for event in std::iter::from_fn(|| set.as_ref()?.wait(0).ok()).take(MAX_EVENTS) {
             if let (Some(XidError::Value(xid)), Ok(uuid)) = (event.event_data, event.device.uuid())
                 && let Some(meaning) = fatal_xid(xid)

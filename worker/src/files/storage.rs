@@ -5,12 +5,13 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
 
 use super::{Layout, make_folder, name_for, remove};
 use crate::config::HostConfig;
-use crate::lock;
 
 pub(crate) const PRUNE_EVERY: Duration = Duration::from_secs(10 * 60);
 const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 60 * 60);
@@ -38,7 +39,7 @@ pub(crate) struct Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         touch(&self.folder);
-        lock(&self.storage.leased).remove(&self.folder);
+        self.storage.leased.lock().remove(&self.folder);
     }
 }
 
@@ -52,7 +53,8 @@ impl Storage {
     pub(crate) fn workspace(self: &Arc<Self>, repo: &str, fork_scope: Option<&str>) -> io::Result<Lease> {
         let name =
             fork_scope.map_or_else(|| repo.to_owned(), |scope| format!("{FORK_PREFIX}{}", name_for([repo, scope])));
-        let (workspaces, mut leased) = (Layout(&self.data_dir).workspaces(), lock(&self.leased));
+        let workspaces = Layout(&self.data_dir).workspaces();
+        let mut leased = self.leased.lock();
         let mut folders = (0..).map(|number| workspaces.join(format!("{name}-{number}")));
         let folder = folders.find(|folder| leased.insert(folder.clone())).unwrap_or_default();
         drop(leased);
@@ -99,7 +101,7 @@ impl Storage {
     /// Removes what is old, the caches beyond their limit, and then, least recently used first, whatever it takes to
     /// have room for a job. Blocks.
     pub(crate) fn prune(&self) {
-        let _alone = lock(&self.pruning);
+        let _alone = self.pruning.lock();
         let layout = Layout(&self.data_dir);
         let mut cached = 0;
         let caches = by_age(&layout.caches());
@@ -130,7 +132,7 @@ impl Storage {
     }
 
     fn discard_unless_leased(&self, folder: &Path) {
-        let leased = lock(&self.leased);
+        let leased = self.leased.lock();
         if !leased.contains(folder) {
             self.discard(folder);
         }

@@ -5,13 +5,14 @@ use std::fs;
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::Mutex;
+
 use super::script;
+use crate::blocking;
 use crate::files::{self, Storage};
 use crate::keeper::Keeper;
-use crate::{blocking, lock};
 
 const WORK: &str = "work";
 
@@ -34,7 +35,7 @@ impl Slots {
     }
 
     pub(crate) fn take(&self, for_fork: bool) -> io::Result<Slot> {
-        if !for_fork && let Some(slot) = lock(&self.idle).pop() {
+        if !for_fork && let Some(slot) = self.idle.lock().pop() {
             return Ok(slot);
         }
         let folder = self.folder.join(self.made.fetch_add(1, Ordering::Relaxed).to_string());
@@ -46,7 +47,7 @@ impl Slots {
         let folder = slot.folder.clone();
         let emptied = blocking(move || clear(&folder)).await;
         if emptied.is_ok() && !slot.single_use {
-            lock(&self.idle).push(slot);
+            self.idle.lock().push(slot);
         } else if emptied.and_then(|()| fs::remove_dir_all(&slot.folder)).is_err() {
             storage.discard(&slot.folder);
         }
@@ -54,7 +55,7 @@ impl Slots {
 
     /// An idle worker then has no process but its own.
     pub(crate) fn close_idle(&self) {
-        lock(&self.idle).iter_mut().for_each(|slot| slot.keeper = None);
+        self.idle.lock().iter_mut().for_each(|slot| slot.keeper = None);
     }
 }
 

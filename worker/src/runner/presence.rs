@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use reqwest::StatusCode;
 use tokio::sync::Notify;
 use tokio::time::Instant;
@@ -16,7 +17,7 @@ pub(crate) struct Presence {
     instance: String,
     hurry: Notify,
     /// The server's last reply.
-    known: std::sync::Mutex<Option<HeartbeatReply>>,
+    known: Mutex<Option<HeartbeatReply>>,
 }
 
 /// What to do when another process has the runner's name.
@@ -34,11 +35,11 @@ impl Presence {
     }
 
     pub(super) fn runner(&self) -> Option<RunnerId> {
-        crate::lock(&self.known).as_ref().map(|reply| reply.runner)
+        self.known.lock().as_ref().map(|reply| reply.runner)
     }
 
     pub(crate) fn pulse(&self) -> Duration {
-        crate::lock(&self.known).as_ref().map_or(Duration::from_secs(1), |reply| attempt::pulse(reply.lease_ms))
+        self.known.lock().as_ref().map_or(Duration::from_secs(1), |reply| attempt::pulse(reply.lease_ms))
     }
 
     /// Brings the next heartbeat forward.
@@ -73,7 +74,7 @@ impl Presence {
 
     /// Sends heartbeats until the server refuses this runner, and gives its reason.
     pub(crate) async fn keep_up(&self, machine: impl Fn() -> Machine, on_resume: impl Fn()) -> anyhow::Error {
-        let resumes = || crate::lock(&self.known).as_ref().map(|reply| reply.resumes);
+        let resumes = || self.known.lock().as_ref().map(|reply| reply.resumes);
         let (mut due, mut was_away) = (Instant::now() + self.pulse(), false);
         loop {
             tokio::time::timeout_at(due, self.hurry.notified()).await.ok();
@@ -103,7 +104,7 @@ impl Presence {
         let (name, instance) = (self.name.clone(), self.instance.clone());
         let mut reply = self.client.heartbeat(&Heartbeat { name, instance, machine, phase }).await?;
         let live = std::mem::take(&mut reply.live);
-        *crate::lock(&self.known) = Some(reply);
+        *self.known.lock() = Some(reply);
         Ok(live)
     }
 

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use futures::TryStreamExt;
+use backon::{ExponentialBuilder, Retryable};
+use futures::{TryFutureExt, TryStreamExt};
 use reqwest::StatusCode;
 use tokio::io::AsyncWriteExt;
 use tokio_util::io::ReaderStream;
@@ -24,18 +25,14 @@ pub(crate) fn pulse(lease_ms: u64) -> Duration {
     Duration::from_millis(lease_ms / 4).clamp(Duration::from_millis(50), Duration::from_secs(5))
 }
 
-/// Waits that grow up to a pulse, with jitter so that a fleet does not return all at once.
-pub(crate) struct Backoff(Duration);
-
-impl Backoff {
-    pub(crate) fn new() -> Self {
-        Self(Duration::from_millis(50))
-    }
-
-    pub(crate) async fn wait(&mut self, pulse: Duration) {
-        self.0 = (self.0 * 2).min(pulse);
-        tokio::time::sleep(self.0.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
-    }
+/// Endless waits that grow up to a pulse, with jitter so that a fleet does not return all at once.
+pub(crate) fn backoff(pulse: Duration) -> ExponentialBuilder {
+    // Jitter makes a wait up to twice as long.
+    ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(50))
+        .with_max_delay(pulse / 2)
+        .with_jitter()
+        .without_max_times()
 }
 
 pub(crate) struct Link<'a> {
@@ -86,23 +83,18 @@ impl Failure {
 }
 
 impl Link<'_> {
+    /// Repeats a request until it succeeds, fails for good, or has failed `TRIES` times while the server was there.
     pub(crate) async fn persist<T, E, F>(&self, mut request: impl FnMut() -> F) -> Result<T, Failure>
     where
         F: Future<Output = Result<T, E>>,
         E: Into<Failure>,
     {
-        let (mut backoff, mut tries) = (Backoff::new(), 0);
-        loop {
-            let failure = match request().await.map_err(Into::into) {
-                Ok(answer) => return Ok(answer),
-                Err(failure) => failure,
-            };
+        let mut tries = 0;
+        let is_worth_repeating = |failure: &Failure| {
             tries += u32::from(!failure.is_outage());
-            if failure.is_final() || tries == TRIES {
-                return Err(failure);
-            }
-            backoff.wait(self.pulse).await;
-        }
+            !failure.is_final() && tries < TRIES
+        };
+        (|| request().map_err(Into::into)).retry(backoff(self.pulse)).when(is_worth_repeating).await
     }
 
     /// Renews the lease, and returns once the server has ended it.
@@ -199,5 +191,21 @@ impl Origin for Link<'_> {
         };
         let fetched = self.stop.run_until_cancelled(self.persist(|| self.download(wanted, to))).await;
         fetched.ok_or(Fault::Stopped)?.map_err(|failure| failure.fault(&doing))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use backon::BackoffBuilder;
+
+    use super::*;
+
+    #[test]
+    fn waits_start_short_never_run_out_and_stay_within_a_pulse() {
+        let pulse = Duration::from_secs(5);
+        let waits: Vec<Duration> = backoff(pulse).build().take(1000).collect();
+        assert_eq!(waits.len(), 1000);
+        assert!(waits[0] <= Duration::from_millis(100));
+        assert!(waits[10..].iter().all(|wait| (pulse / 2..=pulse).contains(wait)), "{waits:?}");
     }
 }

@@ -13,7 +13,7 @@ use weft_protocol::Client;
 use weft_protocol::worker::{Assignment, AttemptKey, Outcome};
 
 use self::link::Link;
-pub(crate) use self::link::{Backoff, pulse};
+pub(crate) use self::link::{backoff, pulse};
 pub use self::single::{AttemptConfig, run_attempt};
 use crate::Stop;
 use crate::host::Host;

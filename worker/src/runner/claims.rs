@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
+use backon::BackoffBuilder;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use weft_protocol::Machine;
 use weft_protocol::worker::{Assignment, Claim};
 
 use super::Presence;
-use crate::attempt::Backoff;
+use crate::attempt::backoff;
 
 pub(crate) struct Claims<'a> {
     presence: &'a Presence,
@@ -54,7 +55,8 @@ impl<'a> Claims<'a> {
 
 async fn claim(presence: &Presence, Offer { machine, free_gpus }: Offer, key: String) -> Assignment {
     let Some(runner) = presence.runner() else { return std::future::pending().await };
-    let (mut claim, mut backoff) = (Claim { runner, key, machine, free_gpus }, Backoff::new());
+    let mut claim = Claim { runner, key, machine, free_gpus };
+    let mut waits = backoff(presence.pulse()).build();
     loop {
         let asked = tokio::time::Instant::now();
         match presence.client.claim(&claim).await {
@@ -65,9 +67,9 @@ async fn claim(presence: &Presence, Offer { machine, free_gpus }: Offer, key: St
         }
         // A server that holds no claim open, because it is stopping or away, must not be asked in a tight loop.
         if asked.elapsed() < presence.pulse() {
-            backoff.wait(presence.pulse()).await;
+            tokio::time::sleep(waits.next().unwrap_or(presence.pulse())).await;
         } else {
-            backoff = Backoff::new();
+            waits = backoff(presence.pulse()).build();
         }
         claim.runner = presence.runner().unwrap_or(runner);
     }

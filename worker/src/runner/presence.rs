@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use backon::Retryable;
+use itertools::Itertools;
 use parking_lot::Mutex;
 use reqwest::StatusCode;
 use tokio::sync::Notify;
@@ -9,7 +11,7 @@ use tokio::time::Instant;
 use weft_protocol::worker::{AttemptKey, Heartbeat, HeartbeatReply, Phase};
 use weft_protocol::{Client, ClientError, Machine, RunnerId};
 
-use crate::attempt::{self, Backoff, FAREWELL};
+use crate::attempt::{self, FAREWELL};
 
 pub(crate) struct Presence {
     pub client: Client,
@@ -53,23 +55,19 @@ impl Presence {
         machine: impl Fn() -> Machine,
         if_taken: IfTaken,
     ) -> anyhow::Result<Vec<AttemptKey>> {
-        let (mut backoff, mut warned) = (Backoff::new(), false);
-        loop {
-            let error = match self.beat(machine(), Phase::Starting).await {
-                Ok(live) => return Ok(live),
-                Err(error) => error,
-            };
-            let waits =
-                error.is_transient() || (if_taken == IfTaken::Wait && error.status() == Some(StatusCode::CONFLICT));
-            if !waits {
-                return Err(self.refused(error));
-            }
+        let is_worth_waiting = |error: &ClientError| {
+            error.is_transient() || (if_taken == IfTaken::Wait && error.status() == Some(StatusCode::CONFLICT))
+        };
+        let mut warned = false;
+        let warn_once = |error: &ClientError, _| {
             if !std::mem::replace(&mut warned, true) {
-                let error = anyhow::Error::from(error);
-                tracing::warn!(runner = self.name, "waiting for {}: {error:#}", self.client.server());
+                let causes = anyhow::Chain::new(error).join(": ");
+                tracing::warn!(runner = self.name, "waiting for {}: {causes}", self.client.server());
             }
-            backoff.wait(self.pulse()).await;
-        }
+        };
+        let beat = || self.beat(machine(), Phase::Starting);
+        let answer = beat.retry(attempt::backoff(self.pulse())).when(is_worth_waiting).notify(warn_once).await;
+        answer.map_err(|error| self.refused(error))
     }
 
     /// Sends heartbeats until the server refuses this runner, and gives its reason.

@@ -1,6 +1,7 @@
 //! The format's globs, for paths, branches and names.
 
 use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
+use wildmatch::WildMatch;
 
 /// A list of path or branch globs. `*` stops at `/`, `**` does not, and `!` negates; the last match decides.
 #[derive(Clone, Debug, Default)]
@@ -83,26 +84,7 @@ fn translate(pattern: &str) -> String {
 
 /// Matches a name, such as a test's or a job's, in which `*` stands for any text and `?` for one character.
 pub fn wildcard(pattern: &str, name: &str) -> bool {
-    let (mut pattern, mut name) = (pattern.chars(), name.chars());
-    let mut last_star = None;
-    loop {
-        let before = name.clone();
-        match (pattern.next(), name.next()) {
-            (None, None) => return true,
-            (Some('*'), _) => {
-                name = before;
-                last_star = Some((pattern.clone(), name.clone()));
-            }
-            (Some(wanted), Some(found)) if wanted == '?' || wanted == found => {}
-            _ => {
-                let Some((after_star, rest)) = &mut last_star else { return false };
-                if rest.next().is_none() {
-                    return false;
-                }
-                (pattern, name) = (after_star.clone(), rest.clone());
-            }
-        }
-    }
+    WildMatch::new(pattern).matches(name)
 }
 
 #[cfg(test)]
@@ -155,5 +137,21 @@ mod tests {
         assert!(wildcard("conv[0]", "conv[0]"));
         assert!(!wildcard("conv", "conv.asm"));
         assert!(!wildcard("*.asm", "conv.asm2"));
+    }
+
+    #[test]
+    fn wildcards_agree_with_a_regular_expression_on_all_short_texts() {
+        let mut texts = vec![String::new()];
+        for length in 0..4 {
+            let longest: Vec<String> = texts.iter().filter(|text| text.chars().count() == length).cloned().collect();
+            texts.extend(longest.iter().flat_map(|text| "aé\\*?".chars().map(move |last| format!("{text}{last}"))));
+        }
+        for pattern in &texts {
+            let expression = pattern.replace('\\', r"\\").replace('?', ".").replace('*', ".*");
+            let expression = regex::Regex::new(&format!("^{expression}$")).unwrap();
+            for name in &texts {
+                assert_eq!(wildcard(pattern, name), expression.is_match(name), "{pattern} on {name}");
+            }
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use globset::Glob;
+use wildmatch::WildMatch;
 
 use super::Selector;
 use super::term::{Operator, Term, Test, Value};
@@ -126,7 +127,7 @@ fn value(word: &str, text: &str) -> Result<Value, InvalidSelector> {
     }
     let compile = || globset::GlobSetBuilder::new().add(Glob::new(text).ok()?).build().ok();
     let glob = text.contains(['[', '{']).then(compile).flatten();
-    Ok(Value { text: text.to_owned(), version: text.parse().ok(), glob })
+    Ok(Value { text: text.to_owned(), version: text.parse().ok(), glob, wildcard: WildMatch::new(text) })
 }
 
 fn commas(word: &str) -> InvalidSelector {

@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use globset::GlobSet;
+use wildmatch::WildMatch;
 
 use super::{Axis, Subject, Target};
 use crate::catalog::{Arch, Capability};
-use crate::glob::wildcard;
 use crate::{Vendor, Version};
 
 #[derive(Clone, Debug)]
@@ -38,6 +38,8 @@ pub(super) struct Value {
     pub(super) version: Option<Version>,
     /// Compiled only for classes and braces, which `wildcard` lacks.
     pub(super) glob: Option<GlobSet>,
+    /// The text as a pattern of `*` and `?`, prepared once because a plan may try it millions of times.
+    pub(super) wildcard: WildMatch,
 }
 
 #[derive(Clone, Debug)]
@@ -104,7 +106,7 @@ impl Operator {
 impl Value {
     fn globs(&self, found: &str) -> bool {
         found == self.text
-            || self.glob.as_ref().map_or_else(|| wildcard(&self.text, found), |glob| glob.is_match(found))
+            || self.glob.as_ref().map_or_else(|| self.wildcard.matches(found), |glob| glob.is_match(found))
     }
 
     fn admits_text(&self, operator: Operator, found: &str) -> bool {

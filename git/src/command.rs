@@ -9,6 +9,7 @@ use std::sync::{OnceLock, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use itertools::Itertools;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
@@ -272,7 +273,7 @@ impl Output {
         let tells = |line: &&str| !line.is_empty() && !HINTS.iter().any(|hint| line.starts_with(hint));
         let lines = self.stderr.lines().map(str::trim).filter(tells);
         let lines = lines.map(|line| line.trim_start_matches("fatal: ").trim_start_matches("error: "));
-        let message = lines.take(8).collect::<Vec<_>>().join("; ");
+        let message = lines.take(8).join("; ");
         match self.code {
             _ if !message.is_empty() => message.chars().filter(|c| !c.is_control()).take(1000).collect(),
             Some(code) => format!("exit code {code}"),

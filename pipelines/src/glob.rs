@@ -1,6 +1,7 @@
 //! The format's globs, for paths, branches and names.
 
 use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
+use itertools::Itertools;
 use wildmatch::WildMatch;
 
 /// A list of path or branch globs. `*` stops at `/`, `**` does not, and `!` negates; the last match decides.
@@ -72,13 +73,13 @@ fn translate(pattern: &str) -> String {
     let pattern = pattern.strip_prefix('!').unwrap_or(pattern);
     let pattern = pattern.strip_prefix("./").unwrap_or(pattern).trim_start_matches('/');
     let across = |text: &str| text.replace("**", "{*,*/**/*}");
-    let components = pattern.split('/').map(|component| match component.strip_suffix("**") {
+    let mut components = pattern.split('/').map(|component| match component.strip_suffix("**") {
         Some("") => component.to_owned(),
         // It starts an alternative, so in `{**/*.cu,**/*.h}` it may stand for no folder at all.
         Some(start) if start.ends_with(['{', ',']) && pattern.contains('{') => across(start) + "**",
         _ => across(component),
     });
-    let translated = components.collect::<Vec<_>>().join("/");
+    let translated = components.join("/");
     if translated.ends_with('/') { translated + "**" } else { translated }
 }
 

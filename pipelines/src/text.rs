@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use itertools::Itertools;
+
 const SHOWN_CHARS: usize = 80;
 const SHOWN_ITEMS: usize = 5;
 const REASON_BYTES: usize = 1000;
@@ -19,7 +21,7 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 pub(crate) fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str> + Clone) -> String {
     match nearest(word, candidates.clone()) {
         Some(best) => format!("did you mean `{best}`?"),
-        None => format!("use one of: {}", candidates.into_iter().take(40).collect::<Vec<_>>().join(", ")),
+        None => format!("use one of: {}", candidates.into_iter().take(40).join(", ")),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The addresses of pages, from the server's root. People save and share these, so they never change.
 
+use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 use weft_pipelines::CellId;
@@ -10,7 +11,7 @@ const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'
 /// A name as the end of a path. Its slashes stay, unless a browser would resolve what lies between them.
 pub(crate) fn tail(name: &str) -> String {
     let separator = if name.split('/').any(|part| matches!(part, "" | "." | "..")) { "%2F" } else { "/" };
-    name.split('/').map(|part| utf8_percent_encode(part, SEGMENT).to_string()).collect::<Vec<_>>().join(separator)
+    name.split('/').map(|part| utf8_percent_encode(part, SEGMENT).to_string()).join(separator)
 }
 
 pub(crate) fn with_query(path: &str, query: impl Serialize) -> String {

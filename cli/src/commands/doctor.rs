@@ -1,5 +1,6 @@
 //! `weft doctor`.
 
+use itertools::Itertools;
 use weft_protocol::{GitHubHealth, Gpu, Severity};
 use weft_worker::{Checkup, InstalledToolkit, Problem};
 
@@ -81,7 +82,7 @@ fn gpu(gpu: &Gpu) -> String {
         gpu.driver.as_ref().map(|version| format!("driver {version}")),
         gpu.quarantine.as_ref().map(|_| "quarantined".to_owned()),
     ];
-    format!("{}: {}", gpu.id, facts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    format!("{}: {}", gpu.id, facts.into_iter().flatten().join(", "))
 }
 
 fn toolkit(toolkit: &InstalledToolkit) -> String {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::thread;
 
 use chrono::Utc;
+use itertools::Itertools;
 use serde::Serialize;
 use weft_git::{PipelineFile, PlanError, PlanRequest, Repository, Sha};
 use weft_pipelines::{Context, Event, Plan};
@@ -134,7 +135,7 @@ impl Commit {
 
     fn row(&self) -> [String; 5] {
         let Size { cells, full_cells, gpu_cells, full_gpu_cells } = self.size;
-        let guards = self.guards.iter().map(String::as_str).collect::<Vec<_>>().join(" ");
+        let guards = self.guards.iter().join(" ");
         [
             paint(DIM, self.commit.short()),
             format!("{cells}/{full_cells}"),

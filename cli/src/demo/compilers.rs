@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::ensure;
+use itertools::Itertools;
 use weft_demo::sample::Toolkit;
 use weft_pipelines::Vendor;
 use weft_worker::{DeclaredToolkit, InstalledToolkit};
@@ -39,7 +40,7 @@ impl Compiler {
             |kit: &&InstalledToolkit| kit.root.as_ref().is_none_or(|root| root.join("bin").join(program).exists());
         let newest =
             installed.iter().filter(|kit| kit.vendor == vendor).filter(compiles).max_by_key(|kit| &kit.version);
-        let short = |kit: &InstalledToolkit| kit.version.to_string().split('.').take(2).collect::<Vec<_>>().join(".");
+        let short = |kit: &InstalledToolkit| kit.version.to_string().split('.').take(2).join(".");
         let toolkit =
             Toolkit { version: newest.map_or(simulated.to_owned(), short), compiler: newest.map(|_| program) };
         Self { vendor, toolkit, root: newest.and_then(|kit| kit.root.clone()) }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use weft_pipelines::{Cell, CellId, Plan, catalog};
@@ -41,7 +42,7 @@ fn step(cell: &Cell, with_artifacts: &HashSet<&CellId>) -> Result<Value, Failure
     let mut step = json!({
         "label": cell.id,
         "key": key(&cell.id),
-        "command": downloads.chain([command(cell)]).chain(upload).collect::<Vec<_>>().join(" && "),
+        "command": downloads.chain([command(cell)]).chain(upload).join(" && "),
         "depends_on": cell.needs.iter().map(key).collect::<Vec<_>>(),
         "agents": agents(cell),
         "env": spec.env,
@@ -72,7 +73,7 @@ fn key(id: &CellId) -> String {
 
 /// Quotes all but the wildcards.
 fn pattern(path: &str) -> String {
-    path.split('*').map(quote).collect::<Vec<_>>().join("*")
+    path.split('*').map(quote).join("*")
 }
 
 fn agents(cell: &Cell) -> BTreeMap<String, String> {

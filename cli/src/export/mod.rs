@@ -3,6 +3,7 @@
 mod buildkite;
 mod github;
 
+use itertools::Itertools;
 use weft_pipelines::{Cell, Plan};
 
 use crate::exit::Failure;
@@ -47,7 +48,7 @@ fn command(cell: &Cell) -> String {
             format!(r#"(f=$(mktemp) && trap 'rm -f "$f"' EXIT && printf %s {} > "$f" && {start})"#, quote(script))
         }
     };
-    cell.spec.run.iter().map(run).collect::<Vec<_>>().join(" && ")
+    cell.spec.run.iter().map(run).join(" && ")
 }
 
 /// Never leaves `\` next to `$`, which Buildkite would read as an escape of its own.

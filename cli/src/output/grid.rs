@@ -6,6 +6,7 @@ use std::fmt;
 use anstyle::Style;
 use console::{Alignment, measure_text_width, pad_str};
 use indexmap::IndexMap;
+use itertools::Itertools;
 use weft_pipelines::catalog;
 
 use super::Text;
@@ -61,8 +62,8 @@ fn draw(marks: &[(Mark, usize)]) -> String {
     if marks.iter().map(|(_, count)| count).sum::<usize>() <= MOST_DRAWN {
         return marks.iter().map(|(mark, count)| paint(mark.style, mark.symbol.to_string().repeat(*count))).collect();
     }
-    let counted = marks.iter().map(|(mark, count)| paint(mark.style, format_args!("{count}{}", mark.symbol)));
-    counted.collect::<Vec<_>>().join(" ")
+    let mut counted = marks.iter().map(|(mark, count)| paint(mark.style, format_args!("{count}{}", mark.symbol)));
+    counted.join(" ")
 }
 
 impl fmt::Display for Grid {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use chrono::TimeDelta;
 use indexmap::IndexMap;
+use itertools::Itertools;
 use weft_pipelines::text::some_of;
 use weft_pipelines::{Cell, CellId, CodeKind, Context, Plan, Skipped};
 
@@ -57,11 +58,12 @@ fn write_grid(f: &mut fmt::Formatter, plan: &Plan) -> fmt::Result {
     let all: Vec<_> = planned.chain(plan.skipped.iter().map(|cell| (&cell.job, &cell.archs, class(cell)))).collect();
     let mut grid = Grid::default();
     all.iter().for_each(|(job, archs, (mark, _))| grid.add(job, archs, *mark));
-    let legend = [GUARDED, REQUIRED, OPTIONAL, LEFT_OUT, RULED_OUT].into_iter().filter_map(|class @ (mark, name)| {
-        let number = all.iter().filter(|(.., other)| *other == class).count();
-        (number > 0).then(|| format!("{} {number} {name}", paint(mark.style, mark.symbol)))
-    });
-    writeln!(f, "\n{grid}\n{}", legend.collect::<Vec<_>>().join("   "))
+    let mut legend =
+        [GUARDED, REQUIRED, OPTIONAL, LEFT_OUT, RULED_OUT].into_iter().filter_map(|class @ (mark, name)| {
+            let number = all.iter().filter(|(.., other)| *other == class).count();
+            (number > 0).then(|| format!("{} {number} {name}", paint(mark.style, mark.symbol)))
+        });
+    writeln!(f, "\n{grid}\n{}", legend.join("   "))
 }
 
 fn write_code(f: &mut fmt::Formatter, plan: &Plan) -> fmt::Result {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use itertools::Itertools;
 use weft_pipelines::text::some_of;
 use weft_protocol::{ArchSupport, ItemState, PickReport, Readiness, Release, ReleaseItem};
 
@@ -75,7 +76,7 @@ fn validation(report: &PickReport) -> String {
     let picks = some_of(report.picks.iter().map(|pick| &pick.source));
     let pull = report.pull_request.as_ref().map(|pull| format!("pull request #{}", pull.number));
     let facts = [report.run.map(|run| format!("run {run}")), pull, report.created_at.map(ago)];
-    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
+    let facts = facts.into_iter().flatten().join(", ");
     let what = if report.picks.is_empty() { "no picks" } else { &picks };
     format!("{} {what}: {} {}", verdict(report), Text(&report.summary), paint(DIM, format!("({facts})")))
 }

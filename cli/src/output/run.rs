@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use anstyle::Style;
+use itertools::Itertools;
 use weft_protocol::{CellStatus, Changed, Run, RunCell, RunStatus, RunSummary};
 
 use super::findings::Findings;
@@ -45,7 +46,7 @@ impl fmt::Display for Report<'_> {
         }
         let declared: BTreeSet<_> = cells.iter().filter(|it| it.declared_gpu).flat_map(|it| &it.cell.archs).collect();
         if !declared.is_empty() {
-            let archs = Vec::from_iter(declared.into_iter().map(String::as_str)).join(", ");
+            let archs = declared.into_iter().join(", ");
             writeln!(f, "\n{}", paint(DIM, format!("Ran on GPUs that were declared, not detected: {}", Text(&archs))))?;
         }
         write_warnings(f, &notes.warnings)

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use chrono::{TimeDelta, Utc};
+use itertools::Itertools;
 use weft_protocol::Timestamp;
 
 /// Text on one line, which cannot move the cursor, change colours or reverse what follows.
@@ -33,7 +34,7 @@ impl fmt::Display for Text<'_> {
 
 impl fmt::Display for Lines<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0.lines().map(|line| Text(line).to_string()).collect::<Vec<_>>().join("\n"))
+        f.write_str(&self.0.lines().map(|line| Text(line).to_string()).join("\n"))
     }
 }
 

@@ -6,6 +6,8 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
+use itertools::Itertools;
+
 use super::choose::Unit;
 use super::diagnose::Tried;
 use super::hunks::{self, Edit};
@@ -68,7 +70,7 @@ impl Picker<'_> {
         };
         let (listed, lacking): (Vec<_>, Vec<_>) =
             found.into_iter().partition(|unit| search.listed(&unit.last.id).is_some());
-        let names = |units: &[Unit]| units.iter().map(|unit| unit.source.to_string()).collect::<Vec<_>>().join(", ");
+        let names = |units: &[Unit]| units.iter().map(|unit| unit.source.to_string()).join(", ");
         let mut why = match (lacking.is_empty(), listed.is_empty()) {
             (true, _) => format!("it applies once {} does", names(&listed)),
             (false, true) => format!("it applies after {}", names(&lacking)),

@@ -94,11 +94,13 @@ impl fmt::Display for PickSpec {
 
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
+
     use super::*;
 
     fn read(text: &str) -> String {
         let specs = PickSpec::parse_all(&[text.to_owned()]).unwrap();
-        specs.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ")
+        specs.iter().join(" ")
     }
 
     #[test]

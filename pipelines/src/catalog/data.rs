@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::{Vendor, Version};
@@ -114,8 +115,8 @@ impl Official {
 impl std::fmt::Display for Official {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let bounds = [("from", &self.from), ("not up to", &self.after), ("up to", &self.until)];
-        let bounds = bounds.iter().filter_map(|(word, version)| Some(format!("{word} {}", version.as_ref()?)));
-        write!(f, "{}{}", bounds.collect::<Vec<_>>().join(" "), if self.unverified { ", unverified" } else { "" })
+        let mut bounds = bounds.iter().filter_map(|(word, version)| Some(format!("{word} {}", version.as_ref()?)));
+        write!(f, "{}{}", bounds.join(" "), if self.unverified { ", unverified" } else { "" })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use itertools::Itertools;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::CodeKind;
@@ -181,5 +182,5 @@ fn name_around(text: &[u8], found: std::ops::Range<usize>) -> String {
     let end = found.end + text[found.end..].iter().take(40).take_while(in_name).count();
     let name = String::from_utf8_lossy(&text[start..end]);
     let name = name.trim_matches(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c));
-    name.split_whitespace().collect::<Vec<_>>().join(" ")
+    name.split_whitespace().join(" ")
 }

@@ -1,3 +1,4 @@
+use itertools::Itertools;
 use proptest::prelude::*;
 
 use super::lexer::{self, Syntax};
@@ -10,8 +11,8 @@ fn code(before: &[(&str, &str)], after: &[(&str, &str)]) -> Code {
 /// The kinds of one added file, as words.
 fn kinds(path: &str, content: &str) -> String {
     let code = code(&[], &[(path, content)]);
-    let found = CodeKind::ALL.into_iter().filter(|kind| !code.of(*kind).is_empty());
-    found.map(|kind| kind.to_string()).collect::<Vec<_>>().join(" ")
+    let mut found = CodeKind::ALL.into_iter().filter(|kind| !code.of(*kind).is_empty());
+    found.join(" ")
 }
 
 #[track_caller]
@@ -187,7 +188,7 @@ fn architectures_are_found_in_the_spellings_that_code_and_titles_use() {
         ("sm80_sm86.cu", "sm_80 sm_86"),
         ("Fix PVC and intel_gpu_bmg_g21; -device dg2-g10, not describe or pvcs", "acm_g10 bmg_g21 pvc"),
     ] {
-        assert_eq!(architectures_in(text).into_iter().collect::<Vec<_>>().join(" "), want, "{text}");
+        assert_eq!(architectures_in(text).into_iter().join(" "), want, "{text}");
     }
 }
 

@@ -1,5 +1,7 @@
 //! Writes a drafted pipeline out, with comments that say what to change.
 
+use itertools::Itertools;
+
 use super::Survey;
 use super::recipe::Recipe;
 use super::targets::{FoundTarget, code_of, common_choices};
@@ -26,7 +28,7 @@ pub(super) fn pipeline(survey: &Survey, targets: &[FoundTarget], recipe: &Recipe
     let triggers = if targets.is_empty() { "" } else { TRIGGERS };
     let jobs = format!("jobs:\n{}\n{}", build_job(survey, targets, recipe), test_job(survey, targets, recipe));
     let sections = [HEADER, &targets_section(targets), &ignore_section(survey), triggers, &jobs];
-    sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
+    sections.into_iter().filter(|section| !section.is_empty()).join("\n")
 }
 
 fn targets_section(targets: &[FoundTarget]) -> String {

@@ -1,3 +1,4 @@
+use itertools::Itertools;
 use proptest::prelude::*;
 
 use super::*;
@@ -14,7 +15,7 @@ fn draft(files: &[(&str, &str)]) -> Draft {
 
 fn archs(files: &[(&str, &str)]) -> String {
     let found = draft(files).targets.into_iter().filter(|target| target.archs_from.is_some());
-    found.flat_map(|target| target.archs).collect::<Vec<_>>().join(" ")
+    found.flat_map(|target| target.archs).join(" ")
 }
 
 /// The drafted pipeline's plan for a pull request that adds one file.
@@ -181,7 +182,7 @@ fn every_architecture_gets_a_toolkit_that_compiles_it() {
     let toolkits = |list: &str, images: &str| {
         let cmake = format!("set(CMAKE_CUDA_ARCHITECTURES {list})");
         let found = draft(&[("CMakeLists.txt", &cmake), ("Dockerfile", images)]).targets.remove(0).toolkits;
-        found.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ")
+        found.iter().join(" ")
     };
     assert_eq!(toolkits("80", "cuda:11.8.0 cuda:12.4.1 cuda-12.4 CUDA_VERSION=12.6 cuda:13.0 cuda:99.9"), "12.4 13.0");
     assert_eq!(toolkits("70 80", "cuda:13.0.1"), "12.9 13.0");

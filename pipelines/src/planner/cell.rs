@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use itertools::Itertools;
+
 use super::{Ground, environment};
 use crate::cell::DEFAULT_TIMEOUT_SECS;
 use crate::pipeline::{Per, Placeholder, Settings, Template};
@@ -82,7 +84,8 @@ impl Ground<'_> {
         let target = unit.targets.first().copied();
         let (vendor, toolkit) =
             (target.map(|it| definition.vendor_of(it)), target.and_then(|it| definition.toolkit_of(it)));
-        let names = distinct(state.targets.iter().map(|target| definition.arch_of(*target).arch.name_in(toolkit)));
+        let names = state.targets.iter().map(|target| definition.arch_of(*target).arch.name_in(toolkit));
+        let names: Vec<String> = names.unique().collect();
         let arch = names.join(";");
         let render = |template: &Template| {
             template.render(|placeholder| match placeholder {
@@ -121,7 +124,7 @@ impl Ground<'_> {
             run: list(|it| it.run.as_ref()),
             shell: one(|it| it.shell.as_ref()),
             gpus: unit.gpus,
-            runs_on: distinct(tags.filter_map(filled)),
+            runs_on: tags.filter_map(filled).unique().collect(),
             os: one(|it| it.os.as_ref()).map_or_else(|| "linux".to_owned(), |os| os.to_lowercase()),
             cpu: one(|it| it.cpu.as_ref()).and_then(|cpu| cpu.parse().ok()),
             image: image.and_then(|image| {
@@ -140,8 +143,4 @@ impl Ground<'_> {
             checkout: definition.setting(unit, |it| it.checkout).unwrap_or(Some(Checkout::default())),
         }
     }
-}
-
-fn distinct(texts: impl Iterator<Item = String>) -> Vec<String> {
-    texts.collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::{CellId, Vendor, Version};
 
 type Variables = BTreeMap<String, String>;
@@ -23,7 +25,7 @@ pub(super) fn of_cell(
 ) -> Variables {
     let mut env: Variables = axes.iter().map(|(axis, value)| (axis_variable(axis), value.to_string())).collect();
     let mut set = |name: &str, value: String| env.insert(name.to_owned(), value);
-    let list = |spell: fn(&str) -> String| archs.iter().map(|arch| spell(arch)).collect::<Vec<_>>().join(";");
+    let list = |spell: fn(&str) -> String| archs.iter().map(|arch| spell(arch)).join(";");
     set("CI", "true".to_owned());
     set("WEFT_JOB", job.to_owned());
     if let Some(vendor) = vendor {

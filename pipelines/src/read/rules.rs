@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
+use itertools::Itertools;
 
 use super::{Reader, Scope};
 use crate::glob::Globs;
@@ -166,7 +167,7 @@ impl Reader {
                 "link to the details",
             );
         }
-        Some(text.split_whitespace().collect::<Vec<_>>().join(" "))
+        Some(text.split_whitespace().join(" "))
     }
 
     fn date(&mut self, node: &Node) -> Option<NaiveDate> {

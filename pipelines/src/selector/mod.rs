@@ -10,6 +10,7 @@ mod tests;
 use std::fmt;
 use std::str::FromStr;
 
+use itertools::Itertools;
 pub use parse::InvalidSelector;
 pub(crate) use parse::Vocabulary;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -119,8 +120,8 @@ impl FromStr for Selector {
 
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let written = |terms: &Vec<Term>| terms.iter().map(Term::to_string).collect::<Vec<_>>().join(" ");
-        f.write_str(&self.0.iter().map(written).collect::<Vec<_>>().join(" or "))
+        let written = |terms: &Vec<Term>| terms.iter().join(" ");
+        f.write_str(&self.0.iter().map(written).join(" or "))
     }
 }
 

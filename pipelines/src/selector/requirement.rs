@@ -1,5 +1,7 @@
 //! A selector read as a job's `requires`, and the reason when a cell fails it.
 
+use itertools::Itertools;
+
 use super::term::{Operator, Term, Test, Value};
 use super::{Axis, Selector, Subject, Target};
 use crate::catalog;
@@ -67,8 +69,8 @@ fn minimum(test: &Test, operator: Operator, value: &Value, target: &Target<'_>) 
                 .then(|| catalog::architectures_with(target.arch.vendor, capability));
             let needed = target.arch.ptx_for(capability);
             let toolkit = needed.and_then(|needed| catalog::first_cuda_with(|ptx| ptx >= needed));
-            let parts = archs.into_iter().chain(toolkit.map(|toolkit| format!("CUDA {toolkit} or newer")));
-            Some(parts.collect::<Vec<_>>().join(", with "))
+            let mut parts = archs.into_iter().chain(toolkit.map(|toolkit| format!("CUDA {toolkit} or newer")));
+            Some(parts.join(", with "))
         }
         _ => None,
     }

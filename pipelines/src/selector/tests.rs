@@ -1,3 +1,5 @@
+use itertools::Itertools;
+
 use super::*;
 use crate::change::Change;
 use crate::{Context, Event, Pipeline, plan};
@@ -21,12 +23,7 @@ fn matching(selector: &str) -> String {
             .iter()
             .fold(id.to_owned(), |id, it| id.replace(it, ""))
     };
-    plan.cells
-        .iter()
-        .filter(|cell| selector.matches(cell))
-        .map(|cell| short(cell.id.as_str()))
-        .collect::<Vec<_>>()
-        .join(" ")
+    plan.cells.iter().filter(|cell| selector.matches(cell)).map(|cell| short(cell.id.as_str())).join(" ")
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! A change cannot weaken its own guard.
 
+use itertools::Itertools;
+
 use crate::support::*;
 
 const BUILDS: [&str; 2] = ["build/gfx90a/rocm-6.4", "build/gfx942/rocm-6.4"];
@@ -17,7 +19,7 @@ fn the_bases_builds_run_whatever_the_change_does_to_the_guard() {
     let base = base();
     let lying = base.replace("run: make", "run: 'true'");
     let heads = [
-        lying.lines().filter(|line| !line.contains("amd")).collect::<Vec<_>>().join("\n"),
+        lying.lines().filter(|line| !line.contains("amd")).join("\n"),
         lying.replace("needs: gen", "only: nvidia"),
         format!("{lying}guards: {{amd: false}}"),
         format!("{lying}guards: {{amd: {{when: {{labels: amd}}}}}}"),

@@ -1,12 +1,13 @@
 //! Errors and warnings name the place, the cause and the fix.
 
+use itertools::Itertools;
 use weft_pipelines::Pipeline;
 
 use crate::support::*;
 
 fn errors(text: &str) -> String {
     let problems = Pipeline::parse("p.yml", text.as_bytes()).expect_err(text);
-    problems.errors().map(ToString::to_string).collect::<Vec<_>>().join("\n")
+    problems.errors().join("\n")
 }
 
 fn job(keys: &str) -> String {
@@ -108,7 +109,7 @@ fn mistakes_elsewhere_come_with_a_suggestion() {
 
 #[test]
 fn each_limit_is_named() {
-    let list = |count: usize| format!("[{}]", (0..count).map(|n| n.to_string()).collect::<Vec<_>>().join(","));
+    let list = |count: usize| format!("[{}]", (0..count).join(","));
     let laughs: String = (1..9).map(|n| format!("x-{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(10))).collect();
     let long = "x".repeat(100_000);
     let archs: String = (300..556).map(|sm| format!("{{name: sm_{sm}, like: sm_90}},")).collect();

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use itertools::Itertools;
 use weft_pipelines::Pipeline;
 
 use crate::support::*;
@@ -23,7 +24,7 @@ fn outline(Planned(plan): Planned) -> String {
         skipped.entry(format!("{}: {}", cell.kind, cell.why)).or_default().push(cell.id.as_str());
     }
     let skipped = skipped.iter().map(|(why, ids)| format!("{why}\n    {}", weft_pipelines::text::some_of(ids)));
-    planned.chain(skipped).chain(plan.warnings.iter().cloned()).collect::<Vec<_>>().join("\n")
+    planned.chain(skipped).chain(plan.warnings.iter().cloned()).join("\n")
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
@@ -194,7 +195,7 @@ proptest! {
 
     #[test]
     fn each_takes_as_many_cells_as_the_longest_list(archs in 1..5usize, toolkits in 1..4usize, axes in vec(1..7usize, 0..3)) {
-        let list = |count: usize| (0..count).map(|n| n.to_string()).collect::<Vec<_>>().join(",");
+        let list = |count: usize| (0..count).join(",");
         let matrix: String = axes.iter().enumerate().map(|(axis, count)| format!("a{axis}: [{}],", list(*count))).collect();
         let rest = format!("triggers: {{pull_request: {{cover: each}}}}\njobs: {{a: {{run: x, matrix: {{{matrix}}}}}}}");
         let text = nvidia(&["75", "80", "86", "90"][..archs].join(","), &["11.8", "12.4", "13.0"][..toolkits].join(","), &rest);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use anstyle_parse::{DefaultCharAccumulator, Params, Parser, Perform};
+use itertools::Itertools;
 use maud::{Markup, html};
 
 /// One of the sixteen basic colours. The style sheet has a shade of each that reads well on the log's background.
@@ -23,7 +24,7 @@ impl Style {
         let flags = [(self.bold, "bold"), (self.dim, "dim"), (self.italic, "italic"), (self.underline, "underline")];
         let flags = flags.into_iter().filter(|(on, _)| *on).map(|(_, name)| name.to_owned());
         let colours = [self.text.map(|n| format!("fg{n}")), self.background.map(|n| format!("bg bg{}", n % 8))];
-        (self != Self::default()).then(|| colours.into_iter().flatten().chain(flags).collect::<Vec<_>>().join(" "))
+        (self != Self::default()).then(|| colours.into_iter().flatten().chain(flags).join(" "))
     }
 
     fn apply(&mut self, params: &Params) {

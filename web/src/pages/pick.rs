@@ -1,5 +1,6 @@
 //! A validation: its verdict, whom it blames, and each pick with what it lacks.
 
+use itertools::Itertools;
 use maud::{Markup, html};
 use weft_protocol::{CellNote, CommitRef, Pick, PickReport, PickStatus, PickVerdict, Regression, RepoName, RunId};
 
@@ -154,7 +155,7 @@ fn beyond(report: &PickReport) -> Markup {
 
 fn by_hand(report: &PickReport) -> Markup {
     let name = |pick: &Pick| pick.source.pr.map_or_else(|| pick.source.commit.to_string(), |pr| pr.to_string());
-    let picks = report.picks.iter().map(name).collect::<Vec<_>>().join(" ");
+    let picks = report.picks.iter().map(name).join(" ");
     let batch =
         format!("weft pick {picks} --from {} --onto {}", ui::shell_word(&report.from), ui::shell_word(&report.onto));
     let steps = html! {

@@ -1,5 +1,6 @@
 //! The release board, and the list of release branches.
 
+use itertools::Itertools;
 use maud::{Markup, html};
 use weft_pipelines::text::some_of;
 use weft_protocol::{
@@ -127,7 +128,7 @@ fn expired_workarounds(release: &Release) -> Markup {
 fn form(cx: &Context, release: &Release) -> Markup {
     let merged = release.blockers.iter().chain(&release.unpicked).filter(|item| item.state != ItemState::Open);
     let wanted = std::collections::BTreeSet::from_iter(merged.map(|item| item.number));
-    let wanted = wanted.iter().map(u64::to_string).collect::<Vec<_>>().join(" ");
+    let wanted = wanted.iter().join(" ");
     let fields = html! {
         div.pad.stack {
             input type="hidden" name="onto" value=(release.branch);

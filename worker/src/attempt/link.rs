@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use futures::{TryFutureExt, TryStreamExt};
+use itertools::Itertools;
 use reqwest::StatusCode;
 use tokio::io::AsyncWriteExt;
 use tokio_util::io::ReaderStream;
 use tokio_util::sync::CancellationToken;
 use weft_protocol::worker::{AttemptKey, LfsQuery, Need, Outcome, Renewal, SourceQuery, Verdict};
-use weft_protocol::{Client, ClientError, Sha};
+use weft_protocol::{Client, ClientError};
 
 use crate::files;
 use crate::job::{Done, Fault, LogReader, Origin, Wanted};
@@ -157,7 +158,7 @@ impl Link<'_> {
     async fn download(&self, wanted: &Wanted, to: &Path) -> Result<(), Failure> {
         let response = match wanted {
             Wanted::Snapshot { path, have } => {
-                let have = have.iter().map(Sha::as_str).collect::<Vec<_>>().join(",");
+                let have = have.iter().join(",");
                 self.client.source(self.key, &SourceQuery { path: path.clone(), have }).await
             }
             Wanted::Lfs { path } => self.client.lfs_file(self.key, &LfsQuery { path: path.clone() }).await,

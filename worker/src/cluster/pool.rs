@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use weft_pipelines::{Cpu, Vendor, Version, catalog};
 use weft_protocol::{Engine, Gpu, Machine, Toolkit};
 
@@ -78,7 +79,6 @@ impl<P> Pool<P> {
             let folder = toolkit.root.as_ref().map(|root| format!(":{}", root.display())).unwrap_or_default();
             format!("{}={}{folder}", toolkit.vendor.toolkit_name(), toolkit.version)
         };
-        (!self.toolkits.is_empty())
-            .then(|| ("WEFT_TOOLKITS", Vec::from_iter(self.toolkits.iter().map(spelled)).join(",")))
+        (!self.toolkits.is_empty()).then(|| ("WEFT_TOOLKITS", self.toolkits.iter().map(spelled).join(",")))
     }
 }

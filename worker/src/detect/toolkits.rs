@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use weft_pipelines::{Vendor, Version};
 
 use super::{InstalledToolkit, entries, read_text};
@@ -84,5 +85,5 @@ fn oneapi_version(folder: &Path) -> Option<Version> {
 /// Up to `parts` numbers at the start of `text`. One that is really a date is left out.
 fn leading_version(text: &str, parts: usize) -> Option<Version> {
     let numbers = text.trim().split(|c: char| !c.is_ascii_digit() && c != '.').next()?.split('.');
-    numbers.take(parts).take_while(|number| number.len() < 6).collect::<Vec<_>>().join(".").parse().ok()
+    numbers.take(parts).take_while(|number| number.len() < 6).join(".").parse().ok()
 }

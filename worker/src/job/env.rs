@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use weft_pipelines::Vendor;
 use weft_pipelines::glob::wildcard;
 
@@ -77,7 +78,7 @@ pub(super) fn show_gpus(env: &mut Env, own: &[Device], all: &[Device], fence: Fe
         Some(value) => env.insert(name.to_owned(), value),
         None => env.remove(name),
     };
-    let from_zero = (0..own.len()).map(|number| number.to_string()).collect::<Vec<_>>().join(",");
+    let from_zero = (0..own.len()).join(",");
     let vendor = own.first().map(|device| device.gpu.vendor);
     set(visibility_variable(Vendor::Nvidia), Some(String::new()));
     set(visibility_variable(Vendor::Amd), Some(String::new()));
@@ -91,7 +92,7 @@ pub(super) fn show_gpus(env: &mut Env, own: &[Device], all: &[Device], fence: Fe
         Vendor::Nvidia => fence == Fence::Container,
         _ => fence != Fence::Variables && own.iter().all(|device| device.probe != Probe::None),
     };
-    let names = own.iter().map(|device| device.visible_as.as_str()).collect::<Vec<_>>().join(",");
+    let names = own.iter().map(|device| device.visible_as.as_str()).join(",");
     set(visibility_variable(vendor), Some(if renumbered { from_zero.clone() } else { names }));
     match vendor {
         // HIP also obeys CUDA's variable, unless its own is set; and its own counts within ROCR's list.

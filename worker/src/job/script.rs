@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
+use itertools::Itertools;
 use weft_pipelines::Spec;
 
 use crate::files;
@@ -54,8 +55,8 @@ pub(super) fn chain(mut commands: Vec<Vec<String>>) -> Vec<String> {
 
 /// The same, as a line of shell.
 pub(super) fn line(commands: &[Vec<String>]) -> String {
-    let quoted = |argv: &Vec<String>| argv.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
-    [":".to_owned()].into_iter().chain(commands.iter().map(quoted)).collect::<Vec<_>>().join(" && ")
+    let quoted = |argv: &Vec<String>| argv.iter().map(|word| quote(word)).join(" ");
+    [":".to_owned()].into_iter().chain(commands.iter().map(quoted)).join(" && ")
 }
 
 pub(crate) fn quote(word: &str) -> String {

@@ -5,6 +5,7 @@ use std::fs;
 use std::sync::Arc;
 
 use anyhow::Context;
+use itertools::Itertools;
 use tokio::task::JoinSet;
 use weft_protocol::{Client, Machine};
 
@@ -49,9 +50,9 @@ impl<'a> Worker<'a> {
         futures::future::join_all(left.iter().map(|key| attempt::decline(&self.presence.client, key, &lost))).await;
         let machine = self.machine();
         let how = if machine.declared { "declared" } else { "detected" };
-        let gpus = machine.gpus.iter().map(|gpu| gpu.arch.as_str()).collect::<Vec<_>>().join(",");
-        let toolkits = machine.toolkits.iter().map(|kit| format!("{}-{}", kit.vendor.toolkit_name(), kit.version));
-        let toolkits = toolkits.collect::<Vec<_>>().join(",");
+        let gpus = machine.gpus.iter().map(|gpu| gpu.arch.as_str()).join(",");
+        let mut toolkits = machine.toolkits.iter().map(|kit| format!("{}-{}", kit.vendor.toolkit_name(), kit.version));
+        let toolkits = toolkits.join(",");
         tracing::info!(gpus, toolkits, how, slots = machine.slots, "{} is ready for jobs", self.presence.name);
         Ok(())
     }

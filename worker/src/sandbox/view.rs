@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 pub(super) const PLAIN_DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 
 const SYSTEM: [&str; 9] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/sys", "/nix/store"];
@@ -57,7 +59,7 @@ pub(super) fn usable_path(path: &str, readable: &[PathBuf], workspace: &Path) ->
         let folder = Path::new(folder);
         folder.is_relative() || folder.starts_with(workspace) || readable.iter().any(|root| folder.starts_with(root))
     };
-    path.split(':').filter(usable).collect::<Vec<_>>().join(":")
+    path.split(':').filter(usable).join(":")
 }
 
 #[cfg(test)]

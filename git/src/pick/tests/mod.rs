@@ -4,6 +4,8 @@ mod by_hand;
 mod choosing;
 mod diagnosing;
 
+use itertools::Itertools;
+
 use super::*;
 use crate::tests::Project;
 
@@ -64,9 +66,9 @@ impl Project {
 }
 
 fn statuses(batch: &Batch) -> String {
-    batch.picks.iter().map(|pick| format!("{} {}", pick.source, pick.status)).collect::<Vec<_>>().join(", ")
+    batch.picks.iter().map(|pick| format!("{} {}", pick.source, pick.status)).join(", ")
 }
 
 fn names<'a>(commits: impl IntoIterator<Item = &'a CommitRef>) -> String {
-    commits.into_iter().map(ToString::to_string).collect::<Vec<_>>().join(" ")
+    commits.into_iter().join(" ")
 }

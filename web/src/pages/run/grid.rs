@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
 use maud::{Markup, html};
 use weft_pipelines::{CellId, Skipped, Vendor, Version, catalog};
 use weft_protocol::{CellStatus, Health, Run, RunCell, RunId, RunStatus};
@@ -195,7 +196,7 @@ fn crowd(run: RunId, entries: &[Entry]) -> Markup {
                 (ui::square(look, &links::cell(run, id), &format!("{id}: {} ({why})", look.word)))
             }
             small {
-                (Vec::from_iter(counts.iter().map(|(word, count)| format!("{count} {}", word.to_lowercase()))).join(", "))
+                (counts.iter().map(|(word, count)| format!("{count} {}", word.to_lowercase())).join(", "))
                 @if entries.iter().filter_map(|entry| entry.planned()).any(|cell| cell.declared_gpu) { " · declared GPU" }
             }
         }

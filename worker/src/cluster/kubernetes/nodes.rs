@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use k8s_openapi::api::core::v1::Node;
 use kube::ResourceExt;
 use serde_json::Value;
@@ -120,8 +121,7 @@ fn pool_of(node: &Node) -> Option<Pool<Placement>> {
     };
     let product = gpus.iter().filter_map(|gpus| gpus.product.as_deref()).flat_map(catalog::product_tags).next();
     let kind = gpus.as_ref().map_or("cpu", |gpus| &gpus.arch).to_owned();
-    let name =
-        Vec::from_iter([kind].into_iter().chain(product).chain((cpu != Cpu::X64).then(|| cpu.to_string()))).join("-");
+    let name = [kind].into_iter().chain(product).chain((cpu != Cpu::X64).then(|| cpu.to_string())).join("-");
     Some(Pool {
         name,
         engine: Engine::Kubernetes,

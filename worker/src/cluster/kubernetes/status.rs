@@ -1,5 +1,6 @@
 //! What a Job and its pod say of an attempt.
 
+use itertools::Itertools;
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{ContainerStatus, Pod, PodStatus};
 
@@ -29,7 +30,7 @@ fn containers(status: &PodStatus) -> impl Iterator<Item = &ContainerStatus> {
 
 fn said(reason: &Option<String>, message: &Option<String>) -> String {
     let last_line = message.as_deref().and_then(|message| message.trim().lines().last());
-    Vec::from_iter(reason.as_deref().into_iter().chain(last_line)).join(": ")
+    reason.as_deref().into_iter().chain(last_line).join(": ")
 }
 
 fn why_ended(status: &PodStatus) -> String {

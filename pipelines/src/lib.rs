@@ -36,7 +36,7 @@ pub use planner::plan;
 pub use selector::{InvalidSelector, Selector};
 pub use vendor::{Cpu, Vendor};
 pub use version::{InvalidVersion, Version};
-pub use yaml::check_yaml_size;
+pub use yaml::{check_yaml_size, parse_switch, yaml_problems};
 
 /// Recorded with every run, so that an old plan can be told from what today's planner would make.
 pub const PLANNER_VERSION: &str = env!("CARGO_PKG_VERSION");

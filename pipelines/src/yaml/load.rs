@@ -21,25 +21,20 @@ pub(crate) fn decode(bytes: &[u8]) -> Arc<str> {
 
 /// The file's one document; none if an error leaves nothing worth reading.
 pub(crate) fn load(text: &str, report: &mut Diagnostics) -> Option<Node> {
-    if text.contains('\0') {
-        report.error(Mark::START, "the file holds NUL bytes, so it is not UTF-8 text", "save it as UTF-8");
-        return None;
-    }
     let mut loader = Loader::new(report);
-    for step in Parser::new_from_str(text) {
-        match step {
-            Ok((event, span)) => loader.accept(event, mark(span))?,
-            Err(error) => {
-                let at = mark(Span::empty(*error.marker()));
-                loader.report.error(at, format!("this is not valid YAML: {}", error.info()), advice(&error, text));
-                return None;
-            }
-        }
-    }
+    loader.read(text)?;
     if loader.root.is_none() {
         loader.report.error(Mark::START, "the file is empty", "add `jobs`, or run `weft init` to write a pipeline");
     }
     loader.root
+}
+
+/// What is wrong with the YAML of a file that is no pipeline, with the advice that a pipeline would get.
+pub fn yaml_problems(name: &str, text: &str) -> Diagnostics {
+    let text = decode(text.as_bytes());
+    let mut report = Diagnostics::new(name, text.clone());
+    Loader::new(&mut report).read(&text);
+    report
 }
 
 /// Refuses YAML whose aliases or nesting would exceed a pipeline's limits. Other mistakes are its reader's to find.
@@ -85,6 +80,20 @@ struct Loader<'a> {
 impl<'a> Loader<'a> {
     fn new(report: &'a mut Diagnostics) -> Self {
         Self { report, open: Vec::new(), anchors: HashMap::new(), aliased: Size::default(), root: None }
+    }
+
+    /// Reads the whole text into `root`. Gives none if an error stopped it.
+    fn read(&mut self, text: &str) -> Option<()> {
+        if text.contains('\0') {
+            return self.stop(Mark::START, "the file holds NUL bytes, so it is not UTF-8 text", "save it as UTF-8");
+        }
+        Parser::new_from_str(text).try_for_each(|step| match step {
+            Ok((event, span)) => self.accept(event, mark(span)),
+            Err(error) => {
+                let at = mark(Span::empty(*error.marker()));
+                self.stop(at, &format!("this is not valid YAML: {}", error.info()), advice(&error, text))
+            }
+        })
     }
 
     fn accept(&mut self, event: Event<'_>, at: Mark) -> Option<()> {
@@ -155,7 +164,9 @@ impl<'a> Loader<'a> {
             }
             None if node.is_null() => {}
             None if self.root.is_none() => self.root = Some(node),
-            None => return self.stop(node.at, "a pipeline is one YAML document", "remove the `---` above this line"),
+            None => {
+                return self.stop(node.at, "the file must be one YAML document", "remove the `---` above this line");
+            }
         }
         Some(())
     }
@@ -217,7 +228,7 @@ fn advice(error: &ScanError, text: &str) -> &'static str {
     if ["<<<<<<<", ">>>>>>>", "======="].iter().any(|marker| text.lines().any(|line| line.starts_with(marker))) {
         "resolve the merge conflict in this file"
     } else if line.starts_with("```") {
-        "remove the Markdown code fence around the pipeline"
+        "remove the Markdown code fence around the YAML"
     } else if text.contains(":\u{a0}") || line.contains('\u{a0}') {
         "replace the no-break spaces, as in text copied from a web page, with plain ones"
     } else if line.contains('\t') {

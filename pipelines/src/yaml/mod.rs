@@ -6,7 +6,7 @@ mod load;
 
 use std::sync::Arc;
 
-pub use load::check_yaml_size;
+pub use load::{check_yaml_size, yaml_problems};
 pub(crate) use load::{decode, load};
 
 use crate::diagnostic::Mark;
@@ -32,6 +32,15 @@ pub(crate) struct Entry {
     pub(crate) value: Node,
 }
 
+/// Reads `true`, `yes` or `on`, and `false`, `no` or `off`, in any letter case.
+pub fn parse_switch(text: &str) -> Option<bool> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" => Some(true),
+        "false" | "no" | "off" => Some(false),
+        _ => None,
+    }
+}
+
 impl Node {
     pub(crate) fn is_null(&self) -> bool {
         matches!(&self.value, Value::Scalar { text, quoted: false } if matches!(&**text, "" | "~" | "null" | "Null" | "NULL"))
@@ -49,11 +58,7 @@ impl Node {
     }
 
     pub(crate) fn boolean(&self) -> Option<bool> {
-        match self.text()?.to_ascii_lowercase().as_str() {
-            "true" | "yes" | "on" => Some(true),
-            "false" | "no" | "off" => Some(false),
-            _ => None,
-        }
+        parse_switch(self.text()?)
     }
 
     /// A single value stands for a list of one.

@@ -4,6 +4,7 @@
 mod kubernetes;
 mod launcher;
 mod pool;
+mod scalars;
 mod settings;
 mod shepherd;
 mod slurm;

@@ -7,10 +7,11 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytes;
 use serde::Deserialize;
 use serde_json::Value;
-use weft_pipelines::{Cpu, check_yaml_size};
+use weft_pipelines::{Cpu, check_yaml_size, yaml_problems};
 use weft_protocol::Engine;
 
 use super::pool::{MAX_CAP, Pool, PoolGpus};
+use super::scalars;
 use crate::{DeclaredGpu, DeclaredToolkit};
 
 const MAX_BYTES: u64 = 256 << 10;
@@ -35,7 +36,9 @@ pub(super) struct Settings {
 #[serde(deny_unknown_fields, default)]
 pub(super) struct PoolSettings {
     arch: Option<String>,
+    #[serde(deserialize_with = "scalars::number")]
     cap: Option<u32>,
+    #[serde(deserialize_with = "scalars::number")]
     gpus_per_node: Option<u32>,
     cpu: Option<String>,
     tags: Vec<String>,
@@ -51,29 +54,29 @@ pub(super) struct PoolSettings {
     pub constraint: Option<String>,
     pub options: Vec<String>,
     pub env: BTreeMap<String, String>,
+    #[serde(deserialize_with = "scalars::switch")]
     pub containers: bool,
+    #[serde(deserialize_with = "scalars::switch")]
     pub sandbox: bool,
 }
 
 impl Settings {
     pub(super) fn read(path: Option<&Path>, engine: Engine) -> Result<Self, InvalidPools> {
         let Some(path) = path else { return Ok(Self::default()) };
+        let name = path.to_string_lossy();
         let mut text = String::new();
-        let read = std::fs::File::open(path)
-            .and_then(|file| DecodeReaderBytes::new(file).take(MAX_BYTES + 1).read_to_string(&mut text));
-        check_yaml_size(&path.to_string_lossy(), text.trim_start_matches('\u{feff}'))
-            .map_err(|problems| InvalidPools(problems.summary()))?;
-        let settings = read.map_err(|error| error.to_string()).and_then(|_| Self::parse(&text, engine));
-        settings.map_err(|why| InvalidPools(format!("{}: {why}", path.display())))
+        std::fs::File::open(path)
+            .and_then(|file| DecodeReaderBytes::new(file).take(MAX_BYTES + 1).read_to_string(&mut text))
+            .map_err(|error| InvalidPools(format!("{name}: {error}")))?;
+        Self::parse(&name, &text, engine).map_err(InvalidPools)
     }
 
-    fn parse(text: &str, engine: Engine) -> Result<Self, String> {
+    /// Reads the text of the file `name`, and refuses the keys that belong to another engine.
+    fn parse(name: &str, text: &str, engine: Engine) -> Result<Self, String> {
         if text.len() as u64 > MAX_BYTES {
-            return Err(format!("a file of pools holds {} KiB at most", MAX_BYTES >> 10));
+            return Err(format!("{name}: a file of pools holds {} KiB at most", MAX_BYTES >> 10));
         }
-        let settings: Option<Self> =
-            serde_yaml::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| error.to_string())?;
-        let settings = settings.unwrap_or_default();
+        let settings = Self::from_yaml(name, text.trim_start_matches('\u{feff}'))?;
         let any = |has: fn(&PoolSettings) -> bool| settings.pools.values().any(has);
         let keys = [
             (Engine::Kubernetes, "namespace", settings.namespace.is_some()),
@@ -91,8 +94,27 @@ impl Settings {
             (Engine::Slurm, "sandbox", any(|pool| pool.sandbox)),
         ];
         match keys.into_iter().find(|(owner, _, used)| *used && *owner != engine) {
-            Some((owner, key, _)) => Err(format!("`{key}` is for --engine {owner}; remove it")),
+            Some((owner, key, _)) => Err(format!("{name}: `{key}` is for --engine {owner}; remove it")),
             None => Ok(settings),
+        }
+    }
+
+    /// serde decides whether the text can be read. The pipeline's YAML reader explains, because it gives advice.
+    fn from_yaml(name: &str, text: &str) -> Result<Self, String> {
+        check_yaml_size(name, text).map_err(|problems| problems.summary())?;
+        let problems = yaml_problems(name, text);
+        match serde_yaml::from_str::<Option<Self>>(text) {
+            Ok(settings) => {
+                for problem in problems.errors().chain(problems.warnings()) {
+                    tracing::warn!("{problem}");
+                }
+                Ok(settings.unwrap_or_default())
+            }
+            Err(_) if problems.errors().len() > 0 => Err(problems.summary()),
+            Err(error) => match problems.warnings().next() {
+                Some(likely_cause) => Err(format!("{name}: {error}\n{likely_cause}")),
+                None => Err(format!("{name}: {error}")),
+            },
         }
     }
 
@@ -157,7 +179,9 @@ mod tests {
     use super::*;
 
     fn pools(text: &str) -> Result<Vec<Pool<()>>, String> {
-        Settings::parse(text, Engine::Slurm)?.pools(Engine::Slurm, |_, _, _| Ok(())).map_err(|error| error.0)
+        Settings::parse("pools.yml", text, Engine::Slurm)?
+            .pools(Engine::Slurm, |_, _, _| Ok(()))
+            .map_err(|error| error.0)
     }
 
     #[test]
@@ -165,6 +189,34 @@ mod tests {
         let clean = "url: http://weft\npools:\n  big: {arch: 9.0, cap: 4}\n";
         assert_eq!(pools(&format!("\u{feff}{}", clean.replace('\n', "\r\n"))), pools(clean));
         assert_eq!(pools(clean).unwrap()[0].gpus.as_ref().unwrap().arch, "sm_90");
+    }
+
+    #[test]
+    fn numbers_and_switches_may_be_quoted() {
+        let text = r#"pools: {a: {arch: sm_90, cap: "8", gpus_per_node: '4', sandbox: "True", containers: no}}"#;
+        let pool = pools(text).unwrap().remove(0);
+        assert_eq!(pool.cap, 8);
+        assert_eq!(pool.gpus.unwrap().per_node, 4);
+        assert!(pool.sandbox && !pool.containers);
+    }
+
+    #[test]
+    fn a_template_keeps_the_types_that_its_quotes_give() {
+        let settings = Settings::parse("pools.yml", r#"template: {cpu: "8", priority: 8}"#, Engine::Kubernetes);
+        assert_eq!(settings.unwrap().template, Some(serde_json::json!({"cpu": "8", "priority": 8})));
+    }
+
+    #[test]
+    fn pasted_text_gets_the_advice_that_a_pipeline_gets() {
+        for (text, advice) in [
+            ("pools:\n\tbig: {cap: 4}\n", "indent with spaces, not tabs"),
+            ("```yaml\npools:\n  big: {cap: 4}\n```\n", "remove the Markdown code fence"),
+            ("pools:\n\u{a0}\u{a0}big: {cap: 4}\n", "no-break space"),
+            ("pools:\n  big:\n    cap:\u{a0}4\n", "no-break space"),
+        ] {
+            let refusal = pools(text).unwrap_err();
+            assert!(refusal.starts_with("pools.yml:") && refusal.contains(advice), "{refusal}");
+        }
     }
 
     #[test]
@@ -185,6 +237,8 @@ mod tests {
             ("pools: {a: {cap: 1, partitoin: x}}", "unknown field `partitoin`"),
             ("pools: {a: {cap: 1, image: x}}", "`image` is for --engine kubernetes"),
             ("pools: {a: {arch: sm_90, cap: 1, gpus_per_node: 0}}", "`gpus_per_node` is at least 1"),
+            ("pools: {a: {cap: many}}", "pools.a.cap: invalid value: string \"many\", expected a whole number"),
+            ("pools: {a: {cap: 1, sandbox: maybe}}", "expected `true` or `false`"),
             ("pools: {a/b: {cap: 1}}", "name it with"),
         ] {
             assert!(pools(text).unwrap_err().contains(told), "{text}");

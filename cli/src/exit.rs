@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use weft_protocol::{ClientError, PickReport, PickVerdict, Run, RunStatus};
+use weft_protocol::{ClientError, EndCause, PickReport, PickVerdict, Run, RunStatus};
 
 use crate::output::{self, Lines, style};
 
@@ -19,9 +19,7 @@ impl From<&Run> for Exit {
     fn from(run: &Run) -> Self {
         match run.head.status {
             RunStatus::Passed => Self::Yes,
-            RunStatus::Failed if run.problem.as_ref().is_some_and(|it| it.starts_with(Run::CANNOT_PLAN)) => {
-                Self::Inconclusive
-            }
+            RunStatus::Failed if run.head.cause == Some(EndCause::Infrastructure) => Self::Inconclusive,
             RunStatus::Failed => Self::No,
             RunStatus::Cancelled | RunStatus::Running | RunStatus::AwaitingApproval => Self::Inconclusive,
         }

@@ -45,3 +45,9 @@ pub enum Error {
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }
+
+impl From<crate::InvalidSha> for Error {
+    fn from(error: crate::InvalidSha) -> Self {
+        Self::Unexpected(error.to_string())
+    }
+}

@@ -3,9 +3,10 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+use weft_model::words;
 use weft_pipelines::{CellId, Cpu, Vendor, Version};
 
-use crate::{AttemptId, RunId, states::words};
+use crate::{AttemptId, RunId};
 
 words! {
     /// Where a runner's jobs start.

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-
-use crate::states::words;
+use weft_model::words;
 
 words! {
     Severity { Good, Warning, Problem }

@@ -5,22 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use weft_pipelines::Vendor;
 
-use crate::{RunId, Sha, states::words};
-
-words! {
-    /// What a commit's required cells say of one architecture. The first that applies holds.
-    Health {
-        Failing,
-        Running,
-        /// A cell gave no result: it had no runner, was cancelled or blocked, or the infrastructure failed.
-        Incomplete,
-        Waived,
-        /// A cell passed on such a GPU.
-        Tested,
-        /// Built, not run.
-        Built,
-    }
-}
+use crate::{Health, RunId, Sha};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ArchHealth {

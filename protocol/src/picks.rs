@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use weft_git::pick::Batch;
 pub use weft_git::pick::{Beyond, CommitRef, FollowUp, FollowUpKind, Pick, PickStatus};
+use weft_model::words;
 use weft_pipelines::CellId;
 
-use crate::{PickId, PullNumber, RepoName, RunId, Sha, states::words};
+use crate::{PickId, PullNumber, RepoName, RunId, Sha};
 
 words! {
     PickVerdict {

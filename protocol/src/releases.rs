@@ -3,9 +3,10 @@
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
+use weft_model::words;
 use weft_pipelines::{CellId, Vendor, Version};
 
-use crate::{PickReport, RepoName, RunId, Sha, states::words};
+use crate::{PickReport, RepoName, RunId, Sha};
 
 words! {
     /// Worst first: an architecture stands as its worst required cell does.

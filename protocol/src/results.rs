@@ -5,9 +5,10 @@ use std::fmt;
 use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
+use weft_model::words;
 use weft_pipelines::{CellId, Vendor};
 
-use crate::{AttemptId, PullNumber, RunId, Sha, states::words};
+use crate::{AttemptId, PullNumber, RunId, Sha};
 
 /// The most tests in one attempt.
 pub const MAX_TESTS: usize = 1_000_000;
@@ -32,14 +33,7 @@ words! {
         Skipped,
     }
 
-    Cause {
-        Compiler,
-        Linker,
-        /// The toolkit, the driver or the binary does not fit the architecture. Trying again will not help.
-        Mismatch,
-        /// A kernel did something illegal, which looks like a hardware fault and is not one.
-        Kernel,
-    }
+
 
     ExportFormat { Csv, Json }
 
@@ -114,33 +108,6 @@ impl fmt::Display for TestCounts {
         ];
         let parts: Vec<_> = parts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}")).collect();
         f.pad(&if parts.is_empty() { "no tests".to_owned() } else { parts.join(", ") })
-    }
-}
-
-/// The first error in a failed attempt's log.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Diagnosis {
-    pub cause: Cause,
-    /// From the repository's root, unless the file lies outside it.
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    pub column: Option<u32>,
-    /// In the tool's own words.
-    pub message: String,
-    /// What it means and what to do, in plain words.
-    pub explanation: Option<String>,
-    /// Where it is in the log, counted from 1.
-    pub log_line: u64,
-}
-
-/// "ops/conv.cu:12: identifier "x" is undefined".
-impl fmt::Display for Diagnosis {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match (&self.file, self.line) {
-            (Some(file), Some(line)) => write!(f, "{file}:{line}: {}", self.message),
-            (Some(file), None) => write!(f, "{file}: {}", self.message),
-            (None, _) => f.write_str(&self.message),
-        }
     }
 }
 

@@ -32,6 +32,9 @@ pub struct RunSummary {
     pub actor: String,
     pub fork: bool,
     pub status: RunStatus,
+    /// Why it ended as it did, where its cells do not say.
+    #[serde(default)]
+    pub cause: Option<crate::EndCause>,
     /// Where it stands, in one sentence.
     pub summary: String,
     pub counts: BTreeMap<CellStatus, u32>,
@@ -56,7 +59,7 @@ pub struct Run {
 
 impl Run {
     /// How `problem` starts when git or the server failed, and not the change or its pipeline.
-    pub const CANNOT_PLAN: &str = "Cannot plan this run: ";
+    pub const CANNOT_PLAN: &str = weft_model::CANNOT_PLAN;
 }
 
 /// All of a plan but its planned cells.
@@ -65,6 +68,9 @@ pub struct PlanNotes {
     pub code: Code,
     pub skipped: Vec<Skipped>,
     pub warnings: Vec<String>,
+    /// One of the warnings is about the guards, so a reviewer should see it even if the run passes.
+    #[serde(default)]
+    pub guard_warning: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -91,6 +97,17 @@ pub struct RunCell {
     pub diagnosis: Option<crate::Diagnosis>,
     pub evidence: Option<crate::Evidence>,
     pub bisection: Option<crate::Bisection>,
+}
+
+impl RunCell {
+    /// What the cell says of its architectures.
+    pub fn outcome(&self) -> weft_model::rollup::CellOutcome {
+        weft_model::rollup::CellOutcome {
+            required: self.cell.required,
+            status: self.status,
+            uses_gpus: self.cell.spec.gpus > 0,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

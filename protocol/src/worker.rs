@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
+pub use weft_model::Verdict;
+use weft_model::words;
 use weft_pipelines::{Cell, CellId, Version};
 
-use crate::{AttemptId, Gpu, Machine, RepoId, RepoName, RunId, RunnerId, Sha, states::words};
+use crate::{AttemptId, Gpu, Machine, RepoId, RepoName, RunId, RunnerId, Sha};
 
 /// The most bytes in one write to a log.
 pub const MAX_LOG_CHUNK: usize = 1 << 20;
@@ -32,15 +34,7 @@ words! {
         Stopped,
     }
 
-    Verdict {
-        Passed,
-        Failed,
-        TimedOut,
-        /// The runner's fault: the cell runs again, three times at most.
-        Errored,
-        /// The worker was told to stop: the cell runs again, and this attempt is not counted.
-        HandedBack,
-    }
+
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

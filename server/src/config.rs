@@ -1,10 +1,13 @@
+//! A server's settings.
+
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::{Clock, GitHubConfig};
+use crate::github::GitHubConfig;
+use crate::platform::{Clock, Settings, database};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -63,7 +66,7 @@ impl Config {
     /// Refuses malformed database URLs, and periods that would make the server spin, or overflow a date.
     pub fn check(&self) -> Result<(), String> {
         for url in self.database_url.iter().chain(&self.database_direct_url) {
-            crate::database::options(url.expose_secret()).map_err(|error| error.to_string())?;
+            database::options(url.expose_secret()).map_err(|error| error.to_string())?;
         }
         let allowed = Duration::from_secs(1)..=DAY * 36_525;
         let periods = [
@@ -79,7 +82,13 @@ impl Config {
         }
     }
 
-    pub(crate) fn lease_ms(&self) -> u64 {
-        u64::try_from(self.lease.as_millis()).unwrap_or(u64::MAX)
+    pub(crate) fn settings(&self) -> Settings {
+        Settings {
+            lease: self.lease,
+            no_runner_timeout: self.no_runner_timeout,
+            reconcile: self.reconcile,
+            keep_logs: self.keep_logs,
+            keep_tests: self.keep_tests,
+        }
     }
 }

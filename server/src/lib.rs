@@ -1,50 +1,54 @@
 //! The server of Weft: webhooks, runs, scheduling, results and the API.
+//!
+//! The modules are listed from the bottom up: each uses only those before it, and `tests/layers.rs` keeps that so.
+//! The blank lines keep rustfmt from sorting them.
 
-mod api;
-mod app;
-mod artifacts;
-mod attempts;
+mod platform;
+
 mod audit;
-mod auth;
-mod batch;
-mod blobs;
-mod body;
-mod clock;
-mod config;
-mod connections;
-mod dashboard;
-mod database;
-mod dispatch;
-mod error;
-mod fleet;
-mod github;
-mod keys;
-mod logs;
-mod metrics;
-mod mirrors;
-mod picks;
-mod postgres;
-mod releases;
-mod repos;
-mod results;
-mod retention;
-mod runs;
-mod secrets;
-mod server;
-mod signals;
-mod source;
-mod sync;
-mod tasks;
-mod text;
-mod turns;
 
-pub use clock::Clock;
+mod repos;
+
+mod forge;
+
+mod mirrors;
+
+mod services;
+
+mod fleet;
+
+mod auth;
+
+mod runs;
+
+mod planning;
+
+mod dispatch;
+
+mod source;
+
+mod analysis;
+
+mod sync;
+
+mod picks;
+
+mod releases;
+
+mod retention;
+
+mod http;
+
+mod github;
+
+mod config;
+
+mod wiring;
+
+mod server;
+
 pub use config::Config;
 pub use github::GitHubConfig;
-pub use postgres::{Durability, PrivatePostgres};
+pub use platform::Clock;
+pub use platform::postgres::{Durability, PrivatePostgres};
 pub use server::Server;
-
-/// A panic in one request must not fail all later ones.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -6,22 +6,28 @@ use std::time::Duration;
 
 use weft_protocol::{AttemptId, RepoId, RunId, Sha, Timestamp};
 
-use crate::app::App;
-use crate::error::Result;
-use crate::logs;
-use crate::mirrors::pack_key;
-use crate::tasks::Next;
+use crate::mirrors::drop_made_commit;
+use crate::platform::Platform;
+use crate::platform::error::Result;
+use crate::platform::tasks::{Lane, Next, Place, Task};
+use crate::runs::logs;
+use crate::runs::{self, Swept};
 
 const EVERY: Duration = Duration::from_secs(60 * 60);
 /// Rows in one statement, so that no transaction is long.
 const BATCH: i64 = 5000;
 const RUNS_AT_ONCE: i64 = 100;
 
-/// The values of `runs.swept`.
-#[derive(Clone, Copy)]
-enum Stage {
-    Blobs = 1,
-    Tests = 2,
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[serde(tag = "task", rename_all = "snake_case")]
+pub(crate) enum Retention {
+    Retention,
+}
+
+impl Task for Retention {
+    fn place(&self) -> Place {
+        Place::new(Lane::Upkeep, None, "retention")
+    }
 }
 
 struct OldRun {
@@ -29,37 +35,30 @@ struct OldRun {
     evidence: bool,
 }
 
-pub(crate) async fn sweep(app: &App) -> anyhow::Result<Next> {
-    let now = app.clock.now();
-    for (stage, keep) in [(Stage::Blobs, app.config.keep_logs), (Stage::Tests, app.config.keep_tests)] {
+pub(crate) async fn sweep(platform: &Platform) -> Result<Next> {
+    let now = platform.clock.now();
+    for (stage, keep) in [(Swept::Blobs, platform.settings.keep_logs), (Swept::Tests, platform.settings.keep_tests)] {
         let mut after = 0;
         loop {
-            let runs = old_runs(app, stage, now - keep, after).await?;
-            let Some(last) = runs.last() else { break };
+            let old = old_runs(platform, stage, now - keep, after).await?;
+            let Some(last) = old.last() else { break };
             after = last.id.0;
-            for run in runs {
+            for run in old {
                 match stage {
-                    Stage::Blobs => drop_blobs(app, &run, now - keep).await?,
-                    Stage::Tests if run.evidence => {}
-                    Stage::Tests => drop_tests(app, run.id).await?,
+                    Swept::Blobs => drop_blobs(platform, &run, now - keep).await?,
+                    Swept::Tests if run.evidence => {}
+                    Swept::Tests => drop_tests(platform, run.id).await?,
                 }
-                sqlx::query!(
-                    "update runs set swept = $2 where id = $1 and finished_at < $3",
-                    run.id.0,
-                    stage as i16,
-                    now - keep
-                )
-                .execute(&app.db)
-                .await?;
+                runs::mark_swept(&platform.db, run.id, stage, now - keep).await?;
             }
         }
     }
-    drop_merges(app, now - app.config.keep_logs).await?;
+    drop_merges(platform, now - platform.settings.keep_logs).await?;
     Ok(Next::At(now + EVERY))
 }
 
-/// A run whose results others have reused is as young as the youngest of those, and is evidence if one of them is.
-async fn old_runs(app: &App, stage: Stage, before: Timestamp, after: i64) -> Result<Vec<OldRun>> {
+/// The next runs that are old enough for a stage. A run whose results others have reused is as young as the youngest of those, and is evidence if one of them is.
+async fn old_runs(platform: &Platform, stage: Swept, before: Timestamp, after: i64) -> Result<Vec<OldRun>> {
     let runs = sqlx::query_as!(
         OldRun,
         r#"select r.id, r.evidence or coalesce(reuse.evidence, false) as "evidence!"
@@ -74,35 +73,28 @@ async fn old_runs(app: &App, stage: Stage, before: Timestamp, after: i64) -> Res
         after,
         RUNS_AT_ONCE
     );
-    Ok(runs.fetch_all(&app.db).await?)
+    Ok(runs.fetch_all(&platform.db).await?)
 }
 
-/// Each blob goes before the row that names it, so that an interrupted sweep leaves none behind.
-async fn drop_blobs(app: &App, run: &OldRun, before: Timestamp) -> Result<()> {
+/// Deletes a run's artifacts and logs. Each blob goes before the row that names it, so that an interrupted sweep leaves none behind.
+async fn drop_blobs(platform: &Platform, run: &OldRun, before: Timestamp) -> Result<()> {
     let attempts = sqlx::query!(
         "select id, artifacts_blob, log_archived from attempts where run_id = $1 and finished_at < $2",
         run.id.0,
         before
     );
-    let attempts = attempts.fetch_all(&app.db).await?;
+    let attempts = attempts.fetch_all(&platform.db).await?;
     for attempt in &attempts {
         let log = (attempt.log_archived && !run.evidence).then(|| logs::blob_key(AttemptId(attempt.id)));
         for key in attempt.artifacts_blob.iter().chain(&log) {
-            app.blobs.delete(key).await?;
+            platform.blobs.delete(key).await?;
         }
     }
-    sqlx::query!(
-        "with chunks as (delete from log_chunks where attempt_id = any($1) and $2)
-         update attempts set artifacts_blob = null, log_dropped = log_dropped or $2 where id = any($1)",
-        &Vec::from_iter(attempts.iter().map(|attempt| attempt.id)),
-        !run.evidence
-    )
-    .execute(&app.db)
-    .await?;
-    Ok(())
+    let ids = Vec::from_iter(attempts.iter().map(|attempt| attempt.id));
+    runs::forget_blobs(&platform.db, &ids, !run.evidence).await
 }
 
-async fn drop_tests(app: &App, run: RunId) -> Result<()> {
+async fn drop_tests(platform: &Platform, run: RunId) -> Result<()> {
     loop {
         let dropped = sqlx::query!(
             "delete from test_results where ctid = any(array(
@@ -113,30 +105,28 @@ async fn drop_tests(app: &App, run: RunId) -> Result<()> {
             run.0,
             BATCH
         );
-        if dropped.execute(&app.db).await?.rows_affected() < BATCH.unsigned_abs() {
+        if dropped.execute(&platform.db).await?.rows_affected() < BATCH.unsigned_abs() {
             return Ok(());
         }
     }
 }
 
-/// An open pull request keeps its merge, since a retry must test the same one.
-async fn drop_merges(app: &App, before: Timestamp) -> Result<()> {
+/// Drops the merges and picks that no run needs any more. An open pull request keeps its merge, since a retry must test the same one.
+async fn drop_merges(platform: &Platform, before: Timestamp) -> Result<()> {
     let unused = sqlx::query!(
         r#"select repo_id, commit as "commit: Sha" from made_commits m
            where kept_at < $1
                and not exists (select from made_commits later where later.repo_id = m.repo_id and later.base = m.commit)
-               and not exists (
-                   select from runs r left join pulls p on p.repo_id = r.repo_id and p.number = r.pr and p.run_id = r.id
-                   where r.repo_id = m.repo_id and r.tested = m.commit and (r.swept = 0 or r.evidence or p.open))
+               and (select id from runs r
+                    where r.repo_id = m.repo_id and r.tested = m.commit
+                        and (r.swept = 0 or r.evidence or (select bool_or(open) from pulls where run_id = r.id))
+                    limit 1) is null
            limit $2"#,
         before,
         BATCH
     );
-    for made in unused.fetch_all(&app.db).await? {
-        app.blobs.delete(&pack_key(RepoId(made.repo_id), &made.commit)).await?;
-        sqlx::query!("delete from made_commits where repo_id = $1 and commit = $2", made.repo_id, made.commit.as_str())
-            .execute(&app.db)
-            .await?;
+    for made in unused.fetch_all(&platform.db).await? {
+        drop_made_commit(platform, RepoId(made.repo_id), &made.commit).await?;
     }
     Ok(())
 }

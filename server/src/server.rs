@@ -4,28 +4,19 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::Context;
-use axum::Router;
-use axum::extract::State;
-use axum::routing::get;
+use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use secrecy::{ExposeSecret, SecretString};
-use sqlx::postgres::PgConnectOptions;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::task::JoinSet;
-use tokio_util::sync::CancellationToken;
-use tower_http::catch_panic::CatchPanicLayer;
 
-use crate::app::{App, Parts};
-use crate::attempts::Passes;
-use crate::blobs::Blobs;
-use crate::dispatch::{self, Dispatcher};
-use crate::github::{self, GitHub};
-use crate::keys::Keys;
-use crate::metrics::{self, Metrics};
-use crate::mirrors::Mirrors;
-use crate::signals::{self, Signals};
-use crate::tasks::{self, Lane};
-use crate::{Config, Durability, PrivatePostgres, api, auth, connections, dashboard, database, error, repos};
+use crate::config::Config;
+use crate::http::connections;
+use crate::platform::postgres::{Durability, PrivatePostgres};
+use crate::platform::tasks::{self, Lane};
+use crate::platform::{Platform, database, signals};
+use crate::wiring::Modules;
+use crate::{auth, dispatch};
 
 /// How long requests and tasks get to end once the server is told to stop.
 const GRACE: Duration = Duration::from_secs(10);
@@ -34,7 +25,7 @@ const BACKLOG: u32 = 4096;
 
 /// A running server. Dropping it ends it abruptly, as a crash would.
 pub struct Server {
-    app: App,
+    platform: Platform,
     address: SocketAddr,
     made_admin_token: Option<SecretString>,
     /// These end by themselves once the server is stopping.
@@ -70,21 +61,25 @@ impl Server {
         };
         let direct = database::options(config.database_direct_url.as_ref().map_or(&url, |url| url.expose_secret()))?;
         database::migrate(&direct).await?;
-        let app = assemble(config, address, database::options(&url)?, direct.clone()).await?;
-        let made_admin_token = auth::tokens::ensure_admin(&app).await?;
-        repos::resume_upkeep(&app).await?;
-        github::resume(&app).await?;
+        let modules = Modules::new(&config, address, database::options(&url)?, direct.clone()).await?;
+        let platform = modules.services.platform.clone();
+        let made_admin_token = auth::tokens::ensure_admin(&platform, config.admin_token.as_ref()).await?;
+        modules.resume().await?;
 
-        let (mut finishing, mut background) = (JoinSet::new(), JoinSet::new());
-        finishing.spawn(serve(app.clone(), listener));
+        let mut finishing = JoinSet::new();
+        let limits = connections::Limits::of_this_process();
+        finishing.spawn(connections::serve(listener, modules.router(), limits, platform.stopping.clone()));
         for lane in Lane::ALL {
-            finishing.spawn(tasks::work(app.clone(), lane));
+            let modules = modules.clone();
+            let perform = move |payload, history| modules.clone().perform(payload, history).boxed();
+            finishing.spawn(tasks::work(platform.clone(), lane, perform));
         }
-        background.spawn(signals::relay(app.clone()));
-        background.spawn(signals::listen(app.clone(), direct));
-        background.spawn(dispatch::work(app.clone()));
-        background.spawn(dispatch::watch(app.clone()));
-        Ok(Self { app, address, made_admin_token, finishing, background, postgres })
+        let mut background = JoinSet::new();
+        background.spawn(signals::relay(platform.clone()));
+        background.spawn(signals::listen(platform.clone(), direct));
+        background.spawn(dispatch::work(modules.dispatcher));
+        background.spawn(dispatch::watch(platform.clone()));
+        Ok(Self { platform, address, made_admin_token, finishing, background, postgres })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -93,7 +88,7 @@ impl Server {
 
     /// The address in links.
     pub fn url(&self) -> &str {
-        &self.app.public_url
+        &self.platform.public_url
     }
 
     /// The admin token that this start made, if there was none. It cannot be read later.
@@ -103,11 +98,11 @@ impl Server {
 
     /// Answers the requests in hand, hands back its tasks, and stops. Running jobs are not disturbed.
     pub async fn stop(mut self) {
-        self.app.stopping.cancel();
+        self.platform.stopping.cancel();
         let finished = async {
             while self.finishing.join_next().await.is_some() {}
             self.background.shutdown().await;
-            tokio::join!(self.app.db.close(), self.app.dispatch_db.close());
+            tokio::join!(self.platform.db.close(), self.platform.dispatch_db.close());
         };
         if tokio::time::timeout(GRACE, finished).await.is_err() {
             tracing::warn!("stopping with requests still open after {} s", GRACE.as_secs());
@@ -120,7 +115,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.app.stopping.cancel();
+        self.platform.stopping.cancel();
     }
 }
 
@@ -129,50 +124,4 @@ fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
-}
-
-async fn assemble(
-    config: Config,
-    address: SocketAddr,
-    database: PgConnectOptions,
-    direct: PgConnectOptions,
-) -> anyhow::Result<App> {
-    let (db, dispatch_db) = database::pools(database, direct, config.database_connections);
-    let public_url = config.public_url.clone().unwrap_or_else(|| format!("http://{address}"));
-    Ok(App::new(Parts {
-        public_url: public_url.trim().trim_end_matches('/').to_owned(),
-        clock: config.clock.clone(),
-        blobs: Blobs::open(config.blob_url.as_deref(), &config.data_dir)?,
-        signals: Signals::new(),
-        mirrors: Mirrors::new(config.data_dir.join("mirrors")),
-        turns: Default::default(),
-        dispatcher: Dispatcher::default(),
-        passes: Passes::default(),
-        github: GitHub::new(&config.github)?,
-        keys: Keys::load(&config, &db).await?,
-        metrics: Metrics::default(),
-        seen_tokens: auth::SeenTokens::default(),
-        stopping: CancellationToken::new(),
-        db,
-        dispatch_db,
-        config,
-    }))
-}
-
-async fn serve(app: App, listener: TcpListener) {
-    let router = Router::new()
-        .route("/healthz", get(|| async { "ok\n" }))
-        .route("/readyz", get(ready))
-        .route("/metrics", get(metrics::show))
-        .merge(api::routes())
-        .merge(github::routes())
-        .merge(dashboard::routes(&app))
-        .layer(CatchPanicLayer::new())
-        .with_state(app.clone());
-    connections::serve(listener, router, connections::Limits::of_this_process(), app.stopping.clone()).await;
-}
-
-async fn ready(State(app): State<App>) -> error::Result<&'static str> {
-    sqlx::query!("select 1 as one").fetch_one(&app.db).await?;
-    Ok("ok\n")
 }

@@ -1,64 +1,87 @@
 //! The token of one attempt. It is a signature, so a repeated claim can be given the same one by any server.
 
-use axum::extract::{FromRequestParts, RawPathParams};
-use axum::http::request::Parts;
+use sqlx::types::Json;
+use weft_model::run::Outage;
+use weft_pipelines::CellId;
 use weft_protocol::worker::AttemptKey;
 use weft_protocol::{AttemptId, RepoId, RunId, Sha};
 
-use super::bearer;
-use crate::app::App;
-use crate::error::{Error, Result};
-
-pub(crate) fn attempt_key(app: &App, id: AttemptId) -> AttemptKey {
-    AttemptKey { id, token: app.keys.sign(&subject(id)) }
-}
-
-fn subject(id: AttemptId) -> String {
-    format!("attempt {id}")
-}
+use crate::platform::Platform;
+use crate::platform::error::{Error, Result};
 
 pub(crate) fn attempt_gone(id: AttemptId) -> Error {
     Error::Gone(format!("attempt {id} has ended; stop its job"))
 }
 
-/// The attempt in the path's `{attempt}`, whose token came with the request. It may have ended, so a write must check
-/// `status = 'running'` in the statement that writes.
-pub(crate) struct AttemptToken(pub AttemptId);
+/// What an attempt's token says. A restored database gives out ids a second time, so the token opens only the attempt
+/// that has both this id and this nonce.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct AttemptToken {
+    pub attempt: AttemptId,
+    /// `None` for an attempt that started before attempts had one.
+    pub nonce: Option<i64>,
+}
 
-impl FromRequestParts<App> for AttemptToken {
-    type Rejection = Error;
+impl AttemptToken {
+    /// Reads a token that came with a request about `attempt`. `None` if this server did not sign it.
+    pub(crate) fn verify(platform: &Platform, attempt: AttemptId, text: &str) -> Option<Self> {
+        let (nonce, signature) = match text.split_once('.') {
+            Some((nonce, signature)) => (Some(nonce.parse().ok()?), signature),
+            None => (None, text),
+        };
+        let token = Self { attempt, nonce };
+        platform.keys.verify(&token.subject(), signature).then_some(token)
+    }
 
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let path = RawPathParams::from_request_parts(parts, app).await.ok();
-        let id = path.iter().flatten().find(|(name, _)| *name == "attempt").and_then(|(_, id)| id.parse().ok());
-        match id {
-            Some(id) if app.keys.verify(&subject(id), bearer(parts)?) => Ok(Self(id)),
-            _ => Err(Error::Unauthorized("this needs the token of that attempt".into())),
-        }
+    /// Signs it, for a worker.
+    pub(crate) fn key(self, platform: &Platform) -> AttemptKey {
+        let signature = platform.keys.sign(&self.subject());
+        let prefix = self.nonce.map(|nonce| format!("{nonce}.")).unwrap_or_default();
+        AttemptKey { id: self.attempt, token: prefix + &signature }
+    }
+
+    fn subject(self) -> String {
+        let nonce = self.nonce.map(|nonce| format!(" {nonce}")).unwrap_or_default();
+        format!("attempt {}{nonce}", self.attempt)
+    }
+
+    /// The attempt that it opens. That may have ended, so a write must check `status = 'running'` as it writes.
+    pub(crate) async fn attempt(self, platform: &Platform) -> Result<AttemptId> {
+        let found = sqlx::query_scalar!(
+            "select id from attempts where id = $1 and nonce is not distinct from $2",
+            self.attempt.0,
+            self.nonce
+        );
+        found.fetch_optional(&platform.db).await?.map(AttemptId).ok_or_else(|| attempt_gone(self.attempt))
+    }
+
+    /// The attempt that it opens, if that is running.
+    pub(crate) async fn live_attempt(self, platform: &Platform) -> Result<LiveAttempt> {
+        let live = sqlx::query_as!(
+            LiveAttempt,
+            r#"select a.id, (select key from cells where id = a.cell_id) as "cell!", r.id as run, r.repo_id as repo,
+                   r.tested as "tested!: Sha", r.base as "base: Sha", r.commit as "head: Sha", r.fork,
+                   r.outage as "outage: Json<Outage>"
+               from attempts a join runs r on r.id = a.run_id
+               where a.id = $1 and a.nonce is not distinct from $2 and a.status = 'running'"#,
+            self.attempt.0,
+            self.nonce
+        );
+        live.fetch_optional(&platform.db).await?.ok_or_else(|| attempt_gone(self.attempt))
     }
 }
 
-/// An [`AttemptToken`] whose attempt was running when the request came, with what it may read.
+/// An attempt that was running when its request came, with what it may read.
 pub(crate) struct LiveAttempt {
     pub id: AttemptId,
+    pub cell: CellId,
     pub run: RunId,
     pub repo: RepoId,
-    /// The commit that it tests.
-    pub commit: Sha,
+    /// The commit that it checks out: `head`, or the merge of that into `base`.
+    pub tested: Sha,
+    pub base: Option<Sha>,
+    pub head: Sha,
     pub fork: bool,
-}
-
-impl FromRequestParts<App> for LiveAttempt {
-    type Rejection = Error;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let AttemptToken(id) = AttemptToken::from_request_parts(parts, app).await?;
-        let live = sqlx::query_as!(
-            Self,
-            r#"select a.id, r.id as run, r.repo_id as repo, r.tested as "commit!: Sha", r.fork
-               from attempts a join runs r on r.id = a.run_id where a.id = $1 and a.status = 'running'"#,
-            id.0
-        );
-        live.fetch_optional(&app.db).await?.ok_or_else(|| attempt_gone(id))
-    }
+    /// What its run is waiting for.
+    pub outage: Option<Json<Outage>>,
 }

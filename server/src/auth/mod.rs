@@ -1,23 +1,18 @@
 //! Who is asking, and what they may do.
 
 mod attempt;
-mod subjects;
+
 pub(crate) mod tokens;
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 
-use axum::extract::FromRequestParts;
-use axum::http::header::AUTHORIZATION;
-use axum::http::request::Parts;
 use weft_protocol::{RepoId, Role, TokenId};
 
-pub(crate) use attempt::{AttemptToken, LiveAttempt, attempt_gone, attempt_key};
+pub(crate) use attempt::{AttemptToken, LiveAttempt, attempt_gone};
 
-use crate::app::App;
-use crate::error::{Error, Result};
+use crate::platform::error::{Error, Result};
 
-/// A person or a script. As an extractor, it reads a bearer token of any role but `worker`.
+/// A person or a script.
 #[derive(Clone, Debug)]
 pub(crate) struct Actor {
     pub name: String,
@@ -73,70 +68,9 @@ impl TryFrom<weft_protocol::Token> for Actor {
     }
 }
 
-impl FromRequestParts<App> for Actor {
-    type Rejection = Error;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        tokens::find(app, bearer(parts)?).await?.try_into()
-    }
-}
-
-/// A request with a token of any role.
-pub(crate) struct AnyToken(pub weft_protocol::Token);
-
-impl FromRequestParts<App> for AnyToken {
-    type Rejection = Error;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        tokens::find(app, bearer(parts)?).await.map(Self)
-    }
-}
-
-/// A request with a worker's token.
+/// A worker's token.
 #[derive(Clone, Copy)]
 pub(crate) struct WorkerToken {
     pub id: TokenId,
     pub forks: bool,
-}
-
-impl FromRequestParts<App> for WorkerToken {
-    type Rejection = Error;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let token = tokens::find(app, bearer(parts)?).await?;
-        if token.role != Role::Worker {
-            return Err(Error::Forbidden("a worker needs its own token: `weft token create --role worker`".into()));
-        }
-        Ok(Self { id: token.id, forks: token.forks })
-    }
-}
-
-/// A [`WorkerToken`] that may have been revoked since this server first saw it. It spares each claim a query, as a claim
-/// checks that in the queries that it makes anyway.
-pub(crate) struct OnceValid(pub WorkerToken);
-
-/// By their hashes.
-#[derive(Default)]
-pub(crate) struct SeenTokens(Mutex<HashMap<Vec<u8>, WorkerToken>>);
-
-impl FromRequestParts<App> for OnceValid {
-    type Rejection = Error;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let (hash, seen) = (tokens::hash(bearer(parts)?), || crate::lock(&app.seen_tokens.0));
-        if let Some(token) = seen().get(&hash) {
-            return Ok(Self(*token));
-        }
-        let token = WorkerToken::from_request_parts(parts, app).await?;
-        seen().insert(hash, token);
-        Ok(Self(token))
-    }
-}
-
-pub(crate) fn bearer(parts: &Parts) -> Result<&str> {
-    let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-    match header.and_then(|header| header.split_once(' ')) {
-        Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(token.trim()),
-        _ => Err(Error::Unauthorized("send a token as `Authorization: Bearer TOKEN`".into())),
-    }
 }

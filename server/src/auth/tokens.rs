@@ -4,46 +4,49 @@ use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
 use weft_protocol::{CreateToken, CreatedToken, Role, Token, TokenId};
 
-use crate::app::App;
-use crate::error::{Error, Result};
-use crate::{audit, fleet, keys, text};
+use crate::audit;
+use crate::platform::Platform;
+use crate::platform::error::{Error, Result};
+
+use crate::platform::keys;
+use crate::platform::text;
 
 const MAX_NAME: usize = 100;
 
-pub(super) fn hash(token: &str) -> Vec<u8> {
+pub(crate) fn hash(token: &str) -> Vec<u8> {
     Sha256::digest(token.trim()).to_vec()
 }
 
-pub(crate) async fn find(app: &App, token: &str) -> Result<Token> {
+pub(crate) async fn find(platform: &Platform, token: &str) -> Result<Token> {
     let found = sqlx::query_as!(
         Token,
         r#"select id, name, role as "role: Role", forks, created_at, revoked_at from tokens
            where hash = $1 and revoked_at is null"#,
         hash(token)
     );
-    found.fetch_optional(&app.db).await?.ok_or_else(unknown)
+    found.fetch_optional(&platform.db).await?.ok_or_else(unknown)
 }
 
 pub(crate) fn unknown() -> Error {
     Error::Unauthorized("this token is unknown or revoked; an admin can make a new one".into())
 }
 
-pub(crate) async fn list(app: &App) -> Result<Vec<Token>> {
+pub(crate) async fn list(platform: &Platform) -> Result<Vec<Token>> {
     let tokens = sqlx::query_as!(
         Token,
         r#"select id, name, role as "role: Role", forks, created_at, revoked_at from tokens order by id"#
     );
-    Ok(tokens.fetch_all(&app.db).await?)
+    Ok(tokens.fetch_all(&platform.db).await?)
 }
 
-pub(crate) async fn create(app: &App, actor: &str, request: &CreateToken) -> Result<CreatedToken> {
+pub(crate) async fn create(platform: &Platform, actor: &str, request: &CreateToken) -> Result<CreatedToken> {
     let CreateToken { role, forks, .. } = *request;
     if forks && role != Role::Worker {
         return Err(Error::BadRequest("only a worker's token can be marked for forks".into()));
     }
     let name = request.name.as_deref().map(|name| text::line("a token's name", name, MAX_NAME)).transpose()?;
     let token = format!("weft_{}", keys::random_token()?);
-    let mut tx = app.begin().await?;
+    let mut tx = platform.begin().await?;
     let details = sqlx::query_as!(
         Token,
         r#"insert into tokens (id, name, hash, role, forks, created_at) overriding system value
@@ -64,9 +67,9 @@ pub(crate) async fn create(app: &App, actor: &str, request: &CreateToken) -> Res
     Ok(CreatedToken { details, token })
 }
 
-/// Revokes a token. The jobs of the runners that used it run again elsewhere.
-pub(crate) async fn revoke(app: &App, actor: &str, id: TokenId) -> Result<()> {
-    let mut tx = app.begin().await?;
+/// Revokes a token. The caller takes the runners that used it out of service.
+pub(crate) async fn revoke(platform: &Platform, actor: &str, id: TokenId) -> Result<()> {
+    let mut tx = platform.begin().await?;
     let token = sqlx::query!(
         "update tokens set revoked_at = coalesce(revoked_at, $2) where id = $1 returning name, configured",
         id.0,
@@ -78,20 +81,22 @@ pub(crate) async fn revoke(app: &App, actor: &str, id: TokenId) -> Result<()> {
         return Err(Error::Conflict("this is WEFT_ADMIN_TOKEN; change that setting and restart the server".into()));
     }
     audit::record(&mut tx, actor, None, "token.revoke", &token.name).await?;
-    tx.commit().await?;
-    fleet::disown(app, id).await
+    tx.commit().await
 }
 
 /// Makes `WEFT_ADMIN_TOKEN` a token, in place of the one set before. With no such setting and no admin yet, makes a
 /// token and returns it.
-pub(crate) async fn ensure_admin(app: &App) -> Result<Option<SecretString>> {
-    let Some(configured) = &app.config.admin_token else {
+pub(crate) async fn ensure_admin(
+    platform: &Platform,
+    configured: Option<&SecretString>,
+) -> Result<Option<SecretString>> {
+    let Some(configured) = configured else {
         let exists = sqlx::query_scalar!("select 1 from tokens where role = 'admin' and revoked_at is null limit 1");
-        if exists.fetch_optional(&app.db).await?.is_some() {
+        if exists.fetch_optional(&platform.db).await?.is_some() {
             return Ok(None);
         }
         let request = CreateToken { role: Role::Admin, name: Some("admin".into()), forks: false };
-        return Ok(Some(create(app, "weft", &request).await?.token.into()));
+        return Ok(Some(create(platform, "weft", &request).await?.token.into()));
     };
     if configured.expose_secret().trim().is_empty() {
         return Err(Error::BadRequest("WEFT_ADMIN_TOKEN is empty; set it, or unset it to have one made".into()));
@@ -101,9 +106,9 @@ pub(crate) async fn ensure_admin(app: &App) -> Result<Option<SecretString>> {
          insert into tokens (name, hash, role, configured, created_at) values ('admin', $1, 'admin', true, $2)
          on conflict (hash) do update set revoked_at = null where tokens.configured",
         hash(configured.expose_secret()),
-        app.clock.now()
+        platform.clock.now()
     )
-    .execute(&app.db)
+    .execute(&platform.db)
     .await?;
     Ok(None)
 }

@@ -1,30 +1,30 @@
 //! All that a worker is told of an attempt.
 
-use std::collections::BTreeMap;
-
-use sqlx::PgConnection;
 use sqlx::types::Json;
+use weft_model::reuse::{Trust, run_variables};
 use weft_pipelines::Cell;
 use weft_protocol::worker::{Assignment, Need, Outcome, Verdict};
-use weft_protocol::{AttemptId, Gpu, RepoId, RepoName, RunEvent, RunId, RunnerId, Sha};
+use weft_protocol::{AttemptId, Gpu, PullNumber, RepoId, RepoName, RunEvent, RunId, RunnerId, Sha};
 
-use crate::app::App;
-use crate::attempts::{self, Ender};
-use crate::error::{Error, Result};
-use crate::{auth, secrets};
+use crate::auth::AttemptToken;
+use crate::platform::error::Result;
+use crate::platform::{Connection, Platform};
+use crate::repos::secrets;
+use crate::runs::attempts::{self, EndedBy};
 
 /// What is stored of a running attempt.
-pub(super) struct Brief {
-    pub attempt: AttemptId,
+pub(super) struct RunningAttempt {
+    pub id: AttemptId,
+    pub nonce: Option<i64>,
     pub run: RunId,
     pub runner: RunnerId,
-    pub claim_key: String,
     pub cell: Json<Cell>,
     gpus: Json<Vec<Gpu>>,
     repo_id: RepoId,
     repo: RepoName,
     event: RunEvent,
-    pr: Option<i64>,
+    parent_event: Option<RunEvent>,
+    pr: Option<PullNumber>,
     branch: String,
     tested: Sha,
     title: String,
@@ -32,79 +32,70 @@ pub(super) struct Brief {
     needs: Option<Json<Vec<Need>>>,
 }
 
-/// `None` if the attempt has ended.
-pub(crate) async fn assignment(app: &App, attempt: AttemptId) -> Result<Option<Assignment>> {
-    let brief = briefs(&mut *app.db.acquire().await?, &[attempt.0]).await?.pop();
-    let Some(brief) = brief else { return Ok(None) };
-    brief.into_assignment(app).await
+/// What an attempt is to run, or `None` if it has ended.
+pub(crate) async fn assignment(platform: &Platform, attempt: AttemptId) -> Result<Option<Assignment>> {
+    let running = running_attempts(&mut platform.db.acquire().await?, &[attempt]).await?.pop();
+    let Some(running) = running else { return Ok(None) };
+    running.into_assignment(platform).await
 }
 
-/// Leaves out the attempts that have ended.
-pub(super) async fn briefs(db: &mut PgConnection, attempts: &[i64]) -> Result<Vec<Brief>> {
-    let briefs = sqlx::query_as!(
-        Brief,
-        r#"select a.id as attempt, a.run_id as run, a.runner_id as runner, a.claim_key, a.gpus as "gpus: Json<Vec<Gpu>>",
+/// Reads those of `attempts` that are running.
+///
+/// Every need that left artifacts is listed, even if they have since been lost: the download then fails and has them
+/// made again, where leaving the need out would run the job without them. So is one that was restarted a moment ago.
+pub(super) async fn running_attempts(db: &mut Connection, attempts: &[AttemptId]) -> Result<Vec<RunningAttempt>> {
+    let running = sqlx::query_as!(
+        RunningAttempt,
+        r#"select a.id, a.nonce, a.run_id as run, a.runner_id as runner, a.gpus as "gpus: Json<Vec<Gpu>>",
                c.definition as "cell: Json<Cell>", r.repo_id,
-               (select name from repos where id = r.repo_id) as "repo!: RepoName", r.event as "event: RunEvent", r.pr,
-               r.branch, r.tested as "tested!: Sha", r.title, r.fork,
-               (select json_agg(json_build_object('cell', n.key, 'attempt', n.attempt_id) order by n.position)
-                from cell_needs e, lateral (select key, attempt_id, position from cells where id = e.need_id limit 1) n
-                where e.cell_id = c.id
-                    and (select artifacts_blob from attempts where id = n.attempt_id) is not null)
+               (select name from repos where id = r.repo_id) as "repo!: RepoName", r.event as "event: RunEvent",
+               (select event from runs where id = r.parent_id) as "parent_event: RunEvent", r.pr as "pr: PullNumber",
+               r.branch, r.tested as "tested!: Sha", r.title as "title!", r.fork,
+               (select json_agg(json_build_object('cell', n.key, 'attempt', made.id) order by n.position)
+                from cell_need_groups g,
+                    lateral (select need_id from need_groups where group_id = g.group_id offset 0) e,
+                    lateral (select id, key, status, attempt_id, position from cells where id = e.need_id limit 1) n,
+                    lateral (select coalesce(n.attempt_id, 0) as id) made
+                where g.cell_id = c.id
+                    and (n.status <> 'passed' or (select artifacts_bytes from attempts where id = made.id) is not null))
                    as "needs: Json<Vec<Need>>"
            from attempts a,
                lateral (select id, definition from cells where id = a.cell_id limit 1) c,
-               lateral (select repo_id, event, pr, branch, tested, title, fork from runs where id = a.run_id limit 1) r
+               lateral (select repo_id, event, parent_id, pr, branch, tested, coalesce(planned_title, title) as title, fork
+                        from runs where id = a.run_id limit 1) r
            where a.id = any($1) and a.finished_at is null"#,
-        attempts
+        attempts as _
     );
-    Ok(briefs.fetch_all(db).await?)
+    Ok(running.fetch_all(db).await?)
 }
 
-impl Brief {
+impl RunningAttempt {
     /// `None` if its secrets cannot be had: the attempt then fails here, and says why.
-    pub(super) async fn into_assignment(self, app: &App) -> Result<Option<Assignment>> {
+    pub(super) async fn into_assignment(self, platform: &Platform) -> Result<Option<Assignment>> {
         let Json(cell) = self.cell;
         let names = if self.fork { &[] } else { &cell.spec.secrets[..] };
-        let secrets = match secrets::open(app, self.repo_id, names).await {
-            Err(Error::Conflict(why)) => {
-                let outcome = Outcome::new(Verdict::Errored, Some(why));
-                Box::pin(attempts::end(app, self.attempt, &outcome, Ender::Hopeless)).await?;
+        let secrets = match secrets::open(platform, self.repo_id, names).await? {
+            Ok(secrets) => secrets,
+            Err(unusable) => {
+                let outcome = Outcome::new(Verdict::Errored, Some(unusable.to_string()));
+                Box::pin(attempts::end(platform, self.id, &outcome, EndedBy::Server)).await?;
                 return Ok(None);
             }
-            secrets => secrets?,
         };
-        let pr = self.pr.filter(|_| self.event == RunEvent::PullRequest);
-        let env = BTreeMap::from([
-            ("WEFT_EVENT".to_owned(), self.event.to_string()),
-            ("WEFT_BRANCH".to_owned(), self.branch),
-            ("WEFT_COMMIT".to_owned(), self.tested.to_string()),
-            ("WEFT_PR".to_owned(), pr.map(|pr| pr.to_string()).unwrap_or_default()),
-            ("WEFT_PR_TITLE".to_owned(), pr.map(|_| self.title).unwrap_or_default()),
-        ]);
         Ok(Some(Assignment {
-            attempt: auth::attempt_key(app, self.attempt),
-            lease_ms: app.config.lease_ms(),
+            attempt: AttemptToken { attempt: self.id, nonce: self.nonce }.key(platform),
+            lease_ms: platform.settings.lease_ms(),
             repo_id: self.repo_id,
             repo: self.repo,
             run: self.run,
             cell,
+            env: run_variables(self.event, &self.branch, &self.tested, self.pr, &self.title),
             commit: self.tested,
             gpus: self.gpus.0.into_iter().map(|gpu| gpu.id).collect(),
-            env,
             secrets,
             fork: self.fork,
-            cache_scope: cache_scope(self.event, self.fork, self.pr),
+            cache_scope: Trust::of(self.event, self.parent_event, self.fork, self.pr).cache_scope(),
             needs: self.needs.map(|needs| needs.0).unwrap_or_default(),
         }))
-    }
-}
-
-/// Code that nobody has reviewed yet shares no cache with branches, and a fork shares none at all.
-fn cache_scope(event: RunEvent, fork: bool, pr: Option<i64>) -> String {
-    match event {
-        _ if fork => format!("fork-{}", pr.unwrap_or_default()),
-        RunEvent::PullRequest => "pulls".to_owned(),
-        _ => "branches".to_owned(),
     }
 }

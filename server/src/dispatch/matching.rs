@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use weft_protocol::{Gpu, Machine, RunnerId, Timestamp};
 
-use super::{Class, Requirement};
+use crate::fleet::{Class, Requirement};
 
 /// After this long, a cell that needs several GPUs keeps others off a runner until enough are free.
 pub(super) const RESERVE_AFTER: Duration = Duration::from_secs(10);
@@ -30,7 +30,7 @@ pub(super) struct Queue {
     /// More cells may stand behind these.
     pub more: bool,
     /// None of the offers that earlier rounds saw could ever take it, so only new ones need be tried.
-    pub barren: bool,
+    pub unservable: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +74,7 @@ pub(super) struct Round {
 pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules: &Rules) -> Round {
     let capable: Vec<Vec<usize>> = queues.iter_mut().map(|queue| capable(offers, new, queue)).collect();
     let mut cells = Vec::new();
-    for (index, queue) in queues.iter().enumerate().filter(|(_, queue)| !queue.barren) {
+    for (index, queue) in queues.iter().enumerate().filter(|(_, queue)| !queue.unservable) {
         cells.extend(queue.cells.iter().map(|cell| (index, *cell)));
     }
     cells.sort_by_key(|(_, cell)| (cell.rank, cell.cell));
@@ -115,11 +115,11 @@ pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules:
 }
 
 fn capable(offers: &[&Offer], new: usize, queue: &mut Queue) -> Vec<usize> {
-    let first = if queue.barren { offers.len().saturating_sub(new) } else { 0 };
+    let first = if queue.unservable { offers.len().saturating_sub(new) } else { 0 };
     let can =
         |offer: &Offer| offer.machine.paused.is_none() && queue.requirement.is_met_by(&offer.machine, offer.forks);
     let capable: Vec<_> = (first..offers.len()).filter(|at| can(offers[*at])).collect();
-    queue.barren = capable.is_empty();
+    queue.unservable = capable.is_empty();
     capable
 }
 

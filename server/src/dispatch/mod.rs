@@ -6,41 +6,47 @@
 mod assignment;
 mod claim;
 mod matching;
-mod rank;
 mod ready;
-mod requirement;
+mod runners;
 #[cfg(test)]
 mod simulation;
 mod start;
 mod watch;
 
+use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
-use std::sync::Mutex;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
 use tokio::sync::{Notify, oneshot};
 use weft_protocol::RunnerId;
+use weft_protocol::worker::Outcome;
 
 pub(crate) use assignment::assignment;
 pub(crate) use claim::claim;
 use matching::{CPU_GRACE, Match, Offer, Queue, Rules};
-pub(crate) use rank::{Priority, delays};
-pub(crate) use requirement::{Class, Demand, Requirement};
+pub(crate) use runners::{disown, heartbeat};
 pub(crate) use watch::watch;
 
-use crate::app::App;
-use crate::signals::Signal;
+use crate::auth::AttemptToken;
+use crate::fleet;
+use crate::platform::Platform;
+use crate::platform::batch::Batcher;
+use crate::platform::error::Result;
+use crate::platform::signals::Signal;
+use crate::runs::{self, Pass, Start, attempts};
 
 /// Finds what no signal announced, and cells that have aged.
 const POLL: Duration = Duration::from_secs(1);
 
-#[derive(Default)]
 pub(crate) struct Dispatcher {
+    platform: Platform,
     inbox: Mutex<Vec<Message>>,
     arrived: Notify,
-    regulars: claim::Regulars,
-    starts: start::Starts,
+    in_service: claim::InService,
+    starts: Batcher<Start, Option<start::Started>>,
+    passes: Batcher<Pass, bool>,
 }
 
 enum Message {
@@ -59,20 +65,49 @@ struct Waiting {
 
 /// The right to try to take a cell. Until it is dropped, this server grants the cell to nobody else.
 struct Grant {
-    app: App,
+    dispatcher: Arc<Dispatcher>,
     matched: Match,
     taken: bool,
 }
 
 impl Drop for Grant {
     fn drop(&mut self) {
-        self.app.dispatcher.send(Message::Settled { cell: self.matched.cell, taken: self.taken });
+        self.dispatcher.send(Message::Settled { cell: self.matched.cell, taken: self.taken });
     }
 }
 
 impl Dispatcher {
+    pub(crate) fn new(platform: Platform) -> Self {
+        Self {
+            platform,
+            inbox: Mutex::default(),
+            arrived: Notify::new(),
+            in_service: Mutex::default(),
+            starts: Batcher::default(),
+            passes: Batcher::default(),
+        }
+    }
+
+    /// Ends an attempt as its runner says. A plain pass goes with a batch of others, if it can.
+    pub(crate) async fn finish(&self, token: AttemptToken, outcome: &Outcome) -> Result<()> {
+        fleet::check_gpus(outcome.gpus.as_deref().unwrap_or_default())?;
+        fleet::check_gpus(&outcome.sickened)?;
+        if let Some(pass) = Pass::new(token, outcome) {
+            let platform = self.platform.clone();
+            let record = move |passes: Vec<Pass>| {
+                let platform = platform.clone();
+                async move { runs::record_passes(&platform, &passes).await }
+            };
+            if self.passes.ask(pass, record).await? {
+                return Ok(());
+            }
+        }
+        let attempt = token.attempt(&self.platform).await?;
+        Box::pin(attempts::finish(&self.platform, attempt, outcome)).await
+    }
+
     fn send(&self, message: Message) {
-        crate::lock(&self.inbox).push(message);
+        self.inbox.lock().push(message);
         self.arrived.notify_one();
     }
 
@@ -95,28 +130,32 @@ struct State {
     cpu_runners: bool,
 }
 
-pub(crate) async fn work(app: App) {
-    let (mut state, mut signals) = (State::default(), app.signals.subscribe());
-    let mut poll = app.clock.now();
+/// Matches open claims with queued cells, for as long as the server runs.
+pub(crate) async fn work(dispatcher: Arc<Dispatcher>) {
+    let platform = &dispatcher.platform;
+    let mut state = State::default();
+    let mut signals = platform.signals.subscribe();
+    let mut poll = platform.clock.instant();
     loop {
-        let messages = std::mem::take(&mut *crate::lock(&app.dispatcher.inbox));
+        let messages = std::mem::take(&mut *dispatcher.inbox.lock());
         messages.into_iter().for_each(|message| state.receive(message));
         // One read of the queue answers all the signals that have come.
         while let Some(signal) = signals.next().now_or_never() {
             state.hear(signal);
         }
-        if poll <= app.clock.now() {
-            (state.current, poll) = (false, app.clock.now() + POLL);
+        if poll <= platform.clock.instant() {
+            state.current = false;
+            poll = platform.clock.instant() + POLL;
         }
-        match state.dispatch(&app).await {
-            Ok(true) => poll = poll.min(app.clock.now() + CPU_GRACE / 4),
+        match state.dispatch(&dispatcher).await {
+            Ok(true) => poll = poll.min(platform.clock.instant() + CPU_GRACE / 4),
             Ok(false) => {}
             Err(error) => tracing::debug!("cannot read the queue: {error}"),
         }
         loop {
             tokio::select! {
-                () = app.dispatcher.arrived.notified() => break,
-                () = app.clock.sleep_until(poll) => break,
+                () = dispatcher.arrived.notified() => break,
+                () = platform.clock.sleep_until(poll) => break,
                 signal = signals.next() => if state.hear(signal) { break },
             }
         }
@@ -152,23 +191,25 @@ impl State {
     }
 
     /// Grants what it can. Returns whether a cell is being held back for a moment.
-    async fn dispatch(&mut self, app: &App) -> sqlx::Result<bool> {
+    async fn dispatch(&mut self, dispatcher: &Arc<Dispatcher>) -> sqlx::Result<bool> {
+        let platform = &dispatcher.platform;
         // It reads even with no claim open: the worker whose job has just queued a cell is about to ask.
         while !(self.new.is_empty() && self.current) {
             if !self.current {
-                self.reload(app).await?;
+                self.reload(platform).await?;
             }
             self.seen.retain(|_, waiting| !waiting.reply.is_closed());
             self.new.retain(|_, waiting| !waiting.reply.is_closed());
             let offers: Vec<_> = self.seen.values().chain(self.new.values()).map(|waiting| &waiting.offer).collect();
-            let rules = Rules { now: app.clock.now(), avoid_for: app.config.lease, cpu_runners: self.cpu_runners };
+            let rules =
+                Rules { now: platform.clock.now(), avoid_for: platform.settings.lease, cpu_runners: self.cpu_runners };
             let round = matching::assign(&offers, self.new.len(), &mut self.queues, &rules);
             self.seen.extend(self.new.drain());
             for matched in round.matches {
                 if let Some(waiting) = self.seen.remove(&matched.runner) {
                     self.granted.insert(matched.cell);
                     // If the claim has gone, the grant is dropped here, which puts the cell back.
-                    drop(waiting.reply.send(Grant { app: app.clone(), matched, taken: false }));
+                    drop(waiting.reply.send(Grant { dispatcher: Arc::clone(dispatcher), matched, taken: false }));
                 }
             }
             self.current = !round.exhausted;
@@ -179,10 +220,13 @@ impl State {
         Ok(false)
     }
 
-    async fn reload(&mut self, app: &App) -> sqlx::Result<()> {
-        let barren: HashSet<_> = self.queues.iter().filter(|queue| queue.barren).map(|queue| queue.class).collect();
-        self.queues = ready::fronts(&app.dispatch_db, &Vec::from_iter(self.granted.iter().copied())).await?;
-        self.queues.iter_mut().for_each(|queue| queue.barren = barren.contains(&queue.class));
+    async fn reload(&mut self, platform: &Platform) -> sqlx::Result<()> {
+        let unservable: HashSet<_> =
+            self.queues.iter().filter(|queue| queue.unservable).map(|queue| queue.class).collect();
+        self.queues =
+            ready::fronts(&platform.dispatch_db, &Vec::from_iter(self.granted.iter().copied()), platform.clock.now())
+                .await?;
+        self.queues.iter_mut().for_each(|queue| queue.unservable = unservable.contains(&queue.class));
         Ok(())
     }
 }

@@ -1,17 +1,17 @@
 //! Reads the table of cells that can start now.
 
-use sqlx::PgPool;
 use sqlx::types::Json;
 use weft_protocol::{RunnerId, Timestamp};
 
 use super::matching::{Queue, Queued};
-use super::{Class, Requirement};
+use crate::fleet::{Class, Requirement};
+use crate::platform::{CLOCK_TOLERANCE, Database};
 
 /// How many cells of each class are read at a time.
 const FRONT: usize = 8;
 
 /// The first cells of every class, less those `granted`. Its cost does not depend on the length of the queues.
-pub(super) async fn fronts(db: &PgPool, granted: &[i64]) -> sqlx::Result<Vec<Queue>> {
+pub(super) async fn fronts(db: &Database, granted: &[i64], now: Timestamp) -> sqlx::Result<Vec<Queue>> {
     let rows = sqlx::query!(
         r#"with recursive classes as (
                (select class, requirement from ready order by class limit 1)
@@ -27,14 +27,19 @@ pub(super) async fn fronts(db: &PgPool, granted: &[i64]) -> sqlx::Result<Vec<Que
         granted,
         FRONT as i64
     );
+    // A cell that seems to be from the future was queued while the clock was ahead, and has waited long enough.
+    let mended = |since: Timestamp| if since > now + CLOCK_TOLERANCE { Timestamp::UNIX_EPOCH } else { since };
     let queues = rows.fetch_all(db).await?.into_iter().filter_map(|row| {
         let Json(cells) = row.cells?;
         Some(Queue {
             class: Class(row.class),
             requirement: row.requirement.0,
             more: cells.len() == FRONT,
-            cells: cells.into_iter().map(|(cell, rank, since, avoid)| Queued { cell, rank, since, avoid }).collect(),
-            barren: false,
+            cells: cells
+                .into_iter()
+                .map(|(cell, rank, since, avoid)| Queued { cell, rank, since: mended(since), avoid })
+                .collect(),
+            unservable: false,
         })
     });
     Ok(queues.collect())

@@ -7,9 +7,8 @@ use weft_pipelines::{Cpu, Vendor};
 use weft_protocol::{Engine, Gpu, Machine, RunnerId, Timestamp};
 
 use super::matching::{self, Offer, Queue, Queued, RESERVE_AFTER, Rules};
-use super::rank::PRIORITY_GAP;
-use super::requirement::Gpus;
-use super::{Priority, Requirement, delays};
+use crate::fleet::{Gpus, Requirement};
+use crate::runs::{PRIORITY_GAP, Priority, delays};
 
 const CHIPS: [&str; 2] = ["sm_80", "sm_90"];
 const STEP: Duration = Duration::from_secs(120);
@@ -102,7 +101,7 @@ impl World {
                 requirement: requirement.clone(),
                 cells: [].into(),
                 more: false,
-                barren: false,
+                unservable: false,
             });
             if !queue.more {
                 queue.cells.push_back(*cell);

@@ -1,112 +1,127 @@
 //! Ends the attempts of lost workers, and the cells that no runner can take.
 //!
-//! Both count only time in which this server was in service: a worker that could not reach us is not lost.
+//! Both count only time in which this server was in service: a worker that could not reach us is not lost. A step of
+//! the clock starts that count again, since every stored deadline is then off.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
+use chrono::TimeDelta;
+use weft_protocol::Timestamp;
 use weft_protocol::worker::{Outcome, Verdict};
-use weft_protocol::{CellStatus, RunId, Timestamp};
 
-use super::{Class, ready};
-use crate::app::App;
-use crate::attempts::{self, Ender};
-use crate::error::Result;
-use crate::fleet::Capacity;
-use crate::runs::{self, cells};
+use super::ready;
+use crate::fleet::{self, Capacity, Class};
+use crate::platform::error::Result;
+use crate::platform::{CLOCK_TOLERANCE, Platform, tasks};
+use crate::runs;
+use crate::runs::attempts::{self, EndedBy};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 const ATTEMPTS_AT_ONCE: i64 = 200;
 
 struct Watch {
+    platform: Platform,
     in_service_since: Timestamp,
     /// When each class last had a runner online that could take it.
     last_served: HashMap<Class, Timestamp>,
+    /// The latest time of day that was read, and the instant at which it was.
+    last_reading: (Timestamp, Instant),
 }
 
-pub(crate) async fn watch(app: App) {
-    let lease = app.config.lease;
-    let pause = (lease.min(app.config.no_runner_timeout) / 6).min(LONGEST_PAUSE);
-    let mut watch = Watch { in_service_since: app.clock.now(), last_served: HashMap::new() };
+pub(crate) async fn watch(platform: Platform) {
+    let lease = platform.settings.lease;
+    let pause = (lease.min(platform.settings.no_runner_timeout) / 6).min(LONGEST_PAUSE);
+    let now = platform.clock.now();
+    let last_reading = (now, platform.clock.instant());
+    let mut watch =
+        Watch { platform: platform.clone(), in_service_since: now, last_served: HashMap::new(), last_reading };
     loop {
         let before = Instant::now();
-        app.clock.sleep(pause).await;
-        let reachable = sqlx::query!("select 1 as one").fetch_one(&app.db).await.is_ok();
+        platform.clock.sleep(pause).await;
+        let reachable = follow_clock_back(&platform).await.is_ok();
         // Workers renew three times a lease, so a stall of this process or the database longer than that is an outage.
         if !reachable || before.elapsed() > pause + lease / 3 {
-            watch.in_service_since = app.clock.now();
-        } else if let Err(error) = watch.look(&app).await {
+            watch.start_afresh();
+        } else if let Err(error) = watch.look().await {
             tracing::warn!("cannot look for lost workers: {}", error.into_message());
-            watch.in_service_since = app.clock.now();
+            watch.start_afresh();
         }
     }
 }
 
+/// Mends what was stored while a clock was ahead, on this server or another, in this process or an earlier one.
+async fn follow_clock_back(platform: &Platform) -> Result<()> {
+    tasks::follow_clock_back(&platform.db, platform.clock.now(), CLOCK_TOLERANCE).await?;
+    attempts::follow_clock_back(platform).await?;
+    fleet::follow_clock_back(platform).await
+}
+
 impl Watch {
-    async fn look(&mut self, app: &App) -> Result<()> {
-        let settled = self.in_service_since + app.config.lease <= app.clock.now();
-        if settled {
-            end_lost_attempts(app).await?;
+    fn start_afresh(&mut self) {
+        self.in_service_since = self.platform.clock.now();
+        self.last_served.clear();
+    }
+
+    /// The time of day. If the clock has been stepped since the last reading, the time in service starts again.
+    fn now(&mut self) -> Timestamp {
+        let clock = &self.platform.clock;
+        let reading = (clock.now(), clock.instant());
+        let (last_time, last_instant) = std::mem::replace(&mut self.last_reading, reading);
+        let passed = TimeDelta::from_std(reading.1.saturating_duration_since(last_instant)).unwrap_or(TimeDelta::MAX);
+        if (reading.0 - last_time - passed).abs() > TimeDelta::seconds(1) {
+            tracing::warn!("the clock has been stepped, so no worker counts as lost for one lease");
+            self.start_afresh();
         }
-        let queues = ready::fronts(&app.db, &[]).await?;
+        reading.0
+    }
+
+    async fn look(&mut self) -> Result<()> {
+        let platform = self.platform.clone();
+        let now = self.now();
+        // Until runners have had a lease in which to come back, their silence says nothing.
+        let trusts_silence = self.in_service_since + platform.settings.lease <= now;
+        if trusts_silence {
+            end_lost_attempts(&platform, now).await?;
+        }
+        let queues = ready::fronts(&platform.db, &[], now).await?;
         let mut last_served = std::mem::take(&mut self.last_served);
         if queues.is_empty() {
             return Ok(());
         }
-        let (now, capacity) = (app.clock.now(), Capacity::read(app).await?);
-        // Until runners have had a lease in which to come back, their silence says nothing.
-        let capacity = if settled { capacity } else { capacity.presuming_online() };
+        let capacity = Capacity::read_at(&platform, now).await?;
+        let capacity = if trusts_silence { capacity } else { capacity.presuming_online() };
+        let deadline = now - platform.settings.no_runner_timeout;
         for queue in queues {
-            let served = match capacity.lack(&queue.requirement) {
+            let lack = capacity.lack(&queue.requirement);
+            let served = match lack {
+                Some(_) => last_served.remove(&queue.class).unwrap_or_default().max(self.in_service_since),
                 None => now,
-                Some(lack) => {
-                    let served = last_served.remove(&queue.class).unwrap_or_default().max(self.in_service_since);
-                    let deadline = now - app.config.no_runner_timeout;
-                    if served <= deadline {
-                        give_up(app, queue.class, deadline, &lack).await?;
-                    }
-                    served
-                }
             };
+            if let Some(lack) = lack.filter(|_| served <= deadline) {
+                runs::give_up_on_runners(&platform, queue.class, deadline, &lack).await?;
+            }
             self.last_served.insert(queue.class, served);
         }
         Ok(())
     }
 }
 
-async fn end_lost_attempts(app: &App) -> Result<()> {
-    let now = app.clock.now();
+async fn end_lost_attempts(platform: &Platform, now: Timestamp) -> Result<()> {
     let lost = sqlx::query!(
         "select a.id, r.name from attempts a join runners r on r.id = a.runner_id
-         where a.status = 'running' and a.lease_until < $1 limit $2",
+         where a.status = 'running' and a.lease_until < $1 order by random() limit $2",
         now,
         ATTEMPTS_AT_ONCE
     );
-    for attempt in lost.fetch_all(&app.db).await? {
+    for attempt in lost.fetch_all(&platform.db).await? {
         let outcome = Outcome::new(Verdict::Errored, Some(format!("the runner {} stopped answering", attempt.name)));
-        attempts::end(app, attempt.id.into(), &outcome, Ender::Lease(now)).await?;
-    }
-    Ok(())
-}
-
-/// Ends the cells of a class that were queued before `deadline`.
-async fn give_up(app: &App, class: Class, deadline: Timestamp, why: &str) -> Result<()> {
-    let runs =
-        sqlx::query_scalar!("select distinct run_id from ready where class = $1 and since <= $2", class.0, deadline);
-    for run in runs.fetch_all(&app.db).await? {
-        let mut tx = app.begin().await?;
-        let run = runs::lock(&mut tx, RunId(run)).await?;
-        let cells = sqlx::query_scalar!(
-            "delete from ready where run_id = $1 and class = $2 and since <= $3 returning cell_id",
-            run.id.0,
-            class.0,
-            deadline
-        );
-        let cells = cells.fetch_all(&mut *tx).await?;
-        cells::stop(&mut tx, run.id, Some(&cells), CellStatus::NoRunner, why).await?;
-        cells::advance(&mut tx, &run, None).await?;
-        runs::settle(&mut tx, &run).await?;
-        tx.commit().await?;
+        match attempts::end(platform, attempt.id.into(), &outcome, EndedBy::Lease(now)).await {
+            Err(error @ crate::platform::error::Error::Unavailable(_)) => return Err(error),
+            // Trouble with one run must not keep the lost attempts of others waiting.
+            Err(error) => tracing::warn!(attempt = attempt.id, "cannot end a lost attempt: {}", error.into_message()),
+            Ok(_) => {}
+        }
     }
     Ok(())
 }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use sqlx::types::Json;
 use weft_protocol::{Machine, RunnerId, RunnerState, Timestamp};
 
-use crate::app::App;
-use crate::dispatch::{Demand, Requirement};
-use crate::error::Result;
-use crate::text;
+use super::{Demand, Requirement};
+use crate::platform::Platform;
+use crate::platform::error::Result;
+use crate::platform::text;
 
 /// Runners that come and go would otherwise fill every list.
 const FORGET_AFTER: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -44,17 +44,21 @@ impl Member {
 }
 
 impl Capacity {
-    pub(crate) async fn read(app: &App) -> Result<Self> {
-        let now = app.clock.now();
+    pub(crate) async fn read(platform: &Platform) -> Result<Self> {
+        Self::read_at(platform, platform.clock.now()).await
+    }
+
+    /// Reads the fleet, and judges by `now` which runners have gone silent.
+    pub(crate) async fn read_at(platform: &Platform, now: Timestamp) -> Result<Self> {
         let members = sqlx::query_as!(
             Member,
             r#"select r.id, r.name, r.machine as "machine: Json<Machine>", t.forks, r.seen_at, r.draining, r.stopped,
                    r.seen_at < $1 as "silent!"
                from runners r join tokens t on t.id = r.token_id where r.seen_at > $2 order by r.name"#,
-            now - app.config.lease,
-            now - app.config.lease - FORGET_AFTER
+            now - platform.settings.lease,
+            now - platform.settings.lease - FORGET_AFTER
         );
-        Ok(Self(members.fetch_all(&app.db).await?))
+        Ok(Self(members.fetch_all(&platform.db).await?))
     }
 
     /// Takes every runner that did not say goodbye to be online.

@@ -1,22 +1,24 @@
 //! The runners: who they are, and whether they take jobs.
 
 mod capacity;
+mod requirement;
 
 use std::collections::HashMap;
 
 use sqlx::types::Json;
-use weft_protocol::worker::{Heartbeat, HeartbeatReply, Phase, Verdict};
-use weft_protocol::{Engine, Gpu, Machine, Runner, RunnerId, RunnerJob, RunnerState, TokenId};
+use weft_protocol::{Gpu, Machine, Runner, RunnerId, RunnerJob, RunnerState};
 
 pub(crate) use capacity::Capacity;
+#[cfg(test)]
+pub(crate) use requirement::Gpus;
+pub(crate) use requirement::{Class, Demand, Requirement};
 
-use crate::app::App;
-use crate::auth::{self, WorkerToken};
-use crate::error::{Error, Result};
-use crate::signals::Signal;
-use crate::{attempts, audit, text};
+use crate::audit;
+use crate::platform::error::{Error, Result};
+use crate::platform::signals::Signal;
+use crate::platform::{CLOCK_TOLERANCE, Platform, text};
 
-const MAX_NAME: usize = 100;
+pub(crate) const MAX_NAME: usize = 100;
 const MAX_GPUS: usize = 4096;
 const MAX_TAGS: usize = 256;
 
@@ -36,86 +38,10 @@ pub(crate) fn check_gpus<T>(gpus: &[T]) -> Result<()> {
     Ok(())
 }
 
-pub(crate) async fn heartbeat(app: &App, token: &WorkerToken, beat: &Heartbeat) -> Result<HeartbeatReply> {
-    let name = text::line("a runner's name", &beat.name, MAX_NAME)?;
-    text::line("a runner's instance", &beat.instance, MAX_NAME)?;
-    check(&beat.machine)?;
-    let (runner, resumes) = match register(app, token, name, beat).await? {
-        Some(known) => known,
-        None => {
-            take_over(app, token, name, &beat.instance).await?;
-            register(app, token, name, beat).await?.ok_or_else(|| name_in_use(name))?
-        }
-    };
-    let mut live = Vec::new();
-    match beat.phase {
-        Phase::Working => {}
-        Phase::Starting => live = attempts::live(app, runner).await?,
-        Phase::Stopped => {
-            app.signals.send(Signal::Runner(runner));
-            // A cluster's jobs go on without their launcher.
-            if beat.machine.engine == Engine::Host {
-                attempts::end_all(app, runner, Verdict::HandedBack, &format!("the runner {name} was stopped")).await?;
-            }
-        }
-    }
-    let live = live.into_iter().map(|attempt| auth::attempt_key(app, attempt)).collect();
-    Ok(HeartbeatReply { runner, lease_ms: app.config.lease_ms(), resumes, live })
-}
-
-/// `None` if the name belongs to another instance.
-async fn register(app: &App, token: &WorkerToken, name: &str, beat: &Heartbeat) -> Result<Option<(RunnerId, i64)>> {
-    let runner = sqlx::query!(
-        "insert into runners (name, instance, token_id, machine, stopped, seen_at) values ($1, $2, $3, $4, $5, $6)
-         on conflict (name) do update set token_id = $3, machine = $4, stopped = $5, seen_at = $6
-             where runners.instance = $2
-         returning id, resumes",
-        name,
-        beat.instance,
-        token.id.0,
-        Json(&beat.machine) as _,
-        beat.phase == Phase::Stopped,
-        app.clock.now()
-    );
-    Ok(runner.fetch_optional(&app.db).await?.map(|runner| (runner.id.into(), runner.resumes)))
-}
-
-fn name_in_use(name: &str) -> Error {
-    Error::Conflict(format!("another worker named {name} is online; stop it, or choose another --name"))
-}
-
-/// Gives the name of an offline runner to a new instance.
-async fn take_over(app: &App, token: &WorkerToken, name: &str, instance: &str) -> Result<()> {
-    let old = sqlx::query!(
-        "select id, instance, token_id from runners where name = $1 and (stopped or seen_at < $2)",
-        name,
-        app.clock.now() - app.config.lease
-    );
-    let old = old.fetch_optional(&app.db).await?.ok_or_else(|| name_in_use(name))?;
-    // Its attempts' tokens open secrets, so they do not pass to a stranger with the name.
-    if old.token_id != token.id.0 {
-        attempts::end_all(app, old.id.into(), Verdict::Errored, &format!("the runner {name} was replaced")).await?;
-    }
-    sqlx::query!("update runners set instance = $3 where id = $1 and instance = $2", old.id, old.instance, instance)
-        .execute(&app.db)
-        .await?;
-    Ok(())
-}
-
-/// Takes a revoked token's runners out of service. Their jobs run again elsewhere.
-pub(crate) async fn disown(app: &App, token: TokenId) -> Result<()> {
-    let runners = sqlx::query!("update runners set stopped = true where token_id = $1 returning id, name", token.0);
-    for runner in runners.fetch_all(&app.db).await? {
-        app.signals.send(Signal::Runner(runner.id.into()));
-        let why = format!("the token of the runner {} was revoked", runner.name);
-        attempts::end_all(app, runner.id.into(), Verdict::HandedBack, &why).await?;
-    }
-    Ok(())
-}
-
 /// Drains a runner, or resumes it, which also lifts its quarantines.
-pub(crate) async fn set_draining(app: &App, actor: &str, name: &str, draining: bool) -> Result<()> {
-    let (name, mut tx) = (name.trim(), app.begin().await?);
+pub(crate) async fn set_draining(platform: &Platform, actor: &str, name: &str, draining: bool) -> Result<()> {
+    let name = name.trim();
+    let mut tx = platform.begin().await?;
     let runner = sqlx::query_scalar!(
         "update runners set draining = $2, resumes = resumes + (not $2)::int where name = $1 returning id",
         name,
@@ -129,19 +55,19 @@ pub(crate) async fn set_draining(app: &App, actor: &str, name: &str, draining: b
     tx.commit().await
 }
 
-pub(crate) async fn list(app: &App) -> Result<Vec<Runner>> {
+pub(crate) async fn list(platform: &Platform) -> Result<Vec<Runner>> {
     let live = sqlx::query!(
         r#"select a.id, a.runner_id, a.run_id, a.gpus as "gpus: Json<Vec<Gpu>>",
                (select key from cells where id = a.cell_id) as "cell!"
            from attempts a where a.status = 'running' order by a.cell_id"#
     );
     let mut jobs: HashMap<_, Vec<_>> = HashMap::new();
-    for row in live.fetch_all(&app.db).await? {
+    for row in live.fetch_all(&platform.db).await? {
         let gpus = row.gpus.0.into_iter().map(|gpu| gpu.id).collect();
         let job = RunnerJob { attempt: row.id.into(), run: row.run_id.into(), cell: row.cell.into(), gpus };
         jobs.entry(RunnerId(row.runner_id)).or_default().push(job);
     }
-    let runners = Capacity::read(app).await?.0.into_iter().map(|member| {
+    let runners = Capacity::read(platform).await?.0.into_iter().map(|member| {
         let jobs = jobs.remove(&member.id).unwrap_or_default();
         let state = member.unavailable().unwrap_or(if jobs.is_empty() { RunnerState::Idle } else { RunnerState::Busy });
         Runner {
@@ -154,4 +80,13 @@ pub(crate) async fn list(app: &App) -> Result<Vec<Runner>> {
         }
     });
     Ok(runners.collect())
+}
+
+/// Mends the heartbeats that were stored while the clock was ahead, or a lost runner would seem online that long.
+pub(crate) async fn follow_clock_back(platform: &Platform) -> Result<()> {
+    let now = platform.clock.now();
+    sqlx::query!("update runners set seen_at = $1 where seen_at > $2", now, now + CLOCK_TOLERANCE)
+        .execute(&platform.db)
+        .await?;
+    Ok(())
 }

@@ -1,28 +1,31 @@
 //! Requests to GitHub's REST API: bounded in time and size, paced, and never repeated blindly.
+//!
+//! octocrab signs them, follows pages and reads errors. Its own models refuse values that GitHub really sends, so the
+//! replies are read into those of [`super::model`].
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::anyhow;
 use bytes::Bytes;
-use http::{HeaderMap, Method, StatusCode, Uri};
-use http_body_util::{BodyExt, Limited};
-use octocrab::Octocrab;
-use serde::Deserialize;
+use http::{HeaderMap, Method, StatusCode};
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Full, Limited};
+use itertools::Itertools;
+use octocrab::{FromResponse, Octocrab, Page};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::{Mutex, Semaphore};
 use weft_protocol::RepoId;
 
 use super::credentials::GitHubApp;
-use super::error::GitHubError;
+use super::error::{GitHubError, Result};
 use super::model::{Registration, User};
 use super::pace::{Budget, Limit, Urgency};
-use super::{SETUP_PATH, credentials};
-use crate::app::App;
+use super::token::InstallationToken;
+use super::{GitHub, SETUP_PATH, credentials};
+use crate::platform::text;
 use crate::repos::Repo;
-use crate::tasks::Task;
-use crate::text;
+use crate::sync::SyncTask;
 
 pub(super) const TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_REPLY_BYTES: usize = 32 << 20;
@@ -30,12 +33,14 @@ const MAX_REPLY_BYTES: usize = 32 << 20;
 const MAX_PAGES: usize = 200;
 /// GitHub allows 100.
 const REQUESTS_AT_ONCE: usize = 8;
-
-type Result<T> = std::result::Result<T, GitHubError>;
+/// The pauses before an installation's token is tried again, in seconds, while GitHub does not accept it yet.
+const TOKEN_PAUSES: [u64; 4] = [1, 1, 2, 4];
 
 /// One credential.
 pub(super) struct Account {
     pub crab: Octocrab,
+    /// For an installation, the token that its requests are signed with.
+    pub token: Option<InstallationToken>,
     /// `None` spends a person's quota, not Weft's.
     budget: Option<Budget>,
     requests: Semaphore,
@@ -45,23 +50,36 @@ pub(super) struct Account {
 
 impl Account {
     pub(super) fn new(crab: Octocrab, budget: Option<Budget>) -> Arc<Self> {
-        Arc::new(Self { crab, budget, requests: Semaphore::new(REQUESTS_AT_ONCE), writing: Mutex::new(()) })
+        Self::with_token(crab, None, budget)
+    }
+
+    /// `app` acts as the App itself.
+    pub(super) fn of_installation(app: &Octocrab, id: i64) -> Arc<Self> {
+        Self::with_token(app.clone(), Some(InstallationToken::new(app.clone(), id)), Some(Budget(id)))
+    }
+
+    fn with_token(crab: Octocrab, token: Option<InstallationToken>, budget: Option<Budget>) -> Arc<Self> {
+        Arc::new(Self { crab, token, budget, requests: Semaphore::new(REQUESTS_AT_ONCE), writing: Mutex::new(()) })
     }
 }
 
-pub(crate) struct Client<'a> {
-    pub(super) app: &'a App,
+/// Makes requests with one credential.
+pub(super) struct Client<'a> {
+    pub github: &'a GitHub,
     account: Arc<Account>,
     /// Paths are below this.
     prefix: String,
     repo: Option<RepoId>,
     /// It acts as the App, so it can write checks.
-    pub(super) is_app: bool,
+    pub is_app: bool,
 }
 
 pub(super) struct Reply {
-    pub headers: HeaderMap,
+    status: StatusCode,
+    headers: HeaderMap,
     body: Bytes,
+    /// What GitHub said was wrong, if anything was.
+    complaint: String,
 }
 
 impl Reply {
@@ -70,162 +88,195 @@ impl Reply {
         serde_json::from_slice(body).map_err(|error| GitHubError::Unclear(format!("an unreadable reply ({error})")))
     }
 
-    /// Its path and query alone, so that the token goes to no other host.
-    fn next_page(&self) -> Option<String> {
-        let links = self.headers.get("link")?.to_str().ok()?;
-        let next = links.split('<').filter_map(|link| link.split_once('>')).find(|(_, rel)| rel.contains("\"next\""));
-        Some(next?.0.parse::<Uri>().ok()?.path_and_query()?.to_string())
+    /// The reply in the form that octocrab reads.
+    fn to_response(&self) -> http::Response<BoxBody<Bytes, octocrab::Error>> {
+        let mut response = http::Response::new(Full::new(self.body.clone()).map_err(|never| match never {}).boxed());
+        *response.status_mut() = self.status;
+        *response.headers_mut() = self.headers.clone();
+        response
+    }
+
+    fn of_refusal(refusal: &octocrab::GitHubError, headers: HeaderMap) -> Self {
+        let errors = refusal.errors.iter().flatten();
+        let details = errors.filter_map(|error| error["message"].as_str().or(error.as_str())).map(str::to_owned);
+        let needs = headers.get("x-accepted-github-permissions").and_then(|value| value.to_str().ok());
+        let mut parts =
+            [refusal.message.clone()].into_iter().chain(details).chain(needs.map(|it| format!("it needs {it}")));
+        Self { status: refusal.status_code, complaint: text::clip(&parts.join("; "), 500), headers, body: Bytes::new() }
     }
 }
 
 impl<'a> Client<'a> {
     /// A client whose paths are below `/repos/OWNER/NAME`.
-    pub(crate) async fn of(app: &'a App, repo: &Repo) -> anyhow::Result<Self> {
-        let mut client = Self::for_installation(app, repo.installation_id).await?;
-        (client.prefix, client.repo) = (format!("/repos/{}", repo.name), Some(repo.id));
-        Ok(client)
+    pub(super) async fn of(github: &'a GitHub, repo: &Repo) -> Result<Self> {
+        let client = Self::for_installation(github, repo.installation_id).await?;
+        Ok(Self { prefix: format!("/repos/{}", repo.name), repo: Some(repo.id), ..client })
     }
 
-    /// Without an installation, it uses the token.
-    pub(super) async fn for_installation(app: &'a App, installation: Option<i64>) -> anyhow::Result<Self> {
-        if let Some(account) = credentials::installation(app, installation).await? {
-            return Ok(Self { is_app: true, ..Self::new(app, account) });
+    /// A client that acts as an installation of the App or, without one, with the server's token.
+    pub(super) async fn for_installation(github: &'a GitHub, installation: Option<i64>) -> Result<Self> {
+        if let Some(account) = credentials::installation(github, installation).await? {
+            return Ok(Self { is_app: true, ..Self::new(github, account) });
         }
-        let account = app.github.token_account().ok_or_else(|| {
-            anyhow!(
-                "Weft has no access to it on GitHub; create and install the App at {}{SETUP_PATH}, or set WEFT_GITHUB_TOKEN",
-                app.public_url
-            )
-        })?;
-        Ok(Self::new(app, account))
+        let no_access = || GitHubError::NoAccess { setup_url: format!("{}{SETUP_PATH}", github.public_url) };
+        Ok(Self::new(github, github.token_account().ok_or_else(no_access)?))
     }
 
-    pub(super) fn new(app: &'a App, account: Arc<Account>) -> Self {
-        Self { app, account, prefix: String::new(), repo: None, is_app: false }
+    pub(super) fn new(github: &'a GitHub, account: Arc<Account>) -> Self {
+        Self { github, account, prefix: String::new(), repo: None, is_app: false }
     }
 
-    pub(crate) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+    pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         self.send(Method::GET, path, None).await?.json()
     }
 
     /// The name that its comments appear under.
     pub(super) async fn login(&self) -> Result<String> {
-        match GitHubApp::of(self.app).await?.filter(|_| self.is_app) {
-            Some(ours) => Ok(format!("{}[bot]", ours.client(self.app).get::<Registration>("/app").await?.slug)),
-            None => Ok(self.request(Method::GET, "/user", None).await?.json::<User>()?.login),
+        match GitHubApp::of(self.github).await? {
+            Some(app) if self.is_app => {
+                Ok(format!("{}[bot]", app.client(self.github).get::<Registration>("/app").await?.slug))
+            }
+            _ => Ok(self.request(Method::GET, "/user", None).await?.json::<User>()?.login),
         }
     }
 
     /// Every item of a list. `path` should ask for `per_page=100`.
-    pub(crate) async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
-        self.list_in(path, |page: Vec<T>| page).await
+    pub(super) async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        self.list_while(path, |_| true).await
     }
 
-    /// [`Self::list`], where each page is an object around its items. An empty page ends it.
-    pub(super) async fn list_in<P: DeserializeOwned, T>(
+    /// The items of a list that are `wanted`, up to the first page that has none.
+    pub(super) async fn list_while<T: DeserializeOwned>(
         &self,
         path: &str,
-        mut items: impl FnMut(P) -> Vec<T>,
+        wanted: impl Fn(&T) -> bool,
     ) -> Result<Vec<T>> {
-        let (mut all, mut uri) = (Vec::new(), format!("{}{path}", self.prefix));
+        let mut all = Vec::new();
+        let mut uri = format!("{}{path}", self.prefix);
         for _ in 0..MAX_PAGES {
-            let reply = self.request(Method::GET, &uri, None).await?;
-            let page = items(reply.json()?);
-            let next = reply.next_page().filter(|_| !page.is_empty());
-            all.extend(page);
-            let Some(next) = next else { return Ok(all) };
-            uri = next;
+            let mut reply = self.request(Method::GET, &uri, None).await?;
+            // octocrab knows the key around the items of each list that Weft reads, except this one.
+            if reply.body.starts_with(b"{")
+                && let Ok(super::model::CheckRuns { check_runs }) = reply.json()
+            {
+                reply.body = check_runs.get().to_owned().into();
+            }
+            let page = Page::<T>::from_response(reply.to_response()).await?;
+            let before = all.len();
+            all.extend(page.items.into_iter().filter(&wanted));
+            // Its path and query alone, so that the token goes to no other host.
+            match page.next.as_ref().and_then(|next| next.path_and_query()) {
+                Some(next) if all.len() > before => uri = next.to_string(),
+                _ => return Ok(all),
+            }
         }
-        Err(anyhow!("GitHub lists more than {MAX_PAGES} pages of {path}").into())
+        Err(GitHubError::Unclear(format!("it lists more than {MAX_PAGES} pages of {path}")))
     }
 
-    /// Waits for its turn. After [`GitHubError::Unclear`], look before writing again.
-    pub(crate) async fn write<T: DeserializeOwned>(&self, method: Method, path: &str, body: &Value) -> Result<T> {
-        self.book(Urgency::Gate).await?;
+    /// Waits for its turn, and writes. After [`GitHubError::Unclear`], look before writing again.
+    pub(super) async fn write<T: DeserializeOwned>(&self, method: Method, path: &str, body: &Value) -> Result<T> {
+        self.book_in_turn().await?;
         self.send(method, path, Some(body)).await?.json()
     }
 
     /// Fails if [`Self::book`] would, so that a task need not prepare a write that must wait.
     pub(super) async fn require_room(&self, urgency: Urgency) -> Result<()> {
         match self.account.budget {
-            Some(budget) => budget.require_room(self.app, urgency).await,
+            Some(budget) => budget.require_room(self.github, urgency).await,
             None => Ok(()),
         }
     }
 
-    /// Earns the right to [`Self::send`] one write.
-    pub(super) async fn book(&self, urgency: Urgency) -> Result<()> {
+    /// Earns the right to [`Self::send`] one write, if the pace has room for it. A rate limit is an error.
+    pub(super) async fn try_booking(&self, urgency: Urgency) -> Result<bool> {
         match self.account.budget {
-            Some(budget) => budget.book(self.app, urgency).await,
-            None => Ok(()),
+            Some(budget) => budget.try_booking(self.github, urgency).await,
+            None => Ok(true),
         }
+    }
+
+    /// [`Self::try_booking`], for a task that is put off if there is no room.
+    pub(super) async fn book(&self, urgency: Urgency) -> Result<()> {
+        match self.try_booking(urgency).await? {
+            true => Ok(()),
+            false => Err(GitHubError::Wait(self.github.clock.now() + super::pace::WRITE_EVERY)),
+        }
+    }
+
+    /// [`Self::try_booking`], waiting for room as a gate does.
+    pub(super) async fn book_in_turn(&self) -> Result<()> {
+        while !self.try_booking(Urgency::Gate).await? {
+            self.github.clock.sleep(super::pace::WRITE_EVERY / 2).await;
+        }
+        Ok(())
     }
 
     pub(super) async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply> {
         self.request(method, &format!("{}{path}", self.prefix), body).await
     }
 
+    /// Makes a request, and makes it again while GitHub does not accept an installation's token. That is safe for a
+    /// write too, since one that is refused so has changed nothing.
     async fn request(&self, method: Method, uri: &str, body: Option<&Value>) -> Result<Reply> {
+        let mut pauses = TOKEN_PAUSES.into_iter();
+        loop {
+            let outcome = self.request_once(method.clone(), uri, body).await;
+            let is_refused = outcome.as_ref().is_err_and(|error| error.is(StatusCode::UNAUTHORIZED));
+            let (Some(token), Some(pause), true) = (&self.account.token, pauses.next(), is_refused) else {
+                return outcome;
+            };
+            if token.was_refused(&self.github.clock) {
+                self.github.clock.sleep(Duration::from_secs(pause)).await;
+            }
+        }
+    }
+
+    async fn request_once(&self, method: Method, uri: &str, body: Option<&Value>) -> Result<Reply> {
         let _writing = if method == Method::GET { None } else { Some(self.account.writing.lock().await) };
         let _permit = self.account.requests.acquire().await;
         if let Some(budget) = self.account.budget {
-            budget.check(self.app).await?;
+            budget.check(self.github).await?;
         }
-        let exchange = tokio::time::timeout(TIMEOUT, self.exchange(method, uri, body)).await;
-        let late = || GitHubError::Unclear(format!("no reply within {} s", TIMEOUT.as_secs()));
-        let (status, reply, message) = exchange.map_err(|_| late())??;
+        let late = |_| GitHubError::Unclear(format!("no reply within {} s", TIMEOUT.as_secs()));
+        let reply = tokio::time::timeout(TIMEOUT, self.exchange(method, uri, body)).await.map_err(late)??;
 
         if let Some(budget) = self.account.budget {
-            budget.note_remaining(self.app, &reply.headers);
-        }
-        if let (Some(limit), Some(budget)) = (Limit::of(status, &reply.headers, &message), self.account.budget) {
-            let wait = budget.pause(self.app, limit).await?;
-            if !status.is_success() {
-                return Err(wait);
+            budget.note_remaining(self.github, &reply.headers);
+            if let Some(limit) = Limit::of(reply.status, &reply.headers, &reply.complaint) {
+                let until = budget.pause(self.github, limit).await?;
+                if !reply.status.is_success() {
+                    return Err(GitHubError::Wait(until));
+                }
             }
         }
-        if let Some(repo) = self.repo.filter(|_| status.is_redirection()) {
-            self.learn_new_name(repo).await?;
+        // A write to a renamed repository is redirected, and not sent again. Reconciliation learns the new name.
+        if let Some(repo) = self.repo.filter(|_| reply.status.is_redirection()) {
+            self.github.enqueue(SyncTask::Reconcile { repo }).await?;
         }
-        if status.is_success() { Ok(reply) } else { Err(GitHubError::from_reply(status, message)) }
+        if reply.status.is_success() { Ok(reply) } else { Err(GitHubError::from_reply(reply.status, reply.complaint)) }
     }
 
-    async fn exchange(&self, method: Method, uri: &str, body: Option<&Value>) -> Result<(StatusCode, Reply, String)> {
-        let crab = &self.account.crab;
-        let request = http::Request::builder().method(method).uri(uri).header("accept", "application/vnd.github+json");
-        let (head, body) = match crab.execute(crab.build_request(request, body)?).await {
-            Ok(response) => response.into_parts(),
-            // The request for an installation's token failed, and is judged as this one would have been.
-            Err(octocrab::Error::GitHub { source, .. }) => {
-                let headers = source.headers.clone().unwrap_or_default();
-                return Ok((source.status_code, Reply { headers, body: Bytes::new() }, source.message.clone()));
-            }
-            Err(error) => return Err(error.into()),
+    async fn exchange(&self, method: Method, uri: &str, body: Option<&Value>) -> Result<Reply> {
+        let crab = match &self.account.token {
+            Some(token) => match token.get(&self.github.clock).await {
+                Ok(token) => self.account.crab.user_access_token(token)?,
+                // The request for a token failed, and is judged as this one would have been.
+                Err(octocrab::Error::GitHub { source, .. }) => {
+                    return Ok(Reply::of_refusal(&source, source.headers.clone().unwrap_or_default()));
+                }
+                Err(error) => return Err(error.into()),
+            },
+            None => self.account.crab.clone(),
         };
+        let request = http::Request::builder().method(method).uri(uri).header("accept", "application/vnd.github+json");
+        let (head, body) = crab.execute(crab.build_request(request, body)?).await?.into_parts();
         let body = Limited::new(body, MAX_REPLY_BYTES).collect().await;
         let body = body.map_err(|error| GitHubError::Unclear(error.to_string()))?.to_bytes();
-        let message = if head.status.is_success() { String::new() } else { complaint(&head.headers, &body) };
-        Ok((head.status, Reply { headers: head.headers, body }, message))
+        let reply = Reply { status: head.status, headers: head.headers, body, complaint: String::new() };
+        match octocrab::map_github_error(reply.to_response()).await {
+            Ok(_) => Ok(reply),
+            Err(octocrab::Error::GitHub { source, .. }) => Ok(Reply::of_refusal(&source, reply.headers)),
+            Err(error) => Err(error.into()),
+        }
     }
-
-    /// A write to a renamed repository is redirected, and not sent again.
-    async fn learn_new_name(&self, repo: RepoId) -> anyhow::Result<()> {
-        let mut tx = self.app.begin().await?;
-        tx.enqueue(Task::Reconcile { repo });
-        Ok(tx.commit().await?)
-    }
-}
-
-fn complaint(headers: &HeaderMap, body: &[u8]) -> String {
-    #[derive(Default, Deserialize)]
-    #[serde(default)]
-    struct Complaint {
-        message: String,
-        errors: Vec<Value>,
-    }
-    let Complaint { message, errors } = serde_json::from_slice(body).unwrap_or_default();
-    let details = errors.iter().filter_map(|error| error["message"].as_str().or(error.as_str())).map(str::to_owned);
-    let needs = headers.get("x-accepted-github-permissions").and_then(|value| value.to_str().ok());
-    let parts: Vec<_> = [message].into_iter().chain(details).chain(needs.map(|it| format!("it needs {it}"))).collect();
-    text::clip(&parts.join("; "), 500)
 }

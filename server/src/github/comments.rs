@@ -102,7 +102,7 @@ impl Topic<'_> {
             self.number.0,
             self.name
         );
-        Ok(row.fetch_optional(&client.app.db).await?.map(|row| (row.comment_id, row.digest)))
+        Ok(row.fetch_optional(&client.github.db).await?.map(|row| (row.comment_id, row.digest)))
     }
 
     async fn store(&self, client: &Client<'_>, id: Option<i64>, version: Option<&str>) -> Result<(), GitHubError> {
@@ -115,7 +115,7 @@ impl Topic<'_> {
             id,
             version
         )
-        .execute(&client.app.db)
+        .execute(&client.github.db)
         .await?;
         Ok(())
     }

@@ -1,8 +1,8 @@
 //! What Weft signs its requests with: a token, an App, or both.
 
+use parking_lot::Mutex;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::Arc;
 
 use anyhow::{Context, bail};
 use jsonwebtoken::EncodingKey;
@@ -14,18 +14,38 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use super::client::{Account, Client, TIMEOUT};
 use super::config::{GitHubConfig, Hosts};
+use super::error::{GitHubError, Result};
 use super::pace::Budget;
 use super::transport::connect;
-use crate::app::App;
+use crate::platform::Platform;
 use crate::repos::Repo;
 
 /// The row of `settings` that holds the App made on the set-up page.
 pub(super) const STORED_APP: &str = "github_app";
 const RUNS_DESCRIBED_AT_ONCE: usize = 2;
-/// A token given to git must last through a first fetch.
-const GIT_TOKEN_MARGIN: Duration = Duration::from_secs(15 * 60);
 
-pub(crate) struct GitHub {
+/// A handle on GitHub, and on the [`Platform`]. It is cheap to clone.
+#[derive(Clone)]
+pub(crate) struct GitHub(Arc<Credentials>);
+
+impl std::ops::Deref for GitHub {
+    type Target = Credentials;
+
+    fn deref(&self) -> &Credentials {
+        &self.0
+    }
+}
+
+impl std::ops::Deref for Credentials {
+    type Target = Platform;
+
+    fn deref(&self) -> &Platform {
+        &self.platform
+    }
+}
+
+pub(crate) struct Credentials {
+    platform: Platform,
     pub(super) hosts: Hosts,
     token: Option<(SecretString, Arc<Account>)>,
     webhook_secret: Option<SecretString>,
@@ -61,7 +81,7 @@ fn exposed(secret: Option<&SecretString>) -> Option<String> {
 }
 
 impl GitHub {
-    pub(crate) fn new(config: &GitHubConfig) -> anyhow::Result<Self> {
+    pub(crate) fn new(platform: Platform, config: &GitHubConfig) -> anyhow::Result<Self> {
         let hosts = Hosts::new(config.api_url.as_deref())?;
         let token = exposed(config.token.as_ref()).map(|token| -> anyhow::Result<_> {
             anyhow::ensure!(
@@ -87,13 +107,14 @@ impl GitHub {
             }
             _ => bail!("an App needs both WEFT_GITHUB_APP_ID and WEFT_GITHUB_APP_KEY"),
         };
-        Ok(Self {
+        Ok(Self(Arc::new(Credentials {
+            platform,
             token: token.transpose()?,
             webhook_secret: exposed(config.webhook_secret.as_ref()).map(SecretString::from),
             app: OnceCell::new_with(app),
             describing: Semaphore::new(RUNS_DESCRIBED_AT_ONCE),
             hosts,
-        })
+        })))
     }
 
     pub(super) fn token_account(&self) -> Option<Arc<Account>> {
@@ -109,63 +130,60 @@ impl GitHubApp {
     }
 
     /// The App in the server's settings, or else the stored one, which another server may have just made.
-    pub(super) async fn of(app: &App) -> anyhow::Result<Option<&Self>> {
-        if let Some(known) = app.github.app.get() {
+    pub(super) async fn of(github: &GitHub) -> Result<Option<&Self>> {
+        if let Some(known) = github.app.get() {
             return Ok(Some(known));
         }
         let stored = sqlx::query_scalar!("select value from settings where name = $1", STORED_APP);
-        let Some(sealed) = stored.fetch_optional(&app.db).await.map_err(crate::error::Error::from)? else {
+        let Some(sealed) = stored.fetch_optional(&github.db).await? else {
             return Ok(None);
         };
-        let keys = app.keys.open(STORED_APP, &sealed).context("cannot read the GitHub App's credentials")?;
-        let loaded = Self::new(&app.github.hosts, serde_json::from_slice(&keys)?)?;
-        Ok(Some(app.github.app.get_or_init(|| async { loaded }).await))
+        let keys = github.keys.open(STORED_APP, &sealed).context("cannot read the GitHub App's credentials")?;
+        let loaded = Self::new(&github.hosts, serde_json::from_slice(&keys).map_err(anyhow::Error::new)?)?;
+        Ok(Some(github.app.get_or_init(|| async { loaded }).await))
     }
 
     /// Acts as the App itself, outside any repository.
-    pub(super) fn client<'a>(&self, app: &'a App) -> Client<'a> {
-        Client::new(app, Arc::clone(&self.account))
+    pub(super) fn client<'a>(&self, github: &'a GitHub) -> Client<'a> {
+        Client::new(github, Arc::clone(&self.account))
     }
 
-    pub(super) fn installation(&self, id: i64) -> anyhow::Result<Arc<Account>> {
-        let mut known = crate::lock(&self.installations);
-        if let Some(account) = known.get(&id) {
-            return Ok(Arc::clone(account));
-        }
-        let account = Account::new(self.account.crab.installation(id.unsigned_abs().into())?, Some(Budget(id)));
-        known.insert(id, Arc::clone(&account));
-        Ok(account)
+    pub(super) fn installation(&self, id: i64) -> Arc<Account> {
+        let mut known = self.installations.lock();
+        Arc::clone(known.entry(id).or_insert_with(|| Account::of_installation(&self.account.crab, id)))
     }
 }
 
 /// The account of the App's installation `id`, if there is both.
-pub(super) async fn installation(app: &App, id: Option<i64>) -> anyhow::Result<Option<Arc<Account>>> {
+pub(super) async fn installation(github: &GitHub, id: Option<i64>) -> Result<Option<Arc<Account>>> {
     let Some(id) = id else { return Ok(None) };
-    GitHubApp::of(app).await?.map(|github_app| github_app.installation(id)).transpose()
+    Ok(GitHubApp::of(github).await?.map(|github_app| github_app.installation(id)))
 }
 
-/// A repository's own hook and the App's may both be sending, each with its secret.
-pub(super) async fn webhook_secrets(app: &App) -> anyhow::Result<Vec<&str>> {
-    let of_app = GitHubApp::of(app).await?.and_then(|github_app| github_app.keys.webhook_secret.as_deref());
-    Ok(app.github.webhook_secret.iter().map(ExposeSecret::expose_secret).chain(of_app).collect())
+/// The secrets that a webhook may be signed with. A repository's own hook and the App's may both be sending, each with its secret.
+pub(super) async fn webhook_secrets(github: &GitHub) -> Result<Vec<&str>> {
+    let of_app = GitHubApp::of(github).await?.and_then(|github_app| github_app.keys.webhook_secret.as_deref());
+    Ok(github.webhook_secret.iter().map(ExposeSecret::expose_secret).chain(of_app).collect())
 }
 
-/// Has the next request for `repo` get a new token. GitHub may end one early, and git cannot ask for another.
-pub(crate) fn forget_token(app: &App, repo: &Repo) {
-    if let (Some(github_app), Some(id)) = (app.github.app.get(), repo.installation_id) {
-        crate::lock(&github_app.installations).remove(&id);
+/// Hears that git was refused for `repo`. GitHub may end a token early, and git cannot ask for another.
+pub(super) fn git_was_refused(github: &GitHub, repo: &Repo) {
+    if let (Some(github_app), Some(id)) = (github.app.get(), repo.installation_id)
+        && let Some(token) = &github_app.installation(id).token
+    {
+        token.was_refused(&github.clock);
     }
 }
 
 /// The password for git, unless the repository is fetched from somewhere other than GitHub.
-pub(crate) async fn git_token(app: &App, repo: &Repo) -> anyhow::Result<Option<SecretString>> {
-    if !repo.git_url.starts_with(&format!("{}/", app.github.hosts.web)) {
+pub(crate) async fn git_token(github: &GitHub, repo: &Repo) -> Result<Option<SecretString>> {
+    if !repo.git_url.starts_with(&format!("{}/", github.hosts.web)) {
         return Ok(None);
     }
-    let Some(account) = installation(app, repo.installation_id).await? else {
-        return Ok(app.github.token.as_ref().map(|(token, _)| token.clone()));
+    let account = installation(github, repo.installation_id).await?;
+    let Some(token) = account.as_ref().and_then(|account| account.token.as_ref()) else {
+        return Ok(github.token.as_ref().map(|(token, _)| token.clone()));
     };
-    let token = account.crab.installation_token_with_buffer(GIT_TOKEN_MARGIN.try_into()?);
-    let token = tokio::time::timeout(TIMEOUT, token).await.context("GitHub gave no token in time")?;
-    Ok(Some(token.map_err(super::error::GitHubError::from)?))
+    let late = |_| GitHubError::Unclear("it gave no token in time".to_owned());
+    Ok(Some(tokio::time::timeout(TIMEOUT, token.get(&github.clock)).await.map_err(late)??))
 }

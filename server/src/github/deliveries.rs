@@ -10,8 +10,8 @@ use weft_protocol::Timestamp;
 use super::credentials::GitHubApp;
 use super::error::GitHubError;
 use super::inbox;
-use super::pace::Urgency;
-use crate::app::App;
+
+use crate::github::GitHub;
 
 /// An older command would come as a surprise, and an older merge group has timed out.
 const WINDOW: TimeDelta = TimeDelta::hours(1);
@@ -43,18 +43,18 @@ impl Delivery {
     }
 }
 
-pub(super) async fn recover(app: &App, github_app: &GitHubApp) -> Result<(), GitHubError> {
-    let (client, since) = (github_app.client(app), Utc::now() - WINDOW);
-    let recent = |page: Vec<Delivery>| page.into_iter().filter(|it| it.delivered_at > since).collect();
-    let listed = client.list_in("/app/hook/deliveries?per_page=100", recent).await?;
+pub(super) async fn recover(github: &GitHub, github_app: &GitHubApp) -> Result<(), GitHubError> {
+    let (client, since) = (github_app.client(github), Utc::now() - WINDOW);
+    let is_recent = |delivery: &Delivery| delivery.delivered_at > since;
+    let listed = client.list_while("/app/hook/deliveries?per_page=100", is_recent).await?;
     let mut attempts: HashMap<&str, usize> = HashMap::new();
     listed.iter().for_each(|delivery| *attempts.entry(&delivery.guid).or_default() += 1);
 
     // Oldest first, and each once.
     for delivery in listed.iter().rev().filter(|it| !it.succeeded() && it.leaves_no_trace()) {
         let has_tries_left = attempts.remove(delivery.guid.as_str()).is_some_and(|made| made < MAX_ATTEMPTS);
-        if has_tries_left && !inbox::is_taken(&app.db, &delivery.guid).await? {
-            client.book(Urgency::Gate).await?;
+        if has_tries_left && !inbox::is_taken(&github.db, &delivery.guid).await? {
+            client.book_in_turn().await?;
             client.send(Method::POST, &format!("/app/hook/deliveries/{}/attempts", delivery.id), None).await?;
         }
     }

@@ -1,7 +1,7 @@
 //! Tests the connection to GitHub from end to end, for `weft doctor --github` and the set-up page.
 
+use axum::Extension;
 use axum::Json;
-use axum::extract::State;
 use serde_json::{Map, Value};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -12,25 +12,25 @@ use super::credentials::{self, GitHubApp};
 use super::deliveries::Delivery;
 use super::model::{Registration, User};
 use super::permissions::{EVENTS, FOR_PICKS, NEEDED};
-use super::{SETUP_PATH, WEBHOOK_PATH, inbox, installations};
-use crate::app::App;
+use super::{SETUP_PATH, WEBHOOK_PATH, installations};
 use crate::auth::Actor;
-use crate::error::Result;
+use crate::github::GitHub;
+use crate::platform::error::Result;
+use crate::platform::text::{count, list};
 use crate::repos::{self, Repo};
-use crate::text::{count, list};
 
 /// Each costs a request.
 const MAX_REPOS_TRIED: usize = 20;
 
-pub(crate) fn api_routes() -> OpenApiRouter<App> {
+pub(crate) fn api_routes() -> OpenApiRouter<crate::http::App> {
     OpenApiRouter::new().routes(routes!(github_health))
 }
 
 /// Test the credentials, the permissions and the latest webhooks. Role: admin.
 #[utoipa::path(get, path = "/github/health", tag = "repositories", responses((status = OK, body = GitHubHealth)))]
-async fn github_health(State(app): State<App>, actor: Actor) -> Result<Json<GitHubHealth>> {
+async fn github_health(Extension(github): Extension<GitHub>, actor: Actor) -> Result<Json<GitHubHealth>> {
     actor.require(Role::Admin, None)?;
-    Ok(Json(examine(&app).await?))
+    Ok(Json(examine(&github).await?))
 }
 
 #[derive(Default)]
@@ -42,36 +42,36 @@ impl Findings {
     }
 }
 
-pub(super) async fn examine(app: &App) -> Result<GitHubHealth> {
+pub(super) async fn examine(github: &GitHub) -> Result<GitHubHealth> {
     let (mut findings, mut install_url) = (Findings::default(), None);
-    let (github_app, token) = (GitHubApp::of(app).await, app.github.token_account());
+    let (github_app, token) = (GitHubApp::of(github).await, github.token_account());
     match &github_app {
-        Ok(Some(github_app)) => match examine_app(app, github_app, &mut findings).await {
+        Ok(Some(github_app)) => match examine_app(github, github_app, &mut findings).await {
             Ok(url) => install_url = Some(url),
             Err(error) => findings.note("credentials", Severity::Problem, format!("the App: {error:#}")),
         },
         Ok(None) if token.is_some() => {}
         Ok(None) => {
-            let advice = format!("none; create the App at {}{SETUP_PATH}, or set WEFT_GITHUB_TOKEN", app.public_url);
+            let advice = format!("none; create the App at {}{SETUP_PATH}, or set WEFT_GITHUB_TOKEN", github.public_url);
             findings.note("credentials", Severity::Problem, advice);
         }
         Err(error) => findings.note("credentials", Severity::Problem, format!("{error:#}")),
     }
     if let Some(token) = token {
-        match Client::new(app, token).get::<User>("/user").await {
+        match Client::new(github, token).get::<User>("/user").await {
             Ok(user) => findings.note("credentials", Severity::Good, format!("the token is {}'s", user.login)),
             Err(error) => findings.note("credentials", Severity::Problem, format!("WEFT_GITHUB_TOKEN: {error:#}")),
         }
     }
-    if credentials::webhook_secrets(app).await.is_ok_and(|secrets| secrets.is_empty()) {
+    if credentials::webhook_secrets(github).await.is_ok_and(|secrets| secrets.is_empty()) {
         findings.note("webhooks", Severity::Problem, "all are refused until WEFT_WEBHOOK_SECRET is set");
     } else if matches!(github_app, Ok(None)) {
-        examine_received(app, &mut findings).await?;
+        examine_received(github, &mut findings).await?;
     }
-    let repos = repos::list(app).await?;
-    let tried = repos.iter().filter(|repo| repo.github_id.is_some()).take(MAX_REPOS_TRIED);
-    findings.0.extend(futures::future::join_all(tried.map(|repo| examine_repo(app, repo))).await);
-    Ok(GitHubHealth { api_url: app.github.hosts.api.clone(), install_url, checks: findings.0 })
+    let repos = repos::list(github).await?;
+    let tried = repos.iter().filter(|repo| repo.is_on_forge()).take(MAX_REPOS_TRIED);
+    findings.0.extend(futures::future::join_all(tried.map(|repo| examine_repo(github, repo))).await);
+    Ok(GitHubHealth { api_url: github.hosts.api.clone(), install_url, checks: findings.0 })
 }
 
 fn lacking(granted: &Map<String, Value>) -> Vec<String> {
@@ -80,8 +80,8 @@ fn lacking(granted: &Map<String, Value>) -> Vec<String> {
 }
 
 /// Gives the page on which it is installed.
-async fn examine_app(app: &App, github_app: &GitHubApp, findings: &mut Findings) -> anyhow::Result<String> {
-    let client = github_app.client(app);
+async fn examine_app(github: &GitHub, github_app: &GitHubApp, findings: &mut Findings) -> anyhow::Result<String> {
+    let client = github_app.client(github);
     let registration: Registration = client.get("/app").await?;
     let install_url = format!("{}/installations/new", registration.html_url);
     findings.note(
@@ -115,7 +115,7 @@ async fn examine_app(app: &App, github_app: &GitHubApp, findings: &mut Findings)
         ),
     }
 
-    let installations = installations::list(app, github_app).await?;
+    let installations = installations::list(github, github_app).await?;
     if installations.is_empty() {
         findings.note("installations", Severity::Problem, format!("none; install the App at {install_url}"));
     }
@@ -129,7 +129,7 @@ async fn examine_app(app: &App, github_app: &GitHubApp, findings: &mut Findings)
         findings.note("installations", severity, detail);
     }
 
-    let (hook, own) = (client.get::<Value>("/app/hook/config").await?, format!("{}{WEBHOOK_PATH}", app.public_url));
+    let (hook, own) = (client.get::<Value>("/app/hook/config").await?, format!("{}{WEBHOOK_PATH}", github.public_url));
     if let Some(url) = hook["url"].as_str().filter(|url| *url != own) {
         findings.note(
             "webhooks",
@@ -162,24 +162,21 @@ fn judge_deliveries(mut deliveries: Vec<Delivery>) -> (Severity, String) {
 }
 
 /// Only a repository's admins may read its hook's log, so a token must make do with what came.
-async fn examine_received(app: &App, findings: &mut Findings) -> Result<()> {
-    match sqlx::query_scalar!("select max(received_at) from deliveries where event <> $1", inbox::GROUP)
-        .fetch_one(&app.db)
-        .await?
-    {
+async fn examine_received(github: &GitHub, findings: &mut Findings) -> Result<()> {
+    match sqlx::query_scalar!("select max(received_at) from deliveries").fetch_one(&github.db).await? {
         Some(at) => findings.note("webhooks", Severity::Good, format!("the latest came at {}", at.format("%F %T UTC"))),
         None => {
             let advice =
-                format!("none has come lately; give each repository a webhook to {}{WEBHOOK_PATH}", app.public_url);
+                format!("none has come lately; give each repository a webhook to {}{WEBHOOK_PATH}", github.public_url);
             findings.note("webhooks", Severity::Warning, advice);
         }
     }
     Ok(())
 }
 
-async fn examine_repo(app: &App, repo: &Repo) -> HealthCheck {
+async fn examine_repo(github: &GitHub, repo: &Repo) -> HealthCheck {
     let probe = async {
-        let client = Client::of(app, repo).await?;
+        let client = Client::of(github, repo).await?;
         let facts: Value = client.get("").await?;
         anyhow::Ok(match facts["permissions"]["push"].as_bool() {
             _ if client.is_app => (Severity::Good, "reported with checks".to_owned()),

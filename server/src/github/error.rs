@@ -1,9 +1,11 @@
-//! The ways in which a request to GitHub fails, and what a task does about each.
+//! The ways in which a request to GitHub fails.
 
 use http::StatusCode;
 use weft_protocol::Timestamp;
 
-use crate::tasks::Next;
+use crate::platform::error::Error;
+
+pub(super) type Result<T, E = GitHubError> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum GitHubError {
@@ -16,8 +18,11 @@ pub(crate) enum GitHubError {
     /// A write may or may not have been applied.
     #[error("GitHub did not answer properly: {0}")]
     Unclear(String),
+    #[error("Weft has no access to it on GitHub; create and install the App at {setup_url}, or set WEFT_GITHUB_TOKEN")]
+    NoAccess { setup_url: String },
+    /// The failure was not GitHub's.
     #[error(transparent)]
-    Other(#[from] anyhow::Error),
+    Other(#[from] Error),
 }
 
 impl GitHubError {
@@ -58,15 +63,22 @@ pub(crate) fn optional<T>(result: Result<T, GitHubError>) -> Result<Option<T>, G
     }
 }
 
-/// Puts a task off until a limit has passed, and ends one that GitHub will never accept.
-pub(crate) fn settle(outcome: anyhow::Result<Next>) -> anyhow::Result<Next> {
-    let Err(error) = outcome else { return outcome };
-    match error.downcast_ref() {
-        Some(GitHubError::Wait(until)) => Ok(Next::At(*until)),
-        Some(GitHubError::Refused { status, .. }) if *status != StatusCode::UNAUTHORIZED => {
-            tracing::warn!("{error:#}; `weft doctor --github` checks Weft's permissions");
-            Ok(Next::Done)
+impl From<anyhow::Error> for GitHubError {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Other(error.into())
+    }
+}
+
+impl From<GitHubError> for Error {
+    fn from(error: GitHubError) -> Self {
+        match error {
+            GitHubError::Wait(until) => Self::RateLimited(until),
+            // A credential that is refused may be accepted later, or be replaced.
+            GitHubError::Refused { status, .. } if status != StatusCode::UNAUTHORIZED => {
+                Self::Declined(error.to_string())
+            }
+            GitHubError::Other(error) => error,
+            _ => Self::Upstream(error.to_string()),
         }
-        _ => Err(error),
     }
 }

@@ -1,14 +1,17 @@
-//! Reads a webhook's payload. Events are hints, so little is taken from them beyond what to look at.
+//! Reads a webhook's payload. Mostly, all that is taken from it is what to look at.
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use weft_protocol::{PullNumber, Sha, Timestamp};
 
 use super::model::{self, Id, User};
+use crate::forge::{Pull, QueueEntry};
 
-/// If `branch` is a merge group's, the branch that it is queued for.
-pub(crate) fn queue_target(branch: &str) -> Option<&str> {
-    Some(branch.strip_prefix("gh-readonly-queue/")?.rsplit_once("/pr-")?.0)
+/// What a branch stands for, if it is a merge group's: `gh-readonly-queue/TARGET/pr-NUMBER-BASE`.
+pub(super) fn queue_entry(branch: &str) -> Option<QueueEntry> {
+    let (target, rest) = branch.strip_prefix("gh-readonly-queue/")?.rsplit_once("/pr-")?;
+    let pull = rest.split('-').next().and_then(|number| number.parse().ok());
+    Some(QueueEntry { target: target.to_owned(), pull })
 }
 
 #[derive(Debug, PartialEq)]
@@ -28,12 +31,17 @@ pub(super) struct Named {
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Hint {
-    Pull(PullNumber),
+    Pull {
+        number: PullNumber,
+        /// As the event has it, if that is in full.
+        pull: Option<Box<Pull>>,
+        was_reopened: bool,
+    },
     Branch(String),
     /// `live` is false once the group is destroyed.
     MergeGroup {
         head: Sha,
-        branch: String,
+        entry: QueueEntry,
         live: bool,
     },
     Comment {
@@ -96,12 +104,18 @@ fn hint(name: &str, action: &str, json: &[u8]) -> serde_json::Result<Option<Hint
             "pull_request",
             "opened" | "synchronize" | "reopened" | "edited" | "closed" | "ready_for_review" | "converted_to_draft"
             | "labeled" | "unlabeled" | "stacked",
-        ) => Some(Hint::Pull(read::<PullEvent>(json)?.pull_request.number)),
+        ) => {
+            let number = read::<PullEvent<Issue>>(json)?.pull_request.number;
+            let pull = read::<PullEvent<model::Pull>>(json).ok().map(|event| Box::new(event.pull_request.into()));
+            Some(Hint::Pull { number, pull, was_reopened: action == "reopened" })
+        }
         ("push", _) => read::<Push>(json)?.hint(),
         ("merge_group", "checks_requested" | "destroyed") => {
             let group = read::<GroupEvent>(json)?.merge_group;
-            let branch = group.base_ref.strip_prefix("refs/heads/").unwrap_or(&group.base_ref).to_owned();
-            Some(Hint::MergeGroup { head: group.head_sha, branch, live: action == "checks_requested" })
+            let target = group.base_ref.strip_prefix("refs/heads/").unwrap_or(&group.base_ref).to_owned();
+            let own_branch = group.head_ref.strip_prefix("refs/heads/").unwrap_or(&group.head_ref);
+            let entry = QueueEntry { target, pull: queue_entry(own_branch).and_then(|entry| entry.pull) };
+            Some(Hint::MergeGroup { head: group.head_sha, entry, live: action == "checks_requested" })
         }
         // Whoever edits a comment need not be its author.
         ("issue_comment", "created") => {
@@ -121,8 +135,8 @@ fn hint(name: &str, action: &str, json: &[u8]) -> serde_json::Result<Option<Hint
 }
 
 #[derive(Deserialize)]
-struct PullEvent {
-    pull_request: Issue,
+struct PullEvent<P> {
+    pull_request: P,
 }
 
 #[derive(Deserialize)]
@@ -142,11 +156,11 @@ struct Push {
 impl Push {
     fn hint(self) -> Option<Hint> {
         let branch = self.name.strip_prefix("refs/heads/")?;
-        let Some(target) = queue_target(branch) else { return Some(Hint::Branch(branch.to_owned())) };
+        let Some(entry) = queue_entry(branch) else { return Some(Hint::Branch(branch.to_owned())) };
         // Only Apps get `merge_group`, but anyone hears of the queue's branches.
         let after = self.after.filter(|after| !after.is_zero());
-        let (branch, live) = (target.to_owned(), after.is_some());
-        Some(Hint::MergeGroup { head: after.or(self.before)?, branch, live })
+        let live = after.is_some();
+        Some(Hint::MergeGroup { head: after.or(self.before)?, entry, live })
     }
 }
 
@@ -158,6 +172,8 @@ struct GroupEvent {
 #[derive(Deserialize)]
 struct Group {
     head_sha: Sha,
+    #[serde(default)]
+    head_ref: String,
     base_ref: String,
 }
 

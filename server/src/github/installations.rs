@@ -9,10 +9,10 @@ use super::client::Client;
 use super::credentials::GitHubApp;
 use super::error::{GitHubError, optional};
 use super::model::Repository;
-use super::repositories::{self, ACTOR, RepositoryFacts};
-use crate::app::App;
+use super::repositories::{self, ACTOR};
+use crate::github::GitHub;
+use crate::platform::tasks::Next;
 use crate::repos::{self, Repo};
-use crate::tasks::Next;
 
 #[derive(Deserialize)]
 pub(super) struct Installation {
@@ -24,74 +24,69 @@ pub(super) struct Installation {
     pub permissions: Map<String, Value>,
 }
 
-#[derive(Deserialize)]
-struct Page {
-    repositories: Vec<Repository>,
-}
-
-pub(super) async fn list(app: &App, github_app: &GitHubApp) -> Result<Vec<Installation>, GitHubError> {
-    github_app.client(app).list("/app/installations?per_page=100").await
+pub(super) async fn list(github: &GitHub, github_app: &GitHubApp) -> Result<Vec<Installation>, GitHubError> {
+    github_app.client(github).list("/app/installations?per_page=100").await
 }
 
 /// Reads every installation, whatever event led here: events come late, twice or not at all.
-pub(super) async fn sync(app: &App) -> anyhow::Result<Next> {
-    let Some(github_app) = GitHubApp::of(app).await? else { return Ok(Next::Done) };
+pub(super) async fn sync(github: &GitHub) -> crate::github::error::Result<Next> {
+    let Some(github_app) = GitHubApp::of(github).await? else { return Ok(Next::Done) };
     let (mut installed, mut failure) = (HashSet::new(), None);
-    for installation in list(app, github_app).await?.iter().filter(|it| it.suspended_at.is_none()) {
+    for installation in list(github, github_app).await?.iter().filter(|it| it.suspended_at.is_none()) {
         // One installation's trouble does not hold up the others.
-        if let Err(error) = take_in(app, installation.id, &mut installed).await {
+        if let Err(error) = take_in(github, installation.id, &mut installed).await {
             failure = Some(error);
         }
     }
     if let Some(error) = failure {
         return Err(error);
     }
-    for repo in repos::list(app).await? {
+    for repo in repos::list(github).await? {
         let Some(id) = repo.github_id.filter(|id| repo.installation_id.is_some() && !installed.contains(id)) else {
             continue;
         };
         // A list that changes while it is read can skip an item, so its silence is not enough.
-        if still_reachable(app, &repo).await? {
+        if still_reachable(github, &repo).await? {
             installed.insert(id);
         } else {
-            repos::remove(app, ACTOR, &repo).await?;
+            crate::sync::remove_repo(github, ACTOR, &repo).await?;
         }
     }
     sqlx::query!("delete from github_installed where github_id <> all($1)", &Vec::from_iter(installed))
-        .execute(&app.db)
+        .execute(&github.db)
         .await?;
     Ok(Next::Done)
 }
 
-async fn still_reachable(app: &App, repo: &Repo) -> anyhow::Result<bool> {
-    let Some(github_app) = GitHubApp::of(app).await? else { return Ok(false) };
-    let found = github_app.client(app).get::<Installation>(&format!("/repos/{}/installation", repo.name)).await;
+async fn still_reachable(github: &GitHub, repo: &Repo) -> crate::github::error::Result<bool> {
+    let Some(github_app) = GitHubApp::of(github).await? else { return Ok(false) };
+    let found = github_app.client(github).get::<Installation>(&format!("/repos/{}/installation", repo.name)).await;
     let Some(installation) = optional(found)?.filter(|it| it.suspended_at.is_none()) else { return Ok(false) };
-    let client = Client::for_installation(app, Some(installation.id)).await?;
+    let client = Client::for_installation(github, Some(installation.id)).await?;
     let now = optional(client.get::<Repository>(&format!("/repos/{}", repo.name)).await)?;
     Ok(now.is_some_and(|now| Some(now.id) == repo.github_id && !now.archived))
 }
 
-async fn take_in(app: &App, installation: i64, installed: &mut HashSet<i64>) -> anyhow::Result<()> {
-    let client = Client::for_installation(app, Some(installation)).await?;
-    let listed = client.list_in("/installation/repositories?per_page=100", |page: Page| page.repositories).await?;
+async fn take_in(github: &GitHub, installation: i64, installed: &mut HashSet<i64>) -> crate::github::error::Result<()> {
+    let client = Client::for_installation(github, Some(installation)).await?;
+    let listed: Vec<Repository> = client.list("/installation/repositories?per_page=100").await?;
     for repository in listed.iter().filter(|repository| !repository.archived) {
         installed.insert(repository.id);
-        let known = repos::by_github_id(app, repository.id).await?;
+        let known = repos::by_github_id(github, repository.id).await?;
         let seen = sqlx::query_scalar!("select private from github_installed where github_id = $1", repository.id);
-        let seen = seen.fetch_optional(&app.db).await?;
+        let seen = seen.fetch_optional(&github.db).await?;
         if let Some(known) = &known {
-            repositories::follow(app, known, repository, Some(installation)).await?;
+            repositories::follow(github, known, repository, Some(installation)).await?;
         }
         if seen == Some(repository.private) {
             continue;
         }
         let is_new = seen.is_none() && !known.is_some_and(|repo| repo.active);
         let facts =
-            if is_new { Some(RepositoryFacts::gather(&client, repository, Some(installation)).await) } else { None };
-        let mut tx = app.begin().await?;
-        if let Some(facts) = facts {
-            repos::store(&mut tx, ACTOR, &facts.into(), None).await?;
+            if is_new { Some(repositories::gather(&client, repository, Some(installation)).await) } else { None };
+        let mut tx = github.begin().await?;
+        if let Some((origin, open_pulls)) = facts {
+            crate::sync::register_repo(&mut tx, ACTOR, &origin, &open_pulls, None).await?;
         }
         sqlx::query!(
             "insert into github_installed values ($1, $2) on conflict (github_id) do update set private = $2",

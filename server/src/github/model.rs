@@ -1,7 +1,9 @@
 //! The few fields of GitHub's objects that Weft reads. octocrab's own types refuse values that GitHub really sends.
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
+use weft_pipelines::Description;
 use weft_protocol::{PullNumber, RepoName, Sha, Timestamp};
 
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -45,13 +47,69 @@ pub(super) struct Pull {
     pub base: Side,
     stack: Option<Stack>,
     pub updated_at: Timestamp,
+    #[serde(default)]
+    html_url: String,
+    body: Option<String>,
+    #[serde(default)]
+    merged: bool,
+    /// Before the merge, this is a trial.
+    merge_commit_sha: Option<Sha>,
+    commits: Option<usize>,
 }
 
-impl Pull {
-    /// The branch that it will land on, and whose rules GitHub holds it to.
-    pub(super) fn target(&self) -> &str {
-        self.stack.as_ref().map_or(&self.base.branch, |stack| &stack.base.branch)
+impl From<Pull> for crate::forge::Pull {
+    fn from(pull: Pull) -> Self {
+        let mut labels: Vec<_> = pull.labels.into_iter().map(|label| label.name.replace('\0', "")).collect();
+        labels.sort();
+        Self {
+            number: pull.number,
+            open: pull.state == "open",
+            description: Description { title: pull.title.replace('\0', ""), labels, draft: pull.draft },
+            author: login(pull.user.as_ref()),
+            fork: pull.head.repo.zip(pull.base.repo).is_none_or(|(head, base)| head.id != base.id),
+            head: pull.head.sha,
+            target: pull.stack.map_or_else(|| pull.base.branch.clone(), |stack| stack.base.branch),
+            base: pull.base.branch,
+            updated_at: pull.updated_at,
+            url: pull.html_url,
+            body: pull.body.unwrap_or_default(),
+            merged: pull.merged,
+            merge_commit: pull.merge_commit_sha.filter(|_| pull.merged),
+            commits: pull.commits,
+        }
     }
+}
+
+/// An issue or a pull request, as the list of issues has it.
+#[derive(Debug, Deserialize)]
+pub(super) struct Issue {
+    pub number: PullNumber,
+    title: String,
+    #[serde(default)]
+    html_url: String,
+    state: String,
+    pull_request: Option<Value>,
+}
+
+impl From<Issue> for crate::forge::Issue {
+    fn from(issue: Issue) -> Self {
+        let is_open = issue.state == "open";
+        let is_not_abandoned = |pull: &Value| pull.get("merged_at") != Some(&Value::Null);
+        Self {
+            number: issue.number,
+            title: issue.title,
+            url: issue.html_url,
+            is_open,
+            is_pull: issue.pull_request.is_some(),
+            may_be_merged: !is_open && issue.pull_request.as_ref().is_some_and(is_not_abandoned),
+        }
+    }
+}
+
+/// A page of check runs.
+#[derive(Deserialize)]
+pub(super) struct CheckRuns {
+    pub check_runs: Box<RawValue>,
 }
 
 #[derive(Debug, Deserialize)]

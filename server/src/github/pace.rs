@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use http::{HeaderMap, StatusCode};
+use weft_protocol::Timestamp;
 
 use super::error::GitHubError;
-use crate::app::App;
+use crate::github::GitHub;
+use crate::platform::CLOCK_TOLERANCE;
+use crate::platform::metrics::gauge;
 
-/// With the burst below, at most 72 writes in any minute; GitHub allows 80.
-const WRITE_EVERY: Duration = Duration::from_secs(1);
+/// With the bursts below, at most 78 writes in any minute; GitHub allows 80.
+pub(super) const WRITE_EVERY: Duration = Duration::from_secs(1);
 const FIRST_PAUSE: Duration = Duration::from_secs(60);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60 * 60);
 
@@ -19,6 +22,8 @@ pub(super) struct Budget(pub i64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Urgency {
+    /// It takes back a success.
+    Withdrawal,
     Gate,
     /// A person is waiting for it.
     Answer,
@@ -26,10 +31,11 @@ pub(super) enum Urgency {
 }
 
 impl Urgency {
-    /// How far ahead of the steady pace such a write may go. What the lesser ones leave is kept for gates.
+    /// How far ahead of the steady pace such a write may go. What the lesser ones leave is kept for the greater.
     fn burst(self) -> Duration {
         WRITE_EVERY
             * match self {
+                Self::Withdrawal => 17,
                 Self::Gate => 11,
                 Self::Answer => 9,
                 Self::Detail => 7,
@@ -76,60 +82,69 @@ impl Budget {
     pub(super) const TOKEN: Self = Self(0);
     pub(super) const APP: Self = Self(-1);
 
-    pub(super) fn note_remaining(self, app: &App, headers: &HeaderMap) {
+    pub(super) fn note_remaining(self, github: &GitHub, headers: &HeaderMap) {
         let Some(remaining) = headers.get("x-ratelimit-remaining").and_then(|it| it.to_str().ok()?.parse().ok()) else {
             return;
         };
         let named = [(Self::TOKEN, "token"), (Self::APP, "app")].into_iter().find(|(budget, _)| budget.0 == self.0);
-        app.metrics.github_quota(named.map_or_else(|| self.0.to_string(), |(_, name)| name.to_owned()), remaining);
+        let account = named.map_or_else(|| self.0.to_string(), |(_, name)| name.to_owned());
+        gauge(&github.counters.forge_quota, "account", &account).set(remaining);
     }
 
-    /// Fails while a limit is in force.
-    pub(super) async fn check(self, app: &App) -> Result<(), GitHubError> {
-        let paused = sqlx::query_scalar!("select paused_until from github_pace where account = $1", self.0);
-        match paused.fetch_optional(&app.db).await?.flatten() {
-            Some(until) if until > app.clock.now() => Err(GitHubError::Wait(until)),
+    /// Fails while a limit is in force. A pause that began while the clock was ahead is void.
+    pub(super) async fn check(self, github: &GitHub) -> Result<(), GitHubError> {
+        let now = github.clock.now();
+        let paused = sqlx::query_scalar!(
+            r#"select paused_until as "until!" from github_pace
+               where account = $1 and paused_until > $2 and coalesce(paused_at <= $3, true)"#,
+            self.0,
+            now,
+            now + CLOCK_TOLERANCE
+        );
+        paused.fetch_optional(&github.db).await?.map_or(Ok(()), |until| Err(GitHubError::Wait(until)))
+    }
+
+    /// No booking is further ahead than this, unless it was made while the clock was.
+    fn horizon(now: Timestamp) -> Timestamp {
+        now + Urgency::Withdrawal.burst() + WRITE_EVERY + CLOCK_TOLERANCE
+    }
+
+    /// Fails if [`Self::try_booking`] would find no room.
+    pub(super) async fn require_room(self, github: &GitHub, urgency: Urgency) -> Result<(), GitHubError> {
+        self.check(github).await?;
+        let now = github.clock.now();
+        let booked = sqlx::query_scalar!(
+            "select booked_until from github_pace where account = $1 and booked_until <= $2",
+            self.0,
+            Self::horizon(now)
+        );
+        match booked.fetch_optional(&github.db).await?.map(|booked| booked - urgency.burst()) {
+            Some(free) if free > now => Err(GitHubError::Wait(free)),
             _ => Ok(()),
         }
     }
 
-    pub(super) async fn require_room(self, app: &App, urgency: Urgency) -> Result<(), GitHubError> {
-        self.check(app).await?;
-        let booked = sqlx::query_scalar!("select booked_until from github_pace where account = $1", self.0);
-        match booked.fetch_optional(&app.db).await?.map(|booked| booked - urgency.burst()) {
-            Some(free) if free > app.clock.now() => Err(GitHubError::Wait(free)),
-            _ => Ok(()),
-        }
+    /// Books one write, if the pace has room for it.
+    pub(super) async fn try_booking(self, github: &GitHub, urgency: Urgency) -> Result<bool, GitHubError> {
+        self.check(github).await?;
+        let now = github.clock.now();
+        let booked = sqlx::query!(
+            "insert into github_pace as pace (account, booked_until) values ($1, $2)
+             on conflict (account) do update set booked_until = case when pace.booked_until > $5 then $2
+                 else greatest(pace.booked_until + make_interval(secs => $3), $2) end
+             where pace.booked_until <= $4 or pace.booked_until > $5",
+            self.0,
+            now + WRITE_EVERY,
+            WRITE_EVERY.as_secs_f64(),
+            now + urgency.burst(),
+            Self::horizon(now)
+        );
+        Ok(booked.execute(&github.db).await?.rows_affected() == 1)
     }
 
-    /// Books one write. Only a gate waits for its turn: the others would keep the outbox's workers from gates.
-    pub(super) async fn book(self, app: &App, urgency: Urgency) -> Result<(), GitHubError> {
-        loop {
-            self.check(app).await?;
-            let now = app.clock.now();
-            let booked = sqlx::query!(
-                "insert into github_pace as pace (account, booked_until) values ($1, $2)
-                 on conflict (account) do update
-                     set booked_until = greatest(pace.booked_until + make_interval(secs => $3), $2)
-                     where pace.booked_until <= $4",
-                self.0,
-                now + WRITE_EVERY,
-                WRITE_EVERY.as_secs_f64(),
-                now + urgency.burst()
-            );
-            if booked.execute(&app.db).await?.rows_affected() == 1 {
-                return Ok(());
-            }
-            if urgency != Urgency::Gate {
-                return Err(GitHubError::Wait(now + WRITE_EVERY));
-            }
-            app.clock.sleep(WRITE_EVERY / 2).await;
-        }
-    }
-
-    /// Stops all requests for as long as `limit` asks, and gives the error that says so.
-    pub(super) async fn pause(self, app: &App, limit: Limit) -> Result<GitHubError, GitHubError> {
-        let now = app.clock.now();
+    /// Stops all requests for as long as `limit` asks, and gives the time at which that ends.
+    pub(super) async fn pause(self, github: &GitHub, limit: Limit) -> Result<Timestamp, GitHubError> {
+        let now = github.clock.now();
         // Requests that were already under way meet the same limit, so only a later one counts as a further strike.
         let strikes = sqlx::query_scalar!(
             r#"select strikes + (paused_until <= $2)::integer as "strikes!"
@@ -138,20 +153,22 @@ impl Budget {
             now,
             now - FIRST_PAUSE * 5
         );
-        let strikes = strikes.fetch_optional(&app.db).await?.unwrap_or(0);
+        let strikes = strikes.fetch_optional(&github.db).await?.unwrap_or(0);
         let pause = limit.pause(strikes.unsigned_abs());
         sqlx::query!(
-            "insert into github_pace as pace values ($1, $2, $3, $4)
-             on conflict (account) do update set paused_until = greatest(pace.paused_until, $3), strikes = $4",
+            "insert into github_pace as pace (account, booked_until, paused_until, strikes, paused_at) values ($1, $2, $3, $4, $2)
+             on conflict (account) do update set strikes = $4, paused_at = $2,
+                 paused_until = case when pace.paused_at > $5 then $3 else greatest(pace.paused_until, $3) end",
             self.0,
             now,
             now + pause,
-            strikes
-        )
-        .execute(&app.db)
+ strikes,
+ now + CLOCK_TOLERANCE
+)
+        .execute(&github.db)
         .await?;
         tracing::warn!("GitHub's rate limit is reached; Weft sends it nothing for {} s", pause.as_secs());
-        Ok(GitHubError::Wait(now + pause))
+        Ok(now + pause)
     }
 }
 

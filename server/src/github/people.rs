@@ -13,24 +13,14 @@ use super::client::{Account, Client};
 use super::credentials::GitHubApp;
 use super::error::GitHubError;
 use super::model::{Id, User};
-use crate::app::App;
-use crate::error::{Error, Result};
+use crate::github::GitHub;
+use crate::platform::error::{Error, Result};
 
 /// How soon a change of access on GitHub holds here.
 const RECHECK: TimeDelta = TimeDelta::minutes(5);
 /// While GitHub does not answer, people keep their access for this long.
 const GRACE: TimeDelta = TimeDelta::hours(1);
 const RETRY: TimeDelta = TimeDelta::minutes(1);
-
-#[derive(Deserialize)]
-struct Installations {
-    installations: Vec<Id>,
-}
-
-#[derive(Deserialize)]
-struct Repositories {
-    repositories: Vec<Granted>,
-}
 
 #[derive(Deserialize)]
 struct Granted {
@@ -51,19 +41,17 @@ fn purpose(user: i64) -> String {
 }
 
 /// It spends the person's own quota, so the number of people costs the App nothing.
-async fn client<'a>(app: &'a App, token: &str) -> anyhow::Result<Client<'a>> {
-    let github_app = GitHubApp::of(app).await?.context("the server has no App")?;
-    Ok(Client::new(app, Account::new(github_app.account.crab.user_access_token(token)?, None)))
+async fn client<'a>(github: &'a GitHub, token: &str) -> crate::github::error::Result<Client<'a>> {
+    let github_app = GitHubApp::of(github).await?.context("the server has no App")?;
+    Ok(Client::new(github, Account::new(github_app.account.crab.user_access_token(token)?, None)))
 }
 
 /// By GitHub's id of each repository.
 async fn read_roles(client: &Client<'_>) -> Result<HashMap<i64, Role>, GitHubError> {
     let mut roles = HashMap::new();
-    for Id { id } in
-        client.list_in("/user/installations?per_page=100", |page: Installations| page.installations).await?
-    {
+    for Id { id } in client.list("/user/installations?per_page=100").await? {
         let path = format!("/user/installations/{id}/repositories?per_page=100");
-        let granted = client.list_in(&path, |page: Repositories| page.repositories).await?;
+        let granted: Vec<Granted> = client.list(&path).await?;
         roles.extend(granted.into_iter().map(|repo| match repo.permissions {
             Permissions { admin: true, .. } => (repo.id, Role::Admin),
             Permissions { push: true, .. } => (repo.id, Role::Maintainer),
@@ -74,43 +62,43 @@ async fn read_roles(client: &Client<'_>) -> Result<HashMap<i64, Role>, GitHubErr
 }
 
 /// Learns whose `token` this is, and keeps it to check their access with.
-pub(super) async fn admit(app: &App, token: &str) -> anyhow::Result<User> {
-    let client = client(app, token).await?;
+pub(super) async fn admit(github: &GitHub, token: &str) -> crate::github::error::Result<User> {
+    let client = client(github, token).await?;
     let user: User = client.get("/user").await?;
     let roles = read_roles(&client).await?;
     sqlx::query!(
         "insert into github_users values ($1, $2, $3, $4, $4)
          on conflict (id) do update set sealed_token = $2, roles = $3, checked_at = $4, tried_at = $4",
         user.id,
-        app.keys.seal(&purpose(user.id), token.as_bytes())?,
+        github.keys.seal(&purpose(user.id), token.as_bytes())?,
         Json(roles) as _,
-        app.clock.now()
+        github.clock.now()
     )
-    .execute(&app.db)
+    .execute(&github.db)
     .await?;
     Ok(user)
 }
 
 /// `None` if they must sign in again. Anyone may read what is public on GitHub.
-pub(crate) async fn roles(app: &App, user: i64) -> Result<Option<HashMap<RepoId, Role>>> {
-    recheck(app, user).await?;
+pub(crate) async fn roles(github: &GitHub, user: i64) -> Result<Option<HashMap<RepoId, Role>>> {
+    recheck(github, user).await?;
     let stored = sqlx::query_scalar!(
         r#"select roles as "roles: Json<HashMap<i64, Role>>" from github_users where id = $1 and checked_at > $2"#,
         user,
-        app.clock.now() - GRACE
+        github.clock.now() - GRACE
     );
-    let Some(Json(granted)) = stored.fetch_optional(&app.db).await? else { return Ok(None) };
+    let Some(Json(granted)) = stored.fetch_optional(&github.db).await? else { return Ok(None) };
     let repos =
         sqlx::query!("select r.id, i.github_id, i.private from repos r join github_installed i using (github_id)");
-    let roles = repos.fetch_all(&app.db).await?.into_iter().filter_map(|repo| {
+    let roles = repos.fetch_all(&github.db).await?.into_iter().filter_map(|repo| {
         Some((RepoId(repo.id), granted.get(&repo.github_id).copied().or((!repo.private).then_some(Role::Viewer))?))
     });
     Ok(Some(roles.collect()))
 }
 
 /// Of the requests that find the roles out of date, one asks GitHub.
-async fn recheck(app: &App, user: i64) -> Result<()> {
-    let now = app.clock.now();
+async fn recheck(github: &GitHub, user: i64) -> Result<()> {
+    let now = github.clock.now();
     let due = sqlx::query_scalar!(
         "update github_users set tried_at = $2 where id = $1 and checked_at < $3 and tried_at < $4 returning sealed_token",
         user,
@@ -118,10 +106,10 @@ async fn recheck(app: &App, user: i64) -> Result<()> {
         now - RECHECK,
         now - RETRY
     );
-    let Some(sealed) = due.fetch_optional(&app.db).await? else { return Ok(()) };
+    let Some(sealed) = due.fetch_optional(&github.db).await? else { return Ok(()) };
     let token =
-        String::from_utf8(app.keys.open(&purpose(user), &sealed)?).map_err(|error| Error::Internal(error.into()))?;
-    match read_roles(&client(app, &token).await?).await {
+        String::from_utf8(github.keys.open(&purpose(user), &sealed)?).map_err(|error| Error::Internal(error.into()))?;
+    match read_roles(&client(github, &token).await?).await {
         Ok(roles) => {
             sqlx::query!(
                 "update github_users set roles = $2, checked_at = $3 where id = $1",
@@ -129,11 +117,11 @@ async fn recheck(app: &App, user: i64) -> Result<()> {
                 Json(roles) as _,
                 now
             )
-            .execute(&app.db)
+            .execute(&github.db)
             .await?;
         }
         Err(error) if error.is(StatusCode::UNAUTHORIZED) => {
-            sqlx::query!("delete from github_users where id = $1", user).execute(&app.db).await?;
+            sqlx::query!("delete from github_users where id = $1", user).execute(&github.db).await?;
         }
         Err(error) => tracing::warn!("cannot check a person's access: {error}"),
     }

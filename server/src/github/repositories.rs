@@ -5,104 +5,89 @@ use weft_protocol::RepoName;
 
 use super::client::Client;
 use super::credentials::GitHubApp;
-use super::error::optional;
-use super::model::{Id, Repository};
-use super::pulls::OldPulls;
-use crate::app::App;
+use super::error::{GitHubError, optional};
+use super::model::{self, Id, Repository};
 use crate::audit;
-use crate::database::Tx;
-use crate::error::Error;
-use crate::repos::{self, Repo};
+use crate::forge::Pull;
+use crate::github::GitHub;
+use crate::platform::error::Error;
+use crate::repos::{self, Origin, Repo};
 
 /// In the audit log, the author of what Weft only followed.
 pub(super) const ACTOR: &str = "GitHub";
 
-#[derive(Clone, Debug)]
-pub(crate) struct RepositoryFacts {
-    pub id: i64,
-    pub name: RepoName,
-    pub installation_id: Option<i64>,
-    pub clone_url: String,
-    pub default_branch: String,
-    pub old_pulls: OldPulls,
-}
-
-impl RepositoryFacts {
-    pub(super) async fn gather(client: &Client<'_>, repository: &Repository, installation_id: Option<i64>) -> Self {
-        Self {
-            id: repository.id,
-            name: repository.full_name.clone(),
-            installation_id,
-            clone_url: repository.clone_url.clone(),
-            default_branch: repository.default_branch.clone(),
-            old_pulls: OldPulls::read(client, repository).await,
-        }
-    }
+/// Where a repository lives, and its latest open pull requests. Reconciliation tells the older ones by their dates, but
+/// those cannot tell whether one changed in the very second in which the repository was added.
+pub(super) async fn gather(
+    client: &Client<'_>,
+    repository: &Repository,
+    installation_id: Option<i64>,
+) -> (Origin, Vec<Pull>) {
+    let origin = Origin {
+        name: repository.full_name.clone(),
+        github_id: Some(repository.id),
+        installation_id,
+        git_url: repository.clone_url.clone(),
+        default_branch: repository.default_branch.clone(),
+    };
+    let path = format!("/repos/{}/pulls?state=open&sort=updated&direction=desc&per_page=100", repository.full_name);
+    let latest = client.get::<Vec<model::Pull>>(&path).await.unwrap_or_default();
+    (origin, latest.into_iter().map(Pull::from).collect())
 }
 
 /// The repository now called `name`, or renamed from that, if Weft's credentials can see it.
-pub(crate) async fn repository(app: &App, name: &RepoName) -> anyhow::Result<Option<RepositoryFacts>> {
+pub(super) async fn find(
+    github: &GitHub,
+    name: &RepoName,
+) -> crate::github::error::Result<Option<(Origin, Vec<Pull>)>> {
     let mut installation = None;
-    if let Some(github_app) = GitHubApp::of(app).await? {
-        let client = github_app.client(app);
+    if let Some(github_app) = GitHubApp::of(github).await? {
+        let client = github_app.client(github);
         installation = optional(client.get::<Id>(&format!("/repos/{name}/installation")).await)?.map(|found| found.id);
     }
-    let client = Client::for_installation(app, installation).await.map_err(|error| match installation {
+    let client = Client::for_installation(github, installation).await.map_err(|error| match error {
         // Nothing has failed, and trying again would not help.
-        None => Error::Conflict(format!("cannot add {name}: {error}")).into(),
-        Some(_) => error.context(format!("cannot add {name}")),
+        GitHubError::NoAccess { .. } => Error::Conflict(format!("cannot add {name}: {error}")).into(),
+        other => other,
     })?;
     let Some(repository) = optional(client.get::<Repository>(&format!("/repos/{name}")).await)? else {
         return Ok(None);
     };
-    Ok(Some(RepositoryFacts::gather(&client, &repository, installation).await))
+    Ok(Some(gather(&client, &repository, installation).await))
 }
 
 /// Reads `repo` by its id, which still finds it after another repository has taken its name.
-pub(super) async fn refresh(app: &App, repo: &Repo) -> anyhow::Result<Repo> {
+pub(super) async fn refresh(github: &GitHub, repo: &Repo) -> crate::github::error::Result<()> {
     let id = repo.github_id.context("it is not on GitHub")?;
-    let client = Client::for_installation(app, repo.installation_id).await?;
+    let client = Client::for_installation(github, repo.installation_id).await?;
     let repository = client.get(&format!("/repositories/{id}")).await?;
-    follow(app, repo, &repository, repo.installation_id).await?;
-    Ok(repos::get(app, repo.id).await?)
+    follow(github, repo, &repository, repo.installation_id).await
 }
 
 /// Brings what is stored of `repo` in line with GitHub.
-pub(super) async fn follow(app: &App, repo: &Repo, now: &Repository, installation: Option<i64>) -> anyhow::Result<()> {
+pub(super) async fn follow(
+    github: &GitHub,
+    repo: &Repo,
+    now: &Repository,
+    installation: Option<i64>,
+) -> crate::github::error::Result<()> {
     if (&repo.name, &repo.default_branch, repo.installation_id) == (&now.full_name, &now.default_branch, installation) {
         return Ok(());
     }
-    let own_remote = !repo.git_url.starts_with(&format!("{}/", app.github.hosts.web));
-    let mut tx = app.begin().await?;
+    let own_remote = !repo.git_url.starts_with(&format!("{}/", github.hosts.web));
+    let mut tx = github.begin().await?;
     if repo.name != now.full_name {
-        vacate(&mut tx, &now.full_name, now.id).await?;
+        repos::free_name(&mut tx, &now.full_name, now.id).await?;
         let change = format!("{} is now {}", repo.name, now.full_name);
         audit::record(&mut tx, ACTOR, Some(repo.id), "repo.rename", &change).await?;
     }
-    sqlx::query!(
-        "update repos set name = $2, default_branch = $3, installation_id = $4, git_url = $5 where id = $1",
-        repo.id.0,
-        now.full_name.as_str(),
-        now.default_branch,
-        installation,
-        if own_remote { &repo.git_url } else { &now.clone_url }
-    )
-    .execute(&mut *tx)
-    .await?;
+    let origin = Origin {
+        name: now.full_name.clone(),
+        github_id: repo.github_id,
+        installation_id: installation,
+        git_url: if own_remote { repo.git_url.clone() } else { now.clone_url.clone() },
+        default_branch: now.default_branch.clone(),
+    };
+    repos::move_to(&mut tx, repo.id, &origin).await?;
     Ok(tx.commit().await?)
-}
-
-/// Moves aside another repository that is stored under `name`, so that the name's new holder, `github_id`, inherits
-/// neither its secrets nor its history. A plain remote of that name is left to become the GitHub one, if that is new.
-pub(crate) async fn vacate(tx: &mut Tx, name: &RepoName, github_id: i64) -> sqlx::Result<()> {
-    sqlx::query!(
-        "update repos set name = split_part(name, '/', 1) || '/' || left(split_part(name, '/', 2), 70) || '.former-' || id
-         where lower(name) = lower($1) and github_id is distinct from $2
-             and (github_id is not null or exists (select from repos where github_id = $2))",
-        name.as_str(),
-        github_id
-    )
-    .execute(&mut **tx)
-    .await
-    .map(drop)
 }

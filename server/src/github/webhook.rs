@@ -3,19 +3,19 @@
 use std::borrow::Cow;
 
 use aws_lc_rs::hmac;
+use axum::Extension;
 use axum::Json;
 use axum::body::Body;
-use axum::extract::State;
 use http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::events::Event;
 use super::{credentials, inbox};
-use crate::app::App;
-use crate::body::Limit;
-use crate::error::{Error, Result};
-use crate::text;
+use crate::github::GitHub;
+use crate::http::body::Limit;
+use crate::platform::error::{Error, Result};
+use crate::platform::text;
 
 /// GitHub sends nothing larger.
 const LIMIT: Limit = Limit::for_anyone("a webhook", 25 << 20);
@@ -23,14 +23,13 @@ const MAX_HEADER_CHARS: usize = 200;
 
 /// The reply's `outcome` shows in GitHub's list of deliveries.
 pub(super) async fn receive(
-    State(app): State<App>,
+    Extension(github): Extension<GitHub>,
     headers: HeaderMap,
     body: Body,
 ) -> Result<(StatusCode, Json<Value>)> {
     let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
     let body = LIMIT.read(body).await?;
-    let secrets = credentials::webhook_secrets(&app).await;
-    let secrets = secrets.map_err(|error| error.downcast().unwrap_or_else(Error::Internal))?;
+    let secrets = credentials::webhook_secrets(&github).await?;
     verify(&secrets, header("x-hub-signature-256"), &body)?;
 
     let name = text::line("X-GitHub-Event", header("x-github-event").unwrap_or(""), MAX_HEADER_CHARS)?;
@@ -40,7 +39,7 @@ pub(super) async fn receive(
     };
     let event = Event::parse(name, &payload(&body)?)
         .map_err(|error| Error::BadRequest(format!("this is not a {name} event as GitHub sends it: {error}")))?;
-    Ok((StatusCode::ACCEPTED, Json(json!({"outcome": inbox::store(&app, &delivery, name, event).await?}))))
+    Ok((StatusCode::ACCEPTED, Json(json!({"outcome": inbox::store(&github, &delivery, name, event).await?}))))
 }
 
 fn verify(secrets: &[&str], signature: Option<&str>, body: &[u8]) -> Result<()> {

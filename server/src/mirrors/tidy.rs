@@ -8,18 +8,30 @@ use std::time::{Duration, SystemTime};
 use weft_git::Repository;
 use weft_protocol::RepoId;
 
-use super::{Mirror, blocking};
-use crate::app::App;
-use crate::error::Result;
+use super::{Mirrors, blocking};
+use crate::platform::error::Result;
+use crate::platform::tasks::{Lane, Next, Place, Task};
 use crate::repos;
-use crate::tasks::Next;
 
 pub(crate) const TIDY_EVERY: Duration = Duration::from_secs(6 * 60 * 60);
 const KEEP_UNUSED: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 /// In a submodule's copy, a file that is as old as its last use. An LFS file is that old itself.
 const LAST_USE: &str = "weft-last-use";
 
-/// The folder that holds a copy of each. A copy is changed only in a turn at its path.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[serde(tag = "task", rename_all = "snake_case")]
+pub(crate) enum TidyMirror {
+    TidyMirror { repo: RepoId },
+}
+
+impl Task for TidyMirror {
+    fn place(&self) -> Place {
+        let Self::TidyMirror { repo } = self;
+        Place::new(Lane::Upkeep, *repo, format!("tidy {repo}"))
+    }
+}
+
+/// The folder that holds a copy of each submodule. A copy is changed only in a turn at its path.
 pub(crate) fn submodules_of(mirror: &Repository) -> PathBuf {
     mirror.git_dir().join("submodules")
 }
@@ -28,23 +40,30 @@ pub(crate) fn note_submodule_use(copy: &Path, now: SystemTime) -> io::Result<()>
     File::create(copy.join(LAST_USE))?.set_modified(now)
 }
 
-pub(crate) async fn tidy(app: &App, id: RepoId) -> anyhow::Result<Next> {
-    let Some(repo) = repos::active(app, id).await? else {
-        let path = app.mirrors.path_of(id);
-        let _turn = app.turns.take(&path).await;
+pub(super) fn submodule_copies(mirror: &Repository) -> io::Result<Vec<PathBuf>> {
+    let mut copies = entries(&submodules_of(mirror))?;
+    // Those with a dot are being made, or discarded.
+    copies.retain(|copy| copy.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b".")));
+    Ok(copies)
+}
+
+/// Tidies a repository's mirror, or discards it if the repository was removed.
+pub(crate) async fn tidy(mirrors: &Mirrors, id: RepoId) -> Result<Next> {
+    let platform = &mirrors.platform;
+    let Some(repo) = repos::active(platform, id).await? else {
+        let path = mirrors.path_of(id);
+        let _turn = platform.turns.take(&path).await;
         blocking(move || discard(&path)).await??;
         return Ok(Next::Done);
     };
-    let (mirror, before) = (Mirror::open(app, &repo).await?, SystemTime::from(app.clock.now() - KEEP_UNUSED));
-    for copy in mirror.with(|git| entries(&submodules_of(git))).await? {
-        // Those with a dot are being made, or discarded.
-        if copy.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b".")) {
-            let _turn = app.turns.take(&copy).await;
-            mirror.with(move |_| tidy_submodule(&copy, before)).await?;
-        }
+    let mirror = mirrors.open(&repo).await?;
+    let before = SystemTime::from(platform.clock.now() - KEEP_UNUSED);
+    for copy in mirror.with(submodule_copies).await? {
+        let _turn = platform.turns.take(&copy).await;
+        mirror.with(move |_| tidy_submodule(&copy, before)).await?;
     }
     mirror.with(move |git| tidy_repository(git, before)).await?;
-    Ok(Next::At(app.clock.now() + TIDY_EVERY))
+    Ok(Next::At(platform.clock.now() + TIDY_EVERY))
 }
 
 fn tidy_submodule(copy: &Path, before: SystemTime) -> Result<()> {
@@ -75,8 +94,8 @@ fn is_used_since(file: &Path, time: SystemTime) -> bool {
     file.metadata().and_then(|file| file.modified()).is_ok_and(|used| used >= time)
 }
 
-/// Moves it aside first, so that a crash leaves no half of a repository to be used.
-fn discard(repository: &Path) -> io::Result<()> {
+/// Deletes a repository. It is moved aside first, so that a crash leaves no half of one to be used.
+pub(super) fn discard(repository: &Path) -> io::Result<()> {
     let aside = repository.with_file_name(format!(".old-{}", repository.file_name().unwrap_or_default().display()));
     unless_missing(fs::remove_dir_all(&aside))?;
     unless_missing(fs::rename(repository, &aside).and_then(|()| fs::remove_dir_all(&aside)))

@@ -1,17 +1,17 @@
 //! Compares the picked tree with the untouched branch, and says what must still run.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use weft_git::pick::Step;
 use weft_pipelines::CellId;
 use weft_protocol::{CellNote, CellStatus, Comparison, Finding, Regression, Run, RunCell, RunEvent, RunId};
 
-use super::search::{Decision, Sight, decide};
 use super::store::Validation;
-use crate::app::App;
-use crate::error::Result;
-use crate::results::{self, Change};
-use crate::text;
+use crate::analysis::{self, Change};
+use crate::platform::error::Result;
+use crate::platform::text;
+use crate::services::Services;
+use weft_model::bisect::{Decision, Observation, decide};
 
 #[derive(Default)]
 pub(super) struct Standing {
@@ -30,7 +30,7 @@ pub(super) struct Child {
 }
 
 pub(super) struct Evidence<'a> {
-    pub app: &'a App,
+    pub services: &'a Services,
     pub validation: &'a Validation,
     pub run: &'a Run,
     pub children: &'a [Child],
@@ -72,14 +72,16 @@ fn why_no_result(run: &Run, cell: &CellId) -> String {
 impl Evidence<'_> {
     pub(super) async fn standing(&self) -> Result<Standing> {
         let compared = {
-            let mut db = self.app.db.acquire().await?;
-            let base = results::runs_on(&mut db, self.validation.repo, &self.validation.report.base).await?;
-            results::compare(&mut db, self.run.head.id, &base).await?
+            let mut db = self.services.db.acquire().await?;
+            let base = analysis::runs_on(&mut db, self.validation.repo, &self.validation.report.base).await?;
+            analysis::compare(&mut db, self.run.head.id, &base).await?
         };
         let (mut standing, mut searched) = (Standing::default(), HashSet::new());
-        for (cell, compared) in self.run.cells.iter().zip(compared).filter(|(cell, _)| cell.cell.required) {
+        let mut changes: HashMap<_, _> =
+            compared.into_iter().map(|compared| (compared.cell, compared.change)).collect();
+        for cell in self.run.cells.iter().filter(|cell| cell.cell.required) {
             let id = &cell.cell.id;
-            match (cell.status, compared.change) {
+            match (cell.status, changes.remove(id).unwrap_or(Change::NoResult)) {
                 (CellStatus::Waived | CellStatus::Blocked, _) => standing.leave_untested(id, &cell.cell.why),
                 (CellStatus::Passed, Change::Flaky) => standing.comparison.flaky.push(id.clone()),
                 (CellStatus::Passed, _) => {}
@@ -105,7 +107,7 @@ impl Evidence<'_> {
              where c.run_id = $1 and c.gpus > 0 and a.declared limit 1",
             self.run.head.id.0
         );
-        standing.comparison.declared = declared.fetch_optional(&self.app.db).await?.is_some();
+        standing.comparison.declared = declared.fetch_optional(&self.services.db).await?.is_some();
         standing.comparison.further_runs = self.children.iter().map(|child| child.run.head.id).collect();
         Ok(standing)
     }
@@ -159,7 +161,7 @@ impl Evidence<'_> {
                 standing.doubt(id, "its failure comes and goes, so it may be flaky");
                 return Ok(());
             }
-            Some(Decision::Missing(why)) => {
+            Some(Decision::NoResult(why)) => {
                 standing.doubt(id, format!("it fails, and the search for the cause got no result: {why}"));
                 return Ok(());
             }
@@ -171,36 +173,38 @@ impl Evidence<'_> {
     /// `None` if there are no steps to search.
     async fn decision(&self, cell: &CellId, tests: &[String]) -> Result<Option<Decision>> {
         let steps = &self.validation.steps;
-        let mut sights = vec![Vec::new(); steps.len()];
-        let Some(last) = sights.last_mut() else { return Ok(None) };
-        last.push(Sight::Present);
+        let mut observations = vec![Vec::new(); steps.len()];
+        let Some(last) = observations.last_mut() else { return Ok(None) };
+        last.push(Observation::Present);
         for child in self.asked_for(cell).filter(|child| child.head.event == RunEvent::Bisect) {
-            let sight = self.sight(child, cell, tests).await?;
+            let observation = self.observe(child, cell, tests).await?;
             let step = (0..steps.len()).find(|step| self.validation.commit_of(*step) == &child.head.commit);
-            if let Some(step) = step.filter(|_| !matches!(sight, Sight::Missing(_)) || self.is_since_last_end(child)) {
-                sights[step].push(sight);
+            if let Some(step) =
+                step.filter(|_| !matches!(observation, Observation::NoResult(_)) || self.is_since_last_end(child))
+            {
+                observations[step].push(observation);
             }
         }
-        Ok(Some(decide(&sights)))
+        Ok(Some(decide(&observations, usize::MAX)))
     }
 
-    async fn sight(&self, child: &Run, cell: &CellId, tests: &[String]) -> Result<Sight> {
-        let seen = results::reproduces(&mut *self.app.db.acquire().await?, child.head.id, cell, tests).await?;
+    async fn observe(&self, child: &Run, cell: &CellId, tests: &[String]) -> Result<Observation> {
+        let seen = analysis::reproduces(&mut self.services.db.acquire().await?, child.head.id, cell, tests).await?;
         let wavered = |shard: &RunCell| shard.finding == Some(Finding::Flaky);
         let has_result = |shard: &RunCell| {
             shard.status.is_script_failure() || matches!(shard.status, CellStatus::Passed | CellStatus::Blocked)
         };
         Ok(match seen {
-            Some(true) => Sight::Present,
-            Some(false) => Sight::Absent,
-            None if lacks(child, cell) => Sight::Absent,
-            None if shards(child, cell).any(wavered) => Sight::Flaky,
+            Some(true) => Observation::Present,
+            Some(false) => Observation::Absent,
+            None if lacks(child, cell) => Observation::Absent,
+            None if shards(child, cell).any(wavered) => Observation::Flaky,
             None if shards(child, cell).all(has_result)
                 && child.cells.iter().any(|it| it.status.is_script_failure()) =>
             {
-                Sight::Hidden
+                Observation::Hidden
             }
-            None => Sight::Missing(why_no_result(child, cell)),
+            None => Observation::NoResult(why_no_result(child, cell)),
         })
     }
 }

@@ -1,25 +1,21 @@
 //! Brings a verdict to GitHub: the batch's branch, its pull request, and a comment for whoever asked.
 
-use anyhow::Context;
 use sqlx::types::Json;
 use weft_protocol::{Pick, PullLink, RunId, Sha};
 
 use super::markdown;
-use super::pulls::Pulls;
+
 use super::store::{self, Validation};
 use super::validate::TRIES;
-use crate::app::App;
 use crate::audit;
-use crate::database::Tx;
-use crate::error::Result;
-use crate::github::{self, Client, GitHubError};
-use crate::mirrors::{Mirror, branch_ref};
+use crate::forge::Proposal;
+use crate::mirrors::branch_ref;
+use crate::platform::Platform;
+use crate::platform::Tx;
+use crate::platform::error::{Error, Result};
 use crate::repos::Repo;
-
-/// Trying again will not help.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct Refusal(String);
+use crate::runs;
+use crate::services::Services;
 
 /// A batch that shares a pick with an earlier one is that batch again, mended or extended, and takes over its branch.
 pub(super) async fn branch_for(tx: &mut Tx, validation: &Validation) -> Result<String> {
@@ -37,10 +33,15 @@ pub(super) async fn branch_for(tx: &mut Tx, validation: &Validation) -> Result<S
     Ok(same.map_or_else(|| format!("weft/pick-{}-{}", validation.id, report.onto), |row| row.branch))
 }
 
-pub(super) async fn deliver(app: &App, repo: &Repo, validation: &mut Validation, failures: u32) -> anyhow::Result<()> {
+pub(super) async fn deliver(
+    services: &Services,
+    repo: &Repo,
+    validation: &mut Validation,
+    failures: u32,
+) -> Result<()> {
     if let Some(branch) = validation.land_on.clone().filter(|_| !validation.report.finished) {
-        let opened = open(app, repo, validation, &branch).await;
-        let mut tx = app.begin().await?;
+        let opened = open(services, repo, validation, &branch).await;
+        let mut tx = services.begin().await?;
         let report = &mut validation.report;
         match opened {
             Ok(Some(link)) => {
@@ -62,40 +63,49 @@ pub(super) async fn deliver(app: &App, repo: &Repo, validation: &mut Validation,
     if let Some(number) = validation.comment_on.filter(|_| markdown::is_worth_a_comment(&validation.report)) {
         // A pull request's own comparison goes into its one report. A pick that was asked for gets an answer.
         if validation.land_on.is_none() {
-            return Ok(github::Job::Comment { repo: repo.id, number }.enqueue(app).await?);
+            let Some(run) = validation.report.run else { return Ok(()) };
+            let commit = runs::record(services, run).await?.commit;
+            return services.enqueue(runs::Event::gate_changed(repo.id, &commit)).await;
         }
-        let (topic, body) = (format!("pick-{}", validation.id), markdown::comment(app, &validation.report, number));
-        github::comment(&Client::of(app, repo).await?, repo.id, number, &topic, &body).await?;
+        let body = markdown::comment(services, &validation.report, number);
+        services.forge.comment(repo, number, &format!("pick-{}", validation.id), &body).await?;
     }
     Ok(())
 }
 
 /// How a pull request's run compares with its release branch, as Markdown, once there is something to say.
-pub(crate) async fn comparison(app: &App, run: RunId) -> Result<Option<String>> {
-    let report = store::of_run(app, run).await?.filter(|it| it.finished && markdown::is_worth_a_comment(it));
-    Ok(report.map(|report| markdown::body(app, &report)))
+pub(crate) async fn comparison(platform: &Platform, run: RunId) -> Result<Option<String>> {
+    let report = store::of_run(platform, run).await?.filter(|it| it.finished && markdown::is_worth_a_comment(it));
+    Ok(report.map(|report| markdown::body(platform, &report)))
 }
 
-fn may_pass(error: &anyhow::Error, failures: u32) -> bool {
-    match error.downcast_ref() {
-        Some(GitHubError::Wait(_)) => true,
-        Some(GitHubError::Refused { .. }) => false,
-        _ => !error.is::<Refusal>() && failures + 1 < TRIES,
+/// Whether trying again may help.
+fn may_pass(error: &Error, failures: u32) -> bool {
+    match error {
+        Error::RateLimited(_) => true,
+        Error::Declined(_) => false,
+        _ => failures + 1 < TRIES,
     }
 }
 
-async fn open(app: &App, repo: &Repo, validation: &Validation, branch: &str) -> anyhow::Result<Option<PullLink>> {
+async fn open(services: &Services, repo: &Repo, validation: &Validation, branch: &str) -> Result<Option<PullLink>> {
     let report = &validation.report;
     let Some(commit) = validation.commit.as_ref().filter(|commit| **commit != report.base) else { return Ok(None) };
-    push(app, repo, validation, branch, commit).await?;
-    let pulls = Pulls::of(app, repo).await?.ok_or_else(|| Refusal(format!("{} is no longer on GitHub", repo.name)))?;
-    let pull =
-        pulls.open_or_update(branch, &report.onto, &markdown::title(report), &markdown::body(app, report)).await?;
-    Ok(Some(pull.link()))
+    push(services, repo, validation, branch, commit).await?;
+    if !repo.is_on_forge() {
+        return Err(Error::Declined(format!("{} is no longer on GitHub", repo.name)));
+    }
+    let proposal = Proposal {
+        head: branch,
+        base: &report.onto,
+        title: markdown::title(report),
+        body: markdown::body(services, report),
+    };
+    services.forge.propose(repo, proposal).await.map(Some)
 }
 
 /// Replaces only what Weft itself put on the branch, and never a later validation's commit.
-async fn push(app: &App, repo: &Repo, validation: &Validation, branch: &str, commit: &Sha) -> anyhow::Result<()> {
+async fn push(services: &Services, repo: &Repo, validation: &Validation, branch: &str, commit: &Sha) -> Result<()> {
     let ours = sqlx::query!(
         r#"select id, commit as "commit!: Sha", pushed from validations
            where repo_id = $1 and branch = $2 and land_on = $3 and commit is not null"#,
@@ -103,11 +113,11 @@ async fn push(app: &App, repo: &Repo, validation: &Validation, branch: &str, com
         validation.report.onto,
         branch
     );
-    let ours = ours.fetch_all(&app.db).await?;
+    let ours = ours.fetch_all(&services.db).await?;
     if let Some(later) = ours.iter().find(|row| row.pushed && row.id > validation.id.0 && row.commit != *commit) {
-        return Err(Refusal(format!("validation {} came later, and has updated {branch}", later.id)).into());
+        return Err(Error::Declined(format!("validation {} came later, and has updated {branch}", later.id)));
     }
-    let mirror = Mirror::open(app, repo).await?;
+    let mirror = services.mirrors.open(repo).await?;
     let tip = mirror.fetch_branch(branch).await?;
     if tip.as_ref() != Some(commit) {
         mirror.ensure(commit).await?;
@@ -117,16 +127,21 @@ async fn push(app: &App, repo: &Repo, validation: &Validation, branch: &str, com
         let remote = mirror.remote().await?;
         let pushed = mirror.with(move |git| Ok::<_, weft_git::Error>(git.push(&remote, &refspec))).await?;
         match pushed {
-            Err(weft_git::Error::Failed { message, .. }) if message.contains("[rejected]") => {
+            Err(weft_git::Error::PushRejected { by_remote: false, .. }) => {
                 let advice = format!("somebody has pushed to {branch}; validate their work with --head, or delete it");
-                return Err(Refusal(advice).into());
+                return Err(Error::Declined(advice));
             }
-            Err(weft_git::Error::Failed { message, .. }) if message.contains("[remote rejected]") => {
-                return Err(Refusal(format!("GitHub refused the push to {branch}: {message}")).into());
+            Err(weft_git::Error::PushRejected { message, .. }) => {
+                return Err(Error::Declined(format!("GitHub refused the push to {branch}: {message}")));
             }
-            pushed => pushed.with_context(|| format!("cannot push {branch}; Weft needs write access to contents"))?,
+            Err(error) => {
+                return Err(Error::Upstream(format!(
+                    "cannot push {branch}; Weft needs write access to contents: {error}"
+                )));
+            }
+            Ok(()) => {}
         }
     }
-    sqlx::query!("update validations set pushed = true where id = $1", validation.id.0).execute(&app.db).await?;
+    sqlx::query!("update validations set pushed = true where id = $1", validation.id.0).execute(&services.db).await?;
     Ok(())
 }

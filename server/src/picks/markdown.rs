@@ -2,17 +2,17 @@
 
 use weft_protocol::{CellNote, CommitRef, Pick, PickReport, PickStatus, PickVerdict, PullNumber, Regression};
 
-use crate::app::App;
-use crate::github::markdown::{Document, code, prose, text as plain};
-use crate::text;
+use crate::forge::markdown::{Document, code, prose, text as plain};
+use crate::platform::Platform;
+use crate::platform::text;
 
 /// So that a list too long for GitHub is cut, and not left out whole.
 const ITEMS_AT_ONCE: usize = 50;
 const MAX_CELLS: usize = 20;
 const MAX_SUBJECT: usize = 100;
 
-fn page_url(app: &App, report: &PickReport) -> String {
-    report.id.map(|id| format!("{}{}", app.public_url, weft_web::links::pick(id))).unwrap_or_default()
+fn page_url(platform: &Platform, report: &PickReport) -> String {
+    report.id.map(|id| format!("{}{}", platform.public_url, weft_web::links::pick(id))).unwrap_or_default()
 }
 
 fn added(report: &PickReport) -> impl Iterator<Item = &Pick> {
@@ -49,8 +49,8 @@ pub(super) fn is_worth_a_comment(report: &PickReport) -> bool {
 }
 
 /// The first answer to `/weft pick`.
-pub(super) fn reply(app: &App, report: &PickReport) -> String {
-    let (onto, link) = (code(&report.onto), page_url(app, report));
+pub(super) fn reply(platform: &Platform, report: &PickReport) -> String {
+    let (onto, link) = (code(&report.onto), page_url(platform, report));
     let Some(pick) = report.picks.iter().find(|pick| pick.status == PickStatus::Conflict) else {
         return format!("[Validating it]({link}) on {onto}. The verdict will follow here.");
     };
@@ -65,16 +65,16 @@ pub(super) fn reply(app: &App, report: &PickReport) -> String {
     )
 }
 
-pub(super) fn comment(app: &App, report: &PickReport, on: PullNumber) -> String {
+pub(super) fn comment(platform: &Platform, report: &PickReport, on: PullNumber) -> String {
     let outcome = match (&report.pull_request, &report.problem) {
         (_, Some(problem)) => format!("No pull request was opened: {}\n\n", prose(&text::clip(problem, 300))),
         (Some(link), None) if link.number != on => format!("The pick is in #{}.\n\n", link.number),
         _ => String::new(),
     };
-    outcome + &body(app, report)
+    outcome + &body(platform, report)
 }
 
-pub(super) fn body(app: &App, report: &PickReport) -> String {
+pub(super) fn body(platform: &Platform, report: &PickReport) -> String {
     let verdict = match report.verdict {
         PickVerdict::Passed => "Passed",
         PickVerdict::Regression => "Regression",
@@ -98,7 +98,7 @@ pub(super) fn body(app: &App, report: &PickReport) -> String {
     if comparison.declared {
         document.add("Some of the GPUs were declared by their runner, not detected.");
     }
-    let (onto, link) = (code(&report.onto), page_url(app, report));
+    let (onto, link) = (code(&report.onto), page_url(platform, report));
     document.finish(&format!("Compared with {onto} at {}: [the validation]({link}).", report.base.short()))
 }
 

@@ -6,49 +6,55 @@ use weft_protocol::{PickReport, PullNumber, RunEvent, StartPick};
 use super::choose::{self, fetch_tip};
 use super::store::{self, Validation};
 use super::{land, markdown};
-use crate::app::App;
-use crate::error::{Error, Result};
+use crate::audit::{self, Requester};
 use crate::mirrors::Mirror;
+use crate::platform::error::{Error, Result};
+use crate::platform::text;
 use crate::repos::Repo;
 use crate::runs::{self, NewRun};
-use crate::{audit, text};
+use crate::services::Services;
 
-pub(crate) async fn start(app: &App, actor: &str, repo: &Repo, request: &StartPick) -> Result<PickReport> {
-    begin(app, actor, repo, request, None).await
+pub(crate) async fn start(services: &Services, actor: &str, repo: &Repo, request: &StartPick) -> Result<PickReport> {
+    begin(services, actor.into(), repo, request, None).await
 }
 
 /// `/weft pick BRANCH` on a merged pull request. Gives the reply, in Markdown.
 pub(crate) async fn from_comment(
-    app: &App,
-    actor: &str,
+    services: &Services,
+    requester: Requester<'_>,
     repo: &Repo,
     number: PullNumber,
     branch: &str,
 ) -> Result<String> {
+    if audit::is_done(services, requester).await? {
+        let report = store::asked_on(services, repo.id, number, branch).await?;
+        return Ok(report.map(|report| markdown::reply(services, &report)).unwrap_or_default());
+    }
     let request =
         StartPick { picks: vec![format!("#{number}")], onto: branch.to_owned(), open_pr: true, ..StartPick::default() };
-    let report = begin(app, actor, repo, &request, Some(number)).await?;
-    Ok(markdown::reply(app, &report))
+    let report = begin(services, requester, repo, &request, Some(number)).await?;
+    Ok(markdown::reply(services, &report))
 }
 
 async fn begin(
-    app: &App,
-    actor: &str,
+    services: &Services,
+    requester: Requester<'_>,
     repo: &Repo,
     request: &StartPick,
     asked_on: Option<PullNumber>,
 ) -> Result<PickReport> {
-    if request.open_pr && repo.github_id.is_none() {
+    let actor = requester.name;
+    if request.open_pr && !repo.is_on_forge() {
         return Err(Error::BadRequest(format!("{} is not on GitHub, so Weft cannot open a pull request", repo.name)));
     }
-    let mirror = Mirror::open(app, repo).await?;
-    let (batch, report) = diagnose(app, &mirror, repo, request).await?;
+    let mirror = services.mirrors.open(repo).await?;
+    let (batch, report) = diagnose(services, &mirror, repo, request).await?;
     if request.dry_run {
         return Ok(report);
     }
     keep(&mirror, &batch).await?;
 
-    let mut tx = app.begin().await?;
+    let mut tx = services.begin().await?;
     let names: Vec<String> = report.picks.iter().map(|pick| pick.source.to_string()).collect();
     let run = match &batch.commit {
         Some(commit) => {
@@ -65,23 +71,28 @@ async fn begin(
     }
     store::save(&mut tx, &validation).await?;
     let detail = format!("validation {}, {} onto {}", validation.id, text::list(&names, 50), validation.report.onto);
-    audit::record(&mut tx, actor, Some(repo.id), "pick.start", &detail).await?;
+    audit::record(&mut tx, requester, Some(repo.id), "pick.start", &detail).await?;
     tx.commit().await?;
     Ok(validation.report)
 }
 
-async fn diagnose(app: &App, mirror: &Mirror<'_>, repo: &Repo, request: &StartPick) -> Result<(Batch, PickReport)> {
+async fn diagnose(
+    services: &Services,
+    mirror: &Mirror<'_>,
+    repo: &Repo,
+    request: &StartPick,
+) -> Result<(Batch, PickReport)> {
     let (onto, from) = (request.onto.trim(), request.from.as_deref().map_or(&*repo.default_branch, str::trim));
     if onto == from {
         return Err(Error::BadRequest(format!("the picks come from {from}; name another branch to put them onto")));
     }
-    let route = choose::route(app, mirror, repo, from, fetch_tip(mirror, onto).await?).await?;
+    let route = choose::route(services, mirror, repo, from, fetch_tip(mirror, onto).await?).await?;
     let head = match &request.head {
         Some(name) => Some(fetch_tip(mirror, name.trim()).await?),
         None => None,
     };
     let head_name = head.as_ref().map(|head| head.name.clone());
-    let choose::Chosen { choices, warnings } = choose::choose(app, mirror, repo, from, request).await?;
+    let choose::Chosen { choices, warnings } = choose::choose(services, mirror, repo, from, request).await?;
     let batch = mirror.with(move |git| {
         let picker = Picker::new(git, &route)?;
         match &head {

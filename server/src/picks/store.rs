@@ -4,9 +4,9 @@ use sqlx::types::Json;
 use weft_git::pick::{Batch, Step};
 use weft_protocol::{Comparison, PickId, PickReport, PickVerdict, PullNumber, RepoId, RunId, Sha, Timestamp};
 
-use crate::app::App;
-use crate::database::Tx;
-use crate::error::{Error, Result};
+use crate::platform::Platform;
+use crate::platform::Tx;
+use crate::platform::error::{Error, Result};
 use crate::runs;
 
 const LATEST: i64 = 20;
@@ -53,14 +53,14 @@ pub(super) async fn save(tx: &mut Tx, validation: &Validation) -> Result<()> {
     Ok(())
 }
 
-pub(super) async fn load(app: &App, run: RunId) -> Result<Option<Validation>> {
+pub(super) async fn load(platform: &Platform, run: RunId) -> Result<Option<Validation>> {
     let row = sqlx::query!(
         r#"select id, repo_id, commit as "commit: Sha", steps as "steps: Json<Vec<Step>>", land_on, comment_on,
                report as "report: Json<PickReport>", judged_end
            from validations where run_id = $1"#,
         run.0
     );
-    Ok(row.fetch_optional(&app.db).await?.map(|row| Validation {
+    Ok(row.fetch_optional(&platform.db).await?.map(|row| Validation {
         id: row.id.into(),
         repo: row.repo_id.into(),
         commit: row.commit,
@@ -72,29 +72,46 @@ pub(super) async fn load(app: &App, run: RunId) -> Result<Option<Validation>> {
     }))
 }
 
-pub(crate) async fn get(app: &App, id: PickId) -> Result<(RepoId, PickReport)> {
+pub(crate) async fn get(platform: &Platform, id: PickId) -> Result<(RepoId, PickReport)> {
     let missing = || Error::NotFound(format!("there is no validation {id}; `weft release BRANCH` lists them"));
-    current(app, &[id.0]).await?.pop().ok_or_else(missing)
+    current(platform, &[id.0]).await?.pop().ok_or_else(missing)
 }
 
-pub(crate) async fn of_run(app: &App, run: RunId) -> Result<Option<PickReport>> {
-    let ids = sqlx::query_scalar!("select id from validations where run_id = $1", run.0).fetch_all(&app.db).await?;
-    Ok(current(app, &ids).await?.pop().map(|(_, report)| report))
+pub(crate) async fn of_run(platform: &Platform, run: RunId) -> Result<Option<PickReport>> {
+    let ids =
+        sqlx::query_scalar!("select id from validations where run_id = $1", run.0).fetch_all(&platform.db).await?;
+    Ok(current(platform, &ids).await?.pop().map(|(_, report)| report))
 }
 
-/// Newest first.
-pub(crate) async fn latest(app: &App, repo: RepoId, branch: &str) -> Result<Vec<PickReport>> {
+/// The latest validation that a comment on a pull request asked for.
+pub(super) async fn asked_on(
+    platform: &Platform,
+    repo: RepoId,
+    number: PullNumber,
+    branch: &str,
+) -> Result<Option<PickReport>> {
+    let ids = sqlx::query_scalar!(
+        "select id from validations where repo_id = $1 and branch = $2 and comment_on = $3 order by id desc limit 1",
+        repo.0,
+        branch,
+        number.0
+    );
+    Ok(current(platform, &ids.fetch_all(&platform.db).await?).await?.pop().map(|(_, report)| report))
+}
+
+/// The latest validations onto a branch, newest first.
+pub(crate) async fn latest(platform: &Platform, repo: RepoId, branch: &str) -> Result<Vec<PickReport>> {
     let ids = sqlx::query_scalar!(
         "select id from validations where repo_id = $1 and branch = $2 order by id desc limit $3",
         repo.0,
         branch,
         LATEST
     );
-    Ok(current(app, &ids.fetch_all(&app.db).await?).await?.into_iter().map(|(_, report)| report).collect())
+    Ok(current(platform, &ids.fetch_all(&platform.db).await?).await?.into_iter().map(|(_, report)| report).collect())
 }
 
 /// The stored reports, with the progress of whatever they wait for.
-async fn current(app: &App, ids: &[i64]) -> Result<Vec<(RepoId, PickReport)>> {
+async fn current(platform: &Platform, ids: &[i64]) -> Result<Vec<(RepoId, PickReport)>> {
     let rows = sqlx::query!(
         r#"select v.repo_id, v.report as "report: Json<PickReport>",
                coalesce(r.finished_at = v.judged_end, false) as "is_judged!",
@@ -103,10 +120,10 @@ async fn current(app: &App, ids: &[i64]) -> Result<Vec<(RepoId, PickReport)>> {
         ids
     );
     let mut reports = Vec::new();
-    for row in rows.fetch_all(&app.db).await? {
+    for row in rows.fetch_all(&platform.db).await? {
         let mut report = row.report.0;
         if let Some(run) = report.run.filter(|_| !row.is_judged) {
-            let run = runs::summary(app, run).await?;
+            let run = runs::summary(platform, run).await?;
             let summary = match run.status.is_finished() {
                 true => format!("Comparing with the untouched {}.", report.onto),
                 false => format!("Testing the picked tree: {}", run.summary),
@@ -115,7 +132,7 @@ async fn current(app: &App, ids: &[i64]) -> Result<Vec<(RepoId, PickReport)>> {
             (report.comparison, report.problem) = (Comparison::default(), None);
         } else if let Some(child) = row.child.filter(|_| !report.finished) {
             report.summary =
-                format!("{} Run {child}: {}", report.summary, runs::summary(app, child.into()).await?.summary);
+                format!("{} Run {child}: {}", report.summary, runs::summary(platform, child.into()).await?.summary);
         }
         reports.push((row.repo_id.into(), report));
     }

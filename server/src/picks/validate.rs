@@ -7,53 +7,62 @@ use weft_protocol::{Comparison, PickVerdict, RepoId, Run, RunEvent, RunId, RunSt
 use super::compare::{Child, Evidence, Standing};
 use super::store::{self, Validation};
 use super::{land, markdown, pull_requests};
-use crate::app::App;
-use crate::error::Result;
-use crate::mirrors::Mirror;
+use crate::analysis;
+use crate::platform::error::Result;
+use crate::platform::tasks::Next;
+use crate::platform::text;
 use crate::repos::{self, Repo};
 use crate::runs::{self, Inputs, NewRun};
-use crate::tasks::Next;
-use crate::text;
+use crate::services::Services;
 
 /// After this many failures in a row, a validation says what went wrong in place of trying for ever.
 pub(super) const TRIES: u32 = 6;
 
-pub(super) async fn advance(app: &App, repo: RepoId, id: RunId, failures: u32) -> anyhow::Result<Next> {
-    let repo = repos::get(app, repo).await?;
-    let Some(mut validation) = pull_requests::validation_of(app, &repo, id, failures).await? else {
+pub(super) async fn advance(services: &Services, repo: RepoId, id: RunId, failures: u32) -> Result<Next> {
+    let repo = repos::get(services, repo).await?;
+    let Some(mut validation) = pull_requests::validation_of(services, &repo, id, failures).await? else {
         return Ok(Next::Done);
     };
-    let run = runs::get(app, id).await?;
+    if runs::record(services, id).await?.is_explaining {
+        return Ok(Next::Done);
+    }
+    let run = analysis::run(services, id).await?;
     if run.head.finished_at.is_none() {
         return Ok(Next::Done);
     }
     if validation.judged_end != run.head.finished_at || validation.report.verdict == PickVerdict::Applies {
-        let has_verdict = judge(app, &repo, &run, &mut validation, failures).await?;
+        let has_verdict = judge(services, &repo, &run, &mut validation, failures).await?;
         if !has_verdict {
             return Ok(Next::Done);
         }
     }
     if repo.active && !run.superseded && run.head.status != RunStatus::Cancelled {
-        land::deliver(app, &repo, &mut validation, failures).await?;
+        land::deliver(services, &repo, &mut validation, failures).await?;
     }
     Ok(Next::Done)
 }
 
 /// Starts the next round, or gives the verdict.
-async fn judge(app: &App, repo: &Repo, run: &Run, validation: &mut Validation, failures: u32) -> Result<bool> {
-    let Some(children) = finished_children(app, run.head.id).await? else { return Ok(false) };
+async fn judge(
+    services: &Services,
+    repo: &Repo,
+    run: &Run,
+    validation: &mut Validation,
+    failures: u32,
+) -> Result<bool> {
+    let Some(children) = finished_children(services, run.head.id).await? else { return Ok(false) };
     let standing = match run.head.status {
         RunStatus::Cancelled => Standing::default(),
-        _ => Evidence { app, validation, run, children: &children }.standing().await?,
+        _ => Evidence { services, validation, run, children: &children }.standing().await?,
     };
-    let (round, stopped) = match next_round(app, repo, run, validation, &standing).await {
+    let (round, stopped) = match next_round(services, repo, run, validation, &standing).await {
         Ok(round) => (round, None),
         Err(error) if failures + 1 < TRIES => return Err(error),
         Err(error) => (Vec::new(), Some(error.into_message())),
     };
 
-    let mut tx = app.begin().await?;
-    let locked = runs::lock(&mut tx, run.head.id).await?;
+    let mut tx = services.begin().await?;
+    let locked = runs::lock(&mut tx, run.head.id).await?.record().head.clone();
     let now = sqlx::query!(
         r#"select finished_at, (select count(*) from runs where parent_id = $1) as "children!" from runs where id = $1"#,
         run.head.id.0
@@ -85,27 +94,27 @@ async fn judge(app: &App, repo: &Repo, run: &Run, validation: &mut Validation, f
     Ok(is_over)
 }
 
-/// `None` while one still runs.
-async fn finished_children(app: &App, run: RunId) -> Result<Option<Vec<Child>>> {
+/// A run's children, or `None` while one of them still runs, or has yet to get its findings.
+async fn finished_children(services: &Services, run: RunId) -> Result<Option<Vec<Child>>> {
     let rows = sqlx::query!(
-        r#"select id, inputs as "inputs: Json<Inputs>", finished_at from runs where parent_id = $1 order by id"#,
+        r#"select id, inputs as "inputs: Json<Inputs>", finished_at, explaining from runs where parent_id = $1 order by id"#,
         run.0
     );
-    let rows = rows.fetch_all(&app.db).await?;
-    if rows.iter().any(|row| row.finished_at.is_none()) {
+    let rows = rows.fetch_all(&services.db).await?;
+    if rows.iter().any(|row| row.finished_at.is_none() || row.explaining) {
         return Ok(None);
     }
     let mut children = Vec::new();
     for row in rows {
         let asked = row.inputs.only.iter().flatten().map(CellId::without_shard).collect();
-        children.push(Child { run: runs::get(app, row.id.into()).await?, asked });
+        children.push(Child { run: analysis::run(services, row.id.into()).await?, asked });
     }
     Ok(Some(children))
 }
 
 /// The baseline comes first, so that all the regressions share their rounds.
 async fn next_round(
-    app: &App,
+    services: &Services,
     repo: &Repo,
     run: &Run,
     validation: &Validation,
@@ -125,7 +134,7 @@ async fn next_round(
     }
     let mut round = Vec::new();
     for (step, cells) in &standing.trials {
-        let (mirror, commit) = (Mirror::open(app, repo).await?, validation.commit_of(*step));
+        let (mirror, commit) = (services.mirrors.open(repo).await?, validation.commit_of(*step));
         // A step is among the ancestors of the validated commit, unless it was kept by itself.
         mirror.ensure(validation.commit_of(validation.steps.len() - 1)).await?;
         mirror.ensure(commit).await?;

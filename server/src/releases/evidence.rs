@@ -1,14 +1,17 @@
 //! What has run on a branch's tip, and before it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use sqlx::types::Json;
 use weft_git::pick::Tip;
+use weft_model::Waiver;
+use weft_model::reuse::is_same_work;
 use weft_pipelines::{Cell, CellId, Version};
 use weft_protocol::{CellStatus, RepoId, RunId, Sha};
 
-use crate::app::App;
-use crate::error::Result;
+use crate::platform::Platform;
+use crate::platform::error::Result;
 
 /// How far back a stale result is looked for.
 const EARLIER_RUNS: i64 = 50;
@@ -18,7 +21,7 @@ pub(super) struct Evidence {
     /// Of each cell, its latest pass or failure on the tip, and else its latest state there.
     pub on_tip: Vec<Outcome>,
     /// Who waived each cell, and why.
-    pub waivers: HashMap<CellId, String>,
+    pub waivers: HashMap<CellId, Waiver>,
     /// The latest result on another commit of the branch, by cell less its shard.
     pub earlier: HashMap<CellId, Earlier>,
 }
@@ -39,45 +42,58 @@ pub(super) struct Earlier {
     pub run: RunId,
 }
 
-pub(super) async fn read(app: &App, repo: RepoId, tip: &Tip) -> Result<Evidence> {
-    let on_tip = sqlx::query!(
-        r#"select distinct on (c.key) c.definition as "cell: Json<Cell>", c.status as "status: CellStatus", c.why,
-               c.run_id, a.declared as "declared?", a.toolkit
-           from runs r join cells c on c.run_id = r.id and c.planned left join attempts a on a.id = c.attempt_id
-           where r.repo_id = $1 and r.branch = $2 and r.commit = $3 and r.tested = $3 and not r.fork
-           order by c.key, c.status in ('passed', 'failed', 'timed_out') desc,
-               coalesce(a.finished_at, c.finished_at) desc nulls first, c.id desc"#,
+/// Reads what is known of the `planned` cells, and of any others that ran on the tip.
+pub(super) async fn read(platform: &Platform, repo: RepoId, tip: &Tip, planned: &[Cell]) -> Result<Evidence> {
+    let on_tip = on_tip(platform, repo, tip, planned).await?;
+    let waivers =
+        crate::runs::waivers_on_branch(&mut platform.db.acquire().await?, repo, &tip.name, &tip.commit).await?;
+    Ok(Evidence { on_tip, waivers, earlier: earlier(platform, repo, tip).await? })
+}
+
+/// The best outcome of each cell on the tip. A stored pipeline, or the default branch's, can change while the tip stands
+/// still, so an outcome counts only if the cell and its needs were then as they are `planned` now.
+async fn on_tip(platform: &Platform, repo: RepoId, tip: &Tip, planned: &[Cell]) -> Result<Vec<Outcome>> {
+    let rows = sqlx::query!(
+        r#"with runs_on_tip as materialized (
+               select id, dense_rank() over (order by sha256(pipeline)) as pipeline from runs
+               where repo_id = $1 and branch = $2 and commit = $3 and tested = $3 and not fork)
+           select cell as "cell: Json<Cell>", status as "status: CellStatus", why, run_id, declared as "declared?",
+               toolkit, pipeline as "pipeline!"
+           from (select distinct on (c.key, r.pipeline) c.definition as cell, c.status, c.why, c.run_id, a.declared,
+                     a.toolkit, r.pipeline, c.key, c.id, c.status in ('passed', 'failed', 'timed_out') as has_result,
+                     coalesce(a.finished_at, c.finished_at) as ended_at
+                 from runs_on_tip r join cells c on c.run_id = r.id and c.planned
+                     left join attempts a on a.id = c.attempt_id
+                 order by c.key, r.pipeline, has_result desc, ended_at desc nulls first, c.id desc) best
+           order by key, has_result desc, ended_at desc nulls first, id desc"#,
         repo.0,
         tip.name,
         tip.commit.as_str()
     );
-    let on_tip = on_tip.fetch_all(&app.db).await?.into_iter().map(|row| Outcome {
-        cell: row.cell.0,
+    let rows = rows.fetch_all(&platform.db).await?;
+    let by_id: HashMap<&CellId, &Cell> = planned.iter().map(|cell| (&cell.id, cell)).collect();
+    let is_redefined = |cell: &Cell| by_id.get(&cell.id).is_some_and(|now| !is_same_work(cell, now));
+    let mut outdated: HashSet<(i64, &CellId)> =
+        rows.iter().filter(|row| is_redefined(&row.cell)).map(|row| (row.pipeline, &row.cell.id)).collect();
+    let pipelines = rows.iter().map(|row| row.pipeline).unique().collect_vec();
+    for (cell, &pipeline) in planned.iter().cartesian_product(&pipelines) {
+        if cell.needs.iter().any(|need| outdated.contains(&(pipeline, need))) {
+            outdated.insert((pipeline, &cell.id));
+        }
+    }
+    let current = rows.iter().filter(|row| !outdated.contains(&(row.pipeline, &row.cell.id)));
+    let outcomes = current.unique_by(|row| &row.cell.id).map(|row| Outcome {
+        cell: row.cell.0.clone(),
         status: row.status,
-        why: row.why.unwrap_or_default(),
+        why: row.why.clone().unwrap_or_default(),
         run: row.run_id.into(),
         declared: row.declared.unwrap_or(false),
-        toolkit: row.toolkit.and_then(|version| version.parse().ok()),
+        toolkit: row.toolkit.as_ref().and_then(|version| version.parse().ok()),
     });
-    Ok(Evidence {
-        on_tip: on_tip.collect(),
-        waivers: waivers(app, repo, tip).await?,
-        earlier: earlier(app, repo, tip).await?,
-    })
+    Ok(outcomes.collect())
 }
 
-async fn waivers(app: &App, repo: RepoId, tip: &Tip) -> Result<HashMap<CellId, String>> {
-    let rows = sqlx::query!(
-        "select cell, actor, reason from waivers where repo_id = $1 and branch = $2 and commit = $3",
-        repo.0,
-        tip.name,
-        tip.commit.as_str()
-    );
-    let rows = rows.fetch_all(&app.db).await?.into_iter();
-    Ok(rows.map(|row| (row.cell.into(), crate::runs::cells::waived_because(&row.actor, &row.reason))).collect())
-}
-
-async fn earlier(app: &App, repo: RepoId, tip: &Tip) -> Result<HashMap<CellId, Earlier>> {
+async fn earlier(platform: &Platform, repo: RepoId, tip: &Tip) -> Result<HashMap<CellId, Earlier>> {
     let rows = sqlx::query!(
         r#"select * from (
                select distinct on (c.key) c.key, c.status = 'passed' as "passed!", r.commit as "commit: Sha", r.id
@@ -93,8 +109,13 @@ async fn earlier(app: &App, repo: RepoId, tip: &Tip) -> Result<HashMap<CellId, E
         tip.commit.as_str(),
         EARLIER_RUNS
     );
-    let rows = rows.fetch_all(&app.db).await?.into_iter().map(|row| {
-        (CellId::from(row.key).without_shard(), Earlier { passed: row.passed, commit: row.commit, run: row.id.into() })
-    });
-    Ok(rows.collect())
+    let mut earlier: HashMap<CellId, Earlier> = HashMap::new();
+    for row in rows.fetch_all(&platform.db).await? {
+        let run = RunId(row.id);
+        let cell = CellId::from(row.key).without_shard();
+        // A cell has passed only if each of its shards in that run did.
+        let other_shards_passed = earlier.get(&cell).is_none_or(|shards| shards.run != run || shards.passed);
+        earlier.insert(cell, Earlier { passed: row.passed && other_shards_passed, commit: row.commit, run });
+    }
+    Ok(earlier)
 }

@@ -4,14 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use weft_git::pick::{Choice, PickError, PickSpec, Picker, Route, Tip};
-use weft_protocol::{ItemState, PickStatus, ReleaseItem};
+use weft_protocol::{ItemState, PickStatus, PullNumber, ReleaseItem};
 
-use crate::app::App;
-use crate::error::{Error, Result};
+use crate::forge::Issue;
 use crate::mirrors::Mirror;
-use crate::picks::pulls::{Issue, Pulls};
+use crate::picks;
+use crate::platform::error::{Error, Result};
+use crate::platform::text;
 use crate::repos::Repo;
-use crate::{picks, text};
+use crate::services::Services;
 
 #[derive(Default)]
 pub(super) struct Items {
@@ -21,33 +22,37 @@ pub(super) struct Items {
 }
 
 struct Lookup<'a> {
-    app: &'a App,
+    services: &'a Services,
     repo: &'a Repo,
     tip: &'a Tip,
 }
 
 /// Without an answer about the blockers there is no board, since it might call the branch ready.
 pub(super) async fn read(
-    app: &App,
+    services: &Services,
     repo: &Repo,
     tip: &Tip,
     label: Option<&str>,
     blocker: Option<&str>,
 ) -> Result<Items> {
-    let (mut items, lookup) = (Items::default(), Lookup { app, repo, tip });
-    if repo.github_id.is_none() {
+    let (mut items, lookup) = (Items::default(), Lookup { services, repo, tip });
+    if !repo.is_on_forge() {
         items.warnings.extend(blocker.map(|_| format!("{} is not on GitHub, so no blocker can be known", repo.name)));
         return Ok(items);
     }
     if let Some(blocker) = blocker {
         items.blockers = lookup.outstanding(blocker, |_| true).await.map_err(|error| match error {
-            Error::Upstream(why) => Error::Upstream(format!("cannot tell whether a blocker is outstanding: {why}")),
+            why @ (Error::Upstream(_) | Error::Declined(_) | Error::RateLimited(_)) => {
+                Error::Upstream(format!("cannot tell whether a blocker is outstanding: {why}"))
+            }
             other => other,
         })?;
     }
     if let Some(label) = label {
-        match lookup.outstanding(label, Issue::is_pull).await {
-            Err(Error::Upstream(why)) => items.warnings.push(format!("cannot list what has the label {label}: {why}")),
+        match lookup.outstanding(label, |issue| issue.is_pull).await {
+            Err(why @ (Error::Upstream(_) | Error::Declined(_) | Error::RateLimited(_))) => {
+                items.warnings.push(format!("cannot list what has the label {label}: {why}"))
+            }
             unpicked => items.unpicked = unpicked?,
         }
     }
@@ -57,34 +62,40 @@ pub(super) async fn read(
 impl Lookup<'_> {
     /// What has the label and is open, or is merged and not on the branch.
     async fn outstanding(&self, label: &str, counts: fn(&Issue) -> bool) -> Result<Vec<ReleaseItem>> {
-        let Some(pulls) = Pulls::of(self.app, self.repo).await? else { return Ok(Vec::new()) };
-        let issues: Vec<Issue> = pulls.labelled(label).await?.into_iter().filter(counts).collect();
-        let merged: Vec<u64> = issues.iter().filter(|issue| issue.may_be_merged()).map(|issue| issue.number).collect();
-        let statuses = if merged.is_empty() { HashMap::new() } else { self.statuses(&pulls, merged).await? };
+        let issues: Vec<Issue> =
+            self.services.forge.labelled(self.repo, label).await?.into_iter().filter(counts).collect();
+        let merged: Vec<u64> =
+            issues.iter().filter(|issue| issue.may_be_merged).map(|issue| issue.number.0.unsigned_abs()).collect();
+        let statuses = if merged.is_empty() { HashMap::new() } else { self.statuses(merged).await? };
         let item = |issue: Issue| {
-            let state = match statuses.get(&issue.number) {
-                _ if issue.is_open() => ItemState::Open,
+            let state = match statuses.get(&issue.number.0.unsigned_abs()) {
+                _ if issue.is_open => ItemState::Open,
                 Some(PickStatus::Applied) => ItemState::Applies,
                 Some(PickStatus::Conflict) => ItemState::Conflicts,
                 _ => return None,
             };
-            Some(ReleaseItem { number: issue.number, title: text::clip(&issue.title, 300), url: issue.html_url, state })
+            Some(ReleaseItem {
+                number: issue.number.0.unsigned_abs(),
+                title: text::clip(&issue.title, 300),
+                url: issue.url,
+                state,
+            })
         };
         Ok(issues.into_iter().filter_map(item).collect())
     }
 
     /// The log answers for most, so a long list costs GitHub few requests. One merged elsewhere has no status.
-    async fn statuses(&self, pulls: &Pulls<'_>, numbers: Vec<u64>) -> Result<HashMap<u64, PickStatus>> {
-        let (mirror, from) = (Mirror::open(self.app, self.repo).await?, &self.repo.default_branch);
-        let route = Arc::new(picks::route(self.app, &mirror, self.repo, from, self.tip.clone()).await?);
+    async fn statuses(&self, numbers: Vec<u64>) -> Result<HashMap<u64, PickStatus>> {
+        let (mirror, from) = (self.services.mirrors.open(self.repo).await?, &self.repo.default_branch);
+        let route = Arc::new(picks::route(self.services, &mirror, self.repo, from, self.tip.clone()).await?);
         let typed =
             numbers.iter().map(|&number| (number, Choice::Typed(PickSpec::PullRequest { number, repository: None })));
         let mut statuses = standing(&mirror, &route, typed.collect()).await?;
 
         let (mut told, mut on_source) = (Vec::new(), Vec::new());
         for number in numbers.into_iter().filter(|number| !statuses.contains_key(number)) {
-            if let Some(pull) = pulls.get(number).await? {
-                on_source.extend((pull.merged && pull.base.branch == *from).then_some(number));
+            if let Some(pull) = self.services.forge.pull(self.repo, PullNumber(number.cast_signed())).await? {
+                on_source.extend((pull.merged && pull.base == *from).then_some(number));
                 told.extend(picks::as_choice(&mirror, &pull).await?.map(|choice| (number, choice)));
             }
         }

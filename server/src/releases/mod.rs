@@ -1,6 +1,5 @@
 //! The release board: whether a branch's tip is ready to ship, and what it was tested on.
 
-mod api;
 mod evidence;
 mod items;
 mod standing;
@@ -15,14 +14,13 @@ use weft_pipelines::change::Change;
 use weft_pipelines::{Cell, Context, Event, Pipeline};
 use weft_protocol::{ArchSupport, ExpiredWorkaround, Release, ReleaseCell, Sha, Support};
 
-pub(crate) use api::routes;
 pub(crate) use support::markdown as support_table;
 
-use crate::app::App;
-use crate::error::{Error, Result};
-use crate::mirrors::Mirror;
+use crate::picks;
+use crate::planning::{self, DefaultTip};
+use crate::platform::error::{Error, Result};
 use crate::repos::Repo;
-use crate::{picks, runs};
+use crate::services::Services;
 
 const ANONYMOUS_AGE: Duration = Duration::from_secs(60);
 
@@ -35,15 +33,15 @@ struct Matrix {
 }
 
 /// Fetches the branch, and asks GitHub about its labels.
-pub(crate) async fn board(app: &App, repo: &Repo, branch: &str) -> Result<Release> {
-    let Matrix { tip, pipeline, archs, required } = matrix(app, repo, branch).await?;
+pub(crate) async fn board(services: &Services, repo: &Repo, branch: &str) -> Result<Release> {
+    let Matrix { tip, pipeline, archs, required } = matrix(services, repo, branch).await?;
     let label = pipeline.release_label(&tip.name);
-    let items = items::read(app, repo, &tip, label.as_deref(), pipeline.blocker_label()).await?;
+    let items = items::read(services, repo, &tip, label.as_deref(), pipeline.blocker_label()).await?;
     let (ready, reasons) = standing::readiness(&tip.name, &required, &items.blockers);
-    let expired = pipeline.expired_workarounds(app.clock.now().date_naive()).into_iter();
+    let expired = pipeline.expired_workarounds(services.clock.now().date_naive()).into_iter();
     Ok(Release {
         repo: repo.name.clone(),
-        validations: picks::latest(app, repo.id, &tip.name).await?,
+        validations: picks::latest(services, repo.id, &tip.name).await?,
         branch: tip.name,
         commit: tip.commit,
         ready,
@@ -61,41 +59,42 @@ pub(crate) async fn board(app: &App, repo: &Repo, branch: &str) -> Result<Releas
 }
 
 /// For a visitor who has not signed in: only of a known branch, and up to a minute old.
-pub(crate) async fn recent_board(app: &App, repo: &Repo, branch: &str) -> Result<Release> {
-    let _turn = app.turns.take(format!("board {} {branch}", repo.id)).await;
+pub(crate) async fn recent_board(services: &Services, repo: &Repo, branch: &str) -> Result<Release> {
+    let _turn = services.turns.take(format!("board {} {branch}", repo.id)).await;
     let known = sqlx::query_scalar!(
         r#"select r.board as "board?: Json<Release>" from branches b
            left join release_boards r on r.repo_id = b.repo_id and r.branch = b.name and r.made_at > $3
            where b.repo_id = $1 and b.name = $2"#,
         repo.id.0,
         branch,
-        app.clock.now() - ANONYMOUS_AGE
+        services.clock.now() - ANONYMOUS_AGE
     );
     let missing = || Error::NotFound(format!("{} has no branch {branch:?}", repo.name));
-    if let Some(Json(recent)) = known.fetch_optional(&app.db).await?.ok_or_else(missing)? {
+    if let Some(Json(recent)) = known.fetch_optional(&services.db).await?.ok_or_else(missing)? {
         return Ok(recent);
     }
-    let board = board(app, repo, branch).await?;
+    let board = board(services, repo, branch).await?;
     sqlx::query!(
         "insert into release_boards values ($1, $2, $3, $4)
          on conflict (repo_id, branch) do update set board = $3, made_at = $4",
         repo.id.0,
         branch,
         Json(&board) as _,
-        app.clock.now()
+        services.clock.now()
     )
-    .execute(&app.db)
+    .execute(&services.db)
     .await?;
     Ok(board)
 }
 
 /// The known branches that the default branch's pipeline calls release branches, newest version first.
-pub(crate) async fn branches(app: &App, repo: &Repo) -> Result<Vec<String>> {
+pub(crate) async fn branches(services: &Services, repo: &Repo) -> Result<Vec<String>> {
     let known = sqlx::query!(r#"select name, commit as "commit: Sha" from branches where repo_id = $1"#, repo.id.0);
-    let known = known.fetch_all(&app.db).await?;
+    let known = known.fetch_all(&services.db).await?;
     let Some(default) = known.iter().find(|branch| branch.name == repo.default_branch) else { return Ok(Vec::new()) };
-    Mirror::open(app, repo).await?.ensure(&default.commit).await?;
-    let file = runs::pipeline_for(app, repo, &default.name, &default.commit).await?;
+    let mirror = services.mirrors.open(repo).await?;
+    mirror.ensure(&default.commit).await?;
+    let file = planning::pipeline_for(&mirror, &default.name, &default.commit, DefaultTip::Fetched).await?;
     let Some(Ok(pipeline)) = file.map(|file| Pipeline::parse(&file.name, &file.bytes)) else { return Ok(Vec::new()) };
     let mut names: Vec<String> =
         known.into_iter().map(|it| it.name).filter(|it| pipeline.is_release_branch(it)).collect();
@@ -104,8 +103,8 @@ pub(crate) async fn branches(app: &App, repo: &Repo) -> Result<Vec<String>> {
     Ok(names)
 }
 
-async fn support(app: &App, repo: &Repo, branch: &str) -> Result<Support> {
-    let Matrix { tip, archs, .. } = matrix(app, repo, branch).await?;
+pub(crate) async fn support(services: &Services, repo: &Repo, branch: &str) -> Result<Support> {
+    let Matrix { tip, archs, .. } = matrix(services, repo, branch).await?;
     Ok(Support {
         markdown: support::markdown(&tip.name, &tip.commit, &archs),
         branch: tip.name,
@@ -114,16 +113,17 @@ async fn support(app: &App, repo: &Repo, branch: &str) -> Result<Support> {
     })
 }
 
-async fn matrix(app: &App, repo: &Repo, branch: &str) -> Result<Matrix> {
+async fn matrix(services: &Services, repo: &Repo, branch: &str) -> Result<Matrix> {
     let branch = branch.trim();
-    let tip = Tip { name: branch.to_owned(), commit: Mirror::open(app, repo).await?.fetch_named_branch(branch).await? };
-    let file = runs::pipeline_for(app, repo, branch, &tip.commit).await?;
+    let mirror = services.mirrors.open(repo).await?;
+    let tip = Tip { name: branch.to_owned(), commit: mirror.fetch_named_branch(branch).await? };
+    let file = planning::pipeline_for(&mirror, branch, &tip.commit, DefaultTip::Fetched).await?;
     let file =
         file.ok_or_else(|| Error::BadRequest(format!("{branch} has no .weft.yml; write one with `weft init`")))?;
     let context = Context {
         default_branch: repo.default_branch.clone(),
         commit: tip.commit.to_string(),
-        ..Context::new(Event::Manual, branch, app.clock.now().date_naive())
+        ..Context::new(Event::Manual, branch, services.clock.now().date_naive())
     };
     let planned = tokio::task::spawn_blocking(move || {
         let pipeline =
@@ -131,7 +131,8 @@ async fn matrix(app: &App, repo: &Repo, branch: &str) -> Result<Matrix> {
         Ok::<_, Error>((planned_cells(&pipeline, context), pipeline))
     });
     let (planned, pipeline) = planned.await??;
-    let cells = standing::cells(planned, &evidence::read(app, repo.id, &tip).await?);
+    let evidence = evidence::read(services, repo.id, &tip, &planned).await?;
+    let cells = standing::cells(planned, &evidence);
     let archs = standing::archs(&pipeline.targets_on(branch), &cells);
     let required = cells.into_iter().filter(|it| it.cell.required).map(|it| it.standing).collect();
     Ok(Matrix { tip, pipeline, archs, required })

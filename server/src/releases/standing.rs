@@ -6,7 +6,7 @@ use weft_pipelines::{BranchTarget, Cell, CellId, Version};
 use weft_protocol::{ArchSupport, CellStatus, Exclusion, ItemState, Readiness, ReleaseCell, ReleaseItem, RunId};
 
 use super::evidence::{Evidence, Outcome};
-use crate::text;
+use crate::platform::text;
 
 pub(super) struct Judged {
     pub cell: Cell,
@@ -51,7 +51,7 @@ fn state_of(
             let state = if cell.spec.gpus > 0 { Readiness::Tested } else { Readiness::BuiltOnly };
             return (state, format!("passed in run {}", it.run), run);
         }
-        (_, Some(waiver)) => return (Readiness::Waived, waiver.clone(), run),
+        (_, Some(waiver)) => return (Readiness::Waived, waiver.to_string(), run),
         (Some(it), _) if it.status.is_script_failure() || (it.status == CellStatus::Blocked && need_fails) => {
             return (Readiness::Failing, format!("{} (run {})", it.why, it.run), run);
         }
@@ -115,11 +115,8 @@ pub(super) fn archs(targets: &[BranchTarget], cells: &[Judged]) -> Vec<ArchSuppo
     targets.chunk_by(|one, next| one.arch == next.arch).filter_map(support).collect()
 }
 
-fn pair(target: &BranchTarget, mut cells: Vec<&Judged>) -> Pair {
-    // An optional cell can show that a pair was tested, but its failure takes nothing from what required cells show.
-    if cells.iter().any(|it| it.cell.required) {
-        cells.retain(|it| it.cell.required || it.standing.state == Readiness::Tested);
-    }
+fn pair(target: &BranchTarget, cells: Vec<&Judged>) -> Pair {
+    let cells = weft_model::rollup::deciding(cells, |it| it.cell.required, |it| it.standing.state == Readiness::Tested);
     let declared = cells.iter().any(|it| it.declared);
     let Some(worst) = cells.iter().min_by_key(|it| it.standing.state) else {
         let state = if target.ruled_out.is_some() { Readiness::Unsupported } else { Readiness::NeverRun };

@@ -3,7 +3,7 @@
 use weft_pipelines::{Version, catalog};
 use weft_protocol::{ArchSupport, Exclusion, Readiness, Sha};
 
-use crate::github::markdown::{GAP, is_unsafe};
+use crate::forge::markdown::{GAP, is_unsafe};
 
 pub(crate) fn markdown(branch: &str, commit: &Sha, archs: &[ArchSupport]) -> String {
     let heading = "| Architecture | Status | Tested with | Minimum | Not covered |\n| --- | --- | --- | --- | --- |\n";

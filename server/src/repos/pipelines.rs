@@ -5,22 +5,24 @@ use weft_pipelines::Pipeline;
 use weft_pipelines::glob::Globs;
 use weft_protocol::{RepoId, StoredPipeline};
 
-use crate::app::App;
-use crate::database::Tx;
-use crate::error::{Error, Result};
-use crate::{audit, text};
+use crate::audit;
+use crate::platform::Platform;
+use crate::platform::Tx;
+use crate::platform::error::{Error, Result};
+use crate::platform::text;
 
 const MAX_GLOB: usize = 255;
 /// In messages, in place of a file's name.
 const NAME: &str = "stored pipeline";
 
-pub(super) struct Checked<'a> {
+/// A pipeline that parses, with a sound pattern of the branches that it is for.
+pub(crate) struct CheckedPipeline<'a> {
     branches: &'a str,
     content: &'a [u8],
 }
 
-impl<'a> Checked<'a> {
-    pub(super) fn new(pipeline: &'a StoredPipeline) -> Result<Self> {
+impl<'a> CheckedPipeline<'a> {
+    pub(crate) fn new(pipeline: &'a StoredPipeline) -> Result<Self> {
         let branches = text::line("the branch pattern", pipeline.branches.as_deref().unwrap_or("**"), MAX_GLOB)?;
         let content = pipeline.content.as_bytes();
         Globs::new([branches]).map_err(|error| Error::BadRequest(error.to_string()))?;
@@ -28,7 +30,7 @@ impl<'a> Checked<'a> {
         Ok(Self { branches, content })
     }
 
-    pub(super) async fn store(self, tx: &mut Tx, actor: &str, repo: RepoId) -> Result<()> {
+    pub(crate) async fn store(self, tx: &mut Tx, actor: &str, repo: RepoId) -> Result<()> {
         sqlx::query!(
             "insert into stored_pipelines values ($1, $2, $3, $4)
              on conflict (repo_id, branches) do update set content = $3, stored_at = $4",
@@ -44,18 +46,18 @@ impl<'a> Checked<'a> {
 }
 
 /// The pipeline stored for `branch`: of those that match it, the one with the most specific pattern.
-pub(crate) async fn stored_pipeline(app: &App, repo: RepoId, branch: &str) -> Result<Option<PipelineFile>> {
+pub(crate) async fn stored_pipeline(platform: &Platform, repo: RepoId, branch: &str) -> Result<Option<PipelineFile>> {
     let patterns = sqlx::query_scalar!(
         "select branches from stored_pipelines where repo_id = $1
          order by length(replace(branches, '*', '')) desc, stored_at desc",
         repo.0
     );
     let applies = |pattern: &String| Globs::new([pattern.as_str()]).is_ok_and(|globs| globs.matches(branch));
-    let Some(pattern) = patterns.fetch_all(&app.db).await?.into_iter().find(applies) else { return Ok(None) };
+    let Some(pattern) = patterns.fetch_all(&platform.db).await?.into_iter().find(applies) else { return Ok(None) };
     let content = sqlx::query_scalar!(
         "select content from stored_pipelines where repo_id = $1 and branches = $2",
         repo.0,
         pattern
     );
-    Ok(Some(PipelineFile { name: NAME.to_owned(), bytes: content.fetch_one(&app.db).await? }))
+    Ok(Some(PipelineFile { name: NAME.to_owned(), bytes: content.fetch_one(&platform.db).await? }))
 }

@@ -1,49 +1,50 @@
 //! Runs as the API shows them.
 
 use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
-use sqlx::PgConnection;
 use sqlx::types::Json;
-use weft_pipelines::{Cell, CellId, Skipped};
+use weft_model::gate::{self, GateState};
+use weft_model::{CellRow, Tally, summary};
+use weft_pipelines::{Cell, CellId, Skipped, Spec};
 use weft_protocol::{
-    Attempt, AttemptId, AttemptStatus, CellStatus, Finding, Gpu, PlanNotes, PullNumber, RepoId, RepoName, Run, RunCell,
-    RunEvent, RunFilter, RunId, RunStatus, RunSummary, Sha,
+    Attempt, AttemptId, AttemptStatus, CellStatus, Finding, Gpu, PlanNotes, RepoId, RepoName, Run, RunCell, RunFilter,
+    RunId, RunStatus, RunSummary, Sha,
 };
 
-use super::not_found;
-use super::standing::{self, Tally};
-use crate::app::App;
-use crate::dispatch::Requirement;
-use crate::error::{Error, Result};
-use crate::fleet::Capacity;
-use crate::{repos, text};
+use super::{RunRecord, not_found, store};
+use crate::fleet::{Capacity, Requirement};
+use crate::platform::error::{Error, Result};
+use crate::platform::signals::Signal;
+use crate::platform::{Connection, Platform, text};
+use crate::repos;
 
+/// The parts of a cell's definition that only its runner needs. They can make up nearly all of a run, so an outline
+/// leaves them out.
+const BULKY_KEYS: &[&str] = &["run", "shell", "env", "artifacts", "reports", "cache"];
+/// How long a reader waits for the findings of a run that has just ended.
+const WAIT_FOR_FINDINGS: Duration = Duration::from_secs(10);
 const DEFAULT_PAGE: u32 = 50;
 const MAX_PAGE: u32 = 500;
 
-pub(crate) async fn repo_of(app: &App, run: RunId) -> Result<RepoId> {
-    let repo = sqlx::query_scalar!("select repo_id from runs where id = $1", run.0).fetch_optional(&app.db).await?;
+pub(crate) async fn repo_of(platform: &Platform, run: RunId) -> Result<RepoId> {
+    let repo =
+        sqlx::query_scalar!("select repo_id from runs where id = $1", run.0).fetch_optional(&platform.db).await?;
     repo.map(RepoId).ok_or_else(|| not_found(run))
 }
 
-/// The run that speaks for a pull request.
-pub(crate) async fn of_pull(app: &App, repo: RepoId, number: PullNumber) -> Result<Option<RunId>> {
-    let run = sqlx::query_scalar!("select run_id from pulls where repo_id = $1 and number = $2", repo.0, number.0);
-    Ok(run.fetch_optional(&app.db).await?.flatten().map(RunId))
-}
-
-pub(super) async fn tally(db: &mut PgConnection, run: RunId) -> Result<Tally> {
-    Ok(sqlx::query_scalar!(r#"select cell_tally($1) as "tally!: Json<Tally>""#, run.0).fetch_one(db).await?.0)
-}
-
-/// Newest first. `visible` holds the repositories that the reader may see; `None` means all.
-pub(crate) async fn list(app: &App, filter: &RunFilter, visible: Option<Vec<i64>>) -> Result<Vec<RunSummary>> {
+/// Lists runs, newest first. `visible` holds the repositories that the reader may see; `None` means all.
+pub(crate) async fn list(
+    platform: &Platform,
+    filter: &RunFilter,
+    visible: Option<Vec<i64>>,
+) -> Result<Vec<RunSummary>> {
     let limit = filter.limit.unwrap_or(DEFAULT_PAGE);
     if limit > MAX_PAGE {
         return Err(Error::BadRequest(format!("ask for {MAX_PAGE} runs at most, and use `before` for older ones")));
     }
     let repo = match &filter.repo {
-        Some(name) => Some(repos::by_name(app, name.as_str()).await?.id.0),
+        Some(name) => Some(repos::by_name(platform, name.as_str()).await?.id.0),
         None => None,
     };
     // Not prepared once and for all: the best index depends on which filters are given.
@@ -63,52 +64,143 @@ pub(crate) async fn list(app: &App, filter: &RunFilter, visible: Option<Vec<i64>
     .bind(filter.status.map(RunStatus::as_str))
     .bind(visible)
     .bind(i64::from(limit))
-    .fetch_all(&app.db)
+    .fetch_all(&platform.db)
     .await?;
-    summaries(&mut *app.db.acquire().await?, &ids).await
+    let overviews = overviews(&mut platform.db.snapshot().await?, &ids).await?;
+    Ok(overviews.into_iter().map(|overview| overview.summary).collect())
 }
 
-pub(crate) async fn summary(app: &App, run: RunId) -> Result<RunSummary> {
-    summaries(&mut *app.db.acquire().await?, &[run.0]).await?.pop().ok_or_else(|| not_found(run))
+pub(crate) async fn summary(platform: &Platform, run: RunId) -> Result<RunSummary> {
+    Ok(Overview::read(&mut platform.db.snapshot().await?, run).await?.summary)
 }
 
-async fn summaries(db: &mut PgConnection, runs: &[i64]) -> Result<Vec<RunSummary>> {
+/// Waits a while for the findings of a run that has just ended, so that a reader sees its end together with them.
+pub(crate) async fn until_explained(platform: &Platform, run: RunId) -> Result<()> {
+    let mut signals = platform.signals.subscribe();
+    if store::record(platform, run).await?.is_explaining {
+        let explained = tokio::time::timeout(WAIT_FOR_FINDINGS, signals.wait_for(Signal::RunEnded(run)));
+        platform.stopping.run_until_cancelled(explained).await;
+    }
+    Ok(())
+}
+
+/// A run without its cells, with all that its gate goes by.
+pub(crate) struct Overview {
+    pub record: RunRecord,
+    pub tally: Tally,
+    pub summary: RunSummary,
+}
+
+impl Overview {
+    /// `db` must be a snapshot, or the counts might be from another moment than the status.
+    pub(crate) async fn read(db: &mut Connection, run: RunId) -> Result<Self> {
+        overviews(db, &[run.0]).await?.pop().ok_or_else(|| not_found(run))
+    }
+
+    pub(crate) fn gate(&self) -> GateState {
+        gate::of_run(&self.record.head, &self.tally)
+    }
+
+    /// What the gate says. That is the run's summary, unless the run has ended otherwise than its gate stands.
+    pub(crate) fn gate_description(&self) -> String {
+        let head = &self.record.head;
+        match self.gate() {
+            GateState::Pending => summary::ongoing(head, &self.record.commit, &self.tally),
+            GateState::Passed | GateState::Draft if head.is_stopped() => {
+                summary::ongoing(head, &self.record.commit, &self.tally)
+            }
+            _ => self.summary.summary.clone(),
+        }
+    }
+}
+
+/// Reads runs, newest first. `db` must be a snapshot.
+pub(crate) async fn overviews(db: &mut Connection, runs: &[i64]) -> Result<Vec<Overview>> {
     let rows = sqlx::query!(
-        r#"select r.id, p.name as "repo: RepoName", r.event as "event: RunEvent", r.pr, r.parent_id, r.branch,
-               r.commit as "commit: Sha", r.base as "base: Sha", r.tested as "tested: Sha", r.title, r.actor, r.fork,
-               r.status as "status: RunStatus", r.summary, r.plan is not null as "planned!", r.created_at,
-               r.finished_at, cell_tally(r.id) as "tally!: Json<Tally>"
-           from runs r join repos p on p.id = r.repo_id where r.id = any($1) order by r.id desc"#,
+        r#"select r.id, p.name as "repo: RepoName", r.base as "base: Sha", r.tested as "tested: Sha", r.title, r.actor,
+               case when r.finished_at is not null then coalesce(r.explanation, r.summary) end as summary,
+               r.created_at, r.finished_at, cell_tally(r.id) as "counts!: Json<Vec<(bool, CellStatus, u32)>>"
+           from runs r join repos p on p.id = r.repo_id where r.id = any($1)"#,
         runs
     );
-    let summaries = rows.fetch_all(db).await?.into_iter().map(|row| RunSummary {
-        summary: row.summary.unwrap_or_else(|| standing::ongoing(row.status, row.planned, &row.commit, &row.tally)),
-        counts: row.tally.by_status(),
-        id: row.id.into(),
-        repo: row.repo,
-        event: row.event,
-        pr: row.pr.map(PullNumber),
-        parent: row.parent_id.map(RunId),
-        branch: row.branch,
-        commit: row.commit,
-        base: row.base,
-        tested: row.tested,
-        title: row.title,
-        actor: row.actor,
-        fork: row.fork,
-        status: row.status,
-        created_at: row.created_at,
-        finished_at: row.finished_at,
-    });
-    Ok(summaries.collect())
+    let mut rows: HashMap<_, _> = rows.fetch_all(&mut *db).await?.into_iter().map(|row| (RunId(row.id), row)).collect();
+    let mut overviews = Vec::new();
+    for record in store::records(db, runs).await? {
+        let row = rows.remove(&record.id).ok_or_else(|| not_found(record.id))?;
+        let mut tally = Tally::from_iter(row.counts.0);
+        // A run that passed has this in its stored summary already.
+        if tally.is_satisfied() && tally.total() > 0 && record.head.status != RunStatus::Passed {
+            tally.rests_on_declared_gpus = rests_on_declared_gpus(db, record.id).await?;
+        }
+        let summary = RunSummary {
+            id: record.id,
+            repo: row.repo,
+            event: record.event,
+            pr: record.pr,
+            parent: record.parent,
+            branch: record.branch.clone(),
+            commit: record.commit.clone(),
+            base: row.base,
+            tested: row.tested,
+            title: row.title,
+            actor: row.actor,
+            fork: record.head.fork,
+            status: record.head.status,
+            cause: record.head.cause,
+            summary: row.summary.unwrap_or_else(|| summary::ongoing(&record.head, &record.commit, &tally)),
+            counts: tally.by_status(),
+            created_at: row.created_at,
+            finished_at: row.finished_at,
+        };
+        overviews.push(Overview { record, tally, summary });
+    }
+    Ok(overviews)
 }
 
-pub(crate) async fn get(app: &App, id: RunId) -> Result<Run> {
-    read(app, id, None).await
+/// Counts a run's cells.
+pub(crate) async fn tally(db: &mut Connection, run: RunId) -> Result<Tally> {
+    let counts =
+        sqlx::query_scalar!(r#"select cell_tally($1) as "counts!: Json<Vec<(bool, CellStatus, u32)>>""#, run.0);
+    let mut tally = Tally::from_iter(counts.fetch_one(&mut *db).await?.0);
+    tally.rests_on_declared_gpus = rests_on_declared_gpus(db, run).await?;
+    Ok(tally)
+}
+
+async fn rests_on_declared_gpus(db: &mut Connection, run: RunId) -> Result<bool> {
+    let declared = sqlx::query_scalar!(
+        "select id from cells where run_id = $1 and planned and required and gpus > 0 and status = 'passed'
+             and (select declared from attempts where id = attempt_id) limit 1",
+        run.0
+    );
+    Ok(declared.fetch_optional(db).await?.is_some())
+}
+
+/// A run with its cells, less their [`BULKY_KEYS`], and the row of each cell for [`specs`]. It has no findings.
+pub(crate) async fn outline(platform: &Platform, id: RunId) -> Result<(Run, Vec<CellRow>)> {
+    read(platform, id, None).await
+}
+
+/// The planned cells of a run, less their [`BULKY_KEYS`].
+pub(super) async fn outlined_cells(db: &mut Connection, run: RunId) -> Result<Vec<Cell>> {
+    let cells = sqlx::query_scalar!(
+        r#"select definition - $2::text[] - 'needs' || '{"needs": []}' as "cell!: Json<Cell>" from cells where run_id = $1 and planned"#,
+        run.0,
+        BULKY_KEYS as _
+    );
+    Ok(cells.fetch_all(db).await?.into_iter().map(|cell| cell.0).collect())
+}
+
+/// How each of these cells runs, in full. A cell's spec never changes.
+pub(crate) async fn specs(platform: &Platform, cells: &[CellRow]) -> Result<HashMap<CellRow, Spec>> {
+    let rows = sqlx::query!(
+        r#"select id, definition - 'needs' as "spec!: Json<Spec>" from cells where id = any($1)"#,
+        cells as _
+    );
+    Ok(rows.fetch_all(&platform.db).await?.into_iter().map(|row| (CellRow(row.id), row.spec.0)).collect())
 }
 
 /// A run with only one of its cells, planned or skipped, and the cells that it needs.
-pub(crate) async fn around_cell(app: &App, id: RunId, cell: &CellId) -> Result<Run> {
+pub(crate) async fn around_cell(platform: &Platform, id: RunId, cell: &CellId) -> Result<Run> {
     let ids = sqlx::query_scalar!(
         r#"select n.id from cells c,
                lateral (select c.key union all select jsonb_array_elements_text(c.definition->'needs')) wanted (key),
@@ -117,8 +209,8 @@ pub(crate) async fn around_cell(app: &App, id: RunId, cell: &CellId) -> Result<R
         id.0,
         cell.as_str()
     );
-    let ids = ids.fetch_all(&app.db).await?;
-    let mut run = read(app, id, Some(&ids)).await?;
+    let ids = ids.fetch_all(&platform.db).await?;
+    let (mut run, _) = read(platform, id, Some(&ids)).await?;
     if ids.is_empty() {
         let skipped = sqlx::query_scalar!(
             r#"select it as "it!: Json<Skipped>" from runs, jsonb_array_elements(plan->'skipped') it
@@ -126,39 +218,43 @@ pub(crate) async fn around_cell(app: &App, id: RunId, cell: &CellId) -> Result<R
             id.0,
             cell.as_str()
         );
-        run.notes.skipped.extend(skipped.fetch_optional(&app.db).await?.map(|skipped| skipped.0));
+        run.notes.skipped.extend(skipped.fetch_optional(&platform.db).await?.map(|skipped| skipped.0));
     }
     Ok(run)
 }
 
-/// With `only`, just the cells with those ids, and no notes of the plan.
-async fn read(app: &App, id: RunId, only: Option<&[i64]>) -> Result<Run> {
-    // The run is read before its cells, so one that shows as ended never has cells from before its end.
-    let head = summary(app, id).await?;
+/// Reads a run from one snapshot. With `only`, it has just those cells, in full, and no notes of the plan.
+async fn read(platform: &Platform, id: RunId, only: Option<&[i64]>) -> Result<(Run, Vec<CellRow>)> {
+    let mut db = platform.db.snapshot().await?;
+    let Overview { record, summary: head, .. } = Overview::read(&mut db, id).await?;
     let row = sqlx::query!(
-        r#"select problem, superseded, approved_by, planner_version, case when $2 then plan end as "plan: Json<PlanNotes>"
+        r#"select problem, approved_by, planner_version, case when $2 then plan end as "plan: Json<PlanNotes>"
            from runs where id = $1"#,
         id.0,
         only.is_none()
     );
-    let row = row.fetch_one(&app.db).await?;
-    let mut run = Run {
-        // Cells are stored with `tested`, so any others are of a plan that came after the run was read.
-        cells: if head.tested.is_some() { cells(app, &head, only).await? } else { Vec::new() },
+    let row = row.fetch_one(&mut db).await?;
+    let (rows, cells) = cells(platform, db, &head, only).await?.into_iter().unzip();
+    let run = Run {
+        cells,
         head,
         problem: row.problem,
-        superseded: row.superseded,
+        superseded: record.head.superseded,
         approved_by: row.approved_by,
         planner_version: row.planner_version,
         notes: row.plan.map(|plan| plan.0).unwrap_or_default(),
     };
-    crate::results::attach(app, &mut run).await?;
-    Ok(run)
+    Ok((run, rows))
 }
 
-async fn cells(app: &App, run: &RunSummary, only: Option<&[i64]>) -> Result<Vec<RunCell>> {
+async fn cells(
+    platform: &Platform,
+    mut db: Connection,
+    run: &RunSummary,
+    only: Option<&[i64]>,
+) -> Result<Vec<(CellRow, RunCell)>> {
     let rows = sqlx::query!(
-        r#"select c.id, c.definition as "cell: Json<Cell>", c.status as "status: CellStatus", c.why,
+        r#"select c.id, c.definition - $3::text[] as "cell!: Json<Cell>", c.status as "status: CellStatus", c.why,
                c.finding as "finding: Finding", c.attempt_id, c.reused_from,
                c.gpus > 0 and (select declared from attempts where id = c.attempt_id) as declared_gpu,
                (select requirement from ready where cell_id = c.id and c.status = 'queued')
@@ -166,12 +262,15 @@ async fn cells(app: &App, run: &RunSummary, only: Option<&[i64]>) -> Result<Vec<
            from cells c where c.run_id = $1 and c.planned and ($2::bigint[] is null or c.id = any($2))
            order by c.position"#,
         run.id.0,
-        only
+        only,
+        (if only.is_none() { BULKY_KEYS } else { &[] }) as _
     );
-    let rows = rows.fetch_all(&app.db).await?;
-    let mut attempts = attempts(app, run.id, only).await?;
+    let rows = rows.fetch_all(&mut db).await?;
+    let mut attempts = attempts(&mut db, run.id, only).await?;
+    // Holding it while waiting for a second connection could starve the pool.
+    drop(db);
     let capacity =
-        if rows.iter().any(|row| row.requirement.is_some()) { Some(Capacity::read(app).await?) } else { None };
+        if rows.iter().any(|row| row.requirement.is_some()) { Some(Capacity::read(platform).await?) } else { None };
     let passed: HashSet<_> =
         rows.iter().filter(|it| it.status == CellStatus::Passed).map(|it| it.cell.id.clone()).collect();
     let mut explained = HashMap::new();
@@ -196,7 +295,7 @@ async fn cells(app: &App, run: &RunSummary, only: Option<&[i64]>) -> Result<Vec<
         };
         let why_planned = cell.why.clone();
         cell.why = why.unwrap_or(cell.why);
-        RunCell {
+        let cell = RunCell {
             cell,
             why_planned,
             status: row.status,
@@ -210,13 +309,14 @@ async fn cells(app: &App, run: &RunSummary, only: Option<&[i64]>) -> Result<Vec<
             diagnosis: None,
             evidence: None,
             bisection: None,
-        }
+        };
+        (CellRow(row.id), cell)
     });
     Ok(cells.collect())
 }
 
-/// By cell, oldest first.
-async fn attempts(app: &App, run: RunId, cells: Option<&[i64]>) -> Result<HashMap<i64, Vec<Attempt>>> {
+/// The attempts of a run by their cells, oldest first.
+async fn attempts(db: &mut Connection, run: RunId, cells: Option<&[i64]>) -> Result<HashMap<i64, Vec<Attempt>>> {
     let rows = sqlx::query!(
         r#"select a.id, a.cell_id, r.name, a.status as "status: AttemptStatus", a.why, a.exit_code,
                a.gpus as "gpus: Json<Vec<Gpu>>", a.toolkit, a.declared, a.log_bytes, a.artifacts_bytes, a.queued_at,
@@ -227,7 +327,7 @@ async fn attempts(app: &App, run: RunId, cells: Option<&[i64]>) -> Result<HashMa
         cells
     );
     let mut attempts: HashMap<_, Vec<_>> = HashMap::new();
-    for row in rows.fetch_all(&app.db).await? {
+    for row in rows.fetch_all(db).await? {
         attempts.entry(row.cell_id).or_default().push(Attempt {
             id: row.id.into(),
             runner: row.name,

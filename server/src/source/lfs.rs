@@ -18,7 +18,7 @@ use url::Url;
 use weft_git::{LfsPointer, Remote, Repository};
 
 use super::address;
-use crate::error::Error;
+use crate::platform::error::Error;
 
 const MEDIA_TYPE: &str = "application/vnd.git-lfs+json";
 const STALLED: Duration = Duration::from_secs(120);

@@ -7,41 +7,24 @@ mod submodules;
 use std::fs::File;
 use std::io::Seek;
 
-use axum::body::Body;
-use axum::extract::{Query, State};
-use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
-use axum::response::{IntoResponse, Response};
-use tokio_util::io::ReaderStream;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
-use weft_protocol::worker::{LfsQuery, MAX_HAVE, SourceQuery};
-use weft_protocol::{AttemptId, Sha};
+use weft_protocol::Sha;
+use weft_protocol::worker::{Outcome, Verdict};
 
-use crate::app::App;
-use crate::auth::LiveAttempt;
-use crate::error::{Error, Result};
+use self::submodules::Place;
+use crate::auth::{LiveAttempt, attempt_gone};
 use crate::mirrors::Mirror;
+use crate::platform::error::{Error, Result};
 use crate::repos;
+use crate::runs::attempts::{self, EndedBy};
+use crate::services::Services;
 
-pub(crate) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(source)).routes(routes!(lfs_file))
-}
-
-/// A git pack of an attempt's commit, or of one of its submodules, without history. Needs the attempt's token.
-#[utoipa::path(get, path = "/worker/attempts/{attempt}/source", tag = "worker",
-    params(("attempt" = AttemptId, Path), SourceQuery),
-    responses((status = 200, description = "The pack", content_type = "application/octet-stream")))]
-async fn source(State(app): State<App>, attempt: LiveAttempt, Query(query): Query<SourceQuery>) -> Result<Response> {
-    let have = query.have.split(',').filter(|id| !id.is_empty()).map(str::parse).collect::<Result<Vec<Sha>, _>>();
-    let have = have.map_err(|error| Error::BadRequest(error.to_string()))?;
-    if have.len() > MAX_HAVE {
-        return Err(Error::BadRequest(format!("`have` takes {MAX_HAVE} commits at most")));
-    }
-    let repo = repos::get(&app, attempt.repo).await?;
-    let mirror = Mirror::open(&app, &repo).await?;
-    let place = submodules::locate(&mirror, &repo, &attempt, &query.path).await?;
+/// A git pack of the attempt's commit, or of its submodule at `path`, less the files of the commits that it `have`s.
+pub(crate) async fn pack(services: &Services, attempt: &LiveAttempt, path: &str, have: Vec<Sha>) -> Result<File> {
+    let repo = repos::get(services, attempt.repo).await?;
+    let mirror = services.mirrors.open(&repo).await?;
+    let place = locate(&mirror, attempt, path).await?;
     if !place.path.is_empty() {
-        return Err(Error::NotFound(format!("{} has no submodule at {}", attempt.commit.short(), query.path)));
+        return Err(Error::NotFound(format!("{} has no submodule at {path}", attempt.tested.short())));
     }
     // Written out first, so that a failure is an answer and a slow worker holds up no git.
     let pack = mirror.with(move |_| -> Result<File> {
@@ -50,39 +33,42 @@ async fn source(State(app): State<App>, attempt: LiveAttempt, Query(query): Quer
         pack.rewind()?;
         Ok(pack)
     });
-    download(pack.await?)
+    pack.await
 }
 
-/// The content of an LFS file in an attempt's commit. Needs the attempt's token.
-#[utoipa::path(get, path = "/worker/attempts/{attempt}/source/lfs", tag = "worker",
-    params(("attempt" = AttemptId, Path), LfsQuery),
-    responses((status = 200, description = "The file", content_type = "application/octet-stream")))]
-async fn lfs_file(State(app): State<App>, attempt: LiveAttempt, Query(query): Query<LfsQuery>) -> Result<Response> {
-    let repo = repos::get(&app, attempt.repo).await?;
-    let mirror = Mirror::open(&app, &repo).await?;
-    let place = submodules::locate(&mirror, &repo, &attempt, &query.path).await?;
+/// The content of the LFS file at `path` in the attempt's commit.
+pub(crate) async fn lfs_file(services: &Services, attempt: &LiveAttempt, path: &str) -> Result<File> {
+    let repo = repos::get(services, attempt.repo).await?;
+    let mirror = services.mirrors.open(&repo).await?;
+    let place = locate(&mirror, attempt, path).await?;
     let file = place.clone();
     let pointer = mirror.with(move |_| file.git.lfs_pointer(&file.commit, &file.path)).await?;
-    let pointer = pointer.ok_or_else(|| Error::NotFound(format!("{} is not an LFS file", query.path)))?;
+    let pointer = pointer.ok_or_else(|| Error::NotFound(format!("{path} is not an LFS file")))?;
     let kept = place.git.lfs_object(&pointer);
     // Every cell of a run asks at once, and one download is enough.
-    let _turn = app.turns.take(&kept).await;
+    let _turn = services.turns.take(&kept).await;
     if !kept.exists() {
         let remote = match place.remote {
             Some(remote) => remote,
             None => mirror.remote().await?,
         };
-        lfs::fetch(&remote, &pointer, &kept).await.map_err(|error| error.about(&query.path))?;
+        lfs::fetch(&remote, &pointer, &kept).await.map_err(|error| error.about(path))?;
     }
     let file = File::open(kept)?;
     // Tidying goes by this.
-    file.set_modified(app.clock.now().into())?;
-    download(file)
+    file.set_modified(services.clock.now().into())?;
+    Ok(file)
 }
 
-fn download(file: File) -> Result<Response> {
-    let headers =
-        [(CONTENT_TYPE, "application/octet-stream".into()), (CONTENT_LENGTH, file.metadata()?.len().to_string())];
-    let body = Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 18));
-    Ok((headers, body).into_response())
+/// Brings the attempt's commit into the mirror, and follows `path` in it. If that commit cannot be had any more, the
+/// attempt ends as a failure of the infrastructure: its worker would blame the job.
+async fn locate(mirror: &Mirror<'_>, attempt: &LiveAttempt, path: &str) -> Result<Place> {
+    let platform = mirror.platform();
+    let obtain = mirror.obtain_tested(&attempt.tested, attempt.base.as_ref(), &attempt.head);
+    if !attempts::noting_outages(platform, attempt, obtain).await? {
+        let why = format!("the commit {} is lost, and cannot be made again; start a new run", attempt.tested.short());
+        attempts::end(platform, attempt.id, &Outcome::new(Verdict::Errored, Some(why)), EndedBy::Server).await?;
+        return Err(attempt_gone(attempt.id));
+    }
+    submodules::locate(mirror, attempt, path).await
 }

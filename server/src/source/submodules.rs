@@ -9,8 +9,8 @@ use weft_protocol::Sha;
 
 use super::address;
 use crate::auth::LiveAttempt;
-use crate::error::{Error, Result};
 use crate::mirrors::{Mirror, branch_ref, branch_refspec, commit_refspec, note_submodule_use, submodules_of};
+use crate::platform::error::{Error, Result};
 use crate::repos::Repo;
 
 const MAX_DEPTH: usize = 8;
@@ -26,12 +26,12 @@ pub(super) struct Place {
     pub remote: Option<Remote>,
 }
 
-pub(super) async fn locate(mirror: &Mirror<'_>, repo: &Repo, attempt: &LiveAttempt, path: &str) -> Result<Place> {
+pub(super) async fn locate(mirror: &Mirror<'_>, attempt: &LiveAttempt, path: &str) -> Result<Place> {
     if path.len() > MAX_PATH {
         return Err(Error::BadRequest(format!("a path has {MAX_PATH} bytes at most")));
     }
-    mirror.ensure(&attempt.commit).await?;
-    let mut place = Place { git: mirror.git.clone(), commit: attempt.commit.clone(), path: path.into(), remote: None };
+    let repo = mirror.repo;
+    let mut place = Place { git: mirror.git.clone(), commit: attempt.tested.clone(), path: path.into(), remote: None };
     for _ in 0..=MAX_DEPTH {
         let outer = place.clone();
         let found = mirror.with(move |_| outer.git.submodule_holding(&outer.commit, &outer.path)).await?;
@@ -47,20 +47,26 @@ pub(super) async fn locate(mirror: &Mirror<'_>, repo: &Repo, attempt: &LiveAttem
         // What was fetched with credentials is kept apart from what anybody may read.
         let name = hex::encode(Sha256::digest(format!("{trusted} {}", remote.public_url())));
         let folder = submodules_of(&mirror.git).join(name);
-        let (from, commit) = (remote.clone(), submodule.commit.clone());
+        let from = remote.clone();
+        let commit = submodule.commit.clone();
         // Every cell of a run asks at once, and one download is enough.
-        let (turn, now) = (mirror.app.turns.take(&folder).await, mirror.app.clock.now().into());
+        let turn = mirror.platform().turns.take(&folder).await;
+        let now = mirror.platform().clock.now().into();
         let fetched = tokio::task::spawn_blocking(move || {
             let _turn = turn;
             fetch(&folder, &from, &commit, now)
         });
-        let git = fetched.await?.map_err(|error| {
-            let message = format!("cannot fetch the submodule {}: {error}", submodule.path);
-            match error {
-                weft_git::Error::NotOnRemote(_) => Error::NotFound(message),
-                _ => Error::Upstream(message),
+        let git = match fetched.await? {
+            Ok(git) => git,
+            Err(error) => {
+                let message = format!("cannot fetch the submodule {}: {error}", submodule.path);
+                return Err(match error {
+                    weft_git::Error::NotOnRemote(_) => Error::NotFound(message),
+                    weft_git::Error::Failed { .. } if mirror.repair().await? => Error::Storage(message),
+                    _ => Error::Upstream(message),
+                });
             }
-        })?;
+        };
         let path = place.path[submodule.path.len()..].trim_start_matches('/').to_owned();
         place = Place { git, commit: submodule.commit, path, remote: Some(remote) };
     }

@@ -2,90 +2,166 @@
 
 use std::collections::HashMap;
 
+use weft_model::Cancellation;
 use weft_pipelines::{Pipeline, Selector};
-use weft_protocol::{RepoId, RunEvent, RunId, Sha};
+use weft_protocol::{PullNumber, RepoId, RunEvent, RunId, Sha};
 
-use super::groups;
-use crate::app::App;
-use crate::database::Tx;
-use crate::error::Result;
-use crate::github;
+use super::{SyncTask, groups};
 use crate::mirrors::Mirror;
-use crate::repos::{self, Repo};
-use crate::runs::{self, Inputs, NewRun};
-use crate::tasks::{Next, Task};
+use crate::planning::{self, DefaultTip};
+use crate::platform::error::Result;
+use crate::platform::tasks::Track;
+use crate::platform::{Platform, Tx};
+use crate::repos::Repo;
+use crate::runs::{self, Command, Inputs, NewRun};
+use crate::services::Services;
 
-/// Looks for pushes to every branch. The first time, it only notes the tips.
-pub(crate) async fn branches(app: &App, repo: &Repo) -> Result<()> {
-    let read_at = app.clock.now();
-    let mut tips = Mirror::open(app, repo).await?.fetch_branches().await?;
-    let mut tx = app.begin().await?;
-    let queued = tips.extract_if(.., |(name, _)| github::queue_target(name).is_some()).collect();
-    if repo.github_id.is_some() {
-        groups::compare(&mut tx, repo.id, queued, read_at).await?;
+/// Fetches every branch at once, and has each that moved followed. The first time, it only notes the tips.
+pub(super) async fn compare_all(services: &Services, repo: &Repo) -> Result<()> {
+    // Read before the fetch, so that a push which is acted on meanwhile is not undone.
+    let known = sqlx::query!(r#"select name, commit as "commit: Sha" from branches where repo_id = $1"#, repo.id.0);
+    let mut known: HashMap<_, _> =
+        known.fetch_all(&services.db).await?.into_iter().map(|row| (row.name, row.commit)).collect();
+    let read_at = services.clock.now();
+    let mirror = services.mirrors.open(repo).await?;
+    let mut tips = Vec::new();
+    let mut queued = HashMap::new();
+    for (name, tip) in mirror.fetch_branches().await? {
+        match services.forge.queue_entry(&name) {
+            Some(entry) => queued.extend([(tip, entry)]),
+            None => tips.push((name, tip)),
+        }
     }
+
+    let mut tx = services.begin().await?;
     let first =
         sqlx::query!("update repos set tips_known = true where id = $1 and active and not tips_known", repo.id.0);
     if first.execute(&mut *tx).await?.rows_affected() == 1 {
-        let (names, commits): (Vec<_>, Vec<_>) = tips.into_iter().map(|(name, tip)| (name, tip.to_string())).unzip();
-        sqlx::query!(
-            "insert into branches select $1, * from unnest($2::text[], $3::text[]) on conflict do nothing",
-            repo.id.0,
-            &names,
-            &commits
-        )
-        .execute(&mut *tx)
-        .await?;
+        note_tips(&mut tx, repo.id, tips).await?;
     } else {
-        let known = sqlx::query!("select name, commit from branches where repo_id = $1", repo.id.0);
-        let mut known: HashMap<_, _> =
-            known.fetch_all(&mut *tx).await?.into_iter().map(|it| (it.name, it.commit)).collect();
-        tips.retain(|(name, tip)| known.remove(name).as_deref() != Some(tip.as_str()));
-        for branch in tips.into_iter().map(|(name, _)| name).chain(known.into_keys()) {
-            tx.enqueue(Task::SyncBranch { repo: repo.id, branch, actor: "weft".to_owned() });
+        for (branch, tip) in tips {
+            let from = known.remove(&branch);
+            if from.as_ref() != Some(&tip) {
+                tx.enqueue(SyncTask::BranchMoved { repo: repo.id, branch, from, to: Some(tip) });
+            }
+        }
+        for (branch, tip) in known {
+            tx.enqueue(SyncTask::BranchMoved { repo: repo.id, branch, from: Some(tip), to: None });
         }
     }
-    tx.enqueue(Task::FireSchedules { repo: repo.id });
-    tx.commit().await
+    tx.enqueue(SyncTask::FireSchedules { repo: repo.id });
+    tx.commit().await?;
+    if repo.is_on_forge() {
+        groups::compare(services, &mirror, queued, read_at).await?;
+    }
+    Ok(())
 }
 
-pub(crate) async fn branch(app: &App, repo: RepoId, branch: &str, actor: &str) -> anyhow::Result<Next> {
-    let Some(repo) = repos::active(app, repo).await? else { return Ok(Next::Done) };
-    let Some(tip) = Mirror::open(app, &repo).await?.fetch_branch(branch).await? else {
-        let mut tx = app.begin().await?;
-        sqlx::query!("delete from branches where repo_id = $1 and name = $2", repo.id.0, branch)
-            .execute(&mut *tx)
-            .await?;
-        supersede_unstarted(&mut tx, repo.id, branch, "the branch was deleted").await?;
-        tx.commit().await?;
-        return Ok(Next::Done);
-    };
-    let tested = is_tested(app, &repo, branch, &tip).await?;
+async fn note_tips(tx: &mut Tx, repo: RepoId, tips: Vec<(String, Sha)>) -> Result<()> {
+    let (names, commits): (Vec<_>, Vec<_>) = tips.into_iter().map(|(name, tip)| (name, tip.to_string())).unzip();
+    sqlx::query!(
+        "insert into branches select $1, * from unnest($2::text[], $3::text[]) on conflict do nothing",
+        repo.0,
+        &names,
+        &commits
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}
 
-    let mut tx = app.begin().await?;
-    let moved = sqlx::query_scalar!(
-        r#"insert into branches values ($1, $2, $3)
-           on conflict (repo_id, name) do update set commit = $3 where branches.commit <> $3
-           returning (select commit from branches where repo_id = $1 and name = $2) as "before: Sha""#,
+/// The tip of a branch that was last acted on.
+pub(super) async fn known_tip(platform: &Platform, repo: RepoId, branch: &str) -> Result<Option<Sha>> {
+    let tip = sqlx::query_scalar!(
+        r#"select commit as "commit: Sha" from branches where repo_id = $1 and name = $2"#,
+        repo.0,
+        branch
+    );
+    Ok(tip.fetch_optional(&platform.db).await?)
+}
+
+/// Fetches one branch, and follows it.
+pub(super) async fn sync(services: &Services, repo: &Repo, branch: &str, actor: &str) -> Result<()> {
+    loop {
+        let from = known_tip(services, repo.id, branch).await?;
+        let to = services.mirrors.open(repo).await?.impatient().fetch_branch(branch).await?;
+        follow(services, repo, branch, from, to.clone(), actor).await?;
+        // Otherwise reconciliation has moved it meanwhile, perhaps to an older tip.
+        if known_tip(services, repo.id, branch).await? == to {
+            return Ok(());
+        }
+    }
+}
+
+/// Acts on a branch's move or deletion, unless its known tip is no longer `from`.
+pub(super) async fn follow(
+    services: &Services,
+    repo: &Repo,
+    branch: &str,
+    from: Option<Sha>,
+    to: Option<Sha>,
+    actor: &str,
+) -> Result<()> {
+    let Some(tip) = to else { return follow_deletion(services, repo.id, branch, from.as_ref()).await };
+    let mirror = services.mirrors.open(repo).await?.impatient();
+    if from.as_ref() == Some(&tip) || !mirror.obtain(&tip).await? {
+        return Ok(());
+    }
+    let is_tested = is_tested(&mirror, branch, &tip).await?;
+
+    let mut tx = services.begin().await?;
+    let moved = sqlx::query!(
+        "insert into branches values ($1, $2, $3)
+         on conflict (repo_id, name) do update set commit = $3 where branches.commit = $4",
         repo.id.0,
         branch,
-        tip.as_str()
+        tip.as_str(),
+        from.as_ref().map(Sha::as_str)
     );
-    let Some(before) = moved.fetch_optional(&mut *tx).await? else { return Ok(Next::Done) };
-    if tested {
-        let why = format!("{} was pushed before it started", tip.short());
-        let base = supersede_unstarted(&mut tx, repo.id, branch, &why).await?.unwrap_or(before);
+    if moved.execute(&mut *tx).await?.rows_affected() == 0 {
+        return Ok(());
+    }
+    groups::note_tip(&mut tx, repo.id, branch, &tip).await?;
+    if is_tested {
+        let why = Cancellation::PushedBeforeStart(tip.clone());
+        let base = supersede_unstarted(&mut tx, repo.id, branch, why).await?.unwrap_or(from);
         runs::create(&mut tx, NewRun { base, ..NewRun::new(repo.id, RunEvent::Push, branch, tip, actor) }).await?;
     }
     if branch == repo.default_branch {
-        tx.enqueue(Task::FireSchedules { repo: repo.id });
+        tx.enqueue(SyncTask::FireSchedules { repo: repo.id });
     }
-    tx.commit().await?;
-    Ok(Next::Done)
+    tx.commit().await
 }
 
-async fn is_tested(app: &App, repo: &Repo, branch: &str, tip: &Sha) -> Result<bool> {
-    let Some(file) = runs::pipeline_for(app, repo, branch, tip).await? else { return Ok(false) };
+async fn follow_deletion(platform: &Platform, repo: RepoId, branch: &str, from: Option<&Sha>) -> Result<()> {
+    let mut tx = platform.begin().await?;
+    let deleted = sqlx::query!(
+        "delete from branches where repo_id = $1 and name = $2 and commit = $3",
+        repo.0,
+        branch,
+        from.map(Sha::as_str)
+    );
+    if deleted.execute(&mut *tx).await?.rows_affected() == 1 {
+        supersede_unstarted(&mut tx, repo, branch, Cancellation::BranchDeleted).await?;
+    }
+    // The forge moves its pull requests to another base, and may send no event for that.
+    let based_on_it = sqlx::query_scalar!(
+        r#"select number as "number: PullNumber" from pulls where repo_id = $1 and base_branch = $2 and open"#,
+        repo.0,
+        branch
+    );
+    for number in based_on_it.fetch_all(&mut *tx).await? {
+        tx.enqueue(SyncTask::Pull { repo, number, track: Track::Urgent });
+    }
+    tx.commit().await
+}
+
+/// Whether a push to the branch starts a run.
+async fn is_tested(mirror: &Mirror<'_>, branch: &str, tip: &Sha) -> Result<bool> {
+    let repo = mirror.repo;
+    let default_tip = known_tip(mirror.platform(), repo.id, &repo.default_branch).await?;
+    let default_tip = default_tip.map_or(DefaultTip::Fetched, DefaultTip::Known);
+    let Some(file) = planning::pipeline_for(mirror, branch, tip, default_tip).await? else { return Ok(false) };
     if let Ok(pipeline) = Pipeline::parse(&file.name, &file.bytes) {
         return Ok(pipeline.runs_on_push(branch, &repo.default_branch));
     }
@@ -95,15 +171,20 @@ async fn is_tested(app: &App, repo: &Repo, branch: &str, tip: &Sha) -> Result<bo
         repo.id.0,
         branch
     );
-    Ok(branch == repo.default_branch || before.fetch_optional(&app.db).await?.is_some())
+    Ok(branch == repo.default_branch || before.fetch_optional(&mirror.platform().db).await?.is_some())
 }
 
-/// A push's run that has begun is left to finish, or a busy branch would never get a baseline. Returns the base of the
-/// oldest one that has not, since the next run must cover its change too.
-async fn supersede_unstarted(tx: &mut Tx, repo: RepoId, branch: &str, why: &str) -> Result<Option<Option<Sha>>> {
+/// Supersedes the runs of pushes to a branch that have not begun. One that has is left to finish, or a busy branch
+/// would never get a baseline. Returns the base of the oldest, since the next run must cover its change too.
+async fn supersede_unstarted(
+    tx: &mut Tx,
+    repo: RepoId,
+    branch: &str,
+    why: Cancellation,
+) -> Result<Option<Option<Sha>>> {
     let unstarted = sqlx::query!(
         r#"select id, base as "base: Sha" from runs r
-           where repo_id = $1 and finished_at is null and branch = $2 and event = 'push'
+           where repo_id = $1 and (finished_at is null or unreachable) and branch = $2 and event = 'push'
                and not exists (select from attempts where run_id = r.id)
            order by id"#,
         repo.0,
@@ -111,14 +192,14 @@ async fn supersede_unstarted(tx: &mut Tx, repo: RepoId, branch: &str, why: &str)
     );
     let unstarted = unstarted.fetch_all(&mut **tx).await?;
     for run in &unstarted {
-        runs::supersede(tx, run.id.into(), why).await?;
+        runs::apply(tx, run.id.into(), Command::Supersede(why.clone())).await?;
     }
     Ok(unstarted.into_iter().next().map(|run| run.base))
 }
 
 /// Fetches a branch, and starts a run of its tip.
-pub(crate) async fn manual(
-    app: &App,
+pub(crate) async fn start_manual_run(
+    services: &Services,
     actor: &str,
     repo: &Repo,
     branch: &str,
@@ -126,9 +207,9 @@ pub(crate) async fn manual(
 ) -> Result<RunId> {
     let branch = branch.trim();
     let branch = branch.strip_prefix("refs/heads/").unwrap_or(branch);
-    let tip = Mirror::open(app, repo).await?.fetch_named_branch(branch).await?;
+    let tip = services.mirrors.open(repo).await?.fetch_named_branch(branch).await?;
     let inputs = Inputs { cells, ..Inputs::default() };
-    let mut tx = app.begin().await?;
+    let mut tx = services.begin().await?;
     let run =
         runs::create(&mut tx, NewRun { inputs, ..NewRun::new(repo.id, RunEvent::Manual, branch, tip, actor) }).await?;
     tx.commit().await?;

@@ -1,70 +1,216 @@
 //! Keeps one run for each group in a merge queue.
+//!
+//! Events tell of a group's start and end, but can come late or never. The queue's branches make up for that, but one
+//! can outlive its group by months. So each group's row records which of the two has said what.
+
+use std::collections::HashMap;
 
 use chrono::TimeDelta;
-use weft_protocol::{RepoId, RunEvent, RunId, Sha, Timestamp};
+use weft_model::Cancellation;
+use weft_protocol::{PullNumber, RepoId, RunEvent, RunId, Sha, Timestamp};
 
-use crate::app::App;
-use crate::database::Tx;
-use crate::error::Result;
-use crate::runs::{self, NewRun};
-use crate::tasks::{Next, Task};
-use crate::{github, repos};
+use super::{ACTOR, SyncTask};
+use crate::forge::QueueEntry;
+use crate::mirrors::Mirror;
+use crate::platform::Tx;
+use crate::platform::error::Result;
+use crate::runs::{self, Command, Inputs, NewRun, QueuedPull};
+use crate::services::Services;
 
-/// Also tells such a run from one that a person cancelled, which stays cancelled.
-const LEFT: &str = "the group left the merge queue";
 /// A group's branch can show later than its event.
 const BRANCH_DELAY: TimeDelta = TimeDelta::minutes(5);
+/// The longest that a queue waits for a group's checks.
+const LONGEST_STAY: TimeDelta = TimeDelta::minutes(360);
 
-/// `queued` holds the queues' branches and their tips, as they were no earlier than `read_at`.
-pub(super) async fn compare(tx: &mut Tx, repo: RepoId, queued: Vec<(String, Sha)>, read_at: Timestamp) -> Result<()> {
-    let task = |head, branch, live| Task::MergeGroup { repo, head, branch, actor: "weft".to_owned(), live };
-    let gone = sqlx::query!(
-        r#"select commit as "commit: Sha", branch from runs
-           where repo_id = $1 and finished_at is null and event = 'merge_group' and created_at < $2 and commit <> all($3)"#,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+enum State {
+    Queued,
+    /// It is out of the queue, though its branch may still be there.
+    Left,
+    /// An event says that it is queued, after one that said it had left. Only its branch can tell which is the later.
+    Returning,
+    /// It is out of the queue, and its branch was seen to be gone.
+    Gone,
+}
+
+/// What an event or a branch says of a group.
+pub(crate) struct GroupNews {
+    pub head: Sha,
+    /// The branch that it is queued for.
+    pub target: String,
+    /// The pull request that it ends with.
+    pub pull: Option<PullNumber>,
+    pub actor: String,
+    pub is_queued: bool,
+}
+
+/// A group's locked row.
+struct Group {
+    state: State,
+    run: Option<RunId>,
+    changed_at: Timestamp,
+}
+
+/// Locks a group's row. One that is new counts as `Gone` and has no run.
+async fn lock(tx: &mut Tx, repo: RepoId, head: &Sha) -> Result<Group> {
+    let group = sqlx::query_as!(
+        Group,
+        r#"insert into merge_groups as known (repo_id, head, state, changed_at) values ($1, $2, 'gone', $3)
+           on conflict (repo_id, head) do update set state = known.state
+           returning state as "state: State", run_id as "run: RunId", changed_at"#,
         repo.0,
-        read_at - BRANCH_DELAY,
-        &Vec::from_iter(queued.iter().map(|(_, head)| head.to_string()))
+        head.as_str(),
+        tx.now
     );
-    for run in gone.fetch_all(&mut **tx).await? {
-        tx.enqueue(task(run.commit, run.branch, false));
+    Ok(group.fetch_one(&mut **tx).await?)
+}
+
+async fn set_state(tx: &mut Tx, repo: RepoId, head: &Sha, state: State, run: Option<RunId>) -> Result<()> {
+    sqlx::query!(
+        "update merge_groups set state = $3, run_id = $4, changed_at = $5 where repo_id = $1 and head = $2",
+        repo.0,
+        head.as_str(),
+        state as _,
+        run.map(|run| run.0),
+        tx.now
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}
+
+/// Acts on an event about a group.
+pub(crate) async fn hear_of_group(tx: &mut Tx, repo: RepoId, news: GroupNews) -> Result<()> {
+    let group = lock(tx, repo, &news.head).await?;
+    match (group.state, news.is_queued) {
+        (_, false) => leave(tx, repo, &news.head, &group, State::Left).await,
+        (State::Queued, true) => Ok(()),
+        (State::Gone, true) if group.run.is_none() => enter(tx, repo, news, &group).await,
+        (_, true) => {
+            tx.enqueue(SyncTask::Reconcile { repo });
+            set_state(tx, repo, &news.head, State::Returning, group.run).await
+        }
     }
-    for (name, head) in queued {
-        tx.enqueue(task(head, github::queue_target(&name).unwrap_or_default().to_owned(), true));
+}
+
+/// Starts a group's run, in place of any that it had before it left.
+async fn enter(tx: &mut Tx, repo: RepoId, news: GroupNews, group: &Group) -> Result<()> {
+    if let Some(earlier) = group.run {
+        runs::apply(tx, earlier, Command::Supersede(Cancellation::LeftQueue)).await?;
+    }
+    // A push takes a pull request out of the queue, so the head that it has now is the one in this group.
+    let queued_pull = sqlx::query_as!(
+        QueuedPull,
+        r#"select number, head as "head: Sha" from pulls where repo_id = $1 and number = $2"#,
+        repo.0,
+        news.pull.map(|pull| pull.0)
+    );
+    let inputs = Inputs { queued_pull: queued_pull.fetch_optional(&mut **tx).await?, ..Inputs::default() };
+    let run = NewRun::new(repo, RunEvent::MergeGroup, news.target, news.head.clone(), &news.actor);
+    let run = runs::create(tx, NewRun { inputs, ..run }).await?;
+    set_state(tx, repo, &news.head, State::Queued, Some(run)).await
+}
+
+async fn leave(tx: &mut Tx, repo: RepoId, head: &Sha, group: &Group, state: State) -> Result<()> {
+    if let (State::Queued, Some(run)) = (group.state, group.run) {
+        runs::apply(tx, run, Command::Cancel(Cancellation::LeftQueue)).await?;
+        // A pull request on its commit may now decide the gate.
+        tx.enqueue(runs::Event::gate_may_fall(repo, head));
+    }
+    set_state(tx, repo, head, state, group.run).await
+}
+
+/// Takes a group out of its queue if a branch's new `tip` is its commit, which means that it has been merged.
+pub(super) async fn note_tip(tx: &mut Tx, repo: RepoId, branch: &str, tip: &Sha) -> Result<()> {
+    let merged = sqlx::query!(
+        "select head from merge_groups g where repo_id = $1 and head = $2 and state = 'queued'
+             and (select branch = $3 and finished_at is not null from runs where id = g.run_id)",
+        repo.0,
+        tip.as_str(),
+        branch
+    );
+    if merged.fetch_optional(&mut **tx).await?.is_some() {
+        let group = lock(tx, repo, tip).await?;
+        leave(tx, repo, tip, &group, State::Left).await?;
     }
     Ok(())
 }
 
-pub(crate) async fn merge_group(
-    app: &App,
-    repo: RepoId,
-    head: Sha,
-    branch: String,
-    actor: String,
-    live: bool,
-) -> anyhow::Result<Next> {
-    let Some(repo) = repos::active(app, repo).await? else { return Ok(Next::Done) };
-    let mut tx = app.begin().await?;
-    // Two servers may both believe that they hold this task.
-    sqlx::query!("select id from repos where id = $1 for no key update", repo.id.0).fetch_one(&mut *tx).await?;
-    let latest = sqlx::query!(
-        r#"select id as "id: RunId", status = 'cancelled' and problem is not distinct from $3 as "left!" from runs
-           where repo_id = $1 and commit = $2 and event = 'merge_group' order by id desc limit 1"#,
-        repo.id.0,
-        head.as_str(),
-        LEFT
+/// Has the queues looked at if `commit` is that of a group, whose gate would hide that of a pull request there.
+pub(super) async fn recheck_if_queued(tx: &mut Tx, repo: RepoId, commit: &Sha) -> Result<()> {
+    let queued = sqlx::query!(
+        "select head from merge_groups where repo_id = $1 and head = $2 and state = 'queued'",
+        repo.0,
+        commit.as_str()
     );
-    match (latest.fetch_optional(&mut *tx).await?, live) {
-        (None, false) => {}
-        (Some(run), false) => runs::cancel(&mut tx, run.id, LEFT).await?,
-        // GitHub may have refused its gate before.
-        (Some(run), true) if !run.left => tx.enqueue(Task::Report { repo: repo.id, commit: head }),
-        (earlier, true) => {
-            if let Some(run) = earlier {
-                runs::supersede(&mut tx, run.id, LEFT).await?;
-            }
-            runs::create(&mut tx, NewRun::new(repo.id, RunEvent::MergeGroup, branch, head, &actor)).await?;
-        }
+    if queued.fetch_optional(&mut **tx).await?.is_some() {
+        tx.enqueue(SyncTask::Reconcile { repo });
     }
-    tx.commit().await?;
-    Ok(Next::Done)
+    Ok(())
+}
+
+/// Brings the groups into line with the queues' `branches`, which are by their tips, as they were at `read_at` or later.
+pub(super) async fn compare(
+    services: &Services,
+    mirror: &Mirror<'_>,
+    mut branches: HashMap<Sha, QueueEntry>,
+    read_at: Timestamp,
+) -> Result<()> {
+    let repo = mirror.repo.id;
+    let known = sqlx::query!(
+        r#"select head as "head: Sha", state as "state: State",
+               coalesce((select tested is not null from runs where id = run_id), false) as "was_fetched!"
+           from merge_groups where repo_id = $1 and state <> 'gone'"#,
+        repo.0
+    );
+    for known in known.fetch_all(&services.db).await? {
+        let entry = branches.remove(&known.head);
+        if known.state == State::Left && entry.is_some() {
+            continue;
+        }
+        let mut tx = services.begin().await?;
+        let group = lock(&mut tx, repo, &known.head).await?;
+        let delay = if known.was_fetched && group.state == State::Queued { TimeDelta::zero() } else { BRANCH_DELAY };
+        match (group.state, entry) {
+            // The forge may have refused its gate before.
+            (State::Queued, Some(_)) => tx.enqueue(runs::Event::gate_changed(repo, &known.head)),
+            (State::Returning, Some(entry)) => enter(&mut tx, repo, found(known.head, entry), &group).await?,
+            (State::Left, None) if group.changed_at < read_at => {
+                leave(&mut tx, repo, &known.head, &group, State::Gone).await?
+            }
+            (_, None) if group.changed_at < read_at - delay => {
+                leave(&mut tx, repo, &known.head, &group, State::Gone).await?
+            }
+            _ => {}
+        }
+        tx.commit().await?;
+    }
+    for (head, entry) in branches {
+        let is_live = may_be_live(services, mirror, &head, &entry).await?;
+        let mut tx = services.begin().await?;
+        let group = lock(&mut tx, repo, &head).await?;
+        match group.state {
+            State::Gone if is_live => enter(&mut tx, repo, found(head, entry), &group).await?,
+            State::Gone => set_state(&mut tx, repo, &head, State::Left, group.run).await?,
+            _ => {}
+        }
+        tx.commit().await?;
+    }
+    Ok(())
+}
+
+fn found(head: Sha, entry: QueueEntry) -> GroupNews {
+    GroupNews { head, target: entry.target, pull: entry.pull, actor: ACTOR.to_owned(), is_queued: true }
+}
+
+/// Whether a queue's branch of which no event has told can be that of a group: it is young, and its pull request is open.
+async fn may_be_live(services: &Services, mirror: &Mirror<'_>, head: &Sha, entry: &QueueEntry) -> Result<bool> {
+    let Some(number) = entry.pull else { return Ok(false) };
+    let commit = head.clone();
+    let made_at = mirror.with(move |git| git.commit_time(&commit)).await?;
+    if i128::from(made_at) < (services.clock.now() - LONGEST_STAY).timestamp().into() {
+        return Ok(false);
+    }
+    Ok(services.forge.pull(mirror.repo, number).await?.is_some_and(|pull| pull.open))
 }

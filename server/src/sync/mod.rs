@@ -1,51 +1,165 @@
-//! Brings runs into line with the repositories. Events are only hints: each task here reads the present state.
+//! Brings runs into line with the repositories: their pull requests, merge groups, branches and schedules.
 
 mod branch;
+mod freshness;
+pub(crate) mod gate;
 mod groups;
 mod pull;
+mod repositories;
 mod schedules;
+mod sightings;
 
 use std::time::Duration;
 
-use weft_protocol::RepoId;
+use serde::{Deserialize, Serialize};
+use weft_protocol::{PullNumber, RepoId, Sha};
 
-pub(crate) use branch::{branch, branches, manual};
-pub(crate) use groups::merge_group;
-pub(crate) use pull::pull;
-pub(crate) use schedules::schedules;
+pub(crate) use branch::start_manual_run;
+pub(crate) use groups::{GroupNews, hear_of_group};
+pub(crate) use pull::{current_run, hear_of_pull};
+pub(crate) use repositories::{add_repo, register_repo, remove_repo, resume_upkeep};
 
-use crate::app::App;
+use crate::platform::error::{Error, Result};
+use crate::platform::tasks::{Lane, Next, Place, Task, Track, Try};
 use crate::repos::{self, Repo};
-use crate::tasks::Next;
-use crate::{github, runs};
+use crate::runs;
+use crate::services::Services;
 
 const SOONER_AFTER_FAILURE: Duration = Duration::from_secs(30);
+/// Who starts the runs that nobody was seen to ask for.
+const ACTOR: &str = "weft";
+
+/// The tasks of this module.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "task", rename_all = "snake_case")]
+pub(crate) enum SyncTask {
+    #[serde(rename = "sync_pull")]
+    Pull {
+        repo: RepoId,
+        number: PullNumber,
+        #[serde(skip)]
+        track: Track,
+    },
+    /// Somebody has pushed to a branch, or deleted it.
+    #[serde(rename = "sync_branch")]
+    Branch {
+        repo: RepoId,
+        branch: String,
+        actor: String,
+    },
+    /// A fetch of all branches has shown that one is no longer at `from`.
+    BranchMoved {
+        repo: RepoId,
+        branch: String,
+        from: Option<Sha>,
+        to: Option<Sha>,
+    },
+    /// News of a merge group, as an earlier release stored it.
+    MergeGroup {
+        repo: RepoId,
+        head: Sha,
+        branch: String,
+        actor: String,
+        live: bool,
+    },
+    Reconcile {
+        repo: RepoId,
+    },
+    FireSchedules {
+        repo: RepoId,
+    },
+}
+
+impl SyncTask {
+    pub(crate) fn pull(repo: RepoId, number: PullNumber) -> Self {
+        Self::Pull { repo, number, track: Track::Ordinary }
+    }
+
+    pub(crate) async fn perform(self, services: &Services, history: Try) -> Result<Next> {
+        let (Self::Pull { repo, .. }
+        | Self::Branch { repo, .. }
+        | Self::BranchMoved { repo, .. }
+        | Self::MergeGroup { repo, .. }
+        | Self::Reconcile { repo }
+        | Self::FireSchedules { repo }) = self;
+        let Some(repo) = repos::active(services, repo).await? else { return Ok(Next::Done) };
+        match self {
+            Self::Pull { number, .. } => return pull::sync(services, &repo, number, history).await,
+            Self::Reconcile { .. } => return reconcile(services, &repo).await,
+            Self::FireSchedules { .. } => return schedules::fire_due(services, &repo).await,
+            Self::Branch { branch, actor, .. } => branch::sync(services, &repo, &branch, &actor).await?,
+            Self::BranchMoved { branch, from, to, .. } => {
+                branch::follow(services, &repo, &branch, from, to, ACTOR).await?
+            }
+            Self::MergeGroup { head, branch, actor, live, .. } => {
+                let mut tx = services.begin().await?;
+                hear_of_group(&mut tx, repo.id, GroupNews { head, target: branch, pull: None, actor, is_queued: live })
+                    .await?;
+                tx.commit().await?;
+            }
+        }
+        Ok(Next::Done)
+    }
+}
+
+impl Task for SyncTask {
+    fn place(&self) -> Place {
+        match self {
+            Self::Pull { repo, number, track } => {
+                Place::new(Lane::Inbox, *repo, format!("pull {repo} {number}")).on(*track)
+            }
+            Self::Branch { repo, branch, .. } => {
+                Place::new(Lane::Inbox, *repo, format!("branch {repo} {branch}")).on(Track::Slow)
+            }
+            Self::BranchMoved { repo, branch, .. } => {
+                Place::new(Lane::Inbox, *repo, format!("moved {repo} {branch}")).on(Track::Slow)
+            }
+            Self::MergeGroup { repo, head, .. } => Place::new(Lane::Inbox, *repo, format!("group {repo} {head}")),
+            Self::Reconcile { repo } => Place::new(Lane::Upkeep, *repo, format!("reconcile {repo}")),
+            Self::FireSchedules { repo } => Place::new(Lane::Upkeep, *repo, format!("schedules {repo}")),
+        }
+    }
+}
+
+/// A pull request was closed, and may have been merged. `wiring` says who reacts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "task", rename_all = "snake_case")]
+pub(crate) enum Event {
+    PullClosed { repo: RepoId, number: PullNumber },
+}
+
+impl Task for Event {
+    fn place(&self) -> Place {
+        let Self::PullClosed { repo, number } = self;
+        Place::new(Lane::Work, *repo, format!("closed {repo} {number}"))
+    }
+}
 
 /// Makes up for the events that never came.
-pub(crate) async fn reconcile(app: &App, id: RepoId) -> anyhow::Result<Next> {
-    let Some(repo) = repos::active(app, id).await? else { return Ok(Next::Done) };
-    let pulls = if repo.github_id.is_some() { github::reconcile(app, &repo).await } else { Ok(()) };
-    // Read again, since GitHub may have told of a new name.
-    let Some(repo) = repos::active(app, id).await? else { return Ok(Next::Done) };
-    let mut period = app.config.reconcile;
-    if let Err(error) = reconcile_branches(app, &repo).await.and(pulls) {
+async fn reconcile(services: &Services, repo: &Repo) -> Result<Next> {
+    let mut tx = services.begin().await?;
+    runs::resume_planning(&mut tx, repo.id).await?;
+    tx.commit().await?;
+    let pulls = match reconcile_pulls(services, repo).await {
+        // A rate limit leaves them to the next round.
+        Err(Error::RateLimited(_)) => Ok(()),
+        outcome => outcome,
+    };
+    // Read again, since the forge may have told of a new name.
+    let Some(repo) = repos::active(services, repo.id).await? else { return Ok(Next::Done) };
+    let mut period = services.settings.reconcile;
+    if let Err(error) = branch::compare_all(services, &repo).await.and(pulls) {
         tracing::warn!(repo = %repo.name, "cannot reconcile: {error:#}");
         period = period.min(SOONER_AFTER_FAILURE);
     }
-    Ok(Next::At(app.clock.now() + period))
+    Ok(Next::At(services.clock.now() + period))
 }
 
-async fn reconcile_branches(app: &App, repo: &Repo) -> anyhow::Result<()> {
-    branches(app, repo).await?;
-    // The remote has answered, so the runs that failed for want of it get another chance.
-    let stranded = sqlx::query_scalar!(
-        "select id from runs r where repo_id = $1 and unreachable
-             and (event in ('push', 'schedule', 'merge_group')
-                 or exists (select from pulls p where p.repo_id = $1 and p.run_id = r.id and p.open))",
-        repo.id.0
-    );
-    for run in stranded.fetch_all(&app.db).await? {
-        runs::revive(app, run.into()).await?;
+async fn reconcile_pulls(services: &Services, repo: &Repo) -> Result<()> {
+    if !repo.is_on_forge() {
+        return Ok(());
     }
-    Ok(())
+    services.forge.catch_up(repo).await?;
+    let repo = repos::get(services, repo.id).await?;
+    sightings::compare(services, &repo, &services.forge.open_pulls(&repo).await?).await
 }

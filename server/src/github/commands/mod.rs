@@ -18,14 +18,19 @@ use super::client::Client;
 use super::comments::Topic;
 use super::digest;
 use super::error::{GitHubError, optional};
-use super::jobs::{Job, on_github};
-use super::markdown::{Document, prose};
 use super::model::{Id, User};
 use super::pace::Urgency;
-use crate::app::App;
-use crate::error::{Error, Result};
+use super::tasks::{GitHubTask, on_github};
+use crate::audit::Requester;
+use crate::forge::markdown::{Document, prose};
+use crate::github::GitHub;
+use crate::platform::error::{Error, Result};
+use crate::platform::tasks::{Next, Try};
 use crate::repos::Repo;
-use crate::tasks::{Next, Task};
+use crate::services::Services;
+
+/// After this many failures of the server in a row, a command is answered with the failure.
+const TRIES: u32 = 5;
 
 /// A comment with commands in it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,9 +82,14 @@ fn help() -> String {
 }
 
 impl Order {
-    pub(super) async fn carry_out(self, app: &App) -> anyhow::Result<Next> {
-        let Some(repo) = on_github(app, self.repo).await? else { return Ok(Next::Done) };
-        let client = Client::of(app, &repo).await?;
+    pub(super) async fn carry_out(
+        self,
+        github: &GitHub,
+        services: &Services,
+        history: Try,
+    ) -> crate::github::error::Result<Next> {
+        let Some(repo) = on_github(github, self.repo).await? else { return Ok(Next::Done) };
+        let client = Client::of(github, &repo).await?;
         let commands = parse::commands(&self.lines);
         let mut topic = format!("answer-{}", self.comment);
         let (reaction, reply) = if !may_write(&client, &self.user).await? {
@@ -91,47 +101,46 @@ impl Order {
             (if asks_help { "+1" } else { "-1" }, Some(reply))
         } else {
             match commands {
-                Ok(commands) => self.run_all(&client, &repo, commands).await?,
+                Ok(commands) => self.run_all(services, &repo, commands, history).await?,
                 Err(mistake) => ("confused", Some(format!("Nothing was done: {}\n\n{}", prose(&mistake), help()))),
             }
         };
         let Self { repo, number, comment, .. } = self;
-        let mut tx = app.begin().await?;
-        tx.enqueue(Task::GitHub(Job::Answer(Answer {
-            repo,
-            number,
-            comment,
-            topic,
-            reaction: reaction.into(),
-            reply,
-        })));
+        let mut tx = github.begin().await?;
+        tx.enqueue(GitHubTask::Answer(Answer { repo, number, comment, topic, reaction: reaction.into(), reply }));
         tx.commit().await?;
         Ok(Next::Done)
     }
 
-    /// Stops at the first that fails. Gives the reaction and the reply.
+    /// Carries out the commands, up to the first that fails. Gives the reaction and the reply.
     async fn run_all(
         &self,
-        client: &Client<'_>,
+        services: &Services,
         repo: &Repo,
         commands: Vec<Command>,
-    ) -> anyhow::Result<(&'static str, Option<String>)> {
+        history: Try,
+    ) -> crate::github::error::Result<(&'static str, Option<String>)> {
         let needs_run = commands.iter().any(|command| matches!(command, Command::OnRun(_)));
-        let target = if needs_run { Some(target::find(client, repo, self.number).await?) } else { None };
+        let target = if needs_run { Some(target::find(services, repo, self.number).await?) } else { None };
         let (mut reaction, mut reply) = ("+1", Document::default());
-        for command in commands {
+        for (index, command) in commands.into_iter().enumerate() {
+            let request = format!("comment {} {} {index}", self.repo, self.comment);
+            let requester = Requester { name: &self.user.login, request: Some(&request) };
             let outcome = match (command, &target) {
                 (Command::OnRun(action), Some(Ok(target))) => {
-                    target.act(client.app, self, action).await.map(|()| String::new())
+                    target.act(services, self, requester, action).await.map(|()| String::new())
                 }
                 (Command::OnRun(_), Some(Err(why))) => Err(Error::Conflict((*why).to_owned())),
                 (Command::Pick(branch), _) => {
-                    crate::picks::from_comment(client.app, &self.user.login, repo, self.number, &branch).await
+                    crate::picks::from_comment(services, requester, repo, self.number, &branch).await
                 }
                 _ => Ok(help()),
             };
             match outcome {
                 Ok(text) => reply.add(text),
+                // The task runs again, and passes over the commands that it has carried out.
+                Err(error @ Error::Unavailable(_)) => return Err(error.into()),
+                Err(error @ Error::Internal(_)) if history.failures + 1 < TRIES => return Err(error.into()),
                 Err(error) => {
                     reply.add(format!("That did not work: {}", prose(&error.into_message())));
                     reaction = "confused";
@@ -144,9 +153,9 @@ impl Order {
 }
 
 impl Answer {
-    pub(super) async fn send(self, app: &App) -> anyhow::Result<Next> {
-        let Some(repo) = on_github(app, self.repo).await? else { return Ok(Next::Done) };
-        let client = Client::of(app, &repo).await?;
+    pub(super) async fn send(self, github: &GitHub) -> crate::github::error::Result<Next> {
+        let Some(repo) = on_github(github, self.repo).await? else { return Ok(Next::Done) };
+        let client = Client::of(github, &repo).await?;
         if let Some(reply) = &self.reply {
             let topic = Topic { repo: self.repo, number: self.number, name: &self.topic };
             topic.say(&client, Urgency::Answer, &digest(&json!(reply)), reply).await?;

@@ -4,7 +4,7 @@ use weft_pipelines::Selector;
 use weft_pipelines::text::nearest;
 
 use crate::github::comments::MARKER;
-use crate::text::clip;
+use crate::platform::text::clip;
 
 const PREFIX: &str = "/weft";
 const MAX_COMMANDS: usize = 10;

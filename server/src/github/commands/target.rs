@@ -8,14 +8,15 @@ use weft_protocol::{PullNumber, Run, RunId, Sha};
 
 use super::Order;
 use super::parse::Action;
-use crate::app::App;
-use crate::error::{Error, Result};
-use crate::github::client::Client;
-use crate::github::model::{Pull, User};
-use crate::github::pulls;
+use crate::audit::{self, Requester};
+use crate::forge::Pull;
+use crate::github::model::User;
+use crate::platform::Platform;
+use crate::platform::error::{Error, Result};
 use crate::repos::Repo;
-use crate::tasks::Task;
-use crate::{audit, runs};
+use crate::runs;
+use crate::services::Services;
+use crate::sync::SyncTask;
 
 /// A command can overtake the event of the push before it.
 const WAIT_FOR_RUN: Duration = Duration::from_secs(30);
@@ -32,48 +33,41 @@ pub(super) struct Target {
 }
 
 /// The inner error says why there is none.
-pub(super) async fn find(
-    client: &Client<'_>,
-    repo: &Repo,
-    number: PullNumber,
-) -> anyhow::Result<Result<Target, &'static str>> {
-    let app = client.app;
-    let Some(pull) = pulls::read(client, repo, number).await?.filter(|pull| pull.state == "open") else {
+pub(super) async fn find(services: &Services, repo: &Repo, number: PullNumber) -> Result<Result<Target, &'static str>> {
+    let Some(pull) = services.forge.pull(repo, number).await?.filter(|pull| pull.open) else {
         return Ok(Err("this pull request is closed; reopen it first"));
     };
-    let target = |run, is_new| Ok(Target { run, head: pull.head.sha.clone(), is_new });
-    if let Some(run) = run_of(app, repo, &pull).await? {
+    let target = |run, is_new| Ok(Target { run, head: pull.head.clone(), is_new });
+    if let Some(run) = run_of(services, repo, &pull).await? {
         return Ok(target(run, false));
     }
-    let mut tx = app.begin().await?;
-    tx.enqueue(Task::SyncPull { repo: repo.id, number });
-    tx.commit().await?;
+    services.enqueue(SyncTask::pull(repo.id, number)).await?;
     let deadline = tokio::time::Instant::now() + WAIT_FOR_RUN;
     while tokio::time::Instant::now() < deadline {
         tokio::time::sleep(LOOK_EVERY).await;
-        if let Some(run) = run_of(app, repo, &pull).await? {
+        if let Some(run) = run_of(services, repo, &pull).await? {
             return Ok(target(run, true));
         }
     }
     Ok(Err("the latest commit has no run yet; say it again once the check `weft` shows"))
 }
 
-async fn run_of(app: &App, repo: &Repo, pull: &Pull) -> Result<Option<RunId>> {
+async fn run_of(platform: &Platform, repo: &Repo, pull: &Pull) -> Result<Option<RunId>> {
     let run = sqlx::query_scalar!(
         "select run_id from pulls where repo_id = $1 and number = $2 and head = $3 and base_branch = $4 and open",
         repo.id.0,
         pull.number.0,
-        pull.head.sha.as_str(),
-        pull.target()
+        pull.head.as_str(),
+        pull.target
     );
-    Ok(run.fetch_optional(&app.db).await?.flatten().map(RunId))
+    Ok(run.fetch_optional(&platform.db).await?.flatten().map(RunId))
 }
 
 /// Also records the person's id, which outlasts their login.
-pub(super) async fn approve(app: &App, user: &User, run: RunId) -> Result<()> {
-    runs::approve(app, &user.login, run).await?;
-    let (repo, commit) = (runs::repo_of(app, run).await?, runs::summary(app, run).await?.commit);
-    let mut tx = app.begin().await?;
+pub(super) async fn approve(platform: &Platform, requester: Requester<'_>, user: &User, run: RunId) -> Result<()> {
+    runs::approve(platform, requester, run).await?;
+    let (repo, commit) = (runs::repo_of(platform, run).await?, runs::summary(platform, run).await?.commit);
+    let mut tx = platform.begin().await?;
     audit::record(&mut tx, &user.login, Some(repo), "github.approve", &format!("user {}, commit {commit}", user.id))
         .await?;
     tx.commit().await
@@ -94,10 +88,21 @@ fn require_match(run: &Run, cells: &Selector) -> Result<()> {
 }
 
 impl Target {
-    pub(super) async fn act(&self, app: &App, order: &Order, action: Action) -> Result<()> {
-        let (actor, head) = (&order.user.login, &self.head);
+    pub(super) async fn act(
+        &self,
+        platform: &Platform,
+        order: &Order,
+        requester: Requester<'_>,
+        action: Action,
+    ) -> Result<()> {
+        if audit::is_done(platform, requester).await? {
+            return Ok(());
+        }
+        let head = &self.head;
         match action {
-            Action::Approve(commit) if commit == head.as_str() => approve(app, &order.user, self.run).await,
+            Action::Approve(commit) if commit == head.as_str() => {
+                approve(platform, requester, &order.user, self.run).await
+            }
             Action::Approve(commit) if commit.parse::<Sha>().is_ok() => Err(Error::Conflict(format!(
                 "that commit is not the head of this pull request; read {}, and then comment `/weft approve {head}`",
                 head.short()
@@ -106,34 +111,34 @@ impl Target {
                 Err(Error::BadRequest(format!("an approval names one commit in full: `/weft approve {head}`")))
             }
             Action::Retry(_) if self.is_new => Ok(()),
-            Action::Retry(cells) => runs::retry(app, actor, self.run, cells.as_ref()).await.map(drop),
+            Action::Retry(cells) => runs::retry(platform, requester, self.run, cells.as_ref()).await.map(drop),
             Action::Run(cells) => {
-                require_match(&runs::get(app, self.run).await?, &cells)?;
-                runs::request(app, actor, self.run, cells).await
+                require_match(&runs::outline(platform, self.run).await?.0, &cells)?;
+                runs::request(platform, requester, self.run, cells).await
             }
             Action::Waive { cells, reason } => {
-                self.require_seen(app, order).await?;
-                runs::waive(app, actor, self.run, &cells, &reason).await.map(drop)
+                self.require_seen(platform, order).await?;
+                runs::waive(platform, requester, self.run, &cells, &reason).await.map(drop)
             }
             Action::Cancel => {
-                self.require_seen(app, order).await?;
-                if runs::summary(app, self.run).await?.status.is_finished() {
+                self.require_seen(platform, order).await?;
+                if runs::summary(platform, self.run).await?.status.is_finished() {
                     return Err(Error::Conflict(format!("run {} has already ended", self.run)));
                 }
-                runs::cancel_by(app, actor, self.run).await
+                runs::cancel_by(platform, requester, self.run).await
             }
         }
     }
 
     /// A comment names no commit, and a push can come between its writing and its reading.
-    async fn require_seen(&self, app: &App, order: &Order) -> Result<()> {
+    async fn require_seen(&self, platform: &Platform, order: &Order) -> Result<()> {
         let first_run = sqlx::query_scalar!(
             "select min(created_at) from runs where repo_id = $1 and pr = $2 and commit = $3",
             order.repo.0,
             order.number.0,
             self.head.as_str()
         );
-        let commit_age = first_run.fetch_one(&app.db).await?.map(|created| app.clock.now() - created);
+        let commit_age = first_run.fetch_one(&platform.db).await?.map(|created| platform.clock.now() - created);
         let is_older = commit_age.is_some_and(|age| age + SKEW >= Utc::now() - order.written_at);
         if is_older && order.head.as_ref() == Some(&self.head) {
             return Ok(());

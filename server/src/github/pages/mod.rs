@@ -11,10 +11,10 @@ use serde::Deserialize;
 pub(crate) use sign_in::can_sign_in;
 
 use super::SETUP_PATH;
-use crate::app::App;
-use crate::dashboard::Visitor;
-use crate::error::{Error, Result};
-use crate::keys;
+use crate::github::GitHub;
+use crate::http::dashboard::Visitor;
+use crate::platform::error::{Error, Result};
+use crate::platform::keys;
 
 const CREATED_PATH: &str = "/github/setup/callback";
 const SIGNED_IN_PATH: &str = "/login/github/callback";
@@ -22,7 +22,7 @@ const SIGNED_IN_PATH: &str = "/login/github/callback";
 const TIME_AWAY: TimeDelta = TimeDelta::hours(1);
 
 /// For the dashboard to merge with its own.
-pub(crate) fn page_routes() -> Router<App> {
+pub(crate) fn page_routes() -> Router<crate::http::App> {
     Router::new()
         .route(SETUP_PATH, get(setup::show))
         .route(CREATED_PATH, get(setup::created))
@@ -44,19 +44,19 @@ fn signed(visitor: &Visitor, path: &str, rest: &str) -> String {
 }
 
 /// A `state` that only this browser can bring back to `path`, and only for a while. It carries `note`.
-fn state(app: &App, visitor: &Visitor, path: &str, note: &str) -> Result<String> {
-    let rest = format!("{}.{}.{note}", (app.clock.now() + TIME_AWAY).timestamp(), keys::random_token()?);
-    Ok(format!("{}.{rest}", app.keys.sign(&signed(visitor, path, &rest))))
+fn state(github: &GitHub, visitor: &Visitor, path: &str, note: &str) -> Result<String> {
+    let rest = format!("{}.{}.{note}", (github.clock.now() + TIME_AWAY).timestamp(), keys::random_token()?);
+    Ok(format!("{}.{rest}", github.keys.sign(&signed(visitor, path, &rest))))
 }
 
 impl Return {
     /// The note in its state, if that is sound.
-    fn note(&self, app: &App, visitor: &Visitor, path: &str) -> Result<&str> {
+    fn note(&self, github: &GitHub, visitor: &Visitor, path: &str) -> Result<&str> {
         let read = || {
             let (signature, rest) = self.state.split_once('.')?;
             let mut parts = rest.splitn(3, '.');
-            let in_time = parts.next()?.parse::<i64>().ok()? > app.clock.now().timestamp();
-            parts.nth(1).filter(|_| in_time && app.keys.verify(&signed(visitor, path, rest), signature))
+            let in_time = parts.next()?.parse::<i64>().ok()? > github.clock.now().timestamp();
+            parts.nth(1).filter(|_| in_time && github.keys.verify(&signed(visitor, path, rest), signature))
         };
         read().ok_or_else(|| {
             Error::Forbidden("this was begun in another browser, or over an hour ago; start again".into())

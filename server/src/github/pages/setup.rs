@@ -1,6 +1,7 @@
 //! Creates the App from a manifest, and shows how it is doing.
 
-use axum::extract::{Query, State};
+use axum::Extension;
+use axum::extract::Query;
 use axum::response::{IntoResponse, Redirect, Response};
 use http::Method;
 use http::header::CONTENT_SECURITY_POLICY;
@@ -12,19 +13,18 @@ use weft_protocol::Role;
 use weft_web::pages::github_setup as page;
 
 use super::{CREATED_PATH, Return, SIGNED_IN_PATH, state};
-use crate::app::App;
 use crate::audit;
-use crate::dashboard::{POLICY, Visitor};
-use crate::error::{Error, Result};
+use crate::github::GitHub;
 use crate::github::client::{Account, Client};
 use crate::github::credentials::{AppKeys, GitHubApp, STORED_APP};
 use crate::github::doctor;
-use crate::github::jobs::Job;
 use crate::github::model::Registration;
 use crate::github::permissions::{EVENTS, FOR_PICKS, FOR_WORKFLOWS, NEEDED, Permission};
+use crate::github::tasks::GitHubTask;
 use crate::github::transport::connect;
 use crate::github::{SETUP_PATH, WEBHOOK_PATH};
-use crate::tasks::Task;
+use crate::http::dashboard::{POLICY, Visitor};
+use crate::platform::error::{Error, Result};
 
 const MAX_NAME_CHARS: usize = 34;
 const MAX_LOGIN_CHARS: usize = 39;
@@ -39,27 +39,31 @@ pub(super) struct Choices {
     setup_action: Option<String>,
 }
 
-pub(super) async fn show(State(app): State<App>, visitor: Visitor, Query(choices): Query<Choices>) -> Result<Response> {
+pub(super) async fn show(
+    Extension(github): Extension<GitHub>,
+    visitor: Visitor,
+    Query(choices): Query<Choices>,
+) -> Result<Response> {
     visitor.require(Role::Admin, None)?;
-    if !matches!(GitHubApp::of(&app).await, Ok(None)) {
+    if !matches!(GitHubApp::of(&github).await, Ok(None)) {
         if choices.setup_action.is_some() {
-            Job::Installations.enqueue(&app).await?;
+            github.enqueue(GitHubTask::Installations).await?;
         }
-        return visitor.show(page::health(&doctor::examine(&app).await?));
+        return visitor.show(page::health(&doctor::examine(&github).await?));
     }
     let Some(organization) = choices.organization.as_deref().map(str::trim) else {
-        return visitor.show(page::choose(&app.public_url, is_local(&app.public_url)));
+        return visitor.show(page::choose(&github.public_url, is_local(&github.public_url)));
     };
     let is_login = organization.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     if !is_login || organization.len() > MAX_LOGIN_CHARS {
         return Err(Error::BadRequest("write the organization as in its address on GitHub, such as `acme`".into()));
     }
-    let web = &app.github.hosts.web;
+    let web = &github.hosts.web;
     let owner = if organization.is_empty() { String::new() } else { format!("/organizations/{organization}") };
-    let action = format!("{web}{owner}/settings/apps/new?state={}", state(&app, &visitor, CREATED_PATH, "")?);
+    let action = format!("{web}{owner}/settings/apps/new?state={}", state(&github, &visitor, CREATED_PATH, "")?);
     let permissions = permissions(&choices);
     let listed: Vec<_> = permissions.iter().map(|it| [it.name, it.level, it.purpose]).collect();
-    let page = page::confirm(&action, &manifest(&app.public_url, &permissions).to_string(), &listed);
+    let page = page::confirm(&action, &manifest(&github.public_url, &permissions).to_string(), &listed);
     let policy = format!("{POLICY} {}", Url::parse(web).map_err(anyhow::Error::new)?.origin().ascii_serialization());
     Ok(([(CONTENT_SECURITY_POLICY, policy)], visitor.show(page)?).into_response())
 }
@@ -97,16 +101,20 @@ fn manifest(site: &str, permissions: &[Permission]) -> Value {
 }
 
 /// Trades GitHub's code for the new App's credentials, and sends the person on to install it.
-pub(super) async fn created(State(app): State<App>, visitor: Visitor, Query(back): Query<Return>) -> Result<Response> {
+pub(super) async fn created(
+    Extension(github): Extension<GitHub>,
+    visitor: Visitor,
+    Query(back): Query<Return>,
+) -> Result<Response> {
     let actor = visitor.require(Role::Admin, None)?;
-    back.note(&app, &visitor, CREATED_PATH)?;
+    back.note(&github, &visitor, CREATED_PATH)?;
     let code = back.code.filter(|code| !code.is_empty() && code.chars().all(|c| c.is_ascii_alphanumeric()));
     let code = code.ok_or_else(|| Error::BadRequest(format!("GitHub sent no code; start again at {SETUP_PATH}")))?;
     let exists = || Error::Conflict("this server has an App already; delete the new one on GitHub".into());
-    if GitHubApp::of(&app).await?.is_some() {
+    if GitHubApp::of(&github).await?.is_some() {
         return Err(exists());
     }
-    let client = Client::new(&app, Account::new(connect(&app.github.hosts.api, AuthState::None)?, None));
+    let client = Client::new(&github, Account::new(connect(&github.hosts.api, AuthState::None)?, None));
     let convert = async {
         let reply = client.send(Method::POST, &format!("/app-manifests/{code}/conversions"), None).await?;
         anyhow::Ok((reply.json::<AppKeys>()?, reply.json::<Registration>()?))
@@ -114,14 +122,14 @@ pub(super) async fn created(State(app): State<App>, visitor: Visitor, Query(back
     let failed = |error| Error::Upstream(format!("cannot get the App's credentials ({error:#}); reload to try again"));
     let (keys, registration) = convert.await.map_err(failed)?;
 
-    let sealed = app.keys.seal(STORED_APP, &serde_json::to_vec(&keys)?)?;
-    let mut tx = app.begin().await?;
+    let sealed = github.keys.seal(STORED_APP, &serde_json::to_vec(&keys)?)?;
+    let mut tx = github.begin().await?;
     let store = sqlx::query!("insert into settings values ($1, $2) on conflict do nothing", STORED_APP, sealed);
     if store.execute(&mut *tx).await?.rows_affected() == 0 {
         return Err(exists());
     }
     audit::record(&mut tx, &actor.name, None, "app.create", &format!("{} (id {})", registration.slug, keys.id)).await?;
-    tx.enqueue(Task::GitHub(Job::Installations));
+    tx.enqueue(GitHubTask::Installations);
     tx.commit().await?;
     Ok(Redirect::to(&format!("{}/installations/new", registration.html_url)).into_response())
 }

@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use weft_model::rollup::{ArchCheck, CellOutcome, Rollup};
 use weft_protocol::{CellStatus, RepoId, Run, RunCell, RunId, RunStatus, RunSummary, Sha};
 
 use super::checks::{Check, Verdict, Wanted};
 use super::{GATE, grid, render};
-use crate::app::App;
+use crate::github::GitHub;
 use crate::github::client::Client;
-use crate::github::jobs::on_github;
 use crate::github::pace::Urgency;
-use crate::runs;
-use crate::tasks::Next;
-use crate::text::count;
+use crate::github::tasks::on_github;
+use crate::platform::tasks::Next;
+use crate::platform::text::count;
 
 const PREFIX: &str = "weft / ";
 
@@ -22,12 +22,16 @@ pub(in crate::github) fn arch_of(check: &str) -> Option<&str> {
     check.strip_prefix(PREFIX)
 }
 
-pub(in crate::github) async fn send_archs(app: &App, repo: RepoId, commit: &Sha) -> anyhow::Result<Next> {
-    let Some(known) = on_github(app, repo).await? else { return Ok(Next::Done) };
-    let Some(gate) = runs::gate::read(app, repo, commit).await? else { return Ok(Next::Done) };
-    let client = Client::of(app, &known).await?;
+pub(in crate::github) async fn send_archs(
+    github: &GitHub,
+    repo: RepoId,
+    commit: &Sha,
+) -> crate::github::error::Result<Next> {
+    let Some(known) = on_github(github, repo).await? else { return Ok(Next::Done) };
+    let Some(gate) = crate::sync::gate::read(github, repo, commit).await? else { return Ok(Next::Done) };
+    let client = Client::of(github, &known).await?;
     client.require_room(Urgency::Detail).await?;
-    let head = runs::summary(app, gate.run).await?;
+    let head = gate.run.summary;
     if head.status == RunStatus::AwaitingApproval || (head.counts.is_empty() && !head.status.is_finished()) {
         return Ok(Next::Done);
     }
@@ -37,14 +41,14 @@ pub(in crate::github) async fn send_archs(app: &App, repo: RepoId, commit: &Sha)
         commit.as_str(),
         GATE
     );
-    let earlier = earlier.fetch_all(&app.db).await?;
+    let earlier = earlier.fetch_all(&github.db).await?;
     if !head.status.is_finished() && !has_news(&client, repo, &head, &earlier).await? {
         return Ok(Next::Done);
     }
-    let mut wanted = describe(app, gate.run).await?;
+    let mut wanted = describe(github, head.id).await?;
     let is_dropped = |name: &&String| wanted.iter().all(|(planned, _)| planned != *name);
     let gone: Vec<_> =
-        earlier.iter().filter(is_dropped).map(|name| (name.clone(), dropped(app.run_url(gate.run)))).collect();
+        earlier.iter().filter(is_dropped).map(|name| (name.clone(), dropped(github.run_url(head.id)))).collect();
     wanted.extend(gone);
 
     for (name, wanted) in &wanted {
@@ -63,13 +67,17 @@ pub(in crate::github) async fn send_archs(app: &App, repo: RepoId, commit: &Sha)
 /// Whether a verdict has changed. This is asked every second of a run, so it reads no cell's definition.
 async fn has_news(client: &Client<'_>, repo: RepoId, run: &RunSummary, earlier: &[String]) -> sqlx::Result<bool> {
     let rows = sqlx::query!(
-        r#"select distinct name as "arch!", required, status as "status: CellStatus"
+        r#"select distinct name as "arch!", required, status as "status: CellStatus", gpus > 0 as "uses_gpus!"
            from cells, unnest(archs) name where run_id = $1 and planned"#,
         run.id.0
     );
     let mut checks: BTreeMap<String, Vec<_>> = earlier.iter().map(|name| (name.clone(), Vec::new())).collect();
-    for row in rows.fetch_all(&client.app.db).await? {
-        checks.entry(format!("{PREFIX}{}", row.arch)).or_default().push((row.required, row.status));
+    for row in rows.fetch_all(&client.github.db).await? {
+        checks.entry(format!("{PREFIX}{}", row.arch)).or_default().push(CellOutcome {
+            required: row.required,
+            status: row.status,
+            uses_gpus: row.uses_gpus,
+        });
     }
     for (name, states) in &checks {
         let check = Check::load(client, repo, &run.commit, name).await?;
@@ -85,15 +93,17 @@ async fn has_news(client: &Client<'_>, repo: RepoId, run: &RunSummary, earlier: 
 }
 
 /// By name, with failures first, in case the pace holds the rest back.
-async fn describe(app: &App, id: RunId) -> anyhow::Result<Vec<(String, Wanted)>> {
-    let _describing = app.github.describing.acquire().await;
-    let run = runs::get(app, id).await?;
-    let explaining =
-        sqlx::query_scalar!("select id from runs where parent_id = $1 and finished_at is null limit 1", id.0);
-    let is_explained = run.head.status.is_finished() && explaining.fetch_optional(&app.db).await?.is_none();
+async fn describe(github: &GitHub, id: RunId) -> crate::github::error::Result<Vec<(String, Wanted)>> {
+    let _describing = github.describing.acquire().await;
+    let run = crate::analysis::run(github, id).await?;
+    let explaining = sqlx::query_scalar!(
+        "select id from runs where (parent_id = $1 and finished_at is null) or (id = $1 and explaining) limit 1",
+        id.0
+    );
+    let is_explained = run.head.status.is_finished() && explaining.fetch_optional(&github.db).await?.is_none();
     let mut wanted: Vec<_> = grid::archs(run.cells.iter())
         .into_iter()
-        .map(|arch| (format!("{PREFIX}{arch}"), of_arch(&app.public_url, &run, arch, is_explained)))
+        .map(|arch| (format!("{PREFIX}{arch}"), of_arch(&github.public_url, &run, arch, is_explained)))
         .collect();
     wanted.sort_by_key(|(_, wanted)| wanted.verdict != Verdict::Failed);
     Ok(wanted)
@@ -119,7 +129,7 @@ fn dropped(url: String) -> Wanted {
 /// A run `is_explained` once it has ended, and so have the runs that try its failures on the base.
 fn of_arch(site: &str, run: &Run, arch: &str, is_explained: bool) -> Wanted {
     let cells: Vec<_> = run.cells.iter().filter(|cell| cell.cell.archs.iter().any(|it| it == arch)).collect();
-    let verdict = verdict(&Vec::from_iter(cells.iter().map(|cell| (cell.cell.required, cell.status))));
+    let verdict = verdict(&Vec::from_iter(cells.iter().map(|cell| cell.outcome())));
     let title = title(verdict, &cells);
     let summary = render::some_cells(site, run, &cells, arch, &title);
     let is_settled = match verdict {
@@ -138,23 +148,22 @@ fn of_arch(site: &str, run: &Run, arch: &str, is_explained: bool) -> Wanted {
     }
 }
 
-/// Of cells that are in these states: whether each is required, and its status.
-fn verdict(states: &[(bool, CellStatus)]) -> Verdict {
-    let required = || states.iter().filter(|(required, _)| *required).map(|(_, status)| *status);
-    match states {
-        [] => Verdict::Dropped,
-        _ if required().any(render::is_failure) => Verdict::Failed,
-        _ if states.iter().any(|(_, status)| !status.is_finished()) => Verdict::Running,
-        _ if required().any(|status| status == CellStatus::Cancelled) => Verdict::Cancelled,
-        _ if states.iter().all(|(_, status)| *status == CellStatus::Passed) => Verdict::Passed,
-        _ => Verdict::Excused,
+/// The verdict on an architecture that has these cells.
+fn verdict(cells: &[CellOutcome]) -> Verdict {
+    match Rollup::of(cells).map(|rollup| rollup.check) {
+        None => Verdict::Dropped,
+        Some(ArchCheck::Failed) => Verdict::Failed,
+        Some(ArchCheck::Running) => Verdict::Running,
+        Some(ArchCheck::Cancelled) => Verdict::Cancelled,
+        Some(ArchCheck::Excused) => Verdict::Excused,
+        Some(ArchCheck::Passed) => Verdict::Passed,
     }
 }
 
 fn title(verdict: Verdict, cells: &[&RunCell]) -> String {
     let those =
         |wanted: &dyn Fn(&RunCell) -> bool| cells.iter().copied().filter(|cell| wanted(cell)).collect::<Vec<_>>();
-    let failed = those(&|cell| render::is_failure(cell.status) && cell.cell.required);
+    let failed = those(&|cell| cell.status.is_failure() && cell.cell.required);
     if let Some(first) = failed.iter().min_by_key(|cell| cell.status == CellStatus::Blocked) {
         let more =
             if failed.len() > 1 { format!(", and {} more did not pass", failed.len() - 1) } else { String::new() };

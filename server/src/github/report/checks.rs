@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 use sqlx::types::Json;
 use weft_protocol::{RepoId, Sha};
 
+use crate::forge::markdown::plain;
 use crate::github::client::Client;
 use crate::github::digest;
 use crate::github::error::GitHubError;
-use crate::github::markdown::plain;
 use crate::github::model::Id;
-use crate::keys;
+use crate::platform::keys;
 
 pub(in crate::github) const RETRY_BUTTON: &str = "retry";
 pub(in crate::github) const APPROVE_BUTTON: &str = "approve";
@@ -23,6 +23,8 @@ const MAX_TITLE_CHARS: usize = 255;
 pub(super) enum Verdict {
     AwaitingApproval,
     Running,
+    /// The plan was cut short for a draft.
+    Draft,
     Passed,
     Failed,
     Cancelled,
@@ -37,23 +39,13 @@ impl Verdict {
     fn conclusion(self) -> Option<&'static str> {
         Some(match self {
             Self::Running => return None,
-            Self::AwaitingApproval => "action_required",
+            Self::AwaitingApproval | Self::Draft => "action_required",
             Self::Passed => "success",
             Self::Failed => "failure",
             Self::Cancelled => "cancelled",
             Self::Excused => "neutral",
             Self::Dropped => "skipped",
         })
-    }
-
-    /// A status cannot be neutral, or be taken away.
-    fn state(self) -> &'static str {
-        match self {
-            Self::AwaitingApproval | Self::Running => "pending",
-            Self::Passed | Self::Dropped => "success",
-            Self::Failed => "failure",
-            Self::Cancelled | Self::Excused => "error",
-        }
     }
 
     fn buttons(self) -> Value {
@@ -64,6 +56,22 @@ impl Verdict {
             _ => json!([]),
         }
     }
+}
+
+/// The state of the status that stands for a check's conclusion. A status cannot be neutral, or be taken away.
+fn status_state(conclusion: Option<&str>) -> &'static str {
+    match conclusion {
+        None | Some("action_required") => "pending",
+        Some("success" | "skipped") => "success",
+        Some("failure") => "failure",
+        Some(_) => "error",
+    }
+}
+
+/// What GitHub says that it shows under a name.
+pub(super) enum OnGitHub {
+    CheckRun { id: i64, conclusion: Option<String>, title: Option<String> },
+    Status { state: String, title: Option<String> },
 }
 
 /// What should be shown.
@@ -85,6 +93,7 @@ pub(super) struct Wanted {
 struct Shown {
     milestone: String,
     conclusion: Option<String>,
+    title: Option<String>,
     id: Option<i64>,
     /// Finds the check run if the reply to its creation is lost.
     external_id: String,
@@ -100,11 +109,6 @@ pub(super) struct Check<'a> {
     name: &'a str,
     shown: Option<Shown>,
     unsure: bool,
-}
-
-#[derive(Deserialize)]
-struct Page {
-    check_runs: Vec<Listed>,
 }
 
 #[derive(Deserialize)]
@@ -134,7 +138,7 @@ impl<'a> Check<'a> {
             commit.as_str(),
             name
         );
-        let (shown, unsure) = row.fetch_optional(&client.app.db).await?.map(|row| (row.shown.0, row.unsure)).unzip();
+        let (shown, unsure) = row.fetch_optional(&client.github.db).await?.map(|row| (row.shown.0, row.unsure)).unzip();
         Ok(Self { client, repo, commit, name, shown, unsure: unsure.unwrap_or(false) })
     }
 
@@ -146,7 +150,34 @@ impl<'a> Check<'a> {
         !self.unsure && self.shown.as_ref().is_some_and(|shown| shown.milestone == self.mark(verdict, milestone))
     }
 
-    /// Whatever its details say.
+    /// Whether GitHub shows a success, or might, since the last write was not seen to succeed.
+    pub(super) fn may_show_success(&self) -> bool {
+        self.unsure || self.shows_verdict(Verdict::Passed)
+    }
+
+    /// Holds the record against what GitHub shows, and returns whether they agree. If not, the next write makes a new
+    /// check, and goes as one that may take back a success.
+    pub(super) async fn verify(self, actual: Option<&OnGitHub>) -> Result<bool, GitHubError> {
+        let Some(shown) = &self.shown else { return Ok(true) };
+        let has_title = |title: &Option<String>| shown.title.is_none() || shown.title == *title;
+        let agrees = match actual {
+            Some(OnGitHub::CheckRun { id, conclusion, title }) => {
+                shown.id == Some(*id) && shown.conclusion == *conclusion && has_title(title)
+            }
+            Some(OnGitHub::Status { state, title }) => {
+                status_state(shown.conclusion.as_deref()) == state && has_title(title)
+            }
+            None => false,
+        };
+        if agrees {
+            self.store(shown, self.unsure).await?;
+        } else {
+            self.store(&Shown { external_id: keys::random_token()?, ..Shown::default() }, true).await?;
+        }
+        Ok(agrees)
+    }
+
+    /// Whether GitHub shows this verdict, with whatever details.
     pub(super) fn shows_verdict(&self, verdict: Verdict) -> bool {
         !self.unsure && self.shown.as_ref().is_some_and(|shown| shown.conclusion.as_deref() == verdict.conclusion())
     }
@@ -159,6 +190,7 @@ impl<'a> Check<'a> {
         }
         shown.milestone = self.mark(wanted.verdict, &wanted.milestone);
         shown.conclusion = wanted.verdict.conclusion().map(str::to_owned);
+        shown.title = Some(plain(&wanted.title, if self.client.is_app { MAX_TITLE_CHARS } else { MAX_STATUS_CHARS }));
         if self.client.is_app {
             shown.id = Some(self.send_check_run(&mut shown, wanted).await?);
         } else {
@@ -171,7 +203,7 @@ impl<'a> Check<'a> {
     /// A repeated status does no harm: the newest counts.
     async fn send_status(&self, wanted: &Wanted) -> Result<Id, GitHubError> {
         let status = json!({
-            "context": self.name, "state": wanted.verdict.state(), "target_url": wanted.url,
+            "context": self.name, "state": status_state(wanted.verdict.conclusion()), "target_url": wanted.url,
             "description": plain(&wanted.title, MAX_STATUS_CHARS),
         });
         self.client.send(Method::POST, &format!("/statuses/{}", self.commit), Some(&status)).await?.json()
@@ -183,7 +215,7 @@ impl<'a> Check<'a> {
             let query =
                 serde_urlencoded::to_string([("check_name", self.name), ("filter", "all"), ("per_page", "100")]);
             let path = format!("/commits/{}/check-runs?{}", self.commit, query.map_err(anyhow::Error::new)?);
-            let listed = self.client.list_in(&path, |page: Page| page.check_runs).await?;
+            let listed: Vec<Listed> = self.client.list(&path).await?;
             let found = listed.into_iter().find(|run| run.external_id.as_ref() == Some(&shown.external_id));
             shown.id = found.as_ref().map(|run| run.id);
             shown.annotations.truncate(found.as_ref().map_or(0, |run| run.output.annotations_count));
@@ -232,15 +264,15 @@ impl<'a> Check<'a> {
     async fn store(&self, shown: &Shown, unsure: bool) -> Result<(), GitHubError> {
         sqlx::query!(
             "insert into github_checks values ($1, $2, $3, $4, $5, $6)
-             on conflict (repo_id, commit, name) do update set shown = $4, unsure = $5, written_at = $6",
+             on conflict (repo_id, commit, name) do update set shown = $4, unsure = $5, written_at = $6, unverified = false",
             self.repo.0,
             self.commit.as_str(),
             self.name,
             Json(shown) as _,
             unsure,
-            self.client.app.clock.now()
+            self.client.github.clock.now()
         )
-        .execute(&self.client.app.db)
+        .execute(&self.client.github.db)
         .await?;
         Ok(())
     }

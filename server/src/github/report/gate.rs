@@ -3,104 +3,129 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use weft_protocol::{RepoId, RunStatus, RunSummary, Sha};
+use weft_model::gate::GateState;
+use weft_protocol::{CellStatus, RepoId, Sha};
 
 use super::checks::{Check, Verdict, Wanted};
 use super::{GATE, render};
-use crate::app::App;
+use crate::analysis;
 use crate::github::client::Client;
-use crate::github::error::GitHubError;
-use crate::github::pace::Urgency;
-use crate::runs;
-use crate::runs::gate::{Gate, GateState};
-use crate::tasks::Next;
+use crate::github::error::Result;
+use crate::github::pace::{Urgency, WRITE_EVERY};
+use crate::platform::tasks::{Next, Track};
+use crate::sync::SyncTask;
+use crate::sync::gate::{self, Gate};
 
 /// How often in a run its progress is shown.
-const STEPS: u32 = 4;
-const LONGEST_WAIT: Duration = Duration::from_secs(5);
-const LOOK_EVERY: Duration = Duration::from_millis(25);
+const STEPS: usize = 4;
+/// How long after a run's end its verdict waits for the findings that go into its description.
+const WAIT_FOR_FINDINGS: Duration = Duration::from_secs(10);
+/// How soon a success that was held back is looked at again.
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
 
 pub(super) struct Sent {
-    pub is_running: bool,
-    /// A mere report of progress waits while more urgent writes use up the pace.
+    pub gate: Gate,
+    /// When to come back, if the gate could not be written yet.
     pub next: Next,
 }
 
-struct Standing {
-    gate: Gate,
-    verdict: Verdict,
-    milestone: Value,
-}
-
-async fn standing(app: &App, repo: RepoId, commit: &Sha) -> anyhow::Result<Option<Standing>> {
-    let Some(gate) = runs::gate::read(app, repo, commit).await? else { return Ok(None) };
-    let run = runs::summary(app, gate.run).await?;
-    let verdict = match gate.state {
-        GateState::Pending if run.status == RunStatus::AwaitingApproval => Verdict::AwaitingApproval,
-        GateState::Pending => Verdict::Running,
+fn verdict(state: GateState) -> Verdict {
+    match state {
         GateState::Passed => Verdict::Passed,
-        GateState::Failed => Verdict::Failed,
+        GateState::Pending => Verdict::Running,
+        GateState::Draft => Verdict::Draft,
+        GateState::AwaitingApproval => Verdict::AwaitingApproval,
         GateState::Cancelled => Verdict::Cancelled,
-    };
-    Ok(Some(Standing { milestone: milestone(verdict, &gate.description, &run), gate, verdict }))
+        GateState::Failed => Verdict::Failed,
+    }
 }
 
-fn milestone(verdict: Verdict, description: &str, run: &RunSummary) -> Value {
-    let total: u32 = run.counts.values().sum();
-    let finished = || run.counts.iter().filter(|(status, _)| status.is_finished());
-    match verdict {
-        Verdict::Running if total > 0 => {
-            let step = (finished().map(|(_, count)| count).sum::<u32>() * STEPS / total).min(STEPS - 1);
-            json!([run.id, total, step, finished().any(|(status, _)| !status.satisfies_gate())])
+/// Stands for all that is worth a write when it changes.
+fn milestone(gate: &Gate) -> Value {
+    let run = &gate.run.summary;
+    let tally = &gate.run.tally;
+    match gate.state {
+        GateState::Pending if gate.run.record.head.outage.is_some() => json!([run.id, "waiting"]),
+        GateState::Pending if tally.total() > 0 && gate.run.record.head.has_current_plan() => {
+            let step = (tally.count(CellStatus::is_finished) * STEPS / tally.total()).min(STEPS - 1);
+            json!([run.id, tally.total(), step, tally.count(CellStatus::did_not_pass) > 0])
         }
         // Only optional cells are left.
-        Verdict::Passed | Verdict::Failed if !run.status.is_finished() => json!([run.id]),
-        _ => json!([run.id, description, run.finished_at]),
+        GateState::Passed | GateState::Failed | GateState::Draft if !run.status.is_finished() => json!([run.id]),
+        _ => json!([run.id, gate.description, run.finished_at]),
     }
 }
 
-/// `None` if the commit has no gate.
-pub(super) async fn send(client: &Client<'_>, repo: RepoId, commit: &Sha) -> anyhow::Result<Option<Sent>> {
-    let Some(first) = standing(client.app, repo, commit).await? else { return Ok(None) };
-    let sent = |verdict, next| Ok(Some(Sent { is_running: verdict == Verdict::Running, next }));
-    let check = Check::load(client, repo, commit, GATE).await?;
-    if check.shows(first.verdict, &first.milestone) {
-        return sent(first.verdict, Next::Done);
+/// Makes GitHub show the gate as it stands. `None` if the commit has no gate.
+///
+/// A gate that must wait for its turn is read afresh at each try, so that one which has come to take back a success
+/// goes ahead at once.
+pub(super) async fn send(client: &Client<'_>, repo: RepoId, commit: &Sha, track: Track) -> Result<Option<Sent>> {
+    let github = client.github;
+    loop {
+        let Some(gate) = gate::read(github, repo, commit).await? else { return Ok(None) };
+        let verdict = verdict(gate.state);
+        let check = Check::load(client, repo, commit, GATE).await?;
+        let now = github.clock.now();
+        if check.shows(verdict, &milestone(&gate)) {
+            return Ok(Some(Sent { gate, next: Next::Done }));
+        }
+        let urgency = match verdict {
+            Verdict::Passed => Urgency::Gate,
+            _ if check.may_show_success() => Urgency::Withdrawal,
+            Verdict::Running if check.shows_verdict(Verdict::Running) && gate.run.record.head.outage.is_none() => {
+                Urgency::Detail
+            }
+            _ => Urgency::Gate,
+        };
+        if verdict == Verdict::Passed && !gate.is_up_to_date() {
+            for &number in &gate.unstarted {
+                github.enqueue(SyncTask::Pull { repo, number, track: Track::Urgent }).await?;
+            }
+            return Ok(Some(Sent { gate, next: Next::At(now + LOOK_AGAIN) }));
+        }
+        let findings_due = gate.run.summary.finished_at.map(|end| end + WAIT_FOR_FINDINGS);
+        if let Some(due) = findings_due.filter(|due| gate.run.record.is_explaining && now < *due)
+            && urgency != Urgency::Withdrawal
+        {
+            return Ok(Some(Sent { gate, next: Next::At(due) }));
+        }
+
+        if client.try_booking(urgency).await? {
+            let wanted = describe(client, &gate).await?;
+            // Describing a large run takes a while, in which its inputs may have changed.
+            if verdict != Verdict::Passed || !client.is_app || is_still_green(client, repo, commit).await? {
+                check.send(&wanted).await?;
+                return Ok(Some(Sent { gate, next: Next::Done }));
+            }
+        } else if urgency == Urgency::Detail || (track == Track::Urgent && urgency != Urgency::Withdrawal) {
+            // It would keep a worker from something more urgent.
+            return Ok(Some(Sent { gate, next: Next::At(now + WRITE_EVERY) }));
+        } else {
+            github.clock.sleep(WRITE_EVERY / 2).await;
+        }
     }
-    let is_progress = first.verdict == Verdict::Running && check.shows_verdict(Verdict::Running);
-    match client.book(if is_progress { Urgency::Detail } else { Urgency::Gate }).await {
-        Err(GitHubError::Wait(until)) if is_progress => return sent(first.verdict, Next::At(until)),
-        booked => booked?,
-    }
-    // Its turn may have been long in coming.
-    let Standing { gate, verdict, milestone } = standing(client.app, repo, commit).await?.unwrap_or(first);
-    let url = client.app.run_url(gate.run);
-    let mut wanted =
-        Wanted { verdict, milestone, title: gate.description, url, summary: String::new(), annotations: Vec::new() };
+}
+
+async fn is_still_green(client: &Client<'_>, repo: RepoId, commit: &Sha) -> Result<bool> {
+    let gate = gate::read(client.github, repo, commit).await?;
+    Ok(gate.is_some_and(|gate| gate.state == GateState::Passed && gate.is_up_to_date()))
+}
+
+async fn describe(client: &Client<'_>, gate: &Gate) -> Result<Wanted> {
+    let id = gate.run.record.id;
+    let mut wanted = Wanted {
+        verdict: verdict(gate.state),
+        milestone: milestone(gate),
+        title: gate.description.clone(),
+        url: client.github.run_url(id),
+        summary: String::new(),
+        annotations: Vec::new(),
+    };
     if client.is_app {
-        let run = runs::get(client.app, gate.run).await?;
-        wanted.summary = render::whole_run(&client.app.public_url, &run, &wanted.title, None);
+        let run = analysis::run(client.github, id).await?;
+        wanted.summary = render::whole_run(&client.github.public_url, &run, &wanted.title, None);
         wanted.annotations = render::annotations(run.cells.iter().filter(|cell| cell.cell.archs.is_empty()));
     }
-    check.send(&wanted).await?;
-    sent(verdict, Next::Done)
-}
-
-/// Gives the outbox a moment to make GitHub show a gate that is not green. A run goes on whether or not it does.
-pub(crate) async fn until_gate_is_shut(app: &App, repo: RepoId, commit: &Sha) -> sqlx::Result<()> {
-    let deadline = app.clock.now() + LONGEST_WAIT;
-    while app.clock.now() < deadline {
-        let shut = sqlx::query_scalar!(
-            "select name from github_checks where repo_id = $1 and commit = $2 and name = $3
-                 and not unsure and shown->>'conclusion' is distinct from 'success'",
-            repo.0,
-            commit.as_str(),
-            GATE
-        );
-        if shut.fetch_optional(&app.db).await?.is_some() {
-            break;
-        }
-        app.clock.sleep(LOOK_EVERY).await;
-    }
-    Ok(())
+    Ok(wanted)
 }

@@ -1,12 +1,11 @@
 //! A run as a table of jobs by architecture.
 
-use std::collections::HashSet;
-
+use itertools::Itertools;
 use weft_protocol::{CellStatus, RunCell};
 
 use super::render;
-use crate::github::markdown::text;
-use crate::text::clip;
+use crate::forge::markdown::text;
+use crate::platform::text::clip;
 
 const MAX_COLUMNS: usize = 20;
 const MAX_ROWS: usize = 40;
@@ -16,14 +15,9 @@ const COMFORTABLE_COLUMNS: usize = 8;
 /// Stands for the architecture of a cell that has none.
 const NO_ARCH: &str = "any";
 
-fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
-    let mut seen = HashSet::new();
-    names.filter(|name| seen.insert(*name)).collect()
-}
-
 /// In the order of the plan.
 pub(super) fn archs<'a>(cells: impl Iterator<Item = &'a RunCell>) -> Vec<&'a str> {
-    distinct(cells.flat_map(|cell| &cell.cell.archs).map(String::as_str))
+    cells.flat_map(|cell| &cell.cell.archs).map(String::as_str).unique().collect_vec()
 }
 
 /// With `only`, the table has that one architecture.
@@ -31,7 +25,7 @@ pub(super) fn table(cells: &[&RunCell], only: Option<&str>) -> String {
     if cells.is_empty() {
         return String::new();
     }
-    let jobs = distinct(cells.iter().map(|cell| cell.cell.job.as_str()));
+    let jobs = cells.iter().map(|cell| cell.cell.job.as_str()).unique().collect_vec();
     let mut archs = only.map_or_else(|| archs(cells.iter().copied()), |arch| vec![arch]);
     archs.extend(cells.iter().any(|cell| cell.cell.archs.is_empty()).then_some(NO_ARCH));
     let entry = |job: &str, arch: &str| {
@@ -43,7 +37,7 @@ pub(super) fn table(cells: &[&RunCell], only: Option<&str>) -> String {
     if archs.len() > COMFORTABLE_COLUMNS && jobs.len() < archs.len() {
         draw("Architecture", &archs, &jobs, |arch, job| entry(job, arch))
     } else {
-        draw("Job", &jobs, &archs, entry)
+        draw("GitHubTask", &jobs, &archs, entry)
     }
 }
 

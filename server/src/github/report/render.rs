@@ -7,17 +7,12 @@ use weft_protocol::{CellStatus, Finding, Run, RunCell, RunStatus};
 use weft_web::links;
 
 use super::grid;
-use crate::github::markdown::{Document, block, code, plain, prose};
-use crate::text::{clip, count};
+use crate::forge::markdown::{Document, block, code, plain, prose};
+use crate::platform::text::{clip, count};
 
 const MAX_FAILURES: usize = 20;
 const MAX_ITEMS: usize = 10;
 const MAX_ANNOTATION_CHARS: usize = 4000;
-
-/// It ended badly, and not because it was cancelled.
-pub(super) fn is_failure(status: CellStatus) -> bool {
-    status.is_finished() && !status.satisfies_gate() && status != CellStatus::Cancelled
-}
 
 pub(super) fn verb(status: CellStatus) -> &'static str {
     match status {
@@ -68,7 +63,7 @@ fn describe(document: &mut Document, site: &str, run: &Run, cells: &[&RunCell], 
     document.add(list("Why a guard added cells", guards.into_iter().map(|why| prose(why))));
 
     let mut failures: Vec<_> =
-        cells.iter().filter(|it| is_failure(it.status) && it.status != CellStatus::Blocked).collect();
+        cells.iter().filter(|it| it.status.is_failure() && it.status != CellStatus::Blocked).collect();
     failures.sort_by_key(|cell| (!cell.cell.required, cell.finding == Some(Finding::Preexisting)));
     failures.iter().take(MAX_FAILURES).for_each(|cell| document.add(failure(site, run, cell)));
     if failures.len() > MAX_FAILURES {
@@ -147,7 +142,7 @@ fn bullets(items: impl Iterator<Item = String>, total: usize) -> String {
 /// Each distinct error that names a line of the repository.
 pub(super) fn annotations<'a>(cells: impl Iterator<Item = &'a RunCell>) -> Vec<Value> {
     let mut errors = BTreeMap::new();
-    for cell in cells.filter(|cell| is_failure(cell.status)) {
+    for cell in cells.filter(|cell| cell.status.is_failure()) {
         let Some(found) = &cell.diagnosis else { continue };
         let path = found.file.as_ref().filter(|path| !path.split('/').any(|part| matches!(part, "" | "..")));
         if let (Some(path), Some(line @ 1..)) = (path, found.line) {

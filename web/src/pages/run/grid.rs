@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 use maud::{Markup, html};
+use weft_model::rollup::{CellOutcome, Rollup};
 use weft_pipelines::{CellId, Skipped, Vendor, Version, catalog};
-use weft_protocol::{CellStatus, Health, Run, RunCell, RunId, RunStatus};
+use weft_protocol::{Health, Run, RunCell, RunId, RunStatus};
 
 use super::{Shown, skip_look};
 use crate::ui::{self, Look};
@@ -87,7 +88,7 @@ impl<'a> Grid<'a> {
 pub(super) fn grid(cx: &Context, run: &Run, shown: &Shown) -> Markup {
     let grid = Grid::new(shown);
     // Of the whole run, so that a filter cannot make an architecture look better than it is.
-    let verdicts = health_by_arch(if run.head.status == RunStatus::AwaitingApproval { &[] } else { &run.cells });
+    let verdicts = rollups(if run.head.status == RunStatus::AwaitingApproval { &[] } else { &run.cells });
     html! {
         @if !grid.vendors.is_empty() {
             div.scroll tabindex="0" {
@@ -119,25 +120,14 @@ pub(super) fn grid(cx: &Context, run: &Run, shown: &Shown) -> Markup {
     }
 }
 
-fn health_by_arch(cells: &[RunCell]) -> HashMap<&str, Health> {
-    let mut worst = HashMap::new();
-    for RunCell { cell, status, .. } in cells.iter().filter(|cell| cell.cell.probe_of.is_none()) {
-        let health = match status {
-            CellStatus::Failed | CellStatus::TimedOut => Health::Failing,
-            CellStatus::Waiting | CellStatus::Queued | CellStatus::Running => Health::Running,
-            CellStatus::Errored | CellStatus::NoRunner | CellStatus::Blocked | CellStatus::Cancelled => {
-                Health::Incomplete
-            }
-            CellStatus::Waived => Health::Waived,
-            CellStatus::Passed if cell.spec.gpus > 0 => Health::Tested,
-            CellStatus::Passed => Health::Built,
-        };
-        for arch in &cell.archs {
-            let known = worst.entry(arch.as_str()).or_insert(health);
-            *known = health.min(*known);
+fn rollups(cells: &[RunCell]) -> HashMap<&str, Rollup> {
+    let mut by_arch: HashMap<&str, Vec<CellOutcome>> = HashMap::new();
+    for cell in cells.iter().filter(|cell| cell.cell.probe_of.is_none()) {
+        for arch in &cell.cell.archs {
+            by_arch.entry(arch).or_default().push(cell.outcome());
         }
     }
-    worst
+    by_arch.into_iter().filter_map(|(arch, cells)| Some((arch, Rollup::of(&cells)?))).collect()
 }
 
 fn in_order<'a, T>(vendor: Vendor, archs: &'a HashMap<Option<&'a str>, T>) -> Vec<(Option<&'a str>, &'a T)> {
@@ -146,12 +136,15 @@ fn in_order<'a, T>(vendor: Vendor, archs: &'a HashMap<Option<&'a str>, T>) -> Ve
     archs
 }
 
-fn arch_heading(arch: Option<&str>, verdict: Option<Health>) -> Markup {
+fn arch_heading(arch: Option<&str>, verdict: Option<Rollup>) -> Markup {
     let Some(arch) = arch else { return html! { "All architectures" } };
-    let look = verdict.map_or(Look::NOT_RUN, Look::from);
+    let look = verdict.map_or(Look::NOT_RUN, |rollup| Look::from(rollup.health));
     html! {
         (ui::arch_name(arch))
         span.arch-verdict.(look.tone.class()) { (look.icon) (look.word) }
+        @if verdict.is_some_and(|rollup| rollup.has_optional_failure && rollup.health != Health::Failing) {
+            span.arch-verdict { "An optional cell did not pass" }
+        }
     }
 }
 

@@ -1,0 +1,211 @@
+//! Which cells must give the same result, so that the pass of one can stand for the other.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use sha2::{Digest, Sha256};
+use weft_pipelines::{Cell, CellId, Reuse};
+
+use crate::{PullNumber, RepoId, RunEvent, Sha};
+
+const TITLE_VARIABLE: &str = "WEFT_PR_TITLE";
+/// The variables that differ between runs of one tree.
+pub const RUN_VARIABLES: [&str; 5] = ["WEFT_EVENT", "WEFT_BRANCH", "WEFT_COMMIT", "WEFT_PR", TITLE_VARIABLE];
+
+/// The values of [`RUN_VARIABLES`] that a run's jobs get.
+pub fn run_variables(
+    event: RunEvent,
+    branch: &str,
+    tested: &Sha,
+    pr: Option<PullNumber>,
+    title: &str,
+) -> BTreeMap<String, String> {
+    let pr = pr.filter(|_| event == RunEvent::PullRequest);
+    let values = [
+        event.to_string(),
+        branch.to_owned(),
+        tested.to_string(),
+        pr.map(|pr| pr.to_string()).unwrap_or_default(),
+        pr.map(|_| title.to_owned()).unwrap_or_default(),
+    ];
+    RUN_VARIABLES.map(str::to_owned).into_iter().zip(values).collect()
+}
+
+/// How far the code of a run is trusted. Caches, and passes that were built from them, never go to a more trusted run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// It is on a branch, or about to be.
+    Merged,
+    /// It is a pull request of the repository's own, or one of its commits.
+    Unmerged,
+    Fork(PullNumber),
+}
+
+impl Trust {
+    /// `parent` is the event of the run that this one helps to explain.
+    pub fn of(event: RunEvent, parent: Option<RunEvent>, fork: bool, pr: Option<PullNumber>) -> Self {
+        match (event, parent) {
+            _ if fork => Self::Fork(pr.unwrap_or(PullNumber(0))),
+            (RunEvent::PullRequest, _) | (RunEvent::Bisect, Some(RunEvent::PullRequest)) => Self::Unmerged,
+            _ => Self::Merged,
+        }
+    }
+
+    /// The name of the caches that such a run may share. It is safe as a file name.
+    pub fn cache_scope(self) -> String {
+        match self {
+            Self::Merged => "branches".to_owned(),
+            Self::Unmerged => "pulls".to_owned(),
+            Self::Fork(pr) => format!("fork-{pr}"),
+        }
+    }
+
+    /// Whether such a run may reuse a pass from a run that was trusted as far as `source`.
+    pub fn accepts(self, source: Self, uses_cache: bool) -> bool {
+        match source {
+            Self::Merged => true,
+            Self::Unmerged => self != Self::Merged || !uses_cache,
+            Self::Fork(_) => self == source,
+        }
+    }
+}
+
+/// What the cells of one run can see, beyond their own definitions.
+pub struct Surroundings {
+    pub repo: RepoId,
+    pub tree: Sha,
+    pub variables: BTreeMap<String, String>,
+    /// The variables that a file in the tree names. Any cell might run that file.
+    pub named_in_tree: BTreeSet<String>,
+    /// For each secret that is set, bytes that change with its value. `None` for a fork, which gets no secrets.
+    pub secrets: Option<HashMap<String, Vec<u8>>>,
+}
+
+/// Equal for cells that see the same inputs.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Fingerprint(pub Vec<u8>);
+
+impl Surroundings {
+    /// Whether the cell's result may depend on the pull request's title.
+    pub fn shows_title_to(&self, cell: &Cell) -> bool {
+        self.named_in_tree.contains(TITLE_VARIABLE) || names(cell, TITLE_VARIABLE)
+    }
+
+    /// One for each of `cells`, whose needs come first. A cell that has none is never reused, and nor are its dependants.
+    pub fn fingerprints(&self, cells: &[Cell]) -> Vec<Option<Fingerprint>> {
+        let mut known: HashMap<&CellId, Fingerprint> = HashMap::new();
+        for cell in cells {
+            if let Some(fingerprint) = self.fingerprint(cell, &known) {
+                known.insert(&cell.id, fingerprint);
+            }
+        }
+        cells.iter().map(|cell| known.remove(&cell.id)).collect()
+    }
+
+    fn fingerprint(&self, cell: &Cell, known: &HashMap<&CellId, Fingerprint>) -> Option<Fingerprint> {
+        if cell.spec.reuse == Reuse::Never || RUN_VARIABLES.iter().any(|variable| names(cell, variable)) {
+            return None;
+        }
+        let mut hash = Sha256::new();
+        hash.update(serde_json::to_vec(&(self.repo, &self.tree, &cell.id, &cell.spec, &cell.workarounds)).ok()?);
+        for variable in &self.named_in_tree {
+            hash.update(serde_json::to_vec(&(variable, self.variables.get(variable))).ok()?);
+        }
+        for name in &cell.spec.secrets {
+            // A secret that is not set may be set before the cell runs, and removed again.
+            let version = match &self.secrets {
+                Some(secrets) => Some(secrets.get(name)?),
+                None => None,
+            };
+            hash.update(serde_json::to_vec(&(name, version)).ok()?);
+        }
+        for need in &cell.needs {
+            hash.update(&known.get(need)?.0);
+        }
+        Some(Fingerprint(hash.finalize().to_vec()))
+    }
+}
+
+fn names(cell: &Cell, variable: &str) -> bool {
+    let spec = &cell.spec;
+    spec.run.iter().chain(spec.env.values()).chain(&spec.shell).any(|text| text.contains(variable))
+}
+
+/// Whether two cells do the same work and are judged alike, so that a result of one speaks for the other on one tree.
+pub fn is_same_work(one: &Cell, other: &Cell) -> bool {
+    one.id == other.id && one.archs == other.archs && one.spec == other.spec && one.workarounds == other.workarounds
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn surroundings(change: impl FnOnce(&mut Surroundings)) -> Surroundings {
+        let tree: Sha = "a".repeat(40).parse().unwrap();
+        let mut surroundings = Surroundings {
+            repo: RepoId(1),
+            variables: run_variables(RunEvent::Push, "main", &tree, None, ""),
+            tree,
+            named_in_tree: BTreeSet::new(),
+            secrets: Some([("KEY".to_owned(), vec![1])].into()),
+        };
+        change(&mut surroundings);
+        surroundings
+    }
+
+    /// The fingerprint of a test, which needs a build that has these further keys.
+    fn of_test(surroundings: &Surroundings, keys: serde_json::Value) -> Option<Fingerprint> {
+        let mut build = serde_json::json!({"id": "build", "job": "build", "required": true, "why": "", "needs": []});
+        build.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+        let test = serde_json::json!({"id": "test", "job": "test", "required": true, "why": "", "needs": ["build"]});
+        let cells = [build, test].map(|cell| serde_json::from_value(cell).unwrap());
+        surroundings.fingerprints(&cells).pop().unwrap()
+    }
+
+    #[test]
+    fn a_cell_differs_if_its_tree_or_a_need_does() {
+        let make = || serde_json::json!({"run": ["make"]});
+        let usual = of_test(&surroundings(|_| {}), make());
+        assert!(usual.is_some());
+        assert_eq!(usual, of_test(&surroundings(|_| {}), make()));
+        assert_ne!(usual, of_test(&surroundings(|it| it.tree = "b".repeat(40).parse().unwrap()), make()));
+        assert_ne!(usual, of_test(&surroundings(|_| {}), serde_json::json!({"run": ["make -j"]})));
+    }
+
+    #[test]
+    fn some_cells_are_never_reused() {
+        for keys in [r#"{"run": ["check $WEFT_PR_TITLE"]}"#, r#"{"reuse": "never"}"#, r#"{"secrets": ["UNSET"]}"#] {
+            assert_eq!(of_test(&surroundings(|_| {}), serde_json::from_str(keys).unwrap()), None, "{keys}");
+        }
+    }
+
+    #[test]
+    fn a_secret_counts_by_its_value_and_by_being_withheld() {
+        let with = |secrets| of_test(&surroundings(|it| it.secrets = secrets), serde_json::json!({"secrets": ["KEY"]}));
+        let value = |byte| Some([("KEY".to_owned(), vec![byte])].into());
+        assert_eq!(with(value(1)), with(value(1)));
+        assert_ne!(with(value(1)), with(value(2)));
+        assert_ne!(with(value(1)), with(None));
+    }
+
+    #[test]
+    fn a_variable_counts_only_if_the_tree_names_it() {
+        let with = |named: &str, event: &str| {
+            let surroundings = surroundings(|it| {
+                it.named_in_tree.insert(named.to_owned());
+                it.variables.insert("WEFT_EVENT".to_owned(), event.to_owned());
+            });
+            of_test(&surroundings, serde_json::json!({}))
+        };
+        assert_ne!(with("WEFT_EVENT", "push"), with("WEFT_EVENT", "merge_group"));
+        assert_eq!(with("WEFT_BRANCH", "push"), with("WEFT_BRANCH", "merge_group"));
+    }
+
+    #[test]
+    fn nothing_goes_to_a_more_trusted_run_through_a_cache_or_from_a_fork() {
+        let fork = Trust::Fork(PullNumber(1));
+        assert!(Trust::Merged.accepts(Trust::Unmerged, false) && !Trust::Merged.accepts(Trust::Unmerged, true));
+        assert!(fork.accepts(fork, true) && !Trust::Fork(PullNumber(2)).accepts(fork, false));
+        assert!(!Trust::Unmerged.accepts(fork, false));
+        assert_eq!(Trust::of(RunEvent::Bisect, Some(RunEvent::PullRequest), false, None), Trust::Unmerged);
+    }
+}

@@ -1,0 +1,162 @@
+//! When a waiting cell can start, and when it never will.
+
+use std::collections::{BTreeMap, HashMap};
+
+use weft_pipelines::{Cell, CellId};
+
+use super::Step;
+use crate::{CellStatus, Reason, RunStatus};
+
+/// Cells of one job that other cells need together.
+///
+/// A thousand tests that each need the same thousand builds share one group, so the work that a pass causes grows with
+/// the groups and not with the million links.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NeedGroup {
+    /// Places in [`super::Run::cells`].
+    pub members: Vec<usize>,
+    /// How the members stand that were left out of those cells.
+    pub elsewhere: Needs,
+}
+
+impl NeedGroup {
+    /// A group whose members are all here.
+    pub fn new(members: Vec<usize>) -> Self {
+        Self { members, elsewhere: Needs::Passed }
+    }
+}
+
+/// How some needs stand. Of several answers, the least holds.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Needs {
+    /// This need has ended without passing. A waived need left nothing to build on either.
+    NeverPass(CellId, CellStatus),
+    Unfinished,
+    Passed,
+}
+
+impl Needs {
+    /// How one need stands.
+    pub fn of(id: &CellId, status: CellStatus) -> Self {
+        match status {
+            CellStatus::Passed => Self::Passed,
+            _ if status.is_finished() => Self::NeverPass(id.clone(), status),
+            _ => Self::Unfinished,
+        }
+    }
+}
+
+/// Sorts the needs of a plan's cells into groups. Gives the groups, and for each cell the places of its own.
+pub fn group_needs(cells: &[Cell]) -> (Vec<NeedGroup>, Vec<Vec<usize>>) {
+    let places: HashMap<&CellId, usize> = cells.iter().map(|cell| &cell.id).zip(0..).collect();
+    let mut groups = Vec::new();
+    let mut known: HashMap<Vec<usize>, usize> = HashMap::new();
+    let mut groups_of_cells = Vec::new();
+    for cell in cells {
+        let mut by_job: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
+        for &place in cell.needs.iter().filter_map(|need| places.get(need)) {
+            by_job.entry(&cells[place].job).or_default().push(place);
+        }
+        let own = by_job.into_values().map(|mut members| {
+            members.sort_unstable();
+            members.dedup();
+            *known.entry(members).or_insert_with_key(|members| {
+                groups.push(NeedGroup::new(members.clone()));
+                groups.len() - 1
+            })
+        });
+        groups_of_cells.push(own.collect());
+    }
+    (groups, groups_of_cells)
+}
+
+/// Remembers an answer for each group, on a walk through the cells in the plan's order. A group's members all come
+/// before the cells that need it, so its answer is final by the time that it is first asked for.
+pub(super) struct GroupAnswers<T>(HashMap<usize, T>);
+
+impl<T: Clone> GroupAnswers<T> {
+    pub(super) fn new() -> Self {
+        Self(HashMap::new())
+    }
+
+    pub(super) fn get(&mut self, group: usize, answer: impl FnOnce() -> T) -> T {
+        self.0.entry(group).or_insert_with(answer).clone()
+    }
+}
+
+impl Step<'_> {
+    /// Queues the waiting cells whose needs have passed, and blocks those with a need that never will.
+    pub(super) fn advance(&mut self) {
+        if self.run.head.status != RunStatus::Running || self.run.head.plan.is_none() {
+            return;
+        }
+        self.block_hopeless_cells();
+        let mut answers = GroupAnswers::new();
+        for place in self.places(|cell| cell.status == CellStatus::Waiting) {
+            if self.needs_of(place, &mut answers) == Needs::Passed {
+                self.move_cell(place, CellStatus::Queued, None);
+            }
+        }
+    }
+
+    fn block_hopeless_cells(&mut self) {
+        let mut answers = GroupAnswers::new();
+        for place in self.places(|cell| cell.status == CellStatus::Waiting) {
+            if let Needs::NeverPass(need, status) = self.needs_of(place, &mut answers) {
+                self.move_cell(place, CellStatus::Blocked, Some(Reason::NeedDidNotPass { need, status }));
+            }
+        }
+    }
+
+    fn needs_of(&self, place: usize, answers: &mut GroupAnswers<Needs>) -> Needs {
+        let cells = &self.run.cells;
+        let of_group = |group: &NeedGroup| {
+            let members = group.members.iter().map(|member| Needs::of(&cells[*member].id, cells[*member].status));
+            members.fold(group.elsewhere.clone(), Needs::min)
+        };
+        let groups = cells[place].need_groups.iter();
+        groups.map(|&group| answers.get(group, || of_group(&self.run.groups[group]))).fold(Needs::Passed, Needs::min)
+    }
+
+    /// Restarts the needs of `starting`, and theirs in turn, as far as they are `unfit` to build on.
+    pub(super) fn restart_needs(&mut self, starting: &[usize], unfit: impl Fn(&super::CellState) -> bool) {
+        let mut to_visit = starting.to_vec();
+        let mut is_visited = vec![false; self.run.groups.len()];
+        while let Some(place) = to_visit.pop() {
+            for group in self.run.cells[place].need_groups.clone() {
+                if std::mem::replace(&mut is_visited[group], true) {
+                    continue;
+                }
+                for member in self.run.groups[group].members.clone() {
+                    if unfit(&self.run.cells[member]) {
+                        self.restart_cell(member);
+                        to_visit.push(member);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Makes the cells with one of `statuses` wait again if a need of theirs does.
+    pub(super) fn wait_behind_needs(&mut self, statuses: &[CellStatus]) {
+        let mut answers = GroupAnswers::new();
+        for place in self.places(|cell| statuses.contains(&cell.status)) {
+            let run = &*self.run;
+            let waits = |member: &usize| run.cells[*member].status == CellStatus::Waiting;
+            let mut groups = run.cells[place].need_groups.iter();
+            if groups.any(|&group| answers.get(group, || run.groups[group].members.iter().any(waits))) {
+                self.move_cell(place, CellStatus::Waiting, None);
+            }
+        }
+    }
+
+    /// Has lost artifacts made again, where a cell that has yet to start needs them.
+    pub(super) fn rebuild_lost_needs(&mut self) {
+        if self.run.head.status == RunStatus::Running {
+            self.block_hopeless_cells();
+        }
+        let unstarted = self.places(|cell| matches!(cell.status, CellStatus::Waiting | CellStatus::Queued));
+        self.restart_needs(&unstarted, |need| need.status == CellStatus::Passed && need.artifacts_lost);
+        self.wait_behind_needs(&[CellStatus::Queued]);
+    }
+}

@@ -1,0 +1,187 @@
+//! Gives each cell of a finished run its finding, and the evidence for it.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::platform::Connection;
+use sqlx::types::Json;
+use weft_model::CellRow;
+use weft_pipelines::Cell;
+use weft_protocol::{CellStatus, Evidence, Finding, RunId, Sha};
+
+use super::baseline::{self, Candidate};
+use super::compare::{Ending, Judged, endings, judge_failures};
+use super::flaky::{self, Peers};
+use super::pattern::{self, Spread};
+use crate::platform::error::Result;
+use crate::platform::text::{count, list};
+use crate::runs::{Locked, RunRecord};
+use weft_model::judge::Judgement;
+
+/// A cell with a finding.
+pub(super) struct Explained {
+    pub cell: Ending,
+    pub finding: Finding,
+    pub evidence: Evidence,
+    /// The tests that the finding is about; perhaps not all of them.
+    pub tests: Vec<String>,
+    /// For a new failure, the commit on which the cell did not fail that way.
+    pub good: Option<Sha>,
+}
+
+impl Explained {
+    fn new(cell: &Ending, finding: Finding, why: String, tests: Vec<String>) -> Self {
+        Self { cell: cell.clone(), finding, evidence: Evidence { why, ..Evidence::default() }, tests, good: None }
+    }
+
+    /// Cells with the same key share one pattern and one clause of the summary.
+    pub(super) fn group(&self) -> (Finding, &str) {
+        (self.finding, job(&self.cell))
+    }
+}
+
+fn job(cell: &Ending) -> &str {
+    cell.id.job()
+}
+
+/// Replaces the run's findings. A probe has none: it is expected to fail.
+pub(super) async fn record(locked: &mut Locked<'_>) -> Result<Vec<Explained>> {
+    let run = &locked.record().clone();
+    let tx = locked.tx();
+    let mut cells = endings(tx, &[run.id], None).await?;
+    cells.retain(|cell| !cell.is_probe);
+    let peers = Peers::read(tx, run.id).await?;
+    let mut flaky = flaky::record(tx, run, &peers).await?;
+    let any_failed = cells.iter().any(|cell| cell.failure.is_some());
+    let candidates = if any_failed { baseline::candidates(tx, run.id).await? } else { Vec::new() };
+    let base: Vec<RunId> = candidates.iter().map(|candidate| candidate.run).collect();
+    let mut judged = judge_failures(tx, &cells, &peers, &base).await?;
+
+    let explained = cells.iter().filter_map(|cell| match (judged.remove(&cell.row), cell.status) {
+        (Some(judged), _) => Some(failed(cell, judged, run, &peers, &candidates)),
+        (None, CellStatus::Passed) => passed(cell, run.id, &peers, flaky.remove(&cell.id)),
+        (None, CellStatus::Errored | CellStatus::NoRunner) => {
+            let why = "The fault lies with the runners, so this says nothing about the code.".to_owned();
+            Some(Explained::new(cell, Finding::Infrastructure, why, Vec::new()))
+        }
+        _ => None,
+    });
+    let mut explained: Vec<Explained> = explained.collect();
+    if any_failed {
+        add_patterns(tx, run.id, &cells, &mut explained).await?;
+    }
+    store(tx, run.id, &explained).await?;
+    locked.set_findings(&explained.iter().map(|it| (CellRow(it.cell.row), it.finding)).collect()).await?;
+    Ok(explained)
+}
+
+fn passed(cell: &Ending, run: RunId, peers: &Peers, tests: Option<Vec<String>>) -> Option<Explained> {
+    let failed_in = peers.failed(&cell.id).map(|peer| peer.run);
+    if failed_in.is_none() && tests.is_none() {
+        return None;
+    }
+    let tests = tests.unwrap_or_default();
+    let why = match failed_in.filter(|other| *other != run) {
+        Some(other) => format!("{} failed in run {other} and passed here, on the same code.", subject(&tests, 0)),
+        None => format!("{} failed and then passed, on the same code.", subject(&tests, 0)),
+    };
+    Some(Explained::new(cell, Finding::Flaky, why, tests))
+}
+
+fn failed(cell: &Ending, judged: Judged, run: &RunRecord, peers: &Peers, candidates: &[Candidate]) -> Explained {
+    let Judged { judgement, tests, base } = judged;
+    let nearest = base.as_ref().and_then(|base| candidates.iter().find(|candidate| candidate.run == base.run));
+    let there = nearest.map_or_else(String::new, |it| {
+        let behind = it.distance + usize::from(run.event.tests_branch());
+        let behind = if behind > 0 { format!(", {} back", count(behind, "commit")) } else { String::new() };
+        format!("on {} at {} (run {}{behind})", run.branch, it.commit.short(), it.run)
+    });
+    let base_failed = base.is_some_and(|base| !base.failures.is_empty());
+    let new = subject(&tests.new, tests.new_count);
+    let (finding, why, named) = match judgement {
+        Judgement::Flaky => {
+            let other = peers.passed(&cell.id).map(|peer| peer.run).filter(|other| *other != run.id);
+            let place = other.map_or("another attempt".to_owned(), |other| format!("run {other}"));
+            let why = format!("{} failed here and passed in {place}, on the same code.", subject(&tests.flaky, 0));
+            (Finding::Flaky, why, tests.flaky)
+        }
+        Judgement::Preexisting => {
+            (Finding::Preexisting, format!("{} also failed {there}.", subject(&tests.old, 0)), tests.old)
+        }
+        Judgement::Unknown => {
+            (Finding::Unknown, format!("{} has no result for this cell to compare with.", run.branch), tests.new)
+        }
+        Judgement::Uncovered => {
+            (Finding::New, format!("{new} did not run {there}, where the cell failed earlier."), tests.new)
+        }
+        Judgement::New => {
+            let why = match (tests.new_count, tests.ran_on_base) {
+                (0, _) if base_failed => format!("The cell failed in another way {there}."),
+                (0, _) => format!("The cell passed {there}."),
+                (_, 0) => format!("There is no result for {new} {there}."),
+                _ => format!("{new} did not fail {there}."),
+            };
+            (Finding::New, why, tests.new)
+        }
+    };
+    let mut explained = Explained::new(cell, finding, why, named);
+    explained.evidence.baseline = nearest.filter(|_| finding != Finding::Flaky).map(|it| it.run);
+    if finding == Finding::New {
+        explained.evidence.new_tests.clone_from(&explained.tests);
+        explained.good = nearest.filter(|_| judgement == Judgement::New).map(|it| it.commit.clone());
+    }
+    explained
+}
+
+/// `total` is how many there are, where the list is known to be cut short.
+fn subject(tests: &[String], total: usize) -> String {
+    match tests {
+        [] => "The cell".to_owned(),
+        [first, ..] if total > tests.len() => format!("{first} and {} more tests", total - 1),
+        _ => list(tests, 2),
+    }
+}
+
+async fn add_patterns(db: &mut Connection, run: RunId, cells: &[Ending], explained: &mut [Explained]) -> Result<()> {
+    let mut groups: BTreeMap<(Finding, String), Vec<&mut Explained>> = BTreeMap::new();
+    for it in explained.iter_mut().filter(|it| it.cell.failure.is_some() && it.finding != Finding::Flaky) {
+        groups.entry((it.finding, job(&it.cell).to_owned())).or_default().push(it);
+    }
+    let jobs: Vec<String> = groups.keys().map(|(_, job)| job.clone()).collect();
+    let rows = sqlx::query!(
+        r#"select id, definition as "cell: Json<Cell>" from cells where run_id = $1 and planned and job = any($2)"#,
+        run.0,
+        &jobs
+    );
+    let definitions: HashMap<i64, Cell> = rows.fetch_all(db).await?.into_iter().map(|it| (it.id, it.cell.0)).collect();
+    for ((_, name), group) in groups {
+        let of_job = |wanted: fn(&Ending) -> bool| {
+            let cells = cells.iter().filter(|cell| job(cell) == name && wanted(cell));
+            cells.filter_map(|cell| definitions.get(&cell.row)).collect::<Vec<_>>()
+        };
+        let failed: Vec<&Cell> = group.iter().filter_map(|it| definitions.get(&it.cell.row)).collect();
+        let passed = of_job(|cell| cell.status == CellStatus::Passed);
+        // Cells that failed for another reason are no more evidence than those that did not run.
+        let mut silent = of_job(|cell| cell.status != CellStatus::Passed);
+        let own: std::collections::HashSet<_> = failed.iter().map(|cell| &cell.id).collect();
+        silent.retain(|cell| !own.contains(&cell.id));
+        let pattern = pattern::find(Spread { failed, passed, silent });
+        group.into_iter().for_each(|it| it.evidence.pattern.clone_from(&pattern));
+    }
+    Ok(())
+}
+
+async fn store(db: &mut Connection, run: RunId, explained: &[Explained]) -> Result<()> {
+    sqlx::query!("delete from findings where run_id = $1", run.0).execute(&mut *db).await?;
+    if explained.is_empty() {
+        return Ok(());
+    }
+    let rows: Vec<_> = explained.iter().map(|it| (it.cell.row, &it.evidence)).collect();
+    sqlx::query!(
+        "insert into findings select (it->0)::bigint, $1, it->1 from jsonb_array_elements($2) it",
+        run.0,
+        Json(rows) as _
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}

@@ -1,0 +1,155 @@
+//! Flaky means failed and passed on the same tree and architecture, and nothing less.
+
+use std::collections::HashMap;
+
+use crate::platform::Connection;
+use sqlx::types::Json;
+use weft_pipelines::CellId;
+use weft_protocol::{AttemptId, FlakyTest, RunId};
+
+use super::compare::{Question, sort_failed_tests};
+use crate::platform::Platform;
+use crate::platform::Tx;
+use crate::platform::error::Result;
+use crate::repos::Repo;
+use crate::runs::RunRecord;
+
+/// The latest runs of one tree that are looked at.
+const MAX_PEER_RUNS: i64 = 20;
+const LISTED_DAYS: i64 = 30;
+const MAX_LISTED: i64 = 500;
+
+pub(super) struct Peer {
+    pub attempt: AttemptId,
+    pub run: RunId,
+    passed: bool,
+    outside_tests: bool,
+}
+
+/// For each of a run's cells that has ever failed on its tree, every attempt of the same script on that tree.
+pub(super) struct Peers(HashMap<CellId, Vec<Peer>>);
+
+impl Peers {
+    /// Reads the attempts that saw the same inputs. A fork's runs are held only against their own pull request's, and a
+    /// cell that has no fingerprint only against its own run.
+    pub(super) async fn read(db: &mut Connection, run: RunId) -> Result<Self> {
+        let rows = sqlx::query!(
+            r#"with peers as materialized (
+                   select p.id from runs r join runs p on p.repo_id = r.repo_id and p.tree = r.tree
+                   where r.id = $1 and p.fork = r.fork and (not r.fork or p.pr = r.pr)
+                   order by p.id = $1 desc, p.id desc limit $2),
+               suspects as materialized (
+                   select distinct (select key from cells where id = a.cell_id) as key
+                   from attempts a where a.run_id = any(array(select id from peers)) and a.status in ('failed', 'timed_out'))
+               select c.key, a.id, a.run_id, a.status = 'passed' as "passed!",
+                   a.status = 'timed_out' or coalesce((select failed from test_reports where attempt_id = a.id), 0) = 0
+                       as "outside_tests!"
+               from attempts a, lateral (select key, fingerprint, planned from cells where id = a.cell_id limit 1) c
+               where exists (select from suspects) and a.run_id = any(array(select id from peers))
+                   and a.status in ('passed', 'failed', 'timed_out') and c.key in (select key from suspects)
+                   and (select fingerprint = c.fingerprint or (a.run_id = $1 and c.planned)
+                    from cells where run_id = $1 and key = c.key and planned)
+               order by a.id"#,
+            run.0,
+            MAX_PEER_RUNS
+        );
+        let mut peers: HashMap<CellId, Vec<Peer>> = HashMap::new();
+        for row in rows.fetch_all(db).await? {
+            let (attempt, run) = (row.id.into(), row.run_id.into());
+            let peer = Peer { attempt, run, passed: row.passed, outside_tests: row.outside_tests };
+            peers.entry(row.key.into()).or_default().push(peer);
+        }
+        Ok(Self(peers))
+    }
+
+    fn of(&self, cell: &CellId) -> &[Peer] {
+        self.0.get(cell).map_or(&[], Vec::as_slice)
+    }
+
+    pub(super) fn others(&self, cell: &CellId, attempt: AttemptId) -> Vec<AttemptId> {
+        self.of(cell).iter().map(|peer| peer.attempt).filter(|other| *other != attempt).collect()
+    }
+
+    pub(super) fn passed(&self, cell: &CellId) -> Option<&Peer> {
+        self.of(cell).iter().rfind(|peer| peer.passed)
+    }
+
+    pub(super) fn failed(&self, cell: &CellId) -> Option<&Peer> {
+        self.of(cell).iter().rfind(|peer| !peer.passed)
+    }
+}
+
+/// Records the flakes that this run shows, and gives the names of the flaky tests in each cell.
+pub(super) async fn record(tx: &mut Tx, run: &RunRecord, peers: &Peers) -> Result<HashMap<CellId, Vec<String>>> {
+    let failed = peers.0.iter().filter(|(_, peers)| peers.len() > 1).flat_map(|(cell, all)| {
+        all.iter().filter(|peer| !peer.passed).map(move |peer| (cell, peer, peers.others(cell, peer.attempt)))
+    });
+    let failed: Vec<_> = failed.collect();
+    let mut flakes: Vec<(CellId, AttemptId, String)> = retried_by_the_runner(tx, run.id).await?;
+    if !failed.is_empty() {
+        let questions = failed.iter().map(|(_, peer, peers)| Question { attempt: peer.attempt, base: &[], peers });
+        let mut sorted = sort_failed_tests(tx, &Vec::from_iter(questions)).await?;
+        for (cell, peer, _) in &failed {
+            let unnamed = (peer.outside_tests && peers.passed(cell).is_some()).then(String::new);
+            let tests = sorted.remove(&peer.attempt).unwrap_or_default().flaky.into_iter().chain(unnamed);
+            flakes.extend(tests.map(|test| ((*cell).clone(), peer.attempt, test)));
+        }
+    }
+    flakes.sort();
+    if !flakes.is_empty() && !run.head.fork {
+        sqlx::query!(
+            "insert into flakes
+             select a.id, flake->>2, $2, a.run_id, flake->>0, (select arch from cells where id = a.cell_id), a.finished_at
+             from jsonb_array_elements($1) flake,
+                 lateral (select id, run_id, cell_id, finished_at from attempts where id = (flake->1)::bigint limit 1) a
+             on conflict do nothing",
+            Json(&flakes) as _,
+            run.repo.0
+        )
+        .execute(&mut **tx)
+        .await?;
+    }
+    let mut named: HashMap<CellId, Vec<String>> = HashMap::new();
+    for (cell, _, test) in flakes.into_iter().filter(|(_, _, test)| !test.is_empty()) {
+        let tests = named.entry(cell).or_default();
+        if !tests.contains(&test) {
+            tests.push(test);
+        }
+    }
+    Ok(named)
+}
+
+async fn retried_by_the_runner(db: &mut Connection, run: RunId) -> Result<Vec<(CellId, AttemptId, String)>> {
+    let rows = sqlx::query!(
+        r#"select c.key, a.id, (select name from tests where id = t.test_id) as "name!"
+           from test_reports r join attempts a on a.id = r.attempt_id join cells c on c.id = a.cell_id,
+               lateral (select test_id from test_results where attempt_id = a.id and outcome = 'flaky' limit 100) t
+           where r.run_id = $1 and r.flaky > 0"#,
+        run.0
+    );
+    Ok(rows.fetch_all(db).await?.into_iter().map(|row| (row.key.into(), row.id.into(), row.name)).collect())
+}
+
+/// The most frequent first.
+pub(crate) async fn flaky_tests(platform: &Platform, repo: &Repo) -> Result<Vec<FlakyTest>> {
+    let rows = sqlx::query!(
+        r#"select f.test, f.arch, g.times as "times!", f.cell, f.run_id, f.seen_at
+           from (select test, count(*) as times, max(attempt_id) as latest from flakes
+                 where repo_id = $1 and seen_at > $2 group by test, arch, case when test = '' then cell end
+                 order by times desc, latest desc limit $3) g
+               join flakes f on f.attempt_id = g.latest and f.test = g.test
+           order by g.times desc, g.latest desc, f.test"#,
+        repo.id.0,
+        platform.clock.now() - chrono::Duration::days(LISTED_DAYS),
+        MAX_LISTED
+    );
+    let tests = rows.fetch_all(&platform.db).await?.into_iter().map(|row| FlakyTest {
+        test: Some(row.test).filter(|test| !test.is_empty()),
+        arch: row.arch,
+        times: row.times.try_into().unwrap_or(u32::MAX),
+        cell: row.cell.into(),
+        run: row.run_id.into(),
+        last_seen: row.seen_at,
+    });
+    Ok(tests.collect())
+}

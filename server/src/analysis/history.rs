@@ -1,0 +1,92 @@
+//! One test over time.
+
+use std::collections::BTreeMap;
+
+use weft_pipelines::Vendor;
+use weft_protocol::{ArchHistory, PastResult, Sha, TestHistory, TestOutcome, TestQuery};
+
+use super::store::test_id;
+use crate::platform::Platform;
+use crate::platform::error::{Error, Result};
+use crate::platform::text;
+use crate::repos::Repo;
+use weft_pipelines::catalog::arch_order;
+
+const MAX_FOUND: i64 = 100;
+const MAX_RUNS: i64 = 50;
+/// Each report is one look-up, so a wide matrix goes back fewer runs.
+const MAX_REPORTS: i64 = 10_000;
+const MAX_PER_ARCH: usize = 100;
+
+/// Names that hold the text, in any letter case.
+pub(crate) async fn find_tests(platform: &Platform, repo: &Repo, query: &TestQuery) -> Result<Vec<String>> {
+    let text = query.name.trim();
+    let names = sqlx::query_scalar!(
+        r#"select name as "name!" from tests where id = $2
+           union (select name from tests where repo_id = $1 and strpos(lower(name collate "C"), lower($3 collate "C")) > 0 limit $4)"#,
+        repo.id.0,
+        test_id(repo.id, text),
+        text,
+        MAX_FOUND
+    );
+    let mut names = names.fetch_all(&platform.db).await?;
+    names.sort_by(|one, other| (one != text, one).cmp(&(other != text, other)));
+    Ok(names)
+}
+
+pub(crate) async fn test_history(platform: &Platform, repo: &Repo, query: &TestQuery) -> Result<TestHistory> {
+    let (id, branch) = (test_id(repo.id, &query.name), query.branch.as_ref().unwrap_or(&repo.default_branch));
+    if sqlx::query!("select id from tests where id = $1", id).fetch_optional(&platform.db).await?.is_none() {
+        let name = text::clip(&query.name, 200);
+        return Err(Error::NotFound(format!("{} has no test {name:?}; a test is named CLASSNAME.NAME", repo.name)));
+    }
+    // A result that a run reused counts for it too: it is that of the same tree.
+    let rows = sqlx::query!(
+        r#"select tried.run as "run!", tried.commit as "commit!: Sha", tried.key as "key!", tried.vendor, tried.arch,
+               tried.attempt as "attempt!", tried.at as "at!", t.outcome as "outcome: TestOutcome", t.duration_ms, t.message,
+               tried.declared_gpu
+           from (select r.id as run, r.commit, x.*
+                 from (select id, commit from runs
+                       where repo_id = $1 and branch = $2 and event in ('push', 'manual', 'schedule')
+                       order by id desc limit $4) r, lateral (
+                     select c.key, c.vendor, c.arch, a.id as attempt, a.started_at as at,
+                         c.gpus > 0 and a.declared as declared_gpu
+                     from test_reports p join attempts a on a.id = p.attempt_id and a.run_id = r.id
+                         join cells c on c.id = a.cell_id and c.run_id = r.id and c.planned
+                     where p.run_id = r.id
+                     union all
+                     select key, vendor, arch, attempt_id, finished_at,
+                         gpus > 0 and (select declared from attempts where id = attempt_id)
+                     from cells
+                     where run_id = r.id and planned and reused_from is not null offset 0) x
+                 limit $5) tried,
+               lateral (select * from test_results where attempt_id = tried.attempt and test_id = $3 limit 1) t
+           order by tried.run desc, tried.attempt desc"#,
+        repo.id.0,
+        branch,
+        id,
+        MAX_RUNS,
+        MAX_REPORTS
+    );
+    let mut archs: BTreeMap<(Option<Vendor>, Option<String>), Vec<PastResult>> = BTreeMap::new();
+    for row in rows.fetch_all(&platform.db).await? {
+        let results = archs.entry((row.vendor.and_then(|vendor| vendor.parse().ok()), row.arch)).or_default();
+        if results.len() < MAX_PER_ARCH {
+            results.push(PastResult {
+                run: row.run.into(),
+                commit: row.commit,
+                cell: row.key.into(),
+                attempt: row.attempt.into(),
+                declared_gpu: row.declared_gpu == Some(true),
+                outcome: row.outcome,
+                duration_ms: row.duration_ms.map(i32::unsigned_abs),
+                message: row.message,
+                at: row.at,
+            });
+        }
+    }
+    let archs = archs.into_iter().map(|((vendor, arch), results)| ArchHistory { vendor, arch, results });
+    let mut archs: Vec<ArchHistory> = archs.collect();
+    archs.sort_by_cached_key(|it| arch_order(it.vendor, it.arch.as_deref()));
+    Ok(TestHistory { name: query.name.clone(), branch: branch.clone(), archs })
+}

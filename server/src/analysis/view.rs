@@ -1,0 +1,130 @@
+//! Tests and findings as the API shows them.
+
+use std::collections::HashMap;
+
+use sqlx::types::Json;
+use weft_protocol::{
+    AttemptId, AttemptTests, Bisection, BisectionStatus, BreakingCommit, Diagnosis, Evidence, Run, TestCounts,
+    TestFilter, TestOutcome, TestResult,
+};
+
+use crate::platform::Platform;
+use crate::platform::error::{Error, Result};
+
+const DEFAULT_PAGE: u32 = 200;
+const MAX_PAGE: u32 = 10_000;
+/// A run's failed cells share this many names, within the bounds for one cell.
+const NAMES_IN_A_RUN: usize = 10_000;
+const NAMES_IN_A_CELL: (usize, usize) = (5, 1000);
+
+/// Adds what results say to a run's cells.
+pub(crate) async fn attach(platform: &Platform, run: &mut Run) -> Result<()> {
+    let attempts: Vec<i64> = run.cells.iter().filter_map(|cell| Some(cell.result?.0)).collect();
+    let explanations = sqlx::query!(
+        r#"select c.key, f.evidence as "evidence: Json<Evidence>", b.status as "status?: BisectionStatus",
+               b.why as "why?", b.culprit as "culprit?: Json<BreakingCommit>"
+           from findings f join cells c on c.id = f.cell_id left join bisections b on b.cell_id = f.cell_id
+           where f.run_id = $1 and c.run_id = $1 and c.planned and c.finding is not null"#,
+        run.head.id.0
+    );
+    let diagnoses = sqlx::query!(
+        r#"select id, diagnosis as "diagnosis!: Json<Diagnosis>" from attempts
+           where run_id = $1 and status in ('failed', 'timed_out') and diagnosis is not null"#,
+        run.head.id.0
+    );
+    let explanations = explanations.fetch_all(&platform.db).await?;
+    let mut explanations: HashMap<_, _> = explanations.into_iter().map(|row| (row.key.clone(), row)).collect();
+    let diagnoses = diagnoses.fetch_all(&platform.db).await?.into_iter();
+    let mut diagnoses: HashMap<_, _> = diagnoses.map(|row| (AttemptId(row.id), row.diagnosis.0)).collect();
+    let counts = counts(platform, &attempts).await?;
+    let mut failed = failed_tests(platform, &counts).await?;
+
+    for cell in &mut run.cells {
+        for attempt in &mut cell.attempts {
+            attempt.diagnosis = diagnoses.remove(&attempt.id);
+        }
+        // A cell that waits to run again still points at its last attempt.
+        if let Some(result) = cell.result.filter(|_| cell.status.is_finished()) {
+            cell.tests = counts.get(&result).copied();
+            cell.failed_tests = failed.remove(&result).unwrap_or_default();
+            cell.diagnosis = cell.attempts.last().and_then(|attempt| attempt.diagnosis.clone());
+        }
+        if let Some(row) = explanations.remove(cell.cell.id.as_str()) {
+            let culprit = row.culprit.map(|culprit| culprit.0);
+            cell.evidence = Some(row.evidence.0);
+            cell.bisection = row.status.zip(row.why).map(|(status, why)| Bisection { status, why, culprit });
+        }
+    }
+    Ok(())
+}
+
+async fn counts(platform: &Platform, attempts: &[i64]) -> Result<HashMap<AttemptId, TestCounts>> {
+    let rows = sqlx::query!(
+        "select attempt_id, passed, failed, expected_failures, skipped from test_reports where attempt_id = any($1)",
+        attempts
+    );
+    let counts = rows.fetch_all(&platform.db).await?.into_iter().map(|row| {
+        let [passed, failed, expected_failures, skipped] =
+            [row.passed, row.failed, row.expected_failures, row.skipped].map(i32::unsigned_abs);
+        (AttemptId(row.attempt_id), TestCounts { passed, failed, expected_failures, skipped })
+    });
+    Ok(counts.collect())
+}
+
+async fn failed_tests(
+    platform: &Platform,
+    counts: &HashMap<AttemptId, TestCounts>,
+) -> Result<HashMap<AttemptId, Vec<String>>> {
+    let attempts: Vec<i64> = counts.iter().filter(|(_, counts)| counts.failed > 0).map(|(id, _)| id.0).collect();
+    let Some(share) = NAMES_IN_A_RUN.checked_div(attempts.len()) else { return Ok(HashMap::new()) };
+    let rows = sqlx::query!(
+        r#"select attempt as "attempt!", array(
+               select (select name from tests where id = test_id) from test_results
+               where attempt_id = attempt and outcome = 'failed' limit $2) as "names!"
+           from unnest($1::bigint[]) attempt"#,
+        &attempts,
+        share.clamp(NAMES_IN_A_CELL.0, NAMES_IN_A_CELL.1) as i64
+    );
+    let mut rows = rows.fetch_all(&platform.db).await?;
+    rows.iter_mut().for_each(|row| row.names.sort());
+    Ok(rows.into_iter().map(|row| (AttemptId(row.attempt), row.names)).collect())
+}
+
+/// Pages follow one fixed order. Sorting all of a large report by name would be slow, so only each page is.
+pub(crate) async fn attempt_tests(
+    platform: &Platform,
+    attempt: AttemptId,
+    filter: &TestFilter,
+) -> Result<AttemptTests> {
+    let (offset, limit) = (filter.offset.unwrap_or(0), filter.limit.unwrap_or(DEFAULT_PAGE));
+    if !(1..=MAX_PAGE).contains(&limit) {
+        return Err(Error::BadRequest(format!("ask for 1 to {MAX_PAGE} tests, and use `offset` for the rest")));
+    }
+    let rows = sqlx::query!(
+        r#"with notable as (
+               select * from test_results where attempt_id = $1 and outcome not in ('passed', 'skipped')
+               order by outcome <> 'failed', test_id limit $3::bigint + $4::bigint)
+           select (select name from tests where id = test_id) as name, outcome as "outcome!: TestOutcome",
+               duration_ms, message
+           from ((select * from notable order by outcome <> 'failed', test_id offset $3)
+                 union all
+                 (select * from test_results where attempt_id = $1 and outcome in ('passed', 'skipped') and not $2
+                  order by test_id offset greatest($3 - (select count(*) from notable), 0) limit $4)) page
+           order by outcome in ('passed', 'skipped'), outcome <> 'failed', test_id limit $4"#,
+        attempt.0,
+        filter.notable.unwrap_or(false),
+        i64::from(offset),
+        i64::from(limit) + 1
+    );
+    let tests = rows.fetch_all(&platform.db).await?.into_iter().map(|row| TestResult {
+        name: row.name.unwrap_or_default(),
+        outcome: row.outcome,
+        duration_ms: row.duration_ms.map(i32::unsigned_abs),
+        message: row.message,
+    });
+    let mut tests: Vec<TestResult> = tests.collect();
+    let next = (tests.len() > limit as usize).then(|| offset.saturating_add(limit));
+    tests.truncate(limit as usize);
+    tests.sort_by(|one, other| (one.outcome, &one.name).cmp(&(other.outcome, &other.name)));
+    Ok(AttemptTests { counts: counts(platform, &[attempt.0]).await?.remove(&attempt).unwrap_or_default(), tests, next })
+}

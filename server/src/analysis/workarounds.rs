@@ -1,0 +1,238 @@
+//! A branch's workarounds, and the signs of whether each is still needed.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::platform::Connection;
+use serde::Serialize;
+use sqlx::types::Json;
+use weft_pipelines::{Cell, CellId, Pipeline, Selector, Workaround};
+use weft_protocol::{CellStatus, RunId, Sha, Timestamp, WorkaroundReport, WorkaroundStatus};
+
+use super::AnalysisTask;
+use crate::platform::Platform;
+use crate::platform::Tx;
+use crate::platform::error::Result;
+use crate::platform::text::list;
+use crate::repos::{self, Repo};
+use crate::runs::RunRecord;
+use crate::services::Services;
+
+/// What one cell showed.
+#[derive(Debug, Serialize)]
+struct Trial {
+    workaround: i64,
+    cell: CellId,
+    needed: bool,
+    why: String,
+}
+
+struct Tried {
+    cell: Json<Cell>,
+    status: CellStatus,
+    expected_failures: Vec<String>,
+    unexpected_passes: Vec<String>,
+}
+
+/// Takes in a branch run's workarounds and trials. Returns the issues of those that this run shows to be removable.
+pub(super) async fn record(tx: &mut Tx, run: &RunRecord) -> Result<Vec<String>> {
+    // Runs of one branch can end at the same time.
+    sqlx::query!(
+        "select pg_advisory_xact_lock(hashtextextended($1, $2))",
+        format!("workarounds {}", run.branch),
+        run.repo.0
+    )
+    .execute(&mut **tx)
+    .await?;
+    let stored = sqlx::query!(
+        r#"select pipeline, not exists (
+               select from runs later where repo_id = r.repo_id and branch = r.branch and id > r.id and plan is not null
+                   and event in ('push', 'manual', 'schedule') and status in ('passed', 'failed')
+                   and pipeline <> r.pipeline) as "is_current!"
+           from runs r where id = $1"#,
+        run.id.0
+    );
+    let stored = stored.fetch_one(&mut **tx).await?;
+    let pipeline = stored.pipeline.filter(|_| stored.is_current).and_then(|bytes| Pipeline::parse("", &bytes).ok());
+    let Some(pipeline) = pipeline else { return Ok(Vec::new()) };
+    let rules: Vec<(&Selector, Workaround)> = pipeline.workarounds().collect();
+    let ids = store_list(tx, run, &rules).await?;
+    if rules.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    // A probe tries a whole cell, so it outweighs what that cell's own tests suggest.
+    let mut trials = BTreeMap::new();
+    for tried in tried_cells(tx, run.id).await? {
+        for (selector, workaround) in &rules {
+            let id = ids.get(&(workaround.issue.clone(), selector.to_string()));
+            let trial = id.and_then(|id| trial(*id, selector, workaround, &tried));
+            trials.extend(trial.map(|trial| ((trial.workaround, trial.cell.clone()), trial)));
+        }
+    }
+    store_trials(tx, run.id, &Vec::from_iter(ids.into_values()), &Vec::from_iter(trials.into_values())).await
+}
+
+/// Returns their ids, by issue and selector.
+async fn store_list(
+    tx: &mut Tx,
+    run: &RunRecord,
+    rules: &[(&Selector, Workaround)],
+) -> Result<HashMap<(String, String), i64>> {
+    let listed =
+        rules.iter().map(|(cells, it)| serde_json::json!({"issue": it.issue, "cells": cells, "until": it.until}));
+    let rows = sqlx::query!(
+        r#"with listed as (
+               select issue, cells, min(until) as until
+               from jsonb_to_recordset($3) it (issue text, cells text, until date) group by 1, 2),
+           gone as (
+               delete from workarounds
+               where repo_id = $1 and branch = $2 and (issue, cells) not in (select issue, cells from listed)),
+           kept as (
+               update workarounds w set until = listed.until from listed
+               where repo_id = $1 and branch = $2 and (w.issue, w.cells) = (listed.issue, listed.cells)
+               returning id, w.issue, w.cells),
+           added as (
+               insert into workarounds (repo_id, branch, issue, cells, since, until)
+               select $1, $2, issue, cells, $4, until from listed where (issue, cells) not in (select issue, cells from kept)
+               returning id, issue, cells)
+           select id as "id!", issue as "issue!", cells as "cells!", false as "is_new!" from kept
+           union all select *, true from added"#,
+        run.repo.0,
+        run.branch,
+        serde_json::Value::from_iter(listed),
+        tx.now
+    );
+    let rows = rows.fetch_all(&mut **tx).await?;
+    if rows.iter().any(|row| row.is_new) {
+        tx.enqueue(AnalysisTask::DateWorkarounds { repo: run.repo, run: run.id });
+    }
+    Ok(rows.into_iter().map(|row| ((row.issue, row.cells), row.id)).collect())
+}
+
+/// Probes come last.
+async fn tried_cells(db: &mut Connection, run: RunId) -> Result<Vec<Tried>> {
+    let cells = sqlx::query_as!(
+        Tried,
+        r#"select definition as "cell: Json<Cell>", status as "status: CellStatus",
+               array(select (select name from tests where id = test_id) from test_results
+                     where attempt_id = c.attempt_id and outcome = 'expected_failure') as "expected_failures!",
+               array(select (select name from tests where id = test_id) from test_results
+                     where attempt_id = c.attempt_id and outcome = 'unexpected_pass') as "unexpected_passes!"
+           from cells c
+           where run_id = $1 and planned and status in ('passed', 'failed', 'timed_out')
+               and (definition->>'probe_of' is not null or definition->'workarounds' <> '[]')
+           order by definition->>'probe_of' is not null"#,
+        run.0
+    );
+    Ok(cells.fetch_all(db).await?)
+}
+
+fn trial(id: i64, selector: &Selector, workaround: &Workaround, tried: &Tried) -> Option<Trial> {
+    let trial = |cell: &CellId, needed, why| Some(Trial { workaround: id, cell: cell.clone(), needed, why });
+    if let Some(original) = &tried.cell.probe_of {
+        let passed = tried.status == CellStatus::Passed;
+        let why = format!("{original} {} without it", if passed { "passed" } else { "failed" });
+        return trial(original, !passed, why)
+            .filter(|_| selector.matches(&Cell { id: original.clone(), ..tried.cell.0.clone() }));
+    }
+    let named = |tests: &[String]| tests.iter().filter(|test| workaround.expects_failure_of(test)).min().cloned();
+    let cell = Some(&tried.cell.id).filter(|_| tried.cell.workarounds.contains(workaround))?;
+    match named(&tried.expected_failures) {
+        Some(test) => trial(cell, true, format!("{test} still fails in {cell}")),
+        None => trial(cell, false, format!("{} now passes in {cell}", named(&tried.unexpected_passes)?)),
+    }
+}
+
+async fn store_trials(db: &mut Connection, run: RunId, workarounds: &[i64], trials: &[Trial]) -> Result<Vec<String>> {
+    // A cell that the pipeline no longer has cannot need anything.
+    sqlx::query!(
+        "delete from workaround_trials where workaround_id = any($2) and cell not in (
+             select key from cells where run_id = $1 and planned
+             union all select it->>'id' from runs, jsonb_array_elements(plan->'skipped') it where runs.id = $1)",
+        run.0,
+        workarounds
+    )
+    .execute(&mut *db)
+    .await?;
+    sqlx::query!(
+        "insert into workaround_trials as t
+         select *, $1 from jsonb_to_recordset($2) it (workaround bigint, cell text, needed boolean, why text)
+         on conflict (workaround_id, cell) do update set needed = excluded.needed, why = excluded.why, run_id = $1
+         where t.run_id <= $1",
+        run.0,
+        Json(trials) as _
+    )
+    .execute(&mut *db)
+    .await?;
+    let removable = sqlx::query_scalar!(
+        "select distinct w.issue from workarounds w join workaround_trials t on t.workaround_id = w.id
+         where w.id = any($2) group by w.id having not bool_or(t.needed) and bool_or(t.run_id = $1) order by 1",
+        run.0,
+        workarounds
+    );
+    Ok(removable.fetch_all(db).await?)
+}
+
+/// Dates the workarounds that a run brought to light by the commit that first named their issue.
+pub(super) async fn date(services: &Services, run: RunId) -> Result<()> {
+    let found = sqlx::query!(
+        r#"select w.id, w.issue, r.repo_id, r.commit as "commit: Sha"
+           from runs r join workarounds w on (w.repo_id, w.branch) = (r.repo_id, r.branch)
+           where r.id = $1 and w.since >= r.created_at"#,
+        run.0
+    );
+    for it in found.fetch_all(&services.db).await? {
+        let Some(repo) = repos::active(services, it.repo_id.into()).await? else { break };
+        let mirror = services.mirrors.open(&repo).await?;
+        mirror.ensure(&it.commit).await?;
+        let since = mirror.with(move |git| git.first_in_pipeline(&it.commit, &it.issue)).await?;
+        let since = since.and_then(|seconds| Timestamp::from_timestamp(seconds, 0));
+        sqlx::query!("update workarounds set since = least(since, $2) where id = $1", it.id, since)
+            .execute(&services.db)
+            .await?;
+    }
+    Ok(())
+}
+
+/// A branch's workarounds, oldest first.
+pub(crate) async fn workarounds(
+    platform: &Platform,
+    repo: &Repo,
+    branch: Option<&str>,
+) -> Result<Vec<WorkaroundReport>> {
+    let rows = sqlx::query!(
+        r#"select w.issue, w.cells, w.since, w.until, max(t.run_id) as run,
+               array_agg(t.why order by t.cell) filter (where t.needed) as needed,
+               array_agg(t.why order by t.cell) filter (where not t.needed) as spare
+           from workarounds w left join workaround_trials t on t.workaround_id = w.id
+           where w.repo_id = $1 and w.branch = $2 group by w.id order by w.since, w.issue, w.cells"#,
+        repo.id.0,
+        branch.unwrap_or(&repo.default_branch)
+    );
+    let today = platform.clock.now().date_naive();
+    let reports = rows.fetch_all(&platform.db).await?.into_iter().map(|row| {
+        let (status, why) = match (row.needed, row.spare) {
+            (Some(needed), Some(spare)) => (
+                WorkaroundStatus::Needed,
+                format!("It could be narrowed: {}, but {}.", list(&needed, 2), list(&spare, 2)),
+            ),
+            (Some(needed), None) => (WorkaroundStatus::Needed, format!("It is still needed: {}.", list(&needed, 2))),
+            (None, Some(spare)) => (WorkaroundStatus::Removable, format!("It can go: {}.", list(&spare, 2))),
+            (None, None) => {
+                (WorkaroundStatus::Untried, "No run has tried without it; a `schedule` trigger would.".to_owned())
+            }
+        };
+        let (expired, run) = (row.until.is_some_and(|until| until < today), row.run.map(RunId));
+        WorkaroundReport {
+            issue: row.issue,
+            cells: row.cells,
+            since: row.since,
+            until: row.until,
+            expired,
+            status,
+            why,
+            run,
+        }
+    });
+    Ok(reports.collect())
+}

@@ -1,0 +1,26 @@
+//! The fleet's page.
+
+use axum::extract::{Query, State};
+use axum::response::Response;
+use weft_protocol::{Role, UsageQuery};
+use weft_web::pages;
+
+use super::Visitor;
+use crate::analysis;
+use crate::fleet;
+use crate::http::App;
+use crate::platform::error::Result;
+use crate::repos;
+
+/// For the server's viewers, and for the maintainers of any one repository, whose cells wait for these runners.
+pub(super) async fn show(
+    State(app): State<App>,
+    visitor: Visitor,
+    Query(query): Query<UsageQuery>,
+) -> Result<Response> {
+    if !repos::list(&app).await?.iter().any(|repo| visitor.may(Role::Maintainer, Some(repo.id))) {
+        visitor.require(Role::Viewer, None)?;
+    }
+    let (runners, usage) = tokio::try_join!(fleet::list(&app), analysis::usage(&app, &query))?;
+    visitor.show(pages::fleet::page(&visitor.context, &runners, &usage, visitor.may(Role::Viewer, None)))
+}

@@ -1,0 +1,65 @@
+//! What a change to a run leads to. Each event is a task, committed with that change; `wiring` says who reacts.
+
+use serde::{Deserialize, Serialize};
+use weft_protocol::{AttemptId, RepoId, RunId, Sha};
+
+use crate::platform::tasks::{Lane, Place, Task, Track};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "task", rename_all = "snake_case")]
+pub(crate) enum Event {
+    /// The run has no plan, or one that is older than its inputs.
+    #[serde(rename = "prepare")]
+    PlanWanted {
+        repo: RepoId,
+        run: RunId,
+        /// False from a release that did not count a run's inputs, where this event alone says that they changed.
+        #[serde(default)]
+        is_counted: bool,
+        #[serde(skip)]
+        track: Track,
+    },
+    /// A pull request into a release branch has its plan.
+    PlannedForRelease { repo: RepoId, run: RunId },
+    /// What is to be said of a commit may have changed.
+    #[serde(rename = "report")]
+    GateChanged {
+        repo: RepoId,
+        commit: Sha,
+        #[serde(skip)]
+        track: Track,
+    },
+    /// A retry, a waiver or a new plan makes a run end again.
+    RunEnded { repo: RepoId, run: RunId },
+    /// An attempt has ended, with a log that is too long to stay in Postgres.
+    #[serde(rename = "archive_log")]
+    LogClosed { attempt: AttemptId },
+}
+
+impl Event {
+    /// A change that cannot take a green gate back.
+    pub(crate) fn gate_changed(repo: RepoId, commit: &Sha) -> Self {
+        Self::GateChanged { repo, commit: commit.clone(), track: Track::Ordinary }
+    }
+
+    /// A change that may take a green gate back, and so goes before all others.
+    pub(crate) fn gate_may_fall(repo: RepoId, commit: &Sha) -> Self {
+        Self::GateChanged { repo, commit: commit.clone(), track: Track::Urgent }
+    }
+}
+
+impl Task for Event {
+    fn place(&self) -> Place {
+        match self {
+            Self::PlanWanted { repo, run, track, .. } => {
+                Place::new(Lane::Work, *repo, format!("prepare {run}")).on(*track)
+            }
+            Self::PlannedForRelease { repo, run } => Place::new(Lane::Work, *repo, format!("planned {run}")),
+            Self::GateChanged { repo, commit, track } => {
+                Place::new(Lane::Outbox, *repo, format!("report {repo} {commit}")).on(*track)
+            }
+            Self::RunEnded { repo, run } => Place::new(Lane::Work, *repo, format!("ended {run}")),
+            Self::LogClosed { attempt } => Place::new(Lane::Upkeep, None, format!("log {attempt}")),
+        }
+    }
+}

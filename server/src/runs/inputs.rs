@@ -1,0 +1,69 @@
+//! What a run is asked to do.
+
+use serde::{Deserialize, Serialize};
+use weft_pipelines::{CellId, Event, Selector};
+use weft_protocol::{PullNumber, RepoId, RunEvent, RunId, Sha};
+
+pub(crate) const MAX_TITLE: usize = 1024;
+
+/// What a plan depends on besides the commits.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Inputs {
+    pub labels: Vec<String>,
+    pub draft: bool,
+    /// Cells to add to the plan.
+    pub requested: Vec<Selector>,
+    /// Just these cells and their needs.
+    pub cells: Option<Selector>,
+    /// Just these cells, in all their shards, and their needs.
+    pub only: Option<Vec<CellId>>,
+    pub schedule: Option<String>,
+    /// The trigger to plan by, where it is not the run's own.
+    pub plan_as: Option<Event>,
+    /// Reuse no earlier result.
+    pub fresh: bool,
+    /// For a merge group, the pull request that it ends with, whose waivers hold in it.
+    pub queued_pull: Option<QueuedPull>,
+}
+
+/// A pull request, with the head that it had when it entered a merge queue.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct QueuedPull {
+    pub number: PullNumber,
+    pub head: Sha,
+}
+
+pub(crate) struct NewRun {
+    pub repo: RepoId,
+    pub event: RunEvent,
+    pub branch: String,
+    pub commit: Sha,
+    pub actor: String,
+    /// If empty, the commit's subject.
+    pub title: String,
+    pub pr: Option<PullNumber>,
+    pub parent: Option<RunId>,
+    /// For a pull request or a merge group, the branch's tip is used instead.
+    pub base: Option<Sha>,
+    pub fork: bool,
+    pub inputs: Inputs,
+}
+
+impl NewRun {
+    pub(crate) fn new(repo: RepoId, event: RunEvent, branch: impl Into<String>, commit: Sha, actor: &str) -> Self {
+        Self {
+            repo,
+            event,
+            branch: branch.into(),
+            commit,
+            actor: actor.to_owned(),
+            title: String::new(),
+            pr: None,
+            parent: None,
+            base: None,
+            fork: false,
+            inputs: Inputs::default(),
+        }
+    }
+}

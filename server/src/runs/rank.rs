@@ -1,0 +1,83 @@
+//! A cell's place in the queue: the time at which its run was queued, plus a delay.
+//!
+//! Ranks never change, so ageing needs no work: whatever has waited longer than the largest delay goes before anything
+//! that is queued later.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use weft_protocol::RunEvent;
+
+use crate::fleet::Class;
+
+/// Between one priority and the next.
+pub(crate) const PRIORITY_GAP: Duration = Duration::from_secs(60 * 60);
+/// A run's turns start about a minute apart, and this many of them take half the gap. None crosses it.
+const TURNS_IN_HALF_A_GAP: f64 = 60.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Priority {
+    Pick,
+    MergeGroup,
+    PullRequest,
+    Push,
+    Schedule,
+    Baseline,
+}
+
+impl Priority {
+    /// `for_release` marks a run that is on or into a release branch, or serves a pick.
+    pub(crate) fn of(event: RunEvent, for_release: bool) -> Self {
+        match event {
+            RunEvent::PullRequest | RunEvent::Baseline | RunEvent::Bisect if for_release => Self::Pick,
+            RunEvent::Pick => Self::Pick,
+            RunEvent::MergeGroup => Self::MergeGroup,
+            // Somebody is waiting for a manual run.
+            RunEvent::PullRequest | RunEvent::Manual => Self::PullRequest,
+            RunEvent::Push => Self::Push,
+            RunEvent::Schedule => Self::Schedule,
+            RunEvent::Baseline | RunEvent::Bisect => Self::Baseline,
+        }
+    }
+}
+
+/// The delay of each of a run's cells, given as their classes and whether they are required.
+///
+/// Within a class, runs take turns: each one's first cell, then each one's second. A repository with several
+/// `active_runs` takes its turns that much less often. Optional cells take a run's last turns.
+pub(crate) fn delays(priority: Priority, active_runs: i64, cells: &[(Class, bool)]) -> Vec<Duration> {
+    let mut order: Vec<_> = cells.iter().enumerate().collect();
+    order.sort_by_key(|(_, (_, required))| !required);
+    let (mut taken, mut delays) = (HashMap::new(), vec![Duration::ZERO; cells.len()]);
+    for (index, (class, _)) in order {
+        let taken: &mut i64 = taken.entry(class).or_default();
+        *taken += 1;
+        let turn = (*taken * active_runs.max(1) - 1) as f64;
+        delays[index] = PRIORITY_GAP * priority as u32 + PRIORITY_GAP.mul_f64(turn / (turn + TURNS_IN_HALF_A_GAP));
+    }
+    delays
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_cell_of_a_huge_pick_goes_before_the_first_of_a_merge_group() {
+        let pick = delays(Priority::Pick, 50, &[(Class(1), true); 10_000]);
+        assert!(pick[9_999] < delays(Priority::MergeGroup, 1, &[(Class(1), true)])[0]);
+    }
+
+    #[test]
+    fn a_quiet_repository_goes_before_a_busy_one() {
+        let first = |active_runs| delays(Priority::PullRequest, active_runs, &[(Class(1), true)])[0];
+        assert!(first(1) < first(20));
+    }
+
+    #[test]
+    fn classes_are_counted_apart_and_optional_cells_come_last() {
+        let delays = delays(Priority::Pick, 1, &[(Class(1), false), (Class(1), true), (Class(2), true)]);
+        assert_eq!((delays[1], delays[2]), (Duration::ZERO, Duration::ZERO));
+        assert!(delays[0] > delays[1]);
+    }
+}

@@ -1,3 +1,6 @@
+use super::Site;
+use super::model::{PullRequest, World};
+
 /// Ways to misbehave. Each lasts until it is switched off.
 ///
 /// Some things need no switch: size limits hold, a completed check cannot be reopened, a personal token cannot write
@@ -13,6 +16,16 @@ pub struct Faults {
     pub form_deliveries: bool,
     /// The API and git answer 502, with a page of HTML.
     pub outage: bool,
+    /// Git alone answers 503.
+    pub git_outage: bool,
+    /// Git takes requests, and answers them only once this is switched off.
+    pub hang_git: bool,
+    /// Reading or listing pull requests is answered with 502.
+    pub fail_pull_reads: bool,
+    /// The API gives pull requests as they were when this was switched on, and 404 for newer ones. Webhooks do not lag.
+    pub lag_pull_reads: bool,
+    /// How often the API, and git too, refuses an installation token minted from now on before it accepts it.
+    pub refuse_new_tokens: u32,
     /// A write that has not been seen before is applied, and then answered with 502.
     pub lose_replies: bool,
     pub rate_limit: Option<RateLimit>,
@@ -23,6 +36,8 @@ pub struct Faults {
     pub omit_merge_commit_sha: bool,
     /// `refs/pull/N/head`, and the commits of a fork, wait for [`super::Pull::publish_refs`].
     pub delay_pull_refs: bool,
+    /// A merge group's branch and commit wait for [`super::Pull::publish_group`].
+    pub delay_group_refs: bool,
 }
 
 /// Every request to the API is refused in this way.
@@ -35,4 +50,39 @@ pub enum RateLimit {
     Secondary {
         retry_after_secs: Option<u32>,
     },
+}
+
+/// Where a token is shown. Each learns of a new token by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Service {
+    Api,
+    Git,
+}
+
+impl World {
+    /// Counts a use of `token`, and says whether `service` has yet to learn of it.
+    pub(super) fn is_too_new(&mut self, token: &str, service: Service) -> bool {
+        let Some(left) = self.refusals_left.get_mut(&(token.to_owned(), service)) else { return false };
+        let is_refused = *left > 0;
+        *left = left.saturating_sub(1);
+        is_refused
+    }
+
+    /// A repository's pull requests as the API gives them.
+    pub(super) fn readable_pulls(&self, repo: usize) -> &[PullRequest] {
+        let repo = &self.repos[repo];
+        repo.lagging_pulls.as_deref().unwrap_or(&repo.pulls)
+    }
+}
+
+impl Site {
+    pub(super) fn change_faults(&self, change: impl FnOnce(&mut Faults)) {
+        let mut world = self.world();
+        change(&mut world.faults);
+        let lags = world.faults.lag_pull_reads;
+        for repo in &mut world.repos {
+            repo.lagging_pulls = lags.then(|| repo.lagging_pulls.take().unwrap_or_else(|| repo.pulls.clone()));
+        }
+        self.git_hangs.send_replace(world.faults.hang_git);
+    }
 }

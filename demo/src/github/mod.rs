@@ -22,6 +22,7 @@ use anyhow::Result;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use faults::{Faults, RateLimit};
@@ -62,6 +63,7 @@ struct Site {
     world: Mutex<World>,
     /// Held while git's refs are compared with the model.
     scanning: tokio::sync::Mutex<()>,
+    git_hangs: watch::Sender<bool>,
     http: reqwest::Client,
 }
 
@@ -100,6 +102,7 @@ impl GitHub {
             dir: std::path::absolute(dir)?,
             world: Mutex::new(world),
             scanning: tokio::sync::Mutex::default(),
+            git_hangs: watch::Sender::default(),
             http: webhooks::client()?,
         });
         let stop = CancellationToken::new();
@@ -163,7 +166,7 @@ impl GitHub {
     }
 
     pub fn faults(&self, change: impl FnOnce(&mut Faults)) {
-        change(&mut self.site.world().faults);
+        self.site.change_faults(change);
     }
 
     /// Ends every token of an installation or a person before its time.
@@ -183,6 +186,16 @@ impl GitHub {
     /// Every request to the REST API so far, with its reply.
     pub fn exchanges(&self) -> Vec<Exchange> {
         self.site.world().exchanges.clone()
+    }
+
+    /// How many installation tokens it has given out.
+    pub fn minted_tokens(&self) -> usize {
+        self.site.world().minted_tokens
+    }
+
+    /// How many requests git has been sent, answered or not. A fetch makes up to three.
+    pub fn git_requests(&self) -> usize {
+        self.site.world().git_requests
     }
 
     /// Every webhook so far, sent or not: its event and its payload.

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use chrono::{SecondsFormat, Utc};
+use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use serde_json::{Map, Value};
 
+use super::faults::Service;
 use super::{BOT, Faults, MAINTAINER, OUTSIDER, OWNER, keys};
 
 pub(super) const APP_ID: i64 = 4242;
@@ -30,6 +31,9 @@ pub(super) struct World {
     pub app: Option<GitHubApp>,
     pub hook: Option<Hook>,
     pub tokens: HashMap<String, Caller>,
+    pub minted_tokens: usize,
+    pub refusals_left: HashMap<(String, Service), u32>,
+    pub git_requests: usize,
     pub visitor: Option<String>,
     /// Codes of sign-ins under way: who, and the PKCE challenge.
     pub sign_ins: HashMap<String, (String, String)>,
@@ -51,6 +55,15 @@ impl World {
     pub(super) fn next_id(&mut self) -> i64 {
         self.last_id += 1;
         (1 << 33) + self.last_id
+    }
+
+    /// Moves a pull request's `updated_at` to now, and never back. That counts whole seconds, so while reads lag it
+    /// moves by at least one: a story need not wait for its change to be the newer.
+    pub(super) fn touch_pull(&mut self, repo: usize, number: i64) {
+        let least = TimeDelta::seconds(self.faults.lag_pull_reads.into());
+        let pull = self.pull_mut(repo, number);
+        let before: DateTime<Utc> = pull.updated_at.parse().unwrap_or_default();
+        pull.updated_at = Utc::now().max(before + least).to_rfc3339_opts(SecondsFormat::Secs, true);
     }
 
     pub(super) fn add_repo(&mut self, name: &str) -> usize {
@@ -155,6 +168,8 @@ pub(super) struct Repository {
     pub branches: BTreeMap<String, String>,
     /// Numbered from 1.
     pub pulls: Vec<PullRequest>,
+    /// What the API gives in their place, while it lags.
+    pub lagging_pulls: Option<Vec<PullRequest>>,
     pub comments: Vec<Comment>,
     /// Statuses and check runs, oldest first.
     pub checks: Vec<Check>,
@@ -241,10 +256,18 @@ pub struct Check {
     /// The identifiers of its actions.
     pub buttons: Vec<String>,
     pub is_status: bool,
+    pub created_at: DateTime<Utc>,
     pub(super) id: i64,
     pub(super) sha: String,
     /// As they were last written.
     pub(super) fields: Value,
+}
+
+impl Check {
+    /// Of a check run that is completed.
+    pub fn conclusion(&self) -> Option<&str> {
+        self.fields["conclusion"].as_str()
+    }
 }
 
 pub(super) struct Delivery {

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use super::git::Git;
 use super::model::{APP_LOGIN, Check, Comment, DEFAULT_BRANCH, PullRequest, World, now};
 use super::{BOT, Files, MAINTAINER, OUTSIDER, Repo, Site};
 
@@ -11,7 +12,7 @@ pub struct NewPull<'a> {
     pub base: &'a str,
     /// The revision to branch from. By default, the tip of `base`.
     pub start: Option<&'a str>,
-    /// An existing branch to propose as it is, in place of a new one with the files.
+    /// An existing branch to propose as it is, in place of a new one with the files. A fork proposes its copy.
     pub branch: Option<&'a str>,
     pub fork: bool,
     pub draft: bool,
@@ -35,7 +36,13 @@ impl Repo {
         let base_sha = self.git().resolve(new.start.unwrap_or(new.base)).await?;
         let own_branch = format!("pr-{}", self.with(|repo| repo.pulls.len() + 1));
         let head = match new.branch {
-            Some(branch) => self.tip(branch).context("there is no such branch")?,
+            Some(branch) => {
+                let tip = self.tip(branch).context("there is no such branch")?;
+                if new.fork {
+                    self.git().fork().await?.run(&["update-ref", &format!("refs/heads/{branch}"), &tip]).await?;
+                }
+                tip
+            }
             None => {
                 let git = if new.fork { self.git().fork().await? } else { self.git() };
                 git.commit(&own_branch, Some(&base_sha), new.title, files).await?
@@ -198,8 +205,8 @@ impl Pull {
         self.edit("edited", json!({"changes": {}}), |pull| pull.fork_deleted = true).await
     }
 
-    async fn squash_onto(&self, parent: &str, branch: &str) -> Result<String> {
-        let (pull, git) = (self.read(), self.repo.git());
+    async fn squash_onto(&self, git: &Git, parent: &str, branch: &str) -> Result<String> {
+        let pull = self.read();
         let commit = git.merge(parent, &pull.head, &format!("{} (#{})", pull.title, pull.number), true).await?;
         git.run(&["update-ref", &format!("refs/heads/{branch}"), &commit]).await?;
         Ok(commit)
@@ -208,7 +215,8 @@ impl Pull {
     /// Squashes it onto its base, and gives that commit.
     pub async fn merge(&self) -> Result<String> {
         let base = self.base();
-        self.close_as_merged(self.squash_onto(&self.repo.git().resolve(&base).await?, &base).await?).await
+        let git = self.repo.git();
+        self.close_as_merged(self.squash_onto(&git, &git.resolve(&base).await?, &base).await?).await
     }
 
     /// Copies its commits onto its base, and gives the last copy.
@@ -241,15 +249,32 @@ impl Pull {
         let ahead = self.repo.with(|repo| repo.pulls.iter().filter_map(|pull| pull.queued.clone()).next_back());
         let parent = ahead.map(|(_, head)| head).or_else(|| self.repo.tip(&base)).context("its base is gone")?;
         let branch = self.queue_branch(&parent);
-        let head = self.squash_onto(&parent, &branch).await?;
+        // Nothing that is in the fork can be fetched from the repository.
+        let is_delayed = self.repo.site().world().faults.delay_group_refs;
+        let git = if is_delayed { self.repo.git().fork().await? } else { self.repo.git() };
+        let head = self.squash_onto(&git, &parent, &branch).await?;
         self.request_checks(&branch, &head).await?;
         Ok(head)
     }
 
+    /// Makes its group fetchable, after [`super::Faults::delay_group_refs`].
+    pub async fn publish_group(&self) -> Result<()> {
+        let (branch, _) = self.read().queued.context("it is not in the queue")?;
+        let git = self.repo.git();
+        git.copy_branch(&git.fork().await?.0, &branch, &format!("refs/heads/{branch}")).await?;
+        self.repo.announce().await
+    }
+
     pub async fn dequeue(&self) -> Result<()> {
+        let (branch, _) = self.read().queued.context("it is not in the queue")?;
+        self.repo.git().run(&["update-ref", "-d", &format!("refs/heads/{branch}")]).await?;
+        self.destroy_group().await
+    }
+
+    /// Takes it out of the queue and leaves its group's branch behind, as GitHub sometimes does.
+    pub async fn destroy_group(&self) -> Result<()> {
         let queued = self.repo.site().world().pull_mut(self.repo.index, self.number).queued.take();
         let (branch, head) = queued.context("it is not in the queue")?;
-        self.repo.git().run(&["update-ref", "-d", &format!("refs/heads/{branch}")]).await?;
         self.tell_of_group(json!({"action": "destroyed", "reason": "dequeued"}), &branch, &head).await
     }
 
@@ -301,7 +326,7 @@ impl World {
         let (id, body) = (self.next_id(), body.to_owned());
         let comment = Comment { id, number, author: author.to_owned(), body, reactions: Vec::new(), created_at: now() };
         self.repos[repo].comments.push(comment.clone());
-        self.pull_mut(repo, number).updated_at = now();
+        self.touch_pull(repo, number);
         let repository = &self.repos[repo];
         let issue = self.issue(repository, &repository.pulls[number as usize - 1]);
         let fields = json!({"action": "created", "issue": issue, "comment": self.comment(repository, &comment)});

@@ -72,6 +72,11 @@ impl Repo {
         self.announce().await
     }
 
+    pub async fn delete_branch(&self, name: &str) -> Result<()> {
+        self.git().run(&["update-ref", "-d", &format!("refs/heads/{name}")]).await?;
+        self.announce().await
+    }
+
     pub async fn open_pull(&self, title: &str, files: Files<'_>) -> Result<Pull> {
         self.open(NewPull { title, ..NewPull::default() }, files).await
     }

@@ -6,6 +6,7 @@ use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::faults::Service;
 use super::model::{Caller, World};
 use super::serve::{Request, bad_gateway};
 use super::{Site, git};
@@ -17,24 +18,36 @@ struct Access {
 }
 
 pub(super) async fn serve(site: &Site, request: &Request, name: &str, path: &str) -> Response {
-    let access = admit(&site.world(), request, name);
+    site.world().git_requests += 1;
+    // It cannot fail while `site` holds the sender.
+    let _ = site.git_hangs.subscribe().wait_for(|hangs| !hangs).await;
+    let access = admit(&mut site.world(), request, name);
     match access {
         Ok(access) => match backend(site, request, &access, path).await {
             Ok(response) => response,
             Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, format!("{error:#}")).into_response(),
         },
         Err(StatusCode::BAD_GATEWAY) => bad_gateway(),
+        Err(status @ StatusCode::SERVICE_UNAVAILABLE) => status.into_response(),
+        Err(status @ StatusCode::NOT_FOUND) => (status, "Repository not found.").into_response(),
         Err(status) => (status, [("www-authenticate", "Basic realm=\"GitHub\"")]).into_response(),
     }
 }
 
-fn admit(world: &World, request: &Request, name: &str) -> Result<Access, StatusCode> {
+fn admit(world: &mut World, request: &Request, name: &str) -> Result<Access, StatusCode> {
     if world.faults.outage {
         return Err(StatusCode::BAD_GATEWAY);
     }
+    if world.faults.git_outage {
+        return Err(StatusCode::SERVICE_UNAVAILABLE);
+    }
     let basic = request.header("authorization").split_once(' ').and_then(|(_, it)| STANDARD.decode(it).ok());
     let basic = String::from_utf8(basic.unwrap_or_default()).unwrap_or_default();
-    let caller = world.caller(basic.split_once(':').unwrap_or_default().1).ok_or(StatusCode::UNAUTHORIZED)?;
+    let token = basic.split_once(':').unwrap_or_default().1;
+    let caller = world.caller(token).ok_or(StatusCode::UNAUTHORIZED)?;
+    if world.is_too_new(token, Service::Git) {
+        return Err(StatusCode::NOT_FOUND);
+    }
     let pushing = request.uri.to_string().contains("git-receive-pack");
     let repo = world.find_repo(name).filter(|repo| world.can_see(&caller, *repo));
     if caller == Caller::Anonymous && (pushing || repo.is_none()) {

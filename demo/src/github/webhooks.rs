@@ -43,7 +43,7 @@ impl World {
     }
 
     pub(super) fn emit_pull(&mut self, repo: usize, number: i64, sender: &str, action: &str, fields: Value) {
-        self.pull_mut(repo, number).updated_at = now();
+        self.touch_pull(repo, number);
         let pull = self.pull(&self.repos[repo], &self.repos[repo].pulls[number as usize - 1]);
         let fields = merged(json!({"action": action, "number": number, "pull_request": pull}), fields);
         self.emit(repo, sender, "pull_request", fields);

@@ -6,6 +6,7 @@ use chrono::{SecondsFormat, TimeDelta, Utc};
 use serde_json::{Value, json};
 
 use super::{Answer, Call, Reply, ok};
+use crate::github::faults::Service;
 use crate::github::json::merged;
 use crate::github::keys;
 use crate::github::model::{APP_ID, Caller, Delivery, GitHubApp, Repository, now};
@@ -88,6 +89,10 @@ impl Call<'_> {
         // Tokens are no longer 40 characters long, and hold dots and dashes.
         let token = format!("ghs_{APP_ID}_{}.{}-{}", keys::random(), keys::random().repeat(12), keys::random());
         self.world.tokens.insert(token.clone(), Caller::Installation(id.ok_or_else(Reply::not_found)?));
+        self.world.minted_tokens += 1;
+        for service in [Service::Api, Service::Git] {
+            self.world.refusals_left.insert((token.clone(), service), self.world.faults.refuse_new_tokens);
+        }
         let expires_at = (Utc::now() + TimeDelta::hours(1)).to_rfc3339_opts(SecondsFormat::Secs, true);
         Ok(Reply::new(201, json!({"token": token, "expires_at": expires_at, "permissions": self.app()?.permissions})))
     }

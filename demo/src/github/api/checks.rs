@@ -62,6 +62,7 @@ impl Check {
         Self {
             id,
             is_status,
+            created_at: chrono::Utc::now(),
             sha: sha.to_owned(),
             name: name.to_owned(),
             state: State::Pending,
@@ -113,6 +114,14 @@ impl Call<'_> {
         (status.title, status.url) = (description.to_owned(), text(&self.body["target_url"]).to_owned());
         status.fields = self.body.clone();
         self.store(repo, status)
+    }
+
+    /// Every status of a commit, newest first.
+    pub(super) fn list_statuses(&self, repo: usize, sha: &str) -> Answer {
+        self.needs("statuses", "read")?;
+        let repo = &self.world.repos[repo];
+        let statuses = repo.checks.iter().rev().filter(|check| check.is_status && check.sha == sha);
+        Ok(self.page(statuses.map(|status| self.world.check(repo, status))))
     }
 
     pub(super) fn create_check(&mut self, repo: usize) -> Answer {

@@ -12,6 +12,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::RateLimit;
+use super::faults::Service;
 use super::model::{Caller, Exchange, World};
 use super::serve::{Request, bad_gateway};
 
@@ -106,7 +107,7 @@ fn in_secs(seconds: u32) -> i64 {
     chrono::Utc::now().timestamp() + i64::from(seconds)
 }
 
-fn admit(world: &World, request: &Request) -> Result<Caller, Reply> {
+fn admit(world: &mut World, request: &Request) -> Result<Caller, Reply> {
     if world.faults.outage {
         return Err(Reply::new(502, Value::Null));
     }
@@ -117,7 +118,11 @@ fn admit(world: &World, request: &Request) -> Result<Caller, Reply> {
         return Err(Reply::error(400, "The stand-in speaks only API version 2022-11-28"));
     }
     let token = request.header("authorization").split_once(' ').unwrap_or_default().1;
-    let caller = world.caller(token).ok_or_else(|| Reply::error(401, "Bad credentials"))?;
+    let bad_credentials = || Reply::error(401, "Bad credentials");
+    let caller = world.caller(token).ok_or_else(bad_credentials)?;
+    if world.is_too_new(token, Service::Api) {
+        return Err(bad_credentials());
+    }
     let secondary = || Reply::error(403, "You have exceeded a secondary rate limit. Please wait a few minutes.");
     Err(match world.faults.rate_limit {
         None => return Ok(caller),
@@ -177,6 +182,7 @@ impl Call<'_> {
             ("POST", ["statuses", sha]) => self.create_status(repo, sha),
             ("POST", ["check-runs"]) => self.create_check(repo),
             ("PATCH", ["check-runs", id]) => self.update_check(repo, id),
+            ("GET", ["commits", sha, "statuses"]) => self.list_statuses(repo, sha),
             ("GET", ["commits", sha, "check-runs"]) => self.list_checks(repo, sha),
             _ => self.pull_route(repo, path),
         }

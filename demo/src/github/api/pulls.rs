@@ -14,12 +14,19 @@ impl<'a> Call<'a> {
         self.needs("pull_requests", if method == "GET" { "read" } else { "write" })?;
         let (world, repository) = (&*self.world, &self.world.repos[repo]);
         match (method, path) {
+            ("GET", ["pulls", ..] | ["commits", _, "pulls"]) if world.faults.fail_pull_reads => {
+                Err(Reply::new(502, Value::Null))
+            }
             ("GET", ["pulls"]) => Ok(self.page(self.matching(repo).map(|pull| world.listed_pull(repository, pull)))),
             ("GET", ["issues"]) => Ok(self.page(self.matching(repo).map(|pull| world.issue(repository, pull)))),
-            ("GET", ["pulls", number]) => ok(world.pull(repository, self.pull(repo, number)?)),
+            ("GET", ["pulls", number]) => {
+                let pull = world.readable_pulls(repo).iter().find(|pull| pull.number.to_string() == *number);
+                ok(world.pull(repository, pull.ok_or_else(Reply::not_found)?))
+            }
             ("GET", ["commits", sha, "pulls"]) => {
                 let holds = |pull: &&PullRequest| pull.head == *sha || pull.merge_commit.as_deref() == Some(*sha);
-                Ok(self.page(repository.pulls.iter().filter(holds).map(|pull| world.listed_pull(repository, pull))))
+                let pulls = world.readable_pulls(repo).iter().filter(holds);
+                Ok(self.page(pulls.map(|pull| world.listed_pull(repository, pull))))
             }
             ("POST", ["pulls"]) => self.create_pull(repo),
             ("PATCH", ["pulls", number]) => self.update_pull(repo, number),
@@ -64,8 +71,10 @@ impl<'a> Call<'a> {
 
     /// Those that the query's filters let through, newest first.
     fn matching(&self, repo: usize) -> impl Iterator<Item = &PullRequest> {
-        let (repo, query) = (&self.world.repos[repo], self.request);
-        repo.pulls.iter().rev().filter(move |pull| {
+        let pulls = self.world.readable_pulls(repo);
+        let repo = &self.world.repos[repo];
+        let query = self.request;
+        pulls.iter().rev().filter(move |pull| {
             let state = if pull.closed_at.is_some() { "closed" } else { "open" };
             let labelled =
                 |labels: &str| labels.split(',').all(|it| pull.labels.iter().any(|has| has.eq_ignore_ascii_case(it)));

@@ -3,6 +3,7 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use crate::github::faults::Service;
 use crate::github::git::Git;
 use crate::github::json::merged;
 use crate::github::model::Caller;
@@ -86,4 +87,43 @@ async fn an_app_needs_the_permission_to_push_a_workflow() {
     repo.github.set_app_permission("workflows", Some("write"));
     clone.run(&["push", &url, "ci"]).await.unwrap();
     assert_eq!(repo.tip("ci"), Some(commit));
+}
+
+#[tokio::test]
+async fn a_new_token_is_refused_at_first_by_the_api_and_by_git() {
+    let dir = tempfile::tempdir().unwrap();
+    let repo = installed(&dir).await;
+    for service in [Service::Api, Service::Git] {
+        repo.site().world().refusals_left.insert((INSTALLED.to_owned(), service), 1);
+    }
+    for status in [401, 200] {
+        assert_eq!(call(&repo, INSTALLED, Method::GET, "pulls", Value::Null).await.0, status);
+    }
+    let url = format!("{}/acme/kernels.git/info/refs?service=git-upload-pack", repo.github.web_url());
+    let fetch = async || repo.site().http.get(&url).basic_auth("x-access-token", Some(INSTALLED)).send().await.unwrap();
+    let refusal = fetch().await;
+    assert_eq!(refusal.status(), 404);
+    assert_eq!(refusal.text().await.unwrap(), "Repository not found.");
+    assert_eq!(fetch().await.status(), 200);
+    assert_eq!(repo.github.git_requests(), 2);
+}
+
+#[tokio::test]
+async fn a_lagging_read_is_older_than_the_change_that_it_misses() {
+    let dir = tempfile::tempdir().unwrap();
+    let repo = installed(&dir).await;
+    let pull = repo.open_pull("Old", &[("b.c", "")]).await.unwrap();
+    let read = async |path| call(&repo, TOKEN, Method::GET, path, Value::Null).await;
+    repo.github.faults(|faults| faults.lag_pull_reads = true);
+    pull.set_title("New").await.unwrap();
+    repo.open_pull("Another", &[("c.c", "")]).await.unwrap();
+    let stale = read("pulls/1").await.1;
+    assert_eq!(stale["title"], "Old");
+    assert_eq!(read("pulls/2").await.0, 404);
+
+    repo.github.faults(|faults| faults.lag_pull_reads = false);
+    let fresh = read("pulls/1").await.1;
+    assert_eq!(fresh["title"], "New");
+    assert!(fresh["updated_at"].as_str() > stale["updated_at"].as_str());
+    assert_eq!(read("pulls/2").await.0, 200);
 }

@@ -54,6 +54,16 @@ class Server(NamedTuple):
             raise ConnectionError(f"{path} answered {response.status}")
         return (time.perf_counter() - started) * 1000, size
 
+    def post(self, path: str, body: bytes, headers: dict[str, str]) -> bytes:
+        """Sends JSON, and gives the reply."""
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
+            connection.request("POST", path, body, {"Content-Type": "application/json", **headers})
+            response = connection.getresponse()
+            reply = response.read()
+        if response.status >= 300:
+            raise ConnectionError(f"{path} answered {response.status}: {reply.decode()}")
+        return reply
+
 
 def wait_for(what: str, condition: Callable[[], object]) -> None:
     deadline = time.monotonic() + 120
@@ -66,7 +76,8 @@ def wait_for(what: str, condition: Callable[[], object]) -> None:
 
 
 @contextlib.contextmanager
-def serving(weft: Path) -> Iterator[Server]:
+def serving(weft: Path, **settings: str) -> Iterator[Server]:
+    """`settings` are further variables of the server."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -74,7 +85,8 @@ def serving(weft: Path) -> Iterator[Server]:
         os.chmod(folder, 0o755)  # Postgres may run as another user
         server = Server(weft, Path(folder), port, secrets.token_hex(16))
         flags = ["--listen", f"127.0.0.1:{port}", "--data-dir", f"{folder}/server", "--log", "warn"]
-        process = subprocess.Popen([weft, "server", *flags], env={**server.environment(), "WEFT_ADMIN_TOKEN": server.token})
+        environment = {**server.environment(), "WEFT_ADMIN_TOKEN": server.token, **settings}
+        process = subprocess.Popen([weft, "server", *flags], env=environment)
         try:
             wait_for("the server", lambda: server.get("/readyz"))
             yield server._replace(pid=process.pid)

@@ -4,7 +4,6 @@ use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use sqlx::postgres::PgConnectOptions;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tokio::runtime::Runtime;
 use tokio::sync::OnceCell;
@@ -62,15 +61,14 @@ impl Database {
         let cluster = CLUSTER.get_or_init(Cluster::start).await;
         let name = format!("test_{}", MADE.fetch_add(1, Ordering::Relaxed));
         cluster.execute(format!("create database {name} template migrated")).await;
-        let options: PgConnectOptions = cluster.url(&name).parse().unwrap();
-        let socket = options.get_socket().unwrap().join(format!(".s.PGSQL.{}", options.get_port()));
-        Self { cluster, name, proxy: if cuttable { Some(Proxy::start(socket).await) } else { None } }
+        let proxy = if cuttable { Some(Proxy::start(&cluster.url(&name)).await) } else { None };
+        Self { cluster, name, proxy }
     }
 
     /// For a server.
     pub(crate) fn url(&self) -> String {
         match &self.proxy {
-            Some(proxy) => format!("postgres://weft@{}/{}?sslmode=disable", proxy.address, self.name),
+            Some(proxy) => proxy.url(),
             None => self.cluster.url(&self.name),
         }
     }
@@ -81,11 +79,20 @@ impl Database {
     }
 
     pub(crate) fn cut(&self) {
-        self.proxy.as_ref().expect("start Weft with `.cuttable()`").set_cut(true);
+        self.proxy().set_cut(true);
     }
 
     pub(crate) fn restore(&self) {
-        self.proxy.as_ref().expect("start Weft with `.cuttable()`").set_cut(false);
+        self.proxy().set_cut(false);
+    }
+
+    /// The server's open connections carry nothing more. New ones work.
+    pub(crate) fn silence(&self) {
+        self.proxy().silence();
+    }
+
+    fn proxy(&self) -> &Proxy {
+        self.proxy.as_ref().expect("start Weft with `.cuttable()`")
     }
 }
 

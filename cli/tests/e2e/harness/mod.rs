@@ -8,6 +8,7 @@ mod proxy;
 mod puppet;
 mod runs;
 mod server;
+mod steps;
 mod wait;
 mod weft;
 
@@ -19,8 +20,10 @@ pub(crate) use cli::{Cli, cli};
 pub(crate) use git::GitRepo;
 pub(crate) use nix::sys::signal::Signal;
 pub(crate) use process::Process;
+pub(crate) use proxy::Proxy;
 pub(crate) use runs::{cell, statuses};
 pub(crate) use server::Server;
+pub(crate) use steps::*;
 use tempfile::TempDir;
 pub(crate) use wait::{until, within};
 pub(crate) use weft::{ADMIN_TOKEN, Access, Builder, REPO, Weft};

@@ -37,6 +37,11 @@ impl Weft {
 }
 
 impl Puppet {
+    /// Tells the server that it is still there.
+    pub(crate) async fn beat(&self) {
+        self.client.heartbeat(&self.beat).await.unwrap();
+    }
+
     pub(crate) async fn take(&self) -> Assignment {
         self.take_as(&fastrand::u64(..).to_string()).await
     }
@@ -46,7 +51,7 @@ impl Puppet {
         let claim =
             Claim { runner: self.id, key: key.into(), machine: self.beat.machine.clone(), free_gpus: Vec::new() };
         until("a cell to claim", async || {
-            self.client.heartbeat(&self.beat).await.unwrap();
+            self.beat().await;
             self.client.claim(&claim).await.unwrap()
         })
         .await

@@ -84,7 +84,7 @@ impl Builder {
         builder
     }
 
-    /// Puts a proxy before the database, for `weft.database.cut()`.
+    /// Puts a proxy before the database, for `weft.database.cut()` and `silence()`.
     pub(crate) fn cuttable(self) -> Self {
         Self { cuttable: true, ..self }
     }

@@ -10,6 +10,7 @@ mod commands;
 mod dashboard;
 mod demo;
 mod faults;
+mod gate;
 mod github;
 mod limits;
 mod main_job;

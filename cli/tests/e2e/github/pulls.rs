@@ -150,8 +150,7 @@ async fn a_stacked_pull_request_answers_to_the_branch_that_its_stack_lands_on() 
 
 #[tokio::test]
 async fn the_gate_is_pending_before_a_verdict_that_takes_no_job_and_before_an_old_green_is_planned_over() {
-    let weft = story(&PIPELINE.replace("push: false", "push: false, pull_request: {drafts: false}"), Access::Token);
-    let weft = weft.start().await;
+    let weft = story(&PIPELINE.replace("push: false", "push: false, pull_request: false"), Access::Token).start().await;
     weft.commit("next", &[(".weft.yml", PIPELINE)]).await;
     // The next write must wait about a second for its turn, which is longer than planning takes.
     let spend_the_burst = async || {
@@ -163,7 +162,7 @@ async fn the_gate_is_pending_before_a_verdict_that_takes_no_job_and_before_an_ol
             .unwrap();
     };
     spend_the_burst().await;
-    let pull = weft.open(NewPull { draft: true, ..NewPull::default() }, FINE).await;
+    let pull = open(&weft, FINE).await;
     gate_becomes(&weft, &pull.head(), State::Passed).await;
     let states: Vec<_> = weft.repo.check_history(&pull.head()).iter().map(|check| check.state).collect();
     assert_eq!(states, [State::Pending, State::Passed]);
@@ -184,4 +183,21 @@ async fn a_gate_left_pending_by_an_uninstall_answers_once_the_app_is_back() {
     weft.repo.install().await.unwrap();
     reconciled(&weft).await;
     assert_says(&pull.gate().unwrap().title, &["the repository was removed"]);
+}
+
+#[tokio::test]
+async fn reopening_tests_against_the_present_base_whatever_the_verdict_was() {
+    let pipeline = "{triggers: {push: false}, jobs: {check: {per: run, run: grep -q sound state}}}";
+    let weft = staffed(story(pipeline, Access::App).file("state", "broken")).await;
+    let pull = open(&weft, FINE).await;
+    gate_becomes(&weft, &pull.head(), State::Failed).await;
+    for (state, verdict) in [("sound", State::Passed), ("broken again", State::Failed)] {
+        let tip = weft.commit("main", &[("state", state)]).await;
+        pull.close().await.unwrap();
+        caught_up(&weft).await;
+        pull.reopen().await.unwrap();
+        assert_eq!(run_on(&weft, &pull.head()).await.head.base, Some(tip));
+        gate_becomes(&weft, &pull.head(), verdict).await;
+    }
+    assert_eq!(weft.runs_of(1).await.len(), 3);
 }

@@ -91,15 +91,14 @@ async fn a_label_adds_cells_while_finished_and_running_ones_carry_over() {
 }
 
 #[tokio::test]
-async fn a_draft_that_is_marked_ready_loses_its_empty_pass() {
+async fn a_draft_runs_once_it_is_marked_ready() {
     let weft = Weft::start("triggers: {pull_request: {drafts: false}}\njobs: {check: {per: run, run: x}}").await;
     let pull = weft.open(NewPull { draft: true, ..NewPull::default() }, A_FILE).await;
-    let head = pull.head().parse().unwrap();
-    assert!(weft.verdict(&head).await);
+    assert_eq!(weft.finished(weft.latest(1).await.head.id).await.head.status, RunStatus::Cancelled);
     pull.set_draft(false).await.unwrap();
-    weft.until_gate(&head, State::Pending).await;
     weft.puppet("box").await.play(Verdict::Failed).await;
-    weft.until_gate(&head, State::Failed).await;
+    gate_shows(&weft, &pull.head(), State::Failed).await;
+    assert_eq!(gate_history(&weft, &pull.head()), [State::Pending, State::Failed]);
 }
 
 #[tokio::test]

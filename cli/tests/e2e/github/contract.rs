@@ -165,6 +165,32 @@ fn the_oracle_refuses_what_github_would() {
 }
 
 #[tokio::test]
+async fn the_stand_in_lists_what_a_commit_shows_as_github_does() {
+    let list = async |weft: &Weft, path: String| -> Value {
+        let request = weft.http().get(format!("{}/repos/{REPO}/commits/{path}", weft.github.api_url()));
+        let request = request.header("user-agent", "test").header("x-github-api-version", "2022-11-28");
+        let reply = request.bearer_auth(weft_demo::github::TOKEN).send().await.unwrap();
+        check(&weft.github);
+        reply.error_for_status().unwrap().json().await.unwrap()
+    };
+    let weft = staffed(story(PIPELINE, Access::Token)).await;
+    let head = open(&weft, FINE).await.head();
+    gate_becomes(&weft, &head, State::Passed).await;
+    let statuses = list(&weft, format!("{head}/statuses?per_page=100")).await;
+    assert_eq!(statuses[0]["state"], "success");
+    assert_eq!(statuses.as_array().unwrap().len(), weft.repo.check_history(&head).len());
+
+    let weft = with_app(MATRIX).await;
+    let head = open(&weft, KERNEL).await.head();
+    gate_becomes(&weft, &head, State::Passed).await;
+    weft.cli("retry 1 --wait").await.expect_code(0);
+    caught_up(&weft).await;
+    let latest = list(&weft, format!("{head}/check-runs?filter=latest")).await;
+    assert_eq!(latest["check_runs"].as_array().unwrap().len(), weft.repo.checks(&head).len());
+    assert!(weft.repo.checks(&head).len() < weft.repo.check_history(&head).len());
+}
+
+#[tokio::test]
 async fn every_published_example_payload_is_taken() {
     let Some(events) = published("api.github.com/index.json") else { return };
     let weft = story(PIPELINE, Access::Token).start_empty().await;

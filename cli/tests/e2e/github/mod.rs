@@ -5,10 +5,13 @@ mod commands;
 pub(crate) mod contract;
 mod faults;
 mod installations;
+mod lag;
 mod proxy;
 mod pulls;
+mod repeats;
 mod setup;
 mod sign_in;
+mod tokens;
 mod webhooks;
 
 use std::time::Duration;

@@ -1,6 +1,7 @@
 //! Cherry-picks, from a dry run in a clone to a branch that is ready to ship.
 
 mod board;
+mod evidence;
 mod landing;
 mod local;
 mod validating;

@@ -8,13 +8,15 @@ use nix::sys::signal::kill;
 use nix::unistd::Pid;
 use sqlx::{Connection, PgConnection};
 
-use super::Network;
+use super::{Network, WallClock};
 use crate::harness::*;
 
 const WORKERS: [&str; 3] = ["a", "b", "c"];
 const BETWEEN_FAULTS: Duration = Duration::from_millis(400);
 /// In faults. The longest outlast a lease.
 const LENGTH: std::ops::Range<u32> = 1..10;
+/// In minutes, either way. From the one extreme to the other is less than an outage may last before its runs fail.
+const CLOCK_STEP: i32 = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Fault {
@@ -25,6 +27,8 @@ enum Fault {
     KillPostgres,
     PausePostgres,
     CutConnections,
+    SilenceConnections,
+    StepClocks { minutes: i32 },
     LoseReplies,
     RepeatRequests,
     GitHubDown,
@@ -43,6 +47,8 @@ impl Fault {
             Self::PauseWorker(worker),
             if random.bool() { Self::KillPostgres } else { Self::PausePostgres },
             Self::CutConnections,
+            Self::SilenceConnections,
+            Self::StepClocks { minutes: if random.bool() { CLOCK_STEP } else { -CLOCK_STEP } },
             Self::LoseReplies,
             Self::RepeatRequests,
             Self::GitHubDown,
@@ -55,14 +61,18 @@ impl Fault {
 
     /// While one of these lasts nothing gets done, so they are kept short.
     fn stops_everything(self) -> bool {
-        matches!(self, Self::PausePostgres | Self::LoseReplies | Self::GitHubDown)
+        matches!(self, Self::PausePostgres | Self::SilenceConnections | Self::LoseReplies | Self::GitHubDown)
     }
 }
 
 pub(super) struct Storm {
     pub weft: Weft,
     pub network: Arc<Network>,
-    pub database: String,
+    /// Between the servers and Postgres.
+    pub proxy: Proxy,
+    /// Past the proxy.
+    database: String,
+    clock: WallClock,
     second: Server,
     workers: Vec<Process>,
     token: String,
@@ -72,12 +82,21 @@ pub(super) struct Storm {
 }
 
 impl Storm {
-    pub(super) async fn new(weft: Weft, second: Server, network: Arc<Network>, database: String) -> Self {
+    pub(super) async fn new(
+        weft: Weft,
+        second: Server,
+        network: Arc<Network>,
+        database: String,
+        proxy: Proxy,
+        clock: WallClock,
+    ) -> Self {
         let token = weft.token(weft_protocol::Role::Worker).await;
         let mut storm = Self {
             weft,
             network,
+            proxy,
             database,
+            clock,
             second,
             workers: Vec::new(),
             token,
@@ -133,6 +152,8 @@ impl Storm {
             Fault::KillServer(index) if on => self.server(index).crash().await,
             Fault::KillServer(index) => {
                 drop(self.connect().await);
+                // One of them may hold the lock that migrations take.
+                self.proxy.close_silent();
                 self.server(index).restart().await;
             }
             Fault::PauseServer(index) => self.server(index).process().into_iter().for_each(|it| it.signal(pause)),
@@ -163,6 +184,9 @@ impl Storm {
                 cut.execute(&mut self.connect().await).await.unwrap();
             }
             Fault::KillPostgres | Fault::CutConnections => {}
+            Fault::SilenceConnections if on => self.proxy.silence(),
+            Fault::SilenceConnections => self.proxy.close_silent(),
+            Fault::StepClocks { minutes } => self.clock.set_ahead(if on { minutes } else { 0 }),
             Fault::LoseReplies => self.network.losing_replies.store(on, Relaxed),
             Fault::RepeatRequests => self.network.repeating.store(on, Relaxed),
             Fault::GitHubDown => self.weft.github.faults(|faults| faults.outage = on),

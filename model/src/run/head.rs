@@ -11,7 +11,6 @@ pub const OUTAGE_LIMIT: TimeDelta = TimeDelta::minutes(15);
 
 /// Counts the changes to what a plan depends on besides the commits: labels, title, draft state and requests.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-
 pub struct InputsVersion(pub i64);
 
 /// The state of a run, apart from its cells.

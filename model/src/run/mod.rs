@@ -13,6 +13,8 @@ mod people;
 #[cfg(test)]
 mod properties;
 mod replan;
+#[cfg(any(test, feature = "scenario"))]
+pub mod scenario;
 
 use std::collections::BTreeMap;
 
@@ -29,7 +31,7 @@ use crate::{Cancellation, CellStatus, Problem, Reason, Refusal, Tally, Timestamp
 ///
 /// The end of an attempt needs only that cell and the cells that wait for it, so that it costs the same in a run of
 /// any size. Every other command needs the whole run.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Run {
     pub head: Head,
     /// In the plan's order, so needs come before their dependants.

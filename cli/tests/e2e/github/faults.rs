@@ -163,10 +163,12 @@ async fn runs_carry_on_through_an_outage_and_a_restart_and_github_hears_afterwar
 #[tokio::test]
 async fn an_expired_token_is_replaced_for_the_api_and_for_git() {
     let weft = with_app(&PIPELINE.replace("triggers: {push: false}", "")).await;
+    let_pass(&weft, 2 * MINUTE).await;
     weft.github.expire_tokens();
     let pull = open(&weft, FINE).await;
     gate_becomes(&weft, &pull.head(), State::Passed).await;
 
+    let_pass(&weft, 2 * MINUTE).await;
     weft.github.expire_tokens();
     let pushed = weft.commit("main", FINE).await;
     caught_up(&weft).await;

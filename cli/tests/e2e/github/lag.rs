@@ -23,12 +23,13 @@ async fn a_retarget_that_the_api_does_not_show_yet_is_acted_on_and_not_undone() 
     let before = reads_of_first_pull(&weft);
     weft.github.faults(|faults| faults.lag_pull_reads = true);
     pull.retarget("next").await.unwrap();
+    weft.settle().await;
     for _ in 0..30 {
         let_pass(&weft, Duration::from_secs(1)).await;
     }
     assert_eq!(weft.latest(1).await.head.branch, "next");
     assert_eq!(reads_of_first_pull(&weft) - before, 4, "at once, and after 1, 3 and 10 s");
-    gate_becomes(&weft, &pull.head(), State::Failed).await;
+    gate_shows(&weft, &pull.head(), State::Failed).await;
     assert_eq!(gate_history(&weft, &pull.head()), [State::Pending, State::Passed, State::Pending, State::Failed]);
 }
 
@@ -37,7 +38,9 @@ async fn a_push_that_the_api_does_not_show_yet_runs() {
     let (weft, pull) = with_green_pull().await;
     weft.github.faults(|faults| faults.lag_pull_reads = true);
     let head = pull.push("Break it", BROKEN).await.unwrap();
-    assert_eq!(ended_on(&weft, &head).await.head.status, RunStatus::Failed);
+    gate_shows(&weft, &head, State::Failed).await;
+    weft.github.faults(|faults| faults.lag_pull_reads = false);
+    caught_up(&weft).await;
     assert_eq!(weft.runs_of(1).await.len(), 2);
 }
 

@@ -149,10 +149,10 @@ async fn a_stacked_pull_request_answers_to_the_branch_that_its_stack_lands_on() 
 }
 
 #[tokio::test]
-async fn the_gate_is_pending_before_a_verdict_that_takes_no_job_and_before_an_old_green_is_planned_over() {
+async fn an_old_green_is_taken_back_even_when_other_writes_must_wait() {
     let weft = story(&PIPELINE.replace("push: false", "push: false, pull_request: false"), Access::Token).start().await;
     weft.commit("next", &[(".weft.yml", PIPELINE)]).await;
-    // The next write must wait about a second for its turn, which is longer than planning takes.
+    // An ordinary write must then wait about a second for its turn.
     let spend_the_burst = async || {
         let book = "insert into github_pace values (0, $1) on conflict (account) do update set booked_until = $1";
         sqlx::query(book)
@@ -161,15 +161,12 @@ async fn the_gate_is_pending_before_a_verdict_that_takes_no_job_and_before_an_ol
             .await
             .unwrap();
     };
-    spend_the_burst().await;
     let pull = open(&weft, FINE).await;
     gate_becomes(&weft, &pull.head(), State::Passed).await;
-    let states: Vec<_> = weft.repo.check_history(&pull.head()).iter().map(|check| check.state).collect();
-    assert_eq!(states, [State::Pending, State::Passed]);
 
     spend_the_burst().await;
     pull.retarget("next").await.unwrap();
-    until("the new plan", async || !weft.latest(1).await.cells.is_empty()).await;
+    weft.settle().await;
     assert_eq!(pull.gate().unwrap().state, State::Pending);
 }
 

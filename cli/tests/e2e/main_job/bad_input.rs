@@ -132,7 +132,7 @@ async fn an_unreachable_repository_fails_its_gate_holds_up_no_other_and_recovers
 
     until("the gate to give up", async || {
         weft.settle().await;
-        weft.clock.advance(Duration::from_secs(5));
+        weft.clock.advance(Duration::from_secs(2 * 60));
         weft.gate(&head) == Some(State::Failed)
     })
     .await;

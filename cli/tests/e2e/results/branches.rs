@@ -32,8 +32,9 @@ async fn the_commit_that_broke_a_cell_is_found_by_running_that_cell_alone() {
 
     let culprit = bisection(&weft, id, MI300).await.culprit.unwrap();
     assert_eq!((culprit.commit.as_str(), culprit.pr), (commits[2].as_str(), Some(PullNumber(3))));
+    // Three halvings, and a second failure at the culprit.
     let steps = runs_of(&weft, RunEvent::Bisect).await;
-    assert_eq!(steps.iter().flat_map(|step| statuses(step).into_keys()).collect::<Vec<_>>(), [MI300; 3]);
+    assert_eq!(steps.iter().flat_map(|step| statuses(step).into_keys()).collect::<Vec<_>>(), [MI300; 4]);
     weft.settle().await;
     let shown = weft.cli(&format!("show {id}")).await;
     shown.expect_text(&format!("Broken by {} (#3): test fails only on CDNA3", culprit.commit.short()));
@@ -94,7 +95,7 @@ async fn an_unexpected_pass_makes_a_workaround_removable() {
     weft.clock.advance(Duration::from_secs(20));
     let written = weft.clock.now();
     weft.release("conv.gfx90a");
-    assert_eq!(weft.run("main").await.head.summary, "All 2 cells passed.");
+    assert_eq!(weft.run("main").await.head.summary, "All 2 cells passed, on declared GPUs.");
     assert_eq!(workarounds(&weft).await, [("#1146".into(), WorkaroundStatus::Needed)]);
 
     assert_eq!(weft.run("main").await.head.summary, "All 2 cells passed; removable: the workaround for #1146.");

@@ -100,7 +100,7 @@ async fn flaky_takes_a_failure_and_a_pass_on_the_same_tree_and_architecture() {
     weft.client.retry(run.head.id, &Retry::default()).await.unwrap();
     let run = weft.finished(run.head.id).await;
     assert_eq!((run.head.status, findings(&run)), (RunStatus::Passed, [(MI300, Flaky)].into()));
-    assert_eq!(run.head.summary, "All 2 cells passed; flaky: test/gfx942/rocm-6.4.");
+    assert_eq!(run.head.summary, "All 2 cells passed, on declared GPUs; flaky: test/gfx942/rocm-6.4.");
 
     weft.release("gemm.gfx942");
     let again = weft.run("main").await;

@@ -52,7 +52,7 @@ pub(crate) async fn work(
             }
         }
     }
-    worker.running.join_all().await;
+    while worker.running.join_next().await.is_some() {}
 }
 
 struct LaneWorker<Perform> {

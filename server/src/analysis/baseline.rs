@@ -57,7 +57,10 @@ pub(crate) async fn runs_on(db: &mut Connection, repo: RepoId, commit: &Sha) -> 
 
 /// Tries a pull request's unexplained failures on its base, once.
 pub(super) async fn start(run: &mut Locked<'_>, explained: &[Explained]) -> Result<()> {
-    let unknown = explained.iter().filter(|it| it.finding == Finding::Unknown).map(|it| it.cell.id.clone());
+    let unknown = explained
+        .iter()
+        .filter(|explained| explained.finding == Finding::Unknown)
+        .map(|explained| explained.cell.id.clone());
     let unknown: Vec<CellId> = unknown.collect();
     if unknown.is_empty() {
         return Ok(());

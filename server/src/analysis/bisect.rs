@@ -29,7 +29,7 @@ const MAX_SUBJECT: usize = 200;
 
 /// Opens a search for each new failure with untested commits behind it, and ends those that a retry has made moot.
 pub(super) async fn begin(tx: &mut Tx, run: &RunRecord, explained: &[Explained]) -> Result<()> {
-    let new: Vec<_> = explained.iter().filter_map(|it| Some((it.cell.row, it.good.as_ref()?))).collect();
+    let new: Vec<_> = explained.iter().filter_map(|entry| Some((entry.cell.row, entry.good.as_ref()?))).collect();
     let rows: Vec<i64> = new.iter().map(|(row, _)| *row).collect();
     sqlx::query!("delete from bisections where run_id = $1 and cell_id <> all($2)", run.id.0, &rows)
         .execute(&mut **tx)
@@ -110,9 +110,13 @@ pub(super) async fn advance(services: &Services, id: RunId) -> Result<bool> {
                 }
                 (BisectionStatus::Running, why, None)
             }
-            Progress::Found(it) => {
+            Progress::Found(culprit) => {
                 found = true;
-                (BisectionStatus::Found, format!("Broken by {}: {}", it.commit.short(), it.subject), Some(Json(it)))
+                (
+                    BisectionStatus::Found,
+                    format!("Broken by {}: {}", culprit.commit.short(), culprit.subject),
+                    Some(Json(culprit)),
+                )
             }
             Progress::Inconclusive(why) => (BisectionStatus::Inconclusive, why, None),
         };
@@ -236,7 +240,7 @@ pub(crate) async fn reproduces(
     let run = sqlx::query!("select repo_id, parent_id from runs where id = $1", step.0).fetch_one(&mut *db).await?;
     if tests.is_empty() {
         let original = endings(db, run.parent_id.map(RunId).as_slice(), Some(only)).await?;
-        let original = original.iter().find(|it| it.id == *cell).and_then(|it| it.failure.as_ref());
+        let original = original.iter().find(|shard| shard.id == *cell).and_then(|shard| shard.failure.as_ref());
         let mut outside = result.failures.iter().filter(|failure| failure.is_outside_tests());
         return Ok(Some(outside.any(|failure| original.is_none_or(|original| failure.is_like(original)))));
     }

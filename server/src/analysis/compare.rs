@@ -174,7 +174,8 @@ pub(super) async fn judge_failures(
     peers: &Peers,
     base: &[RunId],
 ) -> Result<HashMap<i64, Judged>> {
-    let failed: Vec<(&Ending, &Failure)> = cells.iter().filter_map(|it| Some((it, it.failure.as_ref()?))).collect();
+    let failed: Vec<(&Ending, &Failure)> =
+        cells.iter().filter_map(|cell| Some((cell, cell.failure.as_ref()?))).collect();
     if failed.is_empty() {
         return Ok(HashMap::new());
     }
@@ -188,7 +189,8 @@ pub(super) async fn judge_failures(
     });
     let mut sorted = sort_failed_tests(db, &Vec::from_iter(questions)).await?;
     let judged = failed.iter().map(|(cell, failure)| {
-        let (tests, base) = (sorted.remove(&failure.attempt).unwrap_or_default(), base_of(cell));
+        let tests = sorted.remove(&failure.attempt).unwrap_or_default();
+        let base = base_of(cell);
         let also_passed = peers.passed(&cell.id).is_some();
         let judgement = judge(failure, &tests, also_passed, base.map(|base| base.failures.as_slice()));
         (cell.row, Judged { judgement, tests, base: base.cloned() })

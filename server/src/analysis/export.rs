@@ -62,28 +62,50 @@ pub(crate) async fn export(platform: &Platform, id: RunId, query: &ExportQuery) 
 }
 
 fn shared(run: &Run, RunCell { cell, .. }: &RunCell) -> Row {
-    let (id, commit) = (json!(run.head.id), json!(run.head.commit));
+    let id = json!(run.head.id);
+    let commit = json!(run.head.commit);
     vec![id, commit, json!(cell.id), json!(cell.job), json!(cell.vendor), json!(cell.arch), json!(cell.toolkit)]
 }
 
 /// Skipped cells are rows too, so that a reader can tell "not run" from "not in the pipeline".
 fn cell_rows(run: &Run) -> Vec<Row> {
     let planned = run.cells.iter().map(|cell| {
-        let (last, tests) = (cell.attempts.last(), cell.tests);
+        let last = cell.attempts.last();
+        let tests = cell.tests;
         let length = |attempt: &Attempt| Some((attempt.finished_at? - attempt.started_at).num_milliseconds());
         let mut row = shared(run, cell);
         row.extend([json!(cell.cell.required), json!(cell.status), json!(cell.finding), json!(cell.cell.why)]);
-        row.extend([json!(cell.attempts.len()), json!(last.map(|it| &it.runner)), json!(last.map(|it| it.declared))]);
+        row.extend([
+            json!(cell.attempts.len()),
+            json!(last.map(|attempt| &attempt.runner)),
+            json!(last.map(|attempt| attempt.declared)),
+        ]);
         row.push(json!(last.and_then(length)));
-        let counts = tests.map(|it| [it.passed, it.failed, it.skipped, it.expected_failures].map(Value::from));
+        let counts =
+            tests.map(|tests| [tests.passed, tests.failed, tests.skipped, tests.expected_failures].map(Value::from));
         row.extend(counts.unwrap_or_default());
         row.push(json!(cell.evidence.as_ref().map(|evidence| &evidence.why)));
-        row.push(json!(cell.bisection.as_ref().and_then(|it| it.culprit.as_ref()).map(|it| &it.commit)));
+        row.push(json!(
+            cell.bisection.as_ref().and_then(|bisection| bisection.culprit.as_ref()).map(|culprit| &culprit.commit)
+        ));
         row
     });
-    let skipped = run.notes.skipped.iter().map(|it| {
-        let mut row = vec![json!(run.head.id), json!(run.head.commit), json!(it.id), json!(it.job), json!(it.vendor)];
-        row.extend([json!(it.arch), json!(it.toolkit), json!(false), json!("skipped"), Value::Null, json!(it.why)]);
+    let skipped = run.notes.skipped.iter().map(|skipped| {
+        let mut row = vec![
+            json!(run.head.id),
+            json!(run.head.commit),
+            json!(skipped.id),
+            json!(skipped.job),
+            json!(skipped.vendor),
+        ];
+        row.extend([
+            json!(skipped.arch),
+            json!(skipped.toolkit),
+            json!(false),
+            json!("skipped"),
+            Value::Null,
+            json!(skipped.why),
+        ]);
         row.resize(SHARED.len() + OF_CELLS.len(), Value::Null);
         row
     });

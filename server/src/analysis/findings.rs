@@ -70,7 +70,7 @@ pub(super) async fn record(locked: &mut Locked<'_>) -> Result<Vec<Explained>> {
         add_patterns(tx, run.id, &cells, &mut explained).await?;
     }
     store(tx, run.id, &explained).await?;
-    locked.set_findings(&explained.iter().map(|it| (CellRow(it.cell.row), it.finding)).collect()).await?;
+    locked.set_findings(&explained.iter().map(|entry| (CellRow(entry.cell.row), entry.finding)).collect()).await?;
     Ok(explained)
 }
 
@@ -90,10 +90,10 @@ fn passed(cell: &Ending, run: RunId, peers: &Peers, tests: Option<Vec<String>>) 
 fn failed(cell: &Ending, judged: Judged, run: &RunRecord, peers: &Peers, candidates: &[Candidate]) -> Explained {
     let Judged { judgement, tests, base } = judged;
     let nearest = base.as_ref().and_then(|base| candidates.iter().find(|candidate| candidate.run == base.run));
-    let there = nearest.map_or_else(String::new, |it| {
-        let behind = it.distance + usize::from(run.event.tests_branch());
+    let there = nearest.map_or_else(String::new, |candidate| {
+        let behind = candidate.distance + usize::from(run.event.tests_branch());
         let behind = if behind > 0 { format!(", {} back", count(behind, "commit")) } else { String::new() };
-        format!("on {} at {} (run {}{behind})", run.branch, it.commit.short(), it.run)
+        format!("on {} at {} (run {}{behind})", run.branch, candidate.commit.short(), candidate.run)
     });
     let base_failed = base.is_some_and(|base| !base.failures.is_empty());
     let new = subject(&tests.new, tests.new_count);
@@ -124,10 +124,10 @@ fn failed(cell: &Ending, judged: Judged, run: &RunRecord, peers: &Peers, candida
         }
     };
     let mut explained = Explained::new(cell, finding, why, named);
-    explained.evidence.baseline = nearest.filter(|_| finding != Finding::Flaky).map(|it| it.run);
+    explained.evidence.baseline = nearest.filter(|_| finding != Finding::Flaky).map(|candidate| candidate.run);
     if finding == Finding::New {
         explained.evidence.new_tests.clone_from(&explained.tests);
-        explained.good = nearest.filter(|_| judgement == Judgement::New).map(|it| it.commit.clone());
+        explained.good = nearest.filter(|_| judgement == Judgement::New).map(|candidate| candidate.commit.clone());
     }
     explained
 }
@@ -143,8 +143,8 @@ fn subject(tests: &[String], total: usize) -> String {
 
 async fn add_patterns(db: &mut Connection, run: RunId, cells: &[Ending], explained: &mut [Explained]) -> Result<()> {
     let mut groups: BTreeMap<(Finding, String), Vec<&mut Explained>> = BTreeMap::new();
-    for it in explained.iter_mut().filter(|it| it.cell.failure.is_some() && it.finding != Finding::Flaky) {
-        groups.entry((it.finding, job(&it.cell).to_owned())).or_default().push(it);
+    for entry in explained.iter_mut().filter(|entry| entry.cell.failure.is_some() && entry.finding != Finding::Flaky) {
+        groups.entry((entry.finding, job(&entry.cell).to_owned())).or_default().push(entry);
     }
     let jobs: Vec<String> = groups.keys().map(|(_, job)| job.clone()).collect();
     let rows = sqlx::query!(
@@ -152,20 +152,21 @@ async fn add_patterns(db: &mut Connection, run: RunId, cells: &[Ending], explain
         run.0,
         &jobs
     );
-    let definitions: HashMap<i64, Cell> = rows.fetch_all(db).await?.into_iter().map(|it| (it.id, it.cell.0)).collect();
+    let definitions: HashMap<i64, Cell> =
+        rows.fetch_all(db).await?.into_iter().map(|row| (row.id, row.cell.0)).collect();
     for ((_, name), group) in groups {
         let of_job = |wanted: fn(&Ending) -> bool| {
             let cells = cells.iter().filter(|cell| job(cell) == name && wanted(cell));
             cells.filter_map(|cell| definitions.get(&cell.row)).collect::<Vec<_>>()
         };
-        let failed: Vec<&Cell> = group.iter().filter_map(|it| definitions.get(&it.cell.row)).collect();
+        let failed: Vec<&Cell> = group.iter().filter_map(|entry| definitions.get(&entry.cell.row)).collect();
         let passed = of_job(|cell| cell.status == CellStatus::Passed);
         // Cells that failed for another reason are no more evidence than those that did not run.
         let mut silent = of_job(|cell| cell.status != CellStatus::Passed);
         let own: std::collections::HashSet<_> = failed.iter().map(|cell| &cell.id).collect();
         silent.retain(|cell| !own.contains(&cell.id));
         let pattern = pattern::find(Spread { failed, passed, silent });
-        group.into_iter().for_each(|it| it.evidence.pattern.clone_from(&pattern));
+        group.into_iter().for_each(|entry| entry.evidence.pattern.clone_from(&pattern));
     }
     Ok(())
 }
@@ -175,7 +176,7 @@ async fn store(db: &mut Connection, run: RunId, explained: &[Explained]) -> Resu
     if explained.is_empty() {
         return Ok(());
     }
-    let rows: Vec<_> = explained.iter().map(|it| (it.cell.row, &it.evidence)).collect();
+    let rows: Vec<_> = explained.iter().map(|entry| (entry.cell.row, &entry.evidence)).collect();
     sqlx::query!(
         "insert into findings select (it->0)::bigint, $1, it->1 from jsonb_array_elements($2) it",
         run.0,

@@ -55,7 +55,8 @@ impl Peers {
         );
         let mut peers: HashMap<CellId, Vec<Peer>> = HashMap::new();
         for row in rows.fetch_all(db).await? {
-            let (attempt, run) = (row.id.into(), row.run_id.into());
+            let attempt = row.id.into();
+            let run = row.run_id.into();
             let peer = Peer { attempt, run, passed: row.passed, outside_tests: row.outside_tests };
             peers.entry(row.key.into()).or_default().push(peer);
         }

@@ -59,7 +59,8 @@ async fn commits(platform: &Platform, repo: &Repo, branch: &str, most: i64) -> R
         RUNS_PER_COMMIT
     );
     let commits = commits.fetch_all(&platform.db).await?;
-    let with_later = commits.iter().flat_map(|it| it.runs.iter().enumerate().map(|(at, run)| (run, &it.runs[..at])));
+    let with_later =
+        commits.iter().flat_map(|commit| commit.runs.iter().enumerate().map(|(at, run)| (run, &commit.runs[..at])));
     let with_later: Vec<_> = with_later.map(|(run, later)| serde_json::json!({"id": run, "later": later})).collect();
     let tallies = sqlx::query!(
         r#"select r.id as "run!", t.vendor, t.archs, t.status as "status: CellStatus", t.on_gpu as "on_gpu!", t.cells as "cells!",
@@ -76,7 +77,7 @@ async fn commits(platform: &Platform, repo: &Repo, branch: &str, most: i64) -> R
         serde_json::Value::Array(with_later)
     );
     let place: HashMap<i64, usize> =
-        commits.iter().enumerate().flat_map(|(at, it)| it.runs.iter().map(move |run| (*run, at))).collect();
+        commits.iter().enumerate().flat_map(|(at, commit)| commit.runs.iter().map(move |run| (*run, at))).collect();
     let mut by_commit = vec![HashMap::<_, Vec<AlikeCells>>::new(); commits.len()];
     for row in tallies.fetch_all(&platform.db).await? {
         let vendor: Option<Vendor> = row.vendor.and_then(|vendor| vendor.parse().ok());
@@ -109,15 +110,16 @@ struct AlikeCells {
 
 /// Rolls up the cells of one architecture, of which those of the newest run come first.
 fn arch_health(vendor: Option<Vendor>, arch: Option<String>, cells: Vec<AlikeCells>) -> Option<ArchHealth> {
-    let cells = rollup::deciding(cells, |it| it.outcome.required, |it| it.outcome.health() == Health::Tested);
-    let worst = cells.iter().min_by_key(|it| it.outcome.health())?;
+    let cells =
+        rollup::deciding(cells, |alike| alike.outcome.required, |alike| alike.outcome.health() == Health::Tested);
+    let worst = cells.iter().min_by_key(|alike| alike.outcome.health())?;
     Some(ArchHealth {
         vendor,
         arch,
         health: worst.outcome.health(),
-        declared: cells.iter().any(|it| it.declared),
-        cells: cells.iter().map(|it| it.count).sum(),
-        failed: cells.iter().filter(|it| it.outcome.health() == Health::Failing).map(|it| it.count).sum(),
+        declared: cells.iter().any(|alike| alike.declared),
+        cells: cells.iter().map(|alike| alike.count).sum(),
+        failed: cells.iter().filter(|alike| alike.outcome.health() == Health::Failing).map(|alike| alike.count).sum(),
         run: worst.run,
     })
 }

@@ -35,7 +35,8 @@ pub(crate) async fn find_tests(platform: &Platform, repo: &Repo, query: &TestQue
 }
 
 pub(crate) async fn test_history(platform: &Platform, repo: &Repo, query: &TestQuery) -> Result<TestHistory> {
-    let (id, branch) = (test_id(repo.id, &query.name), query.branch.as_ref().unwrap_or(&repo.default_branch));
+    let id = test_id(repo.id, &query.name);
+    let branch = query.branch.as_ref().unwrap_or(&repo.default_branch);
     if sqlx::query!("select id from tests where id = $1", id).fetch_optional(&platform.db).await?.is_none() {
         let name = text::clip(&query.name, 200);
         return Err(Error::NotFound(format!("{} has no test {name:?}; a test is named CLASSNAME.NAME", repo.name)));
@@ -87,6 +88,6 @@ pub(crate) async fn test_history(platform: &Platform, repo: &Repo, query: &TestQ
     }
     let archs = archs.into_iter().map(|((vendor, arch), results)| ArchHistory { vendor, arch, results });
     let mut archs: Vec<ArchHistory> = archs.collect();
-    archs.sort_by_cached_key(|it| arch_order(it.vendor, it.arch.as_deref()));
+    archs.sort_by_cached_key(|history| arch_order(history.vendor, history.arch.as_deref()));
     Ok(TestHistory { name: query.name.clone(), branch: branch.clone(), archs })
 }

@@ -91,9 +91,11 @@ fn all_but_one(terms: &[Term]) -> Option<Pattern> {
 
 fn two_terms(terms: &[Term]) -> Option<Pattern> {
     let covering: Vec<&Term> = terms.iter().filter(|term| term.covers()).collect();
-    let mut pairs = covering.iter().enumerate().flat_map(|(at, late)| covering[..at].iter().map(move |it| (it, late)));
+    let mut pairs =
+        covering.iter().enumerate().flat_map(|(at, late)| covering[..at].iter().map(move |early| (early, late)));
     let (one, other) = pairs.find(|(one, other)| !one.passed.iter().zip(&other.passed).any(|(a, b)| *a && *b))?;
-    let (selector, text) = (format!("{} {}", one.text, other.text), format!("{} {}", one.phrase, other.phrase));
+    let selector = format!("{} {}", one.text, other.text);
+    let text = format!("{} {}", one.phrase, other.phrase);
     Some(Pattern { selector, text: format!("fails only {text}") })
 }
 
@@ -122,7 +124,8 @@ fn terms(spread: &Spread) -> Vec<Term> {
         let has_room = terms.iter().filter(|term| term.kind == kind).count() < MAX_CANDIDATES;
         if has_room && let Ok(selector) = text.parse::<Selector>() {
             let judge = |cells: &[&Cell]| cells.iter().map(|cell| selector.matches(cell)).collect();
-            let (failed, passed) = (judge(&spread.failed), judge(&spread.passed));
+            let failed = judge(&spread.failed);
+            let passed = judge(&spread.passed);
             terms.push(Term { kind, text, phrase, selector, failed, passed });
         }
     }
@@ -150,7 +153,8 @@ fn suggestions(cell: &Cell) -> Vec<(Kind, String, String)> {
         }
     }
     if let Some(version) = &cell.toolkit {
-        let (name, with) = (vendor.toolkit_name(), format!("with {} {version}", vendor.toolkit_title()));
+        let name = vendor.toolkit_name();
+        let with = format!("with {} {version}", vendor.toolkit_title());
         found.push((Kind::ToolkitRange, format!("{name}<={version}"), format!("{with} and older")));
         found.push((Kind::ToolkitRange, format!("{name}>={version}"), format!("{with} and newer")));
         found.push((Kind::Toolkit, format!("{name}={version}"), with));
@@ -182,7 +186,8 @@ mod tests {
     }
 
     fn matrix() -> Vec<Cell> {
-        let nvidia = ["sm_75", "sm_80", "sm_86", "sm_90"].map(|arch| ["11.8", "12.4", "12.8"].map(|it| cell(arch, it)));
+        let nvidia = ["sm_75", "sm_80", "sm_86", "sm_90"]
+            .map(|arch| ["11.8", "12.4", "12.8"].map(|toolkit| cell(arch, toolkit)));
         nvidia.into_iter().flatten().chain(["gfx90a", "gfx942"].map(|arch| cell(arch, "6.4"))).collect()
     }
 
@@ -214,10 +219,12 @@ mod tests {
 
     #[test]
     fn no_more_is_claimed_than_the_cells_show() {
-        let (turing, hopper) = (cell("sm_75", "11.8"), cell("sm_90", "12.8"));
+        let turing = cell("sm_75", "11.8");
+        let hopper = cell("sm_90", "12.8");
         let sampled = find(Spread { failed: vec![&turing], passed: vec![&hopper], silent: vec![] });
         assert_eq!(sampled.unwrap().text, "fails only on Turing (sm_75) with CUDA 11.8");
-        let (mi250, mi300) = (cell("gfx90a", "6.4"), cell("gfx942", "6.4"));
+        let mi250 = cell("gfx90a", "6.4");
+        let mi300 = cell("gfx942", "6.4");
         let partial = find(Spread { failed: vec![&mi250], passed: vec![&hopper], silent: vec![&mi300] });
         assert_eq!(partial.unwrap().text, "fails only on AMD");
     }
@@ -230,21 +237,22 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 64, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default()
-        })]
+            #![proptest_config(ProptestConfig {
+                cases: 64, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default()
+            })]
 
-        #[test]
-        fn a_pattern_matches_every_failed_cell_and_no_passed_one(ran in 0..1u16 << 14, half in 0..1u16 << 14, bad: u16) {
-            let numbered = matrix().into_iter().enumerate().filter(|(at, _)| (ran & half) >> at & 1 == 1);
-            let (failed, passed): (Vec<_>, Vec<_>) = numbered.partition(|(at, _)| bad >> at & 1 == 1);
-            let (failed, passed) = (failed.iter().map(|it| &it.1), passed.iter().map(|it| &it.1));
-            let spread = Spread { failed: failed.clone().collect(), passed: passed.clone().collect(), silent: vec![] };
-            if let Some(pattern) = find(spread) {
-                let selector: Selector = pattern.selector.parse().unwrap();
-                prop_assert!(failed.clone().all(|cell| selector.matches(cell)), "{pattern:?}");
-                prop_assert!(!passed.clone().any(|cell| selector.matches(cell)), "{pattern:?}");
+            #[test]
+            fn a_pattern_matches_every_failed_cell_and_no_passed_one(ran in 0..1u16 << 14, half in 0..1u16 << 14, bad: u16) {
+                let numbered = matrix().into_iter().enumerate().filter(|(at, _)| (ran & half) >> at & 1 == 1);
+                let (failed, passed): (Vec<_>, Vec<_>) = numbered.partition(|(at, _)| bad >> at & 1 == 1);
+                let failed = failed.iter().map(|numbered| &numbered.1);
+    let passed = passed.iter().map(|numbered| &numbered.1);
+                let spread = Spread { failed: failed.clone().collect(), passed: passed.clone().collect(), silent: vec![] };
+                if let Some(pattern) = find(spread) {
+                    let selector: Selector = pattern.selector.parse().unwrap();
+                    prop_assert!(failed.clone().all(|cell| selector.matches(cell)), "{pattern:?}");
+                    prop_assert!(!passed.clone().any(|cell| selector.matches(cell)), "{pattern:?}");
+                }
             }
         }
-    }
 }

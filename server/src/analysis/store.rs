@@ -16,7 +16,8 @@ pub(super) fn test_id(repo: RepoId, name: &str) -> i64 {
 pub(crate) async fn store_tests(platform: &Platform, attempt: &LiveAttempt, tests: &[TestResult]) -> Result<()> {
     check(tests)?;
     // In one order, so that two uploads of the same new names cannot deadlock.
-    let mut rows: Vec<(i64, &TestResult)> = tests.iter().map(|it| (test_id(attempt.repo, &it.name), it)).collect();
+    let mut rows: Vec<(i64, &TestResult)> =
+        tests.iter().map(|test| (test_id(attempt.repo, &test.name), test)).collect();
     rows.sort_by_key(|(id, _)| *id);
     let (ids, tests): (Vec<i64>, Vec<&TestResult>) = rows.into_iter().unzip();
     tokio::try_join!(

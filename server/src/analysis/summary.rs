@@ -27,8 +27,9 @@ struct Setting<'a> {
 
 /// The summary of a run in which a required cell's script failed. `None` for any other run.
 pub(super) async fn of_failed(tx: &mut Tx, run: &RunRecord, explained: &[Explained]) -> Result<Option<String>> {
-    let failed: Vec<_> = explained.iter().filter(|it| it.cell.required && !it.cell.status.satisfies_gate()).collect();
-    if !failed.iter().any(|it| it.cell.failure.is_some()) {
+    let failed: Vec<_> =
+        explained.iter().filter(|entry| entry.cell.required && !entry.cell.status.satisfies_gate()).collect();
+    if !failed.iter().any(|entry| entry.cell.failure.is_some()) {
         return Ok(None);
     }
     let facts = sqlx::query!(
@@ -50,8 +51,9 @@ pub(super) async fn of_passed(
     explained: &[Explained],
     removable: &[String],
 ) -> Result<Option<String>> {
-    let flaky = explained.iter().filter(|it| it.finding == Finding::Flaky && it.cell.status == CellStatus::Passed);
-    let flaky: Vec<&str> = flaky.map(|it| it.cell.id.as_str()).collect();
+    let flaky =
+        explained.iter().filter(|entry| entry.finding == Finding::Flaky && entry.cell.status == CellStatus::Passed);
+    let flaky: Vec<&str> = flaky.map(|entry| entry.cell.id.as_str()).collect();
     let mut notes = Vec::new();
     if !flaky.is_empty() {
         notes.push(format!("flaky: {}", list(&flaky, 2)));
@@ -66,10 +68,10 @@ pub(super) async fn of_passed(
 }
 
 fn sentence(setting: &Setting, mut failed: Vec<&Explained>) -> String {
-    let mut jobs: Vec<&str> = failed.iter().map(|it| it.group().1).collect();
+    let mut jobs: Vec<&str> = failed.iter().map(|entry| entry.group().1).collect();
     jobs.dedup();
-    failed.sort_by_cached_key(|it| {
-        let (finding, job) = it.group();
+    failed.sort_by_cached_key(|entry| {
+        let (finding, job) = entry.group();
         (URGENCY.iter().position(|other| *other == finding), jobs.iter().position(|other| *other == job))
     });
     let groups: Vec<&[&Explained]> = failed.chunk_by(|one, other| one.group() == other.group()).collect();
@@ -84,9 +86,9 @@ fn sentence(setting: &Setting, mut failed: Vec<&Explained>) -> String {
 }
 
 fn blame(setting: &Setting, group: &[&Explained]) -> String {
-    let culprit = |it: &&Explained| setting.culprits.get(&it.cell.row);
+    let culprit = |entry: &&Explained| setting.culprits.get(&entry.cell.row);
     match (group[0].finding, culprit(&group[0])) {
-        (Finding::New, Some(first)) if group.iter().all(|it| culprit(it) == Some(first)) => {
+        (Finding::New, Some(first)) if group.iter().all(|entry| culprit(entry) == Some(first)) => {
             let pr = first.pr.map(|pr| format!(" (#{pr})")).unwrap_or_default();
             format!("broken by {}{pr}", first.commit.short())
         }
@@ -101,15 +103,15 @@ fn blame(setting: &Setting, group: &[&Explained]) -> String {
 
 fn clause(group: &[&Explained]) -> String {
     let first = group[0];
-    let cells: Vec<&str> = group.iter().map(|it| it.cell.id.as_str()).collect();
+    let cells: Vec<&str> = group.iter().map(|entry| entry.cell.id.as_str()).collect();
     let place = match (&first.evidence.pattern, &first.cell.failure) {
         (Some(pattern), _) => format!("{} {}", first.group().1, pattern.text),
         (None, Some(_)) => format!("{} {}", list(&cells, 2), if cells.len() == 1 { "fails" } else { "fail" }),
         (None, None) => format!("{} could not run", list(&cells, 2)),
     };
-    let tests: BTreeSet<&String> = group.iter().flat_map(|it| &it.tests).collect();
-    let diagnosis = group.iter().find_map(|it| it.cell.failure.as_ref()?.diagnosis.as_ref());
-    let shared_why = first.cell.why.clone().filter(|_| group.iter().all(|it| it.cell.why == first.cell.why));
+    let tests: BTreeSet<&String> = group.iter().flat_map(|entry| &entry.tests).collect();
+    let diagnosis = group.iter().find_map(|entry| entry.cell.failure.as_ref()?.diagnosis.as_ref());
+    let shared_why = first.cell.why.clone().filter(|_| group.iter().all(|entry| entry.cell.why == first.cell.why));
     let detail = match Vec::from_iter(tests).as_slice() {
         [] => diagnosis.map(ToString::to_string).or(shared_why),
         [one, _, _, ..] => Some(format!("{one} and other tests")),
@@ -158,7 +160,7 @@ mod tests {
         };
         let pattern = pattern.map(|text| Pattern { selector: String::new(), text: text.into() });
         let evidence = Evidence { pattern, ..Evidence::default() };
-        Explained { cell, finding, evidence, tests: tests.iter().map(|it| it.to_string()).collect(), good: None }
+        Explained { cell, finding, evidence, tests: tests.iter().map(|test| test.to_string()).collect(), good: None }
     }
 
     fn setting(event: RunEvent) -> Setting<'static> {

@@ -68,10 +68,12 @@ pub(crate) async fn usage(platform: &Platform, query: &UsageQuery) -> Result<Fle
         15..=MAX_DAYS => 24,
         _ => return Err(Error::BadRequest(format!("ask for 1 to {MAX_DAYS} days"))),
     };
-    let (now, period, periods) =
-        (platform.clock.now(), TimeDelta::hours(period_hours.into()), days * 24 / period_hours);
+    let now = platform.clock.now();
+    let period = TimeDelta::hours(period_hours.into());
+    let periods = days * 24 / period_hours;
     let start = now.duration_trunc(period).map_err(anyhow::Error::from)? - period * (periods as i32 - 1);
-    let (period_secs, elapsed) = (period.as_seconds_f64(), (now - start).as_seconds_f64());
+    let period_secs = period.as_seconds_f64();
+    let elapsed = (now - start).as_seconds_f64();
     let (bands, gpus, gpu_hours_saved) =
         tokio::try_join!(bands(platform, start, elapsed, period_secs), gpus(platform, start), saved(platform, start))?;
 
@@ -95,7 +97,7 @@ pub(crate) async fn usage(platform: &Platform, query: &UsageQuery) -> Result<Fle
         }
     });
     let mut archs: Vec<ArchUsage> = archs.collect();
-    archs.sort_by_cached_key(|it| arch_order(it.vendor, Some(&it.arch)));
+    archs.sort_by_cached_key(|usage| arch_order(usage.vendor, Some(&usage.arch)));
     let hours = |sum: f64, band: &Band| sum + (band.ends - band.starts) / HOUR;
     Ok(FleetUsage {
         days,
@@ -167,7 +169,9 @@ mod tests {
     use super::*;
 
     fn spread_over_four(first: i32, last: i32, start: f64, end: f64) -> Vec<(u32, f64)> {
-        let (arch, starts, ends) = (String::new(), 2.0 * start, 2.0 * end);
+        let arch = String::new();
+        let starts = 2.0 * start;
+        let ends = 2.0 * end;
         let band = Band {
             arch,
             declared: false,

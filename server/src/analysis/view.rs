@@ -96,7 +96,8 @@ pub(crate) async fn attempt_tests(
     attempt: AttemptId,
     filter: &TestFilter,
 ) -> Result<AttemptTests> {
-    let (offset, limit) = (filter.offset.unwrap_or(0), filter.limit.unwrap_or(DEFAULT_PAGE));
+    let offset = filter.offset.unwrap_or(0);
+    let limit = filter.limit.unwrap_or(DEFAULT_PAGE);
     if !(1..=MAX_PAGE).contains(&limit) {
         return Err(Error::BadRequest(format!("ask for 1 to {MAX_PAGE} tests, and use `offset` for the rest")));
     }

@@ -79,7 +79,7 @@ async fn store_list(
     rules: &[(&Selector, Workaround)],
 ) -> Result<HashMap<(String, String), i64>> {
     let listed =
-        rules.iter().map(|(cells, it)| serde_json::json!({"issue": it.issue, "cells": cells, "until": it.until}));
+        rules.iter().map(|(cells, rule)| serde_json::json!({"issue": rule.issue, "cells": cells, "until": rule.until}));
     let rows = sqlx::query!(
         r#"with listed as (
                select issue, cells, min(until) as until
@@ -181,13 +181,13 @@ pub(super) async fn date(services: &Services, run: RunId) -> Result<()> {
            where r.id = $1 and w.since >= r.created_at"#,
         run.0
     );
-    for it in found.fetch_all(&services.db).await? {
-        let Some(repo) = repos::active(services, it.repo_id.into()).await? else { break };
+    for row in found.fetch_all(&services.db).await? {
+        let Some(repo) = repos::active(services, row.repo_id.into()).await? else { break };
         let mirror = services.mirrors.open(&repo).await?;
-        mirror.ensure(&it.commit).await?;
-        let since = mirror.with(move |git| git.first_in_pipeline(&it.commit, &it.issue)).await?;
+        mirror.ensure(&row.commit).await?;
+        let since = mirror.with(move |git| git.first_in_pipeline(&row.commit, &row.issue)).await?;
         let since = since.and_then(|seconds| Timestamp::from_timestamp(seconds, 0));
-        sqlx::query!("update workarounds set since = least(since, $2) where id = $1", it.id, since)
+        sqlx::query!("update workarounds set since = least(since, $2) where id = $1", row.id, since)
             .execute(&services.db)
             .await?;
     }
@@ -222,7 +222,8 @@ pub(crate) async fn workarounds(
                 (WorkaroundStatus::Untried, "No run has tried without it; a `schedule` trigger would.".to_owned())
             }
         };
-        let (expired, run) = (row.until.is_some_and(|until| until < today), row.run.map(RunId));
+        let expired = row.until.is_some_and(|until| until < today);
+        let run = row.run.map(RunId);
         WorkaroundReport {
             issue: row.issue,
             cells: row.cells,

@@ -79,7 +79,8 @@ pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules:
     }
     cells.sort_by_key(|(_, cell)| (cell.rank, cell.cell));
 
-    let (mut round, mut taken) = (Round::default(), vec![false; offers.len()]);
+    let mut round = Round::default();
+    let mut taken = vec![false; offers.len()];
     for (index, cell) in cells {
         let queue = &mut queues[index];
         let waited = (rules.now - cell.since).to_std().unwrap_or_default();
@@ -93,7 +94,9 @@ pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules:
             }
             Choice::Fit(at, gpus) => {
                 taken[at] = true;
-                let (class, rank, requirement) = (queue.class, cell.rank, queue.requirement.clone());
+                let class = queue.class;
+                let rank = cell.rank;
+                let requirement = queue.requirement.clone();
                 round.matches.push(Match {
                     runner: offers[at].runner,
                     cell: cell.cell,
@@ -147,7 +150,7 @@ fn choose<'a>(requirement: &Requirement, offers: impl Iterator<Item = (usize, &'
     let distance = |free: usize| (free < count, free.abs_diff(count));
     match offers
         .map(|(at, offer)| (distance(free(offer).count()), offer.runner, at, offer))
-        .min_by_key(|it| (it.0, it.1))
+        .min_by_key(|&(distance, runner, ..)| (distance, runner))
     {
         Some(((false, _), _, at, offer)) => Choice::Fit(at, free(offer).take(count).cloned().collect()),
         Some((.., at, _)) if count > 1 => Choice::Nearest(at),

@@ -128,7 +128,8 @@ impl World {
                 assert!(matched.gpus.iter().all(|gpu| Some(&gpu.arch) == wanted.map(|gpus| &gpus.chip)));
                 self.ready.retain(|(_, queued)| queued.cell != matched.cell);
                 self.started.push(matched.cell);
-                let (runner, gpus) = (matched.runner.0 as usize, matched.gpus.into_iter().map(|gpu| gpu.id).collect());
+                let runner = matched.runner.0 as usize;
+                let gpus = matched.gpus.into_iter().map(|gpu| gpu.id).collect();
                 self.jobs.push(Job { cell: matched.cell, runner, gpus, until: self.now + STEP * length() });
             }
         }
@@ -144,14 +145,15 @@ impl World {
     /// A runner may idle beside a cell that fits it only while an earlier multi-GPU cell has reserved it.
     fn assert_nothing_idles(&self) {
         for offer in self.offers() {
-            let capable = || self.ready.iter().filter(|(it, _)| it.is_met_by(&offer.machine, false));
+            let capable = || self.ready.iter().filter(|(needs, _)| needs.is_met_by(&offer.machine, false));
             let free = |wanted: &Gpus| {
                 offer.machine.gpus.iter().filter(|gpu| wanted.can_use(gpu) && offer.free_gpus.contains(&gpu.id)).count()
             };
-            let fits = |it: &Requirement| it.gpus.as_ref().is_none_or(|wanted| free(wanted) >= wanted.count as usize);
-            if let Some((_, cell)) = capable().find(|(it, _)| fits(it)) {
-                let reserves = |(it, other): &(Requirement, Queued)| {
-                    it.gpus.as_ref().is_some_and(|gpus| gpus.count > 1)
+            let fits =
+                |needs: &Requirement| needs.gpus.as_ref().is_none_or(|wanted| free(wanted) >= wanted.count as usize);
+            if let Some((_, cell)) = capable().find(|(needs, _)| fits(needs)) {
+                let reserves = |(needs, other): &(Requirement, Queued)| {
+                    needs.gpus.as_ref().is_some_and(|gpus| gpus.count > 1)
                         && other.rank <= cell.rank
                         && other.since + RESERVE_AFTER <= self.now
                 };

@@ -104,7 +104,7 @@ impl Requirement {
     /// The version that the machine would give the cell: the newest that fits.
     pub(crate) fn toolkit_on<'a>(&self, machine: &'a Machine) -> Option<&'a Version> {
         let wanted = self.toolkit.as_ref()?;
-        machine.toolkits.iter().filter(|it| fits(it, wanted)).map(|it| &it.version).max()
+        machine.toolkits.iter().filter(|installed| fits(installed, wanted)).map(|installed| &installed.version).max()
     }
 }
 
@@ -139,7 +139,7 @@ impl Demand<'_> {
             Self::Gpus(gpus) => gpus.enough(machine, |gpu| gpus.is_chip(gpu)),
             Self::Driver(gpus) => gpus.enough(machine, |gpu| gpus.has_driver(gpu)),
             Self::HealthyGpus(gpus) => gpus.enough(machine, |gpu| gpus.can_use(gpu)),
-            Self::Tag(tag) => machine.tags.iter().any(|it| it.chars().flat_map(char::to_lowercase).eq(tag.chars())),
+            Self::Tag(tag) => machine.tags.iter().any(|own| own.chars().flat_map(char::to_lowercase).eq(tag.chars())),
             Self::Toolkit(wanted) => machine.toolkits.iter().any(|installed| fits(installed, wanted)),
             Self::Os(os) => machine.os.eq_ignore_ascii_case(os),
             Self::Cpu(cpu) => machine.cpu == cpu,

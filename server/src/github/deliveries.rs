@@ -44,14 +44,15 @@ impl Delivery {
 }
 
 pub(super) async fn recover(github: &GitHub, github_app: &GitHubApp) -> Result<(), GitHubError> {
-    let (client, since) = (github_app.client(github), Utc::now() - WINDOW);
+    let client = github_app.client(github);
+    let since = Utc::now() - WINDOW;
     let is_recent = |delivery: &Delivery| delivery.delivered_at > since;
     let listed = client.list_while("/app/hook/deliveries?per_page=100", is_recent).await?;
     let mut attempts: HashMap<&str, usize> = HashMap::new();
     listed.iter().for_each(|delivery| *attempts.entry(&delivery.guid).or_default() += 1);
 
     // Oldest first, and each once.
-    for delivery in listed.iter().rev().filter(|it| !it.succeeded() && it.leaves_no_trace()) {
+    for delivery in listed.iter().rev().filter(|delivery| !delivery.succeeded() && delivery.leaves_no_trace()) {
         let has_tries_left = attempts.remove(delivery.guid.as_str()).is_some_and(|made| made < MAX_ATTEMPTS);
         if has_tries_left && !inbox::is_taken(&github.db, &delivery.guid).await? {
             client.book_in_turn().await?;

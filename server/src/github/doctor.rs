@@ -43,8 +43,10 @@ impl Findings {
 }
 
 pub(super) async fn examine(github: &GitHub) -> Result<GitHubHealth> {
-    let (mut findings, mut install_url) = (Findings::default(), None);
-    let (github_app, token) = (GitHubApp::of(github).await, github.token_account());
+    let mut findings = Findings::default();
+    let mut install_url = None;
+    let github_app = GitHubApp::of(github).await;
+    let token = github.token_account();
     match &github_app {
         Ok(Some(github_app)) => match examine_app(github, github_app, &mut findings).await {
             Ok(url) => install_url = Some(url),
@@ -76,7 +78,7 @@ pub(super) async fn examine(github: &GitHub) -> Result<GitHubHealth> {
 
 fn lacking(granted: &Map<String, Value>) -> Vec<String> {
     let lacking = NEEDED.iter().filter(|permission| !permission.is_in(granted));
-    lacking.map(|it| format!("{}: {} (to {})", it.name, it.level, it.purpose)).collect()
+    lacking.map(|permission| format!("{}: {} (to {})", permission.name, permission.level, permission.purpose)).collect()
 }
 
 /// Gives the page on which it is installed.
@@ -103,9 +105,9 @@ async fn examine_app(github: &GitHub, github_app: &GitHubApp, findings: &mut Fin
         );
     }
     // An App that writes checks gets their events unasked.
-    let unheard = EVENTS
-        .iter()
-        .filter(|event| !event.starts_with("check_") && !registration.events.iter().any(|it| it == *event));
+    let unheard = EVENTS.iter().filter(|event| {
+        !event.starts_with("check_") && !registration.events.iter().any(|subscribed| subscribed == *event)
+    });
     match Vec::from_iter(unheard) {
         unheard if unheard.is_empty() => findings.note("events", Severity::Good, "all that Weft needs"),
         unheard => findings.note(
@@ -120,7 +122,8 @@ async fn examine_app(github: &GitHub, github_app: &GitHubApp, findings: &mut Fin
         findings.note("installations", Severity::Problem, format!("none; install the App at {install_url}"));
     }
     for installation in installations {
-        let owner = installation.account.as_ref().and_then(|it| it["login"].as_str()).unwrap_or("an enterprise");
+        let owner =
+            installation.account.as_ref().and_then(|account| account["login"].as_str()).unwrap_or("an enterprise");
         let (severity, detail) = match lacking(&installation.permissions) {
             _ if installation.suspended_at.is_some() => (Severity::Warning, format!("{owner} has suspended the App")),
             missing if missing.is_empty() => (Severity::Good, format!("installed by {owner}")),
@@ -129,7 +132,8 @@ async fn examine_app(github: &GitHub, github_app: &GitHubApp, findings: &mut Fin
         findings.note("installations", severity, detail);
     }
 
-    let (hook, own) = (client.get::<Value>("/app/hook/config").await?, format!("{}{WEBHOOK_PATH}", github.public_url));
+    let hook = client.get::<Value>("/app/hook/config").await?;
+    let own = format!("{}{WEBHOOK_PATH}", github.public_url);
     if let Some(url) = hook["url"].as_str().filter(|url| *url != own) {
         findings.note(
             "webhooks",
@@ -147,7 +151,8 @@ fn judge_deliveries(mut deliveries: Vec<Delivery>) -> (Severity, String) {
     // The first ping comes before Weft has been given the secret.
     deliveries.retain(|delivery| delivery.event != "ping");
     let Some(latest) = deliveries.first() else { return (Severity::Warning, "GitHub has sent none lately".to_owned()) };
-    let (all, failed) = (count(deliveries.len(), "webhook"), deliveries.iter().filter(|it| !it.succeeded()).count());
+    let all = count(deliveries.len(), "webhook");
+    let failed = deliveries.iter().filter(|delivery| !delivery.succeeded()).count();
     if !latest.succeeded() {
         let advice = "check the App's webhook address and secret";
         (

@@ -31,8 +31,11 @@ pub(super) async fn list(github: &GitHub, github_app: &GitHubApp) -> Result<Vec<
 /// Reads every installation, whatever event led here: events come late, twice or not at all.
 pub(super) async fn sync(github: &GitHub) -> crate::github::error::Result<Next> {
     let Some(github_app) = GitHubApp::of(github).await? else { return Ok(Next::Done) };
-    let (mut installed, mut failure) = (HashSet::new(), None);
-    for installation in list(github, github_app).await?.iter().filter(|it| it.suspended_at.is_none()) {
+    let mut installed = HashSet::new();
+    let mut failure = None;
+    for installation in
+        list(github, github_app).await?.iter().filter(|installation| installation.suspended_at.is_none())
+    {
         // One installation's trouble does not hold up the others.
         if let Err(error) = take_in(github, installation.id, &mut installed).await {
             failure = Some(error);
@@ -61,7 +64,9 @@ pub(super) async fn sync(github: &GitHub) -> crate::github::error::Result<Next> 
 async fn still_reachable(github: &GitHub, repo: &Repo) -> crate::github::error::Result<bool> {
     let Some(github_app) = GitHubApp::of(github).await? else { return Ok(false) };
     let found = github_app.client(github).get::<Installation>(&format!("/repos/{}/installation", repo.name)).await;
-    let Some(installation) = optional(found)?.filter(|it| it.suspended_at.is_none()) else { return Ok(false) };
+    let Some(installation) = optional(found)?.filter(|installation| installation.suspended_at.is_none()) else {
+        return Ok(false);
+    };
     let client = Client::for_installation(github, Some(installation.id)).await?;
     let now = optional(client.get::<Repository>(&format!("/repos/{}", repo.name)).await)?;
     Ok(now.is_some_and(|now| Some(now.id) == repo.github_id && !now.archived))

@@ -65,7 +65,8 @@ impl Limit {
         if longest > self.bytes {
             return Err(self.exceeded());
         }
-        let (mut bytes, mut room) = (Vec::new(), None);
+        let mut bytes = Vec::new();
+        let mut room = None;
         while let Some(chunk) = chunks.next().await {
             let chunk = chunk.map_err(broke_off)?;
             let length = bytes.len() + chunk.len();
@@ -142,7 +143,8 @@ impl<T: Serialize> IntoResponse for Json<T> {
 
 /// Whether lists and objects hold more than `most` values, an empty one counting as holding one.
 fn has_more_values(json: &[u8], most: usize) -> bool {
-    let (mut in_text, mut escaped) = (false, false);
+    let mut in_text = false;
+    let mut escaped = false;
     let mut starts_value = |byte: u8| {
         match byte {
             _ if escaped => escaped = false,

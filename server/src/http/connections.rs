@@ -34,7 +34,8 @@ impl Limits {
 
 /// Returns once `stopping` is cancelled and the requests in hand are answered.
 pub(crate) async fn serve(mut listener: TcpListener, router: Router, limits: Limits, stopping: CancellationToken) {
-    let (places, open) = (Arc::new(Semaphore::new(limits.open)), GracefulShutdown::new());
+    let places = Arc::new(Semaphore::new(limits.open));
+    let open = GracefulShutdown::new();
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(limits.idle);
     let accepting = async {

@@ -88,7 +88,8 @@ async fn labelled(services: &Services, mirror: &Mirror<'_>, from: &str, labels: 
     if labels.len() > MAX_LABELS {
         return Err(Error::BadRequest(format!("give {MAX_LABELS} labels at most")));
     }
-    let (mut chosen, mut numbers) = (Chosen::default(), Vec::new());
+    let mut chosen = Chosen::default();
+    let mut numbers = Vec::new();
     for label in labels {
         for issue in services.forge.labelled(mirror.repo, text::line("a label", label, MAX_LABEL)?).await? {
             if issue.may_be_merged {
@@ -104,7 +105,7 @@ async fn labelled(services: &Services, mirror: &Mirror<'_>, from: &str, labels: 
         return Err(PickError::TooMany(numbers.len()).into());
     }
     let found: Vec<_> = stream::iter(numbers)
-        .map(|it| services.forge.pull(mirror.repo, it))
+        .map(|number| services.forge.pull(mirror.repo, number))
         .buffered(LOOKUPS_AT_ONCE)
         .try_collect()
         .await?;
@@ -135,7 +136,9 @@ pub(crate) async fn as_choice(mirror: &Mirror<'_>, pull: &Pull) -> Result<Option
 
 /// The pull request's own commits, where they are needed to tell a rebase from a squash.
 async fn fetch_head(mirror: &Mirror<'_>, pull: &Pull, merge_commit: &Sha) -> Result<Option<Sha>> {
-    let (merged, squashed, head) = (merge_commit.clone(), format!("(#{})", pull.number), &pull.head);
+    let merged = merge_commit.clone();
+    let squashed = format!("(#{})", pull.number);
+    let head = &pull.head;
     let may_be_rebased = mirror.with(move |git| {
         Ok::<_, weft_git::Error>(git.resolve(merged.as_str())?.is_some() && !git.subject(&merged)?.ends_with(&squashed))
     });

@@ -65,7 +65,7 @@ fn lacks(run: &Run, cell: &CellId) -> bool {
 fn why_no_result(run: &Run, cell: &CellId) -> String {
     shards(run, cell)
         .find(|shard| shard.status != CellStatus::Passed)
-        .map_or(&run.head.summary, |it| &it.cell.why)
+        .map_or(&run.head.summary, |shard| &shard.cell.why)
         .clone()
 }
 
@@ -76,7 +76,8 @@ impl Evidence<'_> {
             let base = analysis::runs_on(&mut db, self.validation.repo, &self.validation.report.base).await?;
             analysis::compare(&mut db, self.run.head.id, &base).await?
         };
-        let (mut standing, mut searched) = (Standing::default(), HashSet::new());
+        let mut standing = Standing::default();
+        let mut searched = HashSet::new();
         let mut changes: HashMap<_, _> =
             compared.into_iter().map(|compared| (compared.cell, compared.change)).collect();
         for cell in self.run.cells.iter().filter(|cell| cell.cell.required) {
@@ -134,7 +135,8 @@ impl Evidence<'_> {
     }
 
     async fn without_baseline(&self, standing: &mut Standing, cell: &RunCell) -> Result<()> {
-        let (id, onto) = (&cell.cell.id, &self.validation.report.onto);
+        let id = &cell.cell.id;
+        let onto = &self.validation.report.onto;
         match self.asked_for(id).rfind(|child| child.head.event == RunEvent::Baseline) {
             Some(child) if lacks(child, id) => return self.search(standing, cell, Vec::new()).await,
             Some(child) if self.is_since_last_end(child) => {
@@ -149,7 +151,8 @@ impl Evidence<'_> {
     }
 
     async fn search(&self, standing: &mut Standing, cell: &RunCell, tests: Vec<String>) -> Result<()> {
-        let (id, steps) = (&cell.cell.id, &self.validation.steps);
+        let id = &cell.cell.id;
+        let steps = &self.validation.steps;
         let (culprit, why) = match self.decision(id, &tests).await? {
             None => (None, "no single commit of it can be tried".to_owned()),
             Some(Decision::Try(trials)) => {
@@ -200,7 +203,7 @@ impl Evidence<'_> {
             None if lacks(child, cell) => Observation::Absent,
             None if shards(child, cell).any(wavered) => Observation::Flaky,
             None if shards(child, cell).all(has_result)
-                && child.cells.iter().any(|it| it.status.is_script_failure()) =>
+                && child.cells.iter().any(|other| other.status.is_script_failure()) =>
             {
                 Observation::Hidden
             }

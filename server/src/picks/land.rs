@@ -75,7 +75,8 @@ pub(super) async fn deliver(
 
 /// How a pull request's run compares with its release branch, as Markdown, once there is something to say.
 pub(crate) async fn comparison(platform: &Platform, run: RunId) -> Result<Option<String>> {
-    let report = store::of_run(platform, run).await?.filter(|it| it.finished && markdown::is_worth_a_comment(it));
+    let report =
+        store::of_run(platform, run).await?.filter(|report| report.finished && markdown::is_worth_a_comment(report));
     Ok(report.map(|report| markdown::body(platform, &report)))
 }
 

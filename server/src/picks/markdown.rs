@@ -50,7 +50,8 @@ pub(super) fn is_worth_a_comment(report: &PickReport) -> bool {
 
 /// The first answer to `/weft pick`.
 pub(super) fn reply(platform: &Platform, report: &PickReport) -> String {
-    let (onto, link) = (code(&report.onto), page_url(platform, report));
+    let onto = code(&report.onto);
+    let link = page_url(platform, report);
     let Some(pick) = report.picks.iter().find(|pick| pick.status == PickStatus::Conflict) else {
         return format!("[Validating it]({link}) on {onto}. The verdict will follow here.");
     };
@@ -81,15 +82,19 @@ pub(super) fn body(platform: &Platform, report: &PickReport) -> String {
         PickVerdict::Conflict => "Conflict",
         PickVerdict::Applies | PickVerdict::Inconclusive => "Inconclusive",
     };
-    let (mut document, comparison) = (Document::default(), &report.comparison);
+    let mut document = Document::default();
+    let comparison = &report.comparison;
     document.add(format!("**{verdict}.** {}", prose(&report.summary)));
-    let regression = |it: &Regression| {
-        let why = it.culprit.as_ref().map_or_else(|| prose(&it.why), |culprit| format!("the culprit is {culprit}"));
-        let tests: Vec<String> = it.tests.iter().map(|test| code(&text::clip(test, MAX_SUBJECT))).collect();
+    let regression = |regression: &Regression| {
+        let why = regression
+            .culprit
+            .as_ref()
+            .map_or_else(|| prose(&regression.why), |culprit| format!("the culprit is {culprit}"));
+        let tests: Vec<String> = regression.tests.iter().map(|test| code(&text::clip(test, MAX_SUBJECT))).collect();
         let tests = if tests.is_empty() { String::new() } else { format!(" ({})", text::list(&tests, 3)) };
-        format!("{}: {why}{tests}", code(it.cell.as_str()))
+        format!("{}: {why}{tests}", code(regression.cell.as_str()))
     };
-    let note = |it: &CellNote| format!("{}: {}", code(it.cell.as_str()), prose(&it.why));
+    let note = |note: &CellNote| format!("{}: {}", code(note.cell.as_str()), prose(&note.why));
     section(&mut document, "Regressions", comparison.regressions.iter().map(regression), MAX_CELLS);
     section(&mut document, "Inconclusive", comparison.inconclusive.iter().map(note), MAX_CELLS);
     section(&mut document, "Left untested", comparison.untested.iter().map(note), MAX_CELLS);
@@ -98,7 +103,8 @@ pub(super) fn body(platform: &Platform, report: &PickReport) -> String {
     if comparison.declared {
         document.add("Some of the GPUs were declared by their runner, not detected.");
     }
-    let (onto, link) = (code(&report.onto), page_url(platform, report));
+    let onto = code(&report.onto);
+    let link = page_url(platform, report);
     document.finish(&format!("Compared with {onto} at {}: [the validation]({link}).", report.base.short()))
 }
 

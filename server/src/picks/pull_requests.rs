@@ -97,7 +97,8 @@ async fn diagnose(
 ) -> Result<Batch> {
     let route = choose::route(services, mirror, repo, &repo.default_branch, onto).await?;
     let head = Tip { name: format!("#{}", pull.number), commit: head.clone() };
-    let (title, description) = (pull.description.title.clone(), pull.body.clone());
+    let title = pull.description.title.clone();
+    let description = pull.body.clone();
     mirror
         .with(move |git| -> Result<_, PickError> {
             Picker::new(git, &route)?.diagnose_pull(&head, &title, &description)
@@ -119,7 +120,8 @@ pub(super) async fn record(services: &Services, repo: RepoId, number: PullNumber
 async fn record_merge(services: &Services, repo: &Repo, number: PullNumber) -> Result<()> {
     let Some(pull) = read(services, repo, number).await? else { return Ok(()) };
     let Some(carrier) = &pull.merge_commit else { return Ok(()) };
-    let (mirror, branch) = (services.mirrors.open(repo).await?, &pull.base);
+    let mirror = services.mirrors.open(repo).await?;
+    let branch = &pull.base;
     let base = sqlx::query_scalar!(
         r#"select base as "base!: Sha" from runs
            where repo_id = $1 and pr = $2 and branch = $3 and base is not null order by id desc limit 1"#,

@@ -82,7 +82,8 @@ async fn diagnose(
     repo: &Repo,
     request: &StartPick,
 ) -> Result<(Batch, PickReport)> {
-    let (onto, from) = (request.onto.trim(), request.from.as_deref().map_or(&*repo.default_branch, str::trim));
+    let onto = request.onto.trim();
+    let from = request.from.as_deref().map_or(&*repo.default_branch, str::trim);
     if onto == from {
         return Err(Error::BadRequest(format!("the picks come from {from}; name another branch to put them onto")));
     }

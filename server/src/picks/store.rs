@@ -128,8 +128,11 @@ async fn current(platform: &Platform, ids: &[i64]) -> Result<Vec<(RepoId, PickRe
                 true => format!("Comparing with the untouched {}.", report.onto),
                 false => format!("Testing the picked tree: {}", run.summary),
             };
-            (report.verdict, report.finished, report.summary) = (PickVerdict::Applies, false, summary);
-            (report.comparison, report.problem) = (Comparison::default(), None);
+            report.verdict = PickVerdict::Applies;
+            report.finished = false;
+            report.summary = summary;
+            report.comparison = Comparison::default();
+            report.problem = None;
         } else if let Some(child) = row.child.filter(|_| !report.finished) {
             report.summary =
                 format!("{} Run {child}: {}", report.summary, runs::summary(platform, child.into()).await?.summary);

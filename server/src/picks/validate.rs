@@ -120,7 +120,8 @@ async fn next_round(
     validation: &Validation,
     standing: &Standing,
 ) -> Result<Vec<NewRun>> {
-    let (report, head) = (&validation.report, &run.head);
+    let report = &validation.report;
+    let head = &run.head;
     let child = |event, commit: &Sha, title, cells: &[CellId]| NewRun {
         title,
         parent: Some(head.id),
@@ -134,7 +135,8 @@ async fn next_round(
     }
     let mut round = Vec::new();
     for (step, cells) in &standing.trials {
-        let (mirror, commit) = (services.mirrors.open(repo).await?, validation.commit_of(*step));
+        let mirror = services.mirrors.open(repo).await?;
+        let commit = validation.commit_of(*step);
         // A step is among the ancestors of the validated commit, unless it was kept by itself.
         mirror.ensure(validation.commit_of(validation.steps.len() - 1)).await?;
         mirror.ensure(commit).await?;

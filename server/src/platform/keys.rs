@@ -51,7 +51,8 @@ impl Keys {
 
     /// Encrypts `plain`. It opens only under the same `purpose`, so that a sealed value cannot be moved to another row.
     pub(crate) fn seal(&self, purpose: &str, plain: &[u8]) -> anyhow::Result<Vec<u8>> {
-        let (nonce, mut sealed) = (random::<NONCE_LEN>()?, plain.to_vec());
+        let nonce = random::<NONCE_LEN>()?;
+        let mut sealed = plain.to_vec();
         self.sealing
             .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(purpose), &mut sealed)
             .context("cannot encrypt")?;
@@ -60,7 +61,8 @@ impl Keys {
 
     pub(crate) fn open(&self, purpose: &str, sealed: &[u8]) -> anyhow::Result<Vec<u8>> {
         let opened = sealed.split_first_chunk::<NONCE_LEN>().and_then(|(nonce, rest)| {
-            let (nonce, mut rest) = (Nonce::assume_unique_for_key(*nonce), rest.to_vec());
+            let nonce = Nonce::assume_unique_for_key(*nonce);
+            let mut rest = rest.to_vec();
             self.sealing.open_in_place(nonce, Aad::from(purpose), &mut rest).ok().map(|plain| plain.to_vec())
         });
         opened.ok_or_else(|| anyhow!("it was stored under another key; give every server the same WEFT_SECRET_KEY"))

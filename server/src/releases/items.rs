@@ -35,7 +35,8 @@ pub(super) async fn read(
     label: Option<&str>,
     blocker: Option<&str>,
 ) -> Result<Items> {
-    let (mut items, lookup) = (Items::default(), Lookup { services, repo, tip });
+    let mut items = Items::default();
+    let lookup = Lookup { services, repo, tip };
     if !repo.is_on_forge() {
         items.warnings.extend(blocker.map(|_| format!("{} is not on GitHub, so no blocker can be known", repo.name)));
         return Ok(items);
@@ -86,13 +87,15 @@ impl Lookup<'_> {
 
     /// The log answers for most, so a long list costs GitHub few requests. One merged elsewhere has no status.
     async fn statuses(&self, numbers: Vec<u64>) -> Result<HashMap<u64, PickStatus>> {
-        let (mirror, from) = (self.services.mirrors.open(self.repo).await?, &self.repo.default_branch);
+        let mirror = self.services.mirrors.open(self.repo).await?;
+        let from = &self.repo.default_branch;
         let route = Arc::new(picks::route(self.services, &mirror, self.repo, from, self.tip.clone()).await?);
         let typed =
             numbers.iter().map(|&number| (number, Choice::Typed(PickSpec::PullRequest { number, repository: None })));
         let mut statuses = standing(&mirror, &route, typed.collect()).await?;
 
-        let (mut told, mut on_source) = (Vec::new(), Vec::new());
+        let mut told = Vec::new();
+        let mut on_source = Vec::new();
         for number in numbers.into_iter().filter(|number| !statuses.contains_key(number)) {
             if let Some(pull) = self.services.forge.pull(self.repo, PullNumber(number.cast_signed())).await? {
                 on_source.extend((pull.merged && pull.base == *from).then_some(number));
@@ -116,7 +119,8 @@ async fn standing(
     route: &Arc<Route>,
     choices: Vec<(u64, Choice)>,
 ) -> Result<HashMap<u64, PickStatus>> {
-    let ((numbers, choices), route): ((Vec<u64>, Vec<Choice>), _) = (choices.into_iter().unzip(), Arc::clone(route));
+    let (numbers, choices): (Vec<u64>, Vec<Choice>) = choices.into_iter().unzip();
+    let route = Arc::clone(route);
     let statuses = mirror.with(move |git| Picker::new(git, &route)?.standing(&choices)).await?;
     let known = |(number, status): (u64, Result<PickStatus, PickError>)| match status {
         Ok(status) => Some(Ok((number, status))),

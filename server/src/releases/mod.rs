@@ -52,7 +52,7 @@ pub(crate) async fn board(services: &Services, repo: &Repo, branch: &str) -> Res
         unpicked: items.unpicked,
         blockers: items.blockers,
         expired_workarounds: expired
-            .map(|it| ExpiredWorkaround { issue: it.issue, cells: it.cells, until: it.until })
+            .map(|expired| ExpiredWorkaround { issue: expired.issue, cells: expired.cells, until: expired.until })
             .collect(),
         warnings: items.warnings,
     })
@@ -97,8 +97,9 @@ pub(crate) async fn branches(services: &Services, repo: &Repo) -> Result<Vec<Str
     let file = planning::pipeline_for(&mirror, &default.name, &default.commit, DefaultTip::Fetched).await?;
     let Some(Ok(pipeline)) = file.map(|file| Pipeline::parse(&file.name, &file.bytes)) else { return Ok(Vec::new()) };
     let mut names: Vec<String> =
-        known.into_iter().map(|it| it.name).filter(|it| pipeline.is_release_branch(it)).collect();
-    let numbers = |name: &String| name.split(|c: char| !c.is_ascii_digit()).filter_map(|it| it.parse().ok()).collect();
+        known.into_iter().map(|branch| branch.name).filter(|branch| pipeline.is_release_branch(branch)).collect();
+    let numbers =
+        |name: &String| name.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).collect();
     names.sort_by_cached_key(|name| (Reverse::<Vec<u64>>(numbers(name)), name.clone()));
     Ok(names)
 }
@@ -134,7 +135,7 @@ async fn matrix(services: &Services, repo: &Repo, branch: &str) -> Result<Matrix
     let evidence = evidence::read(services, repo.id, &tip, &planned).await?;
     let cells = standing::cells(planned, &evidence);
     let archs = standing::archs(&pipeline.targets_on(branch), &cells);
-    let required = cells.into_iter().filter(|it| it.cell.required).map(|it| it.standing).collect();
+    let required = cells.into_iter().filter(|judged| judged.cell.required).map(|judged| judged.standing).collect();
     Ok(Matrix { tip, pipeline, archs, required })
 }
 

@@ -18,9 +18,10 @@ pub(super) struct Judged {
 
 /// The planned cells, and any other that a run on the tip required, such as one that only a push selects.
 pub(super) fn cells(mut planned: Vec<Cell>, evidence: &Evidence) -> Vec<Judged> {
-    let on_tip: HashMap<&CellId, &Outcome> = evidence.on_tip.iter().map(|it| (&it.cell.id, it)).collect();
+    let on_tip: HashMap<&CellId, &Outcome> =
+        evidence.on_tip.iter().map(|outcome| (&outcome.cell.id, outcome)).collect();
     let known: HashSet<CellId> = planned.iter().map(|cell| cell.id.without_shard()).collect();
-    let others = evidence.on_tip.iter().map(|it| &it.cell);
+    let others = evidence.on_tip.iter().map(|outcome| &outcome.cell);
     planned.extend(others.filter(|cell| cell.required && !known.contains(&cell.id.without_shard())).cloned());
 
     let mut failing = HashSet::new();
@@ -31,7 +32,7 @@ pub(super) fn cells(mut planned: Vec<Cell>, evidence: &Evidence) -> Vec<Judged> 
         failing.extend((state == Readiness::Failing).then(|| cell.id.clone()));
         Judged {
             standing: ReleaseCell { id: cell.id.clone(), state, why, run },
-            declared: state == Readiness::Tested && outcome.is_some_and(|it| it.declared),
+            declared: state == Readiness::Tested && outcome.is_some_and(|outcome| outcome.declared),
             toolkit: cell.toolkit.clone().or_else(|| outcome?.toolkit.clone()),
             cell,
         }
@@ -45,21 +46,25 @@ fn state_of(
     evidence: &Evidence,
     need_fails: bool,
 ) -> (Readiness, String, Option<RunId>) {
-    let run = outcome.map(|it| it.run);
+    let run = outcome.map(|outcome| outcome.run);
     match (outcome, evidence.waivers.get(&cell.id)) {
-        (Some(it), _) if it.status == CellStatus::Passed => {
+        (Some(outcome), _) if outcome.status == CellStatus::Passed => {
             let state = if cell.spec.gpus > 0 { Readiness::Tested } else { Readiness::BuiltOnly };
-            return (state, format!("passed in run {}", it.run), run);
+            return (state, format!("passed in run {}", outcome.run), run);
         }
         (_, Some(waiver)) => return (Readiness::Waived, waiver.to_string(), run),
-        (Some(it), _) if it.status.is_script_failure() || (it.status == CellStatus::Blocked && need_fails) => {
-            return (Readiness::Failing, format!("{} (run {})", it.why, it.run), run);
+        (Some(outcome), _)
+            if outcome.status.is_script_failure() || (outcome.status == CellStatus::Blocked && need_fails) =>
+        {
+            return (Readiness::Failing, format!("{} (run {})", outcome.why, outcome.run), run);
         }
         _ => {}
     }
     let tip = match outcome {
-        Some(it) if it.status.is_finished() => format!("run {} gave no result on the tip: {}", it.run, it.why),
-        Some(it) => format!("it is {} in run {}", it.status, it.run),
+        Some(outcome) if outcome.status.is_finished() => {
+            format!("run {} gave no result on the tip: {}", outcome.run, outcome.why)
+        }
+        Some(outcome) => format!("it is {} in run {}", outcome.status, outcome.run),
         None => "it has not run on the tip".to_owned(),
     };
     match evidence.earlier.get(&cell.id.without_shard()) {
@@ -116,9 +121,13 @@ pub(super) fn archs(targets: &[BranchTarget], cells: &[Judged]) -> Vec<ArchSuppo
 }
 
 fn pair(target: &BranchTarget, cells: Vec<&Judged>) -> Pair {
-    let cells = weft_model::rollup::deciding(cells, |it| it.cell.required, |it| it.standing.state == Readiness::Tested);
-    let declared = cells.iter().any(|it| it.declared);
-    let Some(worst) = cells.iter().min_by_key(|it| it.standing.state) else {
+    let cells = weft_model::rollup::deciding(
+        cells,
+        |judged| judged.cell.required,
+        |judged| judged.standing.state == Readiness::Tested,
+    );
+    let declared = cells.iter().any(|judged| judged.declared);
+    let Some(worst) = cells.iter().min_by_key(|judged| judged.standing.state) else {
         let state = if target.ruled_out.is_some() { Readiness::Unsupported } else { Readiness::NeverRun };
         let why = target.ruled_out.clone().unwrap_or_else(|| "no job runs on it on this branch".to_owned());
         return Pair { toolkit: target.toolkit.clone(), state, why, run: None, declared };
@@ -155,7 +164,8 @@ pub(super) fn readiness(branch: &str, required: &[ReleaseCell], blockers: &[Rele
     let with = |states: &[Readiness]| {
         Vec::from_iter(required.iter().filter(|cell| states.contains(&cell.state)).map(|cell| cell.id.as_str()))
     };
-    let (failing, unrun) = (with(&[Readiness::Failing]), with(&[Readiness::NeverRun, Readiness::Stale]));
+    let failing = with(&[Readiness::Failing]);
+    let unrun = with(&[Readiness::NeverRun, Readiness::Stale]);
     let cells = |ids: &[&str]| text::count(ids.len(), "required cell");
     let mut reasons = Vec::new();
     if required.is_empty() {

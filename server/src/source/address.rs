@@ -30,7 +30,8 @@ pub(super) fn absolute(parent: &str, written: &str) -> String {
 /// A `trusted` address on the repository's own host is reached as the repository is. Any other is read anonymously.
 pub(super) fn remote(own: &Remote, url: &str, trusted: bool) -> Result<Remote, &'static str> {
     const REFUSAL: &str = "give it an https address, or one relative to the repository's";
-    let (home, wanted) = (parse(&own.url).ok_or(REFUSAL)?, parse(url).ok_or(REFUSAL)?);
+    let home = parse(&own.url).ok_or(REFUSAL)?;
+    let wanted = parse(url).ok_or(REFUSAL)?;
     let is_web = |url: &Url| matches!(url.scheme(), "http" | "https");
     let at_home = wanted.host() == home.host() && (!is_web(&wanted) || wanted.port() == home.port());
     if at_home && is_web(&home) {

@@ -81,7 +81,9 @@ pub(super) async fn fetch(remote: &Remote, pointer: &LfsPointer, to: &Path) -> R
     let folder = to.parent().unwrap_or(to);
     tokio::fs::create_dir_all(folder).await?;
     let (file, aside) = tempfile::NamedTempFile::new_in(folder)?.into_parts();
-    let (mut file, mut hash, mut left) = (tokio::fs::File::from_std(file), Sha256::new(), pointer.size);
+    let mut file = tokio::fs::File::from_std(file);
+    let mut hash = Sha256::new();
+    let mut left = pointer.size;
     while let Some(chunk) = content.try_next().await? {
         left = left.checked_sub(chunk.len() as u64).ok_or(LfsError::Corrupt)?;
         hash.update(&chunk);
@@ -112,7 +114,8 @@ async fn from_service(mut url: Url, remote: &Remote, pointer: &LfsPointer) -> Re
         batch = batch.basic_auth("x-access-token", Some(token.expose_secret()));
     }
     let batch = batch.json(&json!({"operation": "download", "transfers": ["basic"], "objects": objects}));
-    let (mut response, mut answer) = (batch.send().await?.error_for_status()?, Vec::new());
+    let mut response = batch.send().await?.error_for_status()?;
+    let mut answer = Vec::new();
     while answer.len() < MAX_ANSWER
         && let Some(chunk) = response.chunk().await?
     {

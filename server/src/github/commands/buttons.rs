@@ -72,7 +72,7 @@ impl Press {
             Some(_) => return Ok(()),
         }
         let cells = self.check.as_deref().and_then(arch_of).map(|arch| {
-            let own = || run.cells.iter().filter(|cell| cell.cell.archs.iter().any(|it| it == arch));
+            let own = || run.cells.iter().filter(|cell| cell.cell.archs.iter().any(|built| built == arch));
             let all_well = own().all(|cell| cell.status.satisfies_gate());
             let again = own().filter(|cell| !cell.status.satisfies_gate() || (all_well && self.button.is_none()));
             Selector::any_of(again.filter_map(|cell| cell.cell.id.as_str().parse().ok()))

@@ -122,7 +122,8 @@ impl Order {
     ) -> crate::github::error::Result<(&'static str, Option<String>)> {
         let needs_run = commands.iter().any(|command| matches!(command, Command::OnRun(_)));
         let target = if needs_run { Some(target::find(services, repo, self.number).await?) } else { None };
-        let (mut reaction, mut reply) = ("+1", Document::default());
+        let mut reaction = "+1";
+        let mut reply = Document::default();
         for (index, command) in commands.into_iter().enumerate() {
             let request = format!("comment {} {} {index}", self.repo, self.comment);
             let requester = Requester { name: &self.user.login, request: Some(&request) };
@@ -161,8 +162,8 @@ impl Answer {
             topic.say(&client, Urgency::Answer, &digest(&json!(reply)), reply).await?;
         }
         client.book(Urgency::Answer).await?;
-        let (path, reaction) =
-            (format!("/issues/comments/{}/reactions", self.comment), json!({"content": self.reaction}));
+        let path = format!("/issues/comments/{}/reactions", self.comment);
+        let reaction = json!({"content": self.reaction});
         match client.send(Method::POST, &path, Some(&reaction)).await {
             // The comment may be gone, and it is unclear which permission a reaction needs.
             Ok(_) | Err(GitHubError::Refused { .. }) => Ok(Next::Done),

@@ -47,7 +47,8 @@ pub(in crate::github) fn lines(comment: &str) -> Vec<String> {
     if comment.starts_with(MARKER) {
         return Vec::new();
     }
-    let (mut found, mut closer) = (Vec::new(), None::<String>);
+    let mut found = Vec::new();
+    let mut closer = None::<String>;
     for line in comment.split(['\n', '\r']) {
         let text = line.trim();
         if let Some(end) = &closer {

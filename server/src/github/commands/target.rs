@@ -66,7 +66,8 @@ async fn run_of(platform: &Platform, repo: &Repo, pull: &Pull) -> Result<Option<
 /// Also records the person's id, which outlasts their login.
 pub(super) async fn approve(platform: &Platform, requester: Requester<'_>, user: &User, run: RunId) -> Result<()> {
     runs::approve(platform, requester, run).await?;
-    let (repo, commit) = (runs::repo_of(platform, run).await?, runs::summary(platform, run).await?.commit);
+    let repo = runs::repo_of(platform, run).await?;
+    let commit = runs::summary(platform, run).await?.commit;
     let mut tx = platform.begin().await?;
     audit::record(&mut tx, &user.login, Some(repo), "github.approve", &format!("user {}, commit {commit}", user.id))
         .await?;
@@ -79,7 +80,7 @@ fn require_match(run: &Run, cells: &Selector) -> Result<()> {
     let can_tell = run.planner_version.is_some() && !cells.to_string().contains("toolkit=");
     let skipped: Vec<_> = run.notes.skipped.iter().filter(|cell| cells.matches_skipped(cell)).collect();
     let can_run =
-        skipped.iter().any(|it| !it.kind.is_ruled_out()) || run.cells.iter().any(|it| cells.matches(&it.cell));
+        skipped.iter().any(|cell| !cell.kind.is_ruled_out()) || run.cells.iter().any(|cell| cells.matches(&cell.cell));
     match skipped.first() {
         _ if can_run || !can_tell => Ok(()),
         Some(cell) => Err(Error::Conflict(format!("`{cells}` matches only cells that cannot run: {}", cell.why))),

@@ -62,7 +62,8 @@ pub(super) async fn show(
     let owner = if organization.is_empty() { String::new() } else { format!("/organizations/{organization}") };
     let action = format!("{web}{owner}/settings/apps/new?state={}", state(&github, &visitor, CREATED_PATH, "")?);
     let permissions = permissions(&choices);
-    let listed: Vec<_> = permissions.iter().map(|it| [it.name, it.level, it.purpose]).collect();
+    let listed: Vec<_> =
+        permissions.iter().map(|permission| [permission.name, permission.level, permission.purpose]).collect();
     let page = page::confirm(&action, &manifest(&github.public_url, &permissions).to_string(), &listed);
     let policy = format!("{POLICY} {}", Url::parse(web).map_err(anyhow::Error::new)?.origin().ascii_serialization());
     Ok(([(CONTENT_SECURITY_POLICY, policy)], visitor.show(page)?).into_response())
@@ -79,7 +80,8 @@ fn is_local(url: &str) -> bool {
 
 fn permissions(choices: &Choices) -> Vec<Permission> {
     let pushes = choices.picks.is_some() || choices.workflows.is_some();
-    let needed = NEEDED.map(|it| if pushes && it.name == FOR_PICKS.name { FOR_PICKS } else { it });
+    let needed =
+        NEEDED.map(|permission| if pushes && permission.name == FOR_PICKS.name { FOR_PICKS } else { permission });
     needed.into_iter().chain(choices.workflows.as_ref().map(|_| FOR_WORKFLOWS)).collect()
 }
 
@@ -95,7 +97,7 @@ fn manifest(site: &str, permissions: &[Permission]) -> Value {
         "redirect_url": format!("{site}{CREATED_PATH}"),
         "callback_urls": [format!("{site}{SIGNED_IN_PATH}")],
         "setup_url": format!("{site}{SETUP_PATH}"),
-        "default_permissions": permissions.iter().map(|it| (it.name, it.level)).collect::<Value>(),
+        "default_permissions": permissions.iter().map(|permission| (permission.name, permission.level)).collect::<Value>(),
         "default_events": EVENTS,
     })
 }

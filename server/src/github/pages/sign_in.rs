@@ -57,7 +57,8 @@ pub(super) async fn leave(
     visitor: Visitor,
     Query(asked): Query<Destination>,
 ) -> Result<Response> {
-    let (next, (client_id, _)) = (session::safe_next(asked.next.as_deref()), client(&github).await?);
+    let next = session::safe_next(asked.next.as_deref());
+    let (client_id, _) = client(&github).await?;
     // The sign-in page gives the browser the cookie that the state is bound to.
     if visitor.context.csrf.is_none() {
         return Ok(Redirect::to(&links::sign_in(next)).into_response());

@@ -128,7 +128,7 @@ fn dropped(url: String) -> Wanted {
 
 /// A run `is_explained` once it has ended, and so have the runs that try its failures on the base.
 fn of_arch(site: &str, run: &Run, arch: &str, is_explained: bool) -> Wanted {
-    let cells: Vec<_> = run.cells.iter().filter(|cell| cell.cell.archs.iter().any(|it| it == arch)).collect();
+    let cells: Vec<_> = run.cells.iter().filter(|cell| cell.cell.archs.iter().any(|built| built == arch)).collect();
     let verdict = verdict(&Vec::from_iter(cells.iter().map(|cell| cell.outcome())));
     let title = title(verdict, &cells);
     let summary = render::some_cells(site, run, &cells, arch, &title);
@@ -170,8 +170,9 @@ fn title(verdict: Verdict, cells: &[&RunCell]) -> String {
         return format!("{} {}{more}.", first.cell.id, render::verb(first.status));
     }
     let [passed, waived] =
-        [CellStatus::Passed, CellStatus::Waived].map(|status| those(&|it| it.status == status).len());
-    let (tally, on_gpus) = (format!("{} passed", count(passed, "cell")), those(&|cell| cell.cell.spec.gpus > 0));
+        [CellStatus::Passed, CellStatus::Waived].map(|status| those(&|cell| cell.status == status).len());
+    let tally = format!("{} passed", count(passed, "cell"));
+    let on_gpus = those(&|cell| cell.cell.spec.gpus > 0);
     match verdict {
         Verdict::Running => format!("Running {}.", count(cells.len(), "cell")),
         Verdict::Cancelled => "Cancelled.".to_owned(),

@@ -221,15 +221,20 @@ impl<'a> Check<'a> {
             shown.annotations.truncate(found.as_ref().map_or(0, |run| run.output.annotations_count));
             shown.conclusion = found.and_then(|run| run.conclusion);
         }
-        if shown.id.is_some() && shown.conclusion.as_deref().is_none_or(|it| Some(it) == verdict.conclusion()) {
+        if shown.id.is_some()
+            && shown.conclusion.as_deref().is_none_or(|conclusion| Some(conclusion) == verdict.conclusion())
+        {
             return Ok(shown);
         }
         Ok(Shown { external_id: keys::random_token()?, ..Shown::default() })
     }
 
     async fn send_check_run(&self, shown: &mut Shown, wanted: &Wanted) -> Result<i64, GitHubError> {
-        let unsent =
-            wanted.annotations.iter().take(MAX_ANNOTATIONS).filter(|it| !shown.annotations.contains(&digest(it)));
+        let unsent = wanted
+            .annotations
+            .iter()
+            .take(MAX_ANNOTATIONS)
+            .filter(|annotation| !shown.annotations.contains(&digest(annotation)));
         let annotations: Vec<_> = unsent.collect();
         shown.annotations.extend(annotations.iter().copied().map(digest));
         let title = plain(&wanted.title, MAX_TITLE_CHARS);
@@ -239,7 +244,8 @@ impl<'a> Check<'a> {
             "actions": wanted.verdict.buttons(),
         });
         if let Some(conclusion) = wanted.verdict.conclusion() {
-            (body["status"], body["conclusion"]) = (json!("completed"), json!(conclusion));
+            body["status"] = json!("completed");
+            body["conclusion"] = json!(conclusion);
         }
         let (method, path) = match shown.id {
             Some(id) => (Method::PATCH, format!("/check-runs/{id}")),

@@ -30,7 +30,7 @@ pub(super) fn table(cells: &[&RunCell], only: Option<&str>) -> String {
     archs.extend(cells.iter().any(|cell| cell.cell.archs.is_empty()).then_some(NO_ARCH));
     let entry = |job: &str, arch: &str| {
         let builds = |cell: &RunCell| {
-            cell.cell.archs.iter().any(|it| it == arch) || (cell.cell.archs.is_empty() && arch == NO_ARCH)
+            cell.cell.archs.iter().any(|built| built == arch) || (cell.cell.archs.is_empty() && arch == NO_ARCH)
         };
         entry(&cells.iter().copied().filter(|cell| cell.cell.job == job && builds(cell)).collect::<Vec<_>>())
     };

@@ -63,7 +63,7 @@ fn describe(document: &mut Document, site: &str, run: &Run, cells: &[&RunCell], 
     document.add(list("Why a guard added cells", guards.into_iter().map(|why| prose(why))));
 
     let mut failures: Vec<_> =
-        cells.iter().filter(|it| it.status.is_failure() && it.status != CellStatus::Blocked).collect();
+        cells.iter().filter(|cell| cell.status.is_failure() && cell.status != CellStatus::Blocked).collect();
     failures.sort_by_key(|cell| (!cell.cell.required, cell.finding == Some(Finding::Preexisting)));
     failures.iter().take(MAX_FAILURES).for_each(|cell| document.add(failure(site, run, cell)));
     if failures.len() > MAX_FAILURES {
@@ -73,7 +73,7 @@ fn describe(document: &mut Document, site: &str, run: &Run, cells: &[&RunCell], 
     let named = |cell: &&RunCell| code(cell.cell.id.as_str());
     let waived = cells.iter().filter(|cell| cell.status == CellStatus::Waived);
     document.add(list("Waived, not tested", waived.map(|cell| format!("{}: {}", named(cell), prose(&cell.cell.why)))));
-    let flaky = cells.iter().filter(|it| it.status == CellStatus::Passed && it.finding == Some(Finding::Flaky));
+    let flaky = cells.iter().filter(|cell| cell.status == CellStatus::Passed && cell.finding == Some(Finding::Flaky));
     document.add(list("Passed only on a retry", flaky.map(named)));
     if cells.iter().any(|cell| cell.declared_gpu) {
         document.add("Some of these GPUs were declared by their runner, not detected. They may be simulated.");
@@ -94,7 +94,7 @@ fn failure(site: &str, run: &Run, cell: &RunCell) -> String {
     let name = code(cell.cell.id.as_str());
     let mut parts =
         vec![format!("**[{name}]({log}) {}{finding}{optional}:** {}", verb(cell.status), prose(&cell.cell.why))];
-    parts.extend(cell.evidence.iter().filter(|it| !it.why.is_empty()).map(|evidence| prose(&evidence.why)));
+    parts.extend(cell.evidence.iter().filter(|evidence| !evidence.why.is_empty()).map(|evidence| prose(&evidence.why)));
     if let Some(diagnosis) = &cell.diagnosis {
         parts.push(block(&clip(&diagnosis.to_string(), 1000)));
         parts.extend(diagnosis.explanation.as_deref().map(prose));
@@ -151,7 +151,7 @@ pub(super) fn annotations<'a>(cells: impl Iterator<Item = &'a RunCell>) -> Vec<V
     }
     let annotation = |((path, line, message, explanation), required): ((_, u32, &String, &Option<String>), bool)| {
         let lines =
-            [Some(message), explanation.as_ref()].into_iter().flatten().map(|it| plain(it, MAX_ANNOTATION_CHARS));
+            [Some(message), explanation.as_ref()].into_iter().flatten().map(|line| plain(line, MAX_ANNOTATION_CHARS));
         json!({
             "path": path, "start_line": line, "end_line": line, "message": Vec::from_iter(lines).join("\n"),
             "annotation_level": if required { "failure" } else { "warning" },

@@ -84,7 +84,7 @@ fn chosen_attempt(cell: &RunCell, asked: Option<AttemptId>) -> Result<Option<Att
 }
 
 fn at_first_error(cell: &RunCell, attempt: AttemptId) -> viewer::Query {
-    let diagnosis = cell.attempts.iter().find(|it| it.id == attempt).and_then(|it| it.diagnosis.as_ref());
+    let diagnosis = cell.attempts.iter().find(|own| own.id == attempt).and_then(|own| own.diagnosis.as_ref());
     viewer::Query { line: diagnosis.map(|diagnosis| diagnosis.log_line), ..viewer::Query::default() }
 }
 

@@ -43,14 +43,16 @@ pub(super) fn cookie_name(platform: &Platform) -> &'static str {
 }
 
 pub(super) fn cookie(platform: &Platform, secret: &str, lifetime: Duration) -> SetCookie {
-    let (name, secure) = (cookie_name(platform), if is_https(platform) { "; Secure" } else { "" });
+    let name = cookie_name(platform);
+    let secure = if is_https(platform) { "; Secure" } else { "" };
     let cookie = format!("{name}={secret}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{secure}", lifetime.as_secs());
     AppendHeaders([(SET_COOKIE, cookie)])
 }
 
 /// Signs a browser in, always under a new secret.
 pub(crate) async fn start(platform: &Platform, owner: Owner, lifetime: Duration) -> Result<SetCookie> {
-    let (secret, now) = (keys::random_token()?, platform.clock.now());
+    let secret = keys::random_token()?;
+    let now = platform.clock.now();
     let (token, person) = match owner {
         Owner::Token(token) => (Some(token.0), None),
         Owner::Person { name, github_id } => (None, Some(Json(Person { name, github_id }))),

@@ -41,7 +41,7 @@ fn csrf_message(secret: &str) -> String {
 impl Visitor {
     pub(super) fn anonymous(app: &App, parts: &Parts) -> Self {
         let cookies = CookieJar::from_headers(&parts.headers);
-        let address = session::safe_next(parts.uri.path_and_query().map(|it| it.as_str()));
+        let address = session::safe_next(parts.uri.path_and_query().map(|path| path.as_str()));
         let mut visitor = Self {
             context: Context {
                 user: None,

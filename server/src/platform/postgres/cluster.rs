@@ -112,7 +112,8 @@ impl Cluster {
 
     /// Makes the data, if there is none. A start that is cut short leaves none.
     pub(super) async fn initialize(&self, programs: &Path, durability: Durability) -> anyhow::Result<()> {
-        let (data, unfinished) = (self.folder.join("data"), self.folder.join("data.new"));
+        let data = self.folder.join("data");
+        let unfinished = self.folder.join("data.new");
         if data.exists() {
             self.account.take(&data)?;
             return Ok(fs::set_permissions(data, Permissions::from_mode(0o700))?);

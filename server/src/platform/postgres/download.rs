@@ -60,7 +60,8 @@ impl Download {
         fs::set_permissions(&self.cache, Permissions::from_mode(0o755))?;
         let archive = self.verified_archive().await.with_context(|| format!("cannot download {}", self.url))?;
         let staging = tempfile::tempdir_in(&self.cache)?;
-        let (unpacked, place) = (staging.path().join(&self.name), self.cache.join(&self.name));
+        let unpacked = staging.path().join(&self.name);
+        let place = self.cache.join(&self.name);
         tokio::task::spawn_blocking(move || {
             tar::Archive::new(GzDecoder::new(archive)).unpack(staging.path()).context("cannot unpack Postgres")?;
             // Another process may have been quicker.
@@ -72,7 +73,9 @@ impl Download {
     async fn verified_archive(&self) -> anyhow::Result<fs::File> {
         let client = reqwest::Client::builder().connect_timeout(TIMEOUT).read_timeout(TIMEOUT).build()?;
         let mut response = client.get(&self.url).send().await?.error_for_status()?;
-        let (mut archive, mut digest, mut size) = (tempfile::tempfile_in(&self.cache)?, Sha256::new(), 0);
+        let mut archive = tempfile::tempfile_in(&self.cache)?;
+        let mut digest = Sha256::new();
+        let mut size = 0;
         while let Some(chunk) = response.chunk().await? {
             size += chunk.len();
             ensure!(size <= MAX_BYTES, "it is larger than {} MiB", MAX_BYTES >> 20);

@@ -47,7 +47,8 @@ impl PrivatePostgres {
         let cluster = Cluster::open(folder).await?;
         let programs = search.find(cluster.account(), cluster.version()).await?;
         cluster.initialize(&programs, durability).await?;
-        let (url, log) = (cluster.url(), cluster.log_path());
+        let url = cluster.url();
+        let log = cluster.log_path();
         let supervisor = Supervisor::start(cluster, programs, durability).await?;
         let ready = async {
             loop {

@@ -76,9 +76,12 @@ async fn downloads_a_build_once_and_only_with_the_right_checksum() {
     let routes = axum::Router::new().route("/build.tar.gz", axum::routing::get(|| async { archive }));
     let mirror = tokio::spawn(axum::serve(listener, routes).into_future());
     let home = tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempdir_in("/tmp").unwrap();
-    let (cache, folder) = (home.path().join("cache"), home.path().join("postgres"));
+    let cache = home.path().join("cache");
+    let folder = home.path().join("postgres");
     let search = |sha256: &str| {
-        let (url, name, cache) = (url.clone(), "build".into(), cache.clone());
+        let url = url.clone();
+        let name = "build".into();
+        let cache = cache.clone();
         Search {
             chosen: None,
             usual: vec![],

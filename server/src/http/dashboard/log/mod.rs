@@ -115,23 +115,24 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+            #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
-        #[test]
-        fn lines_and_matches_do_not_depend_on_how_the_log_arrives(log in "[ab\n]{0,200}", chunk in 1..40_usize) {
-            let expected: Vec<_> = (1..).zip(log.lines().map(|line| line.as_bytes().to_vec())).collect();
-            let (mut index, mut splitter) = (Index::default(), Splitter::new(1, 1..1000));
-            let mut search = Search::new("AB", 1, 1).unwrap();
-            for chunk in log.as_bytes().chunks(chunk) {
-                index.extend(chunk);
-                splitter.feed(chunk);
-                search.feed(chunk);
+            #[test]
+            fn lines_and_matches_do_not_depend_on_how_the_log_arrives(log in "[ab\n]{0,200}", chunk in 1..40_usize) {
+                let expected: Vec<_> = (1..).zip(log.lines().map(|line| line.as_bytes().to_vec())).collect();
+                let mut index = Index::default();
+    let mut splitter = Splitter::new(1, 1..1000);
+                let mut search = Search::new("AB", 1, 1).unwrap();
+                for chunk in log.as_bytes().chunks(chunk) {
+                    index.extend(chunk);
+                    splitter.feed(chunk);
+                    search.feed(chunk);
+                }
+                let numbered = |lines: Vec<weft_web::log::Line>| Vec::from_iter(lines.into_iter().map(|line| (line.number, line.bytes)));
+                prop_assert_eq!(index.lines(), expected.len() as u64);
+                prop_assert_eq!(numbered(splitter.finish()), expected.clone());
+                let matching = expected.into_iter().filter(|(_, line)| line.windows(2).any(|pair| pair == b"ab"));
+                prop_assert_eq!(numbered(search.finish().0), Vec::from_iter(matching));
             }
-            let numbered = |lines: Vec<weft_web::log::Line>| Vec::from_iter(lines.into_iter().map(|it| (it.number, it.bytes)));
-            prop_assert_eq!(index.lines(), expected.len() as u64);
-            prop_assert_eq!(numbered(splitter.finish()), expected.clone());
-            let matching = expected.into_iter().filter(|(_, line)| line.windows(2).any(|pair| pair == b"ab"));
-            prop_assert_eq!(numbered(search.finish().0), Vec::from_iter(matching));
         }
-    }
 }

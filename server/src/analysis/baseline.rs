@@ -1,10 +1,10 @@
 //! The runs that a run is compared with.
 
-use crate::platform::Connection;
 use weft_pipelines::{CellId, Event};
 use weft_protocol::{Finding, RepoId, RunEvent, RunId, Sha};
 
 use super::findings::Explained;
+use crate::platform::Connection;
 use crate::platform::error::Result;
 use crate::runs::{self, Inputs, Locked, NewRun};
 

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::platform::Connection;
 use sqlx::types::Json;
+use weft_model::bisect::{Decision, Observation, decide};
 use weft_pipelines::CellId;
-use weft_protocol::{BisectionStatus, BreakingCommit, Evidence, Finding, PullNumber, RunEvent, RunId, RunStatus, Sha};
+use weft_protocol::{
+    BisectionStatus, BreakingCommit, Evidence, Finding, PullNumber, RepoId, RunEvent, RunId, RunStatus, Sha, Timestamp,
+};
 
 use super::AnalysisTask;
 use super::baseline::start_child;
@@ -13,13 +15,13 @@ use super::compare::{Base, endings};
 use super::findings::Explained;
 use super::flaky::Peers;
 use super::store::test_id;
+use crate::platform::Connection;
 use crate::platform::Tx;
 use crate::platform::error::Result;
 use crate::platform::text;
 use crate::repos;
 use crate::runs::{self, RunRecord};
 use crate::services::Services;
-use weft_model::bisect::{Decision, Observation, decide};
 
 /// Of one run. A commit that breaks everything must not take the fleet for a day.
 const MAX_CELLS: usize = 20;
@@ -138,7 +140,7 @@ pub(super) async fn advance(services: &Services, id: RunId) -> Result<bool> {
 }
 
 /// When the run ended and how many children it has, to tell whether either has changed since a search was considered.
-async fn progress_mark(db: &mut Connection, run: RunId) -> Result<(Option<weft_protocol::Timestamp>, i64)> {
+async fn progress_mark(db: &mut Connection, run: RunId) -> Result<(Option<Timestamp>, i64)> {
     let mark = sqlx::query!(
         r#"select finished_at, (select count(*) from runs where parent_id = $1) as "children!" from runs where id = $1"#,
         run.0
@@ -211,7 +213,7 @@ async fn consider(services: &Services, run: RunId, search: &Search) -> Result<Op
     }
 }
 
-async fn breaking_commit(services: &Services, repo: weft_protocol::RepoId, commit: &Sha) -> Result<BreakingCommit> {
+async fn breaking_commit(services: &Services, repo: RepoId, commit: &Sha) -> Result<BreakingCommit> {
     let repo = repos::get(services, repo).await?;
     let mirror = services.mirrors.open(&repo).await?;
     mirror.ensure(commit).await?;
@@ -233,7 +235,10 @@ pub(crate) async fn reproduces(
     let shards = endings(db, &[step], Some(only)).await?;
     let peers = Peers::read(db, step).await?;
     let is_flaky = shards.iter().any(|shard| peers.passed(&shard.id).is_some() && peers.failed(&shard.id).is_some());
-    let Some(result) = Base::pool(&Vec::from_iter(&shards)).filter(|_| !is_flaky) else { return Ok(None) };
+    if is_flaky {
+        return Ok(None);
+    }
+    let Some(result) = Base::pool(&Vec::from_iter(&shards)) else { return Ok(None) };
     if result.failures.is_empty() {
         return Ok(Some(false));
     }

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::platform::Connection;
 use sqlx::types::Json;
+use weft_model::judge::{FailedTests, Failure, Judgement, judge};
 use weft_pipelines::CellId;
 use weft_protocol::{AttemptId, AttemptStatus, CellStatus, Diagnosis, RunId};
 
 use super::flaky::Peers;
+use crate::platform::Connection;
 use crate::platform::error::Result;
-use weft_model::judge::{FailedTests, Failure, Judgement, judge};
 
 /// Of each list of tests.
 const MAX_NAMES: i32 = 100;
@@ -51,8 +51,10 @@ pub(super) async fn endings(db: &mut Connection, runs: &[RunId], only: Option<&[
     let endings = rows.fetch_all(db).await?.into_iter().map(|row| {
         let failed = matches!(row.ended, Some(AttemptStatus::Failed | AttemptStatus::TimedOut))
             && (row.status.is_script_failure() || row.status == CellStatus::Waived);
-        let attempt = row.attempt.map(AttemptId).filter(|_| failed || row.status == CellStatus::Passed);
-        let failure = attempt.filter(|_| failed).map(|attempt| Failure {
+        let has_result = failed || row.status == CellStatus::Passed;
+        let attempt = if has_result { row.attempt.map(AttemptId) } else { None };
+        let failed_attempt = if failed { attempt } else { None };
+        let failure = failed_attempt.map(|attempt| Failure {
             attempt,
             timed_out: row.ended == Some(AttemptStatus::TimedOut),
             failed_tests: row.failed_tests.unwrap_or_default().unsigned_abs(),

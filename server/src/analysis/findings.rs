@@ -1,10 +1,10 @@
 //! Gives each cell of a finished run its finding, and the evidence for it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::platform::Connection;
 use sqlx::types::Json;
 use weft_model::CellRow;
+use weft_model::judge::Judgement;
 use weft_pipelines::Cell;
 use weft_protocol::{CellStatus, Evidence, Finding, RunId, Sha};
 
@@ -12,10 +12,10 @@ use super::baseline::{self, Candidate};
 use super::compare::{Ending, Judged, endings, judge_failures};
 use super::flaky::{self, Peers};
 use super::pattern::{self, Spread};
+use crate::platform::Connection;
 use crate::platform::error::Result;
 use crate::platform::text::{count, list};
 use crate::runs::{Locked, RunRecord};
-use weft_model::judge::Judgement;
 
 /// A cell with a finding.
 pub(super) struct Explained {
@@ -35,12 +35,8 @@ impl Explained {
 
     /// Cells with the same key share one pattern and one clause of the summary.
     pub(super) fn group(&self) -> (Finding, &str) {
-        (self.finding, job(&self.cell))
+        (self.finding, self.cell.id.job())
     }
-}
-
-fn job(cell: &Ending) -> &str {
-    cell.id.job()
 }
 
 /// Replaces the run's findings. A probe has none: it is expected to fail.
@@ -124,10 +120,14 @@ fn failed(cell: &Ending, judged: Judged, run: &RunRecord, peers: &Peers, candida
         }
     };
     let mut explained = Explained::new(cell, finding, why, named);
-    explained.evidence.baseline = nearest.filter(|_| finding != Finding::Flaky).map(|candidate| candidate.run);
+    if finding != Finding::Flaky {
+        explained.evidence.baseline = nearest.map(|candidate| candidate.run);
+    }
     if finding == Finding::New {
         explained.evidence.new_tests.clone_from(&explained.tests);
-        explained.good = nearest.filter(|_| judgement == Judgement::New).map(|candidate| candidate.commit.clone());
+    }
+    if judgement == Judgement::New {
+        explained.good = nearest.map(|candidate| candidate.commit.clone());
     }
     explained
 }
@@ -144,7 +144,7 @@ fn subject(tests: &[String], total: usize) -> String {
 async fn add_patterns(db: &mut Connection, run: RunId, cells: &[Ending], explained: &mut [Explained]) -> Result<()> {
     let mut groups: BTreeMap<(Finding, String), Vec<&mut Explained>> = BTreeMap::new();
     for entry in explained.iter_mut().filter(|entry| entry.cell.failure.is_some() && entry.finding != Finding::Flaky) {
-        groups.entry((entry.finding, job(&entry.cell).to_owned())).or_default().push(entry);
+        groups.entry((entry.finding, entry.cell.id.job().to_owned())).or_default().push(entry);
     }
     let jobs: Vec<String> = groups.keys().map(|(_, job)| job.clone()).collect();
     let rows = sqlx::query!(
@@ -156,14 +156,14 @@ async fn add_patterns(db: &mut Connection, run: RunId, cells: &[Ending], explain
         rows.fetch_all(db).await?.into_iter().map(|row| (row.id, row.cell.0)).collect();
     for ((_, name), group) in groups {
         let of_job = |wanted: fn(&Ending) -> bool| {
-            let cells = cells.iter().filter(|cell| job(cell) == name && wanted(cell));
+            let cells = cells.iter().filter(|cell| cell.id.job() == name && wanted(cell));
             cells.filter_map(|cell| definitions.get(&cell.row)).collect::<Vec<_>>()
         };
         let failed: Vec<&Cell> = group.iter().filter_map(|entry| definitions.get(&entry.cell.row)).collect();
         let passed = of_job(|cell| cell.status == CellStatus::Passed);
         // Cells that failed for another reason are no more evidence than those that did not run.
         let mut silent = of_job(|cell| cell.status != CellStatus::Passed);
-        let own: std::collections::HashSet<_> = failed.iter().map(|cell| &cell.id).collect();
+        let own: HashSet<_> = failed.iter().map(|cell| &cell.id).collect();
         silent.retain(|cell| !own.contains(&cell.id));
         let pattern = pattern::find(Spread { failed, passed, silent });
         group.into_iter().for_each(|entry| entry.evidence.pattern.clone_from(&pattern));

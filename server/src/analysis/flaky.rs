@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use crate::platform::Connection;
 use sqlx::types::Json;
 use weft_pipelines::CellId;
 use weft_protocol::{AttemptId, FlakyTest, RunId};
 
 use super::compare::{Question, sort_failed_tests};
+use crate::platform::Connection;
 use crate::platform::Platform;
 use crate::platform::Tx;
 use crate::platform::error::Result;

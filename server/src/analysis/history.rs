@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use weft_pipelines::Vendor;
+use weft_pipelines::catalog::arch_order;
 use weft_protocol::{ArchHistory, PastResult, Sha, TestHistory, TestOutcome, TestQuery};
 
 use super::store::test_id;
@@ -10,7 +11,6 @@ use crate::platform::Platform;
 use crate::platform::error::{Error, Result};
 use crate::platform::text;
 use crate::repos::Repo;
-use weft_pipelines::catalog::arch_order;
 
 const MAX_FOUND: i64 = 100;
 const MAX_RUNS: i64 = 50;

@@ -9,7 +9,7 @@ use super::findings::Explained;
 use crate::platform::Tx;
 use crate::platform::error::Result;
 use crate::platform::text::{clip, count, list};
-use crate::runs::RunRecord;
+use crate::runs::{self, RunRecord};
 
 const MAX_CLAUSES: usize = 2;
 const MAX_DETAIL: usize = 160;
@@ -64,7 +64,7 @@ pub(super) async fn of_passed(
     if notes.is_empty() {
         return Ok(None);
     }
-    Ok(Some(weft_model::summary::passed(&crate::runs::tally(tx, run.id).await?, &notes)))
+    Ok(Some(weft_model::summary::passed(&runs::tally(tx, run.id).await?, &notes)))
 }
 
 fn sentence(setting: &Setting, mut failed: Vec<&Explained>) -> String {
@@ -78,8 +78,12 @@ fn sentence(setting: &Setting, mut failed: Vec<&Explained>) -> String {
     let mut clauses: Vec<String> =
         groups.iter().take(MAX_CLAUSES).map(|group| format!("{}: {}", blame(setting, group), clause(group))).collect();
     let others: usize = groups.iter().skip(MAX_CLAUSES).map(|group| group.len()).sum();
-    clauses.extend((others > 0).then(|| format!("{} did not pass", count(others, "more cell"))));
-    clauses.extend((setting.blocked > 0).then(|| format!("{} could not start", count(setting.blocked, "cell"))));
+    if others > 0 {
+        clauses.push(format!("{} did not pass", count(others, "more cell")));
+    }
+    if setting.blocked > 0 {
+        clauses.push(format!("{} could not start", count(setting.blocked, "cell")));
+    }
     let mut sentence = clauses.join("; ") + ".";
     sentence[..1].make_ascii_uppercase();
     sentence
@@ -111,7 +115,8 @@ fn clause(group: &[&Explained]) -> String {
     };
     let tests: BTreeSet<&String> = group.iter().flat_map(|entry| &entry.tests).collect();
     let diagnosis = group.iter().find_map(|entry| entry.cell.failure.as_ref()?.diagnosis.as_ref());
-    let shared_why = first.cell.why.clone().filter(|_| group.iter().all(|entry| entry.cell.why == first.cell.why));
+    let is_why_shared = group.iter().all(|entry| entry.cell.why == first.cell.why);
+    let shared_why = if is_why_shared { first.cell.why.clone() } else { None };
     let detail = match Vec::from_iter(tests).as_slice() {
         [] => diagnosis.map(ToString::to_string).or(shared_why),
         [one, _, _, ..] => Some(format!("{one} and other tests")),

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use chrono::{DurationRound, TimeDelta};
 use sqlx::types::Json;
 use weft_pipelines::catalog;
+use weft_pipelines::catalog::arch_order;
 use weft_protocol::{ArchUsage, FleetUsage, Gpu, SavedHours, Timestamp, Usage, UsagePeriod, UsageQuery};
 
 use crate::platform::Platform;
 use crate::platform::error::{Error, Result};
-use weft_pipelines::catalog::arch_order;
 
 const DEFAULT_DAYS: u32 = 7;
 const MAX_DAYS: u32 = 90;

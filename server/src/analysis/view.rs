@@ -44,7 +44,9 @@ pub(crate) async fn attach(platform: &Platform, run: &mut Run) -> Result<()> {
             attempt.diagnosis = diagnoses.remove(&attempt.id);
         }
         // A cell that waits to run again still points at its last attempt.
-        if let Some(result) = cell.result.filter(|_| cell.status.is_finished()) {
+        if cell.status.is_finished()
+            && let Some(result) = cell.result
+        {
             cell.tests = counts.get(&result).copied();
             cell.failed_tests = failed.remove(&result).unwrap_or_default();
             cell.diagnosis = cell.attempts.last().and_then(|attempt| attempt.diagnosis.clone());

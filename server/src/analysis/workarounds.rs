@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::platform::Connection;
 use serde::Serialize;
 use sqlx::types::Json;
 use weft_pipelines::{Cell, CellId, Pipeline, Selector, Workaround};
 use weft_protocol::{CellStatus, RunId, Sha, Timestamp, WorkaroundReport, WorkaroundStatus};
 
 use super::AnalysisTask;
+use crate::platform::Connection;
 use crate::platform::Platform;
 use crate::platform::Tx;
 use crate::platform::error::Result;
@@ -52,7 +52,10 @@ pub(super) async fn record(tx: &mut Tx, run: &RunRecord) -> Result<Vec<String>> 
         run.id.0
     );
     let stored = stored.fetch_one(&mut **tx).await?;
-    let pipeline = stored.pipeline.filter(|_| stored.is_current).and_then(|bytes| Pipeline::parse("", &bytes).ok());
+    if !stored.is_current {
+        return Ok(Vec::new());
+    }
+    let pipeline = stored.pipeline.and_then(|bytes| Pipeline::parse("", &bytes).ok());
     let Some(pipeline) = pipeline else { return Ok(Vec::new()) };
     let rules: Vec<(&Selector, Workaround)> = pipeline.workarounds().collect();
     let ids = store_list(tx, run, &rules).await?;
@@ -130,13 +133,18 @@ async fn tried_cells(db: &mut Connection, run: RunId) -> Result<Vec<Tried>> {
 fn trial(id: i64, selector: &Selector, workaround: &Workaround, tried: &Tried) -> Option<Trial> {
     let trial = |cell: &CellId, needed, why| Some(Trial { workaround: id, cell: cell.clone(), needed, why });
     if let Some(original) = &tried.cell.probe_of {
+        if !selector.matches(&Cell { id: original.clone(), ..tried.cell.0.clone() }) {
+            return None;
+        }
         let passed = tried.status == CellStatus::Passed;
         let why = format!("{original} {} without it", if passed { "passed" } else { "failed" });
-        return trial(original, !passed, why)
-            .filter(|_| selector.matches(&Cell { id: original.clone(), ..tried.cell.0.clone() }));
+        return trial(original, !passed, why);
+    }
+    if !tried.cell.workarounds.contains(workaround) {
+        return None;
     }
     let named = |tests: &[String]| tests.iter().filter(|test| workaround.expects_failure_of(test)).min().cloned();
-    let cell = Some(&tried.cell.id).filter(|_| tried.cell.workarounds.contains(workaround))?;
+    let cell = &tried.cell.id;
     match named(&tried.expected_failures) {
         Some(test) => trial(cell, true, format!("{test} still fails in {cell}")),
         None => trial(cell, false, format!("{} now passes in {cell}", named(&tried.unexpected_passes)?)),

@@ -6,7 +6,7 @@ pub(crate) mod tokens;
 
 use std::collections::HashMap;
 
-use weft_protocol::{RepoId, Role, TokenId};
+use weft_protocol::{RepoId, Role, Token, TokenId};
 
 pub(crate) use attempt::{AttemptToken, LiveAttempt, attempt_gone};
 
@@ -57,10 +57,10 @@ impl Actor {
     }
 }
 
-impl TryFrom<weft_protocol::Token> for Actor {
+impl TryFrom<Token> for Actor {
     type Error = Error;
 
-    fn try_from(token: weft_protocol::Token) -> Result<Self> {
+    fn try_from(token: Token) -> Result<Self> {
         if token.role == Role::Worker {
             return Err(Error::Forbidden("a worker's token only runs jobs; use a viewer's token, or better".into()));
         }

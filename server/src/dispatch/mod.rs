@@ -209,7 +209,8 @@ impl State {
                 if let Some(waiting) = self.seen.remove(&matched.runner) {
                     self.granted.insert(matched.cell);
                     // If the claim has gone, the grant is dropped here, which puts the cell back.
-                    drop(waiting.reply.send(Grant { dispatcher: Arc::clone(dispatcher), matched, taken: false }));
+                    let grant = Grant { dispatcher: Arc::clone(dispatcher), matched, taken: false };
+                    waiting.reply.send(grant).ok();
                 }
             }
             self.current = !round.exhausted;

@@ -12,7 +12,7 @@ use weft_protocol::worker::{Outcome, Verdict};
 
 use super::ready;
 use crate::fleet::{self, Capacity, Class};
-use crate::platform::error::Result;
+use crate::platform::error::{Error, Result};
 use crate::platform::{CLOCK_TOLERANCE, Platform, tasks};
 use crate::runs;
 use crate::runs::attempts::{self, EndedBy};
@@ -98,7 +98,9 @@ impl Watch {
                 Some(_) => last_served.remove(&queue.class).unwrap_or_default().max(self.in_service_since),
                 None => now,
             };
-            if let Some(lack) = lack.filter(|_| served <= deadline) {
+            if served <= deadline
+                && let Some(lack) = lack
+            {
                 runs::give_up_on_runners(&platform, queue.class, deadline, &lack).await?;
             }
             self.last_served.insert(queue.class, served);
@@ -117,7 +119,7 @@ async fn end_lost_attempts(platform: &Platform, now: Timestamp) -> Result<()> {
     for attempt in lost.fetch_all(&platform.db).await? {
         let outcome = Outcome::new(Verdict::Errored, Some(format!("the runner {} stopped answering", attempt.name)));
         match attempts::end(platform, attempt.id.into(), &outcome, EndedBy::Lease(now)).await {
-            Err(error @ crate::platform::error::Error::Unavailable(_)) => return Err(error),
+            Err(error @ Error::Unavailable(_)) => return Err(error),
             // Trouble with one run must not keep the lost attempts of others waiting.
             Err(error) => tracing::warn!(attempt = attempt.id, "cannot end a lost attempt: {}", error.into_message()),
             Ok(_) => {}

@@ -88,8 +88,10 @@ impl Capacity {
         }
         let resting = self.0.iter().filter(|member| member.meets(requirement)).filter_map(|member| {
             let state = member.unavailable()?;
-            let reason = member.machine.paused.as_ref().filter(|_| state == RunnerState::Paused);
-            Some(format!("{} is {state}{}", member.name, reason.map(|why| format!(" ({why})")).unwrap_or_default()))
+            Some(match &member.machine.paused {
+                Some(why) if state == RunnerState::Paused => format!("{} is {state} ({why})", member.name),
+                _ => format!("{} is {state}", member.name),
+            })
         });
         let resting: Vec<_> = resting.collect();
         if !resting.is_empty() {

@@ -56,17 +56,21 @@ impl Requirement {
     pub(crate) fn of(cell: &Cell, fork: bool) -> Self {
         let spec = &cell.spec;
         let toolkit = cell.vendor.zip(cell.toolkit.clone()).map(|(vendor, version)| Toolkit { vendor, version });
-        let gpus = cell.vendor.zip(cell.archs.first()).filter(|_| spec.gpus > 0).map(|(vendor, arch)| Gpus {
-            vendor,
-            chip: catalog::chip(vendor, arch),
-            count: spec.gpus,
-            driver: cell.toolkit.as_ref().and_then(|toolkit| catalog::min_driver(vendor, toolkit)),
-        });
+        let gpus = match (cell.vendor, cell.archs.first()) {
+            (Some(vendor), Some(arch)) if spec.gpus > 0 => Some(Gpus {
+                vendor,
+                chip: catalog::chip(vendor, arch),
+                count: spec.gpus,
+                driver: cell.toolkit.as_ref().and_then(|toolkit| catalog::min_driver(vendor, toolkit)),
+            }),
+            _ => None,
+        };
+        let brings_toolkit = spec.image.is_some() || spec.own_toolkit;
         Self {
             os: spec.os.to_lowercase(),
             cpu: spec.cpu,
             tags: spec.runs_on.iter().map(|tag| tag.to_lowercase()).collect(),
-            toolkit: toolkit.filter(|_| spec.image.is_none() && !spec.own_toolkit),
+            toolkit: if brings_toolkit { None } else { toolkit },
             container: spec.image.as_ref().map(|image| image.options.iter().cloned().collect()),
             gpus,
             fork,

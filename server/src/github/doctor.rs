@@ -15,6 +15,7 @@ use super::permissions::{EVENTS, FOR_PICKS, NEEDED};
 use super::{SETUP_PATH, WEBHOOK_PATH, installations};
 use crate::auth::Actor;
 use crate::github::GitHub;
+use crate::http::App;
 use crate::platform::error::Result;
 use crate::platform::text::{count, list};
 use crate::repos::{self, Repo};
@@ -22,7 +23,7 @@ use crate::repos::{self, Repo};
 /// Each costs a request.
 const MAX_REPOS_TRIED: usize = 20;
 
-pub(crate) fn api_routes() -> OpenApiRouter<crate::http::App> {
+pub(crate) fn api_routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(github_health))
 }
 

@@ -7,12 +7,13 @@ use serde_json::{Map, Value};
 
 use super::client::Client;
 use super::credentials::GitHubApp;
-use super::error::{GitHubError, optional};
+use super::error::{GitHubError, Result, optional};
 use super::model::Repository;
 use super::repositories::{self, ACTOR};
 use crate::github::GitHub;
 use crate::platform::tasks::Next;
 use crate::repos::{self, Repo};
+use crate::sync;
 
 #[derive(Deserialize)]
 pub(super) struct Installation {
@@ -24,12 +25,12 @@ pub(super) struct Installation {
     pub permissions: Map<String, Value>,
 }
 
-pub(super) async fn list(github: &GitHub, github_app: &GitHubApp) -> Result<Vec<Installation>, GitHubError> {
+pub(super) async fn list(github: &GitHub, github_app: &GitHubApp) -> Result<Vec<Installation>> {
     github_app.client(github).list("/app/installations?per_page=100").await
 }
 
 /// Reads every installation, whatever event led here: events come late, twice or not at all.
-pub(super) async fn sync(github: &GitHub) -> crate::github::error::Result<Next> {
+pub(super) async fn sync(github: &GitHub) -> Result<Next> {
     let Some(github_app) = GitHubApp::of(github).await? else { return Ok(Next::Done) };
     let mut installed = HashSet::new();
     let mut failure = None;
@@ -52,7 +53,7 @@ pub(super) async fn sync(github: &GitHub) -> crate::github::error::Result<Next> 
         if still_reachable(github, &repo).await? {
             installed.insert(id);
         } else {
-            crate::sync::remove_repo(github, ACTOR, &repo).await?;
+            sync::remove_repo(github, ACTOR, &repo).await?;
         }
     }
     sqlx::query!("delete from github_installed where github_id <> all($1)", &Vec::from_iter(installed))
@@ -61,7 +62,7 @@ pub(super) async fn sync(github: &GitHub) -> crate::github::error::Result<Next> 
     Ok(Next::Done)
 }
 
-async fn still_reachable(github: &GitHub, repo: &Repo) -> crate::github::error::Result<bool> {
+async fn still_reachable(github: &GitHub, repo: &Repo) -> Result<bool> {
     let Some(github_app) = GitHubApp::of(github).await? else { return Ok(false) };
     let found = github_app.client(github).get::<Installation>(&format!("/repos/{}/installation", repo.name)).await;
     let Some(installation) = optional(found)?.filter(|installation| installation.suspended_at.is_none()) else {
@@ -72,7 +73,7 @@ async fn still_reachable(github: &GitHub, repo: &Repo) -> crate::github::error::
     Ok(now.is_some_and(|now| Some(now.id) == repo.github_id && !now.archived))
 }
 
-async fn take_in(github: &GitHub, installation: i64, installed: &mut HashSet<i64>) -> crate::github::error::Result<()> {
+async fn take_in(github: &GitHub, installation: i64, installed: &mut HashSet<i64>) -> Result<()> {
     let client = Client::for_installation(github, Some(installation)).await?;
     let listed: Vec<Repository> = client.list("/installation/repositories?per_page=100").await?;
     for repository in listed.iter().filter(|repository| !repository.archived) {
@@ -91,7 +92,7 @@ async fn take_in(github: &GitHub, installation: i64, installed: &mut HashSet<i64
             if is_new { Some(repositories::gather(&client, repository, Some(installation)).await) } else { None };
         let mut tx = github.begin().await?;
         if let Some((origin, open_pulls)) = facts {
-            crate::sync::register_repo(&mut tx, ACTOR, &origin, &open_pulls, None).await?;
+            sync::register_repo(&mut tx, ACTOR, &origin, &open_pulls, None).await?;
         }
         sqlx::query!(
             "insert into github_installed values ($1, $2) on conflict (github_id) do update set private = $2",

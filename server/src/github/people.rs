@@ -41,7 +41,7 @@ fn purpose(user: i64) -> String {
 }
 
 /// It spends the person's own quota, so the number of people costs the App nothing.
-async fn client<'a>(github: &'a GitHub, token: &str) -> crate::github::error::Result<Client<'a>> {
+async fn client<'a>(github: &'a GitHub, token: &str) -> Result<Client<'a>, GitHubError> {
     let github_app = GitHubApp::of(github).await?.context("the server has no App")?;
     Ok(Client::new(github, Account::new(github_app.account.crab.user_access_token(token)?, None)))
 }
@@ -62,7 +62,7 @@ async fn read_roles(client: &Client<'_>) -> Result<HashMap<i64, Role>, GitHubErr
 }
 
 /// Learns whose `token` this is, and keeps it to check their access with.
-pub(super) async fn admit(github: &GitHub, token: &str) -> crate::github::error::Result<User> {
+pub(super) async fn admit(github: &GitHub, token: &str) -> Result<User, GitHubError> {
     let client = client(github, token).await?;
     let user: User = client.get("/user").await?;
     let roles = read_roles(&client).await?;

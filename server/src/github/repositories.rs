@@ -5,7 +5,7 @@ use weft_protocol::RepoName;
 
 use super::client::Client;
 use super::credentials::GitHubApp;
-use super::error::{GitHubError, optional};
+use super::error::{GitHubError, Result, optional};
 use super::model::{self, Id, Repository};
 use crate::audit;
 use crate::forge::Pull;
@@ -36,10 +36,7 @@ pub(super) async fn gather(
 }
 
 /// The repository now called `name`, or renamed from that, if Weft's credentials can see it.
-pub(super) async fn find(
-    github: &GitHub,
-    name: &RepoName,
-) -> crate::github::error::Result<Option<(Origin, Vec<Pull>)>> {
+pub(super) async fn find(github: &GitHub, name: &RepoName) -> Result<Option<(Origin, Vec<Pull>)>> {
     let mut installation = None;
     if let Some(github_app) = GitHubApp::of(github).await? {
         let client = github_app.client(github);
@@ -57,7 +54,7 @@ pub(super) async fn find(
 }
 
 /// Reads `repo` by its id, which still finds it after another repository has taken its name.
-pub(super) async fn refresh(github: &GitHub, repo: &Repo) -> crate::github::error::Result<()> {
+pub(super) async fn refresh(github: &GitHub, repo: &Repo) -> Result<()> {
     let id = repo.github_id.context("it is not on GitHub")?;
     let client = Client::for_installation(github, repo.installation_id).await?;
     let repository = client.get(&format!("/repositories/{id}")).await?;
@@ -65,12 +62,7 @@ pub(super) async fn refresh(github: &GitHub, repo: &Repo) -> crate::github::erro
 }
 
 /// Brings what is stored of `repo` in line with GitHub.
-pub(super) async fn follow(
-    github: &GitHub,
-    repo: &Repo,
-    now: &Repository,
-    installation: Option<i64>,
-) -> crate::github::error::Result<()> {
+pub(super) async fn follow(github: &GitHub, repo: &Repo, now: &Repository, installation: Option<i64>) -> Result<()> {
     if (&repo.name, &repo.default_branch, repo.installation_id) == (&now.full_name, &now.default_branch, installation) {
         return Ok(());
     }

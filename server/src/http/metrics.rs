@@ -69,7 +69,10 @@ async fn read(app: &App) -> Result<Stored> {
     let age = |since: Timestamp| (now - since).as_seconds_f64().max(0.0);
     for runner in fleet::list(app).await? {
         gauge(&stored.runners, "state", runner.state.as_str()).inc();
-        for gpu in runner.machine.gpus.iter().filter(|_| runner.state != RunnerState::Offline) {
+        if runner.state == RunnerState::Offline {
+            continue;
+        }
+        for gpu in &runner.machine.gpus {
             gauge(&stored.quarantined, "arch", &gpu.arch).inc_by(u8::from(gpu.quarantine.is_some()).into());
             set(&stored.queue_depth, "arch", &gpu.arch, 0.0);
             set(&stored.queue_age, "arch", &gpu.arch, 0.0);

@@ -3,15 +3,17 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use weft_git::pick::Step;
-use weft_pipelines::CellId;
-use weft_protocol::{CellNote, CellStatus, Comparison, Finding, Regression, Run, RunCell, RunEvent, RunId};
+use weft_model::bisect::{Decision, Observation, decide};
+use weft_pipelines::{CellId, Skipped};
+use weft_protocol::{
+    CellNote, CellStatus, CommitRef, Comparison, Finding, Regression, Run, RunCell, RunEvent, RunId, Sha,
+};
 
 use super::store::Validation;
 use crate::analysis::{self, Change};
 use crate::platform::error::Result;
 use crate::platform::text;
 use crate::services::Services;
-use weft_model::bisect::{Decision, Observation, decide};
 
 #[derive(Default)]
 pub(super) struct Standing {
@@ -53,9 +55,8 @@ fn shards<'a>(run: &'a Run, cell: &CellId) -> impl Iterator<Item = &'a RunCell> 
 
 /// Whether the pipeline of that run's commit has no such cell, or rules it out.
 fn lacks(run: &Run, cell: &CellId) -> bool {
-    let is_held_back = |skipped: &weft_pipelines::Skipped| {
-        !skipped.kind.is_ruled_out() && skipped.id.without_shard() == cell.without_shard()
-    };
+    let is_held_back =
+        |skipped: &Skipped| !skipped.kind.is_ruled_out() && skipped.id.without_shard() == cell.without_shard();
     run.planner_version.is_some()
         && run.problem.is_none()
         && shards(run, cell).next().is_none()
@@ -182,9 +183,8 @@ impl Evidence<'_> {
         for child in self.asked_for(cell).filter(|child| child.head.event == RunEvent::Bisect) {
             let observation = self.observe(child, cell, tests).await?;
             let step = (0..steps.len()).find(|step| self.validation.commit_of(*step) == &child.head.commit);
-            if let Some(step) =
-                step.filter(|_| !matches!(observation, Observation::NoResult(_)) || self.is_since_last_end(child))
-            {
+            let is_outdated = matches!(observation, Observation::NoResult(_)) && !self.is_since_last_end(child);
+            if !is_outdated && let Some(step) = step {
                 observations[step].push(observation);
             }
         }
@@ -212,7 +212,7 @@ impl Evidence<'_> {
     }
 }
 
-fn blame(suspects: &[Step]) -> (Option<weft_protocol::CommitRef>, String) {
+fn blame(suspects: &[Step]) -> (Option<CommitRef>, String) {
     if let [culprit] = suspects {
         return (
             Some(culprit.adds.clone()),
@@ -225,7 +225,10 @@ fn blame(suspects: &[Step]) -> (Option<weft_protocol::CommitRef>, String) {
 
 impl Validation {
     /// The last step is the validated commit itself.
-    pub(super) fn commit_of(&self, step: usize) -> &weft_protocol::Sha {
-        self.commit.as_ref().filter(|_| step + 1 == self.steps.len()).unwrap_or(&self.steps[step].commit)
+    pub(super) fn commit_of(&self, step: usize) -> &Sha {
+        match &self.commit {
+            Some(commit) if step + 1 == self.steps.len() => commit,
+            _ => &self.steps[step].commit,
+        }
     }
 }

@@ -39,7 +39,9 @@ pub(super) async fn deliver(
     validation: &mut Validation,
     failures: u32,
 ) -> Result<()> {
-    if let Some(branch) = validation.land_on.clone().filter(|_| !validation.report.finished) {
+    if !validation.report.finished
+        && let Some(branch) = validation.land_on.clone()
+    {
         let opened = open(services, repo, validation, &branch).await;
         let mut tx = services.begin().await?;
         let report = &mut validation.report;
@@ -60,7 +62,9 @@ pub(super) async fn deliver(
         store::save(&mut tx, validation).await?;
         tx.commit().await?;
     }
-    if let Some(number) = validation.comment_on.filter(|_| markdown::is_worth_a_comment(&validation.report)) {
+    if let Some(number) = validation.comment_on
+        && markdown::is_worth_a_comment(&validation.report)
+    {
         // A pull request's own comparison goes into its one report. A pick that was asked for gets an answer.
         if validation.land_on.is_none() {
             let Some(run) = validation.report.run else { return Ok(()) };

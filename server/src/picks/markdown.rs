@@ -1,6 +1,7 @@
 //! A validation in words, for a pull request.
 
 use weft_protocol::{CellNote, CommitRef, Pick, PickReport, PickStatus, PickVerdict, PullNumber, Regression};
+use weft_web::links;
 
 use crate::forge::markdown::{Document, code, prose, text as plain};
 use crate::platform::Platform;
@@ -12,7 +13,7 @@ const MAX_CELLS: usize = 20;
 const MAX_SUBJECT: usize = 100;
 
 fn page_url(platform: &Platform, report: &PickReport) -> String {
-    report.id.map(|id| format!("{}{}", platform.public_url, weft_web::links::pick(id))).unwrap_or_default()
+    report.id.map(|id| format!("{}{}", platform.public_url, links::pick(id))).unwrap_or_default()
 }
 
 fn added(report: &PickReport) -> impl Iterator<Item = &Pick> {

@@ -122,18 +122,23 @@ async fn current(platform: &Platform, ids: &[i64]) -> Result<Vec<(RepoId, PickRe
     let mut reports = Vec::new();
     for row in rows.fetch_all(&platform.db).await? {
         let mut report = row.report.0;
-        if let Some(run) = report.run.filter(|_| !row.is_judged) {
+        if !row.is_judged
+            && let Some(run) = report.run
+        {
             let run = runs::summary(platform, run).await?;
-            let summary = match run.status.is_finished() {
-                true => format!("Comparing with the untouched {}.", report.onto),
-                false => format!("Testing the picked tree: {}", run.summary),
+            let summary = if run.status.is_finished() {
+                format!("Comparing with the untouched {}.", report.onto)
+            } else {
+                format!("Testing the picked tree: {}", run.summary)
             };
             report.verdict = PickVerdict::Applies;
             report.finished = false;
             report.summary = summary;
             report.comparison = Comparison::default();
             report.problem = None;
-        } else if let Some(child) = row.child.filter(|_| !report.finished) {
+        } else if !report.finished
+            && let Some(child) = row.child
+        {
             report.summary =
                 format!("{} Run {child}: {}", report.summary, runs::summary(platform, child.into()).await?.summary);
         }

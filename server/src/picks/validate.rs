@@ -2,7 +2,7 @@
 
 use sqlx::types::Json;
 use weft_pipelines::{CellId, Event};
-use weft_protocol::{Comparison, PickVerdict, RepoId, Run, RunEvent, RunId, RunStatus, Sha};
+use weft_protocol::{CellStatus, Comparison, PickVerdict, RepoId, Run, RunEvent, RunId, RunStatus, Sha};
 
 use super::compare::{Child, Evidence, Standing};
 use super::store::{self, Validation};
@@ -85,8 +85,10 @@ async fn judge(
     report.problem = None;
     report.finished =
         is_over && (validation.land_on.is_none() || !repo.active || locked.status == RunStatus::Cancelled);
-    for child in round.into_iter().filter(|_| !is_over) {
-        report.comparison.further_runs.push(runs::create(&mut tx, child).await?);
+    if !is_over {
+        for child in round {
+            report.comparison.further_runs.push(runs::create(&mut tx, child).await?);
+        }
     }
     validation.judged_end = run.head.finished_at;
     store::save(&mut tx, validation).await?;
@@ -167,7 +169,7 @@ fn verdict(run: &Run, onto: &str, comparison: &Comparison) -> (PickVerdict, Stri
         let why = if cells.len() == 1 { format!(": {}", first.why.trim_end_matches('.')) } else { String::new() };
         return (PickVerdict::Inconclusive, format!("No verdict on {}{why}.", text::list(&cells, 3)));
     }
-    let passed = run.cells.iter().filter(|cell| cell.status == weft_protocol::CellStatus::Passed).count();
+    let passed = run.cells.iter().filter(|cell| cell.status == CellStatus::Passed).count();
     let failing = text::count(preexisting.len(), "cell");
     match run.head.status {
         _ if run.cells.is_empty() => (PickVerdict::Inconclusive, format!("Nothing ran. {}", run.head.summary)),

@@ -12,6 +12,7 @@ use weft_protocol::{CellStatus, RepoId, RunId, Sha};
 
 use crate::platform::Platform;
 use crate::platform::error::Result;
+use crate::runs;
 
 /// How far back a stale result is looked for.
 const EARLIER_RUNS: i64 = 50;
@@ -45,8 +46,7 @@ pub(super) struct Earlier {
 /// Reads what is known of the `planned` cells, and of any others that ran on the tip.
 pub(super) async fn read(platform: &Platform, repo: RepoId, tip: &Tip, planned: &[Cell]) -> Result<Evidence> {
     let on_tip = on_tip(platform, repo, tip, planned).await?;
-    let waivers =
-        crate::runs::waivers_on_branch(&mut platform.db.acquire().await?, repo, &tip.name, &tip.commit).await?;
+    let waivers = runs::waivers_on_branch(&mut platform.db.acquire().await?, repo, &tip.name, &tip.commit).await?;
     Ok(Evidence { on_tip, waivers, earlier: earlier(platform, repo, tip).await? })
 }
 

@@ -38,7 +38,9 @@ pub(super) async fn read(
     let mut items = Items::default();
     let lookup = Lookup { services, repo, tip };
     if !repo.is_on_forge() {
-        items.warnings.extend(blocker.map(|_| format!("{} is not on GitHub, so no blocker can be known", repo.name)));
+        if blocker.is_some() {
+            items.warnings.push(format!("{} is not on GitHub, so no blocker can be known", repo.name));
+        }
         return Ok(items);
     }
     if let Some(blocker) = blocker {
@@ -98,7 +100,9 @@ impl Lookup<'_> {
         let mut on_source = Vec::new();
         for number in numbers.into_iter().filter(|number| !statuses.contains_key(number)) {
             if let Some(pull) = self.services.forge.pull(self.repo, PullNumber(number.cast_signed())).await? {
-                on_source.extend((pull.merged && pull.base == *from).then_some(number));
+                if pull.merged && pull.base == *from {
+                    on_source.push(number);
+                }
                 told.extend(picks::as_choice(&mirror, &pull).await?.map(|choice| (number, choice)));
             }
         }

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use weft_model::rollup;
 use weft_pipelines::{BranchTarget, Cell, CellId, Version};
 use weft_protocol::{ArchSupport, CellStatus, Exclusion, ItemState, Readiness, ReleaseCell, ReleaseItem, RunId};
 
@@ -29,7 +30,9 @@ pub(super) fn cells(mut planned: Vec<Cell>, evidence: &Evidence) -> Vec<Judged> 
         let outcome = on_tip.get(&cell.id).copied();
         let (state, why, run) =
             state_of(&cell, outcome, evidence, cell.needs.iter().any(|need| failing.contains(need)));
-        failing.extend((state == Readiness::Failing).then(|| cell.id.clone()));
+        if state == Readiness::Failing {
+            failing.insert(cell.id.clone());
+        }
         Judged {
             standing: ReleaseCell { id: cell.id.clone(), state, why, run },
             declared: state == Readiness::Tested && outcome.is_some_and(|outcome| outcome.declared),
@@ -92,11 +95,9 @@ struct Pair {
 pub(super) fn archs(targets: &[BranchTarget], cells: &[Judged]) -> Vec<ArchSupport> {
     let mut by_target: HashMap<_, Vec<&Judged>> = HashMap::new();
     for judged in cells {
-        judged
-            .cell
-            .archs
-            .iter()
-            .for_each(|arch| by_target.entry((arch, &judged.cell.toolkit)).or_default().push(judged));
+        for arch in &judged.cell.archs {
+            by_target.entry((arch, &judged.cell.toolkit)).or_default().push(judged);
+        }
     }
     let cells_of = |target: &BranchTarget| by_target.get(&(&target.arch, &target.toolkit)).cloned().unwrap_or_default();
     let support = |targets: &[BranchTarget]| {
@@ -121,11 +122,8 @@ pub(super) fn archs(targets: &[BranchTarget], cells: &[Judged]) -> Vec<ArchSuppo
 }
 
 fn pair(target: &BranchTarget, cells: Vec<&Judged>) -> Pair {
-    let cells = weft_model::rollup::deciding(
-        cells,
-        |judged| judged.cell.required,
-        |judged| judged.standing.state == Readiness::Tested,
-    );
+    let cells =
+        rollup::deciding(cells, |judged| judged.cell.required, |judged| judged.standing.state == Readiness::Tested);
     let declared = cells.iter().any(|judged| judged.declared);
     let Some(worst) = cells.iter().min_by_key(|judged| judged.standing.state) else {
         let state = if target.ruled_out.is_some() { Readiness::Unsupported } else { Readiness::NeverRun };
@@ -189,6 +187,8 @@ pub(super) fn readiness(branch: &str, required: &[ReleaseCell], blockers: &[Rele
     let waived = with(&[Readiness::Waived]);
     let passed = text::count(required.len() - waived.len(), "required cell");
     reasons.push(format!("{passed} passed on the tip, and no blocker is outstanding."));
-    reasons.extend((!waived.is_empty()).then(|| format!("Waived, and so not tested: {}.", text::list(&waived, 3))));
+    if !waived.is_empty() {
+        reasons.push(format!("Waived, and so not tested: {}.", text::list(&waived, 3)));
+    }
     (true, reasons)
 }

@@ -4,7 +4,7 @@ mod pipelines;
 pub(crate) mod secrets;
 
 use weft_git::Remote;
-use weft_protocol::{AttemptId, RepoId, RepoName};
+use weft_protocol::{AttemptId, RepoId, RepoName, Timestamp};
 
 pub(crate) use pipelines::{CheckedPipeline, stored_pipeline};
 
@@ -24,7 +24,7 @@ pub(crate) struct Repo {
     pub public: bool,
     /// False once removed. Its runs can still be read.
     pub active: bool,
-    pub added_at: weft_protocol::Timestamp,
+    pub added_at: Timestamp,
 }
 
 impl Repo {

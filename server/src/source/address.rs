@@ -19,7 +19,9 @@ pub(super) fn absolute(parent: &str, written: &str) -> String {
     for part in written.split('/') {
         match part {
             "" | "." => {}
-            ".." => drop(parts.pop()),
+            ".." => {
+                parts.pop();
+            }
             _ => parts.push(part),
         }
     }

@@ -1,6 +1,7 @@
 //! The buttons on checks: GitHub's "Re-run", and Weft's own. A check belongs to one commit, so each press does too.
 
 use serde::{Deserialize, Serialize};
+use weft_model::gate::GateState;
 use weft_pipelines::Selector;
 use weft_protocol::{RepoId, RunId, RunStatus, Sha};
 
@@ -9,13 +10,14 @@ use crate::audit::{self, Requester};
 use crate::github::GitHub;
 use crate::github::client::Client;
 use crate::github::credentials::GitHubApp;
+use crate::github::error::GitHubError;
 use crate::github::model::User;
 use crate::github::report::{APPROVE_BUTTON, RETRY_BUTTON, arch_of};
 use crate::github::tasks::on_github;
 use crate::platform::error::{Error, Result};
 use crate::platform::tasks::Next;
 use crate::runs;
-use weft_model::gate::GateState;
+use crate::sync;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Press {
@@ -34,7 +36,7 @@ pub(crate) struct Press {
 }
 
 impl Press {
-    pub(in crate::github) async fn carry_out(self, github: &GitHub) -> crate::github::error::Result<Next> {
+    pub(in crate::github) async fn carry_out(self, github: &GitHub) -> Result<Next, GitHubError> {
         let Some(repo) = on_github(github, self.repo).await? else { return Ok(Next::Done) };
         let is_ours = GitHubApp::of(github).await?.is_some_and(|ours| u64::try_from(self.app) == Ok(ours.keys.id));
         if !is_ours || !may_write(&Client::of(github, &repo).await?, &self.user).await? {
@@ -52,7 +54,7 @@ impl Press {
 
     /// The run that the checks show, and any other that keeps the commit's gate from passing.
     async fn runs(&self, github: &GitHub) -> Result<Vec<RunId>> {
-        let Some(gate) = crate::sync::gate::read(github, self.repo, &self.commit).await? else { return Ok(Vec::new()) };
+        let Some(gate) = sync::gate::read(github, self.repo, &self.commit).await? else { return Ok(Vec::new()) };
         let concerned =
             gate.current.iter().filter(|run| run.run == gate.run.record.id || run.state != GateState::Passed);
         Ok(concerned.rev().map(|run| run.run).collect())

@@ -24,6 +24,7 @@ use super::tasks::{GitHubTask, on_github};
 use crate::audit::Requester;
 use crate::forge::markdown::{Document, prose};
 use crate::github::GitHub;
+use crate::picks;
 use crate::platform::error::{Error, Result};
 use crate::platform::tasks::{Next, Try};
 use crate::repos::Repo;
@@ -87,7 +88,7 @@ impl Order {
         github: &GitHub,
         services: &Services,
         history: Try,
-    ) -> crate::github::error::Result<Next> {
+    ) -> Result<Next, GitHubError> {
         let Some(repo) = on_github(github, self.repo).await? else { return Ok(Next::Done) };
         let client = Client::of(github, &repo).await?;
         let commands = parse::commands(&self.lines);
@@ -119,7 +120,7 @@ impl Order {
         repo: &Repo,
         commands: Vec<Command>,
         history: Try,
-    ) -> crate::github::error::Result<(&'static str, Option<String>)> {
+    ) -> Result<(&'static str, Option<String>), GitHubError> {
         let needs_run = commands.iter().any(|command| matches!(command, Command::OnRun(_)));
         let target = if needs_run { Some(target::find(services, repo, self.number).await?) } else { None };
         let mut reaction = "+1";
@@ -133,7 +134,7 @@ impl Order {
                 }
                 (Command::OnRun(_), Some(Err(why))) => Err(Error::Conflict((*why).to_owned())),
                 (Command::Pick(branch), _) => {
-                    crate::picks::from_comment(services, requester, repo, self.number, &branch).await
+                    picks::from_comment(services, requester, repo, self.number, &branch).await
                 }
                 _ => Ok(help()),
             };
@@ -154,7 +155,7 @@ impl Order {
 }
 
 impl Answer {
-    pub(super) async fn send(self, github: &GitHub) -> crate::github::error::Result<Next> {
+    pub(super) async fn send(self, github: &GitHub) -> Result<Next, GitHubError> {
         let Some(repo) = on_github(github, self.repo).await? else { return Ok(Next::Done) };
         let client = Client::of(github, &repo).await?;
         if let Some(reply) = &self.reply {

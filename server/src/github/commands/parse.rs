@@ -53,7 +53,9 @@ pub(in crate::github) fn lines(comment: &str) -> Vec<String> {
         let text = line.trim();
         if let Some(end) = &closer {
             let closes = if end == "-->" { text.contains(end) } else { text.starts_with(end) };
-            closer = closer.filter(|_| !closes);
+            if closes {
+                closer = None;
+            }
         } else if let Some(mark) = ['`', '~'].into_iter().find(|mark| text.chars().take(3).eq([*mark; 3])) {
             let rest = text.trim_start_matches(mark);
             closer = (!rest.contains('`')).then(|| text[..text.len() - rest.len()].to_owned());
@@ -61,7 +63,9 @@ pub(in crate::github) fn lines(comment: &str) -> Vec<String> {
             closer = Some("-->".to_owned());
         } else if !line.starts_with("    ") && !line.starts_with('\t') {
             let (word, rest) = first_word(text);
-            found.extend(word.eq_ignore_ascii_case(PREFIX).then(|| clip(rest, MAX_CHARS + 1)));
+            if word.eq_ignore_ascii_case(PREFIX) {
+                found.push(clip(rest, MAX_CHARS + 1));
+            }
         }
     }
     found.truncate(MAX_COMMANDS + 1);

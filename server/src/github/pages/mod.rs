@@ -12,6 +12,7 @@ pub(crate) use sign_in::can_sign_in;
 
 use super::SETUP_PATH;
 use crate::github::GitHub;
+use crate::http::App;
 use crate::http::dashboard::Visitor;
 use crate::platform::error::{Error, Result};
 use crate::platform::keys;
@@ -22,7 +23,7 @@ const SIGNED_IN_PATH: &str = "/login/github/callback";
 const TIME_AWAY: TimeDelta = TimeDelta::hours(1);
 
 /// For the dashboard to merge with its own.
-pub(crate) fn page_routes() -> Router<crate::http::App> {
+pub(crate) fn page_routes() -> Router<App> {
     Router::new()
         .route(SETUP_PATH, get(setup::show))
         .route(CREATED_PATH, get(setup::created))
@@ -56,7 +57,9 @@ impl Return {
             let (signature, rest) = self.state.split_once('.')?;
             let mut parts = rest.splitn(3, '.');
             let in_time = parts.next()?.parse::<i64>().ok()? > github.clock.now().timestamp();
-            parts.nth(1).filter(|_| in_time && github.keys.verify(&signed(visitor, path, rest), signature))
+            let note = parts.nth(1)?;
+            let is_valid = in_time && github.keys.verify(&signed(visitor, path, rest), signature);
+            is_valid.then_some(note)
         };
         read().ok_or_else(|| {
             Error::Forbidden("this was begun in another browser, or over an hour ago; start again".into())

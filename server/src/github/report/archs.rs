@@ -5,15 +5,19 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 use weft_model::rollup::{ArchCheck, CellOutcome, Rollup};
 use weft_protocol::{CellStatus, RepoId, Run, RunCell, RunId, RunStatus, RunSummary, Sha};
+use weft_web::links;
 
 use super::checks::{Check, Verdict, Wanted};
 use super::{GATE, grid, render};
+use crate::analysis;
 use crate::github::GitHub;
 use crate::github::client::Client;
+use crate::github::error::Result;
 use crate::github::pace::Urgency;
 use crate::github::tasks::on_github;
 use crate::platform::tasks::Next;
 use crate::platform::text::count;
+use crate::sync;
 
 const PREFIX: &str = "weft / ";
 
@@ -22,13 +26,9 @@ pub(in crate::github) fn arch_of(check: &str) -> Option<&str> {
     check.strip_prefix(PREFIX)
 }
 
-pub(in crate::github) async fn send_archs(
-    github: &GitHub,
-    repo: RepoId,
-    commit: &Sha,
-) -> crate::github::error::Result<Next> {
+pub(in crate::github) async fn send_archs(github: &GitHub, repo: RepoId, commit: &Sha) -> Result<Next> {
     let Some(known) = on_github(github, repo).await? else { return Ok(Next::Done) };
-    let Some(gate) = crate::sync::gate::read(github, repo, commit).await? else { return Ok(Next::Done) };
+    let Some(gate) = sync::gate::read(github, repo, commit).await? else { return Ok(Next::Done) };
     let client = Client::of(github, &known).await?;
     client.require_room(Urgency::Detail).await?;
     let head = gate.run.summary;
@@ -93,9 +93,9 @@ async fn has_news(client: &Client<'_>, repo: RepoId, run: &RunSummary, earlier: 
 }
 
 /// By name, with failures first, in case the pace holds the rest back.
-async fn describe(github: &GitHub, id: RunId) -> crate::github::error::Result<Vec<(String, Wanted)>> {
+async fn describe(github: &GitHub, id: RunId) -> Result<Vec<(String, Wanted)>> {
     let _describing = github.describing.acquire().await;
-    let run = crate::analysis::run(github, id).await?;
+    let run = analysis::run(github, id).await?;
     let explaining = sqlx::query_scalar!(
         "select id from runs where (parent_id = $1 and finished_at is null) or (id = $1 and explaining) limit 1",
         id.0
@@ -140,7 +140,7 @@ fn of_arch(site: &str, run: &Run, arch: &str, is_explained: bool) -> Wanted {
     };
     Wanted {
         milestone: milestone(run.head.id, is_settled.then_some(&summary)),
-        url: format!("{site}{}", weft_web::links::run_cells(run.head.id, arch)),
+        url: format!("{site}{}", links::run_cells(run.head.id, arch)),
         annotations: render::annotations(cells.into_iter()),
         verdict,
         title,

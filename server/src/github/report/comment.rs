@@ -5,24 +5,27 @@ use weft_model::gate::GateState;
 use weft_protocol::{CellStatus, PullNumber, RepoId, Run, RunId, RunStatus};
 
 use super::render;
+use crate::analysis;
 use crate::github::GitHub;
 use crate::github::client::Client;
 use crate::github::comments::Topic;
 use crate::github::digest;
+use crate::github::error::GitHubError;
 use crate::github::pace::Urgency;
 use crate::github::tasks::on_github;
 use crate::picks;
 use crate::platform::error::Result;
 use crate::platform::tasks::Next;
 use crate::runs;
+use crate::sync;
 
 pub(in crate::github) async fn send_comment(
     github: &GitHub,
     repo: RepoId,
     number: PullNumber,
-) -> crate::github::error::Result<Next> {
+) -> Result<Next, GitHubError> {
     let Some(known) = on_github(github, repo).await? else { return Ok(Next::Done) };
-    let Some(run) = crate::sync::current_run(github, repo, number).await? else { return Ok(Next::Done) };
+    let Some(run) = sync::current_run(github, repo, number).await? else { return Ok(Next::Done) };
     let client = Client::of(github, &known).await?;
     client.require_room(Urgency::Detail).await?;
     let topic = Topic { repo, number, name: "report" };
@@ -44,7 +47,7 @@ async fn compose(github: &GitHub, id: RunId, exists: bool) -> Result<Option<(Str
     }
     let _describing = github.describing.acquire().await;
     let comparison = picks::comparison(github, id).await?;
-    let run = crate::analysis::run(github, id).await?;
+    let run = analysis::run(github, id).await?;
     // A change of the run asks for this task again, so nothing is said of a state that has passed or is incomplete.
     let has_moved_on = run.head.status != overview.summary.status || run.head.counts != overview.summary.counts;
     if has_moved_on || overview.record.is_explaining || !(is_news(state, &run) || comparison.is_some() || exists) {

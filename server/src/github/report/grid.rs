@@ -27,7 +27,9 @@ pub(super) fn table(cells: &[&RunCell], only: Option<&str>) -> String {
     }
     let jobs = cells.iter().map(|cell| cell.cell.job.as_str()).unique().collect_vec();
     let mut archs = only.map_or_else(|| archs(cells.iter().copied()), |arch| vec![arch]);
-    archs.extend(cells.iter().any(|cell| cell.cell.archs.is_empty()).then_some(NO_ARCH));
+    if cells.iter().any(|cell| cell.cell.archs.is_empty()) {
+        archs.push(NO_ARCH);
+    }
     let entry = |job: &str, arch: &str| {
         let builds = |cell: &RunCell| {
             cell.cell.archs.iter().any(|built| built == arch) || (cell.cell.archs.is_empty() && arch == NO_ARCH)

@@ -1,5 +1,6 @@
 //! A run in words, as Markdown.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
@@ -111,7 +112,7 @@ fn left_out(run: &Run) -> String {
     let mut reasons = BTreeMap::new();
     run.notes.skipped.iter().for_each(|cell| *reasons.entry(&cell.why).or_insert(0) += 1);
     let mut reasons = Vec::from_iter(reasons);
-    reasons.sort_by_key(|(_, cells)| std::cmp::Reverse(*cells));
+    reasons.sort_by_key(|(_, cells)| Reverse(*cells));
     let lines = reasons.iter().map(|(why, cells)| format!("{}: {}", count(*cells, "cell"), prose(why)));
     match run.notes.skipped.len() {
         0 => String::new(),

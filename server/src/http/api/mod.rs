@@ -19,7 +19,9 @@ use utoipa_axum::router::OpenApiRouter;
 use weft_protocol::ErrorBody;
 
 use crate::http::App;
+use crate::http::body;
 use crate::platform::error::Error;
+use crate::platform::text;
 
 const PREFIX: &str = "/api/v1";
 /// Routes that take more say so themselves.
@@ -42,7 +44,7 @@ pub(super) fn routes(forge: OpenApiRouter<App>) -> Router<App> {
     let router = router
         .route("/openapi.json", get(|| async { ([(CONTENT_TYPE, "application/json")], description) }))
         .fallback(|| async { Error::NotFound(format!("there is no such route; see {PREFIX}/openapi.json")) })
-        .layer(crate::http::body::limit(MAX_BODY))
+        .layer(body::limit(MAX_BODY))
         .layer(middleware::map_response(explain_rejection));
     Router::new().nest(PREFIX, router)
 }
@@ -55,11 +57,8 @@ async fn explain_rejection(response: Response) -> Response {
     }
     let (mut head, body) = response.into_parts();
     let text = axum::body::to_bytes(body, MAX_REJECTION).await.unwrap_or_default();
-    let error = if text.is_empty() {
-        head.status.to_string()
-    } else {
-        crate::platform::text::clip(&String::from_utf8_lossy(&text), 1000)
-    };
+    let error =
+        if text.is_empty() { head.status.to_string() } else { text::clip(&String::from_utf8_lossy(&text), 1000) };
     head.headers.remove(CONTENT_TYPE);
     head.headers.remove(axum::http::header::CONTENT_LENGTH);
     (head, Json(ErrorBody { error })).into_response()

@@ -15,6 +15,7 @@ use crate::analysis;
 use crate::auth::{Actor, LiveAttempt};
 use crate::http::App;
 use crate::http::body::{self, Json};
+use crate::http::files;
 use crate::platform::error::Result;
 
 /// JSON's escapes can double a text.
@@ -75,7 +76,7 @@ async fn export_run(
     Query(query): Query<ExportQuery>,
 ) -> Result<Response> {
     actor.require_for_run(&app, Role::Viewer, run).await?;
-    crate::http::files::export(&app, run, &query).await
+    files::export(&app, run, &query).await
 }
 
 /// Up to a hundred test names that hold some text. Role: viewer.

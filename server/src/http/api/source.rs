@@ -15,6 +15,7 @@ use weft_protocol::{AttemptId, Sha};
 use crate::auth::LiveAttempt;
 use crate::http::App;
 use crate::platform::error::{Error, Result};
+use crate::source;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(source)).routes(routes!(lfs_file))
@@ -30,7 +31,7 @@ async fn source(State(app): State<App>, attempt: LiveAttempt, Query(query): Quer
     if have.len() > MAX_HAVE {
         return Err(Error::BadRequest(format!("`have` takes {MAX_HAVE} commits at most")));
     }
-    download(crate::source::pack(&app, &attempt, &query.path, have).await?)
+    download(source::pack(&app, &attempt, &query.path, have).await?)
 }
 
 /// The content of an LFS file in an attempt's commit. Needs the attempt's token.
@@ -38,7 +39,7 @@ async fn source(State(app): State<App>, attempt: LiveAttempt, Query(query): Quer
     params(("attempt" = AttemptId, Path), LfsQuery),
     responses((status = 200, description = "The file", content_type = "application/octet-stream")))]
 async fn lfs_file(State(app): State<App>, attempt: LiveAttempt, Query(query): Query<LfsQuery>) -> Result<Response> {
-    download(crate::source::lfs_file(&app, &attempt, &query.path).await?)
+    download(source::lfs_file(&app, &attempt, &query.path).await?)
 }
 
 fn download(file: File) -> Result<Response> {

@@ -15,6 +15,7 @@ use super::Visitor;
 use super::log::{Indexes, StoredLog};
 use crate::analysis;
 use crate::http::App;
+use crate::http::files;
 use crate::platform::error::{Error, Result};
 use crate::repos;
 use crate::runs;
@@ -127,5 +128,5 @@ pub(super) async fn artifacts(
     Path(attempt): Path<AttemptId>,
 ) -> Result<Response> {
     require_read(&app, &visitor, attempt).await?;
-    artifacts::download(&app, attempt).await.map(crate::http::files::archive)
+    artifacts::download(&app, attempt).await.map(files::archive)
 }

@@ -19,6 +19,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router, middleware};
+use weft_web::assets;
 
 use form::Posted;
 pub(crate) use frame::POLICY;
@@ -63,9 +64,9 @@ pub(super) fn routes(app: &App, forge: Router<App>) -> Router<App> {
 }
 
 async fn asset(Path((version, name)): Path<(String, String)>) -> Result<Response> {
-    let asset = weft_web::assets::find(&name).ok_or_else(|| Error::NotFound("there is no such asset".into()))?;
+    let asset = assets::find(&name).ok_or_else(|| Error::NotFound("there is no such asset".into()))?;
     // During an upgrade, a page from one server may ask another for a version that it does not have.
-    let keep = if version == weft_web::assets::version() { "public, max-age=31536000, immutable" } else { "no-store" };
+    let keep = if version == assets::version() { "public, max-age=31536000, immutable" } else { "no-store" };
     let headers = [(CONTENT_TYPE, asset.content_type), (CACHE_CONTROL, keep), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
     Ok((headers, asset.body).into_response())
 }

@@ -23,9 +23,10 @@ pub(super) async fn board(
     InRepo(visitor, repo): InRepo,
     Path((_, _, branch)): Path<(String, String, String)>,
 ) -> Result<Response> {
-    let release = match visitor.may(Role::Viewer, Some(repo.id)) {
-        true => releases::board(&app, &repo, &branch).await?,
-        false => releases::recent_board(&app, &repo, &branch).await?,
+    let release = if visitor.may(Role::Viewer, Some(repo.id)) {
+        releases::board(&app, &repo, &branch).await?
+    } else {
+        releases::recent_board(&app, &repo, &branch).await?
     };
     let support = releases::support_table(&release.branch, &release.commit, &release.archs);
     visitor.show(pages::release::page(

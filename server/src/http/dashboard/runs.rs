@@ -10,6 +10,8 @@ use super::Visitor;
 use super::form::optional;
 use crate::analysis;
 use crate::http::App;
+use crate::http::files;
+use crate::picks;
 use crate::platform::error::Result;
 use crate::runs;
 
@@ -63,7 +65,7 @@ pub(super) async fn show(
     let may_act = visitor.may(Role::Maintainer, Some(repo.id));
     runs::until_explained(&app, id).await?;
     let run = analysis::run(&app, id).await?;
-    let pick = crate::picks::of_run(&app, id).await?;
+    let pick = picks::of_run(&app, id).await?;
     visitor.show(pages::run::page(&visitor.context, &run, pick.as_ref(), &filter.cells, may_act))
 }
 
@@ -74,5 +76,5 @@ pub(super) async fn export(
     Query(query): Query<ExportQuery>,
 ) -> Result<Response> {
     visitor.repo_of(&app, id).await?;
-    crate::http::files::export(&app, id, &query).await
+    files::export(&app, id, &query).await
 }

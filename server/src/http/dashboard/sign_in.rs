@@ -12,6 +12,7 @@ use super::session::{self, Owner};
 use super::{Posted, Visitor};
 use crate::auth::{Actor, tokens};
 use crate::http::App;
+use crate::http::status::status;
 use crate::platform::error::{Error, Result};
 use crate::platform::keys;
 
@@ -62,11 +63,9 @@ pub(super) async fn sign_in(
             }
             Ok((session::start(&app, Owner::Token(token), LIFETIME).await?, Redirect::to(next)).into_response())
         }
-        Err(refusal @ (Error::Unauthorized(_) | Error::Forbidden(_))) => Ok((
-            crate::http::status::status(&refusal),
-            form(&app, &visitor, next, Some(&refusal.into_message())).await?,
-        )
-            .into_response()),
+        Err(refusal @ (Error::Unauthorized(_) | Error::Forbidden(_))) => {
+            Ok((status(&refusal), form(&app, &visitor, next, Some(&refusal.into_message())).await?).into_response())
+        }
         Err(error) => Err(error),
     }
 }

@@ -1,5 +1,6 @@
 //! Finds the folder that holds `postgres` and `initdb`.
 
+use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -95,7 +96,7 @@ fn usual_folders() -> Vec<PathBuf> {
     folders.extend(env::var_os("CONDA_PREFIX").map(|prefix| Path::new(&prefix).join("bin")));
     folders.extend(["/usr/local/pgsql/bin", "/opt/conda/bin", "/usr/bin"].map(PathBuf::from));
     folders.retain(|folder| folder.is_absolute());
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     folders.retain(|folder| seen.insert(folder.clone()));
     folders
 }

@@ -37,7 +37,9 @@ impl Supervisor {
         let seen = exited.clone();
         let thread = std::thread::Builder::new().name("postgres".into()).spawn(move || {
             match command.spawn() {
-                Err(error) => drop(report.send(Err(error))),
+                Err(error) => {
+                    let _ = report.send(Err(error));
+                }
                 Ok(child) => {
                     let _ = report.send(Ok(()));
                     end(keep_running(&mut command, child, &stopped, &seen), signal);

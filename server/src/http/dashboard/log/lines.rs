@@ -24,7 +24,9 @@ impl Splitter {
 
     /// Answers whether it needs more.
     pub(super) fn feed(&mut self, mut chunk: &[u8]) -> bool {
-        while let Some(end) = memchr::memchr(b'\n', chunk).filter(|_| self.current.number < self.wanted.end) {
+        while self.current.number < self.wanted.end
+            && let Some(end) = memchr::memchr(b'\n', chunk)
+        {
             self.append(&chunk[..end]);
             let next = empty(self.current.number + 1);
             let line = std::mem::replace(&mut self.current, next);

@@ -4,6 +4,8 @@ mod index;
 mod lines;
 mod search;
 
+use std::ops::Range;
+
 use bytes::Bytes;
 use futures::TryStreamExt;
 use weft_protocol::{AttemptId, LogRange};
@@ -82,7 +84,7 @@ impl<'a> StoredLog<'a> {
     }
 }
 
-fn wanted_lines(query: &Query, total: u64) -> std::ops::Range<u64> {
+fn wanted_lines(query: &Query, total: u64) -> Range<u64> {
     let end = total + 1;
     let ending_at = |end: u64| end.saturating_sub(WINDOW).max(1)..end;
     match (query.line, query.from, query.before) {

@@ -60,7 +60,9 @@ impl Search {
 
     fn search(&mut self, mut rest: &[u8]) {
         let newlines = |bytes| memchr::memchr_iter(b'\n', bytes).count() as u64;
-        while let Some(found) = self.pattern.find(rest).filter(|_| self.found.len() <= MAX_MATCHES) {
+        while self.found.len() <= MAX_MATCHES
+            && let Some(found) = self.pattern.find(rest)
+        {
             let start = memchr::memrchr(b'\n', &rest[..found.start()]).map_or(0, |newline| newline + 1);
             let end = memchr::memchr(b'\n', &rest[found.end()..]).map_or(rest.len(), |newline| found.end() + newline);
             let line = &rest[start..end];

@@ -32,7 +32,7 @@ const MAX_SUBJECT: usize = 200;
 /// Opens a search for each new failure with untested commits behind it, and ends those that a retry has made moot.
 pub(super) async fn begin(tx: &mut Tx, run: &RunRecord, explained: &[Explained]) -> Result<()> {
     let new: Vec<_> = explained.iter().filter_map(|entry| Some((entry.cell.row, entry.good.as_ref()?))).collect();
-    let rows: Vec<i64> = new.iter().map(|(row, _)| *row).collect();
+    let rows: Vec<i64> = new.iter().map(|(row, _)| row.0).collect();
     sqlx::query!("delete from bisections where run_id = $1 and cell_id <> all($2)", run.id.0, &rows)
         .execute(&mut **tx)
         .await?;

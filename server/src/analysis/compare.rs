@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use sqlx::types::Json;
+use weft_model::CellRow;
 use weft_model::judge::{FailedTests, Failure, Judgement, judge};
 use weft_pipelines::CellId;
 use weft_protocol::{AttemptId, AttemptStatus, CellStatus, Diagnosis, RunId};
@@ -18,7 +19,7 @@ const BASES_AT_ONCE: usize = 16;
 /// How one cell ended.
 #[derive(Clone, Debug)]
 pub(super) struct Ending {
-    pub row: i64,
+    pub row: CellRow,
     pub run: RunId,
     pub id: CellId,
     pub status: CellStatus,
@@ -62,7 +63,7 @@ pub(super) async fn endings(db: &mut Connection, runs: &[RunId], only: Option<&[
         });
 
         Ending {
-            row: row.id,
+            row: row.id.into(),
             run: row.run_id.into(),
             id: row.key.into(),
             status: row.status,
@@ -175,7 +176,7 @@ pub(super) async fn judge_failures(
     cells: &[Ending],
     peers: &Peers,
     base: &[RunId],
-) -> Result<HashMap<i64, Judged>> {
+) -> Result<HashMap<CellRow, Judged>> {
     let failed: Vec<(&Ending, &Failure)> =
         cells.iter().filter_map(|cell| Some((cell, cell.failure.as_ref()?))).collect();
     if failed.is_empty() {

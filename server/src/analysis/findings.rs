@@ -66,7 +66,7 @@ pub(super) async fn record(locked: &mut Locked<'_>) -> Result<Vec<Explained>> {
         add_patterns(tx, run.id, &cells, &mut explained).await?;
     }
     store(tx, run.id, &explained).await?;
-    locked.set_findings(&explained.iter().map(|entry| (CellRow(entry.cell.row), entry.finding)).collect()).await?;
+    locked.set_findings(&explained.iter().map(|entry| (entry.cell.row, entry.finding)).collect()).await?;
     Ok(explained)
 }
 
@@ -152,8 +152,8 @@ async fn add_patterns(db: &mut Connection, run: RunId, cells: &[Ending], explain
         run.0,
         &jobs
     );
-    let definitions: HashMap<i64, Cell> =
-        rows.fetch_all(db).await?.into_iter().map(|row| (row.id, row.cell.0)).collect();
+    let definitions: HashMap<CellRow, Cell> =
+        rows.fetch_all(db).await?.into_iter().map(|row| (row.id.into(), row.cell.0)).collect();
     for ((_, name), group) in groups {
         let of_job = |wanted: fn(&Ending) -> bool| {
             let cells = cells.iter().filter(|cell| cell.id.job() == name && wanted(cell));

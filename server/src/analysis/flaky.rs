@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use serde::Serialize;
 use sqlx::types::Json;
 use weft_pipelines::CellId;
 use weft_protocol::{AttemptId, FlakyTest, RunId};
@@ -18,6 +19,15 @@ use crate::runs::RunRecord;
 const MAX_PEER_RUNS: i64 = 20;
 const LISTED_DAYS: i64 = 30;
 const MAX_LISTED: i64 = 500;
+
+/// A failure that did not repeat on the same code.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+struct Flake {
+    cell: CellId,
+    attempt: AttemptId,
+    /// `None` if the cell failed outside any test. The table, whose key this is part of, has `''`.
+    test: Option<String>,
+}
 
 pub(super) struct Peer {
     pub attempt: AttemptId,
@@ -86,23 +96,28 @@ pub(super) async fn record(tx: &mut Tx, run: &RunRecord, peers: &Peers) -> Resul
         all.iter().filter(|peer| !peer.passed).map(move |peer| (cell, peer, peers.others(cell, peer.attempt)))
     });
     let failed: Vec<_> = failed.collect();
-    let mut flakes: Vec<(CellId, AttemptId, String)> = retried_by_the_runner(tx, run.id).await?;
+    let mut flakes: Vec<Flake> = retried_by_the_runner(tx, run.id).await?;
     if !failed.is_empty() {
         let questions = failed.iter().map(|(_, peer, peers)| Question { attempt: peer.attempt, base: &[], peers });
         let mut sorted = sort_failed_tests(tx, &Vec::from_iter(questions)).await?;
         for (cell, peer, _) in &failed {
-            let unnamed = (peer.outside_tests && peers.passed(cell).is_some()).then(String::new);
-            let tests = sorted.remove(&peer.attempt).unwrap_or_default().flaky.into_iter().chain(unnamed);
-            flakes.extend(tests.map(|test| ((*cell).clone(), peer.attempt, test)));
+            let flake = |test| Flake { cell: (*cell).clone(), attempt: peer.attempt, test };
+            let tests = sorted.remove(&peer.attempt).unwrap_or_default().flaky;
+            flakes.extend(tests.into_iter().map(Some).map(flake));
+            if peer.outside_tests && peers.passed(cell).is_some() {
+                flakes.push(flake(None));
+            }
         }
     }
     flakes.sort();
     if !flakes.is_empty() && !run.head.fork {
         sqlx::query!(
             "insert into flakes
-             select a.id, flake->>2, $2, a.run_id, flake->>0, (select arch from cells where id = a.cell_id), a.finished_at
+             select a.id, coalesce(flake->>'test', ''), $2, a.run_id, flake->>'cell',
+                    (select arch from cells where id = a.cell_id), a.finished_at
              from jsonb_array_elements($1) flake,
-                 lateral (select id, run_id, cell_id, finished_at from attempts where id = (flake->1)::bigint limit 1) a
+                 lateral (select id, run_id, cell_id, finished_at from attempts
+                          where id = (flake->'attempt')::bigint limit 1) a
              on conflict do nothing",
             Json(&flakes) as _,
             run.repo.0
@@ -111,7 +126,8 @@ pub(super) async fn record(tx: &mut Tx, run: &RunRecord, peers: &Peers) -> Resul
         .await?;
     }
     let mut named: HashMap<CellId, Vec<String>> = HashMap::new();
-    for (cell, _, test) in flakes.into_iter().filter(|(_, _, test)| !test.is_empty()) {
+    for Flake { cell, test, .. } in flakes {
+        let Some(test) = test else { continue };
         let tests = named.entry(cell).or_default();
         if !tests.contains(&test) {
             tests.push(test);
@@ -120,7 +136,7 @@ pub(super) async fn record(tx: &mut Tx, run: &RunRecord, peers: &Peers) -> Resul
     Ok(named)
 }
 
-async fn retried_by_the_runner(db: &mut Connection, run: RunId) -> Result<Vec<(CellId, AttemptId, String)>> {
+async fn retried_by_the_runner(db: &mut Connection, run: RunId) -> Result<Vec<Flake>> {
     let rows = sqlx::query!(
         r#"select c.key, a.id, (select name from tests where id = t.test_id) as "name!"
            from test_reports r join attempts a on a.id = r.attempt_id join cells c on c.id = a.cell_id,
@@ -128,13 +144,18 @@ async fn retried_by_the_runner(db: &mut Connection, run: RunId) -> Result<Vec<(C
            where r.run_id = $1 and r.flaky > 0"#,
         run.0
     );
-    Ok(rows.fetch_all(db).await?.into_iter().map(|row| (row.key.into(), row.id.into(), row.name)).collect())
+    let flakes = rows.fetch_all(db).await?.into_iter().map(|row| Flake {
+        cell: row.key.into(),
+        attempt: row.id.into(),
+        test: Some(row.name),
+    });
+    Ok(flakes.collect())
 }
 
 /// The most frequent first.
 pub(crate) async fn flaky_tests(platform: &Platform, repo: &Repo) -> Result<Vec<FlakyTest>> {
     let rows = sqlx::query!(
-        r#"select f.test, f.arch, g.times as "times!", f.cell, f.run_id, f.seen_at
+        r#"select nullif(f.test, '') as test, f.arch, g.times as "times!", f.cell, f.run_id, f.seen_at
            from (select test, count(*) as times, max(attempt_id) as latest from flakes
                  where repo_id = $1 and seen_at > $2 group by test, arch, case when test = '' then cell end
                  order by times desc, latest desc limit $3) g
@@ -145,7 +166,7 @@ pub(crate) async fn flaky_tests(platform: &Platform, repo: &Repo) -> Result<Vec<
         MAX_LISTED
     );
     let tests = rows.fetch_all(&platform.db).await?.into_iter().map(|row| FlakyTest {
-        test: Some(row.test).filter(|test| !test.is_empty()),
+        test: row.test,
         arch: row.arch,
         times: row.times.try_into().unwrap_or(u32::MAX),
         cell: row.cell.into(),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use sqlx::types::Json;
+use weft_model::CellRow;
 use weft_protocol::{BreakingCommit, CellStatus, Finding, RunEvent};
 
 use super::findings::Explained;
@@ -21,7 +22,7 @@ struct Setting<'a> {
     event: RunEvent,
     branch: &'a str,
     /// By cell.
-    culprits: HashMap<i64, BreakingCommit>,
+    culprits: HashMap<CellRow, BreakingCommit>,
     blocked: usize,
 }
 
@@ -35,7 +36,7 @@ pub(super) async fn of_failed(tx: &mut Tx, run: &RunRecord, explained: &[Explain
     let facts = sqlx::query!(
         r#"select (select count(*) from cells where run_id = $1 and planned and required and status = 'blocked') as "blocked!",
                (select coalesce(jsonb_object_agg(cell_id, culprit), '{}') from bisections
-                where run_id = $1 and status = 'found') as "culprits!: Json<HashMap<i64, BreakingCommit>>""#,
+                where run_id = $1 and status = 'found') as "culprits!: Json<HashMap<CellRow, BreakingCommit>>""#,
         run.id.0
     );
     let facts = facts.fetch_one(&mut **tx).await?;
@@ -132,28 +133,24 @@ fn clause(group: &[&Explained]) -> String {
 
 #[cfg(test)]
 mod tests {
+    use weft_model::judge::Failure;
     use weft_protocol::{Evidence, Pattern, PullNumber, RunId};
 
     use super::*;
     use crate::analysis::compare::Ending;
 
     /// A build breaks with a compiler's error, and a test job with one failed test.
-    fn failure(id: &str) -> weft_model::judge::Failure {
+    fn failure(id: &str) -> Failure {
         let is_build = id.starts_with("build");
         let error =
             serde_json::json!({"cause": "compiler", "file": "conv.cu", "line": 3, "message": "no x", "log_line": 1});
         let diagnosis = is_build.then(|| serde_json::from_value(error).unwrap());
-        weft_model::judge::Failure {
-            attempt: 1.into(),
-            timed_out: false,
-            failed_tests: u32::from(!is_build),
-            diagnosis,
-        }
+        Failure { attempt: 1.into(), timed_out: false, failed_tests: u32::from(!is_build), diagnosis }
     }
 
     fn failed(id: &str, finding: Finding, tests: &[&str], pattern: Option<&str>) -> Explained {
         let cell = Ending {
-            row: 1,
+            row: CellRow(1),
             run: RunId(1),
             id: id.into(),
             status: CellStatus::Failed,
@@ -187,7 +184,8 @@ mod tests {
     fn a_broken_build_gives_its_commit_its_line_and_what_it_blocked() {
         let build = failed("build/gfx90a", Finding::New, &[], Some("fails on all AMD, passes on NVIDIA"));
         let commit = "a".repeat(40).parse().unwrap();
-        let culprits = [(1, BreakingCommit { commit, subject: String::new(), pr: Some(PullNumber(7)) })].into();
+        let culprits =
+            [(CellRow(1), BreakingCommit { commit, subject: String::new(), pr: Some(PullNumber(7)) })].into();
         assert_eq!(
             sentence(&Setting { culprits, blocked: 2, ..setting(RunEvent::Push) }, vec![&build]),
             "Broken by aaaaaaa (#7): build fails on all AMD, passes on NVIDIA (conv.cu:3: no x); 2 cells could not start."

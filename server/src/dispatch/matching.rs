@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use weft_model::CellRow;
 use weft_protocol::{Gpu, Machine, RunnerId, Timestamp};
 
 use crate::fleet::{Class, Requirement};
@@ -35,7 +36,7 @@ pub(super) struct Queue {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Queued {
-    pub cell: i64,
+    pub cell: CellRow,
     pub rank: Timestamp,
     pub since: Timestamp,
     /// The runner on which it has just errored.
@@ -53,7 +54,7 @@ pub(super) struct Rules {
 #[derive(Debug)]
 pub(super) struct Match {
     pub runner: RunnerId,
-    pub cell: i64,
+    pub cell: CellRow,
     pub gpus: Vec<Gpu>,
     pub class: Class,
     pub rank: Timestamp,

@@ -20,6 +20,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use tokio::sync::{Notify, oneshot};
+use weft_model::CellRow;
 use weft_protocol::RunnerId;
 use weft_protocol::worker::Outcome;
 
@@ -53,7 +54,7 @@ enum Message {
     Claim(Box<Waiting>),
     /// A claim is done with the cell that it was granted.
     Settled {
-        cell: i64,
+        cell: CellRow,
         taken: bool,
     },
 }
@@ -123,7 +124,7 @@ impl Dispatcher {
 struct State {
     seen: HashMap<RunnerId, Waiting>,
     new: HashMap<RunnerId, Waiting>,
-    granted: HashSet<i64>,
+    granted: HashSet<CellRow>,
     queues: Vec<Queue>,
     /// Whether `queues` holds all that was queued.
     current: bool,

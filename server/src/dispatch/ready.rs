@@ -1,6 +1,7 @@
 //! Reads the table of cells that can start now.
 
 use sqlx::types::Json;
+use weft_model::CellRow;
 use weft_protocol::{RunnerId, Timestamp};
 
 use super::matching::{Queue, Queued};
@@ -11,7 +12,7 @@ use crate::platform::{CLOCK_TOLERANCE, Database};
 const FRONT: usize = 8;
 
 /// The first cells of every class, less those `granted`. Its cost does not depend on the length of the queues.
-pub(super) async fn fronts(db: &Database, granted: &[i64], now: Timestamp) -> sqlx::Result<Vec<Queue>> {
+pub(super) async fn fronts(db: &Database, granted: &[CellRow], now: Timestamp) -> sqlx::Result<Vec<Queue>> {
     let rows = sqlx::query!(
         r#"with recursive classes as (
                (select class, requirement from ready order by class limit 1)
@@ -22,9 +23,9 @@ pub(super) async fn fronts(db: &Database, granted: &[i64], now: Timestamp) -> sq
                (select json_agg(json_build_array(cell_id, rank, since, avoid_runner)) from (
                     select cell_id, rank, since, avoid_runner from ready
                     where class = classes.class and cell_id <> all($1) order by rank, cell_id limit $2) front)
-                   as "cells: Json<Vec<(i64, Timestamp, Timestamp, Option<RunnerId>)>>"
+                   as "cells: Json<Vec<(CellRow, Timestamp, Timestamp, Option<RunnerId>)>>"
            from classes"#,
-        granted,
+        granted as _,
         FRONT as i64
     );
     // A cell that seems to be from the future was queued while the clock was ahead, and has waited long enough.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
+use weft_model::CellRow;
 use weft_pipelines::{Cpu, Vendor};
 use weft_protocol::{Engine, Gpu, Machine, RunnerId, Timestamp};
 
@@ -48,7 +49,7 @@ fn needing(chip: &str, count: u32) -> Requirement {
 }
 
 struct Job {
-    cell: i64,
+    cell: CellRow,
     runner: usize,
     gpus: Vec<String>,
     until: Timestamp,
@@ -69,7 +70,7 @@ impl World {
         let classes: Vec<_> = cells.iter().map(|cell| (cell.class(), true)).collect();
         for (requirement, delay) in cells.iter().zip(delays(priority, 1, &classes)) {
             self.cells += 1;
-            let queued = Queued { cell: self.cells, rank: self.now + delay, since: self.now, avoid: None };
+            let queued = Queued { cell: CellRow(self.cells), rank: self.now + delay, since: self.now, avoid: None };
             self.ready.push((requirement.clone(), queued));
         }
         self.cells
@@ -127,7 +128,7 @@ impl World {
                 assert_eq!(matched.gpus.len(), wanted.map_or(0, |gpus| gpus.count as usize));
                 assert!(matched.gpus.iter().all(|gpu| Some(&gpu.arch) == wanted.map(|gpus| &gpus.chip)));
                 self.ready.retain(|(_, queued)| queued.cell != matched.cell);
-                self.started.push(matched.cell);
+                self.started.push(matched.cell.0);
                 let runner = matched.runner.0 as usize;
                 let gpus = matched.gpus.into_iter().map(|gpu| gpu.id).collect();
                 self.jobs.push(Job { cell: matched.cell, runner, gpus, until: self.now + STEP * length() });

@@ -1,6 +1,5 @@
 //! Starts the attempts of granted cells, in batches.
 
-use weft_model::CellRow;
 use weft_protocol::TokenId;
 use weft_protocol::worker::Claim;
 
@@ -35,7 +34,7 @@ pub(super) async fn start(
     matched: &Match,
 ) -> Result<Option<RunningAttempt>> {
     let start = Start {
-        cell: CellRow(matched.cell),
+        cell: matched.cell,
         class: matched.class,
         rank: matched.rank,
         runner: claim.runner,

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use etcetera::base_strategy::{BaseStrategy, Xdg};
 use flate2::read::GzDecoder;
 use sha2::{Digest, Sha256};
 
@@ -42,8 +43,7 @@ impl Download {
             // Postgres will run as a user who cannot enter root's home.
             PathBuf::from("/var/cache")
         } else {
-            let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-            chosen.or_else(|| Some(env::home_dir()?.join(".cache")))?
+            Xdg::new().ok()?.cache_dir()
         };
         let url = format!("{releases}/{VERSION}/{name}.tar.gz");
         Some(Self { major: MAJOR, url, sha256: sha256.into(), name, cache: caches.join("weft-postgres") })

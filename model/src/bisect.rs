@@ -46,7 +46,7 @@ pub fn decide(seen: &[Vec<Observation>], max_hidden: usize) -> Decision {
     if goes_away_again || count(Observation::Flaky) > 0 {
         return Decision::Flaky;
     }
-    if let Some(Observation::NoResult(why)) = all().find(|it| matches!(it, Observation::NoResult(_))) {
+    if let Some(Observation::NoResult(why)) = all().find(|observed| matches!(observed, Observation::NoResult(_))) {
         return Decision::NoResult(why.clone());
     }
     let last_good = (0..first_bad).rfind(|step| shows(*step, Observation::Absent));
@@ -58,7 +58,8 @@ pub fn decide(seen: &[Vec<Observation>], max_hidden: usize) -> Decision {
 
     let mut steps = Vec::from_iter(untried.get(untried.len() / 2).copied());
     // Halving often shows the failure again by itself. If it has not, the last round also repeats the failing step.
-    let failed_twice = seen.iter().any(|runs| runs.iter().filter(|it| **it == Observation::Present).count() > 1);
+    let failed_twice =
+        seen.iter().any(|runs| runs.iter().filter(|observed| **observed == Observation::Present).count() > 1);
     let is_believed = count(Observation::Present) >= ENOUGH_FAILURES || failed_twice;
     if !is_believed && untried.is_empty() && seen[first_bad].len() > 1 {
         return Decision::NoResult("the failure could not be repeated".to_owned());

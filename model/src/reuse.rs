@@ -19,7 +19,7 @@ pub fn run_variables(
     pr: Option<PullNumber>,
     title: &str,
 ) -> BTreeMap<String, String> {
-    let pr = pr.filter(|_| event == RunEvent::PullRequest);
+    let pr = if event == RunEvent::PullRequest { pr } else { None };
     let values = [
         event.to_string(),
         branch.to_owned(),
@@ -167,7 +167,7 @@ mod tests {
         let usual = of_test(&surroundings(|_| {}), make());
         assert!(usual.is_some());
         assert_eq!(usual, of_test(&surroundings(|_| {}), make()));
-        assert_ne!(usual, of_test(&surroundings(|it| it.tree = "b".repeat(40).parse().unwrap()), make()));
+        assert_ne!(usual, of_test(&surroundings(|seen| seen.tree = "b".repeat(40).parse().unwrap()), make()));
         assert_ne!(usual, of_test(&surroundings(|_| {}), serde_json::json!({"run": ["make -j"]})));
     }
 
@@ -180,7 +180,8 @@ mod tests {
 
     #[test]
     fn a_secret_counts_by_its_value_and_by_being_withheld() {
-        let with = |secrets| of_test(&surroundings(|it| it.secrets = secrets), serde_json::json!({"secrets": ["KEY"]}));
+        let with =
+            |secrets| of_test(&surroundings(|seen| seen.secrets = secrets), serde_json::json!({"secrets": ["KEY"]}));
         let value = |byte| Some([("KEY".to_owned(), vec![byte])].into());
         assert_eq!(with(value(1)), with(value(1)));
         assert_ne!(with(value(1)), with(value(2)));
@@ -190,9 +191,9 @@ mod tests {
     #[test]
     fn a_variable_counts_only_if_the_tree_names_it() {
         let with = |named: &str, event: &str| {
-            let surroundings = surroundings(|it| {
-                it.named_in_tree.insert(named.to_owned());
-                it.variables.insert("WEFT_EVENT".to_owned(), event.to_owned());
+            let surroundings = surroundings(|seen| {
+                seen.named_in_tree.insert(named.to_owned());
+                seen.variables.insert("WEFT_EVENT".to_owned(), event.to_owned());
             });
             of_test(&surroundings, serde_json::json!({}))
         };

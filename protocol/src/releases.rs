@@ -89,10 +89,17 @@ pub struct ArchSupport {
     pub exclusions: Vec<Exclusion>,
 }
 
+/// Toolkits with which an architecture is not tested, for one reason.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Exclusion {
     pub toolkits: Vec<Version>,
+    /// The reason, led by the state where the reason does not say it: "failing: ...".
     pub why: String,
+    #[serde(default)]
+    pub state: Option<Readiness>,
+    /// The reason alone.
+    #[serde(default)]
+    pub reason: String,
 }
 
 /// An issue or a pull request.

@@ -4,6 +4,7 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use weft_protocol::{AttemptId, RepoId, RunId, Sha, Timestamp};
 
 use crate::mirrors::drop_made_commit;
@@ -90,7 +91,7 @@ async fn drop_blobs(platform: &Platform, run: &OldRun, before: Timestamp) -> Res
             platform.blobs.delete(key).await?;
         }
     }
-    let ids = Vec::from_iter(attempts.iter().map(|attempt| attempt.id));
+    let ids = attempts.iter().map(|attempt| attempt.id).collect_vec();
     runs::forget_blobs(&platform.db, &ids, !run.evidence).await
 }
 

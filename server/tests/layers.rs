@@ -36,7 +36,9 @@ fn root() -> PathBuf {
 fn sources() -> Vec<Source> {
     let not_code = Regex::new(r"(?m)^\s*//.*$|^#\[cfg\(test\)\]\nmod \w+ \{(?s:.*)").unwrap();
     let files = WalkDir::new(root()).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
-    let is_module = |path: &PathBuf| !["lib.rs", "tests.rs", "properties.rs", "simulation.rs"].iter().any(|name| path.ends_with(name));
+    let is_module = |path: &PathBuf| {
+        !["lib.rs", "tests.rs", "properties.rs", "simulation.rs"].iter().any(|name| path.ends_with(name))
+    };
     let paths = files.map(|entry| entry.into_path()).filter(|path| path.extension().is_some_and(|end| end == "rs"));
     let sources = paths.filter(is_module).map(|path| Source {
         text: not_code.replace_all(&std::fs::read_to_string(&path).unwrap(), "").into_owned(),

@@ -90,7 +90,7 @@ impl Step<'_> {
         if self.run.head.status != RunStatus::Running || self.run.head.plan.is_none() {
             return;
         }
-        self.block_hopeless_cells();
+        self.block_cells();
         let mut answers = GroupAnswers::new();
         for place in self.places(|cell| cell.status == CellStatus::Waiting) {
             if self.needs_of(place, &mut answers) == Needs::Passed {
@@ -99,7 +99,8 @@ impl Step<'_> {
         }
     }
 
-    fn block_hopeless_cells(&mut self) {
+    /// Blocks the waiting cells with a need that has ended without passing.
+    fn block_cells(&mut self) {
         let mut answers = GroupAnswers::new();
         for place in self.places(|cell| cell.status == CellStatus::Waiting) {
             if let Needs::NeverPass(need, status) = self.needs_of(place, &mut answers) {
@@ -153,7 +154,7 @@ impl Step<'_> {
     /// Has lost artifacts made again, where a cell that has yet to start needs them.
     pub(super) fn rebuild_lost_needs(&mut self) {
         if self.run.head.status == RunStatus::Running {
-            self.block_hopeless_cells();
+            self.block_cells();
         }
         let unstarted = self.places(|cell| matches!(cell.status, CellStatus::Waiting | CellStatus::Queued));
         self.restart_needs(&unstarted, |need| need.status == CellStatus::Passed && need.artifacts_lost);

@@ -29,7 +29,11 @@ pub struct Sketch {
 #[derive(Clone, Debug)]
 pub enum Happening {
     /// A plan arrives. A late one was made from older inputs.
-    Plan { cells: Vec<Sketch>, is_cut_for_draft: bool, is_late: bool },
+    Plan {
+        cells: Vec<Sketch>,
+        is_cut_for_draft: bool,
+        is_late: bool,
+    },
     PlanFails,
     InputsChange,
     /// An outage holds up a running cell, or the planning.
@@ -78,28 +82,32 @@ fn happening() -> impl Strategy<Value = Happening> {
 /// Plans are drawn from few shapes, so that a new plan often keeps cells of the last.
 fn plan() -> impl Strategy<Value = Happening> {
     let is_rare = || prop::bool::weighted(0.15);
-    let cells = prop::collection::vec((is_rare(), is_rare(), is_rare(), is_rare()), 0..=MOST_CELLS).prop_map(|choices| {
-        let mut cells: Vec<Sketch> = Vec::new();
-        for (number, (is_left_out, is_optional, has_retries, needs_all)) in choices.into_iter().enumerate() {
-            let stage = number / 2;
-            let job_before = stage.checked_sub(1).map(|before| format!("job{before}"));
-            let needs = cells.iter().filter(|need| needs_all || Some(&need.job) == job_before.as_ref());
-            let sketch = Sketch {
-                id: format!("job{stage}/n={number}").into(),
-                job: format!("job{stage}"),
-                needs: needs.map(|need| need.id.clone()).collect(),
-                required: !is_optional,
-                uses_gpus: number % 2 == 1,
-                retries: has_retries.into(),
-            };
-            if !is_left_out {
-                cells.push(sketch);
+    let cells =
+        prop::collection::vec((is_rare(), is_rare(), is_rare(), is_rare()), 0..=MOST_CELLS).prop_map(|choices| {
+            let mut cells: Vec<Sketch> = Vec::new();
+            for (number, (is_left_out, is_optional, has_retries, needs_all)) in choices.into_iter().enumerate() {
+                let stage = number / 2;
+                let job_before = stage.checked_sub(1).map(|before| format!("job{before}"));
+                let needs = cells.iter().filter(|need| needs_all || Some(&need.job) == job_before.as_ref());
+                let sketch = Sketch {
+                    id: format!("job{stage}/n={number}").into(),
+                    job: format!("job{stage}"),
+                    needs: needs.map(|need| need.id.clone()).collect(),
+                    required: !is_optional,
+                    uses_gpus: number % 2 == 1,
+                    retries: has_retries.into(),
+                };
+                if !is_left_out {
+                    cells.push(sketch);
+                }
             }
-        }
-        cells
-    });
-    (cells, is_rare(), is_rare())
-        .prop_map(|(cells, is_cut_for_draft, is_late)| Happening::Plan { cells, is_cut_for_draft, is_late })
+            cells
+        });
+    (cells, is_rare(), is_rare()).prop_map(|(cells, is_cut_for_draft, is_late)| Happening::Plan {
+        cells,
+        is_cut_for_draft,
+        is_late,
+    })
 }
 
 /// A run, and the plan that its cells come from.

@@ -4,7 +4,7 @@ use chrono::NaiveDate;
 
 use super::Pipeline;
 use crate::expand::Terms;
-use crate::{Vendor, Version};
+use crate::{SkipKind, Vendor, Version};
 
 /// A listed architecture with a listed toolkit.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +14,8 @@ pub struct BranchTarget {
     pub toolkit: Option<Version>,
     /// Why one of its cells is ruled out on the branch, those that need a GPU first.
     pub ruled_out: Option<String>,
+    /// That reason is the architecture's `build_only`.
+    pub is_build_only: bool,
 }
 
 /// A workaround past its `until`.
@@ -33,15 +35,20 @@ impl Pipeline {
             arch: definition.arch_of(target).arch.name.clone(),
             toolkit: definition.toolkit_of(target).cloned(),
             ruled_out: None,
+            is_build_only: false,
         };
         let mut targets: Vec<BranchTarget> = (0..definition.targets.len()).map(listed).collect();
         let (on_gpus, others): (Vec<_>, Vec<_>) = definition.units.iter().partition(|unit| unit.gpus > 0);
         for unit in on_gpus.into_iter().chain(others) {
             for &target in &unit.targets {
-                let ruling =
-                    || definition.ruling(unit, Some(target), Terms { branch: Some(branch), workarounds: true });
-                let why = &mut targets[target].ruled_out;
-                *why = why.take().or_else(|| Some(ruling()?.why));
+                let terms = Terms { branch: Some(branch), workarounds: true };
+                let listed = &mut targets[target];
+                if listed.ruled_out.is_none()
+                    && let Some(ruling) = definition.ruling(unit, Some(target), terms)
+                {
+                    listed.is_build_only = ruling.kind == SkipKind::BuildOnly;
+                    listed.ruled_out = Some(ruling.why);
+                }
             }
         }
         targets

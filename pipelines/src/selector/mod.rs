@@ -42,6 +42,12 @@ impl Selector {
         self.matches_stored(subject, cell.vendor, &cell.archs, &[], cell.toolkit.as_ref())
     }
 
+    /// Whether [`Self::matches_skipped`] can be relied on: no term asks for a toolkit by name or by age.
+    pub fn can_judge_skipped(&self) -> bool {
+        let is_on_toolkit = |term: &Term| term.key.as_ref().is_some_and(|(key, _)| key == "toolkit");
+        !self.0.iter().flatten().any(is_on_toolkit)
+    }
+
     /// Whether the architecture matches, under some suffix and with some known toolkit that compiles it.
     pub fn matches_architecture(&self, entry: &catalog::Architecture) -> bool {
         let suffixes = std::iter::once("").chain(entry.suffixes.keys().map(String::as_str));

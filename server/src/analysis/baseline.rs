@@ -12,7 +12,7 @@ const MAX_CANDIDATES: i64 = 300;
 /// Who starts the runs that nobody asked for.
 const ACTOR: &str = "weft";
 
-pub(super) struct Candidate {
+pub(super) struct BaseCandidate {
     pub run: RunId,
     pub commit: Sha,
     /// The commits between it and the run's base, which is at 0.
@@ -21,7 +21,7 @@ pub(super) struct Candidate {
 
 /// Finished, trusted runs of the commits before this run's, nearest and newest first. The run's own bisect steps are
 /// left out: the failure that they are tracing shows in them too, and would seem to be an old one.
-pub(super) async fn candidates(db: &mut Connection, run: RunId) -> Result<Vec<Candidate>> {
+pub(super) async fn candidates(db: &mut Connection, run: RunId) -> Result<Vec<BaseCandidate>> {
     let rows = sqlx::query!(
         r#"select b.id, b.commit as "commit: Sha", ancestor.place as "place!"
            from runs r, unnest(r.ancestors) with ordinality ancestor (commit, place), lateral (
@@ -34,7 +34,7 @@ pub(super) async fn candidates(db: &mut Connection, run: RunId) -> Result<Vec<Ca
         run.0,
         MAX_CANDIDATES
     );
-    let candidates = rows.fetch_all(db).await?.into_iter().map(|row| Candidate {
+    let candidates = rows.fetch_all(db).await?.into_iter().map(|row| BaseCandidate {
         run: row.id.into(),
         commit: row.commit,
         distance: row.place.unsigned_abs() as usize - 1,

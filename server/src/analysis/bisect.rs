@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use sqlx::types::Json;
 use weft_model::bisect::{Decision, Observation, decide};
 use weft_pipelines::CellId;
@@ -59,7 +60,7 @@ pub(super) async fn abandon(db: &mut Connection, run: RunId) -> Result<()> {
     Ok(())
 }
 
-struct Search {
+struct StoredBisection {
     row: i64,
     cell: CellId,
     good: Sha,
@@ -67,7 +68,7 @@ struct Search {
     evidence: Option<Json<Evidence>>,
 }
 
-struct Step {
+struct StepRun {
     id: RunId,
     commit: Sha,
     status: RunStatus,
@@ -83,7 +84,7 @@ enum Progress {
 /// Moves on each of a run's searches whose last step has ended. Returns whether one found its commit.
 pub(super) async fn advance(services: &Services, id: RunId) -> Result<bool> {
     let searches = sqlx::query_as!(
-        Search,
+        StoredBisection,
         r#"select b.cell_id as row, c.key as cell, b.good as "good: Sha", c.finding as "finding: Finding",
                (select evidence from findings where cell_id = c.id) as "evidence: Json<Evidence>"
            from bisections b join cells c on c.id = b.cell_id join runs r on r.id = b.run_id
@@ -150,11 +151,11 @@ async fn progress_mark(db: &mut Connection, run: RunId) -> Result<(Option<Timest
 }
 
 /// Says what a search does next, or `None` while one of its steps is under way.
-async fn consider(services: &Services, run: RunId, search: &Search) -> Result<Option<Progress>> {
+async fn consider(services: &Services, run: RunId, search: &StoredBisection) -> Result<Option<Progress>> {
     let stop = |why: &str| Ok(Some(Progress::Inconclusive(format!("No commit is blamed: {why}."))));
     let mut db = services.db.acquire().await?;
     let steps = sqlx::query_as!(
-        Step,
+        StepRun,
         r#"select id, commit as "commit: Sha", status as "status: RunStatus", inputs->'only' as "cells: Json<Vec<CellId>>"
            from runs where parent_id = $1 and event = 'bisect' order by id"#,
         run.0
@@ -195,7 +196,7 @@ async fn consider(services: &Services, run: RunId, search: &Search) -> Result<Op
                 text::count(suspects.len(), "commit"),
                 search.good.short(),
                 steps.len() + 1,
-                text::list(&Vec::from_iter(commits.iter().map(Sha::short)), 2)
+                text::list(&commits.iter().map(Sha::short).collect_vec(), 2)
             );
             Ok(Some(Progress::Try(commits, why)))
         }

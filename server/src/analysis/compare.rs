@@ -18,7 +18,7 @@ const BASES_AT_ONCE: usize = 16;
 
 /// How one cell ended.
 #[derive(Clone, Debug)]
-pub(super) struct Ending {
+pub(super) struct CellEnd {
     pub row: CellRow,
     pub run: RunId,
     pub id: CellId,
@@ -32,7 +32,7 @@ pub(super) struct Ending {
 }
 
 /// How the cells of these runs ended. With `only`, just these cells in all their shards.
-pub(super) async fn endings(db: &mut Connection, runs: &[RunId], only: Option<&[CellId]>) -> Result<Vec<Ending>> {
+pub(super) async fn endings(db: &mut Connection, runs: &[RunId], only: Option<&[CellId]>) -> Result<Vec<CellEnd>> {
     let runs: Vec<i64> = runs.iter().map(|run| run.0).collect();
     let jobs: Option<Vec<String>> = only.map(|ids| ids.iter().map(|id| id.job().to_owned()).collect());
     let only: Option<HashSet<CellId>> = only.map(|ids| ids.iter().map(CellId::without_shard).collect());
@@ -62,7 +62,7 @@ pub(super) async fn endings(db: &mut Connection, runs: &[RunId], only: Option<&[
             diagnosis: row.diagnosis.map(|diagnosis| diagnosis.0),
         });
 
-        Ending {
+        CellEnd {
             row: row.id.into(),
             run: row.run_id.into(),
             id: row.key.into(),
@@ -86,8 +86,8 @@ pub(super) struct Base {
 }
 
 impl Base {
-    /// None unless every shard gave a result.
-    pub(super) fn pool(shards: &[&Ending]) -> Option<Self> {
+    /// Joins the results of a cell's shards into one. None unless every shard gave a result.
+    pub(super) fn pool(shards: &[&CellEnd]) -> Option<Self> {
         let attempts = shards.iter().map(|shard| shard.attempt).collect::<Option<_>>()?;
         let failures = shards.iter().filter_map(|shard| shard.failure.clone()).collect();
         Some(Self { run: shards.first()?.run, attempts, failures })
@@ -104,7 +104,7 @@ async fn bases(db: &mut Connection, runs: &[RunId], mut wanted: Vec<CellId>) -> 
             break;
         }
         let endings = endings(db, runs, Some(&wanted)).await?;
-        let mut cells: BTreeMap<_, Vec<&Ending>> = BTreeMap::new();
+        let mut cells: BTreeMap<_, Vec<&CellEnd>> = BTreeMap::new();
         for ending in &endings {
             let distance = runs.iter().position(|run| *run == ending.run);
             cells.entry((distance, ending.id.without_shard())).or_default().push(ending);
@@ -173,17 +173,17 @@ pub(super) struct Judged {
 /// Judges the failed ones of `cells`, by their rows, each against the first of `base` with a result for it.
 pub(super) async fn judge_failures(
     db: &mut Connection,
-    cells: &[Ending],
+    cells: &[CellEnd],
     peers: &Peers,
     base: &[RunId],
 ) -> Result<HashMap<CellRow, Judged>> {
-    let failed: Vec<(&Ending, &Failure)> =
+    let failed: Vec<(&CellEnd, &Failure)> =
         cells.iter().filter_map(|cell| Some((cell, cell.failure.as_ref()?))).collect();
     if failed.is_empty() {
         return Ok(HashMap::new());
     }
     let bases = bases(db, base, failed.iter().map(|(cell, _)| cell.id.without_shard()).collect()).await?;
-    let base_of = |cell: &Ending| bases.get(&cell.id.without_shard());
+    let base_of = |cell: &CellEnd| bases.get(&cell.id.without_shard());
     let others: Vec<_> = failed.iter().map(|(cell, failure)| peers.others(&cell.id, failure.attempt)).collect();
     let questions = failed.iter().zip(&others).map(|((cell, failure), peers)| Question {
         attempt: failure.attempt,

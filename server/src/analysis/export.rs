@@ -67,7 +67,8 @@ fn shared(run: &Run, RunCell { cell, .. }: &RunCell) -> Row {
     vec![id, commit, json!(cell.id), json!(cell.job), json!(cell.vendor), json!(cell.arch), json!(cell.toolkit)]
 }
 
-/// Skipped cells are rows too, so that a reader can tell "not run" from "not in the pipeline".
+/// One row for each cell of the run. Skipped cells are rows too, so that a reader can tell "not
+/// run" from "not in the pipeline".
 fn cell_rows(run: &Run) -> Vec<Row> {
     let planned = run.cells.iter().map(|cell| {
         let last = cell.attempts.last();
@@ -115,7 +116,7 @@ fn cell_rows(run: &Run) -> Vec<Row> {
 /// Every attempt of every cell, with the first columns of its rows.
 fn attempts(run: &Run) -> Vec<(Row, AttemptId)> {
     let of_cell = |cell: &RunCell| {
-        let reused = cell.result.filter(|_| cell.reused_from.is_some());
+        let reused = cell.reused_from.and(cell.result);
         let attempts = reused.into_iter().chain(cell.attempts.iter().map(|attempt| attempt.id));
         let numbered =
             attempts.zip(1..).map(|(id, number): (_, u32)| ([shared(run, cell), vec![json!(number)]].concat(), id));
@@ -184,7 +185,8 @@ impl Writer {
     }
 }
 
-/// A spreadsheet would run text that starts like a formula.
+/// A value as the text of a CSV field. Text that starts like a formula is marked as text, or a
+/// spreadsheet would run it.
 fn field(value: &Value) -> String {
     match value {
         Value::Null => String::new(),

@@ -8,8 +8,8 @@ use weft_model::judge::Judgement;
 use weft_pipelines::Cell;
 use weft_protocol::{CellStatus, Evidence, Finding, RunId, Sha};
 
-use super::baseline::{self, Candidate};
-use super::compare::{Ending, Judged, endings, judge_failures};
+use super::baseline::{self, BaseCandidate};
+use super::compare::{CellEnd, Judged, endings, judge_failures};
 use super::flaky::{self, Peers};
 use super::pattern::{self, Spread};
 use crate::platform::Connection;
@@ -19,7 +19,7 @@ use crate::runs::{Locked, RunRecord};
 
 /// A cell with a finding.
 pub(super) struct Explained {
-    pub cell: Ending,
+    pub cell: CellEnd,
     pub finding: Finding,
     pub evidence: Evidence,
     /// The tests that the finding is about; perhaps not all of them.
@@ -29,7 +29,7 @@ pub(super) struct Explained {
 }
 
 impl Explained {
-    fn new(cell: &Ending, finding: Finding, why: String, tests: Vec<String>) -> Self {
+    fn new(cell: &CellEnd, finding: Finding, why: String, tests: Vec<String>) -> Self {
         Self { cell: cell.clone(), finding, evidence: Evidence { why, ..Evidence::default() }, tests, good: None }
     }
 
@@ -70,7 +70,7 @@ pub(super) async fn record(locked: &mut Locked<'_>) -> Result<Vec<Explained>> {
     Ok(explained)
 }
 
-fn passed(cell: &Ending, run: RunId, peers: &Peers, tests: Option<Vec<String>>) -> Option<Explained> {
+fn passed(cell: &CellEnd, run: RunId, peers: &Peers, tests: Option<Vec<String>>) -> Option<Explained> {
     let failed_in = peers.failed(&cell.id).map(|peer| peer.run);
     if failed_in.is_none() && tests.is_none() {
         return None;
@@ -83,7 +83,7 @@ fn passed(cell: &Ending, run: RunId, peers: &Peers, tests: Option<Vec<String>>) 
     Some(Explained::new(cell, Finding::Flaky, why, tests))
 }
 
-fn failed(cell: &Ending, judged: Judged, run: &RunRecord, peers: &Peers, candidates: &[Candidate]) -> Explained {
+fn failed(cell: &CellEnd, judged: Judged, run: &RunRecord, peers: &Peers, candidates: &[BaseCandidate]) -> Explained {
     let Judged { judgement, tests, base } = judged;
     let nearest = base.as_ref().and_then(|base| candidates.iter().find(|candidate| candidate.run == base.run));
     let there = nearest.map_or_else(String::new, |candidate| {
@@ -132,7 +132,8 @@ fn failed(cell: &Ending, judged: Judged, run: &RunRecord, peers: &Peers, candida
     explained
 }
 
-/// `total` is how many there are, where the list is known to be cut short.
+/// Names the failed tests, as the subject of a sentence. `total` is how many there are, where the
+/// list is known to be cut short.
 fn subject(tests: &[String], total: usize) -> String {
     match tests {
         [] => "The cell".to_owned(),
@@ -141,7 +142,7 @@ fn subject(tests: &[String], total: usize) -> String {
     }
 }
 
-async fn add_patterns(db: &mut Connection, run: RunId, cells: &[Ending], explained: &mut [Explained]) -> Result<()> {
+async fn add_patterns(db: &mut Connection, run: RunId, cells: &[CellEnd], explained: &mut [Explained]) -> Result<()> {
     let mut groups: BTreeMap<(Finding, String), Vec<&mut Explained>> = BTreeMap::new();
     for entry in explained.iter_mut().filter(|entry| entry.cell.failure.is_some() && entry.finding != Finding::Flaky) {
         groups.entry((entry.finding, entry.cell.id.job().to_owned())).or_default().push(entry);
@@ -155,7 +156,7 @@ async fn add_patterns(db: &mut Connection, run: RunId, cells: &[Ending], explain
     let definitions: HashMap<CellRow, Cell> =
         rows.fetch_all(db).await?.into_iter().map(|row| (row.id.into(), row.cell.0)).collect();
     for ((_, name), group) in groups {
-        let of_job = |wanted: fn(&Ending) -> bool| {
+        let of_job = |wanted: fn(&CellEnd) -> bool| {
             let cells = cells.iter().filter(|cell| cell.id.job() == name && wanted(cell));
             cells.filter_map(|cell| definitions.get(&cell.row)).collect::<Vec<_>>()
         };

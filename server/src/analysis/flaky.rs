@@ -152,7 +152,7 @@ async fn retried_by_the_runner(db: &mut Connection, run: RunId) -> Result<Vec<Fl
     Ok(flakes.collect())
 }
 
-/// The most frequent first.
+/// The repository's flaky tests, the most frequent first.
 pub(crate) async fn flaky_tests(platform: &Platform, repo: &Repo) -> Result<Vec<FlakyTest>> {
     let rows = sqlx::query!(
         r#"select nullif(f.test, '') as test, f.arch, g.times as "times!", f.cell, f.run_id, f.seen_at

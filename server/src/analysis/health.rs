@@ -19,7 +19,7 @@ const MAX_RUNS: i64 = 1000;
 /// A branch that stands still is run night after night.
 const RUNS_PER_COMMIT: i32 = 5;
 
-/// The default branch first, then the branches that were run last.
+/// How each branch stands by architecture: the default branch first, then those that were run last.
 pub(crate) async fn branches(platform: &Platform, repo: &Repo) -> Result<Vec<BranchHealth>> {
     let names = sqlx::query_scalar!(
         r#"select branch as "branch!" from (

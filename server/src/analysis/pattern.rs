@@ -162,7 +162,7 @@ fn suggestions(cell: &Cell) -> Vec<(Kind, String, String)> {
     found
 }
 
-/// "Turing", "CDNA2", "Xe-HPC".
+/// A GPU family's name as people write it: "Turing", "CDNA2", "Xe-HPC".
 fn family_title(family: &str) -> String {
     let is_initials = family.contains("dna") || family.starts_with("gcn");
     let hyphen = family.find('-').unwrap_or(family.len());

@@ -9,8 +9,9 @@ use crate::runs::RunRecord;
 /// How many of a branch's latest runs tell a cell's usual length.
 const RECENT_RUNS: i64 = 5;
 
-/// A skipped cell counts for as long as it last took on the branch, and for nothing if it has not run there. Cells
-/// that a person, a baseline or a bisection left out are no saving: nobody would have run them.
+/// Stores the GPU time that a run saved by skipping and reusing cells. A skipped cell counts for as
+/// long as it last took on the branch, and for nothing if it has not run there. Cells that a
+/// person, a baseline or a bisection left out are no saving: nobody would have run them.
 pub(super) async fn record(tx: &mut Tx, run: &RunRecord) -> Result<()> {
     let is_narrowed_by_change = matches!(run.event, RunEvent::PullRequest | RunEvent::MergeGroup | RunEvent::Push);
     sqlx::query!(

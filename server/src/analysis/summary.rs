@@ -137,7 +137,7 @@ mod tests {
     use weft_protocol::{Evidence, Pattern, PullNumber, RunId};
 
     use super::*;
-    use crate::analysis::compare::Ending;
+    use crate::analysis::compare::CellEnd;
 
     /// A build breaks with a compiler's error, and a test job with one failed test.
     fn failure(id: &str) -> Failure {
@@ -149,7 +149,7 @@ mod tests {
     }
 
     fn failed(id: &str, finding: Finding, tests: &[&str], pattern: Option<&str>) -> Explained {
-        let cell = Ending {
+        let cell = CellEnd {
             row: CellRow(1),
             run: RunId(1),
             id: id.into(),

@@ -17,7 +17,7 @@ const HOUR: f64 = 3600.0;
 
 /// The attempts on one architecture that began in one period and ended in one period. Times are seconds from the
 /// start of the first period, which is 0; an attempt that began earlier is cut there, and counts as period -1.
-struct Band {
+struct AttemptSpan {
     arch: String,
     declared: bool,
     first: i32,
@@ -98,7 +98,7 @@ pub(crate) async fn usage(platform: &Platform, query: &UsageQuery) -> Result<Fle
     });
     let mut archs: Vec<ArchUsage> = archs.collect();
     archs.sort_by_cached_key(|usage| arch_order(usage.vendor, Some(&usage.arch)));
-    let hours = |sum: f64, band: &Band| sum + (band.ends - band.starts) / HOUR;
+    let hours = |sum: f64, band: &AttemptSpan| sum + (band.ends - band.starts) / HOUR;
     Ok(FleetUsage {
         days,
         period_hours,
@@ -110,7 +110,7 @@ pub(crate) async fn usage(platform: &Platform, query: &UsageQuery) -> Result<Fle
 }
 
 /// Gives each period its exact share of the band's GPU time. Waiting counts where it ended.
-fn spread(band: &Band, period_secs: f64, sums: &mut [Sum]) {
+fn spread(band: &AttemptSpan, period_secs: f64, sums: &mut [Sum]) {
     for (at, sum) in (0..).zip(sums).filter(|(at, _)| (band.first..=band.last).contains(at)) {
         let edge = |at: i32| band.gpus * period_secs * f64::from(at);
         let from = if at == band.first { band.starts } else { edge(at) };
@@ -122,9 +122,9 @@ fn spread(band: &Band, period_secs: f64, sums: &mut [Sum]) {
     }
 }
 
-async fn bands(platform: &Platform, start: Timestamp, elapsed: f64, period_secs: f64) -> Result<Vec<Band>> {
+async fn bands(platform: &Platform, start: Timestamp, elapsed: f64, period_secs: f64) -> Result<Vec<AttemptSpan>> {
     let bands = sqlx::query_as!(
-        Band,
+        AttemptSpan,
         r#"select arch as "arch!", declared, greatest(floor(began / $3), -1)::int as "first!", floor(ended / $3)::int as "last!",
                count(*) as "attempts!", sum(gpus) as "gpus!", sum(gpus * greatest(began, 0)) as "starts!",
                sum(gpus * ended) as "ends!", sum(waited) as "waited!", max(waited) as "longest_wait!"
@@ -141,7 +141,7 @@ async fn bands(platform: &Platform, start: Timestamp, elapsed: f64, period_secs:
     Ok(bands.fetch_all(&platform.db).await?)
 }
 
-/// By architecture.
+/// Counts the fleet's GPUs by architecture.
 async fn gpus(platform: &Platform, since: Timestamp) -> Result<BTreeMap<String, u32>> {
     let runners = sqlx::query_scalar!(
         r#"select machine->'gpus' as "gpus!: Json<Vec<Gpu>>" from runners where seen_at > $1"#,
@@ -172,7 +172,7 @@ mod tests {
         let arch = String::new();
         let starts = 2.0 * start;
         let ends = 2.0 * end;
-        let band = Band {
+        let band = AttemptSpan {
             arch,
             declared: false,
             first,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
 use serde::Serialize;
 use sqlx::types::Json;
 use weft_pipelines::{Cell, CellId, Pipeline, Selector, Workaround};
@@ -26,7 +27,7 @@ struct Trial {
     why: String,
 }
 
-struct Tried {
+struct TrialResult {
     cell: Json<Cell>,
     status: CellStatus,
     expected_failures: Vec<String>,
@@ -72,10 +73,10 @@ pub(super) async fn record(tx: &mut Tx, run: &RunRecord) -> Result<Vec<String>> 
             trials.extend(trial.map(|trial| ((trial.workaround, trial.cell.clone()), trial)));
         }
     }
-    store_trials(tx, run.id, &Vec::from_iter(ids.into_values()), &Vec::from_iter(trials.into_values())).await
+    store_trials(tx, run.id, &ids.into_values().collect_vec(), &trials.into_values().collect_vec()).await
 }
 
-/// Returns their ids, by issue and selector.
+/// Stores a pipeline's workarounds, and returns their ids by issue and selector.
 async fn store_list(
     tx: &mut Tx,
     run: &RunRecord,
@@ -113,9 +114,9 @@ async fn store_list(
 }
 
 /// Probes come last.
-async fn tried_cells(db: &mut Connection, run: RunId) -> Result<Vec<Tried>> {
+async fn tried_cells(db: &mut Connection, run: RunId) -> Result<Vec<TrialResult>> {
     let cells = sqlx::query_as!(
-        Tried,
+        TrialResult,
         r#"select definition as "cell: Json<Cell>", status as "status: CellStatus",
                array(select (select name from tests where id = test_id) from test_results
                      where attempt_id = c.attempt_id and outcome = 'expected_failure') as "expected_failures!",
@@ -130,7 +131,7 @@ async fn tried_cells(db: &mut Connection, run: RunId) -> Result<Vec<Tried>> {
     Ok(cells.fetch_all(db).await?)
 }
 
-fn trial(id: i64, selector: &Selector, workaround: &Workaround, tried: &Tried) -> Option<Trial> {
+fn trial(id: i64, selector: &Selector, workaround: &Workaround, tried: &TrialResult) -> Option<Trial> {
     let trial = |cell: &CellId, needed, why| Some(Trial { workaround: id, cell: cell.clone(), needed, why });
     if let Some(original) = &tried.cell.probe_of {
         if !selector.matches(&Cell { id: original.clone(), ..tried.cell.0.clone() }) {

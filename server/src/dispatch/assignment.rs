@@ -70,7 +70,8 @@ pub(super) async fn running_attempts(db: &mut Connection, attempts: &[AttemptId]
 }
 
 impl RunningAttempt {
-    /// `None` if its secrets cannot be had: the attempt then fails here, and says why.
+    /// Adds what the worker needs to run the attempt. `None` if its secrets cannot be had: the
+    /// attempt then fails here, and says why.
     pub(super) async fn into_assignment(self, platform: &Platform) -> Result<Option<Assignment>> {
         let Json(cell) = self.cell;
         let names = if self.fork { &[] } else { &cell.spec.secrets[..] };

@@ -57,8 +57,8 @@ pub(crate) async fn claim(dispatcher: &Dispatcher, token: &WorkerToken, claim: C
     }
     loop {
         let resting = match Box::pin(look_up(dispatcher, token, &claim)).await? {
-            Lookup::Served(assignment) => return Ok(Some(*assignment)),
-            Lookup::Unserved { resting } => resting,
+            ClaimState::Served(assignment) => return Ok(Some(*assignment)),
+            ClaimState::Unserved { resting } => resting,
         };
         let grant = tokio::select! {
             biased;
@@ -90,7 +90,7 @@ async fn take(
     started.into_assignment(&dispatcher.platform).await
 }
 
-enum Lookup {
+enum ClaimState {
     /// The claim is a repeat of one that got this.
     Served(Box<Assignment>),
     Unserved {
@@ -98,7 +98,7 @@ enum Lookup {
     },
 }
 
-async fn look_up(dispatcher: &Dispatcher, token: &WorkerToken, claim: &Claim) -> Result<Lookup> {
+async fn look_up(dispatcher: &Dispatcher, token: &WorkerToken, claim: &Claim) -> Result<ClaimState> {
     let platform = &dispatcher.platform;
     let runner = (claim.runner, token.id);
     dispatcher.in_service.lock().remove(&runner);
@@ -118,12 +118,12 @@ async fn look_up(dispatcher: &Dispatcher, token: &WorkerToken, claim: &Claim) ->
     }
     if let Some(attempt) = known.attempt {
         if let Some(assignment) = assignment::assignment(platform, attempt.into()).await? {
-            return Ok(Lookup::Served(Box::new(assignment)));
+            return Ok(ClaimState::Served(Box::new(assignment)));
         }
         // It ended before the worker heard of it, so the key is free again.
         attempts::free_claim_key(platform, attempt.into()).await?;
     }
-    Ok(Lookup::Unserved { resting: known.resting })
+    Ok(ClaimState::Unserved { resting: known.resting })
 }
 
 async fn refusal(platform: &Platform, token: &WorkerToken) -> Result<Error> {

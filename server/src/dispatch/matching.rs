@@ -88,12 +88,12 @@ pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules:
         let welcome = |offer: &Offer| cell.avoid != Some(offer.runner) || waited >= rules.avoid_for;
         let open = capable[index].iter().filter(|at| !taken[**at] && welcome(offers[**at]));
         match choose(&queue.requirement, open.map(|at| (*at, offers[*at]))) {
-            Choice::Nobody => {}
-            Choice::Nearest(at) => taken[at] = waited >= RESERVE_AFTER,
-            Choice::Fit(at, gpus) if gpus.is_empty() && spares_gpu_machine(offers[at], waited, rules) => {
+            Placement::Nobody => {}
+            Placement::Nearest(at) => taken[at] = waited >= RESERVE_AFTER,
+            Placement::Fit(at, gpus) if gpus.is_empty() && spares_gpu_machine(offers[at], waited, rules) => {
                 round.holding = true;
             }
-            Choice::Fit(at, gpus) => {
+            Placement::Fit(at, gpus) => {
                 taken[at] = true;
                 let class = queue.class;
                 let rank = cell.rank;
@@ -131,17 +131,17 @@ fn spares_gpu_machine(offer: &Offer, waited: Duration, rules: &Rules) -> bool {
     rules.cpu_runners && !offer.machine.gpus.is_empty() && waited < CPU_GRACE
 }
 
-enum Choice {
+enum Placement {
     Fit(usize, Vec<Gpu>),
     /// No offer has enough free GPUs, and this one has the most.
     Nearest(usize),
     Nobody,
 }
 
-fn choose<'a>(requirement: &Requirement, offers: impl Iterator<Item = (usize, &'a Offer)>) -> Choice {
+fn choose<'a>(requirement: &Requirement, offers: impl Iterator<Item = (usize, &'a Offer)>) -> Placement {
     let Some(wanted) = &requirement.gpus else {
         let smallest = offers.min_by_key(|(_, offer)| (offer.machine.gpus.len(), offer.runner));
-        return smallest.map_or(Choice::Nobody, |(at, _)| Choice::Fit(at, Vec::new()));
+        return smallest.map_or(Placement::Nobody, |(at, _)| Placement::Fit(at, Vec::new()));
     };
     let count = wanted.count as usize;
     let free = |offer: &'a Offer| {
@@ -153,8 +153,8 @@ fn choose<'a>(requirement: &Requirement, offers: impl Iterator<Item = (usize, &'
         .map(|(at, offer)| (distance(free(offer).count()), offer.runner, at, offer))
         .min_by_key(|&(distance, runner, ..)| (distance, runner))
     {
-        Some(((false, _), _, at, offer)) => Choice::Fit(at, free(offer).take(count).cloned().collect()),
-        Some((.., at, _)) if count > 1 => Choice::Nearest(at),
-        _ => Choice::Nobody,
+        Some(((false, _), _, at, offer)) => Placement::Fit(at, free(offer).take(count).cloned().collect()),
+        Some((.., at, _)) if count > 1 => Placement::Nearest(at),
+        _ => Placement::Nobody,
     }
 }

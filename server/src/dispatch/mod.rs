@@ -13,6 +13,7 @@ mod simulation;
 mod start;
 mod watch;
 
+use itertools::Itertools;
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -53,7 +54,7 @@ pub(crate) struct Dispatcher {
 enum Message {
     Claim(Box<Waiting>),
     /// A claim is done with the cell that it was granted.
-    Settled {
+    GrantDropped {
         cell: CellRow,
         taken: bool,
     },
@@ -73,7 +74,7 @@ struct Grant {
 
 impl Drop for Grant {
     fn drop(&mut self) {
-        self.dispatcher.send(Message::Settled { cell: self.matched.cell, taken: self.taken });
+        self.dispatcher.send(Message::GrantDropped { cell: self.matched.cell, taken: self.taken });
     }
 }
 
@@ -112,7 +113,8 @@ impl Dispatcher {
         self.arrived.notify_one();
     }
 
-    /// The reply is dropped if the offer goes out of date.
+    /// Tells the dispatcher that a runner has room, and gives the channel on which a cell is
+    /// granted. The reply is dropped if the offer goes out of date.
     fn offer(&self, offer: Offer) -> oneshot::Receiver<Grant> {
         let (reply, grant) = oneshot::channel();
         self.send(Message::Claim(Box::new(Waiting { offer, reply })));
@@ -121,7 +123,7 @@ impl Dispatcher {
 }
 
 #[derive(Default)]
-struct State {
+struct DispatchState {
     seen: HashMap<RunnerId, Waiting>,
     new: HashMap<RunnerId, Waiting>,
     granted: HashSet<CellRow>,
@@ -134,7 +136,7 @@ struct State {
 /// Matches open claims with queued cells, for as long as the server runs.
 pub(crate) async fn work(dispatcher: Arc<Dispatcher>) {
     let platform = &dispatcher.platform;
-    let mut state = State::default();
+    let mut state = DispatchState::default();
     let mut signals = platform.signals.subscribe();
     let mut poll = platform.clock.instant();
     loop {
@@ -163,7 +165,7 @@ pub(crate) async fn work(dispatcher: Arc<Dispatcher>) {
     }
 }
 
-impl State {
+impl DispatchState {
     fn receive(&mut self, message: Message) {
         match message {
             Message::Claim(waiting) => {
@@ -171,14 +173,14 @@ impl State {
                 self.seen.remove(&waiting.offer.runner);
                 self.new.insert(waiting.offer.runner, *waiting);
             }
-            Message::Settled { cell, taken } => {
+            Message::GrantDropped { cell, taken } => {
                 self.granted.remove(&cell);
                 self.current &= taken;
             }
         }
     }
 
-    /// Returns whether the signal was of interest.
+    /// Takes in a wake-up from this server or another, and returns whether it concerns dispatch.
     fn hear(&mut self, signal: Option<Signal>) -> bool {
         match signal {
             Some(Signal::Ready) | None => self.current = false,
@@ -226,7 +228,7 @@ impl State {
         let unservable: HashSet<_> =
             self.queues.iter().filter(|queue| queue.unservable).map(|queue| queue.class).collect();
         self.queues =
-            ready::fronts(&platform.dispatch_db, &Vec::from_iter(self.granted.iter().copied()), platform.clock.now())
+            ready::fronts(&platform.dispatch_db, &self.granted.iter().copied().collect_vec(), platform.clock.now())
                 .await?;
         self.queues.iter_mut().for_each(|queue| queue.unservable = unservable.contains(&queue.class));
         Ok(())

@@ -11,6 +11,9 @@ use crate::platform::{CLOCK_TOLERANCE, Database};
 /// How many cells of each class are read at a time.
 const FRONT: usize = 8;
 
+/// A cell, its rank, when it was queued, and the runner that it should keep off.
+type ReadyRow = (CellRow, Timestamp, Timestamp, Option<RunnerId>);
+
 /// The first cells of every class, less those `granted`. Its cost does not depend on the length of the queues.
 pub(super) async fn fronts(db: &Database, granted: &[CellRow], now: Timestamp) -> sqlx::Result<Vec<Queue>> {
     let rows = sqlx::query!(
@@ -23,7 +26,7 @@ pub(super) async fn fronts(db: &Database, granted: &[CellRow], now: Timestamp) -
                (select json_agg(json_build_array(cell_id, rank, since, avoid_runner)) from (
                     select cell_id, rank, since, avoid_runner from ready
                     where class = classes.class and cell_id <> all($1) order by rank, cell_id limit $2) front)
-                   as "cells: Json<Vec<(CellRow, Timestamp, Timestamp, Option<RunnerId>)>>"
+                   as "cells: Json<Vec<ReadyRow>>"
            from classes"#,
         granted as _,
         FRONT as i64

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
+use itertools::Itertools;
 use weft_model::CellRow;
 use weft_pipelines::{Cpu, Vendor};
 use weft_protocol::{Engine, Gpu, Machine, RunnerId, Timestamp};
@@ -48,7 +49,7 @@ fn needing(chip: &str, count: u32) -> Requirement {
     Requirement { os: "linux".into(), gpus, ..Requirement::default() }
 }
 
-struct Job {
+struct RunningCell {
     cell: CellRow,
     runner: usize,
     gpus: Vec<String>,
@@ -60,7 +61,7 @@ struct World {
     now: Timestamp,
     machines: Vec<Machine>,
     ready: Vec<(Requirement, Queued)>,
-    jobs: Vec<Job>,
+    jobs: Vec<RunningCell>,
     cells: i64,
     started: Vec<i64>,
 }
@@ -131,7 +132,7 @@ impl World {
                 self.started.push(matched.cell.0);
                 let runner = matched.runner.0 as usize;
                 let gpus = matched.gpus.into_iter().map(|gpu| gpu.id).collect();
-                self.jobs.push(Job { cell: matched.cell, runner, gpus, until: self.now + STEP * length() });
+                self.jobs.push(RunningCell { cell: matched.cell, runner, gpus, until: self.now + STEP * length() });
             }
         }
     }
@@ -226,5 +227,5 @@ fn a_cpu_cell_prefers_a_machine_without_gpus_and_a_gpu_cell_the_tightest_fit() {
     let mut world = World { machines, ..World::default() };
     world.submit(Priority::Push, &[needing("", 0), needing("sm_90", 1)]);
     world.step(|| 1);
-    assert_eq!(Vec::from_iter(world.jobs.iter().map(|job| job.runner)), [2, 1]);
+    assert_eq!(world.jobs.iter().map(|job| job.runner).collect_vec(), [2, 1]);
 }

@@ -26,7 +26,8 @@ impl Drop for Started {
     }
 }
 
-/// `None` if the cell has been taken or cancelled, the runner may no longer have one, or the claim has had its cell.
+/// Starts an attempt at the cell that a claim was granted. `None` if the cell has been taken or
+/// cancelled, the runner may no longer have one, or the claim has had its cell.
 pub(super) async fn start(
     dispatcher: &Dispatcher,
     token: TokenId,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use sqlx::types::Json;
 use weft_protocol::{Machine, RunnerId, RunnerState, Timestamp};
 
@@ -105,7 +106,7 @@ impl Capacity {
         let anyone = |demands: &[Demand]| {
             self.0.iter().any(|member| demands.iter().all(|demand| demand.is_met_by(&member.machine, member.forks)))
         };
-        let words = |demands: &[Demand]| Vec::from_iter(demands.iter().map(Demand::to_string));
+        let words = |demands: &[Demand]| demands.iter().map(Demand::to_string).collect_vec();
         // The driver and health of GPUs are worth naming only where they are what is lacking.
         let plain = |demand: &Demand| match *demand {
             Demand::Driver(gpus) => anyone(&[Demand::Gpus(gpus)]) && !anyone(&[*demand]),

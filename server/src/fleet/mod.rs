@@ -30,7 +30,7 @@ pub(crate) fn check(machine: &Machine) -> Result<()> {
     check_gpus(&machine.gpus)
 }
 
-/// For any list of one runner's GPUs.
+/// Refuses a list of one runner's GPUs that is longer than the limit.
 pub(crate) fn check_gpus<T>(gpus: &[T]) -> Result<()> {
     if gpus.len() > MAX_GPUS {
         return Err(Error::BadRequest(format!("a runner has {MAX_GPUS} GPUs at most")));

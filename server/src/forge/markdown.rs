@@ -10,9 +10,9 @@ const MAX_BLOCK_CHARS: usize = 8000;
 /// GitHub takes 65,535 bytes in a check's summary and 65,536 characters in a comment. The rest is for endings.
 const MAX_DOCUMENT_BYTES: usize = 60_000;
 /// GitHub finds mentions and references after it has undone escapes, so only a character in between stops them.
-pub(crate) const GAP: &str = "&#8203;";
+const GAP: &str = "&#8203;";
 
-pub(crate) fn is_unsafe(c: char) -> bool {
+fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -31,7 +31,23 @@ pub(crate) fn text(text: &str) -> String {
     escape(one_line(text).trim())
 }
 
+/// Like [`text`], but whole, and an issue's number or address stays a link. Release notes want those.
+pub(crate) fn text_with_references(text: &str) -> String {
+    escape_with(&text.replace(is_unsafe, " "), References::Linked)
+}
+
+/// What becomes of `#7`, `GH-7` and addresses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum References {
+    Linked,
+    Plain,
+}
+
 fn escape(text: &str) -> String {
+    escape_with(text, References::Plain)
+}
+
+fn escape_with(text: &str, references: References) -> String {
     let chars: Vec<char> = text.chars().collect();
     let is_word = |index: Option<usize>| index.and_then(|index| chars.get(index)).is_some_and(|c| c.is_alphanumeric());
     let mut escaped = String::new();
@@ -47,6 +63,9 @@ fn escape(text: &str) -> String {
         let is_reference = c == '-' && matches!(before, [.., 'G' | 'g', 'H' | 'h']) && !is_word(index.checked_sub(3));
         let _ = match c {
             '@' => write!(escaped, "@{GAP}"),
+            _ if references == References::Linked && (c == '#' || is_reference || starts_link) => {
+                write!(escaped, "{c}")
+            }
             _ if starts_emoji || is_reference => write!(escaped, "{c}{GAP}"),
             '#' => write!(escaped, "\\#{GAP}"),
             '<' => write!(escaped, "&lt;"),
@@ -73,7 +92,8 @@ fn fence(around: &str, shortest: usize) -> String {
 /// `text` in a code span. Not for a table's cell, which a `|` would end.
 pub(crate) fn code(text: &str) -> String {
     let text = one_line(text);
-    let (text, fence) = (text.trim(), fence(&text, 1));
+    let text = text.trim();
+    let fence = fence(text, 1);
     let pad = if text.is_empty() || text.contains('`') { " " } else { "" };
     format!("{fence}{pad}{text}{pad}{fence}")
 }
@@ -88,7 +108,7 @@ pub(crate) fn prose(sentence: &str) -> String {
     parts.iter().enumerate().map(|(index, part)| if index % 2 == 1 { code(part) } else { escape(part) }).collect()
 }
 
-/// Several lines, as they are.
+/// Puts several lines in a code block, as they are.
 pub(crate) fn block(text: &str) -> String {
     let text = clip(text, MAX_BLOCK_CHARS).replace("\r\n", "\n").replace(|c| c != '\n' && is_unsafe(c), " ");
     let fence = fence(&text, 3);
@@ -112,7 +132,7 @@ impl Document {
         }
     }
 
-    /// `ending` is a line of Weft's own, which always stays.
+    /// The document's text. `ending` is a line of Weft's own, which always stays.
     pub(crate) fn finish(self, ending: &str) -> String {
         format!("{}{}{ending}", self.text, if self.cut { "Some of this report did not fit here. " } else { "" })
     }
@@ -138,6 +158,11 @@ mod tests {
         assert_eq!((text("- a"), text("12. b")), (r"\- a".to_owned(), r"12\. b".to_owned()));
         assert_eq!(text(":tada: fixes GH-1 at high-k.cu:100:5"), ":&#8203;tada: fixes GH-&#8203;1 at high-k.cu:100:5");
         assert_eq!(prose("one ` @a"), r"one \` @&#8203;a");
+    }
+
+    #[test]
+    fn release_notes_keep_their_references_and_no_mention() {
+        assert_eq!(text_with_references("see #7 | https://a.b/1 by @ada"), r"see #7 \| https://a.b/1 by @&#8203;ada");
     }
 
     #[test]

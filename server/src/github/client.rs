@@ -20,7 +20,7 @@ use weft_protocol::RepoId;
 use super::credentials::GitHubApp;
 use super::error::{GitHubError, Result};
 use super::model::{Registration, User};
-use super::pace::{Budget, Limit, Urgency};
+use super::pace::{Budget, RateLimit, Urgency};
 use super::token::InstallationToken;
 use super::{GitHub, SETUP_PATH, credentials};
 use crate::platform::text;
@@ -53,7 +53,7 @@ impl Account {
         Self::with_token(crab, None, budget)
     }
 
-    /// `app` acts as the App itself.
+    /// The account of one installation of the App. `app` acts as the App itself.
     pub(super) fn of_installation(app: &Octocrab, id: i64) -> Arc<Self> {
         Self::with_token(app.clone(), Some(InstallationToken::new(app.clone(), id)), Some(Budget(id)))
     }
@@ -100,8 +100,10 @@ impl Reply {
         let errors = refusal.errors.iter().flatten();
         let details = errors.filter_map(|error| error["message"].as_str().or(error.as_str())).map(str::to_owned);
         let needs = headers.get("x-accepted-github-permissions").and_then(|value| value.to_str().ok());
-        let mut parts =
-            [refusal.message.clone()].into_iter().chain(details).chain(needs.map(|it| format!("it needs {it}")));
+        let mut parts = [refusal.message.clone()]
+            .into_iter()
+            .chain(details)
+            .chain(needs.map(|permission| format!("it needs {permission}")));
         Self { status: refusal.status_code, complaint: text::clip(&parts.join("; "), 500), headers, body: Bytes::new() }
     }
 }
@@ -242,7 +244,7 @@ impl<'a> Client<'a> {
 
         if let Some(budget) = self.account.budget {
             budget.note_remaining(self.github, &reply.headers);
-            if let Some(limit) = Limit::of(reply.status, &reply.headers, &reply.complaint) {
+            if let Some(limit) = RateLimit::of(reply.status, &reply.headers, &reply.complaint) {
                 let until = budget.pause(self.github, limit).await?;
                 if !reply.status.is_success() {
                     return Err(GitHubError::Wait(until));
@@ -250,7 +252,9 @@ impl<'a> Client<'a> {
             }
         }
         // A write to a renamed repository is redirected, and not sent again. Reconciliation learns the new name.
-        if let Some(repo) = self.repo.filter(|_| reply.status.is_redirection()) {
+        if let Some(repo) = self.repo
+            && reply.status.is_redirection()
+        {
             self.github.enqueue(SyncTask::Reconcile { repo }).await?;
         }
         if reply.status.is_success() { Ok(reply) } else { Err(GitHubError::from_reply(reply.status, reply.complaint)) }

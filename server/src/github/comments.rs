@@ -22,7 +22,7 @@ pub(super) struct Topic<'a> {
 }
 
 #[derive(Deserialize)]
-struct Listed {
+struct ListedComment {
     id: i64,
     body: Option<String>,
     user: Option<User>,
@@ -84,9 +84,11 @@ impl Topic<'_> {
         }
     }
 
-    /// Anyone can copy the marker, so the author must be Weft too.
-    async fn find(&self, client: &Client<'_>, marker: &str) -> Result<Option<Listed>, GitHubError> {
-        let mut marked: Vec<Listed> = client.list(&format!("/issues/{}/comments?per_page=100", self.number)).await?;
+    /// Finds Weft's own comment by its marker. Anyone can copy the marker, so the author must be
+    /// Weft too.
+    async fn find(&self, client: &Client<'_>, marker: &str) -> Result<Option<ListedComment>, GitHubError> {
+        let mut marked: Vec<ListedComment> =
+            client.list(&format!("/issues/{}/comments?per_page=100", self.number)).await?;
         marked.retain(|comment| comment.body.as_ref().is_some_and(|body| body.starts_with(marker)));
         if marked.is_empty() {
             return Ok(None);

@@ -82,7 +82,7 @@ fn lacking(granted: &Map<String, Value>) -> Vec<String> {
     lacking.map(|permission| format!("{}: {} (to {})", permission.name, permission.level, permission.purpose)).collect()
 }
 
-/// Gives the page on which it is installed.
+/// Checks the App's settings, and gives the page on which it is installed.
 async fn examine_app(github: &GitHub, github_app: &GitHubApp, findings: &mut Findings) -> anyhow::Result<String> {
     let client = github_app.client(github);
     let registration: Registration = client.get("/app").await?;
@@ -147,7 +147,7 @@ async fn examine_app(github: &GitHub, github_app: &GitHubApp, findings: &mut Fin
     Ok(install_url)
 }
 
-/// `deliveries` are newest first.
+/// Says whether GitHub's webhooks reach Weft, from its log of `deliveries`, newest first.
 fn judge_deliveries(mut deliveries: Vec<Delivery>) -> (Severity, String) {
     // The first ping comes before Weft has been given the secret.
     deliveries.retain(|delivery| delivery.event != "ping");
@@ -167,7 +167,8 @@ fn judge_deliveries(mut deliveries: Vec<Delivery>) -> (Severity, String) {
     }
 }
 
-/// Only a repository's admins may read its hook's log, so a token must make do with what came.
+/// Reports when a webhook last arrived. Only a repository's admins may read its hook's log, so a
+/// token must make do with what came.
 async fn examine_received(github: &GitHub, findings: &mut Findings) -> Result<()> {
     match sqlx::query_scalar!("select max(received_at) from deliveries").fetch_one(&github.db).await? {
         Some(at) => findings.note("webhooks", Severity::Good, format!("the latest came at {}", at.format("%F %T UTC"))),

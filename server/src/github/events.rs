@@ -69,7 +69,8 @@ pub(super) struct Comment {
 }
 
 impl Event {
-    /// `None` for an event or an action that Weft has no use for, whatever it holds.
+    /// Reads a webhook's body. `None` for an event or an action that Weft has no use for, whatever
+    /// it holds.
     pub(super) fn parse(name: &str, json: &[u8]) -> serde_json::Result<Option<Self>> {
         #[derive(Deserialize)]
         struct Action {

@@ -131,7 +131,10 @@ async fn take_pull(
 
 async fn take_comment(tx: &mut Tx, repo: RepoId, number: PullNumber, comment: Comment) -> Result<()> {
     let lines = commands::lines(comment.body.as_deref().unwrap_or_default());
-    let Some(user) = comment.user.filter(|_| !lines.is_empty()) else { return Ok(()) };
+    let Some(user) = comment.user else { return Ok(()) };
+    if lines.is_empty() {
+        return Ok(());
+    }
     // One comment can arrive under several delivery ids.
     if !first_time(tx, &format!("comment {repo} {}", comment.id), "issue_comment").await? {
         return Ok(());

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::client::Client;
 use super::credentials::GitHubApp;
-use super::error::{GitHubError, Result, optional};
+use super::error::{Result, optional};
 use super::model::Repository;
 use super::repositories::{self, ACTOR};
 use crate::github::GitHub;

@@ -74,7 +74,7 @@ impl From<Pull> for crate::forge::Pull {
             url: pull.html_url,
             body: pull.body.unwrap_or_default(),
             merged: pull.merged,
-            merge_commit: pull.merge_commit_sha.filter(|_| pull.merged),
+            merge_commit: if pull.merged { pull.merge_commit_sha } else { None },
             commits: pull.commits,
         }
     }

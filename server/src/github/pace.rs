@@ -45,20 +45,21 @@ impl Urgency {
 
 /// GitHub's word that no more may be sent for now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Limit {
+pub(super) enum RateLimit {
     For(Duration),
     /// It did not say for how long.
     Unknown,
 }
 
-impl Limit {
-    /// Also reads the reply that spent the last of a quota, though that one succeeded.
+impl RateLimit {
+    /// Reads a rate limit from a reply, also from the one that succeeded and spent the last of a
+    /// quota.
     pub(super) fn of(status: StatusCode, headers: &HeaderMap, message: &str) -> Option<Self> {
         let text = |name: &str| headers.get(name)?.to_str().ok();
         let number = |name: &str| text(name)?.trim().parse::<u32>().ok();
         let lasting = |seconds: i64| Self::For(Duration::from_secs(seconds.max(1).unsigned_abs()).min(LONGEST_PAUSE));
         let refused = matches!(status, StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS);
-        if let Some(seconds) = number("retry-after").filter(|_| refused) {
+        if refused && let Some(seconds) = number("retry-after") {
             return Some(lasting(seconds.into()));
         }
         if let (Some(0), Some(reset)) = (number("x-ratelimit-remaining"), number("x-ratelimit-reset")) {
@@ -83,7 +84,8 @@ impl Budget {
     pub(super) const APP: Self = Self(-1);
 
     pub(super) fn note_remaining(self, github: &GitHub, headers: &HeaderMap) {
-        let Some(remaining) = headers.get("x-ratelimit-remaining").and_then(|it| it.to_str().ok()?.parse().ok()) else {
+        let Some(remaining) = headers.get("x-ratelimit-remaining").and_then(|value| value.to_str().ok()?.parse().ok())
+        else {
             return;
         };
         let named = [(Self::TOKEN, "token"), (Self::APP, "app")].into_iter().find(|(budget, _)| budget.0 == self.0);
@@ -104,7 +106,8 @@ impl Budget {
         paused.fetch_optional(&github.db).await?.map_or(Ok(()), |until| Err(GitHubError::Wait(until)))
     }
 
-    /// No booking is further ahead than this, unless it was made while the clock was.
+    /// The latest time for which a write can be booked. A later booking was made while the clock
+    /// was ahead.
     fn horizon(now: Timestamp) -> Timestamp {
         now + Urgency::Withdrawal.burst() + WRITE_EVERY + CLOCK_TOLERANCE
     }
@@ -143,7 +146,7 @@ impl Budget {
     }
 
     /// Stops all requests for as long as `limit` asks, and gives the time at which that ends.
-    pub(super) async fn pause(self, github: &GitHub, limit: Limit) -> Result<Timestamp, GitHubError> {
+    pub(super) async fn pause(self, github: &GitHub, limit: RateLimit) -> Result<Timestamp, GitHubError> {
         let now = github.clock.now();
         // Requests that were already under way meet the same limit, so only a later one counts as a further strike.
         let strikes = sqlx::query_scalar!(
@@ -176,13 +179,13 @@ impl Budget {
 mod tests {
     use super::*;
 
-    fn limit(status: u16, headers: &[(&'static str, &str)], message: &str) -> Option<Limit> {
+    fn limit(status: u16, headers: &[(&'static str, &str)], message: &str) -> Option<RateLimit> {
         let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
-        Limit::of(StatusCode::from_u16(status).unwrap(), &headers, message)
+        RateLimit::of(StatusCode::from_u16(status).unwrap(), &headers, message)
     }
 
-    fn seconds(seconds: u64) -> Option<Limit> {
-        Some(Limit::For(Duration::from_secs(seconds)))
+    fn seconds(seconds: u64) -> Option<RateLimit> {
+        Some(RateLimit::For(Duration::from_secs(seconds)))
     }
 
     #[test]
@@ -197,12 +200,12 @@ mod tests {
     #[test]
     fn a_secondary_limit_is_told_from_a_missing_permission() {
         let plenty = [("x-ratelimit-remaining", "4000"), ("x-ratelimit-reset", "100")];
-        assert_eq!(limit(403, &plenty, "You have exceeded a secondary rate limit."), Some(Limit::Unknown));
+        assert_eq!(limit(403, &plenty, "You have exceeded a secondary rate limit."), Some(RateLimit::Unknown));
         assert_eq!(limit(403, &plenty, "Resource not accessible by integration"), None);
     }
 
     #[test]
     fn a_limit_of_unknown_length_doubles_up_to_an_hour() {
-        assert_eq!([0, 1, 2, 99].map(|strikes| Limit::Unknown.pause(strikes).as_secs()), [60, 120, 240, 3600]);
+        assert_eq!([0, 1, 2, 99].map(|strikes| RateLimit::Unknown.pause(strikes).as_secs()), [60, 120, 240, 3600]);
     }
 }

@@ -40,13 +40,14 @@ fn purpose(user: i64) -> String {
     format!("github user {user}")
 }
 
-/// It spends the person's own quota, so the number of people costs the App nothing.
+/// A client that acts as a signed-in person. It spends the person's own quota, so the number of
+/// people costs the App nothing.
 async fn client<'a>(github: &'a GitHub, token: &str) -> Result<Client<'a>, GitHubError> {
     let github_app = GitHubApp::of(github).await?.context("the server has no App")?;
     Ok(Client::new(github, Account::new(github_app.account.crab.user_access_token(token)?, None)))
 }
 
-/// By GitHub's id of each repository.
+/// Asks GitHub for the person's role in each repository, by GitHub's id of it.
 async fn read_roles(client: &Client<'_>) -> Result<HashMap<i64, Role>, GitHubError> {
     let mut roles = HashMap::new();
     for Id { id } in client.list("/user/installations?per_page=100").await? {
@@ -79,7 +80,8 @@ pub(super) async fn admit(github: &GitHub, token: &str) -> Result<User, GitHubEr
     Ok(user)
 }
 
-/// `None` if they must sign in again. Anyone may read what is public on GitHub.
+/// A signed-in person's role in each repository. `None` if they must sign in again. Anyone may read
+/// what is public on GitHub.
 pub(crate) async fn roles(github: &GitHub, user: i64) -> Result<Option<HashMap<RepoId, Role>>> {
     recheck(github, user).await?;
     let stored = sqlx::query_scalar!(
@@ -96,7 +98,8 @@ pub(crate) async fn roles(github: &GitHub, user: i64) -> Result<Option<HashMap<R
     Ok(Some(roles.collect()))
 }
 
-/// Of the requests that find the roles out of date, one asks GitHub.
+/// Reads a person's roles again if they are out of date. Of several requests that find them so,
+/// only one asks GitHub.
 async fn recheck(github: &GitHub, user: i64) -> Result<()> {
     let now = github.clock.now();
     let due = sqlx::query_scalar!(

@@ -21,13 +21,13 @@ pub(super) struct InstallationToken {
     /// Acts as the App itself.
     app: Octocrab,
     installation: InstallationId,
-    state: Mutex<State>,
+    state: Mutex<TokenState>,
     /// Held while a token may be being minted, so that requests which arrive together share one.
     minting: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
-struct State {
+struct TokenState {
     /// Holds the token until that expires.
     minter: Option<Octocrab>,
     /// The token in use, and when it was minted.
@@ -53,7 +53,7 @@ impl InstallationToken {
         let mut state = self.state.lock();
         let is_known = |(current, _): &(SecretString, Instant)| current.expose_secret() == token.expose_secret();
         if !state.current.as_ref().is_some_and(is_known) {
-            *state = State { minter: Some(minter), current: Some((token.clone(), clock.instant())) };
+            *state = TokenState { minter: Some(minter), current: Some((token.clone(), clock.instant())) };
         }
         Ok(token)
     }
@@ -64,7 +64,7 @@ impl InstallationToken {
         let mut state = self.state.lock();
         let is_new = state.current.as_ref().is_some_and(|(_, minted)| clock.instant() < *minted + TIME_TO_SPREAD);
         if !is_new {
-            *state = State::default();
+            *state = TokenState::default();
         }
         is_new
     }

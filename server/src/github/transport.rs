@@ -16,7 +16,8 @@ pub(super) fn connect(base: &str, auth: AuthState) -> anyhow::Result<Octocrab> {
     let base: Uri = base.parse()?;
     let http = http_client(&base)?;
     let send = tower::service_fn(move |request: Request<OctoBody>| {
-        let (http, is_read) = (http.clone(), request.method() == Method::GET);
+        let http = http.clone();
+        let is_read = request.method() == Method::GET;
         // A wrapped body cannot be sent twice, so the caller sees the redirect of a write.
         let request = request.map(|body| if is_read { reqwest::Body::default() } else { reqwest::Body::wrap(body) });
         async move { http.execute(request.try_into()?).await.map(Response::<reqwest::Body>::from) }

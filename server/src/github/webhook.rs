@@ -21,7 +21,8 @@ use crate::platform::text;
 const LIMIT: Limit = Limit::for_anyone("a webhook", 25 << 20);
 const MAX_HEADER_CHARS: usize = 200;
 
-/// The reply's `outcome` shows in GitHub's list of deliveries.
+/// Checks a webhook's signature and stores its event. The reply's `outcome` shows in GitHub's list
+/// of deliveries.
 pub(super) async fn receive(
     Extension(github): Extension<GitHub>,
     headers: HeaderMap,

@@ -43,7 +43,7 @@ pub(crate) fn limit(bytes: usize) -> Extension<Limit> {
 }
 
 impl Limit {
-    /// For a body that is read before its sender is known.
+    /// A limit for a body that is read before its sender is known.
     pub(crate) const fn for_anyone(what: &'static str, bytes: usize) -> Self {
         Self { what, bytes, time: LONGEST_READ, room: &FOR_ANYONE }
     }

@@ -69,7 +69,9 @@ mod tests {
     const REQUEST: &str = "GET / HTTP/1.1\r\nHost: weft\r\n\r\n";
     const BRIEF: Duration = Duration::from_millis(20);
 
-    /// Each client has sent its text before the server starts. Requests are answered once `answering` is cancelled.
+    /// Connects one client for each text, to a server that allows `open` connections. Each client
+    /// has sent its text before the server starts. Requests are answered once `answering` is
+    /// cancelled.
     async fn clients<const N: usize>(open: usize, answering: CancellationToken, sent: [&str; N]) -> [TcpStream; N] {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let mut streams = Vec::new();

@@ -24,10 +24,10 @@ const GAUGES_LAST: Duration = Duration::from_secs(1);
 
 /// The gauges as they were last read, and when that was.
 #[derive(Default)]
-pub(super) struct RecentGauges(Mutex<Option<(Instant, Stored)>>);
+pub(super) struct RecentGauges(Mutex<Option<(Instant, DatabaseGauges)>>);
 
 #[derive(Clone, Default)]
-struct Stored {
+struct DatabaseGauges {
     queue_depth: Gauges,
     queue_age: Gauges,
     runners: Gauges,
@@ -63,8 +63,8 @@ pub(crate) async fn show(State(app): State<App>) -> Result<impl IntoResponse> {
     Ok(([(CONTENT_TYPE, OPEN_METRICS)], text))
 }
 
-async fn read(app: &App) -> Result<Stored> {
-    let stored = Stored::default();
+async fn read(app: &App) -> Result<DatabaseGauges> {
+    let stored = DatabaseGauges::default();
     let now = app.clock.now();
     let age = |since: Timestamp| (now - since).as_seconds_f64().max(0.0);
     for runner in fleet::list(app).await? {

@@ -63,8 +63,8 @@ impl Mirror<'_> {
         if self.obtain(tested).await? {
             return Ok(true);
         }
-        let Some(base) = base.filter(|_| tested != head) else { return Ok(false) };
-        if !self.obtain(base).await? || !self.obtain(head).await? {
+        let Some(base) = base else { return Ok(false) };
+        if tested == head || !self.obtain(base).await? || !self.obtain(head).await? {
             return Ok(false);
         }
         let parents = (base.clone(), head.clone());

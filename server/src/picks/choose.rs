@@ -115,7 +115,7 @@ async fn labelled(services: &Services, mirror: &Mirror<'_>, from: &str, labels: 
     Ok(chosen)
 }
 
-/// `None` if it is not merged.
+/// What there is to pick of a pull request, or `None` if it is not merged.
 pub(crate) async fn as_choice(mirror: &Mirror<'_>, pull: &Pull) -> Result<Option<Choice>> {
     let Some(merge_commit) = pull.merge_commit.clone() else {
         // Where GitHub does not say how it was merged, the log may.

@@ -16,7 +16,7 @@ use crate::platform::text;
 use crate::services::Services;
 
 #[derive(Default)]
-pub(super) struct Standing {
+pub(super) struct Assessment {
     pub comparison: Comparison,
     /// Cells to run on the untouched branch.
     pub baseline: Vec<CellId>,
@@ -31,14 +31,14 @@ pub(super) struct Child {
     pub asked: Vec<CellId>,
 }
 
-pub(super) struct Evidence<'a> {
+pub(super) struct ValidationRuns<'a> {
     pub services: &'a Services,
     pub validation: &'a Validation,
     pub run: &'a Run,
     pub children: &'a [Child],
 }
 
-impl Standing {
+impl Assessment {
     fn doubt(&mut self, cell: &CellId, why: impl Into<String>) {
         self.comparison.inconclusive.push(CellNote { cell: cell.clone(), why: why.into() });
     }
@@ -70,14 +70,14 @@ fn why_no_result(run: &Run, cell: &CellId) -> String {
         .clone()
 }
 
-impl Evidence<'_> {
-    pub(super) async fn standing(&self) -> Result<Standing> {
+impl ValidationRuns<'_> {
+    pub(super) async fn standing(&self) -> Result<Assessment> {
         let compared = {
             let mut db = self.services.db.acquire().await?;
             let base = analysis::runs_on(&mut db, self.validation.repo, &self.validation.report.base).await?;
             analysis::compare(&mut db, self.run.head.id, &base).await?
         };
-        let mut standing = Standing::default();
+        let mut standing = Assessment::default();
         let mut searched = HashSet::new();
         let mut changes: HashMap<_, _> =
             compared.into_iter().map(|compared| (compared.cell, compared.change)).collect();
@@ -130,12 +130,13 @@ impl Evidence<'_> {
         self.children.iter().filter(move |child| child.asked.contains(&cell)).map(|child| &child.run)
     }
 
-    /// A retry of the validated run gives every missing result another chance.
+    /// Whether `child` was started after the validated run last ended. Older ones do not count as
+    /// tries, so that a retry gives every missing result another chance.
     fn is_since_last_end(&self, child: &Run) -> bool {
         Some(child.head.created_at) >= self.run.head.finished_at
     }
 
-    async fn without_baseline(&self, standing: &mut Standing, cell: &RunCell) -> Result<()> {
+    async fn without_baseline(&self, standing: &mut Assessment, cell: &RunCell) -> Result<()> {
         let id = &cell.cell.id;
         let onto = &self.validation.report.onto;
         match self.asked_for(id).rfind(|child| child.head.event == RunEvent::Baseline) {
@@ -151,7 +152,7 @@ impl Evidence<'_> {
         Ok(())
     }
 
-    async fn search(&self, standing: &mut Standing, cell: &RunCell, tests: Vec<String>) -> Result<()> {
+    async fn search(&self, standing: &mut Assessment, cell: &RunCell, tests: Vec<String>) -> Result<()> {
         let id = &cell.cell.id;
         let steps = &self.validation.steps;
         let (culprit, why) = match self.decision(id, &tests).await? {
@@ -174,7 +175,8 @@ impl Evidence<'_> {
         Ok(())
     }
 
-    /// `None` if there are no steps to search.
+    /// What the bisector makes of the runs so far, for one failure. `None` if there are no steps to
+    /// search.
     async fn decision(&self, cell: &CellId, tests: &[String]) -> Result<Option<Decision>> {
         let steps = &self.validation.steps;
         let mut observations = vec![Vec::new(); steps.len()];
@@ -224,7 +226,8 @@ fn blame(suspects: &[Step]) -> (Option<CommitRef>, String) {
 }
 
 impl Validation {
-    /// The last step is the validated commit itself.
+    /// The commit that holds the picks up to this step. The last step is the validated commit
+    /// itself.
     pub(super) fn commit_of(&self, step: usize) -> &Sha {
         match &self.commit {
             Some(commit) if step + 1 == self.steps.len() => commit,

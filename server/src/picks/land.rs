@@ -17,7 +17,8 @@ use crate::repos::Repo;
 use crate::runs;
 use crate::services::Services;
 
-/// A batch that shares a pick with an earlier one is that batch again, mended or extended, and takes over its branch.
+/// Names the branch on which a batch is proposed. A batch that shares a pick with an earlier one is
+/// that batch again, mended or extended, and takes over its branch.
 pub(super) async fn branch_for(tx: &mut Tx, validation: &Validation) -> Result<String> {
     let report = &validation.report;
     let earlier = sqlx::query!(

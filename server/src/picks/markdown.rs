@@ -20,14 +20,15 @@ fn added(report: &PickReport) -> impl Iterator<Item = &Pick> {
     report.picks.iter().filter(|pick| pick.status.is_added())
 }
 
-/// It names only what the batch brings, because a squashed commit's subject is later read as a record of that.
+/// The title of the batch's pull request. It names only what the batch brings, because a squashed
+/// commit's subject is later read as a record of that.
 pub(super) fn title(report: &PickReport) -> String {
     let names: Vec<String> = added(report).map(|pick| pick.source.to_string()).collect();
     let what = if names.is_empty() { "nothing new".to_owned() } else { text::list(&names, 8) };
     text::clip(&format!("Cherry-pick {what} onto {}", report.onto), 250)
 }
 
-/// "#24 breaks test/sm_75/cuda-12.8."
+/// Says which pick breaks which cells: "#24 breaks test/sm_75/cuda-12.8."
 pub(super) fn blame(regressions: &[Regression]) -> String {
     let mut groups: Vec<(Option<&CommitRef>, Vec<&str>)> = Vec::new();
     for Regression { cell, culprit, .. } in regressions {
@@ -42,7 +43,7 @@ pub(super) fn blame(regressions: &[Regression]) -> String {
     groups.iter().take(5).map(sentence).collect::<Vec<_>>().join(" ")
 }
 
-/// A pull request with no picks and no failure has nothing to add to its check.
+/// Whether the report says more than the check does. With no picks and no failure, it does not.
 pub(super) fn is_worth_a_comment(report: &PickReport) -> bool {
     let comparison = &report.comparison;
     !report.picks.is_empty()
@@ -120,7 +121,8 @@ fn section(document: &mut Document, heading: &str, items: impl Iterator<Item = S
     }
 }
 
-/// A list item is a claim to hold a pick, so only what the batch brings is listed, and the rest is prose.
+/// Lists the picks. A list item is a claim to hold a pick, so only what the batch brings is listed,
+/// and the rest is prose.
 fn add_picks(document: &mut Document, report: &PickReport) {
     let item = |pick: &Pick| {
         let note = if pick.why.is_empty() { String::new() } else { format!(" ({})", pick.status) };

@@ -1,5 +1,6 @@
 //! Pull requests into release branches: each is validated like a batch, and its merge puts its picks on record.
 
+use itertools::Itertools;
 use weft_git::pick::{Batch, PickError, Picker, Tip};
 use weft_protocol::{PickReport, PullNumber, RepoId, RunEvent, RunId, RunSummary, Sha};
 
@@ -146,7 +147,7 @@ async fn record_merge(services: &Services, repo: &Repo, number: PullNumber) -> R
         "insert into picked select $1, $2, unnest($3::text[]), $4, $5 on conflict do nothing",
         repo.id.0,
         branch,
-        &Vec::from_iter(picks.iter().map(|pick| pick.commit.to_string())),
+        &picks.iter().map(|pick| pick.commit.to_string()).collect_vec(),
         carrier.as_str(),
         number.0
     );

@@ -4,7 +4,7 @@ use sqlx::types::Json;
 use weft_pipelines::{CellId, Event};
 use weft_protocol::{CellStatus, Comparison, PickVerdict, RepoId, Run, RunEvent, RunId, RunStatus, Sha};
 
-use super::compare::{Child, Evidence, Standing};
+use super::compare::{Assessment, Child, ValidationRuns};
 use super::store::{self, Validation};
 use super::{land, markdown, pull_requests};
 use crate::analysis;
@@ -52,8 +52,8 @@ async fn judge(
 ) -> Result<bool> {
     let Some(children) = finished_children(services, run.head.id).await? else { return Ok(false) };
     let standing = match run.head.status {
-        RunStatus::Cancelled => Standing::default(),
-        _ => Evidence { services, validation, run, children: &children }.standing().await?,
+        RunStatus::Cancelled => Assessment::default(),
+        _ => ValidationRuns { services, validation, run, children: &children }.standing().await?,
     };
     let (round, stopped) = match next_round(services, repo, run, validation, &standing).await {
         Ok(round) => (round, None),
@@ -114,13 +114,14 @@ async fn finished_children(services: &Services, run: RunId) -> Result<Option<Vec
     Ok(Some(children))
 }
 
-/// The baseline comes first, so that all the regressions share their rounds.
+/// Starts the runs that the comparison still lacks. The baseline comes first, so that all the
+/// regressions share their rounds.
 async fn next_round(
     services: &Services,
     repo: &Repo,
     run: &Run,
     validation: &Validation,
-    standing: &Standing,
+    standing: &Assessment,
 ) -> Result<Vec<NewRun>> {
     let report = &validation.report;
     let head = &run.head;
@@ -149,7 +150,7 @@ async fn next_round(
     Ok(round)
 }
 
-fn progress(onto: &str, standing: &Standing) -> String {
+fn progress(onto: &str, standing: &Assessment) -> String {
     match standing.baseline.len() {
         0 => format!(
             "Searching for the culprit of {}.",

@@ -70,7 +70,7 @@ pub(crate) async fn plan_run(services: &Services, id: RunId) -> Result<Next> {
     };
     let version = request.run.head.inputs_version;
     let has_waited =
-        |period| request.run.head.outage.as_ref().is_some_and(|it| services.clock.now() - it.since >= period);
+        |period| request.run.head.outage.as_ref().is_some_and(|outage| services.clock.now() - outage.since >= period);
     let command = match outcome {
         Ok(()) => return Ok(Next::Done),
         Err(NoPlan::Failed(error @ Error::Unavailable(_))) => return Err(error),

@@ -45,7 +45,7 @@ pub(super) async fn make(services: &Services, request: &Request) -> Result<Prepa
         secrets: if run.head.fork { None } else { Some(secrets::versions(services, repo.id).await?) },
     };
     let is_into_release =
-        || Pipeline::parse(&pipeline.name, &pipeline.bytes).is_ok_and(|it| it.is_release_branch(&run.branch));
+        || Pipeline::parse(&pipeline.name, &pipeline.bytes).is_ok_and(|parsed| parsed.is_release_branch(&run.branch));
     Ok(Prepared {
         version: run.head.inputs_version,
         title: request.title.clone(),

@@ -29,8 +29,9 @@ impl<Request, Reply> Default for Batcher<Request, Reply> {
 }
 
 impl<Request: Clone + Send + 'static, Reply: Send + 'static> Batcher<Request, Reply> {
-    /// `carry_out` gives one reply for each request, in order, and must be safe to repeat: if a batch fails, each of
-    /// its requests is tried alone, so that a bad one fails no other.
+    /// Carries out a request, together with those that arrive while an earlier batch is under way.
+    /// `carry_out` gives one reply for each request, in order, and must be safe to repeat: if a
+    /// batch fails, each of its requests is tried alone, so that a bad one fails no other.
     pub(crate) async fn ask<F>(
         &self,
         request: Request,

@@ -33,7 +33,8 @@ pub(crate) struct Blobs {
 }
 
 impl Blobs {
-    /// `url` is `s3://BUCKET/PREFIX`, and the usual `AWS_` variables give the endpoint and the credentials.
+    /// Opens the blob store, which without a `url` is a folder in `data_dir`. `url` is
+    /// `s3://BUCKET/PREFIX`, and the usual `AWS_` variables give the endpoint and the credentials.
     pub(crate) fn open(url: Option<&str>, data_dir: &Path) -> anyhow::Result<Self> {
         if let Some(url) = url {
             return Self::in_s3(url, AmazonS3Builder::from_env());
@@ -137,7 +138,8 @@ fn found<T>(answer: object_store::Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// The message may be shown on a pull request, so only the log gets the store's address and the key.
+/// Logs a failure of the store, and words it for users. The message may be shown on a pull request,
+/// so only the log gets the store's address and the key.
 fn failed(error: impl Into<anyhow::Error>) -> Error {
     let error = error.into();
     tracing::warn!("the blob store failed: {error:#}");

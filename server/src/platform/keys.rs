@@ -22,7 +22,8 @@ pub(crate) struct Keys {
 }
 
 impl Keys {
-    /// Without a `secret_key`, it uses the one in the data folder, and makes that at the first start.
+    /// Derives the server's keys. Without a `secret_key`, it uses the one in the data folder, and
+    /// makes that at the first start.
     pub(crate) async fn load(
         secret_key: Option<&SecretString>,
         data_dir: &Path,

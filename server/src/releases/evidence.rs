@@ -18,7 +18,7 @@ use crate::runs;
 const EARLIER_RUNS: i64 = 50;
 
 #[derive(Default)]
-pub(super) struct Evidence {
+pub(super) struct BranchResults {
     /// Of each cell, its latest pass or failure on the tip, and else its latest state there.
     pub on_tip: Vec<Outcome>,
     /// Who waived each cell, and why.
@@ -44,10 +44,10 @@ pub(super) struct Earlier {
 }
 
 /// Reads what is known of the `planned` cells, and of any others that ran on the tip.
-pub(super) async fn read(platform: &Platform, repo: RepoId, tip: &Tip, planned: &[Cell]) -> Result<Evidence> {
+pub(super) async fn read(platform: &Platform, repo: RepoId, tip: &Tip, planned: &[Cell]) -> Result<BranchResults> {
     let on_tip = on_tip(platform, repo, tip, planned).await?;
     let waivers = runs::waivers_on_branch(&mut platform.db.acquire().await?, repo, &tip.name, &tip.commit).await?;
-    Ok(Evidence { on_tip, waivers, earlier: earlier(platform, repo, tip).await? })
+    Ok(BranchResults { on_tip, waivers, earlier: earlier(platform, repo, tip).await? })
 }
 
 /// The best outcome of each cell on the tip. A stored pipeline, or the default branch's, can change while the tip stands

@@ -21,13 +21,14 @@ pub(super) struct Items {
     pub warnings: Vec<String>,
 }
 
-struct Lookup<'a> {
+struct ItemReader<'a> {
     services: &'a Services,
     repo: &'a Repo,
     tip: &'a Tip,
 }
 
-/// Without an answer about the blockers there is no board, since it might call the branch ready.
+/// Reads a release's blockers and unpicked pull requests. Without an answer about the blockers
+/// there is no board, since it might call the branch ready.
 pub(super) async fn read(
     services: &Services,
     repo: &Repo,
@@ -36,7 +37,7 @@ pub(super) async fn read(
     blocker: Option<&str>,
 ) -> Result<Items> {
     let mut items = Items::default();
-    let lookup = Lookup { services, repo, tip };
+    let lookup = ItemReader { services, repo, tip };
     if !repo.is_on_forge() {
         if blocker.is_some() {
             items.warnings.push(format!("{} is not on GitHub, so no blocker can be known", repo.name));
@@ -62,7 +63,7 @@ pub(super) async fn read(
     Ok(items)
 }
 
-impl Lookup<'_> {
+impl ItemReader<'_> {
     /// What has the label and is open, or is merged and not on the branch.
     async fn outstanding(&self, label: &str, counts: fn(&Issue) -> bool) -> Result<Vec<ReleaseItem>> {
         let issues: Vec<Issue> =
@@ -87,7 +88,8 @@ impl Lookup<'_> {
         Ok(issues.into_iter().filter_map(item).collect())
     }
 
-    /// The log answers for most, so a long list costs GitHub few requests. One merged elsewhere has no status.
+    /// Whether each of these pull requests applies to the branch. The log answers for most, so a
+    /// long list costs GitHub few requests. One merged elsewhere has no status.
     async fn statuses(&self, numbers: Vec<u64>) -> Result<HashMap<u64, PickStatus>> {
         let mirror = self.services.mirrors.open(self.repo).await?;
         let from = &self.repo.default_branch;

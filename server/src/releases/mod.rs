@@ -58,7 +58,7 @@ pub(crate) async fn board(services: &Services, repo: &Repo, branch: &str) -> Res
     })
 }
 
-/// For a visitor who has not signed in: only of a known branch, and up to a minute old.
+/// The board for a visitor who has not signed in: only of a known branch, and up to a minute old.
 pub(crate) async fn recent_board(services: &Services, repo: &Repo, branch: &str) -> Result<Release> {
     let _turn = services.turns.take(format!("board {} {branch}", repo.id)).await;
     let known = sqlx::query_scalar!(

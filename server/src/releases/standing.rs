@@ -2,14 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use weft_model::rollup;
 use weft_pipelines::{BranchTarget, Cell, CellId, Version};
 use weft_protocol::{ArchSupport, CellStatus, Exclusion, ItemState, Readiness, ReleaseCell, ReleaseItem, RunId};
 
-use super::evidence::{Evidence, Outcome};
+use super::evidence::{BranchResults, Outcome};
 use crate::platform::text;
 
-pub(super) struct Judged {
+/// A planned cell, and how it stands on the tip.
+pub(super) struct CellReadiness {
     pub cell: Cell,
     pub standing: ReleaseCell,
     declared: bool,
@@ -18,7 +20,7 @@ pub(super) struct Judged {
 }
 
 /// The planned cells, and any other that a run on the tip required, such as one that only a push selects.
-pub(super) fn cells(mut planned: Vec<Cell>, evidence: &Evidence) -> Vec<Judged> {
+pub(super) fn cells(mut planned: Vec<Cell>, evidence: &BranchResults) -> Vec<CellReadiness> {
     let on_tip: HashMap<&CellId, &Outcome> =
         evidence.on_tip.iter().map(|outcome| (&outcome.cell.id, outcome)).collect();
     let known: HashSet<CellId> = planned.iter().map(|cell| cell.id.without_shard()).collect();
@@ -33,7 +35,7 @@ pub(super) fn cells(mut planned: Vec<Cell>, evidence: &Evidence) -> Vec<Judged> 
         if state == Readiness::Failing {
             failing.insert(cell.id.clone());
         }
-        Judged {
+        CellReadiness {
             standing: ReleaseCell { id: cell.id.clone(), state, why, run },
             declared: state == Readiness::Tested && outcome.is_some_and(|outcome| outcome.declared),
             toolkit: cell.toolkit.clone().or_else(|| outcome?.toolkit.clone()),
@@ -43,10 +45,11 @@ pub(super) fn cells(mut planned: Vec<Cell>, evidence: &Evidence) -> Vec<Judged> 
     planned.into_iter().map(judge).collect()
 }
 
+/// How one cell stands on the tip, why, and the run that shows it.
 fn state_of(
     cell: &Cell,
     outcome: Option<&Outcome>,
-    evidence: &Evidence,
+    evidence: &BranchResults,
     need_fails: bool,
 ) -> (Readiness, String, Option<RunId>) {
     let run = outcome.map(|outcome| outcome.run);
@@ -88,15 +91,18 @@ struct Pair {
     toolkit: Option<Version>,
     state: Readiness,
     why: String,
+    /// `why` says by itself that the architecture is built and not run.
+    says_built_only: bool,
     run: Option<RunId>,
     declared: bool,
 }
 
-pub(super) fn archs(targets: &[BranchTarget], cells: &[Judged]) -> Vec<ArchSupport> {
-    let mut by_target: HashMap<_, Vec<&Judged>> = HashMap::new();
-    for judged in cells {
-        for arch in &judged.cell.archs {
-            by_target.entry((arch, &judged.cell.toolkit)).or_default().push(judged);
+/// How each architecture stands, over all of its toolkits.
+pub(super) fn archs(targets: &[BranchTarget], cells: &[CellReadiness]) -> Vec<ArchSupport> {
+    let mut by_target: HashMap<_, Vec<&CellReadiness>> = HashMap::new();
+    for planned_cell in cells {
+        for arch in &planned_cell.cell.archs {
+            by_target.entry((arch, &planned_cell.cell.toolkit)).or_default().push(planned_cell);
         }
     }
     let cells_of = |target: &BranchTarget| by_target.get(&(&target.arch, &target.toolkit)).cloned().unwrap_or_default();
@@ -121,14 +127,18 @@ pub(super) fn archs(targets: &[BranchTarget], cells: &[Judged]) -> Vec<ArchSuppo
     targets.chunk_by(|one, next| one.arch == next.arch).filter_map(support).collect()
 }
 
-fn pair(target: &BranchTarget, cells: Vec<&Judged>) -> Pair {
-    let cells =
-        rollup::deciding(cells, |judged| judged.cell.required, |judged| judged.standing.state == Readiness::Tested);
-    let declared = cells.iter().any(|judged| judged.declared);
-    let Some(worst) = cells.iter().min_by_key(|judged| judged.standing.state) else {
+/// How one target stands: as the worst of the cells that decide it.
+fn pair(target: &BranchTarget, cells: Vec<&CellReadiness>) -> Pair {
+    let cells = rollup::deciding(
+        cells,
+        |planned_cell| planned_cell.cell.required,
+        |planned_cell| planned_cell.standing.state == Readiness::Tested,
+    );
+    let declared = cells.iter().any(|planned_cell| planned_cell.declared);
+    let Some(worst) = cells.iter().min_by_key(|planned_cell| planned_cell.standing.state) else {
         let state = if target.ruled_out.is_some() { Readiness::Unsupported } else { Readiness::NeverRun };
         let why = target.ruled_out.clone().unwrap_or_else(|| "no job runs on it on this branch".to_owned());
-        return Pair { toolkit: target.toolkit.clone(), state, why, run: None, declared };
+        return Pair { toolkit: target.toolkit.clone(), state, why, says_built_only: false, run: None, declared };
     };
     let ReleaseCell { id, state, why, run } = &worst.standing;
     let why = match state {
@@ -137,21 +147,28 @@ fn pair(target: &BranchTarget, cells: Vec<&Judged>) -> Pair {
         Readiness::Failing | Readiness::Waived => format!("{id}: {why}"),
         _ => why.clone(),
     };
-    Pair { toolkit: worst.toolkit.clone(), state: *state, why, run: *run, declared }
+    let says_built_only = target.is_build_only || target.ruled_out.is_none();
+    Pair { toolkit: worst.toolkit.clone(), state: *state, why, says_built_only, run: *run, declared }
 }
 
+/// Gathers the toolkits that are left out for the same reason.
 fn exclusions(pairs: &[&Pair]) -> Vec<Exclusion> {
     let mut exclusions: Vec<Exclusion> = Vec::new();
     for pair in pairs {
         let why = match pair.state {
             Readiness::Failing => format!("failing: {}", pair.why),
             Readiness::NeverRun | Readiness::Stale => format!("not tested: {}", pair.why),
-            Readiness::BuiltOnly if !pair.why.contains("built, not run") => format!("built, not run: {}", pair.why),
+            Readiness::BuiltOnly if !pair.says_built_only => format!("built, not run: {}", pair.why),
             _ => pair.why.clone(),
         };
         match exclusions.iter_mut().find(|known| known.why == why) {
             Some(known) => known.toolkits.extend(pair.toolkit.clone()),
-            None => exclusions.push(Exclusion { toolkits: Vec::from_iter(pair.toolkit.clone()), why }),
+            None => exclusions.push(Exclusion {
+                toolkits: pair.toolkit.iter().cloned().collect(),
+                why,
+                state: Some(pair.state),
+                reason: pair.why.clone(),
+            }),
         }
     }
     exclusions
@@ -160,7 +177,7 @@ fn exclusions(pairs: &[&Pair]) -> Vec<Exclusion> {
 /// Whether the branch is ready, and the reasons.
 pub(super) fn readiness(branch: &str, required: &[ReleaseCell], blockers: &[ReleaseItem]) -> (bool, Vec<String>) {
     let with = |states: &[Readiness]| {
-        Vec::from_iter(required.iter().filter(|cell| states.contains(&cell.state)).map(|cell| cell.id.as_str()))
+        required.iter().filter(|cell| states.contains(&cell.state)).map(|cell| cell.id.as_str()).collect_vec()
     };
     let failing = with(&[Readiness::Failing]);
     let unrun = with(&[Readiness::NeverRun, Readiness::Stale]);

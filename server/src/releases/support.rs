@@ -1,24 +1,21 @@
 //! The support table of a release's notes.
 
+use itertools::Itertools;
 use weft_pipelines::{Version, catalog};
 use weft_protocol::{ArchSupport, Exclusion, Readiness, Sha};
 
-use crate::forge::markdown::{GAP, is_unsafe};
+use crate::forge::markdown::text_with_references;
 
 pub(crate) fn markdown(branch: &str, commit: &Sha, archs: &[ArchSupport]) -> String {
     let heading = "| Architecture | Status | Tested with | Minimum | Not covered |\n| --- | --- | --- | --- | --- |\n";
     let rows: String = archs.iter().map(row).collect();
-    format!("{heading}{rows}\nAs tested on {} at {}.\n", text(branch), commit.short())
+    format!("{heading}{rows}\nAs tested on {} at {}.\n", text_with_references(branch), commit.short())
 }
 
 fn row(arch: &ArchSupport) -> String {
     let toolkits = |versions: &[Version]| match versions {
         [] => "-".to_owned(),
-        _ => format!(
-            "{} {}",
-            arch.vendor.toolkit_title(),
-            Vec::from_iter(versions.iter().map(Version::as_str)).join(", ")
-        ),
+        _ => format!("{} {}", arch.vendor.toolkit_title(), versions.iter().map(Version::as_str).join(", ")),
     };
     let status = match arch.state {
         Readiness::Tested if arch.declared => "tested, on declared GPUs",
@@ -31,31 +28,24 @@ fn row(arch: &ArchSupport) -> String {
         Readiness::Unsupported => "unsupported",
         Readiness::Stale | Readiness::NeverRun => "not tested",
     };
-    let excluded = |Exclusion { toolkits: versions, why }: &Exclusion| {
-        let why = text(why.strip_prefix(&format!("{status}: ")).unwrap_or(why));
-        if versions.is_empty() { why } else { format!("{}: {why}", toolkits(versions)) }
+    let excluded = |exclusion: &Exclusion| {
+        let why = text_with_references(if status_says(arch, exclusion) { &exclusion.reason } else { &exclusion.why });
+        if exclusion.toolkits.is_empty() { why } else { format!("{}: {why}", toolkits(&exclusion.toolkits)) }
     };
     let family = catalog::family(&arch.arch).map(|family| format!(" ({family})")).unwrap_or_default();
     format!(
         "| {} {}{family} | {status} | {} | {} | {} |\n",
         arch.vendor.title(),
-        text(&arch.arch),
+        text_with_references(&arch.arch),
         toolkits(&arch.toolkits),
         toolkits(arch.minimum.as_slice()),
-        Vec::from_iter(arch.exclusions.iter().map(excluded)).join("; ")
+        arch.exclusions.iter().map(excluded).join("; ")
     )
 }
 
-/// Keeps text inside its cell and free of markup and mentions. Unlike in a comment, an issue's number stays a link.
-fn text(text: &str) -> String {
-    let escaped = |(at, c): (usize, char)| match c {
-        '_' if text[..at].ends_with(char::is_alphanumeric) && text[at + 1..].starts_with(char::is_alphanumeric) => {
-            c.into()
-        }
-        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '&' | '|' | '~' | '$' => format!("\\{c}"),
-        '@' => format!("@{GAP}"),
-        _ if is_unsafe(c) => " ".to_owned(),
-        _ => c.into(),
-    };
-    text.char_indices().map(escaped).collect()
+/// Whether the row's status is the exclusion's state too, which then need not be repeated.
+fn status_says(arch: &ArchSupport, exclusion: &Exclusion) -> bool {
+    let is_untested = |state| matches!(state, Readiness::Stale | Readiness::NeverRun);
+    let is_same = |state| state == arch.state || (is_untested(state) && is_untested(arch.state));
+    arch.toolkits.is_empty() && !arch.declared && exclusion.state.is_some_and(is_same)
 }

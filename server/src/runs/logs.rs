@@ -6,6 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
+use itertools::Itertools;
 use weft_protocol::worker::MAX_LOG;
 use weft_protocol::{AttemptId, LogRange};
 
@@ -51,16 +52,16 @@ pub(crate) async fn archive(platform: &Platform, attempt: AttemptId) -> Result<N
     Ok(Next::Done)
 }
 
-struct State {
+struct LogState {
     length: i64,
     live: bool,
     archived: bool,
     dropped: bool,
 }
 
-async fn state(platform: &Platform, attempt: AttemptId) -> Result<State> {
+async fn state(platform: &Platform, attempt: AttemptId) -> Result<LogState> {
     let state = sqlx::query_as!(
-        State,
+        LogState,
         r#"select log_bytes as length, status = 'running' as "live!", log_archived as archived, log_dropped as dropped
            from attempts where id = $1"#,
         attempt.0
@@ -137,7 +138,7 @@ impl Reader {
         );
         let chunks = chunks.fetch_all(&self.platform.db).await?;
         let Some(start) = chunks.first().map(|chunk| chunk.start) else { return Ok(None) };
-        let bytes = Bytes::from(Vec::from_iter(chunks.into_iter().map(|chunk| chunk.bytes)).concat());
+        let bytes = Bytes::from(chunks.into_iter().map(|chunk| chunk.bytes).collect_vec().concat());
         let wanted = (self.at - start) as usize..(end - start) as usize;
         Ok((wanted.end <= bytes.len()).then(|| bytes.slice(wanted)))
     }

@@ -48,7 +48,8 @@ impl Priority {
 pub(crate) fn delays(priority: Priority, active_runs: i64, cells: &[(Class, bool)]) -> Vec<Duration> {
     let mut order: Vec<_> = cells.iter().enumerate().collect();
     order.sort_by_key(|(_, (_, required))| !required);
-    let (mut taken, mut delays) = (HashMap::new(), vec![Duration::ZERO; cells.len()]);
+    let mut taken = HashMap::new();
+    let mut delays = vec![Duration::ZERO; cells.len()];
     for (index, (class, _)) in order {
         let taken: &mut i64 = taken.entry(class).or_default();
         *taken += 1;

@@ -272,7 +272,7 @@ async fn cells(
     let capacity =
         if rows.iter().any(|row| row.requirement.is_some()) { Some(Capacity::read(platform).await?) } else { None };
     let passed: HashSet<_> =
-        rows.iter().filter(|it| it.status == CellStatus::Passed).map(|it| it.cell.id.clone()).collect();
+        rows.iter().filter(|row| row.status == CellStatus::Passed).map(|row| row.cell.id.clone()).collect();
     let mut explained = HashMap::new();
 
     let cells = rows.into_iter().map(|row| {

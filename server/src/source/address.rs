@@ -29,7 +29,8 @@ pub(super) fn absolute(parent: &str, written: &str) -> String {
     format!("{host}{root}{}", parts.join("/"))
 }
 
-/// A `trusted` address on the repository's own host is reached as the repository is. Any other is read anonymously.
+/// How to reach a submodule's `url`. A `trusted` address on the repository's own host is reached as
+/// the repository is. Any other is read anonymously.
 pub(super) fn remote(own: &Remote, url: &str, trusted: bool) -> Result<Remote, &'static str> {
     const REFUSAL: &str = "give it an https address, or one relative to the repository's";
     let home = parse(&own.url).ok_or(REFUSAL)?;

@@ -67,7 +67,7 @@ struct Download {
     header: BTreeMap<String, String>,
 }
 
-/// The file appears at `to` only if it is what the pointer names.
+/// Downloads an LFS file. The file appears at `to` only if it is what the pointer names.
 pub(super) async fn fetch(remote: &Remote, pointer: &LfsPointer, to: &Path) -> Result<(), LfsError> {
     if pointer.size > MAX_FILE_GIB << 30 {
         return Err(LfsError::TooLarge);

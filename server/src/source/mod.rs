@@ -10,7 +10,7 @@ use std::io::Seek;
 use weft_protocol::Sha;
 use weft_protocol::worker::{Outcome, Verdict};
 
-use self::submodules::Place;
+use self::submodules::NestedPath;
 use crate::auth::{LiveAttempt, attempt_gone};
 use crate::mirrors::Mirror;
 use crate::platform::error::{Error, Result};
@@ -62,7 +62,7 @@ pub(crate) async fn lfs_file(services: &Services, attempt: &LiveAttempt, path: &
 
 /// Brings the attempt's commit into the mirror, and follows `path` in it. If that commit cannot be had any more, the
 /// attempt ends as a failure of the infrastructure: its worker would blame the job.
-async fn locate(mirror: &Mirror<'_>, attempt: &LiveAttempt, path: &str) -> Result<Place> {
+async fn locate(mirror: &Mirror<'_>, attempt: &LiveAttempt, path: &str) -> Result<NestedPath> {
     let platform = mirror.platform();
     let obtain = mirror.obtain_tested(&attempt.tested, attempt.base.as_ref(), &attempt.head);
     if !attempts::noting_outages(platform, attempt, obtain).await? {

@@ -18,7 +18,7 @@ const MAX_PATH: usize = 4096;
 
 /// A path in the innermost repository that holds it.
 #[derive(Clone)]
-pub(super) struct Place {
+pub(super) struct NestedPath {
     pub git: Repository,
     pub commit: Sha,
     pub path: String,
@@ -26,12 +26,13 @@ pub(super) struct Place {
     pub remote: Option<Remote>,
 }
 
-pub(super) async fn locate(mirror: &Mirror<'_>, attempt: &LiveAttempt, path: &str) -> Result<Place> {
+pub(super) async fn locate(mirror: &Mirror<'_>, attempt: &LiveAttempt, path: &str) -> Result<NestedPath> {
     if path.len() > MAX_PATH {
         return Err(Error::BadRequest(format!("a path has {MAX_PATH} bytes at most")));
     }
     let repo = mirror.repo;
-    let mut place = Place { git: mirror.git.clone(), commit: attempt.tested.clone(), path: path.into(), remote: None };
+    let mut place =
+        NestedPath { git: mirror.git.clone(), commit: attempt.tested.clone(), path: path.into(), remote: None };
     for _ in 0..=MAX_DEPTH {
         let outer = place.clone();
         let found = mirror.with(move |_| outer.git.submodule_holding(&outer.commit, &outer.path)).await?;
@@ -68,7 +69,7 @@ pub(super) async fn locate(mirror: &Mirror<'_>, attempt: &LiveAttempt, path: &st
             }
         };
         let path = place.path[submodule.path.len()..].trim_start_matches('/').to_owned();
-        place = Place { git, commit: submodule.commit, path, remote: Some(remote) };
+        place = NestedPath { git, commit: submodule.commit, path, remote: Some(remote) };
     }
     Err(Error::BadRequest(format!("submodules nest {MAX_DEPTH} deep at most")))
 }

@@ -23,7 +23,7 @@ pub(super) enum Source {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Choice {
+pub(super) struct Reading {
     pub source: Source,
     /// How long to wait before reading the API again, unless the matter is settled.
     pub read_again_in: Option<TimeDelta>,
@@ -52,24 +52,24 @@ impl Known<'_> {
     }
 
     /// What to go by, given the API's answer, which is `None` if it has no such pull request.
-    pub(super) fn choose(&self, api: Option<&Pull>) -> Choice {
+    pub(super) fn choose(&self, api: Option<&Pull>) -> Reading {
         let next_of_three = READ_AGAIN_AT.iter().find(|at| **at > self.waited).map(|at| *at - self.waited);
         let Some(api) = api else {
-            return Choice { source: self.without_api(), read_again_in: self.event.and(next_of_three) };
+            return Reading { source: self.without_api(), read_again_in: self.event.and(next_of_three) };
         };
         let newest = self.event.map(|event| event.updated_at).max(self.stored);
         if Some(api.updated_at) < newest && self.waited < LONGEST_LAG {
-            return Choice { source: self.without_api(), read_again_in: next_of_three.or(Some(READ_AGAIN_EVERY)) };
+            return Reading { source: self.without_api(), read_again_in: next_of_three.or(Some(READ_AGAIN_EVERY)) };
         }
         // Within one second, either the event is late or the API is. Only time can tell.
         let is_disputed =
             self.event.is_some_and(|event| event.updated_at == api.updated_at && !event.is_planned_like(api));
         match next_of_three {
             Some(_) if is_disputed && self.is_event_applied => {
-                Choice { source: Source::Stored, read_again_in: next_of_three }
+                Reading { source: Source::Stored, read_again_in: next_of_three }
             }
-            Some(_) if is_disputed => Choice { source: Source::Api, read_again_in: next_of_three },
-            _ => Choice { source: Source::Api, read_again_in: None },
+            Some(_) if is_disputed => Reading { source: Source::Api, read_again_in: next_of_three },
+            _ => Reading { source: Source::Api, read_again_in: None },
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Reads the gate of a commit, which several pull requests and a merge group can share.
 
+use itertools::Itertools;
 use weft_model::gate::{self, Candidate, GateState, Voice};
 use weft_protocol::{PullNumber, RepoId, RunId, Sha};
 
@@ -44,7 +45,7 @@ pub(crate) async fn read(platform: &Platform, repo: RepoId, commit: &Sha) -> Res
     let mut rows = rows.fetch_all(&mut db).await?;
     let latest = rows.first().map(|row| row.id);
     rows.retain(|row| row.is_queued || row.is_open || Some(row.id) == latest);
-    let overviews = runs::overviews(&mut db, &Vec::from_iter(rows.iter().map(|row| row.id))).await?;
+    let overviews = runs::overviews(&mut db, &rows.iter().map(|row| row.id).collect_vec()).await?;
     let candidates = rows.iter().zip(&overviews).map(|(row, run)| {
         let voice = match (row.is_queued, row.is_open) {
             (true, _) => Voice::LiveGroup,
@@ -81,6 +82,6 @@ pub(crate) async fn read(platform: &Platform, repo: RepoId, commit: &Sha) -> Res
         run,
         current,
         has_unread_event: is_pull && unknown.has_unread_event,
-        unstarted: unknown.unstarted.into_iter().filter(|_| is_pull).map(PullNumber).collect(),
+        unstarted: if is_pull { unknown.unstarted.into_iter().map(PullNumber).collect() } else { Vec::new() },
     }))
 }

@@ -24,7 +24,7 @@ const LONGEST_STAY: TimeDelta = TimeDelta::minutes(360);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
 #[sqlx(type_name = "text", rename_all = "snake_case")]
-enum State {
+enum GroupState {
     Queued,
     /// It is out of the queue, though its branch may still be there.
     Left,
@@ -47,7 +47,7 @@ pub(crate) struct GroupNews {
 
 /// A group's locked row.
 struct Group {
-    state: State,
+    state: GroupState,
     run: Option<RunId>,
     changed_at: Timestamp,
 }
@@ -58,7 +58,7 @@ async fn lock(tx: &mut Tx, repo: RepoId, head: &Sha) -> Result<Group> {
         Group,
         r#"insert into merge_groups as known (repo_id, head, state, changed_at) values ($1, $2, 'gone', $3)
            on conflict (repo_id, head) do update set state = known.state
-           returning state as "state: State", run_id as "run: RunId", changed_at"#,
+           returning state as "state: GroupState", run_id as "run: RunId", changed_at"#,
         repo.0,
         head.as_str(),
         tx.now
@@ -66,7 +66,7 @@ async fn lock(tx: &mut Tx, repo: RepoId, head: &Sha) -> Result<Group> {
     Ok(group.fetch_one(&mut **tx).await?)
 }
 
-async fn set_state(tx: &mut Tx, repo: RepoId, head: &Sha, state: State, run: Option<RunId>) -> Result<()> {
+async fn set_state(tx: &mut Tx, repo: RepoId, head: &Sha, state: GroupState, run: Option<RunId>) -> Result<()> {
     sqlx::query!(
         "update merge_groups set state = $3, run_id = $4, changed_at = $5 where repo_id = $1 and head = $2",
         repo.0,
@@ -84,12 +84,12 @@ async fn set_state(tx: &mut Tx, repo: RepoId, head: &Sha, state: State, run: Opt
 pub(crate) async fn hear_of_group(tx: &mut Tx, repo: RepoId, news: GroupNews) -> Result<()> {
     let group = lock(tx, repo, &news.head).await?;
     match (group.state, news.is_queued) {
-        (_, false) => leave(tx, repo, &news.head, &group, State::Left).await,
-        (State::Queued, true) => Ok(()),
-        (State::Gone, true) if group.run.is_none() => enter(tx, repo, news, &group).await,
+        (_, false) => leave(tx, repo, &news.head, &group, GroupState::Left).await,
+        (GroupState::Queued, true) => Ok(()),
+        (GroupState::Gone, true) if group.run.is_none() => enter(tx, repo, news, &group).await,
         (_, true) => {
             tx.enqueue(SyncTask::Reconcile { repo });
-            set_state(tx, repo, &news.head, State::Returning, group.run).await
+            set_state(tx, repo, &news.head, GroupState::Returning, group.run).await
         }
     }
 }
@@ -109,11 +109,11 @@ async fn enter(tx: &mut Tx, repo: RepoId, news: GroupNews, group: &Group) -> Res
     let inputs = Inputs { queued_pull: queued_pull.fetch_optional(&mut **tx).await?, ..Inputs::default() };
     let run = NewRun::new(repo, RunEvent::MergeGroup, news.target, news.head.clone(), &news.actor);
     let run = runs::create(tx, NewRun { inputs, ..run }).await?;
-    set_state(tx, repo, &news.head, State::Queued, Some(run)).await
+    set_state(tx, repo, &news.head, GroupState::Queued, Some(run)).await
 }
 
-async fn leave(tx: &mut Tx, repo: RepoId, head: &Sha, group: &Group, state: State) -> Result<()> {
-    if let (State::Queued, Some(run)) = (group.state, group.run) {
+async fn leave(tx: &mut Tx, repo: RepoId, head: &Sha, group: &Group, state: GroupState) -> Result<()> {
+    if let (GroupState::Queued, Some(run)) = (group.state, group.run) {
         runs::apply(tx, run, Command::Cancel(Cancellation::LeftQueue)).await?;
         // A pull request on its commit may now decide the gate.
         tx.enqueue(runs::Event::gate_may_fall(repo, head));
@@ -132,7 +132,7 @@ pub(super) async fn note_tip(tx: &mut Tx, repo: RepoId, branch: &str, tip: &Sha)
     );
     if merged.fetch_optional(&mut **tx).await?.is_some() {
         let group = lock(tx, repo, tip).await?;
-        leave(tx, repo, tip, &group, State::Left).await?;
+        leave(tx, repo, tip, &group, GroupState::Left).await?;
     }
     Ok(())
 }
@@ -159,28 +159,29 @@ pub(super) async fn compare(
 ) -> Result<()> {
     let repo = mirror.repo.id;
     let known = sqlx::query!(
-        r#"select head as "head: Sha", state as "state: State",
+        r#"select head as "head: Sha", state as "state: GroupState",
                coalesce((select tested is not null from runs where id = run_id), false) as "was_fetched!"
            from merge_groups where repo_id = $1 and state <> 'gone'"#,
         repo.0
     );
     for known in known.fetch_all(&services.db).await? {
         let entry = branches.remove(&known.head);
-        if known.state == State::Left && entry.is_some() {
+        if known.state == GroupState::Left && entry.is_some() {
             continue;
         }
         let mut tx = services.begin().await?;
         let group = lock(&mut tx, repo, &known.head).await?;
-        let delay = if known.was_fetched && group.state == State::Queued { TimeDelta::zero() } else { BRANCH_DELAY };
+        let delay =
+            if known.was_fetched && group.state == GroupState::Queued { TimeDelta::zero() } else { BRANCH_DELAY };
         match (group.state, entry) {
             // The forge may have refused its gate before.
-            (State::Queued, Some(_)) => tx.enqueue(runs::Event::gate_changed(repo, &known.head)),
-            (State::Returning, Some(entry)) => enter(&mut tx, repo, found(known.head, entry), &group).await?,
-            (State::Left, None) if group.changed_at < read_at => {
-                leave(&mut tx, repo, &known.head, &group, State::Gone).await?
+            (GroupState::Queued, Some(_)) => tx.enqueue(runs::Event::gate_changed(repo, &known.head)),
+            (GroupState::Returning, Some(entry)) => enter(&mut tx, repo, found(known.head, entry), &group).await?,
+            (GroupState::Left, None) if group.changed_at < read_at => {
+                leave(&mut tx, repo, &known.head, &group, GroupState::Gone).await?
             }
             (_, None) if group.changed_at < read_at - delay => {
-                leave(&mut tx, repo, &known.head, &group, State::Gone).await?
+                leave(&mut tx, repo, &known.head, &group, GroupState::Gone).await?
             }
             _ => {}
         }
@@ -191,8 +192,8 @@ pub(super) async fn compare(
         let mut tx = services.begin().await?;
         let group = lock(&mut tx, repo, &head).await?;
         match group.state {
-            State::Gone if is_live => enter(&mut tx, repo, found(head, entry), &group).await?,
-            State::Gone => set_state(&mut tx, repo, &head, State::Left, group.run).await?,
+            GroupState::Gone if is_live => enter(&mut tx, repo, found(head, entry), &group).await?,
+            GroupState::Gone => set_state(&mut tx, repo, &head, GroupState::Left, group.run).await?,
             _ => {}
         }
         tx.commit().await?;

@@ -59,7 +59,7 @@ pub(crate) async fn hear_of_pull(
 }
 
 /// What is stored of a pull request, as it was read before asking the forge.
-struct Stored {
+struct StoredPull {
     updated_at: Option<Timestamp>,
     /// How many accounts of it have been stored. If that has risen, another server has had a newer one.
     readings: Option<i64>,
@@ -70,7 +70,7 @@ struct Stored {
     reopened_at: Option<Timestamp>,
 }
 
-impl Stored {
+impl StoredPull {
     async fn read(platform: &Platform, repo: RepoId, number: PullNumber) -> Result<Self> {
         let stored = sqlx::query_as!(
             Self,
@@ -102,7 +102,7 @@ pub(super) async fn sync(services: &Services, repo: &Repo, number: PullNumber, h
     if !repo.is_on_forge() {
         return Ok(Next::Done);
     }
-    let stored = Stored::read(services, repo.id, number).await?;
+    let stored = StoredPull::read(services, repo.id, number).await?;
     let has_news = stored.known(services.clock.now(), history).without_api() == Source::Event;
     let mut reading = pin!(services.forge.pull(repo, number));
     let api = match tokio::time::timeout(PATIENCE, &mut reading).await {
@@ -127,10 +127,13 @@ pub(super) async fn sync(services: &Services, repo: &Repo, number: PullNumber, h
     Ok(choice.read_again_in.map_or(Next::Done, |pause| Next::At(now + pause)))
 }
 
-async fn until_next_event(platform: &Platform, repo: RepoId, number: PullNumber, stored: &Stored) {
+async fn until_next_event(platform: &Platform, repo: RepoId, number: PullNumber, stored: &StoredPull) {
     loop {
         tokio::time::sleep(PATIENCE).await;
-        if Stored::read(platform, repo, number).await.is_ok_and(|now| now.event_generation != stored.event_generation) {
+        if StoredPull::read(platform, repo, number)
+            .await
+            .is_ok_and(|now| now.event_generation != stored.event_generation)
+        {
             return;
         }
     }
@@ -141,7 +144,7 @@ async fn store(
     platform: &Platform,
     repo: RepoId,
     number: PullNumber,
-    stored: &Stored,
+    stored: &StoredPull,
     source: Source,
     api: Option<&Pull>,
     is_settled: bool,
@@ -173,7 +176,7 @@ async fn store(
 }
 
 /// Starts, supersedes, describes or cancels the run of a pull request, as `pull` calls for.
-async fn follow(tx: &mut Tx, repo: RepoId, pull: &Pull, stored: &Stored) -> Result<bool> {
+async fn follow(tx: &mut Tx, repo: RepoId, pull: &Pull, stored: &StoredPull) -> Result<bool> {
     // Locks the row, and gives it as it was.
     let before = sqlx::query!(
         r#"insert into pulls (repo_id, number, head, base_branch, open, read_at, updated_at, readings)
@@ -214,7 +217,13 @@ async fn follow(tx: &mut Tx, repo: RepoId, pull: &Pull, stored: &Stored) -> Resu
         None if pull.open => run = Some(start_run(tx, repo, pull).await?),
         _ => {}
     }
-    let reopened_at = if was_reopened { Some(pull.updated_at) } else { stored.reopened_at.filter(|_| pull.open) };
+    let reopened_at = if was_reopened {
+        Some(pull.updated_at)
+    } else if pull.open {
+        stored.reopened_at
+    } else {
+        None
+    };
     sqlx::query!(
         "update pulls set head = $3, base_branch = $4, open = $5, run_id = $6, reopened_at = greatest(reopened_at, $7)
          where repo_id = $1 and number = $2",

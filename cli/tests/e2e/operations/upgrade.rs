@@ -71,6 +71,8 @@ async fn this_version_can_be_frozen_for_later_ones() {
         answers.insert(path.clone(), answer(&weft, &path).await);
     }
     weft.stop().await;
+    let last_migration = sqlx::query_scalar("select max(version) from _sqlx_migrations");
+    let last_migration: i64 = last_migration.fetch_one(&mut weft.database.connect().await).await.unwrap();
     let flags = ["--inserts", "--no-owner", "--no-privileges", "--no-comments"];
     let dump = Command::new(pg_dump).args(flags).arg(weft.database.url()).output().unwrap();
     assert!(dump.status.success());
@@ -80,19 +82,53 @@ async fn this_version_can_be_frozen_for_later_ones() {
     let dump: String = dump.lines().filter(is_statement).map(|line| format!("{line}\n")).collect();
 
     if std::env::var_os("WEFT_FREEZE").is_some() {
-        let file = |extension| releases().join(format!("{}.{extension}", env!("CARGO_PKG_VERSION")));
+        let name = format!("{}-{last_migration:04}", env!("CARGO_PKG_VERSION"));
+        let file = |extension| releases().join(format!("{name}.{extension}"));
+        assert!(!file("sql").exists(), "{name} is frozen already, and a frozen database is never edited");
         fs::write(file("sql"), &dump).unwrap();
         fs::write(file("json"), format!("{:#}\n", Value::from(answers.clone()))).unwrap();
     }
     open(dump, answers).await;
 }
 
-async fn open(dump: String, answers: Map<String, Value>) {
+/// Migration 0008 works out, from the words and flags of older rows, the states that it gives columns of their own.
+#[tokio::test]
+async fn the_first_release_s_rows_get_their_states() {
+    let dump = fs::read_to_string(releases().join("0.1.0.sql")).unwrap();
+    let more_history = r#"
+        set search_path = public;
+        update runs set status = 'failed', plan = null, problem = 'Cannot plan this run: git is away' where id = 1;
+        update runs set status = 'failed', plan = null, problem = 'There is no .weft.yml' where id = 3;
+        update runs set event = 'merge_group', parent_id = null, created_at = now(),
+            problem = 'the group left the merge queue' where id = 4;"#;
+    let weft = restored(dump + more_history).await;
+    let mut db = weft.database.connect().await;
+    let mut ask = async |query: &'static str| -> Vec<String> { sqlx::query_scalar(query).fetch_all(&mut db).await.unwrap() };
+
+    let causes = ask("select id || ' ' || cause from runs where cause is not null order by id").await;
+    assert_eq!(causes, ["1 infrastructure", "3 change"]);
+    assert_eq!(ask("select scope || ' ' || pr from waivers").await, ["pull 1"]);
+    assert_eq!(ask("select run_id || ' ' || state from merge_groups").await, ["4 left"]);
+    let needs = ask("select cell_id || ' needs ' || need_id from cell_needs order by cell_id").await;
+    assert_eq!(needs, ["3 needs 1", "6 needs 4", "9 needs 7", "11 needs 10"]);
+    let forgotten = "select c.key from cells c join attempts a on a.cell_id = c.id
+                     where a.status = 'failed' and c.fingerprint not in (select fingerprint from failed_inputs)";
+    assert_eq!(ask(forgotten).await, [""; 0]);
+    assert!(!ask("select last_attempt::text from failed_inputs").await.is_empty());
+}
+
+/// A server of this version on a database that an earlier one left.
+async fn restored(dump: String) -> Weft {
     let mut weft = Weft::with(PIPELINE).start_empty().await;
     weft.stop().await;
     let restore = sqlx::AssertSqlSafe(format!("drop schema public cascade; create schema public; {dump}"));
     sqlx::raw_sql(restore).execute(&mut weft.database.connect().await).await.unwrap();
     weft.restart().await;
+    weft
+}
+
+async fn open(dump: String, answers: Map<String, Value>) {
+    let weft = restored(dump).await;
     for (path, then) in answers {
         assert_holds(&answer(&weft, &path).await, &then, &path);
     }

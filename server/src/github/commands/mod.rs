@@ -61,13 +61,13 @@ pub(crate) struct Answer {
 /// Whether GitHub gives `user` write access. What a payload says of them is no such thing.
 async fn may_write(client: &Client<'_>, user: &User) -> Result<bool, GitHubError> {
     #[derive(Deserialize)]
-    struct Access {
+    struct Collaborator {
         permission: String,
         user: Option<Id>,
     }
     let login = user.login.split('-').map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC).to_string());
     let path = format!("/collaborators/{}/permission", Vec::from_iter(login).join("-"));
-    let access = optional(client.get::<Access>(&path).await)?;
+    let access = optional(client.get::<Collaborator>(&path).await)?;
     // A login can pass to somebody else.
     let access = access.filter(|access| access.user.is_none_or(|holder| holder.id == user.id));
     Ok(access.is_some_and(|access| matches!(access.permission.as_str(), "write" | "admin")))

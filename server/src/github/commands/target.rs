@@ -32,7 +32,8 @@ pub(super) struct Target {
     is_new: bool,
 }
 
-/// The inner error says why there is none.
+/// Finds the run that a command on this pull request acts on. The inner error says why there is
+/// none.
 pub(super) async fn find(services: &Services, repo: &Repo, number: PullNumber) -> Result<Result<Target, &'static str>> {
     let Some(pull) = services.forge.pull(repo, number).await?.filter(|pull| pull.open) else {
         return Ok(Err("this pull request is closed; reopen it first"));
@@ -63,7 +64,7 @@ async fn run_of(platform: &Platform, repo: &Repo, pull: &Pull) -> Result<Option<
     Ok(run.fetch_optional(&platform.db).await?.flatten().map(RunId))
 }
 
-/// Also records the person's id, which outlasts their login.
+/// Approves a fork's run, and records the person's id, which outlasts their login.
 pub(super) async fn approve(platform: &Platform, requester: Requester<'_>, user: &User, run: RunId) -> Result<()> {
     runs::approve(platform, requester, run).await?;
     let repo = runs::repo_of(platform, run).await?;
@@ -76,8 +77,7 @@ pub(super) async fn approve(platform: &Platform, requester: Requester<'_>, user:
 
 /// Catches a selector that would add nothing, where the plan can tell.
 fn require_match(run: &Run, cells: &Selector) -> Result<()> {
-    // A skipped cell does not record whether its toolkit is the newest.
-    let can_tell = run.planner_version.is_some() && !cells.to_string().contains("toolkit=");
+    let can_tell = run.planner_version.is_some() && cells.can_judge_skipped();
     let skipped: Vec<_> = run.notes.skipped.iter().filter(|cell| cells.matches_skipped(cell)).collect();
     let can_run =
         skipped.iter().any(|cell| !cell.kind.is_ruled_out()) || run.cells.iter().any(|cell| cells.matches(&cell.cell));
@@ -131,7 +131,8 @@ impl Target {
         }
     }
 
-    /// A comment names no commit, and a push can come between its writing and its reading.
+    /// Refuses a command about a head that its author cannot have seen. A comment names no commit,
+    /// and a push can come between its writing and its reading.
     async fn require_seen(&self, platform: &Platform, order: &Order) -> Result<()> {
         let first_run = sqlx::query_scalar!(
             "select min(created_at) from runs where repo_id = $1 and pr = $2 and commit = $3",

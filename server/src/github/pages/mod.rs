@@ -22,7 +22,7 @@ const SIGNED_IN_PATH: &str = "/login/github/callback";
 /// As long as GitHub keeps the code of a new App.
 const TIME_AWAY: TimeDelta = TimeDelta::hours(1);
 
-/// For the dashboard to merge with its own.
+/// The pages for setting up the App and signing in, which the dashboard serves beside its own.
 pub(crate) fn page_routes() -> Router<App> {
     Router::new()
         .route(SETUP_PATH, get(setup::show))
@@ -34,7 +34,7 @@ pub(crate) fn page_routes() -> Router<App> {
 /// What GitHub sends a browser back with.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Return {
+struct Callback {
     /// Missing if the person said no.
     code: Option<String>,
     state: String,
@@ -50,7 +50,7 @@ fn state(github: &GitHub, visitor: &Visitor, path: &str, note: &str) -> Result<S
     Ok(format!("{}.{rest}", github.keys.sign(&signed(visitor, path, &rest))))
 }
 
-impl Return {
+impl Callback {
     /// The note in its state, if that is sound.
     fn note(&self, github: &GitHub, visitor: &Visitor, path: &str) -> Result<&str> {
         let read = || {

@@ -12,7 +12,7 @@ use url::{Host, Url};
 use weft_protocol::Role;
 use weft_web::pages::github_setup as page;
 
-use super::{CREATED_PATH, Return, SIGNED_IN_PATH, state};
+use super::{CREATED_PATH, Callback, SIGNED_IN_PATH, state};
 use crate::audit;
 use crate::github::GitHub;
 use crate::github::client::{Account, Client};
@@ -106,7 +106,7 @@ fn manifest(site: &str, permissions: &[Permission]) -> Value {
 pub(super) async fn created(
     Extension(github): Extension<GitHub>,
     visitor: Visitor,
-    Query(back): Query<Return>,
+    Query(back): Query<Callback>,
 ) -> Result<Response> {
     let actor = visitor.require(Role::Admin, None)?;
     back.note(&github, &visitor, CREATED_PATH)?;

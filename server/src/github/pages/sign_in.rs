@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use url::Url;
 use weft_web::links;
 
-use super::{Return, SIGNED_IN_PATH, state};
+use super::{Callback, SIGNED_IN_PATH, state};
 use crate::github::GitHub;
 use crate::github::client::TIMEOUT;
 use crate::github::credentials::GitHubApp;
@@ -78,7 +78,7 @@ pub(super) async fn leave(
 pub(super) async fn arrive(
     Extension(github): Extension<GitHub>,
     visitor: Visitor,
-    Query(back): Query<Return>,
+    Query(back): Query<Callback>,
 ) -> Result<Response> {
     let next = back.note(&github, &visitor, SIGNED_IN_PATH)?;
     let Some(code) = &back.code else { return Ok(Redirect::to(&links::sign_in(next)).into_response()) };
@@ -91,7 +91,7 @@ pub(super) async fn arrive(
 /// Trades the code for the person's token. This goes to the web host, which answers 200 even when it refuses.
 async fn redeem(github: &GitHub, code: &str, state: &str) -> anyhow::Result<String> {
     #[derive(Deserialize)]
-    struct Grant {
+    struct TokenReply {
         access_token: Option<String>,
         error: Option<String>,
     }
@@ -101,7 +101,8 @@ async fn redeem(github: &GitHub, code: &str, state: &str) -> anyhow::Result<Stri
         "redirect_uri": format!("{}{SIGNED_IN_PATH}", github.public_url),
     });
     let web = connect(&github.hosts.web, AuthState::None)?;
-    let grant = tokio::time::timeout(TIMEOUT, web.post::<_, Grant>("/login/oauth/access_token", Some(&request))).await;
+    let grant =
+        tokio::time::timeout(TIMEOUT, web.post::<_, TokenReply>("/login/oauth/access_token", Some(&request))).await;
     let grant = grant.context("it did not answer in time")?.map_err(GitHubError::from)?;
     grant.access_token.with_context(|| grant.error.unwrap_or_default().replace('_', " "))
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 use weft_model::rollup::{ArchCheck, CellOutcome, Rollup};
 use weft_protocol::{CellStatus, RepoId, Run, RunCell, RunId, RunStatus, RunSummary, Sha};
 use weft_web::links;
 
-use super::checks::{Check, Verdict, Wanted};
+use super::checks::{Check, CheckState, Wanted};
 use super::{GATE, grid, render};
 use crate::analysis;
 use crate::github::GitHub;
@@ -55,7 +56,7 @@ pub(in crate::github) async fn send_archs(github: &GitHub, repo: RepoId, commit:
         let check = Check::load(&client, repo, commit, name).await?;
         let is_new = !earlier.contains(name);
         // Nobody needs a new check to learn that a superseded run was cancelled.
-        if check.shows(wanted.verdict, &wanted.milestone) || (is_new && wanted.verdict == Verdict::Cancelled) {
+        if check.shows(wanted.verdict, &wanted.milestone) || (is_new && wanted.verdict == CheckState::Cancelled) {
             continue;
         }
         client.book(Urgency::Detail).await?;
@@ -82,7 +83,9 @@ async fn has_news(client: &Client<'_>, repo: RepoId, run: &RunSummary, earlier: 
     for (name, states) in &checks {
         let check = Check::load(client, repo, &run.commit, name).await?;
         let is_shown = match verdict(states) {
-            settled @ (Verdict::Passed | Verdict::Cancelled | Verdict::Dropped) => check.shows_verdict(settled),
+            settled @ (CheckState::Passed | CheckState::Cancelled | CheckState::Dropped) => {
+                check.shows_verdict(settled)
+            }
             unsettled => check.shows(unsettled, &milestone(run.id, None)),
         };
         if !is_shown {
@@ -92,7 +95,8 @@ async fn has_news(client: &Client<'_>, repo: RepoId, run: &RunSummary, earlier: 
     Ok(false)
 }
 
-/// By name, with failures first, in case the pace holds the rest back.
+/// The check that each architecture of a run should have, with its name. Failures come first, in
+/// case the pace of writes holds the rest back.
 async fn describe(github: &GitHub, id: RunId) -> Result<Vec<(String, Wanted)>> {
     let _describing = github.describing.acquire().await;
     let run = analysis::run(github, id).await?;
@@ -105,11 +109,12 @@ async fn describe(github: &GitHub, id: RunId) -> Result<Vec<(String, Wanted)>> {
         .into_iter()
         .map(|arch| (format!("{PREFIX}{arch}"), of_arch(&github.public_url, &run, arch, is_explained)))
         .collect();
-    wanted.sort_by_key(|(_, wanted)| wanted.verdict != Verdict::Failed);
+    wanted.sort_by_key(|(_, wanted)| wanted.verdict != CheckState::Failed);
     Ok(wanted)
 }
 
-/// A summary counts only once it is settled.
+/// What must change before an architecture's check is written again. A summary counts only once it
+/// is settled.
 fn milestone(run: RunId, summary: Option<&String>) -> Value {
     json!([run, summary])
 }
@@ -117,7 +122,7 @@ fn milestone(run: RunId, summary: Option<&String>) -> Value {
 fn dropped(url: String) -> Wanted {
     let title = "Not tested: the latest run does not plan this architecture.".to_owned();
     Wanted {
-        verdict: Verdict::Dropped,
+        verdict: CheckState::Dropped,
         milestone: json!(null),
         summary: title.clone(),
         title,
@@ -126,16 +131,17 @@ fn dropped(url: String) -> Wanted {
     }
 }
 
-/// A run `is_explained` once it has ended, and so have the runs that try its failures on the base.
+/// The check of one architecture. A run `is_explained` once it has ended, and so have the runs that
+/// try its failures on the base.
 fn of_arch(site: &str, run: &Run, arch: &str, is_explained: bool) -> Wanted {
     let cells: Vec<_> = run.cells.iter().filter(|cell| cell.cell.archs.iter().any(|built| built == arch)).collect();
-    let verdict = verdict(&Vec::from_iter(cells.iter().map(|cell| cell.outcome())));
+    let verdict = verdict(&cells.iter().map(|cell| cell.outcome()).collect_vec());
     let title = title(verdict, &cells);
     let summary = render::some_cells(site, run, &cells, arch, &title);
     let is_settled = match verdict {
-        Verdict::Running => false,
+        CheckState::Running => false,
         // A failure is shown at once, and again with its findings.
-        Verdict::Failed | Verdict::Excused => is_explained,
+        CheckState::Failed | CheckState::Excused => is_explained,
         _ => true,
     };
     Wanted {
@@ -149,18 +155,18 @@ fn of_arch(site: &str, run: &Run, arch: &str, is_explained: bool) -> Wanted {
 }
 
 /// The verdict on an architecture that has these cells.
-fn verdict(cells: &[CellOutcome]) -> Verdict {
+fn verdict(cells: &[CellOutcome]) -> CheckState {
     match Rollup::of(cells).map(|rollup| rollup.check) {
-        None => Verdict::Dropped,
-        Some(ArchCheck::Failed) => Verdict::Failed,
-        Some(ArchCheck::Running) => Verdict::Running,
-        Some(ArchCheck::Cancelled) => Verdict::Cancelled,
-        Some(ArchCheck::Excused) => Verdict::Excused,
-        Some(ArchCheck::Passed) => Verdict::Passed,
+        None => CheckState::Dropped,
+        Some(ArchCheck::Failed) => CheckState::Failed,
+        Some(ArchCheck::Running) => CheckState::Running,
+        Some(ArchCheck::Cancelled) => CheckState::Cancelled,
+        Some(ArchCheck::Excused) => CheckState::Excused,
+        Some(ArchCheck::Passed) => CheckState::Passed,
     }
 }
 
-fn title(verdict: Verdict, cells: &[&RunCell]) -> String {
+fn title(verdict: CheckState, cells: &[&RunCell]) -> String {
     let those =
         |wanted: &dyn Fn(&RunCell) -> bool| cells.iter().copied().filter(|cell| wanted(cell)).collect::<Vec<_>>();
     let failed = those(&|cell| cell.status.is_failure() && cell.cell.required);
@@ -174,10 +180,10 @@ fn title(verdict: Verdict, cells: &[&RunCell]) -> String {
     let tally = format!("{} passed", count(passed, "cell"));
     let on_gpus = those(&|cell| cell.cell.spec.gpus > 0);
     match verdict {
-        Verdict::Running => format!("Running {}.", count(cells.len(), "cell")),
-        Verdict::Cancelled => "Cancelled.".to_owned(),
+        CheckState::Running => format!("Running {}.", count(cells.len(), "cell")),
+        CheckState::Cancelled => "Cancelled.".to_owned(),
         _ if waived > 0 => format!("{} waived, not tested.", count(waived, "cell")),
-        Verdict::Excused => format!("{} did not pass.", count(cells.len() - passed, "optional cell")),
+        CheckState::Excused => format!("{} did not pass.", count(cells.len() - passed, "optional cell")),
         _ if on_gpus.is_empty() => format!("Built, not run: {tally}."),
         _ if on_gpus.iter().any(|cell| cell.declared_gpu) => format!("{tally}, on declared GPUs."),
         _ => format!("{tally}."),

@@ -20,7 +20,7 @@ const MAX_STATUS_CHARS: usize = 140;
 const MAX_TITLE_CHARS: usize = 255;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub(super) enum Verdict {
+pub(super) enum CheckState {
     AwaitingApproval,
     Running,
     /// The plan was cut short for a draft.
@@ -34,8 +34,8 @@ pub(super) enum Verdict {
     Dropped,
 }
 
-impl Verdict {
-    /// `None` while it is under way.
+impl CheckState {
+    /// GitHub's word for how a check ended, or `None` while it is under way.
     fn conclusion(self) -> Option<&'static str> {
         Some(match self {
             Self::Running => return None,
@@ -76,7 +76,7 @@ pub(super) enum OnGitHub {
 
 /// What should be shown.
 pub(super) struct Wanted {
-    pub verdict: Verdict,
+    pub verdict: CheckState,
     /// It is sent only when this changes, which is what bounds the writes of a run.
     pub milestone: Value,
     /// Plain text.
@@ -112,7 +112,7 @@ pub(super) struct Check<'a> {
 }
 
 #[derive(Deserialize)]
-struct Listed {
+struct ListedCheck {
     id: i64,
     external_id: Option<String>,
     conclusion: Option<String>,
@@ -142,17 +142,17 @@ impl<'a> Check<'a> {
         Ok(Self { client, repo, commit, name, shown, unsure: unsure.unwrap_or(false) })
     }
 
-    fn mark(&self, verdict: Verdict, milestone: &Value) -> String {
+    fn mark(&self, verdict: CheckState, milestone: &Value) -> String {
         digest(&json!([self.client.is_app, verdict, milestone]))
     }
 
-    pub(super) fn shows(&self, verdict: Verdict, milestone: &Value) -> bool {
+    pub(super) fn shows(&self, verdict: CheckState, milestone: &Value) -> bool {
         !self.unsure && self.shown.as_ref().is_some_and(|shown| shown.milestone == self.mark(verdict, milestone))
     }
 
     /// Whether GitHub shows a success, or might, since the last write was not seen to succeed.
     pub(super) fn may_show_success(&self) -> bool {
-        self.unsure || self.shows_verdict(Verdict::Passed)
+        self.unsure || self.shows_verdict(CheckState::Passed)
     }
 
     /// Holds the record against what GitHub shows, and returns whether they agree. If not, the next write makes a new
@@ -178,7 +178,7 @@ impl<'a> Check<'a> {
     }
 
     /// Whether GitHub shows this verdict, with whatever details.
-    pub(super) fn shows_verdict(&self, verdict: Verdict) -> bool {
+    pub(super) fn shows_verdict(&self, verdict: CheckState) -> bool {
         !self.unsure && self.shown.as_ref().is_some_and(|shown| shown.conclusion.as_deref() == verdict.conclusion())
     }
 
@@ -200,7 +200,7 @@ impl<'a> Check<'a> {
         self.store(&shown, false).await
     }
 
-    /// A repeated status does no harm: the newest counts.
+    /// Writes the check as a commit status. A repeated status does no harm: the newest counts.
     async fn send_status(&self, wanted: &Wanted) -> Result<Id, GitHubError> {
         let status = json!({
             "context": self.name, "state": status_state(wanted.verdict.conclusion()), "target_url": wanted.url,
@@ -210,12 +210,12 @@ impl<'a> Check<'a> {
     }
 
     /// The check run to write `verdict` to: the last one, or a new one, since a completed run cannot be reopened.
-    async fn continued(&self, mut shown: Shown, verdict: Verdict) -> Result<Shown, GitHubError> {
+    async fn continued(&self, mut shown: Shown, verdict: CheckState) -> Result<Shown, GitHubError> {
         if self.unsure {
             let query =
                 serde_urlencoded::to_string([("check_name", self.name), ("filter", "all"), ("per_page", "100")]);
             let path = format!("/commits/{}/check-runs?{}", self.commit, query.map_err(anyhow::Error::new)?);
-            let listed: Vec<Listed> = self.client.list(&path).await?;
+            let listed: Vec<ListedCheck> = self.client.list(&path).await?;
             let found = listed.into_iter().find(|run| run.external_id.as_ref() == Some(&shown.external_id));
             shown.id = found.as_ref().map(|run| run.id);
             shown.annotations.truncate(found.as_ref().map_or(0, |run| run.output.annotations_count));

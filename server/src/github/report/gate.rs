@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use weft_model::gate::GateState;
 use weft_protocol::{CellStatus, RepoId, Sha};
 
-use super::checks::{Check, Verdict, Wanted};
+use super::checks::{Check, CheckState, Wanted};
 use super::{GATE, render};
 use crate::analysis;
 use crate::github::client::Client;
@@ -29,14 +29,14 @@ pub(super) struct Sent {
     pub next: Next,
 }
 
-fn verdict(state: GateState) -> Verdict {
+fn verdict(state: GateState) -> CheckState {
     match state {
-        GateState::Passed => Verdict::Passed,
-        GateState::Pending => Verdict::Running,
-        GateState::Draft => Verdict::Draft,
-        GateState::AwaitingApproval => Verdict::AwaitingApproval,
-        GateState::Cancelled => Verdict::Cancelled,
-        GateState::Failed => Verdict::Failed,
+        GateState::Passed => CheckState::Passed,
+        GateState::Pending => CheckState::Running,
+        GateState::Draft => CheckState::Draft,
+        GateState::AwaitingApproval => CheckState::AwaitingApproval,
+        GateState::Cancelled => CheckState::Cancelled,
+        GateState::Failed => CheckState::Failed,
     }
 }
 
@@ -71,14 +71,16 @@ pub(super) async fn send(client: &Client<'_>, repo: RepoId, commit: &Sha, track:
             return Ok(Some(Sent { gate, next: Next::Done }));
         }
         let urgency = match verdict {
-            Verdict::Passed => Urgency::Gate,
+            CheckState::Passed => Urgency::Gate,
             _ if check.may_show_success() => Urgency::Withdrawal,
-            Verdict::Running if check.shows_verdict(Verdict::Running) && gate.run.record.head.outage.is_none() => {
+            CheckState::Running
+                if check.shows_verdict(CheckState::Running) && gate.run.record.head.outage.is_none() =>
+            {
                 Urgency::Detail
             }
             _ => Urgency::Gate,
         };
-        if verdict == Verdict::Passed && !gate.is_up_to_date() {
+        if verdict == CheckState::Passed && !gate.is_up_to_date() {
             for &number in &gate.unstarted {
                 github.enqueue(SyncTask::Pull { repo, number, track: Track::Urgent }).await?;
             }
@@ -94,7 +96,7 @@ pub(super) async fn send(client: &Client<'_>, repo: RepoId, commit: &Sha, track:
         if client.try_booking(urgency).await? {
             let wanted = describe(client, &gate).await?;
             // Describing a large run takes a while, in which its inputs may have changed.
-            if verdict != Verdict::Passed || !client.is_app || is_still_green(client, repo, commit).await? {
+            if verdict != CheckState::Passed || !client.is_app || is_still_green(client, repo, commit).await? {
                 check.send(&wanted).await?;
                 return Ok(Some(Sent { gate, next: Next::Done }));
             }

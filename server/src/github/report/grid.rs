@@ -15,12 +15,12 @@ const COMFORTABLE_COLUMNS: usize = 8;
 /// Stands for the architecture of a cell that has none.
 const NO_ARCH: &str = "any";
 
-/// In the order of the plan.
+/// The architectures of these cells, in the order of the plan.
 pub(super) fn archs<'a>(cells: impl Iterator<Item = &'a RunCell>) -> Vec<&'a str> {
     cells.flat_map(|cell| &cell.cell.archs).map(String::as_str).unique().collect_vec()
 }
 
-/// With `only`, the table has that one architecture.
+/// The cells as a Markdown table. With `only`, the table has that one architecture.
 pub(super) fn table(cells: &[&RunCell], only: Option<&str>) -> String {
     if cells.is_empty() {
         return String::new();

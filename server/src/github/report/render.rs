@@ -25,7 +25,8 @@ pub(super) fn verb(status: CellStatus) -> &'static str {
     }
 }
 
-/// `site` is the dashboard's address. `comparison` is Markdown, on how the run compares with a release branch.
+/// The Markdown report of a run. `site` is the dashboard's address. `comparison` is Markdown, on
+/// how the run compares with a release branch.
 pub(super) fn whole_run(site: &str, run: &Run, sentence: &str, comparison: Option<String>) -> String {
     let mut document = Document::default();
     if run.head.status == RunStatus::AwaitingApproval {
@@ -124,7 +125,7 @@ fn left_out(run: &Run) -> String {
     }
 }
 
-/// Nothing, if there are no items.
+/// A Markdown list under a title, or nothing if there are no items.
 fn list(title: &str, items: impl Iterator<Item = String>) -> String {
     match Vec::from_iter(items) {
         items if items.is_empty() => String::new(),

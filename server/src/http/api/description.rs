@@ -33,7 +33,8 @@ pub(super) fn complete(mut api: OpenApi) -> OpenApi {
     api
 }
 
-/// utoipa leaves out a path's only parameter if it has a type of its own, as every id does.
+/// Adds the ids in a route's path to its description. utoipa leaves out a path's only parameter if
+/// it has a type of its own, as every id does.
 fn describe_ids(operation: &mut Operation, path: &str) {
     for name in path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}')) {
         let parameters = operation.parameters.get_or_insert_default();

@@ -29,7 +29,7 @@ const MAX_SHOWN_RAW: u64 = 16 << 20;
 const NOTABLE_TESTS: u32 = 25;
 
 #[derive(Deserialize)]
-pub(super) struct Choice {
+pub(super) struct CellQuery {
     attempt: Option<AttemptId>,
     /// Lists all tests, from this one on.
     tests: Option<u32>,
@@ -40,7 +40,7 @@ pub(super) async fn show(
     Extension(indexes): Extension<Indexes>,
     visitor: Visitor,
     Path((run, id)): Path<(RunId, CellId)>,
-    Query(choice): Query<Choice>,
+    Query(choice): Query<CellQuery>,
     Query(log_query): Query<viewer::Query>,
 ) -> Result<Response> {
     let repo = visitor.repo_of(&app, run).await?;
@@ -75,7 +75,8 @@ pub(super) async fn show(
     visitor.show(cell::page(&visitor.context, &run, planned, output.as_ref(), may_act))
 }
 
-/// Only one of the cell's own, since the right to read it came from the cell's run.
+/// The attempt that the page shows. It must be one of the cell's own, since the right to read it
+/// came from the cell's run.
 fn chosen_attempt(cell: &RunCell, asked: Option<AttemptId>) -> Result<Option<AttemptId>> {
     match asked {
         None => Ok(cell.result.or(cell.attempts.last().map(|attempt| attempt.id))),

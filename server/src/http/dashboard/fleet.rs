@@ -12,7 +12,8 @@ use crate::http::App;
 use crate::platform::error::Result;
 use crate::repos;
 
-/// For the server's viewers, and for the maintainers of any one repository, whose cells wait for these runners.
+/// Shows the runners and the queue, to the server's viewers and to the maintainers of any
+/// repository, whose cells wait for these runners.
 pub(super) async fn show(
     State(app): State<App>,
     visitor: Visitor,

@@ -49,7 +49,8 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
     response
 }
 
-/// A handler's error is JSON, and the rejection of a path or a query is plain text.
+/// Turns an error response into a page. A handler's error is JSON, and the rejection of a path or a
+/// query is plain text.
 async fn error_page(context: &Context, response: Response) -> Response {
     let status = response.status();
     let body = axum::body::to_bytes(response.into_body(), MAX_ERROR).await.unwrap_or_default();

@@ -36,12 +36,12 @@ impl FromRequestParts<App> for InRepo {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Choice {
+pub(super) struct RepoQuery {
     name: String,
     branch: String,
 }
 
-impl Choice {
+impl RepoQuery {
     fn branch(&self) -> Option<&str> {
         Some(self.branch.trim()).filter(|branch| !branch.is_empty())
     }
@@ -67,7 +67,7 @@ pub(super) async fn heat_map(
 pub(super) async fn find_tests(
     State(app): State<App>,
     InRepo(visitor, repo): InRepo,
-    Query(choice): Query<Choice>,
+    Query(choice): Query<RepoQuery>,
 ) -> Result<Response> {
     let query = choice.test();
     visitor.show(pages::test_history::search(&repo.name, &query, &analysis::find_tests(&app, &repo, &query).await?))
@@ -76,7 +76,7 @@ pub(super) async fn find_tests(
 pub(super) async fn test_history(
     State(app): State<App>,
     InRepo(visitor, repo): InRepo,
-    Query(choice): Query<Choice>,
+    Query(choice): Query<RepoQuery>,
 ) -> Result<Response> {
     let history = analysis::test_history(&app, &repo, &choice.test()).await?;
     visitor.show(pages::test_history::page(&visitor.context, &repo.name, &history))
@@ -89,7 +89,7 @@ pub(super) async fn flaky_tests(State(app): State<App>, InRepo(visitor, repo): I
 pub(super) async fn workarounds(
     State(app): State<App>,
     InRepo(visitor, repo): InRepo,
-    Query(choice): Query<Choice>,
+    Query(choice): Query<RepoQuery>,
 ) -> Result<Response> {
     let branch = choice.branch().unwrap_or(&repo.default_branch);
     let workarounds = analysis::workarounds(&app, &repo, Some(branch)).await?;

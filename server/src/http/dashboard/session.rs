@@ -37,7 +37,8 @@ fn is_https(platform: &Platform) -> bool {
     platform.public_url.starts_with("https:")
 }
 
-/// The prefix keeps a neighbouring host from planting the cookie, and browsers allow it only over HTTPS.
+/// The name of the session's cookie. The prefix keeps a neighbouring host from planting the cookie,
+/// and browsers allow it only over HTTPS.
 pub(super) fn cookie_name(platform: &Platform) -> &'static str {
     if is_https(platform) { "__Host-weft_session" } else { "weft_session" }
 }

@@ -16,7 +16,7 @@ pub(super) enum Account {
 }
 
 impl Account {
-    /// For the cluster whose files are in `data`, or will be.
+    /// Chooses the account that runs the cluster whose files are in `data`, or will be.
     pub(super) fn choose(data: &Path) -> anyhow::Result<Self> {
         if !Uid::effective().is_root() {
             return Ok(Self::Own);

@@ -147,8 +147,9 @@ impl Cluster {
         Ok(postgres)
     }
 
-    /// Reached through an open descriptor, the folder may lie below others that the account cannot enter, such as
-    /// root's home, and its path may have any length.
+    /// A path by which Postgres can reach the cluster's folder. Reached through an open descriptor,
+    /// the folder may lie below others that the account cannot enter, such as root's home, and its
+    /// path may have any length.
     fn folder_for_postgres(&self) -> PathBuf {
         let alias = Path::new(OPEN_FILES).join(self.handle.as_raw_fd().to_string());
         if alias.is_dir() { alias } else { self.folder.clone() }

@@ -16,7 +16,7 @@ use anyhow::{Context, bail};
 use sqlx::{Connection, PgConnection};
 
 use self::cluster::Cluster;
-use self::programs::Search;
+use self::programs::ProgramFolders;
 use self::supervisor::Supervisor;
 
 /// Recovery after a crash can be slow.
@@ -40,10 +40,10 @@ pub struct PrivatePostgres {
 impl PrivatePostgres {
     /// Starts the cluster in `folder`, making it first if need be. Returns once it takes connections.
     pub async fn start(folder: &Path, durability: Durability) -> anyhow::Result<Self> {
-        Self::start_with(folder, durability, Search::from_env()).await
+        Self::start_with(folder, durability, ProgramFolders::from_env()).await
     }
 
-    async fn start_with(folder: &Path, durability: Durability, search: Search) -> anyhow::Result<Self> {
+    async fn start_with(folder: &Path, durability: Durability, search: ProgramFolders) -> anyhow::Result<Self> {
         let cluster = Cluster::open(folder).await?;
         let programs = search.find(cluster.account(), cluster.version()).await?;
         cluster.initialize(&programs, durability).await?;
@@ -67,7 +67,7 @@ impl PrivatePostgres {
         Ok(Self { url, _supervisor: supervisor })
     }
 
-    /// Of its first database. A further parameter, `&dbname=NAME`, chooses another.
+    /// The address of its first database. A further parameter, `&dbname=NAME`, chooses another.
     pub fn url(&self) -> String {
         self.url.clone()
     }

@@ -13,14 +13,14 @@ const OLDEST: u32 = 14;
 /// Folders that hold one folder for each version: where they are, and how those are named.
 const VERSIONED: [(&str, &str); 2] = [("/usr/lib/postgresql", ""), ("/usr", "pgsql-")];
 
-pub(super) struct Search {
+pub(super) struct ProgramFolders {
     /// If set, the only place looked in.
     pub chosen: Option<PathBuf>,
     pub usual: Vec<PathBuf>,
     pub download: Option<Download>,
 }
 
-impl Search {
+impl ProgramFolders {
     pub(super) fn from_env() -> Self {
         let chosen = env::var_os("WEFT_POSTGRES_BIN").filter(|folder| !folder.is_empty()).map(PathBuf::from);
         Self { chosen, usual: usual_folders(), download: Download::pinned() }
@@ -76,7 +76,7 @@ async fn check(folder: &Path, account: Account, wanted: Option<u32>) -> anyhow::
     Ok(())
 }
 
-/// From "postgres (PostgreSQL) 15.18 (Debian 15.18-0+deb12u1)".
+/// Reads the 15 from "postgres (PostgreSQL) 15.18 (Debian 15.18-0+deb12u1)".
 fn major_version(answer: &str) -> Option<u32> {
     answer.split_once("(PostgreSQL) ")?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }

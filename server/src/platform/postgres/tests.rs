@@ -55,7 +55,7 @@ async fn keeps_its_data_in_any_folder_through_stops_and_kills() {
 
 /// An archive laid out as the pinned ones are, whose programs hand over to this machine's.
 async fn archive() -> Vec<u8> {
-    let installed = Search::from_env().find(Account::Own, None).await.unwrap();
+    let installed = ProgramFolders::from_env().find(Account::Own, None).await.unwrap();
     let mut tar = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
     for program in ["postgres", "initdb"] {
         let script = format!("#!/bin/sh\nexec '{}' \"$@\"\n", installed.join(program).display());
@@ -82,7 +82,7 @@ async fn downloads_a_build_once_and_only_with_the_right_checksum() {
         let url = url.clone();
         let name = "build".into();
         let cache = cache.clone();
-        Search {
+        ProgramFolders {
             chosen: None,
             usual: vec![],
             download: Some(Download { major: 16, url, sha256: sha256.into(), name, cache }),
@@ -102,7 +102,7 @@ async fn downloads_a_build_once_and_only_with_the_right_checksum() {
 
 #[tokio::test]
 async fn names_the_version_that_the_data_needs() {
-    let search = Search { chosen: None, download: None, ..Search::from_env() };
+    let search = ProgramFolders { chosen: None, download: None, ..ProgramFolders::from_env() };
     let refusal = format!("{:#}", search.find(Account::Own, Some(7)).await.unwrap_err());
     assert!(refusal.contains("Postgres 7, which made this data"), "{refusal}");
 }

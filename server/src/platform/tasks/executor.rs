@@ -89,7 +89,9 @@ impl<Perform: Fn(Value, Try) -> BoxFuture<'static, Result<Next>>> LaneWorker<Per
             }
         }
         for (&(track, repo), running) in self.held.values().counts() {
-            if let Some(repo) = repo.filter(|_| running >= AT_ONCE_PER_REPO) {
+            if let Some(repo) = repo
+                && running >= AT_ONCE_PER_REPO
+            {
                 busy.repos.push(repo.0);
                 busy.repo_tracks.push(track as i16);
             }

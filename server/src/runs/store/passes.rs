@@ -75,7 +75,7 @@ pub(crate) async fn record_passes(platform: &Platform, passes: &[Pass]) -> Resul
            returning ended.id, ended.nonce, ended.log_bytes, ended.cell_id, c.run_id, c.key,
                (select group_id from need_groups where need_id = c.id limit 1) is not null as "is_needed!""#,
         Json(passes) as _,
-        &Vec::from_iter(runs.iter().map(|run| run.id.0)),
+        &runs.iter().map(|run| run.id.0).collect_vec(),
         &attempts,
         tx.now
     );
@@ -87,7 +87,7 @@ pub(crate) async fn record_passes(platform: &Platform, passes: &[Pass]) -> Resul
     let by_run = ended.iter().into_group_map_by(|attempt| attempt.run_id);
     for record in runs {
         if let Some(passed) = by_run.get(&record.id.0) {
-            let needed: Vec<i64> = passed.iter().filter(|it| it.is_needed).map(|it| it.cell_id).collect();
+            let needed: Vec<i64> = passed.iter().filter(|row| row.is_needed).map(|row| row.cell_id).collect();
             Locked { tx: &mut tx, record }.follow_passes(&needed).await?;
         }
     }
@@ -95,7 +95,7 @@ pub(crate) async fn record_passes(platform: &Platform, passes: &[Pass]) -> Resul
     for attempt in &ended {
         attempts::count_end(platform, attempt.run_id.into(), &attempt.key, attempt.id.into(), Verdict::Passed);
     }
-    let was_ended = |pass: &Pass| ended.iter().any(|it| it.id == pass.attempt.0 && it.nonce == pass.nonce);
+    let was_ended = |pass: &Pass| ended.iter().any(|row| row.id == pass.attempt.0 && row.nonce == pass.nonce);
     Ok(passes.iter().map(was_ended).collect())
 }
 

@@ -128,7 +128,7 @@ impl Locked<'_> {
                 r#"select definition as "cell: Json<Cell>",
                        (select coalesce(planned_title, title) from runs where id = $2) as "title!"
                    from cells where id = any($1)"#,
-                &Vec::from_iter(stored.iter().filter_map(|cell| Some(cell.row?.0))),
+                &stored.iter().filter_map(|cell| Some(cell.row?.0)).collect_vec(),
                 self.record.id.0
             );
             for row in rows.fetch_all(&mut **self.tx).await? {
@@ -162,7 +162,7 @@ impl Locked<'_> {
             prepared.base.as_ref().map(Sha::as_str),
             prepared.surroundings.tree.as_str(),
             prepared.subject,
-            &Vec::from_iter(prepared.ancestors.iter().map(Sha::to_string)),
+            &prepared.ancestors.iter().map(Sha::to_string).collect_vec(),
             Json(notes) as _,
             prepared.pipeline.bytes,
             PLANNER_VERSION,
@@ -177,7 +177,7 @@ impl Locked<'_> {
 
     /// Frees the ids of the dropped cells, which added cells may take.
     async fn make_room(&mut self, changes: &Changes) -> Result<()> {
-        let dropped = Vec::from_iter(changes.dropped.iter().filter_map(|dropped| Some(dropped.cell.row?.0)));
+        let dropped = changes.dropped.iter().filter_map(|dropped| Some(dropped.cell.row?.0)).collect_vec();
         if !dropped.is_empty() {
             sqlx::query!("update cells set planned = false where id = any($1)", &dropped)
                 .execute(&mut **self.tx)
@@ -218,7 +218,8 @@ impl Locked<'_> {
     ) -> Result<()> {
         let cells = &prepared.plan.cells;
         let requirements: Vec<_> = cells.iter().map(|cell| Requirement::of(cell, run.head.fork)).collect();
-        let classes: Vec<_> = requirements.iter().zip(cells).map(|(it, cell)| (it.class(), cell.required)).collect();
+        let classes: Vec<_> =
+            requirements.iter().zip(cells).map(|(requirement, cell)| (requirement.class(), cell.required)).collect();
         let active_runs = sqlx::query_scalar!(
             r#"select count(*) as "count!" from runs where repo_id = $1 and finished_at is null and status = 'running'"#,
             self.record.repo.0
@@ -228,7 +229,7 @@ impl Locked<'_> {
 
         let added = changes.moved.iter().filter(|(_, change)| change.from.is_none()).map(|(&position, change)| {
             let status = run.cells[position].status;
-            let pass = passes[position].filter(|_| status == CellStatus::Passed);
+            let pass = if status == CellStatus::Passed { passes[position] } else { None };
             NewCell {
                 position,
                 definition: &cells[position],

@@ -63,7 +63,8 @@ impl Stored<'_> {
     }
 
     async fn offer_plan(&self, sketches: &[Sketch], offered: &NewPlan) {
-        let mut plan: Plan = serde_json::from_value(json!({"code": {}, "cells": [], "skipped": [], "warnings": []})).unwrap();
+        let mut plan: Plan =
+            serde_json::from_value(json!({"code": {}, "cells": [], "skipped": [], "warnings": []})).unwrap();
         plan.cells = sketches.iter().map(cell).collect();
         plan.facts.cut_for_draft = offered.state.cut_for_draft;
         let prepared = Prepared {
@@ -130,8 +131,13 @@ impl Stored<'_> {
         let recorded = record_passes(self.platform, &passes.collect::<Vec<_>>()).await.unwrap();
         self.batched += recorded.iter().filter(|was_recorded| **was_recorded).count();
         for (id, outcome) in &ends {
-            let ending =
-                AttemptEnding { attempt: (*id).into(), outcome, lease_expired_by: None, is_final: false, capacity: None };
+            let ending = AttemptEnding {
+                attempt: (*id).into(),
+                outcome,
+                lease_expired_by: None,
+                is_final: false,
+                capacity: None,
+            };
             let mut tx = self.platform.begin().await.unwrap();
             lock(&mut tx, self.id).await.unwrap().end_attempt(ending).await.unwrap();
             tx.commit().await.unwrap();
@@ -139,7 +145,8 @@ impl Stored<'_> {
     }
 
     async fn keys_and_ids(&self, query: &'static str) -> BTreeMap<CellId, i64> {
-        let rows: Vec<(String, i64)> = sqlx::query_as(query).bind(self.id.0).fetch_all(&self.platform.db).await.unwrap();
+        let rows: Vec<(String, i64)> =
+            sqlx::query_as(query).bind(self.id.0).fetch_all(&self.platform.db).await.unwrap();
         rows.into_iter().map(|(key, id)| (key.into(), id)).collect()
     }
 
@@ -151,10 +158,7 @@ impl Stored<'_> {
         assert_eq!(comparable(&stored), comparable(expected));
 
         let queries = [
-            (
-                "select key, id from ready join cells on id = cell_id where ready.run_id = $1",
-                &[CellStatus::Queued][..],
-            ),
+            ("select key, id from ready join cells on id = cell_id where ready.run_id = $1", &[CellStatus::Queued][..]),
             (
                 "select key, a.id from attempts a join cells c on c.id = a.cell_id
                  where a.run_id = $1 and a.finished_at is null",

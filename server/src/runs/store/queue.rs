@@ -20,11 +20,11 @@ const CELLS_AT_ONCE: usize = 1000;
 
 /// Gives queued cells their rows.
 pub(super) async fn add(tx: &mut Tx, head: &Head, cells: &[&CellState], group_ids: &[GroupId]) -> Result<()> {
-    let groups_of = |cell: &CellState| Vec::from_iter(cell.need_groups.iter().map(|group| group_ids[*group]));
-    let cpus = building_cpus(tx, &Vec::from_iter(cells.iter().flat_map(|cell| groups_of(cell)).unique())).await?;
+    let groups_of = |cell: &CellState| cell.need_groups.iter().map(|group| group_ids[*group]).collect_vec();
+    let cpus = building_cpus(tx, &cells.iter().flat_map(|cell| groups_of(cell)).unique().collect_vec()).await?;
     for cells in cells.chunks(CELLS_AT_ONCE) {
         let by_row: HashMap<i64, &CellState> = cells.iter().filter_map(|cell| Some((cell.row?.0, *cell))).collect();
-        let rows = Vec::from_iter(by_row.keys().copied());
+        let rows = by_row.keys().copied().collect_vec();
         let stored = sqlx::query!(
             r#"select id, requirement as "requirement: Json<Requirement>", delay_secs from cells where id = any($1)"#,
             &rows
@@ -62,7 +62,7 @@ async fn building_cpus(tx: &mut Tx, groups: &[GroupId]) -> Result<HashMap<GroupI
                                       where id = (select attempt_id from cells where id = need_id)
                                           and artifacts_bytes is not null)
            from need_groups where group_id = any($1)"#,
-        &Vec::from_iter(groups.iter().map(|group| group.0))
+        &groups.iter().map(|group| group.0).collect_vec()
     );
     let rows = rows.fetch_all(&mut **tx).await?;
     Ok(rows.into_iter().filter_map(|row| Some((GroupId(row.group_id), row.cpu?.parse().ok()?))).into_group_map())

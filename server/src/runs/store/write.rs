@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use serde::Serialize;
 use sqlx::types::Json;
 use weft_model::run::{Changes, Ending, Head, Run};
@@ -58,7 +59,7 @@ impl Locked<'_> {
             return Ok(());
         }
         let rows_that_were =
-            |status| Vec::from_iter(updates.iter().filter(|(_, update)| update.from == status).map(|(row, _)| row.0));
+            |status| updates.iter().filter(|(_, update)| update.from == status).map(|(row, _)| row.0).collect_vec();
         queue::remove(self.tx, &rows_that_were(CellStatus::Queued)).await?;
         // An attempt that ended by itself has its own status by now.
         let cancelled = sqlx::query!(
@@ -73,7 +74,7 @@ impl Locked<'_> {
                    where id = any($1))
                update attempts set status = 'cancelled', why = $2::jsonb->cell_id::text->>'why', finished_at = $3
                where cell_id = any($4) and status = 'running' returning id, log_bytes"#,
-            &Vec::from_iter(updates.keys().map(|row| row.0)),
+            &updates.keys().map(|row| row.0).collect_vec(),
             Json(updates) as _,
             self.tx.now,
             &rows_that_were(CellStatus::Running)

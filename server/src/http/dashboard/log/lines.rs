@@ -17,7 +17,7 @@ fn empty(number: u64) -> Line {
 }
 
 impl Splitter {
-    /// The stream begins at the start of line `first`.
+    /// Collects the `wanted` lines from a stream that begins at the start of line `first`.
     pub(super) fn new(first: u64, wanted: Range<u64>) -> Self {
         Self { wanted, current: empty(first), lines: Vec::new() }
     }

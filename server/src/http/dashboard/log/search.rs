@@ -29,7 +29,7 @@ pub(super) struct Search {
 }
 
 impl Search {
-    /// The stream begins at the start of line `first`.
+    /// Looks for `text` from line `from` on, in a stream that begins at the start of line `first`.
     pub(super) fn new(text: &str, first: u64, from: u64) -> Result<Self> {
         if text.chars().count() > MAX_SEARCH || text.contains('\n') {
             return Err(Error::BadRequest(format!("search for one line of {MAX_SEARCH} characters at most")));

@@ -168,7 +168,7 @@ impl Answer {
         match client.send(Method::POST, &path, Some(&reaction)).await {
             // The comment may be gone, and it is unclear which permission a reaction needs.
             Ok(_) | Err(GitHubError::Refused { .. }) => Ok(Next::Done),
-            Err(error) => Err(error.into()),
+            Err(error) => Err(error),
         }
     }
 }

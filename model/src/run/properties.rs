@@ -199,7 +199,7 @@ proptest! {
         }
         let cells = trial.scene.sketches.clone();
         let plan = Happening::Plan { cells, is_cut_for_draft: false, is_late: false };
-        let mending = [Happening::Approve, Happening::Retry(None), Happening::InputsChange, plan];
+        let mending = [Happening::Approve, Happening::RetryEveryCell, Happening::InputsChange, plan];
         let work = [Happening::AllPass, Happening::Start(None)];
         for happening in mending.iter().chain(work.iter().cycle().take(16)).cycle().take(40) {
             trial.play(happening, calm);

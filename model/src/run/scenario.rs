@@ -41,6 +41,8 @@ pub enum Happening {
     OutageEnds(Index),
     Approve,
     Retry(Option<Index>),
+    /// A retry that names every cell, and so takes back their waivers.
+    RetryEveryCell,
     Waive(Index),
     Cancel,
     Supersede,
@@ -68,6 +70,7 @@ fn happening() -> impl Strategy<Value = Happening> {
         1 => any::<Index>().prop_map(Happening::OutageEnds),
         4 => Just(Happening::Approve),
         8 => any::<Option<Index>>().prop_map(Happening::Retry),
+        1 => Just(Happening::RetryEveryCell),
         4 => any::<Index>().prop_map(Happening::Waive),
         2 => Just(Happening::Cancel),
         1 => Just(Happening::Supersede),
@@ -136,6 +139,10 @@ impl Scene {
             Happening::OutageEnds(pick) => Command::OutageOver { cell: running(pick) },
             Happening::Approve => Command::Approve,
             Happening::Retry(pick) => Command::Retry(pick.as_ref().map(named)),
+            Happening::RetryEveryCell => {
+                let ids = self.run.cells.iter().map(|cell| cell.id.clone()).collect();
+                Command::Retry(Some(NamedCells { selector: "all".to_owned(), ids }))
+            }
             Happening::Waive(pick) => Command::Waive(named(pick), Waiver { actor: "a".into(), reason: "r".into() }),
             Happening::Cancel => Command::Cancel(Cancellation::By("a".into())),
             Happening::Supersede => Command::Supersede(Cancellation::Closed),

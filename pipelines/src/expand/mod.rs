@@ -10,7 +10,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::ControlFlow;
 
 pub(crate) use combinations::{Budget, Point, Stop, walk};
-pub(crate) use ruling::{Ruling, Terms};
+pub(crate) use ruling::{RuledOut, Terms};
 pub(crate) use unit::{Target, Unit, each_or_none};
 
 use crate::pipeline::{Definition, Per, Placeholder};
@@ -57,7 +57,7 @@ struct Expansion<'a> {
     definition: &'a Definition,
     units: Vec<Unit>,
     cells: usize,
-    /// Of a cell and one of its architectures.
+    /// What a selector sees of a cell and one of its architectures.
     pairs_left: usize,
     budget: Budget,
 }

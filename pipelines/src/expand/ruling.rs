@@ -7,7 +7,7 @@ use crate::pipeline::Definition;
 use crate::text::clipped;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Ruling {
+pub(crate) struct RuledOut {
     pub(crate) kind: SkipKind,
     pub(crate) why: String,
 }
@@ -26,8 +26,8 @@ impl Terms<'_> {
 
 impl Definition {
     /// The first that applies of `incompatible`, `unsupported`, `build_only` and `workaround`.
-    pub(crate) fn ruling(&self, unit: &Unit, target: Option<usize>, terms: Terms<'_>) -> Option<Ruling> {
-        let ruled = |kind, why| Some(Ruling { kind, why });
+    pub(crate) fn ruling(&self, unit: &Unit, target: Option<usize>, terms: Terms<'_>) -> Option<RuledOut> {
+        let ruled = |kind, why| Some(RuledOut { kind, why });
         if let Some(why) = self.incompatibility(unit, target) {
             return ruled(SkipKind::Incompatible, why);
         }

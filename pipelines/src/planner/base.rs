@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{Choices, Ground, Occasion, guard, ids_of, shards};
+use super::{Choices, Runnable, Situation, guard, ids_of, shards};
 use crate::change::Change;
 use crate::pipeline::Definition;
 use crate::text::some_of;
@@ -10,18 +10,18 @@ use crate::{Cell, CellId, Context, SkipKind, Variant};
 
 /// The base branch's pipeline, as it sees the same change.
 pub(super) struct Base<'a> {
-    occasion: Occasion<'a>,
-    ground: Ground<'a>,
+    situation: Situation<'a>,
+    runnable: Runnable<'a>,
 }
 
 impl<'a> Base<'a> {
     pub(super) fn new(definition: &'a Definition, change: &'a Change, context: &'a Context) -> Self {
-        let ground = Ground::new(definition, context, &mut Vec::new());
-        Self { occasion: Occasion::new(definition, change, context), ground }
+        let runnable = Runnable::new(definition, context, &mut Vec::new());
+        Self { situation: Situation::new(definition, change, context), runnable }
     }
 
     pub(super) fn add_redefined(&self, choices: &mut Choices<'_>) {
-        let (head, before) = (choices.ground, by_id(&self.ground));
+        let (head, before) = (choices.runnable, by_id(&self.runnable));
         for unit in head.live() {
             match before.get(head.definition.units[unit].id.as_str()) {
                 _ if choices.runs(unit) => {}
@@ -34,23 +34,23 @@ impl<'a> Base<'a> {
 
     /// The base's guarded cells, and their needs, for each architecture that the change's own guards leave out.
     pub(super) fn enforce_guards(&self, head: &mut Choices<'_>, warnings: &mut Vec<String>) -> Vec<Cell> {
-        if !self.occasion.is_guarded() {
+        if !self.situation.is_guarded() {
             return Vec::new();
         }
-        warnings.extend(self.edits_to_guards(head.ground));
-        let (ground, now) = (&self.ground, by_id(head.ground));
-        let mut own = Choices::new(ground);
-        guard::add(&self.occasion, &mut own);
-        let guarded = || head.ground.live().filter(|unit| head.units[*unit].guard.is_some());
-        let built: HashSet<&str> = guarded().flat_map(|unit| head.ground.archs(unit)).collect();
+        warnings.extend(self.edits_to_guards(head.runnable));
+        let (runnable, now) = (&self.runnable, by_id(head.runnable));
+        let mut own = Choices::new(runnable);
+        guard::add(&self.situation, &mut own);
+        let guarded = || head.runnable.live().filter(|unit| head.units[*unit].guard.is_some());
+        let built: HashSet<&str> = guarded().flat_map(|unit| head.runnable.archs(unit)).collect();
         let is_guarded_now = |unit: usize| {
-            now.get(ground.definition.units[unit].id.as_str()).is_some_and(|same| head.units[*same].guard.is_some())
+            now.get(runnable.definition.units[unit].id.as_str()).is_some_and(|same| head.units[*same].guard.is_some())
         };
         let mut lost = BTreeSet::new();
-        for unit in ground.live().filter(|unit| own.runs(*unit)).collect::<Vec<_>>() {
-            let mut missing: Vec<&str> = ground.archs(unit).filter(|arch| !built.contains(arch)).collect();
-            if ground.states[unit].targets.is_empty() && !is_guarded_now(unit) {
-                missing.push(&ground.definition.units[unit].id);
+        for unit in runnable.live().filter(|unit| own.runs(*unit)).collect::<Vec<_>>() {
+            let mut missing: Vec<&str> = runnable.archs(unit).filter(|arch| !built.contains(arch)).collect();
+            if runnable.states[unit].targets.is_empty() && !is_guarded_now(unit) {
+                missing.push(&runnable.definition.units[unit].id);
             }
             if missing.is_empty() {
                 own.units[unit].skip = Some(SkipKind::NotSelected);
@@ -65,31 +65,31 @@ impl<'a> Base<'a> {
         }
         own.close();
 
-        let imported: Vec<usize> = ground.live().filter(|unit| own.runs(*unit)).collect();
+        let imported: Vec<usize> = runnable.live().filter(|unit| own.runs(*unit)).collect();
         let named = |unit: &usize| {
             let variant = if is_guarded_now(*unit) { Variant::Base } else { Variant::None };
-            (*unit, ground.definition.units[*unit].ids(variant))
+            (*unit, runnable.definition.units[*unit].ids(variant))
         };
         let ids: HashMap<usize, Vec<CellId>> = imported.iter().map(named).collect();
         let mut cells = Vec::new();
         for unit in imported {
-            let same = now.get(ground.definition.units[unit].id.as_str()).map(|same| &mut head.units[*same]);
+            let same = now.get(runnable.definition.units[unit].id.as_str()).map(|same| &mut head.units[*same]);
             if let Some(same) = same.filter(|same| same.guard.is_none()) {
                 same.replaced_by = Some(ids[&unit].clone());
             }
             let choice = &own.units[unit];
             let why = format!("{} (as the base branch defines it)", choice.why);
-            let needs = ids_of(&ground.states[unit].needs, |need| &ids[&need]);
-            let cell = Cell { required: true, guard: choice.guard.clone(), ..ground.cell(unit, why, needs) };
+            let needs = ids_of(&runnable.states[unit].needs, |need| &ids[&need]);
+            let cell = Cell { required: true, guard: choice.guard.clone(), ..runnable.cell(unit, why, needs) };
             cells.extend(shards(cell, &ids[&unit]));
         }
         cells
     }
 
     /// Warns whether or not a guard fires: a change to the pipeline alone can weaken it for the next one.
-    fn edits_to_guards(&self, head: &Ground<'_>) -> Vec<String> {
+    fn edits_to_guards(&self, head: &Runnable<'_>) -> Vec<String> {
         const ADVICE: &str = "review it: a guard stops accidents, not a script that lies";
-        let (old, new) = (self.ground.definition, head.definition);
+        let (old, new) = (self.runnable.definition, head.definition);
         let keys = ["guards", "code"].into_iter().filter(|key| old.source.get(key) != new.source.get(key));
         let mut warnings: Vec<String> =
             keys.map(|key| format!("this change edits `{key}`, and so the guards; {ADVICE}")).collect();
@@ -98,7 +98,7 @@ impl<'a> Base<'a> {
         let rewritten: Vec<bool> =
             old.jobs.iter().map(|job| sources.get(job.name.as_str()) != Some(&&job.source)).collect();
         for guard in &old.guards {
-            let edited = guard::covered(&self.ground, guard).into_iter().filter(|&unit| {
+            let edited = guard::covered(&self.runnable, guard).into_iter().filter(|&unit| {
                 let same = now.get(old.units[unit].id.as_str());
                 rewritten[old.units[unit].job] || !same.is_some_and(|same| self.is_same(unit, head, *same))
             });
@@ -113,21 +113,21 @@ impl<'a> Base<'a> {
     }
 
     /// Whether both can run, and would do the same work and be judged alike.
-    fn is_same(&self, old: usize, head: &Ground<'_>, new: usize) -> bool {
-        let outline = |ground: &Ground<'_>, index: usize| {
-            let unit = &ground.definition.units[index];
-            let cell = ground.cell(index, String::new(), Vec::new());
+    fn is_same(&self, old: usize, head: &Runnable<'_>, new: usize) -> bool {
+        let outline = |runnable: &Runnable<'_>, index: usize| {
+            let unit = &runnable.definition.units[index];
+            let cell = runnable.cell(index, String::new(), Vec::new());
             let expected: Vec<String> = cell.workarounds.into_iter().flat_map(|it| it.expect_failure).collect();
-            (cell.spec, expected, unit.shards, ground.definition.is_optional(unit))
+            (cell.spec, expected, unit.shards, runnable.definition.is_optional(unit))
         };
-        let (before, after) = (self.ground.definition, head.definition);
-        self.ground.is_live(old)
+        let (before, after) = (self.runnable.definition, head.definition);
+        self.runnable.is_live(old)
             && head.is_live(new)
             && before.needs_of(&before.units[old]) == after.needs_of(&after.units[new])
-            && outline(&self.ground, old) == outline(head, new)
+            && outline(&self.runnable, old) == outline(head, new)
     }
 }
 
-fn by_id<'a>(ground: &Ground<'a>) -> HashMap<&'a str, usize> {
-    ground.definition.units.iter().enumerate().map(|(index, unit)| (unit.id.as_str(), index)).collect()
+fn by_id<'a>(runnable: &Runnable<'a>) -> HashMap<&'a str, usize> {
+    runnable.definition.units.iter().enumerate().map(|(index, unit)| (unit.id.as_str(), index)).collect()
 }

@@ -4,13 +4,13 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 
-use super::{Ground, environment};
+use super::{Runnable, environment};
 use crate::cell::DEFAULT_TIMEOUT_SECS;
 use crate::pipeline::{Per, Placeholder, Settings, Template};
 use crate::text::some_of;
 use crate::{ArchFacts, Cell, CellId, Checkout, Image, SkipKind, Skipped, Spec};
 
-impl Ground<'_> {
+impl Runnable<'_> {
     /// A required, unguarded cell that still lacks its id and shard.
     pub(super) fn cell(&self, index: usize, why: String, needs: Vec<CellId>) -> Cell {
         let (definition, state) = (self.definition, &self.states[index]);

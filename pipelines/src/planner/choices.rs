@@ -1,10 +1,10 @@
 //! The plan as it takes shape: for each unit, whether it runs and why.
 
-use super::{Ground, ids_of, shards};
+use super::{Runnable, ids_of, shards};
 use crate::{Cell, CellId, SkipKind, Skipped, Variant};
 
 pub(super) struct Choices<'a> {
-    pub(super) ground: &'a Ground<'a>,
+    pub(super) runnable: &'a Runnable<'a>,
     pub(super) units: Vec<Choice>,
 }
 
@@ -22,16 +22,16 @@ pub(super) struct Choice {
 
 impl<'a> Choices<'a> {
     /// Starts with all that is not ruled out unselected.
-    pub(super) fn new(ground: &'a Ground<'a>) -> Self {
-        let units = ground.states.iter().zip(&ground.definition.units).map(|(state, unit)| Choice {
+    pub(super) fn new(runnable: &'a Runnable<'a>) -> Self {
+        let units = runnable.states.iter().zip(&runnable.definition.units).map(|(state, unit)| Choice {
             skip: Some(state.ruled_out.as_ref().map_or(SkipKind::NotSelected, |ruling| ruling.kind)),
             why: state.ruled_out.as_ref().map(|ruling| ruling.why.clone()).unwrap_or_default(),
             guard: None,
-            required: !ground.definition.is_optional(unit),
+            required: !runnable.definition.is_optional(unit),
             declined: false,
             replaced_by: None,
         });
-        Self { ground, units: units.collect() }
+        Self { runnable, units: units.collect() }
     }
 
     pub(super) fn runs(&self, unit: usize) -> bool {
@@ -46,15 +46,15 @@ impl<'a> Choices<'a> {
         }
     }
 
-    /// Step 6. Needs come before their dependants, so one pass from the end reaches them all.
+    /// Adds the needs of the chosen cells. Needs come before their dependants, so one pass from the end reaches them all.
     pub(super) fn close(&mut self) {
-        let ground = self.ground;
-        for unit in ground.live().rev() {
+        let runnable = self.runnable;
+        for unit in runnable.live().rev() {
             if !self.runs(unit) || self.units[unit].replaced_by.is_some() {
                 continue;
             }
-            for &need in &ground.states[unit].needs {
-                self.add(need, || format!("needed by {}", ground.definition.units[unit].id));
+            for &need in &runnable.states[unit].needs {
+                self.add(need, || format!("needed by {}", runnable.definition.units[unit].id));
                 self.units[need].required |= self.units[unit].required;
             }
         }
@@ -62,7 +62,7 @@ impl<'a> Choices<'a> {
 
     /// The ids that answer a need for the unit.
     pub(super) fn ids(&self, unit: usize) -> Vec<CellId> {
-        self.units[unit].replaced_by.clone().unwrap_or_else(|| self.ground.definition.units[unit].ids(Variant::None))
+        self.units[unit].replaced_by.clone().unwrap_or_else(|| self.runnable.definition.units[unit].ids(Variant::None))
     }
 
     pub(super) fn finish(self) -> (Vec<Cell>, Vec<Skipped>) {
@@ -70,12 +70,12 @@ impl<'a> Choices<'a> {
         let (mut cells, mut skipped) = (Vec::with_capacity(ids.len()), Vec::new());
         for (unit, choice) in self.units.into_iter().enumerate().filter(|(_, choice)| choice.replaced_by.is_none()) {
             if let Some(kind) = choice.skip {
-                skipped.extend(ids[unit].iter().map(|id| self.ground.skipped(unit, id, kind, &choice.why)));
+                skipped.extend(ids[unit].iter().map(|id| self.runnable.skipped(unit, id, kind, &choice.why)));
                 continue;
             }
-            let needs = ids_of(&self.ground.states[unit].needs, |need| &ids[need]);
+            let needs = ids_of(&self.runnable.states[unit].needs, |need| &ids[need]);
             let cell =
-                Cell { required: choice.required, guard: choice.guard, ..self.ground.cell(unit, choice.why, needs) };
+                Cell { required: choice.required, guard: choice.guard, ..self.runnable.cell(unit, choice.why, needs) };
             cells.extend(shards(cell, &ids[unit]));
         }
         (cells, skipped)

@@ -1,9 +1,9 @@
-//! Step 4: keeps a small sample of each job in which every value, or every pair of values, appears.
+//! Keeps a small sample of each job in which every value, or every pair of values, appears.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use super::{Choices, Ground};
+use super::{Choices, Runnable};
 use crate::SkipKind;
 use crate::pipeline::Cover;
 
@@ -22,17 +22,17 @@ pub(super) fn sample(cover: Cover, choices: &mut Choices<'_>) {
     if cover == Cover::All {
         return;
     }
-    let ground = choices.ground;
+    let runnable = choices.runnable;
     let mut needed = vec![false; choices.units.len()];
-    for job in (0..ground.definition.jobs.len()).rev() {
-        let units = ground.definition.units_of(job);
+    for job in (0..runnable.definition.jobs.len()).rev() {
+        let units = runnable.definition.units_of(job);
         let mut candidates: Vec<usize> = units.clone().filter(|unit| choices.runs(*unit)).collect();
         // Among equals, the newest toolkit is the likeliest to be what users have.
         candidates.sort_by_key(|unit| {
-            Reverse(ground.states[*unit].targets.first().map(|it| ground.definition.toolkit_of(*it)))
+            Reverse(runnable.states[*unit].targets.first().map(|it| runnable.definition.toolkit_of(*it)))
         });
-        let kept = candidates.iter().map(|unit| needed[*unit] || !ground.states[*unit].features.is_empty()).collect();
-        let kept = choose(&goals(ground, &candidates, cover), kept);
+        let kept = candidates.iter().map(|unit| needed[*unit] || !runnable.states[*unit].features.is_empty()).collect();
+        let kept = choose(&goals(runnable, &candidates, cover), kept);
         let thinned = kept.contains(&false);
         for (&unit, kept) in candidates.iter().zip(kept) {
             let choice = &mut choices.units[unit];
@@ -46,22 +46,22 @@ pub(super) fn sample(cover: Cover, choices: &mut Choices<'_>) {
         }
         for unit in units {
             if choices.runs(unit) || needed[unit] {
-                ground.states[unit].needs.iter().for_each(|need| needed[*need] = true);
+                runnable.states[unit].needs.iter().for_each(|need| needed[*need] = true);
             }
         }
     }
 }
 
 /// What each unit would cover.
-fn goals(ground: &Ground<'_>, units: &[usize], cover: Cover) -> Vec<Vec<Goal>> {
-    let definition = ground.definition;
+fn goals(runnable: &Runnable<'_>, units: &[usize], cover: Cover) -> Vec<Vec<Goal>> {
+    let definition = runnable.definition;
     let mut numbers: HashMap<Value<'_>, u32> = HashMap::new();
     let mut number = |value| {
         let next = numbers.len() as u32;
         *numbers.entry(value).or_insert(next)
     };
     let of_unit = |unit: &usize| {
-        let targets = || ground.states[*unit].targets.iter().map(|target| &definition.targets[*target]);
+        let targets = || runnable.states[*unit].targets.iter().map(|target| &definition.targets[*target]);
         let toolkit = targets().take(1).map(|target| Value::Toolkit(target.vendor, target.toolkit));
         let axes = definition.units[*unit].axes.iter().map(|(axis, value)| Value::Axis(axis, value));
         let mut values: Vec<u32> = toolkit.chain(axes).map(&mut number).collect();

@@ -6,17 +6,17 @@ mod cell;
 mod choices;
 mod cover;
 mod environment;
-mod ground;
 mod guard;
-mod occasion;
 mod probe;
+mod runnable;
 mod select;
+mod situation;
 
 pub(crate) use add::selector_in_label;
 use choices::Choices;
 pub(crate) use environment::axis_variable;
-use ground::Ground;
-use occasion::Occasion;
+use runnable::Runnable;
+use situation::Situation;
 
 use crate::change::Change;
 use crate::{Cell, CellId, Context, Pipeline, Plan, PlanFacts, Reads, lint};
@@ -30,42 +30,42 @@ pub fn plan(pipeline: &Pipeline, base: Option<&Pipeline>, change: &Change, conte
     lint::expired_workarounds(definition, context.today, &mut report);
     let mut warnings = Vec::new();
 
-    let occasion = Occasion::new(definition, change, context);
-    if let Some(why) = change.why_unreadable().filter(|_| occasion.is_blind()) {
+    let situation = Situation::new(definition, change, context);
+    if let Some(why) = change.why_unreadable().filter(|_| situation.is_blind()) {
         warnings.push(format!("the change could not be read, so everything runs: {why}"));
     }
-    let ground = Ground::new(definition, context, &mut warnings);
+    let runnable = Runnable::new(definition, context, &mut warnings);
     let edited = base.map(|base| &*base.0).filter(|base| base.source != definition.source);
     let edited = edited.map(|base| base::Base::new(base, change, context));
 
-    let mut choices = Choices::new(&ground);
-    select::select(&occasion, &mut choices);
-    cover::sample(occasion.cover(), &mut choices);
-    add::named_architectures(&occasion, &mut choices);
+    let mut choices = Choices::new(&runnable);
+    select::select(&situation, &mut choices);
+    cover::sample(situation.cover(), &mut choices);
+    add::named_architectures(&situation, &mut choices);
     match &edited {
         Some(base) => base.add_redefined(&mut choices),
         None if base.is_none() => add::everything("this change adds the pipeline", &mut choices),
         None => {}
     }
     add::requested(context, &mut choices, &mut warnings);
-    guard::add(&occasion, &mut choices);
+    guard::add(&situation, &mut choices);
     let mut guard_warnings = Vec::new();
     let mut cells = edited.map(|base| base.enforce_guards(&mut choices, &mut guard_warnings)).unwrap_or_default();
-    let probes = probe::plan(&occasion, &mut choices);
+    let probes = probe::plan(&situation, &mut choices);
     choices.close();
 
     let (planned, skipped) = choices.finish();
     cells.extend(planned);
     cells.extend(probes);
-    guard_warnings.extend(guard::missing_amd_build(&occasion, &cells));
+    guard_warnings.extend(guard::missing_amd_build(&situation, &cells));
     let facts = PlanFacts {
-        cut_for_draft: occasion.is_cut_for_draft(),
+        cut_for_draft: situation.is_cut_for_draft(),
         guard_warning: !guard_warnings.is_empty(),
         reads: Reads::of(definition, base.map(|base| &*base.0)),
     };
     warnings.extend(guard_warnings);
     warnings.extend(report.warnings().map(ToString::to_string));
-    Plan { code: occasion.code, cells, skipped, warnings, facts }
+    Plan { code: situation.code, cells, skipped, warnings, facts }
 }
 
 /// The ids of the cells that stand for these units.

@@ -3,27 +3,28 @@
 use std::collections::BTreeMap;
 
 use super::select::Selection;
-use super::{Choices, Occasion, ids_of, shards};
+use super::{Choices, Situation, ids_of, shards};
 use crate::{Cell, CellId, Event, SkipKind, Variant};
 
 /// The probes. What they need of the ordinary cells is added to `choices`.
-pub(super) fn plan(occasion: &Occasion<'_>, choices: &mut Choices<'_>) -> Vec<Cell> {
-    let (ground, definition) = (choices.ground, occasion.definition);
-    if !matches!(occasion.event, Event::Schedule(_)) || definition.workarounds.is_empty() {
+pub(super) fn plan(situation: &Situation<'_>, choices: &mut Choices<'_>) -> Vec<Cell> {
+    let (runnable, definition) = (choices.runnable, situation.definition);
+    if !matches!(situation.event, Event::Schedule(_)) || definition.workarounds.is_empty() {
         return Vec::new();
     }
     choices.close();
-    let (bare, selection) = (ground.without_workarounds(), Selection::new(occasion));
+    let (bare, selection) = (runnable.without_workarounds(), Selection::new(situation));
     let is_affected = |unit: usize| {
-        let state = &ground.states[unit];
+        let state = &runnable.states[unit];
         !state.workarounds.is_empty() || state.dropped.iter().any(|(_, ruling)| ruling.kind == SkipKind::Workaround)
     };
-    let is_wanted = |unit: usize| choices.runs(unit) || (!ground.is_live(unit) && selection.judge(&bare, unit).is_ok());
+    let is_wanted =
+        |unit: usize| choices.runs(unit) || (!runnable.is_live(unit) && selection.judge(&bare, unit).is_ok());
     let mut probed: Vec<bool> =
         (0..bare.states.len()).map(|it| bare.is_live(it) && is_affected(it) && is_wanted(it)).collect();
     for unit in bare.live().rev() {
         for &need in bare.states[unit].needs.iter().filter(|_| probed[unit]).collect::<Vec<_>>() {
-            probed[need] = is_affected(need) || !ground.is_live(need);
+            probed[need] = is_affected(need) || !runnable.is_live(need);
             if !probed[need] {
                 let probe = CellId::from_stem(&definition.units[unit].id, None, Variant::Probe);
                 choices.add(need, || format!("needed by {probe}"));

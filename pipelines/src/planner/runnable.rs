@@ -1,45 +1,45 @@
-//! Step 2: what can run on this branch, whatever the change.
+//! What can run on this branch, whatever the change.
 
 use std::cmp::Reverse;
 
-use crate::expand::{Ruling, Terms, Unit, each_or_none};
+use crate::expand::{RuledOut, Terms, Unit, each_or_none};
 use crate::pipeline::{Definition, Feature};
 use crate::text::some_of;
 use crate::{Context, Selector, SkipKind};
 
-pub(super) struct Ground<'a> {
+pub(super) struct Runnable<'a> {
     pub(super) definition: &'a Definition,
     pub(super) context: &'a Context,
     /// One for each unit.
-    pub(super) states: Vec<State>,
+    pub(super) states: Vec<UnitState>,
 }
 
 #[derive(Default)]
-pub(super) struct State {
+pub(super) struct UnitState {
     /// The targets that are not ruled out.
     pub(super) targets: Vec<usize>,
     /// The others, with the reason for each.
-    pub(super) dropped: Vec<(Option<usize>, Ruling)>,
-    pub(super) ruled_out: Option<Ruling>,
+    pub(super) dropped: Vec<(Option<usize>, RuledOut)>,
+    pub(super) ruled_out: Option<RuledOut>,
     pub(super) needs: Vec<usize>,
     pub(super) features: Vec<usize>,
     /// Those that change the cell without skipping it.
     pub(super) workarounds: Vec<usize>,
 }
 
-impl<'a> Ground<'a> {
+impl<'a> Runnable<'a> {
     pub(super) fn new(definition: &'a Definition, context: &'a Context, warnings: &mut Vec<String>) -> Self {
-        let mut ground = Self::rule_out(definition, context, true);
+        let mut runnable = Self::rule_out(definition, context, true);
         for (index, feature) in definition.features.iter().enumerate() {
-            let units = ground.units_for(feature);
+            let units = runnable.units_for(feature);
             if units.is_empty() {
                 let (name, one_of) = (&feature.name, &feature.one_of);
                 warnings
                     .push(format!("the feature {name} is on in no cell: no target that matches `{one_of}` can run"));
             }
-            units.into_iter().for_each(|unit| ground.states[unit].features.push(index));
+            units.into_iter().for_each(|unit| runnable.states[unit].features.push(index));
         }
-        ground
+        runnable
     }
 
     /// The same cells, with the same features, as they would be if there were no workarounds.
@@ -69,9 +69,9 @@ impl<'a> Ground<'a> {
 
     fn rule_out(definition: &'a Definition, context: &'a Context, workarounds: bool) -> Self {
         let terms = Terms { branch: Some(&context.branch), workarounds };
-        let mut ground = Self { definition, context, states: Vec::with_capacity(definition.units.len()) };
+        let mut runnable = Self { definition, context, states: Vec::with_capacity(definition.units.len()) };
         for unit in &definition.units {
-            let mut state = State::default();
+            let mut state = UnitState::default();
             for target in each_or_none(&unit.targets) {
                 match definition.ruling(unit, target, terms) {
                     Some(ruling) => state.dropped.push((target, ruling)),
@@ -82,7 +82,7 @@ impl<'a> Ground<'a> {
                 state.ruled_out = joined(&state.dropped);
             }
             if state.ruled_out.is_none() {
-                state.ruled_out = ground.link(unit, &mut state).err();
+                state.ruled_out = runnable.link(unit, &mut state).err();
             }
             if workarounds {
                 let rules = definition.workarounds.iter().enumerate();
@@ -90,13 +90,13 @@ impl<'a> Ground<'a> {
                     rules.filter(|(_, rule)| !rule.skip && definition.matches(&rule.cells, unit, &state.targets));
                 state.workarounds = applying.map(|(index, _)| index).collect();
             }
-            ground.states.push(state);
+            runnable.states.push(state);
         }
-        ground
+        runnable
     }
 
     /// Keeps what remains of each need, and fails if one has nothing left.
-    fn link(&self, unit: &Unit, state: &mut State) -> Result<(), Ruling> {
+    fn link(&self, unit: &Unit, state: &mut UnitState) -> Result<(), RuledOut> {
         let definition = self.definition;
         for (need, answers) in definition.needs_of(unit).iter().zip(&unit.needs) {
             let remains = |other: &usize| {
@@ -109,7 +109,7 @@ impl<'a> Ground<'a> {
             };
             let remaining: Vec<usize> = answers.iter().copied().filter(remains).collect();
             if remaining.is_empty() {
-                return Err(Ruling { kind: SkipKind::Needs, why: self.explain_need(unit, &need.job, answers) });
+                return Err(RuledOut { kind: SkipKind::Needs, why: self.explain_need(unit, &need.job, answers) });
             }
             state.needs.extend(remaining);
         }
@@ -147,9 +147,9 @@ impl<'a> Ground<'a> {
 }
 
 /// One ruling for a cell whose architectures were each ruled out.
-fn joined(dropped: &[(Option<usize>, Ruling)]) -> Option<Ruling> {
+fn joined(dropped: &[(Option<usize>, RuledOut)]) -> Option<RuledOut> {
     let kind = dropped.iter().map(|(_, ruling)| ruling.kind).min()?;
     let mut reasons: Vec<&str> = dropped.iter().map(|(_, ruling)| ruling.why.as_str()).collect();
     reasons.dedup();
-    Some(Ruling { kind, why: some_of(reasons) })
+    Some(RuledOut { kind, why: some_of(reasons) })
 }

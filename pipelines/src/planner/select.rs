@@ -1,14 +1,14 @@
-//! Step 3: selects by `ignore`, the trigger, and the vendor's and the job's `when`.
+//! Selects by `ignore`, the trigger, and the vendor's and the job's `when`.
 
-use super::{Choices, Ground, Occasion};
+use super::{Choices, Runnable, Situation};
 use crate::pipeline::Trigger;
 use crate::text::clipped;
 
-pub(super) fn select(occasion: &Occasion<'_>, choices: &mut Choices<'_>) {
-    let (ground, selection) = (choices.ground, Selection::new(occasion));
-    for unit in ground.live() {
+pub(super) fn select(situation: &Situation<'_>, choices: &mut Choices<'_>) {
+    let (runnable, selection) = (choices.runnable, Selection::new(situation));
+    for unit in runnable.live() {
         let choice = &mut choices.units[unit];
-        match selection.judge(ground, unit) {
+        match selection.judge(runnable, unit) {
             Ok(why) => (choice.skip, choice.why) = (None, why),
             Err(Left { why, declined }) => (choice.why, choice.declined) = (why, declined),
         }
@@ -16,7 +16,7 @@ pub(super) fn select(occasion: &Occasion<'_>, choices: &mut Choices<'_>) {
 }
 
 pub(super) struct Selection<'a> {
-    occasion: &'a Occasion<'a>,
+    situation: &'a Situation<'a>,
     trigger: Result<&'a Trigger, String>,
     ignored: bool,
     outside_trigger: String,
@@ -30,41 +30,41 @@ pub(super) struct Left {
 }
 
 impl<'a> Selection<'a> {
-    pub(super) fn new(occasion: &'a Occasion<'a>) -> Self {
-        let (trigger, noun) = (occasion.trigger(), occasion.noun());
+    pub(super) fn new(situation: &'a Situation<'a>) -> Self {
+        let (trigger, noun) = (situation.trigger(), situation.noun());
         let cells = trigger.as_ref().ok().and_then(|trigger| trigger.cells.as_ref());
         Self {
-            occasion,
+            situation,
             outside_trigger: cells.map(|cells| clipped(format!("each {noun} runs only `{cells}`"))).unwrap_or_default(),
             unconditional: format!("the job runs on every {noun}"),
-            ignored: occasion.is_ignored(),
+            ignored: situation.is_ignored(),
             trigger,
         }
     }
 
-    pub(super) fn judge(&self, ground: &Ground<'_>, index: usize) -> Result<String, Left> {
-        let (definition, occasion) = (ground.definition, self.occasion);
+    pub(super) fn judge(&self, runnable: &Runnable<'_>, index: usize) -> Result<String, Left> {
+        let (definition, situation) = (runnable.definition, self.situation);
         let unit = &definition.units[index];
-        let own = definition.setting(unit, |settings| settings.when).map(|when| occasion.verdict(when));
-        if self.ignored && !own.is_some_and(|verdict| verdict.by_paths) {
+        let own = definition.setting(unit, |settings| settings.when).map(|when| situation.outcome(when));
+        if self.ignored && !own.is_some_and(|outcome| outcome.by_paths) {
             return Err(Left { why: "the change is made only of ignored files".to_owned(), declined: true });
         }
-        if let Some(verdict) = own.filter(|verdict| !verdict.holds) {
-            return Err(Left { why: format!("the job's `when` is not met: {}", verdict.why), declined: true });
+        if let Some(outcome) = own.filter(|outcome| !outcome.holds) {
+            return Err(Left { why: format!("the job's `when` is not met: {}", outcome.why), declined: true });
         }
         let left = |why| Left { why, declined: false };
         let trigger = self.trigger.clone().map_err(left)?;
-        if trigger.cells.as_ref().is_some_and(|cells| !occasion.is_blind() && !ground.matches(cells, index)) {
+        if trigger.cells.as_ref().is_some_and(|cells| !situation.is_blind() && !runnable.matches(cells, index)) {
             return Err(left(self.outside_trigger.clone()));
         }
         let vendor = unit.targets.first().map(|target| definition.vendor_of(*target));
-        let shared = vendor.and_then(|listed| Some((listed.vendor, occasion.verdict(listed.when?))));
-        if let Some((vendor, verdict)) = shared.filter(|(_, verdict)| !verdict.holds) {
-            return Err(left(format!("the `when` of targets.{vendor} is not met: {}", verdict.why)));
+        let shared = vendor.and_then(|listed| Some((listed.vendor, situation.outcome(listed.when?))));
+        if let Some((vendor, outcome)) = shared.filter(|(_, outcome)| !outcome.holds) {
+            return Err(left(format!("the `when` of targets.{vendor} is not met: {}", outcome.why)));
         }
-        let verdicts = own.into_iter().chain(shared.map(|(_, verdict)| verdict));
+        let outcomes = own.into_iter().chain(shared.map(|(_, outcome)| outcome));
         let mut reasons: Vec<&str> =
-            verdicts.map(|verdict| verdict.why.as_str()).filter(|why| !why.is_empty()).collect();
+            outcomes.map(|outcome| outcome.why.as_str()).filter(|why| !why.is_empty()).collect();
         reasons.dedup();
         Ok(if reasons.is_empty() { self.unconditional.clone() } else { reasons.join(", and ") })
     }

@@ -5,18 +5,18 @@ use crate::pipeline::{Clause, Cover, Definition, Trigger, When, WhenId};
 use crate::text::{clipped, some_of};
 use crate::{Code, CodeKind, Context, Event};
 
-pub(super) struct Occasion<'a> {
+pub(super) struct Situation<'a> {
     pub(super) definition: &'a Definition,
     pub(super) change: &'a Change,
     pub(super) context: &'a Context,
     /// The context's event, except that a pull request into a release branch is a pick.
     pub(super) event: Event,
     pub(super) code: Code,
-    verdicts: Vec<Verdict>,
+    outcomes: Vec<WhenOutcome>,
 }
 
 /// How a `when` came out.
-pub(super) struct Verdict {
+pub(super) struct WhenOutcome {
     pub(super) holds: bool,
     /// Empty for a condition that asks nothing.
     pub(super) why: String,
@@ -29,18 +29,18 @@ pub(super) struct Verdict {
 /// Why one key of a clause holds, or why it does not.
 type Answer = Result<String, String>;
 
-impl<'a> Occasion<'a> {
+impl<'a> Situation<'a> {
     pub(super) fn new(definition: &'a Definition, change: &'a Change, context: &'a Context) -> Self {
         let is_pick = context.event == Event::PullRequest && definition.releases.branches.matches(&context.branch);
         let event = if is_pick { Event::Pick } else { context.event.clone() };
         let code = change.code(|kind, path| definition.code.get(&kind)?.verdict(path));
-        let mut occasion = Self { definition, change, context, event, code, verdicts: Vec::new() };
-        occasion.verdicts = definition.whens.iter().map(|when| occasion.judge(when)).collect();
-        occasion
+        let mut situation = Self { definition, change, context, event, code, outcomes: Vec::new() };
+        situation.outcomes = definition.whens.iter().map(|when| situation.judge(when)).collect();
+        situation
     }
 
-    pub(super) fn verdict(&self, when: WhenId) -> &Verdict {
-        &self.verdicts[when.0]
+    pub(super) fn outcome(&self, when: WhenId) -> &WhenOutcome {
+        &self.outcomes[when.0]
     }
 
     /// The trigger, or why it starts nothing here.
@@ -106,28 +106,28 @@ impl<'a> Occasion<'a> {
         self.event_narrows() && self.change.why_unreadable().is_none()
     }
 
-    fn judge(&self, when: &When) -> Verdict {
-        let mut verdict = Verdict { holds: false, why: String::new(), by_paths: false, kept_off: true };
+    fn judge(&self, when: &When) -> WhenOutcome {
+        let mut outcome = WhenOutcome { holds: false, why: String::new(), by_paths: false, kept_off: true };
         let mut failures = Vec::new();
         for clause in &when.0 {
             let placement = [self.events(clause), self.branches(clause)];
-            verdict.kept_off &= placement.iter().flatten().any(Result::is_err);
+            outcome.kept_off &= placement.iter().flatten().any(Result::is_err);
             let answers = placement.into_iter().chain([self.labels(clause), self.kinds(clause), self.paths(clause)]);
             match answers.flatten().collect::<Result<Vec<_>, _>>() {
                 Ok(mut reasons) => {
-                    verdict.by_paths |= clause.paths.is_some();
-                    if !std::mem::replace(&mut verdict.holds, true) {
+                    outcome.by_paths |= clause.paths.is_some();
+                    if !std::mem::replace(&mut outcome.holds, true) {
                         reasons.dedup();
-                        verdict.why = reasons.join(", and ");
+                        outcome.why = reasons.join(", and ");
                     }
                 }
                 Err(why) => failures.push(why),
             }
         }
-        if !verdict.holds {
-            verdict.why = some_of(failures);
+        if !outcome.holds {
+            outcome.why = some_of(failures);
         }
-        Verdict { why: clipped(verdict.why), ..verdict }
+        WhenOutcome { why: clipped(outcome.why), ..outcome }
     }
 
     fn events(&self, clause: &Clause) -> Option<Answer> {

@@ -1,7 +1,7 @@
 //! A real server: in this process, where the test holds its clock, or as a process of its own.
 
 use std::ffi::OsString;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpListener};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, Once};
 
@@ -14,6 +14,16 @@ use super::{Cli, Process, Signal, cli, until, within};
 static STARTED: AtomicU32 = AtomicU32::new(0);
 /// The names of the threads that have panicked.
 static PANICKED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// A free port that stays free while its server is down for a restart. The system hands out higher ones, from 32,768.
+pub(super) fn lasting_port() -> u16 {
+    static TRIED: AtomicU32 = AtomicU32::new(0);
+    const PORTS: u32 = 20_000;
+    // Test processes that run side by side start far apart.
+    let start = std::process::id().wrapping_mul(997) % PORTS;
+    let mut ports = (0..PORTS).map(|_| (10_000 + (start + TRIED.fetch_add(1, Ordering::Relaxed)) % PORTS) as u16);
+    ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+}
 
 #[derive(Clone)]
 pub(super) enum Launch {

@@ -126,7 +126,7 @@ impl Builder {
         let database = Database::create(self.cuttable).await;
 
         let mut config = Config::new(home.join("server"));
-        config.listen.set_port(0);
+        config.listen.set_port(super::server::lasting_port());
         config.database_url = Some(database.url().into());
         config.admin_token = Some(ADMIN_TOKEN.into());
         config.secret_key = Some("0123456789abcdef".repeat(4).into());
@@ -203,7 +203,7 @@ impl Weft {
         let data_dir = tempfile::tempdir_in(&self.home).unwrap().keep();
         std::os::unix::fs::symlink(config.data_dir.join("blobs"), data_dir.join("blobs")).unwrap();
         config.data_dir = data_dir;
-        config.listen.set_port(0);
+        config.listen.set_port(super::server::lasting_port());
         Server::start(config, launch).await
     }
 

@@ -103,7 +103,8 @@ async fn the_first_release_s_rows_get_their_states() {
             problem = 'the group left the merge queue' where id = 4;"#;
     let weft = restored(dump + more_history).await;
     let mut db = weft.database.connect().await;
-    let mut ask = async |query: &'static str| -> Vec<String> { sqlx::query_scalar(query).fetch_all(&mut db).await.unwrap() };
+    let mut ask =
+        async |query: &'static str| -> Vec<String> { sqlx::query_scalar(query).fetch_all(&mut db).await.unwrap() };
 
     let causes = ask("select id || ' ' || cause from runs where cause is not null order by id").await;
     assert_eq!(causes, ["1 infrastructure", "3 change"]);

@@ -98,7 +98,10 @@ async fn an_unexpected_pass_makes_a_workaround_removable() {
     assert_eq!(weft.run("main").await.head.summary, "All 2 cells passed, on declared GPUs.");
     assert_eq!(workarounds(&weft).await, [("#1146".into(), WorkaroundStatus::Needed)]);
 
-    assert_eq!(weft.run("main").await.head.summary, "All 2 cells passed; removable: the workaround for #1146.");
+    assert_eq!(
+        weft.run("main").await.head.summary,
+        "All 2 cells passed, on declared GPUs; removable: the workaround for #1146."
+    );
     weft.settle().await;
     let report = weft.client.workarounds(&repo(), &BranchQuery::default()).await.unwrap().remove(0);
     assert_eq!(report.why, "It can go: ops.conv now passes in test/gfx90a/rocm-6.4.");

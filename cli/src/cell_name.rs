@@ -35,7 +35,13 @@ pub(crate) fn find<'a, T>(
             return Ok(Named::Skipped(first));
         }
     }
-    let ids = || planned.iter().map(id_of).chain(skipped.iter().map(|cell| &cell.id)).map(CellId::as_str);
+    let ids = || {
+        planned
+            .iter()
+            .map(id_of)
+            .chain(skipped.iter().map(|cell| &cell.id))
+            .map(CellId::as_str)
+    };
     let starts = ids().flat_map(|id| id.match_indices('/').map(|(end, _)| &id[..end]));
     Err(Failure::usage(match nearest(name, ids().chain(starts)) {
         Some(meant) => format!("there is no cell `{name}`; did you mean `{meant}`?"),
@@ -47,8 +53,13 @@ pub(crate) fn find<'a, T>(
 /// The one cell of `run`, or the one shard, that `name` stands for.
 pub(crate) fn in_run<'a>(run: &'a Run, name: &str) -> Result<&'a RunCell, Failure> {
     match find(name, &run.cells, |cell| &cell.cell.id, &run.notes.skipped)? {
-        Named::Planned(shards) => only_one(name, shards.iter().map(|it| it.cell.id.clone())).map(|()| shards[0]),
-        Named::Skipped(cell) => Err(Failure::usage(format!("run {} skipped {}: {}", run.head.id, cell.id, cell.why))),
+        Named::Planned(shards) => {
+            only_one(name, shards.iter().map(|it| it.cell.id.clone())).map(|()| shards[0])
+        }
+        Named::Skipped(cell) => Err(Failure::usage(format!(
+            "run {} skipped {}: {}",
+            run.head.id, cell.id, cell.why
+        ))),
     }
 }
 
@@ -56,7 +67,10 @@ fn only_one(name: &str, ids: impl Iterator<Item = CellId>) -> Result<(), Failure
     let ids: indexmap::IndexSet<CellId> = ids.collect();
     match ids.len() {
         0 | 1 => Ok(()),
-        _ => Err(Failure::usage(format_args!("`{name}` could be {}; choose one", some_of(ids)))),
+        _ => Err(Failure::usage(format_args!(
+            "`{name}` could be {}; choose one",
+            some_of(ids)
+        ))),
     }
 }
 
@@ -72,7 +86,11 @@ mod tests {
         jobs: {build: {run: make}, test: {run: make, only: sm_100, shards: 2}, old: {run: make, only: sm_100 cuda=11}}";
 
     fn found(name: &str) -> String {
-        let pipeline = Pipeline::parse(".weft.yml", PIPELINE.trim().replace("\n        ", "\n").as_bytes()).unwrap();
+        let pipeline = Pipeline::parse(
+            ".weft.yml",
+            PIPELINE.trim().replace("\n        ", "\n").as_bytes(),
+        )
+        .unwrap();
         let context = Context::new(Event::Manual, "main", chrono::NaiveDate::default());
         let plan = weft_pipelines::plan(&pipeline, None, &Change::default(), &context);
         match find(name, &plan.cells, |cell| &cell.id, &plan.skipped) {
@@ -89,10 +107,22 @@ mod tests {
             ("build/sm_100", "build/sm_100/cuda-12.8"),
             ("build/sm_100/cuda-11.8", "skipped build/sm_100/cuda-11.8"),
             ("old", "skipped old/sm_100/cuda-11.8"),
-            ("test", "test/sm_100/cuda-12.8/shard=1, test/sm_100/cuda-12.8/shard=2"),
-            ("test/sm_100/cuda-12.8/shard=2", "test/sm_100/cuda-12.8/shard=2"),
-            ("build/sm_90", "`build/sm_90` could be build/sm_90/cuda-11.8, build/sm_90/cuda-12.8; choose one"),
-            ("build/sm90", "there is no cell `build/sm90`; did you mean `build/sm_90`?"),
+            (
+                "test",
+                "test/sm_100/cuda-12.8/shard=1, test/sm_100/cuda-12.8/shard=2",
+            ),
+            (
+                "test/sm_100/cuda-12.8/shard=2",
+                "test/sm_100/cuda-12.8/shard=2",
+            ),
+            (
+                "build/sm_90",
+                "`build/sm_90` could be build/sm_90/cuda-11.8, build/sm_90/cuda-12.8; choose one",
+            ),
+            (
+                "build/sm90",
+                "there is no cell `build/sm90`; did you mean `build/sm_90`?",
+            ),
         ] {
             assert_eq!(found(name), want);
         }

@@ -19,9 +19,13 @@ impl From<&Run> for Exit {
     fn from(run: &Run) -> Self {
         match run.head.status {
             RunStatus::Passed => Self::Yes,
-            RunStatus::Failed if run.head.cause == Some(EndCause::Infrastructure) => Self::Inconclusive,
+            RunStatus::Failed if run.head.cause == Some(EndCause::Infrastructure) => {
+                Self::Inconclusive
+            }
             RunStatus::Failed => Self::No,
-            RunStatus::Cancelled | RunStatus::Running | RunStatus::AwaitingApproval => Self::Inconclusive,
+            RunStatus::Cancelled | RunStatus::Running | RunStatus::AwaitingApproval => {
+                Self::Inconclusive
+            }
         }
     }
 }
@@ -30,7 +34,11 @@ impl From<&PickReport> for Exit {
     fn from(report: &PickReport) -> Self {
         match report.verdict {
             PickVerdict::Conflict | PickVerdict::Regression => Self::No,
-            PickVerdict::Applies | PickVerdict::Passed if report.finished && report.problem.is_none() => Self::Yes,
+            PickVerdict::Applies | PickVerdict::Passed
+                if report.finished && report.problem.is_none() =>
+            {
+                Self::Yes
+            }
             _ => Self::Inconclusive,
         }
     }
@@ -56,12 +64,17 @@ impl<E: Into<anyhow::Error>> From<E> for Failure {
         let error = error.into();
         match error.downcast_ref() {
             Some(ClientError::Address(_)) => Self::Usage(error),
-            Some(ClientError::Refused { status, .. }) if matches!(status.as_u16(), 400 | 404 | 413 | 422) => {
+            Some(ClientError::Refused { status, .. })
+                if matches!(status.as_u16(), 400 | 404 | 413 | 422) =>
+            {
                 Self::Usage(error)
             }
             Some(ClientError::Unreachable(cause)) => Self::Unknown(anyhow::anyhow!(
                 "no answer from the Weft server{}: {}; check that it is running, and WEFT_URL",
-                cause.url().map(|url| format!(" at {}", url.origin().ascii_serialization())).unwrap_or_default(),
+                cause
+                    .url()
+                    .map(|url| format!(" at {}", url.origin().ascii_serialization()))
+                    .unwrap_or_default(),
                 error.root_cause()
             )),
             _ => Self::Unknown(error),
@@ -79,7 +92,11 @@ pub(crate) fn conclude(outcome: Result<Exit, Failure>) -> ExitCode {
         Err(Failure::Unknown(error)) => (3, Some(error)),
     };
     if let Some(error) = error {
-        output::note(format_args!("{} {}", style::paint(style::BAD, "error:"), Lines(&format!("{error:#}"))));
+        output::note(format_args!(
+            "{} {}",
+            style::paint(style::BAD, "error:"),
+            Lines(&format!("{error:#}"))
+        ));
     }
     ExitCode::from(code)
 }

@@ -17,7 +17,12 @@ pub(crate) struct MachineFlags {
     #[arg(long, env = "WEFT_DATA_DIR", value_name = "FOLDER")]
     data_dir: Option<PathBuf>,
     /// Declare a GPU; with any --gpu or --toolkit, neither is detected
-    #[arg(long = "gpu", env = "WEFT_GPU", value_name = "ARCH", value_delimiter = ',')]
+    #[arg(
+        long = "gpu",
+        env = "WEFT_GPU",
+        value_name = "ARCH",
+        value_delimiter = ','
+    )]
     gpus: Vec<DeclaredGpu>,
     /// Declare a toolkit, such as cuda=12.8 or rocm=6.4:/opt/rocm [env: WEFT_TOOLKIT]
     // The variable given to clap is the earlier spelling; `toolkits_in_variable` reads the other.
@@ -25,7 +30,12 @@ pub(crate) struct MachineFlags {
     #[arg(value_name = "NAME=VERSION[:FOLDER]", value_delimiter = ',')]
     toolkits: Vec<DeclaredToolkit>,
     /// What runs the jobs that have an image
-    #[arg(long, env = "WEFT_CONTAINERS", value_name = "ENGINE", default_value = "auto")]
+    #[arg(
+        long,
+        env = "WEFT_CONTAINERS",
+        value_name = "ENGINE",
+        default_value = "auto"
+    )]
     #[arg(value_parser = PossibleValuesParser::new(["auto", "docker", "podman", "none"]).try_map(|word| word.parse::<ContainerChoice>()))]
     containers: ContainerChoice,
     /// A container option that jobs may ask for, exactly as they write it
@@ -38,14 +48,29 @@ pub(crate) struct MachineFlags {
     )]
     allow_image_option: Vec<String>,
     /// What confines a fork's job that has no image
-    #[arg(long, env = "WEFT_SANDBOX", value_name = "METHOD", default_value = "auto")]
+    #[arg(
+        long,
+        env = "WEFT_SANDBOX",
+        value_name = "METHOD",
+        default_value = "auto"
+    )]
     #[arg(value_parser = PossibleValuesParser::new(["auto", "namespaces", "landlock", "none"]).try_map(|word| word.parse::<SandboxChoice>()))]
     sandbox: SandboxChoice,
     /// A folder that sandboxed jobs may read, beside the system's
-    #[arg(long, env = "WEFT_SANDBOX_READ", value_name = "FOLDER", value_delimiter = ':')]
+    #[arg(
+        long,
+        env = "WEFT_SANDBOX_READ",
+        value_name = "FOLDER",
+        value_delimiter = ':'
+    )]
     sandbox_read: Vec<PathBuf>,
     /// Variables of this process that trusted jobs inherit, such as 'CCACHE_*'
-    #[arg(long, env = "WEFT_PASS_ENV", value_name = "GLOB", value_delimiter = ',')]
+    #[arg(
+        long,
+        env = "WEFT_PASS_ENV",
+        value_name = "GLOB",
+        value_delimiter = ','
+    )]
     pass_env: Vec<String>,
     /// The most of one job's output to keep, up to 2GiB
     #[arg(long, env = "WEFT_MAX_LOG", value_name = "SIZE", default_value = "256MiB", value_parser = log_size)]
@@ -66,19 +91,32 @@ pub(crate) struct MachineFlags {
 
 impl MachineFlags {
     pub(crate) fn data_dir(&self, service: &str) -> Result<PathBuf, Failure> {
-        self.data_dir.clone().map_or_else(|| settings::data_home(service), Ok)
+        self.data_dir
+            .clone()
+            .map_or_else(|| settings::data_home(service), Ok)
     }
 
     pub(crate) fn config(self) -> Result<HostConfig, Failure> {
         let token_file = std::env::var_os("WEFT_TOKEN_FILE").map(PathBuf::from);
         Ok(HostConfig {
             gpus: self.gpus,
-            toolkits: if self.toolkits.is_empty() { toolkits_in_variable()? } else { self.toolkits },
+            toolkits: if self.toolkits.is_empty() {
+                toolkits_in_variable()?
+            } else {
+                self.toolkits
+            },
             containers: self.containers,
             image_options: self.allow_image_option,
             sandbox: self.sandbox,
-            sandbox_read: self.sandbox_read.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
-            private_files: token_file.into_iter().chain(settings::config_home()).collect(),
+            sandbox_read: self
+                .sandbox_read
+                .iter()
+                .map(std::path::absolute)
+                .collect::<Result<_, _>>()?,
+            private_files: token_file
+                .into_iter()
+                .chain(settings::config_home())
+                .collect(),
             pass_env: self.pass_env,
             max_log: self.max_log,
             max_cache: self.max_cache,
@@ -92,7 +130,13 @@ impl MachineFlags {
 
 /// A job has `WEFT_TOOLKIT` too, as its cell's bare version. That declares nothing to a `weft` that the job runs.
 fn toolkits_in_variable() -> Result<Vec<DeclaredToolkit>, Failure> {
-    let declared = std::env::var("WEFT_TOOLKIT").ok().filter(|text| text.contains('='));
-    let toolkits: Result<_, _> = declared.iter().flat_map(|text| text.split(',')).map(str::parse).collect();
+    let declared = std::env::var("WEFT_TOOLKIT")
+        .ok()
+        .filter(|text| text.contains('='));
+    let toolkits: Result<_, _> = declared
+        .iter()
+        .flat_map(|text| text.split(','))
+        .map(str::parse)
+        .collect();
     toolkits.map_err(|error| Failure::usage(format_args!("WEFT_TOOLKIT: {error}")))
 }

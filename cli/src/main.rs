@@ -48,10 +48,16 @@ fn main() -> ExitCode {
         commands::Command::Worker(_) => tokio::runtime::Builder::new_current_thread(),
         _ => tokio::runtime::Builder::new_multi_thread(),
     };
-    exit::conclude(runtime.enable_all().build().map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(command.run());
-        // Dropping the runtime would wait for any blocking call in flight, such as a long fetch.
-        runtime.shutdown_background();
-        outcome
-    }))
+    exit::conclude(
+        runtime
+            .enable_all()
+            .build()
+            .map_err(Into::into)
+            .and_then(|runtime| {
+                let outcome = runtime.block_on(command.run());
+                // Dropping the runtime would wait for any blocking call in flight, such as a long fetch.
+                runtime.shutdown_background();
+                outcome
+            }),
+    )
 }

@@ -42,7 +42,8 @@ pub(crate) async fn wait_for_pick(client: &Client, id: RunId) -> Result<PickRepo
     detachable(id, async {
         loop {
             let report = patiently(|| client.pick_of_run(id)).await?;
-            let report = report.ok_or_else(|| Failure::usage(format!("run {id} validates no picks")))?;
+            let report =
+                report.ok_or_else(|| Failure::usage(format!("run {id} validates no picks")))?;
             if report.finished {
                 return Ok(report);
             }
@@ -55,7 +56,10 @@ pub(crate) async fn wait_for_pick(client: &Client, id: RunId) -> Result<PickRepo
 }
 
 /// Lets Ctrl-C end a wait, and says how to take it up again.
-async fn detachable<T>(run: RunId, wait: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+async fn detachable<T>(
+    run: RunId,
+    wait: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
     let mut interrupts = Interrupts::listen()?;
     tokio::select! {
         outcome = wait => outcome,
@@ -98,12 +102,19 @@ impl Progress {
         if let Ok(style) = ProgressStyle::with_template("{spinner} {elapsed:>4} {wide_msg}") {
             spinner.set_style(style);
         }
-        Self { spinner, shown: String::new(), lines_elsewhere: true }
+        Self {
+            spinner,
+            shown: String::new(),
+            lines_elsewhere: true,
+        }
     }
 
     /// Shows nothing off a terminal.
     pub(crate) fn on_terminal() -> Self {
-        Self { lines_elsewhere: false, ..Self::new() }
+        Self {
+            lines_elsewhere: false,
+            ..Self::new()
+        }
     }
 
     pub(crate) fn update(&mut self, text: &str) {

@@ -7,15 +7,27 @@ use chrono::{Months, Utc};
 use crate::github::Files;
 
 /// Uses an intrinsic that only NVIDIA has, in a header that a CUDA kernel includes.
-pub const NVIDIA_ONLY: Files = &[("include/dot.h", include_str!("../sample/changes/dot_nvidia_only.h"))];
+pub const NVIDIA_ONLY: Files = &[(
+    "include/dot.h",
+    include_str!("../sample/changes/dot_nvidia_only.h"),
+)];
 /// Mends [`NVIDIA_ONLY`].
-pub const PORTABLE: Files = &[("include/dot.h", include_str!("../sample/changes/dot_portable.h"))];
+pub const PORTABLE: Files = &[(
+    "include/dot.h",
+    include_str!("../sample/changes/dot_portable.h"),
+)];
 /// Fails the test `launch.cooperative`, on Turing alone.
-pub const TURING_REGRESSION: Files = &[("src/occupancy.h", include_str!("../sample/changes/occupancy_doubled.h"))];
+pub const TURING_REGRESSION: Files = &[(
+    "src/occupancy.h",
+    include_str!("../sample/changes/occupancy_doubled.h"),
+)];
 /// Undoes [`TURING_REGRESSION`].
 pub const TURING_REVERT: Files = &[OCCUPANCY];
 /// Changes code, and breaks nothing.
-pub const LARGER_BLOCKS: Files = &[("src/tuning.h", "#pragma once\n\n#define BLOCK_THREADS 256\n")];
+pub const LARGER_BLOCKS: Files = &[(
+    "src/tuning.h",
+    "#pragma once\n\n#define BLOCK_THREADS 256\n",
+)];
 
 macro_rules! base {
     ($path:literal) => {
@@ -48,12 +60,30 @@ pub struct Toolkit {
 pub fn files(cuda: &Toolkit, rocm: &Toolkit, faults: &Path) -> Vec<(&'static str, String)> {
     let blanks = [
         ("@CUDA_VERSION@", cuda.version.clone()),
-        ("@CUDA_COMPILER@", cuda.compiler.unwrap_or_default().to_owned()),
+        (
+            "@CUDA_COMPILER@",
+            cuda.compiler.unwrap_or_default().to_owned(),
+        ),
         ("@ROCM_VERSION@", rocm.version.clone()),
-        ("@ROCM_COMPILER@", rocm.compiler.unwrap_or_default().to_owned()),
-        ("@IN_THREE_MONTHS@", (Utc::now().date_naive() + Months::new(3)).to_string()),
-        ("@FAULTS@", serde_json::Value::from(faults.to_string_lossy()).to_string()),
+        (
+            "@ROCM_COMPILER@",
+            rocm.compiler.unwrap_or_default().to_owned(),
+        ),
+        (
+            "@IN_THREE_MONTHS@",
+            (Utc::now().date_naive() + Months::new(3)).to_string(),
+        ),
+        (
+            "@FAULTS@",
+            serde_json::Value::from(faults.to_string_lossy()).to_string(),
+        ),
     ];
-    let fill = |text: &str| blanks.iter().fold(text.to_owned(), |text, (blank, value)| text.replace(blank, value));
-    BASE.iter().map(|(path, text)| (*path, fill(text))).collect()
+    let fill = |text: &str| {
+        blanks.iter().fold(text.to_owned(), |text, (blank, value)| {
+            text.replace(blank, value)
+        })
+    };
+    BASE.iter()
+        .map(|(path, text)| (*path, fill(text)))
+        .collect()
 }

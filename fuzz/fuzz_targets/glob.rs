@@ -12,7 +12,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert!(!wildcard(pattern, path) || wildcard(&format!("*{pattern}*"), path));
     }
     for (last, matches) in [("**", true), ("!**", false)] {
-        let Ok(globs) = Globs::new(patterns.clone().chain([last])) else { return };
+        let Ok(globs) = Globs::new(patterns.clone().chain([last])) else {
+            return;
+        };
         assert_eq!(globs.matches(path), matches, "the last glob decides");
     }
 });

@@ -9,9 +9,17 @@ libfuzzer_sys::fuzz_target!(|report: &[u8]| {
         Ok(tests) => tests,
         Err(reason) => return assert!(!reason.is_empty()),
     };
-    assert!(tests.is_sorted_by(|one, next| one.name < next.name), "a name came twice");
+    assert!(
+        tests.is_sorted_by(|one, next| one.name < next.name),
+        "a name came twice"
+    );
     for test in tests {
-        assert!((1..=MAX_TEST_NAME).contains(&test.name.len()) && !test.name.contains(char::is_control));
-        assert!(test.message.is_none_or(|message| message.len() <= MAX_TEST_MESSAGE && !message.contains('\0')));
+        assert!(
+            (1..=MAX_TEST_NAME).contains(&test.name.len()) && !test.name.contains(char::is_control)
+        );
+        assert!(
+            test.message
+                .is_none_or(|message| message.len() <= MAX_TEST_MESSAGE && !message.contains('\0'))
+        );
     }
 });

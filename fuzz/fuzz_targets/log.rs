@@ -19,10 +19,24 @@ static CELL: LazyLock<Cell> = LazyLock::new(|| {
 
 libfuzzer_sys::fuzz_target!(|log: &[u8]| {
     let (root, secrets) = (Path::new("/tmp/kernels"), [SECRET.to_owned()]);
-    let job = Job { cell: &CELL, workspace: root, seen_as: root, log: root, secrets: &secrets };
-    let Some(found) = read_log(log, &job) else { return };
+    let job = Job {
+        cell: &CELL,
+        workspace: root,
+        seen_as: root,
+        log: root,
+        secrets: &secrets,
+    };
+    let Some(found) = read_log(log, &job) else {
+        return;
+    };
     assert!((1..=log.split(|byte| *byte == b'\n').count() as u64).contains(&found.log_line));
-    for text in [Some(found.message), found.file, found.explanation].into_iter().flatten() {
-        assert!(!text.contains(SECRET) && !text.contains(char::is_control), "{text:?}");
+    for text in [Some(found.message), found.file, found.explanation]
+        .into_iter()
+        .flatten()
+    {
+        assert!(
+            !text.contains(SECRET) && !text.contains(char::is_control),
+            "{text:?}"
+        );
     }
 });

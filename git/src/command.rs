@@ -73,10 +73,14 @@ pub(crate) fn version() -> Result<(u32, u32)> {
 }
 
 fn supported_version(text: &str) -> Result<(u32, u32)> {
-    let mut numbers = text.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
+    let mut numbers = text
+        .split(|c: char| !c.is_ascii_digit())
+        .filter_map(|number| number.parse().ok());
     match numbers.next().zip(numbers.next()) {
         Some(version) if version >= OLDEST_VERSION => Ok(version),
-        _ => Err(Error::TooOld { found: text.to_owned() }),
+        _ => Err(Error::TooOld {
+            found: text.to_owned(),
+        }),
     }
 }
 
@@ -101,18 +105,31 @@ pub(crate) struct Output {
 
 impl Git {
     pub(crate) fn new(name: &'static str) -> Self {
-        let mut command = Command::new(std::env::var_os("WEFT_GIT").unwrap_or_else(|| "git".into()));
+        let mut command =
+            Command::new(std::env::var_os("WEFT_GIT").unwrap_or_else(|| "git".into()));
         for (key, _) in std::env::vars_os() {
             let key = key.to_string_lossy();
-            let kept = key != "GIT_CONFIG_PARAMETERS" && KEPT_VARIABLES.iter().any(|kept| key.starts_with(kept));
+            let kept = key != "GIT_CONFIG_PARAMETERS"
+                && KEPT_VARIABLES.iter().any(|kept| key.starts_with(kept));
             if key.starts_with("WEFT_") || (key.starts_with("GIT_") && !kept) {
                 command.env_remove(&*key);
             }
         }
         command.envs(FIXED_VARIABLES.iter().copied()).arg(name);
-        let settings = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
-        let git = Self { command, name, settings, input: Vec::new(), limit: None };
-        FIXED_SETTINGS.iter().fold(git, |git, (key, value)| git.config(key, value))
+        let settings = std::env::var("GIT_CONFIG_COUNT")
+            .ok()
+            .and_then(|count| count.parse().ok())
+            .unwrap_or(0);
+        let git = Self {
+            command,
+            name,
+            settings,
+            input: Vec::new(),
+            limit: None,
+        };
+        FIXED_SETTINGS
+            .iter()
+            .fold(git, |git, (key, value)| git.config(key, value))
     }
 
     pub(crate) fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
@@ -171,7 +188,9 @@ impl Git {
 
     /// Standard output without its last line ending, if the command succeeds.
     pub(crate) fn text(self) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.run()?).trim_end_matches('\n').to_owned())
+        Ok(String::from_utf8_lossy(&self.run()?)
+            .trim_end_matches('\n')
+            .to_owned())
     }
 
     pub(crate) fn sha(self) -> Result<Sha> {
@@ -184,27 +203,45 @@ impl Git {
         if output.code == Some(1) {
             return Ok(None);
         }
-        Ok(Some(String::from_utf8_lossy(&output.success()?).trim_end_matches('\n').to_owned()))
+        Ok(Some(
+            String::from_utf8_lossy(&output.success()?)
+                .trim_end_matches('\n')
+                .to_owned(),
+        ))
     }
 
     pub(crate) fn output(mut self) -> Result<Output> {
         let mut child = self.start()?;
-        let (name, input, group) = (self.name, &self.input, Pid::from_raw(child.id().cast_signed()));
+        let (name, input, group) = (
+            self.name,
+            &self.input,
+            Pid::from_raw(child.id().cast_signed()),
+        );
         thread::scope(|scope| {
             if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
                 // A git that stops reading says why through its exit code.
                 scope.spawn(move || stdin.write_all(input).ok());
             }
             let (finished, waiting) = mpsc::channel::<()>();
-            let watchdog = self.limit.map(|limit| scope.spawn(move || end_after(limit, group, &waiting)));
+            let watchdog = self
+                .limit
+                .map(|limit| scope.spawn(move || end_after(limit, group, &waiting)));
             let output = child.wait_with_output();
             drop(finished);
             if let Some(Ok(Some(limit))) = watchdog.map(|watchdog| watchdog.join()) {
-                return Err(Error::TimedOut { command: name.to_owned(), limit });
+                return Err(Error::TimedOut {
+                    command: name.to_owned(),
+                    limit,
+                });
             }
             let output = output?;
             let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
-            Ok(Output { name, code: output.status.code(), stdout: output.stdout, stderr })
+            Ok(Output {
+                name,
+                code: output.status.code(),
+                stdout: output.stdout,
+                stderr,
+            })
         })
     }
 
@@ -231,12 +268,25 @@ impl Git {
             stderr.read_to_end(&mut bytes).ok();
             String::from_utf8_lossy(&bytes).into_owned()
         });
-        Ok((Running { name: self.name, child, stderr: Some(stderr) }, stdin, stdout))
+        Ok((
+            Running {
+                name: self.name,
+                child,
+                stderr: Some(stderr),
+            },
+            stdin,
+            stdout,
+        ))
     }
 
     fn start(&mut self) -> Result<Child> {
         tracing::trace!(args = ?self.command.get_args(), "running git");
-        let started = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let started = self
+            .command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
         started.map_err(|error| match self.command.get_current_dir() {
             _ if error.kind() != io::ErrorKind::NotFound => error.into(),
             Some(folder) if !folder.is_dir() => Error::NotARepository(folder.to_owned()),
@@ -260,22 +310,41 @@ fn end_after(limit: Duration, group: Pid, finished: &mpsc::Receiver<()>) -> Opti
 
 impl Output {
     pub(crate) fn success(self) -> Result<Vec<u8>> {
-        if self.code == Some(0) { Ok(self.stdout) } else { Err(self.error()) }
+        if self.code == Some(0) {
+            Ok(self.stdout)
+        } else {
+            Err(self.error())
+        }
     }
 
     pub(crate) fn error(&self) -> Error {
-        Error::Failed { command: self.name.to_owned(), message: self.message() }
+        Error::Failed {
+            command: self.name.to_owned(),
+            message: self.message(),
+        }
     }
 
     /// Git's complaint on one line, without its hints.
     pub(crate) fn message(&self) -> String {
-        const HINTS: [&str; 3] = ["hint:", "Please make sure you have the correct", "and the repository exists"];
-        let tells = |line: &&str| !line.is_empty() && !HINTS.iter().any(|hint| line.starts_with(hint));
+        const HINTS: [&str; 3] = [
+            "hint:",
+            "Please make sure you have the correct",
+            "and the repository exists",
+        ];
+        let tells =
+            |line: &&str| !line.is_empty() && !HINTS.iter().any(|hint| line.starts_with(hint));
         let lines = self.stderr.lines().map(str::trim).filter(tells);
-        let lines = lines.map(|line| line.trim_start_matches("fatal: ").trim_start_matches("error: "));
+        let lines = lines.map(|line| {
+            line.trim_start_matches("fatal: ")
+                .trim_start_matches("error: ")
+        });
         let message = lines.take(8).join("; ");
         match self.code {
-            _ if !message.is_empty() => message.chars().filter(|c| !c.is_control()).take(1000).collect(),
+            _ if !message.is_empty() => message
+                .chars()
+                .filter(|c| !c.is_control())
+                .take(1000)
+                .collect(),
             Some(code) => format!("exit code {code}"),
             None => "ended by a signal".to_owned(),
         }
@@ -298,8 +367,17 @@ impl Running {
     /// Waits for the command to end, whatever its exit code. Its standard output is the caller's to read.
     pub(crate) fn wait(&mut self) -> Result<Output> {
         let code = self.child.wait()?.code();
-        let stderr = self.stderr.take().and_then(|reader| reader.join().ok()).unwrap_or_default();
-        Ok(Output { name: self.name, code, stdout: Vec::new(), stderr })
+        let stderr = self
+            .stderr
+            .take()
+            .and_then(|reader| reader.join().ok())
+            .unwrap_or_default();
+        Ok(Output {
+            name: self.name,
+            code,
+            stdout: Vec::new(),
+            stderr,
+        })
     }
 }
 
@@ -316,9 +394,17 @@ mod tests {
 
     #[test]
     fn an_old_git_is_refused_by_name() {
-        assert_eq!(supported_version("git version 2.39.5 (Apple Git-154)").unwrap(), (2, 39));
+        assert_eq!(
+            supported_version("git version 2.39.5 (Apple Git-154)").unwrap(),
+            (2, 39)
+        );
         assert_eq!(supported_version("git version 3.0.0-rc1").unwrap(), (3, 0));
-        let refusal = supported_version("git version 2.34.1").unwrap_err().to_string();
-        assert!(refusal.contains("2.34.1") && refusal.contains("2.38 or later"), "{refusal}");
+        let refusal = supported_version("git version 2.34.1")
+            .unwrap_err()
+            .to_string();
+        assert!(
+            refusal.contains("2.34.1") && refusal.contains("2.38 or later"),
+            "{refusal}"
+        );
     }
 }

@@ -25,7 +25,12 @@ pub(crate) struct IncludeCache {
 
 impl IncludeCache {
     pub(crate) fn at(path: PathBuf) -> Self {
-        Self { path, stored: None, is_full: false, pending: String::new() }
+        Self {
+            path,
+            stored: None,
+            is_full: false,
+            pending: String::new(),
+        }
     }
 
     pub(crate) fn recall(&mut self, blob: &str) -> Option<Vec<String>> {
@@ -51,10 +56,15 @@ impl IncludeCache {
 
     fn load(&mut self) -> io::Result<HashMap<String, String>> {
         let mut bytes = Vec::new();
-        self.is_full = File::open(&self.path)?.take(SIZE_LIMIT).read_to_end(&mut bytes)? as u64 == SIZE_LIMIT;
+        self.is_full = File::open(&self.path)?
+            .take(SIZE_LIMIT)
+            .read_to_end(&mut bytes)? as u64
+            == SIZE_LIMIT;
         let text = String::from_utf8_lossy(&bytes);
         let lines = text.split('\n').filter_map(|line| line.split_once('\t'));
-        Ok(lines.map(|(blob, rest)| (blob.to_owned(), rest.to_owned())).collect())
+        Ok(lines
+            .map(|(blob, rest)| (blob.to_owned(), rest.to_owned()))
+            .collect())
     }
 
     fn save(&self) -> io::Result<()> {
@@ -64,7 +74,11 @@ impl IncludeCache {
         if self.is_full {
             fs::remove_file(&self.path)?;
         }
-        File::options().create(true).append(true).open(&self.path)?.write_all(self.pending.as_bytes())
+        File::options()
+            .create(true)
+            .append(true)
+            .open(&self.path)?
+            .write_all(self.pending.as_bytes())
     }
 }
 

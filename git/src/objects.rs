@@ -24,9 +24,16 @@ pub(crate) struct Object {
 
 impl Repository {
     pub(crate) fn objects(&self) -> Result<Objects> {
-        let cat_file = self.git("cat-file").args(["--batch", "--follow-symlinks"]).with_bounded_memory();
+        let cat_file = self
+            .git("cat-file")
+            .args(["--batch", "--follow-symlinks"])
+            .with_bounded_memory();
         let (process, requests, answers) = cat_file.spawn()?;
-        Ok(Objects { process, requests, answers: BufReader::with_capacity(1 << 16, answers) })
+        Ok(Objects {
+            process,
+            requests,
+            answers: BufReader::with_capacity(1 << 16, answers),
+        })
     }
 }
 
@@ -42,11 +49,17 @@ impl Objects {
 
     pub(crate) fn tree(&mut self, commit: &Sha) -> Result<Sha> {
         let tree = self.read(&format!("{commit}^{{tree}}"), 0)?;
-        tree.map(|tree| tree.id).ok_or_else(|| Error::Missing(format!("commit {commit}")))
+        tree.map(|tree| tree.id)
+            .ok_or_else(|| Error::Missing(format!("commit {commit}")))
     }
 
     /// Gives `each` the position and the first `limit` bytes of every object, all of which must exist.
-    pub(crate) fn read_all(&mut self, ids: &[&str], limit: usize, mut each: impl FnMut(usize, &[u8])) -> Result<()> {
+    pub(crate) fn read_all(
+        &mut self,
+        ids: &[&str],
+        limit: usize,
+        mut each: impl FnMut(usize, &[u8]),
+    ) -> Result<()> {
         let mut missing = None;
         for (batch, ids) in ids.chunks(REQUESTS_AT_ONCE).enumerate() {
             self.ask(&(ids.join("\n") + "\n"))?;
@@ -61,7 +74,9 @@ impl Objects {
     }
 
     fn ask(&mut self, requests: &str) -> Result<()> {
-        self.requests.write_all(requests.as_bytes()).map_err(|_| self.why_it_ended())
+        self.requests
+            .write_all(requests.as_bytes())
+            .map_err(|_| self.why_it_ended())
     }
 
     fn answer(&mut self, limit: usize) -> Result<Option<Object>> {
@@ -76,16 +91,26 @@ impl Objects {
         let wanted = size.min(limit as u64);
         let mut bytes = Vec::with_capacity(wanted as usize);
         let kept = (&mut self.answers).take(wanted).read_to_end(&mut bytes)? as u64;
-        let skipped = io::copy(&mut (&mut self.answers).take(size - wanted + 1), &mut io::sink())?;
+        let skipped = io::copy(
+            &mut (&mut self.answers).take(size - wanted + 1),
+            &mut io::sink(),
+        )?;
         match words[..] {
             _ if kept + skipped <= size => Err(self.why_it_ended()),
-            [id, kind, _] => Ok(Some(Object { id: id.parse()?, is_blob: kind == "blob", bytes })),
+            [id, kind, _] => Ok(Some(Object {
+                id: id.parse()?,
+                is_blob: kind == "blob",
+                bytes,
+            })),
             // A link that leads nowhere, or out of the repository.
             _ => Ok(None),
         }
     }
 
     fn why_it_ended(&mut self) -> Error {
-        self.process.finish().err().unwrap_or_else(|| Error::Unexpected("cat-file ended early".to_owned()))
+        self.process
+            .finish()
+            .err()
+            .unwrap_or_else(|| Error::Unexpected("cat-file ended early".to_owned()))
     }
 }

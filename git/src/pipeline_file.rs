@@ -21,8 +21,17 @@ impl PipelineFile {
 impl Repository {
     /// When `text` first came into the pipeline file of `commit`'s branch, in Unix seconds.
     pub fn first_in_pipeline(&self, commit: &Sha, text: &str) -> Result<Option<i64>> {
-        let log = self.git("log").args(["--first-parent", "--no-patch", "--no-show-signature", "--format=%ct"]);
-        let times = log.arg(format!("-S{text}")).args([commit.as_str(), "--"]).args(PipelineFile::NAMES).text()?;
+        let log = self.git("log").args([
+            "--first-parent",
+            "--no-patch",
+            "--no-show-signature",
+            "--format=%ct",
+        ]);
+        let times = log
+            .arg(format!("-S{text}"))
+            .args([commit.as_str(), "--"])
+            .args(PipelineFile::NAMES)
+            .text()?;
         Ok(times.lines().last().and_then(|time| time.parse().ok()))
     }
 
@@ -35,8 +44,14 @@ impl Repository {
 impl Objects {
     pub(crate) fn pipeline(&mut self, commit: &Sha) -> Result<Option<PipelineFile>> {
         for name in PipelineFile::NAMES {
-            if let Some(file) = self.read(&format!("{commit}:{name}"), READ_LIMIT)?.filter(|file| file.is_blob) {
-                return Ok(Some(PipelineFile { name: name.to_owned(), bytes: file.bytes }));
+            if let Some(file) = self
+                .read(&format!("{commit}:{name}"), READ_LIMIT)?
+                .filter(|file| file.is_blob)
+            {
+                return Ok(Some(PipelineFile {
+                    name: name.to_owned(),
+                    bytes: file.bytes,
+                }));
             }
         }
         match self.read(commit.as_str(), 0)? {

@@ -40,15 +40,19 @@ pub enum PlanError {
 /// Plans a change. A diff that cannot be read is no error: everything runs, and the plan says why.
 pub fn plan(repository: &Repository, request: &PlanRequest) -> Result<Planned, PlanError> {
     let mut objects = repository.objects()?;
-    let file = request.pipeline_of(&request.tested, &mut objects)?.ok_or(PlanError::NoPipeline)?;
+    let file = request
+        .pipeline_of(&request.tested, &mut objects)?
+        .ok_or(PlanError::NoPipeline)?;
     let pipeline = Pipeline::parse(&file.name, &file.bytes)?;
 
     let base_file = match &request.base {
         // A base that is not here also makes the diff unreadable, which the plan reports.
-        Some(base) => request.pipeline_of(base, &mut objects).or_else(|error| match error {
-            Error::Missing(_) => Ok(Some(file.clone())),
-            _ => Err(error),
-        })?,
+        Some(base) => request
+            .pipeline_of(base, &mut objects)
+            .or_else(|error| match error {
+                Error::Missing(_) => Ok(Some(file.clone())),
+                _ => Err(error),
+            })?,
         None => Some(file.clone()),
     };
     let edited = base_file.as_ref().filter(|base| base.bytes != file.bytes);
@@ -65,15 +69,24 @@ pub fn plan(repository: &Repository, request: &PlanRequest) -> Result<Planned, P
     };
     let mut plan = weft_pipelines::plan(&pipeline, base, &change, &request.context);
     if let Some(Err(problems)) = &edited {
-        plan.warnings
-            .push(format!("the base's pipeline is broken, so its guards do not apply: {}", problems.summary()));
+        plan.warnings.push(format!(
+            "the base's pipeline is broken, so its guards do not apply: {}",
+            problems.summary()
+        ));
         plan.facts.guard_warning = true;
     }
-    Ok(Planned { plan, pipeline: file })
+    Ok(Planned {
+        plan,
+        pipeline: file,
+    })
 }
 
 impl PlanRequest {
-    fn pipeline_of(&self, commit: &Sha, objects: &mut Objects) -> Result<Option<PipelineFile>, Error> {
+    fn pipeline_of(
+        &self,
+        commit: &Sha,
+        objects: &mut Objects,
+    ) -> Result<Option<PipelineFile>, Error> {
         if self.pipeline.is_some() {
             return Ok(self.pipeline.clone());
         }

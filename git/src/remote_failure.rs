@@ -3,10 +3,18 @@
 use crate::Error;
 use crate::command::Output;
 
-const NOT_ON_REMOTE: &[&str] =
-    &["couldn't find remote ref", "not our ref", "unadvertised object", "no such remote ref"];
+const NOT_ON_REMOTE: &[&str] = &[
+    "couldn't find remote ref",
+    "not our ref",
+    "unadvertised object",
+    "no such remote ref",
+];
 
-const REF_IN_THE_WAY: &[&str] = &["exists; cannot create", "blocking reference", "refname conflict"];
+const REF_IN_THE_WAY: &[&str] = &[
+    "exists; cannot create",
+    "blocking reference",
+    "refname conflict",
+];
 
 /// Git drops the connection after these, so they come with the signs of a network failure.
 const LOCAL_TROUBLE: &[&str] = &[
@@ -52,14 +60,24 @@ const REQUEST_FAILED: &[&str] = &["unable to access 'http", "RPC failed"];
 /// The error for a command that failed against the remote at `url`. Secrets must already be masked in `output`.
 pub(crate) fn classify(output: &Output, url: &str) -> Error {
     let says = |signs: &[&str]| signs.iter().any(|sign| output.stderr.contains(sign));
-    let own_lines = || output.stderr.lines().filter(|line| !line.starts_with("remote:"));
-    let git_says = |signs: &[&str]| own_lines().any(|line| signs.iter().any(|sign| line.contains(sign)));
+    let own_lines = || {
+        output
+            .stderr
+            .lines()
+            .filter(|line| !line.starts_with("remote:"))
+    };
+    let git_says =
+        |signs: &[&str]| own_lines().any(|line| signs.iter().any(|sign| line.contains(sign)));
     // This is how git words a 404 for the repository.
-    let is_not_found = own_lines().any(|line| line.starts_with("fatal: repository '") && line.ends_with("' not found"));
+    let is_not_found = own_lines()
+        .any(|line| line.starts_with("fatal: repository '") && line.ends_with("' not found"));
     let message = output.message();
 
     if git_says(&["! [rejected]", "! [remote rejected]"]) {
-        Error::PushRejected { by_remote: git_says(&["! [remote rejected]"]), message }
+        Error::PushRejected {
+            by_remote: git_says(&["! [remote rejected]"]),
+            message,
+        }
     } else if says(NOT_ON_REMOTE) {
         Error::NotOnRemote(message)
     } else if git_says(REF_IN_THE_WAY) {

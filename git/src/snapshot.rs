@@ -27,11 +27,23 @@ impl LfsPointer {
     pub const MAX_BYTES: usize = 1024;
 
     pub fn parse(bytes: &[u8]) -> Option<Self> {
-        let text = str::from_utf8(bytes).ok().filter(|text| text.len() < Self::MAX_BYTES)?;
-        let value = |key| text.lines().find_map(|line| line.strip_prefix(key)).map(str::trim);
+        let text = str::from_utf8(bytes)
+            .ok()
+            .filter(|text| text.len() < Self::MAX_BYTES)?;
+        let value = |key| {
+            text.lines()
+                .find_map(|line| line.strip_prefix(key))
+                .map(str::trim)
+        };
         value("version https://")?;
-        let sha256 = value("oid sha256:").filter(|oid| oid.len() == 64)?.parse().ok()?;
-        Some(Self { sha256, size: value("size ")?.parse().ok()? })
+        let sha256 = value("oid sha256:")
+            .filter(|oid| oid.len() == 64)?
+            .parse()
+            .ok()?;
+        Some(Self {
+            sha256,
+            size: value("size ")?.parse().ok()?,
+        })
     }
 
     /// The content's SHA-256, in hexadecimal.
@@ -52,7 +64,9 @@ impl Repository {
         }
         // The pack is used once, so looking for new deltas would cost more than it saves.
         let git = self.pack_objects().args(["--window=0", "--compression=1"]);
-        git.config("core.packedGitWindowSize", "16m").config("core.packedGitLimit", "64m").stream(&request, pack)
+        git.config("core.packedGitWindowSize", "16m")
+            .config("core.packedGitLimit", "64m")
+            .stream(&request, pack)
     }
 
     /// The submodule that is at `path` in `commit`, or that holds it.
@@ -60,23 +74,49 @@ impl Repository {
         if !could_be_in_tree(path) {
             return Ok(None);
         }
-        let prefixes: Vec<&str> = path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]).collect();
-        let listing = self.git("ls-tree").args(["-z", "--full-tree", commit.as_str(), "--"]).args(&prefixes).run()?;
+        let prefixes: Vec<&str> = path
+            .match_indices('/')
+            .map(|(end, _)| &path[..end])
+            .chain([path])
+            .collect();
+        let listing = self
+            .git("ls-tree")
+            .args(["-z", "--full-tree", commit.as_str(), "--"])
+            .args(&prefixes)
+            .run()?;
         let listing = Listing(listing);
-        let mut links = listing.entries().filter_map(|entry| Some((entry.path.to_str()?, entry.submodule()?)));
-        let Some((path, recorded)) = links.find(|(path, _)| prefixes.contains(path)) else { return Ok(None) };
-        Ok(Some(Submodule { path: path.to_owned(), commit: recorded, url: self.submodule_urls(commit)?.remove(path) }))
+        let mut links = listing
+            .entries()
+            .filter_map(|entry| Some((entry.path.to_str()?, entry.submodule()?)));
+        let Some((path, recorded)) = links.find(|(path, _)| prefixes.contains(path)) else {
+            return Ok(None);
+        };
+        Ok(Some(Submodule {
+            path: path.to_owned(),
+            commit: recorded,
+            url: self.submodule_urls(commit)?.remove(path),
+        }))
     }
 
     /// The addresses in a commit's `.gitmodules`, by path. A file that is missing or broken holds none.
     pub fn submodule_urls(&self, commit: &Sha) -> Result<BTreeMap<String, String>> {
         const MAX_BYTES: usize = 1 << 20;
         // Not through `--blob`, with which git stumbles over a byte order mark.
-        let file = self.objects()?.read(&format!("{commit}:.gitmodules"), MAX_BYTES)?;
-        let list = self.git("config").args(["--null", "--list", "--no-includes", "--file=-"]);
-        let settings = list.stdin(file.map(|file| file.bytes).unwrap_or_default()).output()?.stdout;
+        let file = self
+            .objects()?
+            .read(&format!("{commit}:.gitmodules"), MAX_BYTES)?;
+        let list = self
+            .git("config")
+            .args(["--null", "--list", "--no-includes", "--file=-"]);
+        let settings = list
+            .stdin(file.map(|file| file.bytes).unwrap_or_default())
+            .output()?
+            .stdout;
         let settings = String::from_utf8_lossy(&settings);
-        let settings: BTreeMap<&str, &str> = settings.split('\0').filter_map(|pair| pair.split_once('\n')).collect();
+        let settings: BTreeMap<&str, &str> = settings
+            .split('\0')
+            .filter_map(|pair| pair.split_once('\n'))
+            .collect();
         let by_path = settings.iter().filter_map(|(key, path)| {
             let url = settings.get(format!("{}.url", key.strip_suffix(".path")?).as_str())?;
             Some((path.trim_end_matches('/').to_owned(), (*url).to_owned()))
@@ -88,14 +128,20 @@ impl Repository {
         if !could_be_in_tree(path) {
             return Ok(None);
         }
-        let file = self.objects()?.read(&format!("{commit}:{path}"), LfsPointer::MAX_BYTES)?;
+        let file = self
+            .objects()?
+            .read(&format!("{commit}:{path}"), LfsPointer::MAX_BYTES)?;
         Ok(file.and_then(|file| LfsPointer::parse(&file.bytes)))
     }
 
     /// Where git-lfs keeps the pointer's content in this repository, if it has it.
     pub fn lfs_object(&self, pointer: &LfsPointer) -> PathBuf {
         let oid = pointer.oid();
-        self.common_dir().join("lfs/objects").join(&oid[..2]).join(&oid[2..4]).join(oid)
+        self.common_dir()
+            .join("lfs/objects")
+            .join(&oid[..2])
+            .join(&oid[2..4])
+            .join(oid)
     }
 }
 
@@ -111,10 +157,16 @@ mod tests {
     #[test]
     fn only_a_whole_pointer_is_a_pointer() {
         let oid = "ab".repeat(32);
-        let text = format!("version https://git-lfs.github.com/spec/v1\r\noid sha256:{oid}\r\nsize 12\r\n");
+        let text = format!(
+            "version https://git-lfs.github.com/spec/v1\r\noid sha256:{oid}\r\nsize 12\r\n"
+        );
         let pointer = LfsPointer::parse(text.as_bytes()).unwrap();
         assert_eq!((pointer.oid(), pointer.size), (oid.as_str(), 12));
-        for broken in [text.replace("abab", "../."), text.replace("12", "-1"), text.replace("version", "#")] {
+        for broken in [
+            text.replace("abab", "../."),
+            text.replace("12", "-1"),
+            text.replace("version", "#"),
+        ] {
             assert_eq!(LfsPointer::parse(broken.as_bytes()), None, "{broken}");
         }
     }

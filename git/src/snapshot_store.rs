@@ -35,7 +35,10 @@ impl SnapshotStore {
             fs::remove_dir_all(path.join("objects"))?;
             commits.clear();
         }
-        Ok(Self { git: Repository::open_or_init_bare(path)?, commits })
+        Ok(Self {
+            git: Repository::open_or_init_bare(path)?,
+            commits,
+        })
     }
 
     /// The commits whose files are all here, oldest first.
@@ -46,7 +49,10 @@ impl SnapshotStore {
     /// Takes in what [`Repository::write_snapshot`] wrote.
     pub fn add(&mut self, commit: &Sha, pack: &Path) -> Result<()> {
         self.git.read_pack(File::open(pack)?)?;
-        let mut list = File::options().create(true).append(true).open(self.git.git_dir().join(Self::LIST))?;
+        let mut list = File::options()
+            .create(true)
+            .append(true)
+            .open(self.git.git_dir().join(Self::LIST))?;
         list.write_all(format!("{commit}\n").as_bytes())?;
         self.commits.push(commit.clone());
         Ok(())
@@ -54,7 +60,13 @@ impl SnapshotStore {
 
     pub fn tracked(&self, commit: &Sha) -> Result<Vec<Tracked>> {
         let listing = self.git.list_tree(commit)?;
-        Ok(listing.entries().map(|entry| Tracked { path: entry.path.into(), submodule: entry.submodule() }).collect())
+        Ok(listing
+            .entries()
+            .map(|entry| Tracked {
+                path: entry.path.into(),
+                submodule: entry.submodule(),
+            })
+            .collect())
     }
 
     /// Writes those of the commit's files that differ in `folder`, and makes it a shallow clone. It must hold no `.git`.
@@ -63,13 +75,17 @@ impl SnapshotStore {
         // Only a git that was killed can have left it: a store has one user at a time.
         fs::remove_file(store.join("index.lock")).ok();
         let (is_first, start) = (!store.join("index").exists(), std::time::Instant::now());
-        let reset = self.at_work("read-tree", folder).args(["--reset", "-u", commit.as_str()]);
+        let reset = self
+            .at_work("read-tree", folder)
+            .args(["--reset", "-u", commit.as_str()]);
         reset.config("checkout.workers", "0").run()?;
         // Git distrusts the files written in the same second as its index, and the next checkout would read them all.
         let second = std::time::Duration::from_secs(1);
         if is_first && start.elapsed() > second / 2 {
             std::thread::sleep(second);
-            self.at_work("update-index", folder).args(["-q", "--refresh", "--force-write-index"]).run()?;
+            self.at_work("update-index", folder)
+                .args(["-q", "--refresh", "--force-write-index"])
+                .run()?;
         }
 
         let clone = folder.join(".git");
@@ -77,8 +93,14 @@ impl SnapshotStore {
         for part in ["objects/info", "refs/heads", "refs/tags"] {
             fs::create_dir_all(clone.join(part))?;
         }
-        fs::write(clone.join("objects/info/alternates"), store.join("objects").as_os_str().as_bytes())?;
-        fs::write(clone.join("config"), "[core]\n\trepositoryformatversion = 0\n\tbare = false\n")?;
+        fs::write(
+            clone.join("objects/info/alternates"),
+            store.join("objects").as_os_str().as_bytes(),
+        )?;
+        fs::write(
+            clone.join("config"),
+            "[core]\n\trepositoryformatversion = 0\n\tbare = false\n",
+        )?;
         for name in ["HEAD", "shallow"] {
             fs::write(clone.join(name), format!("{commit}\n"))?;
         }
@@ -88,14 +110,25 @@ impl SnapshotStore {
 
     /// The files of the last checkout that its attributes hand to LFS.
     pub fn lfs_files(&self, folder: &Path) -> Result<Vec<String>> {
-        let list = self.at_work("ls-files", folder).env("GIT_LITERAL_PATHSPECS", "0");
+        let list = self
+            .at_work("ls-files", folder)
+            .env("GIT_LITERAL_PATHSPECS", "0");
         let list = list.args(["-z", ":(attr:filter=lfs)"]).text()?;
-        Ok(list.split('\0').filter(|path| !path.is_empty()).map(str::to_owned).collect())
+        Ok(list
+            .split('\0')
+            .filter(|path| !path.is_empty())
+            .map(str::to_owned)
+            .collect())
     }
 
     /// Without the machine's settings, whose filters and line endings would make checkouts differ between runners.
     fn at_work(&self, name: &'static str, folder: &Path) -> Git {
-        let git = self.git.git(name).env("GIT_WORK_TREE", folder).in_folder(folder);
-        git.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1")
+        let git = self
+            .git
+            .git(name)
+            .env("GIT_WORK_TREE", folder)
+            .in_folder(folder);
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_CONFIG_NOSYSTEM", "1")
     }
 }

@@ -20,14 +20,28 @@ impl Repository {
     }
 
     fn survey_work_tree(&self, top: &Path) -> Result<Survey> {
-        let options = ["-z", "--cached", "--others", "--exclude-standard", "--deduplicate"];
+        let options = [
+            "-z",
+            "--cached",
+            "--others",
+            "--exclude-standard",
+            "--deduplicate",
+        ];
         let listing = self.git("ls-files").args(options).run()?;
         let mut survey = Survey::default();
-        for name in listing.split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
-            let (path, name, mut content) =
-                (top.join(OsStr::from_bytes(name)), String::from_utf8_lossy(name), Vec::new());
+        for name in listing
+            .split(|byte| *byte == 0)
+            .filter(|name| !name.is_empty())
+        {
+            let (path, name, mut content) = (
+                top.join(OsStr::from_bytes(name)),
+                String::from_utf8_lossy(name),
+                Vec::new(),
+            );
             if Survey::reads(&name) && path.is_file() {
-                File::open(&path)?.take(Survey::READ_LIMIT as u64).read_to_end(&mut content)?;
+                File::open(&path)?
+                    .take(Survey::READ_LIMIT as u64)
+                    .read_to_end(&mut content)?;
             }
             survey.add(&name, &content);
         }
@@ -35,14 +49,19 @@ impl Repository {
     }
 
     fn survey_head(&self) -> Result<Survey> {
-        let head = self.resolve("HEAD")?.ok_or_else(|| Error::Missing("the commit HEAD".to_owned()))?;
+        let head = self
+            .resolve("HEAD")?
+            .ok_or_else(|| Error::Missing("the commit HEAD".to_owned()))?;
         let (mut survey, mut objects) = (Survey::default(), self.objects()?);
         for file in self.files(&head)? {
             let content = match file.blob.filter(|_| Survey::reads(&file.path)) {
                 Some(blob) => objects.read(&blob, Survey::READ_LIMIT)?,
                 None => None,
             };
-            survey.add(&file.path, &content.map(|object| object.bytes).unwrap_or_default());
+            survey.add(
+                &file.path,
+                &content.map(|object| object.bytes).unwrap_or_default(),
+            );
         }
         Ok(survey)
     }

@@ -20,7 +20,11 @@ pub(crate) struct TreeEntry<'a> {
 impl Repository {
     /// Every file, link and submodule of a commit.
     pub(crate) fn list_tree(&self, commit: &Sha) -> Result<Listing> {
-        self.git("ls-tree").args(["-r", "-z", "--full-tree"]).arg(commit).run().map(Listing)
+        self.git("ls-tree")
+            .args(["-r", "-z", "--full-tree"])
+            .arg(commit)
+            .run()
+            .map(Listing)
     }
 }
 
@@ -30,7 +34,11 @@ impl Listing {
             let tab = memchr::memchr(b'\t', entry)?;
             let mut fields = std::str::from_utf8(&entry[..tab]).ok()?.split(' ');
             let path = Path::new(OsStr::from_bytes(&entry[tab + 1..]));
-            Some(TreeEntry { mode: fields.next()?, id: fields.nth(1)?, path })
+            Some(TreeEntry {
+                mode: fields.next()?,
+                id: fields.nth(1)?,
+                path,
+            })
         })
     }
 }

@@ -12,7 +12,13 @@ impl Repository {
     }
 
     pub fn pin(&self, commit: &Sha) -> Result<()> {
-        self.update_refs(|| self.git("update-ref").arg(Self::pin_ref(commit)).arg(commit))?.success().map(drop)
+        self.update_refs(|| {
+            self.git("update-ref")
+                .arg(Self::pin_ref(commit))
+                .arg(commit)
+        })?
+        .success()
+        .map(drop)
     }
 
     /// Drops old pins and pull requests' refs, then packs and prunes if git thinks it is time. No other method does,
@@ -20,20 +26,32 @@ impl Repository {
     pub fn tidy(&self) -> Result<()> {
         self.drop_old_refs()?;
         let gc = self.git("gc").args(["--auto", "--quiet"]);
-        gc.config("gc.auto", "2000").config("gc.autoDetach", "false").run()?;
+        gc.config("gc.auto", "2000")
+            .config("gc.autoDetach", "false")
+            .run()?;
         self.git("pack-refs").arg("--all").run().map(drop)
     }
 
     /// Each ref slows every fetch. Age is counted back from the newest branch, so a quiet project loses nothing.
     fn drop_old_refs(&self) -> Result<()> {
         let format = "--format=%(committerdate:unix) %(refname)";
-        let list = self.git("for-each-ref").args([format, "refs/heads", "refs/pull", PINS]).text()?;
+        let list = self
+            .git("for-each-ref")
+            .args([format, "refs/heads", "refs/pull", PINS])
+            .text()?;
         let dated = list.lines().filter_map(|line| line.split_once(' '));
         let dated = dated.filter_map(|(time, name)| Some((time.parse::<u64>().ok()?, name)));
-        let (branches, others): (Vec<_>, Vec<_>) = dated.partition(|(_, name)| name.starts_with("refs/heads/"));
-        let oldest_kept = branches.iter().map(|(time, _)| time.saturating_sub(KEPT_SECONDS)).max().unwrap_or(0);
+        let (branches, others): (Vec<_>, Vec<_>) =
+            dated.partition(|(_, name)| name.starts_with("refs/heads/"));
+        let oldest_kept = branches
+            .iter()
+            .map(|(time, _)| time.saturating_sub(KEPT_SECONDS))
+            .max()
+            .unwrap_or(0);
         let old = others.iter().filter(|(time, _)| *time < oldest_kept);
         let orders: String = old.map(|(_, name)| format!("delete {name}\n")).collect();
-        self.update_refs(|| self.git("update-ref").arg("--stdin").stdin(orders.as_str()))?.success().map(drop)
+        self.update_refs(|| self.git("update-ref").arg("--stdin").stdin(orders.as_str()))?
+            .success()
+            .map(drop)
     }
 }

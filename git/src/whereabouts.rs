@@ -16,13 +16,31 @@ impl Whereabouts {
     /// Of the clone that holds `path`.
     pub fn of(path: &Path) -> Result<Self> {
         let git = |name| Git::new(name).in_folder(path);
-        let top = git("rev-parse").arg("--show-toplevel").text().ok().filter(|top| !top.is_empty());
+        let top = git("rev-parse")
+            .arg("--show-toplevel")
+            .text()
+            .ok()
+            .filter(|top| !top.is_empty());
         let folder = top.map_or_else(|| git("rev-parse").arg("--absolute-git-dir").text(), Ok)?;
-        let list = git("config").args(["--null", "--get-regexp", r"^remote\..*\.url$"]).optional_text()?;
+        let list = git("config")
+            .args(["--null", "--get-regexp", r"^remote\..*\.url$"])
+            .optional_text()?;
         let remote = |setting: &str| {
             let (key, url) = setting.split_once('\n')?;
-            Some((key.strip_prefix("remote.")?.strip_suffix(".url")?.to_owned(), url.to_owned()))
+            Some((
+                key.strip_prefix("remote.")?
+                    .strip_suffix(".url")?
+                    .to_owned(),
+                url.to_owned(),
+            ))
         };
-        Ok(Self { folder, remotes: list.unwrap_or_default().split('\0').filter_map(remote).collect() })
+        Ok(Self {
+            folder,
+            remotes: list
+                .unwrap_or_default()
+                .split('\0')
+                .filter_map(remote)
+                .collect(),
+        })
     }
 }

@@ -15,10 +15,19 @@ impl Repository {
         if let Ok(original) = index.metadata() {
             fs::write(&copy, fs::read(&index)?)?;
             // By this time git tells which files may have changed within the tick in which it wrote the index.
-            File::options().write(true).open(&copy)?.set_modified(original.modified()?)?;
+            File::options()
+                .write(true)
+                .open(&copy)?
+                .set_modified(original.modified()?)?;
         }
-        let git = |name| self.git(name).env("GIT_INDEX_FILE", &copy).config("core.splitIndex", "false");
-        let add = git("add").args(["--all", "--ignore-errors"]).config("core.safecrlf", "false");
+        let git = |name| {
+            self.git(name)
+                .env("GIT_INDEX_FILE", &copy)
+                .config("core.splitIndex", "false")
+        };
+        let add = git("add")
+            .args(["--all", "--ignore-errors"])
+            .config("core.safecrlf", "false");
         let added = add.config("core.looseCompression", "0").output()?;
         match added.code {
             Some(0) => {}
@@ -35,7 +44,10 @@ impl Repository {
         }
         let parents: Vec<&Sha> = parents.iter().flatten().collect();
         let time = match parents[..] {
-            [] => SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
+            [] => SystemTime::UNIX_EPOCH
+                .elapsed()
+                .unwrap_or_default()
+                .as_secs(),
             _ => self.latest_time(&parents)?,
         };
         self.write_commit(&tree, &parents, time, "The working tree")

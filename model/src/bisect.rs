@@ -46,20 +46,28 @@ pub fn decide(seen: &[Vec<Observation>], max_hidden: usize) -> Decision {
     if goes_away_again || count(Observation::Flaky) > 0 {
         return Decision::Flaky;
     }
-    if let Some(Observation::NoResult(why)) = all().find(|observed| matches!(observed, Observation::NoResult(_))) {
+    if let Some(Observation::NoResult(why)) =
+        all().find(|observed| matches!(observed, Observation::NoResult(_)))
+    {
         return Decision::NoResult(why.clone());
     }
     let last_good = (0..first_bad).rfind(|step| shows(*step, Observation::Absent));
     let first_suspect = last_good.map_or(0, |good| good + 1);
-    let untried: Vec<usize> = (first_suspect..first_bad).filter(|step| seen[*step].is_empty()).collect();
+    let untried: Vec<usize> = (first_suspect..first_bad)
+        .filter(|step| seen[*step].is_empty())
+        .collect();
     if count(Observation::Hidden) >= max_hidden && !untried.is_empty() {
         return Decision::Within(first_suspect..=first_bad);
     }
 
     let mut steps = Vec::from_iter(untried.get(untried.len() / 2).copied());
     // Halving often shows the failure again by itself. If it has not, the last round also repeats the failing step.
-    let failed_twice =
-        seen.iter().any(|runs| runs.iter().filter(|observed| **observed == Observation::Present).count() > 1);
+    let failed_twice = seen.iter().any(|runs| {
+        runs.iter()
+            .filter(|observed| **observed == Observation::Present)
+            .count()
+            > 1
+    });
     let is_believed = count(Observation::Present) >= ENOUGH_FAILURES || failed_twice;
     if !is_believed && untried.is_empty() && seen[first_bad].len() > 1 {
         return Decision::NoResult("the failure could not be repeated".to_owned());
@@ -67,7 +75,11 @@ pub fn decide(seen: &[Vec<Observation>], max_hidden: usize) -> Decision {
     if !is_believed && untried.len() <= 1 && seen[first_bad].len() == 1 {
         steps.push(first_bad);
     }
-    if steps.is_empty() { Decision::Within(first_suspect..=first_bad) } else { Decision::Try(steps) }
+    if steps.is_empty() {
+        Decision::Within(first_suspect..=first_bad)
+    } else {
+        Decision::Try(steps)
+    }
 }
 
 #[cfg(test)]
@@ -80,7 +92,9 @@ mod tests {
         seen[steps - 1].push(Observation::Present);
         for rounds in 0.. {
             match decide(&seen, 3) {
-                Decision::Try(steps) => steps.into_iter().for_each(|step| seen[step].push(run(step))),
+                Decision::Try(steps) => steps
+                    .into_iter()
+                    .for_each(|step| seen[step].push(run(step))),
                 end => return (end, rounds),
             }
         }
@@ -88,7 +102,13 @@ mod tests {
     }
 
     fn broken_from(culprit: usize) -> impl Fn(usize) -> Observation {
-        move |step| if step >= culprit { Observation::Present } else { Observation::Absent }
+        move |step| {
+            if step >= culprit {
+                Observation::Present
+            } else {
+                Observation::Absent
+            }
+        }
     }
 
     #[test]
@@ -110,7 +130,12 @@ mod tests {
                 let mut strikes = true;
                 let mut fails = |step| step == unlucky && std::mem::take(&mut strikes);
                 assert_eq!(
-                    play(steps, |step| if fails(step) { Observation::Present } else { Observation::Absent }).0,
+                    play(steps, |step| if fails(step) {
+                        Observation::Present
+                    } else {
+                        Observation::Absent
+                    })
+                    .0,
                     Decision::Flaky
                 );
             }
@@ -119,15 +144,25 @@ mod tests {
 
     #[test]
     fn a_step_that_does_not_build_is_passed_over() {
-        let hiding =
-            |hidden, culprit| move |step| if step == hidden { Observation::Hidden } else { broken_from(culprit)(step) };
+        let hiding = |hidden, culprit| {
+            move |step| {
+                if step == hidden {
+                    Observation::Hidden
+                } else {
+                    broken_from(culprit)(step)
+                }
+            }
+        };
         assert_eq!(play(8, hiding(3, 6)).0, Decision::Within(6..=6));
         assert_eq!(play(8, hiding(3, 4)).0, Decision::Within(3..=4));
     }
 
     #[test]
     fn a_missing_result_ends_the_search() {
-        assert_eq!(play(8, |_| Observation::NoResult("no runner".into())), (Decision::NoResult("no runner".into()), 1));
+        assert_eq!(
+            play(8, |_| Observation::NoResult("no runner".into())),
+            (Decision::NoResult("no runner".into()), 1)
+        );
     }
 
     #[test]

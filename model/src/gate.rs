@@ -79,21 +79,35 @@ mod tests {
 
     fn decide(runs: &[(Voice, GateState)]) -> GateState {
         let numbered = runs.iter().zip(1..);
-        let candidates: Vec<_> =
-            numbered.map(|(&(voice, state), id)| Candidate { run: RunId(id), voice, state }).collect();
+        let candidates: Vec<_> = numbered
+            .map(|(&(voice, state), id)| Candidate {
+                run: RunId(id),
+                voice,
+                state,
+            })
+            .collect();
         deciding(&candidates).unwrap().state
     }
 
     #[test]
     fn the_worst_of_several_pull_requests_decides() {
         assert_eq!(decide(&[(OpenPull, Failed), (OpenPull, Passed)]), Failed);
-        assert_eq!(decide(&[(OpenPull, Passed), (OpenPull, Draft), (Past, Failed)]), Draft);
+        assert_eq!(
+            decide(&[(OpenPull, Passed), (OpenPull, Draft), (Past, Failed)]),
+            Draft
+        );
     }
 
     #[test]
     fn a_stranger_lowers_no_trusted_run_and_borrows_no_past_one() {
-        assert_eq!(decide(&[(OpenPull, Passed), (UnapprovedPull, Failed)]), Passed);
-        assert_eq!(decide(&[(UnapprovedPull, AwaitingApproval), (Past, Passed)]), AwaitingApproval);
+        assert_eq!(
+            decide(&[(OpenPull, Passed), (UnapprovedPull, Failed)]),
+            Passed
+        );
+        assert_eq!(
+            decide(&[(UnapprovedPull, AwaitingApproval), (Past, Passed)]),
+            AwaitingApproval
+        );
     }
 
     #[test]

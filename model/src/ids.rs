@@ -34,7 +34,9 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(RepoId, RunId, CellRow, AttemptId, RunnerId, TokenId, PullNumber, PickId);
+numbers!(
+    RepoId, RunId, CellRow, AttemptId, RunnerId, TokenId, PullNumber, PickId
+);
 
 /// `OWNER/NAME`. Safe in a URL's path.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
@@ -58,10 +60,14 @@ impl FromStr for RepoName {
         let valid = |part: &str| {
             (1..=Self::MAX_PART).contains(&part.len())
                 && !matches!(part, "." | "..")
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+                && part
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         };
         match text.trim().split_once('/') {
-            Some((owner, name)) if valid(owner) && valid(name) => Ok(Self(format!("{owner}/{name}"))),
+            Some((owner, name)) if valid(owner) && valid(name) => {
+                Ok(Self(format!("{owner}/{name}")))
+            }
             _ => Err(format!(
                 "a repository is named OWNER/NAME, each up to {} letters, digits, '-', '_' or '.'",
                 Self::MAX_PART
@@ -90,7 +96,10 @@ mod tests {
 
     #[test]
     fn a_repository_name_cannot_leave_its_place_in_a_path() {
-        assert_eq!(" acme/ker.nels\n".parse::<RepoName>().unwrap().as_str(), "acme/ker.nels");
+        assert_eq!(
+            " acme/ker.nels\n".parse::<RepoName>().unwrap().as_str(),
+            "acme/ker.nels"
+        );
         for bad in ["acme", "acme/", "../x", "a/b/c", "a/b?c", "a b/c"] {
             assert!(bad.parse::<RepoName>().is_err(), "{bad}");
         }

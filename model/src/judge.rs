@@ -19,7 +19,8 @@ impl Failure {
 
     /// Whether both failed outside any test, and alike.
     pub fn is_like(&self, other: &Failure) -> bool {
-        let alike = self.timed_out == other.timed_out && (self.timed_out || self.first_error() == other.first_error());
+        let alike = self.timed_out == other.timed_out
+            && (self.timed_out || self.first_error() == other.first_error());
         self.is_outside_tests() && other.is_outside_tests() && alike
     }
 
@@ -27,7 +28,10 @@ impl Failure {
     fn first_error(&self) -> Option<(Cause, Option<&str>, Vec<&str>)> {
         let diagnosis = self.diagnosis.as_ref()?;
         let is_built = matches!(diagnosis.cause, Cause::Compiler | Cause::Linker);
-        let words = diagnosis.message.split(' ').filter(|word| is_built && !word.contains('/') && !word.contains("0x"));
+        let words = diagnosis
+            .message
+            .split(' ')
+            .filter(|word| is_built && !word.contains('/') && !word.contains("0x"));
         Some((diagnosis.cause, diagnosis.file.as_deref(), words.collect()))
     }
 }
@@ -61,15 +65,24 @@ pub enum Judgement {
 ///
 /// `also_passed` tells whether the cell has passed on the same tree. `base` holds the failures of the cell's shards on
 /// the base, and is empty if it passed there.
-pub fn judge(failure: &Failure, tests: &FailedTests, also_passed: bool, base: Option<&[Failure]>) -> Judgement {
+pub fn judge(
+    failure: &Failure,
+    tests: &FailedTests,
+    also_passed: bool,
+    base: Option<&[Failure]>,
+) -> Judgement {
     let outside = failure.is_outside_tests();
     let is_old_outside = base.is_some_and(|base| base.iter().any(|old| failure.is_like(old)));
     let is_explained = tests.new_count == 0 && (!outside || also_passed || is_old_outside);
     match base {
-        _ if is_explained && (!tests.flaky.is_empty() || outside && also_passed) => Judgement::Flaky,
+        _ if is_explained && (!tests.flaky.is_empty() || outside && also_passed) => {
+            Judgement::Flaky
+        }
         None => Judgement::Unknown,
         Some(_) if is_explained => Judgement::Preexisting,
-        Some(base) if !outside && tests.ran_on_base == 0 && base.iter().any(Failure::is_outside_tests) => {
+        Some(base)
+            if !outside && tests.ran_on_base == 0 && base.iter().any(Failure::is_outside_tests) =>
+        {
             Judgement::Uncovered
         }
         Some(_) => Judgement::New,
@@ -82,27 +95,47 @@ mod tests {
     use super::*;
 
     fn failure(failed_tests: u32) -> Failure {
-        Failure { attempt: AttemptId(1), timed_out: false, failed_tests, diagnosis: None }
+        Failure {
+            attempt: AttemptId(1),
+            timed_out: false,
+            failed_tests,
+            diagnosis: None,
+        }
     }
 
     fn broken(line: u32, message: &str) -> Failure {
         let diagnosis = serde_json::json!({"cause": "compiler", "file": "conv.cu", "line": line, "message": message,
             "log_line": 1});
-        Failure { diagnosis: serde_json::from_value(diagnosis).unwrap(), ..failure(0) }
+        Failure {
+            diagnosis: serde_json::from_value(diagnosis).unwrap(),
+            ..failure(0)
+        }
     }
 
     fn tests(flaky: usize, old: usize, new: usize) -> FailedTests {
         let names = |count| vec!["test".to_owned(); count];
-        FailedTests { flaky: names(flaky), old: names(old), new: names(new), new_count: new, ran_on_base: new }
+        FailedTests {
+            flaky: names(flaky),
+            old: names(old),
+            new: names(new),
+            new_count: new,
+            ran_on_base: new,
+        }
     }
 
     #[test]
     fn one_new_test_outweighs_any_old_or_flaky_ones() {
         let base = [failure(2)];
-        assert_eq!(judge(&failure(2), &tests(0, 2, 0), false, Some(&base)), Preexisting);
+        assert_eq!(
+            judge(&failure(2), &tests(0, 2, 0), false, Some(&base)),
+            Preexisting
+        );
         assert_eq!(judge(&failure(3), &tests(0, 2, 1), false, Some(&base)), New);
         assert_eq!(judge(&failure(2), &tests(1, 0, 1), true, Some(&base)), New);
-        assert_eq!(judge(&failure(2), &tests(1, 1, 0), false, Some(&base)), Flaky);
+        assert_eq!(
+            judge(&failure(2), &tests(1, 1, 0), false, Some(&base)),
+            Flaky
+        );
     }
 
     #[test]
@@ -116,7 +149,18 @@ mod tests {
     fn an_old_failed_test_hides_no_broken_build_and_no_hang() {
         let base = [failure(1)];
         assert_eq!(judge(&failure(0), &tests(0, 0, 0), false, Some(&base)), New);
-        assert_eq!(judge(&Failure { timed_out: true, ..failure(1) }, &tests(0, 1, 0), false, Some(&base)), New);
+        assert_eq!(
+            judge(
+                &Failure {
+                    timed_out: true,
+                    ..failure(1)
+                },
+                &tests(0, 1, 0),
+                false,
+                Some(&base)
+            ),
+            New
+        );
     }
 
     #[test]
@@ -129,8 +173,14 @@ mod tests {
 
     #[test]
     fn a_test_that_a_broken_base_never_reached_is_set_apart() {
-        let unreached = FailedTests { ran_on_base: 0, ..tests(0, 0, 1) };
-        assert_eq!(judge(&failure(1), &unreached, false, Some(&[failure(0)])), Uncovered);
+        let unreached = FailedTests {
+            ran_on_base: 0,
+            ..tests(0, 0, 1)
+        };
+        assert_eq!(
+            judge(&failure(1), &unreached, false, Some(&[failure(0)])),
+            Uncovered
+        );
         assert_eq!(judge(&failure(1), &unreached, false, Some(&[])), New);
     }
 }

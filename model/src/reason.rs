@@ -49,7 +49,10 @@ pub enum Reason {
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let or_nothing = |last: &Option<String>| last.clone().unwrap_or_else(|| "no reason was given".to_owned());
+        let or_nothing = |last: &Option<String>| {
+            last.clone()
+                .unwrap_or_else(|| "no reason was given".to_owned())
+        };
         match self {
             Self::Reported(words) => f.write_str(words),
             Self::NeedDidNotPass { need, status } => {
@@ -57,25 +60,48 @@ impl fmt::Display for Reason {
             }
             Self::Waived(waiver) => waiver.fmt(f),
             Self::Reused { run, declared } => {
-                let hardware = if *declared { ", on declared hardware" } else { "" };
-                write!(f, "reused from run {run}, where it passed on the same tree{hardware}")
+                let hardware = if *declared {
+                    ", on declared hardware"
+                } else {
+                    ""
+                };
+                write!(
+                    f,
+                    "reused from run {run}, where it passed on the same tree{hardware}"
+                )
             }
             Self::Cancelled(cancellation) => cancellation.fmt(f),
             Self::Dropped => f.write_str("a new plan dropped it"),
             Self::RunHasNoPlan => f.write_str("the run has no plan"),
             Self::AddedToCancelledRun => f.write_str("the run was cancelled"),
-            Self::NeedsLost => f.write_str("the artifacts that it needs were lost, and are being made again"),
+            Self::NeedsLost => {
+                f.write_str("the artifacts that it needs were lost, and are being made again")
+            }
             Self::NeedsKeptGettingLost { times } => {
-                write!(f, "the artifacts that it needs were lost {times} times; give every server the same --blob-url")
+                write!(
+                    f,
+                    "the artifacts that it needs were lost {times} times; give every server the same --blob-url"
+                )
             }
             Self::RunnerKeptFailing { times, last } => {
-                write!(f, "its runner failed {times} times; the last time, {}", or_nothing(last))
+                write!(
+                    f,
+                    "its runner failed {times} times; the last time, {}",
+                    or_nothing(last)
+                )
             }
             Self::LeftGpusSick { times, last } => {
-                write!(f, "it left a healthy GPU sick {times} times; the last time, {}", or_nothing(last))
+                write!(
+                    f,
+                    "it left a healthy GPU sick {times} times; the last time, {}",
+                    or_nothing(last)
+                )
             }
             Self::RunLeftGpusSick { times } => {
-                write!(f, "not started, because this run has left a healthy GPU sick {times} times")
+                write!(
+                    f,
+                    "not started, because this run has left a healthy GPU sick {times} times"
+                )
             }
         }
     }
@@ -117,7 +143,9 @@ impl fmt::Display for Cancellation {
             Self::Reopened => f.write_str("the pull request was reopened"),
             Self::Closed => f.write_str("the pull request was closed"),
             Self::LeftQueue => f.write_str("the group left the merge queue"),
-            Self::PushedBeforeStart(tip) => write!(f, "{} was pushed before it started", tip.short()),
+            Self::PushedBeforeStart(tip) => {
+                write!(f, "{} was pushed before it started", tip.short())
+            }
             Self::BranchDeleted => f.write_str("the branch was deleted"),
             Self::RepositoryRemoved => f.write_str("the repository was removed"),
         }
@@ -158,16 +186,29 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Conflict { branch, files } => {
-                let place = if files.is_empty() { String::new() } else { format!(" in {}", list(files, 5)) };
-                write!(f, "Merge conflict with {branch}{place}; merge or rebase, then push.")
+                let place = if files.is_empty() {
+                    String::new()
+                } else {
+                    format!(" in {}", list(files, 5))
+                };
+                write!(
+                    f,
+                    "Merge conflict with {branch}{place}; merge or rebase, then push."
+                )
             }
             Self::UnrelatedHistory { branch } => {
-                write!(f, "This change shares no history with {branch}; rebase it, then push.")
+                write!(
+                    f,
+                    "This change shares no history with {branch}; rebase it, then push."
+                )
             }
             Self::NoPipeline => f.write_str("There is no .weft.yml; write one with `weft init`."),
             Self::BadPipeline { summary, details } => write!(f, "{summary}\n\n{details}"),
             Self::NoCellMatches(selector) => {
-                write!(f, "No cell matches `{selector}`; `weft plan --event manual` lists the cells.")
+                write!(
+                    f,
+                    "No cell matches `{selector}`; `weft plan --event manual` lists the cells."
+                )
             }
             Self::Infrastructure(why) => write!(f, "{CANNOT_PLAN}{why}"),
         }

@@ -9,7 +9,13 @@ use crate::{PullNumber, RepoId, RunEvent, Sha};
 
 const TITLE_VARIABLE: &str = "WEFT_PR_TITLE";
 /// The variables that differ between runs of one tree.
-pub const RUN_VARIABLES: [&str; 5] = ["WEFT_EVENT", "WEFT_BRANCH", "WEFT_COMMIT", "WEFT_PR", TITLE_VARIABLE];
+pub const RUN_VARIABLES: [&str; 5] = [
+    "WEFT_EVENT",
+    "WEFT_BRANCH",
+    "WEFT_COMMIT",
+    "WEFT_PR",
+    TITLE_VARIABLE,
+];
 
 /// The values of [`RUN_VARIABLES`] that a run's jobs get.
 pub fn run_variables(
@@ -19,7 +25,11 @@ pub fn run_variables(
     pr: Option<PullNumber>,
     title: &str,
 ) -> BTreeMap<String, String> {
-    let pr = if event == RunEvent::PullRequest { pr } else { None };
+    let pr = if event == RunEvent::PullRequest {
+        pr
+    } else {
+        None
+    };
     let values = [
         event.to_string(),
         branch.to_owned(),
@@ -27,7 +37,11 @@ pub fn run_variables(
         pr.map(|pr| pr.to_string()).unwrap_or_default(),
         pr.map(|_| title.to_owned()).unwrap_or_default(),
     ];
-    RUN_VARIABLES.map(str::to_owned).into_iter().zip(values).collect()
+    RUN_VARIABLES
+        .map(str::to_owned)
+        .into_iter()
+        .zip(values)
+        .collect()
 }
 
 /// How far the code of a run is trusted. Caches, and passes that were built from them, never go to a more trusted run.
@@ -42,10 +56,17 @@ pub enum Trust {
 
 impl Trust {
     /// `parent` is the event of the run that this one helps to explain.
-    pub fn of(event: RunEvent, parent: Option<RunEvent>, fork: bool, pr: Option<PullNumber>) -> Self {
+    pub fn of(
+        event: RunEvent,
+        parent: Option<RunEvent>,
+        fork: bool,
+        pr: Option<PullNumber>,
+    ) -> Self {
         match (event, parent) {
             _ if fork => Self::Fork(pr.unwrap_or(PullNumber(0))),
-            (RunEvent::PullRequest, _) | (RunEvent::Bisect, Some(RunEvent::PullRequest)) => Self::Unmerged,
+            (RunEvent::PullRequest, _) | (RunEvent::Bisect, Some(RunEvent::PullRequest)) => {
+                Self::Unmerged
+            }
             _ => Self::Merged,
         }
     }
@@ -101,12 +122,27 @@ impl Surroundings {
         cells.iter().map(|cell| known.remove(&cell.id)).collect()
     }
 
-    fn fingerprint(&self, cell: &Cell, known: &HashMap<&CellId, Fingerprint>) -> Option<Fingerprint> {
-        if cell.spec.reuse == Reuse::Never || RUN_VARIABLES.iter().any(|variable| names(cell, variable)) {
+    fn fingerprint(
+        &self,
+        cell: &Cell,
+        known: &HashMap<&CellId, Fingerprint>,
+    ) -> Option<Fingerprint> {
+        if cell.spec.reuse == Reuse::Never
+            || RUN_VARIABLES.iter().any(|variable| names(cell, variable))
+        {
             return None;
         }
         let mut hash = Sha256::new();
-        hash.update(serde_json::to_vec(&(self.repo, &self.tree, &cell.id, &cell.spec, &cell.workarounds)).ok()?);
+        hash.update(
+            serde_json::to_vec(&(
+                self.repo,
+                &self.tree,
+                &cell.id,
+                &cell.spec,
+                &cell.workarounds,
+            ))
+            .ok()?,
+        );
         for variable in &self.named_in_tree {
             hash.update(serde_json::to_vec(&(variable, self.variables.get(variable))).ok()?);
         }
@@ -127,12 +163,19 @@ impl Surroundings {
 
 fn names(cell: &Cell, variable: &str) -> bool {
     let spec = &cell.spec;
-    spec.run.iter().chain(spec.env.values()).chain(&spec.shell).any(|text| text.contains(variable))
+    spec.run
+        .iter()
+        .chain(spec.env.values())
+        .chain(&spec.shell)
+        .any(|text| text.contains(variable))
 }
 
 /// Whether two cells do the same work and are judged alike, so that a result of one speaks for the other on one tree.
 pub fn is_same_work(one: &Cell, other: &Cell) -> bool {
-    one.id == other.id && one.archs == other.archs && one.spec == other.spec && one.workarounds == other.workarounds
+    one.id == other.id
+        && one.archs == other.archs
+        && one.spec == other.spec
+        && one.workarounds == other.workarounds
 }
 
 #[cfg(test)]
@@ -155,7 +198,10 @@ mod tests {
     /// The fingerprint of a test, which needs a build that has these further keys.
     fn of_test(surroundings: &Surroundings, keys: serde_json::Value) -> Option<Fingerprint> {
         let mut build = serde_json::json!({"id": "build", "job": "build", "required": true, "why": "", "needs": []});
-        build.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+        build
+            .as_object_mut()
+            .unwrap()
+            .extend(keys.as_object().unwrap().clone());
         let test = serde_json::json!({"id": "test", "job": "test", "required": true, "why": "", "needs": ["build"]});
         let cells = [build, test].map(|cell| serde_json::from_value(cell).unwrap());
         surroundings.fingerprints(&cells).pop().unwrap()
@@ -167,21 +213,45 @@ mod tests {
         let usual = of_test(&surroundings(|_| {}), make());
         assert!(usual.is_some());
         assert_eq!(usual, of_test(&surroundings(|_| {}), make()));
-        assert_ne!(usual, of_test(&surroundings(|seen| seen.tree = "b".repeat(40).parse().unwrap()), make()));
-        assert_ne!(usual, of_test(&surroundings(|_| {}), serde_json::json!({"run": ["make -j"]})));
+        assert_ne!(
+            usual,
+            of_test(
+                &surroundings(|seen| seen.tree = "b".repeat(40).parse().unwrap()),
+                make()
+            )
+        );
+        assert_ne!(
+            usual,
+            of_test(
+                &surroundings(|_| {}),
+                serde_json::json!({"run": ["make -j"]})
+            )
+        );
     }
 
     #[test]
     fn some_cells_are_never_reused() {
-        for keys in [r#"{"run": ["check $WEFT_PR_TITLE"]}"#, r#"{"reuse": "never"}"#, r#"{"secrets": ["UNSET"]}"#] {
-            assert_eq!(of_test(&surroundings(|_| {}), serde_json::from_str(keys).unwrap()), None, "{keys}");
+        for keys in [
+            r#"{"run": ["check $WEFT_PR_TITLE"]}"#,
+            r#"{"reuse": "never"}"#,
+            r#"{"secrets": ["UNSET"]}"#,
+        ] {
+            assert_eq!(
+                of_test(&surroundings(|_| {}), serde_json::from_str(keys).unwrap()),
+                None,
+                "{keys}"
+            );
         }
     }
 
     #[test]
     fn a_secret_counts_by_its_value_and_by_being_withheld() {
-        let with =
-            |secrets| of_test(&surroundings(|seen| seen.secrets = secrets), serde_json::json!({"secrets": ["KEY"]}));
+        let with = |secrets| {
+            of_test(
+                &surroundings(|seen| seen.secrets = secrets),
+                serde_json::json!({"secrets": ["KEY"]}),
+            )
+        };
         let value = |byte| Some([("KEY".to_owned(), vec![byte])].into());
         assert_eq!(with(value(1)), with(value(1)));
         assert_ne!(with(value(1)), with(value(2)));
@@ -193,20 +263,33 @@ mod tests {
         let with = |named: &str, event: &str| {
             let surroundings = surroundings(|seen| {
                 seen.named_in_tree.insert(named.to_owned());
-                seen.variables.insert("WEFT_EVENT".to_owned(), event.to_owned());
+                seen.variables
+                    .insert("WEFT_EVENT".to_owned(), event.to_owned());
             });
             of_test(&surroundings, serde_json::json!({}))
         };
-        assert_ne!(with("WEFT_EVENT", "push"), with("WEFT_EVENT", "merge_group"));
-        assert_eq!(with("WEFT_BRANCH", "push"), with("WEFT_BRANCH", "merge_group"));
+        assert_ne!(
+            with("WEFT_EVENT", "push"),
+            with("WEFT_EVENT", "merge_group")
+        );
+        assert_eq!(
+            with("WEFT_BRANCH", "push"),
+            with("WEFT_BRANCH", "merge_group")
+        );
     }
 
     #[test]
     fn nothing_goes_to_a_more_trusted_run_through_a_cache_or_from_a_fork() {
         let fork = Trust::Fork(PullNumber(1));
-        assert!(Trust::Merged.accepts(Trust::Unmerged, false) && !Trust::Merged.accepts(Trust::Unmerged, true));
+        assert!(
+            Trust::Merged.accepts(Trust::Unmerged, false)
+                && !Trust::Merged.accepts(Trust::Unmerged, true)
+        );
         assert!(fork.accepts(fork, true) && !Trust::Fork(PullNumber(2)).accepts(fork, false));
         assert!(!Trust::Unmerged.accepts(fork, false));
-        assert_eq!(Trust::of(RunEvent::Bisect, Some(RunEvent::PullRequest), false, None), Trust::Unmerged);
+        assert_eq!(
+            Trust::of(RunEvent::Bisect, Some(RunEvent::PullRequest), false, None),
+            Trust::Unmerged
+        );
     }
 }

@@ -20,9 +20,10 @@ impl CellOutcome {
         match self.status {
             CellStatus::Failed | CellStatus::TimedOut => Health::Failing,
             CellStatus::Waiting | CellStatus::Queued | CellStatus::Running => Health::Running,
-            CellStatus::Errored | CellStatus::NoRunner | CellStatus::Blocked | CellStatus::Cancelled => {
-                Health::Incomplete
-            }
+            CellStatus::Errored
+            | CellStatus::NoRunner
+            | CellStatus::Blocked
+            | CellStatus::Cancelled => Health::Incomplete,
             CellStatus::Waived => Health::Waived,
             CellStatus::Passed if self.uses_gpus => Health::Tested,
             CellStatus::Passed => Health::Built,
@@ -31,7 +32,11 @@ impl CellOutcome {
 }
 
 /// The cells that decide how their architecture stands. The worst of them gives the answer.
-pub fn deciding<T>(mut cells: Vec<T>, is_required: impl Fn(&T) -> bool, passed_on_gpu: impl Fn(&T) -> bool) -> Vec<T> {
+pub fn deciding<T>(
+    mut cells: Vec<T>,
+    is_required: impl Fn(&T) -> bool,
+    passed_on_gpu: impl Fn(&T) -> bool,
+) -> Vec<T> {
     if cells.iter().any(&is_required) {
         cells.retain(|cell| is_required(cell) || passed_on_gpu(cell));
     }
@@ -62,7 +67,11 @@ pub enum ArchCheck {
 impl Rollup {
     /// `None` if there are no cells.
     pub fn of(cells: &[CellOutcome]) -> Option<Self> {
-        let deciding = deciding(cells.to_vec(), |cell| cell.required, |cell| cell.health() == Health::Tested);
+        let deciding = deciding(
+            cells.to_vec(),
+            |cell| cell.required,
+            |cell| cell.health() == Health::Tested,
+        );
         let health = deciding.iter().map(|cell| cell.health()).min()?;
         let required = || cells.iter().filter(|cell| cell.required);
         let check = if required().any(|cell| cell.status.is_failure()) {
@@ -76,8 +85,14 @@ impl Rollup {
         } else {
             ArchCheck::Excused
         };
-        let has_optional_failure = cells.iter().any(|cell| !cell.required && cell.status.is_failure());
-        Some(Self { health, has_optional_failure, check })
+        let has_optional_failure = cells
+            .iter()
+            .any(|cell| !cell.required && cell.status.is_failure());
+        Some(Self {
+            health,
+            has_optional_failure,
+            check,
+        })
     }
 }
 
@@ -86,29 +101,51 @@ mod tests {
     use super::*;
 
     fn cell(required: bool, status: CellStatus, uses_gpus: bool) -> CellOutcome {
-        CellOutcome { required, status, uses_gpus }
+        CellOutcome {
+            required,
+            status,
+            uses_gpus,
+        }
     }
 
     #[test]
     fn an_optional_failure_is_mentioned_and_takes_nothing_away() {
-        let rollup = Rollup::of(&[cell(true, CellStatus::Passed, true), cell(false, CellStatus::Failed, true)]);
+        let rollup = Rollup::of(&[
+            cell(true, CellStatus::Passed, true),
+            cell(false, CellStatus::Failed, true),
+        ]);
         assert_eq!(
             rollup,
-            Some(Rollup { health: Health::Tested, has_optional_failure: true, check: ArchCheck::Excused })
+            Some(Rollup {
+                health: Health::Tested,
+                has_optional_failure: true,
+                check: ArchCheck::Excused
+            })
         );
     }
 
     #[test]
     fn an_optional_pass_on_a_gpu_makes_a_build_tested_and_mends_no_failure() {
-        let health =
-            |status| Rollup::of(&[cell(true, status, false), cell(false, CellStatus::Passed, true)]).unwrap().health;
+        let health = |status| {
+            Rollup::of(&[
+                cell(true, status, false),
+                cell(false, CellStatus::Passed, true),
+            ])
+            .unwrap()
+            .health
+        };
         assert_eq!(health(CellStatus::Passed), Health::Tested);
         assert_eq!(health(CellStatus::Failed), Health::Failing);
     }
 
     #[test]
     fn with_no_required_cell_the_optional_ones_decide() {
-        assert_eq!(Rollup::of(&[cell(false, CellStatus::Failed, true)]).unwrap().health, Health::Failing);
+        assert_eq!(
+            Rollup::of(&[cell(false, CellStatus::Failed, true)])
+                .unwrap()
+                .health,
+            Health::Failing
+        );
         assert_eq!(Rollup::of(&[]), None);
     }
 }

@@ -11,12 +11,17 @@ use crate::{CellStatus, RunStatus, Sha, Tally};
 pub fn ongoing(head: &Head, commit: &Sha, tally: &Tally) -> String {
     let is_earned = head.has_current_plan() && tally.is_satisfied();
     match &head.outage {
-        Some(outage) if !is_earned => format!("Waiting, and trying again: {}.", outage.why.trim_end_matches('.')),
+        Some(outage) if !is_earned => format!(
+            "Waiting, and trying again: {}.",
+            outage.why.trim_end_matches('.')
+        ),
         _ if head.status == RunStatus::AwaitingApproval => {
             format!("A fork's code needs a maintainer's comment: /weft approve {commit}")
         }
         _ if head.plan.is_none() => "Fetching and planning.".to_owned(),
-        _ if !head.has_current_plan() => "Planning again, since what was asked for has changed.".to_owned(),
+        _ if !head.has_current_plan() => {
+            "Planning again, since what was asked for has changed.".to_owned()
+        }
         _ if is_earned && head.is_cut_for_draft() => draft(tally),
         _ if is_earned => passed(tally, &[]),
         _ => progress(tally),
@@ -29,8 +34,16 @@ pub fn passed(tally: &Tally, notes: &[String]) -> String {
     let waived = tally.count(|status| status == CellStatus::Waived);
     let failed = tally.count(CellStatus::did_not_pass);
     let unfinished = tally.count(|status| !status.is_finished());
-    let all = if passed == tally.total() && passed > 1 { "All " } else { "" };
-    let hardware = if tally.rests_on_declared_gpus { ", on declared GPUs" } else { "" };
+    let all = if passed == tally.total() && passed > 1 {
+        "All "
+    } else {
+        ""
+    };
+    let hardware = if tally.rests_on_declared_gpus {
+        ", on declared GPUs"
+    } else {
+        ""
+    };
     let clauses = [
         Some(format!("{all}{} passed{hardware}", count(passed, "cell"))),
         (waived > 0).then(|| format!("{waived} waived, not tested")),
@@ -43,7 +56,11 @@ pub fn passed(tally: &Tally, notes: &[String]) -> String {
 fn progress(tally: &Tally) -> String {
     let done = tally.count(CellStatus::is_finished);
     let failed = tally.count_required(CellStatus::did_not_pass);
-    let failures = if failed > 0 { format!("; {failed} did not pass") } else { String::new() };
+    let failures = if failed > 0 {
+        format!("; {failed} did not pass")
+    } else {
+        String::new()
+    };
     format!("{done} of {} done{failures}.", count(tally.total(), "cell"))
 }
 
@@ -58,7 +75,10 @@ pub fn draft(tally: &Tally) -> String {
 
 /// The sentence for a plan with no cells. `why` is the reason for which the first cell was skipped.
 pub fn nothing_to_run(why: Option<&str>) -> String {
-    format!("Nothing to run: {}.", why.unwrap_or("the plan has no cells").trim_end_matches('.'))
+    format!(
+        "Nothing to run: {}.",
+        why.unwrap_or("the plan has no cells").trim_end_matches('.')
+    )
 }
 
 /// A required cell that did not pass.
@@ -70,7 +90,10 @@ pub struct Unpassed {
 
 /// The sentence for a failed run. It names the cells that failed in themselves, and only counts those that they blocked.
 pub fn failed(cells: &[Unpassed]) -> String {
-    let mut named: Vec<_> = cells.iter().filter(|cell| cell.status != CellStatus::Blocked).collect();
+    let mut named: Vec<_> = cells
+        .iter()
+        .filter(|cell| cell.status != CellStatus::Blocked)
+        .collect();
     if named.is_empty() {
         named.extend(cells);
     }
@@ -84,9 +107,16 @@ pub fn failed(cells: &[Unpassed]) -> String {
     let ids: Vec<_> = named.iter().map(|cell| cell.id.as_str()).collect();
     let mut sentence = format!("{} {verb}", list(&ids, 3));
     if cells.len() > named.len() {
-        sentence += &format!(", which blocks {}", count(cells.len() - named.len(), "cell"));
+        sentence += &format!(
+            ", which blocks {}",
+            count(cells.len() - named.len(), "cell")
+        );
     }
-    match named.iter().map(|cell| cell.why.as_deref()).all_equal_value() {
+    match named
+        .iter()
+        .map(|cell| cell.why.as_deref())
+        .all_equal_value()
+    {
         Ok(Some(why)) => format!("{sentence}: {}.", why.trim_end_matches('.')),
         _ => sentence + ".",
     }
@@ -101,7 +131,10 @@ mod tests {
     #[test]
     fn a_waived_cell_is_not_counted_as_passed() {
         let waived = Tally::from_iter([(true, Passed, 2), (true, Waived, 1)]);
-        assert_eq!(passed(&waived, &[]), "2 cells passed; 1 waived, not tested.");
+        assert_eq!(
+            passed(&waived, &[]),
+            "2 cells passed; 1 waived, not tested."
+        );
         let whole = Tally::from_iter([(true, Passed, 2), (false, Passed, 1)]);
         assert_eq!(passed(&whole, &[]), "All 3 cells passed.");
     }
@@ -110,14 +143,24 @@ mod tests {
     fn a_pass_on_declared_gpus_says_so_before_any_note() {
         let mut tally = Tally::from_iter([(true, Passed, 1)]);
         tally.rests_on_declared_gpus = true;
-        assert_eq!(passed(&tally, &["flaky: test".to_owned()]), "1 cell passed, on declared GPUs; flaky: test.");
+        assert_eq!(
+            passed(&tally, &["flaky: test".to_owned()]),
+            "1 cell passed, on declared GPUs; flaky: test."
+        );
     }
 
     #[test]
     fn a_failure_names_its_cause_and_counts_what_it_blocked() {
-        let cell = |id: &str, status, why: &str| Unpassed { id: id.into(), status, why: Some(why.into()) };
+        let cell = |id: &str, status, why: &str| Unpassed {
+            id: id.into(),
+            status,
+            why: Some(why.into()),
+        };
         assert_eq!(
-            failed(&[cell("build", NoRunner, "no runner has ROCm 6.4"), cell("test", Blocked, "it needs build")]),
+            failed(&[
+                cell("build", NoRunner, "no runner has ROCm 6.4"),
+                cell("test", Blocked, "it needs build")
+            ]),
             "build found no runner, which blocks 1 cell: no runner has ROCm 6.4."
         );
     }

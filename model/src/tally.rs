@@ -27,13 +27,19 @@ impl FromIterator<(bool, CellStatus, u32)> for Tally {
 impl Tally {
     /// How many cells, required or not, have a status that is `wanted`.
     pub fn count(&self, wanted: impl Fn(CellStatus) -> bool) -> usize {
-        let counts = self.counts.iter().filter(|((_, status), _)| wanted(*status));
+        let counts = self
+            .counts
+            .iter()
+            .filter(|((_, status), _)| wanted(*status));
         counts.map(|(_, number)| *number as usize).sum()
     }
 
     /// How many required cells have a status that is `wanted`.
     pub fn count_required(&self, wanted: impl Fn(CellStatus) -> bool) -> usize {
-        let counts = self.counts.iter().filter(|((required, status), _)| *required && wanted(*status));
+        let counts = self
+            .counts
+            .iter()
+            .filter(|((required, status), _)| *required && wanted(*status));
         counts.map(|(_, number)| *number as usize).sum()
     }
 
@@ -68,9 +74,17 @@ mod tests {
 
     #[test]
     fn only_a_pass_or_a_waiver_satisfies_a_required_cell() {
-        for status in [Waiting, Queued, Running, Failed, TimedOut, Errored, NoRunner, Blocked, Cancelled] {
-            assert!(!Tally::from_iter([(true, Passed, 3), (true, status, 1)]).is_satisfied(), "{status}");
-            assert!(Tally::from_iter([(true, Passed, 3), (false, status, 1)]).is_satisfied(), "{status}");
+        for status in [
+            Waiting, Queued, Running, Failed, TimedOut, Errored, NoRunner, Blocked, Cancelled,
+        ] {
+            assert!(
+                !Tally::from_iter([(true, Passed, 3), (true, status, 1)]).is_satisfied(),
+                "{status}"
+            );
+            assert!(
+                Tally::from_iter([(true, Passed, 3), (false, status, 1)]).is_satisfied(),
+                "{status}"
+            );
         }
     }
 }

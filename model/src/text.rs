@@ -7,7 +7,11 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// "a", "a and b", "a, b and 3 more".
 pub fn list<T: AsRef<str>>(items: &[T], most: usize) -> String {
-    let mut shown: Vec<String> = items.iter().take(most).map(|item| item.as_ref().to_owned()).collect();
+    let mut shown: Vec<String> = items
+        .iter()
+        .take(most)
+        .map(|item| item.as_ref().to_owned())
+        .collect();
     if items.len() > most {
         shown.push(format!("{} more", items.len() - most));
     }

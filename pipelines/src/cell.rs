@@ -152,8 +152,15 @@ impl Workaround {
     /// CTest reports `conv` with the class `conv`, and that test answers to both `conv.conv` and `conv`.
     pub fn expects_failure_of(&self, test: &str) -> bool {
         let halves = test.split_at_checked(test.len() / 2);
-        let short = halves.filter(|(class, name)| name.strip_prefix('.') == Some(class)).map(|(class, _)| class);
-        let names = |pattern: &String| [test].into_iter().chain(short).any(|name| crate::glob::wildcard(pattern, name));
+        let short = halves
+            .filter(|(class, name)| name.strip_prefix('.') == Some(class))
+            .map(|(class, _)| class);
+        let names = |pattern: &String| {
+            [test]
+                .into_iter()
+                .chain(short)
+                .any(|name| crate::glob::wildcard(pattern, name))
+        };
         self.expect_failure.iter().any(names)
     }
 }

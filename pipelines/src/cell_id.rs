@@ -49,7 +49,9 @@ impl Variant {
     /// Splits a variant's suffix off the end of `text`.
     pub(crate) fn split_off(text: &str) -> (&str, Self) {
         let split = |variant: Self| Some((text.strip_suffix(variant.suffix())?, variant));
-        split(Self::Probe).or_else(|| split(Self::Base)).unwrap_or((text, Self::None))
+        split(Self::Probe)
+            .or_else(|| split(Self::Base))
+            .unwrap_or((text, Self::None))
     }
 }
 
@@ -88,18 +90,30 @@ impl CellId {
                 (None, None) => target.push(part.to_owned()),
             }
         }
-        CellKey { job: self.job().to_owned(), target, axes, shard, variant }
+        CellKey {
+            job: self.job().to_owned(),
+            target,
+            axes,
+            shard,
+            variant,
+        }
     }
 
     /// The id less its shard, which identifies the cell across commits.
     pub fn without_shard(&self) -> CellId {
-        CellKey { shard: None, ..self.key() }.id()
+        CellKey {
+            shard: None,
+            ..self.key()
+        }
+        .id()
     }
 }
 
 /// Splits `/shard=N` off the end of `text`, if the number is written as the planner writes it.
 fn split_off_shard(text: &str) -> (&str, Option<u32>) {
-    let Some((stem, digits)) = text.rsplit_once("/shard=") else { return (text, None) };
+    let Some((stem, digits)) = text.rsplit_once("/shard=") else {
+        return (text, None);
+    };
     match digits.parse() {
         Ok(shard) if !digits.starts_with(['0', '+']) => (stem, Some(shard)),
         _ => (text, None),
@@ -121,7 +135,12 @@ impl CellKey {
 
     /// The end of the id, after the job and the target: `std=17/shard=2`. It tells apart a job's cells on one target.
     pub fn after_target(&self) -> String {
-        let rest = Self { job: String::new(), target: Vec::new(), ..self.clone() }.id();
+        let rest = Self {
+            job: String::new(),
+            target: Vec::new(),
+            ..self.clone()
+        }
+        .id();
         rest.0.strip_prefix('/').unwrap_or_default().to_owned()
     }
 }
@@ -160,21 +179,32 @@ mod tests {
         let key = CellKey {
             job: "test".into(),
             target: vec!["sm_90".into(), "cuda-12.8".into()],
-            axes: vec![("flag".into(), "-DX=1".into()), ("path".into(), "src/ops/".into())],
+            axes: vec![
+                ("flag".into(), "-DX=1".into()),
+                ("path".into(), "src/ops/".into()),
+            ],
             shard: Some(2),
             variant: Variant::Probe,
         };
         assert_eq!(id.key(), key);
         assert_eq!(id.job(), "test");
         assert_eq!(key.after_target(), "flag=-DX=1/path=src/ops//shard=2/probe");
-        assert_eq!(id.without_shard().as_str(), "test/sm_90/cuda-12.8/flag=-DX=1/path=src/ops//probe");
+        assert_eq!(
+            id.without_shard().as_str(),
+            "test/sm_90/cuda-12.8/flag=-DX=1/path=src/ops//probe"
+        );
     }
 
     #[test]
     fn only_the_last_ending_is_a_variant() {
         assert_eq!(CellId::from("base").key().variant, Variant::None);
         assert_eq!(CellId::from("lint/base").key().variant, Variant::Base);
-        assert_eq!(CellId::from("a/dir=x/base/shard=1").without_shard().as_str(), "a/dir=x/base");
+        assert_eq!(
+            CellId::from("a/dir=x/base/shard=1")
+                .without_shard()
+                .as_str(),
+            "a/dir=x/base"
+        );
         assert_eq!(CellId::from("a/sm_90").key().after_target(), "");
     }
 }

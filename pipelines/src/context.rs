@@ -21,8 +21,14 @@ pub enum Event {
 }
 
 impl Event {
-    pub const ALL: [Self; 6] =
-        [Self::PullRequest, Self::MergeGroup, Self::Push, Self::Pick, Self::Manual, Self::Schedule(None)];
+    pub const ALL: [Self; 6] = [
+        Self::PullRequest,
+        Self::MergeGroup,
+        Self::Push,
+        Self::Pick,
+        Self::Manual,
+        Self::Schedule(None),
+    ];
 
     /// Reads a trigger's name; any other is taken as a schedule's.
     pub fn from_name(name: &str) -> Self {

@@ -23,7 +23,11 @@ pub(crate) struct Mark {
 }
 
 impl Mark {
-    pub(crate) const START: Self = Self { line: 1, column: 1, width: 1 };
+    pub(crate) const START: Self = Self {
+        line: 1,
+        column: 1,
+        width: 1,
+    };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -46,7 +50,11 @@ pub struct Diagnostic {
 /// One line: `FILE:LINE:COLUMN: cause; suggestion`.
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}:{}: {}; {}", self.file, self.at.line, self.at.column, self.message, self.help)
+        write!(
+            f,
+            "{}:{}:{}: {}; {}",
+            self.file, self.at.line, self.at.column, self.message, self.help
+        )
     }
 }
 
@@ -64,7 +72,14 @@ pub struct Diagnostics {
 impl Diagnostics {
     pub(crate) fn new(file: &str, text: Arc<str>) -> Self {
         let file = file.chars().map(printable).collect::<String>().into();
-        Self { file, text, errors: BTreeSet::new(), warnings: BTreeSet::new(), errors_raised: 0, truncated: false }
+        Self {
+            file,
+            text,
+            errors: BTreeSet::new(),
+            warnings: BTreeSet::new(),
+            errors_raised: 0,
+            truncated: false,
+        }
     }
 
     pub fn errors(&self) -> impl ExactSizeIterator<Item = &Diagnostic> {
@@ -77,7 +92,11 @@ impl Diagnostics {
 
     /// The first error on one line, and how many follow.
     pub fn summary(&self) -> String {
-        let first = self.errors.first().map(Diagnostic::to_string).unwrap_or_default();
+        let first = self
+            .errors
+            .first()
+            .map(Diagnostic::to_string)
+            .unwrap_or_default();
         match self.errors.len() {
             0 | 1 => first,
             count => format!("{first} (and {} more)", count - 1),
@@ -109,21 +128,35 @@ impl Diagnostics {
     }
 
     fn add(&mut self, severity: Severity, at: Mark, message: &str, help: &str) {
-        let kept = if severity == Severity::Error { &mut self.errors } else { &mut self.warnings };
+        let kept = if severity == Severity::Error {
+            &mut self.errors
+        } else {
+            &mut self.warnings
+        };
         if kept.len() >= MAX_DIAGNOSTICS {
             self.truncated = true;
             return;
         }
         let [message, help] = [message, help].map(|text| text.chars().map(printable).collect());
-        kept.insert(Diagnostic { file: self.file.clone(), at, severity, message, help });
+        kept.insert(Diagnostic {
+            file: self.file.clone(),
+            at,
+            severity,
+            message,
+            help,
+        });
     }
 
     fn render(&self, renderer: &Renderer) -> String {
         let lines: Vec<&str> = self.text.lines().collect();
         let all = self.errors.iter().chain(&self.warnings);
-        let mut parts: Vec<String> = all.map(|found| found.render(renderer, lines.get(found.at.line - 1))).collect();
+        let mut parts: Vec<String> = all
+            .map(|found| found.render(renderer, lines.get(found.at.line - 1)))
+            .collect();
         if self.truncated || self.is_full() {
-            parts.push(format!("Only the first {MAX_DIAGNOSTICS} errors and warnings are shown."));
+            parts.push(format!(
+                "Only the first {MAX_DIAGNOSTICS} errors and warnings are shown."
+            ));
         }
         parts.join("\n\n")
     }
@@ -137,18 +170,33 @@ impl fmt::Display for Diagnostics {
 
 impl Diagnostic {
     fn render(&self, renderer: &Renderer, line: Option<&&str>) -> String {
-        let level = if self.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+        let level = if self.severity == Severity::Error {
+            Level::ERROR
+        } else {
+            Level::WARNING
+        };
         let title = level.primary_title(&self.message);
         let line = line.filter(|line| line.len() <= MAX_EXCERPT_BYTES && !line.is_empty());
         let excerpt: Option<String> = line.map(|line| line.chars().map(printable).collect());
         let group = match &excerpt {
             Some(line) => {
-                let offset = |column: usize| line.char_indices().nth(column - 1).map_or(line.len(), |(at, _)| at);
-                let span = offset(self.at.column)..offset(self.at.column.saturating_add(self.at.width));
-                let snippet = Snippet::source(line).line_start(self.at.line).path(&*self.file);
+                let offset = |column: usize| {
+                    line.char_indices()
+                        .nth(column - 1)
+                        .map_or(line.len(), |(at, _)| at)
+                };
+                let span =
+                    offset(self.at.column)..offset(self.at.column.saturating_add(self.at.width));
+                let snippet = Snippet::source(line)
+                    .line_start(self.at.line)
+                    .path(&*self.file);
                 title.element(snippet.annotation(AnnotationKind::Primary.span(span)))
             }
-            None => title.element(Origin::path(&*self.file).line(self.at.line).char_column(self.at.column)),
+            None => title.element(
+                Origin::path(&*self.file)
+                    .line(self.at.line)
+                    .char_column(self.at.column),
+            ),
         };
         renderer.render(&[group.element(Level::HELP.message(&self.help))])
     }

@@ -45,7 +45,9 @@ impl Reads {
     /// What planning with these pipelines looks at.
     pub(crate) fn of(head: &Definition, base: Option<&Definition>) -> Self {
         let definitions = || std::iter::once(head).chain(base);
-        let clauses = definitions().flat_map(|definition| &definition.whens).flat_map(|when| &when.0);
+        let clauses = definitions()
+            .flat_map(|definition| &definition.whens)
+            .flat_map(|when| &when.0);
         let labels = clauses.flat_map(|clause| clause.labels.iter().flatten());
         Self {
             recorded: true,
@@ -67,13 +69,19 @@ impl Reads {
     /// The labels of the description that a `when` may name, in lower case.
     fn named_labels(&self, description: &Description) -> BTreeSet<String> {
         let labels = description.labels.iter().map(|label| label.to_lowercase());
-        labels.filter(|label| !self.recorded || self.labels.contains(label)).collect()
+        labels
+            .filter(|label| !self.recorded || self.labels.contains(label))
+            .collect()
     }
 }
 
 /// The `weft:` labels, sorted. They keep their letter case, because the plan quotes them and selectors heed it.
 fn requests(description: &Description) -> Vec<&String> {
-    let mut labels: Vec<_> = description.labels.iter().filter(|label| selector_in_label(label).is_some()).collect();
+    let mut labels: Vec<_> = description
+        .labels
+        .iter()
+        .filter(|label| selector_in_label(label).is_some())
+        .collect();
     labels.sort();
     labels
 }

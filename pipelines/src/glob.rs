@@ -19,7 +19,9 @@ pub struct InvalidGlob {
 }
 
 impl Globs {
-    pub fn new<S: Into<String>>(patterns: impl IntoIterator<Item = S>) -> Result<Self, InvalidGlob> {
+    pub fn new<S: Into<String>>(
+        patterns: impl IntoIterator<Item = S>,
+    ) -> Result<Self, InvalidGlob> {
         let patterns: Vec<String> = patterns.into_iter().map(Into::into).collect();
         let mut set = GlobSetBuilder::new();
         for pattern in &patterns {
@@ -42,7 +44,10 @@ impl Globs {
 
     /// The last pattern that matches, as written: with its `!` if it negates.
     pub(crate) fn deciding(&self, path: &str) -> Option<&str> {
-        self.matching(path).into_iter().max().map(|index| self.patterns[index].as_str())
+        self.matching(path)
+            .into_iter()
+            .max()
+            .map(|index| self.patterns[index].as_str())
     }
 
     /// True if the list names the path, false if it negates it, and none if it is silent.
@@ -53,7 +58,8 @@ impl Globs {
     /// Whether the list names the path. A list of negations alone names everything else.
     pub fn matches(&self, path: &str) -> bool {
         self.verdict(path).unwrap_or_else(|| {
-            !self.patterns.is_empty() && self.patterns.iter().all(|pattern| pattern.starts_with('!'))
+            !self.patterns.is_empty()
+                && self.patterns.iter().all(|pattern| pattern.starts_with('!'))
         })
     }
 
@@ -64,23 +70,40 @@ impl Globs {
 }
 
 fn glob(pattern: &str) -> Result<Glob, InvalidGlob> {
-    let glob = GlobBuilder::new(&translate(pattern)).literal_separator(true).backslash_escape(true).build();
-    glob.map_err(|error| InvalidGlob { pattern: pattern.to_owned(), cause: error.kind().to_string() })
+    let glob = GlobBuilder::new(&translate(pattern))
+        .literal_separator(true)
+        .backslash_escape(true)
+        .build();
+    glob.map_err(|error| InvalidGlob {
+        pattern: pattern.to_owned(),
+        cause: error.kind().to_string(),
+    })
 }
 
 /// Rewrites a pattern for globset, where `**` crosses folders only as a whole component.
 fn translate(pattern: &str) -> String {
     let pattern = pattern.strip_prefix('!').unwrap_or(pattern);
-    let pattern = pattern.strip_prefix("./").unwrap_or(pattern).trim_start_matches('/');
+    let pattern = pattern
+        .strip_prefix("./")
+        .unwrap_or(pattern)
+        .trim_start_matches('/');
     let across = |text: &str| text.replace("**", "{*,*/**/*}");
-    let mut components = pattern.split('/').map(|component| match component.strip_suffix("**") {
-        Some("") => component.to_owned(),
-        // It starts an alternative, so in `{**/*.cu,**/*.h}` it may stand for no folder at all.
-        Some(start) if start.ends_with(['{', ',']) && pattern.contains('{') => across(start) + "**",
-        _ => across(component),
-    });
+    let mut components = pattern
+        .split('/')
+        .map(|component| match component.strip_suffix("**") {
+            Some("") => component.to_owned(),
+            // It starts an alternative, so in `{**/*.cu,**/*.h}` it may stand for no folder at all.
+            Some(start) if start.ends_with(['{', ',']) && pattern.contains('{') => {
+                across(start) + "**"
+            }
+            _ => across(component),
+        });
     let translated = components.join("/");
-    if translated.ends_with('/') { translated + "**" } else { translated }
+    if translated.ends_with('/') {
+        translated + "**"
+    } else {
+        translated
+    }
 }
 
 /// Matches a name, such as a test's or a job's, in which `*` stands for any text and `?` for one character.
@@ -111,7 +134,10 @@ mod tests {
     fn alternatives_match_what_each_would_by_itself() {
         for path in ["a.cu", "a.h", "ops/conv/a.h", "docs/a/b.md"] {
             assert!(matches(&["{**/*.cu,**/*.h,docs/**}"], path), "{path}");
-            assert!(matches(&["src/{**/*.cu,**.h,docs/**}"], &format!("src/{path}")), "{path}");
+            assert!(
+                matches(&["src/{**/*.cu,**.h,docs/**}"], &format!("src/{path}")),
+                "{path}"
+            );
         }
         assert!(!matches(&["{**/*.cu,**/*.h,docs/**}"], "ops/a.cc"));
     }
@@ -144,14 +170,29 @@ mod tests {
     fn wildcards_agree_with_a_regular_expression_on_all_short_texts() {
         let mut texts = vec![String::new()];
         for length in 0..4 {
-            let longest: Vec<String> = texts.iter().filter(|text| text.chars().count() == length).cloned().collect();
-            texts.extend(longest.iter().flat_map(|text| "aé\\*?".chars().map(move |last| format!("{text}{last}"))));
+            let longest: Vec<String> = texts
+                .iter()
+                .filter(|text| text.chars().count() == length)
+                .cloned()
+                .collect();
+            texts.extend(
+                longest
+                    .iter()
+                    .flat_map(|text| "aé\\*?".chars().map(move |last| format!("{text}{last}"))),
+            );
         }
         for pattern in &texts {
-            let expression = pattern.replace('\\', r"\\").replace('?', ".").replace('*', ".*");
+            let expression = pattern
+                .replace('\\', r"\\")
+                .replace('?', ".")
+                .replace('*', ".*");
             let expression = regex::Regex::new(&format!("^{expression}$")).unwrap();
             for name in &texts {
-                assert_eq!(wildcard(pattern, name), expression.is_match(name), "{pattern} on {name}");
+                assert_eq!(
+                    wildcard(pattern, name),
+                    expression.is_match(name),
+                    "{pattern} on {name}"
+                );
             }
         }
     }

@@ -14,39 +14,82 @@ use crate::{CodeKind, Diagnostics, Selector, catalog};
 pub(crate) fn targets(definition: &Definition, report: &mut Diagnostics) {
     for listed in &definition.vendors {
         let title = listed.vendor.toolkit_title();
-        if let Some(newest) = catalog::toolkits(listed.vendor).last().map(|known| &known.version) {
-            for (at, toolkit) in listed.toolkits.iter().filter(|(_, toolkit)| toolkit.cmp_written(newest).is_gt()) {
-                let message =
-                    format!("{title} {toolkit} is newer than the catalog, and is taken to support what {newest} does");
+        if let Some(newest) = catalog::toolkits(listed.vendor)
+            .last()
+            .map(|known| &known.version)
+        {
+            for (at, toolkit) in listed
+                .toolkits
+                .iter()
+                .filter(|(_, toolkit)| toolkit.cmp_written(newest).is_gt())
+            {
+                let message = format!(
+                    "{title} {toolkit} is newer than the catalog, and is taken to support what {newest} does"
+                );
                 report.warn(*at, message, "check the version, or upgrade Weft");
             }
         }
-        listed.archs.iter().for_each(|arch| toolkits_of(listed, arch, report));
+        listed
+            .archs
+            .iter()
+            .for_each(|arch| toolkits_of(listed, arch, report));
     }
 }
 
-fn toolkits_of(listed: &VendorTargets, ListedArch { at, arch, like, .. }: &ListedArch, report: &mut Diagnostics) {
+fn toolkits_of(
+    listed: &VendorTargets,
+    ListedArch { at, arch, like, .. }: &ListedArch,
+    report: &mut Diagnostics,
+) {
     let toolkits = listed.toolkits.iter().map(|(_, toolkit)| toolkit);
-    let refusals: Option<Vec<String>> = toolkits.clone().map(|it| arch.refusal(like.as_ref(), it)).collect();
+    let refusals: Option<Vec<String>> = toolkits
+        .clone()
+        .map(|it| arch.refusal(like.as_ref(), it))
+        .collect();
     if let Some(refusal) = refusals.as_ref().and_then(|refusals| refusals.first()) {
-        report.warn(*at, format!("no listed toolkit compiles {}", arch.name), format!("add one: {refusal}"));
+        report.warn(
+            *at,
+            format!("no listed toolkit compiles {}", arch.name),
+            format!("add one: {refusal}"),
+        );
     }
-    let Some(official) = arch.entry.and_then(|entry| entry.official.as_ref()) else { return };
-    let outside: Vec<_> = toolkits.filter(|toolkit| !official.includes(toolkit)).collect();
+    let Some(official) = arch.entry.and_then(|entry| entry.official.as_ref()) else {
+        return;
+    };
+    let outside: Vec<_> = toolkits
+        .filter(|toolkit| !official.includes(toolkit))
+        .collect();
     if !outside.is_empty() {
         let title = listed.vendor.toolkit_title();
-        let message =
-            format!("{title} {} does not officially support {} (support: {official})", some_of(outside), arch.name);
-        report.warn(*at, message, "its cells run all the same; `unsupported` rules them out");
+        let message = format!(
+            "{title} {} does not officially support {} (support: {official})",
+            some_of(outside),
+            arch.name
+        );
+        report.warn(
+            *at,
+            message,
+            "its cells run all the same; `unsupported` rules them out",
+        );
     }
 }
 
-pub(crate) fn selectors(definition: &Definition, written: &[WrittenSelector], report: &mut Diagnostics) {
+pub(crate) fn selectors(
+    definition: &Definition,
+    written: &[WrittenSelector],
+    report: &mut Diagnostics,
+) {
     let places = [Per::Target, Per::Toolkit, Per::Run].map(|per| definition.places(per));
     let position = |name: &str| definition.jobs.iter().position(|job| job.name == name);
-    let units_of = |name: &str| &definition.units[position(name).map_or(0..0, |job| definition.units_of(job))];
+    let units_of =
+        |name: &str| &definition.units[position(name).map_or(0..0, |job| definition.units_of(job))];
     let mut budget = Budget::default();
-    for WrittenSelector { at, selector, scope } in written {
+    for WrittenSelector {
+        at,
+        selector,
+        scope,
+    } in written
+    {
         let matches = |unit: &Unit| definition.matches(selector, unit, &unit.targets);
         let (found, job) = match scope {
             Scope::Need => continue,
@@ -54,25 +97,47 @@ pub(crate) fn selectors(definition: &Definition, written: &[WrittenSelector], re
             Scope::Job(job) => (units_of(job).iter().any(matches), Some(job)),
             Scope::Requirement(job) => {
                 let meets = |unit: &Unit| {
-                    each_or_none(&unit.targets).any(|it| selector.shortfall(&definition.subject(unit, it)).is_none())
+                    each_or_none(&unit.targets)
+                        .any(|it| selector.shortfall(&definition.subject(unit, it)).is_none())
                 };
                 (units_of(job).iter().any(meets), Some(job))
             }
             Scope::Candidates(name) => {
                 let job = position(name).map(|job| &definition.jobs[job]);
-                let found =
-                    |job: &Job| has_candidate(definition, job, &places[job.per as usize], selector, &mut budget);
+                let found = |job: &Job| {
+                    has_candidate(
+                        definition,
+                        job,
+                        &places[job.per as usize],
+                        selector,
+                        &mut budget,
+                    )
+                };
                 (job.is_none_or(found), Some(name))
             }
         };
         if !found {
-            let among = job.map(|job| format!(" of job `{job}`")).unwrap_or_default();
-            let message = format!("the selector {} matches no cell{among}", quoted(&selector.to_string()));
+            let among = job
+                .map(|job| format!(" of job `{job}`"))
+                .unwrap_or_default();
+            let message = format!(
+                "the selector {} matches no cell{among}",
+                quoted(&selector.to_string())
+            );
             report.warn(*at, message, "correct it, or remove it");
         }
     }
-    for (_, job) in definition.jobs.iter().enumerate().filter(|(index, _)| definition.units_of(*index).is_empty()) {
-        report.warn(job.at, format!("job `{}` has no cells", job.name), "check its `only`, `except` and `matrix`");
+    for (_, job) in definition
+        .jobs
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| definition.units_of(*index).is_empty())
+    {
+        report.warn(
+            job.at,
+            format!("job `{}` has no cells", job.name),
+            "check its `only`, `except` and `matrix`",
+        );
     }
 }
 
@@ -85,18 +150,36 @@ fn has_candidate(
     budget: &mut Budget,
 ) -> bool {
     places.iter().any(|place| {
-        let possible =
-            |point: &Point<'_>| each_or_none(place).any(|it| point.judge(definition, job, it, selector) != Some(false));
+        let possible = |point: &Point<'_>| {
+            each_or_none(place).any(|it| point.judge(definition, job, it, selector) != Some(false))
+        };
         let cost = selector.term_count() * place.len().max(1);
         let stop = |_: &Point<'_>| ControlFlow::Break(Stop::Enough);
-        job.rows.iter().any(|row| walk(definition.id_stem(job, place), row, budget, cost, possible, stop).is_break())
+        job.rows.iter().any(|row| {
+            walk(
+                definition.id_stem(job, place),
+                row,
+                budget,
+                cost,
+                possible,
+                stop,
+            )
+            .is_break()
+        })
     })
 }
 
-pub(crate) fn expired_workarounds(definition: &Definition, today: NaiveDate, report: &mut Diagnostics) {
+pub(crate) fn expired_workarounds(
+    definition: &Definition,
+    today: NaiveDate,
+    report: &mut Diagnostics,
+) {
     for rule in &definition.workarounds {
         if let Some(until) = rule.until.filter(|until| *until < today) {
-            let message = format!("the workaround for {} expired on {until}, and still applies", rule.issue);
+            let message = format!(
+                "the workaround for {} expired on {until}, and still applies",
+                rule.issue
+            );
             report.warn(rule.at, message, "remove it, or set a later `until`");
         }
     }
@@ -106,30 +189,61 @@ pub(crate) fn expired_workarounds(definition: &Definition, today: NaiveDate, rep
 pub(crate) fn paths(definition: &Definition, files: &[String], report: &mut Diagnostics) {
     const PATTERNS_AT_ONCE: usize = 256;
     for patterns in definition.path_patterns.chunks(PATTERNS_AT_ONCE) {
-        let Ok(globs) = Globs::new(patterns.iter().map(|(_, pattern)| pattern)) else { continue };
+        let Ok(globs) = Globs::new(patterns.iter().map(|(_, pattern)| pattern)) else {
+            continue;
+        };
         let mut used = vec![false; patterns.len()];
-        files.iter().flat_map(|file| globs.matching(file)).for_each(|pattern| used[pattern] = true);
+        files
+            .iter()
+            .flat_map(|file| globs.matching(file))
+            .for_each(|pattern| used[pattern] = true);
         for ((at, pattern), _) in patterns.iter().zip(used).filter(|(_, used)| !used) {
-            report.warn(*at, format!("the pattern {} matches no file", quoted(pattern)), help_for(pattern, files));
+            report.warn(
+                *at,
+                format!("the pattern {} matches no file", quoted(pattern)),
+                help_for(pattern, files),
+            );
         }
     }
-    let Some(first) = definition.jobs.first().filter(|_| report.errors_raised() == 0) else { return };
-    let sources = files.iter().filter_map(|file| Some((file, source_kind(file)?)));
-    let uncovered: Vec<_> =
-        sources.filter(|(file, kind)| !is_covered(definition, file, *kind)).map(|(file, _)| file).collect();
+    let Some(first) = definition
+        .jobs
+        .first()
+        .filter(|_| report.errors_raised() == 0)
+    else {
+        return;
+    };
+    let sources = files
+        .iter()
+        .filter_map(|file| Some((file, source_kind(file)?)));
+    let uncovered: Vec<_> = sources
+        .filter(|(file, kind)| !is_covered(definition, file, *kind))
+        .map(|(file, _)| file)
+        .collect();
     if !uncovered.is_empty() {
-        let message = format!("a change to these GPU sources selects no job: {}", some_of(uncovered));
-        report.warn(first.at, message, "add them to a job's `when.paths`, and keep them out of `ignore`");
+        let message = format!(
+            "a change to these GPU sources selects no job: {}",
+            some_of(uncovered)
+        );
+        report.warn(
+            first.at,
+            message,
+            "add them to a job's `when.paths`, and keep them out of `ignore`",
+        );
     }
 }
 
 fn help_for(pattern: &str, files: &[String]) -> String {
     let (sign, glob) = pattern.split_at(usize::from(pattern.starts_with('!')));
-    let matches_some =
-        |guess: &String| Globs::new([guess]).is_ok_and(|globs| files.iter().any(|file| globs.matches(file)));
-    match [format!("{glob}/**"), format!("**/{glob}")].into_iter().find(matches_some) {
+    let matches_some = |guess: &String| {
+        Globs::new([guess]).is_ok_and(|globs| files.iter().any(|file| globs.matches(file)))
+    };
+    match [format!("{glob}/**"), format!("**/{glob}")]
+        .into_iter()
+        .find(matches_some)
+    {
         Some(guess) => format!("did you mean {}?", quoted(&format!("{sign}{guess}"))),
-        None => "if the files have moved, correct it; patterns start at the repository's root".to_owned(),
+        None => "if the files have moved, correct it; patterns start at the repository's root"
+            .to_owned(),
     }
 }
 
@@ -145,12 +259,21 @@ fn is_covered(definition: &Definition, file: &str, kind: CodeKind) -> bool {
     let ignored = definition.ignore.matches(file);
     let selects = |when: WhenId| {
         definition.whens[when.0].0.iter().any(|clause| {
-            clause.paths.as_ref().map_or(!ignored, |paths| paths.matches(file))
-                && clause.code.as_ref().is_none_or(|kinds| kinds.contains(&kind))
+            clause
+                .paths
+                .as_ref()
+                .map_or(!ignored, |paths| paths.matches(file))
+                && clause
+                    .code
+                    .as_ref()
+                    .is_none_or(|kinds| kinds.contains(&kind))
         })
     };
     definition.jobs.iter().any(|job| {
         (job.settings.when.is_none() && !ignored)
-            || job.all_settings().filter_map(|settings| settings.when).any(selects)
+            || job
+                .all_settings()
+                .filter_map(|settings| settings.when)
+                .any(selects)
     })
 }

@@ -62,7 +62,9 @@ impl Vendor {
     }
 
     pub fn from_toolkit_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|vendor| vendor.toolkit_name().eq_ignore_ascii_case(name))
+        Self::ALL
+            .into_iter()
+            .find(|vendor| vendor.toolkit_name().eq_ignore_ascii_case(name))
     }
 }
 

@@ -39,8 +39,14 @@ impl Version {
 
     /// Compares only the components that `bound` has, so 12.8.1 equals the bound 12. A missing one counts as 0.
     pub fn cmp_written(&self, bound: &Version) -> Ordering {
-        let padded = self.components().iter().copied().chain(std::iter::repeat(0));
-        padded.take(bound.components().len()).cmp(bound.components().iter().copied())
+        let padded = self
+            .components()
+            .iter()
+            .copied()
+            .chain(std::iter::repeat(0));
+        padded
+            .take(bound.components().len())
+            .cmp(bound.components().iter().copied())
     }
 }
 
@@ -49,10 +55,17 @@ impl FromStr for Version {
 
     fn from_str(text: &str) -> Result<Self, InvalidVersion> {
         let text = text.trim();
-        let number = |part: &str| part.parse().ok().filter(|_| part.bytes().all(|byte| byte.is_ascii_digit()));
+        let number = |part: &str| {
+            part.parse()
+                .ok()
+                .filter(|_| part.bytes().all(|byte| byte.is_ascii_digit()))
+        };
         let components: Option<Vec<u32>> = text.split('.').map(number).collect();
         let components = components.ok_or_else(|| InvalidVersion(text.to_owned()))?;
-        Ok(Self(Arc::new(Parsed { components, text: text.to_owned() })))
+        Ok(Self(Arc::new(Parsed {
+            components,
+            text: text.to_owned(),
+        })))
     }
 }
 
@@ -76,7 +89,9 @@ impl Serialize for Version {
 
 impl<'de> Deserialize<'de> for Version {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(serde::de::Error::custom)
     }
 }
 

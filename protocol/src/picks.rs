@@ -121,17 +121,36 @@ pub struct PullLink {
 impl PickReport {
     /// What is known of a batch before anything has run.
     pub fn diagnosed(onto: &str, from: &str, batch: &Batch) -> Self {
-        let with = |status| batch.picks.iter().filter(|pick| pick.status == status).count();
+        let with = |status| {
+            batch
+                .picks
+                .iter()
+                .filter(|pick| pick.status == status)
+                .count()
+        };
         let counts = [
             (with(PickStatus::Applied), "applies", "apply"),
-            (with(PickStatus::Resolved), "was resolved by hand", "were resolved by hand"),
-            (with(PickStatus::AlreadyPicked), "is already picked", "are already picked"),
+            (
+                with(PickStatus::Resolved),
+                "was resolved by hand",
+                "were resolved by hand",
+            ),
+            (
+                with(PickStatus::AlreadyPicked),
+                "is already picked",
+                "are already picked",
+            ),
             (with(PickStatus::Conflict), "conflicts", "conflict"),
         ];
-        let phrase =
-            |(count, one, many)| (count > 0).then(|| format!("{count} {}", if count == 1 { one } else { many }));
+        let phrase = |(count, one, many)| {
+            (count > 0).then(|| format!("{count} {}", if count == 1 { one } else { many }))
+        };
         let phrases: Vec<String> = counts.into_iter().filter_map(phrase).collect();
-        let picks = if batch.picks.len() == 1 { "pick" } else { "picks" };
+        let picks = if batch.picks.len() == 1 {
+            "pick"
+        } else {
+            "picks"
+        };
         Self {
             id: None,
             repo: None,
@@ -140,7 +159,11 @@ impl PickReport {
             base: batch.base.clone(),
             tree: batch.tree.clone(),
             run: None,
-            verdict: if batch.tree.is_some() { PickVerdict::Applies } else { PickVerdict::Conflict },
+            verdict: if batch.tree.is_some() {
+                PickVerdict::Applies
+            } else {
+                PickVerdict::Conflict
+            },
             finished: true,
             summary: format!("Of {} {picks}, {}.", batch.picks.len(), phrases.join(", ")),
             picks: batch.picks.clone(),

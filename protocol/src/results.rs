@@ -90,7 +90,9 @@ impl FromIterator<TestOutcome> for TestCounts {
                 TestOutcome::Failed => counts.failed += 1,
                 TestOutcome::ExpectedFailure => counts.expected_failures += 1,
                 TestOutcome::Skipped => counts.skipped += 1,
-                TestOutcome::Passed | TestOutcome::Flaky | TestOutcome::UnexpectedPass => counts.passed += 1,
+                TestOutcome::Passed | TestOutcome::Flaky | TestOutcome::UnexpectedPass => {
+                    counts.passed += 1
+                }
             }
         }
         counts
@@ -106,8 +108,16 @@ impl fmt::Display for TestCounts {
             (self.expected_failures, "failed as expected"),
             (self.skipped, "skipped"),
         ];
-        let parts: Vec<_> = parts.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("{n} {what}")).collect();
-        f.pad(&if parts.is_empty() { "no tests".to_owned() } else { parts.join(", ") })
+        let parts: Vec<_> = parts
+            .iter()
+            .filter(|(n, _)| *n > 0)
+            .map(|(n, what)| format!("{n} {what}"))
+            .collect();
+        f.pad(&if parts.is_empty() {
+            "no tests".to_owned()
+        } else {
+            parts.join(", ")
+        })
     }
 }
 

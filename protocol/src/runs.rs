@@ -8,7 +8,8 @@ use utoipa::{IntoParams, ToSchema};
 use weft_pipelines::{Cell, CellId, Code, Skipped, Version};
 
 use crate::{
-    AttemptId, AttemptStatus, CellStatus, Finding, Gpu, PullNumber, RepoName, RunEvent, RunId, RunStatus, Sha,
+    AttemptId, AttemptStatus, CellStatus, Finding, Gpu, PullNumber, RepoName, RunEvent, RunId,
+    RunStatus, Sha,
 };
 
 /// A run without its cells.

@@ -18,7 +18,10 @@ pub(crate) struct Requester<'a> {
 
 impl<'a, Name: AsRef<str> + ?Sized> From<&'a Name> for Requester<'a> {
     fn from(name: &'a Name) -> Self {
-        Self { name: name.as_ref(), request: None }
+        Self {
+            name: name.as_ref(),
+            request: None,
+        }
     }
 }
 
@@ -47,7 +50,10 @@ pub(crate) async fn record(
 
 /// Whether that request has been carried out already.
 pub(crate) async fn is_done(platform: &Platform, requester: Requester<'_>) -> Result<bool> {
-    let entry = sqlx::query_scalar!("select id from audit_log where request = $1", requester.request);
+    let entry = sqlx::query_scalar!(
+        "select id from audit_log where request = $1",
+        requester.request
+    );
     Ok(entry.fetch_optional(&platform.db).await?.is_some())
 }
 

@@ -38,7 +38,10 @@ struct OldRun {
 
 pub(crate) async fn sweep(platform: &Platform) -> Result<Next> {
     let now = platform.clock.now();
-    for (stage, keep) in [(Swept::Blobs, platform.settings.keep_logs), (Swept::Tests, platform.settings.keep_tests)] {
+    for (stage, keep) in [
+        (Swept::Blobs, platform.settings.keep_logs),
+        (Swept::Tests, platform.settings.keep_tests),
+    ] {
         let mut after = 0;
         loop {
             let old = old_runs(platform, stage, now - keep, after).await?;
@@ -59,7 +62,12 @@ pub(crate) async fn sweep(platform: &Platform) -> Result<Next> {
 }
 
 /// The next runs that are old enough for a stage. A run whose results others have reused is as young as the youngest of those, and is evidence if one of them is.
-async fn old_runs(platform: &Platform, stage: Swept, before: Timestamp, after: i64) -> Result<Vec<OldRun>> {
+async fn old_runs(
+    platform: &Platform,
+    stage: Swept,
+    before: Timestamp,
+    after: i64,
+) -> Result<Vec<OldRun>> {
     let runs = sqlx::query_as!(
         OldRun,
         r#"select r.id, r.evidence or coalesce(reuse.evidence, false) as "evidence!"
@@ -86,7 +94,8 @@ async fn drop_blobs(platform: &Platform, run: &OldRun, before: Timestamp) -> Res
     );
     let attempts = attempts.fetch_all(&platform.db).await?;
     for attempt in &attempts {
-        let log = (attempt.log_archived && !run.evidence).then(|| logs::blob_key(AttemptId(attempt.id)));
+        let log =
+            (attempt.log_archived && !run.evidence).then(|| logs::blob_key(AttemptId(attempt.id)));
         for key in attempt.artifacts_blob.iter().chain(&log) {
             platform.blobs.delete(key).await?;
         }

@@ -45,30 +45,49 @@ impl Server {
         config.check().map_err(anyhow::Error::msg)?;
         // An error only means that this process has chosen already.
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-        std::fs::create_dir_all(&config.data_dir)
-            .with_context(|| format!("cannot make the data folder {}", config.data_dir.display()))?;
-        let listener = bind(config.listen)
-            .with_context(|| format!("cannot listen on {}; choose another address with --listen", config.listen))?;
+        std::fs::create_dir_all(&config.data_dir).with_context(|| {
+            format!("cannot make the data folder {}", config.data_dir.display())
+        })?;
+        let listener = bind(config.listen).with_context(|| {
+            format!(
+                "cannot listen on {}; choose another address with --listen",
+                config.listen
+            )
+        })?;
         let address = listener.local_addr()?;
 
         let (postgres, url) = match &config.database_url {
             Some(url) => (None, url.expose_secret().to_owned()),
             None => {
-                let postgres = PrivatePostgres::start(&config.data_dir.join("postgres"), Durability::Durable).await?;
+                let postgres =
+                    PrivatePostgres::start(&config.data_dir.join("postgres"), Durability::Durable)
+                        .await?;
                 let url = postgres.url();
                 (Some(postgres), url)
             }
         };
-        let direct = database::options(config.database_direct_url.as_ref().map_or(&url, |url| url.expose_secret()))?;
+        let direct = database::options(
+            config
+                .database_direct_url
+                .as_ref()
+                .map_or(&url, |url| url.expose_secret()),
+        )?;
         database::migrate(&direct).await?;
-        let modules = Modules::new(&config, address, database::options(&url)?, direct.clone()).await?;
+        let modules =
+            Modules::new(&config, address, database::options(&url)?, direct.clone()).await?;
         let platform = modules.services.platform.clone();
-        let made_admin_token = auth::tokens::ensure_admin(&platform, config.admin_token.as_ref()).await?;
+        let made_admin_token =
+            auth::tokens::ensure_admin(&platform, config.admin_token.as_ref()).await?;
         modules.resume().await?;
 
         let mut finishing = JoinSet::new();
         let limits = connections::Limits::of_this_process();
-        finishing.spawn(connections::serve(listener, modules.router(), limits, platform.stopping.clone()));
+        finishing.spawn(connections::serve(
+            listener,
+            modules.router(),
+            limits,
+            platform.stopping.clone(),
+        ));
         for lane in Lane::ALL {
             let modules = modules.clone();
             let perform = move |payload, history| modules.clone().perform(payload, history).boxed();
@@ -79,7 +98,14 @@ impl Server {
         background.spawn(signals::listen(platform.clone(), direct));
         background.spawn(dispatch::work(modules.dispatcher));
         background.spawn(dispatch::watch(platform.clone()));
-        Ok(Self { platform, address, made_admin_token, finishing, background, postgres })
+        Ok(Self {
+            platform,
+            address,
+            made_admin_token,
+            finishing,
+            background,
+            postgres,
+        })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -105,7 +131,10 @@ impl Server {
             tokio::join!(self.platform.db.close(), self.platform.dispatch_db.close());
         };
         if tokio::time::timeout(GRACE, finished).await.is_err() {
-            tracing::warn!("stopping with requests still open after {} s", GRACE.as_secs());
+            tracing::warn!(
+                "stopping with requests still open after {} s",
+                GRACE.as_secs()
+            );
         }
         if let Some(postgres) = self.postgres.take() {
             postgres.stop().await;
@@ -120,7 +149,11 @@ impl Drop for Server {
 }
 
 fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    let socket = if address.is_ipv4() {
+        TcpSocket::new_v4()
+    } else {
+        TcpSocket::new_v6()
+    }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
     socket.listen(BACKLOG)

@@ -54,7 +54,10 @@ impl Modules {
         direct: PgConnectOptions,
     ) -> anyhow::Result<Self> {
         let (db, dispatch_db) = database::pools(pooled, direct, config.database_connections);
-        let public_url = config.public_url.clone().unwrap_or_else(|| format!("http://{address}"));
+        let public_url = config
+            .public_url
+            .clone()
+            .unwrap_or_else(|| format!("http://{address}"));
         let platform = Platform::new(Parts {
             settings: config.settings(),
             public_url: public_url.trim().trim_end_matches('/').to_owned(),
@@ -70,9 +73,21 @@ impl Modules {
         });
         let github = GitHub::new(platform.clone(), &config.github)?;
         let forge = Arc::new(github.clone());
-        let mirrors = Arc::new(Mirrors::new(platform.clone(), forge.clone(), config.data_dir.join("mirrors")));
+        let mirrors = Arc::new(Mirrors::new(
+            platform.clone(),
+            forge.clone(),
+            config.data_dir.join("mirrors"),
+        ));
         let dispatcher = Arc::new(Dispatcher::new(platform.clone()));
-        Ok(Self { services: Services { platform, forge, mirrors }, dispatcher, github })
+        Ok(Self {
+            services: Services {
+                platform,
+                forge,
+                mirrors,
+            },
+            dispatcher,
+            github,
+        })
     }
 
     /// Has each module catch up with what happened while no server ran.
@@ -83,7 +98,11 @@ impl Modules {
     }
 
     pub(crate) fn router(&self) -> Router {
-        http::router(self.services.clone(), self.dispatcher.clone(), github::routes(&self.github))
+        http::router(
+            self.services.clone(),
+            self.dispatcher.clone(),
+            github::routes(&self.github),
+        )
     }
 
     /// Carries out a stored task.
@@ -98,7 +117,9 @@ impl Modules {
             AnyTask::Analysis(task) => task.perform(services).await,
             AnyTask::Picks(task) => task.perform(services, history).await,
             AnyTask::GitHub(task) => task.perform(&self.github, services, history).await,
-            AnyTask::TidyMirror(TidyMirror::TidyMirror { repo }) => mirrors::tidy(&services.mirrors, repo).await,
+            AnyTask::TidyMirror(TidyMirror::TidyMirror { repo }) => {
+                mirrors::tidy(&services.mirrors, repo).await
+            }
             AnyTask::Retention(Retention::Retention) => retention::sweep(services).await,
         }
     }
@@ -106,10 +127,20 @@ impl Modules {
     async fn react(&self, event: runs::Event, history: Try) -> Result<Next> {
         let services = &self.services;
         match event {
-            runs::Event::PlanWanted { run, is_counted: true, .. } => planning::plan_run(services, run).await,
-            runs::Event::PlanWanted { run, .. } => planning::count_changed_inputs(services, run).await,
-            runs::Event::PlannedForRelease { repo, run } => picks::on_plan(services, repo, run).await,
-            runs::Event::GateChanged { repo, commit, .. } => github::report(&self.github, repo, &commit, history).await,
+            runs::Event::PlanWanted {
+                run,
+                is_counted: true,
+                ..
+            } => planning::plan_run(services, run).await,
+            runs::Event::PlanWanted { run, .. } => {
+                planning::count_changed_inputs(services, run).await
+            }
+            runs::Event::PlannedForRelease { repo, run } => {
+                picks::on_plan(services, repo, run).await
+            }
+            runs::Event::GateChanged { repo, commit, .. } => {
+                github::report(&self.github, repo, &commit, history).await
+            }
             runs::Event::RunEnded { repo, run } => {
                 // A validation goes by findings, so those come first.
                 analysis::on_end(services, run, history).await?;

@@ -23,7 +23,15 @@ static ASSETS: [Asset; 7] = [
     asset!(
         "weft.css",
         "text/css; charset=utf-8",
-        ["base.css", "controls.css", "parts.css", "tables.css", "grid.css", "log.css", "charts.css"]
+        [
+            "base.css",
+            "controls.css",
+            "parts.css",
+            "tables.css",
+            "grid.css",
+            "log.css",
+            "charts.css"
+        ]
     ),
     asset!("icon.svg", "image/svg+xml"),
     asset!("main.js", SCRIPT),

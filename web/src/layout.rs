@@ -28,7 +28,9 @@ pub enum Theme {
 
 impl Theme {
     pub fn from_name(name: &str) -> Option<Self> {
-        [Self::Light, Self::Dark].into_iter().find(|theme| theme.name() == name)
+        [Self::Light, Self::Dark]
+            .into_iter()
+            .find(|theme| theme.name() == name)
     }
 
     fn name(self) -> &'static str {
@@ -50,7 +52,14 @@ pub(crate) enum RepoTab {
 }
 
 impl RepoTab {
-    const ALL: &[Self] = &[Self::Branches, Self::Runs, Self::Releases, Self::Tests, Self::Flaky, Self::Workarounds];
+    const ALL: &[Self] = &[
+        Self::Branches,
+        Self::Runs,
+        Self::Releases,
+        Self::Tests,
+        Self::Flaky,
+        Self::Workarounds,
+    ];
 
     fn link(self, repo: &RepoName) -> (&'static str, String) {
         match self {
@@ -78,16 +87,27 @@ pub struct Page {
 
 impl Page {
     pub(crate) fn new(title: impl Into<String>, body: Markup) -> Self {
-        Self { title: title.into(), body, repo: None, refresh_ms: None }
+        Self {
+            title: title.into(),
+            body,
+            repo: None,
+            refresh_ms: None,
+        }
     }
 
     pub(crate) fn in_repo(self, repo: &RepoName, tab: RepoTab) -> Self {
-        Self { repo: Some((repo.clone(), tab)), ..self }
+        Self {
+            repo: Some((repo.clone(), tab)),
+            ..self
+        }
     }
 
     /// Makes the page update itself, often if something on it is `active`.
     pub(crate) fn live(self, active: bool) -> Self {
-        Self { refresh_ms: Some(if active { ACTIVE_MS } else { SETTLED_MS }), ..self }
+        Self {
+            refresh_ms: Some(if active { ACTIVE_MS } else { SETTLED_MS }),
+            ..self
+        }
     }
 
     pub fn render(self, cx: &Context) -> String {

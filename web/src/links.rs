@@ -6,12 +6,22 @@ use serde::Serialize;
 use weft_pipelines::CellId;
 use weft_protocol::{AttemptId, PickId, RepoName, RunFilter, RunId};
 
-const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'=');
+const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'=');
 
 /// A name as the end of a path. Its slashes stay, unless a browser would resolve what lies between them.
 pub(crate) fn tail(name: &str) -> String {
-    let separator = if name.split('/').any(|part| matches!(part, "" | "." | "..")) { "%2F" } else { "/" };
-    name.split('/').map(|part| utf8_percent_encode(part, SEGMENT).to_string()).join(separator)
+    let separator = if name.split('/').any(|part| matches!(part, "" | "." | "..")) {
+        "%2F"
+    } else {
+        "/"
+    };
+    name.split('/')
+        .map(|part| utf8_percent_encode(part, SEGMENT).to_string())
+        .join(separator)
 }
 
 pub(crate) fn with_query(path: &str, query: impl Serialize) -> String {
@@ -22,7 +32,11 @@ pub(crate) fn with_query(path: &str, query: impl Serialize) -> String {
 }
 
 pub fn sign_in(next: &str) -> String {
-    if next == "/" { "/login".to_owned() } else { with_query("/login", [("next", next)]) }
+    if next == "/" {
+        "/login".to_owned()
+    } else {
+        with_query("/login", [("next", next)])
+    }
 }
 
 pub fn run(run: RunId) -> String {
@@ -50,7 +64,10 @@ pub(crate) fn runs(filter: &RunFilter) -> String {
 }
 
 pub(crate) fn repo_runs(repo: &RepoName) -> String {
-    runs(&RunFilter { repo: Some(repo.clone()), ..RunFilter::default() })
+    runs(&RunFilter {
+        repo: Some(repo.clone()),
+        ..RunFilter::default()
+    })
 }
 
 pub fn run_cells(id: RunId, selector: &str) -> String {
@@ -66,7 +83,10 @@ pub(crate) fn repo(repo: &RepoName) -> String {
 }
 
 pub(crate) fn test(repo: &RepoName, branch: Option<&str>, name: &str) -> String {
-    with_query(&format!("/repos/{repo}/tests/history"), [("name", Some(name)), ("branch", branch)])
+    with_query(
+        &format!("/repos/{repo}/tests/history"),
+        [("name", Some(name)), ("branch", branch)],
+    )
 }
 
 #[cfg(test)]
@@ -83,8 +103,14 @@ mod tests {
 
     #[test]
     fn no_name_can_leave_its_place_in_an_address() {
-        assert_eq!(tail("gfx90a:xnack+/a b?#%"), "gfx90a%3Axnack%2B/a%20b%3F%23%25");
+        assert_eq!(
+            tail("gfx90a:xnack+/a b?#%"),
+            "gfx90a%3Axnack%2B/a%20b%3F%23%25"
+        );
         assert_eq!(tail("dir=a/../../b"), "dir=a%2F..%2F..%2Fb");
-        assert_eq!(test(&"a/b".parse().unwrap(), None, "x&y=<z>"), "/repos/a/b/tests/history?name=x%26y%3D%3Cz%3E");
+        assert_eq!(
+            test(&"a/b".parse().unwrap(), None, "x&y=<z>"),
+            "/repos/a/b/tests/history?name=x%26y%3D%3Cz%3E"
+        );
     }
 }

@@ -24,7 +24,15 @@ pub struct Config {
 impl Config {
     pub fn new(url: &str, token: SecretString, name: &str, data_dir: impl Into<PathBuf>) -> Self {
         let (url, name, data_dir) = (url.to_owned(), name.to_owned(), data_dir.into());
-        Self { url, token, name, data_dir, slots: None, tags: Vec::new(), host: HostConfig::default() }
+        Self {
+            url,
+            token,
+            name,
+            data_dir,
+            slots: None,
+            tags: Vec::new(),
+            host: HostConfig::default(),
+        }
     }
 }
 
@@ -108,11 +116,19 @@ impl FromStr for DeclaredGpu {
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
         if let Some((vendor, arch)) = catalog::parse(text) {
-            return Ok(Self { vendor, arch: catalog::chip(vendor, &arch) });
+            return Ok(Self {
+                vendor,
+                arch: catalog::chip(vendor, &arch),
+            });
         }
         Err(match catalog::find_product(text) {
-            Some((tag, arch)) => format!("`{text}` is a product; write --gpu {} --tag {tag}", arch.name),
-            None => format!("`{text}` is not an architecture such as sm_90, gfx942 or pvc; `weft catalog` lists them"),
+            Some((tag, arch)) => format!(
+                "`{text}` is a product; write --gpu {} --tag {tag}",
+                arch.name
+            ),
+            None => format!(
+                "`{text}` is not an architecture such as sm_90, gfx942 or pvc; `weft catalog` lists them"
+            ),
         })
     }
 }
@@ -125,7 +141,10 @@ impl FromStr for DeclaredToolkit {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let named = text.trim().split_once('=').and_then(|(name, rest)| Some((Vendor::from_toolkit_name(name)?, rest)));
+        let named = text
+            .trim()
+            .split_once('=')
+            .and_then(|(name, rest)| Some((Vendor::from_toolkit_name(name)?, rest)));
         let (vendor, rest) =
             named.ok_or("write a toolkit as cuda=12.8, rocm=6.4 or oneapi=2025.1, with :FOLDER after it if need be")?;
         let (version, folder) = rest.split_once(':').unwrap_or((rest, ""));
@@ -133,7 +152,11 @@ impl FromStr for DeclaredToolkit {
         if let Some(root) = root.as_mut().filter(|root| root.ends_with("bin")) {
             root.pop();
         }
-        Ok(Self(InstalledToolkit { vendor, version: version.parse().map_err(|error| format!("{error}"))?, root }))
+        Ok(Self(InstalledToolkit {
+            vendor,
+            version: version.parse().map_err(|error| format!("{error}"))?,
+            root,
+        }))
     }
 }
 
@@ -144,8 +167,14 @@ mod tests {
     #[test]
     fn a_gpu_is_declared_by_its_chip_and_a_product_is_pointed_to_it() {
         assert_eq!("9.0a".parse::<DeclaredGpu>().unwrap().arch, "sm_90");
-        assert_eq!("GFX90A:xnack+".parse::<DeclaredGpu>().unwrap().arch, "gfx90a");
-        assert_eq!("h100".parse::<DeclaredGpu>().unwrap_err(), "`h100` is a product; write --gpu sm_90 --tag h100");
+        assert_eq!(
+            "GFX90A:xnack+".parse::<DeclaredGpu>().unwrap().arch,
+            "gfx90a"
+        );
+        assert_eq!(
+            "h100".parse::<DeclaredGpu>().unwrap_err(),
+            "`h100` is a product; write --gpu sm_90 --tag h100"
+        );
     }
 
     #[test]

@@ -43,7 +43,10 @@ pub(crate) struct Container<'a> {
 
 impl Engine {
     /// The first chosen engine that answers. The containers that an earlier worker left in it are removed.
-    pub(crate) async fn find(choice: ContainerChoice, data_dir: &Path) -> Result<Option<Self>, Problem> {
+    pub(crate) async fn find(
+        choice: ContainerChoice,
+        data_dir: &Path,
+    ) -> Result<Option<Self>, Problem> {
         let programs: &[&str] = match choice {
             ContainerChoice::Auto => &["docker", "podman"],
             ContainerChoice::Docker => &["docker"],
@@ -53,7 +56,9 @@ impl Engine {
         let (label, mut failure) = (format!("{LABEL}={}", data_dir.display()), None);
         for &program in programs {
             let filter = format!("label={label}");
-            let Some(left) = tool::ask(program, &["ps", "--all", "--quiet", "--filter", &filter]).await else {
+            let Some(left) =
+                tool::ask(program, &["ps", "--all", "--quiet", "--filter", &filter]).await
+            else {
                 continue;
             };
             if !left.ok {
@@ -65,8 +70,18 @@ impl Engine {
             }
             // Some systems install Podman under Docker's name.
             let is_podman = program == "podman"
-                || tool::ask(program, &["--version"]).await.is_some_and(|version| version.stdout.contains("podman"));
-            return Ok(Some(Self { kind: if is_podman { Kind::Podman } else { Kind::Docker }, program, label }));
+                || tool::ask(program, &["--version"])
+                    .await
+                    .is_some_and(|version| version.stdout.contains("podman"));
+            return Ok(Some(Self {
+                kind: if is_podman {
+                    Kind::Podman
+                } else {
+                    Kind::Docker
+                },
+                program,
+                label,
+            }));
         }
         let what = failure.unwrap_or_else(|| "no container engine is installed".to_owned());
         let fix = "jobs with an `image` need Docker or Podman, running and open to this user";
@@ -75,28 +90,63 @@ impl Engine {
 
     pub(crate) fn wrap(&self, job: &Container) -> Launch {
         let name = format!("weft-{:016x}", fastrand::u64(..));
-        let command =
-            |words: &[&str]| -> Vec<String> { [self.program].iter().chain(words).map(|word| (*word).into()).collect() };
+        let command = |words: &[&str]| -> Vec<String> {
+            [self.program]
+                .iter()
+                .chain(words)
+                .map(|word| (*word).into())
+                .collect()
+        };
         let workspace = files::text(job.workspace);
-        let mut argv = command(&["run", "--rm", "--name", &name, "--label", &self.label, "--stop-timeout=0"]);
+        let mut argv = command(&[
+            "run",
+            "--rm",
+            "--name",
+            &name,
+            "--label",
+            &self.label,
+            "--stop-timeout=0",
+        ]);
         // The engine would otherwise keep a second copy of the output, with its secrets unmasked.
-        argv.extend(["--log-driver=none", "--user=0:0", "--security-opt=label=disable"].map(String::from));
-        argv.extend(["--entrypoint=/bin/sh".to_owned(), format!("--workdir={workspace}")]);
-        let writable = [job.workspace, job.control].into_iter().map(|path| (path, "rw"));
+        argv.extend(
+            [
+                "--log-driver=none",
+                "--user=0:0",
+                "--security-opt=label=disable",
+            ]
+            .map(String::from),
+        );
+        argv.extend([
+            "--entrypoint=/bin/sh".to_owned(),
+            format!("--workdir={workspace}"),
+        ]);
+        let writable = [job.workspace, job.control]
+            .into_iter()
+            .map(|path| (path, "rw"));
         for (path, mode) in writable.chain(job.read.iter().map(|path| (path.as_path(), "ro"))) {
             argv.push(format!("--volume={0}:{0}:{mode}", path.display()));
         }
         if job.fork {
             argv.extend(
-                ["--security-opt=no-new-privileges", "--cap-drop=MKNOD", "--cap-drop=NET_RAW"].map(String::from),
+                [
+                    "--security-opt=no-new-privileges",
+                    "--cap-drop=MKNOD",
+                    "--cap-drop=NET_RAW",
+                ]
+                .map(String::from),
             );
         }
         argv.extend(self.gpu_options(job.gpus));
-        argv.extend(job.env.iter().map(|(name, value)| format!("--env={name}={value}")));
+        argv.extend(
+            job.env
+                .iter()
+                .map(|(name, value)| format!("--env={name}={value}")),
+        );
 
         // Any user can read a command line. So secrets travel in the client's environment, under names that mean
         // nothing to the client, and get their own back in the container.
-        let (mut env, mut script): (BTreeMap<_, _>, _) = (tool::public_env().collect(), String::new());
+        let (mut env, mut script): (BTreeMap<_, _>, _) =
+            (tool::public_env().collect(), String::new());
         for (number, (name, value)) in job.secrets.iter().enumerate() {
             let carrier = format!("WEFT_SECRET_{number}");
             argv.push(format!("--env={carrier}"));
@@ -110,35 +160,66 @@ impl Engine {
             command = job.command,
             folder = quote(&workspace)
         );
-        argv.extend(job.image.options.iter().flat_map(|option| shlex::split(option).unwrap_or_default()));
-        argv.extend(["--".to_owned(), job.image.name.clone(), "-c".to_owned(), script]);
+        argv.extend(
+            job.image
+                .options
+                .iter()
+                .flat_map(|option| shlex::split(option).unwrap_or_default()),
+        );
+        argv.extend([
+            "--".to_owned(),
+            job.image.name.clone(),
+            "-c".to_owned(),
+            script,
+        ]);
 
         let terminate = command(&["exec", &name, "/bin/sh", "-c", "kill -TERM -1"]);
-        let remote = RemoteControl { terminate, kill: command(&["rm", "--force", &name]) };
-        Launch { argv, env, folder: job.control.into(), remote: Some(remote) }
+        let remote = RemoteControl {
+            terminate,
+            kill: command(&["rm", "--force", &name]),
+        };
+        Launch {
+            argv,
+            env,
+            folder: job.control.into(),
+            remote: Some(remote),
+        }
     }
 
     fn gpu_options(&self, gpus: &[Device]) -> Vec<String> {
-        let names: Vec<&str> = gpus.iter().map(|device| device.visible_as.as_str()).collect();
+        let names: Vec<&str> = gpus
+            .iter()
+            .map(|device| device.visible_as.as_str())
+            .collect();
         match (gpus.first().map(|device| device.gpu.vendor), self.kind) {
             // CUDA's images ask for every GPU, and get them where NVIDIA's runtime is the default.
             (None, _) => vec!["--env=NVIDIA_VISIBLE_DEVICES=void".to_owned()],
-            (Some(Vendor::Nvidia), Kind::Docker) if gpus[0].is_tegra => vec!["--runtime=nvidia".to_owned()],
-            (Some(Vendor::Nvidia), Kind::Docker) => vec![format!("--gpus=\"device={}\"", names.join(","))],
-            (Some(Vendor::Nvidia), Kind::Podman) => {
-                names.iter().map(|name| format!("--device=nvidia.com/gpu={name}")).collect()
+            (Some(Vendor::Nvidia), Kind::Docker) if gpus[0].is_tegra => {
+                vec!["--runtime=nvidia".to_owned()]
             }
+            (Some(Vendor::Nvidia), Kind::Docker) => {
+                vec![format!("--gpus=\"device={}\"", names.join(","))]
+            }
+            (Some(Vendor::Nvidia), Kind::Podman) => names
+                .iter()
+                .map(|name| format!("--device=nvidia.com/gpu={name}"))
+                .collect(),
             (Some(_), kind) => {
                 let nodes = Device::nodes_of(gpus);
                 let mut groups: Vec<String> = match kind {
                     Kind::Podman => vec!["keep-groups".to_owned()],
-                    Kind::Docker => {
-                        nodes.iter().filter_map(|node| Some(node.metadata().ok()?.gid().to_string())).collect()
-                    }
+                    Kind::Docker => nodes
+                        .iter()
+                        .filter_map(|node| Some(node.metadata().ok()?.gid().to_string()))
+                        .collect(),
                 };
                 groups.dedup();
-                let devices = nodes.iter().map(|node| format!("--device={}", node.display()));
-                devices.chain(groups.iter().map(|group| format!("--group-add={group}"))).collect()
+                let devices = nodes
+                    .iter()
+                    .map(|node| format!("--device={}", node.display()));
+                devices
+                    .chain(groups.iter().map(|group| format!("--group-add={group}")))
+                    .collect()
             }
         }
     }
@@ -164,26 +245,46 @@ mod tests {
     use super::*;
 
     fn engine(kind: Kind) -> Engine {
-        Engine { kind, program: "engine", label: "label".to_owned() }
+        Engine {
+            kind,
+            program: "engine",
+            label: "label".to_owned(),
+        }
     }
 
     #[test]
     fn each_engine_is_asked_for_gpus_in_its_own_way() {
         let nvidia = ["GPU-a", "GPU-b"].map(|uuid| Device::new(Vendor::Nvidia, "sm_90", uuid));
-        assert_eq!(engine(Kind::Docker).gpu_options(&nvidia), ["--gpus=\"device=GPU-a,GPU-b\""]);
-        assert_eq!(engine(Kind::Podman).gpu_options(&nvidia[..1]), ["--device=nvidia.com/gpu=GPU-a"]);
+        assert_eq!(
+            engine(Kind::Docker).gpu_options(&nvidia),
+            ["--gpus=\"device=GPU-a,GPU-b\""]
+        );
+        assert_eq!(
+            engine(Kind::Podman).gpu_options(&nvidia[..1]),
+            ["--device=nvidia.com/gpu=GPU-a"]
+        );
         let nodes = vec!["/dev/kfd".into(), "/dev/dri/renderD129".into()];
-        let amd = Device { nodes, ..Device::new(Vendor::Amd, "gfx942", "1") };
+        let amd = Device {
+            nodes,
+            ..Device::new(Vendor::Amd, "gfx942", "1")
+        };
         assert_eq!(
             engine(Kind::Podman).gpu_options(&[amd]),
-            ["--device=/dev/dri/renderD129", "--device=/dev/kfd", "--group-add=keep-groups"]
+            [
+                "--device=/dev/dri/renderD129",
+                "--device=/dev/kfd",
+                "--group-add=keep-groups"
+            ]
         );
     }
 
     #[test]
     fn a_job_cannot_steer_the_client_and_its_secrets_stay_off_the_command_line() {
         let launch = engine(Kind::Docker).wrap(&Container {
-            image: &Image { name: "--privileged".to_owned(), options: Vec::new() },
+            image: &Image {
+                name: "--privileged".to_owned(),
+                options: Vec::new(),
+            },
             command: "true".to_owned(),
             env: [("DOCKER_HOST".to_owned(), "elsewhere".to_owned())].into(),
             secrets: &[("LD_PRELOAD".to_owned(), "correct-horse".to_owned())].into(),
@@ -193,7 +294,12 @@ mod tests {
             gpus: &[],
             fork: false,
         });
-        assert!(launch.argv.windows(2).any(|pair| pair == ["--", "--privileged"]));
+        assert!(
+            launch
+                .argv
+                .windows(2)
+                .any(|pair| pair == ["--", "--privileged"])
+        );
         assert!(!launch.argv.concat().contains("correct-horse"));
         assert_eq!(launch.env["WEFT_SECRET_0"], "correct-horse");
         assert!(!launch.env.values().any(|value| value == "elsewhere"));

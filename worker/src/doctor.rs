@@ -21,22 +21,43 @@ pub struct Checkup {
 
 /// Looks at the machine as a worker with this data folder would. It is safe beside a running worker.
 pub async fn doctor(config: HostConfig, data_dir: &Path) -> anyhow::Result<Checkup> {
-    let nearest = std::path::absolute(data_dir)?.ancestors().find(|folder| folder.exists()).map(Path::to_owned);
-    let trial = nearest.and_then(|folder| tempfile::Builder::new().prefix(".weft-doctor-").tempdir_in(folder).ok());
+    let nearest = std::path::absolute(data_dir)?
+        .ancestors()
+        .find(|folder| folder.exists())
+        .map(Path::to_owned);
+    let trial = nearest.and_then(|folder| {
+        tempfile::Builder::new()
+            .prefix(".weft-doctor-")
+            .tempdir_in(folder)
+            .ok()
+    });
     let unwritable = trial.is_none().then(|| {
-        Problem::new(format!("this user cannot write to {}", data_dir.display()), "choose another --data-dir", true)
+        Problem::new(
+            format!("this user cannot write to {}", data_dir.display()),
+            "choose another --data-dir",
+            true,
+        )
     });
     let trial = trial.map_or_else(tempfile::tempdir, Ok)?;
     crate::files::let_others_enter(trial.path())?;
     let host = Host::open(config, trial.path()).await?;
     let machine = host.machine();
     let git = weft_git::Repository::open_or_init_bare(trial.path().join("git")).err();
-    let git = git.map(|error| Problem::new(error.to_string(), "install git: jobs need it for their source", true));
+    let git = git.map(|error| {
+        Problem::new(
+            error.to_string(),
+            "install git: jobs need it for their source",
+            true,
+        )
+    });
     Ok(Checkup {
         problems: [problems(&host), unwritable.into_iter().chain(git).collect()].concat(),
         toolkits: host.inventory.toolkits.clone(),
         container_engine: host.engine.as_ref().map(|engine| engine.kind.to_string()),
-        sandbox: host.sandbox.as_ref().map(|sandbox| sandbox.method.to_string()),
+        sandbox: host
+            .sandbox
+            .as_ref()
+            .map(|sandbox| sandbox.method.to_string()),
         machine,
     })
 }
@@ -45,22 +66,49 @@ pub(crate) fn problems(host: &Host) -> Vec<Problem> {
     let machine = host.machine();
     let mut problems = host.inventory.problems.clone();
     if which::which("bash").is_err() {
-        problems.push(Problem::new("bash is not on PATH", "install it: it is the jobs' default shell", true));
+        problems.push(Problem::new(
+            "bash is not on PATH",
+            "install it: it is the jobs' default shell",
+            true,
+        ));
     }
-    problems.extend(machine.paused.iter().map(|why| Problem::new(why, "free some space, or lower --min-free", true)));
+    problems.extend(
+        machine
+            .paused
+            .iter()
+            .map(|why| Problem::new(why, "free some space, or lower --min-free", true)),
+    );
     problems.extend(machine.gpus.iter().filter_map(|gpu| {
         let what = format!("GPU {} gets no jobs: {}", gpu.id, gpu.quarantine.as_ref()?);
-        Some(Problem::new(what, "end what uses it, or reset it; the kernel's log (`dmesg`) may say more", true))
+        Some(Problem::new(
+            what,
+            "end what uses it, or reset it; the kernel's log (`dmesg`) may say more",
+            true,
+        ))
     }));
-    problems.extend(Vendor::ALL.into_iter().flat_map(|vendor| toolkit_problems(&machine, vendor)));
-    let has_nvidia = !machine.declared && machine.gpus.iter().any(|gpu| gpu.vendor == Vendor::Nvidia);
+    problems.extend(
+        Vendor::ALL
+            .into_iter()
+            .flat_map(|vendor| toolkit_problems(&machine, vendor)),
+    );
+    let has_nvidia =
+        !machine.declared && machine.gpus.iter().any(|gpu| gpu.vendor == Vendor::Nvidia);
     if has_nvidia && machine.containers && which::which("nvidia-ctk").is_err() {
-        let fix = "install NVIDIA's Container Toolkit; for Podman, also run `nvidia-ctk cdi generate`";
-        problems.push(Problem::new("containers cannot use the NVIDIA GPUs", fix, false));
+        let fix =
+            "install NVIDIA's Container Toolkit; for Podman, also run `nvidia-ctk cdi generate`";
+        problems.push(Problem::new(
+            "containers cannot use the NVIDIA GPUs",
+            fix,
+            false,
+        ));
     }
     if machine.sandbox && host.inventory.devices.iter().any(lacks_memory_module) {
         let what = "forks' jobs cannot use CUDA in the sandbox: /dev/nvidia-uvm is missing";
-        problems.push(Problem::new(what, "run `nvidia-modprobe -u -c 0` before the worker starts", false));
+        problems.push(Problem::new(
+            what,
+            "run `nvidia-modprobe -u -c 0` before the worker starts",
+            false,
+        ));
     }
     problems
 }
@@ -72,17 +120,39 @@ fn lacks_memory_module(device: &Device) -> bool {
 }
 
 fn toolkit_problems(machine: &Machine, vendor: Vendor) -> Vec<Problem> {
-    let Some(gpu) = machine.gpus.iter().find(|gpu| gpu.vendor == vendor) else { return Vec::new() };
+    let Some(gpu) = machine.gpus.iter().find(|gpu| gpu.vendor == vendor) else {
+        return Vec::new();
+    };
     let name = vendor.toolkit_title();
-    let mut toolkits = machine.toolkits.iter().filter(|toolkit| toolkit.vendor == vendor).peekable();
+    let mut toolkits = machine
+        .toolkits
+        .iter()
+        .filter(|toolkit| toolkit.vendor == vendor)
+        .peekable();
     if toolkits.peek().is_none() {
         let what = format!("there are {} GPUs, and no {name} toolkit", vendor.title());
-        return vec![Problem::new(what, "install one, or give its jobs an `image` or `toolkit: self`", false)];
+        return vec![Problem::new(
+            what,
+            "install one, or give its jobs an `image` or `toolkit: self`",
+            false,
+        )];
     }
     let too_new = toolkits.filter_map(|toolkit| {
-        let (needed, driver) = (catalog::min_driver(vendor, &toolkit.version)?, gpu.driver.as_ref()?);
-        let what = format!("{name} {} needs driver {needed} or newer, and this is {driver}", toolkit.version);
-        (*driver < needed).then(|| Problem::new(what, "upgrade the driver; until then it only builds here", false))
+        let (needed, driver) = (
+            catalog::min_driver(vendor, &toolkit.version)?,
+            gpu.driver.as_ref()?,
+        );
+        let what = format!(
+            "{name} {} needs driver {needed} or newer, and this is {driver}",
+            toolkit.version
+        );
+        (*driver < needed).then(|| {
+            Problem::new(
+                what,
+                "upgrade the driver; until then it only builds here",
+                false,
+            )
+        })
     });
     too_new.collect()
 }

@@ -53,17 +53,31 @@ impl Health {
             record.ecc_errors = reading.ecc_errors;
             record.accepted_ecc_errors = record.accepted_ecc_errors.min(reading.ecc_errors);
         }
-        let new_errors = reading.ecc_errors.saturating_sub(record.accepted_ecc_errors);
-        let sickness = sickness(reading, new_errors).filter(|sickness| !(sickness.only_occupied && record.in_use));
-        record.passes = if sickness.is_some() { 0 } else { record.passes.saturating_add(1) };
+        let new_errors = reading
+            .ecc_errors
+            .saturating_sub(record.accepted_ecc_errors);
+        let sickness = sickness(reading, new_errors)
+            .filter(|sickness| !(sickness.only_occupied && record.in_use));
+        record.passes = if sickness.is_some() {
+            0
+        } else {
+            record.passes.saturating_add(1)
+        };
         match (sickness, &record.quarantine) {
-            (Some(new), old) if old.as_ref().is_none_or(|old| old.only_occupied && !new.only_occupied) => {
+            (Some(new), old)
+                if old
+                    .as_ref()
+                    .is_none_or(|old| old.only_occupied && !new.only_occupied) =>
+            {
                 if !new.only_occupied {
-                    record.passes_needed = (record.passes_needed * 2).clamp(PASSES_TO_RETURN, MAX_PASSES_TO_RETURN);
+                    record.passes_needed =
+                        (record.passes_needed * 2).clamp(PASSES_TO_RETURN, MAX_PASSES_TO_RETURN);
                 }
                 record.quarantine = Some(new);
             }
-            (None, Some(old)) if old.only_occupied || record.passes >= record.passes_needed => record.quarantine = None,
+            (None, Some(old)) if old.only_occupied || record.passes >= record.passes_needed => {
+                record.quarantine = None
+            }
             _ => return false,
         }
         true
@@ -72,22 +86,32 @@ impl Health {
     /// Lifts every quarantine. A card that is still lost returns to it at its next probe.
     pub(crate) fn resume(&mut self) {
         for record in self.0.values_mut() {
-            (record.quarantine, record.passes_needed, record.accepted_ecc_errors) = (None, 0, record.ecc_errors);
+            (
+                record.quarantine,
+                record.passes_needed,
+                record.accepted_ecc_errors,
+            ) = (None, 0, record.ecc_errors);
         }
     }
 }
 
 pub(crate) fn is_occupied(reading: &Reading) -> bool {
-    reading.memory_mib.is_some_and(|(used, total)| used > ALWAYS_FREE_ENOUGH_MIB.max(total / 5))
+    reading
+        .memory_mib
+        .is_some_and(|(used, total)| used > ALWAYS_FREE_ENOUGH_MIB.max(total / 5))
 }
 
 fn sickness(reading: &Reading, ecc_errors: u64) -> Option<Sickness> {
     let (why, only_occupied) = match (&reading.fault, reading.memory_mib) {
         (Some(fault), _) => (fault.clone(), false),
-        _ if ecc_errors > 0 => (format!("it has uncorrected memory errors ({ecc_errors}); reset it"), false),
-        (None, Some((used, total))) if is_occupied(reading) => {
-            (format!("{used} of its {total} MiB are in use, and not by a job"), true)
-        }
+        _ if ecc_errors > 0 => (
+            format!("it has uncorrected memory errors ({ecc_errors}); reset it"),
+            false,
+        ),
+        (None, Some((used, total))) if is_occupied(reading) => (
+            format!("{used} of its {total} MiB are in use, and not by a job"),
+            true,
+        ),
         _ => return None,
     };
     Some(Sickness { why, only_occupied })
@@ -98,7 +122,9 @@ mod tests {
     use super::*;
 
     fn probes_until_it_returns(health: &mut Health) -> usize {
-        (1..1000).find(|_| health.record("0", &Reading::default())).unwrap()
+        (1..1000)
+            .find(|_| health.record("0", &Reading::default()))
+            .unwrap()
     }
 
     #[test]
@@ -114,9 +140,20 @@ mod tests {
 
     #[test]
     fn full_memory_counts_only_between_jobs_and_only_while_it_lasts() {
-        let (mut health, full) =
-            (Health::default(), Reading { memory_mib: Some((70_000, 81_559)), ..Reading::default() });
-        assert!(!health.record("0", &Reading { memory_mib: Some((900, 4096)), ..Reading::default() }));
+        let (mut health, full) = (
+            Health::default(),
+            Reading {
+                memory_mib: Some((70_000, 81_559)),
+                ..Reading::default()
+            },
+        );
+        assert!(!health.record(
+            "0",
+            &Reading {
+                memory_mib: Some((900, 4096)),
+                ..Reading::default()
+            }
+        ));
         health.set_in_use("0", true);
         assert!(!health.record("0", &full));
         health.set_in_use("0", false);
@@ -126,11 +163,17 @@ mod tests {
 
     #[test]
     fn resuming_accepts_the_memory_errors_so_far_and_no_more() {
-        let (mut health, errors) = (Health::default(), |ecc_errors| Reading { ecc_errors, ..Reading::default() });
+        let (mut health, errors) = (Health::default(), |ecc_errors| Reading {
+            ecc_errors,
+            ..Reading::default()
+        });
         assert!(health.record("0", &errors(2)));
         health.resume();
         assert!(!health.record("0", &errors(2)));
         assert!(!health.record("0", &errors(0)));
-        assert!(health.record("0", &errors(1)), "a reset starts the count again");
+        assert!(
+            health.record("0", &errors(1)),
+            "a reset starts the count again"
+        );
     }
 }

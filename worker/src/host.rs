@@ -54,8 +54,16 @@ pub(crate) struct Condition {
 impl Host {
     /// Takes the data folder, sweeps what an earlier worker left, and looks at the machine.
     pub(crate) async fn open(config: HostConfig, data_dir: &Path) -> anyhow::Result<Self> {
-        let cpu = std::env::consts::ARCH.parse().ok().context("a worker needs an x64 or arm64 CPU")?;
-        let unusable = || format!("cannot use {} as the data folder; choose another --data-dir", data_dir.display());
+        let cpu = std::env::consts::ARCH
+            .parse()
+            .ok()
+            .context("a worker needs an x64 or arm64 CPU")?;
+        let unusable = || {
+            format!(
+                "cannot use {} as the data folder; choose another --data-dir",
+                data_dir.display()
+            )
+        };
         let data_dir = Layout(data_dir).create().with_context(unusable)?;
         let lock = File::create(data_dir.join("lock")).with_context(unusable)?;
         match lock.try_lock() {
@@ -65,14 +73,24 @@ impl Host {
 
         let folder = data_dir.clone();
         let strays = blocking(move || keeper::kill_strays(&folder));
-        let ((), mut inventory, engine) =
-            tokio::join!(strays, Inventory::take(&config), Engine::find(config.containers, &data_dir));
+        let ((), mut inventory, engine) = tokio::join!(
+            strays,
+            Inventory::take(&config),
+            Engine::find(config.containers, &data_dir)
+        );
         let storage = Arc::new(Storage::new(&data_dir, &config));
         for slot in fs::read_dir(Layout(&data_dir).slots())? {
             storage.discard(&slot?.path());
         }
         let sandbox = Sandbox::find(&config, &inventory.toolkits, &data_dir).await;
-        inventory.problems.extend(engine.as_ref().err().into_iter().chain(sandbox.as_ref().err()).cloned());
+        inventory.problems.extend(
+            engine
+                .as_ref()
+                .err()
+                .into_iter()
+                .chain(sandbox.as_ref().err())
+                .cloned(),
+        );
 
         let host = Self {
             engine: engine.ok().flatten(),
@@ -96,13 +114,23 @@ impl Host {
     pub(crate) fn machine(&self) -> Machine {
         let condition = self.condition.borrow();
         let gpus = self.inventory.devices.iter().map(|device| {
-            let quarantine = condition.health.quarantine(&device.gpu.id).map(|sickness| sickness.why.clone());
-            Gpu { quarantine, ..device.gpu.clone() }
+            let quarantine = condition
+                .health
+                .quarantine(&device.gpu.id)
+                .map(|sickness| sickness.why.clone());
+            Gpu {
+                quarantine,
+                ..device.gpu.clone()
+            }
         });
         let gpus: Vec<Gpu> = gpus.collect();
-        let products = gpus.iter().filter_map(|gpu| gpu.product.as_deref()).flat_map(catalog::product_tags);
-        let tags: BTreeSet<String> =
-            products.chain([std::env::consts::OS, self.cpu.as_str()].map(String::from)).collect();
+        let products = gpus
+            .iter()
+            .filter_map(|gpu| gpu.product.as_deref())
+            .flat_map(catalog::product_tags);
+        let tags: BTreeSet<String> = products
+            .chain([std::env::consts::OS, self.cpu.as_str()].map(String::from))
+            .collect();
         let toolkits = self.inventory.toolkits.iter();
         Machine {
             engine: weft_protocol::Engine::Host,
@@ -112,7 +140,12 @@ impl Host {
             slots: gpus.len().max(1) as u32,
             gpus,
             max_gpus_per_job: None,
-            toolkits: toolkits.map(|kit| Toolkit { vendor: kit.vendor, version: kit.version.clone() }).collect(),
+            toolkits: toolkits
+                .map(|kit| Toolkit {
+                    vendor: kit.vendor,
+                    version: kit.version.clone(),
+                })
+                .collect(),
             declared: self.inventory.declared,
             containers: self.engine.is_some(),
             image_options: self.config.image_options.clone(),
@@ -141,7 +174,10 @@ impl Host {
     }
 
     async fn release_one(&self, device: &Device) {
-        let (mut reading, deadline) = (self.inventory.read(device).await, Instant::now() + MEMORY_SETTLES);
+        let (mut reading, deadline) = (
+            self.inventory.read(device).await,
+            Instant::now() + MEMORY_SETTLES,
+        );
         while health::is_occupied(&reading) && Instant::now() < deadline {
             tokio::time::sleep(MEMORY_SETTLES / 20).await;
             reading = self.inventory.read(device).await;
@@ -151,7 +187,10 @@ impl Host {
     }
 
     fn record(&self, gpu: &str, reading: &Reading) {
-        if self.condition.send_if_modified(|condition| condition.health.record(gpu, reading)) {
+        if self
+            .condition
+            .send_if_modified(|condition| condition.health.record(gpu, reading))
+        {
             match self.condition.borrow().health.quarantine(gpu) {
                 Some(sickness) => tracing::warn!(gpu, "quarantined a GPU: {}", sickness.why),
                 None => tracing::info!(gpu, "a GPU is healthy again"),
@@ -161,7 +200,9 @@ impl Host {
 
     pub(crate) fn set_in_use(&self, devices: &[Device], in_use: bool) {
         self.condition.send_if_modified(|condition| {
-            devices.iter().for_each(|device| condition.health.set_in_use(&device.gpu.id, in_use));
+            devices
+                .iter()
+                .for_each(|device| condition.health.set_in_use(&device.gpu.id, in_use));
             false
         });
     }
@@ -170,7 +211,8 @@ impl Host {
     pub(crate) fn sick(&self, devices: &[Device]) -> Vec<(String, Sickness)> {
         let condition = self.condition.borrow();
         let ids = devices.iter().map(|device| &device.gpu.id);
-        ids.filter_map(|id| Some((id.clone(), condition.health.quarantine(id)?.clone()))).collect()
+        ids.filter_map(|id| Some((id.clone(), condition.health.quarantine(id)?.clone())))
+            .collect()
     }
 
     /// Makes room if the disk is short of it, and pauses the worker if that was not enough.
@@ -206,9 +248,12 @@ impl Host {
         }
         self.prune().await;
         tokio::join!(
-            every(self.config.probe_every, || self.probe(&self.inventory.devices)),
+            every(self.config.probe_every, || self
+                .probe(&self.inventory.devices)),
             every(Duration::from_secs(2), || self.check_disk()),
-            every(Duration::from_secs(60), || async { self.slots.close_idle() }),
+            every(Duration::from_secs(60), || async {
+                self.slots.close_idle()
+            }),
             every(files::PRUNE_EVERY, || self.prune()),
         );
         std::future::pending().await

@@ -25,7 +25,9 @@ mod tool;
 
 pub use attempt::{AttemptConfig, run_attempt};
 pub use cluster::{InvalidPools, LauncherConfig, Scheduler, launch};
-pub use config::{Config, ContainerChoice, DeclaredGpu, DeclaredToolkit, HostConfig, SandboxChoice};
+pub use config::{
+    Config, ContainerChoice, DeclaredGpu, DeclaredToolkit, HostConfig, SandboxChoice,
+};
 pub use detect::{InstalledToolkit, Problem, toolkits};
 pub use doctor::{Checkup, doctor};
 pub use local::{LocalResult, LocalRun, LocalSource};
@@ -38,7 +40,9 @@ pub fn serve_if_helper() {
     let mut args = std::env::args_os().skip(1);
     let result = match args.next() {
         Some(flag) if flag == keeper::FLAG => keeper::serve(),
-        Some(flag) if flag == sandbox::FLAG => sandbox::enter(args.next().unwrap_or_default().as_ref()),
+        Some(flag) if flag == sandbox::FLAG => {
+            sandbox::enter(args.next().unwrap_or_default().as_ref())
+        }
         _ => return,
     };
     std::process::exit(result.unwrap_or_else(|error| {
@@ -49,7 +53,10 @@ pub fn serve_if_helper() {
 
 /// Does file or driver work off the async threads.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+    match tokio::task::spawn_blocking(work)
+        .await
+        .map_err(tokio::task::JoinError::try_into_panic)
+    {
         Ok(value) => value,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),
         // The runtime is shutting down, and is about to drop the caller.

@@ -36,7 +36,11 @@ pub struct LocalResult {
 
 impl LocalRun {
     /// Workspaces and caches stay in `data_dir` for the next time.
-    pub async fn open(config: HostConfig, data_dir: &Path, source: LocalSource) -> anyhow::Result<Self> {
+    pub async fn open(
+        config: HostConfig,
+        data_dir: &Path,
+        source: LocalSource,
+    ) -> anyhow::Result<Self> {
         // Each of several runs at once has a folder of its own.
         let mut number = 0;
         let host = loop {
@@ -46,7 +50,11 @@ impl LocalRun {
             }
         };
         host.prune().await;
-        Ok(Self { host, source, artifacts: BTreeMap::new() })
+        Ok(Self {
+            host,
+            source,
+            artifacts: BTreeMap::new(),
+        })
     }
 
     /// The GPUs and toolkits were declared, not detected.
@@ -59,7 +67,11 @@ impl LocalRun {
         let spec = &cell.spec;
         if self.gpus_for(cell).len() < spec.gpus as usize {
             let noun = if spec.gpus == 1 { "GPU" } else { "GPUs" };
-            return Some(format!("{} healthy {} {noun}", spec.gpus, cell.archs.join(" or ")));
+            return Some(format!(
+                "{} healthy {} {noun}",
+                spec.gpus,
+                cell.archs.join(" or ")
+            ));
         }
         (spec.image.is_some() && self.host.engine.is_none()).then(|| "Docker or Podman".to_owned())
     }
@@ -67,18 +79,34 @@ impl LocalRun {
     /// The toolkit that a runner would need for the cell, if it is not here.
     pub fn missing_toolkit(&self, cell: &Cell) -> Option<String> {
         let needs_one = !cell.spec.own_toolkit && cell.spec.image.is_none();
-        let (vendor, version) = cell.vendor.zip(cell.toolkit.as_ref()).filter(|_| needs_one)?;
-        let has =
-            self.host.inventory.toolkits.iter().any(|kit| kit.vendor == vendor && kit.version.starts_with(version));
+        let (vendor, version) = cell
+            .vendor
+            .zip(cell.toolkit.as_ref())
+            .filter(|_| needs_one)?;
+        let has = self
+            .host
+            .inventory
+            .toolkits
+            .iter()
+            .any(|kit| kit.vendor == vendor && kit.version.starts_with(version));
         (!has).then(|| format!("{} {version}", vendor.toolkit_title()))
     }
 
     fn gpus_for(&self, cell: &Cell) -> Vec<Device> {
         let fits = |device: &&Device| {
-            cell.archs.iter().any(|arch| catalog::chip(device.gpu.vendor, arch) == device.gpu.arch)
+            cell.archs
+                .iter()
+                .any(|arch| catalog::chip(device.gpu.vendor, arch) == device.gpu.arch)
                 && self.host.sick(std::slice::from_ref(device)).is_empty()
         };
-        self.host.inventory.devices.iter().filter(fits).take(cell.spec.gpus as usize).cloned().collect()
+        self.host
+            .inventory
+            .devices
+            .iter()
+            .filter(fits)
+            .take(cell.spec.gpus as usize)
+            .cloned()
+            .collect()
     }
 
     /// Run a cell's needs before it. `show` gets the output, masked as a server would.
@@ -99,10 +127,16 @@ impl LocalRun {
             secrets,
             fork: false,
             cache_scope: "local".to_owned(),
-            needs: cell.needs.iter().filter(|need| self.artifacts.contains_key(need)).cloned().collect(),
+            needs: cell
+                .needs
+                .iter()
+                .filter(|need| self.artifacts.contains_key(need))
+                .cloned()
+                .collect(),
         };
         let mut slot = self.host.slots.take(false)?;
-        let (log, mut reader) = Log::new(&slot.folder, self.host.config.max_log, job.secrets.values())?;
+        let (log, mut reader) =
+            Log::new(&slot.folder, self.host.config.max_log, job.secrets.values())?;
         let follow = async {
             let mut offset = 0;
             while let Ok(Some(bytes)) = reader.read(offset).await {
@@ -110,39 +144,64 @@ impl LocalRun {
                 show(&bytes);
             }
         };
-        let execution = Execution { host: &self.host, job: &job, origin: self, stop: &stop.at_once };
+        let execution = Execution {
+            host: &self.host,
+            job: &job,
+            origin: self,
+            stop: &stop.at_once,
+        };
         let (done, ()) = tokio::join!(execution.run(&mut slot, log), follow);
         if let Some(archive) = done.artifacts {
-            let kept = slot.folder.with_file_name(files::name_for([cell.id.as_str()]));
+            let kept = slot
+                .folder
+                .with_file_name(files::name_for([cell.id.as_str()]));
             fs::rename(archive, &kept)?;
             self.artifacts.insert(cell.id.clone(), kept);
         }
         self.host.slots.give_back(slot, &self.host.storage).await;
-        Ok(LocalResult { outcome: done.outcome, tests: done.tests })
+        Ok(LocalResult {
+            outcome: done.outcome,
+            tests: done.tests,
+        })
     }
 
     /// Later cells' files replace those of earlier ones.
-    pub fn unpack_artifacts<'a>(&self, cells: impl Iterator<Item = &'a CellId>, folder: &Path) -> anyhow::Result<()> {
+    pub fn unpack_artifacts<'a>(
+        &self,
+        cells: impl Iterator<Item = &'a CellId>,
+        folder: &Path,
+    ) -> anyhow::Result<()> {
         let unpack = |archive: &PathBuf| {
             fs::create_dir_all(folder)?;
             files::artifacts::unpack(archive, &folder.canonicalize()?)
         };
-        let unpacked = cells.filter_map(|cell| self.artifacts.get(cell)).try_for_each(unpack);
+        let unpacked = cells
+            .filter_map(|cell| self.artifacts.get(cell))
+            .try_for_each(unpack);
         unpacked.with_context(|| format!("cannot unpack the artifacts in {}", folder.display()))
     }
 }
 
 impl Drop for LocalRun {
     fn drop(&mut self) {
-        self.artifacts.values().for_each(|archive| drop(fs::remove_file(archive)));
+        self.artifacts
+            .values()
+            .for_each(|archive| drop(fs::remove_file(archive)));
     }
 }
 
 impl Origin for LocalRun {
     async fn fetch(&self, wanted: &Wanted, to: &Path) -> Result<(), Fault> {
-        let (git, commit, to) = (self.source.repository.clone(), self.source.commit.clone(), to.to_owned());
+        let (git, commit, to) = (
+            self.source.repository.clone(),
+            self.source.commit.clone(),
+            to.to_owned(),
+        );
         match wanted {
-            Wanted::Artifacts(cell) => Ok(self.artifacts.get(cell).map_or(Ok(()), |kept| fs::hard_link(kept, to))?),
+            Wanted::Artifacts(cell) => Ok(self
+                .artifacts
+                .get(cell)
+                .map_or(Ok(()), |kept| fs::hard_link(kept, to))?),
             Wanted::Snapshot { path, have } => {
                 let (path, have) = (path.clone(), have.clone());
                 blocking(move || {
@@ -155,9 +214,21 @@ impl Origin for LocalRun {
                 let path = path.clone();
                 blocking(move || {
                     let (git, commit, inner) = descend(git, commit, &path)?;
-                    let object = git.lfs_pointer(&commit, inner)?.map(|pointer| git.lfs_object(&pointer));
-                    let missing = || Fault::Runner(format!("this clone lacks the LFS file {path}; run `git lfs pull`"));
-                    Ok(fs::copy(object.filter(|object| object.exists()).ok_or_else(missing)?, to).map(drop)?)
+                    let object = git
+                        .lfs_pointer(&commit, inner)?
+                        .map(|pointer| git.lfs_object(&pointer));
+                    let missing = || {
+                        Fault::Runner(format!(
+                            "this clone lacks the LFS file {path}; run `git lfs pull`"
+                        ))
+                    };
+                    Ok(fs::copy(
+                        object
+                            .filter(|object| object.exists())
+                            .ok_or_else(missing)?,
+                        to,
+                    )
+                    .map(drop)?)
                 })
                 .await
             }
@@ -166,12 +237,25 @@ impl Origin for LocalRun {
 }
 
 /// The innermost repository that holds `path`, its commit, and the rest of the path.
-fn descend(mut git: Repository, mut commit: Sha, mut path: &str) -> Result<(Repository, Sha, &str), Fault> {
+fn descend(
+    mut git: Repository,
+    mut commit: Sha,
+    mut path: &str,
+) -> Result<(Repository, Sha, &str), Fault> {
     while let Some(submodule) = git.submodule_holding(&commit, path)? {
-        let folder = git.work_tree().map(|top| top.join(&submodule.path)).filter(|folder| folder.join(".git").exists());
-        let missing = format!("this clone lacks {}; run `git submodule update --init --recursive`", submodule.path);
+        let folder = git
+            .work_tree()
+            .map(|top| top.join(&submodule.path))
+            .filter(|folder| folder.join(".git").exists());
+        let missing = format!(
+            "this clone lacks {}; run `git submodule update --init --recursive`",
+            submodule.path
+        );
         git = Repository::discover(folder.ok_or(Fault::Runner(missing))?)?;
-        (commit, path) = (submodule.commit, path[submodule.path.len()..].trim_start_matches('/'));
+        (commit, path) = (
+            submodule.commit,
+            path[submodule.path.len()..].trim_start_matches('/'),
+        );
     }
     Ok((git, commit, path))
 }

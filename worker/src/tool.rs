@@ -16,17 +16,31 @@ impl Answer {
     /// The first thing that it said.
     pub(crate) fn complaint(&self) -> &str {
         let lines = self.stderr.lines().chain(self.stdout.lines());
-        lines.map(str::trim).find(|line| !line.is_empty()).unwrap_or("it failed and said nothing")
+        lines
+            .map(str::trim)
+            .find(|line| !line.is_empty())
+            .unwrap_or("it failed and said nothing")
     }
 }
 
 /// `None` if the tool is not installed.
 pub(crate) async fn ask(program: impl AsRef<OsStr>, args: &[&str]) -> Option<Answer> {
     let mut command = tokio::process::Command::new(program);
-    command.args(args).env_clear().envs(public_env()).env("LC_ALL", "C").stdin(Stdio::null());
+    command
+        .args(args)
+        .env_clear()
+        .envs(public_env())
+        .env("LC_ALL", "C")
+        .stdin(Stdio::null());
     // In a group of its own, so that the Ctrl-C that drains a worker does not make a probe fail.
     let output = command.process_group(0).kill_on_drop(true).output();
-    let failure = |stderr| Some(Answer { ok: false, stdout: String::new(), stderr });
+    let failure = |stderr| {
+        Some(Answer {
+            ok: false,
+            stdout: String::new(),
+            stderr,
+        })
+    };
     match tokio::time::timeout(PATIENCE, output).await {
         Ok(Ok(output)) => Some(Answer {
             ok: output.status.success(),
@@ -41,6 +55,7 @@ pub(crate) async fn ask(program: impl AsRef<OsStr>, args: &[&str]) -> Option<Ans
 
 /// The worker's environment less its own settings, among which is its token.
 pub(crate) fn public_env() -> impl Iterator<Item = (String, String)> {
-    let text = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let text = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     text.filter(|(name, _)| !name.starts_with("WEFT_"))
 }

@@ -23,33 +23,67 @@ type Arrivals = Arc<Mutex<Vec<Instant>>>;
 pub(crate) async fn measure(postgres: &Postgres, runners: usize, cells: usize) -> Result<()> {
     let weft = Weft::start(postgres, &chain(SAMPLES + 1, "per: run, run: 'true'")).await?;
     let idle = weft.memory_mb("VmRSS")?;
-    let (token, arrivals, mut crowd) = (weft.worker_token().await?, Arrivals::default(), JoinSet::new());
+    let (token, arrivals, mut crowd) = (
+        weft.worker_token().await?,
+        Arrivals::default(),
+        JoinSet::new(),
+    );
     for index in 0..runners {
         // Spread over a heartbeat's period, as a real fleet's requests are.
         let delay = HEARTBEAT.mul_f64(index as f64 / runners as f64);
-        crowd.spawn(runner(Client::new(&weft.url, token.as_str().into())?, index, delay, arrivals.clone()));
+        crowd.spawn(runner(
+            Client::new(&weft.url, token.as_str().into())?,
+            index,
+            delay,
+            arrivals.clone(),
+        ));
     }
     tokio::time::sleep(HEARTBEAT).await;
-    until("the runners", async || Ok(weft.client.runners().await?.len() == runners)).await?;
+    until("the runners", async || {
+        Ok(weft.client.runners().await?.len() == runners)
+    })
+    .await?;
 
-    let matrix =
-        format!("{{pool: {:?}, copy: {:?}}}", Vec::from_iter(0..CLASSES), Vec::from_iter(0..CELLS_A_RUN / CLASSES));
-    let stuck =
-        format!("jobs: {{stuck: {{per: run, run: 'true', runs_on: 'pool-${{{{ matrix.pool }}}}', matrix: {matrix}}}}}");
-    weft.repo.push("stuck", "Queue cells", &[(".weft.yml", &stuck)]).await?;
+    let matrix = format!(
+        "{{pool: {:?}, copy: {:?}}}",
+        Vec::from_iter(0..CLASSES),
+        Vec::from_iter(0..CELLS_A_RUN / CLASSES)
+    );
+    let stuck = format!(
+        "jobs: {{stuck: {{per: run, run: 'true', runs_on: 'pool-${{{{ matrix.pool }}}}', matrix: {matrix}}}}}"
+    );
+    weft.repo
+        .push("stuck", "Queue cells", &[(".weft.yml", &stuck)])
+        .await?;
     let (start, mut backlog) = (Instant::now(), Vec::new());
     for _ in 0..cells / CELLS_A_RUN {
         let run = weft.start_run("stuck").await?;
         until("the queue", async || {
-            Ok(weft.client.run_summary(run, 0).await?.counts.contains_key(&CellStatus::Queued))
+            Ok(weft
+                .client
+                .run_summary(run, 0)
+                .await?
+                .counts
+                .contains_key(&CellStatus::Queued))
         })
         .await?;
         backlog.push(run);
     }
-    println!("{runners} runners, {cells} cells queued in {:.1} s", start.elapsed().as_secs_f64());
+    println!(
+        "{runners} runners, {cells} cells queued in {:.1} s",
+        start.elapsed().as_secs_f64()
+    );
     println!("  dispatch: {}", dispatch(&weft, &arrivals).await?);
 
-    weft.repo.open_pull("Change", &[(".weft.yml", &chain(1, "per: run, run: 'true', runs_on: nobody"))]).await?;
+    weft.repo
+        .open_pull(
+            "Change",
+            &[(
+                ".weft.yml",
+                &chain(1, "per: run, run: 'true', runs_on: nobody"),
+            )],
+        )
+        .await?;
     let mut acknowledgements = Vec::new();
     for _ in 0..SAMPLES {
         let start = Instant::now();
@@ -61,8 +95,14 @@ pub(crate) async fn measure(postgres: &Postgres, runners: usize, cells: usize) -
     for run in backlog {
         weft.client.cancel(run).await?;
     }
-    println!("  dispatch, with those cells as history: {}", dispatch(&weft, &arrivals).await?);
-    println!("  server memory: {idle:.0} MB idle, {:.0} MB at its peak", weft.memory_mb("VmHWM")?);
+    println!(
+        "  dispatch, with those cells as history: {}",
+        dispatch(&weft, &arrivals).await?
+    );
+    println!(
+        "  server memory: {idle:.0} MB idle, {:.0} MB at its peak",
+        weft.memory_mb("VmHWM")?
+    );
     crowd.try_join_next().transpose()?.unwrap_or(Ok(()))
 }
 
@@ -70,11 +110,19 @@ pub(crate) async fn measure(postgres: &Postgres, runners: usize, cells: usize) -
 async fn dispatch(weft: &Weft, arrivals: &Arrivals) -> Result<String> {
     weft.passed(weft.start_run("main").await?).await?;
     let arrivals = std::mem::take(&mut *arrivals.lock().unwrap_or_else(PoisonError::into_inner));
-    Ok(spread(&mut Vec::from_iter(arrivals.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64() * 1e3))))
+    Ok(spread(&mut Vec::from_iter(
+        arrivals
+            .windows(2)
+            .map(|pair| (pair[1] - pair[0]).as_secs_f64() * 1e3),
+    )))
 }
 
 fn spread(samples: &mut [f64]) -> String {
-    format!("median {:.1} ms, p99 {:.1} ms", percentile(samples, 50), percentile(samples, 99))
+    format!(
+        "median {:.1} ms, p99 {:.1} ms",
+        percentile(samples, 50),
+        percentile(samples, 99)
+    )
 }
 
 async fn runner(client: Client, index: usize, delay: Duration, arrivals: Arrivals) -> Result<()> {
@@ -85,7 +133,12 @@ async fn runner(client: Client, index: usize, delay: Duration, arrivals: Arrival
         "gpus": [{"id": "0", "vendor": "nvidia", "arch": "sm_90"}], "toolkits": [{"vendor": "nvidia", "version": "12.8"}],
         "containers": false, "image_options": [], "sandbox": false,
     }))?;
-    let beat = Heartbeat { name: name.clone(), instance: name, machine: machine.clone(), phase: Phase::Working };
+    let beat = Heartbeat {
+        name: name.clone(),
+        instance: name,
+        machine: machine.clone(),
+        phase: Phase::Working,
+    };
     let runner = client.heartbeat(&beat).await?.runner;
     let beating = async {
         loop {
@@ -96,10 +149,20 @@ async fn runner(client: Client, index: usize, delay: Duration, arrivals: Arrival
     let claiming = async {
         loop {
             let key = fastrand::u64(..).to_string();
-            let claim = Claim { runner, key, machine: machine.clone(), free_gpus: vec!["0".into()] };
+            let claim = Claim {
+                runner,
+                key,
+                machine: machine.clone(),
+                free_gpus: vec!["0".into()],
+            };
             if let Some(assignment) = client.claim(&claim).await? {
-                arrivals.lock().unwrap_or_else(PoisonError::into_inner).push(Instant::now());
-                client.finish(&assignment.attempt, &Outcome::new(Verdict::Passed, None)).await?;
+                arrivals
+                    .lock()
+                    .unwrap_or_else(PoisonError::into_inner)
+                    .push(Instant::now());
+                client
+                    .finish(&assignment.attempt, &Outcome::new(Verdict::Passed, None))
+                    .await?;
             }
         }
     };

@@ -20,14 +20,35 @@ update work set status = 'done' where id = :taken;
 
 pub(crate) async fn jobs_per_second(postgres: &Postgres, clients: u32) -> Result<f64> {
     let url = postgres.database().await?;
-    sqlx::raw_sql(SCHEMA).execute(&mut PgConnection::connect(&url).await?).await?;
+    sqlx::raw_sql(SCHEMA)
+        .execute(&mut PgConnection::connect(&url).await?)
+        .await?;
     let script = tempfile::NamedTempFile::new()?;
     std::fs::write(&script, JOB)?;
     let mut pgbench = Command::new("pgbench");
-    pgbench.args(["--no-vacuum", "--protocol=prepared", "--time=5", &format!("--client={clients}")]);
-    pgbench.arg(format!("--jobs={clients}")).arg("--file").arg(script.path()).arg(url);
-    let output = pgbench.output().await.context("cannot run pgbench; it comes with Postgres")?;
+    pgbench.args([
+        "--no-vacuum",
+        "--protocol=prepared",
+        "--time=5",
+        &format!("--client={clients}"),
+    ]);
+    pgbench
+        .arg(format!("--jobs={clients}"))
+        .arg("--file")
+        .arg(script.path())
+        .arg(url);
+    let output = pgbench
+        .output()
+        .await
+        .context("cannot run pgbench; it comes with Postgres")?;
     let report = String::from_utf8_lossy(&output.stdout);
-    let rate = report.lines().find_map(|line| line.strip_prefix("tps = ")?.split(' ').next()?.parse().ok());
-    rate.with_context(|| format!("pgbench failed: {}", String::from_utf8_lossy(&output.stderr)))
+    let rate = report
+        .lines()
+        .find_map(|line| line.strip_prefix("tps = ")?.split(' ').next()?.parse().ok());
+    rate.with_context(|| {
+        format!(
+            "pgbench failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        )
+    })
 }

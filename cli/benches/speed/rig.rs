@@ -37,12 +37,19 @@ pub(crate) fn elapsed_ms(since: Instant) -> f64 {
 }
 
 pub(crate) fn free_port() -> Result<u16> {
-    Ok(std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
+    Ok(std::net::TcpListener::bind("127.0.0.1:0")?
+        .local_addr()?
+        .port())
 }
 
 pub(crate) fn spawn(command: &mut Command, log: &Path) -> Result<Child> {
     let log = File::create(log)?;
-    let started = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).kill_on_drop(true).spawn();
+    let started = command
+        .stdin(Stdio::null())
+        .stdout(log.try_clone()?)
+        .stderr(log)
+        .kill_on_drop(true)
+        .spawn();
     started.with_context(|| format!("cannot start {:?}", command.as_std().get_program()))
 }
 
@@ -54,14 +61,19 @@ pub(crate) struct Postgres {
 impl Postgres {
     pub(crate) async fn start() -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        Ok(Self { cluster: PrivatePostgres::start(folder.path(), Durability::Durable).await?, _folder: folder })
+        Ok(Self {
+            cluster: PrivatePostgres::start(folder.path(), Durability::Durable).await?,
+            _folder: folder,
+        })
     }
 
     /// The URL of a new, empty database.
     pub(crate) async fn database(&self) -> Result<String> {
         let name = format!("bench_{}", fastrand::u32(..));
         let mut connection = PgConnection::connect(&self.cluster.url()).await?;
-        sqlx::raw_sql(AssertSqlSafe(format!("create database {name}"))).execute(&mut connection).await?;
+        sqlx::raw_sql(AssertSqlSafe(format!("create database {name}")))
+            .execute(&mut connection)
+            .await?;
         // So that no part pays for the writes of the one before.
         sqlx::raw_sql("checkpoint").execute(&mut connection).await?;
         Ok(format!("{}&dbname={name}", self.cluster.url()))
@@ -90,10 +102,19 @@ impl Weft {
         std::fs::create_dir(folder.path().join("github"))?;
         let github = GitHub::start(&folder.path().join("github")).await?;
         let pipeline = pipeline.replace("$OUT", &folder.path().to_string_lossy());
-        let repo = github.create_repo(REPO, &[(".weft.yml", &pipeline)]).await?;
+        let repo = github
+            .create_repo(REPO, &[(".weft.yml", &pipeline)])
+            .await?;
         let address = format!("127.0.0.1:{}", free_port()?);
         let mut server = Command::new(program());
-        server.args(["server", "--listen", &address, "--no-runner-timeout", "1h", "--data-dir"]);
+        server.args([
+            "server",
+            "--listen",
+            &address,
+            "--no-runner-timeout",
+            "1h",
+            "--data-dir",
+        ]);
         server.arg(folder.path().join("server")).envs([
             ("WEFT_DATABASE_URL", postgres.database().await?.as_str()),
             ("WEFT_ADMIN_TOKEN", ADMIN_TOKEN),
@@ -108,35 +129,91 @@ impl Weft {
         github.faults(|faults| faults.drop_deliveries = true);
         let client = Client::new(&url, ADMIN_TOKEN.into())?;
         until("the server", async || Ok(client.identity().await.is_ok())).await?;
-        client.add_repo(&AddRepo { name: parse(REPO)?, git_url: None, public: None, pipeline: None }).await?;
+        client
+            .add_repo(&AddRepo {
+                name: parse(REPO)?,
+                git_url: None,
+                public: None,
+                pipeline: None,
+            })
+            .await?;
         let http = reqwest::Client::builder().no_proxy().build()?;
-        Ok(Self { workers: Vec::new(), server, http, url, client, github, repo, folder })
+        Ok(Self {
+            workers: Vec::new(),
+            server,
+            http,
+            url,
+            client,
+            github,
+            repo,
+            folder,
+        })
     }
 
     pub(crate) async fn worker_token(&self) -> Result<String> {
-        Ok(self.client.create_token(&CreateToken { role: Role::Worker, name: None, forks: false }).await?.token)
+        Ok(self
+            .client
+            .create_token(&CreateToken {
+                role: Role::Worker,
+                name: None,
+                forks: false,
+            })
+            .await?
+            .token)
     }
 
     /// With one slot, and its name as a tag.
     pub(crate) async fn worker(&mut self, name: &str) -> Result<()> {
         let mut worker = Command::new(program());
-        worker.args(["worker", "--slots", "1", "--name", name, "--tag", name, "--data-dir"]);
+        worker.args([
+            "worker",
+            "--slots",
+            "1",
+            "--name",
+            name,
+            "--tag",
+            name,
+            "--data-dir",
+        ]);
         worker
             .arg(self.folder.path().join(name))
             .env("WEFT_URL", &self.url)
             .env("WEFT_TOKEN", self.worker_token().await?);
-        self.workers.push(spawn(&mut worker, &self.folder.path().join(format!("{name}.log")))?);
-        until("a worker", async || Ok(self.client.runners().await?.iter().any(|runner| runner.name == name))).await
+        self.workers.push(spawn(
+            &mut worker,
+            &self.folder.path().join(format!("{name}.log")),
+        )?);
+        until("a worker", async || {
+            Ok(self
+                .client
+                .runners()
+                .await?
+                .iter()
+                .any(|runner| runner.name == name))
+        })
+        .await
     }
 
     pub(crate) async fn start_run(&self, branch: &str) -> Result<RunId> {
-        Ok(self.client.start_run(&StartRun { repo: parse(REPO)?, branch: branch.into(), cells: None }).await?.id)
+        Ok(self
+            .client
+            .start_run(&StartRun {
+                repo: parse(REPO)?,
+                branch: branch.into(),
+                cells: None,
+            })
+            .await?
+            .id)
     }
 
     pub(crate) async fn passed(&self, run: RunId) -> Result<()> {
         until("a run", async || {
             let run = self.client.run_summary(run, 30).await?;
-            ensure!(matches!(run.status, RunStatus::Running | RunStatus::Passed), "{}", run.summary);
+            ensure!(
+                matches!(run.status, RunStatus::Running | RunStatus::Passed),
+                "{}",
+                run.summary
+            );
             Ok(run.status == RunStatus::Passed)
         })
         .await
@@ -144,27 +221,47 @@ impl Weft {
 
     /// Sends the webhook of the pull request that was opened last, as a new delivery.
     pub(crate) async fn announce(&self) -> Result<()> {
-        let (_, payload) =
-            self.github.deliveries().into_iter().rfind(|(event, _)| *event == "pull_request").context("no event")?;
+        let (_, payload) = self
+            .github
+            .deliveries()
+            .into_iter()
+            .rfind(|(event, _)| *event == "pull_request")
+            .context("no event")?;
         let body = payload.to_string();
-        let signature =
-            hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, github::WEBHOOK_SECRET.as_bytes()), body.as_bytes());
+        let signature = hmac::sign(
+            &hmac::Key::new(hmac::HMAC_SHA256, github::WEBHOOK_SECRET.as_bytes()),
+            body.as_bytes(),
+        );
         let request = self.http.post(format!("{}/webhooks/github", self.url));
         let request = request
             .header("content-type", "application/json")
             .header("x-github-event", "pull_request")
             .header("x-github-delivery", fastrand::u64(..).to_string())
-            .header("x-hub-signature-256", format!("sha256={}", hex::encode(signature)));
+            .header(
+                "x-hub-signature-256",
+                format!("sha256={}", hex::encode(signature)),
+            );
         request.body(body).send().await?.error_for_status()?;
         Ok(())
     }
 
     /// `VmRSS` is the server's resident memory now, and `VmHWM` its peak.
     pub(crate) fn memory_mb(&self, field: &str) -> Result<f64> {
-        let status =
-            std::fs::read_to_string(format!("/proc/{}/status", self.server.id().context("the server exited")?))?;
-        let line = status.lines().find(|line| line.starts_with(field)).context("no such field")?;
-        Ok(line.split_whitespace().nth(1).context("no figure")?.parse::<f64>()? * 1024.0 / 1e6)
+        let status = std::fs::read_to_string(format!(
+            "/proc/{}/status",
+            self.server.id().context("the server exited")?
+        ))?;
+        let line = status
+            .lines()
+            .find(|line| line.starts_with(field))
+            .context("no such field")?;
+        Ok(line
+            .split_whitespace()
+            .nth(1)
+            .context("no figure")?
+            .parse::<f64>()?
+            * 1024.0
+            / 1e6)
     }
 }
 

@@ -20,6 +20,8 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let run = args.server.client()?.approve(args.run).await?;
-    args.format.show(&run, |run| format!("Approved {} for run {}.", run.commit, run.id))?;
+    args.format.show(&run, |run| {
+        format!("Approved {} for run {}.", run.commit, run.id)
+    })?;
     Ok(Exit::Yes)
 }

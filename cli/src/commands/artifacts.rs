@@ -31,18 +31,24 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let run = client.run(args.run).await?;
     let cell = cell_name::in_run(&run, &args.cell)?;
     let (id, folder) = (&cell.cell.id, args.into.display());
-    let attempt = cell.result.ok_or_else(|| Failure::usage(format!("{id} has not run: {}", cell.cell.why)))?;
+    let attempt = cell
+        .result
+        .ok_or_else(|| Failure::usage(format!("{id} has not run: {}", cell.cell.why)))?;
     let mut download = client.artifacts(attempt).await?;
 
     // Nothing is unpacked until all has arrived.
     std::fs::create_dir_all(&args.into).with_context(|| format!("cannot make {folder}"))?;
-    let mut archive = tempfile::tempfile_in(&args.into).with_context(|| format!("cannot write in {folder}"))?;
+    let mut archive =
+        tempfile::tempfile_in(&args.into).with_context(|| format!("cannot write in {folder}"))?;
     while let Some(chunk) = download.chunk().await.context("the download broke off")? {
         archive.write_all(&chunk)?;
     }
     archive.rewind()?;
     let unpacked = tar::Archive::new(zstd::Decoder::new(archive)?).unpack(&args.into);
     unpacked.with_context(|| format!("cannot unpack in {folder}"))?;
-    output::note(format_args!("The artifacts of {} are in {folder}.", Text(id.as_str())));
+    output::note(format_args!(
+        "The artifacts of {} are in {folder}.",
+        Text(id.as_str())
+    ));
     Ok(Exit::Yes)
 }

@@ -15,13 +15,21 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
-    args.format.show(&args.server.client()?.audit_log().await?, |entries| {
-        let rows = entries.iter().map(|entry| {
-            let (at, repo) =
-                (entry.at.format("%F %T").to_string(), entry.repo.as_ref().map_or("", |repo| repo.as_str()));
-            [&at, &entry.actor, &entry.action, repo, &entry.detail].map(|text: &str| Text(text).to_string())
-        });
-        Table::of(["TIME (UTC)", "WHO", "ACTION", "REPOSITORY", "DETAIL"], rows, "Nothing is on record yet.")
-    })?;
+    args.format
+        .show(&args.server.client()?.audit_log().await?, |entries| {
+            let rows = entries.iter().map(|entry| {
+                let (at, repo) = (
+                    entry.at.format("%F %T").to_string(),
+                    entry.repo.as_ref().map_or("", |repo| repo.as_str()),
+                );
+                [&at, &entry.actor, &entry.action, repo, &entry.detail]
+                    .map(|text: &str| Text(text).to_string())
+            });
+            Table::of(
+                ["TIME (UTC)", "WHO", "ACTION", "REPOSITORY", "DETAIL"],
+                rows,
+                "Nothing is on record yet.",
+            )
+        })?;
     Ok(Exit::Yes)
 }

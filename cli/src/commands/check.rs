@@ -39,29 +39,64 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let (PipelineFile { name, bytes }, files) = match (local::repository(), &args.file) {
         (Ok(repository), file) => in_clone(&repository, file.as_deref())?,
         (Err(_), Some(file)) => (local::read_pipeline(file)?, None),
-        (Err(_), None) => {
-            (local::pipeline_in(Path::new("."))?.ok_or_else(|| local::failure(PlanError::NoPipeline))?, None)
-        }
+        (Err(_), None) => (
+            local::pipeline_in(Path::new("."))?
+                .ok_or_else(|| local::failure(PlanError::NoPipeline))?,
+            None,
+        ),
     };
     let problems = Pipeline::check(&name, &bytes, files.as_deref(), Utc::now().date_naive());
     let (errors, warnings) = (problems.errors().len(), problems.warnings().len());
-    let cells = (errors == 0).then(|| Pipeline::parse(&name, &bytes)).and_then(Result::ok).map(|it| it.cell_count());
+    let cells = (errors == 0)
+        .then(|| Pipeline::parse(&name, &bytes))
+        .and_then(Result::ok)
+        .map(|it| it.cell_count());
     if args.format.json {
         let (errors, warnings) = (problems.errors().collect(), problems.warnings().collect());
-        output::json(&Checked { file: &name, valid: cells.is_some(), cells, errors, warnings })?;
+        output::json(&Checked {
+            file: &name,
+            valid: cells.is_some(),
+            cells,
+            errors,
+            warnings,
+        })?;
     } else if errors + warnings > 0 {
         output::print(format_args!("{}\n\n", problems.styled()))?;
     }
-    let Some(cells) = cells else { return Err(Failure::usage(format_args!("{name} has {}", count(errors, "error")))) };
+    let Some(cells) = cells else {
+        return Err(Failure::usage(format_args!(
+            "{name} has {}",
+            count(errors, "error")
+        )));
+    };
     if !args.format.json {
-        let doubts = if warnings > 0 { format!(", {}", count(warnings, "warning")) } else { String::new() };
-        output::line(format_args!("{} is valid: {}{doubts}", Text(&name), count(cells, "cell")))?;
+        let doubts = if warnings > 0 {
+            format!(", {}", count(warnings, "warning"))
+        } else {
+            String::new()
+        };
+        output::line(format_args!(
+            "{} is valid: {}{doubts}",
+            Text(&name),
+            count(cells, "cell")
+        ))?;
     }
-    Ok(if args.strict && warnings > 0 { Exit::No } else { Exit::Yes })
+    Ok(if args.strict && warnings > 0 {
+        Exit::No
+    } else {
+        Exit::Yes
+    })
 }
 
-fn in_clone(repository: &Repository, file: Option<&Path>) -> Result<(PipelineFile, Option<Vec<String>>), Failure> {
+fn in_clone(
+    repository: &Repository,
+    file: Option<&Path>,
+) -> Result<(PipelineFile, Option<Vec<String>>), Failure> {
     let state = local::present_state(repository)?;
-    let files = repository.files(&state)?.into_iter().map(|file| file.path).collect();
+    let files = repository
+        .files(&state)?
+        .into_iter()
+        .map(|file| file.path)
+        .collect();
     Ok((local::pipeline_file(repository, file, &state)?, Some(files)))
 }

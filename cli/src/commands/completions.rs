@@ -7,7 +7,9 @@ use crate::output;
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  weft completions bash > ~/.local/share/bash-completion/completions/weft")]
+#[command(
+    after_help = "Example:\n  weft completions bash > ~/.local/share/bash-completion/completions/weft"
+)]
 pub(crate) struct Args {
     /// The shell to complete for
     shell: clap_complete::Shell,

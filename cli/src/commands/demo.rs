@@ -30,7 +30,9 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     logging::start_quietly();
     let mut interrupts = Interrupts::listen()?;
     let compilers = Compilers::find(args.host_compiler).await?;
-    output::line(format_args!("Starting a server, its Postgres, a stand-in GitHub and runners.\n{compilers}"))?;
+    output::line(format_args!(
+        "Starting a server, its Postgres, a stand-in GitHub and runners.\n{compilers}"
+    ))?;
     let listen = args.listen.unwrap_or_else(|| any_address(args.once));
     // Not interruptible: a start that is let finish can be undone in full.
     let stage = Stage::start(listen, &compilers).await?;
@@ -44,12 +46,20 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
 }
 
 async fn perform(stage: &Stage, once: bool) -> Result<Exit, Failure> {
-    output::line(format_args!("\n{} {}", paint(BOLD, "Dashboard:"), stage.sign_in_url()))?;
+    output::line(format_args!(
+        "\n{} {}",
+        paint(BOLD, "Dashboard:"),
+        stage.sign_in_url()
+    ))?;
     let played = scenes::play(stage).await;
     match &played {
         Ok(()) => output::line(format_args!("\n{}", paint(GOOD, "The story went as told.")))?,
         Err(error) => {
-            output::note(format_args!("\n{} {}", paint(BAD, "The story went wrong:"), Lines(&format!("{error:#}"))));
+            output::note(format_args!(
+                "\n{} {}",
+                paint(BAD, "The story went wrong:"),
+                Lines(&format!("{error:#}"))
+            ));
         }
     }
     if once {
@@ -66,5 +76,9 @@ async fn perform(stage: &Stage, once: bool) -> Result<Exit, Failure> {
 
 fn any_address(once: bool) -> SocketAddr {
     let usual = SocketAddr::from((Ipv4Addr::LOCALHOST, USUAL_PORT));
-    if !once && TcpListener::bind(usual).is_ok() { usual } else { (Ipv4Addr::LOCALHOST, 0).into() }
+    if !once && TcpListener::bind(usual).is_ok() {
+        usual
+    } else {
+        (Ipv4Addr::LOCALHOST, 0).into()
+    }
 }

@@ -70,18 +70,46 @@ struct Ran {
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let repository = local::repository()?;
     let (commit, branch, mut plan) = plan_everything(&args, &repository)?;
-    let wanted: BTreeSet<CellId> = match cell_name::find(&args.cell, &plan.cells, |cell| &cell.id, &plan.skipped)? {
-        Named::Planned(shards) => shards.into_iter().map(|shard| shard.id.clone()).collect(),
-        Named::Skipped(cell) => return Err(Failure::usage(format_args!("{} cannot run: {}", cell.id, cell.why))),
-    };
+    let wanted: BTreeSet<CellId> =
+        match cell_name::find(&args.cell, &plan.cells, |cell| &cell.id, &plan.skipped)? {
+            Named::Planned(shards) => shards.into_iter().map(|shard| shard.id.clone()).collect(),
+            Named::Skipped(cell) => {
+                return Err(Failure::usage(format_args!(
+                    "{} cannot run: {}",
+                    cell.id, cell.why
+                )));
+            }
+        };
     plan.keep(|cell| wanted.contains(&cell.id));
 
-    let env = [("EVENT", "manual"), ("BRANCH", &branch), ("COMMIT", commit.as_str()), ("PR", ""), ("PR_TITLE", "")];
-    let env = env.map(|(name, value)| (format!("WEFT_{name}"), value.to_owned())).into();
-    let (data_dir, source) = (args.machine.data_dir("exec")?, LocalSource { repository, commit: commit.clone(), env });
+    let env = [
+        ("EVENT", "manual"),
+        ("BRANCH", &branch),
+        ("COMMIT", commit.as_str()),
+        ("PR", ""),
+        ("PR_TITLE", ""),
+    ];
+    let env = env
+        .map(|(name, value)| (format!("WEFT_{name}"), value.to_owned()))
+        .into();
+    let (data_dir, source) = (
+        args.machine.data_dir("exec")?,
+        LocalSource {
+            repository,
+            commit: commit.clone(),
+            env,
+        },
+    );
     let mut here = LocalRun::open(args.machine.config()?, &data_dir, source).await?;
-    if let Some((cell, lack)) = plan.cells.iter().find_map(|cell| Some((&cell.id, here.lack(cell)?))) {
-        return Err(anyhow::anyhow!("{cell} needs {lack}, and this machine lacks that; see `weft doctor`").into());
+    if let Some((cell, lack)) = plan
+        .cells
+        .iter()
+        .find_map(|cell| Some((&cell.id, here.lack(cell)?)))
+    {
+        return Err(anyhow::anyhow!(
+            "{cell} needs {lack}, and this machine lacks that; see `weft doctor`"
+        )
+        .into());
     }
     let (stop, mut interrupts) = (Stop::default(), Interrupts::listen()?);
     let stopper = stop.clone();
@@ -90,12 +118,22 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         stopper.now();
     });
 
-    let mut report = Report { commit, declared: here.is_declared(), cells: Vec::new() };
+    let mut report = Report {
+        commit,
+        declared: here.is_declared(),
+        cells: Vec::new(),
+    };
     for cell in &plan.cells {
-        let failed_need =
-            report.cells.iter().find(|ran| cell.needs.contains(&ran.id) && ran.status != CellStatus::Passed);
+        let failed_need = report
+            .cells
+            .iter()
+            .find(|ran| cell.needs.contains(&ran.id) && ran.status != CellStatus::Passed);
         let ran = match failed_need {
-            Some(need) => Ran::without_result(cell, CellStatus::Blocked, Some(format!("{} did not pass", need.id))),
+            Some(need) => Ran::without_result(
+                cell,
+                CellStatus::Blocked,
+                Some(format!("{} did not pass", need.id)),
+            ),
             None => run_cell(&mut here, cell, &stop, args.format).await?,
         };
         report.cells.push(ran);
@@ -108,11 +146,16 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         false => output::note(summary(&report)),
     }
     let any = |test: fn(CellStatus) -> bool| report.cells.iter().any(|ran| test(ran.status));
-    Ok(match (any(CellStatus::is_script_failure), any(|status| status != CellStatus::Passed)) {
-        (true, _) => Exit::No,
-        (false, true) => Exit::Inconclusive,
-        (false, false) => Exit::Yes,
-    })
+    Ok(
+        match (
+            any(CellStatus::is_script_failure),
+            any(|status| status != CellStatus::Passed),
+        ) {
+            (true, _) => Exit::No,
+            (false, true) => Exit::Inconclusive,
+            (false, false) => Exit::Yes,
+        },
+    )
 }
 
 /// Every cell that can run at all, whichever triggers select it.
@@ -123,23 +166,53 @@ fn plan_everything(args: &Args, repository: &Repository) -> Result<(Sha, String,
     };
     let default = repository.default_branch()?;
     let default_branch = default.as_ref().map_or("main", |(name, _)| name).to_owned();
-    let branch = args.branch.clone().unwrap_or_else(|| default_branch.clone());
+    let branch = args
+        .branch
+        .clone()
+        .unwrap_or_else(|| default_branch.clone());
     let context = Context {
         default_branch,
         commit: head.to_string(),
         requested: vec!["all".parse::<Selector>()?],
         ..Context::new(Event::Manual, &branch, Utc::now().date_naive())
     };
-    let pipeline = args.pipeline.as_deref().map(local::read_pipeline).transpose()?;
-    let fallback = default.map(|(_, tip)| repository.read_pipeline(&tip)).transpose()?.flatten();
-    let request = PlanRequest { tested: head.clone(), base: None, head: head.clone(), pipeline, fallback, context };
-    Ok((head, branch, weft_git::plan(repository, &request).map_err(local::failure)?.plan))
+    let pipeline = args
+        .pipeline
+        .as_deref()
+        .map(local::read_pipeline)
+        .transpose()?;
+    let fallback = default
+        .map(|(_, tip)| repository.read_pipeline(&tip))
+        .transpose()?
+        .flatten();
+    let request = PlanRequest {
+        tested: head.clone(),
+        base: None,
+        head: head.clone(),
+        pipeline,
+        fallback,
+        context,
+    };
+    Ok((
+        head,
+        branch,
+        weft_git::plan(repository, &request)
+            .map_err(local::failure)?
+            .plan,
+    ))
 }
 
-async fn run_cell(here: &mut LocalRun, cell: &Cell, stop: &Stop, format: Format) -> Result<Ran, Failure> {
+async fn run_cell(
+    here: &mut LocalRun,
+    cell: &Cell,
+    stop: &Stop,
+    format: Format,
+) -> Result<Ran, Failure> {
     output::note(paint(BOLD, format!("Running {}", Text(cell.id.as_str()))));
     if let Some(toolkit) = here.missing_toolkit(cell) {
-        output::note(warning(&format!("{toolkit} is not installed, so the job gets what is on PATH; see --toolkit")));
+        output::note(warning(&format!(
+            "{toolkit} is not installed, so the job gets what is on PATH; see --toolkit"
+        )));
     }
     let mut secrets = BTreeMap::new();
     for name in &cell.spec.secrets {
@@ -164,9 +237,13 @@ async fn run_cell(here: &mut LocalRun, cell: &Cell, stop: &Stop, format: Format)
             Verdict::Failed => CellStatus::Failed,
             Verdict::TimedOut => CellStatus::TimedOut,
             Verdict::Errored => CellStatus::Errored,
-            Verdict::HandedBack => return Ok(Ran::without_result(cell, CellStatus::Cancelled, None)),
+            Verdict::HandedBack => {
+                return Ok(Ran::without_result(cell, CellStatus::Cancelled, None));
+            }
         };
-        let failed = tests.iter().filter(|test| test.outcome == TestOutcome::Failed);
+        let failed = tests
+            .iter()
+            .filter(|test| test.outcome == TestOutcome::Failed);
         return Ok(Ran {
             exit_code: outcome.exit_code,
             tests: tests.iter().map(|test| test.outcome).collect(),
@@ -180,16 +257,42 @@ async fn run_cell(here: &mut LocalRun, cell: &Cell, stop: &Stop, format: Format)
 impl Ran {
     fn without_result(cell: &Cell, status: CellStatus, why: Option<String>) -> Self {
         let (id, tests) = (cell.id.clone(), TestCounts::default());
-        Self { id, status, why, exit_code: None, tests, failed_tests: Vec::new(), diagnosis: None }
+        Self {
+            id,
+            status,
+            why,
+            exit_code: None,
+            tests,
+            failed_tests: Vec::new(),
+            diagnosis: None,
+        }
     }
 }
 
 fn summary(report: &Report) -> String {
     let line = |ran: &Ran| {
-        let status = paint(if ran.status == CellStatus::Passed { GOOD } else { BAD }, words(ran.status));
-        let tests = Some(ran.tests).filter(|tests| *tests != TestCounts::default()).map(|tests| tests.to_string());
-        let detail = ran.why.clone().or(tests).map(|detail| format!(": {}", Text(&detail))).unwrap_or_default();
-        format!("\n{} {status}{}{detail}", Text(ran.id.as_str()), declared(report.declared))
+        let status = paint(
+            if ran.status == CellStatus::Passed {
+                GOOD
+            } else {
+                BAD
+            },
+            words(ran.status),
+        );
+        let tests = Some(ran.tests)
+            .filter(|tests| *tests != TestCounts::default())
+            .map(|tests| tests.to_string());
+        let detail = ran
+            .why
+            .clone()
+            .or(tests)
+            .map(|detail| format!(": {}", Text(&detail)))
+            .unwrap_or_default();
+        format!(
+            "\n{} {status}{}{detail}",
+            Text(ran.id.as_str()),
+            declared(report.declared)
+        )
     };
     report.cells.iter().map(line).collect()
 }

@@ -8,7 +8,9 @@ use crate::output;
 
 /// Print a run's test results as CSV or JSON
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  weft export 7 > tests.csv\n  weft export 7 --rows cells --json")]
+#[command(
+    after_help = "Examples:\n  weft export 7 > tests.csv\n  weft export 7 --rows cells --json"
+)]
 pub(crate) struct Args {
     /// Its number, from `weft runs`
     run: RunId,
@@ -33,8 +35,16 @@ enum Rows {
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let query = ExportQuery {
-        format: Some(if args.format.json { ExportFormat::Json } else { ExportFormat::Csv }),
-        rows: Some(if args.cells || args.rows == Rows::Cells { ExportRows::Cells } else { ExportRows::Tests }),
+        format: Some(if args.format.json {
+            ExportFormat::Json
+        } else {
+            ExportFormat::Csv
+        }),
+        rows: Some(if args.cells || args.rows == Rows::Cells {
+            ExportRows::Cells
+        } else {
+            ExportRows::Tests
+        }),
     };
     let mut export = args.server.client()?.export(args.run, &query).await?;
     while let Some(chunk) = export.chunk().await?

@@ -31,7 +31,12 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let identity = Client::new(&args.url, token.clone())?.identity().await?;
     let path = Login::new(&args.url, token.expose_secret()).save()?;
     args.format.show(&identity, |identity| {
-        format!("Signed in as {} ({}). The token is in {}.", Text(&identity.name), identity.role, path.display())
+        format!(
+            "Signed in as {} ({}). The token is in {}.",
+            Text(&identity.name),
+            identity.role,
+            path.display()
+        )
     })?;
     Ok(Exit::Yes)
 }

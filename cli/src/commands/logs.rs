@@ -15,7 +15,9 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 /// Print a cell's output, byte for byte
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  weft logs 7 build/gfx90a/rocm-6.4\n  weft logs 7 test/sm_90 -f")]
+#[command(
+    after_help = "Examples:\n  weft logs 7 build/gfx90a/rocm-6.4\n  weft logs 7 test/sm_90 -f"
+)]
 pub(crate) struct Args {
     /// Its number, from `weft runs`
     run: RunId,
@@ -51,18 +53,39 @@ async fn choose_attempt(client: &Client, args: &Args) -> Result<Option<AttemptId
     loop {
         let planned = run.head.status.is_finished() || !run.cells.is_empty();
         if planned || !args.follow {
-            let RunCell { cell, status, attempts, result, .. } = cell_name::in_run(&run, &args.cell)?;
+            let RunCell {
+                cell,
+                status,
+                attempts,
+                result,
+                ..
+            } = cell_name::in_run(&run, &args.cell)?;
             if let Some(number) = args.attempt {
-                let too_few = || Failure::usage(format!("{} has had {}", cell.id, count(attempts.len(), "attempt")));
+                let too_few = || {
+                    Failure::usage(format!(
+                        "{} has had {}",
+                        cell.id,
+                        count(attempts.len(), "attempt")
+                    ))
+                };
                 return Ok(Some(attempts.get(number.get() - 1).ok_or_else(too_few)?.id));
             }
-            let running = attempts.last().filter(|attempt| attempt.status == AttemptStatus::Running);
-            let standing = format!("{} has no output ({}): {}", cell.id, words(status), cell.why);
+            let running = attempts
+                .last()
+                .filter(|attempt| attempt.status == AttemptStatus::Running);
+            let standing = format!(
+                "{} has no output ({}): {}",
+                cell.id,
+                words(status),
+                cell.why
+            );
             if args.follow && running.is_none() && !status.is_finished() {
                 progress.update(&standing);
             } else {
-                let latest =
-                    running.map(|attempt| attempt.id).or(*result).or(attempts.last().map(|attempt| attempt.id));
+                let latest = running
+                    .map(|attempt| attempt.id)
+                    .or(*result)
+                    .or(attempts.last().map(|attempt| attempt.id));
                 if latest.is_none() {
                     output::note(Text(&standing));
                 }
@@ -78,7 +101,11 @@ async fn choose_attempt(client: &Client, args: &Args) -> Result<Option<AttemptId
 async fn follow(client: &Client, run: RunId, attempt: AttemptId) -> Result<(), Failure> {
     let (mut offset, mut ended) = (0, false);
     loop {
-        let range = LogRange { offset: Some(offset), length: None, follow: Some(!ended) };
+        let range = LogRange {
+            offset: Some(offset),
+            length: None,
+            follow: Some(!ended),
+        };
         let mut log = patiently(|| client.log(attempt, &range)).await?;
         loop {
             match log.chunk().await {
@@ -91,7 +118,8 @@ async fn follow(client: &Client, run: RunId, attempt: AttemptId) -> Result<(), F
         }
         let now = patiently(|| client.run(run)).await?;
         let mut attempts = now.cells.iter().flat_map(|cell| &cell.attempts);
-        ended = !attempts.any(|other| other.id == attempt && other.status == AttemptStatus::Running);
+        ended =
+            !attempts.any(|other| other.id == attempt && other.status == AttemptStatus::Running);
         if !ended {
             tokio::time::sleep(LOOK_EVERY).await;
         }

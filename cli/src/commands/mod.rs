@@ -96,26 +96,48 @@ mod tests {
 
     fn all(command: &clap::Command, path: String) -> Vec<(String, &clap::Command)> {
         let shown = command.get_subcommands().filter(|sub| !sub.is_hide_set());
-        let below: Vec<_> = shown.flat_map(|sub| all(sub, format!("{path} {}", sub.get_name()))).collect();
+        let below: Vec<_> = shown
+            .flat_map(|sub| all(sub, format!("{path} {}", sub.get_name())))
+            .collect();
         [(path, command)].into_iter().chain(below).collect()
     }
 
     /// The words of each `weft` command in a line of shell, less what follows two spaces: a comment.
     fn invocations(line: &str) -> Vec<Vec<String>> {
-        let words = shlex::split(line.trim().split("  ").next().unwrap_or_default()).unwrap_or_default();
+        let words =
+            shlex::split(line.trim().split("  ").next().unwrap_or_default()).unwrap_or_default();
         let commands = words.split(|word| ["|", "<", ">", ">>", "&&"].contains(&word.as_str()));
-        let from_weft = commands.map(|words| words.iter().skip_while(|word| *word != "weft").cloned().collect());
-        from_weft.filter(|words: &Vec<String>| !words.is_empty()).collect()
+        let from_weft = commands.map(|words| {
+            words
+                .iter()
+                .skip_while(|word| *word != "weft")
+                .cloned()
+                .collect()
+        });
+        from_weft
+            .filter(|words: &Vec<String>| !words.is_empty())
+            .collect()
     }
 
     #[test]
     fn the_help_of_every_command_has_an_example_that_parses() {
         Cli::command().debug_assert();
         for (path, command) in all(&Cli::command(), "weft".into()) {
-            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default().replace("\\\n", " ");
-            let (_, examples) = help.split_once("Example").unwrap_or_else(|| panic!("`{path}` has no example"));
+            let help = command
+                .get_after_help()
+                .map(ToString::to_string)
+                .unwrap_or_default()
+                .replace("\\\n", " ");
+            let (_, examples) = help
+                .split_once("Example")
+                .unwrap_or_else(|| panic!("`{path}` has no example"));
             let examples: Vec<_> = examples.lines().flat_map(invocations).collect();
-            assert!(examples.iter().any(|words| words.join(" ").starts_with(&path)), "no example shows `{path}`");
+            assert!(
+                examples
+                    .iter()
+                    .any(|words| words.join(" ").starts_with(&path)),
+                "no example shows `{path}`"
+            );
             for words in examples {
                 if let Err(error) = Cli::try_parse_from(&words) {
                     panic!("`{}` does not parse: {error}", words.join(" "));
@@ -127,11 +149,19 @@ mod tests {
     #[test]
     fn every_flag_of_a_service_has_the_variable_of_its_name() {
         let cli = Cli::command();
-        for service in cli.get_subcommands().filter(|command| ["server", "worker"].contains(&command.get_name())) {
+        for service in cli
+            .get_subcommands()
+            .filter(|command| ["server", "worker"].contains(&command.get_name()))
+        {
             let help = service.clone().render_help().to_string();
             for flag in service.get_arguments().filter(|flag| !flag.is_hide_set()) {
-                let variable = format!("WEFT_{}", flag.get_long().unwrap().to_uppercase().replace('-', "_"));
-                let is_shown = ['=', ']'].iter().any(|end| help.contains(&format!("{variable}{end}")));
+                let variable = format!(
+                    "WEFT_{}",
+                    flag.get_long().unwrap().to_uppercase().replace('-', "_")
+                );
+                let is_shown = ['=', ']']
+                    .iter()
+                    .any(|end| help.contains(&format!("{variable}{end}")));
                 assert!(is_shown, "`weft {}` lacks {variable}", service.get_name());
             }
         }
@@ -141,11 +171,22 @@ mod tests {
     fn every_argument_is_explained_and_a_flag_takes_a_value_everywhere_or_nowhere() {
         let mut takes_value = std::collections::HashMap::new();
         for (path, command) in all(&Cli::command(), "weft".into()) {
-            for argument in command.get_arguments().filter(|argument| !argument.is_hide_set()) {
-                assert!(argument.get_help().is_some(), "`{path}` does not explain {}", argument.get_id());
+            for argument in command
+                .get_arguments()
+                .filter(|argument| !argument.is_hide_set())
+            {
+                assert!(
+                    argument.get_help().is_some(),
+                    "`{path}` does not explain {}",
+                    argument.get_id()
+                );
                 if let Some(name) = argument.get_long() {
                     let here = argument.get_action().takes_values();
-                    assert_eq!(*takes_value.entry(name.to_owned()).or_insert(here), here, "`{path} --{name}`");
+                    assert_eq!(
+                        *takes_value.entry(name.to_owned()).or_insert(here),
+                        here,
+                        "`{path} --{name}`"
+                    );
                 }
             }
         }

@@ -25,7 +25,9 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let client = args.server.client()?;
-    let release = client.release(&args.repo.on(&client).await?, &args.branch).await?;
+    let release = client
+        .release(&args.repo.on(&client).await?, &args.branch)
+        .await?;
     args.format.show(&release, Board)?;
     Ok(if release.ready { Exit::Yes } else { Exit::No })
 }

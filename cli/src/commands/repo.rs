@@ -68,10 +68,18 @@ struct Add {
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let client = args.server.client()?;
     match args.action {
-        Action::Add(add) => args.format.show(&client.add_repo(&request(add)?).await?, |repo| {
-            format!("Weft is testing {}. Try it with `weft run {} --repo {0}`.", repo.name, Text(&repo.default_branch))
-        })?,
-        Action::List => args.format.show(&client.repos().await?, |repos| table(repos))?,
+        Action::Add(add) => args
+            .format
+            .show(&client.add_repo(&request(add)?).await?, |repo| {
+                format!(
+                    "Weft is testing {}. Try it with `weft run {} --repo {0}`.",
+                    repo.name,
+                    Text(&repo.default_branch)
+                )
+            })?,
+        Action::List => args
+            .format
+            .show(&client.repos().await?, |repos| table(repos))?,
         Action::Remove { name } => {
             client.remove_repo(&name).await?;
             output::note(format_args!("Removed {name}."));
@@ -86,7 +94,10 @@ fn request(add: Add) -> Result<AddRepo, Failure> {
         name: add.name,
         git_url: add.git_url.map(from_anywhere),
         public: (add.public || add.private).then_some(add.public),
-        pipeline: content.map(|content| StoredPipeline { branches: add.branch, content }),
+        pipeline: content.map(|content| StoredPipeline {
+            branches: add.branch,
+            content,
+        }),
     })
 }
 
@@ -99,16 +110,33 @@ fn checked_pipeline(path: &Path) -> Result<String, Failure> {
 
 /// A relative path would mean another folder to the server.
 fn from_anywhere(git_url: String) -> String {
-    let folder = Some(Path::new(&git_url)).filter(|path| path.is_relative()).and_then(|path| path.canonicalize().ok());
-    folder.and_then(|folder| folder.into_os_string().into_string().ok()).unwrap_or(git_url)
+    let folder = Some(Path::new(&git_url))
+        .filter(|path| path.is_relative())
+        .and_then(|path| path.canonicalize().ok());
+    folder
+        .and_then(|folder| folder.into_os_string().into_string().ok())
+        .unwrap_or(git_url)
 }
 
 fn table(repos: &[Repo]) -> Table<5> {
     let rows = repos.iter().map(|repo| {
-        let (host, dashboard) =
-            (if repo.github { "GitHub" } else { "git" }, if repo.public { "public" } else { "private" });
-        [repo.name.as_str(), &repo.default_branch, host, dashboard, &repo.git_url].map(|text| Text(text).to_string())
+        let (host, dashboard) = (
+            if repo.github { "GitHub" } else { "git" },
+            if repo.public { "public" } else { "private" },
+        );
+        [
+            repo.name.as_str(),
+            &repo.default_branch,
+            host,
+            dashboard,
+            &repo.git_url,
+        ]
+        .map(|text| Text(text).to_string())
     });
     let headings = ["REPOSITORY", "BRANCH", "HOST", "DASHBOARD", "URL"];
-    Table::of(headings, rows, "No repositories yet. Add one with `weft repo add OWNER/NAME`.")
+    Table::of(
+        headings,
+        rows,
+        "No repositories yet. Add one with `weft repo add OWNER/NAME`.",
+    )
 }

@@ -30,10 +30,11 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let client = args.server.client()?;
     let retried = client.retry(args.run, &Retry { cells: args.cells }).await?;
     if !args.wait {
-        args.format.show(&retried, |retried| match retried.cells[..] {
-            [] => format!("Planning run {} again.", retried.run),
-            _ => changed("Retrying", retried),
-        })?;
+        args.format
+            .show(&retried, |retried| match retried.cells[..] {
+                [] => format!("Planning run {} again.", retried.run),
+                _ => changed("Retrying", retried),
+            })?;
         return Ok(Exit::Yes);
     }
     let run = progress::wait(&client, retried.run).await?;

@@ -40,13 +40,22 @@ enum Action {
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let client = args.server.client()?;
     match args.action {
-        None => args.format.show(&client.runners().await?, |runners| report(runners))?,
+        None => args
+            .format
+            .show(&client.runners().await?, |runners| report(runners))?,
         Some(Action::Drain { name }) => {
-            client.drain_runner(&RunnerName { name: name.clone() }).await?;
-            output::note(format_args!("{} finishes its jobs, and gets no more.", Text(&name)));
+            client
+                .drain_runner(&RunnerName { name: name.clone() })
+                .await?;
+            output::note(format_args!(
+                "{} finishes its jobs, and gets no more.",
+                Text(&name)
+            ));
         }
         Some(Action::Resume { name }) => {
-            client.resume_runner(&RunnerName { name: name.clone() }).await?;
+            client
+                .resume_runner(&RunnerName { name: name.clone() })
+                .await?;
             output::note(format_args!("{} gets jobs again.", Text(&name)));
         }
     }
@@ -56,8 +65,15 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
 fn report(runners: &[Runner]) -> String {
     let headings = ["RUNNER", "STATE", "JOBS", "GPUS", "TOOLKITS", "TAGS"];
     let if_empty = "No runners yet. Make a token with `weft token create --role worker`, and start `weft worker`.";
-    let troubles: String = runners.iter().flat_map(troubles).map(|trouble| format!("\n{}", Text(&trouble))).collect();
-    format!("{}{troubles}", Table::of(headings, runners.iter().map(row), if_empty))
+    let troubles: String = runners
+        .iter()
+        .flat_map(troubles)
+        .map(|trouble| format!("\n{}", Text(&trouble)))
+        .collect();
+    format!(
+        "{}{troubles}",
+        Table::of(headings, runners.iter().map(row), if_empty)
+    )
 }
 
 fn row(runner: &Runner) -> [String; 6] {
@@ -69,10 +85,19 @@ fn row(runner: &Runner) -> [String; 6] {
         RunnerState::Offline => paint(DIM, format!("offline, seen {}", ago(runner.seen_at))),
     };
     let mut archs = BTreeMap::<&str, usize>::new();
-    machine.gpus.iter().for_each(|gpu| *archs.entry(&gpu.arch).or_default() += 1);
-    let gpus = archs.iter().map(|(arch, number)| format!("{number}× {arch}")).collect();
-    let toolkits =
-        machine.toolkits.iter().map(|kit| format!("{}-{}", kit.vendor.toolkit_name(), kit.version)).collect();
+    machine
+        .gpus
+        .iter()
+        .for_each(|gpu| *archs.entry(&gpu.arch).or_default() += 1);
+    let gpus = archs
+        .iter()
+        .map(|(arch, number)| format!("{number}× {arch}"))
+        .collect();
+    let toolkits = machine
+        .toolkits
+        .iter()
+        .map(|kit| format!("{}-{}", kit.vendor.toolkit_name(), kit.version))
+        .collect();
     let list = |items: Vec<String>| {
         if items.is_empty() {
             "-".to_owned()
@@ -80,15 +105,35 @@ fn row(runner: &Runner) -> [String; 6] {
             format!("{}{}", Text(&items.join(", ")), declared(machine.declared))
         }
     };
-    let name = format!("{}{}", Text(&runner.name), if runner.forks { " (forks)" } else { "" });
+    let name = format!(
+        "{}{}",
+        Text(&runner.name),
+        if runner.forks { " (forks)" } else { "" }
+    );
     let jobs = format!("{}/{}", runner.jobs.len(), machine.slots);
-    [name, state, jobs, list(gpus), list(toolkits), Text(&machine.tags.join(", ")).to_string()]
+    [
+        name,
+        state,
+        jobs,
+        list(gpus),
+        list(toolkits),
+        Text(&machine.tags.join(", ")).to_string(),
+    ]
 }
 
 fn troubles(runner: &Runner) -> impl Iterator<Item = String> {
-    let paused = runner.machine.paused.iter().map(|why| format!("{} is paused: {why}", runner.name));
+    let paused = runner
+        .machine
+        .paused
+        .iter()
+        .map(|why| format!("{} is paused: {why}", runner.name));
     let sick = runner.machine.gpus.iter().filter_map(|gpu| {
-        Some(format!("GPU {} of {} is quarantined: {}", gpu.id, runner.name, gpu.quarantine.as_ref()?))
+        Some(format!(
+            "GPU {} of {} is quarantined: {}",
+            gpu.id,
+            runner.name,
+            gpu.quarantine.as_ref()?
+        ))
     });
     paused.chain(sick)
 }

@@ -9,11 +9,19 @@ use crate::output::run::{status_style, subject};
 use crate::output::style::paint;
 use crate::output::{Format, Table, Text, ago, words};
 
-const STATUSES: [&str; 5] = ["awaiting_approval", "running", "passed", "failed", "cancelled"];
+const STATUSES: [&str; 5] = [
+    "awaiting_approval",
+    "running",
+    "passed",
+    "failed",
+    "cancelled",
+];
 
 /// List runs, newest first
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  weft runs --pr 12\n  weft runs --branch main --status failed -n 5")]
+#[command(
+    after_help = "Examples:\n  weft runs --pr 12\n  weft runs --branch main --status failed -n 5"
+)]
 pub(crate) struct Args {
     /// Only those of this pull request
     #[arg(long, value_name = "NUMBER")]
@@ -42,14 +50,38 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
-    let Args { pr, branch, status, before, limit, .. } = args;
+    let Args {
+        pr,
+        branch,
+        status,
+        before,
+        limit,
+        ..
+    } = args;
     let client = args.server.client()?;
-    let repo = if args.all { None } else { args.repo.find_on(&client).await? };
+    let repo = if args.all {
+        None
+    } else {
+        args.repo.find_on(&client).await?
+    };
     let name_repos = repo.is_none();
-    let runs = client.runs(&RunFilter { repo, pr, branch, status, before, limit: Some(limit) }).await?;
+    let runs = client
+        .runs(&RunFilter {
+            repo,
+            pr,
+            branch,
+            status,
+            before,
+            limit: Some(limit),
+        })
+        .await?;
     args.format.show(&runs, |runs| {
         let rows = runs.iter().map(|run| row(run, name_repos));
-        Table::of(["RUN", "STATUS", "OF", "COMMIT", "STARTED", "TITLE"], rows, "No such runs.")
+        Table::of(
+            ["RUN", "STATUS", "OF", "COMMIT", "STARTED", "TITLE"],
+            rows,
+            "No such runs.",
+        )
     })?;
     Ok(Exit::Yes)
 }
@@ -58,7 +90,11 @@ fn row(run: &RunSummary, name_repo: bool) -> [String; 6] {
     [
         run.id.to_string(),
         paint(status_style(run.status), words(run.status)),
-        if name_repo { format!("{} {}", run.repo, subject(run)) } else { subject(run) },
+        if name_repo {
+            format!("{} {}", run.repo, subject(run))
+        } else {
+            subject(run)
+        },
         format!("{:.10}", run.commit.as_str()),
         ago(run.created_at),
         Text(&run.title).shortened(),

@@ -47,12 +47,20 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     match args.action {
         Action::Set { name } => {
             let value = settings::ask_secret("Value")?.expose_secret().to_owned();
-            client.set_secret(&repo, &name, &SecretValue { value }).await?;
+            client
+                .set_secret(&repo, &name, &SecretValue { value })
+                .await?;
             output::note(format_args!("Set {} for {repo}.", Text(&name)));
         }
         Action::List => args.format.show(&client.secrets(&repo).await?, |secrets| {
-            let rows = secrets.iter().map(|secret| [Text(&secret.name).to_string(), ago(secret.updated_at)]);
-            Table::of(["NAME", "SET"], rows, "No secrets. Set one with `weft secret set NAME`.")
+            let rows = secrets
+                .iter()
+                .map(|secret| [Text(&secret.name).to_string(), ago(secret.updated_at)]);
+            Table::of(
+                ["NAME", "SET"],
+                rows,
+                "No secrets. Set one with `weft secret set NAME`.",
+            )
         })?,
         Action::Remove { name } => {
             client.remove_secret(&repo, &name).await?;

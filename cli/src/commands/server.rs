@@ -44,7 +44,12 @@ pub(crate) struct Args {
     #[arg(long, env = "WEFT_BLOB_URL", value_name = "s3://BUCKET/PREFIX")]
     blob_url: Option<String>,
     /// The most connections to keep open to the database
-    #[arg(long, env = "WEFT_DATABASE_CONNECTIONS", value_name = "N", default_value_t = 16)]
+    #[arg(
+        long,
+        env = "WEFT_DATABASE_CONNECTIONS",
+        value_name = "N",
+        default_value_t = 16
+    )]
     #[arg(value_parser = clap::value_parser!(u32).range(2..=1000))]
     database_connections: u32,
     /// How long a worker may be silent before its cells run elsewhere
@@ -87,7 +92,9 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     tracing::info!(address = %server.address(), "Weft is serving {}", server.url());
     if let Some(token) = server.made_admin_token() {
         let (token, url) = (token.expose_secret(), server.url());
-        output::line(format_args!("The admin token, shown only this once: {token}\nUse it with `weft login {url}`."))?;
+        output::line(format_args!(
+            "The admin token, shown only this once: {token}\nUse it with `weft login {url}`."
+        ))?;
     }
     interrupts.next().await;
     tracing::info!("stopping; running jobs carry on");
@@ -99,7 +106,11 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
 }
 
 fn configure(args: &Args) -> Result<Config, Failure> {
-    let mut config = Config::new(args.data_dir.clone().map_or_else(|| settings::data_home("server"), Ok)?);
+    let mut config = Config::new(
+        args.data_dir
+            .clone()
+            .map_or_else(|| settings::data_home("server"), Ok)?,
+    );
     config.listen = args.listen;
     config.public_url = args.public_url.clone();
     config.blob_url = args.blob_url.clone();
@@ -129,7 +140,8 @@ fn raise_open_files_limit() {
     use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
 
     const ENOUGH: u64 = 65_536;
-    let raise = |(soft, hard): (u64, u64)| setrlimit(RLIMIT_NOFILE, soft.max(hard.min(ENOUGH)), hard);
+    let raise =
+        |(soft, hard): (u64, u64)| setrlimit(RLIMIT_NOFILE, soft.max(hard.min(ENOUGH)), hard);
     if let Err(error) = getrlimit(RLIMIT_NOFILE).and_then(raise) {
         tracing::warn!("cannot raise the limit on open files: {error}");
     }

@@ -40,18 +40,33 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         run = progress::wait(&client, args.run).await?;
     }
     let is_pick = run.head.event == RunEvent::Pick;
-    let mut pick = if is_pick || run.head.pr.is_some() { client.pick_of_run(args.run).await? } else { None };
+    let mut pick = if is_pick || run.head.pr.is_some() {
+        client.pick_of_run(args.run).await?
+    } else {
+        None
+    };
     if args.wait && pick.as_ref().is_some_and(|pick| !pick.finished) {
         pick = Some(progress::wait_for_pick(&client, args.run).await?);
         run = client.run(args.run).await?;
     }
     let shown = Shown { run, pick };
     args.format.show(&shown, |Shown { run, pick }| {
-        let cells = if args.list { format!("\n{}", cell_table(run)) } else { String::new() };
-        let pick = pick.as_ref().map(|pick| format!("\n{}", PickText(pick))).unwrap_or_default();
+        let cells = if args.list {
+            format!("\n{}", cell_table(run))
+        } else {
+            String::new()
+        };
+        let pick = pick
+            .as_ref()
+            .map(|pick| format!("\n{}", PickText(pick)))
+            .unwrap_or_default();
         format!("{}{cells}{pick}", Report(run))
     })?;
-    Ok(shown.pick.as_ref().filter(|_| is_pick).map_or(Exit::from(&shown.run), Exit::from))
+    Ok(shown
+        .pick
+        .as_ref()
+        .filter(|_| is_pick)
+        .map_or(Exit::from(&shown.run), Exit::from))
 }
 
 #[derive(serde::Serialize)]

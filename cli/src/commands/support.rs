@@ -20,7 +20,10 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let client = args.server.client()?;
-    let support = client.support(&args.repo.on(&client).await?, &args.branch).await?;
-    args.format.show(&support, |support| Lines(&support.markdown))?;
+    let support = client
+        .support(&args.repo.on(&client).await?, &args.branch)
+        .await?;
+    args.format
+        .show(&support, |support| Lines(&support.markdown))?;
     Ok(Exit::Yes)
 }

@@ -22,7 +22,9 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Make a token and print it, this once
-    #[command(after_help = "Example:\n  weft token create --role worker --name h100-rack > worker.token")]
+    #[command(
+        after_help = "Example:\n  weft token create --role worker --name h100-rack > worker.token"
+    )]
     Create {
         /// A viewer reads; a maintainer also starts, retries, approves and waives; an admin also changes settings
         #[arg(long, ignore_case = true)]
@@ -50,9 +52,16 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let client = args.server.client()?;
     match args.action {
         Action::Create { role, name, forks } => {
-            args.format.show(&client.create_token(&CreateToken { role, name, forks }).await?, |made| &made.token)?;
+            args.format.show(
+                &client
+                    .create_token(&CreateToken { role, name, forks })
+                    .await?,
+                |made| &made.token,
+            )?;
         }
-        Action::List => args.format.show(&client.tokens().await?, |tokens| table(tokens))?,
+        Action::List => args
+            .format
+            .show(&client.tokens().await?, |tokens| table(tokens))?,
         Action::Revoke { id } => {
             client.revoke_token(id).await?;
             output::note(format_args!("Revoked token {id}."));
@@ -63,9 +72,23 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
 
 fn table(tokens: &[Token]) -> Table<5> {
     let rows = tokens.iter().map(|token| {
-        let role = format!("{}{}", token.role, if token.forks { ", for forks" } else { "" });
+        let role = format!(
+            "{}{}",
+            token.role,
+            if token.forks { ", for forks" } else { "" }
+        );
         let revoked = token.revoked_at.map(ago).unwrap_or_default();
-        [token.id.to_string(), Text(&token.name).to_string(), role, ago(token.created_at), revoked]
+        [
+            token.id.to_string(),
+            Text(&token.name).to_string(),
+            role,
+            ago(token.created_at),
+            revoked,
+        ]
     });
-    Table::of(["ID", "NAME", "ROLE", "CREATED", "REVOKED"], rows, "No tokens.")
+    Table::of(
+        ["ID", "NAME", "ROLE", "CREATED", "REVOKED"],
+        rows,
+        "No tokens.",
+    )
 }

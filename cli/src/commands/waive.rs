@@ -25,7 +25,18 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
-    let waived = args.server.client()?.waive(args.run, &Waive { cells: args.selector, reason: args.reason }).await?;
-    args.format.show(&waived, |waived| changed("Waived", waived))?;
+    let waived = args
+        .server
+        .client()?
+        .waive(
+            args.run,
+            &Waive {
+                cells: args.selector,
+                reason: args.reason,
+            },
+        )
+        .await?;
+    args.format
+        .show(&waived, |waived| changed("Waived", waived))?;
     Ok(Exit::Yes)
 }

@@ -34,7 +34,12 @@ pub(crate) struct Args {
     #[arg(long, env = "WEFT_SLOTS", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1024))]
     slots: Option<u32>,
     /// A tag for `runs_on`, beside its products, system and CPU
-    #[arg(long = "tag", env = "WEFT_TAG", value_name = "TAG", value_delimiter = ',')]
+    #[arg(
+        long = "tag",
+        env = "WEFT_TAG",
+        value_name = "TAG",
+        value_delimiter = ','
+    )]
     tags: Vec<String>,
     /// Where jobs run: here, or in a cluster to which this process hands them
     #[arg(long, env = "WEFT_ENGINE", default_value = "host")]
@@ -44,7 +49,12 @@ pub(crate) struct Args {
     #[arg(long, env = "WEFT_POOLS", value_name = "FILE")]
     pools: Option<PathBuf>,
     /// For Kubernetes: the image built from Weft's Dockerfile, which brings the worker into each pod
-    #[arg(long, env = "WEFT_WORKER_IMAGE", value_name = "IMAGE", required_if_eq("engine", "kubernetes"))]
+    #[arg(
+        long,
+        env = "WEFT_WORKER_IMAGE",
+        value_name = "IMAGE",
+        required_if_eq("engine", "kubernetes")
+    )]
     worker_image: Option<String>,
     /// Run just this attempt, whose token is in WEFT_TOKEN
     #[arg(long, hide = true)]
@@ -66,33 +76,85 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     args.logging.start();
     let stop = Stop::default();
     // A cluster sends one signal, and kills soon after.
-    tokio::spawn(obey(Interrupts::listen()?, stop.clone(), args.attempt.is_none()));
+    tokio::spawn(obey(
+        Interrupts::listen()?,
+        stop.clone(),
+        args.attempt.is_none(),
+    ));
     if let Some(id) = args.attempt {
-        let attempt = AttemptKey { id, token: token.expose_secret().to_owned() };
-        weft_worker::run_attempt(AttemptConfig { url, attempt, data_dir, host, in_image: args.in_image }, stop).await?;
+        let attempt = AttemptKey {
+            id,
+            token: token.expose_secret().to_owned(),
+        };
+        weft_worker::run_attempt(
+            AttemptConfig {
+                url,
+                attempt,
+                data_dir,
+                host,
+                in_image: args.in_image,
+            },
+            stop,
+        )
+        .await?;
         return Ok(Exit::Yes);
     }
     let name = match args.name {
         Some(name) => name,
-        None if args.engine == Engine::Host => nix::unistd::gethostname()?.to_string_lossy().into_owned(),
+        None if args.engine == Engine::Host => {
+            nix::unistd::gethostname()?.to_string_lossy().into_owned()
+        }
         None => args.engine.to_string(),
     };
-    let tags = args.tags.iter().map(|tag| tag.trim().to_owned()).filter(|tag| !tag.is_empty()).collect();
+    let tags = args
+        .tags
+        .iter()
+        .map(|tag| tag.trim().to_owned())
+        .filter(|tag| !tag.is_empty())
+        .collect();
     let scheduler = match args.engine {
         Engine::Host if args.pools.is_some() => {
             return Err(Failure::usage("--pools needs --engine kubernetes or slurm"));
         }
         Engine::Host => {
-            weft_worker::run(Config { url, token, name, data_dir, slots: args.slots, tags, host }, stop).await?;
+            weft_worker::run(
+                Config {
+                    url,
+                    token,
+                    name,
+                    data_dir,
+                    slots: args.slots,
+                    tags,
+                    host,
+                },
+                stop,
+            )
+            .await?;
             return Ok(Exit::Yes);
         }
         _ if args.slots.is_some() || !host.gpus.is_empty() || !host.toolkits.is_empty() => {
-            return Err(Failure::usage("a cluster's GPUs, toolkits and caps belong in the file that --pools names"));
+            return Err(Failure::usage(
+                "a cluster's GPUs, toolkits and caps belong in the file that --pools names",
+            ));
         }
-        Engine::Kubernetes => Scheduler::Kubernetes { worker_image: args.worker_image.unwrap_or_default() },
+        Engine::Kubernetes => Scheduler::Kubernetes {
+            worker_image: args.worker_image.unwrap_or_default(),
+        },
         Engine::Slurm => Scheduler::Slurm,
     };
-    match weft_worker::launch(LauncherConfig { url, token, name, tags, pools: args.pools, scheduler }, stop).await {
+    match weft_worker::launch(
+        LauncherConfig {
+            url,
+            token,
+            name,
+            tags,
+            pools: args.pools,
+            scheduler,
+        },
+        stop,
+    )
+    .await
+    {
         Err(error) if error.is::<InvalidPools>() => Err(Failure::Usage(error)),
         launched => Ok(launched.map(|()| Exit::Yes)?),
     }

@@ -18,7 +18,10 @@ pub(crate) struct Login {
 
 impl Login {
     pub(crate) fn new(url: &str, token: &str) -> Self {
-        Self { url: tidy(url).to_owned(), token: token.trim().to_owned() }
+        Self {
+            url: tidy(url).to_owned(),
+            token: token.trim().to_owned(),
+        }
     }
 
     /// Where it is saved, if it is.
@@ -31,14 +34,23 @@ impl Login {
     }
 
     pub(super) fn load() -> Result<Option<Self>, Failure> {
-        let Some(path) = Self::saved_at() else { return Ok(None) };
-        serde_json::from_str(&settings::read_file(&path, settings::MAX_SECRET_BYTES)?)
-            .map_err(|_| Failure::usage(format!("{} is damaged; run `weft login` again", path.display())))
+        let Some(path) = Self::saved_at() else {
+            return Ok(None);
+        };
+        serde_json::from_str(&settings::read_file(&path, settings::MAX_SECRET_BYTES)?).map_err(
+            |_| {
+                Failure::usage(format!(
+                    "{} is damaged; run `weft login` again",
+                    path.display()
+                ))
+            },
+        )
     }
 
     /// Replaces the saved login, in a file that only its owner can read.
     pub(crate) fn save(&self) -> anyhow::Result<PathBuf> {
-        let path = Self::path().context("HOME is not set, so there is nowhere to save the login")?;
+        let path =
+            Self::path().context("HOME is not set, so there is nowhere to save the login")?;
         let write = || -> anyhow::Result<()> {
             let folder = path.parent().context("it has no folder")?;
             std::fs::create_dir_all(folder)?;

@@ -25,15 +25,30 @@ impl Connection {
     }
 
     pub(crate) fn credentials(&self) -> Result<(String, SecretString), Failure> {
-        let (url, token) =
-            (self.url.as_deref().map(tidy).filter(|url| !url.is_empty()), settings::secret("WEFT_TOKEN")?);
-        let saved = if url.is_some() && token.is_some() { None } else { Login::load()? };
-        let url = url.or(saved.as_ref().map(|saved| saved.url.as_str())).map(str::to_owned);
-        let url = url.ok_or_else(|| Failure::usage("no server is set; run `weft login URL`, or set WEFT_URL"))?;
+        let (url, token) = (
+            self.url.as_deref().map(tidy).filter(|url| !url.is_empty()),
+            settings::secret("WEFT_TOKEN")?,
+        );
+        let saved = if url.is_some() && token.is_some() {
+            None
+        } else {
+            Login::load()?
+        };
+        let url = url
+            .or(saved.as_ref().map(|saved| saved.url.as_str()))
+            .map(str::to_owned);
+        let url = url.ok_or_else(|| {
+            Failure::usage("no server is set; run `weft login URL`, or set WEFT_URL")
+        })?;
         // A saved token goes only to the server that it was saved for.
-        match token.or(saved.filter(|saved| saved.url == url).map(|saved| saved.token.into())) {
+        match token.or(saved
+            .filter(|saved| saved.url == url)
+            .map(|saved| saved.token.into()))
+        {
             Some(token) => Ok((url, token)),
-            None => Err(Failure::usage(format!("no token is set; run `weft login {url}`, or set WEFT_TOKEN"))),
+            None => Err(Failure::usage(format!(
+                "no token is set; run `weft login {url}`, or set WEFT_TOKEN"
+            ))),
         }
     }
 }

@@ -15,19 +15,25 @@ pub(crate) struct RepoChoice {
 impl RepoChoice {
     pub(crate) async fn on(&self, client: &Client) -> Result<RepoName, Failure> {
         let found = self.find_on(client).await?;
-        found.ok_or_else(|| Failure::usage("give --repo OWNER/NAME, or run this in a clone that has a remote"))
+        found.ok_or_else(|| {
+            Failure::usage("give --repo OWNER/NAME, or run this in a clone that has a remote")
+        })
     }
 
     /// A repository added with `--git-url` may have any name, which only the server knows.
     pub(crate) async fn find_on(&self, client: &Client) -> Result<Option<RepoName>, Failure> {
         match self.repo.is_none().then(Addresses::of_this_clone).flatten() {
-            Some(addresses) => Ok(addresses.among(&client.repos().await?).or_else(|| addresses.name())),
+            Some(addresses) => Ok(addresses
+                .among(&client.repos().await?)
+                .or_else(|| addresses.name())),
             None => Ok(self.repo.clone()),
         }
     }
 
     pub(crate) fn find_without_server(&self) -> Option<RepoName> {
-        self.repo.clone().or_else(|| Addresses::of_this_clone()?.name())
+        self.repo
+            .clone()
+            .or_else(|| Addresses::of_this_clone()?.name())
     }
 }
 
@@ -46,7 +52,10 @@ impl Addresses {
     /// In a clone of a fork, CI runs on `upstream`.
     fn new(mut remotes: Vec<(String, String)>, folder: &str) -> Self {
         remotes.sort_by_key(|(name, _)| (name != "upstream", name != "origin"));
-        Self { remotes: remotes.into_iter().map(|(_, url)| url).collect(), folder: folder.to_owned() }
+        Self {
+            remotes: remotes.into_iter().map(|(_, url)| url).collect(),
+            folder: folder.to_owned(),
+        }
     }
 
     fn name(&self) -> Option<RepoName> {
@@ -55,8 +64,15 @@ impl Addresses {
 
     fn among(&self, known: &[Repo]) -> Option<RepoName> {
         let at = |url: &str| known.iter().find(|repo| parts(&repo.git_url) == parts(url));
-        let named = |name: RepoName| known.iter().find(|repo| repo.name.as_str().eq_ignore_ascii_case(name.as_str()));
-        let remote = self.remotes.iter().find_map(|url| name_in(url).and_then(named).or_else(|| at(url)));
+        let named = |name: RepoName| {
+            known
+                .iter()
+                .find(|repo| repo.name.as_str().eq_ignore_ascii_case(name.as_str()))
+        };
+        let remote = self
+            .remotes
+            .iter()
+            .find_map(|url| name_in(url).and_then(named).or_else(|| at(url)));
         Some(remote.or_else(|| at(&self.folder))?.name.clone())
     }
 }
@@ -66,7 +82,9 @@ fn parts(url: &str) -> Vec<&str> {
     let url = url.split_once("://").map_or(url, |(_, rest)| rest);
     let url = url.split_once('@').map_or(url, |(_, rest)| rest);
     let url = url.trim().trim_end_matches('/').trim_end_matches(".git");
-    url.split(['/', ':']).filter(|part| !part.is_empty()).collect()
+    url.split(['/', ':'])
+        .filter(|part| !part.is_empty())
+        .collect()
 }
 
 fn name_in(url: &str) -> Option<RepoName> {
@@ -78,7 +96,13 @@ mod tests {
     use super::*;
 
     fn addresses(remotes: &[(&str, &str)]) -> Addresses {
-        Addresses::new(remotes.iter().map(|(name, url)| (name.to_string(), url.to_string())).collect(), "/src/kernels")
+        Addresses::new(
+            remotes
+                .iter()
+                .map(|(name, url)| (name.to_string(), url.to_string()))
+                .collect(),
+            "/src/kernels",
+        )
     }
 
     #[test]
@@ -96,18 +120,36 @@ mod tests {
 
     #[test]
     fn upstream_comes_before_a_fork() {
-        let fork = addresses(&[("origin", "git@github.com:me/kernels"), ("upstream", "git@github.com:acme/kernels")]);
+        let fork = addresses(&[
+            ("origin", "git@github.com:me/kernels"),
+            ("upstream", "git@github.com:acme/kernels"),
+        ]);
         assert_eq!(fork.name().unwrap().as_str(), "acme/kernels");
     }
 
     #[test]
     fn a_plain_remote_is_known_by_its_address() {
         let found = |git_url: &str| {
-            let (name, git_url, default_branch) = ("acme/gpu".parse().unwrap(), git_url.into(), "main".into());
-            let repo = Repo { id: 1.into(), name, git_url, default_branch, github: false, public: false };
-            addresses(&[("origin", "git@git.example.com:kernels.git")]).among(&[repo]).is_some()
+            let (name, git_url, default_branch) =
+                ("acme/gpu".parse().unwrap(), git_url.into(), "main".into());
+            let repo = Repo {
+                id: 1.into(),
+                name,
+                git_url,
+                default_branch,
+                github: false,
+                public: false,
+            };
+            addresses(&[("origin", "git@git.example.com:kernels.git")])
+                .among(&[repo])
+                .is_some()
         };
-        let urls = ["https://git.example.com/kernels", "/src/kernels/.git", "https://example.org/kernels", "/kernels"];
+        let urls = [
+            "https://git.example.com/kernels",
+            "/src/kernels/.git",
+            "https://example.org/kernels",
+            "/kernels",
+        ];
         assert_eq!(urls.map(found), [true, true, false, false]);
     }
 }

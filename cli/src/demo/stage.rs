@@ -37,24 +37,53 @@ pub(crate) struct Stage {
 
 impl Stage {
     pub(crate) async fn start(listen: SocketAddr, compilers: &Compilers) -> Result<Self> {
-        let folder =
-            tempfile::Builder::new().prefix("weft-demo-").tempdir().context("cannot make a temporary folder")?;
+        let folder = tempfile::Builder::new()
+            .prefix("weft-demo-")
+            .tempdir()
+            .context("cannot make a temporary folder")?;
         let faults = folder.path().join("faults");
         std::fs::create_dir(&faults)?;
         let github = GitHub::start(&folder.path().join("github")).await?;
         let files = sample::files(&compilers.nvidia.toolkit, &compilers.amd.toolkit, &faults);
-        let files: Vec<_> = files.iter().map(|(path, text)| (*path, text.as_str())).collect();
+        let files: Vec<_> = files
+            .iter()
+            .map(|(path, text)| (*path, text.as_str()))
+            .collect();
         let repo = github.create_repo(REPO, &files).await?;
 
         let server = start_server(listen, folder.path(), &github).await?;
         github.send_webhooks_to(&format!("{}/webhooks/github", server.url()));
         repo.install().await?;
-        let token = server.made_admin_token().context("a new server made no admin token")?.clone();
-        let (client, name) = (Client::new(server.url(), token.clone())?, REPO.parse().map_err(anyhow::Error::msg)?);
+        let token = server
+            .made_admin_token()
+            .context("a new server made no admin token")?
+            .clone();
+        let (client, name) = (
+            Client::new(server.url(), token.clone())?,
+            REPO.parse().map_err(anyhow::Error::msg)?,
+        );
         let (workers, stop) = (JoinSet::new(), Stop::default());
-        let mut stage = Self { client, repo, name, faults, token, workers, stop, server, folder };
-        super::story::until("the installation", async || Ok(stage.client.repos().await?.pop())).await?;
-        let add = AddRepo { name: stage.name.clone(), git_url: None, public: Some(true), pipeline: None };
+        let mut stage = Self {
+            client,
+            repo,
+            name,
+            faults,
+            token,
+            workers,
+            stop,
+            server,
+            folder,
+        };
+        super::story::until("the installation", async || {
+            Ok(stage.client.repos().await?.pop())
+        })
+        .await?;
+        let add = AddRepo {
+            name: stage.name.clone(),
+            git_url: None,
+            public: Some(true),
+            pipeline: None,
+        };
         stage.client.add_repo(&add).await?;
         stage.start_workers(&compilers.nvidia, &NVIDIA_GPUS).await?;
         stage.start_workers(&compilers.amd, &AMD_GPUS).await?;
@@ -63,11 +92,18 @@ impl Stage {
 
     /// A builder with no GPU, and a runner for each simulated one.
     async fn start_workers(&mut self, compiler: &Compiler, gpus: &[(&str, &str)]) -> Result<()> {
-        let mut builder = self.worker(&format!("{}-builder", compiler.vendor.toolkit_name()), "builder").await?;
+        let mut builder = self
+            .worker(
+                &format!("{}-builder", compiler.vendor.toolkit_name()),
+                "builder",
+            )
+            .await?;
         builder.slots = Some(2);
         let mut configs = vec![builder];
         for (product, arch) in gpus {
-            let mut runner = self.worker(&format!("simulated-{product}"), "simulated").await?;
+            let mut runner = self
+                .worker(&format!("simulated-{product}"), "simulated")
+                .await?;
             runner.host.gpus = vec![arch.parse().map_err(anyhow::Error::msg)?];
             configs.push(runner);
         }
@@ -84,9 +120,18 @@ impl Stage {
     }
 
     async fn worker(&self, name: &str, tag: &str) -> Result<weft_worker::Config> {
-        let token = CreateToken { role: Role::Worker, name: Some(name.to_owned()), forks: true };
+        let token = CreateToken {
+            role: Role::Worker,
+            name: Some(name.to_owned()),
+            forks: true,
+        };
         let token = self.client.create_token(&token).await?.token;
-        let mut config = weft_worker::Config::new(self.server.url(), token.into(), name, self.folder.path().join(name));
+        let mut config = weft_worker::Config::new(
+            self.server.url(),
+            token.into(),
+            name,
+            self.folder.path().join(name),
+        );
         config.tags = vec![tag.to_owned()];
         config.host.containers = weft_worker::ContainerChoice::None;
         // The sample is tiny, and a temporary folder may well be on a small disk.
@@ -104,7 +149,12 @@ impl Stage {
 
     /// The line of shell that points other commands at this server.
     pub(crate) fn exports(&self) -> String {
-        format!("export WEFT_URL={} WEFT_REPO={} WEFT_TOKEN={}", self.url(), self.name, self.token.expose_secret())
+        format!(
+            "export WEFT_URL={} WEFT_REPO={} WEFT_TOKEN={}",
+            self.url(),
+            self.name,
+            self.token.expose_secret()
+        )
     }
 
     /// Ends every job and process, and removes the folder.
@@ -124,7 +174,8 @@ async fn start_server(listen: SocketAddr, folder: &Path, github: &GitHub) -> Res
     config.github.api_url = Some(github.api_url());
     let app = github.register_app();
     (config.github.app_id, config.github.app_key) = (Some(app.id), Some(app.key.into()));
-    (config.github.client_id, config.github.client_secret) = (Some(app.client_id), Some(app.client_secret.into()));
+    (config.github.client_id, config.github.client_secret) =
+        (Some(app.client_id), Some(app.client_secret.into()));
     config.github.webhook_secret = Some(app.webhook_secret.into());
     Server::start(config).await
 }

@@ -19,12 +19,23 @@ const LOOK_EVERY: Duration = Duration::from_millis(100);
 
 /// Prints a part of a scene.
 pub(super) fn tell(text: impl Display) -> Result<()> {
-    let indented = |line: &str| if line.is_empty() { "\n".to_owned() } else { format!("  {line}\n") };
-    Ok(output::print(text.to_string().lines().map(indented).collect::<String>())?)
+    let indented = |line: &str| {
+        if line.is_empty() {
+            "\n".to_owned()
+        } else {
+            format!("  {line}\n")
+        }
+    };
+    Ok(output::print(
+        text.to_string().lines().map(indented).collect::<String>(),
+    )?)
 }
 
 /// Probes until `what` has happened.
-pub(super) async fn until<T>(what: &str, mut probe: impl AsyncFnMut() -> Result<Option<T>>) -> Result<T> {
+pub(super) async fn until<T>(
+    what: &str,
+    mut probe: impl AsyncFnMut() -> Result<Option<T>>,
+) -> Result<T> {
     let probing = async {
         loop {
             match probe().await? {
@@ -39,12 +50,20 @@ pub(super) async fn until<T>(what: &str, mut probe: impl AsyncFnMut() -> Result<
 
 /// The first cell whose id starts with `start`. The rest of an id depends on the toolkits installed.
 pub(super) fn cell<'a>(run: &'a Run, start: &str) -> Result<&'a RunCell> {
-    let found = run.cells.iter().find(|cell| cell.cell.id.as_str().starts_with(start));
+    let found = run
+        .cells
+        .iter()
+        .find(|cell| cell.cell.id.as_str().starts_with(start));
     found.with_context(|| format!("run {} has no cell {start}", run.head.id))
 }
 
 impl Stage {
-    pub(super) async fn outcome(&self, event: RunEvent, commit: &str, expected: RunStatus) -> Result<Run> {
+    pub(super) async fn outcome(
+        &self,
+        event: RunEvent,
+        commit: &str,
+        expected: RunStatus,
+    ) -> Result<Run> {
         self.outcome_on("main", event, commit, expected).await
     }
 
@@ -56,20 +75,35 @@ impl Stage {
         commit: &str,
         expected: RunStatus,
     ) -> Result<Run> {
-        let filter = RunFilter { branch: Some(branch.to_owned()), ..RunFilter::default() };
+        let filter = RunFilter {
+            branch: Some(branch.to_owned()),
+            ..RunFilter::default()
+        };
         let mut progress = Progress::on_terminal();
         let what = format!("the {event} run of {commit}");
         let id = until(&what, async || {
             let runs = self.client.runs(&filter).await?;
-            let run = runs.into_iter().find(|run| run.event == event && run.commit.as_str() == commit);
-            run.iter().for_each(|run| progress.update(&format!("Run {}: {}", run.id, run.summary)));
-            Ok(run.filter(|run| run.status != RunStatus::Running).map(|run| run.id))
+            let run = runs
+                .into_iter()
+                .find(|run| run.event == event && run.commit.as_str() == commit);
+            run.iter()
+                .for_each(|run| progress.update(&format!("Run {}: {}", run.id, run.summary)));
+            Ok(run
+                .filter(|run| run.status != RunStatus::Running)
+                .map(|run| run.id))
         });
         let run = self.client.run(id.await?).await?;
         drop(progress);
         if run.head.status != expected {
-            let failed = run.cells.iter().find(|cell| cell.status.is_script_failure());
-            let log = if let Some(cell) = failed { self.log(cell).await? } else { String::new() };
+            let failed = run
+                .cells
+                .iter()
+                .find(|cell| cell.status.is_script_failure());
+            let log = if let Some(cell) = failed {
+                self.log(cell).await?
+            } else {
+                String::new()
+            };
             bail!(
                 "run {} should have been {expected}\n{}{log}",
                 run.head.id,
@@ -81,10 +115,18 @@ impl Stage {
 
     /// Waits for GitHub to show `expected` on `commit`, and tells what it says.
     pub(super) async fn gate(&self, commit: &str, expected: State) -> Result<()> {
-        let shown =
-            async || Ok(self.repo.gate(commit).filter(|gate| gate.state == expected || gate.state != State::Pending));
+        let shown = async || {
+            Ok(self
+                .repo
+                .gate(commit)
+                .filter(|gate| gate.state == expected || gate.state != State::Pending))
+        };
         let gate = until("the gate on GitHub", shown).await?;
-        ensure!(gate.state == expected, "the gate is {:?}, and should be {expected:?}", gate.state);
+        ensure!(
+            gate.state == expected,
+            "the gate is {:?}, and should be {expected:?}",
+            gate.state
+        );
         tell(format_args!(
             "GitHub shows the check `weft` as {}: {}",
             format!("{expected:?}").to_lowercase(),
@@ -93,13 +135,24 @@ impl Stage {
     }
 
     pub(super) async fn log(&self, cell: &RunCell) -> Result<String> {
-        let attempt = cell.result.with_context(|| format!("{} has not run", cell.cell.id))?;
-        Ok(self.client.log(attempt, &LogRange::default()).await?.text().await?)
+        let attempt = cell
+            .result
+            .with_context(|| format!("{} has not run", cell.cell.id))?;
+        Ok(self
+            .client
+            .log(attempt, &LogRange::default())
+            .await?
+            .text()
+            .await?)
     }
 
     /// Tells a run's summary sentence, and where to see the rest.
     pub(super) fn sum_up(&self, run: &Run) -> Result<()> {
-        tell(format_args!("{}  {}", Lines(&run.head.summary), self.link(run)))
+        tell(format_args!(
+            "{}  {}",
+            Lines(&run.head.summary),
+            self.link(run)
+        ))
     }
 
     /// Tells all that `weft show` would.

@@ -15,9 +15,16 @@ const MOST_RETRIES: u32 = 10;
 const MOST_KEY_CHARS: usize = 80;
 
 pub(super) fn steps(plan: &Plan, cells: &[&Cell]) -> Result<String, Failure> {
-    let with_artifacts =
-        plan.cells.iter().filter(|cell| !cell.spec.artifacts.is_empty()).map(|cell| &cell.id).collect();
-    let steps: Vec<Value> = cells.iter().map(|cell| step(cell, &with_artifacts)).collect::<Result<_, _>>()?;
+    let with_artifacts = plan
+        .cells
+        .iter()
+        .filter(|cell| !cell.spec.artifacts.is_empty())
+        .map(|cell| &cell.id)
+        .collect();
+    let steps: Vec<Value> = cells
+        .iter()
+        .map(|cell| step(cell, &with_artifacts))
+        .collect::<Result<_, _>>()?;
     // An upload replaces `$NAME` in every string, and reads `$$` as `$`. JSON's own syntax has no `$`.
     Ok(serde_json::to_string_pretty(&json!({"steps": steps}))?.replace('$', "$$"))
 }
@@ -30,14 +37,29 @@ fn step(cell: &Cell, with_artifacts: &HashSet<&CellId>) -> Result<Value, Failure
             r"Buildkite would alter the `\$` in {name} of {id}; set it in the script"
         )));
     }
-    let downloads = cell.needs.iter().filter(|need| with_artifacts.contains(need)).map(|need| {
-        let key = key(need);
-        format!("buildkite-agent artifact download {key}.tar . && tar -xf {key}.tar && rm {key}.tar")
-    });
+    let downloads = cell
+        .needs
+        .iter()
+        .filter(|need| with_artifacts.contains(need))
+        .map(|need| {
+            let key = key(need);
+            format!(
+                "buildkite-agent artifact download {key}.tar . && tar -xf {key}.tar && rm {key}.tar"
+            )
+        });
     // An archive keeps the modes and links that Buildkite's artifacts lose.
     let upload = with_artifacts.contains(&cell.id).then(|| {
-        let (key, paths) = (key(&cell.id), spec.artifacts.iter().map(|path| pattern(path)).collect::<Vec<_>>());
-        format!("tar -cf {key}.tar -- {} && buildkite-agent artifact upload {key}.tar", paths.join(" "))
+        let (key, paths) = (
+            key(&cell.id),
+            spec.artifacts
+                .iter()
+                .map(|path| pattern(path))
+                .collect::<Vec<_>>(),
+        );
+        format!(
+            "tar -cf {key}.tar -- {} && buildkite-agent artifact upload {key}.tar",
+            paths.join(" ")
+        )
     });
     let mut step = json!({
         "label": cell.id,
@@ -50,7 +72,8 @@ fn step(cell: &Cell, with_artifacts: &HashSet<&CellId>) -> Result<Value, Failure
         "timeout_in_minutes": timeout_minutes(cell),
     });
     if spec.retries > 0 {
-        step["retry"] = json!({"automatic": {"exit_status": "*", "limit": spec.retries.min(MOST_RETRIES)}});
+        step["retry"] =
+            json!({"automatic": {"exit_status": "*", "limit": spec.retries.min(MOST_RETRIES)}});
     }
     if !spec.reports.is_empty() {
         step["artifact_paths"] = json!(spec.reports);
@@ -66,9 +89,18 @@ fn step(cell: &Cell, with_artifacts: &HashSet<&CellId>) -> Result<Value, Failure
 
 /// A key takes fewer characters than an id, so a hash keeps two ids from becoming one.
 fn key(id: &CellId) -> String {
-    let readable = id.as_str().chars().map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' });
+    let readable = id.as_str().chars().map(|c| {
+        if c.is_ascii_alphanumeric() || c == '_' {
+            c
+        } else {
+            '-'
+        }
+    });
     let hash = hex::encode(&Sha256::digest(id.as_str())[..4]);
-    format!("weft-{}-{hash}", readable.take(MOST_KEY_CHARS).collect::<String>())
+    format!(
+        "weft-{}-{hash}",
+        readable.take(MOST_KEY_CHARS).collect::<String>()
+    )
 }
 
 /// Quotes all but the wildcards.
@@ -79,14 +111,29 @@ fn pattern(path: &str) -> String {
 fn agents(cell: &Cell) -> BTreeMap<String, String> {
     let spec = &cell.spec;
     let mut tags = BTreeMap::new();
-    if let Some((vendor, arch)) = cell.vendor.zip(cell.arch.as_ref()).filter(|_| spec.gpus > 0) {
+    if let Some((vendor, arch)) = cell
+        .vendor
+        .zip(cell.arch.as_ref())
+        .filter(|_| spec.gpus > 0)
+    {
         tags.insert("gpu".to_owned(), catalog::chip(vendor, arch));
     }
-    let toolkit = cell.vendor.zip(cell.toolkit.as_ref()).filter(|_| spec.image.is_none() && !spec.own_toolkit);
-    tags.extend(toolkit.map(|(vendor, version)| (format!("{}-{version}", vendor.toolkit_name()), "true".to_owned())));
+    let toolkit = cell
+        .vendor
+        .zip(cell.toolkit.as_ref())
+        .filter(|_| spec.image.is_none() && !spec.own_toolkit);
+    tags.extend(toolkit.map(|(vendor, version)| {
+        (
+            format!("{}-{version}", vendor.toolkit_name()),
+            "true".to_owned(),
+        )
+    }));
     tags.extend((spec.os != "linux").then(|| ("os".to_owned(), spec.os.clone())));
     tags.extend(spec.cpu.map(|cpu| ("cpu".to_owned(), cpu.to_string())));
-    let own = spec.runs_on.iter().map(|tag| tag.split_once('=').unwrap_or((tag, "true")));
+    let own = spec
+        .runs_on
+        .iter()
+        .map(|tag| tag.split_once('=').unwrap_or((tag, "true")));
     tags.extend(own.map(|(name, value)| (name.to_owned(), value.to_owned())));
     tags
 }

@@ -10,7 +10,8 @@ use crate::exit::Failure;
 const MOST_OUTPUT_BYTES: usize = 1_000_000;
 
 pub(super) fn matrix(cells: &[&Cell]) -> Result<String, Failure> {
-    let text = json!({"include": cells.iter().map(|cell| entry(cell)).collect::<Vec<_>>()}).to_string();
+    let text =
+        json!({"include": cells.iter().map(|cell| entry(cell)).collect::<Vec<_>>()}).to_string();
     if text.encode_utf16().count() * 2 > MOST_OUTPUT_BYTES {
         return Err(Failure::usage(
             "the matrix is larger than the 1 MB that a GitHub Actions job can output; move long scripts into files, \

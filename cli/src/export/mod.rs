@@ -41,11 +41,19 @@ impl System {
 fn command(cell: &Cell) -> String {
     let run = |script: &String| match cell.spec.shell.as_deref().map(str::trim) {
         None | Some("bash") => format!("bash -eo pipefail -c {}", quote(script)),
-        Some(shell @ ("sh" | "dash" | "zsh" | "/bin/sh" | "/bin/bash")) => format!("{shell} -ec {}", quote(script)),
+        Some(shell @ ("sh" | "dash" | "zsh" | "/bin/sh" | "/bin/bash")) => {
+            format!("{shell} -ec {}", quote(script))
+        }
         Some(shell) => {
-            let start =
-                if shell.contains("{0}") { shell.replace("{0}", r#""$f""#) } else { format!(r#"{shell} "$f""#) };
-            format!(r#"(f=$(mktemp) && trap 'rm -f "$f"' EXIT && printf %s {} > "$f" && {start})"#, quote(script))
+            let start = if shell.contains("{0}") {
+                shell.replace("{0}", r#""$f""#)
+            } else {
+                format!(r#"{shell} "$f""#)
+            };
+            format!(
+                r#"(f=$(mktemp) && trap 'rm -f "$f"' EXIT && printf %s {} > "$f" && {start})"#,
+                quote(script)
+            )
         }
     };
     cell.spec.run.iter().map(run).join(" && ")

@@ -12,7 +12,14 @@ pub(super) struct Findings<'a>(pub &'a RunCell);
 
 impl fmt::Display for Findings<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let RunCell { cell, finding, evidence, diagnosis, bisection, .. } = self.0;
+        let RunCell {
+            cell,
+            finding,
+            evidence,
+            diagnosis,
+            bisection,
+            ..
+        } = self.0;
         if let Some((finding, evidence)) = finding.zip(evidence.as_ref()) {
             let style = match finding {
                 Finding::New => BAD,
@@ -21,7 +28,13 @@ impl fmt::Display for Findings<'_> {
             };
             writeln!(f, "    {}: {}", paint(style, finding), Text(&evidence.why))?;
             if let Some(pattern) = &evidence.pattern {
-                writeln!(f, "    pattern: {} {} [{}]", Text(&cell.job), Text(&pattern.text), Text(&pattern.selector))?;
+                writeln!(
+                    f,
+                    "    pattern: {} {} [{}]",
+                    Text(&cell.job),
+                    Text(&pattern.text),
+                    Text(&pattern.selector)
+                )?;
             }
         }
         if let Some(diagnosis) = diagnosis {
@@ -33,6 +46,8 @@ impl fmt::Display for Findings<'_> {
                 writeln!(f, "    help: {}", Text(explanation))?;
             }
         }
-        bisection.iter().try_for_each(|bisection| writeln!(f, "    bisection: {}", Text(&bisection.why)))
+        bisection
+            .iter()
+            .try_for_each(|bisection| writeln!(f, "    bisection: {}", Text(&bisection.why)))
     }
 }

@@ -20,9 +20,16 @@ pub(super) fn write_list(
     if !items.is_empty() {
         writeln!(f, "\n{}", paint(style, heading))?;
     }
-    items.iter().take(MOST_LISTED).try_for_each(|item| writeln!(f, "  {item}"))?;
+    items
+        .iter()
+        .take(MOST_LISTED)
+        .try_for_each(|item| writeln!(f, "  {item}"))?;
     if items.len() > MOST_LISTED {
-        writeln!(f, "  and {} more; --json lists them all", items.len() - MOST_LISTED)?;
+        writeln!(
+            f,
+            "  and {} more; --json lists them all",
+            items.len() - MOST_LISTED
+        )?;
     }
     Ok(())
 }
@@ -32,5 +39,7 @@ pub(crate) fn warning(text: &str) -> String {
 }
 
 pub(super) fn write_warnings(f: &mut fmt::Formatter, warnings: &[String]) -> fmt::Result {
-    warnings.iter().try_for_each(|text| writeln!(f, "{}", warning(text)))
+    warnings
+        .iter()
+        .try_for_each(|text| writeln!(f, "{}", warning(text)))
 }

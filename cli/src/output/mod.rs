@@ -33,14 +33,22 @@ impl Format {
         value: &'a T,
         for_people: impl FnOnce(&'a T) -> D,
     ) -> io::Result<()> {
-        if self.json { json(value) } else { line(for_people(value).to_string().trim_end()) }
+        if self.json {
+            json(value)
+        } else {
+            line(for_people(value).to_string().trim_end())
+        }
     }
 }
 
 /// Colours are left out off a terminal. A reader that has seen enough, such as `head`, is no error.
 pub(crate) fn print(text: impl Display) -> io::Result<()> {
     let mut out = anstream::stdout().lock();
-    unless_closed(out.write_all(text.to_string().as_bytes()).and_then(|()| out.flush())).map(drop)
+    unless_closed(
+        out.write_all(text.to_string().as_bytes())
+            .and_then(|()| out.flush()),
+    )
+    .map(drop)
 }
 
 pub(crate) fn line(text: impl Display) -> io::Result<()> {
@@ -50,7 +58,12 @@ pub(crate) fn line(text: impl Display) -> io::Result<()> {
 pub(crate) fn json(value: &impl Serialize) -> io::Result<()> {
     let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let written = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
-    unless_closed(written.and_then(|()| writeln!(out)).and_then(|()| out.flush())).map(drop)
+    unless_closed(
+        written
+            .and_then(|()| writeln!(out))
+            .and_then(|()| out.flush()),
+    )
+    .map(drop)
 }
 
 /// Prints `content` untouched, and tells whether anyone is still reading.

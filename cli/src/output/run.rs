@@ -21,7 +21,13 @@ pub(crate) struct Report<'a>(pub &'a Run);
 
 impl fmt::Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Run { head, problem, cells, notes, .. } = self.0;
+        let Run {
+            head,
+            problem,
+            cells,
+            notes,
+            ..
+        } = self.0;
         let title = format!("Run {}, {}", head.id, head.repo);
         writeln!(
             f,
@@ -34,20 +40,40 @@ impl fmt::Display for Report<'_> {
         writeln!(
             f,
             "{} {}",
-            paint(status_style(head.status), format!("[{}]", words(head.status))),
+            paint(
+                status_style(head.status),
+                format!("[{}]", words(head.status))
+            ),
             Text(&head.summary)
         )?;
-        if let Some(problem) = problem.as_deref().filter(|problem| !head.summary.contains(problem)) {
+        if let Some(problem) = problem
+            .as_deref()
+            .filter(|problem| !head.summary.contains(problem))
+        {
             writeln!(f, "\n{}", Lines(problem))?;
         }
         if !cells.is_empty() {
             write_grid(f, self.0)?;
             write_reasons(f, self.0)?;
         }
-        let declared: BTreeSet<_> = cells.iter().filter(|it| it.declared_gpu).flat_map(|it| &it.cell.archs).collect();
+        let declared: BTreeSet<_> = cells
+            .iter()
+            .filter(|it| it.declared_gpu)
+            .flat_map(|it| &it.cell.archs)
+            .collect();
         if !declared.is_empty() {
             let archs = declared.into_iter().join(", ");
-            writeln!(f, "\n{}", paint(DIM, format!("Ran on GPUs that were declared, not detected: {}", Text(&archs))))?;
+            writeln!(
+                f,
+                "\n{}",
+                paint(
+                    DIM,
+                    format!(
+                        "Ran on GPUs that were declared, not detected: {}",
+                        Text(&archs)
+                    )
+                )
+            )?;
         }
         write_warnings(f, &notes.warnings)
     }
@@ -59,20 +85,37 @@ fn write_grid(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
         grid.add(&cell.cell.job, &cell.cell.archs, mark(cell.status));
     }
     for skipped in &run.notes.skipped {
-        grid.add(&skipped.job, &skipped.archs, Mark { symbol: '·', style: DIM });
+        grid.add(
+            &skipped.job,
+            &skipped.archs,
+            Mark {
+                symbol: '·',
+                style: DIM,
+            },
+        );
     }
     let legend = run.head.counts.iter().map(|(status, number)| {
         let Mark { symbol, style } = mark(*status);
         format!("{} {number} {}", paint(style, symbol), words(status))
     });
     let skipped = Some(run.notes.skipped.len()).filter(|number| *number > 0);
-    let legend: Vec<_> = legend.chain(skipped.map(|number| format!("{} {number} skipped", paint(DIM, '·')))).collect();
-    writeln!(f, "\n{}\n{}", grid.to_string().trim_end(), legend.join("   "))
+    let legend: Vec<_> = legend
+        .chain(skipped.map(|number| format!("{} {number} skipped", paint(DIM, '·'))))
+        .collect();
+    writeln!(
+        f,
+        "\n{}\n{}",
+        grid.to_string().trim_end(),
+        legend.join("   ")
+    )
 }
 
 fn write_reasons(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
-    let mut notable: Vec<_> =
-        run.cells.iter().filter(|cell| urgency(cell.status).is_some() || cell.finding.is_some()).collect();
+    let mut notable: Vec<_> = run
+        .cells
+        .iter()
+        .filter(|cell| urgency(cell.status).is_some() || cell.finding.is_some())
+        .collect();
     notable.sort_by_key(|cell| (urgency(cell.status).unwrap_or(u8::MAX), cell.finding));
     if !notable.is_empty() {
         writeln!(f)?;
@@ -80,15 +123,32 @@ fn write_reasons(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
     for whole @ RunCell { cell, status, .. } in notable.iter().take(MOST_EXPLAINED) {
         let Mark { symbol, style } = mark(*status);
         let optional = if cell.required { "" } else { " (optional)" };
-        writeln!(f, "{} {}{optional}: {}", paint(style, symbol), Text(cell.id.as_str()), Text(&cell.why))?;
+        writeln!(
+            f,
+            "{} {}{optional}: {}",
+            paint(style, symbol),
+            Text(cell.id.as_str()),
+            Text(&cell.why)
+        )?;
         write!(f, "{}", Findings(whole))?;
     }
-    if let Some(more) = notable.len().checked_sub(MOST_EXPLAINED).filter(|more| *more > 0) {
+    if let Some(more) = notable
+        .len()
+        .checked_sub(MOST_EXPLAINED)
+        .filter(|more| *more > 0)
+    {
         writeln!(f, "and {more} more; see `weft show {} --list`", run.head.id)?;
     }
     if let Some(failed) = notable.iter().find(|cell| cell.status.is_script_failure()) {
         let id = shlex::try_quote(failed.cell.id.as_str()).unwrap_or_default();
-        writeln!(f, "{}", paint(DIM, format!("Its output: weft logs {} {}", run.head.id, Text(&id))))?;
+        writeln!(
+            f,
+            "{}",
+            paint(
+                DIM,
+                format!("Its output: weft logs {} {}", run.head.id, Text(&id))
+            )
+        )?;
     }
     Ok(())
 }
@@ -100,24 +160,57 @@ fn urgency(status: CellStatus) -> Option<u8> {
         CellStatus::Errored | CellStatus::NoRunner => Some(1),
         CellStatus::Waived | CellStatus::Queued => Some(2),
         CellStatus::Blocked => Some(3),
-        CellStatus::Passed | CellStatus::Running | CellStatus::Waiting | CellStatus::Cancelled => None,
+        CellStatus::Passed | CellStatus::Running | CellStatus::Waiting | CellStatus::Cancelled => {
+            None
+        }
     }
 }
 
 /// Every cell, skipped ones too, with its reason.
 pub(crate) fn cell_table(run: &Run) -> Table<5> {
-    let planned = run.cells.iter().map(|RunCell { cell, status, attempts, .. }| {
-        let latest = attempts.last();
-        let runner = latest.map(|attempt| format!("{}{}", Text(&attempt.runner), declared(attempt.declared)));
-        let took = latest.and_then(|attempt| Some(span(attempt.finished_at? - attempt.started_at)));
-        let (id, status) = (Text(cell.id.as_str()).to_string(), paint(mark(*status).style, words(status)));
-        [id, status, runner.unwrap_or_default(), took.unwrap_or_default(), Text(&cell.why).to_string()]
-    });
+    let planned = run.cells.iter().map(
+        |RunCell {
+             cell,
+             status,
+             attempts,
+             ..
+         }| {
+            let latest = attempts.last();
+            let runner = latest
+                .map(|attempt| format!("{}{}", Text(&attempt.runner), declared(attempt.declared)));
+            let took =
+                latest.and_then(|attempt| Some(span(attempt.finished_at? - attempt.started_at)));
+            let (id, status) = (
+                Text(cell.id.as_str()).to_string(),
+                paint(mark(*status).style, words(status)),
+            );
+            [
+                id,
+                status,
+                runner.unwrap_or_default(),
+                took.unwrap_or_default(),
+                Text(&cell.why).to_string(),
+            ]
+        },
+    );
     let skipped = run.notes.skipped.iter().map(|cell| {
-        let (id, why) = (Text(cell.id.as_str()).to_string(), Text(&cell.why).to_string());
-        [id, paint(DIM, words(cell.kind)), String::new(), String::new(), why]
+        let (id, why) = (
+            Text(cell.id.as_str()).to_string(),
+            Text(&cell.why).to_string(),
+        );
+        [
+            id,
+            paint(DIM, words(cell.kind)),
+            String::new(),
+            String::new(),
+            why,
+        ]
     });
-    Table::of(["CELL", "STATUS", "RUNNER", "TOOK", "WHY"], planned.chain(skipped), "It has no cells.")
+    Table::of(
+        ["CELL", "STATUS", "RUNNER", "TOOK", "WHY"],
+        planned.chain(skipped),
+        "It has no cells.",
+    )
 }
 
 /// "#12 into main", "push on main".
@@ -130,8 +223,16 @@ pub(crate) fn subject(run: &RunSummary) -> String {
 
 /// "Retrying 2 cells of run 7:", and then each.
 pub(crate) fn changed(verb: &str, changed: &Changed) -> String {
-    let cells: String = changed.cells.iter().map(|cell| format!("\n  {}", Text(cell.as_str()))).collect();
-    format!("{verb} {} of run {}{cells}", count(changed.cells.len(), "cell"), changed.run)
+    let cells: String = changed
+        .cells
+        .iter()
+        .map(|cell| format!("\n  {}", Text(cell.as_str())))
+        .collect();
+    format!(
+        "{verb} {} of run {}{cells}",
+        count(changed.cells.len(), "cell"),
+        changed.run
+    )
 }
 
 pub(crate) fn status_style(status: RunStatus) -> Style {

@@ -12,9 +12,16 @@ pub(crate) struct Table<const N: usize> {
 
 impl<const N: usize> Table<N> {
     /// A table of `rows`, which shows `if_empty` in its place when there are none.
-    pub(crate) fn of(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>, if_empty: &str) -> Self {
+    pub(crate) fn of(
+        headings: [&str; N],
+        rows: impl IntoIterator<Item = [String; N]>,
+        if_empty: &str,
+    ) -> Self {
         let headings = headings.map(|heading| paint(DIM, heading));
-        Self { rows: [headings].into_iter().chain(rows).collect(), if_empty: if_empty.to_owned() }
+        Self {
+            rows: [headings].into_iter().chain(rows).collect(),
+            if_empty: if_empty.to_owned(),
+        }
     }
 }
 
@@ -23,13 +30,18 @@ impl<const N: usize> fmt::Display for Table<N> {
         if let [_headings] = self.rows.as_slice() {
             return writeln!(f, "{}", self.if_empty);
         }
-        let widest = |column: usize| self.rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0);
+        let widest = |column: usize| {
+            self.rows
+                .iter()
+                .map(|row| measure_text_width(&row[column]))
+                .max()
+                .unwrap_or(0)
+        };
         let widths: [usize; N] = std::array::from_fn(widest);
         for row in &self.rows {
-            let padded = row
-                .iter()
-                .zip(widths)
-                .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - measure_text_width(cell) + 2)));
+            let padded = row.iter().zip(widths).map(|(cell, width)| {
+                format!("{cell}{}", " ".repeat(width - measure_text_width(cell) + 2))
+            });
             writeln!(f, "{}", padded.collect::<String>().trim_end())?;
         }
         Ok(())
@@ -42,9 +54,15 @@ mod tests {
 
     #[test]
     fn columns_align_around_colours_and_wide_letters() {
-        let rows = [[paint(DIM, "a"), "1".into()], ["日本語".into(), String::new()]];
+        let rows = [
+            [paint(DIM, "a"), "1".into()],
+            ["日本語".into(), String::new()],
+        ];
         let table = Table::of(["NAME", "N"], rows, "none").to_string();
-        assert_eq!(console::strip_ansi_codes(&table), "NAME    N\na       1\n日本語\n");
+        assert_eq!(
+            console::strip_ansi_codes(&table),
+            "NAME    N\na       1\n日本語\n"
+        );
         assert_eq!(Table::of(["NAME"], [], "none").to_string(), "none\n");
     }
 }

@@ -64,7 +64,13 @@ pub(crate) fn span(length: TimeDelta) -> String {
 
 /// "3m ago".
 pub(crate) fn ago(time: Timestamp) -> String {
-    format!("{} ago", span(Utc::now() - time).split(' ').next().unwrap_or_default())
+    format!(
+        "{} ago",
+        span(Utc::now() - time)
+            .split(' ')
+            .next()
+            .unwrap_or_default()
+    )
 }
 
 #[cfg(test)]
@@ -73,7 +79,10 @@ mod tests {
 
     #[test]
     fn text_cannot_drive_the_terminal() {
-        assert_eq!(Text("a\x1b[2J\u{9b}\u{202e}\r\nb").to_string(), "a\u{fffd}[2J\u{fffd}\u{fffd}  b");
+        assert_eq!(
+            Text("a\x1b[2J\u{9b}\u{202e}\r\nb").to_string(),
+            "a\u{fffd}[2J\u{fffd}\u{fffd}  b"
+        );
         assert_eq!(Lines("a\x07\r\nb\n").to_string(), "a\u{fffd}\nb");
     }
 

@@ -21,20 +21,35 @@ add_test(NAME adds COMMAND check)
 const CHECK: &str = "int main(void) { return 0; }\n";
 
 fn kernels() -> GitRepo {
-    GitRepo::new(&[("CMakeLists.txt", CMAKE), ("check.c", CHECK), ("docs/index.md", "")])
+    GitRepo::new(&[
+        ("CMakeLists.txt", CMAKE),
+        ("check.c", CHECK),
+        ("docs/index.md", ""),
+    ])
 }
 
 #[tokio::test]
 async fn init_writes_a_pipeline_that_checks_and_plans() {
     let repo = kernels();
-    let report: Value = cli("init --json").dir(repo.path().join("docs")).await.expect_code(0).json();
+    let report: Value = cli("init --json")
+        .dir(repo.path().join("docs"))
+        .await
+        .expect_code(0)
+        .json();
     assert_eq!(report["build_file"], "CMakeLists.txt");
     assert_eq!(report["targets"][0]["archs"], json!(["sm_80", "sm_90a"]));
-    assert_eq!(report["pipeline"], fs::read_to_string(repo.path().join(".weft.yml")).unwrap());
+    assert_eq!(
+        report["pipeline"],
+        fs::read_to_string(repo.path().join(".weft.yml")).unwrap()
+    );
 
     let checked = cli("check").dir(repo.path()).await.expect_code(0);
     assert!(!(checked.stdout + &checked.stderr).contains("warning:"));
-    let plan: Value = cli("plan --json").dir(repo.path()).await.expect_code(0).json();
+    let plan: Value = cli("plan --json")
+        .dir(repo.path())
+        .await
+        .expect_code(0)
+        .json();
     assert_eq!(plan["cells"].as_array().unwrap().len(), 6);
 }
 
@@ -44,13 +59,31 @@ async fn the_pipeline_that_init_writes_builds_in_one_cell_and_tests_in_another()
         return;
     }
     let repo = kernels();
-    let pipeline = cli("init --print").dir(repo.path()).await.expect_code(0).stdout;
-    let weft = Weft::with(&pipeline).file("CMakeLists.txt", CMAKE).file("check.c", CHECK).start().await;
-    let _nvidia = weft.worker("nvidia", "--gpu sm_80 --gpu sm_90 --toolkit cuda=12.8").await;
+    let pipeline = cli("init --print")
+        .dir(repo.path())
+        .await
+        .expect_code(0)
+        .stdout;
+    let weft = Weft::with(&pipeline)
+        .file("CMakeLists.txt", CMAKE)
+        .file("check.c", CHECK)
+        .start()
+        .await;
+    let _nvidia = weft
+        .worker("nvidia", "--gpu sm_80 --gpu sm_90 --toolkit cuda=12.8")
+        .await;
     let _amd = weft.worker("amd", "--gpu gfx942 --toolkit rocm=6.4").await;
     let run = weft.run("main").await;
-    assert_eq!(statuses(&run).into_values().collect::<Vec<_>>(), [CellStatus::Passed; 6], "{run:#?}");
-    assert!(weft.log(&run, "test/gfx942").await.contains("100% tests passed"));
+    assert_eq!(
+        statuses(&run).into_values().collect::<Vec<_>>(),
+        [CellStatus::Passed; 6],
+        "{run:#?}"
+    );
+    assert!(
+        weft.log(&run, "test/gfx942")
+            .await
+            .contains("100% tests passed")
+    );
 }
 
 #[tokio::test]
@@ -58,8 +91,19 @@ async fn init_replaces_a_pipeline_only_when_told_to() {
     let repo = kernels();
     let path = repo.path().join(".weft.yaml");
     fs::write(&path, "mine").unwrap();
-    assert!(cli("init").dir(repo.path()).await.expect_code(2).stderr.contains("--force"));
-    let printed = cli("init --print").dir(repo.path()).await.expect_code(0).stdout;
+    assert!(
+        cli("init")
+            .dir(repo.path())
+            .await
+            .expect_code(2)
+            .stderr
+            .contains("--force")
+    );
+    let printed = cli("init --print")
+        .dir(repo.path())
+        .await
+        .expect_code(0)
+        .stdout;
     assert_eq!(fs::read_to_string(&path).unwrap(), "mine");
 
     cli("init --force").dir(repo.path()).await.expect_code(0);
@@ -71,29 +115,72 @@ async fn init_replaces_a_pipeline_only_when_told_to() {
 async fn init_reads_a_bare_clone_as_it_does_a_working_tree() {
     let (repo, bare) = (kernels(), scratch());
     repo.git(&format!("clone -q --bare . {}", bare.path().display()));
-    assert!(cli("init").dir(bare.path()).await.expect_code(2).stderr.contains("--print"));
-    let from_tree = cli("init --print").dir(repo.path()).await.expect_code(0).stdout;
-    assert_eq!(cli("init --print").dir(bare.path()).await.expect_code(0).stdout, from_tree);
+    assert!(
+        cli("init")
+            .dir(bare.path())
+            .await
+            .expect_code(2)
+            .stderr
+            .contains("--print")
+    );
+    let from_tree = cli("init --print")
+        .dir(repo.path())
+        .await
+        .expect_code(0)
+        .stdout;
+    assert_eq!(
+        cli("init --print")
+            .dir(bare.path())
+            .await
+            .expect_code(0)
+            .stdout,
+        from_tree
+    );
 }
 
 #[tokio::test]
 async fn replay_counts_guards_and_cells_under_a_pipeline_that_no_commit_has() {
     let repo = kernels();
     repo.commit(&[("add.cu", "")], "Add a kernel");
-    repo.commit(&[("docs/index.md", "cudaMalloc")], "Explain \u{1b}[2Jmemory");
+    repo.commit(
+        &[("docs/index.md", "cudaMalloc")],
+        "Explain \u{1b}[2Jmemory",
+    );
     repo.commit(&[("util.c", "")], "Tune for gfx942");
     repo.commit(&[("util.c", "int a;")], "Tidy");
     cli("init").dir(repo.path()).await.expect_code(0);
 
-    let replay: Value = cli("replay -n 99 --json").dir(repo.path()).await.expect_code(0).json();
-    let column = |name: &str| Value::from_iter(replay["commits"].as_array().unwrap().iter().map(|it| it[name].clone()));
+    let replay: Value = cli("replay -n 99 --json")
+        .dir(repo.path())
+        .await
+        .expect_code(0)
+        .json();
+    let column = |name: &str| {
+        Value::from_iter(
+            replay["commits"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| it[name].clone()),
+        )
+    };
     assert_eq!(column("cells"), json!([4, 6, 0, 5]));
     assert_eq!(column("guards"), json!([[], [], [], ["amd"]]));
     assert_eq!(replay["guards"], json!({"amd": 1}));
-    assert_eq!(["cells", "full_cells", "gpu_cells", "full_gpu_cells"].map(|name| &replay[name]), [15, 24, 7, 12]);
+    assert_eq!(
+        ["cells", "full_cells", "gpu_cells", "full_gpu_cells"].map(|name| &replay[name]),
+        [15, 24, 7, 12]
+    );
 
-    let shown = cli("replay --commits 2 --head HEAD~2").dir(repo.path()).await.expect_code(0).stdout;
-    assert!(shown.contains("guard amd fired on 1 of 2 (50%)") && shown.contains("5 of 12 (42%)"), "{shown}");
+    let shown = cli("replay --commits 2 --head HEAD~2")
+        .dir(repo.path())
+        .await
+        .expect_code(0)
+        .stdout;
+    assert!(
+        shown.contains("guard amd fired on 1 of 2 (50%)") && shown.contains("5 of 12 (42%)"),
+        "{shown}"
+    );
     assert!(!shown.contains('\u{1b}'), "{shown:?}");
 }
 

@@ -7,24 +7,48 @@ use weft_protocol::RunSummary;
 use crate::harness::*;
 
 fn demo(flags: &str, folder: &Path) -> Cli {
-    cli(&format!("demo {flags}")).dir(folder).env("TMPDIR", folder)
+    cli(&format!("demo {flags}"))
+        .dir(folder)
+        .env("TMPDIR", folder)
 }
 
 /// No file, and no process that works in the folder: Postgres and jobs would.
 fn expect_nothing_left(folder: &Path) {
-    assert_eq!(Vec::from_iter(folder.read_dir().unwrap().map(|entry| entry.unwrap().file_name())), [""; 0]);
-    for process in Path::new("/proc").read_dir().into_iter().flatten().flatten() {
+    assert_eq!(
+        Vec::from_iter(
+            folder
+                .read_dir()
+                .unwrap()
+                .map(|entry| entry.unwrap().file_name())
+        ),
+        [""; 0]
+    );
+    for process in Path::new("/proc")
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
         let place = process.path().join("cwd").read_link().unwrap_or_default();
-        assert!(!place.starts_with(folder), "{} is still running", process.path().display());
+        assert!(
+            !place.starts_with(folder),
+            "{} is still running",
+            process.path().display()
+        );
     }
 }
 
 #[tokio::test]
 async fn with_the_real_compilers_the_story_goes_as_told() {
-    let (Some(_), Some(_)) = (require("nvcc"), require("hipcc")) else { return };
+    let (Some(_), Some(_)) = (require("nvcc"), require("hipcc")) else {
+        return;
+    };
     let folder = scratch();
     let played = demo("--once", folder.path()).await.expect_code(0);
-    played.expect_text("the real nvcc").expect_text("the real hipcc").expect_text("undeclared identifier '__dp4a'");
+    played
+        .expect_text("the real nvcc")
+        .expect_text("the real hipcc")
+        .expect_text("undeclared identifier '__dp4a'");
     expect_nothing_left(folder.path());
 }
 
@@ -33,19 +57,43 @@ async fn with_the_host_compiler_it_stays_up_until_ctrl_c() {
     let folder = scratch();
     // As on a company's machine. This proxy never answers, and nothing here is its business.
     let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let demo = demo("--host-compiler --listen 127.0.0.1:0", folder.path()).without("no_proxy").without("NO_PROXY");
-    let demo = demo.env("http_proxy", format!("http://{}", proxy.local_addr().unwrap())).spawn();
+    let demo = demo("--host-compiler --listen 127.0.0.1:0", folder.path())
+        .without("no_proxy")
+        .without("NO_PROXY");
+    let demo = demo
+        .env(
+            "http_proxy",
+            format!("http://{}", proxy.local_addr().unwrap()),
+        )
+        .spawn();
     let exports = until("the story's end", async || {
         demo.expect_running();
-        demo.stdout().lines().find_map(|line| Some(line.trim().strip_prefix("export ")?.to_owned()))
+        demo.stdout()
+            .lines()
+            .find_map(|line| Some(line.trim().strip_prefix("export ")?.to_owned()))
     })
     .await;
-    for told in ["cc and a shim", "Every GPU is simulated", "The story went as told"] {
+    for told in [
+        "cc and a shim",
+        "Every GPU is simulated",
+        "The story went as told",
+    ] {
         assert!(demo.stdout().contains(told), "it should say {told:?}");
     }
-    let settings = exports.split(' ').filter_map(|setting| setting.split_once('='));
-    let runs = settings.fold(cli("runs --pr 1 --json"), |runs, (name, value)| runs.env(name, value));
-    assert_eq!(runs.await.json::<Vec<RunSummary>>().iter().filter(|run| run.parent.is_none()).count(), 2);
+    let settings = exports
+        .split(' ')
+        .filter_map(|setting| setting.split_once('='));
+    let runs = settings.fold(cli("runs --pr 1 --json"), |runs, (name, value)| {
+        runs.env(name, value)
+    });
+    assert_eq!(
+        runs.await
+            .json::<Vec<RunSummary>>()
+            .iter()
+            .filter(|run| run.parent.is_none())
+            .count(),
+        2
+    );
 
     demo.signal(Signal::SIGINT);
     assert_eq!(demo.wait().await, Some(0));

@@ -1,5 +1,8 @@
 //! Stories played on real servers, workers, Postgres and git, through the real `weft` binary, beside a stand-in GitHub.
-#![expect(clippy::unwrap_used, reason = "a panic is how a test's helper fails the test")]
+#![expect(
+    clippy::unwrap_used,
+    reason = "a panic is how a test's helper fails the test"
+)]
 
 mod harness;
 

@@ -62,7 +62,9 @@ pub(super) enum Service {
 impl World {
     /// Counts a use of `token`, and says whether `service` has yet to learn of it.
     pub(super) fn is_too_new(&mut self, token: &str, service: Service) -> bool {
-        let Some(left) = self.refusals_left.get_mut(&(token.to_owned(), service)) else { return false };
+        let Some(left) = self.refusals_left.get_mut(&(token.to_owned(), service)) else {
+            return false;
+        };
         let is_refused = *left > 0;
         *left = left.saturating_sub(1);
         is_refused
@@ -81,7 +83,11 @@ impl Site {
         change(&mut world.faults);
         let lags = world.faults.lag_pull_reads;
         for repo in &mut world.repos {
-            repo.lagging_pulls = lags.then(|| repo.lagging_pulls.take().unwrap_or_else(|| repo.pulls.clone()));
+            repo.lagging_pulls = lags.then(|| {
+                repo.lagging_pulls
+                    .take()
+                    .unwrap_or_else(|| repo.pulls.clone())
+            });
         }
         self.git_hangs.send_replace(world.faults.hang_git);
     }

@@ -35,7 +35,14 @@ impl Git {
     pub(super) async fn init(&self) -> Result<()> {
         let hook = self.0.join("hooks/pre-receive");
         std::fs::create_dir_all(self.0.join("hooks"))?;
-        self.run(&["init", "--bare", "--template=", "--initial-branch", DEFAULT_BRANCH]).await?;
+        self.run(&[
+            "init",
+            "--bare",
+            "--template=",
+            "--initial-branch",
+            DEFAULT_BRANCH,
+        ])
+        .await?;
         std::fs::write(&hook, PRE_RECEIVE)?;
         #[cfg(unix)]
         std::fs::set_permissions(&hook, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
@@ -47,7 +54,10 @@ impl Git {
         let fork = Self(self.0.with_extension("fork.git"));
         if !fork.0.exists() {
             fork.init().await?;
-            std::fs::write(fork.0.join("objects/info/alternates"), format!("{}\n", self.0.join("objects").display()))?;
+            std::fs::write(
+                fork.0.join("objects/info/alternates"),
+                format!("{}\n", self.0.join("objects").display()),
+            )?;
         }
         Ok(fork)
     }
@@ -55,25 +65,45 @@ impl Git {
     /// Heeds none of the user's settings.
     pub(super) fn command(&self) -> Command {
         let mut git = Command::new("git");
-        git.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "PATH")).env("GIT_CONFIG_NOSYSTEM", "1");
-        git.env("GIT_DIR", &self.0).arg("-c").arg(format!("user.name={}", COMMITTER[0]));
-        git.arg("-c").arg(format!("user.email={}", COMMITTER[1])).args(["-c", "gc.auto=0", "-c", "core.fsync=none"]);
-        git.args(["-c", "maintenance.auto=false"]).kill_on_drop(true);
+        git.env_clear()
+            .envs(std::env::vars_os().filter(|(name, _)| name == "PATH"))
+            .env("GIT_CONFIG_NOSYSTEM", "1");
+        git.env("GIT_DIR", &self.0)
+            .arg("-c")
+            .arg(format!("user.name={}", COMMITTER[0]));
+        git.arg("-c")
+            .arg(format!("user.email={}", COMMITTER[1]))
+            .args(["-c", "gc.auto=0", "-c", "core.fsync=none"]);
+        git.args(["-c", "maintenance.auto=false"])
+            .kill_on_drop(true);
         git
     }
 
     pub(super) async fn run(&self, args: &[&str]) -> Result<String> {
-        let output = pipe(self.command().args(args), &[]).await.with_context(|| format!("git {}", args.join(" ")))?;
+        let output = pipe(self.command().args(args), &[])
+            .await
+            .with_context(|| format!("git {}", args.join(" ")))?;
         Ok(String::from_utf8_lossy(&output).trim().to_owned())
     }
 
     pub(super) async fn resolve(&self, revision: &str) -> Result<String> {
-        self.run(&["rev-parse", "--verify", &format!("{revision}^{{commit}}")]).await
+        self.run(&["rev-parse", "--verify", &format!("{revision}^{{commit}}")])
+            .await
     }
 
     pub(super) async fn branches(&self) -> Result<BTreeMap<String, String>> {
-        let refs = self.run(&["for-each-ref", "--format=%(refname:strip=2) %(objectname)", "refs/heads"]).await?;
-        Ok(refs.lines().filter_map(|line| line.split_once(' ')).map(|(name, sha)| (name.into(), sha.into())).collect())
+        let refs = self
+            .run(&[
+                "for-each-ref",
+                "--format=%(refname:strip=2) %(objectname)",
+                "refs/heads",
+            ])
+            .await?;
+        Ok(refs
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(name, sha)| (name.into(), sha.into()))
+            .collect())
     }
 
     /// Commits `files` on top of `parent`, and points `branch` at the result.
@@ -85,45 +115,81 @@ impl Git {
         files: Files<'_>,
     ) -> Result<String> {
         let [name, email] = COMMITTER;
-        let mut script = format!("commit refs/heads/{branch}\nmark :1\ncommitter {name} <{email}> now\n");
+        let mut script =
+            format!("commit refs/heads/{branch}\nmark :1\ncommitter {name} <{email}> now\n");
         writeln!(script, "data {}\n{message}\n", message.len() + 1)?;
         if let Some(parent) = parent {
             writeln!(script, "from {parent}")?;
         }
         for (path, content) in files {
-            let mode = if content.starts_with("#!") { "100755" } else { "100644" };
-            writeln!(script, "M {mode} inline {path}\ndata {}\n{content}", content.len())?;
+            let mode = if content.starts_with("#!") {
+                "100755"
+            } else {
+                "100644"
+            };
+            writeln!(
+                script,
+                "M {mode} inline {path}\ndata {}\n{content}",
+                content.len()
+            )?;
         }
         script.push_str("\nget-mark :1\n");
         let import = ["fast-import", "--quiet", "--force", "--date-format=now"];
-        Ok(String::from_utf8(pipe(self.command().args(import), script.as_bytes()).await?)?.trim().to_owned())
+        Ok(
+            String::from_utf8(pipe(self.command().args(import), script.as_bytes()).await?)?
+                .trim()
+                .to_owned(),
+        )
     }
 
     /// A commit of `head` merged into `base`. With `squash`, its one parent is `base`.
-    pub(super) async fn merge(&self, base: &str, head: &str, message: &str, squash: bool) -> Result<String> {
-        let tree = self.run(&["merge-tree", "--write-tree", base, head]).await.context("the merge conflicts")?;
+    pub(super) async fn merge(
+        &self,
+        base: &str,
+        head: &str,
+        message: &str,
+        squash: bool,
+    ) -> Result<String> {
+        let tree = self
+            .run(&["merge-tree", "--write-tree", base, head])
+            .await
+            .context("the merge conflicts")?;
         let args = ["commit-tree", &tree, "-m", message, "-p", base, "-p", head];
         self.run(&args[..if squash { 6 } else { 8 }]).await
     }
 
     pub(super) async fn copy_branch(&self, from: &Path, branch: &str, to: &str) -> Result<()> {
         let refspec = format!("+refs/heads/{branch}:{to}");
-        self.run(&["fetch", "--quiet", &from.to_string_lossy(), &refspec]).await.map(drop)
+        self.run(&["fetch", "--quiet", &from.to_string_lossy(), &refspec])
+            .await
+            .map(drop)
     }
 }
 
 async fn pipe(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     let output = exchange(command, input).await?;
-    ensure!(output.status.success(), "git failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+    ensure!(
+        output.status.success(),
+        "git failed: {}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
     Ok(output.stdout)
 }
 
 /// Runs `command` on `input`, however it ends.
 pub(super) async fn exchange(command: &mut Command, input: &[u8]) -> Result<Output> {
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = piped.spawn().context("cannot start git; is it installed?")?;
+    let piped = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = piped
+        .spawn()
+        .context("cannot start git; is it installed?")?;
     let mut stdin = child.stdin.take().context("git has no input")?;
     // If git stops reading, its exit status says why.
-    let (_, output) = tokio::join!(async move { stdin.write_all(input).await }, child.wait_with_output());
+    let (_, output) = tokio::join!(
+        async move { stdin.write_all(input).await },
+        child.wait_with_output()
+    );
     Ok(output?)
 }

@@ -15,31 +15,48 @@ const PKCS8_HEADER_BYTES: usize = 26;
 const LONGEST_JWT_SECS: i64 = 600;
 
 /// One for the process, because making one is slow.
-static KEY: LazyLock<KeyPair> = LazyLock::new(|| KeyPair::generate(KeySize::Rsa2048).expect("the system has entropy"));
+static KEY: LazyLock<KeyPair> =
+    LazyLock::new(|| KeyPair::generate(KeySize::Rsa2048).expect("the system has entropy"));
 
 /// In PKCS#1, as GitHub gives it.
 pub(super) fn private_key_pem() -> String {
     let der = KEY.as_der().expect("a generated key can be encoded");
     let encoded = STANDARD.encode(&der.as_ref()[PKCS8_HEADER_BYTES..]);
-    let lines: Vec<_> = encoded.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
+    let lines: Vec<_> = encoded
+        .as_bytes()
+        .chunks(64)
+        .map(String::from_utf8_lossy)
+        .collect();
     let label = "RSA PRIVATE KEY";
-    format!("-----BEGIN {label}-----\n{}\n-----END {label}-----\n", lines.join("\n"))
+    format!(
+        "-----BEGIN {label}-----\n{}\n-----END {label}-----\n",
+        lines.join("\n")
+    )
 }
 
 /// The App that signed `jwt`, if it is sound and in date.
 pub(super) fn jwt_issuer(jwt: &str) -> Option<i64> {
     let (signed, signature) = jwt.rsplit_once('.')?;
     let key = UnparsedPublicKey::new(&RSA_PKCS1_2048_8192_SHA256, KEY.public_key().as_ref());
-    key.verify(signed.as_bytes(), &URL_SAFE_NO_PAD.decode(signature).ok()?).ok()?;
-    let claims: Value = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(signed.split_once('.')?.1).ok()?).ok()?;
+    key.verify(signed.as_bytes(), &URL_SAFE_NO_PAD.decode(signature).ok()?)
+        .ok()?;
+    let claims: Value =
+        serde_json::from_slice(&URL_SAFE_NO_PAD.decode(signed.split_once('.')?.1).ok()?).ok()?;
     let now = chrono::Utc::now().timestamp();
-    let in_date = claims["iat"].as_i64()? <= now && (now..=now + LONGEST_JWT_SECS).contains(&claims["exp"].as_i64()?);
+    let in_date = claims["iat"].as_i64()? <= now
+        && (now..=now + LONGEST_JWT_SECS).contains(&claims["exp"].as_i64()?);
     claims["iss"].as_i64().filter(|_| in_date)
 }
 
 /// The value of `X-Hub-Signature-256`.
 pub fn signature(secret: &str, body: &[u8]) -> String {
-    format!("sha256={}", hex::encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), body)))
+    format!(
+        "sha256={}",
+        hex::encode(hmac::sign(
+            &hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()),
+            body
+        ))
+    )
 }
 
 pub(super) fn pkce_challenge(verifier: &str) -> String {

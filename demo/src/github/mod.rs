@@ -97,7 +97,11 @@ impl GitHub {
     async fn start_at(dir: &Path, api_path: &'static str) -> Result<Self> {
         std::fs::create_dir_all(dir)?;
         let listener = TcpListener::bind("127.0.0.1:0").await?;
-        let world = World { web: format!("http://{}", listener.local_addr()?), api_path, ..World::default() };
+        let world = World {
+            web: format!("http://{}", listener.local_addr()?),
+            api_path,
+            ..World::default()
+        };
         let site = Arc::new(Site {
             dir: std::path::absolute(dir)?,
             world: Mutex::new(world),
@@ -107,8 +111,15 @@ impl GitHub {
         });
         let stop = CancellationToken::new();
         let server = axum::serve(listener, serve::router(Arc::clone(&site)));
-        tokio::spawn(server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
-        Ok(Self { site, _serving: Arc::new(stop.drop_guard()) })
+        tokio::spawn(
+            server
+                .with_graceful_shutdown(stop.clone().cancelled_owned())
+                .into_future(),
+        );
+        Ok(Self {
+            site,
+            _serving: Arc::new(stop.drop_guard()),
+        })
     }
 
     pub fn api_url(&self) -> String {
@@ -123,7 +134,10 @@ impl GitHub {
     pub fn send_webhooks_to(&self, url: &str) {
         let mut world = self.site.world();
         let Some(app) = &mut world.app else {
-            world.hook = Some(Hook { url: url.to_owned(), secret: WEBHOOK_SECRET.to_owned() });
+            world.hook = Some(Hook {
+                url: url.to_owned(),
+                secret: WEBHOOK_SECRET.to_owned(),
+            });
             return;
         };
         let origin: Vec<_> = url.splitn(4, '/').take(3).collect();
@@ -200,6 +214,11 @@ impl GitHub {
 
     /// Every webhook so far, sent or not: its event and its payload.
     pub fn deliveries(&self) -> Vec<(&'static str, Value)> {
-        self.site.world().deliveries.iter().map(|delivery| (delivery.event, delivery.payload.clone())).collect()
+        self.site
+            .world()
+            .deliveries
+            .iter()
+            .map(|delivery| (delivery.event, delivery.payload.clone()))
+            .collect()
     }
 }

@@ -20,7 +20,9 @@ pub(super) fn now() -> String {
 
 /// The same for a name each time, and beyond 32 bits, as GitHub's ids now are.
 pub(super) fn id_of(name: &str) -> i64 {
-    name.bytes().fold(7, |id, byte| (id * 131 + i64::from(byte)) % (1 << 40)) + (1 << 32)
+    name.bytes()
+        .fold(7, |id, byte| (id * 131 + i64::from(byte)) % (1 << 40))
+        + (1 << 32)
 }
 
 #[derive(Default)]
@@ -63,20 +65,34 @@ impl World {
         let least = TimeDelta::seconds(self.faults.lag_pull_reads.into());
         let pull = self.pull_mut(repo, number);
         let before: DateTime<Utc> = pull.updated_at.parse().unwrap_or_default();
-        pull.updated_at = Utc::now().max(before + least).to_rfc3339_opts(SecondsFormat::Secs, true);
+        pull.updated_at = Utc::now()
+            .max(before + least)
+            .to_rfc3339_opts(SecondsFormat::Secs, true);
     }
 
     pub(super) fn add_repo(&mut self, name: &str) -> usize {
         let id = FIRST_REPO_ID + self.repos.len() as i64;
-        self.repos.push(Repository { id, name: name.to_owned(), private: true, ..Repository::default() });
+        self.repos.push(Repository {
+            id,
+            name: name.to_owned(),
+            private: true,
+            ..Repository::default()
+        });
         self.repos.len() - 1
     }
 
     /// A former name still finds a repository, until another takes it.
     pub(super) fn find_repo(&self, name: &str) -> Option<usize> {
-        let find = |wanted: &dyn Fn(&Repository) -> bool| self.repos.iter().position(|it| !it.deleted && wanted(it));
-        find(&|repo| repo.name.eq_ignore_ascii_case(name))
-            .or_else(|| find(&|repo| repo.former_names.iter().any(|former| former.eq_ignore_ascii_case(name))))
+        let find = |wanted: &dyn Fn(&Repository) -> bool| {
+            self.repos.iter().position(|it| !it.deleted && wanted(it))
+        };
+        find(&|repo| repo.name.eq_ignore_ascii_case(name)).or_else(|| {
+            find(&|repo| {
+                repo.former_names
+                    .iter()
+                    .any(|former| former.eq_ignore_ascii_case(name))
+            })
+        })
     }
 }
 
@@ -129,10 +145,19 @@ impl GitHubApp {
 
     pub(super) fn from_manifest(manifest: &Value) -> Self {
         let list = |key: &str| manifest[key].as_array().cloned().unwrap_or_default();
-        let url = manifest["hook_attributes"]["url"].as_str().unwrap_or_default().to_owned();
+        let url = manifest["hook_attributes"]["url"]
+            .as_str()
+            .unwrap_or_default()
+            .to_owned();
         Self {
-            hook: Hook { url, secret: keys::random() },
-            permissions: manifest["default_permissions"].as_object().cloned().unwrap_or_default(),
+            hook: Hook {
+                url,
+                secret: keys::random(),
+            },
+            permissions: manifest["default_permissions"]
+                .as_object()
+                .cloned()
+                .unwrap_or_default(),
             events: list("default_events"),
             callback_urls: list("callback_urls"),
             setup_url: manifest["setup_url"].as_str().map(str::to_owned),
@@ -151,7 +176,9 @@ impl GitHubApp {
     }
 
     pub(super) fn may(&self, permission: &str, level: &str) -> bool {
-        self.permissions.get(permission).is_some_and(|held| held == "write" || held == level)
+        self.permissions
+            .get(permission)
+            .is_some_and(|held| held == "write" || held == level)
     }
 }
 

@@ -20,7 +20,14 @@ pub struct NewPull<'a> {
 
 impl Default for NewPull<'_> {
     fn default() -> Self {
-        Self { title: "Change something", base: DEFAULT_BRANCH, start: None, branch: None, fork: false, draft: false }
+        Self {
+            title: "Change something",
+            base: DEFAULT_BRANCH,
+            start: None,
+            branch: None,
+            fork: false,
+            draft: false,
+        }
     }
 }
 
@@ -39,13 +46,22 @@ impl Repo {
             Some(branch) => {
                 let tip = self.tip(branch).context("there is no such branch")?;
                 if new.fork {
-                    self.git().fork().await?.run(&["update-ref", &format!("refs/heads/{branch}"), &tip]).await?;
+                    self.git()
+                        .fork()
+                        .await?
+                        .run(&["update-ref", &format!("refs/heads/{branch}"), &tip])
+                        .await?;
                 }
                 tip
             }
             None => {
-                let git = if new.fork { self.git().fork().await? } else { self.git() };
-                git.commit(&own_branch, Some(&base_sha), new.title, files).await?
+                let git = if new.fork {
+                    self.git().fork().await?
+                } else {
+                    self.git()
+                };
+                git.commit(&own_branch, Some(&base_sha), new.title, files)
+                    .await?
             }
         };
         self.announce().await?;
@@ -63,7 +79,9 @@ impl Repo {
                 ..PullRequest::default()
             },
         );
-        self.site().publish_unless_delayed(self.index, number).await?;
+        self.site()
+            .publish_unless_delayed(self.index, number)
+            .await?;
         self.site().change(|_| {}).await;
         Ok(self.pull(number))
     }
@@ -71,7 +89,11 @@ impl Repo {
 
 impl Pull {
     fn read(&self) -> PullRequest {
-        self.repo.site().world().pull_mut(self.repo.index, self.number).clone()
+        self.repo
+            .site()
+            .world()
+            .pull_mut(self.repo.index, self.number)
+            .clone()
     }
 
     pub fn number(&self) -> i64 {
@@ -108,22 +130,45 @@ impl Pull {
 
     /// Weft's comments, oldest first.
     pub fn replies(&self) -> Vec<String> {
-        let ours = |comment: &&Comment| comment.number == self.number && [BOT, APP_LOGIN].contains(&&*comment.author);
-        self.repo.with(|repo| repo.comments.iter().filter(ours).map(|comment| comment.body.clone()).collect())
+        let ours = |comment: &&Comment| {
+            comment.number == self.number && [BOT, APP_LOGIN].contains(&&*comment.author)
+        };
+        self.repo.with(|repo| {
+            repo.comments
+                .iter()
+                .filter(ours)
+                .map(|comment| comment.body.clone())
+                .collect()
+        })
     }
 
     pub fn delete_replies(&self) {
-        self.repo.with(|repo| repo.comments.retain(|comment| ![BOT, APP_LOGIN].contains(&&*comment.author)));
+        self.repo.with(|repo| {
+            repo.comments
+                .retain(|comment| ![BOT, APP_LOGIN].contains(&&*comment.author))
+        });
     }
 
     /// Gives the comment's id.
     pub async fn comment(&self, login: &str, text: &str) -> Result<i64> {
-        Ok(self.repo.site().change(|world| world.add_comment(self.repo.index, self.number, login, text).id).await)
+        Ok(self
+            .repo
+            .site()
+            .change(|world| {
+                world
+                    .add_comment(self.repo.index, self.number, login, text)
+                    .id
+            })
+            .await)
     }
 
     pub fn reactions(&self, comment: i64) -> Vec<String> {
         self.repo.with(|repo| {
-            repo.comments.iter().filter(|it| it.id == comment).flat_map(|it| it.reactions.clone()).collect()
+            repo.comments
+                .iter()
+                .filter(|it| it.id == comment)
+                .flat_map(|it| it.reactions.clone())
+                .collect()
         })
     }
 
@@ -139,11 +184,19 @@ impl Pull {
 
     async fn commit_on(&self, parent: &str, message: &str, files: Files<'_>) -> Result<String> {
         let (pull, site) = (self.read(), self.repo.site());
-        let git = if pull.fork { self.repo.git().fork().await? } else { self.repo.git() };
-        let head = git.commit(&pull.branch, Some(parent), message, files).await?;
+        let git = if pull.fork {
+            self.repo.git().fork().await?
+        } else {
+            self.repo.git()
+        };
+        let head = git
+            .commit(&pull.branch, Some(parent), message, files)
+            .await?;
         if pull.fork {
-            site.world().move_head(self.repo.index, self.number, OUTSIDER, &head);
-            site.publish_unless_delayed(self.repo.index, self.number).await?;
+            site.world()
+                .move_head(self.repo.index, self.number, OUTSIDER, &head);
+            site.publish_unless_delayed(self.repo.index, self.number)
+                .await?;
         }
         self.repo.announce().await?;
         Ok(head)
@@ -154,7 +207,12 @@ impl Pull {
         self.repo.site().publish(self.repo.index, self.number).await
     }
 
-    async fn edit(&self, action: &str, fields: Value, edit: impl FnOnce(&mut PullRequest)) -> Result<()> {
+    async fn edit(
+        &self,
+        action: &str,
+        fields: Value,
+        edit: impl FnOnce(&mut PullRequest),
+    ) -> Result<()> {
         let edit = |world: &mut World| {
             edit(world.pull_mut(self.repo.index, self.number));
             world.emit_pull(self.repo.index, self.number, MAINTAINER, action, fields);
@@ -164,51 +222,83 @@ impl Pull {
     }
 
     pub async fn label(&self, name: &str) -> Result<()> {
-        self.edit("labeled", json!({"label": {"name": name}}), |pull| pull.labels.push(name.to_owned())).await
+        self.edit("labeled", json!({"label": {"name": name}}), |pull| {
+            pull.labels.push(name.to_owned())
+        })
+        .await
     }
 
     pub async fn unlabel(&self, name: &str) -> Result<()> {
-        self.edit("unlabeled", json!({"label": {"name": name}}), |pull| pull.labels.retain(|it| it != name)).await
+        self.edit("unlabeled", json!({"label": {"name": name}}), |pull| {
+            pull.labels.retain(|it| it != name)
+        })
+        .await
     }
 
     pub async fn set_title(&self, title: &str) -> Result<()> {
         let changes = json!({"changes": {"title": {"from": self.title()}}});
-        self.edit("edited", changes, |pull| pull.title = title.to_owned()).await
+        self.edit("edited", changes, |pull| pull.title = title.to_owned())
+            .await
     }
 
     pub async fn set_draft(&self, draft: bool) -> Result<()> {
-        self.edit(if draft { "converted_to_draft" } else { "ready_for_review" }, json!({}), |pull| pull.draft = draft)
-            .await
+        self.edit(
+            if draft {
+                "converted_to_draft"
+            } else {
+                "ready_for_review"
+            },
+            json!({}),
+            |pull| pull.draft = draft,
+        )
+        .await
     }
 
     pub async fn retarget(&self, base: &str) -> Result<()> {
         let old = self.read();
         let changes = json!({"changes": {"base": {"ref": {"from": old.base}, "sha": {"from": old.base_sha}}}});
-        self.edit("edited", changes, |pull| pull.base = base.to_owned()).await
+        self.edit("edited", changes, |pull| pull.base = base.to_owned())
+            .await
     }
 
     /// Makes it part of a stack that will land on `base`.
     pub async fn stack_onto(&self, base: &str) -> Result<()> {
-        self.edit("stacked", json!({}), |pull| pull.stack = Some(base.to_owned())).await
+        self.edit("stacked", json!({}), |pull| {
+            pull.stack = Some(base.to_owned())
+        })
+        .await
     }
 
     pub async fn close(&self) -> Result<()> {
-        self.edit("closed", json!({}), |pull| pull.closed_at = Some(now())).await
+        self.edit("closed", json!({}), |pull| pull.closed_at = Some(now()))
+            .await
     }
 
     pub async fn reopen(&self) -> Result<()> {
-        self.edit("reopened", json!({}), |pull| pull.closed_at = None).await
+        self.edit("reopened", json!({}), |pull| pull.closed_at = None)
+            .await
     }
 
     /// It stays open, and its head stays fetchable.
     pub async fn delete_fork(&self) -> Result<()> {
-        self.edit("edited", json!({"changes": {}}), |pull| pull.fork_deleted = true).await
+        self.edit("edited", json!({"changes": {}}), |pull| {
+            pull.fork_deleted = true
+        })
+        .await
     }
 
     async fn squash_onto(&self, git: &Git, parent: &str, branch: &str) -> Result<String> {
         let pull = self.read();
-        let commit = git.merge(parent, &pull.head, &format!("{} (#{})", pull.title, pull.number), true).await?;
-        git.run(&["update-ref", &format!("refs/heads/{branch}"), &commit]).await?;
+        let commit = git
+            .merge(
+                parent,
+                &pull.head,
+                &format!("{} (#{})", pull.title, pull.number),
+                true,
+            )
+            .await?;
+        git.run(&["update-ref", &format!("refs/heads/{branch}"), &commit])
+            .await?;
         Ok(commit)
     }
 
@@ -216,27 +306,44 @@ impl Pull {
     pub async fn merge(&self) -> Result<String> {
         let base = self.base();
         let git = self.repo.git();
-        self.close_as_merged(self.squash_onto(&git, &git.resolve(&base).await?, &base).await?).await
+        self.close_as_merged(
+            self.squash_onto(&git, &git.resolve(&base).await?, &base)
+                .await?,
+        )
+        .await
     }
 
     /// Copies its commits onto its base, and gives the last copy.
     pub async fn merge_by_rebase(&self) -> Result<String> {
         let (pull, git) = (self.read(), self.repo.git());
         let mut tip = git.resolve(&pull.base).await?;
-        for commit in git.run(&["rev-list", "--reverse", &format!("{tip}..{}", pull.head)]).await?.lines() {
+        for commit in git
+            .run(&["rev-list", "--reverse", &format!("{tip}..{}", pull.head)])
+            .await?
+            .lines()
+        {
             let (tree, parent) = (format!("{tip}^{{tree}}"), format!("{commit}^"));
-            let ours = git.run(&["commit-tree", &tree, "-p", &parent, "-m", "Ours"]).await?;
-            let tree = git.run(&["merge-tree", "--write-tree", &ours, commit]).await.context("the rebase conflicts")?;
+            let ours = git
+                .run(&["commit-tree", &tree, "-p", &parent, "-m", "Ours"])
+                .await?;
+            let tree = git
+                .run(&["merge-tree", "--write-tree", &ours, commit])
+                .await
+                .context("the rebase conflicts")?;
             let message = git.run(&["log", "-1", "--format=%B", commit]).await?;
-            tip = git.run(&["commit-tree", &tree, "-p", &tip, "-m", &message]).await?;
+            tip = git
+                .run(&["commit-tree", &tree, "-p", &tip, "-m", &message])
+                .await?;
         }
-        git.run(&["update-ref", &format!("refs/heads/{}", pull.base), &tip]).await?;
+        git.run(&["update-ref", &format!("refs/heads/{}", pull.base), &tip])
+            .await?;
         self.close_as_merged(tip).await
     }
 
     async fn close_as_merged(&self, commit: String) -> Result<String> {
         let merged = |pull: &mut PullRequest| {
-            (pull.closed_at, pull.merged_at, pull.merge_commit) = (Some(now()), Some(now()), Some(commit.clone()));
+            (pull.closed_at, pull.merged_at, pull.merge_commit) =
+                (Some(now()), Some(now()), Some(commit.clone()));
         };
         self.edit("closed", json!({}), merged).await?;
         self.repo.announce().await?;
@@ -246,12 +353,24 @@ impl Pull {
     /// Adds it to the merge queue, behind the last pull request there, and gives the head of its group.
     pub async fn enqueue(&self) -> Result<String> {
         let base = self.base();
-        let ahead = self.repo.with(|repo| repo.pulls.iter().filter_map(|pull| pull.queued.clone()).next_back());
-        let parent = ahead.map(|(_, head)| head).or_else(|| self.repo.tip(&base)).context("its base is gone")?;
+        let ahead = self.repo.with(|repo| {
+            repo.pulls
+                .iter()
+                .filter_map(|pull| pull.queued.clone())
+                .next_back()
+        });
+        let parent = ahead
+            .map(|(_, head)| head)
+            .or_else(|| self.repo.tip(&base))
+            .context("its base is gone")?;
         let branch = self.queue_branch(&parent);
         // Nothing that is in the fork can be fetched from the repository.
         let is_delayed = self.repo.site().world().faults.delay_group_refs;
-        let git = if is_delayed { self.repo.git().fork().await? } else { self.repo.git() };
+        let git = if is_delayed {
+            self.repo.git().fork().await?
+        } else {
+            self.repo.git()
+        };
         let head = self.squash_onto(&git, &parent, &branch).await?;
         self.request_checks(&branch, &head).await?;
         Ok(head)
@@ -261,37 +380,72 @@ impl Pull {
     pub async fn publish_group(&self) -> Result<()> {
         let (branch, _) = self.read().queued.context("it is not in the queue")?;
         let git = self.repo.git();
-        git.copy_branch(&git.fork().await?.0, &branch, &format!("refs/heads/{branch}")).await?;
+        git.copy_branch(
+            &git.fork().await?.0,
+            &branch,
+            &format!("refs/heads/{branch}"),
+        )
+        .await?;
         self.repo.announce().await
     }
 
     pub async fn dequeue(&self) -> Result<()> {
         let (branch, _) = self.read().queued.context("it is not in the queue")?;
-        self.repo.git().run(&["update-ref", "-d", &format!("refs/heads/{branch}")]).await?;
+        self.repo
+            .git()
+            .run(&["update-ref", "-d", &format!("refs/heads/{branch}")])
+            .await?;
         self.destroy_group().await
     }
 
     /// Takes it out of the queue and leaves its group's branch behind, as GitHub sometimes does.
     pub async fn destroy_group(&self) -> Result<()> {
-        let queued = self.repo.site().world().pull_mut(self.repo.index, self.number).queued.take();
+        let queued = self
+            .repo
+            .site()
+            .world()
+            .pull_mut(self.repo.index, self.number)
+            .queued
+            .take();
         let (branch, head) = queued.context("it is not in the queue")?;
-        self.tell_of_group(json!({"action": "destroyed", "reason": "dequeued"}), &branch, &head).await
+        self.tell_of_group(
+            json!({"action": "destroyed", "reason": "dequeued"}),
+            &branch,
+            &head,
+        )
+        .await
     }
 
     /// Puts it back in the queue with the group that it had, whose head is `head`.
     pub async fn requeue(&self, head: &str) -> Result<()> {
         let parent = self.repo.git().resolve(&format!("{head}^")).await?;
-        self.repo.git().run(&["update-ref", &format!("refs/heads/{}", self.queue_branch(&parent)), head]).await?;
+        self.repo
+            .git()
+            .run(&[
+                "update-ref",
+                &format!("refs/heads/{}", self.queue_branch(&parent)),
+                head,
+            ])
+            .await?;
         self.request_checks(&self.queue_branch(&parent), head).await
     }
 
     fn queue_branch(&self, parent: &str) -> String {
-        format!("gh-readonly-queue/{}/pr-{}-{parent}", self.base(), self.number)
+        format!(
+            "gh-readonly-queue/{}/pr-{}-{parent}",
+            self.base(),
+            self.number
+        )
     }
 
     async fn request_checks(&self, branch: &str, head: &str) -> Result<()> {
-        self.repo.site().world().pull_mut(self.repo.index, self.number).queued = Some((branch.into(), head.into()));
-        self.tell_of_group(json!({"action": "checks_requested"}), branch, head).await
+        self.repo
+            .site()
+            .world()
+            .pull_mut(self.repo.index, self.number)
+            .queued = Some((branch.into(), head.into()));
+        self.tell_of_group(json!({"action": "checks_requested"}), branch, head)
+            .await
     }
 
     async fn tell_of_group(&self, mut fields: Value, branch: &str, head: &str) -> Result<()> {
@@ -299,7 +453,10 @@ impl Pull {
             "head_sha": head, "head_ref": format!("refs/heads/{branch}"),
             "base_sha": branch.rsplit('-').next(), "base_ref": format!("refs/heads/{}", self.base()),
         });
-        self.repo.site().world().emit(self.repo.index, MAINTAINER, "merge_group", fields);
+        self.repo
+            .site()
+            .world()
+            .emit(self.repo.index, MAINTAINER, "merge_group", fields);
         self.repo.announce().await
     }
 }
@@ -311,20 +468,43 @@ impl World {
 
     pub(super) fn open_pull(&mut self, repo: usize, pull: PullRequest) -> i64 {
         let (number, author) = (self.repos[repo].pulls.len() as i64 + 1, pull.author.clone());
-        self.repos[repo].pulls.push(PullRequest { number, created_at: now(), ..pull });
+        self.repos[repo].pulls.push(PullRequest {
+            number,
+            created_at: now(),
+            ..pull
+        });
         self.emit_pull(repo, number, &author, "opened", json!({}));
         number
     }
 
     pub(super) fn move_head(&mut self, repo: usize, number: i64, sender: &str, head: &str) {
         let before = std::mem::replace(&mut self.pull_mut(repo, number).head, head.to_owned());
-        self.emit_pull(repo, number, sender, "synchronize", json!({"before": before, "after": head}));
+        self.emit_pull(
+            repo,
+            number,
+            sender,
+            "synchronize",
+            json!({"before": before, "after": head}),
+        );
     }
 
     /// Weft's own comments come back to it as events too.
-    pub(super) fn add_comment(&mut self, repo: usize, number: i64, author: &str, body: &str) -> Comment {
+    pub(super) fn add_comment(
+        &mut self,
+        repo: usize,
+        number: i64,
+        author: &str,
+        body: &str,
+    ) -> Comment {
         let (id, body) = (self.next_id(), body.to_owned());
-        let comment = Comment { id, number, author: author.to_owned(), body, reactions: Vec::new(), created_at: now() };
+        let comment = Comment {
+            id,
+            number,
+            author: author.to_owned(),
+            body,
+            reactions: Vec::new(),
+            created_at: now(),
+        };
         self.repos[repo].comments.push(comment.clone());
         self.touch_pull(repo, number);
         let repository = &self.repos[repo];
@@ -337,7 +517,11 @@ impl World {
 
 impl Site {
     pub(super) async fn publish_unless_delayed(&self, repo: usize, number: i64) -> Result<()> {
-        if self.world().faults.delay_pull_refs { Ok(()) } else { self.publish(repo, number).await }
+        if self.world().faults.delay_pull_refs {
+            Ok(())
+        } else {
+            self.publish(repo, number).await
+        }
     }
 
     /// Moves `refs/pull/N/head`. `refs/pull/N/merge` is made once, and then left to go stale.
@@ -345,14 +529,16 @@ impl Site {
         let (git, pull) = (self.git(repo), self.world().pull_mut(repo, number).clone());
         let head_ref = format!("refs/pull/{number}/head");
         if pull.fork {
-            git.copy_branch(&git.fork().await?.0, &pull.branch, &head_ref).await?;
+            git.copy_branch(&git.fork().await?.0, &pull.branch, &head_ref)
+                .await?;
         } else {
             git.run(&["update-ref", &head_ref, &pull.head]).await?;
         }
         if pull.merge_commit.is_none()
             && let Ok(merge) = git.merge(&pull.base_sha, &pull.head, "Merge", false).await
         {
-            git.run(&["update-ref", &format!("refs/pull/{number}/merge"), &merge]).await?;
+            git.run(&["update-ref", &format!("refs/pull/{number}/merge"), &merge])
+                .await?;
             self.world().pull_mut(repo, number).merge_commit = Some(merge);
         }
         Ok(())

@@ -9,12 +9,23 @@ use super::model::{Delivery, World, now};
 use super::{Site, keys};
 
 const DEADLINE: Duration = Duration::from_secs(10);
-const FOR_APPS_ONLY: [&str; 5] =
-    ["merge_group", "check_run", "check_suite", "installation", "installation_repositories"];
+const FOR_APPS_ONLY: [&str; 5] = [
+    "merge_group",
+    "check_run",
+    "check_suite",
+    "installation",
+    "installation_repositories",
+];
 
 pub(super) fn client() -> reqwest::Result<reqwest::Client> {
-    let builder = reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
-    builder.timeout(DEADLINE).user_agent("GitHub-Hookshot/stand-in").build()
+    let builder = reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .pool_max_idle_per_host(0);
+    builder
+        .timeout(DEADLINE)
+        .user_agent("GitHub-Hookshot/stand-in")
+        .build()
 }
 
 impl World {
@@ -26,26 +37,58 @@ impl World {
         if !about_app {
             payload["repository"] = self.repository(repo);
         }
-        let subscribed =
-            self.app.as_ref().filter(|app| about_app || (repo.installed && app.events.contains(&json!(event))));
-        let for_app =
-            subscribed.map(|app| merged(payload.clone(), json!({"installation": self.installation(app, repo)})));
-        let for_repo = Some(payload).filter(|_| self.hook.is_some() && !FOR_APPS_ONLY.contains(&event));
+        let subscribed = self
+            .app
+            .as_ref()
+            .filter(|app| about_app || (repo.installed && app.events.contains(&json!(event))));
+        let for_app = subscribed.map(|app| {
+            merged(
+                payload.clone(),
+                json!({"installation": self.installation(app, repo)}),
+            )
+        });
+        let for_repo =
+            Some(payload).filter(|_| self.hook.is_some() && !FOR_APPS_ONLY.contains(&event));
         for (payload, to_app) in [(for_app, true), (for_repo, false)] {
             let Some(payload) = payload else { continue };
             let first = keys::random();
-            let repeats = if self.faults.repeat_deliveries { vec![first.clone(), keys::random()] } else { Vec::new() };
+            let repeats = if self.faults.repeat_deliveries {
+                vec![first.clone(), keys::random()]
+            } else {
+                Vec::new()
+            };
             for guid in [first].into_iter().chain(repeats) {
                 let payload = payload.clone();
-                self.queue(Delivery { guid, event, payload, to_app, redelivery: false, status: None, at: now() });
+                self.queue(Delivery {
+                    guid,
+                    event,
+                    payload,
+                    to_app,
+                    redelivery: false,
+                    status: None,
+                    at: now(),
+                });
             }
         }
     }
 
-    pub(super) fn emit_pull(&mut self, repo: usize, number: i64, sender: &str, action: &str, fields: Value) {
+    pub(super) fn emit_pull(
+        &mut self,
+        repo: usize,
+        number: i64,
+        sender: &str,
+        action: &str,
+        fields: Value,
+    ) {
         self.touch_pull(repo, number);
-        let pull = self.pull(&self.repos[repo], &self.repos[repo].pulls[number as usize - 1]);
-        let fields = merged(json!({"action": action, "number": number, "pull_request": pull}), fields);
+        let pull = self.pull(
+            &self.repos[repo],
+            &self.repos[repo].pulls[number as usize - 1],
+        );
+        let fields = merged(
+            json!({"action": action, "number": number, "pull_request": pull}),
+            fields,
+        );
         self.emit(repo, sender, "pull_request", fields);
     }
 
@@ -55,7 +98,11 @@ impl World {
     }
 
     pub(super) fn take_due(&mut self) -> Vec<usize> {
-        if self.faults.hold_deliveries { Vec::new() } else { std::mem::take(&mut self.due) }
+        if self.faults.hold_deliveries {
+            Vec::new()
+        } else {
+            std::mem::take(&mut self.due)
+        }
     }
 }
 
@@ -64,7 +111,10 @@ impl Site {
     pub(super) async fn deliver(&self, due: Vec<usize>) {
         for index in due {
             let status = match self.request_for(index) {
-                Some(request) => request.send().await.map_or(0, |reply| reply.status().as_u16()),
+                Some(request) => request
+                    .send()
+                    .await
+                    .map_or(0, |reply| reply.status().as_u16()),
                 None => 0,
             };
             self.world().deliveries[index].status = Some(status);
@@ -74,16 +124,32 @@ impl Site {
     fn request_for(&self, index: usize) -> Option<reqwest::RequestBuilder> {
         let world = self.world();
         let delivery = &world.deliveries[index];
-        let hook = if delivery.to_app { world.app.as_ref().map(|app| &app.hook) } else { world.hook.as_ref() };
+        let hook = if delivery.to_app {
+            world.app.as_ref().map(|app| &app.hook)
+        } else {
+            world.hook.as_ref()
+        };
         let hook = hook.filter(|_| !world.faults.drop_deliveries)?;
         let json = delivery.payload.to_string();
         let (kind, body) = if world.faults.form_deliveries {
-            ("application/x-www-form-urlencoded", serde_urlencoded::to_string([("payload", json)]).ok()?)
+            (
+                "application/x-www-form-urlencoded",
+                serde_urlencoded::to_string([("payload", json)]).ok()?,
+            )
         } else {
             ("application/json", json)
         };
         let request = self.http.post(&hook.url).header("content-type", kind);
-        let request = request.header("x-github-event", delivery.event).header("x-github-delivery", &delivery.guid);
-        Some(request.header("x-hub-signature-256", keys::signature(&hook.secret, body.as_bytes())).body(body))
+        let request = request
+            .header("x-github-event", delivery.event)
+            .header("x-github-delivery", &delivery.guid);
+        Some(
+            request
+                .header(
+                    "x-hub-signature-256",
+                    keys::signature(&hook.secret, body.as_bytes()),
+                )
+                .body(body),
+        )
     }
 }

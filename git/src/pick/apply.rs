@@ -31,13 +31,21 @@ pub(super) struct Head {
 
 impl Head {
     pub(super) fn at(repository: &Repository, commit: &Sha) -> Result<Self> {
-        Ok(Self { commit: commit.clone(), tree: repository.tree(commit)?, time: repository.latest_time(&[commit])? })
+        Ok(Self {
+            commit: commit.clone(),
+            tree: repository.tree(commit)?,
+            time: repository.latest_time(&[commit])?,
+        })
     }
 }
 
 impl<'a> Applier<'a> {
     pub(super) fn new(repository: &'a Repository) -> Self {
-        Self { repository, known: RefCell::default(), merges: Cell::new(0) }
+        Self {
+            repository,
+            known: RefCell::default(),
+            merges: Cell::new(0),
+        }
     }
 
     /// How many picks git has been asked to make.
@@ -59,13 +67,21 @@ impl<'a> Applier<'a> {
         let (parent, theirs) = match first.parents.first() {
             Some(parent) => (parent.clone(), last.id.clone()),
             None => {
-                let nothing = git.write_commit(&git.git("mktree").sha()?, &[], first.time, "Nothing")?;
-                let theirs = git.write_commit(&git.tree(&last.id)?, &[&nothing], last.time, "Theirs")?;
+                let nothing =
+                    git.write_commit(&git.git("mktree").sha()?, &[], first.time, "Nothing")?;
+                let theirs =
+                    git.write_commit(&git.tree(&last.id)?, &[&nothing], last.time, "Theirs")?;
                 (nothing, theirs)
             }
         };
-        let merged = git.merge_trees(&git.write_commit(tree, &[&parent], last.time, "Ours")?, &theirs)?;
-        let applied = Applied { tree: merged.tree, conflicts: merged.conflicts };
+        let merged = git.merge_trees(
+            &git.write_commit(tree, &[&parent], last.time, "Ours")?,
+            &theirs,
+        )?;
+        let applied = Applied {
+            tree: merged.tree,
+            conflicts: merged.conflicts,
+        };
         self.merges.set(self.merges.get() + 1);
         self.known.borrow_mut().insert(key, applied.clone());
         Ok(applied)
@@ -86,19 +102,35 @@ impl<'a> Applier<'a> {
                 return Ok(tip);
             }
         }
-        self.copy(head, tree, &unit.last, &unit.commits().map(|commit| &commit.id).collect::<Vec<_>>())
+        self.copy(
+            head,
+            tree,
+            &unit.last,
+            &unit.commits().map(|commit| &commit.id).collect::<Vec<_>>(),
+        )
     }
 
     /// Keeps the author and the message. The id depends on the arguments alone, so a repeated batch is the same.
     fn copy(&self, head: &Head, tree: &Sha, original: &Commit, sources: &[&Sha]) -> Result<Head> {
-        let raw = self.repository.git("cat-file").arg("commit").arg(&original.id).run()?;
-        let (headers, message) = raw.split_at(memchr::memmem::find(&raw, b"\n\n").unwrap_or(raw.len()));
+        let raw = self
+            .repository
+            .git("cat-file")
+            .arg("commit")
+            .arg(&original.id)
+            .run()?;
+        let (headers, message) =
+            raw.split_at(memchr::memmem::find(&raw, b"\n\n").unwrap_or(raw.len()));
         let header = |name: &str| {
-            let line = headers.split(|byte| *byte == b'\n').find(|line| line.starts_with(name.as_bytes()));
+            let line = headers
+                .split(|byte| *byte == b'\n')
+                .find(|line| line.starts_with(name.as_bytes()));
             line.map_or_else(Vec::new, |line| [line, b"\n"].concat())
         };
         let time = head.time.max(original.time);
-        let trailers: String = sources.iter().map(|id| format!("(cherry picked from commit {id})\n")).collect();
+        let trailers: String = sources
+            .iter()
+            .map(|id| format!("(cherry picked from commit {id})\n"))
+            .collect();
         let commit = [
             format!("tree {tree}\nparent {}\n", head.commit).as_bytes(),
             &header("author "),
@@ -111,7 +143,17 @@ impl<'a> Applier<'a> {
         ]
         .concat();
         // `--literally`, because old histories have author lines that today's git would refuse to write.
-        let write = self.repository.git("hash-object").args(["-t", "commit", "-w", "--literally", "--stdin"]);
-        Ok(Head { commit: write.stdin(commit).sha()?, tree: tree.clone(), time })
+        let write = self.repository.git("hash-object").args([
+            "-t",
+            "commit",
+            "-w",
+            "--literally",
+            "--stdin",
+        ]);
+        Ok(Head {
+            commit: write.stdin(commit).sha()?,
+            tree: tree.clone(),
+            time,
+        })
     }
 }

@@ -38,10 +38,23 @@ impl<'a> Picker<'a> {
         }
         let mut objects = self.repository.objects()?;
         for file in tried.iter().flat_map(|tried| &tried.pick.conflicts) {
-            let content = objects.read(&format!("{}:{file}", made.merged.commit), MARKER_SEARCH_BYTES)?;
-            let lines = || content.iter().flat_map(|content| content.bytes.split(|byte| *byte == b'\n'));
-            if [b"<<<<<<< ", b">>>>>>> "].iter().all(|marker| lines().any(|line| line.starts_with(*marker))) {
-                return Err(PickError::Markers { head: head.name.clone(), file: file.clone() });
+            let content = objects.read(
+                &format!("{}:{file}", made.merged.commit),
+                MARKER_SEARCH_BYTES,
+            )?;
+            let lines = || {
+                content
+                    .iter()
+                    .flat_map(|content| content.bytes.split(|byte| *byte == b'\n'))
+            };
+            if [b"<<<<<<< ", b">>>>>>> "]
+                .iter()
+                .all(|marker| lines().any(|line| line.starts_with(*marker)))
+            {
+                return Err(PickError::Markers {
+                    head: head.name.clone(),
+                    file: file.clone(),
+                });
             }
         }
         self.batch_of(&made, tried)
@@ -51,11 +64,16 @@ impl<'a> Picker<'a> {
     pub fn diagnose_pull(&self, head: &'a Tip, title: &str, description: &str) -> Result<Batch> {
         let (made, told) = (self.handmade(head)?, Message::new(title, description));
         let is_claimed = |unit: &Unit| {
-            made.branch.carrier(unit, &self.parts(unit)).is_some() || told.carries(&unit.identity(self.route.project()))
+            made.branch.carrier(unit, &self.parts(unit)).is_some()
+                || told.carries(&unit.identity(self.route.project()))
         };
         let mut units: Vec<Unit> = Vec::new();
         // One that brings a whole branch along is no batch of picks.
-        let candidates = if made.is_too_long() { &[] } else { self.source.commits() };
+        let candidates = if made.is_too_long() {
+            &[]
+        } else {
+            self.source.commits()
+        };
         for unit in candidates.iter().map(Unit::of).filter(is_claimed) {
             let brought = self.source.brought_by(&unit.last);
             units.retain(|part| !brought.iter().any(|commit| commit.id == part.last.id));
@@ -68,18 +86,30 @@ impl<'a> Picker<'a> {
             if lacking.is_empty() {
                 return self.batch_of(&made, tried);
             }
-            lacking.into_iter().rev().for_each(|at| drop(units.remove(at)));
+            lacking
+                .into_iter()
+                .rev()
+                .for_each(|at| drop(units.remove(at)));
         }
     }
 
     fn handmade(&self, tip: &'a Tip) -> Result<Handmade<'a>> {
         let onto = &self.route.onto;
-        let outdated = || PickError::HeadOutdated { head: tip.name.clone(), onto: onto.name.clone() };
+        let outdated = || PickError::HeadOutdated {
+            head: tip.name.clone(),
+            onto: onto.name.clone(),
+        };
         Ok(Handmade {
             tip,
-            branch: Branch::new(Log::between(self.repository, &onto.commit, &tip.commit)?, self.route),
+            branch: Branch::new(
+                Log::between(self.repository, &onto.commit, &tip.commit)?,
+                self.route,
+            ),
             base: Head::at(self.repository, &onto.commit)?,
-            merged: Head::at(self.repository, &self.up_to_date(&tip.commit)?.ok_or_else(outdated)?)?,
+            merged: Head::at(
+                self.repository,
+                &self.up_to_date(&tip.commit)?.ok_or_else(outdated)?,
+            )?,
         })
     }
 
@@ -98,13 +128,19 @@ impl<'a> Picker<'a> {
     /// Gives the positions of the picks that the branch does not hold.
     fn mark_resolved(&self, made: &Handmade, tried: &mut [Tried]) -> Result<Vec<usize>> {
         let unaided = tried.last().map_or(&made.base.tree, |last| &last.tree);
-        let edited = self.repository.differing_files(unaided, &made.merged.tree)?;
-        let changed = self.repository.differing_files(&made.base.tree, &made.merged.tree)?;
+        let edited = self
+            .repository
+            .differing_files(unaided, &made.merged.tree)?;
+        let changed = self
+            .repository
+            .differing_files(&made.base.tree, &made.merged.tree)?;
         let mut lacking = Vec::new();
         for (at, Tried { unit, pick, .. }) in tried.iter_mut().enumerate() {
             let files = [self.files_of(unit)?, pick.conflicts.clone()].concat();
             let meets = |others: &[String]| files.iter().any(|file| others.contains(file));
-            if pick.status == PickStatus::AlreadyPicked || (pick.status == PickStatus::Applied && !meets(&edited)) {
+            if pick.status == PickStatus::AlreadyPicked
+                || (pick.status == PickStatus::Applied && !meets(&edited))
+            {
                 continue;
             }
             let again = self.applier.apply(&made.merged.tree, unit)?;
@@ -114,13 +150,20 @@ impl<'a> Picker<'a> {
             let what = match pick.status {
                 PickStatus::Applied if is_there || (is_overlaid && is_claimed) => continue,
                 PickStatus::Applied if is_claimed || is_overlaid => "it was altered",
-                PickStatus::Conflict if is_claimed || is_there || (is_overlaid && meets(&edited)) => "it was resolved",
+                PickStatus::Conflict
+                    if is_claimed || is_there || (is_overlaid && meets(&edited)) =>
+                {
+                    "it was resolved"
+                }
                 _ => {
                     lacking.push(at);
                     continue;
                 }
             };
-            (pick.status, pick.why) = (PickStatus::Resolved, format!("{what} by hand on {}", made.tip.name));
+            (pick.status, pick.why) = (
+                PickStatus::Resolved,
+                format!("{what} by hand on {}", made.tip.name),
+            );
         }
         Ok(lacking)
     }
@@ -129,7 +172,10 @@ impl<'a> Picker<'a> {
         let is_no_merge = |commit: &&Commit| commit.parents.len() == 1;
         let own = made.branch.log().commits().iter().filter(is_no_merge);
         let files = self.files_beyond(made, &tried)?;
-        let commits = own.filter(|commit| self.picks_in(commit, &tried).is_empty()).map(Commit::reference).collect();
+        let commits = own
+            .filter(|commit| self.picks_in(commit, &tried).is_empty())
+            .map(Commit::reference)
+            .collect();
         Ok(Batch {
             base: made.base.commit.clone(),
             commit: Some(made.merged.commit.clone()),
@@ -146,9 +192,17 @@ impl<'a> Picker<'a> {
             let parts = self.parts(unit);
             let mut identity = unit.identity(self.route.project());
             identity.commits.extend(parts.iter().map(|part| &part.id));
-            commit.message.carries(&identity) || unit.commits().chain(parts).any(|part| commit.is_copy_of(part))
+            commit.message.carries(&identity)
+                || unit
+                    .commits()
+                    .chain(parts)
+                    .any(|part| commit.is_copy_of(part))
         };
-        tried.iter().map(|tried| &tried.unit).filter(holds).collect()
+        tried
+            .iter()
+            .map(|tried| &tried.unit)
+            .filter(holds)
+            .collect()
     }
 
     fn files_beyond(&self, made: &Handmade, tried: &[Tried]) -> Result<Vec<String>> {
@@ -167,27 +221,50 @@ impl<'a> Picker<'a> {
     fn steps_of(&self, made: &Handmade, tried: &[Tried]) -> Result<Vec<Step>> {
         let mut own: Vec<&Commit> = made.branch.log().mainline().collect();
         own.reverse();
-        let Some(tip) = own.last() else { return Ok(Vec::new()) };
-        let everything = Step { adds: tip.reference(), commit: made.merged.commit.clone() };
+        let Some(tip) = own.last() else {
+            return Ok(Vec::new());
+        };
+        let everything = Step {
+            adds: tip.reference(),
+            commit: made.merged.commit.clone(),
+        };
         if made.is_too_long() {
             return Ok(vec![everything]);
         }
-        let held: Vec<Vec<&Unit>> = own.iter().map(|commit| self.picks_in(commit, tried)).collect();
+        let held: Vec<Vec<&Unit>> = own
+            .iter()
+            .map(|commit| self.picks_in(commit, tried))
+            .collect();
         let has_own_commit = |tried: &Tried| {
             !tried.pick.status.is_added()
-                || held.iter().any(|units| matches!(units[..], [unit] if unit.last.id == tried.unit.last.id))
+                || held
+                    .iter()
+                    .any(|units| matches!(units[..], [unit] if unit.last.id == tried.unit.last.id))
         };
-        if !tried.iter().all(has_own_commit) && tried.iter().all(|tried| tried.pick.status != PickStatus::Resolved) {
+        if !tried.iter().all(has_own_commit)
+            && tried
+                .iter()
+                .all(|tried| tried.pick.status != PickStatus::Resolved)
+        {
             let (head, mut steps) = self.commit_all(&made.base, tried)?;
             steps.extend((head.tree != made.merged.tree).then_some(everything));
             return Ok(steps);
         }
         let mut steps: Vec<Step> = Vec::new();
         for (commit, units) in own.iter().zip(&held) {
-            let Some(merged) = self.up_to_date(&commit.id)? else { return Ok(vec![everything]) };
-            let adds = if let [unit] = units[..] { unit.source.clone() } else { commit.reference() };
+            let Some(merged) = self.up_to_date(&commit.id)? else {
+                return Ok(vec![everything]);
+            };
+            let adds = if let [unit] = units[..] {
+                unit.source.clone()
+            } else {
+                commit.reference()
+            };
             steps.pop_if(|step| step.adds == adds);
-            steps.push(Step { adds, commit: merged });
+            steps.push(Step {
+                adds,
+                commit: merged,
+            });
         }
         Ok(steps)
     }

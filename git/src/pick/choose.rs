@@ -40,7 +40,11 @@ pub(super) struct Unit {
 
 impl Unit {
     pub(super) fn of(commit: &Commit) -> Self {
-        Self { earlier: Vec::new(), last: commit.clone(), source: commit.reference() }
+        Self {
+            earlier: Vec::new(),
+            last: commit.clone(),
+            source: commit.reference(),
+        }
     }
 
     pub(super) fn commits(&self) -> impl Iterator<Item = &Commit> {
@@ -57,8 +61,17 @@ impl Unit {
 
     /// The ways to name all of it. The id of a rebase's last commit names only that commit.
     pub(super) fn identity<'a>(&'a self, project: Option<&'a str>) -> Identity<'a> {
-        let commits = if self.is_several() { Vec::new() } else { vec![&self.last.id] };
-        Identity { pr: self.source.pr, commits, subject: &self.source.subject, project }
+        let commits = if self.is_several() {
+            Vec::new()
+        } else {
+            vec![&self.last.id]
+        };
+        Identity {
+            pr: self.source.pr,
+            commits,
+            subject: &self.source.subject,
+            project,
+        }
     }
 }
 
@@ -70,12 +83,22 @@ impl Picker<'_> {
             count if count > MAX_PICKS => return Err(PickError::TooMany(count)),
             _ => {}
         }
-        self.in_merge_order(choices.iter().map(|choice| self.find(choice)).collect::<Result<_>>()?)
+        self.in_merge_order(
+            choices
+                .iter()
+                .map(|choice| self.find(choice))
+                .collect::<Result<_>>()?,
+        )
     }
 
     pub(super) fn in_merge_order(&self, mut units: Vec<Unit>) -> Result<Vec<Unit>> {
         // A whole pull request goes before a commit of it that was named as well.
-        units.sort_by_key(|unit| (std::cmp::Reverse(unit.earlier.len()), unit.source.pr.is_none()));
+        units.sort_by_key(|unit| {
+            (
+                std::cmp::Reverse(unit.earlier.len()),
+                unit.source.pr.is_none(),
+            )
+        });
         let mut seen = HashSet::new();
         let mut placed = Vec::new();
         for unit in units {
@@ -93,7 +116,13 @@ impl Picker<'_> {
         if let Some(position) = self.source.position(&commit.id) {
             return Ok((true, position));
         }
-        let ancestors = self.repository.git("rev-list").arg("--count").arg(&commit.id).arg("--").text()?;
+        let ancestors = self
+            .repository
+            .git("rev-list")
+            .arg("--count")
+            .arg(&commit.id)
+            .arg("--")
+            .text()?;
         Ok((false, ancestors.parse().unwrap_or_default()))
     }
 
@@ -105,16 +134,23 @@ impl Picker<'_> {
                 self.numbered(*number)
             }
             Choice::Typed(PickSpec::Commit(revision)) => {
-                let id =
-                    self.repository.resolve(revision)?.ok_or_else(|| PickError::UnknownCommit(revision.clone()))?;
-                let commit = self.on_source(&id)?.ok_or_else(|| self.not_merged(revision))?;
+                let id = self
+                    .repository
+                    .resolve(revision)?
+                    .ok_or_else(|| PickError::UnknownCommit(revision.clone()))?;
+                let commit = self
+                    .on_source(&id)?
+                    .ok_or_else(|| self.not_merged(revision))?;
                 Ok(Unit::of(&commit))
             }
         }
     }
 
     fn not_merged(&self, pick: &str) -> PickError {
-        PickError::NotMerged { pick: pick.to_owned(), from: self.route.from.name.clone() }
+        PickError::NotMerged {
+            pick: pick.to_owned(),
+            from: self.route.from.name.clone(),
+        }
     }
 
     fn on_source(&self, id: &Sha) -> Result<Option<Commit>> {
@@ -123,15 +159,22 @@ impl Picker<'_> {
         }
         let is_here = self.repository.resolve(id.as_str())?.is_some();
         let is_shared = is_here && self.repository.is_ancestor(id, &self.route.from.commit)?;
-        Ok(is_shared.then(|| Commit::read(self.repository, id)).transpose()?)
+        Ok(is_shared
+            .then(|| Commit::read(self.repository, id))
+            .transpose()?)
     }
 
     fn parent(&self, commit: &Commit) -> Result<Option<Commit>> {
-        commit.parents.first().map_or(Ok(None), |parent| self.on_source(parent))
+        commit
+            .parents
+            .first()
+            .map_or(Ok(None), |parent| self.on_source(parent))
     }
 
     fn merged(&self, pull: &MergedPull) -> Result<Unit> {
-        let last = self.on_source(&pull.merge_commit)?.ok_or_else(|| self.not_merged(&format!("#{}", pull.number)))?;
+        let last = self
+            .on_source(&pull.merge_commit)?
+            .ok_or_else(|| self.not_merged(&format!("#{}", pull.number)))?;
         let mut unit = Unit::of(&last);
         unit.source.pr = Some(pull.number);
         if last.parents.len() == 1 {
@@ -142,7 +185,8 @@ impl Picker<'_> {
                 }
                 Some(head) => {
                     let own = self.own_commits(head, &last.id)?;
-                    let is_copy = |commit: &Commit| own.iter().any(|own| self.is_rebased(own, commit));
+                    let is_copy =
+                        |commit: &Commit| own.iter().any(|own| self.is_rebased(own, commit));
                     if is_copy(&last) {
                         let mut left = 1..own.len();
                         self.extend(&mut unit, |commit| is_copy(commit) && left.next().is_some())?;
@@ -159,12 +203,25 @@ impl Picker<'_> {
 
     fn is_rebased(&self, original: &Commit, commit: &Commit) -> bool {
         let patch_id = |commit: &Commit| {
-            let patch = self.repository.git("diff-tree").args(["-p", "-U0"]).arg(&commit.id).run().ok()?;
-            let ids = self.repository.git("patch-id").arg("--stable").stdin(patch).text().ok()?;
+            let patch = self
+                .repository
+                .git("diff-tree")
+                .args(["-p", "-U0"])
+                .arg(&commit.id)
+                .run()
+                .ok()?;
+            let ids = self
+                .repository
+                .git("patch-id")
+                .arg("--stable")
+                .stdin(patch)
+                .text()
+                .ok()?;
             Some(ids.split_once(' ')?.0.to_owned())
         };
         let is_same_patch = || patch_id(original).is_some_and(|id| Some(id) == patch_id(commit));
-        commit.is_copy_of(original) || (commit.message.subject == original.message.subject && is_same_patch())
+        commit.is_copy_of(original)
+            || (commit.message.subject == original.message.subject && is_same_patch())
     }
 
     /// Adds first parents to the front of `unit` for as long as they belong to it.
@@ -176,7 +233,13 @@ impl Picker<'_> {
     }
 
     fn own_commits(&self, head: &Sha, merged: &Sha) -> Result<Vec<Commit>> {
-        Ok(Commit::list(self.repository.git("rev-list").arg("--no-merges").arg(head).arg(format!("^{merged}")))?)
+        Ok(Commit::list(
+            self.repository
+                .git("rev-list")
+                .arg("--no-merges")
+                .arg(head)
+                .arg(format!("^{merged}")),
+        )?)
     }
 
     fn numbered(&self, number: u64) -> Result<Unit> {
@@ -184,39 +247,76 @@ impl Picker<'_> {
         let mut found: Vec<Commit> = self.source.mainline().filter(is_it).cloned().collect();
         if found.is_empty() {
             // A fork that merges its upstream has the upstream's pull requests off its first parents.
-            found = self.source.commits().iter().rev().filter(is_it).cloned().collect();
+            found = self
+                .source
+                .commits()
+                .iter()
+                .rev()
+                .filter(is_it)
+                .cloned()
+                .collect();
         }
         if found.is_empty() {
-            let search = self.repository.git("rev-list").args(["--fixed-strings", &format!("--grep=#{number}")]);
+            let search = self
+                .repository
+                .git("rev-list")
+                .args(["--fixed-strings", &format!("--grep=#{number}")]);
             found = Commit::list(search.arg(&self.route.from.commit))?;
             found.retain(|commit| commit.pr == Some(number));
         }
-        let Some(last) = found.first() else { return self.by_pull_ref(number) };
+        let Some(last) = found.first() else {
+            return self.by_pull_ref(number);
+        };
         let were_rebased = |[newer, older]: &[Commit; 2]| {
-            newer.parents == std::slice::from_ref(&older.id) && newer.time.abs_diff(older.time) <= REBASE_SECONDS
+            newer.parents == std::slice::from_ref(&older.id)
+                && newer.time.abs_diff(older.time) <= REBASE_SECONDS
         };
         if !found.array_windows().all(were_rebased) {
-            let describe = |commit: &Commit| format!("{} ({:?})", commit.id.short(), commit.message.subject);
-            return Err(PickError::Ambiguous { number, candidates: found.iter().take(5).map(describe).collect() });
+            let describe =
+                |commit: &Commit| format!("{} ({:?})", commit.id.short(), commit.message.subject);
+            return Err(PickError::Ambiguous {
+                number,
+                candidates: found.iter().take(5).map(describe).collect(),
+            });
         }
-        Ok(Unit { earlier: found[1..].iter().rev().cloned().collect(), ..Unit::of(last) })
+        Ok(Unit {
+            earlier: found[1..].iter().rev().cloned().collect(),
+            ..Unit::of(last)
+        })
     }
 
     /// A rebase merge leaves no number in the log, but a clone that fetches `refs/pull` has the originals.
     fn by_pull_ref(&self, number: u64) -> Result<Unit> {
-        let Some(head) = self.repository.resolve(&format!("refs/pull/{number}/head"))? else {
-            return Err(PickError::UnknownPull { number, from: self.route.from.name.clone() });
+        let Some(head) = self
+            .repository
+            .resolve(&format!("refs/pull/{number}/head"))?
+        else {
+            return Err(PickError::UnknownPull {
+                number,
+                from: self.route.from.name.clone(),
+            });
         };
         let own = self.own_commits(&head, &self.route.from.commit)?;
-        let copy = own.first().and_then(|tip| self.source.mainline().find(|commit| commit.is_copy_of(tip)));
+        let copy = own
+            .first()
+            .and_then(|tip| self.source.mainline().find(|commit| commit.is_copy_of(tip)));
         let last = match copy {
             Some(last) => last,
             None if own.is_empty() => {
-                return Err(PickError::UnknownPull { number, from: self.route.from.name.clone() });
+                return Err(PickError::UnknownPull {
+                    number,
+                    from: self.route.from.name.clone(),
+                });
             }
             None => return Err(self.not_merged(&format!("#{number}"))),
         };
         let (title, merge_commit) = (last.message.subject.clone(), last.id.clone());
-        self.merged(&MergedPull { number, title, merge_commit, head: Some(head), commits: own.len() })
+        self.merged(&MergedPull {
+            number,
+            title,
+            merge_commit,
+            head: Some(head),
+            commits: own.len(),
+        })
     }
 }

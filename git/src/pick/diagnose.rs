@@ -29,18 +29,32 @@ impl Picker<'_> {
         for at in 0..tried.len() {
             if tried[at].pick.status == PickStatus::Conflict {
                 // The search reads files that the batch itself does not need, and that a partial clone may lack.
-                let advice =
-                    self.prerequisites(&base.tree, &tried[..at], &tried[at], deadline).unwrap_or_else(|error| Advice {
+                let advice = self
+                    .prerequisites(&base.tree, &tried[..at], &tried[at], deadline)
+                    .unwrap_or_else(|error| Advice {
                         commits: Vec::new(),
                         why: format!("the search for earlier commits failed: {error}"),
                     });
                 (tried[at].pick.prerequisites, tried[at].pick.why) = (advice.commits, advice.why);
             }
         }
-        let applies = tried.iter().all(|tried| tried.pick.status != PickStatus::Conflict);
-        let (head, steps) = if applies { self.commit_all(&base, &tried)? } else { (base.clone(), Vec::new()) };
+        let applies = tried
+            .iter()
+            .all(|tried| tried.pick.status != PickStatus::Conflict);
+        let (head, steps) = if applies {
+            self.commit_all(&base, &tried)?
+        } else {
+            (base.clone(), Vec::new())
+        };
         let (commit, tree) = applies.then_some((head.commit, head.tree)).unzip();
-        Ok(Batch { base: base.commit, commit, tree, picks: self.with_follow_ups(tried, None), beyond: None, steps })
+        Ok(Batch {
+            base: base.commit,
+            commit,
+            tree,
+            picks: self.with_follow_ups(tried, None),
+            beyond: None,
+            steps,
+        })
     }
 
     /// For each choice by itself: whether the branch has it, it applies, or it conflicts. It seeks no prerequisites.
@@ -64,10 +78,16 @@ impl Picker<'_> {
         let (status, why, conflicts) = match (applied.conflicts, self.claim(&unit)) {
             (Some(files), None) => (PickStatus::Conflict, String::new(), files),
             (Some(_), Some(claim)) => (PickStatus::AlreadyPicked, claim, Vec::new()),
-            (None, claim) if changes_nothing => {
-                (PickStatus::AlreadyPicked, claim.unwrap_or_else(|| "applying it changes nothing".into()), Vec::new())
-            }
-            (None, Some(claim)) => (PickStatus::Applied, format!("{claim}, but not all of it is there"), Vec::new()),
+            (None, claim) if changes_nothing => (
+                PickStatus::AlreadyPicked,
+                claim.unwrap_or_else(|| "applying it changes nothing".into()),
+                Vec::new(),
+            ),
+            (None, Some(claim)) => (
+                PickStatus::Applied,
+                format!("{claim}, but not all of it is there"),
+                Vec::new(),
+            ),
             (None, None) => (PickStatus::Applied, String::new(), Vec::new()),
         };
         let pick = Pick {
@@ -79,45 +99,84 @@ impl Picker<'_> {
             prerequisites: Vec::new(),
             follow_ups: Vec::new(),
         };
-        Ok(Tried { unit, pick, tree: if status == PickStatus::Applied { applied.tree } else { tree.clone() } })
+        Ok(Tried {
+            unit,
+            pick,
+            tree: if status == PickStatus::Applied {
+                applied.tree
+            } else {
+                tree.clone()
+            },
+        })
     }
 
     pub(super) fn commit_all(&self, base: &Head, tried: &[Tried]) -> Result<(Head, Vec<Step>)> {
         let (mut head, mut steps) = (base.clone(), Vec::new());
-        for tried in tried.iter().filter(|tried| tried.pick.status == PickStatus::Applied) {
+        for tried in tried
+            .iter()
+            .filter(|tried| tried.pick.status == PickStatus::Applied)
+        {
             head = self.applier.commit(&head, &tried.unit, &tried.tree)?;
-            steps.push(Step { adds: tried.unit.source.clone(), commit: head.commit.clone() });
+            steps.push(Step {
+                adds: tried.unit.source.clone(),
+                commit: head.commit.clone(),
+            });
         }
         Ok((head, steps))
     }
 
     /// `by_hand` is a branch whose commits count as picked too.
-    pub(super) fn with_follow_ups(&self, tried: Vec<Tried>, by_hand: Option<&super::Branch>) -> Vec<Pick> {
+    pub(super) fn with_follow_ups(
+        &self,
+        tried: Vec<Tried>,
+        by_hand: Option<&super::Branch>,
+    ) -> Vec<Pick> {
         let is_lacking = |commit: &Commit| {
             let unit = Unit::of(commit);
-            !tried.iter().any(|tried| tried.pick.commits.contains(&commit.id))
+            !tried
+                .iter()
+                .any(|tried| tried.pick.commits.contains(&commit.id))
                 && self.claim(&unit).is_none()
                 && by_hand.is_none_or(|branch| branch.carrier(&unit, &self.parts(&unit)).is_none())
         };
-        let complete = |one: &Tried| Pick { follow_ups: self.follow_ups(&one.unit, &is_lacking), ..one.pick.clone() };
+        let complete = |one: &Tried| Pick {
+            follow_ups: self.follow_ups(&one.unit, &is_lacking),
+            ..one.pick.clone()
+        };
         tried.iter().map(complete).collect()
     }
 
     fn follow_ups(&self, unit: &Unit, is_lacking: &impl Fn(&Commit) -> bool) -> Vec<FollowUp> {
         let mut identity = unit.identity(self.route.project());
-        identity.commits.extend(self.parts(unit).into_iter().map(|part| &part.id));
-        let later = &self.source.commits()[self.source.position(&unit.last.id).map_or(0, |at| at + 1)..];
+        identity
+            .commits
+            .extend(self.parts(unit).into_iter().map(|part| &part.id));
+        let later =
+            &self.source.commits()[self.source.position(&unit.last.id).map_or(0, |at| at + 1)..];
         let mut found: Vec<FollowUp> = Vec::new();
-        for commit in later.iter().filter(|commit| commit.message.names(&identity)) {
+        for commit in later
+            .iter()
+            .filter(|commit| commit.message.names(&identity))
+        {
             let whole = self.source.whole_of(commit);
             if !is_lacking(commit) || !is_lacking(whole) {
                 continue;
             }
-            let kind = if commit.message.reverts(&identity) { FollowUpKind::Revert } else { FollowUpKind::Fix };
-            match found.iter_mut().find(|known| known.source.commit == whole.id) {
+            let kind = if commit.message.reverts(&identity) {
+                FollowUpKind::Revert
+            } else {
+                FollowUpKind::Fix
+            };
+            match found
+                .iter_mut()
+                .find(|known| known.source.commit == whole.id)
+            {
                 Some(known) if kind == FollowUpKind::Revert => known.kind = kind,
                 Some(_) => {}
-                None => found.push(FollowUp { source: whole.reference(), kind }),
+                None => found.push(FollowUp {
+                    source: whole.reference(),
+                    kind,
+                }),
             }
         }
         found

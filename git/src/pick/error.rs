@@ -12,7 +12,9 @@ pub enum PickError {
     TooMany(usize),
     #[error("there is no branch {0:?}; check the name, or fetch it first")]
     NoBranch(String),
-    #[error("this is a shallow clone, which lacks the history that picks are judged by; run `git fetch --unshallow`")]
+    #[error(
+        "this is a shallow clone, which lacks the history that picks are judged by; run `git fetch --unshallow`"
+    )]
     Shallow,
     #[error("there is no commit {0:?}, or several start like that; check it, or fetch it first")]
     UnknownCommit(String),
@@ -21,10 +23,15 @@ pub enum PickError {
          check the number, fetch {from}, or name its commits"
     )]
     UnknownPull { number: u64, from: String },
-    #[error("{pick} is not merged into {from}; merge it first, or name the branch that has it with --from")]
+    #[error(
+        "{pick} is not merged into {from}; merge it first, or name the branch that has it with --from"
+    )]
     NotMerged { pick: String, from: String },
     #[error("#{number} is ambiguous: it could be {}; name the commit instead", candidates.join(" or "))]
-    Ambiguous { number: u64, candidates: Vec<String> },
+    Ambiguous {
+        number: u64,
+        candidates: Vec<String>,
+    },
     #[error("{pick} belongs to another repository than {ours}")]
     OtherRepository { pick: String, ours: String },
     #[error("{head} does not hold {pick}; pick it there, or leave it out of the list")]

@@ -31,10 +31,21 @@ impl Commit {
             let unexpected = || Error::Unexpected(format!("{header:?} in a log"));
             let mut words = header.split_whitespace();
             let id = words.next().ok_or_else(unexpected)?.parse()?;
-            let time = words.next().ok_or_else(unexpected)?.parse().unwrap_or_default();
+            let time = words
+                .next()
+                .ok_or_else(unexpected)?
+                .parse()
+                .unwrap_or_default();
             let parents = words.map(str::parse).collect::<Result<_, _>>()?;
             let message = Message::new(subject, body);
-            Ok(Self { id, parents, time, authorship: (*authorship).to_owned(), pr: message.pull_request(), message })
+            Ok(Self {
+                id,
+                parents,
+                time,
+                authorship: (*authorship).to_owned(),
+                pr: message.pull_request(),
+                message,
+            })
         };
         fields.as_chunks().0.iter().map(parse).collect()
     }
@@ -45,7 +56,12 @@ impl Commit {
     }
 
     pub(super) fn identity<'a>(&'a self, project: Option<&'a str>) -> Identity<'a> {
-        Identity { pr: self.pr, commits: vec![&self.id], subject: &self.message.subject, project }
+        Identity {
+            pr: self.pr,
+            commits: vec![&self.id],
+            subject: &self.message.subject,
+            project,
+        }
     }
 
     pub(super) fn reference(&self) -> CommitRef {
@@ -67,17 +83,33 @@ pub(super) struct Log {
 impl Log {
     /// What `tip` has and `excluded` lacks.
     pub(super) fn between(repository: &Repository, excluded: &Sha, tip: &Sha) -> Result<Self> {
-        let listed = Commit::list(repository.git("rev-list").arg(tip).arg(format!("^{excluded}")))?;
-        let mut unseen: HashMap<Sha, Commit> = listed.into_iter().map(|commit| (commit.id.clone(), commit)).collect();
+        let listed = Commit::list(
+            repository
+                .git("rev-list")
+                .arg(tip)
+                .arg(format!("^{excluded}")),
+        )?;
+        let mut unseen: HashMap<Sha, Commit> = listed
+            .into_iter()
+            .map(|commit| (commit.id.clone(), commit))
+            .collect();
         let mut commits = Vec::with_capacity(unseen.len());
         let mut path: Vec<Commit> = unseen.remove(tip).into_iter().collect();
         while let Some(commit) = path.last() {
-            match commit.parents.iter().find_map(|parent| unseen.remove(parent)) {
+            match commit
+                .parents
+                .iter()
+                .find_map(|parent| unseen.remove(parent))
+            {
                 Some(parent) => path.push(parent),
                 None => commits.extend(path.pop()),
             }
         }
-        let positions = commits.iter().enumerate().map(|(position, commit)| (commit.id.clone(), position)).collect();
+        let positions = commits
+            .iter()
+            .enumerate()
+            .map(|(position, commit)| (commit.id.clone(), position))
+            .collect();
         Ok(Self { commits, positions })
     }
 
@@ -95,20 +127,28 @@ impl Log {
 
     /// The tip and its first parents, newest first.
     pub(super) fn mainline(&self) -> impl Iterator<Item = &Commit> {
-        std::iter::successors(self.commits.last(), |commit| self.get(commit.parents.first()?))
+        std::iter::successors(self.commits.last(), |commit| {
+            self.get(commit.parents.first()?)
+        })
     }
 
     /// The commits that `merge` brought with it.
     pub(super) fn brought_by(&self, merge: &Commit) -> &[Commit] {
-        let (Some(end), [first, _, ..]) = (self.position(&merge.id), &merge.parents[..]) else { return &[] };
+        let (Some(end), [first, _, ..]) = (self.position(&merge.id), &merge.parents[..]) else {
+            return &[];
+        };
         &self.commits[self.position(first).map_or(0, |position| position + 1)..end]
     }
 
     /// The pull request's merge that brought `commit`, unless `commit` is a pull request itself.
     pub(super) fn whole_of<'a>(&'a self, commit: &'a Commit) -> &'a Commit {
-        let Some(position) = self.position(&commit.id).filter(|_| commit.pr.is_none()) else { return commit };
+        let Some(position) = self.position(&commit.id).filter(|_| commit.pr.is_none()) else {
+            return commit;
+        };
         let mut later = self.commits.iter().enumerate().skip(position + 1);
-        let merge = later.find(|(at, merge)| merge.pr.is_some() && at - self.brought_by(merge).len() <= position);
+        let merge = later.find(|(at, merge)| {
+            merge.pr.is_some() && at - self.brought_by(merge).len() <= position
+        });
         merge.map_or(commit, |(_, merge)| merge)
     }
 }

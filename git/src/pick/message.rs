@@ -69,25 +69,43 @@ pub(super) struct Identity<'a> {
 
 impl Message {
     pub(super) fn new(subject: &str, body: &str) -> Self {
-        Self { subject: subject.to_owned(), body: body.to_owned(), may_revert: OnceCell::new() }
+        Self {
+            subject: subject.to_owned(),
+            body: body.to_owned(),
+            may_revert: OnceCell::new(),
+        }
     }
 
     /// The pull request that this commit is. A number inside a quoted subject belongs to the quoted commit.
     pub(super) fn pull_request(&self) -> Option<u64> {
         let quoted = QUOTING.find(&self.subject).map_or(0, |found| found.end());
-        let found = OWN_NUMBER.captures_iter(&self.subject[quoted..]).last().or_else(|| MERGE.captures(&self.subject));
+        let found = OWN_NUMBER
+            .captures_iter(&self.subject[quoted..])
+            .last()
+            .or_else(|| MERGE.captures(&self.subject));
         found?[1].parse().ok()
     }
 
     pub(super) fn refer_to(&self, commit: &Sha) -> CommitRef {
         // The subject of GitHub's merge commit names only a branch; the title is the first line below it.
-        let title = MERGE.is_match(&self.subject).then(|| self.body.lines().next()).flatten();
-        let subject = title.filter(|title| !title.trim().is_empty()).unwrap_or(&self.subject);
-        CommitRef { pr: self.pull_request(), commit: commit.clone(), subject: subject.trim().to_owned() }
+        let title = MERGE
+            .is_match(&self.subject)
+            .then(|| self.body.lines().next())
+            .flatten();
+        let subject = title
+            .filter(|title| !title.trim().is_empty())
+            .unwrap_or(&self.subject);
+        CommitRef {
+            pr: self.pull_request(),
+            commit: commit.clone(),
+            subject: subject.trim().to_owned(),
+        }
     }
 
     pub(super) fn names(&self, change: &Identity) -> bool {
-        let mut places = change.places_in(&self.subject).chain(change.places_in(&self.body));
+        let mut places = change
+            .places_in(&self.subject)
+            .chain(change.places_in(&self.body));
         (self.may_refer_to(change) && places.next().is_some()) || self.reverts(change)
     }
 
@@ -107,28 +125,39 @@ impl Message {
 
     /// Whether this commit, or one squashed into it, undoes `change`.
     pub(super) fn reverts(&self, change: &Identity) -> bool {
-        let by_line = |line: &str| line_reverts(BULLET.find(line).map_or(line, |bullet| &line[bullet.end()..]), change);
+        let by_line = |line: &str| {
+            line_reverts(
+                BULLET
+                    .find(line)
+                    .map_or(line, |bullet| &line[bullet.end()..]),
+                change,
+            )
+        };
         self.may_revert() && (line_reverts(&self.subject, change) || self.body.lines().any(by_line))
     }
 
     /// A cheap first sieve: without the change's number or the start of an id, a message can only quote its subject.
     fn may_refer_to(&self, change: &Identity) -> bool {
         let holds = |key: &str| self.subject.contains(key) || self.body.contains(key);
-        change.pr.is_some_and(|pr| holds(&pr.to_string())) || change.commits.iter().any(|id| holds(id.short()))
+        change.pr.is_some_and(|pr| holds(&pr.to_string()))
+            || change.commits.iter().any(|id| holds(id.short()))
     }
 
     fn may_revert(&self) -> bool {
-        *self.may_revert.get_or_init(|| REVERT_WORD.is_match(&self.subject) || REVERT_WORD.is_match(&self.body))
+        *self
+            .may_revert
+            .get_or_init(|| REVERT_WORD.is_match(&self.subject) || REVERT_WORD.is_match(&self.body))
     }
 
     /// GitHub wraps descriptions at 72 columns, so a title may run over several lines.
     fn has_line_starting(&self, title: &str) -> bool {
         let starts = std::iter::once(0).chain(self.body.match_indices('\n').map(|(at, _)| at + 1));
         let has_title = |rest: &str| {
-            let mut words = rest[BULLET.find(rest).map_or(0, |bullet| bullet.end())..].split_whitespace();
-            title
-                .split_whitespace()
-                .all(|word| words.next().map(|next| next.trim_end_matches(['*', '`'])) == Some(word))
+            let mut words =
+                rest[BULLET.find(rest).map_or(0, |bullet| bullet.end())..].split_whitespace();
+            title.split_whitespace().all(|word| {
+                words.next().map(|next| next.trim_end_matches(['*', '`'])) == Some(word)
+            })
         };
         OWN_NUMBER.is_match(title) && starts.map(|at| &self.body[at..]).any(has_title)
     }
@@ -140,11 +169,19 @@ impl Identity<'_> {
         REFERENCE.captures_iter(text).filter_map(move |found| {
             let is_ours = match (found.name("number"), found.name("id")) {
                 (Some(number), _) => {
-                    let project = found.name("linked_project").or(found.name("project")).zip(self.project);
+                    let project = found
+                        .name("linked_project")
+                        .or(found.name("project"))
+                        .zip(self.project);
                     self.has_number(number.as_str())
-                        && project.is_none_or(|(named, ours)| named.as_str().eq_ignore_ascii_case(ours))
+                        && project
+                            .is_none_or(|(named, ours)| named.as_str().eq_ignore_ascii_case(ours))
                 }
-                (None, id) => id.is_some_and(|id| self.commits.iter().any(|sha| sha.as_str().starts_with(id.as_str()))),
+                (None, id) => id.is_some_and(|id| {
+                    self.commits
+                        .iter()
+                        .any(|sha| sha.as_str().starts_with(id.as_str()))
+                }),
             };
             is_ours.then(|| found.get_match().start())
         })
@@ -157,13 +194,21 @@ impl Identity<'_> {
     fn is_listed_bare_in(&self, text: &str) -> bool {
         // Doubled, so that one space can end a number and begin the next.
         let text = text.replace(' ', "  ");
-        let is_ours = |found: regex::Match| self.has_number(found.as_str()) && !ASIDE.is_match(&text[..found.start()]);
-        BARE_NUMBER.captures_iter(&text).filter_map(|found| found.get(1)).any(is_ours)
+        let is_ours = |found: regex::Match| {
+            self.has_number(found.as_str()) && !ASIDE.is_match(&text[..found.start()])
+        };
+        BARE_NUMBER
+            .captures_iter(&text)
+            .filter_map(|found| found.get(1))
+            .any(is_ours)
     }
 
     fn has_subject(&self, quoted: &str, is_cut_off: bool) -> bool {
         let (subject, quoted) = (self.subject.trim(), quoted.trim());
-        let title = self.pr.and_then(|pr| subject.strip_suffix(&format!("(#{pr})"))).map(str::trim);
+        let title = self
+            .pr
+            .and_then(|pr| subject.strip_suffix(&format!("(#{pr})")))
+            .map(str::trim);
         quoted == subject || Some(quoted) == title || (is_cut_off && subject.starts_with(quoted))
     }
 }
@@ -171,10 +216,14 @@ impl Identity<'_> {
 fn title_carries(title: &str, change: &Identity) -> bool {
     if let Some(found) = QUOTING.captures(title) {
         // What is quoted is undone, or redone by undoing its revert; only the number after it is carried.
-        return change.places_in(&title[found.get_match().end()..]).next().is_some();
+        return change
+            .places_in(&title[found.get_match().end()..])
+            .next()
+            .is_some();
     }
     let is_claim = |at: usize| title[..at].ends_with('(') || !ASIDE.is_match(&title[..at]);
-    change.places_in(title).any(is_claim) || (PICKING.is_match(title) && change.is_listed_bare_in(title))
+    change.places_in(title).any(is_claim)
+        || (PICKING.is_match(title) && change.is_listed_bare_in(title))
 }
 
 fn cell_carries(cell: &str, change: &Identity) -> bool {
@@ -184,11 +233,16 @@ fn cell_carries(cell: &str, change: &Identity) -> bool {
 
 fn line_reverts(line: &str, change: &Identity) -> bool {
     if let Some(found) = QUOTING.captures(line) {
-        let quoted = found.get(2).or(found.get(3)).map_or("", |part| part.as_str());
+        let quoted = found
+            .get(2)
+            .or(found.get(3))
+            .map_or("", |part| part.as_str());
         let quoted_message = Message::new(quoted, "");
         let is_quoted = match quoted_message.pull_request() {
             Some(_) if !QUOTING.is_match(quoted) => {
-                OWN_NUMBER.captures_iter(quoted).any(|number| change.has_number(&number[1]))
+                OWN_NUMBER
+                    .captures_iter(quoted)
+                    .any(|number| change.has_number(&number[1]))
                     || change.has_subject(quoted, false)
             }
             Some(pr) => Some(pr) == change.pr,
@@ -196,9 +250,21 @@ fn line_reverts(line: &str, change: &Identity) -> bool {
         };
         return found[1].eq_ignore_ascii_case("revert") && is_quoted;
     }
-    let Some(opening) = REVERTING.find(line) else { return false };
+    let Some(opening) = REVERTING.find(line) else {
+        return false;
+    };
     // `Revert the new layout (#17)` is pull request 17 and does not revert it; nor does a second sentence count.
-    let rest = line[opening.end()..].split(". ").next().unwrap_or_default().trim_end();
-    let own = OWN_NUMBER.find_iter(rest).last().filter(|found| found.end() == rest.len());
-    change.places_in(&rest[..own.map_or(rest.len(), |found| found.start())]).next().is_some()
+    let rest = line[opening.end()..]
+        .split(". ")
+        .next()
+        .unwrap_or_default()
+        .trim_end();
+    let own = OWN_NUMBER
+        .find_iter(rest)
+        .last()
+        .filter(|found| found.end() == rest.len());
+    change
+        .places_in(&rest[..own.map_or(rest.len(), |found| found.start())])
+        .next()
+        .is_some()
 }

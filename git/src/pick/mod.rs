@@ -89,16 +89,25 @@ impl<'a> Picker<'a> {
 impl Route {
     /// The name without its owner, which a fork shares.
     fn project(&self) -> Option<&str> {
-        self.repository.as_deref().and_then(|name| name.rsplit('/').next())
+        self.repository
+            .as_deref()
+            .and_then(|name| name.rsplit('/').next())
     }
 }
 
 impl Repository {
     /// The tip that a person means by `name` in their clone: a branch, a remote's branch, or any revision.
     pub fn tip(&self, name: &str) -> Result<Tip> {
-        for revision in [format!("refs/heads/{name}"), name.to_owned(), format!("refs/remotes/origin/{name}")] {
+        for revision in [
+            format!("refs/heads/{name}"),
+            name.to_owned(),
+            format!("refs/remotes/origin/{name}"),
+        ] {
             if let Some(commit) = self.resolve(&revision)? {
-                return Ok(Tip { name: name.to_owned(), commit });
+                return Ok(Tip {
+                    name: name.to_owned(),
+                    commit,
+                });
             }
         }
         self.require_whole_history()?;
@@ -106,17 +115,40 @@ impl Repository {
     }
 
     fn require_whole_history(&self) -> Result<()> {
-        if self.common_dir().join("shallow").exists() { Err(PickError::Shallow) } else { Ok(()) }
+        if self.common_dir().join("shallow").exists() {
+            Err(PickError::Shallow)
+        } else {
+            Ok(())
+        }
     }
 
     fn is_ancestor(&self, older: &Sha, newer: &Sha) -> crate::Result<bool> {
-        Ok(self.git("merge-base").arg("--is-ancestor").args([older, newer]).optional_text()?.is_some())
+        Ok(self
+            .git("merge-base")
+            .arg("--is-ancestor")
+            .args([older, newer])
+            .optional_text()?
+            .is_some())
     }
 
     /// The paths that differ between two trees or commits.
     fn differing_files(&self, one: &Sha, other: &Sha) -> crate::Result<Vec<String>> {
-        let options = ["-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
-        let names = self.git("diff-tree").args(options).args([one, other]).arg("--").run()?;
-        Ok(String::from_utf8_lossy(&names).split_terminator('\0').map(str::to_owned).collect())
+        let options = [
+            "-r",
+            "-z",
+            "--name-only",
+            "--no-renames",
+            "--ignore-submodules=none",
+        ];
+        let names = self
+            .git("diff-tree")
+            .args(options)
+            .args([one, other])
+            .arg("--")
+            .run()?;
+        Ok(String::from_utf8_lossy(&names)
+            .split_terminator('\0')
+            .map(str::to_owned)
+            .collect())
     }
 }

@@ -18,7 +18,9 @@ pub struct CommitRef {
 impl CommitRef {
     /// The subject without the number that GitHub appends to it.
     pub fn title(&self) -> &str {
-        let bare = self.pr.and_then(|pr| self.subject.strip_suffix(&format!("(#{pr})")));
+        let bare = self
+            .pr
+            .and_then(|pr| self.subject.strip_suffix(&format!("(#{pr})")));
         bare.unwrap_or(&self.subject).trim()
     }
 }

@@ -19,7 +19,10 @@ fn a_merge_equals_a_maintainers_and_is_the_same_commit_on_every_mirror() {
 
     let commit = merged(&one, &base, &head);
     assert_eq!(merged(&other, &base, &head), commit);
-    assert_eq!(one.first_parents(&commit, 2).unwrap(), [commit.clone(), base]);
+    assert_eq!(
+        one.first_parents(&commit, 2).unwrap(),
+        [commit.clone(), base]
+    );
     assert_eq!(one.resolve(&format!("{commit}^2")).unwrap(), Some(head));
     project.git(&["merge", "-q", "--no-edit", "change"]);
     assert_eq!(one.tree(&commit).unwrap(), project.sha("HEAD^{tree}"));
@@ -27,38 +30,77 @@ fn a_merge_equals_a_maintainers_and_is_the_same_commit_on_every_mirror() {
 
 #[test]
 fn a_conflict_names_its_files_as_they_are_spelt() {
-    let files = |content| ["a b.c", "line\nbreak.c", "naïve \"quoted\".c"].map(|name| (name, content));
+    let files =
+        |content| ["a b.c", "line\nbreak.c", "naïve \"quoted\".c"].map(|name| (name, content));
     let project = Project::with(&files("0\n"));
-    let (head, base) = (project.branch("change", &files("1\n")), project.commit(&files("2\n")));
-    let conflict = Merge::Conflict { files: files("").map(|(name, _)| name.to_owned()).into() };
-    assert_eq!(project.mirror("mirror").merge(&base, &head).unwrap(), conflict);
+    let (head, base) = (
+        project.branch("change", &files("1\n")),
+        project.commit(&files("2\n")),
+    );
+    let conflict = Merge::Conflict {
+        files: files("").map(|(name, _)| name.to_owned()).into(),
+    };
+    assert_eq!(
+        project.mirror("mirror").merge(&base, &head).unwrap(),
+        conflict
+    );
 }
 
 #[test]
 fn a_mirror_merges_under_the_attributes_of_the_base() {
-    let project = Project::with(&[("docs/.gitattributes", "NEWS merge=union\n"), ("docs/NEWS", "")]);
-    let (head, base) = (project.branch("change", &[("docs/NEWS", "a\n")]), project.commit(&[("docs/NEWS", "b\n")]));
+    let project = Project::with(&[
+        ("docs/.gitattributes", "NEWS merge=union\n"),
+        ("docs/NEWS", ""),
+    ]);
+    let (head, base) = (
+        project.branch("change", &[("docs/NEWS", "a\n")]),
+        project.commit(&[("docs/NEWS", "b\n")]),
+    );
     let mirror = project.mirror("mirror");
     let news = format!("{}:docs/NEWS", merged(&mirror, &base, &head));
-    assert_eq!(mirror.objects().unwrap().read(&news, 100).unwrap().unwrap().bytes, b"b\na\n");
+    assert_eq!(
+        mirror
+            .objects()
+            .unwrap()
+            .read(&news, 100)
+            .unwrap()
+            .unwrap()
+            .bytes,
+        b"b\na\n"
+    );
 }
 
 #[test]
 fn a_missing_or_unrelated_commit_is_an_error_and_not_a_conflict() {
     let project = Project::with(&[("a.c", "")]);
     let (repository, base) = (project.repository(), project.sha("main"));
-    assert!(matches!(repository.merge(&base, &absent()), Err(Error::Missing(_))));
+    assert!(matches!(
+        repository.merge(&base, &absent()),
+        Err(Error::Missing(_))
+    ));
     project.git(&["checkout", "-q", "--orphan", "other"]);
-    assert!(matches!(repository.merge(&base, &project.commit(&[])), Err(Error::Unrelated(..))));
+    assert!(matches!(
+        repository.merge(&base, &project.commit(&[])),
+        Err(Error::Unrelated(..))
+    ));
 }
 
 #[test]
 fn a_merge_with_scratch_objects_leaves_no_trace() {
     let project = Project::with(&[("a.c", "")]);
-    let (head, base) = (project.branch("change", &[("b.c", "b")]), project.commit(&[("c.c", "c")]));
+    let (head, base) = (
+        project.branch("change", &[("b.c", "b")]),
+        project.commit(&[("c.c", "c")]),
+    );
     let objects = project.git(&["count-objects"]);
     let scratch = project.repository().with_scratch_objects().unwrap();
-    assert_eq!(scratch.files(&merged(&scratch, &base, &head)).unwrap().len(), 3);
+    assert_eq!(
+        scratch
+            .files(&merged(&scratch, &base, &head))
+            .unwrap()
+            .len(),
+        3
+    );
     assert_eq!(project.git(&["count-objects"]), objects);
 }
 
@@ -66,7 +108,10 @@ fn a_merge_with_scratch_objects_leaves_no_trace() {
 fn a_pack_carries_a_merge_to_a_mirror_that_has_only_the_base() {
     let project = Project::with(&[("a.c", "")]);
     let (base, other) = (project.commit(&[("c.c", "c")]), project.mirror("other"));
-    let (head, one) = (project.branch("change", &[("b.c", "b")]), project.mirror("one"));
+    let (head, one) = (
+        project.branch("change", &[("b.c", "b")]),
+        project.mirror("one"),
+    );
     let commit = merged(&one, &base, &head);
     let mut pack = Vec::new();
     one.write_pack(&commit, &[base], &mut pack).unwrap();

@@ -28,7 +28,10 @@ pub(crate) struct Project {
 impl Project {
     /// A clone whose first commit holds `files`.
     pub(crate) fn with(files: &[(&str, &str)]) -> Self {
-        let project = Self { folder: TempDir::new().unwrap(), clock: Cell::new(1_700_000_000) };
+        let project = Self {
+            folder: TempDir::new().unwrap(),
+            clock: Cell::new(1_700_000_000),
+        };
         fs::create_dir(project.path()).unwrap();
         project.git(&["init", "-q", "-b", "main"]);
         project.commit(files);
@@ -44,13 +47,18 @@ impl Project {
     }
 
     pub(crate) fn remote(&self) -> Remote {
-        Remote { url: self.path().display().to_string(), token: None }
+        Remote {
+            url: self.path().display().to_string(),
+            token: None,
+        }
     }
 
     /// A bare repository beside the clone, with all its branches.
     pub(crate) fn mirror(&self, name: &str) -> Repository {
         let mirror = Repository::open_or_init_bare(self.folder.path().join(name)).unwrap();
-        mirror.fetch(&self.remote(), &["refs/heads/*:refs/heads/*".to_owned()]).unwrap();
+        mirror
+            .fetch(&self.remote(), &["refs/heads/*:refs/heads/*".to_owned()])
+            .unwrap();
         mirror
     }
 
@@ -58,10 +66,22 @@ impl Project {
     pub(crate) fn git(&self, args: &[impl AsRef<OsStr>]) -> String {
         let date = format!("{} +0000", self.clock.replace(self.clock.get() + 1));
         let mut git = Command::new("git");
-        git.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
-        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(args).current_dir(self.path());
-        let output = git.env("GIT_AUTHOR_DATE", &date).env("GIT_COMMITTER_DATE", &date).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        git.env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("GIT_CONFIG_NOSYSTEM", "1");
+        git.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"])
+            .args(args)
+            .current_dir(self.path());
+        let output = git
+            .env("GIT_AUTHOR_DATE", &date)
+            .env("GIT_COMMITTER_DATE", &date)
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8_lossy(&output.stdout).trim().to_owned()
     }
 
@@ -73,7 +93,9 @@ impl Project {
 
     /// Commits `files` and whatever else has changed in the working tree.
     pub(crate) fn commit(&self, files: &[(&str, &str)]) -> Sha {
-        files.iter().for_each(|(path, content)| self.write(path, content));
+        files
+            .iter()
+            .for_each(|(path, content)| self.write(path, content));
         self.git(&["add", "--all"]);
         self.commit_index()
     }

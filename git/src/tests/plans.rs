@@ -15,17 +15,31 @@ const NVIDIA_ONLY: &str = "{targets: {nvidia: {archs: [sm_90]}}, jobs: {build: {
 const BOTH: [&str; 2] = ["build/gfx942", "build/sm_90"];
 
 fn stored(text: &str) -> Option<PipelineFile> {
-    Some(PipelineFile { name: "stored.yml".to_owned(), bytes: text.into() })
+    Some(PipelineFile {
+        name: "stored.yml".to_owned(),
+        bytes: text.into(),
+    })
 }
 
 fn request(event: Event, base: Option<Sha>, head: Sha) -> PlanRequest {
     let context = Context::new(event, "main", Default::default());
-    PlanRequest { tested: head.clone(), base, head, pipeline: None, fallback: None, context }
+    PlanRequest {
+        tested: head.clone(),
+        base,
+        head,
+        pipeline: None,
+        fallback: None,
+        context,
+    }
 }
 
 /// A pull request that adds `files` to the project.
 fn pull(project: &Project, files: &[(&str, &str)]) -> PlanRequest {
-    request(Event::PullRequest, Some(project.sha("main")), project.branch("change", files))
+    request(
+        Event::PullRequest,
+        Some(project.sha("main")),
+        project.branch("change", files),
+    )
 }
 
 #[track_caller]
@@ -42,42 +56,78 @@ fn ids(plan: &Plan) -> Vec<&str> {
 #[test]
 fn the_pipeline_is_the_merges_and_the_change_is_the_heads_own() {
     let project = Project::with(&[]);
-    let (head, base) =
-        (project.branch("change", &[("a.c", "")]), project.commit(&[(".weft.yml", GUARDED), ("a.cu", "")]));
+    let (head, base) = (
+        project.branch("change", &[("a.c", "")]),
+        project.commit(&[(".weft.yml", GUARDED), ("a.cu", "")]),
+    );
     let tested = merged(&project.mirror("mirror"), &base, &head);
-    let plan = planned(&project, &PlanRequest { tested, ..request(Event::PullRequest, Some(base), head) });
+    let plan = planned(
+        &project,
+        &PlanRequest {
+            tested,
+            ..request(Event::PullRequest, Some(base), head)
+        },
+    );
     assert_eq!((ids(&plan), plan.code.cuda.len()), (vec!["build/sm_90"], 0));
 }
 
 #[test]
 fn the_guard_fires_for_a_file_that_the_base_has_since_made_cuda_code() {
-    let text = |first: &str, last: &str| format!("{first}\n{}{last}\n", "int unchanged;\n".repeat(10));
+    let text =
+        |first: &str, last: &str| format!("{first}\n{}{last}\n", "int unchanged;\n".repeat(10));
     for (path, first) in [("add.cu", ""), ("add.c", "#include <cuda.h>")] {
         let project = Project::with(&[(".weft.yml", GUARDED), ("add.c", &text("", "int old;"))]);
         let head = project.branch("change", &[("add.c", &text("", "int new;"))]);
         project.git(&["rm", "-q", "add.c"]);
         let base = project.commit(&[(path, &text(first, "int old;"))]);
         let tested = merged(&project.mirror("mirror"), &base, &head);
-        let plan = planned(&project, &PlanRequest { tested, ..request(Event::PullRequest, Some(base), head) });
-        assert_eq!((ids(&plan), plan.code.cuda[0].path.as_str()), (BOTH.into(), path));
+        let plan = planned(
+            &project,
+            &PlanRequest {
+                tested,
+                ..request(Event::PullRequest, Some(base), head)
+            },
+        );
+        assert_eq!(
+            (ids(&plan), plan.code.cuda[0].path.as_str()),
+            (BOTH.into(), path)
+        );
     }
 }
 
 #[test]
 fn the_bases_guard_holds_against_an_edited_pipeline() {
     let project = Project::with(&[(".weft.yml", GUARDED)]);
-    assert_eq!(ids(&planned(&project, &pull(&project, &[(".weft.yml", NVIDIA_ONLY), ("a.cu", "")]))), BOTH);
+    assert_eq!(
+        ids(&planned(
+            &project,
+            &pull(&project, &[(".weft.yml", NVIDIA_ONLY), ("a.cu", "")])
+        )),
+        BOTH
+    );
 }
 
 #[test]
 fn a_fallback_guards_a_base_that_has_no_pipeline_and_a_given_one_stands_for_both_sides() {
     let project = Project::with(&[]);
-    let request =
-        PlanRequest { fallback: stored(GUARDED), ..pull(&project, &[(".weft.yml", NVIDIA_ONLY), ("a.cu", "")]) };
+    let request = PlanRequest {
+        fallback: stored(GUARDED),
+        ..pull(&project, &[(".weft.yml", NVIDIA_ONLY), ("a.cu", "")])
+    };
     assert_eq!(ids(&planned(&project, &request)), BOTH);
 
-    let given = plan(&project.repository(), &PlanRequest { pipeline: stored(NVIDIA_ONLY), ..request }).unwrap();
-    assert_eq!((ids(&given.plan), Some(given.pipeline)), (vec!["build/sm_90"], stored(NVIDIA_ONLY)));
+    let given = plan(
+        &project.repository(),
+        &PlanRequest {
+            pipeline: stored(NVIDIA_ONLY),
+            ..request
+        },
+    )
+    .unwrap();
+    assert_eq!(
+        (ids(&given.plan), Some(given.pipeline)),
+        (vec!["build/sm_90"], stored(NVIDIA_ONLY))
+    );
 }
 
 #[test]
@@ -85,18 +135,30 @@ fn a_change_can_mend_a_broken_pipeline_and_then_runs_all_of_it() {
     let project = Project::with(&[(".weft.yml", "jobs: [")]);
     let plan = planned(&project, &pull(&project, &[(".weft.yml", GUARDED)]));
     assert_eq!(ids(&plan), BOTH);
-    assert!(plan.warnings.iter().any(|warning| warning.contains("the base's pipeline is broken")), "{plan:?}");
+    assert!(
+        plan.warnings
+            .iter()
+            .any(|warning| warning.contains("the base's pipeline is broken")),
+        "{plan:?}"
+    );
     assert!(plan.facts.guard_warning);
 }
 
 #[test]
 fn a_missing_pipeline_a_broken_one_and_a_missing_commit_are_told_apart() {
     let project = Project::with(&[]);
-    let refusal = |head| plan(&project.repository(), &request(Event::Manual, None, head)).unwrap_err();
-    assert!(matches!(refusal(project.sha("main")), PlanError::NoPipeline));
+    let refusal =
+        |head| plan(&project.repository(), &request(Event::Manual, None, head)).unwrap_err();
+    assert!(matches!(
+        refusal(project.sha("main")),
+        PlanError::NoPipeline
+    ));
     assert!(matches!(refusal(absent()), PlanError::Git(_)));
     let broken = refusal(project.commit(&[(".weft.yaml", "jobs: {build: {rum: make}}")]));
-    assert!(matches!(broken, PlanError::Pipeline(_)) && broken.to_string().contains(".weft.yaml:1"), "{broken}");
+    assert!(
+        matches!(broken, PlanError::Pipeline(_)) && broken.to_string().contains(".weft.yaml:1"),
+        "{broken}"
+    );
 }
 
 #[test]
@@ -105,8 +167,21 @@ fn everything_runs_when_there_is_no_diff_to_read() {
     let (base, head) = (project.sha("main"), project.commit(&[("a.c", "")]));
     project.git(&["checkout", "-q", "--orphan", "unrelated"]);
     let unrelated = project.commit(&[]);
-    assert_eq!(ids(&planned(&project, &request(Event::Push, Some(base), head.clone()))), ["build/sm_90"]);
-    for (event, base) in [(Event::Push, None), (Event::Push, Some(absent())), (Event::PullRequest, Some(unrelated))] {
-        assert_eq!(ids(&planned(&project, &request(event, base, head.clone()))), BOTH);
+    assert_eq!(
+        ids(&planned(
+            &project,
+            &request(Event::Push, Some(base), head.clone())
+        )),
+        ["build/sm_90"]
+    );
+    for (event, base) in [
+        (Event::Push, None),
+        (Event::Push, Some(absent())),
+        (Event::PullRequest, Some(unrelated)),
+    ] {
+        assert_eq!(
+            ids(&planned(&project, &request(event, base, head.clone()))),
+            BOTH
+        );
     }
 }

@@ -14,7 +14,13 @@ fn all_branches() -> [String; 1] {
 fn http_remote() -> (Remote, TcpListener) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}/kernels.git", listener.local_addr().unwrap());
-    (Remote { url, token: Some("s3cret".into()) }, listener)
+    (
+        Remote {
+            url,
+            token: Some("s3cret".into()),
+        },
+        listener,
+    )
 }
 
 #[test]
@@ -28,43 +34,86 @@ fn fetching_follows_force_pushes_and_deleted_branches() {
     mirror.fetch(&project.remote(), &all_branches()).unwrap();
     let tips = ["fix/again", "main"].map(|name| (name.to_owned(), project.sha(name)));
     assert_eq!(mirror.branches().unwrap(), tips);
-    assert_eq!(mirror.remote_default_branch(&project.remote()).unwrap().unwrap(), "main");
+    assert_eq!(
+        mirror
+            .remote_default_branch(&project.remote())
+            .unwrap()
+            .unwrap(),
+        "main"
+    );
 }
 
 #[test]
 fn what_the_remote_lacks_is_told_from_a_remote_that_is_not_there() {
     let project = Project::with(&[]);
     let mirror = project.mirror("mirror");
-    for refspec in ["refs/heads/gone".to_owned(), absent().to_string(), "main\n+refs/*:refs/*".to_owned()] {
+    for refspec in [
+        "refs/heads/gone".to_owned(),
+        absent().to_string(),
+        "main\n+refs/*:refs/*".to_owned(),
+    ] {
         let fetched = mirror.fetch(&project.remote(), &[refspec]);
         assert!(matches!(fetched, Err(Error::NotOnRemote(_))), "{fetched:?}");
     }
-    let nowhere = Remote { url: format!("{}-moved", project.remote().url), token: None };
-    assert!(matches!(mirror.fetch(&nowhere, &all_branches()), Err(Error::Unreachable(_))));
+    let nowhere = Remote {
+        url: format!("{}-moved", project.remote().url),
+        token: None,
+    };
+    assert!(matches!(
+        mirror.fetch(&nowhere, &all_branches()),
+        Err(Error::Unreachable(_))
+    ));
 }
 
 #[test]
 fn a_remote_that_is_no_repository_is_named_without_gits_stock_advice() {
     let project = Project::with(&[]);
-    let remote = Remote { url: project.path().join("absent").display().to_string(), token: None };
-    let refusal = project.repository().remote_default_branch(&remote).unwrap_err().to_string();
-    assert!(refusal.contains("absent") && refusal.ends_with("Could not read from remote repository."), "{refusal}");
+    let remote = Remote {
+        url: project.path().join("absent").display().to_string(),
+        token: None,
+    };
+    let refusal = project
+        .repository()
+        .remote_default_branch(&remote)
+        .unwrap_err()
+        .to_string();
+    assert!(
+        refusal.contains("absent") && refusal.ends_with("Could not read from remote repository."),
+        "{refusal}"
+    );
 }
 
 #[test]
 fn a_pinned_commit_outlives_its_branch_by_90_days() {
     let project = Project::with(&[]);
-    let (mirror, commit) = (project.mirror("mirror"), project.branch("change", &[("a.c", "")]));
-    mirror.fetch(&project.remote(), &[format!("{commit}:{}", Repository::pin_ref(&commit))]).unwrap();
+    let (mirror, commit) = (
+        project.mirror("mirror"),
+        project.branch("change", &[("a.c", "")]),
+    );
+    mirror
+        .fetch(
+            &project.remote(),
+            &[format!("{commit}:{}", Repository::pin_ref(&commit))],
+        )
+        .unwrap();
     let collected = || {
         mirror.tidy().unwrap();
-        mirror.git("gc").args(["--quiet", "--prune=now"]).run().unwrap();
+        mirror
+            .git("gc")
+            .args(["--quiet", "--prune=now"])
+            .run()
+            .unwrap();
         mirror.resolve(commit.as_str()).unwrap().is_none()
     };
     assert!(!collected());
     project.clock.update(|now| now + 91 * 24 * 60 * 60);
     project.commit(&[]);
-    mirror.fetch(&project.remote(), &["refs/heads/main:refs/heads/main".to_owned()]).unwrap();
+    mirror
+        .fetch(
+            &project.remote(),
+            &["refs/heads/main:refs/heads/main".to_owned()],
+        )
+        .unwrap();
     assert!(collected());
 }
 
@@ -73,7 +122,8 @@ fn a_lock_left_by_a_killed_git_does_not_stop_a_mirror() {
     let project = Project::with(&[]);
     let (mirror, tip) = (project.mirror("mirror"), project.commit(&[]));
     let lock = File::create(mirror.git_dir().join("refs/heads/main.lock")).unwrap();
-    lock.set_modified(SystemTime::now() - Duration::from_secs(60)).unwrap();
+    lock.set_modified(SystemTime::now() - Duration::from_secs(60))
+        .unwrap();
     mirror.fetch(&project.remote(), &all_branches()).unwrap();
     assert_eq!(mirror.resolve("main").unwrap(), Some(tip));
 }
@@ -81,10 +131,21 @@ fn a_lock_left_by_a_killed_git_does_not_stop_a_mirror() {
 #[test]
 fn a_push_makes_a_branch_and_rewinds_none_unless_forced() {
     let project = Project::with(&[]);
-    let (first, second, mirror) = (project.sha("main"), project.commit(&[]), project.mirror("mirror"));
-    let push = |refspec: String| mirror.push(&project.remote(), &format!("{refspec}:refs/heads/picks"));
+    let (first, second, mirror) = (
+        project.sha("main"),
+        project.commit(&[]),
+        project.mirror("mirror"),
+    );
+    let push =
+        |refspec: String| mirror.push(&project.remote(), &format!("{refspec}:refs/heads/picks"));
     push(second.to_string()).unwrap();
-    assert!(matches!(push(first.to_string()), Err(Error::PushRejected { by_remote: false, .. })));
+    assert!(matches!(
+        push(first.to_string()),
+        Err(Error::PushRejected {
+            by_remote: false,
+            ..
+        })
+    ));
     assert_eq!(project.sha("picks"), second);
     push(format!("+{first}")).unwrap();
     assert_eq!(project.sha("picks"), first);
@@ -101,11 +162,23 @@ fn the_token_goes_with_the_first_request_and_into_no_message() {
         write!(stream, "{head}\r\n\r\ns3cret has expired\n").unwrap();
         request
     });
-    let refusal = project.mirror("mirror").fetch(&remote, &all_branches()).unwrap_err().to_string();
+    let refusal = project
+        .mirror("mirror")
+        .fetch(&remote, &all_branches())
+        .unwrap_err()
+        .to_string();
     assert!(refusal.contains("*** has expired"), "{refusal}");
-    assert!(server.join().unwrap().contains(&"Authorization: Basic eC1hY2Nlc3MtdG9rZW46czNjcmV0".to_owned()));
+    assert!(
+        server
+            .join()
+            .unwrap()
+            .contains(&"Authorization: Basic eC1hY2Nlc3MtdG9rZW46czNjcmV0".to_owned())
+    );
 
-    let with_password = Remote { url: remote.url.replace("//", "//me:s3cret@"), token: None };
+    let with_password = Remote {
+        url: remote.url.replace("//", "//me:s3cret@"),
+        token: None,
+    };
     assert_eq!(with_password.public_url(), remote.url);
     assert!(!format!("{with_password:?} {remote:?}").contains("s3cret"));
 }
@@ -113,12 +186,22 @@ fn the_token_goes_with_the_first_request_and_into_no_message() {
 #[test]
 fn a_remote_that_never_answers_is_given_up_on_with_its_helpers() {
     let (project, (remote, listener)) = (Project::with(&[]), http_remote());
-    let fetched = project.mirror("mirror").fetch_within(&remote, &all_branches(), Duration::from_millis(300));
-    assert!(matches!(fetched, Err(Error::TimedOut { .. })), "{fetched:?}");
+    let fetched =
+        project
+            .mirror("mirror")
+            .fetch_within(&remote, &all_branches(), Duration::from_millis(300));
+    assert!(
+        matches!(fetched, Err(Error::TimedOut { .. })),
+        "{fetched:?}"
+    );
     listener.set_nonblocking(true).unwrap();
     if let Ok((mut stream, _)) = listener.accept() {
-        stream.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
-        stream.read_to_end(&mut Vec::new()).expect("the helper that held the connection has ended");
+        stream
+            .set_read_timeout(Some(Duration::from_secs(30)))
+            .unwrap();
+        stream
+            .read_to_end(&mut Vec::new())
+            .expect("the helper that held the connection has ended");
     }
 }
 
@@ -127,8 +210,19 @@ fn a_push_that_the_remote_declines_is_told_from_one_that_would_lose_commits() {
     let project = Project::with(&[]);
     let tip = project.branch("change", &[]);
     // A clone declines a push to the branch that it has checked out.
-    let pushed = project.mirror("mirror").push(&project.remote(), &format!("{tip}:refs/heads/main"));
-    assert!(matches!(pushed, Err(Error::PushRejected { by_remote: true, .. })), "{pushed:?}");
+    let pushed = project
+        .mirror("mirror")
+        .push(&project.remote(), &format!("{tip}:refs/heads/main"));
+    assert!(
+        matches!(
+            pushed,
+            Err(Error::PushRejected {
+                by_remote: true,
+                ..
+            })
+        ),
+        "{pushed:?}"
+    );
 }
 
 /// The errors of `fetch` and `ls-remote` against a server that gives each request this answer.
@@ -136,11 +230,17 @@ fn errors_for_answer(mirror: &Repository, answer: String) -> [Error; 2] {
     let (remote, listener) = http_remote();
     std::thread::spawn(move || {
         for mut stream in listener.incoming().map(Result::unwrap) {
-            BufReader::new(&stream).lines().map(Result::unwrap).find(String::is_empty);
+            BufReader::new(&stream)
+                .lines()
+                .map(Result::unwrap)
+                .find(String::is_empty);
             stream.write_all(answer.as_bytes()).unwrap();
         }
     });
-    [mirror.fetch(&remote, &all_branches()).unwrap_err(), mirror.remote_default_branch(&remote).unwrap_err()]
+    [
+        mirror.fetch(&remote, &all_branches()).unwrap_err(),
+        mirror.remote_default_branch(&remote).unwrap_err(),
+    ]
 }
 
 #[test]
@@ -148,8 +248,14 @@ fn a_refusal_is_told_from_an_outage() {
     let project = Project::with(&[]);
     let mirror = project.mirror("mirror");
     let status = |code: u16| format!("HTTP/1.1 {code} No\r\nConnection: close\r\n\r\n");
-    for error in [401, 403, 404].into_iter().flat_map(|code| errors_for_answer(&mirror, status(code))) {
-        assert!(matches!(error, Error::Refused(_)) && error.to_string().contains("kernels.git"), "{error:?}");
+    for error in [401, 403, 404]
+        .into_iter()
+        .flat_map(|code| errors_for_answer(&mirror, status(code)))
+    {
+        assert!(
+            matches!(error, Error::Refused(_)) && error.to_string().contains("kernels.git"),
+            "{error:?}"
+        );
     }
     for answer in [status(429), status(500), status(503), String::new()] {
         for error in errors_for_answer(&mirror, answer) {
@@ -171,7 +277,10 @@ fn a_stale_ref_in_the_way_is_named_whether_loose_or_packed() {
         packed.tidy().unwrap();
         project.git(&["branch", "-q", "-m", old, new]);
         for mirror in [loose, packed] {
-            let fetched = mirror.fetch(&project.remote(), &[format!("refs/heads/{new}:refs/heads/{new}")]);
+            let fetched = mirror.fetch(
+                &project.remote(),
+                &[format!("refs/heads/{new}:refs/heads/{new}")],
+            );
             assert!(matches!(fetched, Err(Error::RefInTheWay(_))), "{fetched:?}");
         }
     }

@@ -23,12 +23,15 @@ impl SickGpus {
 
 impl Step<'_> {
     pub(super) fn start_attempts(&mut self, cells: &BTreeSet<CellId>) {
-        let is_taken = |cell: &CellState| cell.status == CellStatus::Queued && cells.contains(&cell.id);
+        let is_taken =
+            |cell: &CellState| cell.status == CellStatus::Queued && cells.contains(&cell.id);
         self.move_cells(is_taken, CellStatus::Running, None);
     }
 
     pub(super) fn end_attempt(&mut self, end: AttemptEnd) {
-        let Some(place) = self.running(&end.cell) else { return };
+        let Some(place) = self.running(&end.cell) else {
+            return;
+        };
         let cell = &mut self.run.cells[place];
         let (status, reason) = consequence(&end, cell);
         cell.failures += u32::from(end.verdict == Verdict::Failed);
@@ -37,20 +40,33 @@ impl Step<'_> {
         cell.artifacts_lost = false;
         self.move_cell(place, status, reason);
         if end.sick_gpus.stop_the_run() {
-            let is_unstarted = |cell: &CellState| matches!(cell.status, CellStatus::Waiting | CellStatus::Queued);
-            let reason = Reason::RunLeftGpusSick { times: end.sick_gpus.by_run };
-            self.move_cells(|cell| cell.uses_gpus && is_unstarted(cell), CellStatus::Errored, Some(reason));
+            let is_unstarted =
+                |cell: &CellState| matches!(cell.status, CellStatus::Waiting | CellStatus::Queued);
+            let reason = Reason::RunLeftGpusSick {
+                times: end.sick_gpus.by_run,
+            };
+            self.move_cells(
+                |cell| cell.uses_gpus && is_unstarted(cell),
+                CellStatus::Errored,
+                Some(reason),
+            );
         }
     }
 
     /// Stops a cell that cannot get the artifacts of its needs, and has them made again.
     pub(super) fn wait_for_lost_needs(&mut self, id: &CellId) {
-        let Some(place) = self.running(id) else { return };
+        let Some(place) = self.running(id) else {
+            return;
+        };
         let cell = &mut self.run.cells[place];
         cell.errors += 1;
         let times = cell.errors;
         if times > INFRASTRUCTURE_RETRIES {
-            self.move_cell(place, CellStatus::Errored, Some(Reason::NeedsKeptGettingLost { times }));
+            self.move_cell(
+                place,
+                CellStatus::Errored,
+                Some(Reason::NeedsKeptGettingLost { times }),
+            );
         } else {
             self.move_cell(place, CellStatus::Waiting, Some(Reason::NeedsLost));
             self.rebuild_lost_needs();
@@ -58,8 +74,13 @@ impl Step<'_> {
     }
 
     pub(super) fn give_up_on_runners(&mut self, cells: &BTreeSet<CellId>, why: String) {
-        let is_stranded = |cell: &CellState| cell.status == CellStatus::Queued && cells.contains(&cell.id);
-        self.move_cells(is_stranded, CellStatus::NoRunner, Some(Reason::Reported(why)));
+        let is_stranded =
+            |cell: &CellState| cell.status == CellStatus::Queued && cells.contains(&cell.id);
+        self.move_cells(
+            is_stranded,
+            CellStatus::NoRunner,
+            Some(Reason::Reported(why)),
+        );
     }
 }
 
@@ -70,15 +91,23 @@ fn consequence(end: &AttemptEnd, cell: &CellState) -> (CellStatus, Option<Reason
     match end.verdict {
         Verdict::Passed => (CellStatus::Passed, reported),
         _ if end.is_final => (CellStatus::Errored, reported),
-        _ if end.sick_gpus.by_cell >= SICK_GPUS_PER_CELL => {
-            (CellStatus::Failed, Some(Reason::LeftGpusSick { times: end.sick_gpus.by_cell, last }))
-        }
+        _ if end.sick_gpus.by_cell >= SICK_GPUS_PER_CELL => (
+            CellStatus::Failed,
+            Some(Reason::LeftGpusSick {
+                times: end.sick_gpus.by_cell,
+                last,
+            }),
+        ),
         Verdict::Failed if cell.failures < end.retries => (CellStatus::Waiting, None),
         Verdict::Failed => (CellStatus::Failed, reported),
         Verdict::TimedOut => (CellStatus::TimedOut, reported),
-        Verdict::Errored if cell.errors >= INFRASTRUCTURE_RETRIES => {
-            (CellStatus::Errored, Some(Reason::RunnerKeptFailing { times: cell.errors + 1, last }))
-        }
+        Verdict::Errored if cell.errors >= INFRASTRUCTURE_RETRIES => (
+            CellStatus::Errored,
+            Some(Reason::RunnerKeptFailing {
+                times: cell.errors + 1,
+                last,
+            }),
+        ),
         Verdict::Errored | Verdict::HandedBack => (CellStatus::Waiting, None),
     }
 }
@@ -90,20 +119,39 @@ mod tests {
     fn next(verdict: Verdict, errors: u32, change: impl FnOnce(&mut AttemptEnd)) -> CellStatus {
         let mut end = AttemptEnd::new("test".into(), verdict);
         change(&mut end);
-        consequence(&end, &CellState { errors, ..CellState::waiting("test".into()) }).0
+        consequence(
+            &end,
+            &CellState {
+                errors,
+                ..CellState::waiting("test".into())
+            },
+        )
+        .0
     }
 
     #[test]
     fn infrastructure_retries_stop_at_three_and_spend_none_of_the_job() {
         assert_eq!(next(Verdict::Errored, 2, |_| {}), CellStatus::Waiting);
-        assert_eq!(next(Verdict::Errored, 3, |end| end.retries = 9), CellStatus::Errored);
-        assert_eq!(next(Verdict::Failed, 3, |end| end.retries = 1), CellStatus::Waiting);
+        assert_eq!(
+            next(Verdict::Errored, 3, |end| end.retries = 9),
+            CellStatus::Errored
+        );
+        assert_eq!(
+            next(Verdict::Failed, 3, |end| end.retries = 1),
+            CellStatus::Waiting
+        );
         assert_eq!(next(Verdict::HandedBack, 3, |_| {}), CellStatus::Waiting);
     }
 
     #[test]
     fn a_cell_that_leaves_a_second_gpu_sick_is_to_blame() {
-        assert_eq!(next(Verdict::Errored, 0, |end| end.sick_gpus.by_cell = 1), CellStatus::Waiting);
-        assert_eq!(next(Verdict::Errored, 0, |end| end.sick_gpus.by_cell = 2), CellStatus::Failed);
+        assert_eq!(
+            next(Verdict::Errored, 0, |end| end.sick_gpus.by_cell = 1),
+            CellStatus::Waiting
+        );
+        assert_eq!(
+            next(Verdict::Errored, 0, |end| end.sick_gpus.by_cell = 2),
+            CellStatus::Failed
+        );
     }
 }

@@ -44,11 +44,25 @@ pub fn may_become(from: CellStatus, to: CellStatus) -> bool {
 
 impl Step<'_> {
     /// Gives the cell at `place` a new status.
-    pub(super) fn move_cell(&mut self, place: usize, to: CellStatus, reason: Option<Reason>) -> &mut Move {
+    pub(super) fn move_cell(
+        &mut self,
+        place: usize,
+        to: CellStatus,
+        reason: Option<Reason>,
+    ) -> &mut Move {
         let cell = &mut self.run.cells[place];
-        debug_assert!(may_become(cell.status, to), "{} cannot go from {} to {to}", cell.id, cell.status);
+        debug_assert!(
+            may_become(cell.status, to),
+            "{} cannot go from {} to {to}",
+            cell.id,
+            cell.status
+        );
         let from = Some(std::mem::replace(&mut cell.status, to));
-        let change = self.changes.moved.entry(place).or_insert(Move { from, reason: None, restarted: false });
+        let change = self.changes.moved.entry(place).or_insert(Move {
+            from,
+            reason: None,
+            restarted: false,
+        });
         change.reason = reason;
         change
     }
@@ -64,7 +78,12 @@ impl Step<'_> {
     }
 
     /// Gives every cell that is `wanted` a new status, for one reason.
-    pub(super) fn move_cells(&mut self, wanted: impl Fn(&CellState) -> bool, to: CellStatus, reason: Option<Reason>) {
+    pub(super) fn move_cells(
+        &mut self,
+        wanted: impl Fn(&CellState) -> bool,
+        to: CellStatus,
+        reason: Option<Reason>,
+    ) {
         for place in self.places(wanted) {
             self.move_cell(place, to, reason.clone());
         }
@@ -72,12 +91,17 @@ impl Step<'_> {
 
     /// The places of the cells that are `wanted`.
     pub(super) fn places(&self, wanted: impl Fn(&CellState) -> bool) -> Vec<usize> {
-        (0..self.run.cells.len()).filter(|place| wanted(&self.run.cells[*place])).collect()
+        (0..self.run.cells.len())
+            .filter(|place| wanted(&self.run.cells[*place]))
+            .collect()
     }
 
     /// The place of that cell, if it is running.
     pub(super) fn running(&self, id: &CellId) -> Option<usize> {
-        self.run.cells.iter().position(|cell| cell.id == *id && cell.status == CellStatus::Running)
+        self.run
+            .cells
+            .iter()
+            .position(|cell| cell.id == *id && cell.status == CellStatus::Running)
     }
 }
 

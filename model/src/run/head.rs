@@ -70,7 +70,11 @@ impl Head {
 
     /// The status with which a run starts, or goes on after an end.
     pub fn first_status(fork: bool, approved: bool) -> RunStatus {
-        if fork && !approved { RunStatus::AwaitingApproval } else { RunStatus::Running }
+        if fork && !approved {
+            RunStatus::AwaitingApproval
+        } else {
+            RunStatus::Running
+        }
     }
 
     pub fn needs_approval(&self) -> bool {
@@ -79,7 +83,8 @@ impl Head {
 
     /// Whether it has a plan that was made from its present inputs. Only such a plan can pass.
     pub fn has_current_plan(&self) -> bool {
-        self.plan.is_some_and(|plan| plan.version == self.inputs_version)
+        self.plan
+            .is_some_and(|plan| plan.version == self.inputs_version)
     }
 
     pub fn is_cut_for_draft(&self) -> bool {
@@ -110,6 +115,10 @@ impl Head {
 
     /// Refuses a run that people can no longer act on.
     pub fn require_not_superseded(&self) -> Result<(), Refusal> {
-        if self.superseded { Err(Refusal::Superseded(self.id)) } else { Ok(()) }
+        if self.superseded {
+            Err(Refusal::Superseded(self.id))
+        } else {
+            Ok(())
+        }
     }
 }

@@ -9,7 +9,8 @@ impl Step<'_> {
     /// Ends a running run whose plan is current and whose cells have all finished.
     pub(super) fn settle(&mut self) {
         let run = &*self.run;
-        let is_done = !run.has_unfinished_elsewhere && run.cells.iter().all(|cell| cell.status.is_finished());
+        let is_done =
+            !run.has_unfinished_elsewhere && run.cells.iter().all(|cell| cell.status.is_finished());
         if run.head.status != RunStatus::Running || !run.head.has_current_plan() || !is_done {
             return;
         }
@@ -61,7 +62,11 @@ impl Step<'_> {
             return;
         }
         let reason = Reason::Cancelled(why.clone());
-        self.move_cells(|cell| !cell.status.is_finished(), CellStatus::Cancelled, Some(reason));
+        self.move_cells(
+            |cell| !cell.status.is_finished(),
+            CellStatus::Cancelled,
+            Some(reason),
+        );
         self.end(Ending::Cancelled(why));
     }
 
@@ -92,17 +97,27 @@ impl Step<'_> {
     pub(super) fn note_outage(&mut self, why: String, cell: Option<CellId>) {
         let head = &self.run.head;
         let place = cell.as_ref().and_then(|cell| self.running(cell));
-        let is_waiting = if cell.is_some() { place.is_some() } else { head.wants_plan() };
+        let is_waiting = if cell.is_some() {
+            place.is_some()
+        } else {
+            head.wants_plan()
+        };
         if !is_waiting || head.awaits_recovery() {
             return;
         }
         let outage = match head.outage.clone() {
             // The clock may have been set back.
-            Some(known) if known.cell == cell || cell.is_none() => {
-                Outage { since: known.since.min(self.now), why, cell }
-            }
+            Some(known) if known.cell == cell || cell.is_none() => Outage {
+                since: known.since.min(self.now),
+                why,
+                cell,
+            },
             Some(known) => known,
-            None => Outage { since: self.now, why, cell },
+            None => Outage {
+                since: self.now,
+                why,
+                cell,
+            },
         };
         if self.now - outage.since < OUTAGE_LIMIT {
             self.run.head.outage = Some(outage);
@@ -110,7 +125,11 @@ impl Step<'_> {
         }
         match place {
             Some(place) if !self.run.cells[place].required => {
-                self.move_cell(place, CellStatus::Errored, Some(Reason::Reported(outage.why)));
+                self.move_cell(
+                    place,
+                    CellStatus::Errored,
+                    Some(Reason::Reported(outage.why)),
+                );
             }
             _ => self.fail_for(outage),
         }
@@ -120,17 +139,31 @@ impl Step<'_> {
         self.lose_plan(Problem::Infrastructure(outage.why.clone()));
         let head = &mut self.run.head;
         if head.status == RunStatus::Failed && head.event.outlasts_outages() {
-            head.outage = Some(Outage { cell: None, ..outage });
+            head.outage = Some(Outage {
+                cell: None,
+                ..outage
+            });
         }
     }
 
     pub(super) fn end_outage(&mut self, cell: &CellId) {
-        self.run.head.outage.take_if(|outage| outage.cell.as_ref() == Some(cell));
+        self.run
+            .head
+            .outage
+            .take_if(|outage| outage.cell.as_ref() == Some(cell));
     }
 
     /// Forgets an outage whose cell has stopped running.
     pub(super) fn forget_ended_outage(&mut self) {
-        let Some(cell) = self.run.head.outage.as_ref().and_then(|outage| outage.cell.as_ref()) else { return };
+        let Some(cell) = self
+            .run
+            .head
+            .outage
+            .as_ref()
+            .and_then(|outage| outage.cell.as_ref())
+        else {
+            return;
+        };
         // With only a part of the run here, a cell that is not here has not changed.
         let is_here = self.run.cells.iter().any(|other| other.id == *cell);
         if self.running(cell).is_none() && (is_here || !self.run.has_unfinished_elsewhere) {

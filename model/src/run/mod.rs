@@ -87,12 +87,21 @@ pub enum Ending {
 impl Run {
     /// A run that has no cells yet.
     pub fn new(head: Head) -> Self {
-        Self { head, cells: Vec::new(), groups: Vec::new(), has_unfinished_elsewhere: false }
+        Self {
+            head,
+            cells: Vec::new(),
+            groups: Vec::new(),
+            has_unfinished_elsewhere: false,
+        }
     }
 
     /// Carries out a command. After a refusal, nothing has changed.
     pub fn apply(&mut self, command: Command, now: Timestamp) -> Result<Changes, Refusal> {
-        let mut step = Step { run: self, changes: Changes::default(), now };
+        let mut step = Step {
+            run: self,
+            changes: Changes::default(),
+            now,
+        };
         step.carry_out(command)?;
         step.advance();
         step.forget_ended_outage();
@@ -102,9 +111,15 @@ impl Run {
 
     /// Counts the cells that are here.
     pub fn tally(&self) -> Tally {
-        let mut tally = Tally::from_iter(self.cells.iter().map(|cell| (cell.required, cell.status, 1)));
-        tally.rests_on_declared_gpus =
-            self.cells.iter().any(|cell| cell.required && cell.status == CellStatus::Passed && cell.declared_gpu);
+        let mut tally = Tally::from_iter(
+            self.cells
+                .iter()
+                .map(|cell| (cell.required, cell.status, 1)),
+        );
+        tally.rests_on_declared_gpus = self
+            .cells
+            .iter()
+            .any(|cell| cell.required && cell.status == CellStatus::Passed && cell.declared_gpu);
         tally
     }
 

@@ -22,7 +22,10 @@ pub struct NeedGroup {
 impl NeedGroup {
     /// A group whose members are all here.
     pub fn new(members: Vec<usize>) -> Self {
-        Self { members, elsewhere: Needs::Passed }
+        Self {
+            members,
+            elsewhere: Needs::Passed,
+        }
     }
 }
 
@@ -104,7 +107,11 @@ impl Step<'_> {
         let mut answers = GroupAnswers::new();
         for place in self.places(|cell| cell.status == CellStatus::Waiting) {
             if let Needs::NeverPass(need, status) = self.needs_of(place, &mut answers) {
-                self.move_cell(place, CellStatus::Blocked, Some(Reason::NeedDidNotPass { need, status }));
+                self.move_cell(
+                    place,
+                    CellStatus::Blocked,
+                    Some(Reason::NeedDidNotPass { need, status }),
+                );
             }
         }
     }
@@ -112,15 +119,24 @@ impl Step<'_> {
     fn needs_of(&self, place: usize, answers: &mut GroupAnswers<Needs>) -> Needs {
         let cells = &self.run.cells;
         let of_group = |group: &NeedGroup| {
-            let members = group.members.iter().map(|member| Needs::of(&cells[*member].id, cells[*member].status));
+            let members = group
+                .members
+                .iter()
+                .map(|member| Needs::of(&cells[*member].id, cells[*member].status));
             members.fold(group.elsewhere.clone(), Needs::min)
         };
         let groups = cells[place].need_groups.iter();
-        groups.map(|&group| answers.get(group, || of_group(&self.run.groups[group]))).fold(Needs::Passed, Needs::min)
+        groups
+            .map(|&group| answers.get(group, || of_group(&self.run.groups[group])))
+            .fold(Needs::Passed, Needs::min)
     }
 
     /// Restarts the needs of `starting`, and theirs in turn, as far as they are `unfit` to build on.
-    pub(super) fn restart_needs(&mut self, starting: &[usize], unfit: impl Fn(&super::CellState) -> bool) {
+    pub(super) fn restart_needs(
+        &mut self,
+        starting: &[usize],
+        unfit: impl Fn(&super::CellState) -> bool,
+    ) {
         let mut to_visit = starting.to_vec();
         let mut is_visited = vec![false; self.run.groups.len()];
         while let Some(place) = to_visit.pop() {
@@ -145,7 +161,9 @@ impl Step<'_> {
             let run = &*self.run;
             let waits = |member: &usize| run.cells[*member].status == CellStatus::Waiting;
             let mut groups = run.cells[place].need_groups.iter();
-            if groups.any(|&group| answers.get(group, || run.groups[group].members.iter().any(waits))) {
+            if groups
+                .any(|&group| answers.get(group, || run.groups[group].members.iter().any(waits)))
+            {
                 self.move_cell(place, CellStatus::Waiting, None);
             }
         }
@@ -156,8 +174,11 @@ impl Step<'_> {
         if self.run.head.status == RunStatus::Running {
             self.block_cells();
         }
-        let unstarted = self.places(|cell| matches!(cell.status, CellStatus::Waiting | CellStatus::Queued));
-        self.restart_needs(&unstarted, |need| need.status == CellStatus::Passed && need.artifacts_lost);
+        let unstarted =
+            self.places(|cell| matches!(cell.status, CellStatus::Waiting | CellStatus::Queued));
+        self.restart_needs(&unstarted, |need| {
+            need.status == CellStatus::Passed && need.artifacts_lost
+        });
         self.wait_behind_needs(&[CellStatus::Queued]);
     }
 }

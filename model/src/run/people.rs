@@ -25,7 +25,9 @@ impl Step<'_> {
         let has_ended = head.status.is_finished();
         let mut chosen = match &named {
             // Only naming a cell takes back its waiver.
-            Some(named) => self.places(|cell| cell.status.is_finished() && named.ids.contains(&cell.id)),
+            Some(named) => {
+                self.places(|cell| cell.status.is_finished() && named.ids.contains(&cell.id))
+            }
             None => self.places(|cell| cell.status.did_not_pass()),
         };
         if named.is_none() && chosen.is_empty() && has_ended && head.plan.is_some() {
@@ -54,8 +56,9 @@ impl Step<'_> {
         if head.plan.is_none() {
             return Err(Refusal::NoPlan(head.id));
         }
-        let is_lifted =
-            |cell: &CellState| cell.required && cell.status != CellStatus::Passed && named.ids.contains(&cell.id);
+        let is_lifted = |cell: &CellState| {
+            cell.required && cell.status != CellStatus::Passed && named.ids.contains(&cell.id)
+        };
         if !self.run.cells.iter().any(is_lifted) {
             return Err(Refusal::NoUnpassedMatch(head.id, named.selector));
         }

@@ -27,9 +27,14 @@ struct Surroundings {
 fn surroundings() -> impl Strategy<Value = Surroundings> {
     let is_rare = || prop::bool::weighted(0.1);
     let sick_gpus = prop_oneof![9 => Just(0), 1 => 1..4_u32];
-    (-5..20_i64, is_rare(), is_rare(), sick_gpus).prop_map(|(minutes, can_reuse, loses_artifacts, sick_gpus)| {
-        Surroundings { minutes, can_reuse, loses_artifacts, sick_gpus }
-    })
+    (-5..20_i64, is_rare(), is_rare(), sick_gpus).prop_map(
+        |(minutes, can_reuse, loses_artifacts, sick_gpus)| Surroundings {
+            minutes,
+            can_reuse,
+            loses_artifacts,
+            sick_gpus,
+        },
+    )
 }
 
 /// A run, and a record of what its cells have earned that is kept apart from it.
@@ -46,13 +51,22 @@ impl Trial {
     fn new(fork: bool) -> Self {
         let now = Timestamp::UNIX_EPOCH;
         let run = Run::new(Head::new(RunId(1), RunEvent::PullRequest, fork, false, now));
-        Self { scene: Scene { run, sketches: Vec::new() }, now, earned: BTreeSet::new(), waived: BTreeSet::new() }
+        Self {
+            scene: Scene {
+                run,
+                sketches: Vec::new(),
+            },
+            now,
+            earned: BTreeSet::new(),
+            waived: BTreeSet::new(),
+        }
     }
 
     fn play(&mut self, happening: &Happening, surroundings: Surroundings) {
         self.now += TimeDelta::minutes(surroundings.minutes);
         for cell in &mut self.scene.run.cells {
-            cell.artifacts_lost |= surroundings.loses_artifacts && cell.status == CellStatus::Passed;
+            cell.artifacts_lost |=
+                surroundings.loses_artifacts && cell.status == CellStatus::Passed;
         }
         let command = within(self.scene.command(happening), surroundings);
         let before = self.scene.run.clone();
@@ -77,13 +91,16 @@ impl Trial {
                 self.waived.remove(id);
             }
             if let (None, Command::Planned(plan)) = (change.from, command) {
-                self.earned.extend(plan.cells[*place].earlier_pass.map(|_| id.clone()));
+                self.earned
+                    .extend(plan.cells[*place].earlier_pass.map(|_| id.clone()));
             }
         }
         match command {
             Command::AttemptsEnded(ends) => {
                 let was_running = |id: &CellId| status_in(before, id) == Some(CellStatus::Running);
-                let passes = ends.iter().filter(|end| end.verdict == Verdict::Passed && was_running(&end.cell));
+                let passes = ends
+                    .iter()
+                    .filter(|end| end.verdict == Verdict::Passed && was_running(&end.cell));
                 self.earned.extend(passes.map(|end| end.cell.clone()));
             }
             Command::Waive(named, _) => self.waived.extend(named.ids.iter().cloned()),
@@ -99,11 +116,17 @@ impl Trial {
         if run.gate() != GateState::Passed {
             return;
         }
-        assert!(run.head.has_current_plan(), "green on a plan that is out of date");
+        assert!(
+            run.head.has_current_plan(),
+            "green on a plan that is out of date"
+        );
         assert!(!run.head.is_cut_for_draft(), "green on a draft's plan");
         assert!(!run.head.needs_approval(), "green without approval");
         for sketch in self.scene.sketches.iter().filter(|sketch| sketch.required) {
-            assert!(self.earned.contains(&sketch.id) || self.waived.contains(&sketch.id), "green without {sketch:?}");
+            assert!(
+                self.earned.contains(&sketch.id) || self.waived.contains(&sketch.id),
+                "green without {sketch:?}"
+            );
         }
     }
 }
@@ -112,11 +135,20 @@ impl Trial {
 fn within(mut command: Command, surroundings: Surroundings) -> Command {
     match &mut command {
         Command::Planned(plan) if surroundings.can_reuse => {
-            let pass = EarlierPass { run: RunId(0), attempt: AttemptId(0), declared: false };
-            plan.cells.iter_mut().for_each(|cell| cell.earlier_pass = Some(pass));
+            let pass = EarlierPass {
+                run: RunId(0),
+                attempt: AttemptId(0),
+                declared: false,
+            };
+            plan.cells
+                .iter_mut()
+                .for_each(|cell| cell.earlier_pass = Some(pass));
         }
         Command::AttemptsEnded(ends) => {
-            let sick_gpus = SickGpus { by_cell: surroundings.sick_gpus, by_run: surroundings.sick_gpus };
+            let sick_gpus = SickGpus {
+                by_cell: surroundings.sick_gpus,
+                by_run: surroundings.sick_gpus,
+            };
             ends.iter_mut().for_each(|end| end.sick_gpus = sick_gpus);
         }
         _ => {}
@@ -125,7 +157,10 @@ fn within(mut command: Command, surroundings: Surroundings) -> Command {
 }
 
 fn status_in(run: &Run, id: &CellId) -> Option<CellStatus> {
-    run.cells.iter().find(|cell| cell.id == *id).map(|cell| cell.status)
+    run.cells
+        .iter()
+        .find(|cell| cell.id == *id)
+        .map(|cell| cell.status)
 }
 
 /// A store writes only what the changes name, so they must name everything. `move_cell` checks each transition.
@@ -137,8 +172,17 @@ fn check_changes(before: &Run, after: &Run, changes: &Changes) {
             None => assert_eq!(Some(cell.status), status_in(before, &cell.id)),
         }
     }
-    for cell in before.cells.iter().filter(|cell| status_in(after, &cell.id).is_none()) {
-        assert!(changes.dropped.iter().any(|dropped| dropped.cell.id == cell.id));
+    for cell in before
+        .cells
+        .iter()
+        .filter(|cell| status_in(after, &cell.id).is_none())
+    {
+        assert!(
+            changes
+                .dropped
+                .iter()
+                .any(|dropped| dropped.cell.id == cell.id)
+        );
     }
     if after.head.status.is_finished() && !before.head.status.is_finished() {
         assert!(changes.ending.is_some());
@@ -152,23 +196,37 @@ fn check_changes(before: &Run, after: &Run, changes: &Changes) {
 fn check_state(run: &Run) {
     let has_unfinished = run.cells.iter().any(|cell| !cell.status.is_finished());
     match run.head.status {
-        RunStatus::Running => assert!(has_unfinished || run.head.wants_plan(), "it waits for nothing"),
+        RunStatus::Running => assert!(
+            has_unfinished || run.head.wants_plan(),
+            "it waits for nothing"
+        ),
         RunStatus::AwaitingApproval => {}
         _ => assert!(!has_unfinished, "it ended with work to do"),
     }
     for cell in &run.cells {
-        let needs = cell.need_groups.iter().flat_map(|group| &run.groups[*group].members);
+        let needs = cell
+            .need_groups
+            .iter()
+            .flat_map(|group| &run.groups[*group].members);
         let needs = needs.map(|need| Needs::of(&run.cells[*need].id, run.cells[*need].status));
         let needs = needs.fold(Needs::Passed, Needs::min);
         match cell.status {
-            CellStatus::Queued => assert_eq!(needs, Needs::Passed, "{} is queued too soon", cell.id),
-            CellStatus::Waiting if run.head.status == RunStatus::Running && run.head.plan.is_some() => {
+            CellStatus::Queued => {
+                assert_eq!(needs, Needs::Passed, "{} is queued too soon", cell.id)
+            }
+            CellStatus::Waiting
+                if run.head.status == RunStatus::Running && run.head.plan.is_some() =>
+            {
                 assert_eq!(needs, Needs::Unfinished, "{} waits for nothing", cell.id);
             }
             _ => {}
         }
         if matches!(cell.status, CellStatus::Queued | CellStatus::Running) {
-            assert!(!run.head.needs_approval(), "{} runs without approval", cell.id);
+            assert!(
+                !run.head.needs_approval(),
+                "{} runs without approval",
+                cell.id
+            );
         }
     }
 }

@@ -45,7 +45,9 @@ impl Step<'_> {
     pub(super) fn take_plan(&mut self, plan: NewPlan) {
         let head = &self.run.head;
         // A slow planner's work may have been overtaken.
-        let is_newer = head.plan.is_none_or(|known| known.version < plan.state.version);
+        let is_newer = head
+            .plan
+            .is_none_or(|known| known.version < plan.state.version);
         if !head.wants_plan() || !is_newer {
             return;
         }
@@ -72,29 +74,55 @@ impl Step<'_> {
 
     fn replace_cells(&mut self, planned: Vec<PlannedCell>, groups: Vec<NeedGroup>) {
         let old_cells = std::mem::take(&mut self.run.cells);
-        let mut before: HashMap<CellId, CellState> =
-            old_cells.into_iter().map(|cell| (cell.id.clone(), cell)).collect();
+        let mut before: HashMap<CellId, CellState> = old_cells
+            .into_iter()
+            .map(|cell| (cell.id.clone(), cell))
+            .collect();
         self.run.groups = groups;
         let mut needs_added = GroupAnswers::new();
         let mut needs_run_anew = GroupAnswers::new();
         for cell in planned {
             let has_added_need = self.any_need(&cell, &mut needs_added, |_| true);
-            let kept = if cell.is_unchanged && !has_added_need { before.remove(&cell.id) } else { None };
+            let kept = if cell.is_unchanged && !has_added_need {
+                before.remove(&cell.id)
+            } else {
+                None
+            };
             if let Some(kept) = kept {
-                self.run.cells.push(CellState { required: cell.required, need_groups: cell.need_groups, ..kept });
+                self.run.cells.push(CellState {
+                    required: cell.required,
+                    need_groups: cell.need_groups,
+                    ..kept
+                });
             } else {
                 // A pass says nothing of what a need is about to build afresh.
-                let can_reuse = !self.any_need(&cell, &mut needs_run_anew, |need| need.status != CellStatus::Passed);
+                let can_reuse = !self.any_need(&cell, &mut needs_run_anew, |need| {
+                    need.status != CellStatus::Passed
+                });
                 self.add_cell(cell, can_reuse);
             }
         }
-        self.changes.dropped.extend(before.into_values().map(|cell| Dropped { cell, reason: Reason::Dropped }));
+        self.changes
+            .dropped
+            .extend(before.into_values().map(|cell| Dropped {
+                cell,
+                reason: Reason::Dropped,
+            }));
     }
 
     /// Whether this plan has added a need of `cell` that is `wanted`.
-    fn any_need(&self, cell: &PlannedCell, answers: &mut GroupAnswers<bool>, wanted: fn(&CellState) -> bool) -> bool {
-        let counts = |member: &usize| self.changes.moved.contains_key(member) && wanted(&self.run.cells[*member]);
-        cell.need_groups.iter().any(|&group| answers.get(group, || self.run.groups[group].members.iter().any(counts)))
+    fn any_need(
+        &self,
+        cell: &PlannedCell,
+        answers: &mut GroupAnswers<bool>,
+        wanted: fn(&CellState) -> bool,
+    ) -> bool {
+        let counts = |member: &usize| {
+            self.changes.moved.contains_key(member) && wanted(&self.run.cells[*member])
+        };
+        cell.need_groups
+            .iter()
+            .any(|&group| answers.get(group, || self.run.groups[group].members.iter().any(counts)))
     }
 
     fn add_cell(&mut self, cell: PlannedCell, can_reuse: bool) {
@@ -105,10 +133,21 @@ impl Step<'_> {
             need_groups: cell.need_groups,
             ..CellState::waiting(cell.id)
         });
-        self.changes.moved.insert(place, Move { from: None, reason: None, restarted: false });
+        self.changes.moved.insert(
+            place,
+            Move {
+                from: None,
+                reason: None,
+                restarted: false,
+            },
+        );
         match (cell.earlier_pass, cell.waiver) {
             (Some(EarlierPass { run, declared, .. }), _) if can_reuse => {
-                self.move_cell(place, CellStatus::Passed, Some(Reason::Reused { run, declared }));
+                self.move_cell(
+                    place,
+                    CellStatus::Passed,
+                    Some(Reason::Reused { run, declared }),
+                );
                 self.run.cells[place].declared_gpu = declared && cell.uses_gpus;
             }
             (_, Some(waiver)) => {
@@ -126,11 +165,18 @@ impl Step<'_> {
             if cell.status.is_finished() {
                 self.run.cells.push(cell);
             } else {
-                self.changes.dropped.push(Dropped { cell, reason: Reason::RunHasNoPlan });
+                self.changes.dropped.push(Dropped {
+                    cell,
+                    reason: Reason::RunHasNoPlan,
+                });
             }
         }
         for group in &mut self.run.groups {
-            group.members = group.members.iter().filter_map(|member| new_places[*member]).collect();
+            group.members = group
+                .members
+                .iter()
+                .filter_map(|member| new_places[*member])
+                .collect();
         }
     }
 }

@@ -7,7 +7,8 @@ use proptest::sample::Index;
 use weft_pipelines::CellId;
 
 use super::{
-    AttemptEnd, CellState, Command, InputsVersion, NamedCells, NeedGroup, NewPlan, PlanState, PlannedCell, Run,
+    AttemptEnd, CellState, Command, InputsVersion, NamedCells, NeedGroup, NewPlan, PlanState,
+    PlannedCell, Run,
 };
 use crate::{Cancellation, CellStatus, Problem, Verdict, Waiver};
 
@@ -56,12 +57,15 @@ pub enum Happening {
 
 /// A history that starts with a plan.
 pub fn history(length: usize) -> impl Strategy<Value = Vec<Happening>> {
-    (plan(), prop::collection::vec(happening(), 0..length)).prop_map(|(first, rest)| [vec![first], rest].concat())
+    (plan(), prop::collection::vec(happening(), 0..length))
+        .prop_map(|(first, rest)| [vec![first], rest].concat())
 }
 
 fn happening() -> impl Strategy<Value = Happening> {
     use Verdict::*;
-    let verdict = prop::sample::select(vec![Passed, Passed, Failed, Failed, TimedOut, Errored, Errored, HandedBack]);
+    let verdict = prop::sample::select(vec![
+        Passed, Passed, Failed, Failed, TimedOut, Errored, Errored, HandedBack,
+    ]);
     prop_oneof![
         12 => plan(),
         1 => Just(Happening::PlanFails),
@@ -85,13 +89,17 @@ fn happening() -> impl Strategy<Value = Happening> {
 /// Plans are drawn from few shapes, so that a new plan often keeps cells of the last.
 fn plan() -> impl Strategy<Value = Happening> {
     let is_rare = || prop::bool::weighted(0.15);
-    let cells =
-        prop::collection::vec((is_rare(), is_rare(), is_rare(), is_rare()), 0..=MOST_CELLS).prop_map(|choices| {
+    let cells = prop::collection::vec((is_rare(), is_rare(), is_rare(), is_rare()), 0..=MOST_CELLS)
+        .prop_map(|choices| {
             let mut cells: Vec<Sketch> = Vec::new();
-            for (number, (is_left_out, is_optional, has_retries, needs_all)) in choices.into_iter().enumerate() {
+            for (number, (is_left_out, is_optional, has_retries, needs_all)) in
+                choices.into_iter().enumerate()
+            {
                 let stage = number / 2;
                 let job_before = stage.checked_sub(1).map(|before| format!("job{before}"));
-                let needs = cells.iter().filter(|need| needs_all || Some(&need.job) == job_before.as_ref());
+                let needs = cells
+                    .iter()
+                    .filter(|need| needs_all || Some(&need.job) == job_before.as_ref());
                 let sketch = Sketch {
                     id: format!("job{stage}/n={number}").into(),
                     job: format!("job{stage}"),
@@ -125,36 +133,71 @@ impl Scene {
     pub fn command(&self, happening: &Happening) -> Command {
         let running = |pick: &Index| self.pick(pick, |cell| cell.status == CellStatus::Running);
         let queued = |pick: &Index| self.pick(pick, |cell| cell.status == CellStatus::Queued);
-        let named = |pick: &Index| NamedCells { selector: "some".into(), ids: [self.pick(pick, |_| true)].into() };
+        let named = |pick: &Index| NamedCells {
+            selector: "some".into(),
+            ids: [self.pick(pick, |_| true)].into(),
+        };
         match happening {
-            Happening::Plan { cells, is_cut_for_draft, is_late } => {
+            Happening::Plan {
+                cells,
+                is_cut_for_draft,
+                is_late,
+            } => {
                 let version = InputsVersion(self.run.head.inputs_version.0 - i64::from(*is_late));
-                Command::Planned(self.plan(cells, PlanState { version, cut_for_draft: *is_cut_for_draft }))
+                Command::Planned(self.plan(
+                    cells,
+                    PlanState {
+                        version,
+                        cut_for_draft: *is_cut_for_draft,
+                    },
+                ))
             }
-            Happening::PlanFails => {
-                Command::PlanFailed { version: self.run.head.inputs_version, problem: Problem::NoPipeline }
-            }
+            Happening::PlanFails => Command::PlanFailed {
+                version: self.run.head.inputs_version,
+                problem: Problem::NoPipeline,
+            },
             Happening::InputsChange => Command::InputsChanged,
-            Happening::Outage(pick) => Command::Outage { why: "git is away".into(), cell: pick.as_ref().map(running) },
-            Happening::OutageEnds(pick) => Command::OutageOver { cell: running(pick) },
+            Happening::Outage(pick) => Command::Outage {
+                why: "git is away".into(),
+                cell: pick.as_ref().map(running),
+            },
+            Happening::OutageEnds(pick) => Command::OutageOver {
+                cell: running(pick),
+            },
             Happening::Approve => Command::Approve,
             Happening::Retry(pick) => Command::Retry(pick.as_ref().map(named)),
             Happening::RetryEveryCell => {
                 let ids = self.run.cells.iter().map(|cell| cell.id.clone()).collect();
-                Command::Retry(Some(NamedCells { selector: "all".to_owned(), ids }))
+                Command::Retry(Some(NamedCells {
+                    selector: "all".to_owned(),
+                    ids,
+                }))
             }
-            Happening::Waive(pick) => Command::Waive(named(pick), Waiver { actor: "a".into(), reason: "r".into() }),
+            Happening::Waive(pick) => Command::Waive(
+                named(pick),
+                Waiver {
+                    actor: "a".into(),
+                    reason: "r".into(),
+                },
+            ),
             Happening::Cancel => Command::Cancel(Cancellation::By("a".into())),
             Happening::Supersede => Command::Supersede(Cancellation::Closed),
             Happening::Start(None) => Command::AttemptsStarted(self.ids(CellStatus::Queued)),
             Happening::Start(Some(pick)) => Command::AttemptsStarted([queued(pick)].into()),
-            Happening::End(pick, verdict) => Command::AttemptsEnded(vec![self.end(running(pick), *verdict)]),
+            Happening::End(pick, verdict) => {
+                Command::AttemptsEnded(vec![self.end(running(pick), *verdict)])
+            }
             Happening::AllPass => {
                 let cells = self.ids(CellStatus::Running).into_iter();
                 Command::AttemptsEnded(cells.map(|cell| self.end(cell, Verdict::Passed)).collect())
             }
-            Happening::NeedsLost(pick) => Command::NeedsLost { cell: running(pick) },
-            Happening::NoRunner(pick) => Command::NoRunner { cells: [queued(pick)].into(), why: "none".into() },
+            Happening::NeedsLost(pick) => Command::NeedsLost {
+                cell: running(pick),
+            },
+            Happening::NoRunner(pick) => Command::NoRunner {
+                cells: [queued(pick)].into(),
+                why: "none".into(),
+            },
         }
     }
 
@@ -168,23 +211,41 @@ impl Scene {
     /// One of the cells that are `wanted`, or with none of those, the first that any plan has.
     fn pick(&self, pick: &Index, wanted: impl Fn(&CellState) -> bool) -> CellId {
         let cells: Vec<_> = self.run.cells.iter().filter(|cell| wanted(cell)).collect();
-        if cells.is_empty() { "job0/n=0".into() } else { pick.get(&cells).id.clone() }
+        if cells.is_empty() {
+            "job0/n=0".into()
+        } else {
+            pick.get(&cells).id.clone()
+        }
     }
 
     fn ids(&self, status: CellStatus) -> BTreeSet<CellId> {
-        self.run.cells.iter().filter(|cell| cell.status == status).map(|cell| cell.id.clone()).collect()
+        self.run
+            .cells
+            .iter()
+            .filter(|cell| cell.status == status)
+            .map(|cell| cell.id.clone())
+            .collect()
     }
 
     fn end(&self, cell: CellId, verdict: Verdict) -> AttemptEnd {
         let sketch = self.sketches.iter().find(|sketch| sketch.id == cell);
-        AttemptEnd { retries: sketch.map_or(0, |sketch| sketch.retries), ..AttemptEnd::new(cell, verdict) }
+        AttemptEnd {
+            retries: sketch.map_or(0, |sketch| sketch.retries),
+            ..AttemptEnd::new(cell, verdict)
+        }
     }
 
     /// Gives each need a group of its own, which means the same as any other grouping.
     fn plan(&self, sketches: &[Sketch], state: PlanState) -> NewPlan {
         let cells = sketches.iter().map(|sketch| {
-            let is_same = |old: &Sketch| *old == Sketch { required: old.required, ..sketch.clone() };
-            let needs = (0..sketches.len()).filter(|place| sketch.needs.contains(&sketches[*place].id));
+            let is_same = |old: &Sketch| {
+                *old == Sketch {
+                    required: old.required,
+                    ..sketch.clone()
+                }
+            };
+            let needs =
+                (0..sketches.len()).filter(|place| sketch.needs.contains(&sketches[*place].id));
             PlannedCell {
                 id: sketch.id.clone(),
                 required: sketch.required,
@@ -196,6 +257,11 @@ impl Scene {
             }
         });
         let groups = (0..sketches.len()).map(|place| NeedGroup::new(vec![place]));
-        NewPlan { state, needs_no_approval: false, cells: cells.collect(), groups: groups.collect() }
+        NewPlan {
+            state,
+            needs_no_approval: false,
+            cells: cells.collect(),
+            groups: groups.collect(),
+        }
     }
 }

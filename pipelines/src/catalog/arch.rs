@@ -25,28 +25,43 @@ impl Arch {
         if let Some(name) = text.strip_prefix("intel_gpu_") {
             return Self::intel(name);
         }
-        Self::nvidia(&text).or_else(|| Self::amd(&text)).or_else(|| Self::intel(&text).filter(Self::is_known))
+        Self::nvidia(&text)
+            .or_else(|| Self::amd(&text))
+            .or_else(|| Self::intel(&text).filter(Self::is_known))
     }
 
     /// Like `parse`, but Intel's names follow no pattern, so any word can be one of theirs.
     pub(crate) fn parse_for(vendor: Vendor, spelling: &str) -> Option<Self> {
-        let unlisted = || Self::intel(&spelling.trim().to_ascii_lowercase()).filter(|_| vendor == Vendor::Intel);
+        let unlisted = || {
+            Self::intel(&spelling.trim().to_ascii_lowercase()).filter(|_| vendor == Vendor::Intel)
+        };
         Self::parse(spelling).or_else(unlisted)
     }
 
     fn nvidia(text: &str) -> Option<Self> {
         let text = text.strip_prefix("nvidia_gpu_").unwrap_or(text);
-        let text = ["+ptx", "-real", "-virtual"].iter().find_map(|end| text.strip_suffix(end)).unwrap_or(text);
-        let bare = ["sm", "compute", "lto", "cc"].iter().find_map(|start| text.strip_prefix(start));
+        let text = ["+ptx", "-real", "-virtual"]
+            .iter()
+            .find_map(|end| text.strip_suffix(end))
+            .unwrap_or(text);
+        let bare = ["sm", "compute", "lto", "cc"]
+            .iter()
+            .find_map(|start| text.strip_prefix(start));
         let text = bare.map_or(text, |rest| rest.strip_prefix(['_', '-']).unwrap_or(rest));
         let number = text.strip_suffix(['a', 'f']).unwrap_or(text);
         let digits = match number.split_once('.') {
             Some((major, minor)) if minor.len() == 1 => format!("{major}{minor}"),
             _ => number.to_owned(),
         };
-        let well_formed = matches!(digits.len(), 2 | 3) && digits.bytes().all(|b| b.is_ascii_digit());
-        (well_formed && !digits.starts_with('0'))
-            .then(|| Self::new(Vendor::Nvidia, format!("sm_{digits}"), &text[number.len()..]))
+        let well_formed =
+            matches!(digits.len(), 2 | 3) && digits.bytes().all(|b| b.is_ascii_digit());
+        (well_formed && !digits.starts_with('0')).then(|| {
+            Self::new(
+                Vendor::Nvidia,
+                format!("sm_{digits}"),
+                &text[number.len()..],
+            )
+        })
     }
 
     fn amd(text: &str) -> Option<Self> {
@@ -56,7 +71,9 @@ impl Arch {
         let well_formed = match (number.strip_suffix("-generic"), number.as_bytes()) {
             (Some(generation), _) => generation.split('-').all(|part| part.parse::<u8>().is_ok()),
             (None, [decimal @ .., stepping]) => {
-                matches!(decimal.len(), 2 | 3) && decimal.iter().all(u8::is_ascii_digit) && stepping.is_ascii_hexdigit()
+                matches!(decimal.len(), 2 | 3)
+                    && decimal.iter().all(u8::is_ascii_digit)
+                    && stepping.is_ascii_hexdigit()
             }
             (None, []) => false,
         };
@@ -64,7 +81,8 @@ impl Arch {
         features.sort_unstable();
         let valid = matches!(
             features[..],
-            [] | ["sramecc+" | "sramecc-" | "xnack+" | "xnack-"] | ["sramecc+" | "sramecc-", "xnack+" | "xnack-"]
+            [] | ["sramecc+" | "sramecc-" | "xnack+" | "xnack-"]
+                | ["sramecc+" | "sramecc-", "xnack+" | "xnack-"]
         );
         let suffix: String = features.iter().flat_map(|feature| [":", feature]).collect();
         (well_formed && valid).then(|| Self::new(Vendor::Amd, stem.to_owned(), &suffix))
@@ -72,8 +90,8 @@ impl Arch {
 
     fn intel(text: &str) -> Option<Self> {
         let name = text.replace('-', "_");
-        let well_formed =
-            (1..=32).contains(&name.len()) && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
+        let well_formed = (1..=32).contains(&name.len())
+            && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
         well_formed.then(|| Self::new(Vendor::Intel, name, ""))
     }
 
@@ -81,9 +99,17 @@ impl Arch {
         let entry = data::of(vendor).architectures.iter().find(|entry| {
             entry.name == stem
                 || entry.aliases.contains(&stem)
-                || entry.formerly.as_ref().is_some_and(|former| former.name == stem)
+                || entry
+                    .formerly
+                    .as_ref()
+                    .is_some_and(|former| former.name == stem)
         });
-        Self { vendor, stem_len: stem.len(), name: stem + suffix, entry }
+        Self {
+            vendor,
+            stem_len: stem.len(),
+            name: stem + suffix,
+            entry,
+        }
     }
 
     pub(crate) fn stem(&self) -> &str {
@@ -105,10 +131,19 @@ impl Arch {
 
     /// Whether the catalog has the chip, and the chip has the suffix.
     pub(crate) fn is_known(&self) -> bool {
-        let Some(entry) = self.entry else { return false };
-        let has = |feature: &str| entry.has.iter().any(|known| known == feature.trim_end_matches(['+', '-']));
+        let Some(entry) = self.entry else {
+            return false;
+        };
+        let has = |feature: &str| {
+            entry
+                .has
+                .iter()
+                .any(|known| known == feature.trim_end_matches(['+', '-']))
+        };
         match self.vendor {
-            Vendor::Nvidia => self.suffix().is_empty() || entry.suffixes.contains_key(self.suffix()),
+            Vendor::Nvidia => {
+                self.suffix().is_empty() || entry.suffixes.contains_key(self.suffix())
+            }
             _ => self.suffix().split(':').skip(1).all(has),
         }
     }
@@ -127,19 +162,34 @@ impl Arch {
     pub(crate) fn refusal(&self, like: Option<&Self>, toolkit: &Version) -> Option<String> {
         let entry = self.entry_or(like)?;
         let (name, title) = (&self.name, self.vendor.toolkit_title());
-        let first = entry.suffixes.get(self.suffix()).map(|suffix| &suffix.first).or(entry.first.as_ref());
+        let first = entry
+            .suffixes
+            .get(self.suffix())
+            .map(|suffix| &suffix.first)
+            .or(entry.first.as_ref());
         if let Some(first) = first.filter(|first| first.cmp_written(toolkit).is_gt()) {
             return Some(format!("{name} needs {title} {first} or newer"));
         }
-        let last = self.entry?.last.as_ref().filter(|last| self.is_after(toolkit, last))?;
+        let last = self
+            .entry?
+            .last
+            .as_ref()
+            .filter(|last| self.is_after(toolkit, last))?;
         Some(format!("{name} needs {title} {last} or older"))
     }
 
     /// What the toolkit calls this architecture.
     pub(crate) fn name_in(&self, toolkit: Option<&Version>) -> String {
-        match (self.entry.and_then(|entry| entry.formerly.as_ref()), toolkit) {
+        match (
+            self.entry.and_then(|entry| entry.formerly.as_ref()),
+            toolkit,
+        ) {
             (Some(former), Some(toolkit)) => {
-                let stem = if self.is_after(toolkit, &former.last) { self.chip() } else { &former.name };
+                let stem = if self.is_after(toolkit, &former.last) {
+                    self.chip()
+                } else {
+                    &former.name
+                };
                 format!("{stem}{}", self.suffix())
             }
             _ => self.name.clone(),
@@ -156,13 +206,24 @@ impl Arch {
         if let Some(floor) = capability.sm {
             return self.sm().is_some_and(|sm| sm >= floor);
         }
-        let Some(entry) = self.entry_or(like) else { return false };
-        let granted = entry.suffixes.iter().filter(|(suffix, _)| self.suffix() == "a" || self.suffix() == *suffix);
-        entry.has.iter().chain(granted.flat_map(|(_, suffix)| &suffix.has)).any(|name| *name == capability.name)
+        let Some(entry) = self.entry_or(like) else {
+            return false;
+        };
+        let granted = entry
+            .suffixes
+            .iter()
+            .filter(|(suffix, _)| self.suffix() == "a" || self.suffix() == *suffix);
+        entry
+            .has
+            .iter()
+            .chain(granted.flat_map(|(_, suffix)| &suffix.has))
+            .any(|name| *name == capability.name)
     }
 
     /// The PTX version that the capability needs on this architecture.
     pub(crate) fn ptx_for(&self, capability: &'static Capability) -> Option<&'static Version> {
-        self.entry.and_then(|entry| entry.later_ptx.get(&capability.name)).or(capability.ptx.as_ref())
+        self.entry
+            .and_then(|entry| entry.later_ptx.get(&capability.name))
+            .or(capability.ptx.as_ref())
     }
 }

@@ -106,17 +106,36 @@ pub struct Toolkit {
 
 impl Official {
     pub(crate) fn includes(&self, toolkit: &Version) -> bool {
-        self.from.as_ref().is_none_or(|from| from.cmp_written(toolkit).is_le())
-            && self.after.as_ref().is_none_or(|after| toolkit.cmp_written(after).is_gt())
-            && self.until.as_ref().is_none_or(|until| toolkit.cmp_written(until).is_le())
+        self.from
+            .as_ref()
+            .is_none_or(|from| from.cmp_written(toolkit).is_le())
+            && self
+                .after
+                .as_ref()
+                .is_none_or(|after| toolkit.cmp_written(after).is_gt())
+            && self
+                .until
+                .as_ref()
+                .is_none_or(|until| toolkit.cmp_written(until).is_le())
     }
 }
 
 impl std::fmt::Display for Official {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let bounds = [("from", &self.from), ("not up to", &self.after), ("up to", &self.until)];
-        let mut bounds = bounds.iter().filter_map(|(word, version)| Some(format!("{word} {}", version.as_ref()?)));
-        write!(f, "{}{}", bounds.join(" "), if self.unverified { ", unverified" } else { "" })
+        let bounds = [
+            ("from", &self.from),
+            ("not up to", &self.after),
+            ("up to", &self.until),
+        ];
+        let mut bounds = bounds
+            .iter()
+            .filter_map(|(word, version)| Some(format!("{word} {}", version.as_ref()?)));
+        write!(
+            f,
+            "{}{}",
+            bounds.join(" "),
+            if self.unverified { ", unverified" } else { "" }
+        )
     }
 }
 
@@ -135,7 +154,8 @@ fn load(vendor: Vendor) -> File {
         Vendor::Amd => include_str!("../../catalog/amd.yml"),
         Vendor::Intel => include_str!("../../catalog/intel.yml"),
     };
-    let mut file: File = serde_yaml::from_str(text).expect("the built-in catalog is valid, as every test shows");
+    let mut file: File =
+        serde_yaml::from_str(text).expect("the built-in catalog is valid, as every test shows");
     for entry in &mut file.architectures {
         entry.vendor = vendor;
     }

@@ -13,7 +13,9 @@ use crate::{Vendor, Version};
 
 /// Every known architecture, by vendor.
 pub fn architectures() -> impl Iterator<Item = &'static Architecture> + Clone {
-    Vendor::ALL.into_iter().flat_map(|vendor| &data::of(vendor).architectures)
+    Vendor::ALL
+        .into_iter()
+        .flat_map(|vendor| &data::of(vendor).architectures)
 }
 
 /// The vendor's known toolkits, oldest first.
@@ -32,8 +34,13 @@ pub fn architectures_with(vendor: Vendor, capability: &Capability) -> String {
         return format!("sm_{sm} or higher");
     }
     some_of(data::of(vendor).architectures.iter().filter_map(|entry| {
-        let names = ["", "f", "a"].into_iter().filter_map(|suffix| Arch::parse(&format!("{}{suffix}", entry.name)));
-        names.filter(Arch::is_known).find(|arch| arch.offers(None, capability)).map(|arch| arch.name)
+        let names = ["", "f", "a"]
+            .into_iter()
+            .filter_map(|suffix| Arch::parse(&format!("{}{suffix}", entry.name)));
+        names
+            .filter(Arch::is_known)
+            .find(|arch| arch.offers(None, capability))
+            .map(|arch| arch.name)
     }))
 }
 
@@ -48,7 +55,8 @@ pub fn find(arch: &str) -> Option<&'static Architecture> {
 
 /// The hardware that a listed name runs on: `sm_90` for `sm_90a`, `gfx90a` for `gfx90a:xnack+`, `sm_110` for `sm_101`.
 pub fn chip(vendor: Vendor, arch: &str) -> String {
-    Arch::parse_for(vendor, arch).map_or_else(|| arch.to_ascii_lowercase(), |arch| arch.chip().to_owned())
+    Arch::parse_for(vendor, arch)
+        .map_or_else(|| arch.to_ascii_lowercase(), |arch| arch.chip().to_owned())
 }
 
 /// A key that sorts architectures by vendor, then as the catalog lists their chips, so that `sm_90a` follows `sm_90`.
@@ -56,7 +64,13 @@ pub fn chip(vendor: Vendor, arch: &str) -> String {
 pub fn arch_order(vendor: Option<Vendor>, arch: Option<&str>) -> impl Ord + use<> {
     let chip = vendor.zip(arch).map(|(vendor, arch)| chip(vendor, arch));
     let position = chip.and_then(|chip| architectures().position(|known| known.name == chip));
-    (vendor.is_none(), vendor, arch.is_none(), position.unwrap_or(usize::MAX), arch.map(str::to_owned))
+    (
+        vendor.is_none(),
+        vendor,
+        arch.is_none(),
+        position.unwrap_or(usize::MAX),
+        arch.map(str::to_owned),
+    )
 }
 
 pub fn family(arch: &str) -> Option<&'static str> {
@@ -70,25 +84,44 @@ pub(crate) fn compiles(arch: &str, toolkit: &Version) -> bool {
 
 /// The tags of the products that a device's name holds: `h100` for `NVIDIA H100 80GB HBM3`.
 pub fn product_tags(device_name: &str) -> Vec<String> {
-    let words: Vec<String> = device_name.split(|c: char| !c.is_ascii_alphanumeric()).map(squeeze).collect();
-    let phrases: Vec<String> = (1..=4).flat_map(|length| words.windows(length)).map(<[String]>::concat).collect();
-    products().map(|(tag, _)| tag).filter(|tag| phrases.contains(tag)).collect()
+    let words: Vec<String> = device_name
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .map(squeeze)
+        .collect();
+    let phrases: Vec<String> = (1..=4)
+        .flat_map(|length| words.windows(length))
+        .map(<[String]>::concat)
+        .collect();
+    products()
+        .map(|(tag, _)| tag)
+        .filter(|tag| phrases.contains(tag))
+        .collect()
 }
 
 /// The tag and architecture of a product, named in full (`AMD Instinct MI250X`) or by its start (`mi300`).
 pub fn find_product(name: &str) -> Option<(String, &'static Architecture)> {
     let (named, start) = (product_tags(name), squeeze(name));
     let begun = || products().find(|(tag, _)| start.len() >= 5 && tag.starts_with(&start));
-    products().find(|(tag, _)| named.contains(tag)).or_else(begun)
+    products()
+        .find(|(tag, _)| named.contains(tag))
+        .or_else(begun)
 }
 
 pub fn find_pci_id(vendor: Vendor, device_id: u16) -> Option<&'static Architecture> {
-    data::of(vendor).architectures.iter().find(|entry| entry.pci_ids.contains(&device_id))
+    data::of(vendor)
+        .architectures
+        .iter()
+        .find(|entry| entry.pci_ids.contains(&device_id))
 }
 
 /// Finds an Intel architecture by the IP version that `sycl-ls` prints, such as 12.55.8.
 pub fn find_ip_version(version: &Version) -> Option<&'static Architecture> {
-    architectures().find(|entry| entry.ip_version.as_ref().is_some_and(|ip| version.starts_with(ip)))
+    architectures().find(|entry| {
+        entry
+            .ip_version
+            .as_ref()
+            .is_some_and(|ip| version.starts_with(ip))
+    })
 }
 
 /// The oldest driver that runs binaries built with the toolkit, if there is a known minimum.
@@ -99,17 +132,25 @@ pub fn min_driver(vendor: Vendor, toolkit: &Version) -> Option<Version> {
 
 /// The newest known release that is not newer than `toolkit`, which stands in for it.
 pub(crate) fn release(vendor: Vendor, toolkit: &Version) -> Option<&'static Toolkit> {
-    toolkits(vendor).iter().rev().find(|known| known.version.cmp_written(toolkit).is_le())
+    toolkits(vendor)
+        .iter()
+        .rev()
+        .find(|known| known.version.cmp_written(toolkit).is_le())
 }
 
 /// The oldest CUDA toolkit whose PTX version passes the test.
 pub(crate) fn first_cuda_with(ptx: impl Fn(&Version) -> bool) -> Option<&'static Version> {
-    toolkits(Vendor::Nvidia).iter().find(|known| known.ptx.as_ref().is_some_and(&ptx)).map(|known| &known.version)
+    toolkits(Vendor::Nvidia)
+        .iter()
+        .find(|known| known.ptx.as_ref().is_some_and(&ptx))
+        .map(|known| &known.version)
 }
 
 pub(crate) fn find_capability(name: &str) -> Option<(Vendor, &'static Capability)> {
     let name = squeeze(name);
-    let mut all = Vendor::ALL.into_iter().flat_map(|vendor| capabilities(vendor).iter().map(move |it| (vendor, it)));
+    let mut all = Vendor::ALL
+        .into_iter()
+        .flat_map(|vendor| capabilities(vendor).iter().map(move |it| (vendor, it)));
     all.find(|(_, capability)| squeeze(&capability.name) == name)
 }
 
@@ -119,14 +160,27 @@ pub(crate) fn find_family(name: &str) -> Option<(Vendor, &'static str)> {
 }
 
 pub(crate) fn families() -> impl Iterator<Item = (Vendor, &'static str)> {
-    architectures().flat_map(|entry| entry.families.iter().map(|family| (entry.vendor, family.as_str())))
+    architectures().flat_map(|entry| {
+        entry
+            .families
+            .iter()
+            .map(|family| (entry.vendor, family.as_str()))
+    })
 }
 
 fn products() -> impl Iterator<Item = (String, &'static Architecture)> {
-    architectures().flat_map(|entry| entry.products.iter().map(move |product| (squeeze(product), entry)))
+    architectures().flat_map(|entry| {
+        entry
+            .products
+            .iter()
+            .map(move |product| (squeeze(product), entry))
+    })
 }
 
 /// Drops case and punctuation, so that `RTX 4090` is `rtx4090` and `cp.async` is `cp_async`.
 fn squeeze(name: &str) -> String {
-    name.chars().filter(|c| !matches!(c, ' ' | '-' | '_' | '.')).map(|c| c.to_ascii_lowercase()).collect()
+    name.chars()
+        .filter(|c| !matches!(c, ' ' | '-' | '_' | '.'))
+        .map(|c| c.to_ascii_lowercase())
+        .collect()
 }

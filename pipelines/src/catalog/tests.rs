@@ -9,23 +9,57 @@ fn version(text: &str) -> Version {
 #[test]
 fn every_spelling_gives_one_name() {
     let name = |spelling| parse(spelling).map(|(_, name)| name);
-    for spelling in ["8.0", "80", "sm80", "SM_80", "compute_80", "80-real", "80-virtual", "8.0+PTX", "cc80"] {
+    for spelling in [
+        "8.0",
+        "80",
+        "sm80",
+        "SM_80",
+        "compute_80",
+        "80-real",
+        "80-virtual",
+        "8.0+PTX",
+        "cc80",
+    ] {
         assert_eq!(name(spelling).as_deref(), Some("sm_80"), "{spelling}");
     }
     assert_eq!(name("9.0a").as_deref(), Some("sm_90a"));
     assert_eq!(name("12.0f").as_deref(), Some("sm_120f"));
-    assert_eq!(name("GFX90A:xnack+:sramecc-").as_deref(), Some("gfx90a:sramecc-:xnack+"));
+    assert_eq!(
+        name("GFX90A:xnack+:sramecc-").as_deref(),
+        Some("gfx90a:sramecc-:xnack+")
+    );
     assert_eq!(name("intel_gpu_PVC").as_deref(), Some("pvc"));
-    for spelling in ["", "8", "8.10", "h100", "sm_", "gfx", "gfx90z", "gfx90a:xnack", "gfx90a:xnack+:xnack-", "é.0"] {
+    for spelling in [
+        "",
+        "8",
+        "8.10",
+        "h100",
+        "sm_",
+        "gfx",
+        "gfx90z",
+        "gfx90a:xnack",
+        "gfx90a:xnack+:xnack-",
+        "é.0",
+    ] {
         assert_eq!(name(spelling), None, "{spelling}");
     }
 }
 
 #[test]
 fn a_chip_is_the_hardware_that_a_name_runs_on() {
-    let chips =
-        ["sm_90a", "gfx90a:xnack+", "sm_101", "sm_130", "dg2_g10", "nvl_s"].map(|arch| chip(Vendor::Intel, arch));
-    assert_eq!(chips, ["sm_90", "gfx90a", "sm_110", "sm_130", "acm_g10", "nvl_s"]);
+    let chips = [
+        "sm_90a",
+        "gfx90a:xnack+",
+        "sm_101",
+        "sm_130",
+        "dg2_g10",
+        "nvl_s",
+    ]
+    .map(|arch| chip(Vendor::Intel, arch));
+    assert_eq!(
+        chips,
+        ["sm_90", "gfx90a", "sm_110", "sm_130", "acm_g10", "nvl_s"]
+    );
 }
 
 #[test]
@@ -49,8 +83,15 @@ fn devices_are_known_by_name_and_number() {
 
 #[test]
 fn binaries_run_on_the_first_driver_of_their_major_release() {
-    let minimum = |toolkit| min_driver(Vendor::Nvidia, &version(toolkit)).unwrap().to_string();
-    assert_eq!(["10.2", "11.8", "12.8.1", "14.0"].map(minimum), ["440.33", "450.80.02", "525", "580"]);
+    let minimum = |toolkit| {
+        min_driver(Vendor::Nvidia, &version(toolkit))
+            .unwrap()
+            .to_string()
+    };
+    assert_eq!(
+        ["10.2", "11.8", "12.8.1", "14.0"].map(minimum),
+        ["440.33", "450.80.02", "525", "580"]
+    );
     assert_eq!(min_driver(Vendor::Amd, &version("6.4")), None);
 }
 
@@ -61,8 +102,18 @@ fn the_data_is_consistent() {
         assert!(names.insert(&entry.name), "{} is listed twice", entry.name);
         assert_eq!(parse(&entry.name), Some((entry.vendor, entry.name.clone())));
         let of_suffixes = entry.suffixes.values().flat_map(|suffix| &suffix.has);
-        for name in entry.has.iter().chain(entry.later_ptx.keys()).chain(of_suffixes) {
-            assert!(capabilities(entry.vendor).iter().any(|known| known.name == *name), "{name} is not defined");
+        for name in entry
+            .has
+            .iter()
+            .chain(entry.later_ptx.keys())
+            .chain(of_suffixes)
+        {
+            assert!(
+                capabilities(entry.vendor)
+                    .iter()
+                    .any(|known| known.name == *name),
+                "{name} is not defined"
+            );
         }
     }
     for vendor in Vendor::ALL {
@@ -84,5 +135,9 @@ fn architectures_sort_by_vendor_and_generation_with_unknown_ones_last() {
         (None, Some("any")),
         (None, None),
     ];
-    assert!(sorted.map(|(vendor, arch)| arch_order(vendor, arch)).is_sorted_by(|earlier, later| earlier < later));
+    assert!(
+        sorted
+            .map(|(vendor, arch)| arch_order(vendor, arch))
+            .is_sorted_by(|earlier, later| earlier < later)
+    );
 }

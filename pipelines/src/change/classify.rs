@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::includes::{Scans, Tree};
 use super::paths::{self, Role};
-use super::{Change, ChangedFile, CodeKind, Edit, File, Files, Mention, Side, content, lexer, mentions};
+use super::{
+    Change, ChangedFile, CodeKind, Edit, File, Files, Mention, Side, content, lexer, mentions,
+};
 
 const GPU_KINDS: [CodeKind; 3] = [CodeKind::Cuda, CodeKind::Hip, CodeKind::Sycl];
 
@@ -13,12 +15,24 @@ impl Change {
     /// was found.
     pub fn read(edits: &[Edit], files: &mut impl Files) -> Self {
         let (mut findings, mut scans) = (Findings::default(), Scans::default());
-        edits.iter().flat_map(sides).for_each(|file| findings.judge_path(file));
-        let read =
-            findings.judge_contents(edits, &mut scans, files).and(findings.judge_includes(edits, &mut scans, files));
+        edits
+            .iter()
+            .flat_map(sides)
+            .for_each(|file| findings.judge_path(file));
+        let read = findings
+            .judge_contents(edits, &mut scans, files)
+            .and(findings.judge_includes(edits, &mut scans, files));
         let unreadable = read.err().map(|error| error.to_string());
-        let mentions = findings.mentions.into_iter().map(|(arch, place)| Mention { arch, place }).collect();
-        Self { files: findings.files.into_values().collect(), mentions, unreadable }
+        let mentions = findings
+            .mentions
+            .into_iter()
+            .map(|(arch, place)| Mention { arch, place })
+            .collect();
+        Self {
+            files: findings.files.into_values().collect(),
+            mentions,
+            unreadable,
+        }
     }
 }
 
@@ -42,8 +56,19 @@ impl Findings {
 
     fn judge_path(&mut self, File { path, blob }: &File) {
         // A submodule's name is a folder's, whatever it ends with.
-        let role = if blob.is_some() { paths::role(path) } else { Role::Binary };
-        self.files.insert(path.clone(), ChangedFile { path: path.clone(), role, kinds: BTreeMap::new() });
+        let role = if blob.is_some() {
+            paths::role(path)
+        } else {
+            Role::Binary
+        };
+        self.files.insert(
+            path.clone(),
+            ChangedFile {
+                path: path.clone(),
+                role,
+                kinds: BTreeMap::new(),
+            },
+        );
         if blob.is_none() {
             self.add(path, CodeKind::Build, "a submodule".to_owned());
         }
@@ -56,11 +81,18 @@ impl Findings {
             }
         }
         for arch in mentions::architectures_in(path) {
-            self.mentions.entry(arch).or_insert_with(|| format!("the path {path}"));
+            self.mentions
+                .entry(arch)
+                .or_insert_with(|| format!("the path {path}"));
         }
     }
 
-    fn judge_contents<F: Files>(&mut self, edits: &[Edit], scans: &mut Scans, files: &mut F) -> Result<(), F::Error> {
+    fn judge_contents<F: Files>(
+        &mut self,
+        edits: &[Edit],
+        scans: &mut Scans,
+        files: &mut F,
+    ) -> Result<(), F::Error> {
         // Both sides of an edit come one after the other, so only one earlier text is ever held.
         let mut reads = Vec::new();
         for edit in edits {
@@ -68,27 +100,42 @@ impl Findings {
                 let role = self.files[&file.path].role;
                 role.is_code() && role != Role::Binary
             };
-            let readable: Vec<_> =
-                sides(edit).filter(is_read).filter_map(|file| Some((&file.path, file.blob.as_deref()?))).collect();
+            let readable: Vec<_> = sides(edit)
+                .filter(is_read)
+                .filter_map(|file| Some((&file.path, file.blob.as_deref()?)))
+                .collect();
             reads.extend(
-                readable.iter().enumerate().map(|(side, (path, blob))| (*path, *blob, side + 1 == readable.len())),
+                readable
+                    .iter()
+                    .enumerate()
+                    .map(|(side, (path, blob))| (*path, *blob, side + 1 == readable.len())),
             );
         }
         let blobs: Vec<&str> = reads.iter().map(|(_, blob, _)| *blob).collect();
         let mut earlier = Vec::new();
         files.read(&blobs, &mut |index, bytes| {
-            let Some(&(path, blob, is_last_side)) = reads.get(index) else { return };
+            let Some(&(path, blob, is_last_side)) = reads.get(index) else {
+                return;
+            };
             if self.files[path].role.can_be_included() {
                 scans.add(blob, bytes);
             }
             let text = lexer::decode(bytes);
             let syntax = content::syntax(self.files[path].role, &text);
-            for (kind, name) in syntax.map(|syntax| content::uses(&text, syntax)).unwrap_or_default() {
+            for (kind, name) in syntax
+                .map(|syntax| content::uses(&text, syntax))
+                .unwrap_or_default()
+            {
                 self.add(path, kind, format!("uses {name}"));
             }
             if syntax.is_some() && bytes.len() >= F::READ_LIMIT {
-                let why = format!("too large to read past {} MiB, so it may be", F::READ_LIMIT >> 20);
-                GPU_KINDS.into_iter().for_each(|kind| self.add(path, kind, why.clone()));
+                let why = format!(
+                    "too large to read past {} MiB, so it may be",
+                    F::READ_LIMIT >> 20
+                );
+                GPU_KINDS
+                    .into_iter()
+                    .for_each(|kind| self.add(path, kind, why.clone()));
             }
             let is_binary = syntax.is_none() && text.iter().take(8000).any(|byte| *byte == 0);
             let text = if is_binary { &[][..] } else { &text };
@@ -97,12 +144,19 @@ impl Findings {
                 return;
             }
             for arch in mentions::in_changed_lines(&std::mem::take(&mut earlier), text) {
-                self.mentions.entry(arch).or_insert_with(|| format!("a changed line of {path}"));
+                self.mentions
+                    .entry(arch)
+                    .or_insert_with(|| format!("a changed line of {path}"));
             }
         })
     }
 
-    fn judge_includes<F: Files>(&mut self, edits: &[Edit], scans: &mut Scans, files: &mut F) -> Result<(), F::Error> {
+    fn judge_includes<F: Files>(
+        &mut self,
+        edits: &[Edit],
+        scans: &mut Scans,
+        files: &mut F,
+    ) -> Result<(), F::Error> {
         if !self.files.values().any(|file| file.role.can_be_included()) {
             return Ok(());
         }
@@ -110,9 +164,17 @@ impl Findings {
         self.search(head.iter(), scans, files)?;
 
         if scans.graph_may_differ(edits) {
-            let new_paths: HashSet<&str> = edits.iter().flat_map(|edit| &edit.after).map(|file| &*file.path).collect();
+            let new_paths: HashSet<&str> = edits
+                .iter()
+                .flat_map(|edit| &edit.after)
+                .map(|file| &*file.path)
+                .collect();
             let untouched = head.iter().filter(|file| !new_paths.contains(&*file.path));
-            self.search(edits.iter().flat_map(|edit| &edit.before).chain(untouched), scans, files)?;
+            self.search(
+                edits.iter().flat_map(|edit| &edit.before).chain(untouched),
+                scans,
+                files,
+            )?;
         }
 
         let merged = files.list(Side::Merged)?;
@@ -127,7 +189,10 @@ impl Findings {
     ) -> Result<(), F::Error> {
         let tree = Tree::new(side);
         for kind in GPU_KINDS {
-            let open = self.files.values().filter(|file| !file.kinds.contains_key(&kind));
+            let open = self
+                .files
+                .values()
+                .filter(|file| !file.kinds.contains_key(&kind));
             let wanted = open.map(|file| file.path.as_str()).collect();
             for (path, why) in tree.reached(kind, &wanted, scans, files)? {
                 self.add(&path, kind, why);

@@ -11,7 +11,11 @@ use super::paths::Role;
 
 /// Compiles one of this module's ASCII patterns, in which spaces mean nothing.
 pub(crate) fn pattern(source: &str) -> Regex {
-    let built = RegexBuilder::new(source).unicode(false).ignore_whitespace(true).multi_line(true).build();
+    let built = RegexBuilder::new(source)
+        .unicode(false)
+        .ignore_whitespace(true)
+        .multi_line(true)
+        .build();
     built.expect("the built-in patterns are valid")
 }
 
@@ -64,8 +68,10 @@ static SYCL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// In a build script, bare words are languages, packages, options and sources.
-static CUDA_IN_SCRIPTS: LazyLock<Regex> = LazyLock::new(|| pattern(r"[\w*] \. cuh? \b | ^ \s* (?: cupy | triton ) \b"));
-static HIP_IN_SCRIPTS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:\b|_) HIP \b | [(.] \s* hip \b"));
+static CUDA_IN_SCRIPTS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"[\w*] \. cuh? \b | ^ \s* (?: cupy | triton ) \b"));
+static HIP_IN_SCRIPTS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:\b|_) HIP \b | [(.] \s* hip \b"));
 
 /// Statements that only print, and prose that is not a comment.
 static MESSAGES: LazyLock<Regex> = LazyLock::new(|| {
@@ -88,28 +94,35 @@ static SPEAKING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What stands before the name of a device in Python.
-static CHOOSING_DEVICE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?: \.to \( | device \w* \s* [=(]+ ) \s* f? \z"));
+static CHOOSING_DEVICE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?: \.to \( | device \w* \s* [=(]+ ) \s* f? \z"));
 
 /// What still counts in a string of several words: kernel source, and in scripts also options and variables.
 static SOURCE_IN_PROSE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"__global__ \s+ void | \# \s* include \s* < [^>\n]{1,200} >"));
-static COMMAND_IN_PROSE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"-[Dl] \w+ | -fsycl | \$ [{(]? \w+ | ["'] (?: nvcc | hipcc | icpx ) \s+ -"#));
+static COMMAND_IN_PROSE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"-[Dl] \w+ | -fsycl | \$ [{(]? \w+ | ["'] (?: nvcc | hipcc | icpx ) \s+ -"#)
+});
 /// The code in one of Python's formatted strings.
 static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{ [\w.]+"));
 static BARE_WORD: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\A \W* (?i: cuda | cudnn | cublas | nccl | nvcc | hip | rocm | miopen | sycl ) \d* \W* (?:\\n)? \W* \z")
+    pattern(
+        r"\A \W* (?i: cuda | cudnn | cublas | nccl | nvcc | hip | rocm | miopen | sycl ) \d* \W* (?:\\n)? \W* \z",
+    )
 });
 
 /// How to read a file, if its content can count at all.
 pub(super) fn syntax(role: Role, text: &[u8]) -> Option<Syntax> {
-    let first_line = || String::from_utf8_lossy(text.split(|byte| *byte == b'\n').next().unwrap_or_default());
+    let first_line =
+        || String::from_utf8_lossy(text.split(|byte| *byte == b'\n').next().unwrap_or_default());
     match role {
         Role::Cpp => Some(Syntax::Cpp),
         Role::Python => Some(Syntax::Python),
         Role::CMake => Some(Syntax::CMake),
         Role::Script => Some(Syntax::Script),
-        Role::Bare if text.starts_with(b"#!") && first_line().contains("python") => Some(Syntax::Python),
+        Role::Bare if text.starts_with(b"#!") && first_line().contains("python") => {
+            Some(Syntax::Python)
+        }
         Role::Bare if text.starts_with(b"#!") => Some(Syntax::Script),
         Role::Bare if memchr::memmem::find(text, b"#include").is_some() => Some(Syntax::Cpp),
         _ => None,
@@ -126,10 +139,14 @@ pub(crate) fn uses(text: &[u8], syntax: Syntax) -> Vec<(CodeKind, String)> {
         (CodeKind::Hip, &HIP, Some(&HIP_IN_SCRIPTS)),
         (CodeKind::Sycl, &SYCL, None),
     ];
-    let found = rules.into_iter().filter_map(|(kind, anywhere, in_scripts)| {
-        let found = anywhere.find(&essence).or_else(|| in_scripts.filter(|_| is_script)?.find(&essence))?;
-        Some((kind, name_around(&essence, found.range())))
-    });
+    let found = rules
+        .into_iter()
+        .filter_map(|(kind, anywhere, in_scripts)| {
+            let found = anywhere
+                .find(&essence)
+                .or_else(|| in_scripts.filter(|_| is_script)?.find(&essence))?;
+            Some((kind, name_around(&essence, found.range())))
+        });
     found.collect()
 }
 
@@ -149,15 +166,27 @@ fn essence(text: &[u8], syntax: Syntax) -> Vec<u8> {
 }
 
 fn telling_parts<'a>(literal: &'a [u8], before: &[u8], syntax: Syntax) -> Vec<&'a [u8]> {
-    let line = before.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
-    let continues = || before.trim_ascii_end().last().is_some_and(|last| b"([{,=+\\".contains(last));
-    let is_block = syntax == Syntax::Python && (literal.starts_with(b"\"\"\"") || literal.starts_with(b"'''"));
+    let line = before
+        .rsplit(|byte| *byte == b'\n')
+        .next()
+        .unwrap_or_default();
+    let continues = || {
+        before
+            .trim_ascii_end()
+            .last()
+            .is_some_and(|last| b"([{,=+\\".contains(last))
+    };
+    let is_block =
+        syntax == Syntax::Python && (literal.starts_with(b"\"\"\"") || literal.starts_with(b"'''"));
     let is_docstring = is_block && matches!(line.trim_ascii(), b"" | b"r") && !continues();
     if literal.len() < 5 || is_docstring {
         return Vec::new();
     }
     let is_formatted = syntax == Syntax::Python && line.ends_with(b"f");
-    let fields = is_formatted.then(|| FIELD.find_iter(literal)).into_iter().flatten();
+    let fields = is_formatted
+        .then(|| FIELD.find_iter(literal))
+        .into_iter()
+        .flatten();
     // In Python, "cuda" is how a program chooses its device.
     let is_device = syntax == Syntax::Python && literal[1..].starts_with(b"cuda");
     let is_chosen = is_device && CHOOSING_DEVICE.is_match(line);
@@ -165,12 +194,22 @@ fn telling_parts<'a>(literal: &'a [u8], before: &[u8], syntax: Syntax) -> Vec<&'
         return fields.map(|found| found.as_bytes()).collect();
     }
     if literal.iter().any(u8::is_ascii_whitespace) {
-        let commands = (syntax != Syntax::Cpp).then(|| COMMAND_IN_PROSE.find_iter(literal)).into_iter().flatten();
-        let parts = SOURCE_IN_PROSE.find_iter(literal).chain(commands).chain(fields);
+        let commands = (syntax != Syntax::Cpp)
+            .then(|| COMMAND_IN_PROSE.find_iter(literal))
+            .into_iter()
+            .flatten();
+        let parts = SOURCE_IN_PROSE
+            .find_iter(literal)
+            .chain(commands)
+            .chain(fields);
         return parts.map(|found| found.as_bytes()).collect();
     }
     let is_link = memchr::memmem::find(literal, b"://").is_some();
-    if is_link || (BARE_WORD.is_match(literal) && !is_device) { Vec::new() } else { vec![literal] }
+    if is_link || (BARE_WORD.is_match(literal) && !is_device) {
+        Vec::new()
+    } else {
+        vec![literal]
+    }
 }
 
 fn name_around(text: &[u8], found: std::ops::Range<usize>) -> String {
@@ -178,8 +217,19 @@ fn name_around(text: &[u8], found: std::ops::Range<usize>) -> String {
         return "a kernel launch".to_owned();
     }
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_.:/".contains(byte);
-    let start = found.start - text[..found.start].iter().rev().take(40).take_while(in_name).count();
-    let end = found.end + text[found.end..].iter().take(40).take_while(in_name).count();
+    let start = found.start
+        - text[..found.start]
+            .iter()
+            .rev()
+            .take(40)
+            .take_while(in_name)
+            .count();
+    let end = found.end
+        + text[found.end..]
+            .iter()
+            .take(40)
+            .take_while(in_name)
+            .count();
     let name = String::from_utf8_lossy(&text[start..end]);
     let name = name.trim_matches(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c));
     name.split_whitespace().join(" ")

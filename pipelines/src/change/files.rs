@@ -42,7 +42,11 @@ pub trait Files {
     fn list(&mut self, side: Side) -> Result<Vec<File>, Self::Error>;
 
     /// Gives `each` the position and content of every blob, in order.
-    fn read(&mut self, blobs: &[&str], each: &mut dyn FnMut(usize, &[u8])) -> Result<(), Self::Error>;
+    fn read(
+        &mut self,
+        blobs: &[&str],
+        each: &mut dyn FnMut(usize, &[u8]),
+    ) -> Result<(), Self::Error>;
 
     /// What [`Files::remember`] was told about a blob, perhaps by an earlier process of the same [`SCANNER_VERSION`].
     fn recall(&mut self, _blob: &str) -> Option<Vec<String>> {
@@ -58,16 +62,25 @@ impl Change {
     pub fn between(before: &[(&str, &str)], after: &[(&str, &str)]) -> Self {
         let (before, after) = (tree(before), tree(after));
         let paths: BTreeSet<_> = before.keys().chain(after.keys()).collect();
-        let edits =
-            paths.into_iter().map(|path| Edit { before: before.get(path).cloned(), after: after.get(path).cloned() });
+        let edits = paths.into_iter().map(|path| Edit {
+            before: before.get(path).cloned(),
+            after: after.get(path).cloned(),
+        });
         let edits: Vec<Edit> = edits.filter(|edit| edit.before != edit.after).collect();
         Self::read(&edits, &mut InMemory(after.into_values().collect()))
     }
 }
 
 fn tree(files: &[(&str, &str)]) -> BTreeMap<String, File> {
-    let file = |&(path, content): &(&str, &str)| File { path: path.to_owned(), blob: Some(content.to_owned()) };
-    files.iter().map(file).map(|file| (file.path.clone(), file)).collect()
+    let file = |&(path, content): &(&str, &str)| File {
+        path: path.to_owned(),
+        blob: Some(content.to_owned()),
+    };
+    files
+        .iter()
+        .map(file)
+        .map(|file| (file.path.clone(), file))
+        .collect()
 }
 
 /// A head whose files have their content as its own id.
@@ -77,11 +90,22 @@ impl Files for InMemory {
     type Error = Infallible;
 
     fn list(&mut self, side: Side) -> Result<Vec<File>, Infallible> {
-        Ok(if side == Side::Head { self.0.clone() } else { Vec::new() })
+        Ok(if side == Side::Head {
+            self.0.clone()
+        } else {
+            Vec::new()
+        })
     }
 
-    fn read(&mut self, blobs: &[&str], each: &mut dyn FnMut(usize, &[u8])) -> Result<(), Infallible> {
-        blobs.iter().enumerate().for_each(|(index, content)| each(index, content.as_bytes()));
+    fn read(
+        &mut self,
+        blobs: &[&str],
+        each: &mut dyn FnMut(usize, &[u8]),
+    ) -> Result<(), Infallible> {
+        blobs
+            .iter()
+            .enumerate()
+            .for_each(|(index, content)| each(index, content.as_bytes()));
         Ok(())
     }
 }

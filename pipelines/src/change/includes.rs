@@ -23,19 +23,27 @@ pub(super) fn scan(bytes: &[u8]) -> Vec<String> {
     let text = lexer::decode(bytes);
     // Git stores a symbolic link as the bare path of its target, which is as good as including it.
     if (1..=1024).contains(&text.len())
-        && text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"./_+-".contains(byte))
+        && text
+            .iter()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"./_+-".contains(byte))
     {
         return vec![String::from_utf8_lossy(&text).into_owned()];
     }
     // Includes are mostly at the top, and nothing after the last directive can change what comes before it.
-    let last = [&b"include"[..], b"import"].iter().filter_map(|word| memchr::memmem::rfind(&text, word)).max();
+    let last = [&b"include"[..], b"import"]
+        .iter()
+        .filter_map(|word| memchr::memmem::rfind(&text, word))
+        .max();
     let Some(last) = last else { return Vec::new() };
     let code = lexer::without_comments(&text[..text.len().min(last + 4096)], Syntax::Cpp);
     let name = |line: &[u8]| {
         let start = memchr::memchr2(b'"', b'<', line)?;
         Some(String::from_utf8_lossy(&line[start + 1..line.len() - 1]).replace('\\', "/"))
     };
-    INCLUDE.find_iter(&code).filter_map(|line| name(line.as_bytes())).collect()
+    INCLUDE
+        .find_iter(&code)
+        .filter_map(|line| name(line.as_bytes()))
+        .collect()
 }
 
 /// The includes of every blob read so far, shared by all sides and kinds.
@@ -51,13 +59,24 @@ impl Scans {
     pub(super) fn graph_may_differ(&self, edits: &[Edit]) -> bool {
         let takes_part = |file: &File| paths::role(&file.path).can_be_included();
         let includes = |file: &File| self.0.get(file.blob.as_deref()?);
-        edits.iter().filter(|edit| edit.before.iter().chain(&edit.after).any(takes_part)).any(|edit| {
-            let (Some(before), Some(after)) = (&edit.before, &edit.after) else { return true };
-            before.path != after.path || includes(before).is_none() || includes(before) != includes(after)
-        })
+        edits
+            .iter()
+            .filter(|edit| edit.before.iter().chain(&edit.after).any(takes_part))
+            .any(|edit| {
+                let (Some(before), Some(after)) = (&edit.before, &edit.after) else {
+                    return true;
+                };
+                before.path != after.path
+                    || includes(before).is_none()
+                    || includes(before) != includes(after)
+            })
     }
 
-    fn load<'a, F: Files>(&mut self, blobs: impl Iterator<Item = &'a str>, files: &mut F) -> Result<(), F::Error> {
+    fn load<'a, F: Files>(
+        &mut self,
+        blobs: impl Iterator<Item = &'a str>,
+        files: &mut F,
+    ) -> Result<(), F::Error> {
         let mut unread = BTreeSet::new();
         for blob in blobs {
             if !self.0.contains_key(blob) {
@@ -94,15 +113,31 @@ struct Node<'a> {
 
 impl<'a> Tree<'a> {
     pub(super) fn new(files: impl Iterator<Item = &'a File>) -> Self {
-        let mut tree = Self { nodes: Vec::new(), by_name: HashMap::new() };
+        let mut tree = Self {
+            nodes: Vec::new(),
+            by_name: HashMap::new(),
+        };
         for file in files {
             let role = paths::role(&file.path);
-            let Some(blob) = file.blob.as_deref().filter(|_| role.can_be_included()) else { continue };
+            let Some(blob) = file.blob.as_deref().filter(|_| role.can_be_included()) else {
+                continue;
+            };
             let (path, output) = (file.path.as_str(), paths::generated(&file.path));
-            for name in [Some(path), (output != path).then_some(output)].into_iter().flatten() {
-                tree.by_name.entry(name.rsplit('/').next().unwrap_or(name)).or_default().push(tree.nodes.len());
+            for name in [Some(path), (output != path).then_some(output)]
+                .into_iter()
+                .flatten()
+            {
+                tree.by_name
+                    .entry(name.rsplit('/').next().unwrap_or(name))
+                    .or_default()
+                    .push(tree.nodes.len());
             }
-            tree.nodes.push(Node { path, output, blob, is_source: paths::can_include(path, role) });
+            tree.nodes.push(Node {
+                path,
+                output,
+                blob,
+                is_source: paths::can_include(path, role),
+            });
         }
         tree
     }
@@ -115,19 +150,30 @@ impl<'a> Tree<'a> {
         scans: &mut Scans,
         files: &mut F,
     ) -> Result<Vec<(String, String)>, F::Error> {
-        let present = self.nodes.iter().filter(|node| wanted.contains(node.path)).count();
-        let is_root = |node: &Node| present > 0 && node.is_source && paths::reason(node.path, kind).is_some();
-        let mut level: Vec<usize> = (0..self.nodes.len()).filter(|index| is_root(&self.nodes[*index])).collect();
+        let present = self
+            .nodes
+            .iter()
+            .filter(|node| wanted.contains(node.path))
+            .count();
+        let is_root =
+            |node: &Node| present > 0 && node.is_source && paths::reason(node.path, kind).is_some();
+        let mut level: Vec<usize> = (0..self.nodes.len())
+            .filter(|index| is_root(&self.nodes[*index]))
+            .collect();
         // A kernel makes a more telling reason than host code.
         level.sort_by_key(|index| !paths::has_extension(self.nodes[*index].path, kind));
-        let mut root_of: HashMap<usize, usize> = level.iter().map(|index| (*index, *index)).collect();
+        let mut root_of: HashMap<usize, usize> =
+            level.iter().map(|index| (*index, *index)).collect();
         let mut found = Vec::new();
         while !level.is_empty() && found.len() < present {
             scans.load(level.iter().map(|index| self.nodes[*index].blob), files)?;
             let mut next = Vec::new();
             for includer in level {
                 let root = root_of[&includer];
-                let names = scans.0.get(self.nodes[includer].blob).map_or(&[][..], |names| names);
+                let names = scans
+                    .0
+                    .get(self.nodes[includer].blob)
+                    .map_or(&[][..], |names| names);
                 for included in names.iter().flat_map(|name| self.resolve(includer, name)) {
                     if root_of.contains_key(&included) {
                         continue;
@@ -135,7 +181,10 @@ impl<'a> Tree<'a> {
                     root_of.insert(included, root);
                     next.push(included);
                     if wanted.contains(self.nodes[included].path) {
-                        found.push((self.nodes[included].path.to_owned(), self.explain(root, includer)));
+                        found.push((
+                            self.nodes[included].path.to_owned(),
+                            self.explain(root, includer),
+                        ));
                     }
                 }
             }
@@ -145,27 +194,47 @@ impl<'a> Tree<'a> {
     }
 
     fn explain(&self, root: usize, includer: usize) -> String {
-        let through = if root == includer { String::new() } else { format!(" through {}", self.nodes[includer].path) };
+        let through = if root == includer {
+            String::new()
+        } else {
+            format!(" through {}", self.nodes[includer].path)
+        };
         format!("included by {}{through}", self.nodes[root].path)
     }
 
     /// The file beside the includer, else every file whose path ends with the name.
     fn resolve(&self, includer: usize, name: &str) -> Vec<usize> {
-        let Some(namesakes) = name.rsplit('/').next().and_then(|last| self.by_name.get(last)) else {
+        let Some(namesakes) = name
+            .rsplit('/')
+            .next()
+            .and_then(|last| self.by_name.get(last))
+        else {
             return Vec::new();
         };
         let those = |matches: &dyn Fn(&str) -> bool| {
-            let is_named = |index: &usize| matches(self.nodes[*index].path) || matches(self.nodes[*index].output);
-            namesakes.iter().copied().filter(is_named).collect::<Vec<_>>()
+            let is_named = |index: &usize| {
+                matches(self.nodes[*index].path) || matches(self.nodes[*index].output)
+            };
+            namesakes
+                .iter()
+                .copied()
+                .filter(is_named)
+                .collect::<Vec<_>>()
         };
-        let folder = self.nodes[includer].path.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let folder = self.nodes[includer]
+            .path
+            .rsplit_once('/')
+            .map_or("", |(folder, _)| folder);
         let beside = normalise(folder.split('/').chain(name.split('/')));
         let found = those(&|path| path == beside);
         if !found.is_empty() {
             return found;
         }
         let ending = normalise(name.split('/'));
-        those(&|path| path.strip_suffix(&ending).is_some_and(|start| start.is_empty() || start.ends_with('/')))
+        those(&|path| {
+            path.strip_suffix(&ending)
+                .is_some_and(|start| start.is_empty() || start.ends_with('/'))
+        })
     }
 }
 

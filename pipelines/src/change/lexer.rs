@@ -28,7 +28,9 @@ pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, [u8]> {
         None => Cow::Borrowed(bytes),
     };
     // Compilers end a line, and so a comment, at a lone CR too.
-    let lone: Vec<usize> = memchr::memchr_iter(b'\r', &text).filter(|at| text.get(at + 1) != Some(&b'\n')).collect();
+    let lone: Vec<usize> = memchr::memchr_iter(b'\r', &text)
+        .filter(|at| text.get(at + 1) != Some(&b'\n'))
+        .collect();
     lone.into_iter().for_each(|at| text.to_mut()[at] = b'\n');
     text
 }
@@ -62,7 +64,9 @@ pub(crate) fn split<'a>(text: &'a [u8], syntax: Syntax, mut each: impl FnMut(Pie
 /// The text with a space in place of each comment.
 pub(crate) fn without_comments(text: &[u8], syntax: Syntax) -> Vec<u8> {
     let mut kept = Vec::with_capacity(text.len());
-    split(text, syntax, |piece, bytes| kept.extend_from_slice(if piece == Piece::Comment { b" " } else { bytes }));
+    split(text, syntax, |piece, bytes| {
+        kept.extend_from_slice(if piece == Piece::Comment { b" " } else { bytes })
+    });
     kept
 }
 
@@ -88,10 +92,17 @@ fn hash_comment(text: &[u8], at: usize, syntax: Syntax) -> Option<usize> {
         // Not `$#` or `${name#prefix}`.
         Syntax::Script if at > 0 && !text[at - 1].is_ascii_whitespace() => None,
         Syntax::CMake if text.get(at + 1) == Some(&b'[') => {
-            let equals = text[at + 2..].iter().take_while(|byte| **byte == b'=').count();
+            let equals = text[at + 2..]
+                .iter()
+                .take_while(|byte| **byte == b'=')
+                .count();
             let is_bracket = text.get(at + 2 + equals) == Some(&b'[');
             let closer = format!("]{}]", "=".repeat(equals));
-            Some(if is_bracket { end_of(closer.as_bytes(), text, at) } else { line_end(text, at) })
+            Some(if is_bracket {
+                end_of(closer.as_bytes(), text, at)
+            } else {
+                line_end(text, at)
+            })
         }
         _ => Some(line_end(text, at)),
     }
@@ -104,12 +115,15 @@ fn literal(text: &[u8], at: usize, syntax: Syntax) -> Option<usize> {
         (Syntax::CMake, b'\'') => None,
         (Syntax::CMake, _) => closing(text, at, 1, true),
         (Syntax::Cpp, b'\'')
-            if previous.is_some_and(|digit| digit.is_ascii_hexdigit()) && !text[..at].ends_with(b"u8") =>
+            if previous.is_some_and(|digit| digit.is_ascii_hexdigit())
+                && !text[..at].ends_with(b"u8") =>
         {
             None
         }
         (Syntax::Cpp, b'"') => raw_string(text, at).or_else(|| closing(text, at, 1, false)),
-        (Syntax::Python, _) if text[at..].starts_with(&[quote; 3]) => closing(text, at, 3, true).or(Some(text.len())),
+        (Syntax::Python, _) if text[at..].starts_with(&[quote; 3]) => {
+            closing(text, at, 3, true).or(Some(text.len()))
+        }
         _ => closing(text, at, 1, false),
     }
 }
@@ -122,7 +136,9 @@ fn closing(text: &[u8], start: usize, quotes: usize, spans_lines: bool) -> Optio
             b'\\' if text[at + 1..].starts_with(b"\r\n") => at += 3,
             b'\\' => at += 2,
             b'\n' if !spans_lines => return None,
-            byte if byte == closer[0] && text[at..].starts_with(closer) => return Some(at + quotes),
+            byte if byte == closer[0] && text[at..].starts_with(closer) => {
+                return Some(at + quotes);
+            }
             _ => at += 1,
         }
     }
@@ -130,10 +146,14 @@ fn closing(text: &[u8], start: usize, quotes: usize, spans_lines: bool) -> Optio
 
 fn raw_string(text: &[u8], at: usize) -> Option<usize> {
     // Not after a macro that only ends in R, such as PRIxPTR.
-    let prefix = text[at.saturating_sub(4)..at].rsplit(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_').next()?;
+    let prefix = text[at.saturating_sub(4)..at]
+        .rsplit(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_')
+        .next()?;
     matches!(prefix, b"R" | b"LR" | b"uR" | b"UR" | b"u8R").then_some(())?;
     let opening = &text[at + 1..text.len().min(at + 18)];
     let delimiter = &opening[..memchr(b'(', opening)?];
-    let is_valid = delimiter.iter().all(|byte| byte.is_ascii_graphic() && !b"\"\\)".contains(byte));
+    let is_valid = delimiter
+        .iter()
+        .all(|byte| byte.is_ascii_graphic() && !b"\"\\)".contains(byte));
     is_valid.then(|| end_of(&[b")", delimiter, b"\""].concat(), text, at))
 }

@@ -27,9 +27,14 @@ static ARCHITECTURE: LazyLock<Regex> = LazyLock::new(|| {
 /// Intel's names follow no pattern, so they come from the catalog.
 static INTEL_NAME: LazyLock<Regex> = LazyLock::new(|| {
     let entries = catalog::architectures().filter(|entry| entry.vendor == Vendor::Intel);
-    let mut names: Vec<_> = entries.flat_map(|entry| entry.aliases.iter().chain([&entry.name])).collect();
+    let mut names: Vec<_> = entries
+        .flat_map(|entry| entry.aliases.iter().chain([&entry.name]))
+        .collect();
     names.sort_by_key(|name| Reverse(name.len()));
-    let names: Vec<_> = names.into_iter().map(|name| name.replace('_', "[_-]")).collect();
+    let names: Vec<_> = names
+        .into_iter()
+        .map(|name| name.replace('_', "[_-]"))
+        .collect();
     pattern(&format!(r"(?:\b|_) (?i: {} ) (?:\b|_)", names.join("|")))
 });
 
@@ -49,13 +54,27 @@ pub(crate) fn architectures_in(text: &str) -> BTreeSet<String> {
 
 fn named_in(text: &[u8]) -> impl Iterator<Item = String> {
     let intel = INTEL_NAME.find_iter(text).filter_map(|found| {
-        Some(catalog::find(String::from_utf8_lossy(found.as_bytes()).trim_matches('_'))?.name.clone())
+        Some(
+            catalog::find(String::from_utf8_lossy(found.as_bytes()).trim_matches('_'))?
+                .name
+                .clone(),
+        )
     });
     intel.chain(ARCHITECTURE.captures_iter(text).filter_map(|found| {
-        let part = |name| found.name(name).map(|part| String::from_utf8_lossy(part.as_bytes()).to_ascii_lowercase());
-        let number = part("sm").or_else(|| part("sm_right")).or_else(|| part("sm_left"));
-        let number = number.map(|number| number.replace('.', "")).filter(|number| matches!(number.len(), 2 | 3));
-        number.map(|number| format!("sm_{number}")).or_else(|| part("gfx").map(|id| format!("gfx{id}")))
+        let part = |name| {
+            found
+                .name(name)
+                .map(|part| String::from_utf8_lossy(part.as_bytes()).to_ascii_lowercase())
+        };
+        let number = part("sm")
+            .or_else(|| part("sm_right"))
+            .or_else(|| part("sm_left"));
+        let number = number
+            .map(|number| number.replace('.', ""))
+            .filter(|number| matches!(number.len(), 2 | 3));
+        number
+            .map(|number| format!("sm_{number}"))
+            .or_else(|| part("gfx").map(|id| format!("gfx{id}")))
     }))
 }
 
@@ -65,16 +84,31 @@ pub(super) fn in_changed_lines(before: &[u8], after: &[u8]) -> BTreeSet<String> 
         return BTreeSet::new();
     }
     let [before, after] = [before, after].map(|text| {
-        text.split(|byte| *byte == b'\n').map(|line| line.strip_suffix(b"\r").unwrap_or(line)).collect::<Vec<_>>()
+        text.split(|byte| *byte == b'\n')
+            .map(|line| line.strip_suffix(b"\r").unwrap_or(line))
+            .collect::<Vec<_>>()
     });
-    let [(old, mut changed), (new, added)] = [(&before, &after), (&after, &before)].map(|(lines, others)| {
-        let others: HashSet<&[u8]> = others.iter().copied().collect();
-        lines.iter().copied().partition::<Vec<_>, _>(|line| others.contains(line))
-    });
+    let [(old, mut changed), (new, added)] =
+        [(&before, &after), (&after, &before)].map(|(lines, others)| {
+            let others: HashSet<&[u8]> = others.iter().copied().collect();
+            lines
+                .iter()
+                .copied()
+                .partition::<Vec<_>, _>(|line| others.contains(line))
+        });
     changed.extend(added);
-    let same_start = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+    let same_start = old
+        .iter()
+        .zip(&new)
+        .take_while(|(old, new)| old == new)
+        .count();
     let (old, new) = (&old[same_start..], &new[same_start..]);
-    let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
+    let same_end = old
+        .iter()
+        .rev()
+        .zip(new.iter().rev())
+        .take_while(|(old, new)| old == new)
+        .count();
     let (old, new) = (&old[..old.len() - same_end], &new[..new.len() - same_end]);
     if old.len() + new.len() > MOST_LINES_TO_ALIGN {
         changed.extend(old.iter().chain(new));

@@ -37,7 +37,10 @@ struct ChangedFile {
 impl Change {
     /// A change that could not be read. Everything must run.
     pub fn unreadable(because: impl Into<String>) -> Self {
-        Self { unreadable: Some(because.into()), ..Self::default() }
+        Self {
+            unreadable: Some(because.into()),
+            ..Self::default()
+        }
     }
 
     pub fn why_unreadable(&self) -> Option<&str> {
@@ -60,16 +63,25 @@ impl Change {
     /// negated one does, and `None` if none matches.
     pub fn code(&self, overrides: impl Fn(CodeKind, &str) -> Option<bool>) -> Code {
         let mut code = Code::default();
-        for file in self.files.iter().filter(|file| file.role != paths::Role::Documentation) {
+        for file in self
+            .files
+            .iter()
+            .filter(|file| file.role != paths::Role::Documentation)
+        {
             for kind in CodeKind::ALL {
                 let found = file.kinds.get(&kind).cloned();
                 let why = match overrides(kind, &file.path) {
-                    Some(true) => found.or_else(|| Some(format!("named by code.{kind} in the pipeline"))),
+                    Some(true) => {
+                        found.or_else(|| Some(format!("named by code.{kind} in the pipeline")))
+                    }
                     Some(false) => None,
                     None => found,
                 };
                 if let Some(why) = why {
-                    code.of_mut(kind).push(CodeFile { path: file.path.clone(), why });
+                    code.of_mut(kind).push(CodeFile {
+                        path: file.path.clone(),
+                        why,
+                    });
                 }
             }
         }

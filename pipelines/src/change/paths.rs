@@ -30,11 +30,9 @@ const DOCUMENTATION_EXTENSIONS: &str = "adoc asciidoc avif bib bmp doc docx dox 
 const NOTE_NAMES: &str = "acknowledgements acknowledgments authors changelog changes citation codeowners contributing \
     contributors copying copyright credits faq history licence license maintainers news note notes notice notices \
     readme thirdpartynotices todo";
-const CPP_EXTENSIONS: &str =
-    "c c++ cc cl cp cpp cppm cu cuh cuinc cxx def h h++ hh hip hpp hxx icc inc incl inl ipp ixx m mm sycl tcc tpp txx";
+const CPP_EXTENSIONS: &str = "c c++ cc cl cp cpp cppm cu cuh cuinc cxx def h h++ hh hip hpp hxx icc inc incl inl ipp ixx m mm sycl tcc tpp txx";
 const SCRIPT_EXTENSIONS: &str = "bash bat cmd ps1 sh zsh";
-const FOREIGN_EXTENSIONS: &str =
-    "cs css go html ipynb java jl js jsx kt lock mjs rb rs scss svelte swift toml ts tsx vue xml yaml yml";
+const FOREIGN_EXTENSIONS: &str = "cs css go html ipynb java jl js jsx kt lock mjs rb rs scss svelte swift toml ts tsx vue xml yaml yml";
 const BINARY_EXTENSIONS: &str = "a bz2 ckpt dll dylib exe gguf gz h5 jar npy npz o onnx ort parquet pb pkl pt pth \
     safetensors so tar tgz wasm wav whl xz zip zst";
 const BUILD_NAMES: &str = ".bazelrc .bazelversion .gitmodules build.bat build.ps1 build.py build.rs build.sh cargo.toml \
@@ -88,7 +86,9 @@ pub(crate) fn file_name(path: &str) -> &str {
 }
 
 fn extension(path: &str) -> &str {
-    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+    file_name(path)
+        .rsplit_once('.')
+        .map_or("", |(_, extension)| extension)
 }
 
 pub(crate) fn in_folder(path: &str, names: &str) -> bool {
@@ -97,28 +97,56 @@ pub(crate) fn in_folder(path: &str, names: &str) -> bool {
 
 /// The file that a template generates, or else the path itself.
 pub(super) fn generated(path: &str) -> &str {
-    let Some((stem, last)) = path.rsplit_once('.').filter(|(stem, _)| !file_name(stem).is_empty()) else { return path };
-    let is_cmake_template = last.eq_ignore_ascii_case("cmake") && among("h hh hpp hxx cuh", extension(stem));
-    if is_cmake_template || among(TEMPLATE_EXTENSIONS, last) { stem } else { path }
+    let Some((stem, last)) = path
+        .rsplit_once('.')
+        .filter(|(stem, _)| !file_name(stem).is_empty())
+    else {
+        return path;
+    };
+    let is_cmake_template =
+        last.eq_ignore_ascii_case("cmake") && among("h hh hpp hxx cuh", extension(stem));
+    if is_cmake_template || among(TEMPLATE_EXTENSIONS, last) {
+        stem
+    } else {
+        path
+    }
 }
 
 pub(crate) fn role(path: &str) -> Role {
     let output = generated(path);
     let (name, extension) = (file_name(output), extension(output));
-    let is_note = || name.split(['.', '-', '_']).any(|word| among(NOTE_NAMES, word));
+    let is_note = || {
+        name.split(['.', '-', '_'])
+            .any(|word| among(NOTE_NAMES, word))
+    };
     match () {
         () if among(DOCUMENTATION_EXTENSIONS, extension) => Role::Documentation,
         () if among(CPP_EXTENSIONS, extension) => Role::Cpp,
         () if among("py pyi pyx pxd pxi", extension) => Role::Python,
         () if among(".weft.yml .weft.yaml", path) => Role::Pipeline,
-        () if name.eq_ignore_ascii_case("CMakeLists.txt") || extension.eq_ignore_ascii_case("cmake") => Role::CMake,
-        () if among(SCRIPT_EXTENSIONS, extension) || named_as_build_file(path).is_some() => Role::Script,
-        () if among("txt text", extension) && (is_note() || in_folder(path, "doc docs")) => Role::Documentation,
+        () if name.eq_ignore_ascii_case("CMakeLists.txt")
+            || extension.eq_ignore_ascii_case("cmake") =>
+        {
+            Role::CMake
+        }
+        () if among(SCRIPT_EXTENSIONS, extension) || named_as_build_file(path).is_some() => {
+            Role::Script
+        }
+        () if among("txt text", extension) && (is_note() || in_folder(path, "doc docs")) => {
+            Role::Documentation
+        }
         () if among("txt text", extension) => Role::Text,
         () if among(FOREIGN_EXTENSIONS, extension) => Role::Foreign,
         () if among(BINARY_EXTENSIONS, extension) => Role::Binary,
         // README.cuda and LICENSE-MIT, but not the header `history`.
-        () if is_note() && name.bytes().take(4).any(|letter| letter.is_ascii_uppercase()) => Role::Documentation,
+        () if is_note()
+            && name
+                .bytes()
+                .take(4)
+                .any(|letter| letter.is_ascii_uppercase()) =>
+        {
+            Role::Documentation
+        }
         () if among("readme license licence changelog", name) => Role::Documentation,
         () if extension.is_empty() => Role::Bare,
         () => Role::Unknown,
@@ -146,18 +174,31 @@ fn named_as_build_file(path: &str) -> Option<&'static str> {
     let (name, extension) = (file_name(output), extension(output));
     let words = || name.split(['.', '-', '_']);
     let is_list = extension.eq_ignore_ascii_case("txt") || (extension.is_empty() && output != path);
-    let is_source = [CPP_EXTENSIONS, FOREIGN_EXTENSIONS, "py"].iter().any(|list| among(list, extension));
+    let is_source = [CPP_EXTENSIONS, FOREIGN_EXTENSIONS, "py"]
+        .iter()
+        .any(|list| among(list, extension));
     match () {
-        () if name.eq_ignore_ascii_case("CMakeLists.txt") || extension.eq_ignore_ascii_case("cmake") => {
+        () if name.eq_ignore_ascii_case("CMakeLists.txt")
+            || extension.eq_ignore_ascii_case("cmake") =>
+        {
             Some("a CMake file")
         }
-        () if !is_source && words().any(|word| among("makefile gnumakefile", word)) => Some("a Makefile"),
-        () if !is_source && words().any(|word| among("dockerfile containerfile", word)) => Some("a Dockerfile"),
+        () if !is_source && words().any(|word| among("makefile gnumakefile", word)) => {
+            Some("a Makefile")
+        }
+        () if !is_source && words().any(|word| among("dockerfile containerfile", word)) => {
+            Some("a Dockerfile")
+        }
         () if matches!(name, "BUILD" | "WORKSPACE") || extension == "BUILD" => Some("a Bazel file"),
-        () if is_list && (words().any(|word| among(DEPENDENCY_LISTS, word)) || in_folder(path, DEPENDENCY_LISTS)) => {
+        () if is_list
+            && (words().any(|word| among(DEPENDENCY_LISTS, word))
+                || in_folder(path, DEPENDENCY_LISTS)) =>
+        {
             Some("a list of dependencies")
         }
-        () if among(BUILD_NAMES, name) || among(BUILD_EXTENSIONS, extension) || name == "BUCK" => Some("a build file"),
+        () if among(BUILD_NAMES, name) || among(BUILD_EXTENSIONS, extension) || name == "BUCK" => {
+            Some("a build file")
+        }
         () => None,
     }
 }
@@ -166,7 +207,9 @@ fn named_as_build_file(path: &str) -> Option<&'static str> {
 pub(crate) fn reason(path: &str, kind: CodeKind) -> Option<String> {
     if kind == CodeKind::Build {
         let in_cmake = || in_folder(path, "cmake").then_some("in a cmake folder");
-        return named_as_build_file(path).or_else(in_cmake).map(str::to_owned);
+        return named_as_build_file(path)
+            .or_else(in_cmake)
+            .map(str::to_owned);
     }
     if let Some(ending) = telling_extension(path, kind) {
         return Some(format!("a .{ending} file"));
@@ -194,22 +237,37 @@ fn word_in(path: &str, kind: CodeKind) -> Option<&'static str> {
     let (bytes, lower) = (path.as_bytes(), path.to_ascii_lowercase());
     let places = |word: &'static str| lower.match_indices(word).map(|(start, _)| start);
     let starts_word = |start: usize| {
-        let after = |prefix: &str| lower[..start].ends_with(prefix) && is_boundary(bytes, start - prefix.len());
+        let after = |prefix: &str| {
+            lower[..start].ends_with(prefix) && is_boundary(bytes, start - prefix.len())
+        };
         is_boundary(bytes, start) || after("lib") || after("py")
     };
     // Digits belong to the word in `amd64`.
-    let ends_word = |end: usize| is_boundary(bytes, end) && !bytes.get(end).is_some_and(u8::is_ascii_digit);
-    let stem = stems(kind).split(' ').find(|word| lower.contains(word) && places(word).any(starts_word));
+    let ends_word =
+        |end: usize| is_boundary(bytes, end) && !bytes.get(end).is_some_and(u8::is_ascii_digit);
+    let stem = stems(kind)
+        .split(' ')
+        .find(|word| lower.contains(word) && places(word).any(starts_word));
     stem.or_else(|| {
-        let is_whole =
-            |word: &&'static str| places(word).any(|start| starts_word(start) && ends_word(start + word.len()));
-        whole_words(kind).split(' ').filter(|word| lower.contains(word)).find(is_whole)
+        let is_whole = |word: &&'static str| {
+            places(word).any(|start| starts_word(start) && ends_word(start + word.len()))
+        };
+        whole_words(kind)
+            .split(' ')
+            .filter(|word| lower.contains(word))
+            .find(is_whole)
     })
 }
 
 /// Whether one word ends or another starts at `index`, as in `a_b`, `aB`, `ABc` and `2a`.
 fn is_boundary(text: &[u8], index: usize) -> bool {
-    let (Some(left), Some(right)) = (index.checked_sub(1).map(|left| text[left]), text.get(index)) else { return true };
-    let starts_capitalised = left.is_ascii_lowercase() || text.get(index + 1).is_some_and(u8::is_ascii_lowercase);
-    !left.is_ascii_alphabetic() || !right.is_ascii_alphabetic() || (right.is_ascii_uppercase() && starts_capitalised)
+    let (Some(left), Some(right)) = (index.checked_sub(1).map(|left| text[left]), text.get(index))
+    else {
+        return true;
+    };
+    let starts_capitalised =
+        left.is_ascii_lowercase() || text.get(index + 1).is_some_and(u8::is_ascii_lowercase);
+    !left.is_ascii_alphabetic()
+        || !right.is_ascii_alphabetic()
+        || (right.is_ascii_uppercase() && starts_capitalised)
 }

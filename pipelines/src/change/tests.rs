@@ -11,38 +11,70 @@ fn code(before: &[(&str, &str)], after: &[(&str, &str)]) -> Code {
 /// The kinds of one added file, as words.
 fn kinds(path: &str, content: &str) -> String {
     let code = code(&[], &[(path, content)]);
-    let mut found = CodeKind::ALL.into_iter().filter(|kind| !code.of(*kind).is_empty());
+    let mut found = CodeKind::ALL
+        .into_iter()
+        .filter(|kind| !code.of(*kind).is_empty());
     found.join(" ")
 }
 
 #[track_caller]
 fn assert_kinds(cases: &[(&str, &str, &str)]) {
-    let judged = cases.iter().map(|(path, content, want)| (path, content, want, kinds(path, content)));
+    let judged = cases
+        .iter()
+        .map(|(path, content, want)| (path, content, want, kinds(path, content)));
     let wrong: Vec<_> = judged.filter(|(_, _, want, got)| *want != got).collect();
     assert!(wrong.is_empty(), "(path, content, want, got): {wrong:#?}");
 }
 
 /// Why an edit to `path` is CUDA code in this tree.
 fn why_cuda(tree: &[(&str, &str)], path: &str) -> Option<String> {
-    let edited: Vec<_> = tree.iter().map(|file| if file.0 == path { (path, "long edited;") } else { *file }).collect();
+    let edited: Vec<_> = tree
+        .iter()
+        .map(|file| {
+            if file.0 == path {
+                (path, "long edited;")
+            } else {
+                *file
+            }
+        })
+        .collect();
     code(tree, &edited).cuda.pop().map(|file| file.why)
 }
 
 fn named(before: &[(&str, &str)], after: &[(&str, &str)]) -> Vec<String> {
-    Change::between(before, after).mentions().iter().map(|mention| mention.arch.clone()).collect()
+    Change::between(before, after)
+        .mentions()
+        .iter()
+        .map(|mention| mention.arch.clone())
+        .collect()
 }
 
 #[test]
 fn paths_count_by_extension_and_by_word_in_any_case() {
     let cases = [
-        ("cuda", "a.cu a.CUH k.ptx gen/a.cu.in ops/cuda/a.cc CUDAStream.h MyCudaUtils.java cuDNN/a.h nccl_ops.cc"),
-        ("cuda", "cuda12/a.c libcudacxx/a.h ggml-cuda.h cudagraph.py ops/triton/rope.py cuda/tuning.json"),
+        (
+            "cuda",
+            "a.cu a.CUH k.ptx gen/a.cu.in ops/cuda/a.cc CUDAStream.h MyCudaUtils.java cuDNN/a.h nccl_ops.cc",
+        ),
+        (
+            "cuda",
+            "cuda12/a.c libcudacxx/a.h ggml-cuda.h cudagraph.py ops/triton/rope.py cuda/tuning.json",
+        ),
         ("cuda", "add_op.cu.cc add_op.cu.h"),
-        ("hip", "a.hip rocm/a.cc ROCm/a.cc HIPStream.h vendors/hip.h miopen_conv.cc hipify.py"),
+        (
+            "hip",
+            "a.hip rocm/a.cc ROCm/a.cc HIPStream.h vendors/hip.h miopen_conv.cc hipify.py",
+        ),
         ("sycl", "ggml-sycl/a.cpp a.sycl"),
-        ("", "barracuda.c Barracuda/a.c ship.c chip/a.c hippo.c amd64/a.c occupy.c a.cue a.cu.log .weft.yml"),
+        (
+            "",
+            "barracuda.c Barracuda/a.c ship.c chip/a.c hippo.c amd64/a.c occupy.c a.cue a.cu.log .weft.yml",
+        ),
     ];
-    let cases: Vec<_> = cases.iter().flat_map(|(want, paths)| paths.split(' ').map(|path| (path, "", *want))).collect();
+    let cases: Vec<_> = cases
+        .iter()
+        .flat_map(|(want, paths)| paths.split(' ').map(|path| (path, "", *want)))
+        .collect();
     assert_kinds(&cases);
 }
 
@@ -51,7 +83,12 @@ fn build_and_dependency_files_are_build_code() {
     let build = "CMakeLists.txt a/b.cmake Config.cmake.in Makefile Makefile.am rules.mk BUILD a/BUILD.bazel defs.bzl \
         WORKSPACE setup.py pyproject.toml requirements.txt requirements-dev.txt requirements/test.txt requirements.in \
         docs/requirements.txt Dockerfile Dockerfile.cpu ci/base.dockerfile .gitmodules cmake/deps.txt cmake/fix.patch";
-    assert_kinds(&build.split(' ').map(|path| (path, "", "build")).collect::<Vec<_>>());
+    assert_kinds(
+        &build
+            .split(' ')
+            .map(|path| (path, "", "build"))
+            .collect::<Vec<_>>(),
+    );
     assert_kinds(&[
         ("docker/Dockerfile.rocm", "", "hip build"),
         ("tools/makefile_test.py", "", ""),
@@ -61,15 +98,24 @@ fn build_and_dependency_files_are_build_code() {
 
 #[test]
 fn documentation_never_counts_even_when_the_pipeline_names_it() {
-    for path in
-        ["cuda/README.md", "cuda/a.RST", "cuda/a.png", "cuda/NOTES.txt", "docs/cuda.txt", "README.cuda", "cuda/LICENSE"]
-    {
+    for path in [
+        "cuda/README.md",
+        "cuda/a.RST",
+        "cuda/a.png",
+        "cuda/NOTES.txt",
+        "docs/cuda.txt",
+        "README.cuda",
+        "cuda/LICENSE",
+    ] {
         let change = Change::between(&[], &[(path, "cudaMalloc(&p, 1); // sm_90")]);
         assert_eq!(change.code(|_, _| Some(true)), Code::default(), "{path}");
         assert_eq!(change.mentions(), [], "{path}");
         assert_eq!(change.paths().collect::<Vec<_>>(), [path]);
     }
-    assert_kinds(&[("cuda/ideas.txt", "cudaMalloc", ""), ("docs/examples/add.cu", "", "cuda")]);
+    assert_kinds(&[
+        ("cuda/ideas.txt", "cudaMalloc", ""),
+        ("docs/examples/add.cu", "", "cuda"),
+    ]);
 }
 
 #[test]
@@ -82,33 +128,65 @@ fn content_that_uses_a_toolkit_counts() {
         ("a.h", "__global__ void add();", "cuda"),
         ("a.cc", "add<<<1, 32>>>(x);", "cuda"),
         ("a.c", "void *f = dlsym(lib, \"cuInit\");", "cuda"),
-        ("a.cc", "auto source = R\"k(extern \"C\" __global__ void f() {})k\";", "cuda"),
-        ("a.cc", "puts(\"http://x\"); int n = 1'000; cudaFree(p); char c = '\"';", "cuda"),
+        (
+            "a.cc",
+            "auto source = R\"k(extern \"C\" __global__ void f() {})k\";",
+            "cuda",
+        ),
+        (
+            "a.cc",
+            "puts(\"http://x\"); int n = 1'000; cudaFree(p); char c = '\"';",
+            "cuda",
+        ),
         ("a.cc", "run(kCudaExecutionProvider);", "cuda"),
         ("a.cc", "using namespace nvcuda;", "cuda"),
         ("a.cc", "#include <mma.h>", "cuda"),
         ("a.cc", "// Saved with CR alone.\rcudaFree(p);\r", "cuda"),
-        ("a.cc", "printf(\"%\" PRIxPTR\"(%d)\\n\", p, 1);\ncudaFree(p);", "cuda"),
+        (
+            "a.cc",
+            "printf(\"%\" PRIxPTR\"(%d)\\n\", p, 1);\ncudaFree(p);",
+            "cuda",
+        ),
         ("a.py", "log_probs = torch.zeros(8, device='cuda')", "cuda"),
         ("a.py", "y = log_softmax(x.to('cuda'))", "cuda"),
         ("a.py", "flags = ('-O3 '\n         '-DUSE_CUDA')", "cuda"),
-        ("a.pxi", "from cupy_backends.cuda.api cimport runtime", "cuda"),
+        (
+            "a.pxi",
+            "from cupy_backends.cuda.api cimport runtime",
+            "cuda",
+        ),
         ("a.py", "if torch.cuda.is_available(): pass", "cuda"),
         ("a.py", "x = y.to('cuda:0')", "cuda"),
         ("a.py", "import triton.language as tl", "cuda"),
-        ("a.py", "print(f'on {torch.cuda.get_device_name()} now')", "cuda"),
+        (
+            "a.py",
+            "print(f'on {torch.cuda.get_device_name()} now')",
+            "cuda",
+        ),
         ("a.py", "import cupy as cp", "cuda"),
         ("a.py", "home = os.environ['CUDA_HOME']", "cuda"),
-        ("a.py", "source = \"\"\"\n__global__ void f() {}\n\"\"\"", "cuda"),
+        (
+            "a.py",
+            "source = \"\"\"\n__global__ void f() {}\n\"\"\"",
+            "cuda",
+        ),
         ("tool", "#!/usr/bin/env python3\nx.cuda()", "cuda"),
         ("ci/run.sh", "echo ${#x}; cmake -DUSE_CUDA=ON .", "cuda"),
         ("CMakeLists.txt", "enable_language(CUDA)", "cuda build"),
         ("CMakeLists.txt", "add_library(k add.cu)", "cuda build"),
-        ("CMakeLists.txt", "set(FLAGS \"-O3 -DUSE_CUDA\")", "cuda build"),
+        (
+            "CMakeLists.txt",
+            "set(FLAGS \"-O3 -DUSE_CUDA\")",
+            "cuda build",
+        ),
         ("CMakeLists.txt", "find_package(hip REQUIRED)", "hip build"),
         ("a.cc", "#include <hip/hip_runtime.h>", "hip"),
         ("a.cc", "#if defined(USE_ROCM)\n#endif", "hip"),
-        ("a.cc", "__global__ void f() {} void g() { hipMalloc(&p, 1); }", "cuda hip"),
+        (
+            "a.cc",
+            "__global__ void f() {} void g() { hipMalloc(&p, 1); }",
+            "cuda hip",
+        ),
         ("a.py", "if torch.version.hip: pass", "hip"),
         ("a.cc", "sycl::queue q;", "sycl"),
     ]);
@@ -117,34 +195,77 @@ fn content_that_uses_a_toolkit_counts() {
 #[test]
 fn comments_and_messages_are_not_use() {
     assert_kinds(&[
-        ("a.cc", "// like cudaMalloc\n/* CUDA\n#include <cuda.h>\n*/ int barracuda;", ""),
-        ("a.cc", "fail(\"CUDA is not supported\"); name = \"CUDA\"; puts(\"cudaMalloc\");", ""),
+        (
+            "a.cc",
+            "// like cudaMalloc\n/* CUDA\n#include <cuda.h>\n*/ int barracuda;",
+            "",
+        ),
+        (
+            "a.cc",
+            "fail(\"CUDA is not supported\"); name = \"CUDA\"; puts(\"cudaMalloc\");",
+            "",
+        ),
         ("a.cc", "#error this doesn't work with CUDA", ""),
-        ("a.cc", "<<<<<<< ours\nint left_hip = LEFT_HIP, hipAngle;\n>>>>>>> theirs\n(x);", ""),
-        ("a.py", "def f():\n    \"\"\"Like torch.cuda and __global__ void.\"\"\"\n    print('cuda')  # x.cuda()", ""),
-        ("a.py", "raise Error('build with -DUSE_CUDA=ON')\nlink = 'https://example.com/cuda_guide'", ""),
+        (
+            "a.cc",
+            "<<<<<<< ours\nint left_hip = LEFT_HIP, hipAngle;\n>>>>>>> theirs\n(x);",
+            "",
+        ),
+        (
+            "a.py",
+            "def f():\n    \"\"\"Like torch.cuda and __global__ void.\"\"\"\n    print('cuda')  # x.cuda()",
+            "",
+        ),
+        (
+            "a.py",
+            "raise Error('build with -DUSE_CUDA=ON')\nlink = 'https://example.com/cuda_guide'",
+            "",
+        ),
         ("run.sh", "# needs CUDA\necho no CUDA here", ""),
-        ("CMakeLists.txt", "#[[\nCUDA\n]]\nmessage(STATUS no CUDA)\noption(FAST \"Faster than CUDA\")", "build"),
+        (
+            "CMakeLists.txt",
+            "#[[\nCUDA\n]]\nmessage(STATUS no CUDA)\noption(FAST \"Faster than CUDA\")",
+            "build",
+        ),
         (".github/workflows/ci.yml", "run: cmake -DUSE_CUDA=ON", ""),
     ]);
 }
 
 #[test]
 fn either_side_of_the_change_counts() {
-    let code = code(&[("a.cc", "cudaFree(p);"), ("gone.cu", "")], &[("a.cc", "free(p);")]);
-    let found: Vec<_> = code.cuda.iter().map(|file| (&*file.path, &*file.why)).collect();
-    assert_eq!(found, [("a.cc", "uses cudaFree"), ("gone.cu", "a .cu file")]);
+    let code = code(
+        &[("a.cc", "cudaFree(p);"), ("gone.cu", "")],
+        &[("a.cc", "free(p);")],
+    );
+    let found: Vec<_> = code
+        .cuda
+        .iter()
+        .map(|file| (&*file.path, &*file.why))
+        .collect();
+    assert_eq!(
+        found,
+        [("a.cc", "uses cudaFree"), ("gone.cu", "a .cu file")]
+    );
 
-    let unhooked = self::code(&[("k.cu", "#include \"a.h\""), ("a.h", "")], &[("k.cu", ""), ("a.h", "int a;")]);
+    let unhooked = self::code(
+        &[("k.cu", "#include \"a.h\""), ("a.h", "")],
+        &[("k.cu", ""), ("a.h", "int a;")],
+    );
     assert_eq!(unhooked.cuda[0].why, "included by k.cu");
 }
 
 #[test]
 fn includes_are_followed_to_any_depth_from_files_that_are_cuda_by_path() {
     let tree = [
-        ("src/add.cu", "\u{feff}#include <lib/a.h>\r\n  #  include \"../config.h\"\n// #include \"unused.h\""),
+        (
+            "src/add.cu",
+            "\u{feff}#include <lib/a.h>\r\n  #  include \"../config.h\"\n// #include \"unused.h\"",
+        ),
         ("include/lib/a.h", "#include \"b.h\"\n#include \"a.h\""),
-        ("include/lib/b.h", "#include \"a.h\"\n#include \"table.txt\""),
+        (
+            "include/lib/b.h",
+            "#include \"a.h\"\n#include \"table.txt\"",
+        ),
         ("include/lib/table.txt", "1, 2"),
         ("config.h.in", ""),
         ("elsewhere/b.h", ""),
@@ -158,12 +279,29 @@ fn includes_are_followed_to_any_depth_from_files_that_are_cuda_by_path() {
         ("src/plain.h", ""),
     ];
     assert!(why_cuda(&[("add.cu.cc", "#include \"a.h\""), ("a.h", "")], "a.h").is_some());
-    assert_eq!(why_cuda(&tree, "include/lib/a.h").unwrap(), "included by src/add.cu");
-    assert_eq!(why_cuda(&tree, "include/lib/b.h").unwrap(), "included by src/add.cu through include/lib/a.h");
-    for reached in ["include/lib/table.txt", "config.h.in", "one/shared.h", "two/shared.h", "linked/target.h"] {
+    assert_eq!(
+        why_cuda(&tree, "include/lib/a.h").unwrap(),
+        "included by src/add.cu"
+    );
+    assert_eq!(
+        why_cuda(&tree, "include/lib/b.h").unwrap(),
+        "included by src/add.cu through include/lib/a.h"
+    );
+    for reached in [
+        "include/lib/table.txt",
+        "config.h.in",
+        "one/shared.h",
+        "two/shared.h",
+        "linked/target.h",
+    ] {
         assert!(why_cuda(&tree, reached).is_some(), "{reached}");
     }
-    for unreached in ["elsewhere/b.h", "include/mylib/a.h", "src/unused.h", "src/plain.h"] {
+    for unreached in [
+        "elsewhere/b.h",
+        "include/mylib/a.h",
+        "src/unused.h",
+        "src/plain.h",
+    ] {
         assert_eq!(why_cuda(&tree, unreached), None, "{unreached}");
     }
 }
@@ -174,19 +312,37 @@ fn the_pipelines_globs_have_the_last_word() {
     let code = change.code(|kind, path| (kind == CodeKind::Cuda).then(|| path.starts_with("gen/")));
     assert_eq!(
         code.cuda,
-        [CodeFile { path: "gen/kernels.tbl".into(), why: "named by code.cuda in the pipeline".into() }]
+        [CodeFile {
+            path: "gen/kernels.tbl".into(),
+            why: "named by code.cuda in the pipeline".into()
+        }]
     );
 }
 
 #[test]
 fn architectures_are_found_in_the_spellings_that_code_and_titles_use() {
     for (text, want) in [
-        ("Add SM110 and sm_90a, not wasm32 or prism80 or sm_1234", "sm_110 sm_90"),
-        ("cutlass::arch::Sm80; GemmSm100Kernel; compute_75; SM 8.9", "sm_100 sm_75 sm_80 sm_89"),
-        ("#if __CUDA_ARCH__ >= 900 || (__CUDA_ARCH__)==1200 || 750 <= __CUDA_ARCH__", "sm_120 sm_75 sm_90"),
-        ("defined(__gfx90a__) || GFX942 || gfx1100:xnack-", "gfx1100 gfx90a gfx942"),
+        (
+            "Add SM110 and sm_90a, not wasm32 or prism80 or sm_1234",
+            "sm_110 sm_90",
+        ),
+        (
+            "cutlass::arch::Sm80; GemmSm100Kernel; compute_75; SM 8.9",
+            "sm_100 sm_75 sm_80 sm_89",
+        ),
+        (
+            "#if __CUDA_ARCH__ >= 900 || (__CUDA_ARCH__)==1200 || 750 <= __CUDA_ARCH__",
+            "sm_120 sm_75 sm_90",
+        ),
+        (
+            "defined(__gfx90a__) || GFX942 || gfx1100:xnack-",
+            "gfx1100 gfx90a gfx942",
+        ),
         ("sm80_sm86.cu", "sm_80 sm_86"),
-        ("Fix PVC and intel_gpu_bmg_g21; -device dg2-g10, not describe or pvcs", "acm_g10 bmg_g21 pvc"),
+        (
+            "Fix PVC and intel_gpu_bmg_g21; -device dg2-g10, not describe or pvcs",
+            "acm_g10 bmg_g21 pvc",
+        ),
     ] {
         assert_eq!(architectures_in(text).into_iter().join(" "), want, "{text}");
     }
@@ -196,16 +352,31 @@ fn architectures_are_found_in_the_spellings_that_code_and_titles_use() {
 fn only_changed_lines_and_paths_name_architectures() {
     let before = [("a.cc", "sm_70\nsm_75\none\ntwo\nthree\nsm_80\nsm_86\n")];
     assert_eq!(
-        named(&before, &[("a.cc", "sm_70\none\ntwo\nthree\nsm_75\nsm_80\nsm_90\n")]),
+        named(
+            &before,
+            &[("a.cc", "sm_70\none\ntwo\nthree\nsm_75\nsm_80\nsm_90\n")]
+        ),
         ["sm_75", "sm_86", "sm_90"]
     );
-    assert_eq!(named(&before, &[("a.cc", &before[0].1.replace('\n', "\r\n"))]), [""; 0]);
-    assert_eq!(named(&[], &[("asm/gfx90a/conv.s", ""), (".weft.yml", "archs: [sm_90]")]), ["gfx90a"]);
+    assert_eq!(
+        named(&before, &[("a.cc", &before[0].1.replace('\n', "\r\n"))]),
+        [""; 0]
+    );
+    assert_eq!(
+        named(
+            &[],
+            &[("asm/gfx90a/conv.s", ""), (".weft.yml", "archs: [sm_90]")]
+        ),
+        ["gfx90a"]
+    );
 }
 
 #[test]
 fn a_source_saved_as_utf16_reads_like_any_other() {
-    let bytes: Vec<u8> = "\u{feff}#include \"a.h\"\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let bytes: Vec<u8> = "\u{feff}#include \"a.h\"\r\n"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     assert_eq!(includes::scan(&bytes), ["a.h"]);
 }
 

@@ -37,7 +37,10 @@ pub(crate) struct Point<'a> {
 impl Axes for Point<'_> {
     fn axis(&self, name: &str) -> Axis<'_> {
         match self.row.axes.iter().position(|(axis, _)| &**axis == name) {
-            Some(position) => self.chosen.get(position).map_or(Axis::Open, |(_, value)| Axis::Is(value)),
+            Some(position) => self
+                .chosen
+                .get(position)
+                .map_or(Axis::Open, |(_, value)| Axis::Is(value)),
             None => Axis::Absent,
         }
     }
@@ -56,8 +59,17 @@ impl Point<'_> {
         target: Option<usize>,
         selector: &Selector,
     ) -> Option<bool> {
-        let (gpus, target) = (job.settings.gpus.unwrap_or(0), target.map(|target| definition.view(target)));
-        selector.judge(&Subject { id: &self.id, job: &job.name, gpus, axes: self, target })
+        let (gpus, target) = (
+            job.settings.gpus.unwrap_or(0),
+            target.map(|target| definition.view(target)),
+        );
+        selector.judge(&Subject {
+            id: &self.id,
+            job: &job.name,
+            gpus,
+            axes: self,
+            target,
+        })
     }
 
     /// The targets that `only` and `except` may still leave.
@@ -68,7 +80,9 @@ impl Point<'_> {
         place: &[usize],
     ) -> impl Iterator<Item = Option<usize>> {
         each_or_none(place).filter(move |target| {
-            let says = |selector: &Option<Selector>| self.judge(definition, job, *target, selector.as_ref()?);
+            let says = |selector: &Option<Selector>| {
+                self.judge(definition, job, *target, selector.as_ref()?)
+            };
             says(&job.only) != Some(false) && says(&job.except) != Some(true)
         })
     }
@@ -83,21 +97,32 @@ pub(crate) fn walk(
     possible: impl Fn(&Point<'_>) -> bool,
     mut visit: impl FnMut(&Point<'_>) -> ControlFlow<Stop>,
 ) -> ControlFlow<Stop> {
-    descend(&mut Point { row, chosen: Vec::new(), id: id_stem }, &mut |point| {
-        let Some(left) = budget.0.checked_sub(cost + point.chosen.len()) else {
-            return ControlFlow::Break(Stop::TooMuchWork);
-        };
-        budget.0 = left;
-        let possible = possible(point);
-        if possible && !point.is_open() {
-            visit(point)?;
-        }
-        ControlFlow::Continue(possible)
-    })
+    descend(
+        &mut Point {
+            row,
+            chosen: Vec::new(),
+            id: id_stem,
+        },
+        &mut |point| {
+            let Some(left) = budget.0.checked_sub(cost + point.chosen.len()) else {
+                return ControlFlow::Break(Stop::TooMuchWork);
+            };
+            budget.0 = left;
+            let possible = possible(point);
+            if possible && !point.is_open() {
+                visit(point)?;
+            }
+            ControlFlow::Continue(possible)
+        },
+    )
 }
 
-fn descend(point: &mut Point<'_>, enter: &mut impl FnMut(&Point<'_>) -> ControlFlow<Stop, bool>) -> ControlFlow<Stop> {
-    let (true, Some((axis, values))) = (enter(point)?, point.row.axes.get(point.chosen.len())) else {
+fn descend(
+    point: &mut Point<'_>,
+    enter: &mut impl FnMut(&Point<'_>) -> ControlFlow<Stop, bool>,
+) -> ControlFlow<Stop> {
+    let (true, Some((axis, values))) = (enter(point)?, point.row.axes.get(point.chosen.len()))
+    else {
         return ControlFlow::Continue(());
     };
     let length = point.id.len();

@@ -22,26 +22,44 @@ const MAX_CELLS: usize = 10_000;
 const MAX_JUDGEMENTS: usize = 100_000_000;
 
 /// Fills in the targets and units, for a file whose selectors hold `terms`. Gives none if a limit stopped it.
-pub(crate) fn expand(definition: &mut Definition, terms: usize, report: &mut Diagnostics) -> Option<()> {
+pub(crate) fn expand(
+    definition: &mut Definition,
+    terms: usize,
+    report: &mut Diagnostics,
+) -> Option<()> {
     definition.targets = unit::targets(&definition.vendors);
     let (pairs_left, budget) = (MAX_JUDGEMENTS / terms.max(1), Budget::default());
-    let mut expansion = Expansion { definition, units: Vec::new(), cells: 0, pairs_left, budget };
+    let mut expansion = Expansion {
+        definition,
+        units: Vec::new(),
+        cells: 0,
+        pairs_left,
+        budget,
+    };
     let places = [Per::Target, Per::Toolkit, Per::Run].map(|per| definition.places(per));
     for (index, job) in definition.jobs.iter().enumerate() {
         if let ControlFlow::Break(stop) = expansion.add_job(index, &places[job.per as usize]) {
             let name = quoted(&job.name);
             let message = match stop {
-                Stop::Enough => format!("job {name} takes the pipeline over the limit of 10,000 cells"),
+                Stop::Enough => {
+                    format!("job {name} takes the pipeline over the limit of 10,000 cells")
+                }
                 Stop::TooMuchToJudge => {
                     format!(
                         "job {name} takes cells times architectures times selector terms over the limit of 100 million"
                     )
                 }
                 Stop::TooMuchWork => {
-                    format!("job {name} has too many combinations to narrow to the limit of 10,000 cells")
+                    format!(
+                        "job {name} has too many combinations to narrow to the limit of 10,000 cells"
+                    )
                 }
             };
-            report.error(job.at, message, "list fewer values, or narrow the job with `only` and `except`");
+            report.error(
+                job.at,
+                message,
+                "list fewer values, or narrow the job with `only` and `except`",
+            );
             return None;
         }
     }
@@ -49,7 +67,11 @@ pub(crate) fn expand(definition: &mut Definition, terms: usize, report: &mut Dia
     weight::check(definition, report)?;
     check_rendered(definition, report);
     let needs = needs::resolve(definition, report)?;
-    definition.units.iter_mut().zip(needs).for_each(|(unit, needs)| unit.needs = needs);
+    definition
+        .units
+        .iter_mut()
+        .zip(needs)
+        .for_each(|(unit, needs)| unit.needs = needs);
     Some(())
 }
 
@@ -64,23 +86,40 @@ struct Expansion<'a> {
 
 impl Expansion<'_> {
     fn add_job(&mut self, index: usize, places: &[Vec<usize>]) -> ControlFlow<Stop> {
-        let Self { definition, units, cells, pairs_left, budget } = self;
+        let Self {
+            definition,
+            units,
+            cells,
+            pairs_left,
+            budget,
+        } = self;
         let job = &definition.jobs[index];
-        let terms = [&job.only, &job.except].into_iter().flatten().map(|selector| selector.term_count()).sum::<usize>();
+        let terms = [&job.only, &job.except]
+            .into_iter()
+            .flatten()
+            .map(|selector| selector.term_count())
+            .sum::<usize>();
         let mut ids = HashSet::new();
         for place in places {
             for row in &job.rows {
-                let cost = (1 + terms + row.cells.as_ref().map_or(0, |cells| cells.term_count())) * place.len().max(1);
+                let cost = (1 + terms + row.cells.as_ref().map_or(0, |cells| cells.term_count()))
+                    * place.len().max(1);
                 let possible = |point: &Point<'_>| {
                     let targets = || point.narrow(definition, job, place);
                     let in_row = |target| {
-                        row.cells.as_ref().is_none_or(|it| point.judge(definition, job, target, it) != Some(false))
+                        row.cells.as_ref().is_none_or(|it| {
+                            point.judge(definition, job, target, it) != Some(false)
+                        })
                     };
                     targets().any(in_row)
                 };
                 let add = |point: &Point<'_>| {
-                    let unit =
-                        new_unit(definition, index, point.narrow(definition, job, place).flatten().collect(), point);
+                    let unit = new_unit(
+                        definition,
+                        index,
+                        point.narrow(definition, job, place).flatten().collect(),
+                        point,
+                    );
                     let Some(left) = pairs_left.checked_sub(unit.targets.len().max(1)) else {
                         return ControlFlow::Break(Stop::TooMuchToJudge);
                     };
@@ -89,16 +128,32 @@ impl Expansion<'_> {
                         *cells += unit.shards as usize;
                         units.push(unit);
                     }
-                    if *cells > MAX_CELLS { ControlFlow::Break(Stop::Enough) } else { ControlFlow::Continue(()) }
+                    if *cells > MAX_CELLS {
+                        ControlFlow::Break(Stop::Enough)
+                    } else {
+                        ControlFlow::Continue(())
+                    }
                 };
-                walk(definition.id_stem(job, place), row, budget, cost, possible, add)?;
+                walk(
+                    definition.id_stem(job, place),
+                    row,
+                    budget,
+                    cost,
+                    possible,
+                    add,
+                )?;
             }
         }
         ControlFlow::Continue(())
     }
 }
 
-fn new_unit(definition: &Definition, job_index: usize, targets: Vec<usize>, point: &Point<'_>) -> Unit {
+fn new_unit(
+    definition: &Definition,
+    job_index: usize,
+    targets: Vec<usize>,
+    point: &Point<'_>,
+) -> Unit {
     let job = &definition.jobs[job_index];
     let mut unit = Unit {
         job: job_index,
@@ -113,7 +168,11 @@ fn new_unit(definition: &Definition, job_index: usize, targets: Vec<usize>, poin
     // An architecture that a `per: toolkit` cell never builds must not bring its overrides along.
     let mut judged = unit.targets.clone();
     if job.per == Per::Toolkit && !job.overrides.is_empty() {
-        judged.retain(|target| definition.ruling(&unit, Some(*target), Terms::ALWAYS).is_none());
+        judged.retain(|target| {
+            definition
+                .ruling(&unit, Some(*target), Terms::ALWAYS)
+                .is_none()
+        });
         if judged.is_empty() {
             judged.clone_from(&unit.targets);
         }
@@ -136,20 +195,38 @@ fn check_rendered(definition: &Definition, report: &mut Diagnostics) {
             Placeholder::Axis(axis) => unit.axis(axis),
             _ => "?",
         };
-        let scripts = definition.setting(unit, |it| it.run.as_deref()).unwrap_or_default();
-        let can_run = || each_or_none(&unit.targets).any(|it| definition.ruling(unit, it, Terms::ALWAYS).is_none());
+        let scripts = definition
+            .setting(unit, |it| it.run.as_deref())
+            .unwrap_or_default();
+        let can_run = || {
+            each_or_none(&unit.targets)
+                .any(|it| definition.ruling(unit, it, Terms::ALWAYS).is_none())
+        };
         if let Some(script) = scripts.iter().find(|script| !script.holes.is_empty())
             && scripts.iter().all(|script| script.is_blank(value))
             && can_run()
             && idle.insert(script.at)
         {
-            let message = format!("`run` is empty for {}, so the cell passes having done nothing", unit.id);
-            report.warn(script.at, message, "give that row of `matrix` a value, or the cell a script by `overrides`");
+            let message = format!(
+                "`run` is empty for {}, so the cell passes having done nothing",
+                unit.id
+            );
+            report.warn(
+                script.at,
+                message,
+                "give that row of `matrix` a value, or the cell a script by `overrides`",
+            );
         }
-        let Some(template) = definition.setting(unit, |it| it.cpu.as_ref()) else { continue };
+        let Some(template) = definition.setting(unit, |it| it.cpu.as_ref()) else {
+            continue;
+        };
         let cpu = template.render(value);
         if !cpu.is_empty() && cpu.parse::<Cpu>().is_err() {
-            report.error(template.at, format!("unknown value {} for `cpu`", quoted(&cpu)), "write `x64` or `arm64`");
+            report.error(
+                template.at,
+                format!("unknown value {} for `cpu`", quoted(&cpu)),
+                "write `x64` or `arm64`",
+            );
         }
     }
 }

@@ -37,14 +37,19 @@ pub(crate) struct Unit {
 impl Unit {
     /// The axis's value, which is empty in a row that lacks it.
     pub(crate) fn axis(&self, name: &str) -> &str {
-        self.axes.iter().find(|(axis, _)| &**axis == name).map_or("", |(_, value)| value)
+        self.axes
+            .iter()
+            .find(|(axis, _)| &**axis == name)
+            .map_or("", |(_, value)| value)
     }
 
     /// The id of each shard of this variant of the unit.
     pub(crate) fn ids(&self, variant: Variant) -> Vec<CellId> {
         match self.shards {
             1 => vec![CellId::from_stem(&self.id, None, variant)],
-            shards => (1..=shards).map(|shard| CellId::from_stem(&self.id, Some(shard), variant)).collect(),
+            shards => (1..=shards)
+                .map(|shard| CellId::from_stem(&self.id, Some(shard), variant))
+                .collect(),
         }
     }
 }
@@ -53,21 +58,46 @@ impl Unit {
 pub(super) fn targets(vendors: &[VendorTargets]) -> Vec<Target> {
     let mut targets = Vec::new();
     for (vendor, listed) in vendors.iter().enumerate() {
-        for (arch, ListedArch { arch: name, like, .. }) in listed.archs.iter().enumerate() {
+        for (
+            arch,
+            ListedArch {
+                arch: name, like, ..
+            },
+        ) in listed.archs.iter().enumerate()
+        {
             if listed.toolkits.is_empty() {
-                targets.push(Target { vendor, arch, toolkit: None, refusal: None, newest: true, oldest: true });
+                targets.push(Target {
+                    vendor,
+                    arch,
+                    toolkit: None,
+                    refusal: None,
+                    newest: true,
+                    oldest: true,
+                });
             }
-            let judged: Vec<_> = listed.toolkits.iter().map(|(_, it)| (it, name.refusal(like.as_ref(), it))).collect();
-            let compiling = judged.iter().filter(|(_, refusal)| refusal.is_none()).map(|(version, _)| *version);
+            let judged: Vec<_> = listed
+                .toolkits
+                .iter()
+                .map(|(_, it)| (it, name.refusal(like.as_ref(), it)))
+                .collect();
+            let compiling = judged
+                .iter()
+                .filter(|(_, refusal)| refusal.is_none())
+                .map(|(version, _)| *version);
             let (newest, oldest) = (compiling.clone().max(), compiling.min());
-            targets.extend(judged.into_iter().enumerate().map(|(toolkit, (version, refusal))| Target {
-                vendor,
-                arch,
-                toolkit: Some(toolkit),
-                refusal,
-                newest: newest == Some(version),
-                oldest: oldest == Some(version),
-            }));
+            targets.extend(
+                judged
+                    .into_iter()
+                    .enumerate()
+                    .map(|(toolkit, (version, refusal))| Target {
+                        vendor,
+                        arch,
+                        toolkit: Some(toolkit),
+                        refusal,
+                        newest: newest == Some(version),
+                        oldest: oldest == Some(version),
+                    }),
+            );
         }
     }
     targets
@@ -77,24 +107,31 @@ impl Definition {
     /// The groups of targets that a job has one cell for, before its matrix.
     pub(crate) fn places(&self, per: Per) -> Vec<Vec<usize>> {
         let mut all: Vec<usize> = (0..self.targets.len()).collect();
-        let toolkit = |target: &usize| (self.targets[*target].vendor, self.targets[*target].toolkit);
+        let toolkit =
+            |target: &usize| (self.targets[*target].vendor, self.targets[*target].toolkit);
         match per {
             Per::Run => vec![Vec::new()],
             Per::Target => all.into_iter().map(|target| vec![target]).collect(),
             Per::Toolkit => {
                 all.sort_by_key(toolkit);
-                all.chunk_by(|a, b| toolkit(a) == toolkit(b)).map(<[usize]>::to_vec).collect()
+                all.chunk_by(|a, b| toolkit(a) == toolkit(b))
+                    .map(<[usize]>::to_vec)
+                    .collect()
             }
         }
     }
 
     /// A cell's id up to its axes.
     pub(crate) fn id_stem(&self, job: &Job, place: &[usize]) -> String {
-        let Some(&target) = place.first() else { return job.name.clone() };
+        let Some(&target) = place.first() else {
+            return job.name.clone();
+        };
         let vendor = self.vendor_of(target).vendor;
         let arch = (job.per == Per::Target).then(|| self.arch_of(target).arch.name.as_str());
         match (arch, self.toolkit_of(target)) {
-            (Some(arch), Some(toolkit)) => format!("{}/{arch}/{}-{toolkit}", job.name, vendor.toolkit_name()),
+            (Some(arch), Some(toolkit)) => {
+                format!("{}/{arch}/{}-{toolkit}", job.name, vendor.toolkit_name())
+            }
             (None, Some(toolkit)) => format!("{}/{}-{toolkit}", job.name, vendor.toolkit_name()),
             (arch, None) => format!("{}/{}", job.name, arch.unwrap_or(vendor.as_str())),
         }
@@ -109,37 +146,64 @@ impl Definition {
     }
 
     pub(crate) fn toolkit_of(&self, target: usize) -> Option<&Version> {
-        self.targets[target].toolkit.map(|toolkit| &self.vendor_of(target).toolkits[toolkit].1)
+        self.targets[target]
+            .toolkit
+            .map(|toolkit| &self.vendor_of(target).toolkits[toolkit].1)
     }
 
     /// The job's settings, then those of the overrides that match.
-    pub(crate) fn layers<'a>(&'a self, unit: &Unit) -> impl DoubleEndedIterator<Item = &'a Settings> {
+    pub(crate) fn layers<'a>(
+        &'a self,
+        unit: &Unit,
+    ) -> impl DoubleEndedIterator<Item = &'a Settings> {
         let job = &self.jobs[unit.job];
-        std::iter::once(&job.settings).chain(unit.overrides.iter().map(|layer| &job.overrides[*layer].settings))
+        std::iter::once(&job.settings).chain(
+            unit.overrides
+                .iter()
+                .map(|layer| &job.overrides[*layer].settings),
+        )
     }
 
     /// What the last layer to set a key says.
-    pub(crate) fn setting<'a, T>(&'a self, unit: &Unit, key: impl Fn(&'a Settings) -> Option<T>) -> Option<T> {
+    pub(crate) fn setting<'a, T>(
+        &'a self,
+        unit: &Unit,
+        key: impl Fn(&'a Settings) -> Option<T>,
+    ) -> Option<T> {
         self.layers(unit).rev().find_map(key)
     }
 
     pub(crate) fn needs_of(&self, unit: &Unit) -> &[Need] {
-        self.setting(unit, |settings| settings.needs.as_deref()).unwrap_or_default()
+        self.setting(unit, |settings| settings.needs.as_deref())
+            .unwrap_or_default()
     }
 
     pub(crate) fn is_optional(&self, unit: &Unit) -> bool {
-        self.setting(unit, |settings| settings.optional).unwrap_or(false)
+        self.setting(unit, |settings| settings.optional)
+            .unwrap_or(false)
     }
 
     pub(crate) fn view(&self, target: usize) -> selector::Target<'_> {
         let (listed, Target { newest, oldest, .. }) = (self.arch_of(target), &self.targets[target]);
         let toolkit = self.toolkit_of(target);
-        selector::Target { arch: &listed.arch, like: listed.like.as_ref(), toolkit, newest: *newest, oldest: *oldest }
+        selector::Target {
+            arch: &listed.arch,
+            like: listed.like.as_ref(),
+            toolkit,
+            newest: *newest,
+            oldest: *oldest,
+        }
     }
 
     pub(crate) fn subject<'a>(&'a self, unit: &'a Unit, target: Option<usize>) -> Subject<'a> {
         let target = target.map(|target| self.view(target));
-        Subject { id: &unit.id, job: &self.jobs[unit.job].name, gpus: unit.gpus, axes: &unit.axes, target }
+        Subject {
+            id: &unit.id,
+            job: &self.jobs[unit.job].name,
+            gpus: unit.gpus,
+            axes: &unit.axes,
+            target,
+        }
     }
 
     /// Whether the selector matches the unit on one of these targets.
@@ -150,5 +214,9 @@ impl Definition {
 
 /// Each target, or just none for a cell that has no target.
 pub(crate) fn each_or_none(targets: &[usize]) -> impl Iterator<Item = Option<usize>> {
-    targets.iter().copied().map(Some).chain(targets.is_empty().then_some(None))
+    targets
+        .iter()
+        .copied()
+        .map(Some)
+        .chain(targets.is_empty().then_some(None))
 }

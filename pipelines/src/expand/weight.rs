@@ -1,7 +1,9 @@
 //! Bounds the size of a plan. Each cell carries its own scripts and variables, so a small file could ask for a vast one.
 
 use crate::Diagnostics;
-use crate::pipeline::{Definition, Env, ImageTemplate, Job, Row, Settings, Template, VendorTargets};
+use crate::pipeline::{
+    Definition, Env, ImageTemplate, Job, Row, Settings, Template, VendorTargets,
+};
 
 const MAX_PLAN_BYTES: usize = 128 << 20;
 /// What a string costs besides its text.
@@ -9,24 +11,54 @@ const ENTRY_BYTES: usize = 64;
 
 pub(super) fn check(definition: &Definition, report: &mut Diagnostics) -> Option<()> {
     let names = |vendor: &VendorTargets| vendor.archs.iter().map(|it| it.arch.name.len() + 1).sum();
-    let longest = definition.vendors.iter().map(names).fold(Row::MAX_VALUE_BYTES, usize::max);
-    let strings =
-        |all: &mut dyn Iterator<Item = &Template>| all.map(|it| ENTRY_BYTES + it.weight(longest)).sum::<usize>();
-    let env =
-        |env: &Env| env.iter().map(|(name, value)| ENTRY_BYTES + name.len() + value.weight(longest)).sum::<usize>();
-    let image =
-        |image: &Option<ImageTemplate>| strings(&mut image.iter().flat_map(|it| it.options.iter().chain([&it.name])));
+    let longest = definition
+        .vendors
+        .iter()
+        .map(names)
+        .fold(Row::MAX_VALUE_BYTES, usize::max);
+    let strings = |all: &mut dyn Iterator<Item = &Template>| {
+        all.map(|it| ENTRY_BYTES + it.weight(longest))
+            .sum::<usize>()
+    };
+    let env = |env: &Env| {
+        env.iter()
+            .map(|(name, value)| ENTRY_BYTES + name.len() + value.weight(longest))
+            .sum::<usize>()
+    };
+    let image = |image: &Option<ImageTemplate>| {
+        strings(
+            &mut image
+                .iter()
+                .flat_map(|it| it.options.iter().chain([&it.name])),
+        )
+    };
     let layer = |it: &Settings| {
-        let lists = [&it.run, &it.secrets, &it.artifacts, &it.reports, &it.cache].into_iter().flatten().flatten();
+        let lists = [&it.run, &it.secrets, &it.artifacts, &it.reports, &it.cache]
+            .into_iter()
+            .flatten()
+            .flatten();
         let singles = [&it.shell, &it.os, &it.cpu].into_iter().flatten();
         strings(&mut lists.chain(singles).chain(&it.runs_on)) + env(&it.env) + image(&it.image)
     };
-    let vendors = definition.vendors.iter().map(|it| env(&it.env) + image(&it.image) + strings(&mut it.runs_on.iter()));
+    let vendors = definition
+        .vendors
+        .iter()
+        .map(|it| env(&it.env) + image(&it.image) + strings(&mut it.runs_on.iter()));
     let shared = env(&definition.env) + vendors.max().unwrap_or(0);
-    let features = definition.features.iter().map(|feature| (&feature.one_of, env(&feature.env)));
+    let features = definition
+        .features
+        .iter()
+        .map(|feature| (&feature.one_of, env(&feature.env)));
     let workarounds = definition.workarounds.iter().map(|rule| {
-        let tests: usize = rule.expect_failure.iter().map(|test| ENTRY_BYTES + test.len()).sum();
-        (&rule.cells, ENTRY_BYTES + rule.issue.len() + env(&rule.env) + tests)
+        let tests: usize = rule
+            .expect_failure
+            .iter()
+            .map(|test| ENTRY_BYTES + test.len())
+            .sum();
+        (
+            &rule.cells,
+            ENTRY_BYTES + rule.issue.len() + env(&rule.env) + tests,
+        )
     });
     let rules: Vec<_> = features.chain(workarounds).collect();
     let layers = |job: &Job| job.all_settings().map(layer).collect::<Vec<_>>();
@@ -34,12 +66,25 @@ pub(super) fn check(definition: &Definition, report: &mut Diagnostics) -> Option
 
     let mut total = 0;
     for unit in &definition.units {
-        let own = jobs[unit.job][0] + unit.overrides.iter().map(|layer| jobs[unit.job][layer + 1]).sum::<usize>();
-        let ruled = rules.iter().filter(|(cells, _)| definition.matches(cells, unit, &unit.targets));
-        total += (shared + own + ruled.map(|(_, weight)| weight).sum::<usize>()) * unit.shards as usize;
+        let own = jobs[unit.job][0]
+            + unit
+                .overrides
+                .iter()
+                .map(|layer| jobs[unit.job][layer + 1])
+                .sum::<usize>();
+        let ruled = rules
+            .iter()
+            .filter(|(cells, _)| definition.matches(cells, unit, &unit.targets));
+        total +=
+            (shared + own + ruled.map(|(_, weight)| weight).sum::<usize>()) * unit.shards as usize;
         if total > MAX_PLAN_BYTES {
-            let message = "the scripts and variables of all cells together exceed the limit of 128 MiB";
-            report.error(definition.jobs[unit.job].at, message, "move long scripts into files");
+            let message =
+                "the scripts and variables of all cells together exceed the limit of 128 MiB";
+            report.error(
+                definition.jobs[unit.job].at,
+                message,
+                "move long scripts into files",
+            );
             return None;
         }
     }

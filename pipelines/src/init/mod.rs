@@ -51,16 +51,28 @@ impl Survey {
     }
 
     pub fn draft(mut self) -> Draft {
-        self.sources.sort_by(|one, other| one.precedence().cmp(&other.precedence()));
+        self.sources
+            .sort_by(|one, other| one.precedence().cmp(&other.precedence()));
         let (targets, recipe) = (targets::find(&self), Recipe::find(&self));
         let guessed = targets.iter().filter(|target| target.archs_from.is_none());
         let mut notes: Vec<String> = guessed
-            .map(|target| format!("no list of {} architectures was found; list your own", target.vendor.title()))
+            .map(|target| {
+                format!(
+                    "no list of {} architectures was found; list your own",
+                    target.vendor.title()
+                )
+            })
             .collect();
         // A build that quietly ignored its vendor would pass without compiling anything for it.
-        for target in targets.iter().skip(1).filter(|target| recipe.selection(target.vendor).is_none()) {
+        for target in targets
+            .iter()
+            .skip(1)
+            .filter(|target| recipe.selection(target.vendor).is_none())
+        {
             let vendor = target.vendor.title();
-            notes.push(format!("no option that selects {vendor} was found; see that its cells really build for it"));
+            notes.push(format!(
+                "no option that selects {vendor} was found; see that its cells really build for it"
+            ));
         }
         notes.extend(recipe.own_lists().iter().map(|(name, file)| {
             format!("{file} takes architectures from {name}; set that from $WEFT_ARCH, or all cells may build the same")
@@ -69,16 +81,28 @@ impl Survey {
             notes.push("no GPU code was found; add `targets` when there is some".to_owned());
         }
         match recipe.file() {
-            None => notes.push("no build file was found; the build job fails until you give it a script".to_owned()),
-            Some(_) if recipe.test().is_none() => notes.push("no tests were found; add a `test` job".to_owned()),
+            None => notes.push(
+                "no build file was found; the build job fails until you give it a script"
+                    .to_owned(),
+            ),
+            Some(_) if recipe.test().is_none() => {
+                notes.push("no tests were found; add a `test` job".to_owned())
+            }
             Some(_) => {}
         }
         let pipeline = render::pipeline(&self, &targets, &recipe);
-        Draft { build_file: recipe.file().map(str::to_owned), targets, notes, pipeline }
+        Draft {
+            build_file: recipe.file().map(str::to_owned),
+            targets,
+            notes,
+            pipeline,
+        }
     }
 
     /// The project's own build files, the shallowest first.
     fn build_files(&self) -> impl Iterator<Item = &Source> + Clone {
-        self.sources.iter().filter(|source| source.rank == source::Rank::Build)
+        self.sources
+            .iter()
+            .filter(|source| source.rank == source::Rank::Build)
     }
 }

@@ -14,8 +14,9 @@ use crate::{CodeKind, Vendor};
 static PROJECT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i) \b project \s* \("));
 static CTEST: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i) \b enable_testing \s* \( | \b include \s* \( \s* CTest \b"));
-static OPTION: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?i: option ) \s* \( \s* (\w+) \s+ " (?: [^"\\] | \\. )* " \s* ( [^\s)]* )"#));
+static OPTION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"(?i: option ) \s* \( \s* (\w+) \s+ " (?: [^"\\] | \\. )* " \s* ( [^\s)]* )"#)
+});
 static CHOICE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\( \s* CACHE \s+ (\w+) \s+ PROPERTY \s+ STRINGS ( [^)]* )"));
 /// A CMake cache entry, or a variable that a Python script reads.
@@ -38,8 +39,10 @@ static NATIVE_PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
         r#"(?: CUDA | Cpp | Sycl | CMake ) Extension | scikit . build | skbuild | mesonpy | ["'] cmake ["'] \s* , \s* ["'] -"#,
     )
 });
-static PACKAGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b setup \s* \( | ^ \[ (?: build-system | project ) \]"));
-static NEEDS_TORCH: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b torch \. utils \b | ^ \s* import \s+ torch \b"));
+static PACKAGE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b setup \s* \( | ^ \[ (?: build-system | project ) \]"));
+static NEEDS_TORCH: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b torch \. utils \b | ^ \s* import \s+ torch \b"));
 
 pub(super) struct Recipe<'a> {
     survey: &'a Survey,
@@ -60,23 +63,38 @@ pub(super) struct Test {
 
 impl<'a> Recipe<'a> {
     pub(super) fn find(survey: &'a Survey) -> Self {
-        let at_top = |names: [&'static str; 2]| survey.build_files().filter(move |file| names.contains(&&*file.path));
-        let package = |sign: &Regex| at_top(["setup.py", "pyproject.toml"]).find(|file| sign.is_match(&file.text));
+        let at_top = |names: [&'static str; 2]| {
+            survey
+                .build_files()
+                .filter(move |file| names.contains(&&*file.path))
+        };
+        let package = |sign: &Regex| {
+            at_top(["setup.py", "pyproject.toml"]).find(|file| sign.is_match(&file.text))
+        };
         // Its folder goes into a script unquoted.
-        let is_plain = |path: &str| path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"./_-".contains(&byte));
+        let is_plain = |path: &str| {
+            path.bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"./_-".contains(&byte))
+        };
         let projects = survey.build_files().filter(|file| {
             file_name(&file.path) == "CMakeLists.txt"
                 && is_plain(&file.path)
                 && (file.path == "CMakeLists.txt" || PROJECT.is_match(&file.text))
         });
-        let cmake = projects.min_by_key(|file| (file.path.matches('/').count(), file.uses.is_empty()));
+        let cmake =
+            projects.min_by_key(|file| (file.path.matches('/').count(), file.uses.is_empty()));
         let candidates = [
             (Tool::Pip, package(&NATIVE_PACKAGE)),
             (Tool::CMake, cmake),
             (Tool::Pip, package(&PACKAGE)),
             (Tool::Make, at_top(["Makefile", "GNUmakefile"]).next()),
         ];
-        Self { survey, tool: candidates.into_iter().find_map(|(tool, file)| Some((tool, file?))) }
+        Self {
+            survey,
+            tool: candidates
+                .into_iter()
+                .find_map(|(tool, file)| Some((tool, file?))),
+        }
     }
 
     pub(super) fn file(&self) -> Option<&str> {
@@ -89,7 +107,9 @@ impl<'a> Recipe<'a> {
             Some((Tool::CMake, file)) => {
                 let folder = file.path.rsplit_once('/').map_or(".", |(folder, _)| folder);
                 let mut lines = vec![
-                    format!("cmake -S {folder} -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON"),
+                    format!(
+                        "cmake -S {folder} -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON"
+                    ),
                     "cmake --build build --parallel \"$(nproc)\"".to_owned(),
                 ];
                 if let Some(vendor) = vendor {
@@ -99,16 +119,34 @@ impl<'a> Recipe<'a> {
                 lines
             }
             Some((Tool::Pip, file)) => {
-                let has_cmake = self.survey.build_files().any(|file| file.path == "CMakeLists.txt");
-                let options = vendor.filter(|_| has_cmake).map(|vendor| self.cmake_options(vendor).join(" "));
-                let options = options.map(|options| format!("export CMAKE_ARGS=\"{}\"", options.replace('"', "")));
+                let has_cmake = self
+                    .survey
+                    .build_files()
+                    .any(|file| file.path == "CMakeLists.txt");
+                let options = vendor
+                    .filter(|_| has_cmake)
+                    .map(|vendor| self.cmake_options(vendor).join(" "));
+                let options = options
+                    .map(|options| format!("export CMAKE_ARGS=\"{}\"", options.replace('"', "")));
                 // An extension must be built against the runner's own PyTorch.
-                let isolation = if NEEDS_TORCH.is_match(&file.text) { " --no-build-isolation" } else { "" };
-                options.into_iter().chain([format!("python3 -m pip wheel --no-deps{isolation} -w dist .")]).collect()
+                let isolation = if NEEDS_TORCH.is_match(&file.text) {
+                    " --no-build-isolation"
+                } else {
+                    ""
+                };
+                options
+                    .into_iter()
+                    .chain([format!(
+                        "python3 -m pip wheel --no-deps{isolation} -w dist ."
+                    )])
+                    .collect()
             }
             Some((Tool::Make, _)) => vec!["make -j\"$(nproc)\"".to_owned()],
             None => {
-                vec!["echo 'Put the commands that build this project in .weft.yml' >&2".to_owned(), "exit 1".to_owned()]
+                vec![
+                    "echo 'Put the commands that build this project in .weft.yml' >&2".to_owned(),
+                    "exit 1".to_owned(),
+                ]
             }
         }
     }
@@ -124,7 +162,12 @@ impl<'a> Recipe<'a> {
 
     pub(super) fn test(&self) -> Option<Test> {
         match self.tool?.0 {
-            Tool::CMake => self.survey.sources.iter().any(|file| CTEST.is_match(&file.text)).then(ctest),
+            Tool::CMake => self
+                .survey
+                .sources
+                .iter()
+                .any(|file| CTEST.is_match(&file.text))
+                .then(ctest),
             Tool::Pip => pytest(&self.survey.paths),
             Tool::Make => None,
         }
@@ -134,9 +177,16 @@ impl<'a> Recipe<'a> {
     pub(super) fn own_lists(&self) -> BTreeMap<String, &str> {
         let mut lists = BTreeMap::new();
         for file in self.survey.build_files() {
-            let names = SETTING.captures_iter(&file.text).filter_map(|found| found.get(1).or(found.get(2)));
-            for name in names.map(|name| name.as_bytes()).filter(|name| OF_ARCHITECTURES.is_match(name)) {
-                lists.entry(String::from_utf8_lossy(name).into_owned()).or_insert(&*file.path);
+            let names = SETTING
+                .captures_iter(&file.text)
+                .filter_map(|found| found.get(1).or(found.get(2)));
+            for name in names
+                .map(|name| name.as_bytes())
+                .filter(|name| OF_ARCHITECTURES.is_match(name))
+            {
+                lists
+                    .entry(String::from_utf8_lossy(name).into_owned())
+                    .or_insert(&*file.path);
             }
         }
         lists.retain(|name, _| !among(GIVEN_ARCHITECTURES, name));
@@ -145,18 +195,28 @@ impl<'a> Recipe<'a> {
 
     /// Turns the vendor's backend on and the others off, and passes on the cell's architecture.
     fn cmake_options(&self, vendor: Vendor) -> Vec<String> {
-        let others =
-            Vendor::ALL.into_iter().filter(|other| *other != vendor).filter_map(|other| self.switch(backends(other)));
+        let others = Vendor::ALL
+            .into_iter()
+            .filter(|other| *other != vendor)
+            .filter_map(|other| self.switch(backends(other)));
         // Even one that is on by default: a package's own settings may turn it off.
-        let any_gpu = self.switch(&["GPU"]).map(|(name, _)| format!("-D{name}=ON"));
+        let any_gpu = self
+            .switch(&["GPU"])
+            .map(|(name, _)| format!("-D{name}=ON"));
         let mut options: Vec<String> = any_gpu.into_iter().chain(self.selection(vendor)).collect();
-        options.extend(others.filter(|(_, is_off)| !is_off).map(|(name, _)| format!("-D{name}=OFF")));
+        options.extend(
+            others
+                .filter(|(_, is_off)| !is_off)
+                .map(|(name, _)| format!("-D{name}=OFF")),
+        );
         if vendor == Vendor::Intel || self.is_all_sycl() {
             options.push("-DCMAKE_C_COMPILER=icx -DCMAKE_CXX_COMPILER=icpx".to_owned());
         }
         let architecture = match vendor {
             Vendor::Nvidia => Some(r#"-DCMAKE_CUDA_ARCHITECTURES="$CUDAARCHS""#),
-            Vendor::Amd => Some(r#"-DCMAKE_HIP_ARCHITECTURES="$GPU_TARGETS" -DGPU_TARGETS="$GPU_TARGETS""#),
+            Vendor::Amd => {
+                Some(r#"-DCMAKE_HIP_ARCHITECTURES="$GPU_TARGETS" -DGPU_TARGETS="$GPU_TARGETS""#)
+            }
             Vendor::Intel => None,
         };
         options.extend(architecture.map(str::to_owned));
@@ -166,36 +226,61 @@ impl<'a> Recipe<'a> {
     /// Whether one SYCL compiler builds for every vendor.
     fn is_all_sycl(&self) -> bool {
         self.selection(Vendor::Intel).is_none()
-            && self.survey.build_files().any(|file| file.uses.contains(&CodeKind::Sycl))
+            && self
+                .survey
+                .build_files()
+                .any(|file| file.uses.contains(&CodeKind::Sycl))
     }
 
     /// The CMake setting that picks a vendor's backend: `-DUSE_HIP=ON`, or `-DBACKEND=hip`.
     pub(super) fn selection(&self, vendor: Vendor) -> Option<String> {
-        let mut choices = self.survey.build_files().flat_map(|file| CHOICE.captures_iter(&file.text));
-        self.switch(backends(vendor)).map(|(name, _)| format!("-D{name}=ON")).or_else(|| {
-            choices.find_map(|choice| {
-                let [name, values] = choice.extract().1.map(String::from_utf8_lossy);
-                let mut values = values.split(|c: char| c.is_whitespace() || "\";".contains(c));
-                let value = values.find(|value| backends(vendor).iter().any(|it| it.eq_ignore_ascii_case(value)))?;
-                Some(format!("-D{name}={value}"))
+        let mut choices = self
+            .survey
+            .build_files()
+            .flat_map(|file| CHOICE.captures_iter(&file.text));
+        self.switch(backends(vendor))
+            .map(|(name, _)| format!("-D{name}=ON"))
+            .or_else(|| {
+                choices.find_map(|choice| {
+                    let [name, values] = choice.extract().1.map(String::from_utf8_lossy);
+                    let mut values = values.split(|c: char| c.is_whitespace() || "\";".contains(c));
+                    let value = values.find(|value| {
+                        backends(vendor)
+                            .iter()
+                            .any(|it| it.eq_ignore_ascii_case(value))
+                    })?;
+                    Some(format!("-D{name}={value}"))
+                })
             })
-        })
     }
 
     /// The option that turns one of `backends` on, such as `USE_CUDA`, and whether it is off by default.
     fn switch(&self, backends: &[&str]) -> Option<(String, bool)> {
-        let options = self.survey.build_files().flat_map(|file| OPTION.captures_iter(&file.text));
+        let options = self
+            .survey
+            .build_files()
+            .flat_map(|file| OPTION.captures_iter(&file.text));
         let switches = options.filter_map(|option| {
             let (_, [name, default]) = option.extract();
             let name = String::from_utf8_lossy(name).into_owned();
             let upper = name.to_ascii_uppercase();
-            let mut words = upper.rsplit('_').skip_while(|word| matches!(*word, "ENABLE" | "ENABLED" | "SUPPORT"));
+            let mut words = upper
+                .rsplit('_')
+                .skip_while(|word| matches!(*word, "ENABLE" | "ENABLED" | "SUPPORT"));
             let last = words.next()?;
             let backend = backends.iter().position(|backend| *backend == last)?;
             let is_negative = words.any(|word| matches!(word, "NO" | "DISABLE" | "WITHOUT"));
-            (!is_negative).then(|| (backend, name, default.is_empty() || default.eq_ignore_ascii_case(b"OFF")))
+            (!is_negative).then(|| {
+                (
+                    backend,
+                    name,
+                    default.is_empty() || default.eq_ignore_ascii_case(b"OFF"),
+                )
+            })
         });
-        switches.min_by_key(|(backend, ..)| *backend).map(|(_, name, is_off)| (name, is_off))
+        switches
+            .min_by_key(|(backend, ..)| *backend)
+            .map(|(_, name, is_off)| (name, is_off))
     }
 }
 
@@ -209,16 +294,26 @@ fn backends(vendor: Vendor) -> &'static [&'static str] {
 }
 
 fn ctest() -> Test {
-    let script = vec!["ctest --test-dir build --output-on-failure --output-junit junit.xml".to_owned()];
-    Test { script, report: "build/junit.xml" }
+    let script =
+        vec!["ctest --test-dir build --output-on-failure --output-junit junit.xml".to_owned()];
+    Test {
+        script,
+        report: "build/junit.xml",
+    }
 }
 
 fn pytest(paths: &[String]) -> Option<Test> {
     let is_test = |path: &str| {
-        file_name(path).strip_suffix(".py").is_some_and(|name| name.starts_with("test_") || name.ends_with("_test"))
+        file_name(path)
+            .strip_suffix(".py")
+            .is_some_and(|name| name.starts_with("test_") || name.ends_with("_test"))
     };
     // Left to search the whole tree, pytest would also find the tests of submodules.
-    let holds_tests = |folder: &&str| paths.iter().any(|path| path.starts_with(folder) && is_test(path));
+    let holds_tests = |folder: &&str| {
+        paths
+            .iter()
+            .any(|path| path.starts_with(folder) && is_test(path))
+    };
     let folder = ["tests/", "test/", ""].into_iter().find(holds_tests)?;
     let script = vec![
         "python3 -m venv --system-site-packages .venv".to_owned(),
@@ -226,5 +321,8 @@ fn pytest(paths: &[String]) -> Option<Test> {
         "# -I keeps the unbuilt sources from hiding the package that was built.".to_owned(),
         format!(".venv/bin/python -I -m pytest --junitxml=junit.xml ./{folder}"),
     ];
-    Some(Test { script, report: "junit.xml" })
+    Some(Test {
+        script,
+        report: "junit.xml",
+    })
 }

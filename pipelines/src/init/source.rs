@@ -9,10 +9,12 @@ use crate::change::content::{self, pattern};
 use crate::change::lexer::{self, Syntax};
 use crate::change::paths::{self, Role, among, file_name, in_folder};
 
-const BUILD_NAMES: &str = "cmakepresets.json gnumakefile makefile meson.build pyproject.toml setup.cfg setup.py";
+const BUILD_NAMES: &str =
+    "cmakepresets.json gnumakefile makefile meson.build pyproject.toml setup.cfg setup.py";
 const VENDORED_FOLDERS: &str =
     "3rdparty extern external node_modules site-packages third-party third_party thirdparty vendor";
-const SIDE_FOLDERS: &str = "benchmark benchmarks doc docs example examples sample samples test tests";
+const SIDE_FOLDERS: &str =
+    "benchmark benchmarks doc docs example examples sample samples test tests";
 const CI_FOLDERS: &str = ".buildkite .ci .circleci .gitlab ci workflows";
 
 /// Lines that ask about a list, print it or take from it, and so do not say what is built.
@@ -48,9 +50,20 @@ impl Source {
             _ => Syntax::Script,
         };
         let content = lexer::decode(content);
-        let uses = if rank == Rank::Build { content::uses(&content, syntax) } else { Vec::new() };
-        let text = ASIDES.replace_all(&lexer::without_comments(&content, syntax), &b""[..]).into_owned();
-        Some(Self { path: path.to_owned(), rank, text, uses: uses.into_iter().map(|(kind, _)| kind).collect() })
+        let uses = if rank == Rank::Build {
+            content::uses(&content, syntax)
+        } else {
+            Vec::new()
+        };
+        let text = ASIDES
+            .replace_all(&lexer::without_comments(&content, syntax), &b""[..])
+            .into_owned();
+        Some(Self {
+            path: path.to_owned(),
+            rank,
+            text,
+            uses: uses.into_iter().map(|(kind, _)| kind).collect(),
+        })
     }
 
     pub(super) fn precedence(&self) -> (Rank, usize, &str) {
@@ -70,9 +83,13 @@ pub(super) fn rank(path: &str) -> Option<Rank> {
     match () {
         () if is_vendored(path) => None,
         () if is_build_file && !in_folder(path, SIDE_FOLDERS) => Some(Rank::Build),
-        () if role == Role::Script && name.to_ascii_lowercase().contains("dockerfile") => Some(Rank::Dockerfile),
+        () if role == Role::Script && name.to_ascii_lowercase().contains("dockerfile") => {
+            Some(Rank::Dockerfile)
+        }
         () if is_build_file || role == Role::Script => Some(Rank::Other),
-        () if is_yaml && (in_folder(path, CI_FOLDERS) || path == ".gitlab-ci.yml") => Some(Rank::Other),
+        () if is_yaml && (in_folder(path, CI_FOLDERS) || path == ".gitlab-ci.yml") => {
+            Some(Rank::Other)
+        }
         () => None,
     }
 }

@@ -22,7 +22,8 @@ static NUMBER_LIST: LazyLock<Regex> = LazyLock::new(|| {
            (?<list> (?: (?: [\s"',;:\[({\\-] | \$ \{ \w+ \} )* \b (?: sm_ )? \d+ (?: \. \d+ )? [af]? (?: \+PTX | -real | -virtual )? \b )+ )"#,
     )
 });
-static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b (?: sm_ )? \d+ (?: \. \d+ )? [af]? \b"));
+static NUMBER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b (?: sm_ )? \d+ (?: \. \d+ )? [af]? \b"));
 
 /// Compilers' options, and AMD's names, which mean nothing else wherever they are.
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
@@ -63,30 +64,59 @@ pub(super) fn code_of(vendor: Vendor) -> CodeKind {
 }
 
 pub(super) fn find(survey: &Survey) -> Vec<FoundTarget> {
-    let mut vendors: Vec<Vendor> = Vendor::ALL.into_iter().filter(|vendor| is_used(survey, *vendor)).collect();
-    if vendors.is_empty() && survey.build_files().any(|source| GPU_PACKAGE.is_match(&source.text)) {
+    let mut vendors: Vec<Vendor> = Vendor::ALL
+        .into_iter()
+        .filter(|vendor| is_used(survey, *vendor))
+        .collect();
+    if vendors.is_empty()
+        && survey
+            .build_files()
+            .any(|source| GPU_PACKAGE.is_match(&source.text))
+    {
         vendors.push(Vendor::Nvidia);
     }
-    vendors.into_iter().map(|vendor| target(survey, vendor)).collect()
+    vendors
+        .into_iter()
+        .map(|vendor| target(survey, vendor))
+        .collect()
 }
 
 fn is_used(survey: &Survey, vendor: Vendor) -> bool {
     let kind = code_of(vendor);
-    survey.paths.iter().any(|path| paths::has_extension(path, kind))
-        || survey.build_files().any(|source| source.uses.contains(&kind) || !architectures(source, vendor).is_empty())
+    survey
+        .paths
+        .iter()
+        .any(|path| paths::has_extension(path, kind))
+        || survey
+            .build_files()
+            .any(|source| source.uses.contains(&kind) || !architectures(source, vendor).is_empty())
 }
 
 /// Takes the longest list from the most telling kind of file that has one, preferring those at the top.
 fn target(survey: &Survey, vendor: Vendor) -> FoundTarget {
-    let lists = survey.sources.iter().map(|source| (source, architectures(source, vendor)));
+    let lists = survey
+        .sources
+        .iter()
+        .map(|source| (source, architectures(source, vendor)));
     let best = lists
         .filter(|(_, list)| !list.is_empty())
         .min_by_key(|(source, list)| (source.rank, source.path.contains('/'), Reverse(list.len())));
     let (archs_from, archs) = match best {
         Some((source, list)) => (Some(source.path.clone()), list),
-        None => (None, common_choices(vendor).iter().map(|name| (*name).to_owned()).collect()),
+        None => (
+            None,
+            common_choices(vendor)
+                .iter()
+                .map(|name| (*name).to_owned())
+                .collect(),
+        ),
     };
-    FoundTarget { vendor, toolkits: toolkits(survey, vendor, &archs), archs, archs_from }
+    FoundTarget {
+        vendor,
+        toolkits: toolkits(survey, vendor, &archs),
+        archs,
+        archs_from,
+    }
 }
 
 pub(super) fn common_choices(vendor: Vendor) -> &'static [&'static str] {
@@ -99,40 +129,76 @@ pub(super) fn common_choices(vendor: Vendor) -> &'static [&'static str] {
 
 /// One name for each chip, in the catalog's order. A suffixed one wins, since it can do all that the plain one can.
 fn architectures(source: &Source, vendor: Vendor) -> Vec<String> {
-    let lists = NUMBER_LIST.captures_iter(&source.text).filter_map(|found| found.name("list"));
+    let lists = NUMBER_LIST
+        .captures_iter(&source.text)
+        .filter_map(|found| found.name("list"));
     let numbers = lists.flat_map(|list| NUMBER.find_iter(list.as_bytes()));
-    let names = NAME.captures_iter(&source.text).filter_map(|found| found.iter().skip(1).flatten().next());
-    let spellings = numbers.chain(names).flat_map(|found| found.as_bytes().split(|byte| *byte == b','));
-    let found: Vec<Arch> = spellings.filter_map(|spelling| Arch::parse(str::from_utf8(spelling).ok()?)).collect();
+    let names = NAME
+        .captures_iter(&source.text)
+        .filter_map(|found| found.iter().skip(1).flatten().next());
+    let spellings = numbers
+        .chain(names)
+        .flat_map(|found| found.as_bytes().split(|byte| *byte == b','));
+    let found: Vec<Arch> = spellings
+        .filter_map(|spelling| Arch::parse(str::from_utf8(spelling).ok()?))
+        .collect();
     let entries = catalog::architectures().filter(|entry| entry.vendor == vendor);
     let chosen = entries.filter_map(|entry| {
-        found.iter().filter(|arch| arch.is_known() && arch.chip() == entry.name).max_by_key(|arch| arch.suffix().len())
+        found
+            .iter()
+            .filter(|arch| arch.is_known() && arch.chip() == entry.name)
+            .max_by_key(|arch| arch.suffix().len())
     });
-    chosen.map(|arch| format!("{}{}", arch.chip(), arch.suffix())).collect()
+    chosen
+        .map(|arch| format!("{}{}", arch.chip(), arch.suffix()))
+        .collect()
 }
 
 /// The version that the project names most often in each of its two newest series of CUDA, or its newest of the
 /// others, and more if some architecture would otherwise have no compiler.
 fn toolkits(survey: &Survey, vendor: Vendor, archs: &[String]) -> Vec<Version> {
-    let known = || catalog::toolkits(vendor).iter().map(|toolkit| &toolkit.version);
+    let known = || {
+        catalog::toolkits(vendor)
+            .iter()
+            .map(|toolkit| &toolkit.version)
+    };
     let mut counts = BTreeMap::<&Version, usize>::new();
-    for found in survey.sources.iter().flat_map(|source| TOOLKIT.captures_iter(&source.text)) {
+    for found in survey
+        .sources
+        .iter()
+        .flat_map(|source| TOOLKIT.captures_iter(&source.text))
+    {
         let (_, [name, version]) = found.extract();
         let version = known().find(|known| known.as_str().as_bytes() == version);
-        if let Some(version) = version.filter(|_| name.eq_ignore_ascii_case(vendor.toolkit_name().as_bytes())) {
+        if let Some(version) =
+            version.filter(|_| name.eq_ignore_ascii_case(vendor.toolkit_name().as_bytes()))
+        {
             *counts.entry(version).or_default() += 1;
         }
     }
     let counts: Vec<_> = counts.into_iter().collect();
-    let series = counts.chunk_by(|(one, _), (other, _)| one.components().first() == other.components().first());
-    let usual = series.rev().filter_map(|series| series.iter().max_by_key(|(_, count)| *count));
-    let mut chosen: Vec<&Version> =
-        usual.take(if vendor == Vendor::Nvidia { 2 } else { 1 }).map(|(version, _)| *version).collect();
+    let series = counts
+        .chunk_by(|(one, _), (other, _)| one.components().first() == other.components().first());
+    let usual = series
+        .rev()
+        .filter_map(|series| series.iter().max_by_key(|(_, count)| *count));
+    let mut chosen: Vec<&Version> = usual
+        .take(if vendor == Vendor::Nvidia { 2 } else { 1 })
+        .map(|(version, _)| *version)
+        .collect();
     for arch in archs {
-        if !chosen.is_empty() && !chosen.iter().any(|version| catalog::compiles(arch, version)) {
+        if !chosen.is_empty()
+            && !chosen
+                .iter()
+                .any(|version| catalog::compiles(arch, version))
+        {
             let is_retired = catalog::find(arch).is_some_and(|entry| entry.last.is_some());
             let mut able = known().filter(|version| catalog::compiles(arch, version));
-            chosen.extend(if is_retired { able.next_back() } else { able.next() });
+            chosen.extend(if is_retired {
+                able.next_back()
+            } else {
+                able.next()
+            });
         }
     }
     chosen.sort();

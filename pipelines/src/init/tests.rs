@@ -8,22 +8,38 @@ use crate::{Context, Event, Pipeline, Plan};
 fn draft(files: &[(&str, &str)]) -> Draft {
     let mut survey = Survey::default();
     for (path, content) in files {
-        survey.add(path, if Survey::reads(path) { content.as_bytes() } else { &[] });
+        survey.add(
+            path,
+            if Survey::reads(path) {
+                content.as_bytes()
+            } else {
+                &[]
+            },
+        );
     }
     survey.draft()
 }
 
 fn archs(files: &[(&str, &str)]) -> String {
-    let found = draft(files).targets.into_iter().filter(|target| target.archs_from.is_some());
+    let found = draft(files)
+        .targets
+        .into_iter()
+        .filter(|target| target.archs_from.is_some());
     found.flat_map(|target| target.archs).join(" ")
 }
 
 /// The drafted pipeline's plan for a pull request that adds one file.
 #[track_caller]
 fn plan(draft: &Draft, path: &str) -> Plan {
-    let pipeline = Pipeline::parse(".weft.yml", draft.pipeline.as_bytes()).unwrap_or_else(|error| panic!("{error}"));
+    let pipeline = Pipeline::parse(".weft.yml", draft.pipeline.as_bytes())
+        .unwrap_or_else(|error| panic!("{error}"));
     let context = Context::new(Event::PullRequest, "main", chrono::NaiveDate::default());
-    crate::plan(&pipeline, Some(&pipeline), &Change::between(&[], &[(path, "")]), &context)
+    crate::plan(
+        &pipeline,
+        Some(&pipeline),
+        &Change::between(&[], &[(path, "")]),
+        &context,
+    )
 }
 
 fn ids(plan: &Plan) -> Vec<&str> {
@@ -43,7 +59,10 @@ const THREE_VENDORS: &[(&str, &str)] = &[
         set(CMAKE_CUDA_ARCHITECTURES 70 87 90a)
         enable_testing()"#,
     ),
-    ("docker/Dockerfile.rocm", "ARG ROCM_VERSION=6.4.1\nARG TARGETS='gfx90a;gfx942'"),
+    (
+        "docker/Dockerfile.rocm",
+        "ARG ROCM_VERSION=6.4.1\nARG TARGETS='gfx90a;gfx942'",
+    ),
     ("docker/Dockerfile.cuda", "FROM nvidia/cuda:12.8.1-devel"),
     ("pyproject.toml", "[project]\nname = 'scripts'"),
     (".gitmodules", "[submodule \"cutlass\"]"),
@@ -54,7 +73,10 @@ const THREE_VENDORS: &[(&str, &str)] = &[
 fn a_cmake_project_on_three_vendors() {
     let draft = draft(THREE_VENDORS);
     insta::assert_snapshot!(draft.pipeline);
-    assert_eq!(draft.notes, ["no list of Intel architectures was found; list your own"]);
+    assert_eq!(
+        draft.notes,
+        ["no list of Intel architectures was found; list your own"]
+    );
     assert_eq!(ids(&plan(&draft, "NEWS.md")), [""; 0]);
     assert_eq!(
         ids(&plan(&draft, "add.cu")),
@@ -73,9 +95,16 @@ fn a_cmake_project_on_three_vendors() {
 #[test]
 fn a_pytorch_extension_is_built_as_a_wheel() {
     let setup = "from torch.utils.cpp_extension import CUDAExtension\nARCHS = ['8.0', '9.0']\nsetup(name='k')";
-    let draft = draft(&[("setup.py", setup), ("csrc/CMakeLists.txt", "project(k)"), ("tests/test_add.py", "")]);
+    let draft = draft(&[
+        ("setup.py", setup),
+        ("csrc/CMakeLists.txt", "project(k)"),
+        ("tests/test_add.py", ""),
+    ]);
     insta::assert_snapshot!(draft.pipeline);
-    assert_eq!(ids(&plan(&draft, "add.cu")), ["build/sm_80", "build/sm_90", "test/sm_80", "test/sm_90"]);
+    assert_eq!(
+        ids(&plan(&draft, "add.cu")),
+        ["build/sm_80", "build/sm_90", "test/sm_80", "test/sm_90"]
+    );
 }
 
 #[test]
@@ -84,29 +113,49 @@ fn the_build_is_the_one_that_compiles_the_kernels() {
     let mut files = vec![
         ("bindings/CMakeLists.txt", "project(bindings)"),
         ("cpp/CMakeLists.txt", backend),
-        ("pyproject.toml", "[project]\n[tool.ruff]\nexclude = [\"cmake\", \"cmake/external\"]"),
+        (
+            "pyproject.toml",
+            "[project]\n[tool.ruff]\nexclude = [\"cmake\", \"cmake/external\"]",
+        ),
     ];
     let plain = draft(&files);
     assert_eq!(plain.build_file.unwrap(), "cpp/CMakeLists.txt");
-    assert!(["-S cpp ", "-DBACKEND=cuda ", "-DBACKEND=hip "].iter().all(|part| plain.pipeline.contains(part)));
+    assert!(
+        ["-S cpp ", "-DBACKEND=cuda ", "-DBACKEND=hip "]
+            .iter()
+            .all(|part| plain.pipeline.contains(part))
+    );
 
     files[1] = ("CMakeLists.txt", "enable_language(CUDA)\nfind_package(hip)");
     files[2].1 = "[build-system]\nrequires = [\"scikit-build-core\"]";
     let wheel = draft(&files);
+    assert!(wheel.pipeline.contains(
+        "export CMAKE_ARGS=\"-DCMAKE_CUDA_ARCHITECTURES=$CUDAARCHS\"\n      python3 -m pip wheel"
+    ));
     assert!(
         wheel
-            .pipeline
-            .contains("export CMAKE_ARGS=\"-DCMAKE_CUDA_ARCHITECTURES=$CUDAARCHS\"\n      python3 -m pip wheel")
+            .notes
+            .iter()
+            .any(|note| note.starts_with("no option that selects AMD")),
+        "{:?}",
+        wheel.notes
     );
-    assert!(wheel.notes.iter().any(|note| note.starts_with("no option that selects AMD")), "{:?}", wheel.notes);
 }
 
 #[test]
 fn a_package_that_turns_gpus_off_is_still_built_for_them() {
     let cmake = "option(K_ENABLE_GPU \"\" ON)\noption(K_GPU_STATIC \"\" OFF)\noption(K_ENABLE_ROCM \"\" OFF)";
     let package = "[tool.scikit-build.cmake.define]\nK_ENABLE_GPU = \"OFF\"";
-    let draft = draft(&[("CMakeLists.txt", cmake), ("pyproject.toml", package), ("a.cu", ""), ("a.hip", "")]);
-    for options in ["\"-DK_ENABLE_GPU=ON -DCMAKE_CUDA_", "\"-DK_ENABLE_GPU=ON -DK_ENABLE_ROCM=ON -DCMAKE_HIP_"] {
+    let draft = draft(&[
+        ("CMakeLists.txt", cmake),
+        ("pyproject.toml", package),
+        ("a.cu", ""),
+        ("a.hip", ""),
+    ]);
+    for options in [
+        "\"-DK_ENABLE_GPU=ON -DCMAKE_CUDA_",
+        "\"-DK_ENABLE_GPU=ON -DK_ENABLE_ROCM=ON -DCMAKE_HIP_",
+    ] {
         assert!(draft.pipeline.contains(options), "{}", draft.pipeline);
     }
 }
@@ -119,11 +168,17 @@ fn a_setting_that_would_overrule_the_cells_architecture_is_named() {
         set(K_CUDA_ARCHS 80)"#;
     let setup = "os.getenv('GPU_ARCHS', 'native')\nos.environ.get(\"TORCH_CUDA_ARCH_LIST\")";
     let notes = draft(&[("CMakeLists.txt", cmake), ("setup.py", setup)]).notes;
-    let named: Vec<_> =
-        notes.iter().filter(|note| note.contains("$WEFT_ARCH")).flat_map(|it| it.split(';').next()).collect();
+    let named: Vec<_> = notes
+        .iter()
+        .filter(|note| note.contains("$WEFT_ARCH"))
+        .flat_map(|it| it.split(';').next())
+        .collect();
     assert_eq!(
         named,
-        ["CMakeLists.txt takes architectures from COMPUTE_CAPABILITY", "setup.py takes architectures from GPU_ARCHS"]
+        [
+            "CMakeLists.txt takes architectures from COMPUTE_CAPABILITY",
+            "setup.py takes architectures from GPU_ARCHS"
+        ]
     );
 }
 
@@ -140,23 +195,67 @@ fn lists_are_read_as_build_files_write_them() {
             "\u{feff}set(CMAKE_CUDA_ARCHITECTURES\r\n  70 # 72\r\n  90 90a)\r\nset(N 80)",
             "sm_70 sm_90a",
         ),
-        ("CMakeLists.txt", "list(APPEND K_CUDA_ARCHS ${OLD_60} 89)\nlist(REMOVE_ITEM K_CUDA_ARCHS 52)", "sm_89"),
-        ("CMakeLists.txt", "set_property(TARGET k PROPERTY CUDA_ARCHITECTURES 101)\nset(ARCH 64)", "sm_110"),
-        ("CMakeLists.txt", "set(GPU_TARGETS gfx942:xnack+ gfx908)\nif(T MATCHES gfx1100)", "gfx908 gfx942"),
-        ("CMakeLists.txt", "set(F -fsycl-targets=intel_gpu_pvc,nvidia_gpu_sm_80,amd_gpu_gfx90a)", "sm_80 gfx90a pvc"),
-        ("CMakeLists.txt", "set(F \"-device bmg-g21,pvc\")", "pvc bmg_g21"),
-        ("CMakePresets.json", r#"{"CMAKE_CUDA_ARCHITECTURES": "80;86", "jobs": 90}"#, "sm_80 sm_86"),
-        ("setup.py", "os.environ['TORCH_CUDA_ARCH_LIST'] = '7.5 8.6+PTX'", "sm_75 sm_86"),
-        ("setup.py", "os.getenv(\"K_CUDA_ARCHS\", \"80;100\")\nnew = arch == 90", "sm_80 sm_100"),
-        ("setup.py", "flags = ['-gencode', 'arch=compute_90a,code=sm_90a', '-arch=sm_80']", "sm_80 sm_90a"),
-        ("pyproject.toml", "cmake.args = [\"-DCMAKE_CUDA_ARCHITECTURES:STRING=86;89\"]", "sm_86 sm_89"),
+        (
+            "CMakeLists.txt",
+            "list(APPEND K_CUDA_ARCHS ${OLD_60} 89)\nlist(REMOVE_ITEM K_CUDA_ARCHS 52)",
+            "sm_89",
+        ),
+        (
+            "CMakeLists.txt",
+            "set_property(TARGET k PROPERTY CUDA_ARCHITECTURES 101)\nset(ARCH 64)",
+            "sm_110",
+        ),
+        (
+            "CMakeLists.txt",
+            "set(GPU_TARGETS gfx942:xnack+ gfx908)\nif(T MATCHES gfx1100)",
+            "gfx908 gfx942",
+        ),
+        (
+            "CMakeLists.txt",
+            "set(F -fsycl-targets=intel_gpu_pvc,nvidia_gpu_sm_80,amd_gpu_gfx90a)",
+            "sm_80 gfx90a pvc",
+        ),
+        (
+            "CMakeLists.txt",
+            "set(F \"-device bmg-g21,pvc\")",
+            "pvc bmg_g21",
+        ),
+        (
+            "CMakePresets.json",
+            r#"{"CMAKE_CUDA_ARCHITECTURES": "80;86", "jobs": 90}"#,
+            "sm_80 sm_86",
+        ),
+        (
+            "setup.py",
+            "os.environ['TORCH_CUDA_ARCH_LIST'] = '7.5 8.6+PTX'",
+            "sm_75 sm_86",
+        ),
+        (
+            "setup.py",
+            "os.getenv(\"K_CUDA_ARCHS\", \"80;100\")\nnew = arch == 90",
+            "sm_80 sm_100",
+        ),
+        (
+            "setup.py",
+            "flags = ['-gencode', 'arch=compute_90a,code=sm_90a', '-arch=sm_80']",
+            "sm_80 sm_90a",
+        ),
+        (
+            "pyproject.toml",
+            "cmake.args = [\"-DCMAKE_CUDA_ARCHITECTURES:STRING=86;89\"]",
+            "sm_86 sm_89",
+        ),
         (
             "pyproject.toml",
             "[tool.k]\nTORCH_CUDA_ARCH_LIST = \"8.0;9.0\"\nPYTORCH_ROCM_ARCH = \"gfx942\"",
             "sm_80 sm_90 gfx942",
         ),
         ("Makefile", "CUDA_ARCH ?= sm_86\nX = $(CUDA_ARCH)", "sm_86"),
-        ("CMakeLists.txt", "set(CMAKE_CUDA_ARCHITECTURES native) # 80", ""),
+        (
+            "CMakeLists.txt",
+            "set(CMAKE_CUDA_ARCHITECTURES native) # 80",
+            "",
+        ),
     ] {
         assert_eq!(archs(&[(path, content)]), want, "{content}");
     }
@@ -168,11 +267,20 @@ fn the_projects_own_build_outranks_its_scripts_examples_and_dependencies() {
     let mut files = vec![
         ("third_party/cutlass/CMakeLists.txt", long),
         ("examples/CMakeLists.txt", long),
-        ("ci/build.sh", "cmake -DCMAKE_CUDA_ARCHITECTURES='70;75;80;86'"),
-        ("cmake/external/cuda.cmake", "set(CMAKE_CUDA_ARCHITECTURES 89 90)"),
+        (
+            "ci/build.sh",
+            "cmake -DCMAKE_CUDA_ARCHITECTURES='70;75;80;86'",
+        ),
+        (
+            "cmake/external/cuda.cmake",
+            "set(CMAKE_CUDA_ARCHITECTURES 89 90)",
+        ),
     ];
     assert_eq!(archs(&files), "sm_89 sm_90");
-    assert_eq!(archs(&[files[3], ("setup.py", "CUDA_ARCHS_ALL = [100]")]), "sm_100");
+    assert_eq!(
+        archs(&[files[3], ("setup.py", "CUDA_ARCHS_ALL = [100]")]),
+        "sm_100"
+    );
     files[3] = ("add.cu", "");
     assert_eq!(archs(&files), "sm_70 sm_75 sm_80 sm_86");
 }
@@ -181,10 +289,19 @@ fn the_projects_own_build_outranks_its_scripts_examples_and_dependencies() {
 fn every_architecture_gets_a_toolkit_that_compiles_it() {
     let toolkits = |list: &str, images: &str| {
         let cmake = format!("set(CMAKE_CUDA_ARCHITECTURES {list})");
-        let found = draft(&[("CMakeLists.txt", &cmake), ("Dockerfile", images)]).targets.remove(0).toolkits;
+        let found = draft(&[("CMakeLists.txt", &cmake), ("Dockerfile", images)])
+            .targets
+            .remove(0)
+            .toolkits;
         found.iter().join(" ")
     };
-    assert_eq!(toolkits("80", "cuda:11.8.0 cuda:12.4.1 cuda-12.4 CUDA_VERSION=12.6 cuda:13.0 cuda:99.9"), "12.4 13.0");
+    assert_eq!(
+        toolkits(
+            "80",
+            "cuda:11.8.0 cuda:12.4.1 cuda-12.4 CUDA_VERSION=12.6 cuda:13.0 cuda:99.9"
+        ),
+        "12.4 13.0"
+    );
     assert_eq!(toolkits("70 80", "cuda:13.0.1"), "12.9 13.0");
     assert_eq!(toolkits("80 120", "cuda:12.4.1"), "12.4 12.8");
     assert_eq!(toolkits("80", ""), "");

@@ -96,7 +96,8 @@ impl Job {
     }
 
     pub(crate) fn all_needs(&self) -> impl Iterator<Item = &Need> {
-        self.all_settings().flat_map(|settings| settings.needs.iter().flatten())
+        self.all_settings()
+            .flat_map(|settings| settings.needs.iter().flatten())
     }
 }
 

@@ -84,7 +84,12 @@ impl Pipeline {
     }
 
     /// Every error and warning of a file. Given the repository's files, it also finds stale path patterns.
-    pub fn check(name: &str, bytes: &[u8], files: Option<&[String]>, today: NaiveDate) -> Diagnostics {
+    pub fn check(
+        name: &str,
+        bytes: &[u8],
+        files: Option<&[String]>,
+        today: NaiveDate,
+    ) -> Diagnostics {
         let definition = match read::definition(name, bytes) {
             Ok(definition) => definition,
             Err(report) => return report,
@@ -117,7 +122,10 @@ impl Pipeline {
 
     /// Each with the cells that it is for.
     pub fn workarounds(&self) -> impl Iterator<Item = (&Selector, Workaround)> {
-        self.0.workarounds.iter().map(|rule| (&rule.cells, rule.workaround()))
+        self.0
+            .workarounds
+            .iter()
+            .map(|rule| (&rule.cells, rule.workaround()))
     }
 
     pub fn is_release_branch(&self, branch: &str) -> bool {

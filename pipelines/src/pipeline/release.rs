@@ -38,10 +38,14 @@ impl Pipeline {
             is_build_only: false,
         };
         let mut targets: Vec<BranchTarget> = (0..definition.targets.len()).map(listed).collect();
-        let (on_gpus, others): (Vec<_>, Vec<_>) = definition.units.iter().partition(|unit| unit.gpus > 0);
+        let (on_gpus, others): (Vec<_>, Vec<_>) =
+            definition.units.iter().partition(|unit| unit.gpus > 0);
         for unit in on_gpus.into_iter().chain(others) {
             for &target in &unit.targets {
-                let terms = Terms { branch: Some(branch), workarounds: true };
+                let terms = Terms {
+                    branch: Some(branch),
+                    workarounds: true,
+                };
                 let listed = &mut targets[target];
                 if listed.ruled_out.is_none()
                     && let Some(ruling) = definition.ruling(unit, Some(target), terms)
@@ -55,10 +59,17 @@ impl Pipeline {
     }
 
     pub fn expired_workarounds(&self, today: NaiveDate) -> Vec<Expired> {
-        let expired =
-            self.0.workarounds.iter().filter_map(|rule| Some((rule, rule.until.filter(|until| *until < today)?)));
+        let expired = self
+            .0
+            .workarounds
+            .iter()
+            .filter_map(|rule| Some((rule, rule.until.filter(|until| *until < today)?)));
         expired
-            .map(|(rule, until)| Expired { issue: rule.issue.clone(), cells: rule.cells.to_string(), until })
+            .map(|(rule, until)| Expired {
+                issue: rule.issue.clone(),
+                cells: rule.cells.to_string(),
+                until,
+            })
             .collect()
     }
 }

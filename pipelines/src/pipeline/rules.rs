@@ -38,7 +38,11 @@ impl Guard {
     pub(crate) const AMD: &str = "amd";
 
     pub(crate) fn title(&self) -> String {
-        if self.name == Self::AMD { "AMD guard".to_owned() } else { format!("guard {}", self.name) }
+        if self.name == Self::AMD {
+            "AMD guard".to_owned()
+        } else {
+            format!("guard {}", self.name)
+        }
     }
 }
 
@@ -69,6 +73,10 @@ pub(crate) struct WorkaroundRule {
 
 impl WorkaroundRule {
     pub(crate) fn workaround(&self) -> Workaround {
-        Workaround { issue: self.issue.clone(), until: self.until, expect_failure: self.expect_failure.clone() }
+        Workaround {
+            issue: self.issue.clone(),
+            until: self.until,
+            expect_failure: self.expect_failure.clone(),
+        }
     }
 }

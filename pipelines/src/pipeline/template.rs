@@ -36,12 +36,20 @@ impl Template {
 
     /// Whether it renders as nothing but white space.
     pub(crate) fn is_blank<'a>(&self, value: impl Fn(&Placeholder) -> &'a str) -> bool {
-        let mut parts = self.holes.iter().flat_map(|(before, placeholder)| [before.as_str(), value(placeholder)]);
+        let mut parts = self
+            .holes
+            .iter()
+            .flat_map(|(before, placeholder)| [before.as_str(), value(placeholder)]);
         self.tail.trim().is_empty() && parts.all(|part| part.trim().is_empty())
     }
 
     /// An upper bound on the rendered length, if no value is longer than `longest`.
     pub(crate) fn weight(&self, longest: usize) -> usize {
-        self.tail.len() + self.holes.iter().map(|(before, _)| before.len() + longest).sum::<usize>()
+        self.tail.len()
+            + self
+                .holes
+                .iter()
+                .map(|(before, _)| before.len() + longest)
+                .sum::<usize>()
     }
 }

@@ -58,14 +58,22 @@ impl Triggers {
     }
 
     pub(crate) fn schedule(&self, event: &Event) -> Option<&Schedule> {
-        let Event::Schedule(name) = event else { return None };
-        self.schedules.iter().find(|schedule| name.as_ref().is_none_or(|name| *name == schedule.name))
+        let Event::Schedule(name) = event else {
+            return None;
+        };
+        self.schedules
+            .iter()
+            .find(|schedule| name.as_ref().is_none_or(|name| *name == schedule.name))
     }
 }
 
 impl Schedule {
     pub fn applies_to(&self, branch: &str, default_branch: &str) -> bool {
-        self.branches.as_ref().map_or(branch == default_branch, |branches| branches.matches(branch))
+        self.branches
+            .as_ref()
+            .map_or(branch == default_branch, |branches| {
+                branches.matches(branch)
+            })
     }
 
     /// The first due time that is later than `time`.
@@ -77,9 +85,15 @@ impl Schedule {
 
 impl Releases {
     pub(crate) fn label_of(&self, branch: &str) -> Option<String> {
-        let pattern = self.branches.matches(branch).then(|| self.branches.deciding(branch).unwrap_or("*"))?;
+        let pattern = self
+            .branches
+            .matches(branch)
+            .then(|| self.branches.deciding(branch).unwrap_or("*"))?;
         let version = starred(pattern, branch).unwrap_or(branch);
-        Some(self.label.as_ref().map_or_else(|| format!("release:{version}"), |label| label.render(|_| version)))
+        Some(self.label.as_ref().map_or_else(
+            || format!("release:{version}"),
+            |label| label.render(|_| version),
+        ))
     }
 }
 

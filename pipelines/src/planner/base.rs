@@ -15,9 +15,16 @@ pub(super) struct Base<'a> {
 }
 
 impl<'a> Base<'a> {
-    pub(super) fn new(definition: &'a Definition, change: &'a Change, context: &'a Context) -> Self {
+    pub(super) fn new(
+        definition: &'a Definition,
+        change: &'a Change,
+        context: &'a Context,
+    ) -> Self {
         let runnable = Runnable::new(definition, context, &mut Vec::new());
-        Self { situation: Situation::new(definition, change, context), runnable }
+        Self {
+            situation: Situation::new(definition, change, context),
+            runnable,
+        }
     }
 
     pub(super) fn add_redefined(&self, choices: &mut Choices<'_>) {
@@ -27,13 +34,19 @@ impl<'a> Base<'a> {
                 _ if choices.runs(unit) => {}
                 Some(&old) if self.is_same(old, head, unit) => {}
                 Some(_) => choices.add(unit, || "this change redefines the cell".to_owned()),
-                None => choices.add(unit, || "this change adds the cell to the pipeline".to_owned()),
+                None => choices.add(unit, || {
+                    "this change adds the cell to the pipeline".to_owned()
+                }),
             }
         }
     }
 
     /// The base's guarded cells, and their needs, for each architecture that the change's own guards leave out.
-    pub(super) fn enforce_guards(&self, head: &mut Choices<'_>, warnings: &mut Vec<String>) -> Vec<Cell> {
+    pub(super) fn enforce_guards(
+        &self,
+        head: &mut Choices<'_>,
+        warnings: &mut Vec<String>,
+    ) -> Vec<Cell> {
         if !self.situation.is_guarded() {
             return Vec::new();
         }
@@ -41,14 +54,28 @@ impl<'a> Base<'a> {
         let (runnable, now) = (&self.runnable, by_id(head.runnable));
         let mut own = Choices::new(runnable);
         guard::add(&self.situation, &mut own);
-        let guarded = || head.runnable.live().filter(|unit| head.units[*unit].guard.is_some());
-        let built: HashSet<&str> = guarded().flat_map(|unit| head.runnable.archs(unit)).collect();
+        let guarded = || {
+            head.runnable
+                .live()
+                .filter(|unit| head.units[*unit].guard.is_some())
+        };
+        let built: HashSet<&str> = guarded()
+            .flat_map(|unit| head.runnable.archs(unit))
+            .collect();
         let is_guarded_now = |unit: usize| {
-            now.get(runnable.definition.units[unit].id.as_str()).is_some_and(|same| head.units[*same].guard.is_some())
+            now.get(runnable.definition.units[unit].id.as_str())
+                .is_some_and(|same| head.units[*same].guard.is_some())
         };
         let mut lost = BTreeSet::new();
-        for unit in runnable.live().filter(|unit| own.runs(*unit)).collect::<Vec<_>>() {
-            let mut missing: Vec<&str> = runnable.archs(unit).filter(|arch| !built.contains(arch)).collect();
+        for unit in runnable
+            .live()
+            .filter(|unit| own.runs(*unit))
+            .collect::<Vec<_>>()
+        {
+            let mut missing: Vec<&str> = runnable
+                .archs(unit)
+                .filter(|arch| !built.contains(arch))
+                .collect();
             if runnable.states[unit].targets.is_empty() && !is_guarded_now(unit) {
                 missing.push(&runnable.definition.units[unit].id);
             }
@@ -67,20 +94,30 @@ impl<'a> Base<'a> {
 
         let imported: Vec<usize> = runnable.live().filter(|unit| own.runs(*unit)).collect();
         let named = |unit: &usize| {
-            let variant = if is_guarded_now(*unit) { Variant::Base } else { Variant::None };
+            let variant = if is_guarded_now(*unit) {
+                Variant::Base
+            } else {
+                Variant::None
+            };
             (*unit, runnable.definition.units[*unit].ids(variant))
         };
         let ids: HashMap<usize, Vec<CellId>> = imported.iter().map(named).collect();
         let mut cells = Vec::new();
         for unit in imported {
-            let same = now.get(runnable.definition.units[unit].id.as_str()).map(|same| &mut head.units[*same]);
+            let same = now
+                .get(runnable.definition.units[unit].id.as_str())
+                .map(|same| &mut head.units[*same]);
             if let Some(same) = same.filter(|same| same.guard.is_none()) {
                 same.replaced_by = Some(ids[&unit].clone());
             }
             let choice = &own.units[unit];
             let why = format!("{} (as the base branch defines it)", choice.why);
             let needs = ids_of(&runnable.states[unit].needs, |need| &ids[&need]);
-            let cell = Cell { required: true, guard: choice.guard.clone(), ..runnable.cell(unit, why, needs) };
+            let cell = Cell {
+                required: true,
+                guard: choice.guard.clone(),
+                ..runnable.cell(unit, why, needs)
+            };
             cells.extend(shards(cell, &ids[&unit]));
         }
         cells
@@ -90,19 +127,34 @@ impl<'a> Base<'a> {
     fn edits_to_guards(&self, head: &Runnable<'_>) -> Vec<String> {
         const ADVICE: &str = "review it: a guard stops accidents, not a script that lies";
         let (old, new) = (self.runnable.definition, head.definition);
-        let keys = ["guards", "code"].into_iter().filter(|key| old.source.get(key) != new.source.get(key));
-        let mut warnings: Vec<String> =
-            keys.map(|key| format!("this change edits `{key}`, and so the guards; {ADVICE}")).collect();
+        let keys = ["guards", "code"]
+            .into_iter()
+            .filter(|key| old.source.get(key) != new.source.get(key));
+        let mut warnings: Vec<String> = keys
+            .map(|key| format!("this change edits `{key}`, and so the guards; {ADVICE}"))
+            .collect();
         let now = by_id(head);
-        let sources: HashMap<&str, _> = new.jobs.iter().map(|job| (job.name.as_str(), &job.source)).collect();
-        let rewritten: Vec<bool> =
-            old.jobs.iter().map(|job| sources.get(job.name.as_str()) != Some(&&job.source)).collect();
+        let sources: HashMap<&str, _> = new
+            .jobs
+            .iter()
+            .map(|job| (job.name.as_str(), &job.source))
+            .collect();
+        let rewritten: Vec<bool> = old
+            .jobs
+            .iter()
+            .map(|job| sources.get(job.name.as_str()) != Some(&&job.source))
+            .collect();
         for guard in &old.guards {
-            let edited = guard::covered(&self.runnable, guard).into_iter().filter(|&unit| {
-                let same = now.get(old.units[unit].id.as_str());
-                rewritten[old.units[unit].job] || !same.is_some_and(|same| self.is_same(unit, head, *same))
-            });
-            let jobs: BTreeSet<&str> = edited.map(|unit| old.jobs[old.units[unit].job].name.as_str()).collect();
+            let edited = guard::covered(&self.runnable, guard)
+                .into_iter()
+                .filter(|&unit| {
+                    let same = now.get(old.units[unit].id.as_str());
+                    rewritten[old.units[unit].job]
+                        || !same.is_some_and(|same| self.is_same(unit, head, *same))
+                });
+            let jobs: BTreeSet<&str> = edited
+                .map(|unit| old.jobs[old.units[unit].job].name.as_str())
+                .collect();
             if !jobs.is_empty() {
                 let (title, jobs) = (guard.title(), some_of(jobs));
                 warnings
@@ -117,8 +169,17 @@ impl<'a> Base<'a> {
         let outline = |runnable: &Runnable<'_>, index: usize| {
             let unit = &runnable.definition.units[index];
             let cell = runnable.cell(index, String::new(), Vec::new());
-            let expected: Vec<String> = cell.workarounds.into_iter().flat_map(|it| it.expect_failure).collect();
-            (cell.spec, expected, unit.shards, runnable.definition.is_optional(unit))
+            let expected: Vec<String> = cell
+                .workarounds
+                .into_iter()
+                .flat_map(|it| it.expect_failure)
+                .collect();
+            (
+                cell.spec,
+                expected,
+                unit.shards,
+                runnable.definition.is_optional(unit),
+            )
         };
         let (before, after) = (self.runnable.definition, head.definition);
         self.runnable.is_live(old)
@@ -129,5 +190,11 @@ impl<'a> Base<'a> {
 }
 
 fn by_id<'a>(runnable: &Runnable<'a>) -> HashMap<&'a str, usize> {
-    runnable.definition.units.iter().enumerate().map(|(index, unit)| (unit.id.as_str(), index)).collect()
+    runnable
+        .definition
+        .units
+        .iter()
+        .enumerate()
+        .map(|(index, unit)| (unit.id.as_str(), index))
+        .collect()
 }

@@ -18,20 +18,33 @@ impl Runnable<'_> {
         let (job, target) = (&definition.jobs[unit.job], unit.targets.first().copied());
         let archs: Vec<String> = self.archs(index).map(str::to_owned).collect();
         let facts = |&target: &usize| ArchFacts {
-            like: definition.arch_of(target).like.as_ref().map(|like| like.name.clone()),
+            like: definition
+                .arch_of(target)
+                .like
+                .as_ref()
+                .map(|like| like.name.clone()),
             build_only: definition.arch_of(target).build_only,
             newest_toolkit: definition.targets[target].newest,
             oldest_toolkit: definition.targets[target].oldest,
         };
-        let workarounds = state.workarounds.iter().map(|rule| definition.workarounds[*rule].workaround());
+        let workarounds = state
+            .workarounds
+            .iter()
+            .map(|rule| definition.workarounds[*rule].workaround());
         Cell {
             id: String::new().into(),
             job: job.name.clone(),
             vendor: target.map(|target| definition.vendor_of(target).vendor),
             arch: archs.first().filter(|_| job.per == Per::Target).cloned(),
             archs,
-            toolkit: target.and_then(|target| definition.toolkit_of(target)).cloned(),
-            matrix: unit.axes.iter().map(|(axis, value)| (axis.to_string(), value.to_string())).collect(),
+            toolkit: target
+                .and_then(|target| definition.toolkit_of(target))
+                .cloned(),
+            matrix: unit
+                .axes
+                .iter()
+                .map(|(axis, value)| (axis.to_string(), value.to_string()))
+                .collect(),
             shard: None,
             required: true,
             guard: None,
@@ -47,15 +60,24 @@ impl Runnable<'_> {
     pub(super) fn skipped(&self, index: usize, id: &CellId, kind: SkipKind, why: &str) -> Skipped {
         let (definition, unit) = (self.definition, &self.definition.units[index]);
         let (job, target) = (&definition.jobs[unit.job], unit.targets.first().copied());
-        let targets = if self.is_live(index) { &self.states[index].targets } else { &unit.targets };
-        let archs: Vec<String> = targets.iter().map(|target| definition.arch_of(*target).arch.name.clone()).collect();
+        let targets = if self.is_live(index) {
+            &self.states[index].targets
+        } else {
+            &unit.targets
+        };
+        let archs: Vec<String> = targets
+            .iter()
+            .map(|target| definition.arch_of(*target).arch.name.clone())
+            .collect();
         Skipped {
             id: id.clone(),
             job: job.name.clone(),
             vendor: target.map(|target| definition.vendor_of(target).vendor),
             arch: archs.first().filter(|_| job.per == Per::Target).cloned(),
             archs,
-            toolkit: target.and_then(|target| definition.toolkit_of(target)).cloned(),
+            toolkit: target
+                .and_then(|target| definition.toolkit_of(target))
+                .cloned(),
             gpus: unit.gpus,
             kind,
             why: why.to_owned(),
@@ -66,12 +88,19 @@ impl Runnable<'_> {
     fn annotate(&self, index: usize, mut why: String) -> String {
         let (definition, state) = (self.definition, &self.states[index]);
         if !state.features.is_empty() {
-            let names = state.features.iter().map(|feature| &definition.features[*feature].name);
+            let names = state
+                .features
+                .iter()
+                .map(|feature| &definition.features[*feature].name);
             _ = write!(why, "; has the feature {}", some_of(names));
         }
         if !state.dropped.is_empty() {
             let dropped = state.dropped.iter().filter_map(|(target, ruling)| {
-                Some(format!("{} ({})", definition.arch_of((*target)?).arch.name, ruling.why))
+                Some(format!(
+                    "{} ({})",
+                    definition.arch_of((*target)?).arch.name,
+                    ruling.why
+                ))
             });
             _ = write!(why, "; leaves out {}", some_of(dropped));
         }
@@ -82,9 +111,14 @@ impl Runnable<'_> {
         let (definition, state) = (self.definition, &self.states[index]);
         let unit = &definition.units[index];
         let target = unit.targets.first().copied();
-        let (vendor, toolkit) =
-            (target.map(|it| definition.vendor_of(it)), target.and_then(|it| definition.toolkit_of(it)));
-        let names = state.targets.iter().map(|target| definition.arch_of(*target).arch.name_in(toolkit));
+        let (vendor, toolkit) = (
+            target.map(|it| definition.vendor_of(it)),
+            target.and_then(|it| definition.toolkit_of(it)),
+        );
+        let names = state
+            .targets
+            .iter()
+            .map(|target| definition.arch_of(*target).arch.name_in(toolkit));
         let names: Vec<String> = names.unique().collect();
         let arch = names.join(";");
         let render = |template: &Template| {
@@ -99,9 +133,16 @@ impl Runnable<'_> {
         };
         // A placeholder that the cell lacks leaves an empty string, which is no tag, path or name.
         let filled = |template: &Template| Some(render(template)).filter(|text| !text.is_empty());
-        let one = |key: fn(&Settings) -> Option<&Template>| definition.setting(unit, key).and_then(filled);
+        let one = |key: fn(&Settings) -> Option<&Template>| {
+            definition.setting(unit, key).and_then(filled)
+        };
         let list = |key: fn(&Settings) -> Option<&Vec<Template>>| {
-            definition.setting(unit, key).into_iter().flatten().filter_map(filled).collect()
+            definition
+                .setting(unit, key)
+                .into_iter()
+                .flatten()
+                .filter_map(filled)
+                .collect()
         };
 
         let mut env = environment::of_cell(
@@ -114,12 +155,30 @@ impl Runnable<'_> {
         let layers = std::iter::once(&definition.env)
             .chain(vendor.map(|listed| &listed.env))
             .chain(definition.layers(unit).map(|layer| &layer.env))
-            .chain(state.features.iter().map(|feature| &definition.features[*feature].env))
-            .chain(state.workarounds.iter().map(|rule| &definition.workarounds[*rule].env));
-        env.extend(layers.flatten().map(|(name, value)| (name.clone(), render(value))));
-        let tags =
-            vendor.into_iter().flat_map(|it| &it.runs_on).chain(definition.layers(unit).flat_map(|it| &it.runs_on));
-        let image = definition.setting(unit, |it| it.image.as_ref()).or(vendor.and_then(|it| it.image.as_ref()));
+            .chain(
+                state
+                    .features
+                    .iter()
+                    .map(|feature| &definition.features[*feature].env),
+            )
+            .chain(
+                state
+                    .workarounds
+                    .iter()
+                    .map(|rule| &definition.workarounds[*rule].env),
+            );
+        env.extend(
+            layers
+                .flatten()
+                .map(|(name, value)| (name.clone(), render(value))),
+        );
+        let tags = vendor
+            .into_iter()
+            .flat_map(|it| &it.runs_on)
+            .chain(definition.layers(unit).flat_map(|it| &it.runs_on));
+        let image = definition
+            .setting(unit, |it| it.image.as_ref())
+            .or(vendor.and_then(|it| it.image.as_ref()));
         Spec {
             run: list(|it| it.run.as_ref()),
             shell: one(|it| it.shell.as_ref()),
@@ -128,19 +187,30 @@ impl Runnable<'_> {
             os: one(|it| it.os.as_ref()).map_or_else(|| "linux".to_owned(), |os| os.to_lowercase()),
             cpu: one(|it| it.cpu.as_ref()).and_then(|cpu| cpu.parse().ok()),
             image: image.and_then(|image| {
-                Some(Image { name: filled(&image.name)?, options: image.options.iter().filter_map(filled).collect() })
+                Some(Image {
+                    name: filled(&image.name)?,
+                    options: image.options.iter().filter_map(filled).collect(),
+                })
             }),
-            own_toolkit: definition.setting(unit, |it| it.own_toolkit).unwrap_or(false),
+            own_toolkit: definition
+                .setting(unit, |it| it.own_toolkit)
+                .unwrap_or(false),
             env,
             secrets: list(|it| it.secrets.as_ref()),
-            timeout_secs: definition.setting(unit, |it| it.timeout_secs).unwrap_or(DEFAULT_TIMEOUT_SECS),
+            timeout_secs: definition
+                .setting(unit, |it| it.timeout_secs)
+                .unwrap_or(DEFAULT_TIMEOUT_SECS),
             silence_secs: definition.setting(unit, |it| it.silence_secs),
             retries: definition.setting(unit, |it| it.retries).unwrap_or(0),
-            reuse: definition.setting(unit, |settings| settings.reuse).unwrap_or_default(),
+            reuse: definition
+                .setting(unit, |settings| settings.reuse)
+                .unwrap_or_default(),
             artifacts: list(|it| it.artifacts.as_ref()),
             reports: list(|it| it.reports.as_ref()),
             cache: list(|it| it.cache.as_ref()),
-            checkout: definition.setting(unit, |it| it.checkout).unwrap_or(Some(Checkout::default())),
+            checkout: definition
+                .setting(unit, |it| it.checkout)
+                .unwrap_or(Some(Checkout::default())),
         }
     }
 }

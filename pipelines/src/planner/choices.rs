@@ -23,15 +23,31 @@ pub(super) struct Choice {
 impl<'a> Choices<'a> {
     /// Starts with all that is not ruled out unselected.
     pub(super) fn new(runnable: &'a Runnable<'a>) -> Self {
-        let units = runnable.states.iter().zip(&runnable.definition.units).map(|(state, unit)| Choice {
-            skip: Some(state.ruled_out.as_ref().map_or(SkipKind::NotSelected, |ruling| ruling.kind)),
-            why: state.ruled_out.as_ref().map(|ruling| ruling.why.clone()).unwrap_or_default(),
-            guard: None,
-            required: !runnable.definition.is_optional(unit),
-            declined: false,
-            replaced_by: None,
-        });
-        Self { runnable, units: units.collect() }
+        let units = runnable
+            .states
+            .iter()
+            .zip(&runnable.definition.units)
+            .map(|(state, unit)| Choice {
+                skip: Some(
+                    state
+                        .ruled_out
+                        .as_ref()
+                        .map_or(SkipKind::NotSelected, |ruling| ruling.kind),
+                ),
+                why: state
+                    .ruled_out
+                    .as_ref()
+                    .map(|ruling| ruling.why.clone())
+                    .unwrap_or_default(),
+                guard: None,
+                required: !runnable.definition.is_optional(unit),
+                declined: false,
+                replaced_by: None,
+            });
+        Self {
+            runnable,
+            units: units.collect(),
+        }
     }
 
     pub(super) fn runs(&self, unit: usize) -> bool {
@@ -54,7 +70,9 @@ impl<'a> Choices<'a> {
                 continue;
             }
             for &need in &runnable.states[unit].needs {
-                self.add(need, || format!("needed by {}", runnable.definition.units[unit].id));
+                self.add(need, || {
+                    format!("needed by {}", runnable.definition.units[unit].id)
+                });
                 self.units[need].required |= self.units[unit].required;
             }
         }
@@ -62,20 +80,35 @@ impl<'a> Choices<'a> {
 
     /// The ids that answer a need for the unit.
     pub(super) fn ids(&self, unit: usize) -> Vec<CellId> {
-        self.units[unit].replaced_by.clone().unwrap_or_else(|| self.runnable.definition.units[unit].ids(Variant::None))
+        self.units[unit]
+            .replaced_by
+            .clone()
+            .unwrap_or_else(|| self.runnable.definition.units[unit].ids(Variant::None))
     }
 
     pub(super) fn finish(self) -> (Vec<Cell>, Vec<Skipped>) {
         let ids: Vec<Vec<CellId>> = (0..self.units.len()).map(|unit| self.ids(unit)).collect();
         let (mut cells, mut skipped) = (Vec::with_capacity(ids.len()), Vec::new());
-        for (unit, choice) in self.units.into_iter().enumerate().filter(|(_, choice)| choice.replaced_by.is_none()) {
+        for (unit, choice) in self
+            .units
+            .into_iter()
+            .enumerate()
+            .filter(|(_, choice)| choice.replaced_by.is_none())
+        {
             if let Some(kind) = choice.skip {
-                skipped.extend(ids[unit].iter().map(|id| self.runnable.skipped(unit, id, kind, &choice.why)));
+                skipped.extend(
+                    ids[unit]
+                        .iter()
+                        .map(|id| self.runnable.skipped(unit, id, kind, &choice.why)),
+                );
                 continue;
             }
             let needs = ids_of(&self.runnable.states[unit].needs, |need| &ids[need]);
-            let cell =
-                Cell { required: choice.required, guard: choice.guard, ..self.runnable.cell(unit, choice.why, needs) };
+            let cell = Cell {
+                required: choice.required,
+                guard: choice.guard,
+                ..self.runnable.cell(unit, choice.why, needs)
+            };
             cells.extend(shards(cell, &ids[unit]));
         }
         (cells, skipped)

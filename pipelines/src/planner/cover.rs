@@ -29,24 +29,42 @@ pub(super) fn sample(cover: Cover, choices: &mut Choices<'_>) {
         let mut candidates: Vec<usize> = units.clone().filter(|unit| choices.runs(*unit)).collect();
         // Among equals, the newest toolkit is the likeliest to be what users have.
         candidates.sort_by_key(|unit| {
-            Reverse(runnable.states[*unit].targets.first().map(|it| runnable.definition.toolkit_of(*it)))
+            Reverse(
+                runnable.states[*unit]
+                    .targets
+                    .first()
+                    .map(|it| runnable.definition.toolkit_of(*it)),
+            )
         });
-        let kept = candidates.iter().map(|unit| needed[*unit] || !runnable.states[*unit].features.is_empty()).collect();
+        let kept = candidates
+            .iter()
+            .map(|unit| needed[*unit] || !runnable.states[*unit].features.is_empty())
+            .collect();
         let kept = choose(&goals(runnable, &candidates, cover), kept);
         let thinned = kept.contains(&false);
         for (&unit, kept) in candidates.iter().zip(kept) {
             let choice = &mut choices.units[unit];
             if !kept {
-                let what = if cover == Cover::Each { "values" } else { "pairs of values" };
+                let what = if cover == Cover::Each {
+                    "values"
+                } else {
+                    "pairs of values"
+                };
                 choice.skip = Some(SkipKind::NotSampled);
                 choice.why = format!("other cells of the job have its {what} (cover: {cover})");
             } else if thinned {
-                choice.why = format!("{}; this cell is in the sample (cover: {cover})", choice.why);
+                choice.why = format!(
+                    "{}; this cell is in the sample (cover: {cover})",
+                    choice.why
+                );
             }
         }
         for unit in units {
             if choices.runs(unit) || needed[unit] {
-                runnable.states[unit].needs.iter().for_each(|need| needed[*need] = true);
+                runnable.states[unit]
+                    .needs
+                    .iter()
+                    .for_each(|need| needed[*need] = true);
             }
         }
     }
@@ -61,13 +79,27 @@ fn goals(runnable: &Runnable<'_>, units: &[usize], cover: Cover) -> Vec<Vec<Goal
         *numbers.entry(value).or_insert(next)
     };
     let of_unit = |unit: &usize| {
-        let targets = || runnable.states[*unit].targets.iter().map(|target| &definition.targets[*target]);
-        let toolkit = targets().take(1).map(|target| Value::Toolkit(target.vendor, target.toolkit));
-        let axes = definition.units[*unit].axes.iter().map(|(axis, value)| Value::Axis(axis, value));
+        let targets = || {
+            runnable.states[*unit]
+                .targets
+                .iter()
+                .map(|target| &definition.targets[*target])
+        };
+        let toolkit = targets()
+            .take(1)
+            .map(|target| Value::Toolkit(target.vendor, target.toolkit));
+        let axes = definition.units[*unit]
+            .axes
+            .iter()
+            .map(|(axis, value)| Value::Axis(axis, value));
         let mut values: Vec<u32> = toolkit.chain(axes).map(&mut number).collect();
         // The architectures of one `per: toolkit` cell are values of one axis, and so form no pairs.
         let single = values.len();
-        values.extend(targets().map(|target| Value::Arch(target.vendor, target.arch)).map(&mut number));
+        values.extend(
+            targets()
+                .map(|target| Value::Arch(target.vendor, target.arch))
+                .map(&mut number),
+        );
         let mut goals: Vec<Goal> = values.iter().map(|value| (*value, *value)).collect();
         if cover == Cover::Pairs {
             for (index, first) in values[..single].iter().enumerate() {
@@ -85,8 +117,15 @@ fn choose(goals: &[Vec<Goal>], mut kept: Vec<bool>) -> Vec<bool> {
     let mut covered: HashSet<Goal> = already.flat_map(|(goals, _)| goals).copied().collect();
     let mut gains: Vec<usize> = goals.iter().map(Vec::len).collect();
     for wanted in (1..=gains.iter().copied().max().unwrap_or(0)).rev() {
-        for (unit, gain) in gains.iter_mut().enumerate().filter(|(_, gain)| **gain >= wanted) {
-            *gain = goals[unit].iter().filter(|goal| !covered.contains(goal)).count();
+        for (unit, gain) in gains
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, gain)| **gain >= wanted)
+        {
+            *gain = goals[unit]
+                .iter()
+                .filter(|goal| !covered.contains(goal))
+                .count();
             if *gain >= wanted {
                 covered.extend(&goals[unit]);
                 (kept[unit], *gain) = (true, 0);
@@ -94,5 +133,8 @@ fn choose(goals: &[Vec<Goal>], mut kept: Vec<bool>) -> Vec<bool> {
         }
     }
     // A cell with no target and no axes has no value by which another could stand for it.
-    kept.iter().zip(goals).map(|(kept, goals)| *kept || goals.is_empty()).collect()
+    kept.iter()
+        .zip(goals)
+        .map(|(kept, goals)| *kept || goals.is_empty())
+        .collect()
 }

@@ -11,7 +11,13 @@ type Variables = BTreeMap<String, String>;
 
 /// `WEFT_MATRIX_BUILD_TYPE` for `build-type`.
 pub(crate) fn axis_variable(axis: &str) -> String {
-    let name = axis.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' });
+    let name = axis.chars().map(|c| {
+        if c.is_ascii_alphanumeric() {
+            c.to_ascii_uppercase()
+        } else {
+            '_'
+        }
+    });
     "WEFT_MATRIX_".chars().chain(name).collect()
 }
 
@@ -23,7 +29,10 @@ pub(super) fn of_cell(
     toolkit: Option<&Version>,
     axes: &[(Arc<str>, Arc<str>)],
 ) -> Variables {
-    let mut env: Variables = axes.iter().map(|(axis, value)| (axis_variable(axis), value.to_string())).collect();
+    let mut env: Variables = axes
+        .iter()
+        .map(|(axis, value)| (axis_variable(axis), value.to_string()))
+        .collect();
     let mut set = |name: &str, value: String| env.insert(name.to_owned(), value);
     let list = |spell: fn(&str) -> String| archs.iter().map(|arch| spell(arch)).join(";");
     set("CI", "true".to_owned());

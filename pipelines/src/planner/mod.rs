@@ -24,7 +24,12 @@ use crate::{Cell, CellId, Context, Pipeline, Plan, PlanFacts, Reads, lint};
 /// Plans a run. The same inputs always give the same plan, in the same order.
 ///
 /// `base` is the base branch's pipeline. With none, every cell counts as one that the change adds.
-pub fn plan(pipeline: &Pipeline, base: Option<&Pipeline>, change: &Change, context: &Context) -> Plan {
+pub fn plan(
+    pipeline: &Pipeline,
+    base: Option<&Pipeline>,
+    change: &Change,
+    context: &Context,
+) -> Plan {
     let definition = &*pipeline.0;
     let mut report = definition.report.clone();
     lint::expired_workarounds(definition, context.today, &mut report);
@@ -32,10 +37,14 @@ pub fn plan(pipeline: &Pipeline, base: Option<&Pipeline>, change: &Change, conte
 
     let situation = Situation::new(definition, change, context);
     if let Some(why) = change.why_unreadable().filter(|_| situation.is_blind()) {
-        warnings.push(format!("the change could not be read, so everything runs: {why}"));
+        warnings.push(format!(
+            "the change could not be read, so everything runs: {why}"
+        ));
     }
     let runnable = Runnable::new(definition, context, &mut warnings);
-    let edited = base.map(|base| &*base.0).filter(|base| base.source != definition.source);
+    let edited = base
+        .map(|base| &*base.0)
+        .filter(|base| base.source != definition.source);
     let edited = edited.map(|base| base::Base::new(base, change, context));
 
     let mut choices = Choices::new(&runnable);
@@ -50,7 +59,9 @@ pub fn plan(pipeline: &Pipeline, base: Option<&Pipeline>, change: &Change, conte
     add::requested(context, &mut choices, &mut warnings);
     guard::add(&situation, &mut choices);
     let mut guard_warnings = Vec::new();
-    let mut cells = edited.map(|base| base.enforce_guards(&mut choices, &mut guard_warnings)).unwrap_or_default();
+    let mut cells = edited
+        .map(|base| base.enforce_guards(&mut choices, &mut guard_warnings))
+        .unwrap_or_default();
     let probes = probe::plan(&situation, &mut choices);
     choices.close();
 
@@ -65,7 +76,13 @@ pub fn plan(pipeline: &Pipeline, base: Option<&Pipeline>, change: &Change, conte
     };
     warnings.extend(guard_warnings);
     warnings.extend(report.warnings().map(ToString::to_string));
-    Plan { code: situation.code, cells, skipped, warnings, facts }
+    Plan {
+        code: situation.code,
+        cells,
+        skipped,
+        warnings,
+        facts,
+    }
 }
 
 /// The ids of the cells that stand for these units.
@@ -75,10 +92,13 @@ fn ids_of<'a>(units: &[usize], ids: impl Fn(usize) -> &'a [CellId]) -> Vec<CellI
 
 /// One cell for each id, which differ only in their shard.
 fn shards(whole: Cell, ids: &[CellId]) -> impl Iterator<Item = Cell> {
-    std::iter::repeat_n(whole, ids.len()).zip(ids).zip(1..).map(|((mut cell, id), shard)| {
-        cell.id = id.clone();
-        cell.shard = (ids.len() > 1).then_some(shard);
-        environment::identify(&mut cell.spec.env, id, shard, ids.len());
-        cell
-    })
+    std::iter::repeat_n(whole, ids.len())
+        .zip(ids)
+        .zip(1..)
+        .map(|((mut cell, id), shard)| {
+            cell.id = id.clone();
+            cell.shard = (ids.len() > 1).then_some(shard);
+            environment::identify(&mut cell.spec.env, id, shard, ids.len());
+            cell
+        })
 }

@@ -16,14 +16,25 @@ pub(super) fn plan(situation: &Situation<'_>, choices: &mut Choices<'_>) -> Vec<
     let (bare, selection) = (runnable.without_workarounds(), Selection::new(situation));
     let is_affected = |unit: usize| {
         let state = &runnable.states[unit];
-        !state.workarounds.is_empty() || state.dropped.iter().any(|(_, ruling)| ruling.kind == SkipKind::Workaround)
+        !state.workarounds.is_empty()
+            || state
+                .dropped
+                .iter()
+                .any(|(_, ruling)| ruling.kind == SkipKind::Workaround)
     };
-    let is_wanted =
-        |unit: usize| choices.runs(unit) || (!runnable.is_live(unit) && selection.judge(&bare, unit).is_ok());
-    let mut probed: Vec<bool> =
-        (0..bare.states.len()).map(|it| bare.is_live(it) && is_affected(it) && is_wanted(it)).collect();
+    let is_wanted = |unit: usize| {
+        choices.runs(unit) || (!runnable.is_live(unit) && selection.judge(&bare, unit).is_ok())
+    };
+    let mut probed: Vec<bool> = (0..bare.states.len())
+        .map(|it| bare.is_live(it) && is_affected(it) && is_wanted(it))
+        .collect();
     for unit in bare.live().rev() {
-        for &need in bare.states[unit].needs.iter().filter(|_| probed[unit]).collect::<Vec<_>>() {
+        for &need in bare.states[unit]
+            .needs
+            .iter()
+            .filter(|_| probed[unit])
+            .collect::<Vec<_>>()
+        {
             probed[need] = is_affected(need) || !runnable.is_live(need);
             if !probed[need] {
                 let probe = CellId::from_stem(&definition.units[unit].id, None, Variant::Probe);
@@ -32,14 +43,29 @@ pub(super) fn plan(situation: &Situation<'_>, choices: &mut Choices<'_>) -> Vec<
         }
     }
 
-    let named = |unit: usize| if probed[unit] { definition.units[unit].ids(Variant::Probe) } else { choices.ids(unit) };
+    let named = |unit: usize| {
+        if probed[unit] {
+            definition.units[unit].ids(Variant::Probe)
+        } else {
+            choices.ids(unit)
+        }
+    };
     let ids: BTreeMap<usize, Vec<CellId>> = bare.live().map(|unit| (unit, named(unit))).collect();
     let mut cells = Vec::new();
     for unit in bare.live().filter(|unit| probed[*unit]) {
-        let why = "tries the cell without workarounds, to see whether they are still needed".to_owned();
-        let whole = bare.cell(unit, why, ids_of(&bare.states[unit].needs, |need| &ids[&need]));
+        let why =
+            "tries the cell without workarounds, to see whether they are still needed".to_owned();
+        let whole = bare.cell(
+            unit,
+            why,
+            ids_of(&bare.states[unit].needs, |need| &ids[&need]),
+        );
         let probes = shards(whole, &ids[&unit]).zip(definition.units[unit].ids(Variant::None));
-        cells.extend(probes.map(|(cell, of)| Cell { required: false, probe_of: Some(of), ..cell }));
+        cells.extend(probes.map(|(cell, of)| Cell {
+            required: false,
+            probe_of: Some(of),
+            ..cell
+        }));
     }
     cells
 }

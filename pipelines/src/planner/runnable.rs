@@ -28,16 +28,23 @@ pub(super) struct UnitState {
 }
 
 impl<'a> Runnable<'a> {
-    pub(super) fn new(definition: &'a Definition, context: &'a Context, warnings: &mut Vec<String>) -> Self {
+    pub(super) fn new(
+        definition: &'a Definition,
+        context: &'a Context,
+        warnings: &mut Vec<String>,
+    ) -> Self {
         let mut runnable = Self::rule_out(definition, context, true);
         for (index, feature) in definition.features.iter().enumerate() {
             let units = runnable.units_for(feature);
             if units.is_empty() {
                 let (name, one_of) = (&feature.name, &feature.one_of);
-                warnings
-                    .push(format!("the feature {name} is on in no cell: no target that matches `{one_of}` can run"));
+                warnings.push(format!(
+                    "the feature {name} is on in no cell: no target that matches `{one_of}` can run"
+                ));
             }
-            units.into_iter().for_each(|unit| runnable.states[unit].features.push(index));
+            units
+                .into_iter()
+                .for_each(|unit| runnable.states[unit].features.push(index));
         }
         runnable
     }
@@ -45,7 +52,10 @@ impl<'a> Runnable<'a> {
     /// The same cells, with the same features, as they would be if there were no workarounds.
     pub(super) fn without_workarounds(&self) -> Self {
         let mut bare = Self::rule_out(self.definition, self.context, false);
-        bare.states.iter_mut().zip(&self.states).for_each(|(bare, state)| bare.features.clone_from(&state.features));
+        bare.states
+            .iter_mut()
+            .zip(&self.states)
+            .for_each(|(bare, state)| bare.features.clone_from(&state.features));
         bare
     }
 
@@ -59,17 +69,31 @@ impl<'a> Runnable<'a> {
     }
 
     pub(super) fn matches(&self, selector: &Selector, unit: usize) -> bool {
-        self.definition.matches(selector, &self.definition.units[unit], &self.states[unit].targets)
+        self.definition.matches(
+            selector,
+            &self.definition.units[unit],
+            &self.states[unit].targets,
+        )
     }
 
     pub(super) fn archs(&self, unit: usize) -> impl Iterator<Item = &'a str> {
         let definition = self.definition;
-        self.states[unit].targets.iter().map(move |target| definition.arch_of(*target).arch.name.as_str())
+        self.states[unit]
+            .targets
+            .iter()
+            .map(move |target| definition.arch_of(*target).arch.name.as_str())
     }
 
     fn rule_out(definition: &'a Definition, context: &'a Context, workarounds: bool) -> Self {
-        let terms = Terms { branch: Some(&context.branch), workarounds };
-        let mut runnable = Self { definition, context, states: Vec::with_capacity(definition.units.len()) };
+        let terms = Terms {
+            branch: Some(&context.branch),
+            workarounds,
+        };
+        let mut runnable = Self {
+            definition,
+            context,
+            states: Vec::with_capacity(definition.units.len()),
+        };
         for unit in &definition.units {
             let mut state = UnitState::default();
             for target in each_or_none(&unit.targets) {
@@ -86,8 +110,9 @@ impl<'a> Runnable<'a> {
             }
             if workarounds {
                 let rules = definition.workarounds.iter().enumerate();
-                let applying =
-                    rules.filter(|(_, rule)| !rule.skip && definition.matches(&rule.cells, unit, &state.targets));
+                let applying = rules.filter(|(_, rule)| {
+                    !rule.skip && definition.matches(&rule.cells, unit, &state.targets)
+                });
                 state.workarounds = applying.map(|(index, _)| index).collect();
             }
             runnable.states.push(state);
@@ -109,7 +134,10 @@ impl<'a> Runnable<'a> {
             };
             let remaining: Vec<usize> = answers.iter().copied().filter(remains).collect();
             if remaining.is_empty() {
-                return Err(RuledOut { kind: SkipKind::Needs, why: self.explain_need(unit, &need.job, answers) });
+                return Err(RuledOut {
+                    kind: SkipKind::Needs,
+                    why: self.explain_need(unit, &need.job, answers),
+                });
             }
             state.needs.extend(remaining);
         }
@@ -119,12 +147,21 @@ impl<'a> Runnable<'a> {
     }
 
     fn explain_need(&self, unit: &Unit, job: &str, answers: &[usize]) -> String {
-        let Some(&first) = answers.first() else { return format!("needs {job}, which has no cell for it") };
+        let Some(&first) = answers.first() else {
+            return format!("needs {job}, which has no cell for it");
+        };
         let (id, state) = (&self.definition.units[first].id, &self.states[first]);
-        let own = state.dropped.iter().find(|(target, _)| target.is_some_and(|it| unit.targets.contains(&it)));
+        let own = state
+            .dropped
+            .iter()
+            .find(|(target, _)| target.is_some_and(|it| unit.targets.contains(&it)));
         match state.ruled_out.as_ref().or(own.map(|(_, ruling)| ruling)) {
-            Some(ruling) if ruling.kind == SkipKind::Needs => format!("needs {id}, whose own needs are ruled out"),
-            Some(ruling) if self.is_live(first) => format!("needs {id}, which leaves it out: {}", ruling.why),
+            Some(ruling) if ruling.kind == SkipKind::Needs => {
+                format!("needs {id}, whose own needs are ruled out")
+            }
+            Some(ruling) if self.is_live(first) => {
+                format!("needs {id}, which leaves it out: {}", ruling.why)
+            }
             Some(ruling) => format!("needs {id}, which is ruled out: {}", ruling.why),
             None => format!("needs {id}, which builds none of the architectures asked for"),
         }
@@ -133,23 +170,43 @@ impl<'a> Runnable<'a> {
     /// The matching units of one target: of the first vendor with any, the newest toolkit, then the first architecture.
     fn units_for(&self, feature: &Feature) -> Vec<usize> {
         let definition = self.definition;
-        let pairs = self.live().flat_map(|unit| self.states[unit].targets.iter().map(move |target| (unit, *target)));
+        let pairs = self.live().flat_map(|unit| {
+            self.states[unit]
+                .targets
+                .iter()
+                .map(move |target| (unit, *target))
+        });
         let matching = pairs.filter(|&(unit, target)| {
             !definition.arch_of(target).build_only
                 && definition.matches(&feature.one_of, &definition.units[unit], &[target])
         });
         let matching: Vec<(usize, usize)> = matching.collect();
-        let rank =
-            |target: &usize| (definition.targets[*target].vendor, Reverse(definition.toolkit_of(*target)), *target);
+        let rank = |target: &usize| {
+            (
+                definition.targets[*target].vendor,
+                Reverse(definition.toolkit_of(*target)),
+                *target,
+            )
+        };
         let chosen = matching.iter().map(|(_, target)| *target).min_by_key(rank);
-        matching.into_iter().filter(|(_, target)| Some(*target) == chosen).map(|(unit, _)| unit).collect()
+        matching
+            .into_iter()
+            .filter(|(_, target)| Some(*target) == chosen)
+            .map(|(unit, _)| unit)
+            .collect()
     }
 }
 
 /// One ruling for a cell whose architectures were each ruled out.
 fn joined(dropped: &[(Option<usize>, RuledOut)]) -> Option<RuledOut> {
     let kind = dropped.iter().map(|(_, ruling)| ruling.kind).min()?;
-    let mut reasons: Vec<&str> = dropped.iter().map(|(_, ruling)| ruling.why.as_str()).collect();
+    let mut reasons: Vec<&str> = dropped
+        .iter()
+        .map(|(_, ruling)| ruling.why.as_str())
+        .collect();
     reasons.dedup();
-    Some(RuledOut { kind, why: some_of(reasons) })
+    Some(RuledOut {
+        kind,
+        why: some_of(reasons),
+    })
 }

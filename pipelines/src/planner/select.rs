@@ -32,10 +32,15 @@ pub(super) struct Left {
 impl<'a> Selection<'a> {
     pub(super) fn new(situation: &'a Situation<'a>) -> Self {
         let (trigger, noun) = (situation.trigger(), situation.noun());
-        let cells = trigger.as_ref().ok().and_then(|trigger| trigger.cells.as_ref());
+        let cells = trigger
+            .as_ref()
+            .ok()
+            .and_then(|trigger| trigger.cells.as_ref());
         Self {
             situation,
-            outside_trigger: cells.map(|cells| clipped(format!("each {noun} runs only `{cells}`"))).unwrap_or_default(),
+            outside_trigger: cells
+                .map(|cells| clipped(format!("each {noun} runs only `{cells}`")))
+                .unwrap_or_default(),
             unconditional: format!("the job runs on every {noun}"),
             ignored: situation.is_ignored(),
             trigger,
@@ -45,27 +50,55 @@ impl<'a> Selection<'a> {
     pub(super) fn judge(&self, runnable: &Runnable<'_>, index: usize) -> Result<String, Left> {
         let (definition, situation) = (runnable.definition, self.situation);
         let unit = &definition.units[index];
-        let own = definition.setting(unit, |settings| settings.when).map(|when| situation.outcome(when));
+        let own = definition
+            .setting(unit, |settings| settings.when)
+            .map(|when| situation.outcome(when));
         if self.ignored && !own.is_some_and(|outcome| outcome.by_paths) {
-            return Err(Left { why: "the change is made only of ignored files".to_owned(), declined: true });
+            return Err(Left {
+                why: "the change is made only of ignored files".to_owned(),
+                declined: true,
+            });
         }
         if let Some(outcome) = own.filter(|outcome| !outcome.holds) {
-            return Err(Left { why: format!("the job's `when` is not met: {}", outcome.why), declined: true });
+            return Err(Left {
+                why: format!("the job's `when` is not met: {}", outcome.why),
+                declined: true,
+            });
         }
-        let left = |why| Left { why, declined: false };
+        let left = |why| Left {
+            why,
+            declined: false,
+        };
         let trigger = self.trigger.clone().map_err(left)?;
-        if trigger.cells.as_ref().is_some_and(|cells| !situation.is_blind() && !runnable.matches(cells, index)) {
+        if trigger
+            .cells
+            .as_ref()
+            .is_some_and(|cells| !situation.is_blind() && !runnable.matches(cells, index))
+        {
             return Err(left(self.outside_trigger.clone()));
         }
-        let vendor = unit.targets.first().map(|target| definition.vendor_of(*target));
-        let shared = vendor.and_then(|listed| Some((listed.vendor, situation.outcome(listed.when?))));
+        let vendor = unit
+            .targets
+            .first()
+            .map(|target| definition.vendor_of(*target));
+        let shared =
+            vendor.and_then(|listed| Some((listed.vendor, situation.outcome(listed.when?))));
         if let Some((vendor, outcome)) = shared.filter(|(_, outcome)| !outcome.holds) {
-            return Err(left(format!("the `when` of targets.{vendor} is not met: {}", outcome.why)));
+            return Err(left(format!(
+                "the `when` of targets.{vendor} is not met: {}",
+                outcome.why
+            )));
         }
         let outcomes = own.into_iter().chain(shared.map(|(_, outcome)| outcome));
-        let mut reasons: Vec<&str> =
-            outcomes.map(|outcome| outcome.why.as_str()).filter(|why| !why.is_empty()).collect();
+        let mut reasons: Vec<&str> = outcomes
+            .map(|outcome| outcome.why.as_str())
+            .filter(|why| !why.is_empty())
+            .collect();
         reasons.dedup();
-        Ok(if reasons.is_empty() { self.unconditional.clone() } else { reasons.join(", and ") })
+        Ok(if reasons.is_empty() {
+            self.unconditional.clone()
+        } else {
+            reasons.join(", and ")
+        })
     }
 }

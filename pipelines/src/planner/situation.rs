@@ -30,12 +30,32 @@ pub(super) struct WhenOutcome {
 type Answer = Result<String, String>;
 
 impl<'a> Situation<'a> {
-    pub(super) fn new(definition: &'a Definition, change: &'a Change, context: &'a Context) -> Self {
-        let is_pick = context.event == Event::PullRequest && definition.releases.branches.matches(&context.branch);
-        let event = if is_pick { Event::Pick } else { context.event.clone() };
+    pub(super) fn new(
+        definition: &'a Definition,
+        change: &'a Change,
+        context: &'a Context,
+    ) -> Self {
+        let is_pick = context.event == Event::PullRequest
+            && definition.releases.branches.matches(&context.branch);
+        let event = if is_pick {
+            Event::Pick
+        } else {
+            context.event.clone()
+        };
         let code = change.code(|kind, path| definition.code.get(&kind)?.verdict(path));
-        let mut situation = Self { definition, change, context, event, code, outcomes: Vec::new() };
-        situation.outcomes = definition.whens.iter().map(|when| situation.judge(when)).collect();
+        let mut situation = Self {
+            definition,
+            change,
+            context,
+            event,
+            code,
+            outcomes: Vec::new(),
+        };
+        situation.outcomes = definition
+            .whens
+            .iter()
+            .map(|when| situation.judge(when))
+            .collect();
         situation
     }
 
@@ -46,16 +66,30 @@ impl<'a> Situation<'a> {
     /// The trigger, or why it starts nothing here.
     pub(super) fn trigger(&self) -> Result<&'a Trigger, String> {
         let triggers = &self.definition.triggers;
-        let Context { branch, default_branch, .. } = self.context;
-        let trigger = triggers.of(&self.event).ok_or_else(|| format!("the trigger {} is off", self.event))?;
+        let Context {
+            branch,
+            default_branch,
+            ..
+        } = self.context;
+        let trigger = triggers
+            .of(&self.event)
+            .ok_or_else(|| format!("the trigger {} is off", self.event))?;
         if self.is_cut_for_draft() {
             return Err("the pull request is a draft".to_owned());
         }
         if self.event == Event::Push && !self.definition.watches_pushes_to(branch, default_branch) {
-            return Err(format!("{branch} is not among the branches of the trigger push"));
+            return Err(format!(
+                "{branch} is not among the branches of the trigger push"
+            ));
         }
-        match triggers.schedule(&self.event).filter(|schedule| !schedule.applies_to(branch, default_branch)) {
-            Some(schedule) => Err(format!("{branch} is not among the branches of the schedule {}", schedule.name)),
+        match triggers
+            .schedule(&self.event)
+            .filter(|schedule| !schedule.applies_to(branch, default_branch))
+        {
+            Some(schedule) => Err(format!(
+                "{branch} is not among the branches of the schedule {}",
+                schedule.name
+            )),
             None => Ok(trigger),
         }
     }
@@ -70,11 +104,17 @@ impl<'a> Situation<'a> {
     }
 
     pub(super) fn cover(&self) -> Cover {
-        self.trigger().ok().filter(|_| !self.is_blind()).map_or(Cover::All, |trigger| trigger.cover)
+        self.trigger()
+            .ok()
+            .filter(|_| !self.is_blind())
+            .map_or(Cover::All, |trigger| trigger.cover)
     }
 
     pub(super) fn is_guarded(&self) -> bool {
-        matches!(self.event, Event::PullRequest | Event::MergeGroup | Event::Pick)
+        matches!(
+            self.event,
+            Event::PullRequest | Event::MergeGroup | Event::Pick
+        )
     }
 
     /// The change would narrow this run, but could not be read.
@@ -85,7 +125,9 @@ impl<'a> Situation<'a> {
     /// Whether the change is made only of files that `ignore` names.
     pub(super) fn is_ignored(&self) -> bool {
         let mut paths = self.change.paths().peekable();
-        self.narrows() && paths.peek().is_some() && paths.all(|path| self.definition.ignore.matches(path))
+        self.narrows()
+            && paths.peek().is_some()
+            && paths.all(|path| self.definition.ignore.matches(path))
     }
 
     /// Such as "pull request", to follow "every" or "this".
@@ -107,12 +149,21 @@ impl<'a> Situation<'a> {
     }
 
     fn judge(&self, when: &When) -> WhenOutcome {
-        let mut outcome = WhenOutcome { holds: false, why: String::new(), by_paths: false, kept_off: true };
+        let mut outcome = WhenOutcome {
+            holds: false,
+            why: String::new(),
+            by_paths: false,
+            kept_off: true,
+        };
         let mut failures = Vec::new();
         for clause in &when.0 {
             let placement = [self.events(clause), self.branches(clause)];
             outcome.kept_off &= placement.iter().flatten().any(Result::is_err);
-            let answers = placement.into_iter().chain([self.labels(clause), self.kinds(clause), self.paths(clause)]);
+            let answers = placement.into_iter().chain([
+                self.labels(clause),
+                self.kinds(clause),
+                self.paths(clause),
+            ]);
             match answers.flatten().collect::<Result<Vec<_>, _>>() {
                 Ok(mut reasons) => {
                     outcome.by_paths |= clause.paths.is_some();
@@ -127,13 +178,22 @@ impl<'a> Situation<'a> {
         if !outcome.holds {
             outcome.why = some_of(failures);
         }
-        WhenOutcome { why: clipped(outcome.why), ..outcome }
+        WhenOutcome {
+            why: clipped(outcome.why),
+            ..outcome
+        }
     }
 
     fn events(&self, clause: &Clause) -> Option<Answer> {
         let events = clause.events.as_ref()?;
-        let schedule = self.definition.triggers.schedule(&self.event).map(|schedule| &schedule.name);
-        let found = events.iter().find(|name| *name == self.event.trigger() || Some(*name) == schedule);
+        let schedule = self
+            .definition
+            .triggers
+            .schedule(&self.event)
+            .map(|schedule| &schedule.name);
+        let found = events
+            .iter()
+            .find(|name| *name == self.event.trigger() || Some(*name) == schedule);
         Some(
             found
                 .map(|name| format!("the event is {name}"))
@@ -145,14 +205,22 @@ impl<'a> Situation<'a> {
         let (globs, branch) = (clause.branches.as_ref()?, &self.context.branch);
         Some(match globs.matches(branch) {
             true => Ok(format!("the branch is {branch}")),
-            false => Err(format!("the branch {branch} does not match {}", some_of(globs.patterns()))),
+            false => Err(format!(
+                "the branch {branch} does not match {}",
+                some_of(globs.patterns())
+            )),
         })
     }
 
     fn labels(&self, clause: &Clause) -> Option<Answer> {
         let wanted = clause.labels.as_ref()?;
         let on_a_pull_request = self.context.is_pull_request || self.event == Event::Pick;
-        let is_set = |label: &&String| self.context.labels.iter().any(|it| it.to_lowercase() == label.to_lowercase());
+        let is_set = |label: &&String| {
+            self.context
+                .labels
+                .iter()
+                .any(|it| it.to_lowercase() == label.to_lowercase())
+        };
         let found = wanted.iter().find(is_set).filter(|_| on_a_pull_request);
         Some(
             found
@@ -171,12 +239,20 @@ impl<'a> Situation<'a> {
             })
         });
         let titles: Vec<&str> = kinds.iter().map(|kind| kind.title()).collect();
-        Some(found.or_else(|| self.unnarrowed()).ok_or_else(|| format!("no {} code changed", either(&titles))))
+        Some(
+            found
+                .or_else(|| self.unnarrowed())
+                .ok_or_else(|| format!("no {} code changed", either(&titles))),
+        )
     }
 
     fn paths(&self, clause: &Clause) -> Option<Answer> {
         let globs = clause.paths.as_ref()?;
-        let found = self.change.paths().find(|path| globs.matches(path)).map(|path| format!("{path} changed"));
+        let found = self
+            .change
+            .paths()
+            .find(|path| globs.matches(path))
+            .map(|path| format!("{path} changed"));
         let missing = || format!("no changed file matches {}", some_of(globs.patterns()));
         Some(found.or_else(|| self.unnarrowed()).ok_or_else(missing))
     }
@@ -195,6 +271,10 @@ fn either<T: AsRef<str>>(choices: &[T]) -> String {
     match choices {
         [] => "any of an empty list".to_owned(),
         [only] => only.as_ref().to_owned(),
-        [others @ .., last] => format!("{} or {}", some_of(others.iter().map(T::as_ref)), last.as_ref()),
+        [others @ .., last] => format!(
+            "{} or {}",
+            some_of(others.iter().map(T::as_ref)),
+            last.as_ref()
+        ),
     }
 }

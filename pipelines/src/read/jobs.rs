@@ -13,21 +13,46 @@ const MAX_NAME_BYTES: usize = 100;
 
 impl Reader {
     /// The jobs, each after those that it needs, and whether some are missing or out of order.
-    pub(super) fn jobs(&mut self, root: &Node, no_targets: bool, targets_in_doubt: bool) -> (Vec<Job>, bool) {
+    pub(super) fn jobs(
+        &mut self,
+        root: &Node,
+        no_targets: bool,
+        targets_in_doubt: bool,
+    ) -> (Vec<Job>, bool) {
         let example = "jobs: {build: {run: make}}";
-        let (entries, misshapen) = self.doubting(|reader| reader.named(root.get("jobs"), "`jobs`", example));
+        let (entries, misshapen) =
+            self.doubting(|reader| reader.named(root.get("jobs"), "`jobs`", example));
         if entries.is_empty() && !misshapen {
-            self.error(root.get("jobs").unwrap_or(root).at, "a pipeline needs `jobs`", format!("add `{example}`"));
+            self.error(
+                root.get("jobs").unwrap_or(root).at,
+                "a pipeline needs `jobs`",
+                format!("add `{example}`"),
+            );
         }
         if let Some(beyond) = entries.get(MAX_JOBS) {
-            self.error(beyond.at, "there are more than the limit of 10,000 jobs, and of 10,000 cells", "use fewer");
+            self.error(
+                beyond.at,
+                "there are more than the limit of 10,000 jobs, and of 10,000 cells",
+                "use fewer",
+            );
             return (Vec::new(), true);
         }
         let jobs: Vec<Job> = entries.iter().map(|entry| self.job(entry)).collect();
         self.axes = self.vocabulary.axes.clone();
-        if let Some(job) = jobs.iter().find(|job| job.per != Per::Run).filter(|_| no_targets && !targets_in_doubt) {
-            let message = format!("job {} expands over targets, but there are none", quoted(&job.name));
-            self.error(job.at, message, "add `targets: {nvidia: {archs: [sm_80]}}`, or give the job `per: run`");
+        if let Some(job) = jobs
+            .iter()
+            .find(|job| job.per != Per::Run)
+            .filter(|_| no_targets && !targets_in_doubt)
+        {
+            let message = format!(
+                "job {} expands over targets, but there are none",
+                quoted(&job.name)
+            );
+            self.error(
+                job.at,
+                message,
+                "add `targets: {nvidia: {archs: [sm_80]}}`, or give the job `per: run`",
+            );
             return (order::by_needs(jobs, &mut self.report), true);
         }
         let (jobs, disordered) = self.doubting(|reader| order::by_needs(jobs, &mut reader.report));
@@ -38,10 +63,20 @@ impl Reader {
     pub(super) fn check_name(&mut self, name: &str, at: Mark, what: &str) {
         let allowed = |c: char| c.is_alphanumeric() || "_-.+".contains(c);
         if name.len() > MAX_NAME_BYTES {
-            self.error(at, format!("the name of {what} is limited to {MAX_NAME_BYTES} bytes"), "use a shorter one");
-        } else if !name.starts_with(|c: char| c.is_alphanumeric() || c == '_') || !name.chars().all(allowed) {
+            self.error(
+                at,
+                format!("the name of {what} is limited to {MAX_NAME_BYTES} bytes"),
+                "use a shorter one",
+            );
+        } else if !name.starts_with(|c: char| c.is_alphanumeric() || c == '_')
+            || !name.chars().all(allowed)
+        {
             let help = "use letters, digits and `_-.+`, and start with a letter, a digit or `_`";
-            self.error(at, format!("{} cannot be the name of {what}", quoted(name)), help);
+            self.error(
+                at,
+                format!("{} cannot be the name of {what}", quoted(name)),
+                help,
+            );
         }
     }
 
@@ -51,16 +86,37 @@ impl Reader {
         self.axes = matrix::axis_names(node).collect();
         let is_map = self.map(node, "a job", &[&settings::KEYS[..], &SHAPE_KEYS].concat());
         if is_map && node.get("run").is_none() {
-            self.error(entry.at, format!("job {} needs `run`", quoted(&name)), "add a script, as in `run: make`");
+            self.error(
+                entry.at,
+                format!("job {} needs `run`", quoted(&name)),
+                "add a script, as in `run: make`",
+            );
         }
         let settings = self.settings(node, &name);
         let ((per, [only, except], rows, overrides), in_doubt) = self.doubting(|reader| {
-            let choices = [("target", Per::Target), ("toolkit", Per::Toolkit), ("run", Per::Run)];
-            let per = node.get("per").and_then(|per| reader.choice(per, "per", &choices)).unwrap_or(Per::Target);
-            let bounds = ["only", "except"].map(|key| reader.selector(node.get(key)?, Scope::Candidates(name.clone())));
-            let rows = node.get("matrix").map_or_else(|| vec![Row::default()], |rows| reader.matrix(rows, &name));
+            let choices = [
+                ("target", Per::Target),
+                ("toolkit", Per::Toolkit),
+                ("run", Per::Run),
+            ];
+            let per = node
+                .get("per")
+                .and_then(|per| reader.choice(per, "per", &choices))
+                .unwrap_or(Per::Target);
+            let bounds = ["only", "except"]
+                .map(|key| reader.selector(node.get(key)?, Scope::Candidates(name.clone())));
+            let rows = node
+                .get("matrix")
+                .map_or_else(|| vec![Row::default()], |rows| reader.matrix(rows, &name));
             let overrides = node.get("overrides").map_or(&[][..], Node::items).iter();
-            (per, bounds, rows, overrides.filter_map(|item| reader.job_override(item, &name)).collect::<Vec<_>>())
+            (
+                per,
+                bounds,
+                rows,
+                overrides
+                    .filter_map(|item| reader.job_override(item, &name))
+                    .collect::<Vec<_>>(),
+            )
         });
         let source = node.clone();
         let job = Job {
@@ -75,8 +131,15 @@ impl Reader {
             overrides,
             in_doubt: in_doubt || !is_map,
         };
-        if per != Per::Target && job.all_settings().any(|settings| settings.gpus.is_some_and(|gpus| gpus > 0)) {
-            let message = format!("job {} asks for GPUs, but its cells have no one architecture", quoted(&job.name));
+        if per != Per::Target
+            && job
+                .all_settings()
+                .any(|settings| settings.gpus.is_some_and(|gpus| gpus > 0))
+        {
+            let message = format!(
+                "job {} asks for GPUs, but its cells have no one architecture",
+                quoted(&job.name)
+            );
             self.error(
                 node.get("gpus").map_or(job.at, |gpus| gpus.at),
                 message,
@@ -87,12 +150,27 @@ impl Reader {
     }
 
     fn job_override(&mut self, node: &Node, job: &str) -> Option<Override> {
-        self.map(node, "an override", &[&["cells"][..], &settings::KEYS, &SHAPE_KEYS].concat()).then_some(())?;
-        for entry in node.entries().filter(|entry| SHAPE_KEYS.contains(&&*entry.key)) {
-            self.error(entry.at, format!("an override cannot change `{}`", entry.key), "set it on the job itself");
+        self.map(
+            node,
+            "an override",
+            &[&["cells"][..], &settings::KEYS, &SHAPE_KEYS].concat(),
+        )
+        .then_some(())?;
+        for entry in node
+            .entries()
+            .filter(|entry| SHAPE_KEYS.contains(&&*entry.key))
+        {
+            self.error(
+                entry.at,
+                format!("an override cannot change `{}`", entry.key),
+                "set it on the job itself",
+            );
         }
         let settings = self.settings(node, job);
         let cells = self.required(node, "an override", "cells", "SELECTOR")?;
-        Some(Override { cells: self.selector(cells, Scope::Job(job.to_owned()))?, settings })
+        Some(Override {
+            cells: self.selector(cells, Scope::Job(job.to_owned()))?,
+            settings,
+        })
     }
 }

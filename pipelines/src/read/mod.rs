@@ -38,18 +38,31 @@ const KEYS: [&str; 12] = [
 pub(crate) fn definition(name: &str, bytes: &[u8]) -> Result<Definition, Diagnostics> {
     if bytes.len() > Pipeline::MAX_BYTES {
         let mut report = Diagnostics::new(name, "".into());
-        report.error(Mark::START, "the file is larger than the limit of 1 MiB", "move long scripts into files");
+        report.error(
+            Mark::START,
+            "the file is larger than the limit of 1 MiB",
+            "move long scripts into files",
+        );
         return Err(report);
     }
     let text = yaml::decode(bytes);
     let mut report = Diagnostics::new(name, text.clone());
-    let Some(root) = yaml::load(&text, &mut report) else { return Err(report) };
+    let Some(root) = yaml::load(&text, &mut report) else {
+        return Err(report);
+    };
     let mut reader = Reader::new(report);
     if !reader.map(&root, "a pipeline", &KEYS) {
         return Err(reader.report);
     }
-    if let Some(version) = root.get("version").filter(|version| version.text() != Some("1")) {
-        reader.error(version.at, "unknown version of the pipeline format", "write `version: 1`, or upgrade Weft");
+    if let Some(version) = root
+        .get("version")
+        .filter(|version| version.text() != Some("1"))
+    {
+        reader.error(
+            version.at,
+            "unknown version of the pipeline format",
+            "write `version: 1`, or upgrade Weft",
+        );
     }
     learn_names(&mut reader, &root);
 
@@ -60,7 +73,10 @@ pub(crate) fn definition(name: &str, bytes: &[u8]) -> Result<Definition, Diagnos
         vendors,
         jobs,
         env: reader.env(root.get("env")),
-        ignore: root.get("ignore").map(|node| reader.path_globs(node)).unwrap_or_default(),
+        ignore: root
+            .get("ignore")
+            .map(|node| reader.path_globs(node))
+            .unwrap_or_default(),
         code: reader.code(root.get("code")),
         triggers: reader.triggers(root.get("triggers")),
         releases: reader.releases(root.get("releases")),
@@ -81,17 +97,33 @@ pub(crate) fn definition(name: &str, bytes: &[u8]) -> Result<Definition, Diagnos
     if expand::expand(&mut definition, reader.terms, &mut report).is_some() && !in_doubt {
         lint::selectors(&definition, &reader.selectors, &mut report);
     }
-    Ok(Definition { report, ..definition })
+    Ok(Definition {
+        report,
+        ..definition
+    })
 }
 
 /// Collects the names that one part of the file gives and another may use, wherever they stand.
 fn learn_names(reader: &mut Reader, root: &Node) {
     for job in root.get("jobs").into_iter().flat_map(Node::entries) {
         reader.vocabulary.jobs.insert(job.key.to_string());
-        reader.vocabulary.axes.extend(matrix::axis_names(&job.value));
+        reader
+            .vocabulary
+            .axes
+            .extend(matrix::axis_names(&job.value));
     }
     reader.axes = reader.vocabulary.axes.clone();
-    let schedules = root.get("triggers").and_then(|triggers| triggers.get("schedule")).map_or(&[][..], Node::items);
-    let names = schedules.iter().filter_map(|schedule| schedule.get("name")?.text());
-    reader.events = Event::ALL.iter().map(Event::trigger).map(str::to_owned).chain(names.map(str::to_owned)).collect();
+    let schedules = root
+        .get("triggers")
+        .and_then(|triggers| triggers.get("schedule"))
+        .map_or(&[][..], Node::items);
+    let names = schedules
+        .iter()
+        .filter_map(|schedule| schedule.get("name")?.text());
+    reader.events = Event::ALL
+        .iter()
+        .map(Event::trigger)
+        .map(str::to_owned)
+        .chain(names.map(str::to_owned))
+        .collect();
 }

@@ -15,7 +15,11 @@ enum Visit {
 
 /// Keeps the file's order as far as needs allow.
 pub(super) fn by_needs(jobs: Vec<Job>, report: &mut Diagnostics) -> Vec<Job> {
-    let index: HashMap<&str, usize> = jobs.iter().enumerate().map(|(at, job)| (job.name.as_str(), at)).collect();
+    let index: HashMap<&str, usize> = jobs
+        .iter()
+        .enumerate()
+        .map(|(at, job)| (job.name.as_str(), at))
+        .collect();
     let mut visits = vec![Visit::Pending; jobs.len()];
     let mut placed = 0;
     for start in 0..jobs.len() {
@@ -31,7 +35,10 @@ pub(super) fn by_needs(jobs: Vec<Job>, report: &mut Diagnostics) -> Vec<Job> {
                 path.pop();
                 continue;
             };
-            match index.get(need.job.as_str()).map(|&needed| (needed, visits[needed])) {
+            match index
+                .get(need.job.as_str())
+                .map(|&needed| (needed, visits[needed]))
+            {
                 Some((needed, Visit::Pending)) => {
                     visits[needed] = Visit::Open;
                     path.push((needed, jobs[needed].all_needs()));
@@ -39,18 +46,35 @@ pub(super) fn by_needs(jobs: Vec<Job>, report: &mut Diagnostics) -> Vec<Job> {
                 Some((_, Visit::Placed(_))) => {}
                 _ if report.is_full() => {}
                 Some((needed, Visit::Open)) => {
-                    let members = path.iter().map(|(job, _)| *job).skip_while(|job| *job != needed);
-                    cycle(need, members.map(|job| jobs[job].name.as_str()).collect(), report);
+                    let members = path
+                        .iter()
+                        .map(|(job, _)| *job)
+                        .skip_while(|job| *job != needed);
+                    cycle(
+                        need,
+                        members.map(|job| jobs[job].name.as_str()).collect(),
+                        report,
+                    );
                 }
                 None => {
                     let help = suggest(&need.job, jobs.iter().map(|job| job.name.as_str()));
-                    report.error(need.at, format!("unknown job {} in `needs`", quoted(&need.job)), help);
+                    report.error(
+                        need.at,
+                        format!("unknown job {} in `needs`", quoted(&need.job)),
+                        help,
+                    );
                 }
             }
         }
     }
     let mut jobs: Vec<(Visit, Job)> = visits.into_iter().zip(jobs).collect();
-    jobs.sort_by_key(|(visit, _)| if let Visit::Placed(position) = visit { *position } else { usize::MAX });
+    jobs.sort_by_key(|(visit, _)| {
+        if let Visit::Placed(position) = visit {
+            *position
+        } else {
+            usize::MAX
+        }
+    });
     jobs.into_iter().map(|(_, job)| job).collect()
 }
 
@@ -59,6 +83,10 @@ fn cycle(need: &Need, mut members: Vec<&str>, report: &mut Diagnostics) {
     if members.len() > SHOWN {
         members.splice(SHOWN - 1..members.len() - 1, ["..."]);
     }
-    let message = format!("`needs` forms a cycle: {} -> {}", members.join(" -> "), need.job);
+    let message = format!(
+        "`needs` forms a cycle: {} -> {}",
+        members.join(" -> "),
+        need.job
+    );
     report.error(need.at, message, "remove one of these needs");
 }

@@ -24,7 +24,10 @@ const SYNONYMS: [(&str, &[&str]); 13] = [
     ("matrix", &["strategy"]),
     ("image", &["container"]),
     ("timeout", &["timeout-minutes", "timeout_in_minutes"]),
-    ("optional", &["continue-on-error", "allow_failure", "soft_fail"]),
+    (
+        "optional",
+        &["continue-on-error", "allow_failure", "soft_fail"],
+    ),
     ("needs", &["depends_on", "dependencies"]),
     ("except", &["exclude"]),
     ("runs_on", &["tags", "agents"]),
@@ -85,7 +88,12 @@ impl Reader {
         self.report.error(at, message, help);
     }
 
-    pub(super) fn refuse<T>(&mut self, at: Mark, message: impl AsRef<str>, help: impl AsRef<str>) -> Option<T> {
+    pub(super) fn refuse<T>(
+        &mut self,
+        at: Mark,
+        message: impl AsRef<str>,
+        help: impl AsRef<str>,
+    ) -> Option<T> {
         self.error(at, message, help);
         None
     }
@@ -100,65 +108,139 @@ impl Reader {
     pub(super) fn map(&mut self, node: &Node, what: &str, keys: &[&str]) -> bool {
         if !node.is_map() && !node.is_null() {
             let help = format!("write `KEY: VALUE`, with keys from: {}", keys.join(", "));
-            self.error(node.at, format!("{what} must be a map, not {}", node.shape()), help);
+            self.error(
+                node.at,
+                format!("{what} must be a map, not {}", node.shape()),
+                help,
+            );
             return false;
         }
         for entry in node.entries().filter(|entry| !keys.contains(&&*entry.key)) {
-            let synonym = SYNONYMS.iter().find(|(key, others)| keys.contains(key) && others.contains(&&*entry.key));
+            let synonym = SYNONYMS
+                .iter()
+                .find(|(key, others)| keys.contains(key) && others.contains(&&*entry.key));
             let help = match synonym {
                 _ if self.report.is_full() => String::new(),
                 Some((key, _)) => format!("did you mean `{key}`?"),
                 None => suggest(&entry.key, keys.iter().copied()),
             };
-            self.error(entry.at, format!("unknown key {} in {what}", quoted(&entry.key)), help);
+            self.error(
+                entry.at,
+                format!("unknown key {} in {what}", quoted(&entry.key)),
+                help,
+            );
         }
         true
     }
 
     /// The entries of a map whose keys the user chooses.
-    pub(super) fn named<'a>(&mut self, node: Option<&'a Node>, what: &str, example: &str) -> Vec<&'a Entry> {
+    pub(super) fn named<'a>(
+        &mut self,
+        node: Option<&'a Node>,
+        what: &str,
+        example: &str,
+    ) -> Vec<&'a Entry> {
         let Some(node) = node else { return Vec::new() };
         if !node.is_map() {
-            self.error(node.at, format!("{what} must be a map, not {}", node.shape()), format!("write `{example}`"));
+            self.error(
+                node.at,
+                format!("{what} must be a map, not {}", node.shape()),
+                format!("write `{example}`"),
+            );
         }
         node.entries().collect()
     }
 
-    pub(super) fn required<'a>(&mut self, map: &'a Node, what: &str, key: &str, example: &str) -> Option<&'a Node> {
+    pub(super) fn required<'a>(
+        &mut self,
+        map: &'a Node,
+        what: &str,
+        key: &str,
+        example: &str,
+    ) -> Option<&'a Node> {
         let is_blank = |node: &Node| node.text().is_some_and(|text| text.trim().is_empty());
         let found = map.get(key).filter(|node| !is_blank(node));
-        found.or_else(|| self.refuse(map.at, format!("{what} needs `{key}`"), format!("add `{key}: {example}`")))
+        found.or_else(|| {
+            self.refuse(
+                map.at,
+                format!("{what} needs `{key}`"),
+                format!("add `{key}: {example}`"),
+            )
+        })
     }
 
     pub(super) fn text<'a>(&mut self, node: &'a Node) -> Option<&'a str> {
         let help = "put quotes around text that holds `: `, or starts with `{` or `[`";
-        node.text().or_else(|| self.refuse(node.at, format!("expected text, not {}", node.shape()), help))
+        node.text().or_else(|| {
+            self.refuse(
+                node.at,
+                format!("expected text, not {}", node.shape()),
+                help,
+            )
+        })
     }
 
     pub(super) fn texts(&mut self, node: &Node) -> Vec<String> {
-        node.items().iter().filter_map(|item| self.text(item).map(str::to_owned)).collect()
+        node.items()
+            .iter()
+            .filter_map(|item| self.text(item).map(str::to_owned))
+            .collect()
     }
 
-    pub(super) fn choice<T: Copy>(&mut self, node: &Node, key: &str, choices: &[(&str, T)]) -> Option<T> {
+    pub(super) fn choice<T: Copy>(
+        &mut self,
+        node: &Node,
+        key: &str,
+        choices: &[(&str, T)],
+    ) -> Option<T> {
         let text = self.text(node)?;
-        let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, value)| *value);
+        let found = choices
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(text))
+            .map(|(_, value)| *value);
         found.or_else(|| {
             let help = suggest(text, choices.iter().map(|(name, _)| *name));
-            self.refuse(node.at, format!("unknown value {} for `{key}`", quoted(text)), help)
+            self.refuse(
+                node.at,
+                format!("unknown value {} for `{key}`", quoted(text)),
+                help,
+            )
         })
     }
 
     pub(super) fn flag(&mut self, map: &Node, key: &str) -> Option<bool> {
         let node = map.get(key)?;
-        node.boolean().or_else(|| self.refuse(node.at, format!("`{key}` is a switch"), "write `true` or `false`"))
+        node.boolean().or_else(|| {
+            self.refuse(
+                node.at,
+                format!("`{key}` is a switch"),
+                "write `true` or `false`",
+            )
+        })
     }
 
-    pub(super) fn number(&mut self, map: &Node, key: &str, range: RangeInclusive<u32>) -> Option<u32> {
+    pub(super) fn number(
+        &mut self,
+        map: &Node,
+        key: &str,
+        range: RangeInclusive<u32>,
+    ) -> Option<u32> {
         let node = map.get(key)?;
-        node.text().and_then(|text| text.parse().ok()).filter(|number| range.contains(number)).or_else(|| {
-            let message = format!("`{key}` must be a whole number from {} to {}", range.start(), range.end());
-            self.refuse(node.at, message, format!("write `{key}: 2`, say; `overrides` can vary it between cells"))
-        })
+        node.text()
+            .and_then(|text| text.parse().ok())
+            .filter(|number| range.contains(number))
+            .or_else(|| {
+                let message = format!(
+                    "`{key}` must be a whole number from {} to {}",
+                    range.start(),
+                    range.end()
+                );
+                self.refuse(
+                    node.at,
+                    message,
+                    format!("write `{key}: 2`, say; `overrides` can vary it between cells"),
+                )
+            })
     }
 
     pub(super) fn seconds(&mut self, map: &Node, key: &str) -> Option<u64> {
@@ -169,14 +251,25 @@ impl Reader {
             _ => "write a time from `1s` to `30d`, as in `90s`, `45m` or `1h30m`".to_owned(),
         };
         let seconds = humantime::parse_duration(text).map(|time| time.as_secs_f64().ceil() as u64);
-        let seconds = seconds.ok().filter(|seconds| (1..=MAX_DURATION_SECS).contains(seconds));
-        seconds.or_else(|| self.refuse(node.at, format!("{} is not a duration for `{key}`", quoted(text)), help))
+        let seconds = seconds
+            .ok()
+            .filter(|seconds| (1..=MAX_DURATION_SECS).contains(seconds));
+        seconds.or_else(|| {
+            self.refuse(
+                node.at,
+                format!("{} is not a duration for `{key}`", quoted(text)),
+                help,
+            )
+        })
     }
 
     /// A selector, or a list of which one must match.
     pub(super) fn selector(&mut self, node: &Node, scope: Scope) -> Option<Selector> {
         let (parts, failed) = self.doubting(|reader| {
-            node.items().iter().filter_map(|item| Some((item.at, reader.one_selector(item)?))).collect::<Vec<_>>()
+            node.items()
+                .iter()
+                .filter_map(|item| Some((item.at, reader.one_selector(item)?)))
+                .collect::<Vec<_>>()
         });
         if failed {
             return None;
@@ -184,16 +277,32 @@ impl Reader {
         if parts.is_empty() && matches!(scope, Scope::Pipeline | Scope::Job(_)) {
             // A rule costs a look at every cell, whatever it holds.
             self.terms += 1;
-            self.report.warn(node.at, "an empty list of selectors matches no cell", "write `all`, or remove it");
+            self.report.warn(
+                node.at,
+                "an empty list of selectors matches no cell",
+                "write `all`, or remove it",
+            );
         }
         let whole = Selector::any_of(parts.iter().map(|(_, part)| part.clone()));
         let is_one = matches!(scope, Scope::Requirement(_));
         if is_one && whole.term_count() > MAX_REQUIREMENT_TERMS {
             let message = format!("`requires` is limited to {MAX_REQUIREMENT_TERMS} terms");
-            return self.refuse(node.at, message, "list cells under `only` or `except` instead");
+            return self.refuse(
+                node.at,
+                message,
+                "list cells under `only` or `except` instead",
+            );
         }
-        let written = if is_one { vec![(node.at, whole.clone())] } else { parts };
-        let written = written.into_iter().map(|(at, selector)| WrittenSelector { at, selector, scope: scope.clone() });
+        let written = if is_one {
+            vec![(node.at, whole.clone())]
+        } else {
+            parts
+        };
+        let written = written.into_iter().map(|(at, selector)| WrittenSelector {
+            at,
+            selector,
+            scope: scope.clone(),
+        });
         self.selectors.extend(written);
         Some(whole)
     }
@@ -201,10 +310,18 @@ impl Reader {
     fn one_selector(&mut self, node: &Node) -> Option<Selector> {
         let Some(text) = node.text() else {
             let help = "write its terms with spaces between them, as in `nvidia cuda>=12 job=test`";
-            return self.refuse(node.at, format!("a selector is text, not {}", node.shape()), help);
+            return self.refuse(
+                node.at,
+                format!("a selector is text, not {}", node.shape()),
+                help,
+            );
         };
         if self.terms > MAX_SELECTOR_TERMS || self.report.is_full() {
-            return self.refuse(Mark::START, "selectors hold more than the limit of 10,000 terms", "use fewer");
+            return self.refuse(
+                Mark::START,
+                "selectors hold more than the limit of 10,000 terms",
+                "use fewer",
+            );
         }
         match Selector::parse_fully(text, Some(&self.vocabulary)) {
             Ok(selector) => {
@@ -212,7 +329,9 @@ impl Reader {
                 Some(selector)
             }
             Err(errors) => {
-                errors.into_iter().for_each(|error| self.error(node.at, error.cause, error.help));
+                errors
+                    .into_iter()
+                    .for_each(|error| self.error(node.at, error.cause, error.help));
                 None
             }
         }
@@ -221,10 +340,18 @@ impl Reader {
     pub(super) fn globs(&mut self, node: &Node) -> Globs {
         self.globs += node.items().len();
         if self.globs > MAX_GLOBS {
-            self.error(Mark::START, "the file holds more than the limit of 20,000 globs", "use fewer, wider ones");
+            self.error(
+                Mark::START,
+                "the file holds more than the limit of 20,000 globs",
+                "use fewer, wider ones",
+            );
             return Globs::default();
         }
-        let valid: Vec<&str> = node.items().iter().filter_map(|item| self.glob(item)).collect();
+        let valid: Vec<&str> = node
+            .items()
+            .iter()
+            .filter_map(|item| self.glob(item))
+            .collect();
         Globs::new(valid).unwrap_or_else(|error| {
             self.error(node.at, error.to_string(), "split the list");
             Globs::default()
@@ -235,7 +362,12 @@ impl Reader {
     pub(super) fn path_globs(&mut self, node: &Node) -> Globs {
         let (globs, failed) = self.doubting(|reader| reader.globs(node));
         if !failed {
-            self.path_patterns.extend(node.items().iter().map(|item| item.at).zip(globs.patterns().iter().cloned()));
+            self.path_patterns.extend(
+                node.items()
+                    .iter()
+                    .map(|item| item.at)
+                    .zip(globs.patterns().iter().cloned()),
+            );
         }
         globs
     }
@@ -243,11 +375,19 @@ impl Reader {
     fn glob<'a>(&mut self, node: &'a Node) -> Option<&'a str> {
         let text = self.text(node)?;
         if text.len() > MAX_GLOB_BYTES {
-            return self.refuse(node.at, format!("a glob is limited to {MAX_GLOB_BYTES} bytes"), "use a shorter one");
+            return self.refuse(
+                node.at,
+                format!("a glob is limited to {MAX_GLOB_BYTES} bytes"),
+                "use a shorter one",
+            );
         }
         match Globs::validate(text) {
             Ok(()) => Some(text),
-            Err(error) => self.refuse(node.at, error.to_string(), "put `\\` before a bracket that stands for itself"),
+            Err(error) => self.refuse(
+                node.at,
+                error.to_string(),
+                "put `\\` before a bracket that stands for itself",
+            ),
         }
     }
 }

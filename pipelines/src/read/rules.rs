@@ -16,18 +16,31 @@ pub(super) const WHEN_KEYS: [&str; 5] = ["paths", "code", "labels", "branches", 
 pub(super) const GUARD_KEYS: [&str; 2] = ["when", "require"];
 pub(super) const FEATURE_KEYS: [&str; 2] = ["one_of", "env"];
 pub(super) const UNSUPPORTED_KEYS: [&str; 3] = ["cells", "reason", "branches"];
-pub(super) const WORKAROUND_KEYS: [&str; 6] = ["cells", "issue", "until", "env", "expect_failure", "skip"];
-const CODE_KINDS: [(&str, CodeKind); 4] =
-    [("cuda", CodeKind::Cuda), ("hip", CodeKind::Hip), ("sycl", CodeKind::Sycl), ("build", CodeKind::Build)];
+pub(super) const WORKAROUND_KEYS: [&str; 6] =
+    ["cells", "issue", "until", "env", "expect_failure", "skip"];
+const CODE_KINDS: [(&str, CodeKind); 4] = [
+    ("cuda", CodeKind::Cuda),
+    ("hip", CodeKind::Hip),
+    ("sycl", CodeKind::Sycl),
+    ("build", CodeKind::Build),
+];
 const AMD_BUILDS: &str = "amd gpus=0";
 const MAX_NOTE_BYTES: usize = 1000;
 
 impl Reader {
     pub(super) fn when(&mut self, node: &Node) -> WhenId {
         if node.items().is_empty() {
-            self.error(node.at, "`when` is an empty list, which never holds", "add a condition, or remove the key");
+            self.error(
+                node.at,
+                "`when` is an empty list, which never holds",
+                "add a condition, or remove the key",
+            );
         }
-        let clauses = node.items().iter().map(|clause| self.clause(clause)).collect();
+        let clauses = node
+            .items()
+            .iter()
+            .map(|clause| self.clause(clause))
+            .collect();
         self.add_when(clauses)
     }
 
@@ -41,10 +54,20 @@ impl Reader {
         let kinds = node.get("code").map(|kinds| kinds.items().iter());
         Clause {
             paths: node.get("paths").map(|paths| self.path_globs(paths)),
-            code: kinds.map(|kinds| kinds.filter_map(|kind| self.choice(kind, "code", &CODE_KINDS)).collect()),
+            code: kinds.map(|kinds| {
+                kinds
+                    .filter_map(|kind| self.choice(kind, "code", &CODE_KINDS))
+                    .collect()
+            }),
             labels: node.get("labels").map(|labels| self.texts(labels)),
             branches: node.get("branches").map(|branches| self.globs(branches)),
-            events: node.get("events").map(|events| events.items().iter().filter_map(|it| self.event(it)).collect()),
+            events: node.get("events").map(|events| {
+                events
+                    .items()
+                    .iter()
+                    .filter_map(|it| self.event(it))
+                    .collect()
+            }),
         }
     }
 
@@ -59,39 +82,57 @@ impl Reader {
 
     pub(super) fn code(&mut self, node: Option<&Node>) -> BTreeMap<CodeKind, Globs> {
         let node = node.filter(|node| self.map(node, "`code`", &CODE_KINDS.map(|(name, _)| name)));
-        CODE_KINDS.iter().filter_map(|(name, kind)| Some((*kind, self.path_globs(node?.get(name)?)))).collect()
+        CODE_KINDS
+            .iter()
+            .filter_map(|(name, kind)| Some((*kind, self.path_globs(node?.get(name)?))))
+            .collect()
     }
 
     /// The built-in AMD guard first, unless it is turned off.
     pub(super) fn guards(&mut self, node: Option<&Node>) -> Vec<Guard> {
         let entries = self.named(node, "`guards`", "guards: {amd: false}");
-        let (amd, own): (Vec<&Entry>, Vec<&Entry>) =
-            entries.into_iter().partition(|entry| entry.key.eq_ignore_ascii_case(Guard::AMD));
+        let (amd, own): (Vec<&Entry>, Vec<&Entry>) = entries
+            .into_iter()
+            .partition(|entry| entry.key.eq_ignore_ascii_case(Guard::AMD));
         if let Some(second) = amd.get(1) {
             self.error(second.at, "duplicate key `amd`", "join the two into one");
         }
         let amd = self.amd_guard(amd.first().map(|entry| &entry.value));
-        amd.into_iter().chain(own.into_iter().filter_map(|entry| self.own_guard(entry))).collect()
+        amd.into_iter()
+            .chain(own.into_iter().filter_map(|entry| self.own_guard(entry)))
+            .collect()
     }
 
     fn amd_guard(&mut self, node: Option<&Node>) -> Option<Guard> {
         if node.and_then(Node::boolean) == Some(false) {
             return None;
         }
-        let node = node.filter(|node| node.boolean().is_none() && self.map(node, "a guard", &GUARD_KEYS));
+        let node =
+            node.filter(|node| node.boolean().is_none() && self.map(node, "a guard", &GUARD_KEYS));
         let when = match node.and_then(|node| node.get("when")) {
             Some(when) => self.when(when),
             None => {
                 let code = Some(vec![CodeKind::Cuda, CodeKind::Hip, CodeKind::Build]);
-                self.add_when(vec![Clause { code, ..Clause::default() }])
+                self.add_when(vec![Clause {
+                    code,
+                    ..Clause::default()
+                }])
             }
         };
         let require = match node.and_then(|node| node.get("require")) {
             Some(require) => self.selector(require, Scope::Pipeline)?,
             None => AMD_BUILDS.parse::<Selector>().ok()?,
         };
-        let fallback = Guard::AMD.parse().ok().filter(|_| require.to_string() == AMD_BUILDS);
-        Some(Guard { name: Guard::AMD.to_owned(), when: Some(when), require, fallback })
+        let fallback = Guard::AMD
+            .parse()
+            .ok()
+            .filter(|_| require.to_string() == AMD_BUILDS);
+        Some(Guard {
+            name: Guard::AMD.to_owned(),
+            when: Some(when),
+            require,
+            fallback,
+        })
     }
 
     fn own_guard(&mut self, entry: &Entry) -> Option<Guard> {
@@ -100,11 +141,20 @@ impl Reader {
         (node.boolean() != Some(false) && self.map(node, "a guard", &GUARD_KEYS)).then_some(())?;
         let when = node.get("when").map(|when| self.when(when));
         let require = self.required_selector(node, "a guard", "require")?;
-        Some(Guard { name: entry.key.to_string(), when, require, fallback: None })
+        Some(Guard {
+            name: entry.key.to_string(),
+            when,
+            require,
+            fallback: None,
+        })
     }
 
     pub(super) fn features(&mut self, node: Option<&Node>) -> Vec<Feature> {
-        let entries = self.named(node, "`features`", "features: {NAME: {one_of: SELECTOR, env: {...}}}");
+        let entries = self.named(
+            node,
+            "`features`",
+            "features: {NAME: {one_of: SELECTOR, env: {...}}}",
+        );
         let feature = |entry: &Entry| {
             let node = &entry.value;
             self.check_name(&entry.key, entry.at, "a feature");
@@ -126,13 +176,23 @@ impl Reader {
             let cells = self.required_selector(node, WHAT, "cells");
             let branches = node.get("branches").map(|branches| self.globs(branches));
             let reason = self.note(node, WHAT, "reason", "TEXT");
-            Some(Unsupported { cells: cells?, reason: reason?, branches })
+            Some(Unsupported {
+                cells: cells?,
+                reason: reason?,
+                branches,
+            })
         };
-        node.map_or(&[][..], Node::items).iter().filter_map(rule).collect()
+        node.map_or(&[][..], Node::items)
+            .iter()
+            .filter_map(rule)
+            .collect()
     }
 
     pub(super) fn workarounds(&mut self, node: Option<&Node>) -> Vec<WorkaroundRule> {
-        node.map_or(&[][..], Node::items).iter().filter_map(|node| self.workaround(node)).collect()
+        node.map_or(&[][..], Node::items)
+            .iter()
+            .filter_map(|node| self.workaround(node))
+            .collect()
     }
 
     fn workaround(&mut self, node: &Node) -> Option<WorkaroundRule> {
@@ -142,13 +202,31 @@ impl Reader {
         let issue = self.note(node, WHAT, "issue", "\"#123\"");
         let until = node.get("until").and_then(|until| self.date(until));
         let env = self.env(node.get("env"));
-        let expect_failure = node.get("expect_failure").map(|tests| self.texts(tests)).unwrap_or_default();
+        let expect_failure = node
+            .get("expect_failure")
+            .map(|tests| self.texts(tests))
+            .unwrap_or_default();
         let skip = self.flag(node, "skip").unwrap_or(false);
-        if ["env", "expect_failure", "skip"].iter().all(|key| node.get(key).is_none()) {
-            self.report.warn(node.at, "this workaround changes nothing", "add `env`, `expect_failure` or `skip: true`");
+        if ["env", "expect_failure", "skip"]
+            .iter()
+            .all(|key| node.get(key).is_none())
+        {
+            self.report.warn(
+                node.at,
+                "this workaround changes nothing",
+                "add `env`, `expect_failure` or `skip: true`",
+            );
         }
         let at = node.get("until").unwrap_or(node).at;
-        Some(WorkaroundRule { at, cells: cells?, issue: issue?, until, env, expect_failure, skip })
+        Some(WorkaroundRule {
+            at,
+            cells: cells?,
+            issue: issue?,
+            until,
+            env,
+            expect_failure,
+            skip,
+        })
     }
 
     fn required_selector(&mut self, map: &Node, what: &str, key: &str) -> Option<Selector> {
@@ -173,7 +251,15 @@ impl Reader {
     fn date(&mut self, node: &Node) -> Option<NaiveDate> {
         let text = self.text(node)?;
         let year_first = text.find('-') == Some(4);
-        let date = NaiveDate::parse_from_str(text, "%Y-%m-%d").ok().filter(|_| year_first);
-        date.or_else(|| self.refuse(node.at, format!("{} is not a date", quoted(text)), "write it as in `2027-06-01`"))
+        let date = NaiveDate::parse_from_str(text, "%Y-%m-%d")
+            .ok()
+            .filter(|_| year_first);
+        date.or_else(|| {
+            self.refuse(
+                node.at,
+                format!("{} is not a date", quoted(text)),
+                "write it as in `2027-06-01`",
+            )
+        })
     }
 }

@@ -6,24 +6,57 @@ use crate::{Event, Pipeline, Vendor, catalog};
 
 impl Pipeline {
     pub fn schema() -> Value {
-        let vendors = Vendor::ALL.map(|vendor| (vendor.as_str(), vendor.title(), vendor_targets(vendor)));
-        let kinds =
-            ["cuda", "hip", "sycl", "build"].map(|kind| (kind, "Globs; `!` overrules the built-in rules", texts()));
+        let vendors =
+            Vendor::ALL.map(|vendor| (vendor.as_str(), vendor.title(), vendor_targets(vendor)));
+        let kinds = ["cuda", "hip", "sycl", "build"]
+            .map(|kind| (kind, "Globs; `!` overrules the built-in rules", texts()));
         let mut schema = object(
             &["jobs"],
             [
-                ("version", "The version of the format", json!({"enum": [1, "1"]})),
-                ("targets", "The architectures and toolkits that jobs expand over", object(&[], vendors)),
+                (
+                    "version",
+                    "The version of the format",
+                    json!({"enum": [1, "1"]}),
+                ),
+                (
+                    "targets",
+                    "The architectures and toolkits that jobs expand over",
+                    object(&[], vendors),
+                ),
                 ("jobs", "What to run, by name", named(job())),
                 ("env", "Variables for every cell", env()),
-                ("ignore", "A change made only of these files selects just the jobs whose own paths match", texts()),
-                ("code", "More files that are, or are not, a kind of code", object(&[], kinds)),
-                ("triggers", "What each event runs", object(&[], Event::ALL.iter().map(trigger))),
+                (
+                    "ignore",
+                    "A change made only of these files selects just the jobs whose own paths match",
+                    texts(),
+                ),
+                (
+                    "code",
+                    "More files that are, or are not, a kind of code",
+                    object(&[], kinds),
+                ),
+                (
+                    "triggers",
+                    "What each event runs",
+                    object(&[], Event::ALL.iter().map(trigger)),
+                ),
                 ("releases", "Release branches and their labels", releases()),
-                ("features", "Variables that exactly one target gets", named(feature())),
+                (
+                    "features",
+                    "Variables that exactly one target gets",
+                    named(feature()),
+                ),
                 ("unsupported", "Cells that never run", list(unsupported())),
-                ("workarounds", "Temporary measures, each with its issue", list(workaround())),
-                ("guards", "Cells that a change must pass; `amd` is built in", named(either(flag(), guard()))),
+                (
+                    "workarounds",
+                    "Temporary measures, each with its issue",
+                    list(workaround()),
+                ),
+                (
+                    "guards",
+                    "Cells that a change must pass; `amd` is built in",
+                    named(either(flag(), guard())),
+                ),
             ],
         );
         schema["$schema"] = json!("http://json-schema.org/draft-07/schema#");
@@ -36,33 +69,60 @@ impl Pipeline {
 type Key = (&'static str, &'static str, Value);
 
 fn vendor_targets(vendor: Vendor) -> Value {
-    let known = catalog::architectures().filter(|entry| entry.vendor == vendor).map(|entry| &entry.name);
+    let known = catalog::architectures()
+        .filter(|entry| entry.vendor == vendor)
+        .map(|entry| &entry.name);
     let name = either(json!({"enum": known.collect::<Vec<_>>()}), text());
     let in_full = [
         ("name", "The architecture", name.clone()),
-        ("like", "Selectors that name this one match it too", name.clone()),
+        (
+            "like",
+            "Selectors that name this one match it too",
+            name.clone(),
+        ),
         ("build_only", "Skip its GPU cells", flag()),
     ];
     object(
         &["archs"],
         [
-            ("archs", "Architectures", list(either(name, object(&["name"], in_full)))),
+            (
+                "archs",
+                "Architectures",
+                list(either(name, object(&["name"], in_full))),
+            ),
             ("toolkits", "Toolkit versions", texts()),
             ("when", "When this vendor's cells are selected", when()),
             ("env", "Variables for this vendor's cells", env()),
-            ("image", "The container image of this vendor's cells", image()),
+            (
+                "image",
+                "The container image of this vendor's cells",
+                image(),
+            ),
             ("runs_on", "Tags that the runner must have", texts()),
         ],
     )
 }
 
 fn job() -> Value {
-    let layer = object(&["cells"], settings().into_iter().chain([("cells", "The cells to change", texts())]));
+    let layer = object(
+        &["cells"],
+        settings()
+            .into_iter()
+            .chain([("cells", "The cells to change", texts())]),
+    );
     let shape = [
-        ("per", "One cell for each target, for each toolkit, or for the run", one_of(&["target", "toolkit", "run"])),
+        (
+            "per",
+            "One cell for each target, for each toolkit, or for the run",
+            one_of(&["target", "toolkit", "run"]),
+        ),
         ("only", "Cells outside this selector do not exist", texts()),
         ("except", "Cells in this selector do not exist", texts()),
-        ("matrix", "More axes, or a list of rows of them, each with an optional `cells`", list(named(texts()))),
+        (
+            "matrix",
+            "More axes, or a list of rows of them, each with an optional `cells`",
+            list(named(texts())),
+        ),
         ("overrides", "Other settings for some cells", list(layer)),
     ];
     let mut job = object(&[], settings().into_iter().chain(shape));
@@ -71,35 +131,90 @@ fn job() -> Value {
 }
 
 fn settings() -> [Key; 23] {
-    let need = [("job", "The job needed", text()), ("cells", "Replaces the agreement on shared axes", texts())];
+    let need = [
+        ("job", "The job needed", text()),
+        ("cells", "Replaces the agreement on shared axes", texts()),
+    ];
     let checkout = [
-        ("submodules", "Fetch submodules", either(flag(), one_of(&["recursive"]))),
+        (
+            "submodules",
+            "Fetch submodules",
+            either(flag(), one_of(&["recursive"])),
+        ),
         ("lfs", "Fetch LFS files", flag()),
     ];
     [
         ("run", "A script, or a list of them", texts()),
-        ("shell", "What runs the scripts; by default bash with -eo pipefail", text()),
-        ("requires", "A cell that fails this selector is skipped as incompatible", texts()),
+        (
+            "shell",
+            "What runs the scripts; by default bash with -eo pipefail",
+            text(),
+        ),
+        (
+            "requires",
+            "A cell that fails this selector is skipped as incompatible",
+            texts(),
+        ),
         ("gpus", "GPUs of the cell's architecture", number(0)),
-        ("needs", "Jobs whose cells must pass first", list(either(text(), object(&["job"], need)))),
+        (
+            "needs",
+            "Jobs whose cells must pass first",
+            list(either(text(), object(&["job"], need))),
+        ),
         ("when", "When the job is selected", when()),
         ("shards", "Split each cell into this many", number(1)),
         ("runs_on", "Tags that the runner must have", texts()),
-        ("os", "The runner's operating system; by default linux", text()),
-        ("cpu", "The runner's CPU architecture", either(one_of(&["x64", "arm64"]), text())),
-        ("image", "A container image, which supplies the toolkit", image()),
-        ("toolkit", "`self` if the script brings its own toolkit", one_of(&["runner", "self"])),
+        (
+            "os",
+            "The runner's operating system; by default linux",
+            text(),
+        ),
+        (
+            "cpu",
+            "The runner's CPU architecture",
+            either(one_of(&["x64", "arm64"]), text()),
+        ),
+        (
+            "image",
+            "A container image, which supplies the toolkit",
+            image(),
+        ),
+        (
+            "toolkit",
+            "`self` if the script brings its own toolkit",
+            one_of(&["runner", "self"]),
+        ),
         ("env", "Variables", env()),
         ("secrets", "Names of repository secrets", texts()),
-        ("timeout", "The longest that a cell may take; by default 60m", json!({"type": "string"})),
-        ("silence", "The longest time without output", json!({"type": "string"})),
+        (
+            "timeout",
+            "The longest that a cell may take; by default 60m",
+            json!({"type": "string"}),
+        ),
+        (
+            "silence",
+            "The longest time without output",
+            json!({"type": "string"}),
+        ),
         ("retries", "Retries of a failed script", number(0)),
-        ("reuse", "`never` to run even where a pass on the same inputs exists", one_of(&["auto", "never"])),
+        (
+            "reuse",
+            "`never` to run even where a pass on the same inputs exists",
+            one_of(&["auto", "never"]),
+        ),
         ("optional", "Its failure does not fail the run", flag()),
-        ("artifacts", "Paths to keep, and to give to cells that need this one", texts()),
+        (
+            "artifacts",
+            "Paths to keep, and to give to cells that need this one",
+            texts(),
+        ),
         ("reports", "JUnit XML files", texts()),
         ("cache", "Folders kept on the runner between jobs", texts()),
-        ("checkout", "`false`, or what else to check out", either(flag(), object(&[], checkout))),
+        (
+            "checkout",
+            "`false`, or what else to check out",
+            either(flag(), object(&[], checkout)),
+        ),
     ]
 }
 
@@ -107,10 +222,26 @@ fn clause() -> Value {
     object(
         &[],
         [
-            ("paths", "Globs, of which a changed file must match one; `!` negates", texts()),
-            ("code", "Kinds of code, of which one must change", list(one_of(&["cuda", "hip", "sycl", "build"]))),
-            ("labels", "Labels, of which the pull request must have one", texts()),
-            ("branches", "Globs of the branch merged into, or pushed to", texts()),
+            (
+                "paths",
+                "Globs, of which a changed file must match one; `!` negates",
+                texts(),
+            ),
+            (
+                "code",
+                "Kinds of code, of which one must change",
+                list(one_of(&["cuda", "hip", "sycl", "build"])),
+            ),
+            (
+                "labels",
+                "Labels, of which the pull request must have one",
+                texts(),
+            ),
+            (
+                "branches",
+                "Globs of the branch merged into, or pushed to",
+                texts(),
+            ),
             ("events", "Names of triggers or schedules", texts()),
         ],
     )
@@ -119,32 +250,71 @@ fn clause() -> Value {
 fn trigger(event: &Event) -> Key {
     let all = [
         ("cells", "Select only these cells", texts()),
-        ("cover", "Run all cells, or a sample with every pair or every value", one_of(&["all", "pairs", "each"])),
+        (
+            "cover",
+            "Run all cells, or a sample with every pair or every value",
+            one_of(&["all", "pairs", "each"]),
+        ),
         ("drafts", "Whether drafts run; by default they do", flag()),
         ("branches", "Globs of the branches to run on", texts()),
-        ("narrow", "Let changed files narrow the run, as in a pull request", flag()),
+        (
+            "narrow",
+            "Let changed files narrow the run, as in a pull request",
+            flag(),
+        ),
         ("name", "The schedule's name", text()),
-        ("cron", "Minute, hour, day, month and weekday, in UTC", text()),
+        (
+            "cron",
+            "Minute, hour, day, month and weekday, in UTC",
+            text(),
+        ),
     ];
-    let keys = all.into_iter().filter(|(key, ..)| super::triggers::keys_of(event).contains(key));
-    let on =
-        if matches!(event, Event::Schedule(_)) { list(object(&["name", "cron"], keys)) } else { object(&[], keys) };
-    (event.trigger(), "What this event runs, or `false`", either(flag(), on))
+    let keys = all
+        .into_iter()
+        .filter(|(key, ..)| super::triggers::keys_of(event).contains(key));
+    let on = if matches!(event, Event::Schedule(_)) {
+        list(object(&["name", "cron"], keys))
+    } else {
+        object(&[], keys)
+    };
+    (
+        event.trigger(),
+        "What this event runs, or `false`",
+        either(flag(), on),
+    )
 }
 
 fn releases() -> Value {
     object(
         &[],
         [
-            ("branches", "Globs; by default rel-*, release-* and release/*", texts()),
-            ("label", "Asks for a pick; by default release:${{ version }}", text()),
-            ("blocker_label", "Marks what a release must wait for", text()),
+            (
+                "branches",
+                "Globs; by default rel-*, release-* and release/*",
+                texts(),
+            ),
+            (
+                "label",
+                "Asks for a pick; by default release:${{ version }}",
+                text(),
+            ),
+            (
+                "blocker_label",
+                "Marks what a release must wait for",
+                text(),
+            ),
         ],
     )
 }
 
 fn feature() -> Value {
-    object(&["one_of"], [("one_of", "The targets to choose from", texts()), ("env", "Variables for its cells", env())])
+    object(
+        &["one_of"],
+        [
+            ("one_of", "The targets to choose from", texts()),
+            ("env", "Variables for its cells", env()),
+        ],
+    )
 }
 
 fn unsupported() -> Value {
@@ -153,7 +323,11 @@ fn unsupported() -> Value {
         [
             ("cells", "The cells that never run", texts()),
             ("reason", "Shown in every plan", text()),
-            ("branches", "Globs of the branches where this holds; by default all", texts()),
+            (
+                "branches",
+                "Globs of the branches where this holds; by default all",
+                texts(),
+            ),
         ],
     )
 }
@@ -164,28 +338,52 @@ fn workaround() -> Value {
         [
             ("cells", "The cells that it affects", texts()),
             ("issue", "Where the fault is tracked", text()),
-            ("until", "The date after which it gives a warning", json!({"type": "string", "format": "date"})),
+            (
+                "until",
+                "The date after which it gives a warning",
+                json!({"type": "string", "format": "date"}),
+            ),
             ("env", "Variables for those cells", env()),
-            ("expect_failure", "Globs of the tests that may fail", texts()),
+            (
+                "expect_failure",
+                "Globs of the tests that may fail",
+                texts(),
+            ),
             ("skip", "Do not run those cells", flag()),
         ],
     )
 }
 
 fn guard() -> Value {
-    object(&[], [("when", "When the guard fires", when()), ("require", "The cells that must then pass", texts())])
+    object(
+        &[],
+        [
+            ("when", "When the guard fires", when()),
+            ("require", "The cells that must then pass", texts()),
+        ],
+    )
 }
 
 fn image() -> Value {
-    let keys =
-        [("name", "The image", text()), ("options", "Options for the engine, which the runner must allow", texts())];
+    let keys = [
+        ("name", "The image", text()),
+        (
+            "options",
+            "Options for the engine, which the runner must allow",
+            texts(),
+        ),
+    ];
     either(text(), object(&["name"], keys))
 }
 
 /// A key may be left without a value, and `x-` keys and merges may stand anywhere.
 fn object(required: &[&str], keys: impl IntoIterator<Item = Key>) -> Value {
-    let described =
-        |(key, about, value): Key| (key.to_owned(), json!({"description": about, "anyOf": [value, {"type": "null"}]}));
+    let described = |(key, about, value): Key| {
+        (
+            key.to_owned(),
+            json!({"description": about, "anyOf": [value, {"type": "null"}]}),
+        )
+    };
     let mut object = named(json!(false));
     object["properties"] = Value::Object(keys.into_iter().map(described).collect());
     object["required"] = json!(required);
@@ -241,9 +439,15 @@ mod tests {
     use super::*;
 
     fn key_sets<'a>(value: &'a Value, found: &mut BTreeSet<BTreeSet<&'a str>>) {
-        found.extend(value["properties"].as_object().map(|keys| keys.keys().map(String::as_str).collect()));
+        found.extend(
+            value["properties"]
+                .as_object()
+                .map(|keys| keys.keys().map(String::as_str).collect()),
+        );
         let children = value.as_object().into_iter().flat_map(|map| map.values());
-        children.chain(value.as_array().into_iter().flatten()).for_each(|child| key_sets(child, found));
+        children
+            .chain(value.as_array().into_iter().flatten())
+            .for_each(|child| key_sets(child, found));
     }
 
     #[test]
@@ -269,7 +473,12 @@ mod tests {
             &rules::UNSUPPORTED_KEYS,
             &rules::WORKAROUND_KEYS,
         ];
-        let read = read.into_iter().chain(Event::ALL.map(|event| triggers::keys_of(&event)));
-        assert_eq!(described, read.map(|keys| keys.iter().copied().collect()).collect());
+        let read = read
+            .into_iter()
+            .chain(Event::ALL.map(|event| triggers::keys_of(&event)));
+        assert_eq!(
+            described,
+            read.map(|keys| keys.iter().copied().collect()).collect()
+        );
     }
 }

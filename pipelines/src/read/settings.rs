@@ -39,16 +39,28 @@ impl Reader {
         Settings {
             run: map.get("run").map(|node| self.scripts(node)),
             shell: map.get("shell").and_then(|node| self.template(node)),
-            requires: map.get("requires").and_then(|node| self.selector(node, Scope::Requirement(job.to_owned()))),
+            requires: map
+                .get("requires")
+                .and_then(|node| self.selector(node, Scope::Requirement(job.to_owned()))),
             gpus: self.number(map, "gpus", 0..=1024),
-            needs: map.get("needs").map(|node| node.items().iter().filter_map(|item| self.need(item)).collect()),
+            needs: map.get("needs").map(|node| {
+                node.items()
+                    .iter()
+                    .filter_map(|item| self.need(item))
+                    .collect()
+            }),
             when: map.get("when").map(|node| self.when(node)),
             shards: self.number(map, "shards", 1..=10_000),
-            runs_on: map.get("runs_on").map(|node| self.templates(node)).unwrap_or_default(),
+            runs_on: map
+                .get("runs_on")
+                .map(|node| self.templates(node))
+                .unwrap_or_default(),
             os: map.get("os").and_then(|node| self.template(node)),
             cpu: map.get("cpu").and_then(|node| self.template(node)),
             image: map.get("image").and_then(|node| self.image(node)),
-            own_toolkit: map.get("toolkit").and_then(|node| self.choice(node, "toolkit", &toolkits)),
+            own_toolkit: map
+                .get("toolkit")
+                .and_then(|node| self.choice(node, "toolkit", &toolkits)),
             env: self.env(map.get("env")),
             secrets: map.get("secrets").map(|node| self.secrets(node)),
             timeout_secs: self.seconds(map, "timeout"),
@@ -64,8 +76,16 @@ impl Reader {
     }
 
     fn scripts(&mut self, node: &Node) -> Vec<Template> {
-        if node.items().iter().all(|script| script.text().is_some_and(|text| text.trim().is_empty())) {
-            self.error(node.at, "`run` is empty, so the job would pass having done nothing", "give it a script");
+        if node
+            .items()
+            .iter()
+            .all(|script| script.text().is_some_and(|text| text.trim().is_empty()))
+        {
+            self.error(
+                node.at,
+                "`run` is empty, so the job would pass having done nothing",
+                "give it a script",
+            );
         }
         self.templates(node)
     }
@@ -75,21 +95,35 @@ impl Reader {
             let help = "write `reuse: never` to always run the job, or `reuse: auto` to let an earlier pass count";
             return self.refuse(node.at, "`reuse` is not a switch", help);
         }
-        self.choice(node, "reuse", &[("auto", Reuse::Auto), ("never", Reuse::Never)])
+        self.choice(
+            node,
+            "reuse",
+            &[("auto", Reuse::Auto), ("never", Reuse::Never)],
+        )
     }
 
     fn need(&mut self, node: &Node) -> Option<Need> {
         if let Some(job) = node.text() {
-            return Some(Need { at: node.at, job: job.to_owned(), cells: None });
+            return Some(Need {
+                at: node.at,
+                job: job.to_owned(),
+                cells: None,
+            });
         }
         self.map(node, "a need", &NEED_KEYS).then_some(())?;
-        let cells = node.get("cells").map(|cells| self.selector(cells, Scope::Need));
+        let cells = node
+            .get("cells")
+            .map(|cells| self.selector(cells, Scope::Need));
         let job = self.required(node, "a need", "job", "NAME")?;
         let cells = match cells {
             Some(read) => Some(read?),
             None => None,
         };
-        Some(Need { at: job.at, job: self.text(job)?.to_owned(), cells })
+        Some(Need {
+            at: job.at,
+            job: self.text(job)?.to_owned(),
+            cells,
+        })
     }
 
     fn checkout(&mut self, node: &Node) -> Option<Checkout> {
@@ -99,6 +133,9 @@ impl Reader {
         self.map(node, "`checkout`, unless it is `false`,", &CHECKOUT_KEYS);
         let recursive = node.get("submodules").and_then(Node::text) == Some("recursive");
         let submodules = recursive || self.flag(node, "submodules").unwrap_or(false);
-        Some(Checkout { submodules, lfs: self.flag(node, "lfs").unwrap_or(false) })
+        Some(Checkout {
+            submodules,
+            lfs: self.flag(node, "lfs").unwrap_or(false),
+        })
     }
 }

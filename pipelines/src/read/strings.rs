@@ -6,8 +6,10 @@ use crate::text::{nearest, quoted};
 use crate::yaml::Node;
 
 pub(super) const IMAGE_KEYS: [&str; 2] = ["name", "options"];
-const OWN_VARIABLES: [&str; 12] =
-    ["JOB", "CELL", "VENDOR", "ARCH", "TOOLKIT", "SHARD", "SHARDS", "EVENT", "BRANCH", "COMMIT", "PR", "PR_TITLE"];
+const OWN_VARIABLES: [&str; 12] = [
+    "JOB", "CELL", "VENDOR", "ARCH", "TOOLKIT", "SHARD", "SHARDS", "EVENT", "BRANCH", "COMMIT",
+    "PR", "PR_TITLE",
+];
 
 impl Reader {
     pub(super) fn template(&mut self, node: &Node) -> Option<Template> {
@@ -15,7 +17,10 @@ impl Reader {
     }
 
     pub(super) fn templates(&mut self, node: &Node) -> Vec<Template> {
-        node.items().iter().filter_map(|item| self.template(item)).collect()
+        node.items()
+            .iter()
+            .filter_map(|item| self.template(item))
+            .collect()
     }
 
     /// `resolve` gives a name's placeholder, or else a suggestion.
@@ -26,17 +31,30 @@ impl Reader {
     ) -> Option<Template> {
         let mut rest = self.text(node)?;
         let mut holes = Vec::new();
-        while let Some((before, opened)) = rest.split_once("${{").filter(|_| !self.report.is_full()) {
+        while let Some((before, opened)) = rest.split_once("${{").filter(|_| !self.report.is_full())
+        {
             let Some((name, after)) = opened.split_once("}}") else {
-                return self.refuse(node.at, "`${{` is never closed", "end the placeholder with `}}`");
+                return self.refuse(
+                    node.at,
+                    "`${{` is never closed",
+                    "end the placeholder with `}}`",
+                );
             };
             match resolve(self, name.trim()) {
                 Ok(placeholder) => holes.push((before.to_owned(), placeholder)),
-                Err(help) => self.error(node.at, format!("unknown placeholder {}", quoted(name.trim())), help),
+                Err(help) => self.error(
+                    node.at,
+                    format!("unknown placeholder {}", quoted(name.trim())),
+                    help,
+                ),
             }
             rest = after;
         }
-        Some(Template { at: node.at, holes, tail: rest.to_owned() })
+        Some(Template {
+            at: node.at,
+            holes,
+            tail: rest.to_owned(),
+        })
     }
 
     fn placeholder(&self, name: &str) -> Result<Placeholder, String> {
@@ -47,7 +65,11 @@ impl Reader {
             ("commit", _) => Ok(Placeholder::Commit),
             (_, Some(axis)) if self.axes.contains(axis) => Ok(Placeholder::Axis(axis.to_owned())),
             (_, axis) => {
-                let axes: Vec<String> = self.axes.iter().map(|axis| format!("matrix.{axis}")).collect();
+                let axes: Vec<String> = self
+                    .axes
+                    .iter()
+                    .map(|axis| format!("matrix.{axis}"))
+                    .collect();
                 let own = ["vendor", "arch", "toolkit", "commit"];
                 let meant = nearest(name, own.into_iter().chain(axes.iter().map(String::as_str)));
                 Err(match meant.or_else(|| nearest(axis?, own)) {
@@ -67,9 +89,20 @@ impl Reader {
             let name = &*entry.key;
             if !is_variable_name(name) {
                 let help = "use letters, digits and `_`, and do not start with a digit";
-                self.error(entry.at, format!("{} is not a variable's name", quoted(name)), help);
-            } else if name.strip_prefix("WEFT_").is_some_and(|name| OWN_VARIABLES.contains(&name)) {
-                self.report.warn(entry.at, format!("Weft sets `{name}` itself, so this is ignored"), "rename it");
+                self.error(
+                    entry.at,
+                    format!("{} is not a variable's name", quoted(name)),
+                    help,
+                );
+            } else if name
+                .strip_prefix("WEFT_")
+                .is_some_and(|name| OWN_VARIABLES.contains(&name))
+            {
+                self.report.warn(
+                    entry.at,
+                    format!("Weft sets `{name}` itself, so this is ignored"),
+                    "rename it",
+                );
             } else if let Some(value) = self.template(&entry.value) {
                 env.push((name.to_owned(), value));
             }
@@ -83,7 +116,11 @@ impl Reader {
             let name = secret.render(|_| "X");
             if !is_variable_name(&name) {
                 let help = "list only names, of letters, digits and `_`; `weft secret set NAME` gives the value";
-                self.error(secret.at, format!("{} is not a secret's name", quoted(&name)), help);
+                self.error(
+                    secret.at,
+                    format!("{} is not a secret's name", quoted(&name)),
+                    help,
+                );
             }
         }
         secrets
@@ -91,21 +128,42 @@ impl Reader {
 
     pub(super) fn image(&mut self, node: &Node) -> Option<ImageTemplate> {
         if node.text().is_some() {
-            return Some(ImageTemplate { name: self.template(node)?, options: Vec::new() });
+            return Some(ImageTemplate {
+                name: self.template(node)?,
+                options: Vec::new(),
+            });
         }
         self.map(node, "`image`", &IMAGE_KEYS).then_some(())?;
-        let options = node.get("options").map(|options| self.templates(options)).unwrap_or_default();
-        let name = self.required(node, "`image`", "name", "nvidia/cuda:12.8.0-devel-ubuntu24.04")?;
-        Some(ImageTemplate { name: self.template(name)?, options })
+        let options = node
+            .get("options")
+            .map(|options| self.templates(options))
+            .unwrap_or_default();
+        let name = self.required(
+            node,
+            "`image`",
+            "name",
+            "nvidia/cuda:12.8.0-devel-ubuntu24.04",
+        )?;
+        Some(ImageTemplate {
+            name: self.template(name)?,
+            options,
+        })
     }
 
     pub(super) fn workspace_paths(&mut self, node: &Node) -> Vec<Template> {
         let paths = self.templates(node);
         for template in &paths {
             let path = template.render(|_| "X");
-            if path.is_empty() || path.starts_with(['/', '~']) || path.split('/').any(|part| part == "..") {
+            if path.is_empty()
+                || path.starts_with(['/', '~'])
+                || path.split('/').any(|part| part == "..")
+            {
                 let help = "give a path from the repository's root, with no `..`; point the tool at it if need be";
-                self.error(template.at, format!("{} is outside the workspace", quoted(&path)), help);
+                self.error(
+                    template.at,
+                    format!("{} is outside the workspace", quoted(&path)),
+                    help,
+                );
             }
         }
         paths
@@ -113,5 +171,6 @@ impl Reader {
 }
 
 fn is_variable_name(name: &str) -> bool {
-    name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }

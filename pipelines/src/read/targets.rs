@@ -17,9 +17,15 @@ impl Reader {
     pub(super) fn targets(&mut self, node: Option<&Node>) -> Vec<VendorTargets> {
         let mut all: Vec<VendorTargets> = Vec::new();
         for entry in self.named(node, "`targets`", "targets: {nvidia: {archs: [sm_80]}}") {
-            let Some(targets) = self.vendor_targets(entry) else { continue };
+            let Some(targets) = self.vendor_targets(entry) else {
+                continue;
+            };
             if all.iter().any(|earlier| earlier.vendor == targets.vendor) {
-                self.error(entry.at, format!("duplicate key `{}`", targets.vendor), "join the two into one");
+                self.error(
+                    entry.at,
+                    format!("duplicate key `{}`", targets.vendor),
+                    "join the two into one",
+                );
             } else {
                 all.push(targets);
             }
@@ -29,27 +35,44 @@ impl Reader {
 
     fn vendor_targets(&mut self, entry: &Entry) -> Option<VendorTargets> {
         let Ok(vendor) = entry.key.parse::<Vendor>() else {
-            let meant = Vendor::from_toolkit_name(&entry.key).map_or(&*entry.key, |vendor| vendor.as_str());
+            let meant =
+                Vendor::from_toolkit_name(&entry.key).map_or(&*entry.key, |vendor| vendor.as_str());
             let help = suggest(meant, Vendor::ALL.map(Vendor::as_str));
-            return self.refuse(entry.at, format!("unknown vendor {}", quoted(&entry.key)), help);
+            return self.refuse(
+                entry.at,
+                format!("unknown vendor {}", quoted(&entry.key)),
+                help,
+            );
         };
         let (node, what) = (&entry.value, format!("`targets.{vendor}`"));
         self.map(node, &what, &VENDOR_KEYS).then_some(())?;
         let archs = self.required(node, &what, "archs", "[NAME, ...]");
         Some(VendorTargets {
             vendor,
-            archs: archs.map(|archs| self.archs(vendor, archs)).unwrap_or_default(),
-            toolkits: node.get("toolkits").map(|toolkits| self.toolkits(toolkits)).unwrap_or_default(),
+            archs: archs
+                .map(|archs| self.archs(vendor, archs))
+                .unwrap_or_default(),
+            toolkits: node
+                .get("toolkits")
+                .map(|toolkits| self.toolkits(toolkits))
+                .unwrap_or_default(),
             when: node.get("when").map(|when| self.when(when)),
             env: self.env(node.get("env")),
             image: node.get("image").and_then(|image| self.image(image)),
-            runs_on: node.get("runs_on").map(|tags| self.templates(tags)).unwrap_or_default(),
+            runs_on: node
+                .get("runs_on")
+                .map(|tags| self.templates(tags))
+                .unwrap_or_default(),
         })
     }
 
     fn listed<'a>(&mut self, node: &'a Node, key: &str) -> &'a [Node] {
         if node.items().len() > MAX_LISTED {
-            self.error(node.at, format!("`{key}` lists more than the limit of {MAX_LISTED}"), "list fewer");
+            self.error(
+                node.at,
+                format!("`{key}` lists more than the limit of {MAX_LISTED}"),
+                "list fewer",
+            );
             return &[];
         }
         node.items()
@@ -57,16 +80,27 @@ impl Reader {
 
     fn archs(&mut self, vendor: Vendor, node: &Node) -> Vec<ListedArch> {
         if node.items().is_empty() {
-            self.report.warn(node.at, format!("{} lists no architecture", vendor.title()), "add one, or remove it");
+            self.report.warn(
+                node.at,
+                format!("{} lists no architecture", vendor.title()),
+                "add one, or remove it",
+            );
         }
         let mut archs: Vec<ListedArch> = Vec::new();
         for item in self.listed(node, "archs") {
-            let Some(listed) = self.listed_arch(vendor, item) else { continue };
+            let Some(listed) = self.listed_arch(vendor, item) else {
+                continue;
+            };
             let repeats = |earlier: &&ListedArch| earlier.arch == listed.arch;
-            let (message, help) = (format!("{} is listed twice", listed.arch.name), "remove one of the two");
+            let (message, help) = (
+                format!("{} is listed twice", listed.arch.name),
+                "remove one of the two",
+            );
             match archs.iter().find(repeats) {
                 None => archs.push(listed),
-                Some(earlier) if (&earlier.like, earlier.build_only) == (&listed.like, listed.build_only) => {
+                Some(earlier)
+                    if (&earlier.like, earlier.build_only) == (&listed.like, listed.build_only) =>
+                {
                     self.report.warn(item.at, message, help);
                 }
                 Some(_) => self.error(item.at, message + ", with different settings", help),
@@ -84,15 +118,23 @@ impl Reader {
                 build_only: false,
             });
         }
-        self.map(node, "an architecture", &ARCH_KEYS).then_some(())?;
-        let like = node.get("like").and_then(|like| self.arch(vendor, like, false));
+        self.map(node, "an architecture", &ARCH_KEYS)
+            .then_some(())?;
+        let like = node
+            .get("like")
+            .and_then(|like| self.arch(vendor, like, false));
         let build_only = self.flag(node, "build_only").unwrap_or(false);
         let name = self.required(node, "an architecture", "name", "sm_90")?;
         let arch = self.arch(vendor, name, node.get("like").is_some())?;
         if !arch.is_known() {
             self.vocabulary.archs.push(arch.clone());
         }
-        Some(ListedArch { at: name.at, arch, like, build_only })
+        Some(ListedArch {
+            at: name.at,
+            arch,
+            like,
+            build_only,
+        })
     }
 
     fn arch(&mut self, vendor: Vendor, node: &Node, may_be_new: bool) -> Option<Arch> {
@@ -100,17 +142,32 @@ impl Reader {
         match Arch::parse_for(vendor, text) {
             Some(arch) if arch.vendor != vendor => {
                 let message = format!("{} is an {} architecture", arch.name, arch.vendor.title());
-                self.refuse(node.at, message, format!("move it to `targets.{}`", arch.vendor))
+                self.refuse(
+                    node.at,
+                    message,
+                    format!("move it to `targets.{}`", arch.vendor),
+                )
             }
             Some(arch) if arch.is_known() || may_be_new => Some(arch),
             parsed => match catalog::find_product(text) {
                 Some((tag, entry)) => {
-                    let help = format!("list `{}`, and add `runs_on: {tag}` to run on that product alone", entry.name);
-                    self.refuse(node.at, format!("{} is a product, not an architecture", quoted(text)), help)
+                    let help = format!(
+                        "list `{}`, and add `runs_on: {tag}` to run on that product alone",
+                        entry.name
+                    );
+                    self.refuse(
+                        node.at,
+                        format!("{} is a product, not an architecture", quoted(text)),
+                        help,
+                    )
                 }
                 None => {
                     let help = help_for_arch(vendor, text, parsed.as_ref());
-                    self.refuse(node.at, format!("unknown architecture {}", quoted(text)), help)
+                    self.refuse(
+                        node.at,
+                        format!("unknown architecture {}", quoted(text)),
+                        help,
+                    )
                 }
             },
         }
@@ -119,15 +176,29 @@ impl Reader {
     fn toolkits(&mut self, node: &Node) -> Vec<(Mark, Version)> {
         let mut toolkits: Vec<(Mark, Version)> = Vec::new();
         for item in self.listed(node, "toolkits") {
-            let Some(text) = self.text(item) else { continue };
-            match text.parse::<Version>().ok().filter(|_| text.len() <= MAX_VERSION_BYTES) {
+            let Some(text) = self.text(item) else {
+                continue;
+            };
+            match text
+                .parse::<Version>()
+                .ok()
+                .filter(|_| text.len() <= MAX_VERSION_BYTES)
+            {
                 Some(version) if toolkits.iter().any(|(_, earlier)| *earlier == version) => {
-                    self.report.warn(item.at, format!("{version} is listed twice"), "remove one of the two");
+                    self.report.warn(
+                        item.at,
+                        format!("{version} is listed twice"),
+                        "remove one of the two",
+                    );
                 }
                 Some(version) => toolkits.push((item.at, version)),
                 None => {
                     let help = "write only numbers joined by dots, as in `[11.8, 12.8]`";
-                    self.error(item.at, format!("{} is not a toolkit version", quoted(text)), help);
+                    self.error(
+                        item.at,
+                        format!("{} is not a toolkit version", quoted(text)),
+                        help,
+                    );
                 }
             }
         }
@@ -138,22 +209,35 @@ impl Reader {
 fn help_for_arch(vendor: Vendor, text: &str, parsed: Option<&Arch>) -> String {
     let known = || catalog::architectures().filter(|entry| entry.vendor == vendor);
     if let Some((_, family)) = catalog::find_family(text) {
-        let members = catalog::architectures().filter(|entry| entry.families.iter().any(|it| it == family));
+        let members =
+            catalog::architectures().filter(|entry| entry.families.iter().any(|it| it == family));
         let members: Vec<&str> = members.map(|entry| entry.name.as_str()).collect();
-        return format!("it is a family; list the ones you need of: {}", members.join(", "));
+        return format!(
+            "it is a family; list the ones you need of: {}",
+            members.join(", ")
+        );
     }
     if text.contains([';', ',', ' ']) {
         return "write a list, as in `[sm_80, sm_90]`".to_owned();
     }
     if let Some(arch) = parsed.filter(|arch| arch.entry.is_some()) {
-        return format!("{0} has no suffix `{1}`; did you mean `{0}`?", arch.stem(), arch.suffix());
+        return format!(
+            "{0} has no suffix `{1}`; did you mean `{0}`?",
+            arch.stem(),
+            arch.suffix()
+        );
     }
     let spelling = parsed.map_or(text, |arch| &arch.name);
     let guess = nearest(spelling, known().map(|entry| entry.name.as_str()));
-    let guess =
-        guess.map_or(format!("`weft catalog {vendor}` lists the known ones."), |it| format!("did you mean `{it}`?"));
+    let guess = guess.map_or(
+        format!("`weft catalog {vendor}` lists the known ones."),
+        |it| format!("did you mean `{it}`?"),
+    );
     match parsed {
-        Some(arch) => format!("{guess} For a new GPU, write `{{name: {}, like: KNOWN}}`", arch.name),
+        Some(arch) => format!(
+            "{guess} For a new GPU, write `{{name: {}, like: KNOWN}}`",
+            arch.name
+        ),
         None => guess,
     }
 }

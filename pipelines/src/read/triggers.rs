@@ -33,7 +33,9 @@ impl Reader {
             let name = event.trigger();
             match (node.and_then(|node| node.get(name)), &event) {
                 (Some(node), _) if node.boolean() == Some(false) => {}
-                (node, Event::Schedule(_)) => triggers.schedules = self.schedules(node.map_or(&[], Node::items)),
+                (node, Event::Schedule(_)) => {
+                    triggers.schedules = self.schedules(node.map_or(&[], Node::items))
+                }
                 (Some(node), _) if node.boolean().is_none() => {
                     self.map(node, &format!("`triggers.{name}`"), keys_of(&event));
                     triggers.on.insert(name, self.trigger(node));
@@ -41,7 +43,8 @@ impl Reader {
                         triggers.skips_drafts = self.flag(node, "drafts") == Some(false);
                     } else if event == Event::Push {
                         triggers.narrows_pushes = self.flag(node, "narrow") == Some(true);
-                        triggers.push_branches = node.get("branches").map(|branches| self.globs(branches));
+                        triggers.push_branches =
+                            node.get("branches").map(|branches| self.globs(branches));
                     }
                 }
                 _ => _ = triggers.on.insert(name, Trigger::default()),
@@ -51,29 +54,55 @@ impl Reader {
     }
 
     fn trigger(&mut self, node: &Node) -> Trigger {
-        let covers = [("all", Cover::All), ("pairs", Cover::Pairs), ("each", Cover::Each)];
+        let covers = [
+            ("all", Cover::All),
+            ("pairs", Cover::Pairs),
+            ("each", Cover::Each),
+        ];
         Trigger {
-            cells: node.get("cells").and_then(|cells| self.selector(cells, Scope::Pipeline)),
-            cover: node.get("cover").and_then(|cover| self.choice(cover, "cover", &covers)).unwrap_or_default(),
+            cells: node
+                .get("cells")
+                .and_then(|cells| self.selector(cells, Scope::Pipeline)),
+            cover: node
+                .get("cover")
+                .and_then(|cover| self.choice(cover, "cover", &covers))
+                .unwrap_or_default(),
         }
     }
 
     fn schedules(&mut self, nodes: &[Node]) -> Vec<Schedule> {
         if let Some(beyond) = nodes.get(MAX_SCHEDULES) {
-            self.error(beyond.at, format!("there are more than the limit of {MAX_SCHEDULES} schedules"), "use fewer");
+            self.error(
+                beyond.at,
+                format!("there are more than the limit of {MAX_SCHEDULES} schedules"),
+                "use fewer",
+            );
             return Vec::new();
         }
         let mut schedules: Vec<Schedule> = Vec::new();
         let mut one_is_never_due = false;
         for node in nodes {
-            let Some(schedule) = self.schedule(node) else { continue };
-            if schedules.iter().any(|earlier| earlier.name == schedule.name) {
-                self.error(node.at, format!("duplicate schedule {}", quoted(&schedule.name)), "rename one of the two");
+            let Some(schedule) = self.schedule(node) else {
+                continue;
+            };
+            if schedules
+                .iter()
+                .any(|earlier| earlier.name == schedule.name)
+            {
+                self.error(
+                    node.at,
+                    format!("duplicate schedule {}", quoted(&schedule.name)),
+                    "rename one of the two",
+                );
             }
             // Finding out takes a search of thousands of years, so one such warning must do.
             if !one_is_never_due && schedule.next_after(DateTime::<Utc>::UNIX_EPOCH).is_none() {
                 one_is_never_due = true;
-                self.report.warn(node.at, format!("the schedule `{}` is never due", schedule.name), "check its `cron`");
+                self.report.warn(
+                    node.at,
+                    format!("the schedule `{}` is never due", schedule.name),
+                    "check its `cron`",
+                );
             }
             schedules.push(schedule);
         }
@@ -81,26 +110,51 @@ impl Reader {
     }
 
     fn schedule(&mut self, node: &Node) -> Option<Schedule> {
-        self.map(node, "a schedule", keys_of(&Event::Schedule(None))).then_some(())?;
+        self.map(node, "a schedule", keys_of(&Event::Schedule(None)))
+            .then_some(())?;
         let trigger = self.trigger(node);
         let branches = node.get("branches").map(|branches| self.globs(branches));
-        let cron = self.required(node, "a schedule", "cron", "\"0 3 * * *\"").and_then(|cron| self.cron(cron));
+        let cron = self
+            .required(node, "a schedule", "cron", "\"0 3 * * *\"")
+            .and_then(|cron| self.cron(cron));
         let named = self.required(node, "a schedule", "name", "nightly")?;
         let name = self.text(named)?;
         self.check_name(name, named.at, "a schedule");
         if Event::ALL.iter().any(|event| event.trigger() == name) {
-            self.error(named.at, format!("`{name}` is the name of a trigger"), "call the schedule `nightly`, say");
+            self.error(
+                named.at,
+                format!("`{name}` is the name of a trigger"),
+                "call the schedule `nightly`, say",
+            );
         }
-        Some(Schedule { name: name.to_owned(), cron: cron?, branches, trigger })
+        Some(Schedule {
+            name: name.to_owned(),
+            cron: cron?,
+            branches,
+            trigger,
+        })
     }
 
     fn cron(&mut self, node: &Node) -> Option<croner::Cron> {
         let text = self.text(node)?;
-        let parser =
-            CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
+        let parser = CronParser::builder()
+            .seconds(Seconds::Disallowed)
+            .year(Year::Disallowed)
+            .sloppy_ranges(true)
+            .build();
         let help = "give minute, hour, day, month and weekday in UTC, as in \"0 3 * * *\"";
-        let parsed = if text.is_ascii() { parser.parse(text).ok() } else { None };
-        parsed.or_else(|| self.refuse(node.at, format!("{} is not a cron expression", quoted(text)), help))
+        let parsed = if text.is_ascii() {
+            parser.parse(text).ok()
+        } else {
+            None
+        };
+        parsed.or_else(|| {
+            self.refuse(
+                node.at,
+                format!("{} is not a cron expression", quoted(text)),
+                help,
+            )
+        })
     }
 
     pub(super) fn releases(&mut self, node: Option<&Node>) -> Releases {
@@ -111,10 +165,14 @@ impl Reader {
             _ => Err("a release's label can hold only `${{ version }}`".to_owned()),
         };
         Releases {
-            branches: get("branches")
-                .map_or_else(|| Globs::new(RELEASE_BRANCHES).unwrap_or_default(), |branches| self.globs(branches)),
+            branches: get("branches").map_or_else(
+                || Globs::new(RELEASE_BRANCHES).unwrap_or_default(),
+                |branches| self.globs(branches),
+            ),
             label: get("label").and_then(|label| self.template_with(label, version)),
-            blocker_label: get("blocker_label").and_then(|label| self.text(label)).map(str::to_owned),
+            blocker_label: get("blocker_label")
+                .and_then(|label| self.text(label))
+                .map(str::to_owned),
         }
     }
 }

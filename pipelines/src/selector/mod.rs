@@ -29,44 +29,94 @@ pub struct Selector(Vec<Vec<Term>>);
 impl Selector {
     /// A cell with several architectures matches if one of them does.
     pub fn matches(&self, cell: &Cell) -> bool {
-        let subject =
-            Subject { id: cell.id.as_str(), job: &cell.job, gpus: cell.spec.gpus, axes: &cell.matrix, target: None };
-        self.matches_stored(subject, cell.vendor, &cell.archs, &cell.arch_facts, cell.toolkit.as_ref())
+        let subject = Subject {
+            id: cell.id.as_str(),
+            job: &cell.job,
+            gpus: cell.spec.gpus,
+            axes: &cell.matrix,
+            target: None,
+        };
+        self.matches_stored(
+            subject,
+            cell.vendor,
+            &cell.archs,
+            &cell.arch_facts,
+            cell.toolkit.as_ref(),
+        )
     }
 
     /// Judges a skipped cell by what a plan records of it, which is neither `like` nor `toolkit=newest`.
     pub fn matches_skipped(&self, cell: &Skipped) -> bool {
-        let CellKey { mut axes, shard, .. } = cell.id.key();
+        let CellKey {
+            mut axes, shard, ..
+        } = cell.id.key();
         axes.extend(shard.map(|shard| ("shard".to_owned(), shard.to_string())));
-        let subject = Subject { id: cell.id.as_str(), job: &cell.job, gpus: cell.gpus, axes: &axes, target: None };
-        self.matches_stored(subject, cell.vendor, &cell.archs, &[], cell.toolkit.as_ref())
+        let subject = Subject {
+            id: cell.id.as_str(),
+            job: &cell.job,
+            gpus: cell.gpus,
+            axes: &axes,
+            target: None,
+        };
+        self.matches_stored(
+            subject,
+            cell.vendor,
+            &cell.archs,
+            &[],
+            cell.toolkit.as_ref(),
+        )
     }
 
     /// Whether [`Self::matches_skipped`] can be relied on: no term asks for a toolkit by name or by age.
     pub fn can_judge_skipped(&self) -> bool {
-        let is_on_toolkit = |term: &Term| term.key.as_ref().is_some_and(|(key, _)| key == "toolkit");
+        let is_on_toolkit =
+            |term: &Term| term.key.as_ref().is_some_and(|(key, _)| key == "toolkit");
         !self.0.iter().flatten().any(is_on_toolkit)
     }
 
     /// Whether the architecture matches, under some suffix and with some known toolkit that compiles it.
     pub fn matches_architecture(&self, entry: &catalog::Architecture) -> bool {
         let suffixes = std::iter::once("").chain(entry.suffixes.keys().map(String::as_str));
-        suffixes.filter_map(|suffix| Arch::parse(&format!("{}{suffix}", entry.name))).any(|arch| {
-            let known = catalog::toolkits(entry.vendor).iter().map(|toolkit| &toolkit.version);
-            let mut toolkits: Vec<_> = known.filter(|it| arch.refusal(None, it).is_none()).map(Some).collect();
-            if toolkits.is_empty() {
-                toolkits.push(None);
-            }
-            toolkits.into_iter().any(|toolkit| {
-                let target = Target { arch: &arch, like: None, toolkit, newest: true, oldest: true };
-                self.holds(&Subject { id: "", job: "", gpus: 0, axes: &(), target: Some(target) })
+        suffixes
+            .filter_map(|suffix| Arch::parse(&format!("{}{suffix}", entry.name)))
+            .any(|arch| {
+                let known = catalog::toolkits(entry.vendor)
+                    .iter()
+                    .map(|toolkit| &toolkit.version);
+                let mut toolkits: Vec<_> = known
+                    .filter(|it| arch.refusal(None, it).is_none())
+                    .map(Some)
+                    .collect();
+                if toolkits.is_empty() {
+                    toolkits.push(None);
+                }
+                toolkits.into_iter().any(|toolkit| {
+                    let target = Target {
+                        arch: &arch,
+                        like: None,
+                        toolkit,
+                        newest: true,
+                        oldest: true,
+                    };
+                    self.holds(&Subject {
+                        id: "",
+                        job: "",
+                        gpus: 0,
+                        axes: &(),
+                        target: Some(target),
+                    })
+                })
             })
-        })
     }
 
     /// One selector that matches where any of these does.
     pub fn any_of(selectors: impl IntoIterator<Item = Selector>) -> Self {
-        Self(selectors.into_iter().flat_map(|selector| selector.0).collect())
+        Self(
+            selectors
+                .into_iter()
+                .flat_map(|selector| selector.0)
+                .collect(),
+        )
     }
 
     fn matches_stored(
@@ -77,14 +127,27 @@ impl Selector {
         facts: &[ArchFacts],
         toolkit: Option<&Version>,
     ) -> bool {
-        let Some(vendor) = vendor else { return self.holds(&subject) };
+        let Some(vendor) = vendor else {
+            return self.holds(&subject);
+        };
         archs.iter().enumerate().any(|(index, name)| {
-            let Some(arch) = Arch::parse_for(vendor, name) else { return false };
+            let Some(arch) = Arch::parse_for(vendor, name) else {
+                return false;
+            };
             let facts = facts.get(index).cloned().unwrap_or_default();
             let like = facts.like.and_then(|like| Arch::parse_for(vendor, &like));
             let (newest, oldest) = (facts.newest_toolkit, facts.oldest_toolkit);
-            let target = Target { arch: &arch, like: like.as_ref(), toolkit, newest, oldest };
-            self.holds(&Subject { target: Some(target), ..subject })
+            let target = Target {
+                arch: &arch,
+                like: like.as_ref(),
+                toolkit,
+                newest,
+                oldest,
+            };
+            self.holds(&Subject {
+                target: Some(target),
+                ..subject
+            })
         })
     }
 
@@ -94,7 +157,10 @@ impl Selector {
 
     /// None while the answer depends on an axis that is still open.
     pub(crate) fn judge(&self, subject: &Subject<'_>) -> Option<bool> {
-        let alternatives = self.0.iter().map(|terms| settle(terms.iter().map(|term| term.judge(subject)), false));
+        let alternatives = self
+            .0
+            .iter()
+            .map(|terms| settle(terms.iter().map(|term| term.judge(subject)), false));
         settle(alternatives, true)
     }
 
@@ -145,6 +211,8 @@ impl Serialize for Selector {
 
 impl<'de> Deserialize<'de> for Selector {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(serde::de::Error::custom)
     }
 }

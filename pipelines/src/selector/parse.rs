@@ -13,7 +13,9 @@ use crate::catalog::{self, Arch};
 use crate::text::{nearest, quoted, suggest};
 
 const MAX_BYTES: usize = 4096;
-const KEYS: [&str; 9] = ["sm", "cuda", "ptx", "rocm", "oneapi", "toolkit", "has", "job", "gpus"];
+const KEYS: [&str; 9] = [
+    "sm", "cuda", "ptx", "rocm", "oneapi", "toolkit", "has", "job", "gpus",
+];
 const OPERATORS: [(&str, Operator); 6] = [
     ("<=", Operator::AtMost),
     (">=", Operator::AtLeast),
@@ -22,7 +24,8 @@ const OPERATORS: [(&str, Operator); 6] = [
     (">", Operator::Greater),
     ("=", Operator::Equal),
 ];
-const EXAMPLES: &str = "terms look like `amd`, `sm_90`, `ampere`, `cuda>=12`, `has=fp8`, `job=test` or `all`";
+const EXAMPLES: &str =
+    "terms look like `amd`, `sm_90`, `ampere`, `cuda>=12`, `has=fp8`, `job=test` or `all`";
 
 /// The names that a pipeline adds to the language. Without one, any axis and any well-formed architecture will do.
 #[derive(Clone, Debug, Default)]
@@ -46,7 +49,10 @@ impl fmt::Display for InvalidSelector {
 }
 
 fn invalid(cause: impl Into<String>, help: impl Into<String>) -> InvalidSelector {
-    InvalidSelector { cause: cause.into(), help: help.into() }
+    InvalidSelector {
+        cause: cause.into(),
+        help: help.into(),
+    }
 }
 
 fn unknown(term: &str, help: impl Into<String>) -> InvalidSelector {
@@ -54,14 +60,23 @@ fn unknown(term: &str, help: impl Into<String>) -> InvalidSelector {
 }
 
 impl Selector {
-    pub(crate) fn parse(text: &str, vocabulary: Option<&Vocabulary>) -> Result<Self, InvalidSelector> {
+    pub(crate) fn parse(
+        text: &str,
+        vocabulary: Option<&Vocabulary>,
+    ) -> Result<Self, InvalidSelector> {
         Self::parse_fully(text, vocabulary).map_err(|mut errors| errors.swap_remove(0))
     }
 
     /// On failure, gives at least one error, and one for each bad term.
-    pub(crate) fn parse_fully(text: &str, vocabulary: Option<&Vocabulary>) -> Result<Self, Vec<InvalidSelector>> {
+    pub(crate) fn parse_fully(
+        text: &str,
+        vocabulary: Option<&Vocabulary>,
+    ) -> Result<Self, Vec<InvalidSelector>> {
         if text.len() > MAX_BYTES {
-            return Err(vec![invalid(format!("a selector is limited to {MAX_BYTES} bytes"), "use a shorter one")]);
+            return Err(vec![invalid(
+                format!("a selector is limited to {MAX_BYTES} bytes"),
+                "use a shorter one",
+            )]);
         }
         let words = words(text);
         let mut errors = Vec::new();
@@ -79,12 +94,22 @@ impl Selector {
                     Err(error) => errors.push(error),
                 }
             }
-            if words.last().is_none_or(|last| last.eq_ignore_ascii_case("not")) {
-                errors.push(invalid(format!("the selector {} lacks a term", quoted(text)), EXAMPLES));
+            if words
+                .last()
+                .is_none_or(|last| last.eq_ignore_ascii_case("not"))
+            {
+                errors.push(invalid(
+                    format!("the selector {} lacks a term", quoted(text)),
+                    EXAMPLES,
+                ));
             }
             alternatives.push(terms);
         }
-        if errors.is_empty() { Ok(Self(alternatives)) } else { Err(errors) }
+        if errors.is_empty() {
+            Ok(Self(alternatives))
+        } else {
+            Err(errors)
+        }
     }
 }
 
@@ -94,44 +119,86 @@ fn words(text: &str) -> Vec<String> {
     let mut words: Vec<String> = Vec::new();
     for word in text.split_whitespace() {
         match words.last_mut() {
-            Some(last) if last.ends_with(JOINING) || word.starts_with(JOINING) => last.push_str(word),
+            Some(last) if last.ends_with(JOINING) || word.starts_with(JOINING) => {
+                last.push_str(word)
+            }
             _ => words.push(word.to_owned()),
         }
     }
     words
 }
 
-fn term(word: &str, negated: bool, vocabulary: Option<&Vocabulary>) -> Result<Term, InvalidSelector> {
+fn term(
+    word: &str,
+    negated: bool,
+    vocabulary: Option<&Vocabulary>,
+) -> Result<Term, InvalidSelector> {
     let (left, rest) = word.split_at(word.find(['<', '>', '=']).unwrap_or(word.len()));
-    let comparison = OPERATORS.iter().find_map(|(sign, operator)| Some((*operator, rest.strip_prefix(sign)?)));
+    let comparison = OPERATORS
+        .iter()
+        .find_map(|(sign, operator)| Some((*operator, rest.strip_prefix(sign)?)));
     let comparison = comparison.filter(|_| !left.contains('/'));
     if word.starts_with('!') || left.ends_with('!') {
-        return Err(unknown(word, format!("write {}", quoted(&format!("not {}", word.replacen('!', "", 1))))));
+        return Err(unknown(
+            word,
+            format!(
+                "write {}",
+                quoted(&format!("not {}", word.replacen('!', "", 1)))
+            ),
+        ));
     }
     let right = comparison.map_or(word, |(_, right)| right);
-    let values = right.split('|').map(|text| value(word, text)).collect::<Result<Vec<_>, _>>()?;
+    let values = right
+        .split('|')
+        .map(|text| value(word, text))
+        .collect::<Result<Vec<_>, _>>()?;
     let tests = match comparison {
         Some((operator, _)) => compared(word, left, operator, &values, vocabulary)?,
-        None => values.iter().map(|value| named(&value.text, vocabulary)).collect::<Result<_, _>>()?,
+        None => values
+            .iter()
+            .map(|value| named(&value.text, vocabulary))
+            .collect::<Result<_, _>>()?,
     };
     let key = comparison.map(|(operator, _)| (left.to_owned(), operator));
-    Ok(Term { text: word.to_owned(), negated, key, values, tests })
+    Ok(Term {
+        text: word.to_owned(),
+        negated,
+        key,
+        values,
+        tests,
+    })
 }
 
 fn value(word: &str, text: &str) -> Result<Value, InvalidSelector> {
     if text.is_empty() || text.starts_with(['<', '>', '=']) {
-        return Err(invalid(format!("the selector term {} lacks a value", quoted(word)), EXAMPLES));
+        return Err(invalid(
+            format!("the selector term {} lacks a value", quoted(word)),
+            EXAMPLES,
+        ));
     }
     if text.ends_with(',') {
         return Err(commas(word));
     }
-    let compile = || globset::GlobSetBuilder::new().add(Glob::new(text).ok()?).build().ok();
+    let compile = || {
+        globset::GlobSetBuilder::new()
+            .add(Glob::new(text).ok()?)
+            .build()
+            .ok()
+    };
     let glob = text.contains(['[', '{']).then(compile).flatten();
-    Ok(Value { text: text.to_owned(), version: text.parse().ok(), glob, wildcard: WildMatch::new(text) })
+    Ok(Value {
+        text: text.to_owned(),
+        version: text.parse().ok(),
+        glob,
+        wildcard: WildMatch::new(text),
+    })
 }
 
 fn commas(word: &str) -> InvalidSelector {
-    unknown(word, "put a space between terms that must all hold, and `or` between alternatives")
+    unknown(
+        word,
+        "put a space between terms that must all hold, and `or` between alternatives",
+    )
 }
 
 fn named(word: &str, vocabulary: Option<&Vocabulary>) -> Result<Test, InvalidSelector> {
@@ -149,7 +216,11 @@ fn named(word: &str, vocabulary: Option<&Vocabulary>) -> Result<Test, InvalidSel
     }
     let admitted = |arch: &Arch| match vocabulary {
         Some(vocabulary) => vocabulary.archs.iter().any(|listed| arch.names(listed)),
-        None => arch.entry.is_none() && word.starts_with(char::is_alphabetic) && Arch::parse(word).is_some(),
+        None => {
+            arch.entry.is_none()
+                && word.starts_with(char::is_alphabetic)
+                && Arch::parse(word).is_some()
+        }
     };
     match Arch::parse_for(Vendor::Intel, word) {
         Some(arch) if arch.is_known() || admitted(&arch) => Ok(Test::Arch(arch)),
@@ -159,11 +230,17 @@ fn named(word: &str, vocabulary: Option<&Vocabulary>) -> Result<Test, InvalidSel
 }
 
 fn help_for_name(word: &str, vocabulary: Option<&Vocabulary>) -> String {
-    let (start, version) = word.split_at(word.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(word.len()));
+    let (start, version) = word.split_at(
+        word.find(|c: char| !c.is_ascii_alphabetic())
+            .unwrap_or(word.len()),
+    );
     if let Some(vendor) = Vendor::from_toolkit_name(start) {
         return match version.trim_start_matches('-') {
             "" => format!("did you mean `{vendor}`?"),
-            version => format!("did you mean {}?", quoted(&format!("{}={version}", vendor.toolkit_name()))),
+            version => format!(
+                "did you mean {}?",
+                quoted(&format!("{}={version}", vendor.toolkit_name()))
+            ),
         };
     }
     if vocabulary.is_some_and(|vocabulary| vocabulary.jobs.contains(word)) {
@@ -176,11 +253,18 @@ fn help_for_name(word: &str, vocabulary: Option<&Vocabulary>) -> String {
         return format!("did you mean `has={}`?", capability.name);
     }
     if let Some((tag, entry)) = catalog::find_product(word) {
-        return format!("it is a product, whose architecture is `{}`; `runs_on: {tag}` asks for it", entry.name);
+        return format!(
+            "it is a product, whose architecture is `{}`; `runs_on: {tag}` asks for it",
+            entry.name
+        );
     }
     let names = catalog::architectures().map(|entry| entry.name.as_str());
-    let names = names.chain(catalog::families().map(|(_, family)| family)).chain(Vendor::ALL.map(Vendor::as_str));
-    nearest(word, names.chain(["all", "not"])).map_or(EXAMPLES.to_owned(), |best| format!("did you mean `{best}`?"))
+    let names = names
+        .chain(catalog::families().map(|(_, family)| family))
+        .chain(Vendor::ALL.map(Vendor::as_str));
+    nearest(word, names.chain(["all", "not"])).map_or(EXAMPLES.to_owned(), |best| {
+        format!("did you mean `{best}`?")
+    })
 }
 
 fn compared(
@@ -193,21 +277,31 @@ fn compared(
     let built_in = key.to_ascii_lowercase();
     let is_axis = vocabulary.is_some_and(|vocabulary| vocabulary.axes.contains(key));
     if KEYS.contains(&built_in.as_str()) {
-        let tests: Result<_, _> = values.iter().map(|value| test(word, &built_in, operator, value)).collect();
+        let tests: Result<_, _> = values
+            .iter()
+            .map(|value| test(word, &built_in, operator, value))
+            .collect();
         if tests.is_ok() || !is_axis {
             return tests;
         }
     } else if key.is_empty() {
         return Err(unknown(word, EXAMPLES));
     } else if let Some(vocabulary) = vocabulary.filter(|_| !is_axis) {
-        let keys = KEYS.into_iter().chain(vocabulary.axes.iter().map(String::as_str));
+        let keys = KEYS
+            .into_iter()
+            .chain(vocabulary.axes.iter().map(String::as_str));
         return Err(match built_in.as_str() {
-            "arch" | "vendor" | "family" => unknown(word, format!("write just {}", quoted(&values[0].text))),
+            "arch" | "vendor" | "family" => {
+                unknown(word, format!("write just {}", quoted(&values[0].text)))
+            }
             _ => unknown(word, suggest(key, keys)),
         });
     }
     if operator != Operator::Equal && values.iter().any(|value| value.version.is_none()) {
-        return Err(unknown(word, "only numbers and versions can be ordered; use `=`"));
+        return Err(unknown(
+            word,
+            "only numbers and versions can be ordered; use `=`",
+        ));
     }
     Ok(Vec::new())
 }
@@ -218,30 +312,46 @@ fn test(word: &str, key: &str, operator: Operator, value: &Value) -> Result<Test
     let components = value.version.as_ref().map(crate::Version::components);
     let text = value.text.to_ascii_lowercase();
     match key {
-        "job" | "toolkit" | "has" if !equal => Err(unknown(word, format!("`{key}` takes only `=`"))),
+        "job" | "toolkit" | "has" if !equal => {
+            Err(unknown(word, format!("`{key}` takes only `=`")))
+        }
         "job" => Ok(Test::Job),
         "toolkit" if text == "newest" => Ok(Test::Newest),
         "toolkit" if text == "oldest" => Ok(Test::Oldest),
-        "toolkit" => Err(unknown(word, "write `toolkit=newest` or `toolkit=oldest`, or a version as in `cuda=12.8`")),
-        "has" => catalog::find_capability(&text).map(|(vendor, found)| Test::Has(vendor, found)).ok_or_else(|| {
-            let all = Vendor::ALL.into_iter().flat_map(catalog::capabilities);
-            unknown(word, suggest(&text, all.map(|capability| capability.name.as_str())))
-        }),
+        "toolkit" => Err(unknown(
+            word,
+            "write `toolkit=newest` or `toolkit=oldest`, or a version as in `cuda=12.8`",
+        )),
+        "has" => catalog::find_capability(&text)
+            .map(|(vendor, found)| Test::Has(vendor, found))
+            .ok_or_else(|| {
+                let all = Vendor::ALL.into_iter().flat_map(catalog::capabilities);
+                unknown(
+                    word,
+                    suggest(&text, all.map(|capability| capability.name.as_str())),
+                )
+            }),
         "gpus" if is_glob || matches!(components, Some([_])) => Ok(Test::Gpus),
-        "gpus" => Err(unknown(word, "compare with a whole number, as in `gpus>=1`")),
+        "gpus" => Err(unknown(
+            word,
+            "compare with a whole number, as in `gpus>=1`",
+        )),
         "sm" => match (components, Arch::parse(&text)) {
             // No architecture is numbered below 20, so `sm>=9` can only mean a major version.
             (Some(&[major @ ..20]), _) => Ok(Test::Sm(Some((major, None)))),
             (Some(&[sm]), _) => Ok(Test::Sm(Some((sm / 10, Some(sm % 10))))),
-            (_, Some(arch)) if equal && arch.sm().is_some() && !arch.suffix().is_empty() => Ok(Test::Arch(arch)),
+            (_, Some(arch)) if equal && arch.sm().is_some() && !arch.suffix().is_empty() => {
+                Ok(Test::Arch(arch))
+            }
             (_, arch) => match arch.and_then(|arch| arch.sm()) {
                 None if !is_glob => Err(unknown(word, "compare with a number, as in `sm>=80`")),
                 sm => Ok(Test::Sm(sm.map(|sm| (sm / 10, Some(sm % 10))))),
             },
         },
-        _ if components.is_none() && !is_glob => {
-            Err(unknown(word, format!("compare with a version, as in `{key}>=7.0`")))
-        }
+        _ if components.is_none() && !is_glob => Err(unknown(
+            word,
+            format!("compare with a version, as in `{key}>=7.0`"),
+        )),
         _ => Ok(Vendor::from_toolkit_name(key).map_or(Test::Ptx, Test::Toolkit)),
     }
 }

@@ -11,7 +11,10 @@ impl Selector {
     pub(crate) fn shortfall(&self, subject: &Subject<'_>) -> Option<String> {
         let mut alternatives = Vec::new();
         for terms in &self.0 {
-            let mut relevant = terms.iter().filter(|term| term.bears_on(subject)).peekable();
+            let mut relevant = terms
+                .iter()
+                .filter(|term| term.bears_on(subject))
+                .peekable();
             // In `[sm>=80, rocm>=6]`, the alternative about ROCm must not excuse sm_75.
             if relevant.peek().is_none() {
                 continue;
@@ -38,7 +41,9 @@ impl Term {
                     && (target.toolkit.is_some() || !matches!(test, Test::Toolkit(_) | Test::Ptx))
             }
         };
-        !matches!(self.axis(subject), Axis::Absent) || self.tests.is_empty() || self.tests.iter().any(concerns)
+        !matches!(self.axis(subject), Axis::Absent)
+            || self.tests.is_empty()
+            || self.tests.iter().any(concerns)
     }
 
     fn explain(&self, subject: &Subject<'_>) -> String {
@@ -57,19 +62,30 @@ fn minimum(test: &Test, operator: Operator, value: &Value, target: &Target<'_>) 
         (Test::Sm(Some((major, minor))), Operator::AtLeast) => {
             Some(format!("sm_{major}{} or higher", minor.unwrap_or(0)))
         }
-        (Test::Toolkit(vendor), Operator::AtLeast) => {
-            Some(format!("{} {} or newer", vendor.toolkit_title(), value.text))
-        }
+        (Test::Toolkit(vendor), Operator::AtLeast) => Some(format!(
+            "{} {} or newer",
+            vendor.toolkit_title(),
+            value.text
+        )),
         (Test::Ptx, Operator::AtLeast | Operator::Greater | Operator::Equal) => {
             let first = catalog::first_cuda_with(|ptx| value.admits_version(operator, ptx))?;
-            Some(format!("CUDA {first}{}", if operator == Operator::Equal { "" } else { " or newer" }))
+            Some(format!(
+                "CUDA {first}{}",
+                if operator == Operator::Equal {
+                    ""
+                } else {
+                    " or newer"
+                }
+            ))
         }
         (Test::Has(_, capability), _) => {
             let archs = (!target.arch.offers(target.like, capability))
                 .then(|| catalog::architectures_with(target.arch.vendor, capability));
             let needed = target.arch.ptx_for(capability);
             let toolkit = needed.and_then(|needed| catalog::first_cuda_with(|ptx| ptx >= needed));
-            let mut parts = archs.into_iter().chain(toolkit.map(|toolkit| format!("CUDA {toolkit} or newer")));
+            let mut parts = archs
+                .into_iter()
+                .chain(toolkit.map(|toolkit| format!("CUDA {toolkit} or newer")));
             Some(parts.join(", with "))
         }
         _ => None,

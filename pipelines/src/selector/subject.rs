@@ -25,13 +25,17 @@ pub(crate) struct Target<'a> {
 
 impl Target<'_> {
     pub(super) fn ptx(&self) -> Option<&'static Version> {
-        catalog::release(self.arch.vendor, self.toolkit?)?.ptx.as_ref()
+        catalog::release(self.arch.vendor, self.toolkit?)?
+            .ptx
+            .as_ref()
     }
 
     /// With no toolkit listed, the architecture alone decides.
     pub(super) fn has(&self, capability: &'static Capability) -> bool {
-        let new_enough = |needed| self.toolkit.is_none() || self.ptx().is_some_and(|ptx| ptx >= needed);
-        self.arch.offers(self.like, capability) && self.arch.ptx_for(capability).is_none_or(new_enough)
+        let new_enough =
+            |needed| self.toolkit.is_none() || self.ptx().is_some_and(|ptx| ptx >= needed);
+        self.arch.offers(self.like, capability)
+            && self.arch.ptx_for(capability).is_none_or(new_enough)
     }
 }
 
@@ -65,6 +69,8 @@ impl Axes for BTreeMap<String, String> {
 
 impl<S: AsRef<str>> Axes for Vec<(S, S)> {
     fn axis(&self, name: &str) -> Axis<'_> {
-        self.iter().find(|(axis, _)| axis.as_ref() == name).map_or(Axis::Absent, |(_, value)| Axis::Is(value.as_ref()))
+        self.iter()
+            .find(|(axis, _)| axis.as_ref() == name)
+            .map_or(Axis::Absent, |(_, value)| Axis::Is(value.as_ref()))
     }
 }

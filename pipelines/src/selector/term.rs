@@ -65,23 +65,35 @@ impl Term {
         let operator = self.operator();
         let holds = match self.axis(subject) {
             Axis::Open => return None,
-            Axis::Absent if subject.axes.is_open() && self.tests.iter().any(|test| matches!(test, Test::Id)) => {
+            Axis::Absent
+                if subject.axes.is_open()
+                    && self.tests.iter().any(|test| matches!(test, Test::Id)) =>
+            {
                 return None;
             }
-            Axis::Is(found) => self.values.iter().any(|value| value.admits_text(operator, found)),
-            Axis::Absent => {
-                self.tests.iter().zip(&self.values).any(|(test, value)| test.holds(operator, value, subject))
-            }
+            Axis::Is(found) => self
+                .values
+                .iter()
+                .any(|value| value.admits_text(operator, found)),
+            Axis::Absent => self
+                .tests
+                .iter()
+                .zip(&self.values)
+                .any(|(test, value)| test.holds(operator, value, subject)),
         };
         Some(holds != self.negated)
     }
 
     pub(super) fn axis<'a>(&self, subject: &Subject<'a>) -> Axis<'a> {
-        self.key.as_ref().map_or(Axis::Absent, |(key, _)| subject.axes.axis(key))
+        self.key
+            .as_ref()
+            .map_or(Axis::Absent, |(key, _)| subject.axes.axis(key))
     }
 
     pub(super) fn operator(&self) -> Operator {
-        self.key.as_ref().map_or(Operator::Equal, |(_, operator)| *operator)
+        self.key
+            .as_ref()
+            .map_or(Operator::Equal, |(_, operator)| *operator)
     }
 }
 
@@ -106,13 +118,18 @@ impl Operator {
 impl Value {
     fn globs(&self, found: &str) -> bool {
         found == self.text
-            || self.glob.as_ref().map_or_else(|| self.wildcard.matches(found), |glob| glob.is_match(found))
+            || self
+                .glob
+                .as_ref()
+                .map_or_else(|| self.wildcard.matches(found), |glob| glob.is_match(found))
     }
 
     fn admits_text(&self, operator: Operator, found: &str) -> bool {
         match operator {
             Operator::Equal => self.globs(found),
-            _ => found.parse().is_ok_and(|found| self.admits_version(operator, &found)),
+            _ => found
+                .parse()
+                .is_ok_and(|found| self.admits_version(operator, &found)),
         }
     }
 
@@ -145,7 +162,8 @@ impl Test {
             Self::Job => value.globs(subject.job),
             Self::Gpus => value.admits_number(operator, subject.gpus),
             _ => subject.target.is_some_and(|target| {
-                self.vendor().is_none_or(|vendor| vendor == target.arch.vendor)
+                self.vendor()
+                    .is_none_or(|vendor| vendor == target.arch.vendor)
                     && self.holds_on(operator, value, &target)
             }),
         }
@@ -154,17 +172,26 @@ impl Test {
     fn holds_on(&self, operator: Operator, value: &Value, target: &Target<'_>) -> bool {
         match self {
             Self::Vendor(vendor) => *vendor == target.arch.vendor,
-            Self::Arch(arch) => arch.names(target.arch) || target.like.is_some_and(|like| arch.names(like)),
-            Self::Family(_, family) => {
-                target.arch.entry_or(target.like).is_some_and(|entry| entry.families.iter().any(|it| it == family))
+            Self::Arch(arch) => {
+                arch.names(target.arch) || target.like.is_some_and(|like| arch.names(like))
             }
+            Self::Family(_, family) => target
+                .arch
+                .entry_or(target.like)
+                .is_some_and(|entry| entry.families.iter().any(|it| it == family)),
             Self::Sm(bound) => target.arch.sm().is_some_and(|sm| match *bound {
-                Some((major, Some(minor))) => operator.admits((sm / 10, sm % 10).cmp(&(major, minor))),
+                Some((major, Some(minor))) => {
+                    operator.admits((sm / 10, sm % 10).cmp(&(major, minor)))
+                }
                 Some((major, None)) => operator.admits((sm / 10).cmp(&major)),
                 None => value.globs(&sm.to_string()),
             }),
-            Self::Toolkit(_) => target.toolkit.is_some_and(|toolkit| value.admits_version(operator, toolkit)),
-            Self::Ptx => target.ptx().is_some_and(|ptx| value.admits_version(operator, ptx)),
+            Self::Toolkit(_) => target
+                .toolkit
+                .is_some_and(|toolkit| value.admits_version(operator, toolkit)),
+            Self::Ptx => target
+                .ptx()
+                .is_some_and(|ptx| value.admits_version(operator, ptx)),
             Self::Newest => target.newest,
             Self::Oldest => target.oldest,
             Self::Has(_, capability) => target.has(capability),

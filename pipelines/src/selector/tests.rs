@@ -17,13 +17,26 @@ jobs:
 fn matching(selector: &str) -> String {
     let pipeline = Pipeline::parse("p", PIPELINE.as_bytes()).unwrap();
     let context = Context::new(Event::Manual, "main", chrono::NaiveDate::MIN);
-    let (plan, selector) = (plan(&pipeline, None, &Change::default(), &context), selector.parse::<Selector>().unwrap());
+    let (plan, selector) = (
+        plan(&pipeline, None, &Change::default(), &context),
+        selector.parse::<Selector>().unwrap(),
+    );
     let short = |id: &str| {
-        ["b/", "cuda-", "/rocm-6.4.1", "/oneapi-2025.1", "test-py/cuda=12/"]
-            .iter()
-            .fold(id.to_owned(), |id, it| id.replace(it, ""))
+        [
+            "b/",
+            "cuda-",
+            "/rocm-6.4.1",
+            "/oneapi-2025.1",
+            "test-py/cuda=12/",
+        ]
+        .iter()
+        .fold(id.to_owned(), |id, it| id.replace(it, ""))
     };
-    plan.cells.iter().filter(|cell| selector.matches(cell)).map(|cell| short(cell.id.as_str())).join(" ")
+    plan.cells
+        .iter()
+        .filter(|cell| selector.matches(cell))
+        .map(|cell| short(cell.id.as_str()))
+        .join(" ")
 }
 
 #[test]

@@ -16,7 +16,12 @@ const MAX_DEPTH: usize = 64;
 
 /// Text with plain line ends, from UTF-8 or from what a BOM announces.
 pub(crate) fn decode(bytes: &[u8]) -> Arc<str> {
-    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n").into()
+    encoding_rs::UTF_8
+        .decode(bytes)
+        .0
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+        .into()
 }
 
 /// The file's one document; none if an error leaves nothing worth reading.
@@ -24,7 +29,11 @@ pub(crate) fn load(text: &str, report: &mut Diagnostics) -> Option<Node> {
     let mut loader = Loader::new(report);
     loader.read(text)?;
     if loader.root.is_none() {
-        loader.report.error(Mark::START, "the file is empty", "add `jobs`, or run `weft init` to write a pipeline");
+        loader.report.error(
+            Mark::START,
+            "the file is empty",
+            "add `jobs`, or run `weft init` to write a pipeline",
+        );
     }
     loader.root
 }
@@ -42,7 +51,9 @@ pub fn check_yaml_size(name: &str, text: &str) -> Result<(), Diagnostics> {
     let mut report = Diagnostics::new(name, text.into());
     let mut loader = Loader::new(&mut report);
     let mut events = Parser::new_from_str(text).map_while(Result::ok);
-    events.try_for_each(|(event, span)| loader.accept(event, mark(span))).ok_or(report)
+    events
+        .try_for_each(|(event, span)| loader.accept(event, mark(span)))
+        .ok_or(report)
 }
 
 /// What a node amounts to once its aliases are expanded.
@@ -79,19 +90,33 @@ struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     fn new(report: &'a mut Diagnostics) -> Self {
-        Self { report, open: Vec::new(), anchors: HashMap::new(), aliased: Size::default(), root: None }
+        Self {
+            report,
+            open: Vec::new(),
+            anchors: HashMap::new(),
+            aliased: Size::default(),
+            root: None,
+        }
     }
 
     /// Reads the whole text into `root`. Gives none if an error stopped it.
     fn read(&mut self, text: &str) -> Option<()> {
         if text.contains('\0') {
-            return self.stop(Mark::START, "the file holds NUL bytes, so it is not UTF-8 text", "save it as UTF-8");
+            return self.stop(
+                Mark::START,
+                "the file holds NUL bytes, so it is not UTF-8 text",
+                "save it as UTF-8",
+            );
         }
         Parser::new_from_str(text).try_for_each(|step| match step {
             Ok((event, span)) => self.accept(event, mark(span)),
             Err(error) => {
                 let at = mark(Span::empty(*error.marker()));
-                self.stop(at, &format!("this is not valid YAML: {}", error.info()), advice(&error, text))
+                self.stop(
+                    at,
+                    &format!("this is not valid YAML: {}", error.info()),
+                    advice(&error, text),
+                )
             }
         })
     }
@@ -101,27 +126,63 @@ impl<'a> Loader<'a> {
             Event::Scalar(text, style, anchor, tag) => {
                 self.refuse_tag(tag.as_deref(), at);
                 if text.contains(['\0', char::REPLACEMENT_CHARACTER]) {
-                    self.report.error(at, "this value is not UTF-8 text", "save the file as UTF-8, with no NUL in it");
+                    self.report.error(
+                        at,
+                        "this value is not UTF-8 text",
+                        "save the file as UTF-8, with no NUL in it",
+                    );
                 }
                 if text.contains('\u{a0}') {
                     let help = "text copied from a web page often does; neither YAML nor a shell takes it for a space";
                     self.report.warn(at, "this holds a no-break space", help);
                 }
-                let size = Size { nodes: 1, bytes: text.len(), depth: 0 };
-                let value = Value::Scalar { text: text.into(), quoted: style != ScalarStyle::Plain };
+                let size = Size {
+                    nodes: 1,
+                    bytes: text.len(),
+                    depth: 0,
+                };
+                let value = Value::Scalar {
+                    text: text.into(),
+                    quoted: style != ScalarStyle::Plain,
+                };
                 self.place(Node { at, value }, size, anchor)
             }
             Event::SequenceStart(anchor, tag) | Event::MappingStart(anchor, tag) => {
                 self.refuse_tag(tag.as_deref(), at);
-                self.open.push(Open { at, anchor, children: Vec::new(), size: Size { nodes: 1, ..Size::default() } });
+                self.open.push(Open {
+                    at,
+                    anchor,
+                    children: Vec::new(),
+                    size: Size {
+                        nodes: 1,
+                        ..Size::default()
+                    },
+                });
                 self.within_depth(0, at)
             }
             Event::SequenceEnd => {
-                let Open { at, anchor, children, size } = self.open.pop()?;
-                self.place(Node { at, value: Value::List(children.into()) }, size, anchor)
+                let Open {
+                    at,
+                    anchor,
+                    children,
+                    size,
+                } = self.open.pop()?;
+                self.place(
+                    Node {
+                        at,
+                        value: Value::List(children.into()),
+                    },
+                    size,
+                    anchor,
+                )
             }
             Event::MappingEnd => {
-                let Open { at, anchor, children, size } = self.open.pop()?;
+                let Open {
+                    at,
+                    anchor,
+                    children,
+                    size,
+                } = self.open.pop()?;
                 let at = children.first().map_or(at, |key| key.at);
                 let value = Value::Map(self.entries(children).into());
                 self.place(Node { at, value }, size, anchor)
@@ -133,14 +194,26 @@ impl<'a> Loader<'a> {
 
     fn alias(&mut self, anchor: usize, at: Mark) -> Option<()> {
         let Some((node, size)) = self.anchors.get(&anchor).cloned() else {
-            return self.stop(at, "this alias is inside what it names", "move it out of its own anchor");
+            return self.stop(
+                at,
+                "this alias is inside what it names",
+                "move it out of its own anchor",
+            );
         };
         self.aliased.include(size);
         if self.aliased.nodes > MAX_ALIASED_NODES {
-            return self.stop(at, "aliases expand to more than the limit of 250,000 nodes", "nest fewer aliases");
+            return self.stop(
+                at,
+                "aliases expand to more than the limit of 250,000 nodes",
+                "nest fewer aliases",
+            );
         }
         if self.aliased.bytes > MAX_ALIASED_BYTES {
-            return self.stop(at, "aliases expand to more than the limit of 16 MiB", "move long scripts into files");
+            return self.stop(
+                at,
+                "aliases expand to more than the limit of 16 MiB",
+                "move long scripts into files",
+            );
         }
         self.within_depth(size.depth, at)?;
         self.place(node, size, 0)
@@ -148,7 +221,11 @@ impl<'a> Loader<'a> {
 
     fn within_depth(&mut self, more: usize, at: Mark) -> Option<()> {
         if self.open.len() + more > MAX_DEPTH {
-            return self.stop(at, &format!("values nest deeper than the limit of {MAX_DEPTH} levels"), "flatten them");
+            return self.stop(
+                at,
+                &format!("values nest deeper than the limit of {MAX_DEPTH} levels"),
+                "flatten them",
+            );
         }
         Some(())
     }
@@ -165,7 +242,11 @@ impl<'a> Loader<'a> {
             None if node.is_null() => {}
             None if self.root.is_none() => self.root = Some(node),
             None => {
-                return self.stop(node.at, "the file must be one YAML document", "remove the `---` above this line");
+                return self.stop(
+                    node.at,
+                    "the file must be one YAML document",
+                    "remove the `---` above this line",
+                );
             }
         }
         Some(())
@@ -176,9 +257,19 @@ impl<'a> Loader<'a> {
         let (mut entries, mut merged) = (Vec::new(), Vec::new());
         let mut seen: HashMap<Arc<str>, usize> = HashMap::new();
         let mut children = children.into_iter();
-        while let (Some(Node { at, value: key }), Some(mut value)) = (children.next(), children.next()) {
-            let Value::Scalar { text: key, quoted: is_quoted } = key else {
-                self.report.error(at, "a key must be text", "put quotes around a value that holds `{` or `[`");
+        while let (Some(Node { at, value: key }), Some(mut value)) =
+            (children.next(), children.next())
+        {
+            let Value::Scalar {
+                text: key,
+                quoted: is_quoted,
+            } = key
+            else {
+                self.report.error(
+                    at,
+                    "a key must be text",
+                    "put quotes around a value that holds `{` or `[`",
+                );
                 continue;
             };
             if value.is_null() || value.text().is_none() {
@@ -187,8 +278,10 @@ impl<'a> Loader<'a> {
             if &*key == "<<" && !is_quoted {
                 merged.push(value);
             } else if let Some(line) = seen.get(&key) {
-                let help = format!("it is first given on line {line}; remove or rename one of the two");
-                self.report.error(at, format!("duplicate key {}", quoted(&key)), help);
+                let help =
+                    format!("it is first given on line {line}; remove or rename one of the two");
+                self.report
+                    .error(at, format!("duplicate key {}", quoted(&key)), help);
             } else {
                 seen.insert(key.clone(), at.line);
                 entries.push(Entry { key, at, value });
@@ -197,9 +290,18 @@ impl<'a> Loader<'a> {
         let mut seen: HashSet<Arc<str>> = seen.into_keys().collect();
         for source in merged.iter().flat_map(Node::items) {
             if !source.is_map() {
-                self.report.error(source.at, "`<<` merges only maps", "write `<<: *name`, where `&name` marks a map");
+                self.report.error(
+                    source.at,
+                    "`<<` merges only maps",
+                    "write `<<: *name`, where `&name` marks a map",
+                );
             }
-            entries.extend(source.entries().filter(|entry| seen.insert(entry.key.clone())).cloned());
+            entries.extend(
+                source
+                    .entries()
+                    .filter(|entry| seen.insert(entry.key.clone()))
+                    .cloned(),
+            );
         }
         entries
     }
@@ -207,7 +309,11 @@ impl<'a> Loader<'a> {
     fn refuse_tag(&mut self, tag: Option<&Tag>, at: Mark) {
         if let Some(tag) = tag.filter(|tag| !tag.is_yaml_core_schema()) {
             let help = "put quotes around a value that starts with `!`";
-            self.report.error(at, format!("YAML reads {} as a tag", quoted(&tag.to_string())), help);
+            self.report.error(
+                at,
+                format!("YAML reads {} as a tag", quoted(&tag.to_string())),
+                help,
+            );
         }
     }
 
@@ -219,13 +325,27 @@ impl<'a> Loader<'a> {
 
 fn mark(span: Span) -> Mark {
     let same_line = span.start.line() == span.end.line();
-    let width = if same_line { span.end.col().saturating_sub(span.start.col()).max(1) } else { usize::MAX };
-    Mark { line: span.start.line().max(1), column: span.start.col() + 1, width }
+    let width = if same_line {
+        span.end.col().saturating_sub(span.start.col()).max(1)
+    } else {
+        usize::MAX
+    };
+    Mark {
+        line: span.start.line().max(1),
+        column: span.start.col() + 1,
+        width,
+    }
 }
 
 fn advice(error: &ScanError, text: &str) -> &'static str {
-    let line = text.lines().nth(error.marker().line().saturating_sub(1)).unwrap_or_default();
-    if ["<<<<<<<", ">>>>>>>", "======="].iter().any(|marker| text.lines().any(|line| line.starts_with(marker))) {
+    let line = text
+        .lines()
+        .nth(error.marker().line().saturating_sub(1))
+        .unwrap_or_default();
+    if ["<<<<<<<", ">>>>>>>", "======="]
+        .iter()
+        .any(|marker| text.lines().any(|line| line.starts_with(marker)))
+    {
         "resolve the merge conflict in this file"
     } else if line.starts_with("```") {
         "remove the Markdown code fence around the YAML"

@@ -72,13 +72,20 @@ impl Node {
 
     /// A map's entries, less the free `x-` keys.
     pub(crate) fn entries(&self) -> impl Iterator<Item = &Entry> {
-        let entries: &[Entry] = if let Value::Map(entries) = &self.value { entries } else { &[] };
+        let entries: &[Entry] = if let Value::Map(entries) = &self.value {
+            entries
+        } else {
+            &[]
+        };
         entries.iter().filter(|entry| !entry.key.starts_with("x-"))
     }
 
     /// A key with no value counts as absent.
     pub(crate) fn get(&self, key: &str) -> Option<&Node> {
-        self.entries().find(|entry| &*entry.key == key).map(|entry| &entry.value).filter(|value| !value.is_null())
+        self.entries()
+            .find(|entry| &*entry.key == key)
+            .map(|entry| &entry.value)
+            .filter(|value| !value.is_null())
     }
 
     pub(crate) fn shape(&self) -> &'static str {
@@ -90,7 +97,10 @@ impl Node {
     }
 
     fn sorted_entries(&self) -> Vec<(&str, &Node)> {
-        let mut entries: Vec<_> = self.entries().map(|entry| (&*entry.key, &entry.value)).collect();
+        let mut entries: Vec<_> = self
+            .entries()
+            .map(|entry| (&*entry.key, &entry.value))
+            .collect();
         entries.sort_unstable_by_key(|(key, _)| *key);
         entries
     }

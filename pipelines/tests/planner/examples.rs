@@ -10,21 +10,38 @@ use weft_pipelines::Pipeline;
 use crate::support::*;
 
 fn example(name: &str) -> String {
-    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("examples/{name}.yml"))).expect("it exists")
+    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("examples/{name}.yml")))
+        .expect("it exists")
 }
 
 /// One line for each cell; those that were only left out are counted.
 fn outline(Planned(plan): Planned) -> String {
-    let planned = plan
-        .cells
-        .iter()
-        .map(|cell| format!("{} {}: {}", if cell.required { "required" } else { "optional" }, cell.id, cell.why));
+    let planned = plan.cells.iter().map(|cell| {
+        format!(
+            "{} {}: {}",
+            if cell.required {
+                "required"
+            } else {
+                "optional"
+            },
+            cell.id,
+            cell.why
+        )
+    });
     let mut skipped: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for cell in &plan.skipped {
-        skipped.entry(format!("{}: {}", cell.kind, cell.why)).or_default().push(cell.id.as_str());
+        skipped
+            .entry(format!("{}: {}", cell.kind, cell.why))
+            .or_default()
+            .push(cell.id.as_str());
     }
-    let skipped = skipped.iter().map(|(why, ids)| format!("{why}\n    {}", weft_pipelines::text::some_of(ids)));
-    planned.chain(skipped).chain(plan.warnings.iter().cloned()).join("\n")
+    let skipped = skipped
+        .iter()
+        .map(|(why, ids)| format!("{why}\n    {}", weft_pipelines::text::some_of(ids)));
+    planned
+        .chain(skipped)
+        .chain(plan.warnings.iter().cloned())
+        .join("\n")
 }
 
 #[test]
@@ -32,15 +49,38 @@ fn each_example_plans_as_pinned() {
     let host_code = ("providers/cuda/nn/batch_norm.cc", "int norm;\n");
     let cases = [
         ("minimal", case(&example("minimal")).changing(&[KERNEL])),
-        ("amd-guard", case(&example("amd-guard")).changing(&[host_code])),
-        ("release-branch", case(&example("release-branch")).branch("rel-1.23.0")),
-        ("minimum-toolkit", case(&example("minimum-toolkit")).changing(&[KERNEL])),
+        (
+            "amd-guard",
+            case(&example("amd-guard")).changing(&[host_code]),
+        ),
+        (
+            "release-branch",
+            case(&example("release-branch")).branch("rel-1.23.0"),
+        ),
+        (
+            "minimum-toolkit",
+            case(&example("minimum-toolkit")).changing(&[KERNEL]),
+        ),
         ("workaround", case(&example("workaround")).on("nightly")),
-        ("new-architecture", case(&example("new-architecture")).changing(&[KERNEL])),
-        ("sycl", case(&example("sycl")).changing(&[("src/axpy.cpp", "#include <sycl/sycl.hpp>\n")])),
-        ("large-library", case(&example("large-library")).changing(&[KERNEL])),
+        (
+            "new-architecture",
+            case(&example("new-architecture")).changing(&[KERNEL]),
+        ),
+        (
+            "sycl",
+            case(&example("sycl")).changing(&[("src/axpy.cpp", "#include <sycl/sycl.hpp>\n")]),
+        ),
+        (
+            "large-library",
+            case(&example("large-library")).changing(&[KERNEL]),
+        ),
     ];
-    assert_eq!(fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples")).unwrap().count(), cases.len());
+    assert_eq!(
+        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples"))
+            .unwrap()
+            .count(),
+        cases.len()
+    );
     for (name, case) in cases {
         let plan = case.plan();
         assert_eq!(plan.warnings(), "", "{name}");
@@ -51,13 +91,30 @@ fn each_example_plans_as_pinned() {
 
 #[test]
 fn documentation_takes_no_gpu_time_whatever_it_mentions() {
-    let change = [("doc/GetStarted.md", "sm_75 needs CUDA 11.0 for tanh; see `cudaMalloc`.")];
-    assert_eq!(case(&example("minimum-toolkit")).changing(&change).title("[CUDA] sm_75").plan().ids(), ["docs"]);
+    let change = [(
+        "doc/GetStarted.md",
+        "sm_75 needs CUDA 11.0 for tanh; see `cudaMalloc`.",
+    )];
+    assert_eq!(
+        case(&example("minimum-toolkit"))
+            .changing(&change)
+            .title("[CUDA] sm_75")
+            .plan()
+            .ids(),
+        ["docs"]
+    );
 }
 
 #[test]
 fn the_large_library_runs_over_five_hundred_cells_at_night() {
-    assert!(case(&example("large-library")).on("nightly").plan().ids().len() > 500);
+    assert!(
+        case(&example("large-library"))
+            .on("nightly")
+            .plan()
+            .ids()
+            .len()
+            > 500
+    );
 }
 
 #[test]
@@ -71,8 +128,14 @@ fn assert_fits_the_schema(text: &str) {
 
 fn fits_the_schema(text: &str) -> Result<(), String> {
     let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
-    compiler.add_resource("urn:weft", Pipeline::schema()).expect("a resource");
-    let schema = compiler.compile("urn:weft", &mut schemas).expect("a valid schema");
+    compiler
+        .add_resource("urn:weft", Pipeline::schema())
+        .expect("a resource");
+    let schema = compiler
+        .compile("urn:weft", &mut schemas)
+        .expect("a valid schema");
     let value: serde_json::Value = serde_yaml::from_str(text).expect("YAML");
-    schemas.validate(&value, schema).map_err(|error| format!("{error:#}"))
+    schemas
+        .validate(&value, schema)
+        .map_err(|error| format!("{error:#}"))
 }

@@ -33,12 +33,24 @@ const WHENS: [&str; 6] = [
     "{labels: x}",
     "{branches: 'rel-*'}",
 ];
-const EVENTS: [&str; 6] = ["pull_request", "merge_group", "push", "pick", "manual", "schedule"];
+const EVENTS: [&str; 6] = [
+    "pull_request",
+    "merge_group",
+    "push",
+    "pick",
+    "manual",
+    "schedule",
+];
 
 /// Mostly nothing; otherwise one of `templates`, with a selector for its `S` and a condition for its `W`.
 fn perhaps(templates: &'static [&'static str]) -> impl Strategy<Value = String> {
-    let filled = (select(templates), select(&SELECTORS[..]), select(&WHENS[..]));
-    let filled = filled.prop_map(|(text, selector, when)| text.replace('S', selector).replace('W', when));
+    let filled = (
+        select(templates),
+        select(&SELECTORS[..]),
+        select(&WHENS[..]),
+    );
+    let filled =
+        filled.prop_map(|(text, selector, when)| text.replace('S', selector).replace('W', when));
     prop_oneof![2 => Just(String::new()), 1 => filled]
 }
 
@@ -46,7 +58,11 @@ fn job() -> impl Strategy<Value = (String, Option<Index>)> {
     let keys = (
         perhaps(&["per: toolkit,", "per: run,", "gpus: 1,"]),
         perhaps(&["only: S,", "except: S,", "requires: S,"]),
-        perhaps(&["when: W,", "optional: true,", "overrides: [{cells: S, when: W, shards: 2}],"]),
+        perhaps(&[
+            "when: W,",
+            "optional: true,",
+            "overrides: [{cells: S, when: W, shards: 2}],",
+        ]),
         perhaps(&[
             "matrix: {a: [1, 2], b: [1, 2, 3]},",
             "matrix: [{cells: S, a: [1, 2]}, {b: 1}],",
@@ -54,22 +70,42 @@ fn job() -> impl Strategy<Value = (String, Option<Index>)> {
             "matrix: {a: [x/y, -Dk=v, k=v/w/], b: ['', /]},",
         ]),
     );
-    (keys.prop_map(|(a, b, c, d)| [a, b, c, d].join(" ")), any::<Option<Index>>())
+    (
+        keys.prop_map(|(a, b, c, d)| [a, b, c, d].join(" ")),
+        any::<Option<Index>>(),
+    )
 }
 
 fn pipeline() -> impl Strategy<Value = String> {
-    let nvidia =
-        subsequence(&["sm_70", "sm_75", "sm_90a", "{name: sm_110, like: sm_100, build_only: true}"][..], 1..=3);
+    let nvidia = subsequence(
+        &[
+            "sm_70",
+            "sm_75",
+            "sm_90a",
+            "{name: sm_110, like: sm_100, build_only: true}",
+        ][..],
+        1..=3,
+    );
     let amd = subsequence(&["gfx90a", "gfx942", "gfx1100"][..], 0..=3);
-    let toolkits = (subsequence(&["11.8", "12.8", "13.0"][..], 0..=3), subsequence(&["6.4", "7.0"][..], 1..=2));
+    let toolkits = (
+        subsequence(&["11.8", "12.8", "13.0"][..], 0..=3),
+        subsequence(&["6.4", "7.0"][..], 1..=2),
+    );
     let rules = [
-        perhaps(&["ignore: '**'", "code: {cuda: '!**'}", "releases: {branches: main}"]),
+        perhaps(&[
+            "ignore: '**'",
+            "code: {cuda: '!**'}",
+            "releases: {branches: main}",
+        ]),
         perhaps(&[
             "guards: {amd: false}",
             "guards: {amd: {require: S}}",
             "guards: {amd: {when: W}, own: {require: S}}",
         ]),
-        perhaps(&["unsupported: [{cells: S, reason: r}]", "features: {f: {one_of: S, env: {F: 1}}}"]),
+        perhaps(&[
+            "unsupported: [{cells: S, reason: r}]",
+            "features: {f: {one_of: S, env: {F: 1}}}",
+        ]),
         perhaps(&[
             "workarounds: [{cells: S, issue: i, skip: true}]",
             "workarounds: [{cells: S, issue: i, env: {A: 1}}]",
@@ -94,24 +130,47 @@ fn pipeline() -> impl Strategy<Value = String> {
             rules.join("\n")
         )
     });
-    text.prop_filter("a need has no cell", |text| Pipeline::parse("p", text.as_bytes()).is_ok())
+    text.prop_filter("a need has no cell", |text| {
+        Pipeline::parse("p", text.as_bytes()).is_ok()
+    })
 }
 
 fn description() -> impl Strategy<Value = Description> {
-    const TITLES: [&str; 5] = ["Fix", "Fix a typo", "Tune gfx942", "GFX942: tune", "Tune sm_75"];
-    const LABELS: [&str; 10] = ["x", "X", "big", "été", "bug", "docs", "weft:amd", "WEFT:amd", "weft:?", "weft"];
-    (select(&TITLES[..]), vec(select(&LABELS[..]), 0..3), any::<bool>()).prop_map(|(title, labels, draft)| {
-        Description { title: title.to_owned(), labels: labels.into_iter().map(str::to_owned).collect(), draft }
-    })
+    const TITLES: [&str; 5] = [
+        "Fix",
+        "Fix a typo",
+        "Tune gfx942",
+        "GFX942: tune",
+        "Tune sm_75",
+    ];
+    const LABELS: [&str; 10] = [
+        "x", "X", "big", "été", "bug", "docs", "weft:amd", "WEFT:amd", "weft:?", "weft",
+    ];
+    (
+        select(&TITLES[..]),
+        vec(select(&LABELS[..]), 0..3),
+        any::<bool>(),
+    )
+        .prop_map(|(title, labels, draft)| Description {
+            title: title.to_owned(),
+            labels: labels.into_iter().map(str::to_owned).collect(),
+            draft,
+        })
 }
 
 /// Every value of a cell, paired with itself or with each of its others.
 fn combinations(cell: &Cell, pairs: bool) -> Vec<String> {
     let archs = cell.archs.iter().map(|arch| ("arch", arch.clone()));
-    let toolkit = cell.vendor.map(|vendor| ("toolkit", format!("{vendor} {:?}", cell.toolkit)));
-    let values: Vec<_> =
-        archs.chain(toolkit).chain(cell.matrix.iter().map(|(axis, it)| (&**axis, it.clone()))).collect();
-    let all = values.iter().flat_map(|one| values.iter().map(move |other| (one, other)));
+    let toolkit = cell
+        .vendor
+        .map(|vendor| ("toolkit", format!("{vendor} {:?}", cell.toolkit)));
+    let values: Vec<_> = archs
+        .chain(toolkit)
+        .chain(cell.matrix.iter().map(|(axis, it)| (&**axis, it.clone())))
+        .collect();
+    let all = values
+        .iter()
+        .flat_map(|one| values.iter().map(move |other| (one, other)));
     all.filter(|(one, other)| one == other || (pairs && one.0 != other.0))
         .map(|it| format!("{} {it:?}", cell.job))
         .collect()

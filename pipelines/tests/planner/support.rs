@@ -17,7 +17,8 @@ pub(crate) const TWO_VENDORS: &str = "targets:
 ";
 
 pub(crate) fn parse(text: &str) -> Pipeline {
-    Pipeline::parse(".weft.yml", text.as_bytes()).unwrap_or_else(|problems| panic!("{problems}\n\n{text}"))
+    Pipeline::parse(".weft.yml", text.as_bytes())
+        .unwrap_or_else(|problems| panic!("{problems}\n\n{text}"))
 }
 
 pub(crate) fn nvidia(archs: &str, toolkits: &str, rest: &str) -> String {
@@ -34,26 +35,44 @@ pub(crate) struct Case {
 
 pub(crate) fn case(pipeline: &str) -> Case {
     let head = parse(pipeline);
-    let context = Context { commit: "c0ffee".into(), ..Context::new(Event::PullRequest, "main", TODAY) };
-    Case { base: Some(head.clone()), head, change: Change::between(&[], &[PLAIN]), context }
+    let context = Context {
+        commit: "c0ffee".into(),
+        ..Context::new(Event::PullRequest, "main", TODAY)
+    };
+    Case {
+        base: Some(head.clone()),
+        head,
+        change: Change::between(&[], &[PLAIN]),
+        context,
+    }
 }
 
 impl Case {
     pub(crate) fn changing(self, files: &[(&str, &str)]) -> Self {
-        Self { change: Change::between(&[], files), ..self }
+        Self {
+            change: Change::between(&[], files),
+            ..self
+        }
     }
 
     pub(crate) fn unreadable(self) -> Self {
-        Self { change: Change::unreadable("the clone is shallow"), ..self }
+        Self {
+            change: Change::unreadable("the clone is shallow"),
+            ..self
+        }
     }
 
     pub(crate) fn base(self, pipeline: Option<&str>) -> Self {
-        Self { base: pipeline.map(parse), ..self }
+        Self {
+            base: pipeline.map(parse),
+            ..self
+        }
     }
 
     pub(crate) fn on(self, event: &str) -> Self {
         self.with(|context| {
-            (context.event, context.is_pull_request) = (Event::from_name(event), event == "pull_request")
+            (context.event, context.is_pull_request) =
+                (Event::from_name(event), event == "pull_request")
         })
     }
 
@@ -84,14 +103,23 @@ impl Case {
 
     /// Also checks what must be true of every plan.
     pub(crate) fn plan(&self) -> Planned {
-        let plan = weft_pipelines::plan(&self.head, self.base.as_ref(), &self.change, &self.context);
+        let plan =
+            weft_pipelines::plan(&self.head, self.base.as_ref(), &self.change, &self.context);
         let (mut earlier, mut required) = (BTreeSet::new(), BTreeSet::new());
         for cell in &plan.cells {
             let answered = if cell.required { &required } else { &earlier };
-            assert!(cell.needs.iter().all(|need| answered.contains(need)), "{} lacks one of {:?}", cell.id, cell.needs);
+            assert!(
+                cell.needs.iter().all(|need| answered.contains(need)),
+                "{} lacks one of {:?}",
+                cell.id,
+                cell.needs
+            );
             assert!(earlier.insert(&cell.id), "{} is planned twice", cell.id);
             required.extend(cell.required.then_some(&cell.id));
-            assert!(!cell.why.is_empty() && (cell.required || cell.guard.is_none()), "{cell:?}");
+            assert!(
+                !cell.why.is_empty() && (cell.required || cell.guard.is_none()),
+                "{cell:?}"
+            );
         }
         for cell in &plan.skipped {
             assert!(earlier.insert(&cell.id) && !cell.why.is_empty(), "{cell:?}");
@@ -112,15 +140,28 @@ impl Planned {
     }
 
     pub(crate) fn ids_where(&self, test: impl Fn(&Cell) -> bool) -> Vec<&str> {
-        self.0.cells.iter().filter(|cell| test(cell)).map(|cell| cell.id.as_str()).collect()
+        self.0
+            .cells
+            .iter()
+            .filter(|cell| test(cell))
+            .map(|cell| cell.id.as_str())
+            .collect()
     }
 
     pub(crate) fn cell(&self, id: &str) -> &Cell {
-        self.0.cells.iter().find(|cell| cell.id.as_str() == id).unwrap_or_else(|| panic!("no {id} in {:?}", self.ids()))
+        self.0
+            .cells
+            .iter()
+            .find(|cell| cell.id.as_str() == id)
+            .unwrap_or_else(|| panic!("no {id} in {:?}", self.ids()))
     }
 
     pub(crate) fn needs(&self, id: &str) -> Vec<&str> {
-        self.cell(id).needs.iter().map(|need| need.as_str()).collect()
+        self.cell(id)
+            .needs
+            .iter()
+            .map(|need| need.as_str())
+            .collect()
     }
 
     pub(crate) fn env(&self, id: &str, name: &str) -> Option<&str> {
@@ -130,7 +171,10 @@ impl Planned {
     /// `KIND: WHY`.
     pub(crate) fn skipped(&self, id: &str) -> String {
         let found = self.0.skipped.iter().find(|cell| cell.id.as_str() == id);
-        found.map_or_else(|| format!("{id} is not skipped"), |cell| format!("{}: {}", cell.kind, cell.why))
+        found.map_or_else(
+            || format!("{id} is not skipped"),
+            |cell| format!("{}: {}", cell.kind, cell.why),
+        )
     }
 
     pub(crate) fn warnings(&self) -> String {
@@ -140,5 +184,9 @@ impl Planned {
 
 #[track_caller]
 pub(crate) fn assert_has(text: impl AsRef<str>, part: &str) {
-    assert!(text.as_ref().contains(part), "`{part}` is not in:\n{}", text.as_ref());
+    assert!(
+        text.as_ref().contains(part),
+        "`{part}` is not in:\n{}",
+        text.as_ref()
+    );
 }

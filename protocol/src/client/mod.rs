@@ -47,7 +47,10 @@ impl ClientError {
             Self::Unreachable(error) => !error.is_builder(),
             Self::Refused { status, .. } => {
                 status.is_server_error()
-                    || matches!(*status, StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS)
+                    || matches!(
+                        *status,
+                        StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS
+                    )
             }
         }
     }
@@ -67,7 +70,9 @@ pub struct Client {
 
 impl Client {
     pub fn new(server: &str, token: SecretString) -> Result<Self, ClientError> {
-        let url = Url::parse(server.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = Url::parse(server.trim())
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
         let server = url.ok_or_else(|| ClientError::Address(server.to_owned()))?;
         let mut http = reqwest::Client::builder()
             .user_agent(concat!("weft/", env!("CARGO_PKG_VERSION")))
@@ -81,7 +86,11 @@ impl Client {
             // A proxy would take this machine's name for its own.
             http = http.no_proxy();
         }
-        Ok(Self { http: http.build()?, server, token: token.expose_secret().trim().into() })
+        Ok(Self {
+            http: http.build()?,
+            server,
+            token: token.expose_secret().trim().into(),
+        })
     }
 
     pub fn server(&self) -> &Url {
@@ -102,8 +111,17 @@ impl Client {
     }
 
     /// A request to `/api/v1/repos/OWNER/NAME/PATH`.
-    pub(crate) fn repo_request(&self, method: Method, repo: &crate::RepoName, path: &[&str]) -> RequestBuilder {
-        let path: Vec<_> = ["repos"].into_iter().chain(repo.as_str().split('/')).chain(path.iter().copied()).collect();
+    pub(crate) fn repo_request(
+        &self,
+        method: Method,
+        repo: &crate::RepoName,
+        path: &[&str],
+    ) -> RequestBuilder {
+        let path: Vec<_> = ["repos"]
+            .into_iter()
+            .chain(repo.as_str().split('/'))
+            .chain(path.iter().copied())
+            .collect();
         self.request(method, &path)
     }
 }

@@ -7,7 +7,11 @@ use crate::{PickReport, Release, ReleaseQuery, RepoName, RunId, StartPick, Suppo
 
 impl Client {
     /// Answers once the batch is diagnosed. Its validation then carries on by itself.
-    pub async fn start_pick(&self, repo: &RepoName, pick: &StartPick) -> Result<PickReport, ClientError> {
+    pub async fn start_pick(
+        &self,
+        repo: &RepoName,
+        pick: &StartPick,
+    ) -> Result<PickReport, ClientError> {
         json(self.repo_request(Method::POST, repo, &["picks"]).json(pick)).await
     }
 
@@ -20,10 +24,22 @@ impl Client {
     }
 
     pub async fn release(&self, repo: &RepoName, branch: &str) -> Result<Release, ClientError> {
-        json(self.repo_request(Method::GET, repo, &["release"]).query(&ReleaseQuery { branch: branch.into() })).await
+        json(
+            self.repo_request(Method::GET, repo, &["release"])
+                .query(&ReleaseQuery {
+                    branch: branch.into(),
+                }),
+        )
+        .await
     }
 
     pub async fn support(&self, repo: &RepoName, branch: &str) -> Result<Support, ClientError> {
-        json(self.repo_request(Method::GET, repo, &["support"]).query(&ReleaseQuery { branch: branch.into() })).await
+        json(
+            self.repo_request(Method::GET, repo, &["support"])
+                .query(&ReleaseQuery {
+                    branch: branch.into(),
+                }),
+        )
+        .await
     }
 }

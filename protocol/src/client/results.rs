@@ -6,30 +6,56 @@ use reqwest::{Method, RequestBuilder, Response};
 
 use super::{Client, ClientError, json, send};
 use crate::{
-    AttemptId, AttemptTests, BranchHealth, BranchQuery, ExportQuery, FlakyTest, FleetUsage, HeatMap, MAX_TEST_BATCH,
-    RepoName, RunId, TestFilter, TestHistory, TestQuery, TestResult, UsageQuery, WorkaroundReport, worker::AttemptKey,
+    AttemptId, AttemptTests, BranchHealth, BranchQuery, ExportQuery, FlakyTest, FleetUsage,
+    HeatMap, MAX_TEST_BATCH, RepoName, RunId, TestFilter, TestHistory, TestQuery, TestResult,
+    UsageQuery, WorkaroundReport, worker::AttemptKey,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 impl Client {
     /// Sends them in batches. The server keeps the first result of each name, so all of it is safe to repeat.
-    pub async fn upload_tests(&self, attempt: &AttemptKey, tests: &[TestResult]) -> Result<(), ClientError> {
+    pub async fn upload_tests(
+        &self,
+        attempt: &AttemptKey,
+        tests: &[TestResult],
+    ) -> Result<(), ClientError> {
         for batch in tests.chunks(MAX_TEST_BATCH) {
-            send(self.attempt_request(Method::POST, attempt, &["tests"]).timeout(TIMEOUT).json(batch)).await?;
+            send(
+                self.attempt_request(Method::POST, attempt, &["tests"])
+                    .timeout(TIMEOUT)
+                    .json(batch),
+            )
+            .await?;
         }
         Ok(())
     }
 
-    pub async fn tests(&self, attempt: AttemptId, filter: &TestFilter) -> Result<AttemptTests, ClientError> {
-        json(self.quick(Method::GET, &["attempts", &attempt.to_string(), "tests"]).query(filter)).await
+    pub async fn tests(
+        &self,
+        attempt: AttemptId,
+        filter: &TestFilter,
+    ) -> Result<AttemptTests, ClientError> {
+        json(
+            self.quick(Method::GET, &["attempts", &attempt.to_string(), "tests"])
+                .query(filter),
+        )
+        .await
     }
 
-    pub async fn find_tests(&self, repo: &RepoName, query: &TestQuery) -> Result<Vec<String>, ClientError> {
+    pub async fn find_tests(
+        &self,
+        repo: &RepoName,
+        query: &TestQuery,
+    ) -> Result<Vec<String>, ClientError> {
         json(self.read_results(repo, &["tests"]).query(query)).await
     }
 
-    pub async fn test_history(&self, repo: &RepoName, query: &TestQuery) -> Result<TestHistory, ClientError> {
+    pub async fn test_history(
+        &self,
+        repo: &RepoName,
+        query: &TestQuery,
+    ) -> Result<TestHistory, ClientError> {
         json(self.read_results(repo, &["tests", "history"]).query(query)).await
     }
 
@@ -37,7 +63,11 @@ impl Client {
         json(self.read_results(repo, &["tests", "flaky"])).await
     }
 
-    pub async fn workarounds(&self, repo: &RepoName, on: &BranchQuery) -> Result<Vec<WorkaroundReport>, ClientError> {
+    pub async fn workarounds(
+        &self,
+        repo: &RepoName,
+        on: &BranchQuery,
+    ) -> Result<Vec<WorkaroundReport>, ClientError> {
         json(self.read_results(repo, &["workarounds"]).query(on)).await
     }
 
@@ -45,7 +75,11 @@ impl Client {
         json(self.read_results(repo, &["health"])).await
     }
 
-    pub async fn heat_map(&self, repo: &RepoName, on: &BranchQuery) -> Result<HeatMap, ClientError> {
+    pub async fn heat_map(
+        &self,
+        repo: &RepoName,
+        on: &BranchQuery,
+    ) -> Result<HeatMap, ClientError> {
         json(self.read_results(repo, &["health", "history"]).query(on)).await
     }
 
@@ -55,7 +89,11 @@ impl Client {
 
     /// The body is a stream of any length.
     pub async fn export(&self, run: RunId, query: &ExportQuery) -> Result<Response, ClientError> {
-        send(self.request(Method::GET, &["runs", &run.to_string(), "export"]).query(query)).await
+        send(
+            self.request(Method::GET, &["runs", &run.to_string(), "export"])
+                .query(query),
+        )
+        .await
     }
 
     fn read_results(&self, repo: &RepoName, path: &[&str]) -> RequestBuilder {

@@ -7,11 +7,27 @@ use crate::worker::{AttemptKey, LfsQuery, SourceQuery};
 
 impl Client {
     /// A git pack of the attempt's commit, or of one of its submodules.
-    pub async fn source(&self, attempt: &AttemptKey, query: &SourceQuery) -> Result<Response, ClientError> {
-        send(self.attempt_request(Method::GET, attempt, &["source"]).query(query)).await
+    pub async fn source(
+        &self,
+        attempt: &AttemptKey,
+        query: &SourceQuery,
+    ) -> Result<Response, ClientError> {
+        send(
+            self.attempt_request(Method::GET, attempt, &["source"])
+                .query(query),
+        )
+        .await
     }
 
-    pub async fn lfs_file(&self, attempt: &AttemptKey, query: &LfsQuery) -> Result<Response, ClientError> {
-        send(self.attempt_request(Method::GET, attempt, &["source", "lfs"]).query(query)).await
+    pub async fn lfs_file(
+        &self,
+        attempt: &AttemptKey,
+        query: &LfsQuery,
+    ) -> Result<Response, ClientError> {
+        send(
+            self.attempt_request(Method::GET, attempt, &["source", "lfs"])
+                .query(query),
+        )
+        .await
     }
 }

@@ -6,8 +6,9 @@ use reqwest::{Method, RequestBuilder, Response};
 
 use super::{Client, ClientError, json, send};
 use crate::{
-    AddRepo, AttemptId, AuditEntry, Changed, CreateToken, CreatedToken, Identity, LogRange, Repo, RepoName, Retry, Run,
-    RunFilter, RunId, RunSummary, Runner, RunnerName, Secret, SecretValue, StartRun, Token, TokenId, Wait, Waive,
+    AddRepo, AttemptId, AuditEntry, Changed, CreateToken, CreatedToken, Identity, LogRange, Repo,
+    RepoName, Retry, Run, RunFilter, RunId, RunSummary, Runner, RunnerName, Secret, SecretValue,
+    StartRun, Token, TokenId, Wait, Waive,
 };
 
 /// For requests that do not make the server fetch or stream.
@@ -35,19 +36,44 @@ impl Client {
     }
 
     pub async fn remove_repo(&self, repo: &RepoName) -> Result<(), ClientError> {
-        send(self.repo_request(Method::DELETE, repo, &[]).timeout(TIMEOUT)).await.map(drop)
+        send(
+            self.repo_request(Method::DELETE, repo, &[])
+                .timeout(TIMEOUT),
+        )
+        .await
+        .map(drop)
     }
 
     pub async fn secrets(&self, repo: &RepoName) -> Result<Vec<Secret>, ClientError> {
-        json(self.repo_request(Method::GET, repo, &["secrets"]).timeout(TIMEOUT)).await
+        json(
+            self.repo_request(Method::GET, repo, &["secrets"])
+                .timeout(TIMEOUT),
+        )
+        .await
     }
 
-    pub async fn set_secret(&self, repo: &RepoName, name: &str, value: &SecretValue) -> Result<(), ClientError> {
-        send(self.repo_request(Method::PUT, repo, &["secrets", name]).timeout(TIMEOUT).json(value)).await.map(drop)
+    pub async fn set_secret(
+        &self,
+        repo: &RepoName,
+        name: &str,
+        value: &SecretValue,
+    ) -> Result<(), ClientError> {
+        send(
+            self.repo_request(Method::PUT, repo, &["secrets", name])
+                .timeout(TIMEOUT)
+                .json(value),
+        )
+        .await
+        .map(drop)
     }
 
     pub async fn remove_secret(&self, repo: &RepoName, name: &str) -> Result<(), ClientError> {
-        send(self.repo_request(Method::DELETE, repo, &["secrets", name]).timeout(TIMEOUT)).await.map(drop)
+        send(
+            self.repo_request(Method::DELETE, repo, &["secrets", name])
+                .timeout(TIMEOUT),
+        )
+        .await
+        .map(drop)
     }
 
     pub async fn tokens(&self) -> Result<Vec<Token>, ClientError> {
@@ -59,7 +85,9 @@ impl Client {
     }
 
     pub async fn revoke_token(&self, token: TokenId) -> Result<(), ClientError> {
-        send(self.quick(Method::DELETE, &["tokens", &token.to_string()])).await.map(drop)
+        send(self.quick(Method::DELETE, &["tokens", &token.to_string()]))
+            .await
+            .map(drop)
     }
 
     pub async fn audit_log(&self) -> Result<Vec<AuditEntry>, ClientError> {
@@ -80,12 +108,22 @@ impl Client {
 
     /// Answers as soon as the run has ended, and after `wait_secs` otherwise.
     pub async fn run_summary(&self, run: RunId, wait_secs: u32) -> Result<RunSummary, ClientError> {
-        let wait = Wait { wait: Some(wait_secs) };
-        json(self.quick(Method::GET, &["runs", &run.to_string(), "summary"]).query(&wait)).await
+        let wait = Wait {
+            wait: Some(wait_secs),
+        };
+        json(
+            self.quick(Method::GET, &["runs", &run.to_string(), "summary"])
+                .query(&wait),
+        )
+        .await
     }
 
     pub async fn retry(&self, run: RunId, retry: &Retry) -> Result<Changed, ClientError> {
-        json(self.quick(Method::POST, &["runs", &run.to_string(), "retry"]).json(retry)).await
+        json(
+            self.quick(Method::POST, &["runs", &run.to_string(), "retry"])
+                .json(retry),
+        )
+        .await
     }
 
     pub async fn cancel(&self, run: RunId) -> Result<RunSummary, ClientError> {
@@ -97,17 +135,29 @@ impl Client {
     }
 
     pub async fn waive(&self, run: RunId, waive: &Waive) -> Result<Changed, ClientError> {
-        json(self.quick(Method::POST, &["runs", &run.to_string(), "waive"]).json(waive)).await
+        json(
+            self.quick(Method::POST, &["runs", &run.to_string(), "waive"])
+                .json(waive),
+        )
+        .await
     }
 
     /// The body is the attempt's output, byte for byte.
     pub async fn log(&self, attempt: AttemptId, range: &LogRange) -> Result<Response, ClientError> {
-        send(self.request(Method::GET, &["attempts", &attempt.to_string(), "log"]).query(range)).await
+        send(
+            self.request(Method::GET, &["attempts", &attempt.to_string(), "log"])
+                .query(range),
+        )
+        .await
     }
 
     /// The body is a tar archive, compressed with zstd.
     pub async fn artifacts(&self, attempt: AttemptId) -> Result<Response, ClientError> {
-        send(self.request(Method::GET, &["attempts", &attempt.to_string(), "artifacts"])).await
+        send(self.request(
+            Method::GET,
+            &["attempts", &attempt.to_string(), "artifacts"],
+        ))
+        .await
     }
 
     pub async fn runners(&self) -> Result<Vec<Runner>, ClientError> {
@@ -115,15 +165,22 @@ impl Client {
     }
 
     /// Those of `cells` that no runner online could take.
-    pub async fn unmatched(&self, cells: &[weft_pipelines::Cell]) -> Result<Vec<crate::Unmatched>, ClientError> {
+    pub async fn unmatched(
+        &self,
+        cells: &[weft_pipelines::Cell],
+    ) -> Result<Vec<crate::Unmatched>, ClientError> {
         json(self.quick(Method::POST, &["runners", "match"]).json(cells)).await
     }
 
     pub async fn drain_runner(&self, name: &RunnerName) -> Result<(), ClientError> {
-        send(self.quick(Method::POST, &["runners", "drain"]).json(name)).await.map(drop)
+        send(self.quick(Method::POST, &["runners", "drain"]).json(name))
+            .await
+            .map(drop)
     }
 
     pub async fn resume_runner(&self, name: &RunnerName) -> Result<(), ClientError> {
-        send(self.quick(Method::POST, &["runners", "resume"]).json(name)).await.map(drop)
+        send(self.quick(Method::POST, &["runners", "resume"]).json(name))
+            .await
+            .map(drop)
     }
 }

@@ -8,50 +8,108 @@ use reqwest::{Body, Method, RequestBuilder, Response};
 use super::{Client, ClientError, json, send};
 use crate::{
     AttemptId,
-    worker::{Assignment, AttemptKey, Claim, Heartbeat, HeartbeatReply, LogOffset, LogReceipt, Outcome, Renewal},
+    worker::{
+        Assignment, AttemptKey, Claim, Heartbeat, HeartbeatReply, LogOffset, LogReceipt, Outcome,
+        Renewal,
+    },
 };
 
 /// Longer than the server holds a claim open.
 const TIMEOUT: Duration = Duration::from_secs(45);
 
 impl Client {
-    pub(crate) fn attempt_request(&self, method: Method, attempt: &AttemptKey, path: &[&str]) -> RequestBuilder {
+    pub(crate) fn attempt_request(
+        &self,
+        method: Method,
+        attempt: &AttemptKey,
+        path: &[&str],
+    ) -> RequestBuilder {
         let id = attempt.id.to_string();
-        self.request_as(&attempt.token, method, &[&["worker", "attempts", &id], path].concat())
+        self.request_as(
+            &attempt.token,
+            method,
+            &[&["worker", "attempts", &id], path].concat(),
+        )
     }
 
     pub async fn heartbeat(&self, heartbeat: &Heartbeat) -> Result<HeartbeatReply, ClientError> {
-        json(self.request(Method::POST, &["worker", "heartbeat"]).timeout(TIMEOUT).json(heartbeat)).await
+        json(
+            self.request(Method::POST, &["worker", "heartbeat"])
+                .timeout(TIMEOUT)
+                .json(heartbeat),
+        )
+        .await
     }
 
     /// `None` means that nothing came up while the server waited: claim again, with the same key.
     pub async fn claim(&self, claim: &Claim) -> Result<Option<Assignment>, ClientError> {
-        json(self.request(Method::POST, &["worker", "claim"]).timeout(TIMEOUT).json(claim)).await
+        json(
+            self.request(Method::POST, &["worker", "claim"])
+                .timeout(TIMEOUT)
+                .json(claim),
+        )
+        .await
     }
 
     pub async fn assignment(&self, attempt: &AttemptKey) -> Result<Assignment, ClientError> {
-        json(self.attempt_request(Method::GET, attempt, &[]).timeout(TIMEOUT)).await
+        json(
+            self.attempt_request(Method::GET, attempt, &[])
+                .timeout(TIMEOUT),
+        )
+        .await
     }
 
     pub async fn renew(&self, attempt: &AttemptKey, renewal: &Renewal) -> Result<(), ClientError> {
-        send(self.attempt_request(Method::POST, attempt, &["renew"]).timeout(TIMEOUT).json(renewal)).await.map(drop)
+        send(
+            self.attempt_request(Method::POST, attempt, &["renew"])
+                .timeout(TIMEOUT)
+                .json(renewal),
+        )
+        .await
+        .map(drop)
     }
 
-    pub async fn append_log(&self, attempt: &AttemptKey, offset: u64, bytes: Bytes) -> Result<LogReceipt, ClientError> {
-        let request = self.attempt_request(Method::POST, attempt, &["log"]).query(&LogOffset { offset });
+    pub async fn append_log(
+        &self,
+        attempt: &AttemptKey,
+        offset: u64,
+        bytes: Bytes,
+    ) -> Result<LogReceipt, ClientError> {
+        let request = self
+            .attempt_request(Method::POST, attempt, &["log"])
+            .query(&LogOffset { offset });
         json(request.timeout(TIMEOUT).body(bytes)).await
     }
 
     /// `archive` is a tar archive, compressed with zstd.
-    pub async fn upload_artifacts(&self, attempt: &AttemptKey, archive: Body) -> Result<(), ClientError> {
-        send(self.attempt_request(Method::PUT, attempt, &["artifacts"]).body(archive)).await.map(drop)
+    pub async fn upload_artifacts(
+        &self,
+        attempt: &AttemptKey,
+        archive: Body,
+    ) -> Result<(), ClientError> {
+        send(
+            self.attempt_request(Method::PUT, attempt, &["artifacts"])
+                .body(archive),
+        )
+        .await
+        .map(drop)
     }
 
-    pub async fn need_artifacts(&self, attempt: &AttemptKey, need: AttemptId) -> Result<Response, ClientError> {
+    pub async fn need_artifacts(
+        &self,
+        attempt: &AttemptKey,
+        need: AttemptId,
+    ) -> Result<Response, ClientError> {
         send(self.attempt_request(Method::GET, attempt, &["needs", &need.to_string()])).await
     }
 
     pub async fn finish(&self, attempt: &AttemptKey, outcome: &Outcome) -> Result<(), ClientError> {
-        send(self.attempt_request(Method::POST, attempt, &["finish"]).timeout(TIMEOUT).json(outcome)).await.map(drop)
+        send(
+            self.attempt_request(Method::POST, attempt, &["finish"])
+                .timeout(TIMEOUT)
+                .json(outcome),
+        )
+        .await
+        .map(drop)
     }
 }

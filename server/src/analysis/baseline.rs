@@ -34,11 +34,15 @@ pub(super) async fn candidates(db: &mut Connection, run: RunId) -> Result<Vec<Ba
         run.0,
         MAX_CANDIDATES
     );
-    let candidates = rows.fetch_all(db).await?.into_iter().map(|row| BaseCandidate {
-        run: row.id.into(),
-        commit: row.commit,
-        distance: row.place.unsigned_abs() as usize - 1,
-    });
+    let candidates = rows
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|row| BaseCandidate {
+            run: row.id.into(),
+            commit: row.commit,
+            distance: row.place.unsigned_abs() as usize - 1,
+        });
     Ok(candidates.collect())
 }
 
@@ -83,7 +87,9 @@ pub(super) async fn start_child(
     commit: Sha,
     cells: Vec<CellId>,
 ) -> Result<()> {
-    let Inputs { labels, schedule, .. } = parent.inputs().await?;
+    let Inputs {
+        labels, schedule, ..
+    } = parent.inputs().await?;
     let record = parent.record().clone();
     let plan_as = match record.event {
         RunEvent::PullRequest => Event::PullRequest,
@@ -91,7 +97,21 @@ pub(super) async fn start_child(
         RunEvent::Schedule => Event::Schedule(schedule),
         _ => Event::Manual,
     };
-    let inputs = Inputs { labels, only: Some(cells), plan_as: Some(plan_as), ..Inputs::default() };
+    let inputs = Inputs {
+        labels,
+        only: Some(cells),
+        plan_as: Some(plan_as),
+        ..Inputs::default()
+    };
     let child = NewRun::new(record.repo, event, &record.branch, commit, ACTOR);
-    runs::create(parent.tx(), NewRun { parent: Some(record.id), inputs, ..child }).await.map(drop)
+    runs::create(
+        parent.tx(),
+        NewRun {
+            parent: Some(record.id),
+            inputs,
+            ..child
+        },
+    )
+    .await
+    .map(drop)
 }

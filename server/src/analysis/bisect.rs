@@ -7,7 +7,8 @@ use sqlx::types::Json;
 use weft_model::bisect::{Decision, Observation, decide};
 use weft_pipelines::CellId;
 use weft_protocol::{
-    BisectionStatus, BreakingCommit, Evidence, Finding, PullNumber, RepoId, RunEvent, RunId, RunStatus, Sha, Timestamp,
+    BisectionStatus, BreakingCommit, Evidence, Finding, PullNumber, RepoId, RunEvent, RunId,
+    RunStatus, Sha, Timestamp,
 };
 
 use super::AnalysisTask;
@@ -32,11 +33,18 @@ const MAX_SUBJECT: usize = 200;
 
 /// Opens a search for each new failure with untested commits behind it, and ends those that a retry has made moot.
 pub(super) async fn begin(tx: &mut Tx, run: &RunRecord, explained: &[Explained]) -> Result<()> {
-    let new: Vec<_> = explained.iter().filter_map(|entry| Some((entry.cell.row, entry.good.as_ref()?))).collect();
+    let new: Vec<_> = explained
+        .iter()
+        .filter_map(|entry| Some((entry.cell.row, entry.good.as_ref()?)))
+        .collect();
     let rows: Vec<i64> = new.iter().map(|(row, _)| row.0).collect();
-    sqlx::query!("delete from bisections where run_id = $1 and cell_id <> all($2)", run.id.0, &rows)
-        .execute(&mut **tx)
-        .await?;
+    sqlx::query!(
+        "delete from bisections where run_id = $1 and cell_id <> all($2)",
+        run.id.0,
+        &rows
+    )
+    .execute(&mut **tx)
+    .await?;
     if new.is_empty() {
         return Ok(());
     }
@@ -51,12 +59,20 @@ pub(super) async fn begin(tx: &mut Tx, run: &RunRecord, explained: &[Explained])
     )
     .execute(&mut **tx)
     .await?;
-    tx.enqueue(AnalysisTask::Explain { repo: run.repo, run: run.id });
+    tx.enqueue(AnalysisTask::Explain {
+        repo: run.repo,
+        run: run.id,
+    });
     Ok(())
 }
 
 pub(super) async fn abandon(db: &mut Connection, run: RunId) -> Result<()> {
-    sqlx::query!("delete from bisections where run_id = $1 and status = 'running'", run.0).execute(db).await?;
+    sqlx::query!(
+        "delete from bisections where run_id = $1 and status = 'running'",
+        run.0
+    )
+    .execute(db)
+    .await?;
     Ok(())
 }
 
@@ -94,7 +110,11 @@ pub(super) async fn advance(services: &Services, id: RunId) -> Result<bool> {
     let before = progress_mark(&mut services.db.acquire().await?, id).await?;
     let mut moves = Vec::new();
     for search in searches.fetch_all(&services.db).await? {
-        moves.extend(consider(services, id, &search).await?.map(|progress| (search, progress)));
+        moves.extend(
+            consider(services, id, &search)
+                .await?
+                .map(|progress| (search, progress)),
+        );
     }
 
     let mut tx = services.begin().await?;
@@ -151,8 +171,16 @@ async fn progress_mark(db: &mut Connection, run: RunId) -> Result<(Option<Timest
 }
 
 /// Says what a search does next, or `None` while one of its steps is under way.
-async fn consider(services: &Services, run: RunId, search: &StoredBisection) -> Result<Option<Progress>> {
-    let stop = |why: &str| Ok(Some(Progress::Inconclusive(format!("No commit is blamed: {why}."))));
+async fn consider(
+    services: &Services,
+    run: RunId,
+    search: &StoredBisection,
+) -> Result<Option<Progress>> {
+    let stop = |why: &str| {
+        Ok(Some(Progress::Inconclusive(format!(
+            "No commit is blamed: {why}."
+        ))))
+    };
     let mut db = services.db.acquire().await?;
     let steps = sqlx::query_as!(
         StepRun,
@@ -161,36 +189,54 @@ async fn consider(services: &Services, run: RunId, search: &StoredBisection) -> 
         run.0
     );
     let mut steps = steps.fetch_all(&mut db).await?;
-    steps.retain(|step| step.cells.as_ref().is_some_and(|cells| cells.contains(&search.cell)));
+    steps.retain(|step| {
+        step.cells
+            .as_ref()
+            .is_some_and(|cells| cells.contains(&search.cell))
+    });
     let tests = match (search.finding, &search.evidence) {
         _ if steps.iter().any(|step| !step.status.is_finished()) => return Ok(None),
-        _ if steps.iter().any(|step| step.status == RunStatus::Cancelled) => return stop("the search was cancelled"),
+        _ if steps.iter().any(|step| step.status == RunStatus::Cancelled) => {
+            return stop("the search was cancelled");
+        }
         (Some(Finding::New), Some(evidence)) => &evidence.new_tests,
         (Some(Finding::Flaky), _) => return stop("the failure is flaky"),
         _ => return stop("another run has since shown that the failure is older"),
     };
 
-    let line = sqlx::query!(r#"select repo_id, commit || ancestors as "commits!" from runs where id = $1"#, run.0);
+    let line = sqlx::query!(
+        r#"select repo_id, commit || ancestors as "commits!" from runs where id = $1"#,
+        run.0
+    );
     let line = line.fetch_one(&mut db).await?;
     let commits = line.commits.iter().filter_map(|commit| commit.parse().ok());
-    let mut suspects: Vec<Sha> = commits.take_while(|commit| *commit != search.good).collect();
+    let mut suspects: Vec<Sha> = commits
+        .take_while(|commit| *commit != search.good)
+        .collect();
     suspects.reverse();
     let mut seen = vec![Vec::new(); suspects.len()];
     if let Some(last) = seen.last_mut() {
         last.push(Observation::Present);
     }
     for step in &steps {
-        let Some(place) = suspects.iter().position(|commit| *commit == step.commit) else { continue };
-        seen[place].push(match reproduces(&mut db, step.id, &search.cell, tests).await? {
-            Some(true) => Observation::Present,
-            Some(false) => Observation::Absent,
-            None => Observation::Hidden,
-        });
+        let Some(place) = suspects.iter().position(|commit| *commit == step.commit) else {
+            continue;
+        };
+        seen[place].push(
+            match reproduces(&mut db, step.id, &search.cell, tests).await? {
+                Some(true) => Observation::Present,
+                Some(false) => Observation::Absent,
+                None => Observation::Hidden,
+            },
+        );
     }
     drop(db);
     match decide(&seen, MAX_UNCLEAR) {
         Decision::Try(places) => {
-            let commits: Vec<Sha> = places.into_iter().map(|place| suspects[place].clone()).collect();
+            let commits: Vec<Sha> = places
+                .into_iter()
+                .map(|place| suspects[place].clone())
+                .collect();
             let why = format!(
                 "Bisecting {} since {}: step {} tries {}.",
                 text::count(suspects.len(), "commit"),
@@ -201,7 +247,9 @@ async fn consider(services: &Services, run: RunId, search: &StoredBisection) -> 
             Ok(Some(Progress::Try(commits, why)))
         }
         Decision::Within(range) => match &suspects[range] {
-            [culprit] => Ok(Some(Progress::Found(breaking_commit(services, line.repo_id.into(), culprit).await?))),
+            [culprit] => Ok(Some(Progress::Found(
+                breaking_commit(services, line.repo_id.into(), culprit).await?,
+            ))),
             [first, .., last] => stop(&format!(
                 "it broke between {} and {}, where the cell gave no clear result",
                 first.short(),
@@ -214,14 +262,24 @@ async fn consider(services: &Services, run: RunId, search: &StoredBisection) -> 
     }
 }
 
-async fn breaking_commit(services: &Services, repo: RepoId, commit: &Sha) -> Result<BreakingCommit> {
+async fn breaking_commit(
+    services: &Services,
+    repo: RepoId,
+    commit: &Sha,
+) -> Result<BreakingCommit> {
     let repo = repos::get(services, repo).await?;
     let mirror = services.mirrors.open(&repo).await?;
     mirror.ensure(commit).await?;
     let culprit = commit.clone();
     let subject = mirror.with(move |git| git.subject(&culprit)).await?;
-    let pr = weft_git::pick::pull_number(&subject).and_then(|pr| pr.try_into().ok()).map(PullNumber);
-    Ok(BreakingCommit { commit: commit.clone(), subject: text::clip(&subject, MAX_SUBJECT), pr })
+    let pr = weft_git::pick::pull_number(&subject)
+        .and_then(|pr| pr.try_into().ok())
+        .map(PullNumber);
+    Ok(BreakingCommit {
+        commit: commit.clone(),
+        subject: text::clip(&subject, MAX_SUBJECT),
+        pr,
+    })
 }
 
 /// Whether a step fails as its parent run did: in one of `tests`, or with none given, outside any test. None if the
@@ -235,29 +293,52 @@ pub(crate) async fn reproduces(
     let only = std::slice::from_ref(cell);
     let shards = endings(db, &[step], Some(only)).await?;
     let peers = Peers::read(db, step).await?;
-    let is_flaky = shards.iter().any(|shard| peers.passed(&shard.id).is_some() && peers.failed(&shard.id).is_some());
+    let is_flaky = shards
+        .iter()
+        .any(|shard| peers.passed(&shard.id).is_some() && peers.failed(&shard.id).is_some());
     if is_flaky {
         return Ok(None);
     }
-    let Some(result) = Base::pool(&Vec::from_iter(&shards)) else { return Ok(None) };
+    let Some(result) = Base::pool(&Vec::from_iter(&shards)) else {
+        return Ok(None);
+    };
     if result.failures.is_empty() {
         return Ok(Some(false));
     }
-    let run = sqlx::query!("select repo_id, parent_id from runs where id = $1", step.0).fetch_one(&mut *db).await?;
+    let run = sqlx::query!("select repo_id, parent_id from runs where id = $1", step.0)
+        .fetch_one(&mut *db)
+        .await?;
     if tests.is_empty() {
         let original = endings(db, run.parent_id.map(RunId).as_slice(), Some(only)).await?;
-        let original = original.iter().find(|shard| shard.id == *cell).and_then(|shard| shard.failure.as_ref());
-        let mut outside = result.failures.iter().filter(|failure| failure.is_outside_tests());
-        return Ok(Some(outside.any(|failure| original.is_none_or(|original| failure.is_like(original)))));
+        let original = original
+            .iter()
+            .find(|shard| shard.id == *cell)
+            .and_then(|shard| shard.failure.as_ref());
+        let mut outside = result
+            .failures
+            .iter()
+            .filter(|failure| failure.is_outside_tests());
+        return Ok(Some(outside.any(|failure| {
+            original.is_none_or(|original| failure.is_like(original))
+        })));
     }
     let attempts: Vec<i64> = result.attempts.iter().map(|attempt| attempt.0).collect();
-    let ids: Vec<i64> = tests.iter().map(|test| test_id(run.repo_id.into(), test)).collect();
+    let ids: Vec<i64> = tests
+        .iter()
+        .map(|test| test_id(run.repo_id.into(), test))
+        .collect();
     let failed = sqlx::query_scalar!(
         "select bool_or(outcome = 'failed') from test_results
          where attempt_id = any($1) and test_id = any($2) and outcome <> 'skipped'",
         &attempts,
         &ids
     );
-    let came_that_far = !result.failures.iter().any(|failure| failure.is_outside_tests());
-    Ok(failed.fetch_one(db).await?.or(came_that_far.then_some(false)))
+    let came_that_far = !result
+        .failures
+        .iter()
+        .any(|failure| failure.is_outside_tests());
+    Ok(failed
+        .fetch_one(db)
+        .await?
+        .or(came_that_far.then_some(false)))
 }

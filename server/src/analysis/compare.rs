@@ -32,10 +32,16 @@ pub(super) struct CellEnd {
 }
 
 /// How the cells of these runs ended. With `only`, just these cells in all their shards.
-pub(super) async fn endings(db: &mut Connection, runs: &[RunId], only: Option<&[CellId]>) -> Result<Vec<CellEnd>> {
+pub(super) async fn endings(
+    db: &mut Connection,
+    runs: &[RunId],
+    only: Option<&[CellId]>,
+) -> Result<Vec<CellEnd>> {
     let runs: Vec<i64> = runs.iter().map(|run| run.0).collect();
-    let jobs: Option<Vec<String>> = only.map(|ids| ids.iter().map(|id| id.job().to_owned()).collect());
-    let only: Option<HashSet<CellId>> = only.map(|ids| ids.iter().map(CellId::without_shard).collect());
+    let jobs: Option<Vec<String>> =
+        only.map(|ids| ids.iter().map(|id| id.job().to_owned()).collect());
+    let only: Option<HashSet<CellId>> =
+        only.map(|ids| ids.iter().map(CellId::without_shard).collect());
     let rows = sqlx::query!(
         r#"select c.id, c.run_id, c.key, c.status as "status: CellStatus", c.required, c.why,
                c.definition->>'probe_of' is not null as "is_probe!", a.id as "attempt?",
@@ -50,10 +56,16 @@ pub(super) async fn endings(db: &mut Connection, runs: &[RunId], only: Option<&[
         jobs.as_deref()
     );
     let endings = rows.fetch_all(db).await?.into_iter().map(|row| {
-        let failed = matches!(row.ended, Some(AttemptStatus::Failed | AttemptStatus::TimedOut))
-            && (row.status.is_script_failure() || row.status == CellStatus::Waived);
+        let failed = matches!(
+            row.ended,
+            Some(AttemptStatus::Failed | AttemptStatus::TimedOut)
+        ) && (row.status.is_script_failure() || row.status == CellStatus::Waived);
         let has_result = failed || row.status == CellStatus::Passed;
-        let attempt = if has_result { row.attempt.map(AttemptId) } else { None };
+        let attempt = if has_result {
+            row.attempt.map(AttemptId)
+        } else {
+            None
+        };
         let failed_attempt = if failed { attempt } else { None };
         let failure = failed_attempt.map(|attempt| Failure {
             attempt,
@@ -74,7 +86,12 @@ pub(super) async fn endings(db: &mut Connection, runs: &[RunId], only: Option<&[
             failure,
         }
     });
-    Ok(endings.filter(|ending| only.as_ref().is_none_or(|only| only.contains(&ending.id.without_shard()))).collect())
+    Ok(endings
+        .filter(|ending| {
+            only.as_ref()
+                .is_none_or(|only| only.contains(&ending.id.without_shard()))
+        })
+        .collect())
 }
 
 /// A cell's result in another run, with its shards pooled, since tests move between them.
@@ -88,14 +105,28 @@ pub(super) struct Base {
 impl Base {
     /// Joins the results of a cell's shards into one. None unless every shard gave a result.
     pub(super) fn pool(shards: &[&CellEnd]) -> Option<Self> {
-        let attempts = shards.iter().map(|shard| shard.attempt).collect::<Option<_>>()?;
-        let failures = shards.iter().filter_map(|shard| shard.failure.clone()).collect();
-        Some(Self { run: shards.first()?.run, attempts, failures })
+        let attempts = shards
+            .iter()
+            .map(|shard| shard.attempt)
+            .collect::<Option<_>>()?;
+        let failures = shards
+            .iter()
+            .filter_map(|shard| shard.failure.clone())
+            .collect();
+        Some(Self {
+            run: shards.first()?.run,
+            attempts,
+            failures,
+        })
     }
 }
 
 /// For each cell, less its shard, the first of `runs` in which it gave a result.
-async fn bases(db: &mut Connection, runs: &[RunId], mut wanted: Vec<CellId>) -> Result<HashMap<CellId, Base>> {
+async fn bases(
+    db: &mut Connection,
+    runs: &[RunId],
+    mut wanted: Vec<CellId>,
+) -> Result<HashMap<CellId, Base>> {
     let mut found = HashMap::new();
     let (nearest, rest) = runs.split_at(runs.len().min(1));
     for runs in [nearest].into_iter().chain(rest.chunks(BASES_AT_ONCE)) {
@@ -107,7 +138,10 @@ async fn bases(db: &mut Connection, runs: &[RunId], mut wanted: Vec<CellId>) -> 
         let mut cells: BTreeMap<_, Vec<&CellEnd>> = BTreeMap::new();
         for ending in &endings {
             let distance = runs.iter().position(|run| *run == ending.run);
-            cells.entry((distance, ending.id.without_shard())).or_default().push(ending);
+            cells
+                .entry((distance, ending.id.without_shard()))
+                .or_default()
+                .push(ending);
         }
         for ((_, id), shards) in cells {
             if let Some(base) = Base::pool(&shards) {
@@ -177,26 +211,54 @@ pub(super) async fn judge_failures(
     peers: &Peers,
     base: &[RunId],
 ) -> Result<HashMap<CellRow, Judged>> {
-    let failed: Vec<(&CellEnd, &Failure)> =
-        cells.iter().filter_map(|cell| Some((cell, cell.failure.as_ref()?))).collect();
+    let failed: Vec<(&CellEnd, &Failure)> = cells
+        .iter()
+        .filter_map(|cell| Some((cell, cell.failure.as_ref()?)))
+        .collect();
     if failed.is_empty() {
         return Ok(HashMap::new());
     }
-    let bases = bases(db, base, failed.iter().map(|(cell, _)| cell.id.without_shard()).collect()).await?;
+    let bases = bases(
+        db,
+        base,
+        failed
+            .iter()
+            .map(|(cell, _)| cell.id.without_shard())
+            .collect(),
+    )
+    .await?;
     let base_of = |cell: &CellEnd| bases.get(&cell.id.without_shard());
-    let others: Vec<_> = failed.iter().map(|(cell, failure)| peers.others(&cell.id, failure.attempt)).collect();
-    let questions = failed.iter().zip(&others).map(|((cell, failure), peers)| Question {
-        attempt: failure.attempt,
-        base: base_of(cell).map_or(&[], |base| &base.attempts),
-        peers,
-    });
+    let others: Vec<_> = failed
+        .iter()
+        .map(|(cell, failure)| peers.others(&cell.id, failure.attempt))
+        .collect();
+    let questions = failed
+        .iter()
+        .zip(&others)
+        .map(|((cell, failure), peers)| Question {
+            attempt: failure.attempt,
+            base: base_of(cell).map_or(&[], |base| &base.attempts),
+            peers,
+        });
     let mut sorted = sort_failed_tests(db, &Vec::from_iter(questions)).await?;
     let judged = failed.iter().map(|(cell, failure)| {
         let tests = sorted.remove(&failure.attempt).unwrap_or_default();
         let base = base_of(cell);
         let also_passed = peers.passed(&cell.id).is_some();
-        let judgement = judge(failure, &tests, also_passed, base.map(|base| base.failures.as_slice()));
-        (cell.row, Judged { judgement, tests, base: base.cloned() })
+        let judgement = judge(
+            failure,
+            &tests,
+            also_passed,
+            base.map(|base| base.failures.as_slice()),
+        );
+        (
+            cell.row,
+            Judged {
+                judgement,
+                tests,
+                base: base.cloned(),
+            },
+        )
     });
     Ok(judged.collect())
 }
@@ -227,7 +289,11 @@ pub(crate) enum Change {
 }
 
 /// Each planned cell of `run`, against the first of `base` that has a result for it.
-pub(crate) async fn compare(db: &mut Connection, run: RunId, base: &[RunId]) -> Result<Vec<Compared>> {
+pub(crate) async fn compare(
+    db: &mut Connection,
+    run: RunId,
+    base: &[RunId],
+) -> Result<Vec<Compared>> {
     let cells = endings(db, &[run], None).await?;
     let peers = Peers::read(db, run).await?;
     let mut judged = judge_failures(db, &cells, &peers, base).await?;
@@ -239,17 +305,32 @@ pub(crate) async fn compare(db: &mut Connection, run: RunId, base: &[RunId]) -> 
             None if peers.failed(&cell.id).is_some() => Change::Flaky,
             None => Change::Passed,
         };
-        Compared { cell: cell.id, change }
+        Compared {
+            cell: cell.id,
+            change,
+        }
     });
     Ok(compared.collect())
 }
 
 /// What a judgement means for a comparison of two runs.
-fn change(Judged { judgement, tests, base }: Judged) -> Change {
+fn change(
+    Judged {
+        judgement,
+        tests,
+        base,
+    }: Judged,
+) -> Change {
     match (judgement, base.map(|base| base.run)) {
         (Judgement::Flaky, _) => Change::Flaky,
-        (Judgement::Preexisting, Some(base)) => Change::Preexisting { base, tests: tests.old },
-        (Judgement::New, Some(base)) => Change::Regressed { base, tests: tests.new },
+        (Judgement::Preexisting, Some(base)) => Change::Preexisting {
+            base,
+            tests: tests.old,
+        },
+        (Judgement::New, Some(base)) => Change::Regressed {
+            base,
+            tests: tests.new,
+        },
         _ => Change::NoBaseline,
     }
 }

@@ -4,14 +4,24 @@ use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use serde::Serializer;
 use serde_json::{Value, json};
-use weft_protocol::{Attempt, AttemptId, ExportFormat, ExportQuery, ExportRows, Run, RunCell, RunId};
+use weft_protocol::{
+    Attempt, AttemptId, ExportFormat, ExportQuery, ExportRows, Run, RunCell, RunId,
+};
 
 use crate::platform::Platform;
 use crate::platform::error::Result;
 
 const ROWS_AT_ONCE: usize = 1000;
 const SHARED: [&str; 7] = ["run", "commit", "cell", "job", "vendor", "arch", "toolkit"];
-const OF_TESTS: [&str; 7] = ["attempt", "runner", "declared", "test", "outcome", "duration_ms", "message"];
+const OF_TESTS: [&str; 7] = [
+    "attempt",
+    "runner",
+    "declared",
+    "test",
+    "outcome",
+    "duration_ms",
+    "message",
+];
 const OF_CELLS: [&str; 14] = [
     "required",
     "status",
@@ -46,25 +56,47 @@ pub(crate) async fn export(platform: &Platform, id: RunId, query: &ExportQuery) 
         ExportRows::Cells => (&OF_CELLS[..], stream::iter([Ok(cell_rows(&run))]).boxed()),
         ExportRows::Tests => {
             let platform = platform.clone();
-            let rows =
-                stream::iter(attempts(&run)).then(move |(start, attempt)| test_rows(platform.clone(), start, attempt));
+            let rows = stream::iter(attempts(&run))
+                .then(move |(start, attempt)| test_rows(platform.clone(), start, attempt));
             (&OF_TESTS[..], rows.try_flatten().boxed())
         }
     };
-    let mut writer = Writer { format, columns: [&SHARED[..], own].concat(), rows: 0 };
+    let mut writer = Writer {
+        format,
+        columns: [&SHARED[..], own].concat(),
+        rows: 0,
+    };
     let (kind, start, end) = match format {
-        ExportFormat::Csv => ("text/csv; charset=utf-8", writer.columns.join(",") + "\n", ""),
+        ExportFormat::Csv => (
+            "text/csv; charset=utf-8",
+            writer.columns.join(",") + "\n",
+            "",
+        ),
         ExportFormat::Json => ("application/json", "[".to_owned(), "\n]\n"),
     };
     let middle = batches.map(move |rows| writer.write(&rows?));
-    let body = stream::iter([Ok(start.into_bytes())]).chain(middle).chain(stream::iter([Ok(end.into())]));
-    Ok(Export { name: format!("weft-run-{id}-{rows}.{format}"), content_type: kind, content: body.boxed() })
+    let body = stream::iter([Ok(start.into_bytes())])
+        .chain(middle)
+        .chain(stream::iter([Ok(end.into())]));
+    Ok(Export {
+        name: format!("weft-run-{id}-{rows}.{format}"),
+        content_type: kind,
+        content: body.boxed(),
+    })
 }
 
 fn shared(run: &Run, RunCell { cell, .. }: &RunCell) -> Row {
     let id = json!(run.head.id);
     let commit = json!(run.head.commit);
-    vec![id, commit, json!(cell.id), json!(cell.job), json!(cell.vendor), json!(cell.arch), json!(cell.toolkit)]
+    vec![
+        id,
+        commit,
+        json!(cell.id),
+        json!(cell.job),
+        json!(cell.vendor),
+        json!(cell.arch),
+        json!(cell.toolkit),
+    ]
 }
 
 /// One row for each cell of the run. Skipped cells are rows too, so that a reader can tell "not
@@ -73,21 +105,38 @@ fn cell_rows(run: &Run) -> Vec<Row> {
     let planned = run.cells.iter().map(|cell| {
         let last = cell.attempts.last();
         let tests = cell.tests;
-        let length = |attempt: &Attempt| Some((attempt.finished_at? - attempt.started_at).num_milliseconds());
+        let length = |attempt: &Attempt| {
+            Some((attempt.finished_at? - attempt.started_at).num_milliseconds())
+        };
         let mut row = shared(run, cell);
-        row.extend([json!(cell.cell.required), json!(cell.status), json!(cell.finding), json!(cell.cell.why)]);
+        row.extend([
+            json!(cell.cell.required),
+            json!(cell.status),
+            json!(cell.finding),
+            json!(cell.cell.why),
+        ]);
         row.extend([
             json!(cell.attempts.len()),
             json!(last.map(|attempt| &attempt.runner)),
             json!(last.map(|attempt| attempt.declared)),
         ]);
         row.push(json!(last.and_then(length)));
-        let counts =
-            tests.map(|tests| [tests.passed, tests.failed, tests.skipped, tests.expected_failures].map(Value::from));
+        let counts = tests.map(|tests| {
+            [
+                tests.passed,
+                tests.failed,
+                tests.skipped,
+                tests.expected_failures,
+            ]
+            .map(Value::from)
+        });
         row.extend(counts.unwrap_or_default());
         row.push(json!(cell.evidence.as_ref().map(|evidence| &evidence.why)));
         row.push(json!(
-            cell.bisection.as_ref().and_then(|bisection| bisection.culprit.as_ref()).map(|culprit| &culprit.commit)
+            cell.bisection
+                .as_ref()
+                .and_then(|bisection| bisection.culprit.as_ref())
+                .map(|culprit| &culprit.commit)
         ));
         row
     });
@@ -117,15 +166,22 @@ fn cell_rows(run: &Run) -> Vec<Row> {
 fn attempts(run: &Run) -> Vec<(Row, AttemptId)> {
     let of_cell = |cell: &RunCell| {
         let reused = cell.reused_from.and(cell.result);
-        let attempts = reused.into_iter().chain(cell.attempts.iter().map(|attempt| attempt.id));
-        let numbered =
-            attempts.zip(1..).map(|(id, number): (_, u32)| ([shared(run, cell), vec![json!(number)]].concat(), id));
+        let attempts = reused
+            .into_iter()
+            .chain(cell.attempts.iter().map(|attempt| attempt.id));
+        let numbered = attempts
+            .zip(1..)
+            .map(|(id, number): (_, u32)| ([shared(run, cell), vec![json!(number)]].concat(), id));
         numbered.collect::<Vec<_>>()
     };
     run.cells.iter().flat_map(of_cell).collect()
 }
 
-async fn test_rows(platform: Platform, start: Row, attempt: AttemptId) -> Result<impl Stream<Item = Result<Vec<Row>>>> {
+async fn test_rows(
+    platform: Platform,
+    start: Row,
+    attempt: AttemptId,
+) -> Result<impl Stream<Item = Result<Vec<Row>>>> {
     let runner = sqlx::query!(
         "select r.name, a.declared from attempts a join runners r on r.id = a.runner_id where a.id = $1",
         attempt.0
@@ -138,13 +194,21 @@ async fn test_rows(platform: Platform, start: Row, attempt: AttemptId) -> Result
            order by (select name collate "C" from tests where id = test_id)"#,
         attempt.0
     );
-    let ids: Vec<i64> = ids.fetch(&mut platform.db.acquire().await?).try_collect().await?;
+    let ids: Vec<i64> = ids
+        .fetch(&mut platform.db.acquire().await?)
+        .try_collect()
+        .await?;
     Ok(stream::iter(ids)
         .chunks(ROWS_AT_ONCE)
         .then(move |ids| some_tests(platform.clone(), known.clone(), attempt, ids)))
 }
 
-async fn some_tests(platform: Platform, start: Row, attempt: AttemptId, ids: Vec<i64>) -> Result<Vec<Row>> {
+async fn some_tests(
+    platform: Platform,
+    start: Row,
+    attempt: AttemptId,
+    ids: Vec<i64>,
+) -> Result<Vec<Row>> {
     let tests = sqlx::query!(
         "select (select name from tests where id = test_id) as name, outcome, duration_ms, message
          from unnest($2::bigint[]) with ordinality wanted (id, place),
@@ -153,10 +217,19 @@ async fn some_tests(platform: Platform, start: Row, attempt: AttemptId, ids: Vec
         attempt.0,
         &ids
     );
-    let rows = tests.fetch_all(&platform.db).await?.into_iter().map(|test| {
-        let own = [json!(test.name), json!(test.outcome), json!(test.duration_ms), json!(test.message)];
-        start.iter().cloned().chain(own).collect()
-    });
+    let rows = tests
+        .fetch_all(&platform.db)
+        .await?
+        .into_iter()
+        .map(|test| {
+            let own = [
+                json!(test.name),
+                json!(test.outcome),
+                json!(test.duration_ms),
+                json!(test.message),
+            ];
+            start.iter().cloned().chain(own).collect()
+        });
     Ok(rows.collect())
 }
 
@@ -171,7 +244,8 @@ impl Writer {
         if self.format == ExportFormat::Csv {
             let mut csv = csv::Writer::from_writer(Vec::new());
             for row in rows {
-                csv.write_record(row.iter().map(field)).map_err(anyhow::Error::from)?;
+                csv.write_record(row.iter().map(field))
+                    .map_err(anyhow::Error::from)?;
             }
             return Ok(csv.into_inner().map_err(csv::IntoInnerError::into_error)?);
         }
@@ -190,7 +264,9 @@ impl Writer {
 fn field(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
-        Value::String(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{text}"),
+        Value::String(text) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
+            format!("'{text}")
+        }
         Value::String(text) => text.clone(),
         other => other.to_string(),
     }

@@ -30,7 +30,16 @@ pub(super) struct Explained {
 
 impl Explained {
     fn new(cell: &CellEnd, finding: Finding, why: String, tests: Vec<String>) -> Self {
-        Self { cell: cell.clone(), finding, evidence: Evidence { why, ..Evidence::default() }, tests, good: None }
+        Self {
+            cell: cell.clone(),
+            finding,
+            evidence: Evidence {
+                why,
+                ..Evidence::default()
+            },
+            tests,
+            good: None,
+        }
     }
 
     /// Cells with the same key share one pattern and one clause of the summary.
@@ -48,67 +57,135 @@ pub(super) async fn record(locked: &mut Locked<'_>) -> Result<Vec<Explained>> {
     let peers = Peers::read(tx, run.id).await?;
     let mut flaky = flaky::record(tx, run, &peers).await?;
     let any_failed = cells.iter().any(|cell| cell.failure.is_some());
-    let candidates = if any_failed { baseline::candidates(tx, run.id).await? } else { Vec::new() };
+    let candidates = if any_failed {
+        baseline::candidates(tx, run.id).await?
+    } else {
+        Vec::new()
+    };
     let base: Vec<RunId> = candidates.iter().map(|candidate| candidate.run).collect();
     let mut judged = judge_failures(tx, &cells, &peers, &base).await?;
 
-    let explained = cells.iter().filter_map(|cell| match (judged.remove(&cell.row), cell.status) {
-        (Some(judged), _) => Some(failed(cell, judged, run, &peers, &candidates)),
-        (None, CellStatus::Passed) => passed(cell, run.id, &peers, flaky.remove(&cell.id)),
-        (None, CellStatus::Errored | CellStatus::NoRunner) => {
-            let why = "The fault lies with the runners, so this says nothing about the code.".to_owned();
-            Some(Explained::new(cell, Finding::Infrastructure, why, Vec::new()))
-        }
-        _ => None,
-    });
+    let explained = cells
+        .iter()
+        .filter_map(|cell| match (judged.remove(&cell.row), cell.status) {
+            (Some(judged), _) => Some(failed(cell, judged, run, &peers, &candidates)),
+            (None, CellStatus::Passed) => passed(cell, run.id, &peers, flaky.remove(&cell.id)),
+            (None, CellStatus::Errored | CellStatus::NoRunner) => {
+                let why = "The fault lies with the runners, so this says nothing about the code."
+                    .to_owned();
+                Some(Explained::new(
+                    cell,
+                    Finding::Infrastructure,
+                    why,
+                    Vec::new(),
+                ))
+            }
+            _ => None,
+        });
     let mut explained: Vec<Explained> = explained.collect();
     if any_failed {
         add_patterns(tx, run.id, &cells, &mut explained).await?;
     }
     store(tx, run.id, &explained).await?;
-    locked.set_findings(&explained.iter().map(|entry| (entry.cell.row, entry.finding)).collect()).await?;
+    locked
+        .set_findings(
+            &explained
+                .iter()
+                .map(|entry| (entry.cell.row, entry.finding))
+                .collect(),
+        )
+        .await?;
     Ok(explained)
 }
 
-fn passed(cell: &CellEnd, run: RunId, peers: &Peers, tests: Option<Vec<String>>) -> Option<Explained> {
+fn passed(
+    cell: &CellEnd,
+    run: RunId,
+    peers: &Peers,
+    tests: Option<Vec<String>>,
+) -> Option<Explained> {
     let failed_in = peers.failed(&cell.id).map(|peer| peer.run);
     if failed_in.is_none() && tests.is_none() {
         return None;
     }
     let tests = tests.unwrap_or_default();
     let why = match failed_in.filter(|other| *other != run) {
-        Some(other) => format!("{} failed in run {other} and passed here, on the same code.", subject(&tests, 0)),
-        None => format!("{} failed and then passed, on the same code.", subject(&tests, 0)),
+        Some(other) => format!(
+            "{} failed in run {other} and passed here, on the same code.",
+            subject(&tests, 0)
+        ),
+        None => format!(
+            "{} failed and then passed, on the same code.",
+            subject(&tests, 0)
+        ),
     };
     Some(Explained::new(cell, Finding::Flaky, why, tests))
 }
 
-fn failed(cell: &CellEnd, judged: Judged, run: &RunRecord, peers: &Peers, candidates: &[BaseCandidate]) -> Explained {
-    let Judged { judgement, tests, base } = judged;
-    let nearest = base.as_ref().and_then(|base| candidates.iter().find(|candidate| candidate.run == base.run));
+fn failed(
+    cell: &CellEnd,
+    judged: Judged,
+    run: &RunRecord,
+    peers: &Peers,
+    candidates: &[BaseCandidate],
+) -> Explained {
+    let Judged {
+        judgement,
+        tests,
+        base,
+    } = judged;
+    let nearest = base.as_ref().and_then(|base| {
+        candidates
+            .iter()
+            .find(|candidate| candidate.run == base.run)
+    });
     let there = nearest.map_or_else(String::new, |candidate| {
         let behind = candidate.distance + usize::from(run.event.tests_branch());
-        let behind = if behind > 0 { format!(", {} back", count(behind, "commit")) } else { String::new() };
-        format!("on {} at {} (run {}{behind})", run.branch, candidate.commit.short(), candidate.run)
+        let behind = if behind > 0 {
+            format!(", {} back", count(behind, "commit"))
+        } else {
+            String::new()
+        };
+        format!(
+            "on {} at {} (run {}{behind})",
+            run.branch,
+            candidate.commit.short(),
+            candidate.run
+        )
     });
     let base_failed = base.is_some_and(|base| !base.failures.is_empty());
     let new = subject(&tests.new, tests.new_count);
     let (finding, why, named) = match judgement {
         Judgement::Flaky => {
-            let other = peers.passed(&cell.id).map(|peer| peer.run).filter(|other| *other != run.id);
+            let other = peers
+                .passed(&cell.id)
+                .map(|peer| peer.run)
+                .filter(|other| *other != run.id);
             let place = other.map_or("another attempt".to_owned(), |other| format!("run {other}"));
-            let why = format!("{} failed here and passed in {place}, on the same code.", subject(&tests.flaky, 0));
+            let why = format!(
+                "{} failed here and passed in {place}, on the same code.",
+                subject(&tests.flaky, 0)
+            );
             (Finding::Flaky, why, tests.flaky)
         }
-        Judgement::Preexisting => {
-            (Finding::Preexisting, format!("{} also failed {there}.", subject(&tests.old, 0)), tests.old)
-        }
-        Judgement::Unknown => {
-            (Finding::Unknown, format!("{} has no result for this cell to compare with.", run.branch), tests.new)
-        }
-        Judgement::Uncovered => {
-            (Finding::New, format!("{new} did not run {there}, where the cell failed earlier."), tests.new)
-        }
+        Judgement::Preexisting => (
+            Finding::Preexisting,
+            format!("{} also failed {there}.", subject(&tests.old, 0)),
+            tests.old,
+        ),
+        Judgement::Unknown => (
+            Finding::Unknown,
+            format!(
+                "{} has no result for this cell to compare with.",
+                run.branch
+            ),
+            tests.new,
+        ),
+        Judgement::Uncovered => (
+            Finding::New,
+            format!("{new} did not run {there}, where the cell failed earlier."),
+            tests.new,
+        ),
         Judgement::New => {
             let why = match (tests.new_count, tests.ran_on_base) {
                 (0, _) if base_failed => format!("The cell failed in another way {there}."),
@@ -142,10 +219,21 @@ fn subject(tests: &[String], total: usize) -> String {
     }
 }
 
-async fn add_patterns(db: &mut Connection, run: RunId, cells: &[CellEnd], explained: &mut [Explained]) -> Result<()> {
+async fn add_patterns(
+    db: &mut Connection,
+    run: RunId,
+    cells: &[CellEnd],
+    explained: &mut [Explained],
+) -> Result<()> {
     let mut groups: BTreeMap<(Finding, String), Vec<&mut Explained>> = BTreeMap::new();
-    for entry in explained.iter_mut().filter(|entry| entry.cell.failure.is_some() && entry.finding != Finding::Flaky) {
-        groups.entry((entry.finding, entry.cell.id.job().to_owned())).or_default().push(entry);
+    for entry in explained
+        .iter_mut()
+        .filter(|entry| entry.cell.failure.is_some() && entry.finding != Finding::Flaky)
+    {
+        groups
+            .entry((entry.finding, entry.cell.id.job().to_owned()))
+            .or_default()
+            .push(entry);
     }
     let jobs: Vec<String> = groups.keys().map(|(_, job)| job.clone()).collect();
     let rows = sqlx::query!(
@@ -153,31 +241,53 @@ async fn add_patterns(db: &mut Connection, run: RunId, cells: &[CellEnd], explai
         run.0,
         &jobs
     );
-    let definitions: HashMap<CellRow, Cell> =
-        rows.fetch_all(db).await?.into_iter().map(|row| (row.id.into(), row.cell.0)).collect();
+    let definitions: HashMap<CellRow, Cell> = rows
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|row| (row.id.into(), row.cell.0))
+        .collect();
     for ((_, name), group) in groups {
         let of_job = |wanted: fn(&CellEnd) -> bool| {
-            let cells = cells.iter().filter(|cell| cell.id.job() == name && wanted(cell));
-            cells.filter_map(|cell| definitions.get(&cell.row)).collect::<Vec<_>>()
+            let cells = cells
+                .iter()
+                .filter(|cell| cell.id.job() == name && wanted(cell));
+            cells
+                .filter_map(|cell| definitions.get(&cell.row))
+                .collect::<Vec<_>>()
         };
-        let failed: Vec<&Cell> = group.iter().filter_map(|entry| definitions.get(&entry.cell.row)).collect();
+        let failed: Vec<&Cell> = group
+            .iter()
+            .filter_map(|entry| definitions.get(&entry.cell.row))
+            .collect();
         let passed = of_job(|cell| cell.status == CellStatus::Passed);
         // Cells that failed for another reason are no more evidence than those that did not run.
         let mut silent = of_job(|cell| cell.status != CellStatus::Passed);
         let own: HashSet<_> = failed.iter().map(|cell| &cell.id).collect();
         silent.retain(|cell| !own.contains(&cell.id));
-        let pattern = pattern::find(Spread { failed, passed, silent });
-        group.into_iter().for_each(|entry| entry.evidence.pattern.clone_from(&pattern));
+        let pattern = pattern::find(Spread {
+            failed,
+            passed,
+            silent,
+        });
+        group
+            .into_iter()
+            .for_each(|entry| entry.evidence.pattern.clone_from(&pattern));
     }
     Ok(())
 }
 
 async fn store(db: &mut Connection, run: RunId, explained: &[Explained]) -> Result<()> {
-    sqlx::query!("delete from findings where run_id = $1", run.0).execute(&mut *db).await?;
+    sqlx::query!("delete from findings where run_id = $1", run.0)
+        .execute(&mut *db)
+        .await?;
     if explained.is_empty() {
         return Ok(());
     }
-    let rows: Vec<_> = explained.iter().map(|entry| (entry.cell.row, &entry.evidence)).collect();
+    let rows: Vec<_> = explained
+        .iter()
+        .map(|entry| (entry.cell.row, &entry.evidence))
+        .collect();
     sqlx::query!(
         "insert into findings select (it->0)::bigint, $1, it->1 from jsonb_array_elements($2) it",
         run.0,

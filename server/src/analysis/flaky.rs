@@ -67,7 +67,12 @@ impl Peers {
         for row in rows.fetch_all(db).await? {
             let attempt = row.id.into();
             let run = row.run_id.into();
-            let peer = Peer { attempt, run, passed: row.passed, outside_tests: row.outside_tests };
+            let peer = Peer {
+                attempt,
+                run,
+                passed: row.passed,
+                outside_tests: row.outside_tests,
+            };
             peers.entry(row.key.into()).or_default().push(peer);
         }
         Ok(Self(peers))
@@ -78,7 +83,11 @@ impl Peers {
     }
 
     pub(super) fn others(&self, cell: &CellId, attempt: AttemptId) -> Vec<AttemptId> {
-        self.of(cell).iter().map(|peer| peer.attempt).filter(|other| *other != attempt).collect()
+        self.of(cell)
+            .iter()
+            .map(|peer| peer.attempt)
+            .filter(|other| *other != attempt)
+            .collect()
     }
 
     pub(super) fn passed(&self, cell: &CellId) -> Option<&Peer> {
@@ -91,17 +100,35 @@ impl Peers {
 }
 
 /// Records the flakes that this run shows, and gives the names of the flaky tests in each cell.
-pub(super) async fn record(tx: &mut Tx, run: &RunRecord, peers: &Peers) -> Result<HashMap<CellId, Vec<String>>> {
-    let failed = peers.0.iter().filter(|(_, peers)| peers.len() > 1).flat_map(|(cell, all)| {
-        all.iter().filter(|peer| !peer.passed).map(move |peer| (cell, peer, peers.others(cell, peer.attempt)))
-    });
+pub(super) async fn record(
+    tx: &mut Tx,
+    run: &RunRecord,
+    peers: &Peers,
+) -> Result<HashMap<CellId, Vec<String>>> {
+    let failed = peers
+        .0
+        .iter()
+        .filter(|(_, peers)| peers.len() > 1)
+        .flat_map(|(cell, all)| {
+            all.iter()
+                .filter(|peer| !peer.passed)
+                .map(move |peer| (cell, peer, peers.others(cell, peer.attempt)))
+        });
     let failed: Vec<_> = failed.collect();
     let mut flakes: Vec<Flake> = retried_by_the_runner(tx, run.id).await?;
     if !failed.is_empty() {
-        let questions = failed.iter().map(|(_, peer, peers)| Question { attempt: peer.attempt, base: &[], peers });
+        let questions = failed.iter().map(|(_, peer, peers)| Question {
+            attempt: peer.attempt,
+            base: &[],
+            peers,
+        });
         let mut sorted = sort_failed_tests(tx, &Vec::from_iter(questions)).await?;
         for (cell, peer, _) in &failed {
-            let flake = |test| Flake { cell: (*cell).clone(), attempt: peer.attempt, test };
+            let flake = |test| Flake {
+                cell: (*cell).clone(),
+                attempt: peer.attempt,
+                test,
+            };
             let tests = sorted.remove(&peer.attempt).unwrap_or_default().flaky;
             flakes.extend(tests.into_iter().map(Some).map(flake));
             if peer.outside_tests && peers.passed(cell).is_some() {
@@ -165,13 +192,17 @@ pub(crate) async fn flaky_tests(platform: &Platform, repo: &Repo) -> Result<Vec<
         platform.clock.now() - chrono::Duration::days(LISTED_DAYS),
         MAX_LISTED
     );
-    let tests = rows.fetch_all(&platform.db).await?.into_iter().map(|row| FlakyTest {
-        test: row.test,
-        arch: row.arch,
-        times: row.times.try_into().unwrap_or(u32::MAX),
-        cell: row.cell.into(),
-        run: row.run_id.into(),
-        last_seen: row.seen_at,
-    });
+    let tests = rows
+        .fetch_all(&platform.db)
+        .await?
+        .into_iter()
+        .map(|row| FlakyTest {
+            test: row.test,
+            arch: row.arch,
+            times: row.times.try_into().unwrap_or(u32::MAX),
+            cell: row.cell.into(),
+            run: row.run_id.into(),
+            last_seen: row.seen_at,
+        });
     Ok(tests.collect())
 }

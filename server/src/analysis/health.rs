@@ -6,7 +6,9 @@ use itertools::Itertools;
 use weft_model::rollup::{self, CellOutcome};
 use weft_pipelines::Vendor;
 use weft_pipelines::catalog::arch_order;
-use weft_protocol::{ArchHealth, BranchHealth, CellStatus, CommitHealth, Health, HeatMap, RunId, Sha};
+use weft_protocol::{
+    ArchHealth, BranchHealth, CellStatus, CommitHealth, Health, HeatMap, RunId, Sha,
+};
 
 use crate::platform::Platform;
 use crate::platform::error::Result;
@@ -34,17 +36,34 @@ pub(crate) async fn branches(platform: &Platform, repo: &Repo) -> Result<Vec<Bra
     );
     let mut branches = Vec::new();
     for branch in names.fetch_all(&platform.db).await? {
-        branches.extend(commits(platform, repo, &branch, 1).await?.pop().map(|latest| BranchHealth { branch, latest }));
+        branches.extend(
+            commits(platform, repo, &branch, 1)
+                .await?
+                .pop()
+                .map(|latest| BranchHealth { branch, latest }),
+        );
     }
     Ok(branches)
 }
 
-pub(crate) async fn heat_map(platform: &Platform, repo: &Repo, branch: Option<&str>) -> Result<HeatMap> {
+pub(crate) async fn heat_map(
+    platform: &Platform,
+    repo: &Repo,
+    branch: Option<&str>,
+) -> Result<HeatMap> {
     let branch = branch.unwrap_or(&repo.default_branch);
-    Ok(HeatMap { commits: commits(platform, repo, branch, MAX_COMMITS).await?, branch: branch.to_owned() })
+    Ok(HeatMap {
+        commits: commits(platform, repo, branch, MAX_COMMITS).await?,
+        branch: branch.to_owned(),
+    })
 }
 
-async fn commits(platform: &Platform, repo: &Repo, branch: &str, most: i64) -> Result<Vec<CommitHealth>> {
+async fn commits(
+    platform: &Platform,
+    repo: &Repo,
+    branch: &str,
+    most: i64,
+) -> Result<Vec<CommitHealth>> {
     let commits = sqlx::query!(
         r#"select commit as "commit: Sha", max(title) as "title!", min(created_at) as "at!", max(id) as "latest!",
                (array_agg(id order by id desc))[:$5] as "runs!"
@@ -59,9 +78,16 @@ async fn commits(platform: &Platform, repo: &Repo, branch: &str, most: i64) -> R
         RUNS_PER_COMMIT
     );
     let commits = commits.fetch_all(&platform.db).await?;
-    let with_later =
-        commits.iter().flat_map(|commit| commit.runs.iter().enumerate().map(|(at, run)| (run, &commit.runs[..at])));
-    let with_later: Vec<_> = with_later.map(|(run, later)| serde_json::json!({"id": run, "later": later})).collect();
+    let with_later = commits.iter().flat_map(|commit| {
+        commit
+            .runs
+            .iter()
+            .enumerate()
+            .map(|(at, run)| (run, &commit.runs[..at]))
+    });
+    let with_later: Vec<_> = with_later
+        .map(|(run, later)| serde_json::json!({"id": run, "later": later}))
+        .collect();
     let tallies = sqlx::query!(
         r#"select r.id as "run!", t.vendor, t.archs, t.status as "status: CellStatus", t.on_gpu as "on_gpu!", t.cells as "cells!",
                t.declared as "declared!", t.required
@@ -76,25 +102,51 @@ async fn commits(platform: &Platform, repo: &Repo, branch: &str, most: i64) -> R
            order by r.id desc"#,
         serde_json::Value::Array(with_later)
     );
-    let place: HashMap<i64, usize> =
-        commits.iter().enumerate().flat_map(|(at, commit)| commit.runs.iter().map(move |run| (*run, at))).collect();
+    let place: HashMap<i64, usize> = commits
+        .iter()
+        .enumerate()
+        .flat_map(|(at, commit)| commit.runs.iter().map(move |run| (*run, at)))
+        .collect();
     let mut by_commit = vec![HashMap::<_, Vec<AlikeCells>>::new(); commits.len()];
     for row in tallies.fetch_all(&platform.db).await? {
         let vendor: Option<Vendor> = row.vendor.and_then(|vendor| vendor.parse().ok());
         let cells = AlikeCells {
-            outcome: CellOutcome { required: row.required, status: row.status, uses_gpus: row.on_gpu },
+            outcome: CellOutcome {
+                required: row.required,
+                status: row.status,
+                uses_gpus: row.on_gpu,
+            },
             count: row.cells.try_into().unwrap_or(u32::MAX),
             declared: row.declared,
             run: row.run.into(),
         };
-        for arch in row.archs.iter().cloned().map(Some).chain(row.archs.is_empty().then_some(None)) {
-            by_commit[place[&row.run]].entry((vendor, arch)).or_default().push(cells);
+        for arch in row
+            .archs
+            .iter()
+            .cloned()
+            .map(Some)
+            .chain(row.archs.is_empty().then_some(None))
+        {
+            by_commit[place[&row.run]]
+                .entry((vendor, arch))
+                .or_default()
+                .push(cells);
         }
     }
     let commits = commits.into_iter().zip(by_commit).map(|(commit, archs)| {
-        let archs = archs.into_iter().filter_map(|((vendor, arch), cells)| arch_health(vendor, arch, cells));
-        let archs = archs.sorted_by_cached_key(|arch| arch_order(arch.vendor, arch.arch.as_deref())).collect();
-        CommitHealth { commit: commit.commit, title: commit.title, run: commit.latest.into(), at: commit.at, archs }
+        let archs = archs
+            .into_iter()
+            .filter_map(|((vendor, arch), cells)| arch_health(vendor, arch, cells));
+        let archs = archs
+            .sorted_by_cached_key(|arch| arch_order(arch.vendor, arch.arch.as_deref()))
+            .collect();
+        CommitHealth {
+            commit: commit.commit,
+            title: commit.title,
+            run: commit.latest.into(),
+            at: commit.at,
+            archs,
+        }
     });
     Ok(commits.collect())
 }
@@ -109,9 +161,16 @@ struct AlikeCells {
 }
 
 /// Rolls up the cells of one architecture, of which those of the newest run come first.
-fn arch_health(vendor: Option<Vendor>, arch: Option<String>, cells: Vec<AlikeCells>) -> Option<ArchHealth> {
-    let cells =
-        rollup::deciding(cells, |alike| alike.outcome.required, |alike| alike.outcome.health() == Health::Tested);
+fn arch_health(
+    vendor: Option<Vendor>,
+    arch: Option<String>,
+    cells: Vec<AlikeCells>,
+) -> Option<ArchHealth> {
+    let cells = rollup::deciding(
+        cells,
+        |alike| alike.outcome.required,
+        |alike| alike.outcome.health() == Health::Tested,
+    );
     let worst = cells.iter().min_by_key(|alike| alike.outcome.health())?;
     Some(ArchHealth {
         vendor,
@@ -119,7 +178,11 @@ fn arch_health(vendor: Option<Vendor>, arch: Option<String>, cells: Vec<AlikeCel
         health: worst.outcome.health(),
         declared: cells.iter().any(|alike| alike.declared),
         cells: cells.iter().map(|alike| alike.count).sum(),
-        failed: cells.iter().filter(|alike| alike.outcome.health() == Health::Failing).map(|alike| alike.count).sum(),
+        failed: cells
+            .iter()
+            .filter(|alike| alike.outcome.health() == Health::Failing)
+            .map(|alike| alike.count)
+            .sum(),
         run: worst.run,
     })
 }

@@ -19,7 +19,11 @@ const MAX_REPORTS: i64 = 10_000;
 const MAX_PER_ARCH: usize = 100;
 
 /// Names that hold the text, in any letter case.
-pub(crate) async fn find_tests(platform: &Platform, repo: &Repo, query: &TestQuery) -> Result<Vec<String>> {
+pub(crate) async fn find_tests(
+    platform: &Platform,
+    repo: &Repo,
+    query: &TestQuery,
+) -> Result<Vec<String>> {
     let text = query.name.trim();
     let names = sqlx::query_scalar!(
         r#"select name as "name!" from tests where id = $2
@@ -34,12 +38,23 @@ pub(crate) async fn find_tests(platform: &Platform, repo: &Repo, query: &TestQue
     Ok(names)
 }
 
-pub(crate) async fn test_history(platform: &Platform, repo: &Repo, query: &TestQuery) -> Result<TestHistory> {
+pub(crate) async fn test_history(
+    platform: &Platform,
+    repo: &Repo,
+    query: &TestQuery,
+) -> Result<TestHistory> {
     let id = test_id(repo.id, &query.name);
     let branch = query.branch.as_ref().unwrap_or(&repo.default_branch);
-    if sqlx::query!("select id from tests where id = $1", id).fetch_optional(&platform.db).await?.is_none() {
+    if sqlx::query!("select id from tests where id = $1", id)
+        .fetch_optional(&platform.db)
+        .await?
+        .is_none()
+    {
         let name = text::clip(&query.name, 200);
-        return Err(Error::NotFound(format!("{} has no test {name:?}; a test is named CLASSNAME.NAME", repo.name)));
+        return Err(Error::NotFound(format!(
+            "{} has no test {name:?}; a test is named CLASSNAME.NAME",
+            repo.name
+        )));
     }
     // A result that a run reused counts for it too: it is that of the same tree.
     let rows = sqlx::query!(
@@ -71,7 +86,9 @@ pub(crate) async fn test_history(platform: &Platform, repo: &Repo, query: &TestQ
     );
     let mut archs: BTreeMap<(Option<Vendor>, Option<String>), Vec<PastResult>> = BTreeMap::new();
     for row in rows.fetch_all(&platform.db).await? {
-        let results = archs.entry((row.vendor.and_then(|vendor| vendor.parse().ok()), row.arch)).or_default();
+        let results = archs
+            .entry((row.vendor.and_then(|vendor| vendor.parse().ok()), row.arch))
+            .or_default();
         if results.len() < MAX_PER_ARCH {
             results.push(PastResult {
                 run: row.run.into(),
@@ -86,8 +103,18 @@ pub(crate) async fn test_history(platform: &Platform, repo: &Repo, query: &TestQ
             });
         }
     }
-    let archs = archs.into_iter().map(|((vendor, arch), results)| ArchHistory { vendor, arch, results });
+    let archs = archs
+        .into_iter()
+        .map(|((vendor, arch), results)| ArchHistory {
+            vendor,
+            arch,
+            results,
+        });
     let mut archs: Vec<ArchHistory> = archs.collect();
     archs.sort_by_cached_key(|history| arch_order(history.vendor, history.arch.as_deref()));
-    Ok(TestHistory { name: query.name.clone(), branch: branch.clone(), archs })
+    Ok(TestHistory {
+        name: query.name.clone(),
+        branch: branch.clone(),
+        archs,
+    })
 }

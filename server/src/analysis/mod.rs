@@ -59,8 +59,12 @@ pub(crate) enum AnalysisTask {
 impl Task for AnalysisTask {
     fn place(&self) -> Place {
         match self {
-            Self::Explain { repo, run } => Place::new(Lane::Work, *repo, format!("explain {run}")).on(Track::Slow),
-            Self::DateWorkarounds { repo, run } => Place::new(Lane::Upkeep, *repo, format!("workarounds {run}")),
+            Self::Explain { repo, run } => {
+                Place::new(Lane::Work, *repo, format!("explain {run}")).on(Track::Slow)
+            }
+            Self::DateWorkarounds { repo, run } => {
+                Place::new(Lane::Upkeep, *repo, format!("workarounds {run}"))
+            }
         }
     }
 }
@@ -91,7 +95,11 @@ pub(crate) async fn run(platform: &Platform, id: RunId) -> Result<Run> {
 pub(crate) async fn on_end(platform: &Platform, id: RunId, history: Try) -> Result<()> {
     match explain_end(platform, id).await {
         Err(error) if history.failures + 1 >= TRIES && !matches!(error, Error::Unavailable(_)) => {
-            tracing::error!(run = id.0, "a run goes without findings: {}", error.into_message());
+            tracing::error!(
+                run = id.0,
+                "a run goes without findings: {}",
+                error.into_message()
+            );
             let mut tx = platform.begin().await?;
             runs::lock(&mut tx, id).await?.set_explanation(None).await?;
             tx.commit().await
@@ -109,7 +117,10 @@ async fn explain_end(platform: &Platform, id: RunId) -> Result<()> {
     }
     if let Some(parent) = run.parent {
         // A parent is locked before its children, so this cannot be done here.
-        locked.tx().enqueue(AnalysisTask::Explain { repo: run.repo, run: parent });
+        locked.tx().enqueue(AnalysisTask::Explain {
+            repo: run.repo,
+            run: parent,
+        });
     }
     if !has_results(&run) {
         bisect::abandon(locked.tx(), id).await?;

@@ -55,48 +55,83 @@ impl Term {
 pub(super) fn find(mut spread: Spread) -> Option<Pattern> {
     // Shards differ in their tests, not in their hardware.
     let mut seen = HashSet::new();
-    spread.failed.retain(|cell| seen.insert(cell.id.without_shard()));
-    spread.passed.retain(|cell| seen.insert(cell.id.without_shard()));
+    spread
+        .failed
+        .retain(|cell| seen.insert(cell.id.without_shard()));
+    spread
+        .passed
+        .retain(|cell| seen.insert(cell.id.without_shard()));
     if spread.passed.is_empty() || spread.failed.is_empty() {
         let everywhere = spread.failed.len() > 1 && spread.silent.is_empty();
-        return everywhere.then(|| Pattern { selector: "all".to_owned(), text: "fails everywhere".to_owned() });
+        return everywhere.then(|| Pattern {
+            selector: "all".to_owned(),
+            text: "fails everywhere".to_owned(),
+        });
     }
     let terms = terms(&spread);
-    one_term(&terms, &spread).or_else(|| all_but_one(&terms)).or_else(|| two_terms(&terms)).or_else(|| either(&terms))
+    one_term(&terms, &spread)
+        .or_else(|| all_but_one(&terms))
+        .or_else(|| two_terms(&terms))
+        .or_else(|| either(&terms))
 }
 
 fn one_term(terms: &[Term], spread: &Spread) -> Option<Pattern> {
     let mut separating = terms.iter().filter(|term| term.covers() && term.spares());
     let term = separating.next()?;
-    let others: BTreeSet<Vendor> = spread.passed.iter().filter_map(|cell| cell.vendor).collect();
+    let others: BTreeSet<Vendor> = spread
+        .passed
+        .iter()
+        .filter_map(|cell| cell.vendor)
+        .collect();
     let text = match term.kind {
-        Kind::Vendor(vendor) if !others.is_empty() && !spread.silent.iter().any(|cell| term.selector.matches(cell)) => {
+        Kind::Vendor(vendor)
+            if !others.is_empty()
+                && !spread.silent.iter().any(|cell| term.selector.matches(cell)) =>
+        {
             let others: Vec<_> = others.iter().map(|vendor| vendor.title()).collect();
-            format!("fails on all {}, passes on {}", vendor.title(), list(&others, 2))
+            format!(
+                "fails on all {}, passes on {}",
+                vendor.title(),
+                list(&others, 2)
+            )
         }
         // A sampled matrix may not tell the architecture from the toolkit, and then both are named.
-        Kind::Family | Kind::Arch if let Some(toolkit) = separating.find(|other| other.kind == Kind::Toolkit) => {
+        Kind::Family | Kind::Arch
+            if let Some(toolkit) = separating.find(|other| other.kind == Kind::Toolkit) =>
+        {
             format!("fails only {} {}", term.phrase, toolkit.phrase)
         }
         _ => format!("fails only {}", term.phrase),
     };
-    Some(Pattern { selector: term.text.clone(), text })
+    Some(Pattern {
+        selector: term.text.clone(),
+        text,
+    })
 }
 
 fn all_but_one(terms: &[Term]) -> Option<Pattern> {
     let mut plain = terms.iter().filter(|term| term.kind < Kind::ArchRange);
     let term = plain.find(|term| !term.failed.contains(&true) && !term.passed.contains(&false))?;
-    Some(Pattern { selector: format!("not {}", term.text), text: format!("fails except {}", term.phrase) })
+    Some(Pattern {
+        selector: format!("not {}", term.text),
+        text: format!("fails except {}", term.phrase),
+    })
 }
 
 fn two_terms(terms: &[Term]) -> Option<Pattern> {
     let covering: Vec<&Term> = terms.iter().filter(|term| term.covers()).collect();
-    let mut pairs =
-        covering.iter().enumerate().flat_map(|(at, late)| covering[..at].iter().map(move |early| (early, late)));
-    let (one, other) = pairs.find(|(one, other)| !one.passed.iter().zip(&other.passed).any(|(a, b)| *a && *b))?;
+    let mut pairs = covering
+        .iter()
+        .enumerate()
+        .flat_map(|(at, late)| covering[..at].iter().map(move |early| (early, late)));
+    let (one, other) =
+        pairs.find(|(one, other)| !one.passed.iter().zip(&other.passed).any(|(a, b)| *a && *b))?;
     let selector = format!("{} {}", one.text, other.text);
     let text = format!("{} {}", one.phrase, other.phrase);
-    Some(Pattern { selector, text: format!("fails only {text}") })
+    Some(Pattern {
+        selector,
+        text: format!("fails only {text}"),
+    })
 }
 
 fn either(terms: &[Term]) -> Option<Pattern> {
@@ -104,33 +139,56 @@ fn either(terms: &[Term]) -> Option<Pattern> {
     let mut left: Vec<usize> = (0..sparing.first()?.failed.len()).collect();
     let mut chosen = Vec::new();
     while !left.is_empty() {
-        let best = sparing.iter().min_by_key(|term| left.iter().filter(|cell| !term.failed[**cell]).count())?;
+        let best = sparing
+            .iter()
+            .min_by_key(|term| left.iter().filter(|cell| !term.failed[**cell]).count())?;
         left.retain(|cell| !best.failed[*cell]);
         chosen.push(best);
         if chosen.len() > MAX_ALTERNATIVES {
             return None;
         }
     }
-    let (texts, phrases): (Vec<&str>, Vec<&str>) = chosen.iter().map(|term| (&*term.text, &*term.phrase)).unzip();
-    Some(Pattern { selector: texts.join(" or "), text: format!("fails only {}", list(&phrases, MAX_ALTERNATIVES)) })
+    let (texts, phrases): (Vec<&str>, Vec<&str>) = chosen
+        .iter()
+        .map(|term| (&*term.text, &*term.phrase))
+        .unzip();
+    Some(Pattern {
+        selector: texts.join(" or "),
+        text: format!("fails only {}", list(&phrases, MAX_ALTERNATIVES)),
+    })
 }
 
 /// The terms that the cells themselves suggest, each judged by the real selector language.
 fn terms(spread: &Spread) -> Vec<Term> {
     let mut seen = HashSet::new();
     let mut terms: Vec<Term> = Vec::new();
-    let suggested = spread.failed.iter().chain(&spread.passed).flat_map(|cell| suggestions(cell));
+    let suggested = spread
+        .failed
+        .iter()
+        .chain(&spread.passed)
+        .flat_map(|cell| suggestions(cell));
     for (kind, text, phrase) in suggested.filter(|(_, text, _)| seen.insert(text.clone())) {
         let has_room = terms.iter().filter(|term| term.kind == kind).count() < MAX_CANDIDATES;
         if has_room && let Ok(selector) = text.parse::<Selector>() {
             let judge = |cells: &[&Cell]| cells.iter().map(|cell| selector.matches(cell)).collect();
             let failed = judge(&spread.failed);
             let passed = judge(&spread.passed);
-            terms.push(Term { kind, text, phrase, selector, failed, passed });
+            terms.push(Term {
+                kind,
+                text,
+                phrase,
+                selector,
+                failed,
+                passed,
+            });
         }
     }
     for term in terms.iter_mut().filter(|term| term.kind == Kind::Family) {
-        let cells = spread.failed.iter().chain(&spread.passed).filter(|cell| term.selector.matches(cell));
+        let cells = spread
+            .failed
+            .iter()
+            .chain(&spread.passed)
+            .filter(|cell| term.selector.matches(cell));
         let archs: BTreeSet<&str> = cells.filter_map(|cell| cell.arch.as_deref()).collect();
         term.phrase += &format!(" ({})", Vec::from_iter(archs).join(", "));
     }
@@ -139,24 +197,60 @@ fn terms(spread: &Spread) -> Vec<Term> {
 }
 
 fn suggestions(cell: &Cell) -> Vec<(Kind, String, String)> {
-    let axes = cell.matrix.iter().map(|(axis, value)| format!("{axis}={value}"));
-    let mut found: Vec<_> = axes.map(|term| (Kind::Axis, term.clone(), format!("with {term}"))).collect();
-    let Some(vendor) = cell.vendor else { return found };
-    found.push((Kind::Vendor(vendor), vendor.to_string(), format!("on {}", vendor.title())));
+    let axes = cell
+        .matrix
+        .iter()
+        .map(|(axis, value)| format!("{axis}={value}"));
+    let mut found: Vec<_> = axes
+        .map(|term| (Kind::Axis, term.clone(), format!("with {term}")))
+        .collect();
+    let Some(vendor) = cell.vendor else {
+        return found;
+    };
+    found.push((
+        Kind::Vendor(vendor),
+        vendor.to_string(),
+        format!("on {}", vendor.title()),
+    ));
     if let Some(arch) = &cell.arch {
         let family = catalog::family(arch);
-        found.extend(family.map(|family| (Kind::Family, family.to_owned(), format!("on {}", family_title(family)))));
+        found.extend(family.map(|family| {
+            (
+                Kind::Family,
+                family.to_owned(),
+                format!("on {}", family_title(family)),
+            )
+        }));
         found.push((Kind::Arch, arch.clone(), format!("on {arch}")));
-        if let Some(sm) = arch.strip_prefix("sm_").map(|sm| sm.trim_end_matches(char::is_alphabetic)) {
-            found.push((Kind::ArchRange, format!("sm<={sm}"), format!("on sm_{sm} and below")));
-            found.push((Kind::ArchRange, format!("sm>={sm}"), format!("on sm_{sm} and above")));
+        if let Some(sm) = arch
+            .strip_prefix("sm_")
+            .map(|sm| sm.trim_end_matches(char::is_alphabetic))
+        {
+            found.push((
+                Kind::ArchRange,
+                format!("sm<={sm}"),
+                format!("on sm_{sm} and below"),
+            ));
+            found.push((
+                Kind::ArchRange,
+                format!("sm>={sm}"),
+                format!("on sm_{sm} and above"),
+            ));
         }
     }
     if let Some(version) = &cell.toolkit {
         let name = vendor.toolkit_name();
         let with = format!("with {} {version}", vendor.toolkit_title());
-        found.push((Kind::ToolkitRange, format!("{name}<={version}"), format!("{with} and older")));
-        found.push((Kind::ToolkitRange, format!("{name}>={version}"), format!("{with} and newer")));
+        found.push((
+            Kind::ToolkitRange,
+            format!("{name}<={version}"),
+            format!("{with} and older"),
+        ));
+        found.push((
+            Kind::ToolkitRange,
+            format!("{name}>={version}"),
+            format!("{with} and newer"),
+        ));
         found.push((Kind::Toolkit, format!("{name}={version}"), with));
     }
     found
@@ -166,7 +260,13 @@ fn suggestions(cell: &Cell) -> Vec<(Kind, String, String)> {
 fn family_title(family: &str) -> String {
     let is_initials = family.contains("dna") || family.starts_with("gcn");
     let hyphen = family.find('-').unwrap_or(family.len());
-    let cased = |(at, c): (usize, char)| if at == 0 || at > hyphen || is_initials { c.to_ascii_uppercase() } else { c };
+    let cased = |(at, c): (usize, char)| {
+        if at == 0 || at > hyphen || is_initials {
+            c.to_ascii_uppercase()
+        } else {
+            c
+        }
+    };
     family.char_indices().map(cased).collect()
 }
 
@@ -188,12 +288,20 @@ mod tests {
     fn matrix() -> Vec<Cell> {
         let nvidia = ["sm_75", "sm_80", "sm_86", "sm_90"]
             .map(|arch| ["11.8", "12.4", "12.8"].map(|toolkit| cell(arch, toolkit)));
-        nvidia.into_iter().flatten().chain(["gfx90a", "gfx942"].map(|arch| cell(arch, "6.4"))).collect()
+        nvidia
+            .into_iter()
+            .flatten()
+            .chain(["gfx90a", "gfx942"].map(|arch| cell(arch, "6.4")))
+            .collect()
     }
 
     fn pattern(cells: &[Cell], fails: impl Fn(&Cell) -> bool) -> Option<Pattern> {
         let (failed, passed) = cells.iter().partition(|cell| fails(cell));
-        find(Spread { failed, passed, silent: Vec::new() })
+        find(Spread {
+            failed,
+            passed,
+            silent: Vec::new(),
+        })
     }
 
     #[test]
@@ -207,13 +315,22 @@ mod tests {
             ("cuda>=12.4", "fails only with CUDA 12.4 and newer"),
             ("sm<=80", "fails only on sm_80 and below"),
             ("not hopper", "fails except on Hopper (sm_90)"),
-            ("ampere cuda=12.8", "fails only on Ampere (sm_80, sm_86) with CUDA 12.8"),
+            (
+                "ampere cuda=12.8",
+                "fails only on Ampere (sm_80, sm_86) with CUDA 12.8",
+            ),
             ("turing or amd", "fails only on Turing (sm_75) and on AMD"),
             ("all", "fails everywhere"),
         ] {
             let fails: Selector = selector.parse().unwrap();
-            let expected = Pattern { selector: selector.to_owned(), text: text.to_owned() };
-            assert_eq!(pattern(&matrix(), |cell| fails.matches(cell)), Some(expected));
+            let expected = Pattern {
+                selector: selector.to_owned(),
+                text: text.to_owned(),
+            };
+            assert_eq!(
+                pattern(&matrix(), |cell| fails.matches(cell)),
+                Some(expected)
+            );
         }
     }
 
@@ -221,19 +338,43 @@ mod tests {
     fn no_more_is_claimed_than_the_cells_show() {
         let turing = cell("sm_75", "11.8");
         let hopper = cell("sm_90", "12.8");
-        let sampled = find(Spread { failed: vec![&turing], passed: vec![&hopper], silent: vec![] });
-        assert_eq!(sampled.unwrap().text, "fails only on Turing (sm_75) with CUDA 11.8");
+        let sampled = find(Spread {
+            failed: vec![&turing],
+            passed: vec![&hopper],
+            silent: vec![],
+        });
+        assert_eq!(
+            sampled.unwrap().text,
+            "fails only on Turing (sm_75) with CUDA 11.8"
+        );
         let mi250 = cell("gfx90a", "6.4");
         let mi300 = cell("gfx942", "6.4");
-        let partial = find(Spread { failed: vec![&mi250], passed: vec![&hopper], silent: vec![&mi300] });
+        let partial = find(Spread {
+            failed: vec![&mi250],
+            passed: vec![&hopper],
+            silent: vec![&mi300],
+        });
         assert_eq!(partial.unwrap().text, "fails only on AMD");
     }
 
     #[test]
     fn a_passed_shard_does_not_clear_its_cell() {
-        let shard = |arch, n| Cell { id: format!("test/{arch}/cuda-12.8/shard={n}").into(), ..cell(arch, "12.8") };
-        let cells = [shard("sm_75", 1), shard("sm_75", 2), shard("sm_90", 1), shard("sm_90", 2)];
-        assert_eq!(pattern(&cells, |cell| cell.id == cells[0].id).unwrap().selector, "turing");
+        let shard = |arch, n| Cell {
+            id: format!("test/{arch}/cuda-12.8/shard={n}").into(),
+            ..cell(arch, "12.8")
+        };
+        let cells = [
+            shard("sm_75", 1),
+            shard("sm_75", 2),
+            shard("sm_90", 1),
+            shard("sm_90", 2),
+        ];
+        assert_eq!(
+            pattern(&cells, |cell| cell.id == cells[0].id)
+                .unwrap()
+                .selector,
+            "turing"
+        );
     }
 
     proptest! {

@@ -13,7 +13,10 @@ const RECENT_RUNS: i64 = 5;
 /// long as it last took on the branch, and for nothing if it has not run there. Cells that a
 /// person, a baseline or a bisection left out are no saving: nobody would have run them.
 pub(super) async fn record(tx: &mut Tx, run: &RunRecord) -> Result<()> {
-    let is_narrowed_by_change = matches!(run.event, RunEvent::PullRequest | RunEvent::MergeGroup | RunEvent::Push);
+    let is_narrowed_by_change = matches!(
+        run.event,
+        RunEvent::PullRequest | RunEvent::MergeGroup | RunEvent::Push
+    );
     sqlx::query!(
         "with skipped as materialized (
              select it.id from runs, jsonb_to_recordset(plan->'skipped') it (id text, kind text, gpus int)

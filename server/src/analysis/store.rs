@@ -1,23 +1,34 @@
 //! Stores the tests that a worker uploads.
 
 use sha2::{Digest, Sha256};
-use weft_protocol::{MAX_TEST_BATCH, MAX_TEST_MESSAGE, MAX_TEST_NAME, MAX_TESTS, RepoId, TestResult};
+use weft_protocol::{
+    MAX_TEST_BATCH, MAX_TEST_MESSAGE, MAX_TEST_NAME, MAX_TESTS, RepoId, TestResult,
+};
 
 use crate::auth::{LiveAttempt, attempt_gone};
 use crate::platform::Platform;
 use crate::platform::error::{Error, Result};
 
 pub(super) fn test_id(repo: RepoId, name: &str) -> i64 {
-    let hash = Sha256::new().chain_update(repo.0.to_be_bytes()).chain_update(name).finalize();
+    let hash = Sha256::new()
+        .chain_update(repo.0.to_be_bytes())
+        .chain_update(name)
+        .finalize();
     i64::from_be_bytes(std::array::from_fn(|at| hash[at]))
 }
 
 /// Stores a batch of tests. It keeps the first result of each name, so a batch is safe to send twice.
-pub(crate) async fn store_tests(platform: &Platform, attempt: &LiveAttempt, tests: &[TestResult]) -> Result<()> {
+pub(crate) async fn store_tests(
+    platform: &Platform,
+    attempt: &LiveAttempt,
+    tests: &[TestResult],
+) -> Result<()> {
     check(tests)?;
     // In one order, so that two uploads of the same new names cannot deadlock.
-    let mut rows: Vec<(i64, &TestResult)> =
-        tests.iter().map(|test| (test_id(attempt.repo, &test.name), test)).collect();
+    let mut rows: Vec<(i64, &TestResult)> = tests
+        .iter()
+        .map(|test| (test_id(attempt.repo, &test.name), test))
+        .collect();
     rows.sort_by_key(|(id, _)| *id);
     let (ids, tests): (Vec<i64>, Vec<&TestResult>) = rows.into_iter().unzip();
     tokio::try_join!(
@@ -29,19 +40,35 @@ pub(crate) async fn store_tests(platform: &Platform, attempt: &LiveAttempt, test
 
 fn check(tests: &[TestResult]) -> Result<()> {
     if tests.len() > MAX_TEST_BATCH {
-        return Err(Error::TooLarge(format!("send at most {MAX_TEST_BATCH} tests at a time")));
+        return Err(Error::TooLarge(format!(
+            "send at most {MAX_TEST_BATCH} tests at a time"
+        )));
     }
-    if tests.iter().any(|test| !(1..=MAX_TEST_NAME).contains(&test.name.len()) || test.name.contains(char::is_control))
+    if tests.iter().any(|test| {
+        !(1..=MAX_TEST_NAME).contains(&test.name.len()) || test.name.contains(char::is_control)
+    }) {
+        return Err(Error::BadRequest(format!(
+            "a test's name must be one line of 1 to {MAX_TEST_NAME} bytes"
+        )));
+    }
+    if tests
+        .iter()
+        .filter_map(|test| test.message.as_ref())
+        .any(|message| message.len() > MAX_TEST_MESSAGE)
     {
-        return Err(Error::BadRequest(format!("a test's name must be one line of 1 to {MAX_TEST_NAME} bytes")));
-    }
-    if tests.iter().filter_map(|test| test.message.as_ref()).any(|message| message.len() > MAX_TEST_MESSAGE) {
-        return Err(Error::BadRequest(format!("a test's message is limited to {MAX_TEST_MESSAGE} bytes")));
+        return Err(Error::BadRequest(format!(
+            "a test's message is limited to {MAX_TEST_MESSAGE} bytes"
+        )));
     }
     Ok(())
 }
 
-async fn store_names(platform: &Platform, repo: RepoId, ids: &[i64], tests: &[&TestResult]) -> Result<()> {
+async fn store_names(
+    platform: &Platform,
+    repo: RepoId,
+    ids: &[i64],
+    tests: &[&TestResult],
+) -> Result<()> {
     let names: Vec<&str> = tests.iter().map(|test| test.name.as_str()).collect();
     sqlx::query!(
         "insert into tests select id, $1, name from unnest($2::bigint[], $3::text[]) t (id, name) on conflict do nothing",
@@ -54,15 +81,27 @@ async fn store_names(platform: &Platform, repo: RepoId, ids: &[i64], tests: &[&T
     Ok(())
 }
 
-async fn store_results(platform: &Platform, attempt: &LiveAttempt, ids: &[i64], tests: &[&TestResult]) -> Result<()> {
+async fn store_results(
+    platform: &Platform,
+    attempt: &LiveAttempt,
+    ids: &[i64],
+    tests: &[&TestResult],
+) -> Result<()> {
     let outcomes: Vec<&str> = tests.iter().map(|test| test.outcome.as_str()).collect();
     let messages: Vec<Option<&str>> = tests.iter().map(|test| test.message.as_deref()).collect();
-    let durations: Vec<Option<i32>> =
-        tests.iter().map(|test| test.duration_ms.map(|ms| ms.try_into().unwrap_or(i32::MAX))).collect();
+    let durations: Vec<Option<i32>> = tests
+        .iter()
+        .map(|test| test.duration_ms.map(|ms| ms.try_into().unwrap_or(i32::MAX)))
+        .collect();
 
     let mut tx = platform.begin().await?;
-    let live = sqlx::query!("select id from attempts where id = $1 and status = 'running' for share", attempt.id.0);
-    live.fetch_optional(&mut *tx).await?.ok_or_else(|| attempt_gone(attempt.id))?;
+    let live = sqlx::query!(
+        "select id from attempts where id = $1 and status = 'running' for share",
+        attempt.id.0
+    );
+    live.fetch_optional(&mut *tx)
+        .await?
+        .ok_or_else(|| attempt_gone(attempt.id))?;
     let total = sqlx::query_scalar!(
         r#"with added as (
                insert into test_results
@@ -86,7 +125,9 @@ async fn store_results(platform: &Platform, attempt: &LiveAttempt, ids: &[i64], 
         &messages as _
     );
     if total.fetch_one(&mut *tx).await?.unsigned_abs() as usize > MAX_TESTS {
-        return Err(Error::TooLarge(format!("a cell is limited to {MAX_TESTS} tests; split the job with `shards`")));
+        return Err(Error::TooLarge(format!(
+            "a cell is limited to {MAX_TESTS} tests; split the job with `shards`"
+        )));
     }
     tx.commit().await
 }

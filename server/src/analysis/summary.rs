@@ -15,8 +15,13 @@ use crate::runs::{self, RunRecord};
 const MAX_CLAUSES: usize = 2;
 const MAX_DETAIL: usize = 160;
 /// What a reader must act on comes first.
-const URGENCY: [Finding; 5] =
-    [Finding::New, Finding::Unknown, Finding::Flaky, Finding::Infrastructure, Finding::Preexisting];
+const URGENCY: [Finding; 5] = [
+    Finding::New,
+    Finding::Unknown,
+    Finding::Flaky,
+    Finding::Infrastructure,
+    Finding::Preexisting,
+];
 
 struct Setting<'a> {
     event: RunEvent,
@@ -27,9 +32,15 @@ struct Setting<'a> {
 }
 
 /// The summary of a run in which a required cell's script failed. `None` for any other run.
-pub(super) async fn of_failed(tx: &mut Tx, run: &RunRecord, explained: &[Explained]) -> Result<Option<String>> {
-    let failed: Vec<_> =
-        explained.iter().filter(|entry| entry.cell.required && !entry.cell.status.satisfies_gate()).collect();
+pub(super) async fn of_failed(
+    tx: &mut Tx,
+    run: &RunRecord,
+    explained: &[Explained],
+) -> Result<Option<String>> {
+    let failed: Vec<_> = explained
+        .iter()
+        .filter(|entry| entry.cell.required && !entry.cell.status.satisfies_gate())
+        .collect();
     if !failed.iter().any(|entry| entry.cell.failure.is_some()) {
         return Ok(None);
     }
@@ -41,7 +52,12 @@ pub(super) async fn of_failed(tx: &mut Tx, run: &RunRecord, explained: &[Explain
     );
     let facts = facts.fetch_one(&mut **tx).await?;
     let blocked = facts.blocked.unsigned_abs() as usize;
-    let setting = Setting { event: run.event, branch: &run.branch, culprits: facts.culprits.0, blocked };
+    let setting = Setting {
+        event: run.event,
+        branch: &run.branch,
+        culprits: facts.culprits.0,
+        blocked,
+    };
     Ok(Some(sentence(&setting, failed)))
 }
 
@@ -52,20 +68,27 @@ pub(super) async fn of_passed(
     explained: &[Explained],
     removable: &[String],
 ) -> Result<Option<String>> {
-    let flaky =
-        explained.iter().filter(|entry| entry.finding == Finding::Flaky && entry.cell.status == CellStatus::Passed);
+    let flaky = explained
+        .iter()
+        .filter(|entry| entry.finding == Finding::Flaky && entry.cell.status == CellStatus::Passed);
     let flaky: Vec<&str> = flaky.map(|entry| entry.cell.id.as_str()).collect();
     let mut notes = Vec::new();
     if !flaky.is_empty() {
         notes.push(format!("flaky: {}", list(&flaky, 2)));
     }
     if !removable.is_empty() {
-        notes.push(format!("removable: the workaround for {}", clip(&list(removable, 2), MAX_DETAIL)));
+        notes.push(format!(
+            "removable: the workaround for {}",
+            clip(&list(removable, 2), MAX_DETAIL)
+        ));
     }
     if notes.is_empty() {
         return Ok(None);
     }
-    Ok(Some(weft_model::summary::passed(&runs::tally(tx, run.id).await?, &notes)))
+    Ok(Some(weft_model::summary::passed(
+        &runs::tally(tx, run.id).await?,
+        &notes,
+    )))
 }
 
 fn sentence(setting: &Setting, mut failed: Vec<&Explained>) -> String {
@@ -73,17 +96,32 @@ fn sentence(setting: &Setting, mut failed: Vec<&Explained>) -> String {
     jobs.dedup();
     failed.sort_by_cached_key(|entry| {
         let (finding, job) = entry.group();
-        (URGENCY.iter().position(|other| *other == finding), jobs.iter().position(|other| *other == job))
+        (
+            URGENCY.iter().position(|other| *other == finding),
+            jobs.iter().position(|other| *other == job),
+        )
     });
-    let groups: Vec<&[&Explained]> = failed.chunk_by(|one, other| one.group() == other.group()).collect();
-    let mut clauses: Vec<String> =
-        groups.iter().take(MAX_CLAUSES).map(|group| format!("{}: {}", blame(setting, group), clause(group))).collect();
-    let others: usize = groups.iter().skip(MAX_CLAUSES).map(|group| group.len()).sum();
+    let groups: Vec<&[&Explained]> = failed
+        .chunk_by(|one, other| one.group() == other.group())
+        .collect();
+    let mut clauses: Vec<String> = groups
+        .iter()
+        .take(MAX_CLAUSES)
+        .map(|group| format!("{}: {}", blame(setting, group), clause(group)))
+        .collect();
+    let others: usize = groups
+        .iter()
+        .skip(MAX_CLAUSES)
+        .map(|group| group.len())
+        .sum();
     if others > 0 {
         clauses.push(format!("{} did not pass", count(others, "more cell")));
     }
     if setting.blocked > 0 {
-        clauses.push(format!("{} could not start", count(setting.blocked, "cell")));
+        clauses.push(format!(
+            "{} could not start",
+            count(setting.blocked, "cell")
+        ));
     }
     let mut sentence = clauses.join("; ") + ".";
     sentence[..1].make_ascii_uppercase();
@@ -111,13 +149,23 @@ fn clause(group: &[&Explained]) -> String {
     let cells: Vec<&str> = group.iter().map(|entry| entry.cell.id.as_str()).collect();
     let place = match (&first.evidence.pattern, &first.cell.failure) {
         (Some(pattern), _) => format!("{} {}", first.group().1, pattern.text),
-        (None, Some(_)) => format!("{} {}", list(&cells, 2), if cells.len() == 1 { "fails" } else { "fail" }),
+        (None, Some(_)) => format!(
+            "{} {}",
+            list(&cells, 2),
+            if cells.len() == 1 { "fails" } else { "fail" }
+        ),
         (None, None) => format!("{} could not run", list(&cells, 2)),
     };
     let tests: BTreeSet<&String> = group.iter().flat_map(|entry| &entry.tests).collect();
-    let diagnosis = group.iter().find_map(|entry| entry.cell.failure.as_ref()?.diagnosis.as_ref());
+    let diagnosis = group
+        .iter()
+        .find_map(|entry| entry.cell.failure.as_ref()?.diagnosis.as_ref());
     let is_why_shared = group.iter().all(|entry| entry.cell.why == first.cell.why);
-    let shared_why = if is_why_shared { first.cell.why.clone() } else { None };
+    let shared_why = if is_why_shared {
+        first.cell.why.clone()
+    } else {
+        None
+    };
     let detail = match Vec::from_iter(tests).as_slice() {
         [] => diagnosis.map(ToString::to_string).or(shared_why),
         [one, _, _, ..] => Some(format!("{one} and other tests")),
@@ -142,10 +190,14 @@ mod tests {
     /// A build breaks with a compiler's error, and a test job with one failed test.
     fn failure(id: &str) -> Failure {
         let is_build = id.starts_with("build");
-        let error =
-            serde_json::json!({"cause": "compiler", "file": "conv.cu", "line": 3, "message": "no x", "log_line": 1});
+        let error = serde_json::json!({"cause": "compiler", "file": "conv.cu", "line": 3, "message": "no x", "log_line": 1});
         let diagnosis = is_build.then(|| serde_json::from_value(error).unwrap());
-        Failure { attempt: 1.into(), timed_out: false, failed_tests: u32::from(!is_build), diagnosis }
+        Failure {
+            attempt: 1.into(),
+            timed_out: false,
+            failed_tests: u32::from(!is_build),
+            diagnosis,
+        }
     }
 
     fn failed(id: &str, finding: Finding, tests: &[&str], pattern: Option<&str>) -> Explained {
@@ -160,19 +212,41 @@ mod tests {
             attempt: None,
             failure: Some(failure(id)),
         };
-        let pattern = pattern.map(|text| Pattern { selector: String::new(), text: text.into() });
-        let evidence = Evidence { pattern, ..Evidence::default() };
-        Explained { cell, finding, evidence, tests: tests.iter().map(|test| test.to_string()).collect(), good: None }
+        let pattern = pattern.map(|text| Pattern {
+            selector: String::new(),
+            text: text.into(),
+        });
+        let evidence = Evidence {
+            pattern,
+            ..Evidence::default()
+        };
+        Explained {
+            cell,
+            finding,
+            evidence,
+            tests: tests.iter().map(|test| test.to_string()).collect(),
+            good: None,
+        }
     }
 
     fn setting(event: RunEvent) -> Setting<'static> {
-        Setting { event, branch: "main", culprits: HashMap::new(), blocked: 0 }
+        Setting {
+            event,
+            branch: "main",
+            culprits: HashMap::new(),
+            blocked: 0,
+        }
     }
 
     #[test]
     fn what_is_new_comes_first() {
         let old = failed("test/gfx90a", Finding::Preexisting, &["ops.conv"], None);
-        let new = failed("test/sm_75", Finding::New, &["ops.gemm"], Some("fails only on Turing (sm_75)"));
+        let new = failed(
+            "test/sm_75",
+            Finding::New,
+            &["ops.gemm"],
+            Some("fails only on Turing (sm_75)"),
+        );
         assert_eq!(
             sentence(&setting(RunEvent::PullRequest), vec![&old, &new]),
             "New in this change: test fails only on Turing (sm_75; ops.gemm); \
@@ -182,12 +256,31 @@ mod tests {
 
     #[test]
     fn a_broken_build_gives_its_commit_its_line_and_what_it_blocked() {
-        let build = failed("build/gfx90a", Finding::New, &[], Some("fails on all AMD, passes on NVIDIA"));
+        let build = failed(
+            "build/gfx90a",
+            Finding::New,
+            &[],
+            Some("fails on all AMD, passes on NVIDIA"),
+        );
         let commit = "a".repeat(40).parse().unwrap();
-        let culprits =
-            [(CellRow(1), BreakingCommit { commit, subject: String::new(), pr: Some(PullNumber(7)) })].into();
+        let culprits = [(
+            CellRow(1),
+            BreakingCommit {
+                commit,
+                subject: String::new(),
+                pr: Some(PullNumber(7)),
+            },
+        )]
+        .into();
         assert_eq!(
-            sentence(&Setting { culprits, blocked: 2, ..setting(RunEvent::Push) }, vec![&build]),
+            sentence(
+                &Setting {
+                    culprits,
+                    blocked: 2,
+                    ..setting(RunEvent::Push)
+                },
+                vec![&build]
+            ),
             "Broken by aaaaaaa (#7): build fails on all AMD, passes on NVIDIA (conv.cu:3: no x); 2 cells could not start."
         );
     }

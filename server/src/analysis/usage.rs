@@ -6,7 +6,9 @@ use chrono::{DurationRound, TimeDelta};
 use sqlx::types::Json;
 use weft_pipelines::catalog;
 use weft_pipelines::catalog::arch_order;
-use weft_protocol::{ArchUsage, FleetUsage, Gpu, SavedHours, Timestamp, Usage, UsagePeriod, UsageQuery};
+use weft_protocol::{
+    ArchUsage, FleetUsage, Gpu, SavedHours, Timestamp, Usage, UsagePeriod, UsageQuery,
+};
 
 use crate::platform::Platform;
 use crate::platform::error::{Error, Result};
@@ -53,7 +55,8 @@ impl Sum {
         Usage {
             attempts: self.attempts,
             gpu_hours: self.gpu_secs / HOUR,
-            utilisation: (capacity_secs > 0.0).then(|| (self.gpu_secs / capacity_secs).clamp(0.0, 1.0)),
+            utilisation: (capacity_secs > 0.0)
+                .then(|| (self.gpu_secs / capacity_secs).clamp(0.0, 1.0)),
             mean_queue_secs: (self.attempts > 0).then(|| self.waited / f64::from(self.attempts)),
             longest_queue_secs: (self.attempts > 0).then_some(self.longest_wait),
         }
@@ -71,28 +74,46 @@ pub(crate) async fn usage(platform: &Platform, query: &UsageQuery) -> Result<Fle
     let now = platform.clock.now();
     let period = TimeDelta::hours(period_hours.into());
     let periods = days * 24 / period_hours;
-    let start = now.duration_trunc(period).map_err(anyhow::Error::from)? - period * (periods as i32 - 1);
+    let start =
+        now.duration_trunc(period).map_err(anyhow::Error::from)? - period * (periods as i32 - 1);
     let period_secs = period.as_seconds_f64();
     let elapsed = (now - start).as_seconds_f64();
-    let (bands, gpus, gpu_hours_saved) =
-        tokio::try_join!(bands(platform, start, elapsed, period_secs), gpus(platform, start), saved(platform, start))?;
+    let (bands, gpus, gpu_hours_saved) = tokio::try_join!(
+        bands(platform, start, elapsed, period_secs),
+        gpus(platform, start),
+        saved(platform, start)
+    )?;
 
     let none = vec![Sum::default(); periods as usize];
-    let mut sums: BTreeMap<&str, Vec<Sum>> = gpus.keys().map(|arch| (arch.as_str(), none.clone())).collect();
+    let mut sums: BTreeMap<&str, Vec<Sum>> = gpus
+        .keys()
+        .map(|arch| (arch.as_str(), none.clone()))
+        .collect();
     for band in &bands {
-        spread(band, period_secs, sums.entry(&band.arch).or_insert_with(|| none.clone()));
+        spread(
+            band,
+            period_secs,
+            sums.entry(&band.arch).or_insert_with(|| none.clone()),
+        );
     }
     let archs = sums.into_iter().map(|(arch, sums)| {
         let gpus = gpus.get(arch).copied().unwrap_or(0);
         let periods = (0..).zip(&sums).map(|(at, sum)| {
             let length = period_secs.min(elapsed - period_secs * f64::from(at));
-            UsagePeriod { start: start + period * at, usage: sum.usage(f64::from(gpus) * length) }
+            UsagePeriod {
+                start: start + period * at,
+                usage: sum.usage(f64::from(gpus) * length),
+            }
         });
         ArchUsage {
             vendor: catalog::parse(arch).map(|(vendor, _)| vendor),
             arch: arch.to_owned(),
             gpus,
-            total: sums.iter().copied().fold(Sum::default(), Sum::plus).usage(f64::from(gpus) * elapsed),
+            total: sums
+                .iter()
+                .copied()
+                .fold(Sum::default(), Sum::plus)
+                .usage(f64::from(gpus) * elapsed),
             periods: periods.collect(),
         }
     });
@@ -111,18 +132,39 @@ pub(crate) async fn usage(platform: &Platform, query: &UsageQuery) -> Result<Fle
 
 /// Gives each period its exact share of the band's GPU time. Waiting counts where it ended.
 fn spread(band: &AttemptSpan, period_secs: f64, sums: &mut [Sum]) {
-    for (at, sum) in (0..).zip(sums).filter(|(at, _)| (band.first..=band.last).contains(at)) {
+    for (at, sum) in (0..)
+        .zip(sums)
+        .filter(|(at, _)| (band.first..=band.last).contains(at))
+    {
         let edge = |at: i32| band.gpus * period_secs * f64::from(at);
-        let from = if at == band.first { band.starts } else { edge(at) };
-        sum.gpu_secs += if at == band.last { band.ends } else { edge(at + 1) } - from;
+        let from = if at == band.first {
+            band.starts
+        } else {
+            edge(at)
+        };
+        sum.gpu_secs += if at == band.last {
+            band.ends
+        } else {
+            edge(at + 1)
+        } - from;
         if at == band.first {
             let attempts = band.attempts.try_into().unwrap_or(u32::MAX);
-            *sum = sum.plus(Sum { attempts, gpu_secs: 0.0, waited: band.waited, longest_wait: band.longest_wait });
+            *sum = sum.plus(Sum {
+                attempts,
+                gpu_secs: 0.0,
+                waited: band.waited,
+                longest_wait: band.longest_wait,
+            });
         }
     }
 }
 
-async fn bands(platform: &Platform, start: Timestamp, elapsed: f64, period_secs: f64) -> Result<Vec<AttemptSpan>> {
+async fn bands(
+    platform: &Platform,
+    start: Timestamp,
+    elapsed: f64,
+    period_secs: f64,
+) -> Result<Vec<AttemptSpan>> {
     let bands = sqlx::query_as!(
         AttemptSpan,
         r#"select arch as "arch!", declared, greatest(floor(began / $3), -1)::int as "first!", floor(ended / $3)::int as "last!",
@@ -148,7 +190,12 @@ async fn gpus(platform: &Platform, since: Timestamp) -> Result<BTreeMap<String, 
         since
     );
     let mut counts = BTreeMap::new();
-    for gpu in runners.fetch_all(&platform.db).await?.into_iter().flat_map(|gpus| gpus.0) {
+    for gpu in runners
+        .fetch_all(&platform.db)
+        .await?
+        .into_iter()
+        .flat_map(|gpus| gpus.0)
+    {
         *counts.entry(gpu.arch).or_default() += 1;
     }
     Ok(counts)
@@ -186,13 +233,24 @@ mod tests {
         };
         let mut sums = [Sum::default(); 4];
         spread(&band, 100.0, &mut sums);
-        sums.iter().map(|sum| (sum.attempts, sum.gpu_secs)).collect()
+        sums.iter()
+            .map(|sum| (sum.attempts, sum.gpu_secs))
+            .collect()
     }
 
     #[test]
     fn an_attempt_is_shared_among_the_periods_that_it_spans() {
-        assert_eq!(spread_over_four(1, 1, 110.0, 130.0), [(0, 0.0), (1, 40.0), (0, 0.0), (0, 0.0)]);
-        assert_eq!(spread_over_four(0, 2, 90.0, 205.0), [(1, 20.0), (0, 200.0), (0, 10.0), (0, 0.0)]);
-        assert_eq!(spread_over_four(-1, 0, 0.0, 30.0), [(0, 60.0), (0, 0.0), (0, 0.0), (0, 0.0)]);
+        assert_eq!(
+            spread_over_four(1, 1, 110.0, 130.0),
+            [(0, 0.0), (1, 40.0), (0, 0.0), (0, 0.0)]
+        );
+        assert_eq!(
+            spread_over_four(0, 2, 90.0, 205.0),
+            [(1, 20.0), (0, 200.0), (0, 10.0), (0, 0.0)]
+        );
+        assert_eq!(
+            spread_over_four(-1, 0, 0.0, 30.0),
+            [(0, 60.0), (0, 0.0), (0, 0.0), (0, 0.0)]
+        );
     }
 }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use sqlx::types::Json;
 use weft_protocol::{
-    AttemptId, AttemptTests, Bisection, BisectionStatus, BreakingCommit, Diagnosis, Evidence, Run, TestCounts,
-    TestFilter, TestOutcome, TestResult,
+    AttemptId, AttemptTests, Bisection, BisectionStatus, BreakingCommit, Diagnosis, Evidence, Run,
+    TestCounts, TestFilter, TestOutcome, TestResult,
 };
 
 use crate::platform::Platform;
@@ -19,7 +19,11 @@ const NAMES_IN_A_CELL: (usize, usize) = (5, 1000);
 
 /// Adds what results say to a run's cells.
 pub(crate) async fn attach(platform: &Platform, run: &mut Run) -> Result<()> {
-    let attempts: Vec<i64> = run.cells.iter().filter_map(|cell| Some(cell.result?.0)).collect();
+    let attempts: Vec<i64> = run
+        .cells
+        .iter()
+        .filter_map(|cell| Some(cell.result?.0))
+        .collect();
     let explanations = sqlx::query!(
         r#"select c.key, f.evidence as "evidence: Json<Evidence>", b.status as "status?: BisectionStatus",
                b.why as "why?", b.culprit as "culprit?: Json<BreakingCommit>"
@@ -33,9 +37,14 @@ pub(crate) async fn attach(platform: &Platform, run: &mut Run) -> Result<()> {
         run.head.id.0
     );
     let explanations = explanations.fetch_all(&platform.db).await?;
-    let mut explanations: HashMap<_, _> = explanations.into_iter().map(|row| (row.key.clone(), row)).collect();
+    let mut explanations: HashMap<_, _> = explanations
+        .into_iter()
+        .map(|row| (row.key.clone(), row))
+        .collect();
     let diagnoses = diagnoses.fetch_all(&platform.db).await?.into_iter();
-    let mut diagnoses: HashMap<_, _> = diagnoses.map(|row| (AttemptId(row.id), row.diagnosis.0)).collect();
+    let mut diagnoses: HashMap<_, _> = diagnoses
+        .map(|row| (AttemptId(row.id), row.diagnosis.0))
+        .collect();
     let counts = counts(platform, &attempts).await?;
     let mut failed = failed_tests(platform, &counts).await?;
 
@@ -49,12 +58,19 @@ pub(crate) async fn attach(platform: &Platform, run: &mut Run) -> Result<()> {
         {
             cell.tests = counts.get(&result).copied();
             cell.failed_tests = failed.remove(&result).unwrap_or_default();
-            cell.diagnosis = cell.attempts.last().and_then(|attempt| attempt.diagnosis.clone());
+            cell.diagnosis = cell
+                .attempts
+                .last()
+                .and_then(|attempt| attempt.diagnosis.clone());
         }
         if let Some(row) = explanations.remove(cell.cell.id.as_str()) {
             let culprit = row.culprit.map(|culprit| culprit.0);
             cell.evidence = Some(row.evidence.0);
-            cell.bisection = row.status.zip(row.why).map(|(status, why)| Bisection { status, why, culprit });
+            cell.bisection = row.status.zip(row.why).map(|(status, why)| Bisection {
+                status,
+                why,
+                culprit,
+            });
         }
     }
     Ok(())
@@ -68,7 +84,15 @@ async fn counts(platform: &Platform, attempts: &[i64]) -> Result<HashMap<Attempt
     let counts = rows.fetch_all(&platform.db).await?.into_iter().map(|row| {
         let [passed, failed, expected_failures, skipped] =
             [row.passed, row.failed, row.expected_failures, row.skipped].map(i32::unsigned_abs);
-        (AttemptId(row.attempt_id), TestCounts { passed, failed, expected_failures, skipped })
+        (
+            AttemptId(row.attempt_id),
+            TestCounts {
+                passed,
+                failed,
+                expected_failures,
+                skipped,
+            },
+        )
     });
     Ok(counts.collect())
 }
@@ -77,8 +101,14 @@ async fn failed_tests(
     platform: &Platform,
     counts: &HashMap<AttemptId, TestCounts>,
 ) -> Result<HashMap<AttemptId, Vec<String>>> {
-    let attempts: Vec<i64> = counts.iter().filter(|(_, counts)| counts.failed > 0).map(|(id, _)| id.0).collect();
-    let Some(share) = NAMES_IN_A_RUN.checked_div(attempts.len()) else { return Ok(HashMap::new()) };
+    let attempts: Vec<i64> = counts
+        .iter()
+        .filter(|(_, counts)| counts.failed > 0)
+        .map(|(id, _)| id.0)
+        .collect();
+    let Some(share) = NAMES_IN_A_RUN.checked_div(attempts.len()) else {
+        return Ok(HashMap::new());
+    };
     let rows = sqlx::query!(
         r#"select attempt as "attempt!", array(
                select (select name from tests where id = test_id) from test_results
@@ -89,7 +119,10 @@ async fn failed_tests(
     );
     let mut rows = rows.fetch_all(&platform.db).await?;
     rows.iter_mut().for_each(|row| row.names.sort());
-    Ok(rows.into_iter().map(|row| (AttemptId(row.attempt), row.names)).collect())
+    Ok(rows
+        .into_iter()
+        .map(|row| (AttemptId(row.attempt), row.names))
+        .collect())
 }
 
 /// Pages follow one fixed order. Sorting all of a large report by name would be slow, so only each page is.
@@ -101,7 +134,9 @@ pub(crate) async fn attempt_tests(
     let offset = filter.offset.unwrap_or(0);
     let limit = filter.limit.unwrap_or(DEFAULT_PAGE);
     if !(1..=MAX_PAGE).contains(&limit) {
-        return Err(Error::BadRequest(format!("ask for 1 to {MAX_PAGE} tests, and use `offset` for the rest")));
+        return Err(Error::BadRequest(format!(
+            "ask for 1 to {MAX_PAGE} tests, and use `offset` for the rest"
+        )));
     }
     let rows = sqlx::query!(
         r#"with notable as (
@@ -119,15 +154,26 @@ pub(crate) async fn attempt_tests(
         i64::from(offset),
         i64::from(limit) + 1
     );
-    let tests = rows.fetch_all(&platform.db).await?.into_iter().map(|row| TestResult {
-        name: row.name.unwrap_or_default(),
-        outcome: row.outcome,
-        duration_ms: row.duration_ms.map(i32::unsigned_abs),
-        message: row.message,
-    });
+    let tests = rows
+        .fetch_all(&platform.db)
+        .await?
+        .into_iter()
+        .map(|row| TestResult {
+            name: row.name.unwrap_or_default(),
+            outcome: row.outcome,
+            duration_ms: row.duration_ms.map(i32::unsigned_abs),
+            message: row.message,
+        });
     let mut tests: Vec<TestResult> = tests.collect();
     let next = (tests.len() > limit as usize).then(|| offset.saturating_add(limit));
     tests.truncate(limit as usize);
     tests.sort_by(|one, other| (one.outcome, &one.name).cmp(&(other.outcome, &other.name)));
-    Ok(AttemptTests { counts: counts(platform, &[attempt.0]).await?.remove(&attempt).unwrap_or_default(), tests, next })
+    Ok(AttemptTests {
+        counts: counts(platform, &[attempt.0])
+            .await?
+            .remove(&attempt)
+            .unwrap_or_default(),
+        tests,
+        next,
+    })
 }

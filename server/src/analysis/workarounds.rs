@@ -56,8 +56,12 @@ pub(super) async fn record(tx: &mut Tx, run: &RunRecord) -> Result<Vec<String>> 
     if !stored.is_current {
         return Ok(Vec::new());
     }
-    let pipeline = stored.pipeline.and_then(|bytes| Pipeline::parse("", &bytes).ok());
-    let Some(pipeline) = pipeline else { return Ok(Vec::new()) };
+    let pipeline = stored
+        .pipeline
+        .and_then(|bytes| Pipeline::parse("", &bytes).ok());
+    let Some(pipeline) = pipeline else {
+        return Ok(Vec::new());
+    };
     let rules: Vec<(&Selector, Workaround)> = pipeline.workarounds().collect();
     let ids = store_list(tx, run, &rules).await?;
     if rules.is_empty() {
@@ -73,7 +77,13 @@ pub(super) async fn record(tx: &mut Tx, run: &RunRecord) -> Result<Vec<String>> 
             trials.extend(trial.map(|trial| ((trial.workaround, trial.cell.clone()), trial)));
         }
     }
-    store_trials(tx, run.id, &ids.into_values().collect_vec(), &trials.into_values().collect_vec()).await
+    store_trials(
+        tx,
+        run.id,
+        &ids.into_values().collect_vec(),
+        &trials.into_values().collect_vec(),
+    )
+    .await
 }
 
 /// Stores a pipeline's workarounds, and returns their ids by issue and selector.
@@ -108,9 +118,15 @@ async fn store_list(
     );
     let rows = rows.fetch_all(&mut **tx).await?;
     if rows.iter().any(|row| row.is_new) {
-        tx.enqueue(AnalysisTask::DateWorkarounds { repo: run.repo, run: run.id });
+        tx.enqueue(AnalysisTask::DateWorkarounds {
+            repo: run.repo,
+            run: run.id,
+        });
     }
-    Ok(rows.into_iter().map(|row| ((row.issue, row.cells), row.id)).collect())
+    Ok(rows
+        .into_iter()
+        .map(|row| ((row.issue, row.cells), row.id))
+        .collect())
 }
 
 /// Probes come last.
@@ -131,28 +147,61 @@ async fn tried_cells(db: &mut Connection, run: RunId) -> Result<Vec<TrialResult>
     Ok(cells.fetch_all(db).await?)
 }
 
-fn trial(id: i64, selector: &Selector, workaround: &Workaround, tried: &TrialResult) -> Option<Trial> {
-    let trial = |cell: &CellId, needed, why| Some(Trial { workaround: id, cell: cell.clone(), needed, why });
+fn trial(
+    id: i64,
+    selector: &Selector,
+    workaround: &Workaround,
+    tried: &TrialResult,
+) -> Option<Trial> {
+    let trial = |cell: &CellId, needed, why| {
+        Some(Trial {
+            workaround: id,
+            cell: cell.clone(),
+            needed,
+            why,
+        })
+    };
     if let Some(original) = &tried.cell.probe_of {
-        if !selector.matches(&Cell { id: original.clone(), ..tried.cell.0.clone() }) {
+        if !selector.matches(&Cell {
+            id: original.clone(),
+            ..tried.cell.0.clone()
+        }) {
             return None;
         }
         let passed = tried.status == CellStatus::Passed;
-        let why = format!("{original} {} without it", if passed { "passed" } else { "failed" });
+        let why = format!(
+            "{original} {} without it",
+            if passed { "passed" } else { "failed" }
+        );
         return trial(original, !passed, why);
     }
     if !tried.cell.workarounds.contains(workaround) {
         return None;
     }
-    let named = |tests: &[String]| tests.iter().filter(|test| workaround.expects_failure_of(test)).min().cloned();
+    let named = |tests: &[String]| {
+        tests
+            .iter()
+            .filter(|test| workaround.expects_failure_of(test))
+            .min()
+            .cloned()
+    };
     let cell = &tried.cell.id;
     match named(&tried.expected_failures) {
         Some(test) => trial(cell, true, format!("{test} still fails in {cell}")),
-        None => trial(cell, false, format!("{} now passes in {cell}", named(&tried.unexpected_passes)?)),
+        None => trial(
+            cell,
+            false,
+            format!("{} now passes in {cell}", named(&tried.unexpected_passes)?),
+        ),
     }
 }
 
-async fn store_trials(db: &mut Connection, run: RunId, workarounds: &[i64], trials: &[Trial]) -> Result<Vec<String>> {
+async fn store_trials(
+    db: &mut Connection,
+    run: RunId,
+    workarounds: &[i64],
+    trials: &[Trial],
+) -> Result<Vec<String>> {
     // A cell that the pipeline no longer has cannot need anything.
     sqlx::query!(
         "delete from workaround_trials where workaround_id = any($2) and cell not in (
@@ -191,14 +240,22 @@ pub(super) async fn date(services: &Services, run: RunId) -> Result<()> {
         run.0
     );
     for row in found.fetch_all(&services.db).await? {
-        let Some(repo) = repos::active(services, row.repo_id.into()).await? else { break };
+        let Some(repo) = repos::active(services, row.repo_id.into()).await? else {
+            break;
+        };
         let mirror = services.mirrors.open(&repo).await?;
         mirror.ensure(&row.commit).await?;
-        let since = mirror.with(move |git| git.first_in_pipeline(&row.commit, &row.issue)).await?;
-        let since = since.and_then(|seconds| Timestamp::from_timestamp(seconds, 0));
-        sqlx::query!("update workarounds set since = least(since, $2) where id = $1", row.id, since)
-            .execute(&services.db)
+        let since = mirror
+            .with(move |git| git.first_in_pipeline(&row.commit, &row.issue))
             .await?;
+        let since = since.and_then(|seconds| Timestamp::from_timestamp(seconds, 0));
+        sqlx::query!(
+            "update workarounds set since = least(since, $2) where id = $1",
+            row.id,
+            since
+        )
+        .execute(&services.db)
+        .await?;
     }
     Ok(())
 }
@@ -223,13 +280,24 @@ pub(crate) async fn workarounds(
         let (status, why) = match (row.needed, row.spare) {
             (Some(needed), Some(spare)) => (
                 WorkaroundStatus::Needed,
-                format!("It could be narrowed: {}, but {}.", list(&needed, 2), list(&spare, 2)),
+                format!(
+                    "It could be narrowed: {}, but {}.",
+                    list(&needed, 2),
+                    list(&spare, 2)
+                ),
             ),
-            (Some(needed), None) => (WorkaroundStatus::Needed, format!("It is still needed: {}.", list(&needed, 2))),
-            (None, Some(spare)) => (WorkaroundStatus::Removable, format!("It can go: {}.", list(&spare, 2))),
-            (None, None) => {
-                (WorkaroundStatus::Untried, "No run has tried without it; a `schedule` trigger would.".to_owned())
-            }
+            (Some(needed), None) => (
+                WorkaroundStatus::Needed,
+                format!("It is still needed: {}.", list(&needed, 2)),
+            ),
+            (None, Some(spare)) => (
+                WorkaroundStatus::Removable,
+                format!("It can go: {}.", list(&spare, 2)),
+            ),
+            (None, None) => (
+                WorkaroundStatus::Untried,
+                "No run has tried without it; a `schedule` trigger would.".to_owned(),
+            ),
         };
         let expired = row.until.is_some_and(|until| until < today);
         let run = row.run.map(RunId);

@@ -30,18 +30,30 @@ impl AttemptToken {
             None => (None, text),
         };
         let token = Self { attempt, nonce };
-        platform.keys.verify(&token.subject(), signature).then_some(token)
+        platform
+            .keys
+            .verify(&token.subject(), signature)
+            .then_some(token)
     }
 
     /// Signs it, for a worker.
     pub(crate) fn key(self, platform: &Platform) -> AttemptKey {
         let signature = platform.keys.sign(&self.subject());
-        let prefix = self.nonce.map(|nonce| format!("{nonce}.")).unwrap_or_default();
-        AttemptKey { id: self.attempt, token: prefix + &signature }
+        let prefix = self
+            .nonce
+            .map(|nonce| format!("{nonce}."))
+            .unwrap_or_default();
+        AttemptKey {
+            id: self.attempt,
+            token: prefix + &signature,
+        }
     }
 
     fn subject(self) -> String {
-        let nonce = self.nonce.map(|nonce| format!(" {nonce}")).unwrap_or_default();
+        let nonce = self
+            .nonce
+            .map(|nonce| format!(" {nonce}"))
+            .unwrap_or_default();
         format!("attempt {}{nonce}", self.attempt)
     }
 
@@ -52,7 +64,11 @@ impl AttemptToken {
             self.attempt.0,
             self.nonce
         );
-        found.fetch_optional(&platform.db).await?.map(AttemptId).ok_or_else(|| attempt_gone(self.attempt))
+        found
+            .fetch_optional(&platform.db)
+            .await?
+            .map(AttemptId)
+            .ok_or_else(|| attempt_gone(self.attempt))
     }
 
     /// The attempt that it opens, if that is running.
@@ -67,7 +83,9 @@ impl AttemptToken {
             self.attempt.0,
             self.nonce
         );
-        live.fetch_optional(&platform.db).await?.ok_or_else(|| attempt_gone(self.attempt))
+        live.fetch_optional(&platform.db)
+            .await?
+            .ok_or_else(|| attempt_gone(self.attempt))
     }
 }
 

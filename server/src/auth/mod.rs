@@ -45,7 +45,10 @@ impl Actor {
         if self.may(role, repo) {
             return Ok(());
         }
-        Err(Error::Forbidden(format!("this needs the {role} role, which {} does not have", self.name)))
+        Err(Error::Forbidden(format!(
+            "this needs the {role} role, which {} does not have",
+            self.name
+        )))
     }
 
     /// The repositories that it may read; `None` means all.
@@ -62,9 +65,14 @@ impl TryFrom<Token> for Actor {
 
     fn try_from(token: Token) -> Result<Self> {
         if token.role == Role::Worker {
-            return Err(Error::Forbidden("a worker's token only runs jobs; use a viewer's token, or better".into()));
+            return Err(Error::Forbidden(
+                "a worker's token only runs jobs; use a viewer's token, or better".into(),
+            ));
         }
-        Ok(Self { name: token.name, access: Access::Everywhere(token.role) })
+        Ok(Self {
+            name: token.name,
+            access: Access::Everywhere(token.role),
+        })
     }
 }
 

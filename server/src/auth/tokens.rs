@@ -24,7 +24,10 @@ pub(crate) async fn find(platform: &Platform, token: &str) -> Result<Token> {
            where hash = $1 and revoked_at is null"#,
         hash(token)
     );
-    found.fetch_optional(&platform.db).await?.ok_or_else(unknown)
+    found
+        .fetch_optional(&platform.db)
+        .await?
+        .ok_or_else(unknown)
 }
 
 pub(crate) fn unknown() -> Error {
@@ -39,12 +42,22 @@ pub(crate) async fn list(platform: &Platform) -> Result<Vec<Token>> {
     Ok(tokens.fetch_all(&platform.db).await?)
 }
 
-pub(crate) async fn create(platform: &Platform, actor: &str, request: &CreateToken) -> Result<CreatedToken> {
+pub(crate) async fn create(
+    platform: &Platform,
+    actor: &str,
+    request: &CreateToken,
+) -> Result<CreatedToken> {
     let CreateToken { role, forks, .. } = *request;
     if forks && role != Role::Worker {
-        return Err(Error::BadRequest("only a worker's token can be marked for forks".into()));
+        return Err(Error::BadRequest(
+            "only a worker's token can be marked for forks".into(),
+        ));
     }
-    let name = request.name.as_deref().map(|name| text::line("a token's name", name, MAX_NAME)).transpose()?;
+    let name = request
+        .name
+        .as_deref()
+        .map(|name| text::line("a token's name", name, MAX_NAME))
+        .transpose()?;
     let token = format!("weft_{}", keys::random_token()?);
     let mut tx = platform.begin().await?;
     let details = sqlx::query_as!(
@@ -61,7 +74,11 @@ pub(crate) async fn create(platform: &Platform, actor: &str, request: &CreateTok
     )
     .fetch_one(&mut *tx)
     .await?;
-    let detail = format!("{} ({role}{})", details.name, if forks { ", for forks" } else { "" });
+    let detail = format!(
+        "{} ({role}{})",
+        details.name,
+        if forks { ", for forks" } else { "" }
+    );
     audit::record(&mut tx, actor, None, "token.create", &detail).await?;
     tx.commit().await?;
     Ok(CreatedToken { details, token })
@@ -76,9 +93,12 @@ pub(crate) async fn revoke(platform: &Platform, actor: &str, id: TokenId) -> Res
         tx.now
     );
     let token = token.fetch_optional(&mut *tx).await?;
-    let token = token.ok_or_else(|| Error::NotFound(format!("there is no token {id}; see `weft token list`")))?;
+    let token = token
+        .ok_or_else(|| Error::NotFound(format!("there is no token {id}; see `weft token list`")))?;
     if token.configured {
-        return Err(Error::Conflict("this is WEFT_ADMIN_TOKEN; change that setting and restart the server".into()));
+        return Err(Error::Conflict(
+            "this is WEFT_ADMIN_TOKEN; change that setting and restart the server".into(),
+        ));
     }
     audit::record(&mut tx, actor, None, "token.revoke", &token.name).await?;
     tx.commit().await
@@ -91,15 +111,23 @@ pub(crate) async fn ensure_admin(
     configured: Option<&SecretString>,
 ) -> Result<Option<SecretString>> {
     let Some(configured) = configured else {
-        let exists = sqlx::query_scalar!("select 1 from tokens where role = 'admin' and revoked_at is null limit 1");
+        let exists = sqlx::query_scalar!(
+            "select 1 from tokens where role = 'admin' and revoked_at is null limit 1"
+        );
         if exists.fetch_optional(&platform.db).await?.is_some() {
             return Ok(None);
         }
-        let request = CreateToken { role: Role::Admin, name: Some("admin".into()), forks: false };
+        let request = CreateToken {
+            role: Role::Admin,
+            name: Some("admin".into()),
+            forks: false,
+        };
         return Ok(Some(create(platform, "weft", &request).await?.token.into()));
     };
     if configured.expose_secret().trim().is_empty() {
-        return Err(Error::BadRequest("WEFT_ADMIN_TOKEN is empty; set it, or unset it to have one made".into()));
+        return Err(Error::BadRequest(
+            "WEFT_ADMIN_TOKEN is empty; set it, or unset it to have one made".into(),
+        ));
     }
     sqlx::query!(
         "with replaced as (update tokens set revoked_at = $2 where configured and hash <> $1 and revoked_at is null)

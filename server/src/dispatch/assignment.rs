@@ -33,9 +33,16 @@ pub(super) struct RunningAttempt {
 }
 
 /// What an attempt is to run, or `None` if it has ended.
-pub(crate) async fn assignment(platform: &Platform, attempt: AttemptId) -> Result<Option<Assignment>> {
-    let running = running_attempts(&mut platform.db.acquire().await?, &[attempt]).await?.pop();
-    let Some(running) = running else { return Ok(None) };
+pub(crate) async fn assignment(
+    platform: &Platform,
+    attempt: AttemptId,
+) -> Result<Option<Assignment>> {
+    let running = running_attempts(&mut platform.db.acquire().await?, &[attempt])
+        .await?
+        .pop();
+    let Some(running) = running else {
+        return Ok(None);
+    };
     running.into_assignment(platform).await
 }
 
@@ -43,7 +50,10 @@ pub(crate) async fn assignment(platform: &Platform, attempt: AttemptId) -> Resul
 ///
 /// Every need that left artifacts is listed, even if they have since been lost: the download then fails and has them
 /// made again, where leaving the need out would run the job without them. So is one that was restarted a moment ago.
-pub(super) async fn running_attempts(db: &mut Connection, attempts: &[AttemptId]) -> Result<Vec<RunningAttempt>> {
+pub(super) async fn running_attempts(
+    db: &mut Connection,
+    attempts: &[AttemptId],
+) -> Result<Vec<RunningAttempt>> {
     let running = sqlx::query_as!(
         RunningAttempt,
         r#"select a.id, a.nonce, a.run_id as run, a.runner_id as runner, a.gpus as "gpus: Json<Vec<Gpu>>",
@@ -74,7 +84,11 @@ impl RunningAttempt {
     /// attempt then fails here, and says why.
     pub(super) async fn into_assignment(self, platform: &Platform) -> Result<Option<Assignment>> {
         let Json(cell) = self.cell;
-        let names = if self.fork { &[] } else { &cell.spec.secrets[..] };
+        let names = if self.fork {
+            &[]
+        } else {
+            &cell.spec.secrets[..]
+        };
         let secrets = match secrets::open(platform, self.repo_id, names).await? {
             Ok(secrets) => secrets,
             Err(unusable) => {
@@ -84,7 +98,11 @@ impl RunningAttempt {
             }
         };
         Ok(Some(Assignment {
-            attempt: AttemptToken { attempt: self.id, nonce: self.nonce }.key(platform),
+            attempt: AttemptToken {
+                attempt: self.id,
+                nonce: self.nonce,
+            }
+            .key(platform),
             lease_ms: platform.settings.lease_ms(),
             repo_id: self.repo_id,
             repo: self.repo,

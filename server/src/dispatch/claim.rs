@@ -29,7 +29,11 @@ const MAX_KEY: usize = 100;
 pub(super) type InService = Mutex<HashSet<(RunnerId, TokenId)>>;
 
 /// Waits for a cell that the runner can take. A repeat of a claim that got one gets that same one.
-pub(crate) async fn claim(dispatcher: &Dispatcher, token: &WorkerToken, claim: Claim) -> Result<Option<Assignment>> {
+pub(crate) async fn claim(
+    dispatcher: &Dispatcher,
+    token: &WorkerToken,
+    claim: Claim,
+) -> Result<Option<Assignment>> {
     let platform = &dispatcher.platform;
     text::line("a claim's key", &claim.key, MAX_KEY)?;
     fleet::check(&claim.machine)?;
@@ -38,7 +42,9 @@ pub(crate) async fn claim(dispatcher: &Dispatcher, token: &WorkerToken, claim: C
     let offer = |resting: bool| {
         let mut machine = claim.machine.clone();
         if resting {
-            machine.paused.get_or_insert_with(|| "it is draining or stopped".to_owned());
+            machine
+                .paused
+                .get_or_insert_with(|| "it is draining or stopped".to_owned());
         }
         dispatcher.offer(Offer {
             runner: claim.runner,
@@ -48,7 +54,10 @@ pub(crate) async fn claim(dispatcher: &Dispatcher, token: &WorkerToken, claim: C
         })
     };
     // The slow steps are boxed, or each of thousands of open claims would hold room for them.
-    let is_in_service = dispatcher.in_service.lock().contains(&(claim.runner, token.id));
+    let is_in_service = dispatcher
+        .in_service
+        .lock()
+        .contains(&(claim.runner, token.id));
     if is_in_service
         && let Ok(Ok(grant)) = tokio::time::timeout(AT_ONCE, offer(false)).await
         && let Some(assignment) = Box::pin(take(dispatcher, token, &claim, grant)).await?
@@ -83,7 +92,9 @@ async fn take(
     claim: &Claim,
     mut grant: Grant,
 ) -> Result<Option<Assignment>> {
-    let Some(started) = start::start(dispatcher, token.id, claim, &grant.matched).await? else { return Ok(None) };
+    let Some(started) = start::start(dispatcher, token.id, claim, &grant.matched).await? else {
+        return Ok(None);
+    };
     grant.taken = true;
     drop(grant);
     tracing::info!(run = started.run.0, cell = %started.cell.id, attempt = started.id.0, "an attempt started");
@@ -98,7 +109,11 @@ enum ClaimState {
     },
 }
 
-async fn look_up(dispatcher: &Dispatcher, token: &WorkerToken, claim: &Claim) -> Result<ClaimState> {
+async fn look_up(
+    dispatcher: &Dispatcher,
+    token: &WorkerToken,
+    claim: &Claim,
+) -> Result<ClaimState> {
     let platform = &dispatcher.platform;
     let runner = (claim.runner, token.id);
     dispatcher.in_service.lock().remove(&runner);
@@ -123,7 +138,9 @@ async fn look_up(dispatcher: &Dispatcher, token: &WorkerToken, claim: &Claim) ->
         // It ended before the worker heard of it, so the key is free again.
         attempts::free_claim_key(platform, attempt.into()).await?;
     }
-    Ok(ClaimState::Unserved { resting: known.resting })
+    Ok(ClaimState::Unserved {
+        resting: known.resting,
+    })
 }
 
 async fn refusal(platform: &Platform, token: &WorkerToken) -> Result<Error> {

@@ -73,9 +73,16 @@ pub(super) struct Round {
 /// Gives each offer one cell at most, in order of rank, and takes those cells off their queues. The last `new` offers
 /// are those that no round has seen.
 pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules: &Rules) -> Round {
-    let capable: Vec<Vec<usize>> = queues.iter_mut().map(|queue| capable(offers, new, queue)).collect();
+    let capable: Vec<Vec<usize>> = queues
+        .iter_mut()
+        .map(|queue| capable(offers, new, queue))
+        .collect();
     let mut cells = Vec::new();
-    for (index, queue) in queues.iter().enumerate().filter(|(_, queue)| !queue.unservable) {
+    for (index, queue) in queues
+        .iter()
+        .enumerate()
+        .filter(|(_, queue)| !queue.unservable)
+    {
         cells.extend(queue.cells.iter().map(|cell| (index, *cell)));
     }
     cells.sort_by_key(|(_, cell)| (cell.rank, cell.cell));
@@ -86,11 +93,15 @@ pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules:
         let queue = &mut queues[index];
         let waited = (rules.now - cell.since).to_std().unwrap_or_default();
         let welcome = |offer: &Offer| cell.avoid != Some(offer.runner) || waited >= rules.avoid_for;
-        let open = capable[index].iter().filter(|at| !taken[**at] && welcome(offers[**at]));
+        let open = capable[index]
+            .iter()
+            .filter(|at| !taken[**at] && welcome(offers[**at]));
         match choose(&queue.requirement, open.map(|at| (*at, offers[*at]))) {
             Placement::Nobody => {}
             Placement::Nearest(at) => taken[at] = waited >= RESERVE_AFTER,
-            Placement::Fit(at, gpus) if gpus.is_empty() && spares_gpu_machine(offers[at], waited, rules) => {
+            Placement::Fit(at, gpus)
+                if gpus.is_empty() && spares_gpu_machine(offers[at], waited, rules) =>
+            {
                 round.holding = true;
             }
             Placement::Fit(at, gpus) => {
@@ -106,7 +117,10 @@ pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules:
                     rank,
                     requirement,
                 });
-                let was_last = queue.cells.back().is_some_and(|last| last.cell == cell.cell);
+                let was_last = queue
+                    .cells
+                    .back()
+                    .is_some_and(|last| last.cell == cell.cell);
                 queue.cells.retain(|other| other.cell != cell.cell);
                 if was_last && queue.more {
                     round.exhausted = true;
@@ -119,10 +133,17 @@ pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules:
 }
 
 fn capable(offers: &[&Offer], new: usize, queue: &mut Queue) -> Vec<usize> {
-    let first = if queue.unservable { offers.len().saturating_sub(new) } else { 0 };
-    let can =
-        |offer: &Offer| offer.machine.paused.is_none() && queue.requirement.is_met_by(&offer.machine, offer.forks);
-    let capable: Vec<_> = (first..offers.len()).filter(|at| can(offers[*at])).collect();
+    let first = if queue.unservable {
+        offers.len().saturating_sub(new)
+    } else {
+        0
+    };
+    let can = |offer: &Offer| {
+        offer.machine.paused.is_none() && queue.requirement.is_met_by(&offer.machine, offer.forks)
+    };
+    let capable: Vec<_> = (first..offers.len())
+        .filter(|at| can(offers[*at]))
+        .collect();
     queue.unservable = capable.is_empty();
     capable
 }
@@ -138,14 +159,21 @@ enum Placement {
     Nobody,
 }
 
-fn choose<'a>(requirement: &Requirement, offers: impl Iterator<Item = (usize, &'a Offer)>) -> Placement {
+fn choose<'a>(
+    requirement: &Requirement,
+    offers: impl Iterator<Item = (usize, &'a Offer)>,
+) -> Placement {
     let Some(wanted) = &requirement.gpus else {
         let smallest = offers.min_by_key(|(_, offer)| (offer.machine.gpus.len(), offer.runner));
         return smallest.map_or(Placement::Nobody, |(at, _)| Placement::Fit(at, Vec::new()));
     };
     let count = wanted.count as usize;
     let free = |offer: &'a Offer| {
-        offer.machine.gpus.iter().filter(|gpu| wanted.can_use(gpu) && offer.free_gpus.contains(&gpu.id))
+        offer
+            .machine
+            .gpus
+            .iter()
+            .filter(|gpu| wanted.can_use(gpu) && offer.free_gpus.contains(&gpu.id))
     };
     // The tightest fit, which leaves whole machines for the cells that need them.
     let distance = |free: usize| (free < count, free.abs_diff(count));
@@ -153,7 +181,9 @@ fn choose<'a>(requirement: &Requirement, offers: impl Iterator<Item = (usize, &'
         .map(|(at, offer)| (distance(free(offer).count()), offer.runner, at, offer))
         .min_by_key(|&(distance, runner, ..)| (distance, runner))
     {
-        Some(((false, _), _, at, offer)) => Placement::Fit(at, free(offer).take(count).cloned().collect()),
+        Some(((false, _), _, at, offer)) => {
+            Placement::Fit(at, free(offer).take(count).cloned().collect())
+        }
         Some((.., at, _)) if count > 1 => Placement::Nearest(at),
         _ => Placement::Nobody,
     }

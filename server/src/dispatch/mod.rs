@@ -74,7 +74,10 @@ struct Grant {
 
 impl Drop for Grant {
     fn drop(&mut self) {
-        self.dispatcher.send(Message::GrantDropped { cell: self.matched.cell, taken: self.taken });
+        self.dispatcher.send(Message::GrantDropped {
+            cell: self.matched.cell,
+            taken: self.taken,
+        });
     }
 }
 
@@ -141,7 +144,9 @@ pub(crate) async fn work(dispatcher: Arc<Dispatcher>) {
     let mut poll = platform.clock.instant();
     loop {
         let messages = std::mem::take(&mut *dispatcher.inbox.lock());
-        messages.into_iter().for_each(|message| state.receive(message));
+        messages
+            .into_iter()
+            .for_each(|message| state.receive(message));
         // One read of the queue answers all the signals that have come.
         while let Some(signal) = signals.next().now_or_never() {
             state.hear(signal);
@@ -203,16 +208,28 @@ impl DispatchState {
             }
             self.seen.retain(|_, waiting| !waiting.reply.is_closed());
             self.new.retain(|_, waiting| !waiting.reply.is_closed());
-            let offers: Vec<_> = self.seen.values().chain(self.new.values()).map(|waiting| &waiting.offer).collect();
-            let rules =
-                Rules { now: platform.clock.now(), avoid_for: platform.settings.lease, cpu_runners: self.cpu_runners };
+            let offers: Vec<_> = self
+                .seen
+                .values()
+                .chain(self.new.values())
+                .map(|waiting| &waiting.offer)
+                .collect();
+            let rules = Rules {
+                now: platform.clock.now(),
+                avoid_for: platform.settings.lease,
+                cpu_runners: self.cpu_runners,
+            };
             let round = matching::assign(&offers, self.new.len(), &mut self.queues, &rules);
             self.seen.extend(self.new.drain());
             for matched in round.matches {
                 if let Some(waiting) = self.seen.remove(&matched.runner) {
                     self.granted.insert(matched.cell);
                     // If the claim has gone, the grant is dropped here, which puts the cell back.
-                    let grant = Grant { dispatcher: Arc::clone(dispatcher), matched, taken: false };
+                    let grant = Grant {
+                        dispatcher: Arc::clone(dispatcher),
+                        matched,
+                        taken: false,
+                    };
                     waiting.reply.send(grant).ok();
                 }
             }
@@ -225,12 +242,21 @@ impl DispatchState {
     }
 
     async fn reload(&mut self, platform: &Platform) -> sqlx::Result<()> {
-        let unservable: HashSet<_> =
-            self.queues.iter().filter(|queue| queue.unservable).map(|queue| queue.class).collect();
-        self.queues =
-            ready::fronts(&platform.dispatch_db, &self.granted.iter().copied().collect_vec(), platform.clock.now())
-                .await?;
-        self.queues.iter_mut().for_each(|queue| queue.unservable = unservable.contains(&queue.class));
+        let unservable: HashSet<_> = self
+            .queues
+            .iter()
+            .filter(|queue| queue.unservable)
+            .map(|queue| queue.class)
+            .collect();
+        self.queues = ready::fronts(
+            &platform.dispatch_db,
+            &self.granted.iter().copied().collect_vec(),
+            platform.clock.now(),
+        )
+        .await?;
+        self.queues
+            .iter_mut()
+            .for_each(|queue| queue.unservable = unservable.contains(&queue.class));
         Ok(())
     }
 }

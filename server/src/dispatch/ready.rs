@@ -15,7 +15,11 @@ const FRONT: usize = 8;
 type ReadyRow = (CellRow, Timestamp, Timestamp, Option<RunnerId>);
 
 /// The first cells of every class, less those `granted`. Its cost does not depend on the length of the queues.
-pub(super) async fn fronts(db: &Database, granted: &[CellRow], now: Timestamp) -> sqlx::Result<Vec<Queue>> {
+pub(super) async fn fronts(
+    db: &Database,
+    granted: &[CellRow],
+    now: Timestamp,
+) -> sqlx::Result<Vec<Queue>> {
     let rows = sqlx::query!(
         r#"with recursive classes as (
                (select class, requirement from ready order by class limit 1)
@@ -32,7 +36,13 @@ pub(super) async fn fronts(db: &Database, granted: &[CellRow], now: Timestamp) -
         FRONT as i64
     );
     // A cell that seems to be from the future was queued while the clock was ahead, and has waited long enough.
-    let mended = |since: Timestamp| if since > now + CLOCK_TOLERANCE { Timestamp::UNIX_EPOCH } else { since };
+    let mended = |since: Timestamp| {
+        if since > now + CLOCK_TOLERANCE {
+            Timestamp::UNIX_EPOCH
+        } else {
+            since
+        }
+    };
     let queues = rows.fetch_all(db).await?.into_iter().filter_map(|row| {
         let Json(cells) = row.cells?;
         Some(Queue {
@@ -41,7 +51,12 @@ pub(super) async fn fronts(db: &Database, granted: &[CellRow], now: Timestamp) -
             more: cells.len() == FRONT,
             cells: cells
                 .into_iter()
-                .map(|(cell, rank, since, avoid)| Queued { cell, rank, since: mended(since), avoid })
+                .map(|(cell, rank, since, avoid)| Queued {
+                    cell,
+                    rank,
+                    since: mended(since),
+                    avoid,
+                })
                 .collect(),
             unservable: false,
         })

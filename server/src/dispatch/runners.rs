@@ -12,7 +12,11 @@ use crate::platform::{Platform, text};
 use crate::runs::attempts;
 
 /// Registers a runner, or keeps it online.
-pub(crate) async fn heartbeat(platform: &Platform, token: &WorkerToken, beat: &Heartbeat) -> Result<HeartbeatReply> {
+pub(crate) async fn heartbeat(
+    platform: &Platform,
+    token: &WorkerToken,
+    beat: &Heartbeat,
+) -> Result<HeartbeatReply> {
     let name = text::line("a runner's name", &beat.name, MAX_NAME)?;
     text::line("a runner's instance", &beat.instance, MAX_NAME)?;
     fleet::check(&beat.machine)?;
@@ -20,7 +24,9 @@ pub(crate) async fn heartbeat(platform: &Platform, token: &WorkerToken, beat: &H
         Some(known) => known,
         None => {
             take_over(platform, token, name, &beat.instance).await?;
-            register(platform, token, name, beat).await?.ok_or_else(|| name_in_use(name))?
+            register(platform, token, name, beat)
+                .await?
+                .ok_or_else(|| name_in_use(name))?
         }
     };
     let mut live = Vec::new();
@@ -31,13 +37,23 @@ pub(crate) async fn heartbeat(platform: &Platform, token: &WorkerToken, beat: &H
             platform.signals.send(Signal::Runner(runner));
             // A cluster's jobs go on without their launcher.
             if beat.machine.engine == Engine::Host {
-                attempts::end_all(platform, runner, Verdict::HandedBack, &format!("the runner {name} was stopped"))
-                    .await?;
+                attempts::end_all(
+                    platform,
+                    runner,
+                    Verdict::HandedBack,
+                    &format!("the runner {name} was stopped"),
+                )
+                .await?;
             }
         }
     }
     let live = live.into_iter().map(|token| token.key(platform)).collect();
-    Ok(HeartbeatReply { runner, lease_ms: platform.settings.lease_ms(), resumes, live })
+    Ok(HeartbeatReply {
+        runner,
+        lease_ms: platform.settings.lease_ms(),
+        resumes,
+        live,
+    })
 }
 
 /// Stores a heartbeat, and gives the runner with its count of resumes. `None` if the name belongs to another instance.
@@ -59,35 +75,61 @@ async fn register(
         beat.phase == Phase::Stopped,
         platform.clock.now()
     );
-    Ok(runner.fetch_optional(&platform.db).await?.map(|runner| (runner.id.into(), runner.resumes)))
+    Ok(runner
+        .fetch_optional(&platform.db)
+        .await?
+        .map(|runner| (runner.id.into(), runner.resumes)))
 }
 
 fn name_in_use(name: &str) -> Error {
-    Error::Conflict(format!("another worker named {name} is online; stop it, or choose another --name"))
+    Error::Conflict(format!(
+        "another worker named {name} is online; stop it, or choose another --name"
+    ))
 }
 
 /// Gives the name of an offline runner to a new instance.
-async fn take_over(platform: &Platform, token: &WorkerToken, name: &str, instance: &str) -> Result<()> {
+async fn take_over(
+    platform: &Platform,
+    token: &WorkerToken,
+    name: &str,
+    instance: &str,
+) -> Result<()> {
     let old = sqlx::query!(
         "select id, instance, token_id from runners where name = $1 and (stopped or seen_at < $2)",
         name,
         platform.clock.now() - platform.settings.lease
     );
-    let old = old.fetch_optional(&platform.db).await?.ok_or_else(|| name_in_use(name))?;
+    let old = old
+        .fetch_optional(&platform.db)
+        .await?
+        .ok_or_else(|| name_in_use(name))?;
     // Its attempts' tokens open secrets, so they do not pass to a stranger with the name.
     if old.token_id != token.id.0 {
-        attempts::end_all(platform, old.id.into(), Verdict::Errored, &format!("the runner {name} was replaced"))
-            .await?;
-    }
-    sqlx::query!("update runners set instance = $3 where id = $1 and instance = $2", old.id, old.instance, instance)
-        .execute(&platform.db)
+        attempts::end_all(
+            platform,
+            old.id.into(),
+            Verdict::Errored,
+            &format!("the runner {name} was replaced"),
+        )
         .await?;
+    }
+    sqlx::query!(
+        "update runners set instance = $3 where id = $1 and instance = $2",
+        old.id,
+        old.instance,
+        instance
+    )
+    .execute(&platform.db)
+    .await?;
     Ok(())
 }
 
 /// Takes a revoked token's runners out of service. Their jobs run again elsewhere.
 pub(crate) async fn disown(platform: &Platform, token: TokenId) -> Result<()> {
-    let runners = sqlx::query!("update runners set stopped = true where token_id = $1 returning id, name", token.0);
+    let runners = sqlx::query!(
+        "update runners set stopped = true where token_id = $1 returning id, name",
+        token.0
+    );
     for runner in runners.fetch_all(&platform.db).await? {
         platform.signals.send(Signal::Runner(runner.id.into()));
         let why = format!("the token of the runner {} was revoked", runner.name);

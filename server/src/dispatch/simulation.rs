@@ -45,8 +45,17 @@ fn machine(chips: &[&str], slots: u32) -> Machine {
 }
 
 fn needing(chip: &str, count: u32) -> Requirement {
-    let gpus = (count > 0).then(|| Gpus { vendor: Vendor::Nvidia, chip: chip.into(), count, driver: None });
-    Requirement { os: "linux".into(), gpus, ..Requirement::default() }
+    let gpus = (count > 0).then(|| Gpus {
+        vendor: Vendor::Nvidia,
+        chip: chip.into(),
+        count,
+        driver: None,
+    });
+    Requirement {
+        os: "linux".into(),
+        gpus,
+        ..Requirement::default()
+    }
 }
 
 struct RunningCell {
@@ -71,7 +80,12 @@ impl World {
         let classes: Vec<_> = cells.iter().map(|cell| (cell.class(), true)).collect();
         for (requirement, delay) in cells.iter().zip(delays(priority, 1, &classes)) {
             self.cells += 1;
-            let queued = Queued { cell: CellRow(self.cells), rank: self.now + delay, since: self.now, avoid: None };
+            let queued = Queued {
+                cell: CellRow(self.cells),
+                rank: self.now + delay,
+                since: self.now,
+                avoid: None,
+            };
             self.ready.push((requirement.clone(), queued));
         }
         self.cells
@@ -81,7 +95,9 @@ impl World {
         let offer = |(index, machine): (usize, &Machine)| {
             let jobs: Vec<_> = self.jobs.iter().filter(|job| job.runner == index).collect();
             let ids = machine.gpus.iter().map(|gpu| gpu.id.clone());
-            let free_gpus = ids.filter(|id| !jobs.iter().any(|job| job.gpus.contains(id))).collect();
+            let free_gpus = ids
+                .filter(|id| !jobs.iter().any(|job| job.gpus.contains(id)))
+                .collect();
             let runner = RunnerId(index as i64);
             (jobs.len() < machine.slots as usize).then(|| Offer {
                 runner,
@@ -97,7 +113,10 @@ impl World {
         self.ready.sort_by_key(|(_, cell)| (cell.rank, cell.cell));
         let mut queues = BTreeMap::new();
         for (requirement, cell) in &self.ready {
-            let key = requirement.gpus.as_ref().map(|gpus| (&gpus.chip, gpus.count));
+            let key = requirement
+                .gpus
+                .as_ref()
+                .map(|gpus| (&gpus.chip, gpus.count));
             let queue = queues.entry(key).or_insert_with(|| Queue {
                 class: requirement.class(),
                 requirement: requirement.clone(),
@@ -119,20 +138,42 @@ impl World {
         self.jobs.retain(|job| job.until > self.now);
         loop {
             let offers = self.offers();
-            let rules = Rules { now: self.now, avoid_for: STEP, cpu_runners: true };
-            let round = matching::assign(&Vec::from_iter(&offers), offers.len(), &mut self.fronts(), &rules);
+            let rules = Rules {
+                now: self.now,
+                avoid_for: STEP,
+                cpu_runners: true,
+            };
+            let round = matching::assign(
+                &Vec::from_iter(&offers),
+                offers.len(),
+                &mut self.fronts(),
+                &rules,
+            );
             if round.matches.is_empty() {
                 return;
             }
             for matched in round.matches {
                 let wanted = matched.requirement.gpus.as_ref();
-                assert_eq!(matched.gpus.len(), wanted.map_or(0, |gpus| gpus.count as usize));
-                assert!(matched.gpus.iter().all(|gpu| Some(&gpu.arch) == wanted.map(|gpus| &gpus.chip)));
+                assert_eq!(
+                    matched.gpus.len(),
+                    wanted.map_or(0, |gpus| gpus.count as usize)
+                );
+                assert!(
+                    matched
+                        .gpus
+                        .iter()
+                        .all(|gpu| Some(&gpu.arch) == wanted.map(|gpus| &gpus.chip))
+                );
                 self.ready.retain(|(_, queued)| queued.cell != matched.cell);
                 self.started.push(matched.cell.0);
                 let runner = matched.runner.0 as usize;
                 let gpus = matched.gpus.into_iter().map(|gpu| gpu.id).collect();
-                self.jobs.push(RunningCell { cell: matched.cell, runner, gpus, until: self.now + STEP * length() });
+                self.jobs.push(RunningCell {
+                    cell: matched.cell,
+                    runner,
+                    gpus,
+                    until: self.now + STEP * length(),
+                });
             }
         }
     }
@@ -140,26 +181,48 @@ impl World {
     fn assert_no_gpu_is_shared(&self) {
         let mut held = HashSet::new();
         for job in &self.jobs {
-            assert!(job.gpus.iter().all(|gpu| held.insert((job.runner, gpu))), "cell {} shares a GPU", job.cell);
+            assert!(
+                job.gpus.iter().all(|gpu| held.insert((job.runner, gpu))),
+                "cell {} shares a GPU",
+                job.cell
+            );
         }
     }
 
     /// A runner may idle beside a cell that fits it only while an earlier multi-GPU cell has reserved it.
     fn assert_nothing_idles(&self) {
         for offer in self.offers() {
-            let capable = || self.ready.iter().filter(|(needs, _)| needs.is_met_by(&offer.machine, false));
-            let free = |wanted: &Gpus| {
-                offer.machine.gpus.iter().filter(|gpu| wanted.can_use(gpu) && offer.free_gpus.contains(&gpu.id)).count()
+            let capable = || {
+                self.ready
+                    .iter()
+                    .filter(|(needs, _)| needs.is_met_by(&offer.machine, false))
             };
-            let fits =
-                |needs: &Requirement| needs.gpus.as_ref().is_none_or(|wanted| free(wanted) >= wanted.count as usize);
+            let free = |wanted: &Gpus| {
+                offer
+                    .machine
+                    .gpus
+                    .iter()
+                    .filter(|gpu| wanted.can_use(gpu) && offer.free_gpus.contains(&gpu.id))
+                    .count()
+            };
+            let fits = |needs: &Requirement| {
+                needs
+                    .gpus
+                    .as_ref()
+                    .is_none_or(|wanted| free(wanted) >= wanted.count as usize)
+            };
             if let Some((_, cell)) = capable().find(|(needs, _)| fits(needs)) {
                 let reserves = |(needs, other): &(Requirement, Queued)| {
                     needs.gpus.as_ref().is_some_and(|gpus| gpus.count > 1)
                         && other.rank <= cell.rank
                         && other.since + RESERVE_AFTER <= self.now
                 };
-                assert!(capable().any(reserves), "runner {} idles beside cell {}", offer.runner, cell.cell);
+                assert!(
+                    capable().any(reserves),
+                    "runner {} idles beside cell {}",
+                    offer.runner,
+                    cell.cell
+                );
             }
         }
     }
@@ -167,18 +230,33 @@ impl World {
 
 #[test]
 fn no_gpu_is_given_out_twice_none_idles_beside_work_and_all_work_runs() {
-    let priorities = [Priority::Pick, Priority::PullRequest, Priority::Push, Priority::Baseline];
+    let priorities = [
+        Priority::Pick,
+        Priority::PullRequest,
+        Priority::Push,
+        Priority::Baseline,
+    ];
     for seed in 0..25 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut world = World { machines: CHIPS.map(|chip| machine(&[chip; 4], 4)).into(), ..World::default() };
+        let mut world = World {
+            machines: CHIPS.map(|chip| machine(&[chip; 4], 4)).into(),
+            ..World::default()
+        };
         for _ in 0..random.usize(0..4) {
-            let chips: Vec<_> = (0..random.usize(0..5)).map(|_| CHIPS[random.usize(..2)]).collect();
+            let chips: Vec<_> = (0..random.usize(0..5))
+                .map(|_| CHIPS[random.usize(..2)])
+                .collect();
             world.machines.push(machine(&chips, random.u32(1..6)));
         }
         for step in 0..2000 {
             if step < 40 && random.bool() {
                 let size = random.usize(1..12);
-                let cell = |_| needing(CHIPS[random.usize(..2)], [0, 1, 1, 1, 2, 4][random.usize(..6)]);
+                let cell = |_| {
+                    needing(
+                        CHIPS[random.usize(..2)],
+                        [0, 1, 1, 1, 2, 4][random.usize(..6)],
+                    )
+                };
                 let cells: Vec<_> = (0..size).map(cell).collect();
                 world.submit(priorities[random.usize(..4)], &cells);
             }
@@ -190,31 +268,47 @@ fn no_gpu_is_given_out_twice_none_idles_beside_work_and_all_work_runs() {
             }
         }
         world.started.sort_unstable();
-        assert_eq!(world.started, Vec::from_iter(1..=world.cells), "seed {seed}");
+        assert_eq!(
+            world.started,
+            Vec::from_iter(1..=world.cells),
+            "seed {seed}"
+        );
     }
 }
 
 #[test]
 fn an_endless_stream_of_urgent_small_cells_does_not_starve_a_large_humble_one() {
     let mut random = fastrand::Rng::with_seed(1);
-    let mut world = World { machines: vec![machine(&["sm_90"; 4], 4)], ..World::default() };
+    let mut world = World {
+        machines: vec![machine(&["sm_90"; 4], 4)],
+        ..World::default()
+    };
     let small = [needing("sm_90", 1)];
     world.submit(Priority::Pick, &small);
     let large = world.submit(Priority::Schedule, &[needing("sm_90", 4)]);
     let deadline = world.now + PRIORITY_GAP * (Priority::Schedule as u32 + 1);
     while !world.started.contains(&large) {
-        assert!(world.now < deadline, "it has waited longer than its delay allows");
+        assert!(
+            world.now < deadline,
+            "it has waited longer than its delay allows"
+        );
         while world.ready.len() < 8 {
             world.submit(Priority::Pick, &small);
         }
         world.step(|| random.u32(1..5));
     }
-    assert!(world.started.len() > 100, "the urgent cells go first until it has aged");
+    assert!(
+        world.started.len() > 100,
+        "the urgent cells go first until it has aged"
+    );
 }
 
 #[test]
 fn a_small_run_takes_turns_with_a_large_one_that_came_first() {
-    let mut world = World { machines: vec![machine(&["sm_90"], 1)], ..World::default() };
+    let mut world = World {
+        machines: vec![machine(&["sm_90"], 1)],
+        ..World::default()
+    };
     world.submit(Priority::PullRequest, &vec![needing("sm_90", 1); 100]);
     let last = world.submit(Priority::PullRequest, &vec![needing("sm_90", 1); 2]);
     (0..4).for_each(|_| world.step(|| 1));
@@ -223,9 +317,19 @@ fn a_small_run_takes_turns_with_a_large_one_that_came_first() {
 
 #[test]
 fn a_cpu_cell_prefers_a_machine_without_gpus_and_a_gpu_cell_the_tightest_fit() {
-    let machines = vec![machine(&["sm_90"; 4], 4), machine(&["sm_90"], 1), machine(&[], 1)];
-    let mut world = World { machines, ..World::default() };
+    let machines = vec![
+        machine(&["sm_90"; 4], 4),
+        machine(&["sm_90"], 1),
+        machine(&[], 1),
+    ];
+    let mut world = World {
+        machines,
+        ..World::default()
+    };
     world.submit(Priority::Push, &[needing("", 0), needing("sm_90", 1)]);
     world.step(|| 1);
-    assert_eq!(world.jobs.iter().map(|job| job.runner).collect_vec(), [2, 1]);
+    assert_eq!(
+        world.jobs.iter().map(|job| job.runner).collect_vec(),
+        [2, 1]
+    );
 }

@@ -48,7 +48,10 @@ pub(super) async fn start(
         declared: claim.machine.declared,
     };
     let platform = dispatcher.platform.clone();
-    let started = dispatcher.starts.ask(start, move |starts| start_all(platform.clone(), starts)).await?;
+    let started = dispatcher
+        .starts
+        .ask(start, move |starts| start_all(platform.clone(), starts))
+        .await?;
     Ok(started.and_then(|mut started| started.attempt.take()))
 }
 
@@ -57,8 +60,13 @@ async fn start_all(platform: Platform, starts: Vec<Start>) -> Result<Vec<Option<
     let ids = runs::start_attempts(&platform, &mut db, &starts).await?;
     let mut attempts = assignment::running_attempts(&mut db, &ids).await?;
     let started = |start: &Start| {
-        let place = attempts.iter().position(|attempt| attempt.nonce == Some(start.nonce))?;
-        Some(Started { platform: platform.clone(), attempt: Some(attempts.swap_remove(place)) })
+        let place = attempts
+            .iter()
+            .position(|attempt| attempt.nonce == Some(start.nonce))?;
+        Some(Started {
+            platform: platform.clone(),
+            attempt: Some(attempts.swap_remove(place)),
+        })
     };
     Ok(starts.iter().map(started).collect())
 }

@@ -34,8 +34,12 @@ pub(crate) async fn watch(platform: Platform) {
     let pause = (lease.min(platform.settings.no_runner_timeout) / 6).min(LONGEST_PAUSE);
     let now = platform.clock.now();
     let last_reading = (now, platform.clock.instant());
-    let mut watch =
-        Watch { platform: platform.clone(), in_service_since: now, last_served: HashMap::new(), last_reading };
+    let mut watch = Watch {
+        platform: platform.clone(),
+        in_service_since: now,
+        last_served: HashMap::new(),
+        last_reading,
+    };
     loop {
         let before = Instant::now();
         platform.clock.sleep(pause).await;
@@ -68,7 +72,8 @@ impl Watch {
         let clock = &self.platform.clock;
         let reading = (clock.now(), clock.instant());
         let (last_time, last_instant) = std::mem::replace(&mut self.last_reading, reading);
-        let passed = TimeDelta::from_std(reading.1.saturating_duration_since(last_instant)).unwrap_or(TimeDelta::MAX);
+        let passed = TimeDelta::from_std(reading.1.saturating_duration_since(last_instant))
+            .unwrap_or(TimeDelta::MAX);
         if (reading.0 - last_time - passed).abs() > TimeDelta::seconds(1) {
             tracing::warn!("the clock has been stepped, so no worker counts as lost for one lease");
             self.start_afresh();
@@ -90,12 +95,19 @@ impl Watch {
             return Ok(());
         }
         let capacity = Capacity::read_at(&platform, now).await?;
-        let capacity = if trusts_silence { capacity } else { capacity.presuming_online() };
+        let capacity = if trusts_silence {
+            capacity
+        } else {
+            capacity.presuming_online()
+        };
         let deadline = now - platform.settings.no_runner_timeout;
         for queue in queues {
             let lack = capacity.lack(&queue.requirement);
             let served = match lack {
-                Some(_) => last_served.remove(&queue.class).unwrap_or_default().max(self.in_service_since),
+                Some(_) => last_served
+                    .remove(&queue.class)
+                    .unwrap_or_default()
+                    .max(self.in_service_since),
                 None => now,
             };
             if served <= deadline
@@ -117,11 +129,18 @@ async fn end_lost_attempts(platform: &Platform, now: Timestamp) -> Result<()> {
         ATTEMPTS_AT_ONCE
     );
     for attempt in lost.fetch_all(&platform.db).await? {
-        let outcome = Outcome::new(Verdict::Errored, Some(format!("the runner {} stopped answering", attempt.name)));
+        let outcome = Outcome::new(
+            Verdict::Errored,
+            Some(format!("the runner {} stopped answering", attempt.name)),
+        );
         match attempts::end(platform, attempt.id.into(), &outcome, EndedBy::Lease(now)).await {
             Err(error @ Error::Unavailable(_)) => return Err(error),
             // Trouble with one run must not keep the lost attempts of others waiting.
-            Err(error) => tracing::warn!(attempt = attempt.id, "cannot end a lost attempt: {}", error.into_message()),
+            Err(error) => tracing::warn!(
+                attempt = attempt.id,
+                "cannot end a lost attempt: {}",
+                error.into_message()
+            ),
             Ok(_) => {}
         }
     }

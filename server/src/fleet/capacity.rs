@@ -36,7 +36,9 @@ impl Member {
             (self.draining, RunnerState::Draining),
             (self.machine.paused.is_some(), RunnerState::Paused),
         ];
-        states.into_iter().find_map(|(holds, state)| holds.then_some(state))
+        states
+            .into_iter()
+            .find_map(|(holds, state)| holds.then_some(state))
     }
 
     fn meets(&self, requirement: &Requirement) -> bool {
@@ -78,7 +80,10 @@ impl Capacity {
 
     pub(crate) fn why_queued(&self, requirement: &Requirement) -> String {
         self.lack(requirement).unwrap_or_else(|| {
-            format!("waiting its turn on {}", text::count(self.able(requirement).count(), "capable runner"))
+            format!(
+                "waiting its turn on {}",
+                text::count(self.able(requirement).count(), "capable runner")
+            )
         })
     }
 
@@ -87,16 +92,25 @@ impl Capacity {
         if self.able(requirement).next().is_some() {
             return None;
         }
-        let resting = self.0.iter().filter(|member| member.meets(requirement)).filter_map(|member| {
-            let state = member.unavailable()?;
-            Some(match &member.machine.paused {
-                Some(why) if state == RunnerState::Paused => format!("{} is {state} ({why})", member.name),
-                _ => format!("{} is {state}", member.name),
-            })
-        });
+        let resting = self
+            .0
+            .iter()
+            .filter(|member| member.meets(requirement))
+            .filter_map(|member| {
+                let state = member.unavailable()?;
+                Some(match &member.machine.paused {
+                    Some(why) if state == RunnerState::Paused => {
+                        format!("{} is {state} ({why})", member.name)
+                    }
+                    _ => format!("{} is {state}", member.name),
+                })
+            });
         let resting: Vec<_> = resting.collect();
         if !resting.is_empty() {
-            return Some(format!("no runner that could take it is in service: {}", text::list(&resting, 3)));
+            return Some(format!(
+                "no runner that could take it is in service: {}",
+                text::list(&resting, 3)
+            ));
         }
         Some(self.unmet(requirement))
     }
@@ -104,7 +118,11 @@ impl Capacity {
     /// Names what nobody has. If each thing is to be had somewhere, names the first that does not go with the others.
     fn unmet(&self, requirement: &Requirement) -> String {
         let anyone = |demands: &[Demand]| {
-            self.0.iter().any(|member| demands.iter().all(|demand| demand.is_met_by(&member.machine, member.forks)))
+            self.0.iter().any(|member| {
+                demands
+                    .iter()
+                    .all(|demand| demand.is_met_by(&member.machine, member.forks))
+            })
         };
         let words = |demands: &[Demand]| demands.iter().map(Demand::to_string).collect_vec();
         // The driver and health of GPUs are worth naming only where they are what is lacking.
@@ -115,14 +133,22 @@ impl Capacity {
             _ => true,
         };
         let demands: Vec<_> = requirement.demands().collect();
-        let absent: Vec<_> = demands.iter().copied().filter(|demand| plain(demand) && !anyone(&[*demand])).collect();
+        let absent: Vec<_> = demands
+            .iter()
+            .copied()
+            .filter(|demand| plain(demand) && !anyone(&[*demand]))
+            .collect();
         if !absent.is_empty() {
             return format!("no runner has {}", words(&absent).join(", or "));
         }
         match (0..demands.len()).find(|last| !anyone(&demands[..=*last])) {
             Some(last) if last > 0 => {
                 let met: Vec<_> = demands[..last].iter().copied().filter(plain).collect();
-                format!("no runner with {} has {}", text::list(&words(&met), 5), demands[last])
+                format!(
+                    "no runner with {} has {}",
+                    text::list(&words(&met), 5),
+                    demands[last]
+                )
             }
             _ => "no runner is connected; start one with `weft worker`".to_owned(),
         }

@@ -23,9 +23,15 @@ const MAX_GPUS: usize = 4096;
 const MAX_TAGS: usize = 256;
 
 pub(crate) fn check(machine: &Machine) -> Result<()> {
-    let lists = [machine.tags.len(), machine.toolkits.len(), machine.image_options.len()];
+    let lists = [
+        machine.tags.len(),
+        machine.toolkits.len(),
+        machine.image_options.len(),
+    ];
     if lists.iter().any(|length| *length > MAX_TAGS) {
-        return Err(Error::BadRequest(format!("a runner has {MAX_TAGS} tags, toolkits or image options at most")));
+        return Err(Error::BadRequest(format!(
+            "a runner has {MAX_TAGS} tags, toolkits or image options at most"
+        )));
     }
     check_gpus(&machine.gpus)
 }
@@ -33,13 +39,20 @@ pub(crate) fn check(machine: &Machine) -> Result<()> {
 /// Refuses a list of one runner's GPUs that is longer than the limit.
 pub(crate) fn check_gpus<T>(gpus: &[T]) -> Result<()> {
     if gpus.len() > MAX_GPUS {
-        return Err(Error::BadRequest(format!("a runner has {MAX_GPUS} GPUs at most")));
+        return Err(Error::BadRequest(format!(
+            "a runner has {MAX_GPUS} GPUs at most"
+        )));
     }
     Ok(())
 }
 
 /// Drains a runner, or resumes it, which also lifts its quarantines.
-pub(crate) async fn set_draining(platform: &Platform, actor: &str, name: &str, draining: bool) -> Result<()> {
+pub(crate) async fn set_draining(
+    platform: &Platform,
+    actor: &str,
+    name: &str,
+    draining: bool,
+) -> Result<()> {
     let name = name.trim();
     let mut tx = platform.begin().await?;
     let runner = sqlx::query_scalar!(
@@ -47,11 +60,26 @@ pub(crate) async fn set_draining(platform: &Platform, actor: &str, name: &str, d
         name,
         draining
     );
-    let unknown =
-        || Error::NotFound(format!("there is no runner {:?}; see `weft runners`", text::clip(name, MAX_NAME)));
+    let unknown = || {
+        Error::NotFound(format!(
+            "there is no runner {:?}; see `weft runners`",
+            text::clip(name, MAX_NAME)
+        ))
+    };
     let runner = runner.fetch_optional(&mut *tx).await?.ok_or_else(unknown)?;
     tx.signal(Signal::Runner(runner.into()));
-    audit::record(&mut tx, actor, None, if draining { "runner.drain" } else { "runner.resume" }, name).await?;
+    audit::record(
+        &mut tx,
+        actor,
+        None,
+        if draining {
+            "runner.drain"
+        } else {
+            "runner.resume"
+        },
+        name,
+    )
+    .await?;
     tx.commit().await
 }
 
@@ -64,12 +92,21 @@ pub(crate) async fn list(platform: &Platform) -> Result<Vec<Runner>> {
     let mut jobs: HashMap<_, Vec<_>> = HashMap::new();
     for row in live.fetch_all(&platform.db).await? {
         let gpus = row.gpus.0.into_iter().map(|gpu| gpu.id).collect();
-        let job = RunnerJob { attempt: row.id.into(), run: row.run_id.into(), cell: row.cell.into(), gpus };
+        let job = RunnerJob {
+            attempt: row.id.into(),
+            run: row.run_id.into(),
+            cell: row.cell.into(),
+            gpus,
+        };
         jobs.entry(RunnerId(row.runner_id)).or_default().push(job);
     }
     let runners = Capacity::read(platform).await?.0.into_iter().map(|member| {
         let jobs = jobs.remove(&member.id).unwrap_or_default();
-        let state = member.unavailable().unwrap_or(if jobs.is_empty() { RunnerState::Idle } else { RunnerState::Busy });
+        let state = member.unavailable().unwrap_or(if jobs.is_empty() {
+            RunnerState::Idle
+        } else {
+            RunnerState::Busy
+        });
         Runner {
             name: member.name,
             state,
@@ -85,8 +122,12 @@ pub(crate) async fn list(platform: &Platform) -> Result<Vec<Runner>> {
 /// Mends the heartbeats that were stored while the clock was ahead, or a lost runner would seem online that long.
 pub(crate) async fn follow_clock_back(platform: &Platform) -> Result<()> {
     let now = platform.clock.now();
-    sqlx::query!("update runners set seen_at = $1 where seen_at > $2", now, now + CLOCK_TOLERANCE)
-        .execute(&platform.db)
-        .await?;
+    sqlx::query!(
+        "update runners set seen_at = $1 where seen_at > $2",
+        now,
+        now + CLOCK_TOLERANCE
+    )
+    .execute(&platform.db)
+    .await?;
     Ok(())
 }

@@ -55,13 +55,19 @@ pub(crate) enum Demand<'a> {
 impl Requirement {
     pub(crate) fn of(cell: &Cell, fork: bool) -> Self {
         let spec = &cell.spec;
-        let toolkit = cell.vendor.zip(cell.toolkit.clone()).map(|(vendor, version)| Toolkit { vendor, version });
+        let toolkit = cell
+            .vendor
+            .zip(cell.toolkit.clone())
+            .map(|(vendor, version)| Toolkit { vendor, version });
         let gpus = match (cell.vendor, cell.archs.first()) {
             (Some(vendor), Some(arch)) if spec.gpus > 0 => Some(Gpus {
                 vendor,
                 chip: catalog::chip(vendor, arch),
                 count: spec.gpus,
-                driver: cell.toolkit.as_ref().and_then(|toolkit| catalog::min_driver(vendor, toolkit)),
+                driver: cell
+                    .toolkit
+                    .as_ref()
+                    .and_then(|toolkit| catalog::min_driver(vendor, toolkit)),
             }),
             _ => None,
         };
@@ -71,7 +77,10 @@ impl Requirement {
             cpu: spec.cpu,
             tags: spec.runs_on.iter().map(|tag| tag.to_lowercase()).collect(),
             toolkit: if brings_toolkit { None } else { toolkit },
-            container: spec.image.as_ref().map(|image| image.options.iter().cloned().collect()),
+            container: spec
+                .image
+                .as_ref()
+                .map(|image| image.options.iter().cloned().collect()),
             gpus,
             fork,
         }
@@ -79,36 +88,60 @@ impl Requirement {
 
     /// Binds a cell to the CPU that built its artifacts. One that names its own `cpu` takes cross-compiled ones.
     pub(crate) fn built_on(self, cpu: Option<Cpu>) -> Self {
-        Self { cpu: self.cpu.or(cpu), ..self }
+        Self {
+            cpu: self.cpu.or(cpu),
+            ..self
+        }
     }
 
     pub(crate) fn class(&self) -> Class {
         let digest = Sha256::digest(serde_json::json!(self).to_string());
-        Class(digest.iter().take(8).fold(0, |class, byte| class << 8 | i64::from(*byte)))
+        Class(
+            digest
+                .iter()
+                .take(8)
+                .fold(0, |class, byte| class << 8 | i64::from(*byte)),
+        )
     }
 
     pub(crate) fn demands(&self) -> impl Iterator<Item = Demand<'_>> {
-        let gpus =
-            self.gpus.iter().flat_map(|gpus| [Demand::Gpus(gpus), Demand::Driver(gpus), Demand::HealthyGpus(gpus)]);
+        let gpus = self.gpus.iter().flat_map(|gpus| {
+            [
+                Demand::Gpus(gpus),
+                Demand::Driver(gpus),
+                Demand::HealthyGpus(gpus),
+            ]
+        });
         gpus.chain(self.tags.iter().map(|tag| Demand::Tag(tag)))
             .chain(self.toolkit.iter().map(Demand::Toolkit))
             .chain([Demand::Os(&self.os)])
             .chain(self.cpu.map(Demand::Cpu))
             .chain(self.container.iter().map(|_| Demand::Containers))
-            .chain(self.container.iter().flatten().map(|option| Demand::ContainerOption(option)))
+            .chain(
+                self.container
+                    .iter()
+                    .flatten()
+                    .map(|option| Demand::ContainerOption(option)),
+            )
             .chain(self.fork.then_some(Demand::ForkToken))
             .chain((self.fork && self.container.is_none()).then_some(Demand::Sandbox))
     }
 
     /// Whether the machine could take the cell if it were idle. `forks` is the mark on its token.
     pub(crate) fn is_met_by(&self, machine: &Machine, forks: bool) -> bool {
-        self.demands().all(|demand| demand.is_met_by(machine, forks))
+        self.demands()
+            .all(|demand| demand.is_met_by(machine, forks))
     }
 
     /// The version that the machine would give the cell: the newest that fits.
     pub(crate) fn toolkit_on<'a>(&self, machine: &'a Machine) -> Option<&'a Version> {
         let wanted = self.toolkit.as_ref()?;
-        machine.toolkits.iter().filter(|installed| fits(installed, wanted)).map(|installed| &installed.version).max()
+        machine
+            .toolkits
+            .iter()
+            .filter(|installed| fits(installed, wanted))
+            .map(|installed| &installed.version)
+            .max()
     }
 }
 
@@ -123,7 +156,11 @@ impl Gpus {
 
     fn has_driver(&self, gpu: &Gpu) -> bool {
         self.is_chip(gpu)
-            && gpu.driver.as_ref().zip(self.driver.as_ref()).is_none_or(|(has, min)| has.cmp_written(min).is_ge())
+            && gpu
+                .driver
+                .as_ref()
+                .zip(self.driver.as_ref())
+                .is_none_or(|(has, min)| has.cmp_written(min).is_ge())
     }
 
     pub(crate) fn can_use(&self, gpu: &Gpu) -> bool {
@@ -132,8 +169,16 @@ impl Gpus {
 
     fn enough(&self, machine: &Machine, counts: impl Fn(&Gpu) -> bool) -> bool {
         let count = self.count as usize;
-        machine.max_gpus_per_job.is_none_or(|most| self.count <= most)
-            && machine.gpus.iter().filter(|gpu| counts(gpu)).take(count).count() == count
+        machine
+            .max_gpus_per_job
+            .is_none_or(|most| self.count <= most)
+            && machine
+                .gpus
+                .iter()
+                .filter(|gpu| counts(gpu))
+                .take(count)
+                .count()
+                == count
     }
 }
 
@@ -143,12 +188,21 @@ impl Demand<'_> {
             Self::Gpus(gpus) => gpus.enough(machine, |gpu| gpus.is_chip(gpu)),
             Self::Driver(gpus) => gpus.enough(machine, |gpu| gpus.has_driver(gpu)),
             Self::HealthyGpus(gpus) => gpus.enough(machine, |gpu| gpus.can_use(gpu)),
-            Self::Tag(tag) => machine.tags.iter().any(|own| own.chars().flat_map(char::to_lowercase).eq(tag.chars())),
-            Self::Toolkit(wanted) => machine.toolkits.iter().any(|installed| fits(installed, wanted)),
+            Self::Tag(tag) => machine
+                .tags
+                .iter()
+                .any(|own| own.chars().flat_map(char::to_lowercase).eq(tag.chars())),
+            Self::Toolkit(wanted) => machine
+                .toolkits
+                .iter()
+                .any(|installed| fits(installed, wanted)),
             Self::Os(os) => machine.os.eq_ignore_ascii_case(os),
             Self::Cpu(cpu) => machine.cpu == cpu,
             Self::Containers => machine.containers,
-            Self::ContainerOption(option) => machine.image_options.iter().any(|allowed| allowed == option),
+            Self::ContainerOption(option) => machine
+                .image_options
+                .iter()
+                .any(|allowed| allowed == option),
             Self::ForkToken => forks,
             Self::Sandbox => machine.sandbox,
         }
@@ -158,17 +212,30 @@ impl Demand<'_> {
 /// Completes "no runner has".
 impl fmt::Display for Demand<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let count = |gpus: &Gpus, adjective| text::count(gpus.count as usize, &format!("{adjective}{} GPU", gpus.chip));
+        let count = |gpus: &Gpus, adjective| {
+            text::count(
+                gpus.count as usize,
+                &format!("{adjective}{} GPU", gpus.chip),
+            )
+        };
         match self {
             Self::Gpus(gpus) => f.write_str(&count(gpus, "")),
             Self::HealthyGpus(gpus) => f.write_str(&count(gpus, "healthy ")),
-            Self::Driver(gpus) => write!(f, "driver {} or newer", gpus.driver.as_ref().map_or("0", Version::as_str)),
+            Self::Driver(gpus) => write!(
+                f,
+                "driver {} or newer",
+                gpus.driver.as_ref().map_or("0", Version::as_str)
+            ),
             Self::Tag(tag) => write!(f, "the tag `{tag}`"),
-            Self::Toolkit(toolkit) => write!(f, "{} {}", toolkit.vendor.toolkit_title(), toolkit.version),
+            Self::Toolkit(toolkit) => {
+                write!(f, "{} {}", toolkit.vendor.toolkit_title(), toolkit.version)
+            }
             Self::Os(os) => write!(f, "the OS {os}"),
             Self::Cpu(cpu) => write!(f, "an {cpu} CPU"),
             Self::Containers => f.write_str("a container engine"),
-            Self::ContainerOption(option) => write!(f, "permission to use the image option `{option}`"),
+            Self::ContainerOption(option) => {
+                write!(f, "permission to use the image option `{option}`")
+            }
             Self::ForkToken => f.write_str("a token marked for forks"),
             Self::Sandbox => f.write_str("a sandbox for a fork's code"),
         }

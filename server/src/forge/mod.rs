@@ -39,7 +39,8 @@ pub(crate) trait Forge: Send + Sync {
     async fn propose(&self, repo: &Repo, proposal: Proposal<'_>) -> Result<PullLink>;
 
     /// Makes a pull request's one comment on `topic` say `body`. Safe to repeat.
-    async fn comment(&self, repo: &Repo, number: PullNumber, topic: &str, body: &str) -> Result<()>;
+    async fn comment(&self, repo: &Repo, number: PullNumber, topic: &str, body: &str)
+    -> Result<()>;
 
     /// What a branch stands for, if it is one that a merge queue made.
     fn queue_entry(&self, branch: &str) -> Option<QueueEntry>;
@@ -86,7 +87,10 @@ impl Pull {
     }
 
     pub(crate) fn link(&self) -> PullLink {
-        PullLink { number: self.number, url: self.url.clone() }
+        PullLink {
+            number: self.number,
+            url: self.url.clone(),
+        }
     }
 }
 

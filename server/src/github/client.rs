@@ -55,11 +55,25 @@ impl Account {
 
     /// The account of one installation of the App. `app` acts as the App itself.
     pub(super) fn of_installation(app: &Octocrab, id: i64) -> Arc<Self> {
-        Self::with_token(app.clone(), Some(InstallationToken::new(app.clone(), id)), Some(Budget(id)))
+        Self::with_token(
+            app.clone(),
+            Some(InstallationToken::new(app.clone(), id)),
+            Some(Budget(id)),
+        )
     }
 
-    fn with_token(crab: Octocrab, token: Option<InstallationToken>, budget: Option<Budget>) -> Arc<Self> {
-        Arc::new(Self { crab, token, budget, requests: Semaphore::new(REQUESTS_AT_ONCE), writing: Mutex::new(()) })
+    fn with_token(
+        crab: Octocrab,
+        token: Option<InstallationToken>,
+        budget: Option<Budget>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            crab,
+            token,
+            budget,
+            requests: Semaphore::new(REQUESTS_AT_ONCE),
+            writing: Mutex::new(()),
+        })
     }
 }
 
@@ -84,13 +98,22 @@ pub(super) struct Reply {
 
 impl Reply {
     pub(super) fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        let body = if self.body.is_empty() { &b"null"[..] } else { &self.body[..] };
-        serde_json::from_slice(body).map_err(|error| GitHubError::Unclear(format!("an unreadable reply ({error})")))
+        let body = if self.body.is_empty() {
+            &b"null"[..]
+        } else {
+            &self.body[..]
+        };
+        serde_json::from_slice(body)
+            .map_err(|error| GitHubError::Unclear(format!("an unreadable reply ({error})")))
     }
 
     /// The reply in the form that octocrab reads.
     fn to_response(&self) -> http::Response<BoxBody<Bytes, octocrab::Error>> {
-        let mut response = http::Response::new(Full::new(self.body.clone()).map_err(|never| match never {}).boxed());
+        let mut response = http::Response::new(
+            Full::new(self.body.clone())
+                .map_err(|never| match never {})
+                .boxed(),
+        );
         *response.status_mut() = self.status;
         *response.headers_mut() = self.headers.clone();
         response
@@ -98,13 +121,22 @@ impl Reply {
 
     fn of_refusal(refusal: &octocrab::GitHubError, headers: HeaderMap) -> Self {
         let errors = refusal.errors.iter().flatten();
-        let details = errors.filter_map(|error| error["message"].as_str().or(error.as_str())).map(str::to_owned);
-        let needs = headers.get("x-accepted-github-permissions").and_then(|value| value.to_str().ok());
+        let details = errors
+            .filter_map(|error| error["message"].as_str().or(error.as_str()))
+            .map(str::to_owned);
+        let needs = headers
+            .get("x-accepted-github-permissions")
+            .and_then(|value| value.to_str().ok());
         let mut parts = [refusal.message.clone()]
             .into_iter()
             .chain(details)
             .chain(needs.map(|permission| format!("it needs {permission}")));
-        Self { status: refusal.status_code, complaint: text::clip(&parts.join("; "), 500), headers, body: Bytes::new() }
+        Self {
+            status: refusal.status_code,
+            complaint: text::clip(&parts.join("; "), 500),
+            headers,
+            body: Bytes::new(),
+        }
     }
 }
 
@@ -112,20 +144,41 @@ impl<'a> Client<'a> {
     /// A client whose paths are below `/repos/OWNER/NAME`.
     pub(super) async fn of(github: &'a GitHub, repo: &Repo) -> Result<Self> {
         let client = Self::for_installation(github, repo.installation_id).await?;
-        Ok(Self { prefix: format!("/repos/{}", repo.name), repo: Some(repo.id), ..client })
+        Ok(Self {
+            prefix: format!("/repos/{}", repo.name),
+            repo: Some(repo.id),
+            ..client
+        })
     }
 
     /// A client that acts as an installation of the App or, without one, with the server's token.
-    pub(super) async fn for_installation(github: &'a GitHub, installation: Option<i64>) -> Result<Self> {
+    pub(super) async fn for_installation(
+        github: &'a GitHub,
+        installation: Option<i64>,
+    ) -> Result<Self> {
         if let Some(account) = credentials::installation(github, installation).await? {
-            return Ok(Self { is_app: true, ..Self::new(github, account) });
+            return Ok(Self {
+                is_app: true,
+                ..Self::new(github, account)
+            });
         }
-        let no_access = || GitHubError::NoAccess { setup_url: format!("{}{SETUP_PATH}", github.public_url) };
-        Ok(Self::new(github, github.token_account().ok_or_else(no_access)?))
+        let no_access = || GitHubError::NoAccess {
+            setup_url: format!("{}{SETUP_PATH}", github.public_url),
+        };
+        Ok(Self::new(
+            github,
+            github.token_account().ok_or_else(no_access)?,
+        ))
     }
 
     pub(super) fn new(github: &'a GitHub, account: Arc<Account>) -> Self {
-        Self { github, account, prefix: String::new(), repo: None, is_app: false }
+        Self {
+            github,
+            account,
+            prefix: String::new(),
+            repo: None,
+            is_app: false,
+        }
     }
 
     pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -135,10 +188,18 @@ impl<'a> Client<'a> {
     /// The name that its comments appear under.
     pub(super) async fn login(&self) -> Result<String> {
         match GitHubApp::of(self.github).await? {
-            Some(app) if self.is_app => {
-                Ok(format!("{}[bot]", app.client(self.github).get::<Registration>("/app").await?.slug))
-            }
-            _ => Ok(self.request(Method::GET, "/user", None).await?.json::<User>()?.login),
+            Some(app) if self.is_app => Ok(format!(
+                "{}[bot]",
+                app.client(self.github)
+                    .get::<Registration>("/app")
+                    .await?
+                    .slug
+            )),
+            _ => Ok(self
+                .request(Method::GET, "/user", None)
+                .await?
+                .json::<User>()?
+                .login),
         }
     }
 
@@ -172,11 +233,18 @@ impl<'a> Client<'a> {
                 _ => return Ok(all),
             }
         }
-        Err(GitHubError::Unclear(format!("it lists more than {MAX_PAGES} pages of {path}")))
+        Err(GitHubError::Unclear(format!(
+            "it lists more than {MAX_PAGES} pages of {path}"
+        )))
     }
 
     /// Waits for its turn, and writes. After [`GitHubError::Unclear`], look before writing again.
-    pub(super) async fn write<T: DeserializeOwned>(&self, method: Method, path: &str, body: &Value) -> Result<T> {
+    pub(super) async fn write<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: &Value,
+    ) -> Result<T> {
         self.book_in_turn().await?;
         self.send(method, path, Some(body)).await?.json()
     }
@@ -201,7 +269,9 @@ impl<'a> Client<'a> {
     pub(super) async fn book(&self, urgency: Urgency) -> Result<()> {
         match self.try_booking(urgency).await? {
             true => Ok(()),
-            false => Err(GitHubError::Wait(self.github.clock.now() + super::pace::WRITE_EVERY)),
+            false => Err(GitHubError::Wait(
+                self.github.clock.now() + super::pace::WRITE_EVERY,
+            )),
         }
     }
 
@@ -213,8 +283,14 @@ impl<'a> Client<'a> {
         Ok(())
     }
 
-    pub(super) async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply> {
-        self.request(method, &format!("{}{path}", self.prefix), body).await
+    pub(super) async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Reply> {
+        self.request(method, &format!("{}{path}", self.prefix), body)
+            .await
     }
 
     /// Makes a request, and makes it again while GitHub does not accept an installation's token. That is safe for a
@@ -223,8 +299,11 @@ impl<'a> Client<'a> {
         let mut pauses = TOKEN_PAUSES.into_iter();
         loop {
             let outcome = self.request_once(method.clone(), uri, body).await;
-            let is_refused = outcome.as_ref().is_err_and(|error| error.is(StatusCode::UNAUTHORIZED));
-            let (Some(token), Some(pause), true) = (&self.account.token, pauses.next(), is_refused) else {
+            let is_refused = outcome
+                .as_ref()
+                .is_err_and(|error| error.is(StatusCode::UNAUTHORIZED));
+            let (Some(token), Some(pause), true) = (&self.account.token, pauses.next(), is_refused)
+            else {
                 return outcome;
             };
             if token.was_refused(&self.github.clock) {
@@ -234,13 +313,19 @@ impl<'a> Client<'a> {
     }
 
     async fn request_once(&self, method: Method, uri: &str, body: Option<&Value>) -> Result<Reply> {
-        let _writing = if method == Method::GET { None } else { Some(self.account.writing.lock().await) };
+        let _writing = if method == Method::GET {
+            None
+        } else {
+            Some(self.account.writing.lock().await)
+        };
         let _permit = self.account.requests.acquire().await;
         if let Some(budget) = self.account.budget {
             budget.check(self.github).await?;
         }
         let late = |_| GitHubError::Unclear(format!("no reply within {} s", TIMEOUT.as_secs()));
-        let reply = tokio::time::timeout(TIMEOUT, self.exchange(method, uri, body)).await.map_err(late)??;
+        let reply = tokio::time::timeout(TIMEOUT, self.exchange(method, uri, body))
+            .await
+            .map_err(late)??;
 
         if let Some(budget) = self.account.budget {
             budget.note_remaining(self.github, &reply.headers);
@@ -257,7 +342,11 @@ impl<'a> Client<'a> {
         {
             self.github.enqueue(SyncTask::Reconcile { repo }).await?;
         }
-        if reply.status.is_success() { Ok(reply) } else { Err(GitHubError::from_reply(reply.status, reply.complaint)) }
+        if reply.status.is_success() {
+            Ok(reply)
+        } else {
+            Err(GitHubError::from_reply(reply.status, reply.complaint))
+        }
     }
 
     async fn exchange(&self, method: Method, uri: &str, body: Option<&Value>) -> Result<Reply> {
@@ -266,20 +355,38 @@ impl<'a> Client<'a> {
                 Ok(token) => self.account.crab.user_access_token(token)?,
                 // The request for a token failed, and is judged as this one would have been.
                 Err(octocrab::Error::GitHub { source, .. }) => {
-                    return Ok(Reply::of_refusal(&source, source.headers.clone().unwrap_or_default()));
+                    return Ok(Reply::of_refusal(
+                        &source,
+                        source.headers.clone().unwrap_or_default(),
+                    ));
                 }
                 Err(error) => return Err(error.into()),
             },
             None => self.account.crab.clone(),
         };
-        let request = http::Request::builder().method(method).uri(uri).header("accept", "application/vnd.github+json");
-        let (head, body) = crab.execute(crab.build_request(request, body)?).await?.into_parts();
+        let request = http::Request::builder()
+            .method(method)
+            .uri(uri)
+            .header("accept", "application/vnd.github+json");
+        let (head, body) = crab
+            .execute(crab.build_request(request, body)?)
+            .await?
+            .into_parts();
         let body = Limited::new(body, MAX_REPLY_BYTES).collect().await;
-        let body = body.map_err(|error| GitHubError::Unclear(error.to_string()))?.to_bytes();
-        let reply = Reply { status: head.status, headers: head.headers, body, complaint: String::new() };
+        let body = body
+            .map_err(|error| GitHubError::Unclear(error.to_string()))?
+            .to_bytes();
+        let reply = Reply {
+            status: head.status,
+            headers: head.headers,
+            body,
+            complaint: String::new(),
+        };
         match octocrab::map_github_error(reply.to_response()).await {
             Ok(_) => Ok(reply),
-            Err(octocrab::Error::GitHub { source, .. }) => Ok(Reply::of_refusal(&source, reply.headers)),
+            Err(octocrab::Error::GitHub { source, .. }) => {
+                Ok(Reply::of_refusal(&source, reply.headers))
+            }
             Err(error) => Err(error.into()),
         }
     }

@@ -36,7 +36,13 @@ pub(crate) async fn comment(
     topic: &str,
     body: &str,
 ) -> Result<(), GitHubError> {
-    Topic { repo, number, name: topic }.say(client, Urgency::Answer, &super::digest(&json!(body)), body).await
+    Topic {
+        repo,
+        number,
+        name: topic,
+    }
+    .say(client, Urgency::Answer, &super::digest(&json!(body)), body)
+    .await
 }
 
 impl Topic<'_> {
@@ -71,13 +77,31 @@ impl Topic<'_> {
             client.book(urgency).await?;
             self.store(client, id, None).await?;
             let written = match id {
-                Some(id) => optional(client.send(Method::PATCH, &format!("/issues/comments/{id}"), Some(&body)).await)?,
-                None => {
-                    Some(client.send(Method::POST, &format!("/issues/{}/comments", self.number), Some(&body)).await?)
-                }
+                Some(id) => optional(
+                    client
+                        .send(
+                            Method::PATCH,
+                            &format!("/issues/comments/{id}"),
+                            Some(&body),
+                        )
+                        .await,
+                )?,
+                None => Some(
+                    client
+                        .send(
+                            Method::POST,
+                            &format!("/issues/{}/comments", self.number),
+                            Some(&body),
+                        )
+                        .await?,
+                ),
             };
             match written {
-                Some(reply) => return self.store(client, Some(reply.json::<Id>()?.id), Some(version)).await,
+                Some(reply) => {
+                    return self
+                        .store(client, Some(reply.json::<Id>()?.id), Some(version))
+                        .await;
+                }
                 // Somebody deleted it.
                 None => id = None,
             }
@@ -86,28 +110,51 @@ impl Topic<'_> {
 
     /// Finds Weft's own comment by its marker. Anyone can copy the marker, so the author must be
     /// Weft too.
-    async fn find(&self, client: &Client<'_>, marker: &str) -> Result<Option<ListedComment>, GitHubError> {
-        let mut marked: Vec<ListedComment> =
-            client.list(&format!("/issues/{}/comments?per_page=100", self.number)).await?;
-        marked.retain(|comment| comment.body.as_ref().is_some_and(|body| body.starts_with(marker)));
+    async fn find(
+        &self,
+        client: &Client<'_>,
+        marker: &str,
+    ) -> Result<Option<ListedComment>, GitHubError> {
+        let mut marked: Vec<ListedComment> = client
+            .list(&format!("/issues/{}/comments?per_page=100", self.number))
+            .await?;
+        marked.retain(|comment| {
+            comment
+                .body
+                .as_ref()
+                .is_some_and(|body| body.starts_with(marker))
+        });
         if marked.is_empty() {
             return Ok(None);
         }
         let own = client.login().await?;
-        Ok(marked.into_iter().find(|comment| comment.user.as_ref().is_some_and(|user| user.login == own)))
+        Ok(marked
+            .into_iter()
+            .find(|comment| comment.user.as_ref().is_some_and(|user| user.login == own)))
     }
 
-    async fn stored(&self, client: &Client<'_>) -> sqlx::Result<Option<(Option<i64>, Option<String>)>> {
+    async fn stored(
+        &self,
+        client: &Client<'_>,
+    ) -> sqlx::Result<Option<(Option<i64>, Option<String>)>> {
         let row = sqlx::query!(
             "select comment_id, digest from github_comments where repo_id = $1 and number = $2 and topic = $3",
             self.repo.0,
             self.number.0,
             self.name
         );
-        Ok(row.fetch_optional(&client.github.db).await?.map(|row| (row.comment_id, row.digest)))
+        Ok(row
+            .fetch_optional(&client.github.db)
+            .await?
+            .map(|row| (row.comment_id, row.digest)))
     }
 
-    async fn store(&self, client: &Client<'_>, id: Option<i64>, version: Option<&str>) -> Result<(), GitHubError> {
+    async fn store(
+        &self,
+        client: &Client<'_>,
+        id: Option<i64>,
+        version: Option<&str>,
+    ) -> Result<(), GitHubError> {
         sqlx::query!(
             "insert into github_comments values ($1, $2, $3, $4, $5)
              on conflict (repo_id, number, topic) do update set comment_id = $4, digest = $5",

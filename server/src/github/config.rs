@@ -31,9 +31,16 @@ pub(super) struct Hosts {
 
 impl Hosts {
     pub(super) fn new(api_url: Option<&str>) -> anyhow::Result<Self> {
-        let given = api_url.map(str::trim).filter(|url| !url.is_empty()).unwrap_or(PUBLIC_API);
-        let url = Url::parse(given).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let api = url.map(|url| url.as_str().trim_end_matches('/').to_owned()).unwrap_or_default();
+        let given = api_url
+            .map(str::trim)
+            .filter(|url| !url.is_empty())
+            .unwrap_or(PUBLIC_API);
+        let url = Url::parse(given)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        let api = url
+            .map(|url| url.as_str().trim_end_matches('/').to_owned())
+            .unwrap_or_default();
         ensure!(
             !api.is_empty() && !api.contains(['?', '#', '@']),
             "WEFT_GITHUB_API_URL must look like {PUBLIC_API} or https://HOST{ENTERPRISE_API_PATH}"
@@ -54,8 +61,14 @@ mod tests {
     fn the_web_host_follows_from_the_api() {
         for (api, web) in [
             (None, "https://github.com"),
-            (Some("https://git.example.com/api/v3/\r\n"), "https://git.example.com"),
-            (Some("https://api.example.com/api/v3"), "https://api.example.com"),
+            (
+                Some("https://git.example.com/api/v3/\r\n"),
+                "https://git.example.com",
+            ),
+            (
+                Some("https://api.example.com/api/v3"),
+                "https://api.example.com",
+            ),
             (Some("https://api.acme.ghe.com"), "https://acme.ghe.com"),
             (Some("http://127.0.0.1:9"), "http://127.0.0.1:9"),
         ] {
@@ -65,8 +78,18 @@ mod tests {
 
     #[test]
     fn an_address_that_is_no_web_address_is_refused() {
-        for bad in ["github.com", "ssh://github.com", "https://me:secret@github.com"] {
-            assert!(Hosts::new(Some(bad)).unwrap_err().to_string().contains("must look like"), "{bad}");
+        for bad in [
+            "github.com",
+            "ssh://github.com",
+            "https://me:secret@github.com",
+        ] {
+            assert!(
+                Hosts::new(Some(bad))
+                    .unwrap_err()
+                    .to_string()
+                    .contains("must look like"),
+                "{bad}"
+            );
         }
     }
 }

@@ -89,7 +89,12 @@ impl GitHub {
                 "WEFT_GITHUB_TOKEN must hold one token and nothing else"
             );
             let token = SecretString::from(token);
-            let crab = connect(&hosts.api, AuthState::AccessToken { token: token.clone() })?;
+            let crab = connect(
+                &hosts.api,
+                AuthState::AccessToken {
+                    token: token.clone(),
+                },
+            )?;
             Ok((token, Account::new(crab, Some(Budget::TOKEN))))
         });
         let app = match (config.app_id, exposed(config.app_key.as_ref())) {
@@ -103,7 +108,10 @@ impl GitHub {
                     client_id: config.client_id.as_deref().and_then(trimmed),
                     client_secret: exposed(config.client_secret.as_ref()),
                 };
-                Some(GitHubApp::new(&hosts, keys).context("WEFT_GITHUB_APP_KEY must hold the App's .pem file")?)
+                Some(
+                    GitHubApp::new(&hosts, keys)
+                        .context("WEFT_GITHUB_APP_KEY must hold the App's .pem file")?,
+                )
             }
             _ => bail!("an App needs both WEFT_GITHUB_APP_ID and WEFT_GITHUB_APP_KEY"),
         };
@@ -124,9 +132,16 @@ impl GitHub {
 
 impl GitHubApp {
     pub(super) fn new(hosts: &Hosts, keys: AppKeys) -> anyhow::Result<Self> {
-        let auth = AppAuth { app_id: keys.id.into(), key: EncodingKey::from_rsa_pem(keys.pem.as_bytes())? };
+        let auth = AppAuth {
+            app_id: keys.id.into(),
+            key: EncodingKey::from_rsa_pem(keys.pem.as_bytes())?,
+        };
         let crab = connect(&hosts.api, AuthState::App(auth))?;
-        Ok(Self { keys, account: Account::new(crab, Some(Budget::APP)), installations: Mutex::default() })
+        Ok(Self {
+            keys,
+            account: Account::new(crab, Some(Budget::APP)),
+            installations: Mutex::default(),
+        })
     }
 
     /// The App in the server's settings, or else the stored one, which another server may have just made.
@@ -138,8 +153,14 @@ impl GitHubApp {
         let Some(sealed) = stored.fetch_optional(&github.db).await? else {
             return Ok(None);
         };
-        let keys = github.keys.open(STORED_APP, &sealed).context("cannot read the GitHub App's credentials")?;
-        let loaded = Self::new(&github.hosts, serde_json::from_slice(&keys).map_err(anyhow::Error::new)?)?;
+        let keys = github
+            .keys
+            .open(STORED_APP, &sealed)
+            .context("cannot read the GitHub App's credentials")?;
+        let loaded = Self::new(
+            &github.hosts,
+            serde_json::from_slice(&keys).map_err(anyhow::Error::new)?,
+        )?;
         Ok(Some(github.app.get_or_init(|| async { loaded }).await))
     }
 
@@ -150,20 +171,33 @@ impl GitHubApp {
 
     pub(super) fn installation(&self, id: i64) -> Arc<Account> {
         let mut known = self.installations.lock();
-        Arc::clone(known.entry(id).or_insert_with(|| Account::of_installation(&self.account.crab, id)))
+        Arc::clone(
+            known
+                .entry(id)
+                .or_insert_with(|| Account::of_installation(&self.account.crab, id)),
+        )
     }
 }
 
 /// The account of the App's installation `id`, if there is both.
 pub(super) async fn installation(github: &GitHub, id: Option<i64>) -> Result<Option<Arc<Account>>> {
     let Some(id) = id else { return Ok(None) };
-    Ok(GitHubApp::of(github).await?.map(|github_app| github_app.installation(id)))
+    Ok(GitHubApp::of(github)
+        .await?
+        .map(|github_app| github_app.installation(id)))
 }
 
 /// The secrets that a webhook may be signed with. A repository's own hook and the App's may both be sending, each with its secret.
 pub(super) async fn webhook_secrets(github: &GitHub) -> Result<Vec<&str>> {
-    let of_app = GitHubApp::of(github).await?.and_then(|github_app| github_app.keys.webhook_secret.as_deref());
-    Ok(github.webhook_secret.iter().map(ExposeSecret::expose_secret).chain(of_app).collect())
+    let of_app = GitHubApp::of(github)
+        .await?
+        .and_then(|github_app| github_app.keys.webhook_secret.as_deref());
+    Ok(github
+        .webhook_secret
+        .iter()
+        .map(ExposeSecret::expose_secret)
+        .chain(of_app)
+        .collect())
 }
 
 /// Hears that git was refused for `repo`. GitHub may end a token early, and git cannot ask for another.
@@ -185,5 +219,9 @@ pub(crate) async fn git_token(github: &GitHub, repo: &Repo) -> Result<Option<Sec
         return Ok(github.token.as_ref().map(|(token, _)| token.clone()));
     };
     let late = |_| GitHubError::Unclear("it gave no token in time".to_owned());
-    Ok(Some(tokio::time::timeout(TIMEOUT, token.get(&github.clock)).await.map_err(late)??))
+    Ok(Some(
+        tokio::time::timeout(TIMEOUT, token.get(&github.clock))
+            .await
+            .map_err(late)??,
+    ))
 }

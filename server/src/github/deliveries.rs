@@ -38,7 +38,10 @@ impl Delivery {
             (self.event.as_str(), self.action.as_deref()),
             ("issue_comment", Some("created"))
                 | ("merge_group", _)
-                | ("check_run" | "check_suite", Some("rerequested" | "requested_action"))
+                | (
+                    "check_run" | "check_suite",
+                    Some("rerequested" | "requested_action")
+                )
         )
     }
 }
@@ -47,16 +50,32 @@ pub(super) async fn recover(github: &GitHub, github_app: &GitHubApp) -> Result<(
     let client = github_app.client(github);
     let since = Utc::now() - WINDOW;
     let is_recent = |delivery: &Delivery| delivery.delivered_at > since;
-    let listed = client.list_while("/app/hook/deliveries?per_page=100", is_recent).await?;
+    let listed = client
+        .list_while("/app/hook/deliveries?per_page=100", is_recent)
+        .await?;
     let mut attempts: HashMap<&str, usize> = HashMap::new();
-    listed.iter().for_each(|delivery| *attempts.entry(&delivery.guid).or_default() += 1);
+    listed
+        .iter()
+        .for_each(|delivery| *attempts.entry(&delivery.guid).or_default() += 1);
 
     // Oldest first, and each once.
-    for delivery in listed.iter().rev().filter(|delivery| !delivery.succeeded() && delivery.leaves_no_trace()) {
-        let has_tries_left = attempts.remove(delivery.guid.as_str()).is_some_and(|made| made < MAX_ATTEMPTS);
+    for delivery in listed
+        .iter()
+        .rev()
+        .filter(|delivery| !delivery.succeeded() && delivery.leaves_no_trace())
+    {
+        let has_tries_left = attempts
+            .remove(delivery.guid.as_str())
+            .is_some_and(|made| made < MAX_ATTEMPTS);
         if has_tries_left && !inbox::is_taken(&github.db, &delivery.guid).await? {
             client.book_in_turn().await?;
-            client.send(Method::POST, &format!("/app/hook/deliveries/{}/attempts", delivery.id), None).await?;
+            client
+                .send(
+                    Method::POST,
+                    &format!("/app/hook/deliveries/{}/attempts", delivery.id),
+                    None,
+                )
+                .await?;
         }
     }
     Ok(())

@@ -18,7 +18,9 @@ pub(crate) enum GitHubError {
     /// A write may or may not have been applied.
     #[error("GitHub did not answer properly: {0}")]
     Unclear(String),
-    #[error("Weft has no access to it on GitHub; create and install the App at {setup_url}, or set WEFT_GITHUB_TOKEN")]
+    #[error(
+        "Weft has no access to it on GitHub; create and install the App at {setup_url}, or set WEFT_GITHUB_TOKEN"
+    )]
     NoAccess { setup_url: String },
     /// The failure was not GitHub's.
     #[error(transparent)]

@@ -9,9 +9,17 @@ use crate::forge::{Pull, QueueEntry};
 
 /// What a branch stands for, if it is a merge group's: `gh-readonly-queue/TARGET/pr-NUMBER-BASE`.
 pub(super) fn queue_entry(branch: &str) -> Option<QueueEntry> {
-    let (target, rest) = branch.strip_prefix("gh-readonly-queue/")?.rsplit_once("/pr-")?;
-    let pull = rest.split('-').next().and_then(|number| number.parse().ok());
-    Some(QueueEntry { target: target.to_owned(), pull })
+    let (target, rest) = branch
+        .strip_prefix("gh-readonly-queue/")?
+        .rsplit_once("/pr-")?;
+    let pull = rest
+        .split('-')
+        .next()
+        .and_then(|number| number.parse().ok());
+    Some(QueueEntry {
+        target: target.to_owned(),
+        pull,
+    })
 }
 
 #[derive(Debug, PartialEq)]
@@ -83,11 +91,28 @@ impl Event {
             installation: Option<serde::de::IgnoredAny>,
         }
         let action = read::<Action>(json)?.action;
-        let Some(hint) = hint(name, action.as_ref().and_then(|action| action.as_str()).unwrap_or(""), json)? else {
+        let Some(hint) = hint(
+            name,
+            action
+                .as_ref()
+                .and_then(|action| action.as_str())
+                .unwrap_or(""),
+            json,
+        )?
+        else {
             return Ok(None);
         };
-        let Envelope { repository, sender, installation } = read(json)?;
-        Ok(Some(Self { repository, sender, is_for_app: installation.is_some(), hint }))
+        let Envelope {
+            repository,
+            sender,
+            installation,
+        } = read(json)?;
+        Ok(Some(Self {
+            repository,
+            sender,
+            is_for_app: installation.is_some(),
+            hint,
+        }))
     }
 
     pub(super) fn actor(&self) -> String {
@@ -103,32 +128,65 @@ fn hint(name: &str, action: &str, json: &[u8]) -> serde_json::Result<Option<Hint
     Ok(match (name, action) {
         (
             "pull_request",
-            "opened" | "synchronize" | "reopened" | "edited" | "closed" | "ready_for_review" | "converted_to_draft"
-            | "labeled" | "unlabeled" | "stacked",
+            "opened" | "synchronize" | "reopened" | "edited" | "closed" | "ready_for_review"
+            | "converted_to_draft" | "labeled" | "unlabeled" | "stacked",
         ) => {
             let number = read::<PullEvent<Issue>>(json)?.pull_request.number;
-            let pull = read::<PullEvent<model::Pull>>(json).ok().map(|event| Box::new(event.pull_request.into()));
-            Some(Hint::Pull { number, pull, was_reopened: action == "reopened" })
+            let pull = read::<PullEvent<model::Pull>>(json)
+                .ok()
+                .map(|event| Box::new(event.pull_request.into()));
+            Some(Hint::Pull {
+                number,
+                pull,
+                was_reopened: action == "reopened",
+            })
         }
         ("push", _) => read::<Push>(json)?.hint(),
         ("merge_group", "checks_requested" | "destroyed") => {
             let group = read::<GroupEvent>(json)?.merge_group;
-            let target = group.base_ref.strip_prefix("refs/heads/").unwrap_or(&group.base_ref).to_owned();
-            let own_branch = group.head_ref.strip_prefix("refs/heads/").unwrap_or(&group.head_ref);
-            let entry = QueueEntry { target, pull: queue_entry(own_branch).and_then(|entry| entry.pull) };
-            Some(Hint::MergeGroup { head: group.head_sha, entry, live: action == "checks_requested" })
+            let target = group
+                .base_ref
+                .strip_prefix("refs/heads/")
+                .unwrap_or(&group.base_ref)
+                .to_owned();
+            let own_branch = group
+                .head_ref
+                .strip_prefix("refs/heads/")
+                .unwrap_or(&group.head_ref);
+            let entry = QueueEntry {
+                target,
+                pull: queue_entry(own_branch).and_then(|entry| entry.pull),
+            };
+            Some(Hint::MergeGroup {
+                head: group.head_sha,
+                entry,
+                live: action == "checks_requested",
+            })
         }
         // Whoever edits a comment need not be its author.
         ("issue_comment", "created") => {
             let CommentEvent { issue, comment } = read(json)?;
-            issue.pull_request.map(|_| Hint::Comment { number: issue.number, comment })
+            issue.pull_request.map(|_| Hint::Comment {
+                number: issue.number,
+                comment,
+            })
         }
         ("check_run", "rerequested" | "requested_action") | ("check_suite", "rerequested") => {
-            let ButtonEvent { check_run: check, requested_action } = read(json)?;
+            let ButtonEvent {
+                check_run: check,
+                requested_action,
+            } = read(json)?;
             let action = requested_action.map(|action| action.identifier);
-            check.app.map(|app| Hint::Button { app: app.id, commit: check.head_sha, check: check.name, action })
+            check.app.map(|app| Hint::Button {
+                app: app.id,
+                commit: check.head_sha,
+                check: check.name,
+                action,
+            })
         }
-        ("installation" | "installation_repositories" | "installation_target", _) => Some(Hint::Installations),
+        ("installation" | "installation_repositories" | "installation_target", _) => {
+            Some(Hint::Installations)
+        }
         ("repository", "deleted") => Some(Hint::RepositoryDeleted),
         ("repository", _) => Some(Hint::RepositoryChanged),
         _ => None,
@@ -157,11 +215,17 @@ struct Push {
 impl Push {
     fn hint(self) -> Option<Hint> {
         let branch = self.name.strip_prefix("refs/heads/")?;
-        let Some(entry) = queue_entry(branch) else { return Some(Hint::Branch(branch.to_owned())) };
+        let Some(entry) = queue_entry(branch) else {
+            return Some(Hint::Branch(branch.to_owned()));
+        };
         // Only Apps get `merge_group`, but anyone hears of the queue's branches.
         let after = self.after.filter(|after| !after.is_zero());
         let live = after.is_some();
-        Some(Hint::MergeGroup { head: after.or(self.before)?, entry, live })
+        Some(Hint::MergeGroup {
+            head: after.or(self.before)?,
+            entry,
+            live,
+        })
     }
 }
 

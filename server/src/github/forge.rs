@@ -41,17 +41,28 @@ impl Forge for GitHub {
 
     async fn pull(&self, repo: &Repo, number: PullNumber) -> Result<Option<Pull>> {
         let client = Client::of(self, repo).await?;
-        let Some(pull) = optional(client.get::<model::Pull>(&format!("/pulls/{number}")).await)? else {
+        let Some(pull) = optional(client.get::<model::Pull>(&format!("/pulls/{number}")).await)?
+        else {
             return Ok(None);
         };
-        if pull.base.repo.is_some_and(|base| Some(base.id) != repo.github_id) {
-            return Err(Error::Upstream(format!("{} now names another repository", repo.name)));
+        if pull
+            .base
+            .repo
+            .is_some_and(|base| Some(base.id) != repo.github_id)
+        {
+            return Err(Error::Upstream(format!(
+                "{} now names another repository",
+                repo.name
+            )));
         }
         Ok(Some(pull.into()))
     }
 
     async fn open_pulls(&self, repo: &Repo) -> Result<Vec<Pull>> {
-        let open: Vec<model::Pull> = Client::of(self, repo).await?.list("/pulls?state=open&per_page=100").await?;
+        let open: Vec<model::Pull> = Client::of(self, repo)
+            .await?
+            .list("/pulls?state=open&per_page=100")
+            .await?;
         Ok(open.into_iter().map(Pull::from).collect())
     }
 
@@ -63,21 +74,42 @@ impl Forge for GitHub {
     }
 
     async fn propose(&self, repo: &Repo, proposal: Proposal<'_>) -> Result<PullLink> {
-        let Proposal { head, base, title, body } = proposal;
+        let Proposal {
+            head,
+            base,
+            title,
+            body,
+        } = proposal;
         let client = Client::of(self, repo).await?;
         let owner = repo.name.as_str().split('/').next().unwrap_or_default();
-        let path = format!("/pulls?state=open&per_page=100&head={owner}:{}&base={}", encoded(head), encoded(base));
+        let path = format!(
+            "/pulls?state=open&per_page=100&head={owner}:{}&base={}",
+            encoded(head),
+            encoded(base)
+        );
         let open: Vec<model::Pull> = client.list(&path).await?;
         let (method, path, fields) = match open.iter().find(|pull| pull.head.branch == head) {
-            Some(pull) => (Method::PATCH, format!("/pulls/{}", pull.number), json!({"title": title, "body": body})),
-            None => {
-                (Method::POST, "/pulls".to_owned(), json!({"title": title, "body": body, "head": head, "base": base}))
-            }
+            Some(pull) => (
+                Method::PATCH,
+                format!("/pulls/{}", pull.number),
+                json!({"title": title, "body": body}),
+            ),
+            None => (
+                Method::POST,
+                "/pulls".to_owned(),
+                json!({"title": title, "body": body, "head": head, "base": base}),
+            ),
         };
         Ok(Pull::from(client.write::<model::Pull>(method, &path, &fields).await?).link())
     }
 
-    async fn comment(&self, repo: &Repo, number: PullNumber, topic: &str, body: &str) -> Result<()> {
+    async fn comment(
+        &self,
+        repo: &Repo,
+        number: PullNumber,
+        topic: &str,
+        body: &str,
+    ) -> Result<()> {
         Ok(comments::comment(&Client::of(self, repo).await?, repo.id, number, topic, body).await?)
     }
 

@@ -19,16 +19,25 @@ const ACCEPTED: &str = "accepted";
 const WAIT_FOR_INSTALLATION: TimeDelta = TimeDelta::minutes(2);
 
 /// Stores the work that an event asks for, and says what became of the event.
-pub(super) async fn store(github: &GitHub, delivery: &str, name: &str, event: Option<Event>) -> Result<&'static str> {
+pub(super) async fn store(
+    github: &GitHub,
+    delivery: &str,
+    name: &str,
+    event: Option<Event>,
+) -> Result<&'static str> {
     let repo = match event.as_ref().and_then(|event| event.repository.as_ref()) {
-        Some(named) => repos::by_github_id(github, named.id).await?.filter(|repo| repo.active),
+        Some(named) => repos::by_github_id(github, named.id)
+            .await?
+            .filter(|repo| repo.active),
         None => None,
     };
     let mut tx = github.begin().await?;
     let outcome = match (first_time(&mut tx, delivery, name).await?, event, repo) {
         (false, ..) => "ignored: it was delivered before",
         (true, None, _) => "ignored: Weft has no use for this event",
-        (true, Some(event), Some(repo)) => of_known(&mut tx, &repo, delivery, event).await.map(|()| ACCEPTED)?,
+        (true, Some(event), Some(repo)) => of_known(&mut tx, &repo, delivery, event)
+            .await
+            .map(|()| ACCEPTED)?,
         (true, Some(event), None) => of_unknown(&mut tx, event).await?,
     };
     tx.commit().await?;
@@ -37,12 +46,22 @@ pub(super) async fn store(github: &GitHub, delivery: &str, name: &str, event: Op
 
 /// Records `id` among the things already taken, and says whether it is new there.
 async fn first_time(tx: &mut Tx, id: &str, event: &str) -> Result<bool> {
-    let insert = sqlx::query!("insert into deliveries values ($1, $2, $3) on conflict do nothing", id, event, tx.now);
+    let insert = sqlx::query!(
+        "insert into deliveries values ($1, $2, $3) on conflict do nothing",
+        id,
+        event,
+        tx.now
+    );
     Ok(insert.execute(&mut **tx).await?.rows_affected() == 1)
 }
 
 pub(super) async fn is_taken(db: impl PgExecutor<'_>, id: &str) -> sqlx::Result<bool> {
-    Ok(sqlx::query_scalar!("select id from deliveries where id = $1", id).fetch_optional(db).await?.is_some())
+    Ok(
+        sqlx::query_scalar!("select id from deliveries where id = $1", id)
+            .fetch_optional(db)
+            .await?
+            .is_some(),
+    )
 }
 
 async fn of_unknown(tx: &mut Tx, event: Event) -> Result<&'static str> {
@@ -50,12 +69,19 @@ async fn of_unknown(tx: &mut Tx, event: Event) -> Result<&'static str> {
     match (event.hint, event.repository) {
         (Hint::Installations | Hint::RepositoryChanged, _) => {}
         (Hint::Pull { number, .. }, Some(named)) if event.is_for_app => {
-            let removed = sqlx::query_scalar!("select private from github_installed where github_id = $1", named.id);
+            let removed = sqlx::query_scalar!(
+                "select private from github_installed where github_id = $1",
+                named.id
+            );
             if removed.fetch_optional(&mut **tx).await?.is_some() {
                 return Ok(IGNORED);
             }
             let until = tx.now + WAIT_FOR_INSTALLATION;
-            tx.enqueue(GitHubTask::EarlyPull { github_id: named.id, number, until });
+            tx.enqueue(GitHubTask::EarlyPull {
+                github_id: named.id,
+                number,
+                until,
+            });
         }
         _ => return Ok(IGNORED),
     }
@@ -66,22 +92,45 @@ async fn of_unknown(tx: &mut Tx, event: Event) -> Result<&'static str> {
 async fn of_known(tx: &mut Tx, known: &Repo, delivery: &str, event: Event) -> Result<()> {
     let repo = known.id;
     let actor = event.actor();
-    if event.repository.and_then(|named| named.full_name).is_some_and(|name| name != known.name.as_str()) {
+    if event
+        .repository
+        .and_then(|named| named.full_name)
+        .is_some_and(|name| name != known.name.as_str())
+    {
         tx.enqueue(SyncTask::Reconcile { repo });
     }
     match event.hint {
-        Hint::Pull { number, pull, was_reopened } => take_pull(tx, repo, number, pull.as_deref(), was_reopened).await?,
-        Hint::Branch(branch) => tx.enqueue(SyncTask::Branch { repo, branch, actor }),
+        Hint::Pull {
+            number,
+            pull,
+            was_reopened,
+        } => take_pull(tx, repo, number, pull.as_deref(), was_reopened).await?,
+        Hint::Branch(branch) => tx.enqueue(SyncTask::Branch {
+            repo,
+            branch,
+            actor,
+        }),
         Hint::MergeGroup { head, entry, live } => {
             sync::hear_of_group(
                 tx,
                 repo,
-                GroupNews { head, target: entry.target, pull: entry.pull, actor, is_queued: live },
+                GroupNews {
+                    head,
+                    target: entry.target,
+                    pull: entry.pull,
+                    actor,
+                    is_queued: live,
+                },
             )
             .await?;
         }
         Hint::Comment { number, comment } => take_comment(tx, repo, number, comment).await?,
-        Hint::Button { app, commit, check, action } => {
+        Hint::Button {
+            app,
+            commit,
+            check,
+            action,
+        } => {
             if let Some(user) = event.sender {
                 tx.enqueue(GitHubTask::Press(Press {
                     repo,
@@ -121,22 +170,43 @@ async fn take_pull(
         pull.map(|pull| pull.head.as_str()),
         super::report::GATE
     );
-    let track = if green.fetch_optional(&mut **tx).await?.is_some() { Track::Urgent } else { Track::Ordinary };
+    let track = if green.fetch_optional(&mut **tx).await?.is_some() {
+        Track::Urgent
+    } else {
+        Track::Ordinary
+    };
     match pull {
         Some(pull) => sync::hear_of_pull(tx, repo, pull, was_reopened, track).await?,
-        None => tx.enqueue(SyncTask::Pull { repo, number, track }),
+        None => tx.enqueue(SyncTask::Pull {
+            repo,
+            number,
+            track,
+        }),
     }
     Ok(())
 }
 
-async fn take_comment(tx: &mut Tx, repo: RepoId, number: PullNumber, comment: Comment) -> Result<()> {
+async fn take_comment(
+    tx: &mut Tx,
+    repo: RepoId,
+    number: PullNumber,
+    comment: Comment,
+) -> Result<()> {
     let lines = commands::lines(comment.body.as_deref().unwrap_or_default());
-    let Some(user) = comment.user else { return Ok(()) };
+    let Some(user) = comment.user else {
+        return Ok(());
+    };
     if lines.is_empty() {
         return Ok(());
     }
     // One comment can arrive under several delivery ids.
-    if !first_time(tx, &format!("comment {repo} {}", comment.id), "issue_comment").await? {
+    if !first_time(
+        tx,
+        &format!("comment {repo} {}", comment.id),
+        "issue_comment",
+    )
+    .await?
+    {
         return Ok(());
     }
     let head = sqlx::query_scalar!(
@@ -145,7 +215,15 @@ async fn take_comment(tx: &mut Tx, repo: RepoId, number: PullNumber, comment: Co
         number.0
     );
     let head = head.fetch_optional(&mut **tx).await?;
-    let order = Order { repo, number, comment: comment.id, user, lines, written_at: comment.created_at, head };
+    let order = Order {
+        repo,
+        number,
+        comment: comment.id,
+        user,
+        lines,
+        written_at: comment.created_at,
+        head,
+    };
     tx.enqueue(GitHubTask::Order(order));
     Ok(())
 }

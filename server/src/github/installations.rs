@@ -26,16 +26,23 @@ pub(super) struct Installation {
 }
 
 pub(super) async fn list(github: &GitHub, github_app: &GitHubApp) -> Result<Vec<Installation>> {
-    github_app.client(github).list("/app/installations?per_page=100").await
+    github_app
+        .client(github)
+        .list("/app/installations?per_page=100")
+        .await
 }
 
 /// Reads every installation, whatever event led here: events come late, twice or not at all.
 pub(super) async fn sync(github: &GitHub) -> Result<Next> {
-    let Some(github_app) = GitHubApp::of(github).await? else { return Ok(Next::Done) };
+    let Some(github_app) = GitHubApp::of(github).await? else {
+        return Ok(Next::Done);
+    };
     let mut installed = HashSet::new();
     let mut failure = None;
-    for installation in
-        list(github, github_app).await?.iter().filter(|installation| installation.suspended_at.is_none())
+    for installation in list(github, github_app)
+        .await?
+        .iter()
+        .filter(|installation| installation.suspended_at.is_none())
     {
         // One installation's trouble does not hold up the others.
         if let Err(error) = take_in(github, installation.id, &mut installed).await {
@@ -46,7 +53,10 @@ pub(super) async fn sync(github: &GitHub) -> Result<Next> {
         return Err(error);
     }
     for repo in repos::list(github).await? {
-        let Some(id) = repo.github_id.filter(|id| repo.installation_id.is_some() && !installed.contains(id)) else {
+        let Some(id) = repo
+            .github_id
+            .filter(|id| repo.installation_id.is_some() && !installed.contains(id))
+        else {
             continue;
         };
         // A list that changes while it is read can skip an item, so its silence is not enough.
@@ -56,30 +66,49 @@ pub(super) async fn sync(github: &GitHub) -> Result<Next> {
             sync::remove_repo(github, ACTOR, &repo).await?;
         }
     }
-    sqlx::query!("delete from github_installed where github_id <> all($1)", &Vec::from_iter(installed))
-        .execute(&github.db)
-        .await?;
+    sqlx::query!(
+        "delete from github_installed where github_id <> all($1)",
+        &Vec::from_iter(installed)
+    )
+    .execute(&github.db)
+    .await?;
     Ok(Next::Done)
 }
 
 async fn still_reachable(github: &GitHub, repo: &Repo) -> Result<bool> {
-    let Some(github_app) = GitHubApp::of(github).await? else { return Ok(false) };
-    let found = github_app.client(github).get::<Installation>(&format!("/repos/{}/installation", repo.name)).await;
-    let Some(installation) = optional(found)?.filter(|installation| installation.suspended_at.is_none()) else {
+    let Some(github_app) = GitHubApp::of(github).await? else {
+        return Ok(false);
+    };
+    let found = github_app
+        .client(github)
+        .get::<Installation>(&format!("/repos/{}/installation", repo.name))
+        .await;
+    let Some(installation) =
+        optional(found)?.filter(|installation| installation.suspended_at.is_none())
+    else {
         return Ok(false);
     };
     let client = Client::for_installation(github, Some(installation.id)).await?;
-    let now = optional(client.get::<Repository>(&format!("/repos/{}", repo.name)).await)?;
+    let now = optional(
+        client
+            .get::<Repository>(&format!("/repos/{}", repo.name))
+            .await,
+    )?;
     Ok(now.is_some_and(|now| Some(now.id) == repo.github_id && !now.archived))
 }
 
 async fn take_in(github: &GitHub, installation: i64, installed: &mut HashSet<i64>) -> Result<()> {
     let client = Client::for_installation(github, Some(installation)).await?;
-    let listed: Vec<Repository> = client.list("/installation/repositories?per_page=100").await?;
+    let listed: Vec<Repository> = client
+        .list("/installation/repositories?per_page=100")
+        .await?;
     for repository in listed.iter().filter(|repository| !repository.archived) {
         installed.insert(repository.id);
         let known = repos::by_github_id(github, repository.id).await?;
-        let seen = sqlx::query_scalar!("select private from github_installed where github_id = $1", repository.id);
+        let seen = sqlx::query_scalar!(
+            "select private from github_installed where github_id = $1",
+            repository.id
+        );
         let seen = seen.fetch_optional(&github.db).await?;
         if let Some(known) = &known {
             repositories::follow(github, known, repository, Some(installation)).await?;
@@ -88,8 +117,11 @@ async fn take_in(github: &GitHub, installation: i64, installed: &mut HashSet<i64
             continue;
         }
         let is_new = seen.is_none() && !known.is_some_and(|repo| repo.active);
-        let facts =
-            if is_new { Some(repositories::gather(&client, repository, Some(installation)).await) } else { None };
+        let facts = if is_new {
+            Some(repositories::gather(&client, repository, Some(installation)).await)
+        } else {
+            None
+        };
         let mut tx = github.begin().await?;
         if let Some((origin, open_pulls)) = facts {
             sync::register_repo(&mut tx, ACTOR, &origin, &open_pulls, None).await?;

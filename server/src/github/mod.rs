@@ -44,6 +44,8 @@ pub(crate) fn routes(github: &GitHub) -> ForgeRoutes {
     ForgeRoutes {
         api: doctor::api_routes().layer(github.clone()),
         pages: pages::page_routes().layer(github.clone()),
-        webhooks: Router::new().route(WEBHOOK_PATH, post(webhook::receive)).layer(github),
+        webhooks: Router::new()
+            .route(WEBHOOK_PATH, post(webhook::receive))
+            .layer(github),
     }
 }

@@ -59,22 +59,40 @@ pub(super) struct Pull {
 
 impl From<Pull> for crate::forge::Pull {
     fn from(pull: Pull) -> Self {
-        let mut labels: Vec<_> = pull.labels.into_iter().map(|label| label.name.replace('\0', "")).collect();
+        let mut labels: Vec<_> = pull
+            .labels
+            .into_iter()
+            .map(|label| label.name.replace('\0', ""))
+            .collect();
         labels.sort();
         Self {
             number: pull.number,
             open: pull.state == "open",
-            description: Description { title: pull.title.replace('\0', ""), labels, draft: pull.draft },
+            description: Description {
+                title: pull.title.replace('\0', ""),
+                labels,
+                draft: pull.draft,
+            },
             author: login(pull.user.as_ref()),
-            fork: pull.head.repo.zip(pull.base.repo).is_none_or(|(head, base)| head.id != base.id),
+            fork: pull
+                .head
+                .repo
+                .zip(pull.base.repo)
+                .is_none_or(|(head, base)| head.id != base.id),
             head: pull.head.sha,
-            target: pull.stack.map_or_else(|| pull.base.branch.clone(), |stack| stack.base.branch),
+            target: pull
+                .stack
+                .map_or_else(|| pull.base.branch.clone(), |stack| stack.base.branch),
             base: pull.base.branch,
             updated_at: pull.updated_at,
             url: pull.html_url,
             body: pull.body.unwrap_or_default(),
             merged: pull.merged,
-            merge_commit: if pull.merged { pull.merge_commit_sha } else { None },
+            merge_commit: if pull.merged {
+                pull.merge_commit_sha
+            } else {
+                None
+            },
             commits: pull.commits,
         }
     }

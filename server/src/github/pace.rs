@@ -57,24 +57,36 @@ impl RateLimit {
     pub(super) fn of(status: StatusCode, headers: &HeaderMap, message: &str) -> Option<Self> {
         let text = |name: &str| headers.get(name)?.to_str().ok();
         let number = |name: &str| text(name)?.trim().parse::<u32>().ok();
-        let lasting = |seconds: i64| Self::For(Duration::from_secs(seconds.max(1).unsigned_abs()).min(LONGEST_PAUSE));
-        let refused = matches!(status, StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS);
+        let lasting = |seconds: i64| {
+            Self::For(Duration::from_secs(seconds.max(1).unsigned_abs()).min(LONGEST_PAUSE))
+        };
+        let refused = matches!(
+            status,
+            StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS
+        );
         if refused && let Some(seconds) = number("retry-after") {
             return Some(lasting(seconds.into()));
         }
-        if let (Some(0), Some(reset)) = (number("x-ratelimit-remaining"), number("x-ratelimit-reset")) {
+        if let (Some(0), Some(reset)) =
+            (number("x-ratelimit-remaining"), number("x-ratelimit-reset"))
+        {
             // By GitHub's clock, which ours may not agree with.
             let now = text("date").and_then(|date| DateTime::parse_from_rfc2822(date).ok());
-            return Some(lasting(i64::from(reset) + 1 - now.map_or(Utc::now().timestamp(), |now| now.timestamp())));
+            return Some(lasting(
+                i64::from(reset) + 1 - now.map_or(Utc::now().timestamp(), |now| now.timestamp()),
+            ));
         }
-        let named = status == StatusCode::TOO_MANY_REQUESTS || message.to_lowercase().contains("rate limit");
+        let named = status == StatusCode::TOO_MANY_REQUESTS
+            || message.to_lowercase().contains("rate limit");
         (refused && named).then_some(Self::Unknown)
     }
 
     fn pause(self, strikes: u32) -> Duration {
         match self {
             Self::For(period) => period,
-            Self::Unknown => FIRST_PAUSE.saturating_mul(2u32.saturating_pow(strikes)).min(LONGEST_PAUSE),
+            Self::Unknown => FIRST_PAUSE
+                .saturating_mul(2u32.saturating_pow(strikes))
+                .min(LONGEST_PAUSE),
         }
     }
 }
@@ -84,11 +96,15 @@ impl Budget {
     pub(super) const APP: Self = Self(-1);
 
     pub(super) fn note_remaining(self, github: &GitHub, headers: &HeaderMap) {
-        let Some(remaining) = headers.get("x-ratelimit-remaining").and_then(|value| value.to_str().ok()?.parse().ok())
+        let Some(remaining) = headers
+            .get("x-ratelimit-remaining")
+            .and_then(|value| value.to_str().ok()?.parse().ok())
         else {
             return;
         };
-        let named = [(Self::TOKEN, "token"), (Self::APP, "app")].into_iter().find(|(budget, _)| budget.0 == self.0);
+        let named = [(Self::TOKEN, "token"), (Self::APP, "app")]
+            .into_iter()
+            .find(|(budget, _)| budget.0 == self.0);
         let account = named.map_or_else(|| self.0.to_string(), |(_, name)| name.to_owned());
         gauge(&github.counters.forge_quota, "account", &account).set(remaining);
     }
@@ -103,7 +119,10 @@ impl Budget {
             now,
             now + CLOCK_TOLERANCE
         );
-        paused.fetch_optional(&github.db).await?.map_or(Ok(()), |until| Err(GitHubError::Wait(until)))
+        paused
+            .fetch_optional(&github.db)
+            .await?
+            .map_or(Ok(()), |until| Err(GitHubError::Wait(until)))
     }
 
     /// The latest time for which a write can be booked. A later booking was made while the clock
@@ -113,7 +132,11 @@ impl Budget {
     }
 
     /// Fails if [`Self::try_booking`] would find no room.
-    pub(super) async fn require_room(self, github: &GitHub, urgency: Urgency) -> Result<(), GitHubError> {
+    pub(super) async fn require_room(
+        self,
+        github: &GitHub,
+        urgency: Urgency,
+    ) -> Result<(), GitHubError> {
         self.check(github).await?;
         let now = github.clock.now();
         let booked = sqlx::query_scalar!(
@@ -121,14 +144,22 @@ impl Budget {
             self.0,
             Self::horizon(now)
         );
-        match booked.fetch_optional(&github.db).await?.map(|booked| booked - urgency.burst()) {
+        match booked
+            .fetch_optional(&github.db)
+            .await?
+            .map(|booked| booked - urgency.burst())
+        {
             Some(free) if free > now => Err(GitHubError::Wait(free)),
             _ => Ok(()),
         }
     }
 
     /// Books one write, if the pace has room for it.
-    pub(super) async fn try_booking(self, github: &GitHub, urgency: Urgency) -> Result<bool, GitHubError> {
+    pub(super) async fn try_booking(
+        self,
+        github: &GitHub,
+        urgency: Urgency,
+    ) -> Result<bool, GitHubError> {
         self.check(github).await?;
         let now = github.clock.now();
         let booked = sqlx::query!(
@@ -146,7 +177,11 @@ impl Budget {
     }
 
     /// Stops all requests for as long as `limit` asks, and gives the time at which that ends.
-    pub(super) async fn pause(self, github: &GitHub, limit: RateLimit) -> Result<Timestamp, GitHubError> {
+    pub(super) async fn pause(
+        self,
+        github: &GitHub,
+        limit: RateLimit,
+    ) -> Result<Timestamp, GitHubError> {
         let now = github.clock.now();
         // Requests that were already under way meet the same limit, so only a later one counts as a further strike.
         let strikes = sqlx::query_scalar!(
@@ -170,7 +205,10 @@ impl Budget {
 )
         .execute(&github.db)
         .await?;
-        tracing::warn!("GitHub's rate limit is reached; Weft sends it nothing for {} s", pause.as_secs());
+        tracing::warn!(
+            "GitHub's rate limit is reached; Weft sends it nothing for {} s",
+            pause.as_secs()
+        );
         Ok(now + pause)
     }
 }
@@ -180,7 +218,10 @@ mod tests {
     use super::*;
 
     fn limit(status: u16, headers: &[(&'static str, &str)], message: &str) -> Option<RateLimit> {
-        let headers = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+        let headers = headers
+            .iter()
+            .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
+            .collect();
         RateLimit::of(StatusCode::from_u16(status).unwrap(), &headers, message)
     }
 
@@ -190,22 +231,40 @@ mod tests {
 
     #[test]
     fn retry_after_comes_first_and_then_the_reset_by_githubs_clock() {
-        let spent =
-            [("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "100"), ("date", "Thu, 01 Jan 1970 00:01:00 GMT")];
+        let spent = [
+            ("x-ratelimit-remaining", "0"),
+            ("x-ratelimit-reset", "100"),
+            ("date", "Thu, 01 Jan 1970 00:01:00 GMT"),
+        ];
         assert_eq!(limit(403, &spent, ""), seconds(41));
         assert_eq!(limit(200, &spent, ""), seconds(41));
-        assert_eq!(limit(429, &[&spent[..], &[("retry-after", "7")]].concat(), ""), seconds(7));
+        assert_eq!(
+            limit(429, &[&spent[..], &[("retry-after", "7")]].concat(), ""),
+            seconds(7)
+        );
     }
 
     #[test]
     fn a_secondary_limit_is_told_from_a_missing_permission() {
-        let plenty = [("x-ratelimit-remaining", "4000"), ("x-ratelimit-reset", "100")];
-        assert_eq!(limit(403, &plenty, "You have exceeded a secondary rate limit."), Some(RateLimit::Unknown));
-        assert_eq!(limit(403, &plenty, "Resource not accessible by integration"), None);
+        let plenty = [
+            ("x-ratelimit-remaining", "4000"),
+            ("x-ratelimit-reset", "100"),
+        ];
+        assert_eq!(
+            limit(403, &plenty, "You have exceeded a secondary rate limit."),
+            Some(RateLimit::Unknown)
+        );
+        assert_eq!(
+            limit(403, &plenty, "Resource not accessible by integration"),
+            None
+        );
     }
 
     #[test]
     fn a_limit_of_unknown_length_doubles_up_to_an_hour() {
-        assert_eq!([0, 1, 2, 99].map(|strikes| RateLimit::Unknown.pause(strikes).as_secs()), [60, 120, 240, 3600]);
+        assert_eq!(
+            [0, 1, 2, 99].map(|strikes| RateLimit::Unknown.pause(strikes).as_secs()),
+            [60, 120, 240, 3600]
+        );
     }
 }

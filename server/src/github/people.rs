@@ -43,8 +43,13 @@ fn purpose(user: i64) -> String {
 /// A client that acts as a signed-in person. It spends the person's own quota, so the number of
 /// people costs the App nothing.
 async fn client<'a>(github: &'a GitHub, token: &str) -> Result<Client<'a>, GitHubError> {
-    let github_app = GitHubApp::of(github).await?.context("the server has no App")?;
-    Ok(Client::new(github, Account::new(github_app.account.crab.user_access_token(token)?, None)))
+    let github_app = GitHubApp::of(github)
+        .await?
+        .context("the server has no App")?;
+    Ok(Client::new(
+        github,
+        Account::new(github_app.account.crab.user_access_token(token)?, None),
+    ))
 }
 
 /// Asks GitHub for the person's role in each repository, by GitHub's id of it.
@@ -89,12 +94,25 @@ pub(crate) async fn roles(github: &GitHub, user: i64) -> Result<Option<HashMap<R
         user,
         github.clock.now() - GRACE
     );
-    let Some(Json(granted)) = stored.fetch_optional(&github.db).await? else { return Ok(None) };
-    let repos =
-        sqlx::query!("select r.id, i.github_id, i.private from repos r join github_installed i using (github_id)");
-    let roles = repos.fetch_all(&github.db).await?.into_iter().filter_map(|repo| {
-        Some((RepoId(repo.id), granted.get(&repo.github_id).copied().or((!repo.private).then_some(Role::Viewer))?))
-    });
+    let Some(Json(granted)) = stored.fetch_optional(&github.db).await? else {
+        return Ok(None);
+    };
+    let repos = sqlx::query!(
+        "select r.id, i.github_id, i.private from repos r join github_installed i using (github_id)"
+    );
+    let roles = repos
+        .fetch_all(&github.db)
+        .await?
+        .into_iter()
+        .filter_map(|repo| {
+            Some((
+                RepoId(repo.id),
+                granted
+                    .get(&repo.github_id)
+                    .copied()
+                    .or((!repo.private).then_some(Role::Viewer))?,
+            ))
+        });
     Ok(Some(roles.collect()))
 }
 
@@ -109,9 +127,11 @@ async fn recheck(github: &GitHub, user: i64) -> Result<()> {
         now - RECHECK,
         now - RETRY
     );
-    let Some(sealed) = due.fetch_optional(&github.db).await? else { return Ok(()) };
-    let token =
-        String::from_utf8(github.keys.open(&purpose(user), &sealed)?).map_err(|error| Error::Internal(error.into()))?;
+    let Some(sealed) = due.fetch_optional(&github.db).await? else {
+        return Ok(());
+    };
+    let token = String::from_utf8(github.keys.open(&purpose(user), &sealed)?)
+        .map_err(|error| Error::Internal(error.into()))?;
     match read_roles(&client(github, &token).await?).await {
         Ok(roles) => {
             sqlx::query!(
@@ -124,7 +144,9 @@ async fn recheck(github: &GitHub, user: i64) -> Result<()> {
             .await?;
         }
         Err(error) if error.is(StatusCode::UNAUTHORIZED) => {
-            sqlx::query!("delete from github_users where id = $1", user).execute(&github.db).await?;
+            sqlx::query!("delete from github_users where id = $1", user)
+                .execute(&github.db)
+                .await?;
         }
         Err(error) => tracing::warn!("cannot check a person's access: {error}"),
     }

@@ -2,8 +2,15 @@
 
 use serde_json::{Map, Value};
 
-pub(super) const EVENTS: [&str; 7] =
-    ["pull_request", "push", "issue_comment", "merge_group", "check_run", "check_suite", "repository"];
+pub(super) const EVENTS: [&str; 7] = [
+    "pull_request",
+    "push",
+    "issue_comment",
+    "merge_group",
+    "check_run",
+    "check_suite",
+    "repository",
+];
 
 #[derive(Clone, Copy)]
 pub(super) struct Permission {
@@ -14,23 +21,37 @@ pub(super) struct Permission {
 }
 
 const fn permission(name: &'static str, level: &'static str, purpose: &'static str) -> Permission {
-    Permission { name, level, purpose }
+    Permission {
+        name,
+        level,
+        purpose,
+    }
 }
 
 pub(super) const NEEDED: [Permission; 6] = [
     permission("metadata", "read", "look up who has write access"),
     permission("checks", "write", "report the gate and each architecture"),
     permission("contents", "read", "fetch the code"),
-    permission("pull_requests", "write", "read pull requests and comment on them"),
+    permission(
+        "pull_requests",
+        "write",
+        "read pull requests and comment on them",
+    ),
     permission("issues", "read", "hear `/weft` commands"),
     permission("merge_queues", "read", "test merge groups"),
 ];
-pub(super) const FOR_PICKS: Permission = permission("contents", "write", "fetch the code and push cherry-picks");
-pub(super) const FOR_WORKFLOWS: Permission =
-    permission("workflows", "write", "push cherry-picks to branches whose `.github/workflows` differ");
+pub(super) const FOR_PICKS: Permission =
+    permission("contents", "write", "fetch the code and push cherry-picks");
+pub(super) const FOR_WORKFLOWS: Permission = permission(
+    "workflows",
+    "write",
+    "push cherry-picks to branches whose `.github/workflows` differ",
+);
 
 impl Permission {
     pub(super) fn is_in(&self, granted: &Map<String, Value>) -> bool {
-        granted.get(self.name).is_some_and(|level| level == self.level || level == "write" || level == "admin")
+        granted
+            .get(self.name)
+            .is_some_and(|level| level == self.level || level == "write" || level == "admin")
     }
 }

@@ -30,8 +30,14 @@ pub(super) async fn gather(
         git_url: repository.clone_url.clone(),
         default_branch: repository.default_branch.clone(),
     };
-    let path = format!("/repos/{}/pulls?state=open&sort=updated&direction=desc&per_page=100", repository.full_name);
-    let latest = client.get::<Vec<model::Pull>>(&path).await.unwrap_or_default();
+    let path = format!(
+        "/repos/{}/pulls?state=open&sort=updated&direction=desc&per_page=100",
+        repository.full_name
+    );
+    let latest = client
+        .get::<Vec<model::Pull>>(&path)
+        .await
+        .unwrap_or_default();
     (origin, latest.into_iter().map(Pull::from).collect())
 }
 
@@ -40,14 +46,24 @@ pub(super) async fn find(github: &GitHub, name: &RepoName) -> Result<Option<(Ori
     let mut installation = None;
     if let Some(github_app) = GitHubApp::of(github).await? {
         let client = github_app.client(github);
-        installation = optional(client.get::<Id>(&format!("/repos/{name}/installation")).await)?.map(|found| found.id);
+        installation = optional(
+            client
+                .get::<Id>(&format!("/repos/{name}/installation"))
+                .await,
+        )?
+        .map(|found| found.id);
     }
-    let client = Client::for_installation(github, installation).await.map_err(|error| match error {
-        // Nothing has failed, and trying again would not help.
-        GitHubError::NoAccess { .. } => Error::Conflict(format!("cannot add {name}: {error}")).into(),
-        other => other,
-    })?;
-    let Some(repository) = optional(client.get::<Repository>(&format!("/repos/{name}")).await)? else {
+    let client = Client::for_installation(github, installation)
+        .await
+        .map_err(|error| match error {
+            // Nothing has failed, and trying again would not help.
+            GitHubError::NoAccess { .. } => {
+                Error::Conflict(format!("cannot add {name}: {error}")).into()
+            }
+            other => other,
+        })?;
+    let Some(repository) = optional(client.get::<Repository>(&format!("/repos/{name}")).await)?
+    else {
         return Ok(None);
     };
     Ok(Some(gather(&client, &repository, installation).await))
@@ -62,8 +78,15 @@ pub(super) async fn refresh(github: &GitHub, repo: &Repo) -> Result<()> {
 }
 
 /// Brings what is stored of `repo` in line with GitHub.
-pub(super) async fn follow(github: &GitHub, repo: &Repo, now: &Repository, installation: Option<i64>) -> Result<()> {
-    if (&repo.name, &repo.default_branch, repo.installation_id) == (&now.full_name, &now.default_branch, installation) {
+pub(super) async fn follow(
+    github: &GitHub,
+    repo: &Repo,
+    now: &Repository,
+    installation: Option<i64>,
+) -> Result<()> {
+    if (&repo.name, &repo.default_branch, repo.installation_id)
+        == (&now.full_name, &now.default_branch, installation)
+    {
         return Ok(());
     }
     let own_remote = !repo.git_url.starts_with(&format!("{}/", github.hosts.web));
@@ -77,7 +100,11 @@ pub(super) async fn follow(github: &GitHub, repo: &Repo, now: &Repository, insta
         name: now.full_name.clone(),
         github_id: repo.github_id,
         installation_id: installation,
-        git_url: if own_remote { repo.git_url.clone() } else { now.clone_url.clone() },
+        git_url: if own_remote {
+            repo.git_url.clone()
+        } else {
+            now.clone_url.clone()
+        },
         default_branch: now.default_branch.clone(),
     };
     repos::move_to(&mut tx, repo.id, &origin).await?;

@@ -58,30 +58,65 @@ impl Task for GitHubTask {
 
     fn place(&self) -> Place {
         let (lane, repo, key) = match self {
-            Self::Archs { repo, commit } => (Lane::Outbox, Some(*repo), format!("archs {repo} {commit}")),
-            Self::Comment { repo, number } => (Lane::Outbox, Some(*repo), format!("comment {repo} {number}")),
+            Self::Archs { repo, commit } => {
+                (Lane::Outbox, Some(*repo), format!("archs {repo} {commit}"))
+            }
+            Self::Comment { repo, number } => (
+                Lane::Outbox,
+                Some(*repo),
+                format!("comment {repo} {number}"),
+            ),
             // Not in the inbox, where it could take the place of the task that it waits for.
-            Self::Order(Order { repo, comment, .. }) => (Lane::Work, Some(*repo), format!("order {repo} {comment}")),
-            Self::Answer(Answer { repo, number, topic, .. }) => {
-                (Lane::Outbox, Some(*repo), format!("answer {repo} {number} {topic}"))
+            Self::Order(Order { repo, comment, .. }) => {
+                (Lane::Work, Some(*repo), format!("order {repo} {comment}"))
             }
-            Self::Press(Press { repo, commit, user, check, button, .. }) => {
-                (Lane::Inbox, Some(*repo), format!("press {repo} {commit} {} {check:?} {button:?}", user.id))
-            }
+            Self::Answer(Answer {
+                repo,
+                number,
+                topic,
+                ..
+            }) => (
+                Lane::Outbox,
+                Some(*repo),
+                format!("answer {repo} {number} {topic}"),
+            ),
+            Self::Press(Press {
+                repo,
+                commit,
+                user,
+                check,
+                button,
+                ..
+            }) => (
+                Lane::Inbox,
+                Some(*repo),
+                format!("press {repo} {commit} {} {check:?} {button:?}", user.id),
+            ),
             Self::Remove { repo } => (Lane::Inbox, Some(*repo), format!("remove {repo}")),
             Self::Installations => (Lane::Inbox, None, "installations".to_owned()),
-            Self::EarlyPull { github_id, number, .. } => (Lane::Inbox, None, format!("early {github_id} {number}")),
+            Self::EarlyPull {
+                github_id, number, ..
+            } => (Lane::Inbox, None, format!("early {github_id} {number}")),
             Self::Upkeep => (Lane::Upkeep, None, "github upkeep".to_owned()),
             Self::WatchDatabase => (Lane::Upkeep, None, "watch database".to_owned()),
         };
         // A command may fetch.
-        let track = if matches!(self, Self::Order(_)) { Track::Slow } else { Track::Ordinary };
+        let track = if matches!(self, Self::Order(_)) {
+            Track::Slow
+        } else {
+            Track::Ordinary
+        };
         Place::new(lane, repo, key).on(track)
     }
 }
 
 impl GitHubTask {
-    pub(crate) async fn perform(self, github: &GitHub, services: &Services, history: Try) -> error::Result<Next> {
+    pub(crate) async fn perform(
+        self,
+        github: &GitHub,
+        services: &Services,
+        history: Try,
+    ) -> error::Result<Next> {
         let outcome = match self {
             Self::Archs { repo, commit } => report::send_archs(github, repo, &commit).await,
             Self::Comment { repo, number } => report::send_comment(github, repo, number).await,
@@ -90,11 +125,15 @@ impl GitHubTask {
             Self::Press(press) => press.carry_out(github).await,
             Self::Remove { repo } => remove(github, repo).await,
             Self::Installations => installations::sync(github).await,
-            Self::EarlyPull { github_id, number, until } => early_pull(github, github_id, number, until).await,
+            Self::EarlyPull {
+                github_id,
+                number,
+                until,
+            } => early_pull(github, github_id, number, until).await,
             Self::Upkeep => upkeep(github).await,
-            Self::WatchDatabase => {
-                report::watch_database(github).await.map(|()| Next::At(github.clock.now() + WATCH_DATABASE_EVERY))
-            }
+            Self::WatchDatabase => report::watch_database(github)
+                .await
+                .map(|()| Next::At(github.clock.now() + WATCH_DATABASE_EVERY)),
         };
         outcome.map_err(Error::from).or_else(Error::unless_declined)
     }
@@ -118,10 +157,22 @@ async fn remove(github: &GitHub, repo: RepoId) -> Result<Next> {
     Ok(Next::Done)
 }
 
-async fn early_pull(github: &GitHub, github_id: i64, number: PullNumber, until: Timestamp) -> Result<Next> {
-    let Some(repo) = repos::by_github_id(github, github_id).await?.filter(|repo| repo.active) else {
+async fn early_pull(
+    github: &GitHub,
+    github_id: i64,
+    number: PullNumber,
+    until: Timestamp,
+) -> Result<Next> {
+    let Some(repo) = repos::by_github_id(github, github_id)
+        .await?
+        .filter(|repo| repo.active)
+    else {
         let soon = github.clock.now() + TimeDelta::seconds(1);
-        return Ok(if soon < until { Next::At(soon) } else { Next::Done });
+        return Ok(if soon < until {
+            Next::At(soon)
+        } else {
+            Next::Done
+        });
     };
     github.enqueue(SyncTask::pull(repo.id, number)).await?;
     Ok(Next::Done)

@@ -49,11 +49,18 @@ impl InstallationToken {
         let _minting = self.minting.lock().await;
         let known = self.state.lock().minter.clone();
         let minter = known.map_or_else(|| self.app.installation(self.installation), Ok)?;
-        let token = minter.installation_token_with_buffer(MARGIN.try_into().unwrap_or_default()).await?;
+        let token = minter
+            .installation_token_with_buffer(MARGIN.try_into().unwrap_or_default())
+            .await?;
         let mut state = self.state.lock();
-        let is_known = |(current, _): &(SecretString, Instant)| current.expose_secret() == token.expose_secret();
+        let is_known = |(current, _): &(SecretString, Instant)| {
+            current.expose_secret() == token.expose_secret()
+        };
         if !state.current.as_ref().is_some_and(is_known) {
-            *state = TokenState { minter: Some(minter), current: Some((token.clone(), clock.instant())) };
+            *state = TokenState {
+                minter: Some(minter),
+                current: Some((token.clone(), clock.instant())),
+            };
         }
         Ok(token)
     }
@@ -62,7 +69,10 @@ impl InstallationToken {
     /// is replaced.
     pub(super) fn was_refused(&self, clock: &Clock) -> bool {
         let mut state = self.state.lock();
-        let is_new = state.current.as_ref().is_some_and(|(_, minted)| clock.instant() < *minted + TIME_TO_SPREAD);
+        let is_new = state
+            .current
+            .as_ref()
+            .is_some_and(|(_, minted)| clock.instant() < *minted + TIME_TO_SPREAD);
         if !is_new {
             *state = TokenState::default();
         }

@@ -19,18 +19,35 @@ pub(super) fn connect(base: &str, auth: AuthState) -> anyhow::Result<Octocrab> {
         let http = http.clone();
         let is_read = request.method() == Method::GET;
         // A wrapped body cannot be sent twice, so the caller sees the redirect of a write.
-        let request = request.map(|body| if is_read { reqwest::Body::default() } else { reqwest::Body::wrap(body) });
-        async move { http.execute(request.try_into()?).await.map(Response::<reqwest::Body>::from) }
+        let request = request.map(|body| {
+            if is_read {
+                reqwest::Body::default()
+            } else {
+                reqwest::Body::wrap(body)
+            }
+        });
+        async move {
+            http.execute(request.try_into()?)
+                .await
+                .map(Response::<reqwest::Body>::from)
+        }
     });
-    let builder = OctocrabBuilder::new_empty().with_service(send).with_layer(&BaseUriLayer::new(base));
+    let builder = OctocrabBuilder::new_empty()
+        .with_service(send)
+        .with_layer(&BaseUriLayer::new(base));
     Ok(builder.with_auth(auth).build()?)
 }
 
 fn http_client(base: &Uri) -> reqwest::Result<reqwest::Client> {
-    let headers = [(ACCEPT, "application/json"), (HeaderName::from_static("x-github-api-version"), API_VERSION)];
+    let headers = [
+        (ACCEPT, "application/json"),
+        (HeaderName::from_static("x-github-api-version"), API_VERSION),
+    ];
     let mut http = reqwest::Client::builder()
         .user_agent(concat!("weft/", env!("CARGO_PKG_VERSION")))
-        .default_headers(HeaderMap::from_iter(headers.map(|(name, value)| (name, HeaderValue::from_static(value)))))
+        .default_headers(HeaderMap::from_iter(
+            headers.map(|(name, value)| (name, HeaderValue::from_static(value))),
+        ))
         .connect_timeout(CONNECT_TIMEOUT);
     if matches!(base.host(), Some("localhost" | "127.0.0.1" | "[::1]")) {
         // A proxy would take this machine's name for its own.

@@ -39,25 +39,46 @@ pub(crate) struct Limit {
 
 /// A layer that limits the bodies of API routes. The innermost counts.
 pub(crate) fn limit(bytes: usize) -> Extension<Limit> {
-    Extension(Limit { room: &FOR_TOKENS, ..Limit::for_anyone("this request", bytes) })
+    Extension(Limit {
+        room: &FOR_TOKENS,
+        ..Limit::for_anyone("this request", bytes)
+    })
 }
 
 impl Limit {
     /// A limit for a body that is read before its sender is known.
     pub(crate) const fn for_anyone(what: &'static str, bytes: usize) -> Self {
-        Self { what, bytes, time: LONGEST_READ, room: &FOR_ANYONE }
+        Self {
+            what,
+            bytes,
+            time: LONGEST_READ,
+            room: &FOR_ANYONE,
+        }
     }
 
     pub(crate) async fn read(self, body: Body) -> Result<Received> {
-        let announced = body.size_hint().exact().map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
+        let announced = body
+            .size_hint()
+            .exact()
+            .map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
         let mut chunks = body.into_data_stream();
-        let read = tokio::time::timeout(self.time, self.collect(&mut chunks, announced.unwrap_or(self.bytes))).await;
+        let read = tokio::time::timeout(
+            self.time,
+            self.collect(&mut chunks, announced.unwrap_or(self.bytes)),
+        )
+        .await;
         if matches!(read, Ok(Err(Error::TooLarge(_)))) {
             // A sender that is cut off mid-body sees a broken pipe, and not the answer.
             let drain = async move { while let Some(Ok(_)) = chunks.next().await {} };
             tokio::spawn(tokio::time::timeout(LONGEST_DRAIN, drain));
         }
-        let late = || format!("{} must arrive within {} s; send it again", self.what, self.time.as_secs());
+        let late = || {
+            format!(
+                "{} must arrive within {} s; send it again",
+                self.what,
+                self.time.as_secs()
+            )
+        };
         read.unwrap_or_else(|_| Err(Error::TooSlow(late())))
     }
 
@@ -76,7 +97,12 @@ impl Limit {
             // All that it may need is taken at once, or two half-read bodies could wait for each other.
             if length > SMALL && room.is_none() {
                 let wanted = u32::try_from(longest).context("a limit is too high")?;
-                room = Some(self.room.acquire_many(wanted).await.context("the room for bodies was closed")?);
+                room = Some(
+                    self.room
+                        .acquire_many(wanted)
+                        .await
+                        .context("the room for bodies was closed")?,
+                );
                 bytes.reserve_exact(longest - bytes.len());
             }
             bytes.extend_from_slice(&chunk);
@@ -85,7 +111,11 @@ impl Limit {
     }
 
     fn exceeded(self) -> Error {
-        let (size, unit) = if self.bytes < 1 << 20 { (self.bytes >> 10, "KiB") } else { (self.bytes >> 20, "MiB") };
+        let (size, unit) = if self.bytes < 1 << 20 {
+            (self.bytes >> 10, "KiB")
+        } else {
+            (self.bytes >> 20, "MiB")
+        };
         Error::TooLarge(format!("{} may hold at most {size} {unit}", self.what))
     }
 }
@@ -112,7 +142,10 @@ impl<S: Sync> FromRequest<S> for Received {
     type Rejection = Error;
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
-        let limit = *request.extensions().get::<Limit>().context("a route reads a body without a limit")?;
+        let limit = *request
+            .extensions()
+            .get::<Limit>()
+            .context("a route reads a body without a limit")?;
         limit.read(request.into_body()).await
     }
 }
@@ -126,7 +159,9 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Json<T> {
     async fn from_request(request: Request, state: &S) -> Result<Self> {
         let body = Received::from_request(request, state).await?;
         if has_more_values(&body, MAX_JSON_VALUES) {
-            return Err(Error::TooLarge(format!("this request may hold at most {MAX_JSON_VALUES} JSON values")));
+            return Err(Error::TooLarge(format!(
+                "this request may hold at most {MAX_JSON_VALUES} JSON values"
+            )));
         }
         match axum::Json::from_bytes(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body)) {
             Ok(axum::Json(value)) => Ok(Self(value)),
@@ -155,7 +190,12 @@ fn has_more_values(json: &[u8], most: usize) -> bool {
         }
         false
     };
-    json.len() > most && json.iter().filter(|byte| starts_value(**byte)).nth(most).is_some()
+    json.len() > most
+        && json
+            .iter()
+            .filter(|byte| starts_value(**byte))
+            .nth(most)
+            .is_some()
 }
 
 #[cfg(test)]
@@ -169,17 +209,26 @@ mod tests {
     #[test]
     fn values_are_counted_outside_texts_only() {
         let json = br#"{"a,[{\",": [1, "\\", 3], "b": null}"#;
-        assert_eq!([4, 5].map(|most| has_more_values(json, most)), [true, false]);
+        assert_eq!(
+            [4, 5].map(|most| has_more_values(json, most)),
+            [true, false]
+        );
     }
 
     #[tokio::test]
     async fn a_large_body_waits_for_room_and_a_small_one_does_not() {
         static FOR_ONE: Semaphore = Semaphore::const_new(3 * SMALL);
-        let limit = Limit { room: &FOR_ONE, ..Limit::for_anyone("a body", 2 * SMALL) };
+        let limit = Limit {
+            room: &FOR_ONE,
+            ..Limit::for_anyone("a body", 2 * SMALL)
+        };
         let first = limit.read(vec![1; 2 * SMALL].into()).await.unwrap();
         let mut second = limit.read(vec![2; 2 * SMALL].into()).boxed();
         assert!((&mut second).now_or_never().is_none());
-        assert_eq!(limit.read(vec![3; SMALL].into()).await.unwrap().len(), SMALL);
+        assert_eq!(
+            limit.read(vec![3; SMALL].into()).await.unwrap().len(),
+            SMALL
+        );
         drop(first);
         assert!(*second.await.unwrap() == [2; 2 * SMALL]);
     }
@@ -187,9 +236,17 @@ mod tests {
     #[tokio::test]
     async fn a_body_that_stalls_gives_its_room_back() {
         static FOR_ONE: Semaphore = Semaphore::const_new(2 * SMALL);
-        let limit = Limit { what: "a body", bytes: 2 * SMALL, time: Duration::from_millis(10), room: &FOR_ONE };
+        let limit = Limit {
+            what: "a body",
+            bytes: 2 * SMALL,
+            time: Duration::from_millis(10),
+            room: &FOR_ONE,
+        };
         let stalled = stream::iter([io::Result::Ok(vec![0; SMALL + 1])]).chain(stream::pending());
-        assert!(matches!(limit.read(Body::from_stream(stalled)).await, Err(Error::TooSlow(_))));
+        assert!(matches!(
+            limit.read(Body::from_stream(stalled)).await,
+            Err(Error::TooSlow(_))
+        ));
         assert_eq!(FOR_ONE.available_permits(), 2 * SMALL);
     }
 }

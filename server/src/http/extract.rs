@@ -37,9 +37,14 @@ impl FromRequestParts<App> for WorkerToken {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let token = tokens::find(app, bearer(parts)?).await?;
         if token.role != Role::Worker {
-            return Err(Error::Forbidden("a worker needs its own token: `weft token create --role worker`".into()));
+            return Err(Error::Forbidden(
+                "a worker needs its own token: `weft token create --role worker`".into(),
+            ));
         }
-        Ok(Self { id: token.id, forks: token.forks })
+        Ok(Self {
+            id: token.id,
+            forks: token.forks,
+        })
     }
 }
 
@@ -67,10 +72,15 @@ impl FromRequestParts<App> for OnceValid {
 }
 
 pub(crate) fn bearer(parts: &Parts) -> Result<&str> {
-    let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let header = parts
+        .headers
+        .get(AUTHORIZATION)
+        .and_then(|value| value.to_str().ok());
     match header.and_then(|header| header.split_once(' ')) {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(token.trim()),
-        _ => Err(Error::Unauthorized("send a token as `Authorization: Bearer TOKEN`".into())),
+        _ => Err(Error::Unauthorized(
+            "send a token as `Authorization: Bearer TOKEN`".into(),
+        )),
     }
 }
 
@@ -80,7 +90,11 @@ impl FromRequestParts<App> for AttemptToken {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let path = RawPathParams::from_request_parts(parts, app).await.ok();
-        let id = path.iter().flatten().find(|(name, _)| *name == "attempt").and_then(|(_, id)| id.parse().ok());
+        let id = path
+            .iter()
+            .flatten()
+            .find(|(name, _)| *name == "attempt")
+            .and_then(|(_, id)| id.parse().ok());
         let text = bearer(parts)?;
         let token = id.and_then(|id| Self::verify(app, id, text));
         token.ok_or_else(|| Error::Unauthorized("this needs the token of that attempt".into()))
@@ -91,6 +105,9 @@ impl FromRequestParts<App> for LiveAttempt {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        AttemptToken::from_request_parts(parts, app).await?.live_attempt(app).await
+        AttemptToken::from_request_parts(parts, app)
+            .await?
+            .live_attempt(app)
+            .await
     }
 }

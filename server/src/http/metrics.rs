@@ -50,14 +50,38 @@ pub(crate) async fn show(State(app): State<App>) -> Result<impl IntoResponse> {
     drop(recent);
 
     let mut registry = Registry::with_prefix("weft");
-    registry.register("queue_depth", "Cells that wait for a runner", stored.queue_depth);
-    registry.register("queue_age_seconds", "How long the oldest of them has waited", stored.queue_age);
+    registry.register(
+        "queue_depth",
+        "Cells that wait for a runner",
+        stored.queue_depth,
+    );
+    registry.register(
+        "queue_age_seconds",
+        "How long the oldest of them has waited",
+        stored.queue_age,
+    );
     registry.register("runners", "Runners seen in the last week", stored.runners);
-    registry.register("quarantined_gpus", "GPUs that get no jobs, on runners that are online", stored.quarantined);
+    registry.register(
+        "quarantined_gpus",
+        "GPUs that get no jobs, on runners that are online",
+        stored.quarantined,
+    );
     registry.register("tasks", "Tasks that are due or failing", stored.tasks);
-    registry.register("task_lag_seconds", "How late the latest of them is", stored.task_lag);
-    registry.register("attempts", "Attempts whose end this server recorded", app.counters.attempts.clone());
-    registry.register("github_quota_remaining", "Requests that GitHub still allows", app.counters.forge_quota.clone());
+    registry.register(
+        "task_lag_seconds",
+        "How late the latest of them is",
+        stored.task_lag,
+    );
+    registry.register(
+        "attempts",
+        "Attempts whose end this server recorded",
+        app.counters.attempts.clone(),
+    );
+    registry.register(
+        "github_quota_remaining",
+        "Requests that GitHub still allows",
+        app.counters.forge_quota.clone(),
+    );
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &registry).map_err(anyhow::Error::new)?;
     Ok(([(CONTENT_TYPE, OPEN_METRICS)], text))
@@ -73,7 +97,8 @@ async fn read(app: &App) -> Result<DatabaseGauges> {
             continue;
         }
         for gpu in &runner.machine.gpus {
-            gauge(&stored.quarantined, "arch", &gpu.arch).inc_by(u8::from(gpu.quarantine.is_some()).into());
+            gauge(&stored.quarantined, "arch", &gpu.arch)
+                .inc_by(u8::from(gpu.quarantine.is_some()).into());
             set(&stored.queue_depth, "arch", &gpu.arch, 0.0);
             set(&stored.queue_age, "arch", &gpu.arch, 0.0);
         }
@@ -96,8 +121,18 @@ async fn read(app: &App) -> Result<DatabaseGauges> {
     let lanes = lanes.fetch_all(&app.db).await?;
     for lane in Lane::ALL.map(Lane::as_str) {
         let late = lanes.iter().find(|row| row.lane == lane);
-        set(&stored.tasks, "lane", lane, late.map_or(0.0, |late| late.count as f64));
-        set(&stored.task_lag, "lane", lane, late.map_or(0.0, |late| age(late.since)));
+        set(
+            &stored.tasks,
+            "lane",
+            lane,
+            late.map_or(0.0, |late| late.count as f64),
+        );
+        set(
+            &stored.task_lag,
+            "lane",
+            lane,
+            late.map_or(0.0, |late| age(late.since)),
+        );
     }
     Ok(stored)
 }

@@ -50,8 +50,17 @@ pub(crate) struct ForgeRoutes {
 }
 
 /// All that a server answers.
-pub(crate) fn router(services: Services, dispatcher: Arc<Dispatcher>, forge: ForgeRoutes) -> Router {
-    let app = App { services, dispatcher, seen_tokens: Arc::default(), gauges: Arc::default() };
+pub(crate) fn router(
+    services: Services,
+    dispatcher: Arc<Dispatcher>,
+    forge: ForgeRoutes,
+) -> Router {
+    let app = App {
+        services,
+        dispatcher,
+        seen_tokens: Arc::default(),
+        gauges: Arc::default(),
+    };
     Router::new()
         .route("/healthz", get(|| async { "ok\n" }))
         .route("/readyz", get(ready))

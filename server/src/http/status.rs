@@ -26,7 +26,15 @@ pub(super) fn status(error: &Error) -> StatusCode {
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let challenge = matches!(self, Self::Unauthorized(_)).then_some([(WWW_AUTHENTICATE, "Bearer")]);
-        (status(&self), challenge, Json(ErrorBody { error: self.into_message() })).into_response()
+        let challenge =
+            matches!(self, Self::Unauthorized(_)).then_some([(WWW_AUTHENTICATE, "Bearer")]);
+        (
+            status(&self),
+            challenge,
+            Json(ErrorBody {
+                error: self.into_message(),
+            }),
+        )
+            .into_response()
     }
 }

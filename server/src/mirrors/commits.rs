@@ -16,22 +16,38 @@ fn pack_key(repo: RepoId, commit: &Sha) -> String {
 }
 
 /// Forgets a commit that Weft made. The blob goes before the row that names it, so that none is left behind.
-pub(crate) async fn drop_made_commit(platform: &Platform, repo: RepoId, commit: &Sha) -> Result<()> {
+pub(crate) async fn drop_made_commit(
+    platform: &Platform,
+    repo: RepoId,
+    commit: &Sha,
+) -> Result<()> {
     platform.blobs.delete(&pack_key(repo, commit)).await?;
-    sqlx::query!("delete from made_commits where repo_id = $1 and commit = $2", repo.0, commit.as_str())
-        .execute(&platform.db)
-        .await?;
+    sqlx::query!(
+        "delete from made_commits where repo_id = $1 and commit = $2",
+        repo.0,
+        commit.as_str()
+    )
+    .execute(&platform.db)
+    .await?;
     Ok(())
 }
 
 impl Mirror<'_> {
     /// [`Self::obtain`], for a commit that must be there.
     pub(crate) async fn ensure(&self, commit: &Sha) -> Result<()> {
-        if self.obtain(commit).await? { Ok(()) } else { Err(self.lacks(commit)) }
+        if self.obtain(commit).await? {
+            Ok(())
+        } else {
+            Err(self.lacks(commit))
+        }
     }
 
     pub(crate) fn lacks(&self, commit: &Sha) -> Error {
-        Error::NotFound(format!("{} does not have the commit {}", self.repo.name, commit.short()))
+        Error::NotFound(format!(
+            "{} does not have the commit {}",
+            self.repo.name,
+            commit.short()
+        ))
     }
 
     /// Brings a commit here, from wherever it is. Returns false if it is nowhere.
@@ -59,7 +75,12 @@ impl Mirror<'_> {
 
     /// [`Self::obtain`], for the commit that a run tests. If that is the merge of `head` into `base` and is lost, it
     /// is made again: a merge depends on nothing but those two.
-    pub(crate) async fn obtain_tested(&self, tested: &Sha, base: Option<&Sha>, head: &Sha) -> Result<bool> {
+    pub(crate) async fn obtain_tested(
+        &self,
+        tested: &Sha,
+        base: Option<&Sha>,
+        head: &Sha,
+    ) -> Result<bool> {
         if self.obtain(tested).await? {
             return Ok(true);
         }
@@ -68,8 +89,13 @@ impl Mirror<'_> {
             return Ok(false);
         }
         let parents = (base.clone(), head.clone());
-        match self.with(move |git| git.merge(&parents.0, &parents.1)).await? {
-            Merge::Clean { commit, .. } if commit == *tested => self.keep(tested, base).await.map(|()| true),
+        match self
+            .with(move |git| git.merge(&parents.0, &parents.1))
+            .await?
+        {
+            Merge::Clean { commit, .. } if commit == *tested => {
+                self.keep(tested, base).await.map(|()| true)
+            }
             _ => Ok(false),
         }
     }
@@ -83,12 +109,18 @@ impl Mirror<'_> {
         if !Box::pin(self.obtain(base)).await? {
             return Ok(false);
         }
-        let Some(pack) = self.platform().blobs.get(&pack_key(self.repo.id, commit), None).await? else {
+        let Some(pack) = self
+            .platform()
+            .blobs
+            .get(&pack_key(self.repo.id, commit), None)
+            .await?
+        else {
             return Ok(false);
         };
         let pack = SyncIoBridge::new(StreamReader::new(pack));
         let commit = commit.clone();
-        self.with(move |git| git.read_pack(pack).and_then(|()| git.pin(&commit))).await?;
+        self.with(move |git| git.read_pack(pack).and_then(|()| git.pin(&commit)))
+            .await?;
         Ok(true)
     }
 
@@ -105,7 +137,10 @@ impl Mirror<'_> {
             Ok(pack)
         });
         let pack = ReaderStream::with_capacity(tokio::fs::File::from_std(pack.await?), 1 << 16);
-        platform.blobs.put(&pack_key(self.repo.id, commit), pack.into_stream()).await?;
+        platform
+            .blobs
+            .put(&pack_key(self.repo.id, commit), pack.into_stream())
+            .await?;
         sqlx::query!(
             "insert into made_commits values ($1, $2, $3, $4) on conflict (repo_id, commit) do update set kept_at = $4",
             self.repo.id.0,

@@ -29,10 +29,18 @@ impl Mirror<'_> {
     /// The repository's address, with its credentials.
     pub(crate) async fn remote(&self) -> Result<Remote> {
         let token = match self.repo.is_on_forge() {
-            true => self.mirrors.forge.git_token(self.repo).await.map_err(|error| self.unreachable(error))?,
+            true => self
+                .mirrors
+                .forge
+                .git_token(self.repo)
+                .await
+                .map_err(|error| self.unreachable(error))?,
             false => None,
         };
-        Ok(Remote { url: self.repo.git_url.clone(), token })
+        Ok(Remote {
+            url: self.repo.git_url.clone(),
+            token,
+        })
     }
 
     /// Fetches `refspecs`. Returns false, having fetched nothing, if the remote lacks one of them.
@@ -40,7 +48,9 @@ impl Mirror<'_> {
         let mut fetched = self.fetch_once(refspecs.clone()).await?;
         let can_try_again = match &fetched {
             // Fetching every branch drops those that the remote has deleted.
-            Err(weft_git::Error::RefInTheWay(_)) => self.fetch_once(vec![branch_refspec("*")]).await?.is_ok(),
+            Err(weft_git::Error::RefInTheWay(_)) => {
+                self.fetch_once(vec![branch_refspec("*")]).await?.is_ok()
+            }
             Err(weft_git::Error::Failed { .. }) => self.repair().await?,
             _ => false,
         };
@@ -77,7 +87,9 @@ impl Mirror<'_> {
         let turn = platform.turns.take(self.mirrors.path_of(self.repo.id));
         let one_hangs = async {
             loop {
-                let began = self.notes(|notes| notes.fetch_began).unwrap_or_else(|| platform.clock.instant());
+                let began = self
+                    .notes(|notes| notes.fetch_began)
+                    .unwrap_or_else(|| platform.clock.instant());
                 platform.clock.sleep_until(began + PATIENCE).await;
                 // The turn may be passing to a fetch that has not noted its start yet.
                 tokio::time::sleep(Duration::from_millis(50)).await;
@@ -113,7 +125,12 @@ impl Mirror<'_> {
 
     /// [`Self::fetch_branch`], for a branch that must be there.
     pub(crate) async fn fetch_named_branch(&self, branch: &str) -> Result<Sha> {
-        let missing = || Error::NotFound(format!("{} has no branch {branch:?}; push it first", self.repo.name));
+        let missing = || {
+            Error::NotFound(format!(
+                "{} has no branch {branch:?}; push it first",
+                self.repo.name
+            ))
+        };
         self.fetch_branch(branch).await?.ok_or_else(missing)
     }
 }

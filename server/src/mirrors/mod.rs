@@ -63,23 +63,41 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) 
 
 impl Mirrors {
     pub(crate) fn new(platform: Platform, forge: Arc<dyn Forge>, folder: PathBuf) -> Self {
-        Self { platform, forge, folder, working: Semaphore::new(WORK_AT_ONCE), notes: Mutex::default() }
+        Self {
+            platform,
+            forge,
+            folder,
+            working: Semaphore::new(WORK_AT_ONCE),
+            notes: Mutex::default(),
+        }
     }
 
     /// Opens a repository's mirror, and makes it if need be.
     pub(crate) async fn open<'a>(&'a self, repo: &'a Repo) -> Result<Mirror<'a>> {
         let path = self.path_of(repo.id);
         let git = blocking(|| Repository::open_or_init_bare(path)).await??;
-        Ok(Mirror { mirrors: self, repo, git, is_patient: true })
+        Ok(Mirror {
+            mirrors: self,
+            repo,
+            git,
+            is_patient: true,
+        })
     }
 
     /// Asks a remote that is not yet a repository of ours for its default branch.
     pub(crate) async fn default_branch_of(&self, remote: Remote) -> Result<String> {
         let path = self.folder.join("empty.git");
         let url = remote.public_url();
-        let branch = blocking(move || Repository::open_or_init_bare(path)?.remote_default_branch(&remote)).await?;
-        let branch = branch.map_err(|error| Error::Upstream(format!("cannot read {url}: {error}")))?;
-        branch.ok_or_else(|| Error::BadRequest(format!("{url} has no default branch; push one, and point HEAD at it")))
+        let branch =
+            blocking(move || Repository::open_or_init_bare(path)?.remote_default_branch(&remote))
+                .await?;
+        let branch =
+            branch.map_err(|error| Error::Upstream(format!("cannot read {url}: {error}")))?;
+        branch.ok_or_else(|| {
+            Error::BadRequest(format!(
+                "{url} has no default branch; push one, and point HEAD at it"
+            ))
+        })
     }
 
     fn path_of(&self, repo: RepoId) -> PathBuf {
@@ -91,7 +109,10 @@ impl Mirror<'_> {
     /// Makes its fetches fail, and not wait, behind one that seems to hang. That is for tasks, which try again anyway,
     /// and would otherwise use up their lane's workers.
     pub(crate) fn impatient(self) -> Self {
-        Self { is_patient: false, ..self }
+        Self {
+            is_patient: false,
+            ..self
+        }
     }
 
     pub(crate) fn platform(&self) -> &Platform {
@@ -99,7 +120,10 @@ impl Mirror<'_> {
     }
 
     /// Does local git work off the async threads. If that fails for damage, the mirror is made afresh for the next try.
-    pub(crate) async fn with<T, E>(&self, work: impl FnOnce(&Repository) -> Result<T, E> + Send + 'static) -> Result<T>
+    pub(crate) async fn with<T, E>(
+        &self,
+        work: impl FnOnce(&Repository) -> Result<T, E> + Send + 'static,
+    ) -> Result<T>
     where
         T: Send + 'static,
         E: Into<Error> + Send + 'static,
@@ -124,7 +148,14 @@ impl Mirror<'_> {
         let known = self.notes(|notes| notes.named_variables.clone());
         let searched = tree.clone();
         let named = self.with(move |git| match known {
-            Some((old, named)) if matches!(git.changes_words(&old, &searched, &RUN_VARIABLES), Ok(false)) => Ok(named),
+            Some((old, named))
+                if matches!(
+                    git.changes_words(&old, &searched, &RUN_VARIABLES),
+                    Ok(false)
+                ) =>
+            {
+                Ok(named)
+            }
             _ => git.words_in(&searched, &RUN_VARIABLES),
         });
         let named = named.await?;

@@ -16,7 +16,10 @@ impl Mirror<'_> {
     /// Empties the mirror, or a copy of one of its submodules, if it is damaged. Returns whether one was.
     pub(crate) async fn repair(&self) -> Result<bool> {
         let platform = self.platform();
-        let _turn = platform.turns.take(format!("repair {}", self.repo.id)).await;
+        let _turn = platform
+            .turns
+            .take(format!("repair {}", self.repo.id))
+            .await;
         let found_sound = self.notes(|notes| notes.found_sound);
         if found_sound.is_some_and(|time| platform.clock.instant() < time + CHECK_EVERY) {
             return Ok(false);

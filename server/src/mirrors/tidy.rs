@@ -43,7 +43,10 @@ pub(crate) fn note_submodule_use(copy: &Path, now: SystemTime) -> io::Result<()>
 pub(super) fn submodule_copies(mirror: &Repository) -> io::Result<Vec<PathBuf>> {
     let mut copies = entries(&submodules_of(mirror))?;
     // Those with a dot are being made, or discarded.
-    copies.retain(|copy| copy.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b".")));
+    copies.retain(|copy| {
+        copy.file_name()
+            .is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
+    });
     Ok(copies)
 }
 
@@ -91,20 +94,33 @@ fn remove_unused_files(folder: &Path, before: SystemTime) -> io::Result<()> {
 }
 
 fn is_used_since(file: &Path, time: SystemTime) -> bool {
-    file.metadata().and_then(|file| file.modified()).is_ok_and(|used| used >= time)
+    file.metadata()
+        .and_then(|file| file.modified())
+        .is_ok_and(|used| used >= time)
 }
 
 /// Deletes a repository. It is moved aside first, so that a crash leaves no half of one to be used.
 pub(super) fn discard(repository: &Path) -> io::Result<()> {
-    let aside = repository.with_file_name(format!(".old-{}", repository.file_name().unwrap_or_default().display()));
+    let aside = repository.with_file_name(format!(
+        ".old-{}",
+        repository.file_name().unwrap_or_default().display()
+    ));
     unless_missing(fs::remove_dir_all(&aside))?;
     unless_missing(fs::rename(repository, &aside).and_then(|()| fs::remove_dir_all(&aside)))
 }
 
 fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    unless_missing(fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()))
+    unless_missing(
+        fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()),
+    )
 }
 
 fn unless_missing<T: Default>(outcome: io::Result<T>) -> io::Result<T> {
-    outcome.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(T::default()) } else { Err(error) })
+    outcome.or_else(|error| {
+        if error.kind() == ErrorKind::NotFound {
+            Ok(T::default())
+        } else {
+            Err(error)
+        }
+    })
 }

@@ -6,7 +6,8 @@ use weft_git::pick::Step;
 use weft_model::bisect::{Decision, Observation, decide};
 use weft_pipelines::{CellId, Skipped};
 use weft_protocol::{
-    CellNote, CellStatus, CommitRef, Comparison, Finding, Regression, Run, RunCell, RunEvent, RunId, Sha,
+    CellNote, CellStatus, CommitRef, Comparison, Finding, Regression, Run, RunCell, RunEvent,
+    RunId, Sha,
 };
 
 use super::store::Validation;
@@ -40,23 +41,32 @@ pub(super) struct ValidationRuns<'a> {
 
 impl Assessment {
     fn doubt(&mut self, cell: &CellId, why: impl Into<String>) {
-        self.comparison.inconclusive.push(CellNote { cell: cell.clone(), why: why.into() });
+        self.comparison.inconclusive.push(CellNote {
+            cell: cell.clone(),
+            why: why.into(),
+        });
     }
 
     fn leave_untested(&mut self, cell: &CellId, why: impl Into<String>) {
-        self.comparison.untested.push(CellNote { cell: cell.clone(), why: why.into() });
+        self.comparison.untested.push(CellNote {
+            cell: cell.clone(),
+            why: why.into(),
+        });
     }
 }
 
 fn shards<'a>(run: &'a Run, cell: &CellId) -> impl Iterator<Item = &'a RunCell> + Clone + use<'a> {
     let cell = cell.without_shard();
-    run.cells.iter().filter(move |shard| shard.cell.id.without_shard() == cell)
+    run.cells
+        .iter()
+        .filter(move |shard| shard.cell.id.without_shard() == cell)
 }
 
 /// Whether the pipeline of that run's commit has no such cell, or rules it out.
 fn lacks(run: &Run, cell: &CellId) -> bool {
-    let is_held_back =
-        |skipped: &Skipped| !skipped.kind.is_ruled_out() && skipped.id.without_shard() == cell.without_shard();
+    let is_held_back = |skipped: &Skipped| {
+        !skipped.kind.is_ruled_out() && skipped.id.without_shard() == cell.without_shard()
+    };
     run.planner_version.is_some()
         && run.problem.is_none()
         && shards(run, cell).next().is_none()
@@ -74,22 +84,29 @@ impl ValidationRuns<'_> {
     pub(super) async fn standing(&self) -> Result<Assessment> {
         let compared = {
             let mut db = self.services.db.acquire().await?;
-            let base = analysis::runs_on(&mut db, self.validation.repo, &self.validation.report.base).await?;
+            let base =
+                analysis::runs_on(&mut db, self.validation.repo, &self.validation.report.base)
+                    .await?;
             analysis::compare(&mut db, self.run.head.id, &base).await?
         };
         let mut standing = Assessment::default();
         let mut searched = HashSet::new();
-        let mut changes: HashMap<_, _> =
-            compared.into_iter().map(|compared| (compared.cell, compared.change)).collect();
+        let mut changes: HashMap<_, _> = compared
+            .into_iter()
+            .map(|compared| (compared.cell, compared.change))
+            .collect();
         for cell in self.run.cells.iter().filter(|cell| cell.cell.required) {
             let id = &cell.cell.id;
             match (cell.status, changes.remove(id).unwrap_or(Change::NoResult)) {
-                (CellStatus::Waived | CellStatus::Blocked, _) => standing.leave_untested(id, &cell.cell.why),
+                (CellStatus::Waived | CellStatus::Blocked, _) => {
+                    standing.leave_untested(id, &cell.cell.why)
+                }
                 (CellStatus::Passed, Change::Flaky) => standing.comparison.flaky.push(id.clone()),
                 (CellStatus::Passed, _) => {}
-                (_, Change::Flaky) => {
-                    standing.doubt(id, "it has both failed and passed on the same code, so it is flaky")
-                }
+                (_, Change::Flaky) => standing.doubt(
+                    id,
+                    "it has both failed and passed on the same code, so it is flaky",
+                ),
                 (_, Change::Preexisting { base, tests }) => {
                     standing.comparison.preexisting.push(id.clone());
                     standing.leave_untested(id, self.what_is_hidden(base, &tests));
@@ -110,24 +127,41 @@ impl ValidationRuns<'_> {
             self.run.head.id.0
         );
         standing.comparison.declared = declared.fetch_optional(&self.services.db).await?.is_some();
-        standing.comparison.further_runs = self.children.iter().map(|child| child.run.head.id).collect();
+        standing.comparison.further_runs = self
+            .children
+            .iter()
+            .map(|child| child.run.head.id)
+            .collect();
         Ok(standing)
     }
 
     fn what_is_hidden(&self, base: RunId, tests: &[String]) -> String {
         let onto = &self.validation.report.onto;
         match tests {
-            [] => format!("it fails on {onto} too (run {base}), so it says nothing about the picks"),
-            [test] => format!("{test} fails on {onto} too (run {base}), so it says nothing about the picks"),
+            [] => {
+                format!("it fails on {onto} too (run {base}), so it says nothing about the picks")
+            }
+            [test] => format!(
+                "{test} fails on {onto} too (run {base}), so it says nothing about the picks"
+            ),
             _ => {
-                format!("{} fail on {onto} too (run {base}), so they say nothing about the picks", text::list(tests, 3))
+                format!(
+                    "{} fail on {onto} too (run {base}), so they say nothing about the picks",
+                    text::list(tests, 3)
+                )
             }
         }
     }
 
-    fn asked_for<'a>(&'a self, cell: &CellId) -> impl DoubleEndedIterator<Item = &'a Run> + use<'a> {
+    fn asked_for<'a>(
+        &'a self,
+        cell: &CellId,
+    ) -> impl DoubleEndedIterator<Item = &'a Run> + use<'a> {
         let cell = cell.without_shard();
-        self.children.iter().filter(move |child| child.asked.contains(&cell)).map(|child| &child.run)
+        self.children
+            .iter()
+            .filter(move |child| child.asked.contains(&cell))
+            .map(|child| &child.run)
     }
 
     /// Whether `child` was started after the validated run last ended. Older ones do not count as
@@ -139,12 +173,20 @@ impl ValidationRuns<'_> {
     async fn without_baseline(&self, standing: &mut Assessment, cell: &RunCell) -> Result<()> {
         let id = &cell.cell.id;
         let onto = &self.validation.report.onto;
-        match self.asked_for(id).rfind(|child| child.head.event == RunEvent::Baseline) {
-            Some(child) if lacks(child, id) => return self.search(standing, cell, Vec::new()).await,
+        match self
+            .asked_for(id)
+            .rfind(|child| child.head.event == RunEvent::Baseline)
+        {
+            Some(child) if lacks(child, id) => {
+                return self.search(standing, cell, Vec::new()).await;
+            }
             Some(child) if self.is_since_last_end(child) => {
                 standing.doubt(
                     id,
-                    format!("it fails, and {onto} gave nothing to compare it with: {}", why_no_result(child, id)),
+                    format!(
+                        "it fails, and {onto} gave nothing to compare it with: {}",
+                        why_no_result(child, id)
+                    ),
                 );
             }
             _ => standing.baseline.push(id.without_shard()),
@@ -152,13 +194,24 @@ impl ValidationRuns<'_> {
         Ok(())
     }
 
-    async fn search(&self, standing: &mut Assessment, cell: &RunCell, tests: Vec<String>) -> Result<()> {
+    async fn search(
+        &self,
+        standing: &mut Assessment,
+        cell: &RunCell,
+        tests: Vec<String>,
+    ) -> Result<()> {
         let id = &cell.cell.id;
         let steps = &self.validation.steps;
         let (culprit, why) = match self.decision(id, &tests).await? {
             None => (None, "no single commit of it can be tried".to_owned()),
             Some(Decision::Try(trials)) => {
-                trials.into_iter().for_each(|step| standing.trials.entry(step).or_default().push(id.without_shard()));
+                trials.into_iter().for_each(|step| {
+                    standing
+                        .trials
+                        .entry(step)
+                        .or_default()
+                        .push(id.without_shard())
+                });
                 (None, "the search for its culprit goes on".to_owned())
             }
             Some(Decision::Within(range)) => blame(&steps[range]),
@@ -167,11 +220,19 @@ impl ValidationRuns<'_> {
                 return Ok(());
             }
             Some(Decision::NoResult(why)) => {
-                standing.doubt(id, format!("it fails, and the search for the cause got no result: {why}"));
+                standing.doubt(
+                    id,
+                    format!("it fails, and the search for the cause got no result: {why}"),
+                );
                 return Ok(());
             }
         };
-        standing.comparison.regressions.push(Regression { cell: id.clone(), tests, culprit, why });
+        standing.comparison.regressions.push(Regression {
+            cell: id.clone(),
+            tests,
+            culprit,
+            why,
+        });
         Ok(())
     }
 
@@ -180,12 +241,19 @@ impl ValidationRuns<'_> {
     async fn decision(&self, cell: &CellId, tests: &[String]) -> Result<Option<Decision>> {
         let steps = &self.validation.steps;
         let mut observations = vec![Vec::new(); steps.len()];
-        let Some(last) = observations.last_mut() else { return Ok(None) };
+        let Some(last) = observations.last_mut() else {
+            return Ok(None);
+        };
         last.push(Observation::Present);
-        for child in self.asked_for(cell).filter(|child| child.head.event == RunEvent::Bisect) {
+        for child in self
+            .asked_for(cell)
+            .filter(|child| child.head.event == RunEvent::Bisect)
+        {
             let observation = self.observe(child, cell, tests).await?;
-            let step = (0..steps.len()).find(|step| self.validation.commit_of(*step) == &child.head.commit);
-            let is_outdated = matches!(observation, Observation::NoResult(_)) && !self.is_since_last_end(child);
+            let step = (0..steps.len())
+                .find(|step| self.validation.commit_of(*step) == &child.head.commit);
+            let is_outdated =
+                matches!(observation, Observation::NoResult(_)) && !self.is_since_last_end(child);
             if !is_outdated && let Some(step) = step {
                 observations[step].push(observation);
             }
@@ -194,10 +262,17 @@ impl ValidationRuns<'_> {
     }
 
     async fn observe(&self, child: &Run, cell: &CellId, tests: &[String]) -> Result<Observation> {
-        let seen = analysis::reproduces(&mut self.services.db.acquire().await?, child.head.id, cell, tests).await?;
+        let seen = analysis::reproduces(
+            &mut self.services.db.acquire().await?,
+            child.head.id,
+            cell,
+            tests,
+        )
+        .await?;
         let wavered = |shard: &RunCell| shard.finding == Some(Finding::Flaky);
         let has_result = |shard: &RunCell| {
-            shard.status.is_script_failure() || matches!(shard.status, CellStatus::Passed | CellStatus::Blocked)
+            shard.status.is_script_failure()
+                || matches!(shard.status, CellStatus::Passed | CellStatus::Blocked)
         };
         Ok(match seen {
             Some(true) => Observation::Present,
@@ -205,7 +280,10 @@ impl ValidationRuns<'_> {
             None if lacks(child, cell) => Observation::Absent,
             None if shards(child, cell).any(wavered) => Observation::Flaky,
             None if shards(child, cell).all(has_result)
-                && child.cells.iter().any(|other| other.status.is_script_failure()) =>
+                && child
+                    .cells
+                    .iter()
+                    .any(|other| other.status.is_script_failure()) =>
             {
                 Observation::Hidden
             }
@@ -218,11 +296,20 @@ fn blame(suspects: &[Step]) -> (Option<CommitRef>, String) {
     if let [culprit] = suspects {
         return (
             Some(culprit.adds.clone()),
-            format!("it passes before {0}, and fails once {0} is picked", culprit.adds),
+            format!(
+                "it passes before {0}, and fails once {0} is picked",
+                culprit.adds
+            ),
         );
     }
     let names: Vec<String> = suspects.iter().map(|step| step.adds.to_string()).collect();
-    (None, format!("it came with one of {}, between which it fails in another way", text::list(&names, 10)))
+    (
+        None,
+        format!(
+            "it came with one of {}, between which it fails in another way",
+            text::list(&names, 10)
+        ),
+    )
 }
 
 impl Validation {

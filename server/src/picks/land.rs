@@ -28,10 +28,20 @@ pub(super) async fn branch_for(tx: &mut Tx, validation: &Validation) -> Result<S
         report.onto
     );
     let is_ours = |theirs: &Pick| {
-        report.picks.iter().any(|ours| ours.status.is_added() && ours.source.commit == theirs.source.commit)
+        report
+            .picks
+            .iter()
+            .any(|ours| ours.status.is_added() && ours.source.commit == theirs.source.commit)
     };
-    let same = earlier.fetch_all(&mut **tx).await?.into_iter().find(|row| row.picks.iter().any(is_ours));
-    Ok(same.map_or_else(|| format!("weft/pick-{}-{}", validation.id, report.onto), |row| row.branch))
+    let same = earlier
+        .fetch_all(&mut **tx)
+        .await?
+        .into_iter()
+        .find(|row| row.picks.iter().any(is_ours));
+    Ok(same.map_or_else(
+        || format!("weft/pick-{}-{}", validation.id, report.onto),
+        |row| row.branch,
+    ))
 }
 
 pub(super) async fn deliver(
@@ -48,14 +58,24 @@ pub(super) async fn deliver(
         let report = &mut validation.report;
         match opened {
             Ok(Some(link)) => {
-                let detail = format!("validation {}, {branch} as #{} into {}", validation.id, link.number, report.onto);
-                audit::record(&mut tx, report.actor.as_deref().unwrap_or("weft"), Some(repo.id), "pick.land", &detail)
-                    .await?;
+                let detail = format!(
+                    "validation {}, {branch} as #{} into {}",
+                    validation.id, link.number, report.onto
+                );
+                audit::record(
+                    &mut tx,
+                    report.actor.as_deref().unwrap_or("weft"),
+                    Some(repo.id),
+                    "pick.land",
+                    &detail,
+                )
+                .await?;
                 report.pull_request = Some(link);
             }
-            Ok(None) => {
-                report.warnings.push(format!("{} has all of it, so there is no pull request to open", report.onto))
-            }
+            Ok(None) => report.warnings.push(format!(
+                "{} has all of it, so there is no pull request to open",
+                report.onto
+            )),
             Err(error) if may_pass(&error, failures) => return Err(error),
             Err(error) => report.problem = Some(format!("{error:#}")),
         }
@@ -68,20 +88,28 @@ pub(super) async fn deliver(
     {
         // A pull request's own comparison goes into its one report. A pick that was asked for gets an answer.
         if validation.land_on.is_none() {
-            let Some(run) = validation.report.run else { return Ok(()) };
+            let Some(run) = validation.report.run else {
+                return Ok(());
+            };
             let commit = runs::record(services, run).await?.commit;
-            return services.enqueue(runs::Event::gate_changed(repo.id, &commit)).await;
+            return services
+                .enqueue(runs::Event::gate_changed(repo.id, &commit))
+                .await;
         }
         let body = markdown::comment(services, &validation.report, number);
-        services.forge.comment(repo, number, &format!("pick-{}", validation.id), &body).await?;
+        services
+            .forge
+            .comment(repo, number, &format!("pick-{}", validation.id), &body)
+            .await?;
     }
     Ok(())
 }
 
 /// How a pull request's run compares with its release branch, as Markdown, once there is something to say.
 pub(crate) async fn comparison(platform: &Platform, run: RunId) -> Result<Option<String>> {
-    let report =
-        store::of_run(platform, run).await?.filter(|report| report.finished && markdown::is_worth_a_comment(report));
+    let report = store::of_run(platform, run)
+        .await?
+        .filter(|report| report.finished && markdown::is_worth_a_comment(report));
     Ok(report.map(|report| markdown::body(platform, &report)))
 }
 
@@ -94,12 +122,26 @@ fn may_pass(error: &Error, failures: u32) -> bool {
     }
 }
 
-async fn open(services: &Services, repo: &Repo, validation: &Validation, branch: &str) -> Result<Option<PullLink>> {
+async fn open(
+    services: &Services,
+    repo: &Repo,
+    validation: &Validation,
+    branch: &str,
+) -> Result<Option<PullLink>> {
     let report = &validation.report;
-    let Some(commit) = validation.commit.as_ref().filter(|commit| **commit != report.base) else { return Ok(None) };
+    let Some(commit) = validation
+        .commit
+        .as_ref()
+        .filter(|commit| **commit != report.base)
+    else {
+        return Ok(None);
+    };
     push(services, repo, validation, branch, commit).await?;
     if !repo.is_on_forge() {
-        return Err(Error::Declined(format!("{} is no longer on GitHub", repo.name)));
+        return Err(Error::Declined(format!(
+            "{} is no longer on GitHub",
+            repo.name
+        )));
     }
     let proposal = Proposal {
         head: branch,
@@ -111,7 +153,13 @@ async fn open(services: &Services, repo: &Repo, validation: &Validation, branch:
 }
 
 /// Replaces only what Weft itself put on the branch, and never a later validation's commit.
-async fn push(services: &Services, repo: &Repo, validation: &Validation, branch: &str, commit: &Sha) -> Result<()> {
+async fn push(
+    services: &Services,
+    repo: &Repo,
+    validation: &Validation,
+    branch: &str,
+    commit: &Sha,
+) -> Result<()> {
     let ours = sqlx::query!(
         r#"select id, commit as "commit!: Sha", pushed from validations
            where repo_id = $1 and branch = $2 and land_on = $3 and commit is not null"#,
@@ -120,25 +168,45 @@ async fn push(services: &Services, repo: &Repo, validation: &Validation, branch:
         branch
     );
     let ours = ours.fetch_all(&services.db).await?;
-    if let Some(later) = ours.iter().find(|row| row.pushed && row.id > validation.id.0 && row.commit != *commit) {
-        return Err(Error::Declined(format!("validation {} came later, and has updated {branch}", later.id)));
+    if let Some(later) = ours
+        .iter()
+        .find(|row| row.pushed && row.id > validation.id.0 && row.commit != *commit)
+    {
+        return Err(Error::Declined(format!(
+            "validation {} came later, and has updated {branch}",
+            later.id
+        )));
     }
     let mirror = services.mirrors.open(repo).await?;
     let tip = mirror.fetch_branch(branch).await?;
     if tip.as_ref() != Some(commit) {
         mirror.ensure(commit).await?;
         // Without the plus, git refuses to lose somebody's commits.
-        let is_ours = tip.as_ref().is_some_and(|tip| ours.iter().any(|row| row.commit == *tip));
-        let refspec = format!("{}{commit}:{}", if is_ours { "+" } else { "" }, branch_ref(branch));
+        let is_ours = tip
+            .as_ref()
+            .is_some_and(|tip| ours.iter().any(|row| row.commit == *tip));
+        let refspec = format!(
+            "{}{commit}:{}",
+            if is_ours { "+" } else { "" },
+            branch_ref(branch)
+        );
         let remote = mirror.remote().await?;
-        let pushed = mirror.with(move |git| Ok::<_, weft_git::Error>(git.push(&remote, &refspec))).await?;
+        let pushed = mirror
+            .with(move |git| Ok::<_, weft_git::Error>(git.push(&remote, &refspec)))
+            .await?;
         match pushed {
-            Err(weft_git::Error::PushRejected { by_remote: false, .. }) => {
-                let advice = format!("somebody has pushed to {branch}; validate their work with --head, or delete it");
+            Err(weft_git::Error::PushRejected {
+                by_remote: false, ..
+            }) => {
+                let advice = format!(
+                    "somebody has pushed to {branch}; validate their work with --head, or delete it"
+                );
                 return Err(Error::Declined(advice));
             }
             Err(weft_git::Error::PushRejected { message, .. }) => {
-                return Err(Error::Declined(format!("GitHub refused the push to {branch}: {message}")));
+                return Err(Error::Declined(format!(
+                    "GitHub refused the push to {branch}: {message}"
+                )));
             }
             Err(error) => {
                 return Err(Error::Upstream(format!(
@@ -148,6 +216,11 @@ async fn push(services: &Services, repo: &Repo, validation: &Validation, branch:
             Ok(()) => {}
         }
     }
-    sqlx::query!("update validations set pushed = true where id = $1", validation.id.0).execute(&services.db).await?;
+    sqlx::query!(
+        "update validations set pushed = true where id = $1",
+        validation.id.0
+    )
+    .execute(&services.db)
+    .await?;
     Ok(())
 }

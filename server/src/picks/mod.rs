@@ -51,8 +51,12 @@ impl Task for PickTask {
 impl PickTask {
     pub(crate) async fn perform(self, services: &Services, history: Try) -> Result<Next> {
         let outcome = match self {
-            Self::Validate { repo, run } => validate::advance(services, repo, run, history.failures).await,
-            Self::Record { repo, number } => pull_requests::record(services, repo, number, history.failures).await,
+            Self::Validate { repo, run } => {
+                validate::advance(services, repo, run, history.failures).await
+            }
+            Self::Record { repo, number } => {
+                pull_requests::record(services, repo, number, history.failures).await
+            }
         };
         outcome.or_else(Error::unless_declined)
     }
@@ -78,14 +82,22 @@ pub(crate) async fn on_end(platform: &Platform, repo: RepoId, run: RunId) -> Res
 }
 
 /// Has the picks of a closed pull request recorded, if it went into a release branch.
-pub(crate) async fn on_close(platform: &Platform, repo: RepoId, number: PullNumber) -> Result<Next> {
+pub(crate) async fn on_close(
+    platform: &Platform,
+    repo: RepoId,
+    number: PullNumber,
+) -> Result<Next> {
     let into_other_branch = sqlx::query_scalar!(
         "select r.id from runs r join repos p on p.id = r.repo_id
          where r.repo_id = $1 and r.pr = $2 and r.branch <> p.default_branch limit 1",
         repo.0,
         number.0
     );
-    if into_other_branch.fetch_optional(&platform.db).await?.is_some() {
+    if into_other_branch
+        .fetch_optional(&platform.db)
+        .await?
+        .is_some()
+    {
         platform.enqueue(PickTask::Record { repo, number }).await?;
     }
     Ok(Next::Done)
@@ -94,7 +106,9 @@ pub(crate) async fn on_close(platform: &Platform, repo: RepoId, number: PullNumb
 impl From<PickError> for Error {
     fn from(error: PickError) -> Self {
         match error {
-            PickError::Git(error @ weft_git::Error::Unrelated(..)) => Self::BadRequest(error.to_string()),
+            PickError::Git(error @ weft_git::Error::Unrelated(..)) => {
+                Self::BadRequest(error.to_string())
+            }
             PickError::Git(error) => error.into(),
             refusal => Self::BadRequest(refusal.to_string()),
         }

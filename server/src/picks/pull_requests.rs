@@ -29,9 +29,18 @@ pub(super) async fn validation_of(
     }
     let summary = runs::summary(services, run).await?;
     match adopt(services, repo, &summary).await {
-        Err(error) if error.is_outage() && repo.active && is_awaited(services, repo.id, &summary).await? => Err(error),
+        Err(error)
+            if error.is_outage()
+                && repo.active
+                && is_awaited(services, repo.id, &summary).await? =>
+        {
+            Err(error)
+        }
         Err(error) if failures + 1 >= TRIES => {
-            tracing::warn!(run = run.0, "cannot compare a pull request with its release branch: {error:#}");
+            tracing::warn!(
+                run = run.0,
+                "cannot compare a pull request with its release branch: {error:#}"
+            );
             Ok(None)
         }
         adopted => adopted,
@@ -50,16 +59,25 @@ async fn is_awaited(services: &Services, repo: RepoId, run: &RunSummary) -> Resu
 }
 
 async fn adopt(services: &Services, repo: &Repo, run: &RunSummary) -> Result<Option<Validation>> {
-    let (RunEvent::PullRequest, Some(number), Some(base), Some(tested)) = (run.event, run.pr, &run.base, &run.tested)
+    let (RunEvent::PullRequest, Some(number), Some(base), Some(tested)) =
+        (run.event, run.pr, &run.base, &run.tested)
     else {
         return Ok(None);
     };
-    let Some(pull) = read(services, repo, number).await? else { return Ok(None) };
+    let Some(pull) = read(services, repo, number).await? else {
+        return Ok(None);
+    };
     let mirror = services.mirrors.open(repo).await?;
-    if !mirror.obtain_tested(tested, Some(base), &run.commit).await? {
+    if !mirror
+        .obtain_tested(tested, Some(base), &run.commit)
+        .await?
+    {
         return Err(mirror.lacks(tested));
     }
-    let onto = Tip { name: run.branch.clone(), commit: base.clone() };
+    let onto = Tip {
+        name: run.branch.clone(),
+        commit: base.clone(),
+    };
     let mut batch = diagnose(services, &mirror, repo, &pull, onto, &run.commit).await?;
     // An approval is of one exact commit, so no other commit of a fork may run.
     if run.fork {
@@ -78,14 +96,21 @@ async fn adopt(services: &Services, repo: &Repo, run: &RunSummary) -> Result<Opt
     let mut tx = services.begin().await?;
     // The run now ends either before this, and is judged next, or after it, and finds the validation.
     runs::lock(&mut tx, run.id).await?;
-    let validation = Validation { comment_on: Some(number), ..store::insert(&mut tx, repo.id, batch, report).await? };
+    let validation = Validation {
+        comment_on: Some(number),
+        ..store::insert(&mut tx, repo.id, batch, report).await?
+    };
     store::save(&mut tx, &validation).await?;
     tx.commit().await?;
     Ok(Some(validation))
 }
 
 async fn read(services: &Services, repo: &Repo, number: PullNumber) -> Result<Option<Pull>> {
-    if repo.is_on_forge() { services.forge.pull(repo, number).await } else { Ok(None) }
+    if repo.is_on_forge() {
+        services.forge.pull(repo, number).await
+    } else {
+        Ok(None)
+    }
 }
 
 async fn diagnose(
@@ -97,7 +122,10 @@ async fn diagnose(
     head: &Sha,
 ) -> Result<Batch> {
     let route = choose::route(services, mirror, repo, &repo.default_branch, onto).await?;
-    let head = Tip { name: format!("#{}", pull.number), commit: head.clone() };
+    let head = Tip {
+        name: format!("#{}", pull.number),
+        commit: head.clone(),
+    };
     let title = pull.description.title.clone();
     let description = pull.body.clone();
     mirror
@@ -107,8 +135,15 @@ async fn diagnose(
         .await
 }
 
-pub(super) async fn record(services: &Services, repo: RepoId, number: PullNumber, failures: u32) -> Result<Next> {
-    let Some(repo) = repos::active(services, repo).await? else { return Ok(Next::Done) };
+pub(super) async fn record(
+    services: &Services,
+    repo: RepoId,
+    number: PullNumber,
+    failures: u32,
+) -> Result<Next> {
+    let Some(repo) = repos::active(services, repo).await? else {
+        return Ok(Next::Done);
+    };
     match record_merge(services, &repo, number).await {
         Err(error @ (Error::BadRequest(_) | Error::NotFound(_))) if failures + 1 >= TRIES => {
             tracing::warn!(repo = %repo.name, "cannot record the picks of #{number}: {error}");
@@ -119,8 +154,12 @@ pub(super) async fn record(services: &Services, repo: RepoId, number: PullNumber
 }
 
 async fn record_merge(services: &Services, repo: &Repo, number: PullNumber) -> Result<()> {
-    let Some(pull) = read(services, repo, number).await? else { return Ok(()) };
-    let Some(carrier) = &pull.merge_commit else { return Ok(()) };
+    let Some(pull) = read(services, repo, number).await? else {
+        return Ok(());
+    };
+    let Some(carrier) = &pull.merge_commit else {
+        return Ok(());
+    };
     let mirror = services.mirrors.open(repo).await?;
     let branch = &pull.base;
     let base = sqlx::query_scalar!(
@@ -138,16 +177,34 @@ async fn record_merge(services: &Services, repo: &Repo, number: PullNumber) -> R
     };
     let Some(base) = base else { return Ok(()) };
     mirror.ensure(&pull.head).await?;
-    let batch =
-        diagnose(services, &mirror, repo, &pull, Tip { name: branch.clone(), commit: base }, &pull.head).await?;
+    let batch = diagnose(
+        services,
+        &mirror,
+        repo,
+        &pull,
+        Tip {
+            name: branch.clone(),
+            commit: base,
+        },
+        &pull.head,
+    )
+    .await?;
 
-    let picks: Vec<_> = batch.picks.iter().filter(|pick| pick.status.is_added()).map(|pick| &pick.source).collect();
+    let picks: Vec<_> = batch
+        .picks
+        .iter()
+        .filter(|pick| pick.status.is_added())
+        .map(|pick| &pick.source)
+        .collect();
     let mut tx = services.begin().await?;
     let added = sqlx::query!(
         "insert into picked select $1, $2, unnest($3::text[]), $4, $5 on conflict do nothing",
         repo.id.0,
         branch,
-        &picks.iter().map(|pick| pick.commit.to_string()).collect_vec(),
+        &picks
+            .iter()
+            .map(|pick| pick.commit.to_string())
+            .collect_vec(),
         carrier.as_str(),
         number.0
     );

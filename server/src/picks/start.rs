@@ -14,7 +14,12 @@ use crate::repos::Repo;
 use crate::runs::{self, NewRun};
 use crate::services::Services;
 
-pub(crate) async fn start(services: &Services, actor: &str, repo: &Repo, request: &StartPick) -> Result<PickReport> {
+pub(crate) async fn start(
+    services: &Services,
+    actor: &str,
+    repo: &Repo,
+    request: &StartPick,
+) -> Result<PickReport> {
     begin(services, actor.into(), repo, request, None).await
 }
 
@@ -28,10 +33,16 @@ pub(crate) async fn from_comment(
 ) -> Result<String> {
     if audit::is_done(services, requester).await? {
         let report = store::asked_on(services, repo.id, number, branch).await?;
-        return Ok(report.map(|report| markdown::reply(services, &report)).unwrap_or_default());
+        return Ok(report
+            .map(|report| markdown::reply(services, &report))
+            .unwrap_or_default());
     }
-    let request =
-        StartPick { picks: vec![format!("#{number}")], onto: branch.to_owned(), open_pr: true, ..StartPick::default() };
+    let request = StartPick {
+        picks: vec![format!("#{number}")],
+        onto: branch.to_owned(),
+        open_pr: true,
+        ..StartPick::default()
+    };
     let report = begin(services, requester, repo, &request, Some(number)).await?;
     Ok(markdown::reply(services, &report))
 }
@@ -45,7 +56,10 @@ async fn begin(
 ) -> Result<PickReport> {
     let actor = requester.name;
     if request.open_pr && !repo.is_on_forge() {
-        return Err(Error::BadRequest(format!("{} is not on GitHub, so Weft cannot open a pull request", repo.name)));
+        return Err(Error::BadRequest(format!(
+            "{} is not on GitHub, so Weft cannot open a pull request",
+            repo.name
+        )));
     }
     let mirror = services.mirrors.open(repo).await?;
     let (batch, report) = diagnose(services, &mirror, repo, request).await?;
@@ -55,22 +69,49 @@ async fn begin(
     keep(&mirror, &batch).await?;
 
     let mut tx = services.begin().await?;
-    let names: Vec<String> = report.picks.iter().map(|pick| pick.source.to_string()).collect();
+    let names: Vec<String> = report
+        .picks
+        .iter()
+        .map(|pick| pick.source.to_string())
+        .collect();
     let run = match &batch.commit {
         Some(commit) => {
             let run = NewRun::new(repo.id, RunEvent::Pick, &report.onto, commit.clone(), actor);
             let title = markdown::title(&report);
-            Some(runs::create(&mut tx, NewRun { title, base: Some(batch.base.clone()), ..run }).await?)
+            Some(
+                runs::create(
+                    &mut tx,
+                    NewRun {
+                        title,
+                        base: Some(batch.base.clone()),
+                        ..run
+                    },
+                )
+                .await?,
+            )
         }
         None => None,
     };
-    let report = PickReport { run, finished: run.is_none(), actor: Some(actor.to_owned()), ..report };
-    let mut validation = Validation { comment_on: asked_on, ..store::insert(&mut tx, repo.id, batch, report).await? };
+    let report = PickReport {
+        run,
+        finished: run.is_none(),
+        actor: Some(actor.to_owned()),
+        ..report
+    };
+    let mut validation = Validation {
+        comment_on: asked_on,
+        ..store::insert(&mut tx, repo.id, batch, report).await?
+    };
     if request.open_pr && run.is_some() {
         validation.land_on = Some(land::branch_for(&mut tx, &validation).await?);
     }
     store::save(&mut tx, &validation).await?;
-    let detail = format!("validation {}, {} onto {}", validation.id, text::list(&names, 50), validation.report.onto);
+    let detail = format!(
+        "validation {}, {} onto {}",
+        validation.id,
+        text::list(&names, 50),
+        validation.report.onto
+    );
     audit::record(&mut tx, requester, Some(repo.id), "pick.start", &detail).await?;
     tx.commit().await?;
     Ok(validation.report)
@@ -83,9 +124,14 @@ async fn diagnose(
     request: &StartPick,
 ) -> Result<(Batch, PickReport)> {
     let onto = request.onto.trim();
-    let from = request.from.as_deref().map_or(&*repo.default_branch, str::trim);
+    let from = request
+        .from
+        .as_deref()
+        .map_or(&*repo.default_branch, str::trim);
     if onto == from {
-        return Err(Error::BadRequest(format!("the picks come from {from}; name another branch to put them onto")));
+        return Err(Error::BadRequest(format!(
+            "the picks come from {from}; name another branch to put them onto"
+        )));
     }
     let route = choose::route(services, mirror, repo, from, fetch_tip(mirror, onto).await?).await?;
     let head = match &request.head {
@@ -93,7 +139,8 @@ async fn diagnose(
         None => None,
     };
     let head_name = head.as_ref().map(|head| head.name.clone());
-    let choose::Chosen { choices, warnings } = choose::choose(services, mirror, repo, from, request).await?;
+    let choose::Chosen { choices, warnings } =
+        choose::choose(services, mirror, repo, from, request).await?;
     let batch = mirror.with(move |git| {
         let picker = Picker::new(git, &route)?;
         match &head {
@@ -103,15 +150,33 @@ async fn diagnose(
     });
     let batch = batch.await?;
     let report = PickReport::diagnosed(onto, from, &batch);
-    Ok((batch, PickReport { repo: Some(repo.name.clone()), head: head_name, warnings, ..report }))
+    Ok((
+        batch,
+        PickReport {
+            repo: Some(repo.name.clone()),
+            head: head_name,
+            warnings,
+            ..report
+        },
+    ))
 }
 
 /// Saves the commits that only this mirror has. Most steps come with the last, as its ancestors.
 pub(super) async fn keep(mirror: &Mirror<'_>, batch: &Batch) -> Result<()> {
-    let Some(last) = batch.commit.clone().filter(|commit| *commit != batch.base) else { return Ok(()) };
+    let Some(last) = batch.commit.clone().filter(|commit| *commit != batch.base) else {
+        return Ok(());
+    };
     mirror.keep(&last, &batch.base).await?;
-    let ancestors = mirror.with(move |git| git.first_parents(&last, 4 * MAX_PICKS)).await?;
-    for step in batch.steps.iter().rev().skip(1).filter(|step| !ancestors.contains(&step.commit)) {
+    let ancestors = mirror
+        .with(move |git| git.first_parents(&last, 4 * MAX_PICKS))
+        .await?;
+    for step in batch
+        .steps
+        .iter()
+        .rev()
+        .skip(1)
+        .filter(|step| !ancestors.contains(&step.commit))
+    {
         mirror.keep(&step.commit, &batch.base).await?;
     }
     Ok(())

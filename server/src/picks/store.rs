@@ -2,7 +2,9 @@
 
 use sqlx::types::Json;
 use weft_git::pick::{Batch, Step};
-use weft_protocol::{Comparison, PickId, PickReport, PickVerdict, PullNumber, RepoId, RunId, Sha, Timestamp};
+use weft_protocol::{
+    Comparison, PickId, PickReport, PickVerdict, PullNumber, RepoId, RunId, Sha, Timestamp,
+};
 
 use crate::platform::Platform;
 use crate::platform::Tx;
@@ -22,7 +24,12 @@ pub(super) struct Validation {
     pub judged_end: Option<Timestamp>,
 }
 
-pub(super) async fn insert(tx: &mut Tx, repo: RepoId, batch: Batch, report: PickReport) -> Result<Validation> {
+pub(super) async fn insert(
+    tx: &mut Tx,
+    repo: RepoId,
+    batch: Batch,
+    report: PickReport,
+) -> Result<Validation> {
     let id = sqlx::query_scalar!(
         "insert into validations (repo_id, branch, run_id, commit, steps, report) values ($1, $2, $3, $4, $5, $6)
          returning id",
@@ -34,9 +41,22 @@ pub(super) async fn insert(tx: &mut Tx, repo: RepoId, batch: Batch, report: Pick
         Json(&report) as _
     );
     let id = PickId(id.fetch_one(&mut **tx).await?);
-    let report = PickReport { id: Some(id), created_at: Some(tx.now), ..report };
+    let report = PickReport {
+        id: Some(id),
+        created_at: Some(tx.now),
+        ..report
+    };
     let Batch { commit, steps, .. } = batch;
-    Ok(Validation { id, repo, commit, steps, land_on: None, comment_on: None, report, judged_end: None })
+    Ok(Validation {
+        id,
+        repo,
+        commit,
+        steps,
+        land_on: None,
+        comment_on: None,
+        report,
+        judged_end: None,
+    })
 }
 
 pub(super) async fn save(tx: &mut Tx, validation: &Validation) -> Result<()> {
@@ -60,27 +80,38 @@ pub(super) async fn load(platform: &Platform, run: RunId) -> Result<Option<Valid
            from validations where run_id = $1"#,
         run.0
     );
-    Ok(row.fetch_optional(&platform.db).await?.map(|row| Validation {
-        id: row.id.into(),
-        repo: row.repo_id.into(),
-        commit: row.commit,
-        steps: row.steps.0,
-        land_on: row.land_on,
-        comment_on: row.comment_on.map(PullNumber),
-        report: row.report.0,
-        judged_end: row.judged_end,
-    }))
+    Ok(row
+        .fetch_optional(&platform.db)
+        .await?
+        .map(|row| Validation {
+            id: row.id.into(),
+            repo: row.repo_id.into(),
+            commit: row.commit,
+            steps: row.steps.0,
+            land_on: row.land_on,
+            comment_on: row.comment_on.map(PullNumber),
+            report: row.report.0,
+            judged_end: row.judged_end,
+        }))
 }
 
 pub(crate) async fn get(platform: &Platform, id: PickId) -> Result<(RepoId, PickReport)> {
-    let missing = || Error::NotFound(format!("there is no validation {id}; `weft release BRANCH` lists them"));
+    let missing = || {
+        Error::NotFound(format!(
+            "there is no validation {id}; `weft release BRANCH` lists them"
+        ))
+    };
     current(platform, &[id.0]).await?.pop().ok_or_else(missing)
 }
 
 pub(crate) async fn of_run(platform: &Platform, run: RunId) -> Result<Option<PickReport>> {
-    let ids =
-        sqlx::query_scalar!("select id from validations where run_id = $1", run.0).fetch_all(&platform.db).await?;
-    Ok(current(platform, &ids).await?.pop().map(|(_, report)| report))
+    let ids = sqlx::query_scalar!("select id from validations where run_id = $1", run.0)
+        .fetch_all(&platform.db)
+        .await?;
+    Ok(current(platform, &ids)
+        .await?
+        .pop()
+        .map(|(_, report)| report))
 }
 
 /// The latest validation that a comment on a pull request asked for.
@@ -96,18 +127,29 @@ pub(super) async fn asked_on(
         branch,
         number.0
     );
-    Ok(current(platform, &ids.fetch_all(&platform.db).await?).await?.pop().map(|(_, report)| report))
+    Ok(current(platform, &ids.fetch_all(&platform.db).await?)
+        .await?
+        .pop()
+        .map(|(_, report)| report))
 }
 
 /// The latest validations onto a branch, newest first.
-pub(crate) async fn latest(platform: &Platform, repo: RepoId, branch: &str) -> Result<Vec<PickReport>> {
+pub(crate) async fn latest(
+    platform: &Platform,
+    repo: RepoId,
+    branch: &str,
+) -> Result<Vec<PickReport>> {
     let ids = sqlx::query_scalar!(
         "select id from validations where repo_id = $1 and branch = $2 order by id desc limit $3",
         repo.0,
         branch,
         LATEST
     );
-    Ok(current(platform, &ids.fetch_all(&platform.db).await?).await?.into_iter().map(|(_, report)| report).collect())
+    Ok(current(platform, &ids.fetch_all(&platform.db).await?)
+        .await?
+        .into_iter()
+        .map(|(_, report)| report)
+        .collect())
 }
 
 /// The stored reports, with the progress of whatever they wait for.
@@ -139,8 +181,11 @@ async fn current(platform: &Platform, ids: &[i64]) -> Result<Vec<(RepoId, PickRe
         } else if !report.finished
             && let Some(child) = row.child
         {
-            report.summary =
-                format!("{} Run {child}: {}", report.summary, runs::summary(platform, child.into()).await?.summary);
+            report.summary = format!(
+                "{} Run {child}: {}",
+                report.summary,
+                runs::summary(platform, child.into()).await?.summary
+            );
         }
         reports.push((row.repo_id.into(), report));
     }

@@ -2,7 +2,9 @@
 
 use sqlx::types::Json;
 use weft_pipelines::{CellId, Event};
-use weft_protocol::{CellStatus, Comparison, PickVerdict, RepoId, Run, RunEvent, RunId, RunStatus, Sha};
+use weft_protocol::{
+    CellStatus, Comparison, PickVerdict, RepoId, Run, RunEvent, RunId, RunStatus, Sha,
+};
 
 use super::compare::{Assessment, Child, ValidationRuns};
 use super::store::{self, Validation};
@@ -18,9 +20,15 @@ use crate::services::Services;
 /// After this many failures in a row, a validation says what went wrong in place of trying for ever.
 pub(super) const TRIES: u32 = 6;
 
-pub(super) async fn advance(services: &Services, repo: RepoId, id: RunId, failures: u32) -> Result<Next> {
+pub(super) async fn advance(
+    services: &Services,
+    repo: RepoId,
+    id: RunId,
+    failures: u32,
+) -> Result<Next> {
     let repo = repos::get(services, repo).await?;
-    let Some(mut validation) = pull_requests::validation_of(services, &repo, id, failures).await? else {
+    let Some(mut validation) = pull_requests::validation_of(services, &repo, id, failures).await?
+    else {
         return Ok(Next::Done);
     };
     if runs::record(services, id).await?.is_explaining {
@@ -30,7 +38,9 @@ pub(super) async fn advance(services: &Services, repo: RepoId, id: RunId, failur
     if run.head.finished_at.is_none() {
         return Ok(Next::Done);
     }
-    if validation.judged_end != run.head.finished_at || validation.report.verdict == PickVerdict::Applies {
+    if validation.judged_end != run.head.finished_at
+        || validation.report.verdict == PickVerdict::Applies
+    {
         let has_verdict = judge(services, &repo, &run, &mut validation, failures).await?;
         if !has_verdict {
             return Ok(Next::Done);
@@ -50,10 +60,21 @@ async fn judge(
     validation: &mut Validation,
     failures: u32,
 ) -> Result<bool> {
-    let Some(children) = finished_children(services, run.head.id).await? else { return Ok(false) };
+    let Some(children) = finished_children(services, run.head.id).await? else {
+        return Ok(false);
+    };
     let standing = match run.head.status {
         RunStatus::Cancelled => Assessment::default(),
-        _ => ValidationRuns { services, validation, run, children: &children }.standing().await?,
+        _ => {
+            ValidationRuns {
+                services,
+                validation,
+                run,
+                children: &children,
+            }
+            .standing()
+            .await?
+        }
     };
     let (round, stopped) = match next_round(services, repo, run, validation, &standing).await {
         Ok(round) => (round, None),
@@ -62,14 +83,20 @@ async fn judge(
     };
 
     let mut tx = services.begin().await?;
-    let locked = runs::lock(&mut tx, run.head.id).await?.record().head.clone();
+    let locked = runs::lock(&mut tx, run.head.id)
+        .await?
+        .record()
+        .head
+        .clone();
     let now = sqlx::query!(
         r#"select finished_at, (select count(*) from runs where parent_id = $1) as "children!" from runs where id = $1"#,
         run.head.id.0
     );
     let now = now.fetch_one(&mut *tx).await?;
     // Whatever changed the run or added a child will ask for this task again.
-    if now.finished_at != run.head.finished_at || now.children.unsigned_abs() != children.len() as u64 {
+    if now.finished_at != run.head.finished_at
+        || now.children.unsigned_abs() != children.len() as u64
+    {
         return Ok(false);
     }
     let outdated = (locked.superseded || !repo.active) && !round.is_empty();
@@ -77,17 +104,23 @@ async fn judge(
     let is_over = stopped.is_some() || round.is_empty();
     let report = &mut validation.report;
     (report.verdict, report.summary) = match stopped {
-        Some(why) => (PickVerdict::Inconclusive, format!("The comparison could not be finished: {why}.")),
+        Some(why) => (
+            PickVerdict::Inconclusive,
+            format!("The comparison could not be finished: {why}."),
+        ),
         None if is_over => verdict(run, &report.onto, &standing.comparison),
         None => (PickVerdict::Applies, progress(&report.onto, &standing)),
     };
     report.comparison = standing.comparison;
     report.problem = None;
-    report.finished =
-        is_over && (validation.land_on.is_none() || !repo.active || locked.status == RunStatus::Cancelled);
+    report.finished = is_over
+        && (validation.land_on.is_none() || !repo.active || locked.status == RunStatus::Cancelled);
     if !is_over {
         for child in round {
-            report.comparison.further_runs.push(runs::create(&mut tx, child).await?);
+            report
+                .comparison
+                .further_runs
+                .push(runs::create(&mut tx, child).await?);
         }
     }
     validation.judged_end = run.head.finished_at;
@@ -103,13 +136,25 @@ async fn finished_children(services: &Services, run: RunId) -> Result<Option<Vec
         run.0
     );
     let rows = rows.fetch_all(&services.db).await?;
-    if rows.iter().any(|row| row.finished_at.is_none() || row.explaining) {
+    if rows
+        .iter()
+        .any(|row| row.finished_at.is_none() || row.explaining)
+    {
         return Ok(None);
     }
     let mut children = Vec::new();
     for row in rows {
-        let asked = row.inputs.only.iter().flatten().map(CellId::without_shard).collect();
-        children.push(Child { run: analysis::run(services, row.id.into()).await?, asked });
+        let asked = row
+            .inputs
+            .only
+            .iter()
+            .flatten()
+            .map(CellId::without_shard)
+            .collect();
+        children.push(Child {
+            run: analysis::run(services, row.id.into()).await?,
+            asked,
+        });
     }
     Ok(Some(children))
 }
@@ -129,22 +174,36 @@ async fn next_round(
         title,
         parent: Some(head.id),
         base: Some(report.base.clone()),
-        inputs: Inputs { only: Some(cells.to_vec()), plan_as: Some(Event::Pick), ..Inputs::default() },
+        inputs: Inputs {
+            only: Some(cells.to_vec()),
+            plan_as: Some(Event::Pick),
+            ..Inputs::default()
+        },
         ..NewRun::new(repo.id, event, &report.onto, commit.clone(), &head.actor)
     };
     if !standing.baseline.is_empty() {
         let title = format!("{} without the picks of run {}", report.onto, head.id);
-        return Ok(vec![child(RunEvent::Baseline, &report.base, title, &standing.baseline)]);
+        return Ok(vec![child(
+            RunEvent::Baseline,
+            &report.base,
+            title,
+            &standing.baseline,
+        )]);
     }
     let mut round = Vec::new();
     for (step, cells) in &standing.trials {
         let mirror = services.mirrors.open(repo).await?;
         let commit = validation.commit_of(*step);
         // A step is among the ancestors of the validated commit, unless it was kept by itself.
-        mirror.ensure(validation.commit_of(validation.steps.len() - 1)).await?;
+        mirror
+            .ensure(validation.commit_of(validation.steps.len() - 1))
+            .await?;
         mirror.ensure(commit).await?;
         mirror.keep(commit, &report.base).await?;
-        let title = format!("The picks of run {} as far as {}", head.id, validation.steps[*step].adds);
+        let title = format!(
+            "The picks of run {} as far as {}",
+            head.id, validation.steps[*step].adds
+        );
         round.push(child(RunEvent::Bisect, commit, title, cells));
     }
     Ok(round)
@@ -156,27 +215,53 @@ fn progress(onto: &str, standing: &Assessment) -> String {
             "Searching for the culprit of {}.",
             text::count(standing.comparison.regressions.len(), "regression")
         ),
-        cells => format!("Trying {} on the untouched {onto}.", text::count(cells, "failed cell")),
+        cells => format!(
+            "Trying {} on the untouched {onto}.",
+            text::count(cells, "failed cell")
+        ),
     }
 }
 
 fn verdict(run: &Run, onto: &str, comparison: &Comparison) -> (PickVerdict, String) {
-    let Comparison { regressions, preexisting, inconclusive, .. } = comparison;
+    let Comparison {
+        regressions,
+        preexisting,
+        inconclusive,
+        ..
+    } = comparison;
     if !regressions.is_empty() {
         return (PickVerdict::Regression, markdown::blame(regressions));
     }
     if let Some(first) = inconclusive.first() {
         let cells: Vec<&str> = inconclusive.iter().map(|note| note.cell.as_str()).collect();
-        let why = if cells.len() == 1 { format!(": {}", first.why.trim_end_matches('.')) } else { String::new() };
-        return (PickVerdict::Inconclusive, format!("No verdict on {}{why}.", text::list(&cells, 3)));
+        let why = if cells.len() == 1 {
+            format!(": {}", first.why.trim_end_matches('.'))
+        } else {
+            String::new()
+        };
+        return (
+            PickVerdict::Inconclusive,
+            format!("No verdict on {}{why}.", text::list(&cells, 3)),
+        );
     }
-    let passed = run.cells.iter().filter(|cell| cell.status == CellStatus::Passed).count();
+    let passed = run
+        .cells
+        .iter()
+        .filter(|cell| cell.status == CellStatus::Passed)
+        .count();
     let failing = text::count(preexisting.len(), "cell");
     match run.head.status {
-        _ if run.cells.is_empty() => (PickVerdict::Inconclusive, format!("Nothing ran. {}", run.head.summary)),
-        RunStatus::Passed => {
-            (PickVerdict::Passed, format!("{} passed on {onto} with the picks.", text::count(passed, "cell")))
-        }
+        _ if run.cells.is_empty() => (
+            PickVerdict::Inconclusive,
+            format!("Nothing ran. {}", run.head.summary),
+        ),
+        RunStatus::Passed => (
+            PickVerdict::Passed,
+            format!(
+                "{} passed on {onto} with the picks.",
+                text::count(passed, "cell")
+            ),
+        ),
         RunStatus::Failed if !preexisting.is_empty() => (
             PickVerdict::Passed,
             format!("Nothing fails that passes on {onto}, which was already failing in {failing}."),

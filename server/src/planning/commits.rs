@@ -28,11 +28,19 @@ pub(super) async fn fetch(mirror: &Mirror<'_>, request: &Request) -> Result<Comm
     let run = &request.run;
     let (tested, base) = match (&request.tested, run.event, run.pr) {
         (Some(tested), ..) => (tested.clone(), request.base.clone()),
-        (None, RunEvent::PullRequest, Some(number)) => return merge(mirror, &run.branch, &run.commit, number).await,
-        (None, RunEvent::MergeGroup, _) => (run.commit.clone(), Some(fetch_base(mirror, &run.branch).await?)),
+        (None, RunEvent::PullRequest, Some(number)) => {
+            return merge(mirror, &run.branch, &run.commit, number).await;
+        }
+        (None, RunEvent::MergeGroup, _) => (
+            run.commit.clone(),
+            Some(fetch_base(mirror, &run.branch).await?),
+        ),
         (None, ..) => (run.commit.clone(), request.base.clone()),
     };
-    if !mirror.obtain_tested(&tested, base.as_ref(), &run.commit).await? {
+    if !mirror
+        .obtain_tested(&tested, base.as_ref(), &run.commit)
+        .await?
+    {
         return Err(NoPlan::Missing(mirror.lacks(&tested)));
     }
     // A force push can take the old tip away. The planner then cannot read the change, and runs everything.
@@ -45,29 +53,53 @@ pub(super) async fn fetch(mirror: &Mirror<'_>, request: &Request) -> Result<Comm
 }
 
 async fn fetch_base(mirror: &Mirror<'_>, branch: &str) -> Result<Sha, NoPlan> {
-    let missing = || NoPlan::Missing(Error::NotFound(format!("{} has no branch {branch:?}", mirror.repo.name)));
+    let missing = || {
+        NoPlan::Missing(Error::NotFound(format!(
+            "{} has no branch {branch:?}",
+            mirror.repo.name
+        )))
+    };
     mirror.fetch_branch(branch).await?.ok_or_else(missing)
 }
 
-async fn merge(mirror: &Mirror<'_>, branch: &str, head: &Sha, number: PullNumber) -> Result<Commits, NoPlan> {
-    let has_both = mirror.fetch(vec![branch_refspec(branch), pull_refspec(number)]).await?;
+async fn merge(
+    mirror: &Mirror<'_>,
+    branch: &str,
+    head: &Sha,
+    number: PullNumber,
+) -> Result<Commits, NoPlan> {
+    let has_both = mirror
+        .fetch(vec![branch_refspec(branch), pull_refspec(number)])
+        .await?;
     if has_both && let Some(merged) = merge_here(mirror, branch, head).await? {
         return Ok(merged);
     }
     // The forge moves a pull request's ref a moment after it sends the event, so ask for the commit itself.
     fetch_base(mirror, branch).await?;
     mirror.obtain(head).await?;
-    merge_here(mirror, branch, head).await?.ok_or_else(|| NoPlan::Missing(mirror.lacks(head)))
+    merge_here(mirror, branch, head)
+        .await?
+        .ok_or_else(|| NoPlan::Missing(mirror.lacks(head)))
 }
 
 /// Merges `head` into the mirror's tip of `branch`. `None` if the mirror lacks either.
-async fn merge_here(mirror: &Mirror<'_>, branch: &str, head: &Sha) -> Result<Option<Commits>, NoPlan> {
+async fn merge_here(
+    mirror: &Mirror<'_>,
+    branch: &str,
+    head: &Sha,
+) -> Result<Option<Commits>, NoPlan> {
     let branch = branch.to_owned();
     let head = head.clone();
     let merged = mirror.with(move |git| {
-        let Some(base) = git.resolve(&branch_ref(&branch))? else { return Ok(Ok(None)) };
+        let Some(base) = git.resolve(&branch_ref(&branch))? else {
+            return Ok(Ok(None));
+        };
         Ok(match git.merge(&base, &head) {
-            Ok(Merge::Clean { commit, tree }) => Ok(Some(Commits { tested: commit, base: Some(base), tree })),
+            Ok(Merge::Clean { commit, tree }) => Ok(Some(Commits {
+                tested: commit,
+                base: Some(base),
+                tree,
+            })),
             Ok(Merge::Conflict { files }) => Err(Problem::Conflict { branch, files }),
             Err(weft_git::Error::Unrelated(..)) => Err(Problem::UnrelatedHistory { branch }),
             Err(weft_git::Error::Missing(_)) => Ok(None),
@@ -86,14 +118,25 @@ pub(super) async fn history(
     let run = &request.run;
     let tested = commits.tested.clone();
     let is_untitled = request.title.is_empty() && run.pr.is_none();
-    let lands_on = if run.event.gates() || run.event == RunEvent::Pick { commits.base.clone() } else { None };
+    let lands_on = if run.event.gates() || run.event == RunEvent::Pick {
+        commits.base.clone()
+    } else {
+        None
+    };
     let read = mirror.with(move |git| -> weft_git::Result<_> {
         let ancestors = match lands_on {
             Some(target) => git.first_parents(&target, ANCESTORS)?,
-            None => git.first_parents(&tested, ANCESTORS + 1)?.into_iter().skip(1).collect(),
+            None => git
+                .first_parents(&tested, ANCESTORS + 1)?
+                .into_iter()
+                .skip(1)
+                .collect(),
         };
         let subject = is_untitled.then(|| git.subject(&tested)).transpose()?;
-        Ok((ancestors, subject.map(|subject| text::clip(&subject, MAX_TITLE))))
+        Ok((
+            ancestors,
+            subject.map(|subject| text::clip(&subject, MAX_TITLE)),
+        ))
     });
     read.await
 }

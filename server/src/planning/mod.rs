@@ -69,18 +69,32 @@ pub(crate) async fn plan_run(services: &Services, id: RunId) -> Result<Next> {
         () = report_slowness(services, id) => return Ok(Next::Done),
     };
     let version = request.run.head.inputs_version;
-    let has_waited =
-        |period| request.run.head.outage.as_ref().is_some_and(|outage| services.clock.now() - outage.since >= period);
+    let has_waited = |period| {
+        request
+            .run
+            .head
+            .outage
+            .as_ref()
+            .is_some_and(|outage| services.clock.now() - outage.since >= period)
+    };
     let command = match outcome {
         Ok(()) => return Ok(Next::Done),
         Err(NoPlan::Failed(error @ Error::Unavailable(_))) => return Err(error),
         Err(NoPlan::Problem(problem)) => Command::PlanFailed { version, problem },
-        Err(NoPlan::Missing(error)) if !request.run.event.gates() && has_waited(WAIT_FOR_COMMIT) => {
-            Command::PlanFailed { version, problem: Problem::Infrastructure(error.into_message()) }
+        Err(NoPlan::Missing(error))
+            if !request.run.event.gates() && has_waited(WAIT_FOR_COMMIT) =>
+        {
+            Command::PlanFailed {
+                version,
+                problem: Problem::Infrastructure(error.into_message()),
+            }
         }
         Err(NoPlan::Missing(error) | NoPlan::Failed(error)) => outage(&error.into_message()),
     };
-    Ok(next_try(&apply(services, id, command).await?, services.clock.now()))
+    Ok(next_try(
+        &apply(services, id, command).await?,
+        services.clock.now(),
+    ))
 }
 
 /// Marks the plan of a run as out of date, for a server of an earlier release that changed its inputs and could not.
@@ -130,7 +144,10 @@ async fn apply(platform: &Platform, id: RunId, command: Command) -> Result<Head>
 }
 
 fn outage(why: &str) -> Command {
-    Command::Outage { why: text::clip(&text::one_line(why), MAX_WHY), cell: None }
+    Command::Outage {
+        why: text::clip(&text::one_line(why), MAX_WHY),
+        cell: None,
+    }
 }
 
 /// Has a run say that its fetch is slow, for as long as that lasts. Returns if the run stops wanting a plan.
@@ -140,7 +157,12 @@ async fn report_slowness(platform: &Platform, id: RunId) {
         // In a task of its own, since the planning may be holding the run's lock, and must go on to release it.
         let platform = platform.clone();
         let noted = tokio::spawn(async move {
-            apply(&platform, id, outage("the fetch from the git remote has not finished")).await
+            apply(
+                &platform,
+                id,
+                outage("the fetch from the git remote has not finished"),
+            )
+            .await
         });
         if matches!(noted.await, Ok(Ok(head)) if !head.wants_plan()) {
             return;
@@ -153,7 +175,10 @@ fn next_try(head: &Head, now: Timestamp) -> Next {
     if !head.wants_plan() {
         return Next::Done;
     }
-    let waited = head.outage.as_ref().map_or(TimeDelta::zero(), |outage| now - outage.since);
+    let waited = head
+        .outage
+        .as_ref()
+        .map_or(TimeDelta::zero(), |outage| now - outage.since);
     let pause = match head.awaits_recovery() {
         false => (waited / 4).clamp(TimeDelta::seconds(1), TimeDelta::seconds(15)),
         true => (waited / 60).clamp(TimeDelta::seconds(15), TimeDelta::minutes(5)),

@@ -30,7 +30,10 @@ pub(crate) async fn pipeline_for(
     }
 }
 
-pub(super) async fn default_pipeline(mirror: &Mirror<'_>, tip: DefaultTip) -> Result<Option<PipelineFile>> {
+pub(super) async fn default_pipeline(
+    mirror: &Mirror<'_>,
+    tip: DefaultTip,
+) -> Result<Option<PipelineFile>> {
     let tip = match tip {
         DefaultTip::Known(tip) if mirror.obtain(&tip).await? => Some(tip),
         _ => mirror.fetch_branch(&mirror.repo.default_branch).await?,

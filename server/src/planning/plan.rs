@@ -42,10 +42,16 @@ pub(super) async fn make(services: &Services, request: &Request) -> Result<Prepa
         tree,
         variables: run_variables(run.event, &run.branch, &tested, run.pr, &request.title),
         named_in_tree,
-        secrets: if run.head.fork { None } else { Some(secrets::versions(services, repo.id).await?) },
+        secrets: if run.head.fork {
+            None
+        } else {
+            Some(secrets::versions(services, repo.id).await?)
+        },
     };
-    let is_into_release =
-        || Pipeline::parse(&pipeline.name, &pipeline.bytes).is_ok_and(|parsed| parsed.is_release_branch(&run.branch));
+    let is_into_release = || {
+        Pipeline::parse(&pipeline.name, &pipeline.bytes)
+            .is_ok_and(|parsed| parsed.is_release_branch(&run.branch))
+    };
     Ok(Prepared {
         version: run.head.inputs_version,
         title: request.title.clone(),
@@ -53,7 +59,8 @@ pub(super) async fn make(services: &Services, request: &Request) -> Result<Prepa
         needs_no_approval: run.head.fork
             && plan.cells.is_empty()
             && keeps_pipeline(&mirror, base.as_ref(), &pipeline).await?,
-        may_reuse: !request.inputs.fresh && !matches!(run.event, RunEvent::Manual | RunEvent::Schedule),
+        may_reuse: !request.inputs.fresh
+            && !matches!(run.event, RunEvent::Manual | RunEvent::Schedule),
         subject,
         tested,
         base,
@@ -74,7 +81,11 @@ async fn keep_new_merge(mirror: &Mirror<'_>, request: &Request, commits: &Commit
 }
 
 /// Plans by the commit's own pipeline or a stored one, and else by the one that the run or the default branch has.
-async fn run_planner(mirror: &Mirror<'_>, request: &Request, commits: &Commits) -> Result<Result<Planned, Problem>> {
+async fn run_planner(
+    mirror: &Mirror<'_>,
+    request: &Request,
+    commits: &Commits,
+) -> Result<Result<Planned, Problem>> {
     let plan_with = async |fallback| {
         let plan_request = PlanRequest {
             tested: commits.tested.clone(),
@@ -87,20 +98,25 @@ async fn run_planner(mirror: &Mirror<'_>, request: &Request, commits: &Commits) 
         let planned = mirror.with(move |git| match weft_git::plan(git, &plan_request) {
             Ok(planned) => Ok(Ok(planned)),
             Err(PlanError::NoPipeline) => Ok(Err(Problem::NoPipeline)),
-            Err(PlanError::Pipeline(problems)) => {
-                Ok(Err(Problem::BadPipeline { summary: problems.summary(), details: problems.to_string() }))
-            }
+            Err(PlanError::Pipeline(problems)) => Ok(Err(Problem::BadPipeline {
+                summary: problems.summary(),
+                details: problems.to_string(),
+            })),
             Err(PlanError::Git(error)) => Err(error),
         });
         planned.await
     };
-    let stored = repos::stored_pipeline(mirror.platform(), request.run.repo, &request.run.branch).await?;
+    let stored =
+        repos::stored_pipeline(mirror.platform(), request.run.repo, &request.run.branch).await?;
     let planned = plan_with(stored).await?;
     if !matches!(planned, Err(Problem::NoPipeline)) {
         return Ok(planned);
     }
     let fallback = match request.pipeline.clone() {
-        Some(bytes) => Some(PipelineFile { name: PipelineFile::NAMES[0].to_owned(), bytes }),
+        Some(bytes) => Some(PipelineFile {
+            name: PipelineFile::NAMES[0].to_owned(),
+            bytes,
+        }),
         None => default_pipeline(mirror, DefaultTip::Fetched).await?,
     };
     plan_with(fallback).await
@@ -108,32 +124,53 @@ async fn run_planner(mirror: &Mirror<'_>, request: &Request, commits: &Commits) 
 
 fn context(mirror: &Mirror<'_>, request: &Request, tested: &Sha) -> Context {
     let inputs = &request.inputs;
-    let event = inputs.plan_as.clone().unwrap_or_else(|| match request.run.event {
-        RunEvent::PullRequest => Event::PullRequest,
-        RunEvent::MergeGroup => Event::MergeGroup,
-        RunEvent::Push => Event::Push,
-        RunEvent::Pick => Event::Pick,
-        RunEvent::Schedule => Event::Schedule(inputs.schedule.clone()),
-        RunEvent::Manual | RunEvent::Baseline | RunEvent::Bisect => Event::Manual,
-    });
+    let event = inputs
+        .plan_as
+        .clone()
+        .unwrap_or_else(|| match request.run.event {
+            RunEvent::PullRequest => Event::PullRequest,
+            RunEvent::MergeGroup => Event::MergeGroup,
+            RunEvent::Push => Event::Push,
+            RunEvent::Pick => Event::Pick,
+            RunEvent::Schedule => Event::Schedule(inputs.schedule.clone()),
+            RunEvent::Manual | RunEvent::Baseline | RunEvent::Bisect => Event::Manual,
+        });
     // Cells that are asked for by name run even where the trigger would not choose them.
     let everything = inputs.only.as_ref().and_then(|_| "all".parse().ok());
     let is_pull_request = request.run.event == RunEvent::PullRequest;
     Context {
         default_branch: mirror.repo.default_branch.clone(),
         commit: tested.to_string(),
-        title: if is_pull_request { request.title.clone() } else { String::new() },
+        title: if is_pull_request {
+            request.title.clone()
+        } else {
+            String::new()
+        },
         labels: inputs.labels.clone(),
         draft: inputs.draft,
         is_pull_request,
-        requested: inputs.requested.iter().chain(&inputs.cells).cloned().chain(everything).collect(),
-        ..Context::new(event, &request.run.branch, mirror.platform().clock.now().date_naive())
+        requested: inputs
+            .requested
+            .iter()
+            .chain(&inputs.cells)
+            .cloned()
+            .chain(everything)
+            .collect(),
+        ..Context::new(
+            event,
+            &request.run.branch,
+            mirror.platform().clock.now().date_naive(),
+        )
     }
 }
 
 /// Whether the plan follows the base's own pipeline. A fork could otherwise turn the gate green, unseen, by emptying
 /// its own plan.
-async fn keeps_pipeline(mirror: &Mirror<'_>, base: Option<&Sha>, used: &PipelineFile) -> Result<bool> {
+async fn keeps_pipeline(
+    mirror: &Mirror<'_>,
+    base: Option<&Sha>,
+    used: &PipelineFile,
+) -> Result<bool> {
     let Some(base) = base else { return Ok(false) };
     Ok(pipeline_in(mirror, base.clone()).await?.as_ref() == Some(used))
 }

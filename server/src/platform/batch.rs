@@ -24,7 +24,10 @@ struct Line<Request, Reply> {
 
 impl<Request, Reply> Default for Batcher<Request, Reply> {
     fn default() -> Self {
-        Self(Arc::new(Line { waiting: Mutex::default(), turn: tokio::sync::Mutex::default() }))
+        Self(Arc::new(Line {
+            waiting: Mutex::default(),
+            turn: tokio::sync::Mutex::default(),
+        }))
     }
 }
 
@@ -53,12 +56,18 @@ impl<Request: Clone + Send + 'static, Reply: Send + 'static> Batcher<Request, Re
 }
 
 impl<Request, Reply> Line<Request, Reply> {
-    async fn take_turn<F: Future<Output = Result<Vec<Reply>>>>(self: Arc<Self>, carry_out: impl Fn(Vec<Request>) -> F) {
+    async fn take_turn<F: Future<Output = Result<Vec<Reply>>>>(
+        self: Arc<Self>,
+        carry_out: impl Fn(Vec<Request>) -> F,
+    ) {
         let turn = self.turn.lock().await;
         let (requests, askers): (Vec<_>, Vec<_>) = {
             let mut waiting = self.waiting.lock();
             let size = waiting.len().min(LARGEST);
-            waiting.drain(..size).filter(|(_, asker)| !asker.is_closed()).unzip()
+            waiting
+                .drain(..size)
+                .filter(|(_, asker)| !asker.is_closed())
+                .unzip()
         };
         if requests.is_empty() {
             return;
@@ -111,14 +120,20 @@ mod tests {
     async fn requests_that_arrive_together_go_together_and_each_gets_its_own_reply() {
         let doubler = Doubler::default();
         let replies = join_all((2..22).map(|number| doubler.ask(number))).await;
-        assert_eq!(replies, Vec::from_iter((2..22).map(|number| Some(number * 2))));
+        assert_eq!(
+            replies,
+            Vec::from_iter((2..22).map(|number| Some(number * 2)))
+        );
         assert_eq!(*doubler.sizes.lock(), [20]);
     }
 
     #[tokio::test]
     async fn a_bad_request_fails_no_other() {
         let doubler = Doubler::default();
-        assert_eq!(join_all([2, 0, 3].map(|number| doubler.ask(number))).await, [Some(4), None, Some(6)]);
+        assert_eq!(
+            join_all([2, 0, 3].map(|number| doubler.ask(number))).await,
+            [Some(4), None, Some(6)]
+        );
     }
 
     #[tokio::test]

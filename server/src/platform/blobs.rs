@@ -14,7 +14,9 @@ use object_store::buffered::BufWriter;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path as Key;
 use object_store::prefix::PrefixStore;
-use object_store::{ClientConfigKey, GetOptions, GetResult, GetResultPayload, ObjectStore, ObjectStoreExt};
+use object_store::{
+    ClientConfigKey, GetOptions, GetResult, GetResultPayload, ObjectStore, ObjectStoreExt,
+};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::io::ReaderStream;
 use url::Url;
@@ -40,33 +42,52 @@ impl Blobs {
             return Self::in_s3(url, AmazonS3Builder::from_env());
         }
         let folder = data_dir.join("blobs");
-        std::fs::create_dir_all(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
-        Ok(Self { store: Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)), part: FILE_PART })
+        std::fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot make {}", folder.display()))?;
+        Ok(Self {
+            store: Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)),
+            part: FILE_PART,
+        })
     }
 
     fn in_s3(url: &str, settings: AmazonS3Builder) -> anyhow::Result<Self> {
         const FORM: &str = "the blob store's URL must look like s3://BUCKET/PREFIX";
-        let url = Url::parse(url.trim()).ok().filter(|url| url.scheme() == "s3").context(FORM)?;
+        let url = Url::parse(url.trim())
+            .ok()
+            .filter(|url| url.scheme() == "s3")
+            .context(FORM)?;
         let bucket = settings
             .with_bucket_name(url.host_str().context(FORM)?)
             // The default, 30 s for a whole request, would cut off the download of a large artifact.
             .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::Timeout), "6h")
-            .with_config(AmazonS3ConfigKey::Client(ClientConfigKey::ReadTimeout), "2m")
+            .with_config(
+                AmazonS3ConfigKey::Client(ClientConfigKey::ReadTimeout),
+                "2m",
+            )
             .build()
             .context("cannot use the S3 store; check the AWS_ variables")?;
         let prefix = Key::from_url_path(url.path()).context(FORM)?;
-        Ok(Self { store: Arc::new(PrefixStore::new(bucket, prefix)), part: S3_PART })
+        Ok(Self {
+            store: Arc::new(PrefixStore::new(bucket, prefix)),
+            part: S3_PART,
+        })
     }
 
     /// Stores all of `content`, durably, or nothing, and gives its size. An [`Error`] that the stream wraps in an
     /// [`io::Error`] comes back as itself.
-    pub(crate) async fn put(&self, key: &str, content: impl Stream<Item = io::Result<Bytes>> + Send) -> Result<u64> {
+    pub(crate) async fn put(
+        &self,
+        key: &str,
+        content: impl Stream<Item = io::Result<Bytes>> + Send,
+    ) -> Result<u64> {
         let mut content = std::pin::pin!(content);
-        let mut writer = BufWriter::with_capacity(self.store.clone(), key.into(), self.part).with_max_concurrency(1);
+        let mut writer = BufWriter::with_capacity(self.store.clone(), key.into(), self.part)
+            .with_max_concurrency(1);
         let mut size = 0;
         let written: Result<()> = async {
             while let Some(chunk) = content.next().await {
-                let chunk = chunk.map_err(|error| error.downcast::<Error>().unwrap_or_else(Error::from))?;
+                let chunk =
+                    chunk.map_err(|error| error.downcast::<Error>().unwrap_or_else(Error::from))?;
                 size += chunk.len() as u64;
                 writer.put(chunk).await.map_err(failed)?;
             }
@@ -95,11 +116,25 @@ impl Blobs {
             // Stores refuse a range that is empty or starts past the end.
             Some(range) => match found(self.store.head(&key).await)? {
                 None => return Ok(None),
-                Some(blob) if range.start >= range.end.min(blob.size) => return Ok(Some(stream::empty().boxed())),
+                Some(blob) if range.start >= range.end.min(blob.size) => {
+                    return Ok(Some(stream::empty().boxed()));
+                }
                 Some(blob) => Some((range.start..range.end.min(blob.size)).into()),
             },
         };
-        found(self.store.get_opts(&key, GetOptions { range, ..GetOptions::default() }).await)?.map(read).transpose()
+        found(
+            self.store
+                .get_opts(
+                    &key,
+                    GetOptions {
+                        range,
+                        ..GetOptions::default()
+                    },
+                )
+                .await,
+        )?
+        .map(read)
+        .transpose()
     }
 
     pub(crate) async fn has(&self, key: &str) -> Result<bool> {
@@ -109,7 +144,8 @@ impl Blobs {
     /// Fails unless a blob can be stored in `folder` now.
     pub(crate) async fn try_writing(&self, folder: &str) -> Result<()> {
         let key = format!("{folder}/trial-{}", fastrand::u64(..));
-        self.put(&key, stream::iter([Ok(Bytes::from(vec![0; FILE_PART]))])).await?;
+        self.put(&key, stream::iter([Ok(Bytes::from(vec![0; FILE_PART]))]))
+            .await?;
         self.delete(&key).await
     }
 
@@ -155,11 +191,22 @@ mod tests {
     use super::*;
 
     fn chunks(content: &[u8]) -> impl Stream<Item = io::Result<Bytes>> + use<> {
-        stream::iter(content.chunks(100_000).map(|chunk| Ok(Bytes::copy_from_slice(chunk))).collect::<Vec<_>>())
+        stream::iter(
+            content
+                .chunks(100_000)
+                .map(|chunk| Ok(Bytes::copy_from_slice(chunk)))
+                .collect::<Vec<_>>(),
+        )
     }
 
     async fn content(blobs: &Blobs, key: &str, range: Option<Range<u64>>) -> Option<Vec<u8>> {
-        let chunks: Vec<_> = blobs.get(key, range).await.unwrap()?.try_collect().await.unwrap();
+        let chunks: Vec<_> = blobs
+            .get(key, range)
+            .await
+            .unwrap()?
+            .try_collect()
+            .await
+            .unwrap();
         Some(chunks.concat())
     }
 
@@ -169,11 +216,17 @@ mod tests {
         let blobs = Blobs::open(None, folder.path()).unwrap();
         for size in [0, 10, 2 * FILE_PART + 7] {
             let blob: Vec<u8> = (0..size).map(|at| (at % 251) as u8).collect();
-            assert_eq!(blobs.put("logs/1", chunks(&blob)).await.unwrap(), size as u64);
+            assert_eq!(
+                blobs.put("logs/1", chunks(&blob)).await.unwrap(),
+                size as u64
+            );
             assert!(content(&blobs, "logs/1", None).await.unwrap() == blob);
             for (start, end) in [(0, 4), (3, u64::MAX), (5, 5), (size as u64, u64::MAX)] {
                 let within = |at: u64| at.min(size as u64) as usize;
-                assert!(content(&blobs, "logs/1", Some(start..end)).await.unwrap() == blob[within(start)..within(end)]);
+                assert!(
+                    content(&blobs, "logs/1", Some(start..end)).await.unwrap()
+                        == blob[within(start)..within(end)]
+                );
             }
         }
         blobs.delete("logs/1").await.unwrap();
@@ -188,7 +241,9 @@ mod tests {
         let blobs = Blobs::open(None, folder.path()).unwrap();
         blobs.put("one", chunks(b"old")).await.unwrap();
         let refusal = stream::iter([Err(io::Error::other(Error::TooLarge("too large".into())))]);
-        let upload = blobs.put("one", chunks(&vec![1; 3 * FILE_PART]).chain(refusal)).await;
+        let upload = blobs
+            .put("one", chunks(&vec![1; 3 * FILE_PART]).chain(refusal))
+            .await;
         assert!(matches!(upload, Err(Error::TooLarge(_))), "{upload:?}");
         assert_eq!(content(&blobs, "one", None).await.unwrap(), b"old");
         assert_eq!(folder.path().join("blobs").read_dir().unwrap().count(), 1);
@@ -198,7 +253,10 @@ mod tests {
     fn a_url_that_names_no_bucket_is_refused() {
         for url in ["bucket", "https://example.com/bucket", "s3:///prefix"] {
             let error = Blobs::in_s3(url, AmazonS3Builder::new()).err().unwrap();
-            assert!(error.to_string().contains("s3://BUCKET/PREFIX"), "{url}: {error}");
+            assert!(
+                error.to_string().contains("s3://BUCKET/PREFIX"),
+                "{url}: {error}"
+            );
         }
     }
 }

@@ -43,7 +43,10 @@ impl Clock {
     pub(crate) async fn sleep_until(&self, deadline: Instant) {
         let mut advanced = self.advanced.subscribe();
         while let Some(left) = deadline.checked_duration_since(self.instant()) {
-            if tokio::time::timeout(left, advanced.changed()).await.is_err() {
+            if tokio::time::timeout(left, advanced.changed())
+                .await
+                .is_err()
+            {
                 return;
             }
         }
@@ -60,7 +63,9 @@ mod tests {
     async fn advancing_wakes_a_sleeper() {
         let clock = Clock::default();
         let due = clock.now() + DAY;
-        tokio::join!(clock.sleep_until(clock.instant() + DAY), async { clock.advance(DAY) });
+        tokio::join!(clock.sleep_until(clock.instant() + DAY), async {
+            clock.advance(DAY)
+        });
         assert!(clock.now() >= due);
     }
 

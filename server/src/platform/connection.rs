@@ -27,12 +27,19 @@ pub(crate) struct Connection {
 }
 
 pub(super) fn silence() -> sqlx::Error {
-    std::io::Error::new(std::io::ErrorKind::TimedOut, "Postgres did not answer in time").into()
+    std::io::Error::new(
+        std::io::ErrorKind::TimedOut,
+        "Postgres did not answer in time",
+    )
+    .into()
 }
 
 impl Connection {
     pub(super) fn new(pooled: PoolConnection<Postgres>) -> Self {
-        Self { pooled: Some(pooled), in_transaction: false }
+        Self {
+            pooled: Some(pooled),
+            in_transaction: false,
+        }
     }
 
     /// Opens a transaction with `statement`.
@@ -54,7 +61,9 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        if let (Some(pooled), Ok(runtime)) = (self.pooled.take(), tokio::runtime::Handle::try_current()) {
+        if let (Some(pooled), Ok(runtime)) =
+            (self.pooled.take(), tokio::runtime::Handle::try_current())
+        {
             runtime.spawn(give_back(pooled, self.in_transaction));
         }
     }
@@ -62,9 +71,17 @@ impl Drop for Connection {
 
 /// Returns a connection to its pool, or else closes it, so that the pool can open another.
 async fn give_back(mut pooled: PoolConnection<Postgres>, in_transaction: bool) {
-    if in_transaction && !matches!(timeout(RETURN_LIMIT, pooled.execute("rollback")).await, Ok(Ok(_))) {
+    if in_transaction
+        && !matches!(
+            timeout(RETURN_LIMIT, pooled.execute("rollback")).await,
+            Ok(Ok(_))
+        )
+    {
         drop(pooled.detach());
-    } else if timeout(RETURN_LIMIT, pooled.return_to_pool()).await.is_err() {
+    } else if timeout(RETURN_LIMIT, pooled.return_to_pool())
+        .await
+        .is_err()
+    {
         tracing::debug!("closed a database connection that had gone silent");
     }
 }
@@ -76,7 +93,10 @@ async fn in_time<T>(answer: impl Future<Output = sqlx::Result<T>>) -> sqlx::Resu
 impl<'c> Executor<'c> for &'c mut Connection {
     type Database = Postgres;
 
-    fn fetch_many<'e, 'q: 'e, E>(self, query: E) -> BoxStream<'e, sqlx::Result<Either<PgQueryResult, PgRow>>>
+    fn fetch_many<'e, 'q: 'e, E>(
+        self,
+        query: E,
+    ) -> BoxStream<'e, sqlx::Result<Either<PgQueryResult, PgRow>>>
     where
         'c: 'e,
         E: 'q + Execute<'q, Postgres>,
@@ -108,7 +128,11 @@ impl<'c> Executor<'c> for &'c mut Connection {
         async { in_time(self.raw()?.fetch_optional(query)).await }.boxed()
     }
 
-    fn prepare_with<'e>(self, sql: SqlStr, parameters: &'e [PgTypeInfo]) -> BoxFuture<'e, sqlx::Result<PgStatement>>
+    fn prepare_with<'e>(
+        self,
+        sql: SqlStr,
+        parameters: &'e [PgTypeInfo],
+    ) -> BoxFuture<'e, sqlx::Result<PgStatement>>
     where
         'c: 'e,
     {

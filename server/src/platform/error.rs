@@ -48,12 +48,17 @@ pub(crate) enum Error {
 impl Error {
     /// Whether something that Weft relies on is away, so that the same work may succeed later.
     pub(crate) fn is_outage(&self) -> bool {
-        matches!(self, Self::Upstream(_) | Self::RateLimited(_) | Self::Storage(_))
+        matches!(
+            self,
+            Self::Upstream(_) | Self::RateLimited(_) | Self::Storage(_)
+        )
     }
 
     /// Ends a task that the forge has declined, since it would be declined again. Any other error fails it.
     pub(crate) fn unless_declined(self) -> Result<super::tasks::Next> {
-        let Self::Declined(why) = self else { return Err(self) };
+        let Self::Declined(why) = self else {
+            return Err(self);
+        };
         tracing::warn!("{why}; `weft doctor --github` checks Weft's permissions");
         Ok(super::tasks::Next::Done)
     }
@@ -79,11 +84,19 @@ impl From<sqlx::Error> for Error {
         // Postgres's classes for a lost connection, a deadlock, exhausted resources and a shutdown.
         const PASSING: [&str; 4] = ["08", "40", "53", "57"];
         const NUL_IN_TEXT: [&str; 2] = ["22021", "22P05"];
-        let code = error.as_database_error().and_then(|error| error.code()).unwrap_or_default().into_owned();
+        let code = error
+            .as_database_error()
+            .and_then(|error| error.code())
+            .unwrap_or_default()
+            .into_owned();
         match error {
-            sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed => Self::Unavailable(error),
+            sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed => {
+                Self::Unavailable(error)
+            }
             _ if PASSING.iter().any(|class| code.starts_with(class)) => Self::Unavailable(error),
-            _ if NUL_IN_TEXT.contains(&code.as_str()) => Self::BadRequest("text cannot hold a NUL character".into()),
+            _ if NUL_IN_TEXT.contains(&code.as_str()) => {
+                Self::BadRequest("text cannot hold a NUL character".into())
+            }
             _ => Self::Internal(super::database::advise_on_pooler(error.into())),
         }
     }
@@ -99,7 +112,12 @@ macro_rules! internal {
     )*};
 }
 
-internal!(std::io::Error, serde_json::Error, tokio::task::JoinError, weft_git::Error);
+internal!(
+    std::io::Error,
+    serde_json::Error,
+    tokio::task::JoinError,
+    weft_git::Error
+);
 
 impl From<weft_model::Refusal> for Error {
     fn from(refusal: weft_model::Refusal) -> Self {

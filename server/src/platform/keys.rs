@@ -38,7 +38,13 @@ impl Keys {
              on conflict (name) do update set value = settings.value returning value",
             &random::<32>()?[..]
         );
-        Self::new(secret.trim(), &signing.fetch_one(db).await.map_err(super::error::Error::from)?)
+        Self::new(
+            secret.trim(),
+            &signing
+                .fetch_one(db)
+                .await
+                .map_err(super::error::Error::from)?,
+        )
     }
 
     fn new(secret: &str, signing: &[u8]) -> anyhow::Result<Self> {
@@ -46,8 +52,12 @@ impl Keys {
             secret.len() >= MIN_KEY_CHARS,
             "WEFT_SECRET_KEY needs {MIN_KEY_CHARS} characters or more; make one with `openssl rand -hex 32`"
         );
-        let key = UnboundKey::new(&AES_256_GCM, &Sha256::digest(secret)).context("cannot use the secret key")?;
-        Ok(Self { sealing: LessSafeKey::new(key), signing: hmac::Key::new(hmac::HMAC_SHA256, signing) })
+        let key = UnboundKey::new(&AES_256_GCM, &Sha256::digest(secret))
+            .context("cannot use the secret key")?;
+        Ok(Self {
+            sealing: LessSafeKey::new(key),
+            signing: hmac::Key::new(hmac::HMAC_SHA256, signing),
+        })
     }
 
     /// Encrypts `plain`. It opens only under the same `purpose`, so that a sealed value cannot be moved to another row.
@@ -55,18 +65,29 @@ impl Keys {
         let nonce = random::<NONCE_LEN>()?;
         let mut sealed = plain.to_vec();
         self.sealing
-            .seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(purpose), &mut sealed)
+            .seal_in_place_append_tag(
+                Nonce::assume_unique_for_key(nonce),
+                Aad::from(purpose),
+                &mut sealed,
+            )
             .context("cannot encrypt")?;
         Ok([&nonce[..], &sealed].concat())
     }
 
     pub(crate) fn open(&self, purpose: &str, sealed: &[u8]) -> anyhow::Result<Vec<u8>> {
-        let opened = sealed.split_first_chunk::<NONCE_LEN>().and_then(|(nonce, rest)| {
-            let nonce = Nonce::assume_unique_for_key(*nonce);
-            let mut rest = rest.to_vec();
-            self.sealing.open_in_place(nonce, Aad::from(purpose), &mut rest).ok().map(|plain| plain.to_vec())
-        });
-        opened.ok_or_else(|| anyhow!("it was stored under another key; give every server the same WEFT_SECRET_KEY"))
+        let opened = sealed
+            .split_first_chunk::<NONCE_LEN>()
+            .and_then(|(nonce, rest)| {
+                let nonce = Nonce::assume_unique_for_key(*nonce);
+                let mut rest = rest.to_vec();
+                self.sealing
+                    .open_in_place(nonce, Aad::from(purpose), &mut rest)
+                    .ok()
+                    .map(|plain| plain.to_vec())
+            });
+        opened.ok_or_else(|| {
+            anyhow!("it was stored under another key; give every server the same WEFT_SECRET_KEY")
+        })
     }
 
     pub(crate) fn sign(&self, message: &str) -> String {
@@ -74,7 +95,8 @@ impl Keys {
     }
 
     pub(crate) fn verify(&self, message: &str, signature: &str) -> bool {
-        hex::decode(signature).is_ok_and(|tag| hmac::verify(&self.signing, message.as_bytes(), &tag).is_ok())
+        hex::decode(signature)
+            .is_ok_and(|tag| hmac::verify(&self.signing, message.as_bytes(), &tag).is_ok())
     }
 }
 

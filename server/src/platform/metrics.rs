@@ -20,6 +20,9 @@ pub(crate) struct Counters {
 /// The gauge of a family that has this value for its one label.
 pub(crate) fn gauge(family: &Gauges, label: &'static str, value: &str) -> Gauge<f64, AtomicU64> {
     // The encoder does not escape, and runners name their own architectures.
-    let value = value.chars().filter(|c| c.is_ascii_alphanumeric() || "_-:+.".contains(*c)).collect();
+    let value = value
+        .chars()
+        .filter(|c| c.is_ascii_alphanumeric() || "_-:+.".contains(*c))
+        .collect();
     family.get_or_create(&[(label, value)]).clone()
 }

@@ -59,7 +59,12 @@ impl Subscription {
 impl Signals {
     pub(crate) fn new() -> Self {
         let local = broadcast::Sender::new(1024);
-        Self { server: fastrand::u64(..), local, unsent: Mutex::default(), unsent_grew: Notify::new() }
+        Self {
+            server: fastrand::u64(..),
+            local,
+            unsent: Mutex::default(),
+            unsent_grew: Notify::new(),
+        }
     }
 
     pub(crate) fn subscribe(&self) -> Subscription {
@@ -89,7 +94,10 @@ pub(crate) async fn relay(platform: Platform) {
         let unsent = Vec::from_iter(std::mem::take(&mut *signals.unsent.lock()));
         for batch in unsent.chunks(RELAY_BATCH) {
             let message = serde_json::json!((signals.server, batch)).to_string();
-            if let Err(error) = sqlx::query!("select pg_notify($1, $2)", CHANNEL, message).execute(&platform.db).await {
+            if let Err(error) = sqlx::query!("select pg_notify($1, $2)", CHANNEL, message)
+                .execute(&platform.db)
+                .await
+            {
                 tracing::debug!("cannot wake the other servers: {error}");
             }
         }
@@ -101,7 +109,9 @@ pub(crate) async fn relay(platform: Platform) {
 pub(crate) async fn listen(platform: Platform, direct: PgConnectOptions) {
     loop {
         // A pool for each try, since a connection that went silent never comes back to its own.
-        let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with(direct.clone());
+        let pool = PgPoolOptions::new()
+            .max_connections(1)
+            .connect_lazy_with(direct.clone());
         if let Err(error) = listen_until_cut(&platform.signals, &pool).await {
             tracing::debug!("cannot hear the other servers: {error}");
         }
@@ -118,11 +128,16 @@ async fn listen_until_cut(signals: &Signals, pool: &sqlx::PgPool) -> anyhow::Res
             timeout(QUIET, listener.execute("select 1")).await??;
             continue;
         };
-        let Some(notification) = heard? else { return Ok(()) };
-        if let Ok((server, batch)) = serde_json::from_str::<(u64, Vec<Signal>)>(notification.payload())
+        let Some(notification) = heard? else {
+            return Ok(());
+        };
+        if let Ok((server, batch)) =
+            serde_json::from_str::<(u64, Vec<Signal>)>(notification.payload())
             && server != signals.server
         {
-            batch.into_iter().for_each(|signal| signals.send_here(signal));
+            batch
+                .into_iter()
+                .for_each(|signal| signals.send_here(signal));
         }
     }
 }

@@ -11,7 +11,9 @@ use crate::platform::error::{Error, Result};
 pub(crate) fn line<'a>(what: &str, text: &'a str, most: usize) -> Result<&'a str> {
     let text = text.trim();
     if text.is_empty() || text.chars().count() > most || text.contains(char::is_control) {
-        return Err(Error::BadRequest(format!("{what} must be one line of 1 to {most} characters")));
+        return Err(Error::BadRequest(format!(
+            "{what} must be one line of 1 to {most} characters"
+        )));
     }
     Ok(text)
 }

@@ -57,7 +57,9 @@ impl Tx {
     pub(crate) async fn commit(mut self) -> Result<()> {
         tasks::store(&mut self.connection, self.tasks, self.now).await?;
         self.connection.commit().await?;
-        self.signals.into_iter().for_each(|signal| self.platform.signals.send(signal));
+        self.signals
+            .into_iter()
+            .for_each(|signal| self.platform.signals.send(signal));
         Ok(())
     }
 }

@@ -44,15 +44,35 @@ pub(super) struct Earlier {
 }
 
 /// Reads what is known of the `planned` cells, and of any others that ran on the tip.
-pub(super) async fn read(platform: &Platform, repo: RepoId, tip: &Tip, planned: &[Cell]) -> Result<BranchResults> {
+pub(super) async fn read(
+    platform: &Platform,
+    repo: RepoId,
+    tip: &Tip,
+    planned: &[Cell],
+) -> Result<BranchResults> {
     let on_tip = on_tip(platform, repo, tip, planned).await?;
-    let waivers = runs::waivers_on_branch(&mut platform.db.acquire().await?, repo, &tip.name, &tip.commit).await?;
-    Ok(BranchResults { on_tip, waivers, earlier: earlier(platform, repo, tip).await? })
+    let waivers = runs::waivers_on_branch(
+        &mut platform.db.acquire().await?,
+        repo,
+        &tip.name,
+        &tip.commit,
+    )
+    .await?;
+    Ok(BranchResults {
+        on_tip,
+        waivers,
+        earlier: earlier(platform, repo, tip).await?,
+    })
 }
 
 /// The best outcome of each cell on the tip. A stored pipeline, or the default branch's, can change while the tip stands
 /// still, so an outcome counts only if the cell and its needs were then as they are `planned` now.
-async fn on_tip(platform: &Platform, repo: RepoId, tip: &Tip, planned: &[Cell]) -> Result<Vec<Outcome>> {
+async fn on_tip(
+    platform: &Platform,
+    repo: RepoId,
+    tip: &Tip,
+    planned: &[Cell],
+) -> Result<Vec<Outcome>> {
     let rows = sqlx::query!(
         r#"with runs_on_tip as materialized (
                select id, dense_rank() over (order by sha256(pipeline)) as pipeline from runs
@@ -72,23 +92,39 @@ async fn on_tip(platform: &Platform, repo: RepoId, tip: &Tip, planned: &[Cell]) 
     );
     let rows = rows.fetch_all(&platform.db).await?;
     let by_id: HashMap<&CellId, &Cell> = planned.iter().map(|cell| (&cell.id, cell)).collect();
-    let is_redefined = |cell: &Cell| by_id.get(&cell.id).is_some_and(|now| !is_same_work(cell, now));
-    let mut outdated: HashSet<(i64, &CellId)> =
-        rows.iter().filter(|row| is_redefined(&row.cell)).map(|row| (row.pipeline, &row.cell.id)).collect();
+    let is_redefined = |cell: &Cell| {
+        by_id
+            .get(&cell.id)
+            .is_some_and(|now| !is_same_work(cell, now))
+    };
+    let mut outdated: HashSet<(i64, &CellId)> = rows
+        .iter()
+        .filter(|row| is_redefined(&row.cell))
+        .map(|row| (row.pipeline, &row.cell.id))
+        .collect();
     let pipelines = rows.iter().map(|row| row.pipeline).unique().collect_vec();
     for (cell, &pipeline) in planned.iter().cartesian_product(&pipelines) {
-        if cell.needs.iter().any(|need| outdated.contains(&(pipeline, need))) {
+        if cell
+            .needs
+            .iter()
+            .any(|need| outdated.contains(&(pipeline, need)))
+        {
             outdated.insert((pipeline, &cell.id));
         }
     }
-    let current = rows.iter().filter(|row| !outdated.contains(&(row.pipeline, &row.cell.id)));
+    let current = rows
+        .iter()
+        .filter(|row| !outdated.contains(&(row.pipeline, &row.cell.id)));
     let outcomes = current.unique_by(|row| &row.cell.id).map(|row| Outcome {
         cell: row.cell.0.clone(),
         status: row.status,
         why: row.why.clone().unwrap_or_default(),
         run: row.run_id.into(),
         declared: row.declared.unwrap_or(false),
-        toolkit: row.toolkit.as_ref().and_then(|version| version.parse().ok()),
+        toolkit: row
+            .toolkit
+            .as_ref()
+            .and_then(|version| version.parse().ok()),
     });
     Ok(outcomes.collect())
 }
@@ -114,8 +150,17 @@ async fn earlier(platform: &Platform, repo: RepoId, tip: &Tip) -> Result<HashMap
         let run = RunId(row.id);
         let cell = CellId::from(row.key).without_shard();
         // A cell has passed only if each of its shards in that run did.
-        let other_shards_passed = earlier.get(&cell).is_none_or(|shards| shards.run != run || shards.passed);
-        earlier.insert(cell, Earlier { passed: row.passed && other_shards_passed, commit: row.commit, run });
+        let other_shards_passed = earlier
+            .get(&cell)
+            .is_none_or(|shards| shards.run != run || shards.passed);
+        earlier.insert(
+            cell,
+            Earlier {
+                passed: row.passed && other_shards_passed,
+                commit: row.commit,
+                run,
+            },
+        );
     }
     Ok(earlier)
 }

@@ -37,26 +37,39 @@ pub(super) async fn read(
     blocker: Option<&str>,
 ) -> Result<Items> {
     let mut items = Items::default();
-    let lookup = ItemReader { services, repo, tip };
+    let lookup = ItemReader {
+        services,
+        repo,
+        tip,
+    };
     if !repo.is_on_forge() {
         if blocker.is_some() {
-            items.warnings.push(format!("{} is not on GitHub, so no blocker can be known", repo.name));
+            items.warnings.push(format!(
+                "{} is not on GitHub, so no blocker can be known",
+                repo.name
+            ));
         }
         return Ok(items);
     }
     if let Some(blocker) = blocker {
-        items.blockers = lookup.outstanding(blocker, |_| true).await.map_err(|error| match error {
-            why @ (Error::Upstream(_) | Error::Declined(_) | Error::RateLimited(_)) => {
-                Error::Upstream(format!("cannot tell whether a blocker is outstanding: {why}"))
-            }
-            other => other,
-        })?;
+        items.blockers =
+            lookup
+                .outstanding(blocker, |_| true)
+                .await
+                .map_err(|error| match error {
+                    why @ (Error::Upstream(_) | Error::Declined(_) | Error::RateLimited(_)) => {
+                        Error::Upstream(format!(
+                            "cannot tell whether a blocker is outstanding: {why}"
+                        ))
+                    }
+                    other => other,
+                })?;
     }
     if let Some(label) = label {
         match lookup.outstanding(label, |issue| issue.is_pull).await {
-            Err(why @ (Error::Upstream(_) | Error::Declined(_) | Error::RateLimited(_))) => {
-                items.warnings.push(format!("cannot list what has the label {label}: {why}"))
-            }
+            Err(why @ (Error::Upstream(_) | Error::Declined(_) | Error::RateLimited(_))) => items
+                .warnings
+                .push(format!("cannot list what has the label {label}: {why}")),
             unpicked => items.unpicked = unpicked?,
         }
     }
@@ -65,12 +78,29 @@ pub(super) async fn read(
 
 impl ItemReader<'_> {
     /// What has the label and is open, or is merged and not on the branch.
-    async fn outstanding(&self, label: &str, counts: fn(&Issue) -> bool) -> Result<Vec<ReleaseItem>> {
-        let issues: Vec<Issue> =
-            self.services.forge.labelled(self.repo, label).await?.into_iter().filter(counts).collect();
-        let merged: Vec<u64> =
-            issues.iter().filter(|issue| issue.may_be_merged).map(|issue| issue.number.0.unsigned_abs()).collect();
-        let statuses = if merged.is_empty() { HashMap::new() } else { self.statuses(merged).await? };
+    async fn outstanding(
+        &self,
+        label: &str,
+        counts: fn(&Issue) -> bool,
+    ) -> Result<Vec<ReleaseItem>> {
+        let issues: Vec<Issue> = self
+            .services
+            .forge
+            .labelled(self.repo, label)
+            .await?
+            .into_iter()
+            .filter(counts)
+            .collect();
+        let merged: Vec<u64> = issues
+            .iter()
+            .filter(|issue| issue.may_be_merged)
+            .map(|issue| issue.number.0.unsigned_abs())
+            .collect();
+        let statuses = if merged.is_empty() {
+            HashMap::new()
+        } else {
+            self.statuses(merged).await?
+        };
         let item = |issue: Issue| {
             let state = match statuses.get(&issue.number.0.unsigned_abs()) {
                 _ if issue.is_open => ItemState::Open,
@@ -93,25 +123,49 @@ impl ItemReader<'_> {
     async fn statuses(&self, numbers: Vec<u64>) -> Result<HashMap<u64, PickStatus>> {
         let mirror = self.services.mirrors.open(self.repo).await?;
         let from = &self.repo.default_branch;
-        let route = Arc::new(picks::route(self.services, &mirror, self.repo, from, self.tip.clone()).await?);
-        let typed =
-            numbers.iter().map(|&number| (number, Choice::Typed(PickSpec::PullRequest { number, repository: None })));
+        let route = Arc::new(
+            picks::route(self.services, &mirror, self.repo, from, self.tip.clone()).await?,
+        );
+        let typed = numbers.iter().map(|&number| {
+            (
+                number,
+                Choice::Typed(PickSpec::PullRequest {
+                    number,
+                    repository: None,
+                }),
+            )
+        });
         let mut statuses = standing(&mirror, &route, typed.collect()).await?;
 
         let mut told = Vec::new();
         let mut on_source = Vec::new();
-        for number in numbers.into_iter().filter(|number| !statuses.contains_key(number)) {
-            if let Some(pull) = self.services.forge.pull(self.repo, PullNumber(number.cast_signed())).await? {
+        for number in numbers
+            .into_iter()
+            .filter(|number| !statuses.contains_key(number))
+        {
+            if let Some(pull) = self
+                .services
+                .forge
+                .pull(self.repo, PullNumber(number.cast_signed()))
+                .await?
+            {
                 if pull.merged && pull.base == *from {
                     on_source.push(number);
                 }
-                told.extend(picks::as_choice(&mirror, &pull).await?.map(|choice| (number, choice)));
+                told.extend(
+                    picks::as_choice(&mirror, &pull)
+                        .await?
+                        .map(|choice| (number, choice)),
+                );
             }
         }
         if !told.is_empty() {
             statuses.extend(standing(&mirror, &route, told).await?);
         }
-        match on_source.iter().find(|number| !statuses.contains_key(number)) {
+        match on_source
+            .iter()
+            .find(|number| !statuses.contains_key(number))
+        {
             Some(lost) => Err(Error::Upstream(format!(
                 "#{lost} was merged into {from}, but its commits cannot be found there; check it, and take its label off"
             ))),
@@ -127,11 +181,17 @@ async fn standing(
 ) -> Result<HashMap<u64, PickStatus>> {
     let (numbers, choices): (Vec<u64>, Vec<Choice>) = choices.into_iter().unzip();
     let route = Arc::clone(route);
-    let statuses = mirror.with(move |git| Picker::new(git, &route)?.standing(&choices)).await?;
+    let statuses = mirror
+        .with(move |git| Picker::new(git, &route)?.standing(&choices))
+        .await?;
     let known = |(number, status): (u64, Result<PickStatus, PickError>)| match status {
         Ok(status) => Some(Ok((number, status))),
         Err(PickError::Git(error)) => Some(Err(error.into())),
         Err(_) => None,
     };
-    numbers.into_iter().zip(statuses).filter_map(known).collect()
+    numbers
+        .into_iter()
+        .zip(statuses)
+        .filter_map(known)
+        .collect()
 }

@@ -5,7 +5,9 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use weft_model::rollup;
 use weft_pipelines::{BranchTarget, Cell, CellId, Version};
-use weft_protocol::{ArchSupport, CellStatus, Exclusion, ItemState, Readiness, ReleaseCell, ReleaseItem, RunId};
+use weft_protocol::{
+    ArchSupport, CellStatus, Exclusion, ItemState, Readiness, ReleaseCell, ReleaseItem, RunId,
+};
 
 use super::evidence::{BranchResults, Outcome};
 use crate::platform::text;
@@ -21,22 +23,38 @@ pub(super) struct CellReadiness {
 
 /// The planned cells, and any other that a run on the tip required, such as one that only a push selects.
 pub(super) fn cells(mut planned: Vec<Cell>, evidence: &BranchResults) -> Vec<CellReadiness> {
-    let on_tip: HashMap<&CellId, &Outcome> =
-        evidence.on_tip.iter().map(|outcome| (&outcome.cell.id, outcome)).collect();
+    let on_tip: HashMap<&CellId, &Outcome> = evidence
+        .on_tip
+        .iter()
+        .map(|outcome| (&outcome.cell.id, outcome))
+        .collect();
     let known: HashSet<CellId> = planned.iter().map(|cell| cell.id.without_shard()).collect();
     let others = evidence.on_tip.iter().map(|outcome| &outcome.cell);
-    planned.extend(others.filter(|cell| cell.required && !known.contains(&cell.id.without_shard())).cloned());
+    planned.extend(
+        others
+            .filter(|cell| cell.required && !known.contains(&cell.id.without_shard()))
+            .cloned(),
+    );
 
     let mut failing = HashSet::new();
     let judge = |cell: Cell| {
         let outcome = on_tip.get(&cell.id).copied();
-        let (state, why, run) =
-            state_of(&cell, outcome, evidence, cell.needs.iter().any(|need| failing.contains(need)));
+        let (state, why, run) = state_of(
+            &cell,
+            outcome,
+            evidence,
+            cell.needs.iter().any(|need| failing.contains(need)),
+        );
         if state == Readiness::Failing {
             failing.insert(cell.id.clone());
         }
         CellReadiness {
-            standing: ReleaseCell { id: cell.id.clone(), state, why, run },
+            standing: ReleaseCell {
+                id: cell.id.clone(),
+                state,
+                why,
+                run,
+            },
             declared: state == Readiness::Tested && outcome.is_some_and(|outcome| outcome.declared),
             toolkit: cell.toolkit.clone().or_else(|| outcome?.toolkit.clone()),
             cell,
@@ -55,20 +73,32 @@ fn state_of(
     let run = outcome.map(|outcome| outcome.run);
     match (outcome, evidence.waivers.get(&cell.id)) {
         (Some(outcome), _) if outcome.status == CellStatus::Passed => {
-            let state = if cell.spec.gpus > 0 { Readiness::Tested } else { Readiness::BuiltOnly };
+            let state = if cell.spec.gpus > 0 {
+                Readiness::Tested
+            } else {
+                Readiness::BuiltOnly
+            };
             return (state, format!("passed in run {}", outcome.run), run);
         }
         (_, Some(waiver)) => return (Readiness::Waived, waiver.to_string(), run),
         (Some(outcome), _)
-            if outcome.status.is_script_failure() || (outcome.status == CellStatus::Blocked && need_fails) =>
+            if outcome.status.is_script_failure()
+                || (outcome.status == CellStatus::Blocked && need_fails) =>
         {
-            return (Readiness::Failing, format!("{} (run {})", outcome.why, outcome.run), run);
+            return (
+                Readiness::Failing,
+                format!("{} (run {})", outcome.why, outcome.run),
+                run,
+            );
         }
         _ => {}
     }
     let tip = match outcome {
         Some(outcome) if outcome.status.is_finished() => {
-            format!("run {} gave no result on the tip: {}", outcome.run, outcome.why)
+            format!(
+                "run {} gave no result on the tip: {}",
+                outcome.run, outcome.why
+            )
         }
         Some(outcome) => format!("it is {} in run {}", outcome.status, outcome.run),
         None => "it has not run on the tip".to_owned(),
@@ -102,15 +132,31 @@ pub(super) fn archs(targets: &[BranchTarget], cells: &[CellReadiness]) -> Vec<Ar
     let mut by_target: HashMap<_, Vec<&CellReadiness>> = HashMap::new();
     for planned_cell in cells {
         for arch in &planned_cell.cell.archs {
-            by_target.entry((arch, &planned_cell.cell.toolkit)).or_default().push(planned_cell);
+            by_target
+                .entry((arch, &planned_cell.cell.toolkit))
+                .or_default()
+                .push(planned_cell);
         }
     }
-    let cells_of = |target: &BranchTarget| by_target.get(&(&target.arch, &target.toolkit)).cloned().unwrap_or_default();
+    let cells_of = |target: &BranchTarget| {
+        by_target
+            .get(&(&target.arch, &target.toolkit))
+            .cloned()
+            .unwrap_or_default()
+    };
     let support = |targets: &[BranchTarget]| {
-        let pairs: Vec<Pair> = targets.iter().map(|target| pair(target, cells_of(target))).collect();
+        let pairs: Vec<Pair> = targets
+            .iter()
+            .map(|target| pair(target, cells_of(target)))
+            .collect();
         let worst = pairs.iter().min_by_key(|pair| pair.state)?;
-        let (tested, others): (Vec<&Pair>, Vec<&Pair>) = pairs.iter().partition(|pair| pair.state == Readiness::Tested);
-        let mut toolkits: Vec<Version> = tested.iter().filter_map(|pair| pair.toolkit.clone()).collect();
+        let (tested, others): (Vec<&Pair>, Vec<&Pair>) = pairs
+            .iter()
+            .partition(|pair| pair.state == Readiness::Tested);
+        let mut toolkits: Vec<Version> = tested
+            .iter()
+            .filter_map(|pair| pair.toolkit.clone())
+            .collect();
         toolkits.sort();
         Some(ArchSupport {
             vendor: targets[0].vendor,
@@ -124,7 +170,10 @@ pub(super) fn archs(targets: &[BranchTarget], cells: &[CellReadiness]) -> Vec<Ar
             exclusions: exclusions(&others),
         })
     };
-    targets.chunk_by(|one, next| one.arch == next.arch).filter_map(support).collect()
+    targets
+        .chunk_by(|one, next| one.arch == next.arch)
+        .filter_map(support)
+        .collect()
 }
 
 /// How one target stands: as the worst of the cells that decide it.
@@ -135,20 +184,52 @@ fn pair(target: &BranchTarget, cells: Vec<&CellReadiness>) -> Pair {
         |planned_cell| planned_cell.standing.state == Readiness::Tested,
     );
     let declared = cells.iter().any(|planned_cell| planned_cell.declared);
-    let Some(worst) = cells.iter().min_by_key(|planned_cell| planned_cell.standing.state) else {
-        let state = if target.ruled_out.is_some() { Readiness::Unsupported } else { Readiness::NeverRun };
-        let why = target.ruled_out.clone().unwrap_or_else(|| "no job runs on it on this branch".to_owned());
-        return Pair { toolkit: target.toolkit.clone(), state, why, says_built_only: false, run: None, declared };
+    let Some(worst) = cells
+        .iter()
+        .min_by_key(|planned_cell| planned_cell.standing.state)
+    else {
+        let state = if target.ruled_out.is_some() {
+            Readiness::Unsupported
+        } else {
+            Readiness::NeverRun
+        };
+        let why = target
+            .ruled_out
+            .clone()
+            .unwrap_or_else(|| "no job runs on it on this branch".to_owned());
+        return Pair {
+            toolkit: target.toolkit.clone(),
+            state,
+            why,
+            says_built_only: false,
+            run: None,
+            declared,
+        };
     };
-    let ReleaseCell { id, state, why, run } = &worst.standing;
+    let ReleaseCell {
+        id,
+        state,
+        why,
+        run,
+    } = &worst.standing;
     let why = match state {
         Readiness::Tested => format!("{} passed", text::count(cells.len(), "cell")),
-        Readiness::BuiltOnly => target.ruled_out.clone().unwrap_or_else(|| "built, not run on a GPU".to_owned()),
+        Readiness::BuiltOnly => target
+            .ruled_out
+            .clone()
+            .unwrap_or_else(|| "built, not run on a GPU".to_owned()),
         Readiness::Failing | Readiness::Waived => format!("{id}: {why}"),
         _ => why.clone(),
     };
     let says_built_only = target.is_build_only || target.ruled_out.is_none();
-    Pair { toolkit: worst.toolkit.clone(), state: *state, why, says_built_only, run: *run, declared }
+    Pair {
+        toolkit: worst.toolkit.clone(),
+        state: *state,
+        why,
+        says_built_only,
+        run: *run,
+        declared,
+    }
 }
 
 /// Gathers the toolkits that are left out for the same reason.
@@ -158,7 +239,9 @@ fn exclusions(pairs: &[&Pair]) -> Vec<Exclusion> {
         let why = match pair.state {
             Readiness::Failing => format!("failing: {}", pair.why),
             Readiness::NeverRun | Readiness::Stale => format!("not tested: {}", pair.why),
-            Readiness::BuiltOnly if !pair.says_built_only => format!("built, not run: {}", pair.why),
+            Readiness::BuiltOnly if !pair.says_built_only => {
+                format!("built, not run: {}", pair.why)
+            }
             _ => pair.why.clone(),
         };
         match exclusions.iter_mut().find(|known| known.why == why) {
@@ -175,26 +258,46 @@ fn exclusions(pairs: &[&Pair]) -> Vec<Exclusion> {
 }
 
 /// Whether the branch is ready, and the reasons.
-pub(super) fn readiness(branch: &str, required: &[ReleaseCell], blockers: &[ReleaseItem]) -> (bool, Vec<String>) {
+pub(super) fn readiness(
+    branch: &str,
+    required: &[ReleaseCell],
+    blockers: &[ReleaseItem],
+) -> (bool, Vec<String>) {
     let with = |states: &[Readiness]| {
-        required.iter().filter(|cell| states.contains(&cell.state)).map(|cell| cell.id.as_str()).collect_vec()
+        required
+            .iter()
+            .filter(|cell| states.contains(&cell.state))
+            .map(|cell| cell.id.as_str())
+            .collect_vec()
     };
     let failing = with(&[Readiness::Failing]);
     let unrun = with(&[Readiness::NeverRun, Readiness::Stale]);
     let cells = |ids: &[&str]| text::count(ids.len(), "required cell");
     let mut reasons = Vec::new();
     if required.is_empty() {
-        reasons.push(format!("The pipeline requires no cell on {branch}, so nothing shows that it works."));
+        reasons.push(format!(
+            "The pipeline requires no cell on {branch}, so nothing shows that it works."
+        ));
     }
     if !failing.is_empty() {
-        reasons.push(format!("{} failed on the tip: {}.", cells(&failing), text::list(&failing, 3)));
+        reasons.push(format!(
+            "{} failed on the tip: {}.",
+            cells(&failing),
+            text::list(&failing, 3)
+        ));
     }
     if !unrun.is_empty() {
-        reasons
-            .push(format!("There is no result on the tip for {}; `weft run {branch}` runs the matrix.", cells(&unrun)));
+        reasons.push(format!(
+            "There is no result on the tip for {}; `weft run {branch}` runs the matrix.",
+            cells(&unrun)
+        ));
     }
     let blocks = |item: &ReleaseItem| {
-        let state = if item.state == ItemState::Open { "is still open" } else { "is merged, but not picked" };
+        let state = if item.state == ItemState::Open {
+            "is still open"
+        } else {
+            "is merged, but not picked"
+        };
         format!("The blocker #{} {state}.", item.number)
     };
     reasons.extend(blockers.iter().map(blocks));
@@ -203,9 +306,14 @@ pub(super) fn readiness(branch: &str, required: &[ReleaseCell], blockers: &[Rele
     }
     let waived = with(&[Readiness::Waived]);
     let passed = text::count(required.len() - waived.len(), "required cell");
-    reasons.push(format!("{passed} passed on the tip, and no blocker is outstanding."));
+    reasons.push(format!(
+        "{passed} passed on the tip, and no blocker is outstanding."
+    ));
     if !waived.is_empty() {
-        reasons.push(format!("Waived, and so not tested: {}.", text::list(&waived, 3)));
+        reasons.push(format!(
+            "Waived, and so not tested: {}.",
+            text::list(&waived, 3)
+        ));
     }
     (true, reasons)
 }

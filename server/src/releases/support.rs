@@ -9,13 +9,21 @@ use crate::forge::markdown::text_with_references;
 pub(crate) fn markdown(branch: &str, commit: &Sha, archs: &[ArchSupport]) -> String {
     let heading = "| Architecture | Status | Tested with | Minimum | Not covered |\n| --- | --- | --- | --- | --- |\n";
     let rows: String = archs.iter().map(row).collect();
-    format!("{heading}{rows}\nAs tested on {} at {}.\n", text_with_references(branch), commit.short())
+    format!(
+        "{heading}{rows}\nAs tested on {} at {}.\n",
+        text_with_references(branch),
+        commit.short()
+    )
 }
 
 fn row(arch: &ArchSupport) -> String {
     let toolkits = |versions: &[Version]| match versions {
         [] => "-".to_owned(),
-        _ => format!("{} {}", arch.vendor.toolkit_title(), versions.iter().map(Version::as_str).join(", ")),
+        _ => format!(
+            "{} {}",
+            arch.vendor.toolkit_title(),
+            versions.iter().map(Version::as_str).join(", ")
+        ),
     };
     let status = match arch.state {
         Readiness::Tested if arch.declared => "tested, on declared GPUs",
@@ -29,10 +37,20 @@ fn row(arch: &ArchSupport) -> String {
         Readiness::Stale | Readiness::NeverRun => "not tested",
     };
     let excluded = |exclusion: &Exclusion| {
-        let why = text_with_references(if status_says(arch, exclusion) { &exclusion.reason } else { &exclusion.why });
-        if exclusion.toolkits.is_empty() { why } else { format!("{}: {why}", toolkits(&exclusion.toolkits)) }
+        let why = text_with_references(if status_says(arch, exclusion) {
+            &exclusion.reason
+        } else {
+            &exclusion.why
+        });
+        if exclusion.toolkits.is_empty() {
+            why
+        } else {
+            format!("{}: {why}", toolkits(&exclusion.toolkits))
+        }
     };
-    let family = catalog::family(&arch.arch).map(|family| format!(" ({family})")).unwrap_or_default();
+    let family = catalog::family(&arch.arch)
+        .map(|family| format!(" ({family})"))
+        .unwrap_or_default();
     format!(
         "| {} {}{family} | {status} | {} | {} | {} |\n",
         arch.vendor.title(),

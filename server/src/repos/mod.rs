@@ -36,9 +36,26 @@ impl Repo {
 
 impl From<Repo> for weft_protocol::Repo {
     fn from(repo: Repo) -> Self {
-        let git_url = Remote { url: repo.git_url, token: None }.public_url();
-        let Repo { id, name, default_branch, public, .. } = repo;
-        Self { id, name, git_url, default_branch, github: repo.github_id.is_some(), public }
+        let git_url = Remote {
+            url: repo.git_url,
+            token: None,
+        }
+        .public_url();
+        let Repo {
+            id,
+            name,
+            default_branch,
+            public,
+            ..
+        } = repo;
+        Self {
+            id,
+            name,
+            git_url,
+            default_branch,
+            github: repo.github_id.is_some(),
+            public,
+        }
     }
 }
 
@@ -65,7 +82,11 @@ async fn select(
 }
 
 pub(crate) async fn list(platform: &Platform) -> Result<Vec<Repo>> {
-    Ok(select(platform, None, None, None).await?.into_iter().filter(|repo| repo.active).collect())
+    Ok(select(platform, None, None, None)
+        .await?
+        .into_iter()
+        .filter(|repo| repo.active)
+        .collect())
 }
 
 pub(crate) async fn get(platform: &Platform, id: RepoId) -> Result<Repo> {
@@ -91,7 +112,11 @@ pub(crate) async fn ever_named(platform: &Platform, name: &str) -> Result<Option
 
 pub(crate) async fn by_name(platform: &Platform, name: &str) -> Result<Repo> {
     let repo = ever_named(platform, name).await?.filter(|repo| repo.active);
-    repo.ok_or_else(|| Error::NotFound(format!("Weft does not know {name}; add it with `weft repo add {name}`")))
+    repo.ok_or_else(|| {
+        Error::NotFound(format!(
+            "Weft does not know {name}; add it with `weft repo add {name}`"
+        ))
+    })
 }
 
 pub(crate) async fn of_attempt(platform: &Platform, attempt: AttemptId) -> Result<RepoId> {
@@ -100,7 +125,8 @@ pub(crate) async fn of_attempt(platform: &Platform, attempt: AttemptId) -> Resul
         attempt.0
     );
     let repo = repo.fetch_optional(&platform.db).await?;
-    repo.map(RepoId).ok_or_else(|| Error::NotFound(format!("there is no attempt {attempt}")))
+    repo.map(RepoId)
+        .ok_or_else(|| Error::NotFound(format!("there is no attempt {attempt}")))
 }
 
 /// Where a repository lives.
@@ -113,10 +139,17 @@ pub(crate) struct Origin {
 }
 
 /// Records a repository, following a rename by its id on the forge. Also says whether that added it, or added it again.
-pub(crate) async fn store(tx: &mut Tx, actor: &str, origin: &Origin, public: Option<bool>) -> Result<(RepoId, bool)> {
+pub(crate) async fn store(
+    tx: &mut Tx,
+    actor: &str,
+    origin: &Origin,
+    public: Option<bool>,
+) -> Result<(RepoId, bool)> {
     let name = origin.name.as_str();
     // The upsert below settles a race for the name, but one for the GitHub id would fail it.
-    sqlx::query!("select from pg_advisory_xact_lock(hashtext('weft repos'))").execute(&mut **tx).await?;
+    sqlx::query!("select from pg_advisory_xact_lock(hashtext('weft repos'))")
+        .execute(&mut **tx)
+        .await?;
     if let Some(github_id) = origin.github_id {
         free_name(tx, &origin.name, github_id).await?;
     }
@@ -150,9 +183,12 @@ pub(crate) async fn store(tx: &mut Tx, actor: &str, origin: &Origin, public: Opt
 
 /// Marks a repository as removed.
 pub(crate) async fn deactivate(tx: &mut Tx, repo: RepoId) -> Result<()> {
-    sqlx::query!("update repos set active = false, tips_known = false where id = $1", repo.0)
-        .execute(&mut **tx)
-        .await?;
+    sqlx::query!(
+        "update repos set active = false, tips_known = false where id = $1",
+        repo.0
+    )
+    .execute(&mut **tx)
+    .await?;
     Ok(())
 }
 

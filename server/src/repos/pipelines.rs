@@ -23,7 +23,11 @@ pub(crate) struct CheckedPipeline<'a> {
 
 impl<'a> CheckedPipeline<'a> {
     pub(crate) fn new(pipeline: &'a StoredPipeline) -> Result<Self> {
-        let branches = text::line("the branch pattern", pipeline.branches.as_deref().unwrap_or("**"), MAX_GLOB)?;
+        let branches = text::line(
+            "the branch pattern",
+            pipeline.branches.as_deref().unwrap_or("**"),
+            MAX_GLOB,
+        )?;
         let content = pipeline.content.as_bytes();
         Globs::new([branches]).map_err(|error| Error::BadRequest(error.to_string()))?;
         Pipeline::parse(NAME, content).map_err(|error| Error::BadRequest(error.to_string()))?;
@@ -46,18 +50,33 @@ impl<'a> CheckedPipeline<'a> {
 }
 
 /// The pipeline stored for `branch`: of those that match it, the one with the most specific pattern.
-pub(crate) async fn stored_pipeline(platform: &Platform, repo: RepoId, branch: &str) -> Result<Option<PipelineFile>> {
+pub(crate) async fn stored_pipeline(
+    platform: &Platform,
+    repo: RepoId,
+    branch: &str,
+) -> Result<Option<PipelineFile>> {
     let patterns = sqlx::query_scalar!(
         "select branches from stored_pipelines where repo_id = $1
          order by length(replace(branches, '*', '')) desc, stored_at desc",
         repo.0
     );
-    let applies = |pattern: &String| Globs::new([pattern.as_str()]).is_ok_and(|globs| globs.matches(branch));
-    let Some(pattern) = patterns.fetch_all(&platform.db).await?.into_iter().find(applies) else { return Ok(None) };
+    let applies =
+        |pattern: &String| Globs::new([pattern.as_str()]).is_ok_and(|globs| globs.matches(branch));
+    let Some(pattern) = patterns
+        .fetch_all(&platform.db)
+        .await?
+        .into_iter()
+        .find(applies)
+    else {
+        return Ok(None);
+    };
     let content = sqlx::query_scalar!(
         "select content from stored_pipelines where repo_id = $1 and branches = $2",
         repo.0,
         pattern
     );
-    Ok(Some(PipelineFile { name: NAME.to_owned(), bytes: content.fetch_one(&platform.db).await? }))
+    Ok(Some(PipelineFile {
+        name: NAME.to_owned(),
+        bytes: content.fetch_one(&platform.db).await?,
+    }))
 }

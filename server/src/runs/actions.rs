@@ -20,14 +20,24 @@ const MAX_REASON: usize = 500;
 async fn lock_current(tx: &mut Tx, id: RunId) -> Result<Locked<'_>> {
     let mut run = lock(tx, id).await?;
     run.record().head.require_not_superseded()?;
-    let active = sqlx::query_scalar!("select active from repos where id = $1", run.record().repo.0);
+    let active = sqlx::query_scalar!(
+        "select active from repos where id = $1",
+        run.record().repo.0
+    );
     if !active.fetch_one(&mut **run.tx()).await? {
-        return Err(Error::Conflict(format!("the repository of run {id} was removed; add it again first")));
+        return Err(Error::Conflict(format!(
+            "the repository of run {id} was removed; add it again first"
+        )));
     }
     Ok(run)
 }
 
-async fn record(run: &mut Locked<'_>, requester: Requester<'_>, action: &str, detail: String) -> Result<()> {
+async fn record(
+    run: &mut Locked<'_>,
+    requester: Requester<'_>,
+    action: &str,
+    detail: String,
+) -> Result<()> {
     let repo = run.record().repo;
     audit::record(run.tx(), requester, Some(repo), action, &detail).await
 }
@@ -35,8 +45,15 @@ async fn record(run: &mut Locked<'_>, requester: Requester<'_>, action: &str, de
 async fn matching(run: &mut Locked<'_>, selector: &Selector) -> Result<NamedCells> {
     let id = run.record().id;
     let cells = view::outlined_cells(run.tx(), id).await?;
-    let ids = cells.into_iter().filter(|cell| selector.matches(cell)).map(|cell| cell.id).collect();
-    Ok(NamedCells { selector: selector.to_string(), ids })
+    let ids = cells
+        .into_iter()
+        .filter(|cell| selector.matches(cell))
+        .map(|cell| cell.id)
+        .collect();
+    Ok(NamedCells {
+        selector: selector.to_string(),
+        ids,
+    })
 }
 
 /// Runs cells again, on the same merge: those that match, else those that did not pass, else all.
@@ -54,34 +71,65 @@ pub(crate) async fn retry(
     };
     let applied = run.apply(Command::Retry(named)).await?;
     let cells = moved(&applied, |_, _| true);
-    run.take_back_waivers(&cells.iter().cloned().collect()).await?;
-    record(&mut run, requester, "run.retry", format!("run {id}, {}", text::count(cells.len(), "cell"))).await?;
+    run.take_back_waivers(&cells.iter().cloned().collect())
+        .await?;
+    record(
+        &mut run,
+        requester,
+        "run.retry",
+        format!("run {id}, {}", text::count(cells.len(), "cell")),
+    )
+    .await?;
 
-    let unwaived: BTreeSet<_> = moved(&applied, |from, _| from == CellStatus::Waived).into_iter().collect();
+    let unwaived: BTreeSet<_> = moved(&applied, |from, _| from == CellStatus::Waived)
+        .into_iter()
+        .collect();
     for group in merge_groups(&mut run, &unwaived).await? {
         let mut group = lock(run.tx(), group).await?;
         let id = group.record().id;
-        let waived =
-            sqlx::query_scalar!("select key from cells where run_id = $1 and planned and status = 'waived'", id.0);
-        let waived = waived.fetch_all(&mut **group.tx()).await?.into_iter().map(CellId::from);
+        let waived = sqlx::query_scalar!(
+            "select key from cells where run_id = $1 and planned and status = 'waived'",
+            id.0
+        );
+        let waived = waived
+            .fetch_all(&mut **group.tx())
+            .await?
+            .into_iter()
+            .map(CellId::from);
         let ids = waived.filter(|cell| unwaived.contains(cell)).collect();
-        follow(&mut group, Command::Retry(Some(NamedCells { selector: String::new(), ids }))).await?;
+        follow(
+            &mut group,
+            Command::Retry(Some(NamedCells {
+                selector: String::new(),
+                ids,
+            })),
+        )
+        .await?;
     }
     tx.commit().await?;
     Ok(Changed { run: id, cells })
 }
 
 /// Cancels a run for a person. One that has ended stays as it is.
-pub(crate) async fn cancel_by(platform: &Platform, requester: Requester<'_>, id: RunId) -> Result<()> {
+pub(crate) async fn cancel_by(
+    platform: &Platform,
+    requester: Requester<'_>,
+    id: RunId,
+) -> Result<()> {
     let mut tx = platform.begin().await?;
     let mut run = lock(&mut tx, id).await?;
-    run.apply(Command::Cancel(Cancellation::By(requester.name.to_owned()))).await?;
+    run.apply(Command::Cancel(Cancellation::By(requester.name.to_owned())))
+        .await?;
     record(&mut run, requester, "run.cancel", format!("run {id}")).await?;
     tx.commit().await
 }
 
 /// Lets a fork's commit run. Approving twice changes nothing.
-pub(crate) async fn approve(platform: &Platform, requester: Requester<'_>, id: RunId) -> Result<()> {
+pub(crate) async fn approve(
+    platform: &Platform,
+    requester: Requester<'_>,
+    id: RunId,
+) -> Result<()> {
     let mut tx = platform.begin().await?;
     let mut run = lock_current(&mut tx, id).await?;
     if run.record().head.fork && run.record().head.approved {
@@ -102,7 +150,10 @@ pub(crate) async fn waive(
     reason: &str,
 ) -> Result<Changed> {
     let reason = text::line("the reason", reason, MAX_REASON)?;
-    let waiver = Waiver { actor: requester.name.to_owned(), reason: reason.to_owned() };
+    let waiver = Waiver {
+        actor: requester.name.to_owned(),
+        reason: reason.to_owned(),
+    };
     let mut tx = platform.begin().await?;
     let mut run = lock_current(&mut tx, id).await?;
     let named = matching(&mut run, selector).await?;
@@ -111,12 +162,23 @@ pub(crate) async fn waive(
     let ids: BTreeSet<_> = cells.iter().cloned().collect();
     run.record_waiver(&ids, &waiver).await?;
     let names: Vec<_> = cells.iter().map(CellId::as_str).collect();
-    let detail = format!("run {id}, commit {}, {}: {reason}", run.record().commit, text::list(&names, 20));
+    let detail = format!(
+        "run {id}, commit {}, {}: {reason}",
+        run.record().commit,
+        text::list(&names, 20)
+    );
     record(&mut run, requester, "run.waive", detail).await?;
 
     for group in merge_groups(&mut run, &ids).await? {
-        let named = NamedCells { selector: String::new(), ids: ids.clone() };
-        follow(&mut lock(run.tx(), group).await?, Command::Waive(named, waiver.clone())).await?;
+        let named = NamedCells {
+            selector: String::new(),
+            ids: ids.clone(),
+        };
+        follow(
+            &mut lock(run.tx(), group).await?,
+            Command::Waive(named, waiver.clone()),
+        )
+        .await?;
     }
     tx.commit().await?;
     Ok(Changed { run: id, cells })
@@ -134,14 +196,24 @@ pub(crate) async fn request(
     if run.record().head.is_stopped() {
         return Err(Refusal::Cancelled(id).into());
     }
-    record(&mut run, requester, "run.request", format!("run {id}, {selector}")).await?;
+    record(
+        &mut run,
+        requester,
+        "run.request",
+        format!("run {id}, {selector}"),
+    )
+    .await?;
     run.request_cells(selector).await?;
     tx.commit().await
 }
 
 /// The cells that a command moved between statuses that are `wanted`, in the plan's order.
 fn moved(applied: &Applied, wanted: impl Fn(CellStatus, CellStatus) -> bool) -> Vec<CellId> {
-    let moves = applied.changes.moved.iter().map(|(place, change)| (&applied.run.cells[*place], change.from));
+    let moves = applied
+        .changes
+        .moved
+        .iter()
+        .map(|(place, change)| (&applied.run.cells[*place], change.from));
     let chosen = moves.filter(|(cell, from)| from.is_some_and(|from| wanted(from, cell.status)));
     chosen.map(|(cell, _)| cell.id.clone()).collect()
 }
@@ -149,7 +221,8 @@ fn moved(applied: &Applied, wanted: impl Fn(CellStatus, CellStatus) -> bool) -> 
 /// The runs of the merge groups that end with this pull request's head, which its waivers of `cells` follow it into.
 async fn merge_groups(run: &mut Locked<'_>, cells: &BTreeSet<CellId>) -> Result<Vec<RunId>> {
     let record = run.record().clone();
-    let (RunEvent::PullRequest, Some(number), false) = (record.event, record.pr, cells.is_empty()) else {
+    let (RunEvent::PullRequest, Some(number), false) = (record.event, record.pr, cells.is_empty())
+    else {
         return Ok(Vec::new());
     };
     let groups = sqlx::query_scalar!(
@@ -160,7 +233,10 @@ async fn merge_groups(run: &mut Locked<'_>, cells: &BTreeSet<CellId>) -> Result<
         record.repo.0,
         record.branch,
         record.id.0,
-        Json(QueuedPull { number, head: record.commit }) as _
+        Json(QueuedPull {
+            number,
+            head: record.commit
+        }) as _
     );
     Ok(groups.fetch_all(&mut **run.tx()).await?)
 }

@@ -27,7 +27,10 @@ pub(crate) struct Archive {
 /// Refuses an archive of more than the limit.
 pub(crate) fn check_size(bytes: u64) -> Result<()> {
     if bytes > MAX_BYTES {
-        return Err(Error::TooLarge(format!("a job's artifacts take {} GiB at most; keep fewer", MAX_BYTES >> 30)));
+        return Err(Error::TooLarge(format!(
+            "a job's artifacts take {} GiB at most; keep fewer",
+            MAX_BYTES >> 30
+        )));
     }
     Ok(())
 }
@@ -54,12 +57,20 @@ pub(crate) async fn upload(
     match store::set_artifacts(&platform.db, attempt, &key, stored?.cast_signed()).await? {
         Some(None) => Ok(()),
         Some(Some(replaced)) => platform.blobs.delete(&replaced).await,
-        None => platform.blobs.delete(&key).await.and(Err(attempt_gone(attempt))),
+        None => platform
+            .blobs
+            .delete(&key)
+            .await
+            .and(Err(attempt_gone(attempt))),
     }
 }
 
 pub(crate) async fn download(platform: &Platform, attempt: AttemptId) -> Result<Archive> {
-    let none = || Error::NotFound(format!("attempt {attempt} has no artifacts, or they are no longer kept"));
+    let none = || {
+        Error::NotFound(format!(
+            "attempt {attempt} has no artifacts, or they are no longer kept"
+        ))
+    };
     open(platform, attempt).await?.ok_or_else(none)
 }
 
@@ -69,14 +80,24 @@ async fn open(platform: &Platform, attempt: AttemptId) -> Result<Option<Archive>
            where id = $1 and artifacts_blob is not null"#,
         attempt.0
     );
-    let Some(stored) = stored.fetch_optional(&platform.db).await? else { return Ok(None) };
+    let Some(stored) = stored.fetch_optional(&platform.db).await? else {
+        return Ok(None);
+    };
     let content = platform.blobs.get(&stored.key, None).await?;
-    Ok(content.map(|content| Archive { attempt, bytes: stored.bytes, content }))
+    Ok(content.map(|content| Archive {
+        attempt,
+        bytes: stored.bytes,
+        content,
+    }))
 }
 
 /// Gives an attempt the artifacts of one of its cell's needs, and of nothing else. If they are lost, the attempt ends,
 /// and its cell waits for them to be made again.
-pub(crate) async fn download_need(platform: &Platform, attempt: &LiveAttempt, need: AttemptId) -> Result<Archive> {
+pub(crate) async fn download_need(
+    platform: &Platform,
+    attempt: &LiveAttempt,
+    need: AttemptId,
+) -> Result<Archive> {
     let needs = sqlx::query!(
         r#"select bool_or(n.attempt_id = $2 or n.id = (select cell_id from attempts where id = $2)) as is_needed,
                bool_or(n.status <> 'passed' or n.attempt_id > $1) as has_restarted_need
@@ -91,7 +112,10 @@ pub(crate) async fn download_need(platform: &Platform, attempt: &LiveAttempt, ne
         }
     // A need that was reused, and has since been restarted, no longer names the attempt that it reused.
     } else if needs.has_restarted_need != Some(true) {
-        return Err(Error::Forbidden(format!("attempt {} does not need attempt {need}", attempt.id)));
+        return Err(Error::Forbidden(format!(
+            "attempt {} does not need attempt {need}",
+            attempt.id
+        )));
     }
     forget_lost_needs(platform, attempt.id).await?;
     attempts::command_cell(platform, attempt, |cell| Command::NeedsLost { cell }).await?;

@@ -15,8 +15,15 @@ const MAX_DIAGNOSIS_PART: usize = 500;
 
 pub(crate) async fn renew(platform: &Platform, id: AttemptId, renewal: &Renewal) -> Result<()> {
     let until = platform.clock.now() + platform.settings.lease;
-    let why = renewal.waiting.as_deref().map(|why| text::clip(why, MAX_WHY));
-    if store::renew_lease(&platform.db, id, until, why).await? { Ok(()) } else { Err(attempt_gone(id)) }
+    let why = renewal
+        .waiting
+        .as_deref()
+        .map(|why| text::clip(why, MAX_WHY));
+    if store::renew_lease(&platform.db, id, until, why).await? {
+        Ok(())
+    } else {
+        Err(attempt_gone(id))
+    }
 }
 
 /// Cuts back the leases that were given while the clock was ahead, or a lost worker would keep its cell that long.
@@ -35,7 +42,10 @@ pub(crate) async fn finish(platform: &Platform, id: AttemptId, outcome: &Outcome
     if end(platform, id, outcome, EndedBy::Runner).await? {
         return Ok(());
     }
-    let status = sqlx::query_scalar!(r#"select status as "status: AttemptStatus" from attempts where id = $1"#, id.0);
+    let status = sqlx::query_scalar!(
+        r#"select status as "status: AttemptStatus" from attempts where id = $1"#,
+        id.0
+    );
     if status.fetch_optional(&platform.db).await? == Some(outcome.verdict.into()) {
         Ok(())
     } else {
@@ -44,9 +54,20 @@ pub(crate) async fn finish(platform: &Platform, id: AttemptId, outcome: &Outcome
 }
 
 /// Ends all that a runner is running.
-pub(crate) async fn end_all(platform: &Platform, runner: RunnerId, verdict: Verdict, why: &str) -> Result<()> {
+pub(crate) async fn end_all(
+    platform: &Platform,
+    runner: RunnerId,
+    verdict: Verdict,
+    why: &str,
+) -> Result<()> {
     for attempt in live(platform, runner).await? {
-        end(platform, attempt.attempt, &Outcome::new(verdict, Some(why.to_owned())), EndedBy::Runner).await?;
+        end(
+            platform,
+            attempt.attempt,
+            &Outcome::new(verdict, Some(why.to_owned())),
+            EndedBy::Runner,
+        )
+        .await?;
     }
     Ok(())
 }
@@ -74,34 +95,67 @@ pub(crate) enum EndedBy {
 }
 
 /// Returns whether it was this call that ended the attempt.
-pub(crate) async fn end(platform: &Platform, id: AttemptId, outcome: &Outcome, by: EndedBy) -> Result<bool> {
+pub(crate) async fn end(
+    platform: &Platform,
+    id: AttemptId,
+    outcome: &Outcome,
+    by: EndedBy,
+) -> Result<bool> {
     let run = sqlx::query_scalar!(
         r#"select run_id as "run: RunId" from attempts where id = $1 and status = 'running'"#,
         id.0
     );
-    let Some(run) = run.fetch_optional(&platform.db).await? else { return Ok(false) };
+    let Some(run) = run.fetch_optional(&platform.db).await? else {
+        return Ok(false);
+    };
     // Read first: a transaction that waits for a second connection can starve the pool.
-    let capacity = if outcome.verdict == Verdict::Errored { Some(Capacity::read(platform).await?) } else { None };
+    let capacity = if outcome.verdict == Verdict::Errored {
+        Some(Capacity::read(platform).await?)
+    } else {
+        None
+    };
     let ending = AttemptEnding {
         attempt: id,
         outcome: &fit_to_store(outcome),
-        lease_expired_by: if let EndedBy::Lease(time) = by { Some(time) } else { None },
+        lease_expired_by: if let EndedBy::Lease(time) = by {
+            Some(time)
+        } else {
+            None
+        },
         is_final: by == EndedBy::Server,
         capacity: capacity.as_ref(),
     };
     // Many ends of one run wait here, and not each on a connection of its own.
     let _turn = platform.turns.take(format!("run {run}")).await;
     let mut tx = platform.begin().await?;
-    let Some(cell) = store::lock(&mut tx, run).await?.end_attempt(ending).await? else { return Ok(false) };
+    let Some(cell) = store::lock(&mut tx, run).await?.end_attempt(ending).await? else {
+        return Ok(false);
+    };
     tx.commit().await?;
     count_end(platform, run, cell.as_str(), id, outcome.verdict);
     Ok(true)
 }
 
 /// Logs the end of an attempt, and counts it for the metrics.
-pub(super) fn count_end(platform: &Platform, run: RunId, cell: &str, attempt: AttemptId, verdict: Verdict) {
-    tracing::info!(run = run.0, cell, attempt = attempt.0, verdict = verdict.as_str(), "an attempt ended");
-    platform.counters.attempts.get_or_create(&[("outcome", verdict.to_string())]).inc();
+pub(super) fn count_end(
+    platform: &Platform,
+    run: RunId,
+    cell: &str,
+    attempt: AttemptId,
+    verdict: Verdict,
+) {
+    tracing::info!(
+        run = run.0,
+        cell,
+        attempt = attempt.0,
+        verdict = verdict.as_str(),
+        "an attempt ended"
+    );
+    platform
+        .counters
+        .attempts
+        .get_or_create(&[("outcome", verdict.to_string())])
+        .inc();
 }
 
 /// The outcome, with its texts cut to the lengths that are stored.
@@ -113,7 +167,11 @@ pub(super) fn fit_to_store(outcome: &Outcome) -> Outcome {
         message: clip(&found.message),
         ..*found
     });
-    Outcome { why: outcome.why.as_deref().map(|why| text::clip(why, MAX_WHY)), diagnosis, ..outcome.clone() }
+    Outcome {
+        why: outcome.why.as_deref().map(|why| text::clip(why, MAX_WHY)),
+        diagnosis,
+        ..outcome.clone()
+    }
 }
 
 /// Does work for an attempt that needs git or the blob store. While that is away, the attempt's run says so; the worker
@@ -133,7 +191,11 @@ pub(crate) async fn noting_outages<T>(
         }
         Err(error) if error.is_outage() && is_news => {
             let why = text::clip(&text::one_line(&error.to_string()), MAX_WHY);
-            command_cell(platform, attempt, |cell| Command::Outage { why, cell: Some(cell) }).await?;
+            command_cell(platform, attempt, |cell| Command::Outage {
+                why,
+                cell: Some(cell),
+            })
+            .await?;
         }
         _ => {}
     }

@@ -39,25 +39,37 @@ pub(crate) enum Event {
 impl Event {
     /// A change that cannot take a green gate back.
     pub(crate) fn gate_changed(repo: RepoId, commit: &Sha) -> Self {
-        Self::GateChanged { repo, commit: commit.clone(), track: Track::Ordinary }
+        Self::GateChanged {
+            repo,
+            commit: commit.clone(),
+            track: Track::Ordinary,
+        }
     }
 
     /// A change that may take a green gate back, and so goes before all others.
     pub(crate) fn gate_may_fall(repo: RepoId, commit: &Sha) -> Self {
-        Self::GateChanged { repo, commit: commit.clone(), track: Track::Urgent }
+        Self::GateChanged {
+            repo,
+            commit: commit.clone(),
+            track: Track::Urgent,
+        }
     }
 }
 
 impl Task for Event {
     fn place(&self) -> Place {
         match self {
-            Self::PlanWanted { repo, run, track, .. } => {
-                Place::new(Lane::Work, *repo, format!("prepare {run}")).on(*track)
+            Self::PlanWanted {
+                repo, run, track, ..
+            } => Place::new(Lane::Work, *repo, format!("prepare {run}")).on(*track),
+            Self::PlannedForRelease { repo, run } => {
+                Place::new(Lane::Work, *repo, format!("planned {run}"))
             }
-            Self::PlannedForRelease { repo, run } => Place::new(Lane::Work, *repo, format!("planned {run}")),
-            Self::GateChanged { repo, commit, track } => {
-                Place::new(Lane::Outbox, *repo, format!("report {repo} {commit}")).on(*track)
-            }
+            Self::GateChanged {
+                repo,
+                commit,
+                track,
+            } => Place::new(Lane::Outbox, *repo, format!("report {repo} {commit}")).on(*track),
             Self::RunEnded { repo, run } => Place::new(Lane::Work, *repo, format!("ended {run}")),
             Self::LogClosed { attempt } => Place::new(Lane::Upkeep, None, format!("log {attempt}")),
         }

@@ -51,7 +51,13 @@ pub(crate) struct NewRun {
 }
 
 impl NewRun {
-    pub(crate) fn new(repo: RepoId, event: RunEvent, branch: impl Into<String>, commit: Sha, actor: &str) -> Self {
+    pub(crate) fn new(
+        repo: RepoId,
+        event: RunEvent,
+        branch: impl Into<String>,
+        commit: Sha,
+        actor: &str,
+    ) -> Self {
         Self {
             repo,
             event,

@@ -27,12 +27,22 @@ pub(crate) fn blob_key(attempt: AttemptId) -> String {
 }
 
 /// Stores what is new of `bytes`, and returns the log's length. A repeat, or a write beyond the end, changes nothing.
-pub(crate) async fn append(platform: &Platform, attempt: AttemptId, offset: u64, bytes: &[u8]) -> Result<u64> {
+pub(crate) async fn append(
+    platform: &Platform,
+    attempt: AttemptId,
+    offset: u64,
+    bytes: &[u8],
+) -> Result<u64> {
     if offset.saturating_add(bytes.len() as u64) > MAX_LOG {
-        return Err(Error::TooLarge(format!("a log holds {} GiB at most", MAX_LOG >> 30)));
+        return Err(Error::TooLarge(format!(
+            "a log holds {} GiB at most",
+            MAX_LOG >> 30
+        )));
     }
     let length = store::append_log(&platform.db, attempt, offset.cast_signed(), bytes).await?;
-    length.map(i64::unsigned_abs).ok_or_else(|| attempt_gone(attempt))
+    length
+        .map(i64::unsigned_abs)
+        .ok_or_else(|| attempt_gone(attempt))
 }
 
 /// Has a long log moved to the blob store. Call this in the transaction that ends its attempt.
@@ -46,7 +56,13 @@ pub(super) fn close(tx: &mut Tx, attempt: AttemptId, length: i64) {
 pub(crate) async fn archive(platform: &Platform, attempt: AttemptId) -> Result<Next> {
     let state = state(platform, attempt).await?;
     if !state.archived && !state.dropped {
-        platform.blobs.put(&blob_key(attempt), read(platform, attempt, &LogRange::default()).await?).await?;
+        platform
+            .blobs
+            .put(
+                &blob_key(attempt),
+                read(platform, attempt, &LogRange::default()).await?,
+            )
+            .await?;
     }
     store::mark_log_archived(&platform.db, attempt).await?;
     Ok(Next::Done)
@@ -66,7 +82,10 @@ async fn state(platform: &Platform, attempt: AttemptId) -> Result<LogState> {
            from attempts where id = $1"#,
         attempt.0
     );
-    state.fetch_optional(&platform.db).await?.ok_or_else(|| Error::NotFound(format!("there is no attempt {attempt}")))
+    state
+        .fetch_optional(&platform.db)
+        .await?
+        .ok_or_else(|| Error::NotFound(format!("there is no attempt {attempt}")))
 }
 
 fn expired(attempt: AttemptId) -> Error {
@@ -76,7 +95,11 @@ fn expired(attempt: AttemptId) -> Error {
 type Piece = BoxStream<'static, io::Result<Bytes>>;
 
 /// Streams a range of a log. A stream that is cut short ends with an error, so that a reader can tell it from the log's end.
-pub(crate) async fn read(platform: &Platform, attempt: AttemptId, range: &LogRange) -> Result<Piece> {
+pub(crate) async fn read(
+    platform: &Platform,
+    attempt: AttemptId,
+    range: &LogRange,
+) -> Result<Piece> {
     let state = state(platform, attempt).await?;
     if state.dropped {
         return Err(expired(attempt));
@@ -84,11 +107,26 @@ pub(crate) async fn read(platform: &Platform, attempt: AttemptId, range: &LogRan
     let within = |offset: u64| offset.min(MAX_LOG).cast_signed();
     let at = within(range.offset.unwrap_or_default());
     let end = at + within(range.length.unwrap_or(MAX_LOG));
-    let end = if range.follow == Some(true) { end } else { end.min(state.length) };
-    let pieces = stream::try_unfold(Reader { platform: platform.clone(), attempt, at, end }, |mut reader| async {
-        let piece = reader.next().await.map_err(|error| io::Error::other(error.into_message()))?;
-        Ok::<_, io::Error>(piece.map(|piece| (piece, reader)))
-    });
+    let end = if range.follow == Some(true) {
+        end
+    } else {
+        end.min(state.length)
+    };
+    let pieces = stream::try_unfold(
+        Reader {
+            platform: platform.clone(),
+            attempt,
+            at,
+            end,
+        },
+        |mut reader| async {
+            let piece = reader
+                .next()
+                .await
+                .map_err(|error| io::Error::other(error.into_message()))?;
+            Ok::<_, io::Error>(piece.map(|piece| (piece, reader)))
+        },
+    );
     Ok(pieces.try_flatten().boxed())
 }
 
@@ -109,11 +147,19 @@ impl Reader {
             } else if self.at >= end && !state.live {
                 break;
             } else if self.at >= end {
-                let paused = self.platform.stopping.run_until_cancelled(tokio::time::sleep(FOLLOW_PAUSE)).await;
+                let paused = self
+                    .platform
+                    .stopping
+                    .run_until_cancelled(tokio::time::sleep(FOLLOW_PAUSE))
+                    .await;
                 paused.ok_or_else(|| Error::Gone("the server is stopping".into()))?;
             } else if state.archived {
                 let range = std::mem::replace(&mut self.at, end).unsigned_abs()..end.unsigned_abs();
-                let blob = self.platform.blobs.get(&blob_key(self.attempt), Some(range)).await?;
+                let blob = self
+                    .platform
+                    .blobs
+                    .get(&blob_key(self.attempt), Some(range))
+                    .await?;
                 return blob.ok_or_else(|| expired(self.attempt)).map(Some);
             } else if let Some(bytes) = self.chunks(end.min(self.at + READ_AT_ONCE)).await? {
                 self.at += bytes.len() as i64;
@@ -137,8 +183,16 @@ impl Reader {
             end
         );
         let chunks = chunks.fetch_all(&self.platform.db).await?;
-        let Some(start) = chunks.first().map(|chunk| chunk.start) else { return Ok(None) };
-        let bytes = Bytes::from(chunks.into_iter().map(|chunk| chunk.bytes).collect_vec().concat());
+        let Some(start) = chunks.first().map(|chunk| chunk.start) else {
+            return Ok(None);
+        };
+        let bytes = Bytes::from(
+            chunks
+                .into_iter()
+                .map(|chunk| chunk.bytes)
+                .collect_vec()
+                .concat(),
+        );
         let wanted = (self.at - start) as usize..(end - start) as usize;
         Ok((wanted.end <= bytes.len()).then(|| bytes.slice(wanted)))
     }

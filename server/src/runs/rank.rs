@@ -29,7 +29,9 @@ impl Priority {
     /// `for_release` marks a run that is on or into a release branch, or serves a pick.
     pub(crate) fn of(event: RunEvent, for_release: bool) -> Self {
         match event {
-            RunEvent::PullRequest | RunEvent::Baseline | RunEvent::Bisect if for_release => Self::Pick,
+            RunEvent::PullRequest | RunEvent::Baseline | RunEvent::Bisect if for_release => {
+                Self::Pick
+            }
             RunEvent::Pick => Self::Pick,
             RunEvent::MergeGroup => Self::MergeGroup,
             // Somebody is waiting for a manual run.
@@ -45,7 +47,11 @@ impl Priority {
 ///
 /// Within a class, runs take turns: each one's first cell, then each one's second. A repository with several
 /// `active_runs` takes its turns that much less often. Optional cells take a run's last turns.
-pub(crate) fn delays(priority: Priority, active_runs: i64, cells: &[(Class, bool)]) -> Vec<Duration> {
+pub(crate) fn delays(
+    priority: Priority,
+    active_runs: i64,
+    cells: &[(Class, bool)],
+) -> Vec<Duration> {
     let mut order: Vec<_> = cells.iter().enumerate().collect();
     order.sort_by_key(|(_, (_, required))| !required);
     let mut taken = HashMap::new();
@@ -54,7 +60,8 @@ pub(crate) fn delays(priority: Priority, active_runs: i64, cells: &[(Class, bool
         let taken: &mut i64 = taken.entry(class).or_default();
         *taken += 1;
         let turn = (*taken * active_runs.max(1) - 1) as f64;
-        delays[index] = PRIORITY_GAP * priority as u32 + PRIORITY_GAP.mul_f64(turn / (turn + TURNS_IN_HALF_A_GAP));
+        delays[index] = PRIORITY_GAP * priority as u32
+            + PRIORITY_GAP.mul_f64(turn / (turn + TURNS_IN_HALF_A_GAP));
     }
     delays
 }
@@ -71,13 +78,18 @@ mod tests {
 
     #[test]
     fn a_quiet_repository_goes_before_a_busy_one() {
-        let first = |active_runs| delays(Priority::PullRequest, active_runs, &[(Class(1), true)])[0];
+        let first =
+            |active_runs| delays(Priority::PullRequest, active_runs, &[(Class(1), true)])[0];
         assert!(first(1) < first(20));
     }
 
     #[test]
     fn classes_are_counted_apart_and_optional_cells_come_last() {
-        let delays = delays(Priority::Pick, 1, &[(Class(1), false), (Class(1), true), (Class(2), true)]);
+        let delays = delays(
+            Priority::Pick,
+            1,
+            &[(Class(1), false), (Class(1), true), (Class(2), true)],
+        );
         assert_eq!((delays[1], delays[2]), (Duration::ZERO, Duration::ZERO));
         assert!(delays[0] > delays[1]);
     }

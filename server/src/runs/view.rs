@@ -8,8 +8,8 @@ use weft_model::gate::{self, GateState};
 use weft_model::{CellRow, Tally, summary};
 use weft_pipelines::{Cell, CellId, Skipped, Spec};
 use weft_protocol::{
-    Attempt, AttemptId, AttemptStatus, CellStatus, Finding, Gpu, PlanNotes, RepoId, RepoName, Run, RunCell, RunFilter,
-    RunId, RunStatus, RunSummary, Sha,
+    Attempt, AttemptId, AttemptStatus, CellStatus, Finding, Gpu, PlanNotes, RepoId, RepoName, Run,
+    RunCell, RunFilter, RunId, RunStatus, RunSummary, Sha,
 };
 
 use super::{RunRecord, not_found, store};
@@ -28,8 +28,9 @@ const DEFAULT_PAGE: u32 = 50;
 const MAX_PAGE: u32 = 500;
 
 pub(crate) async fn repo_of(platform: &Platform, run: RunId) -> Result<RepoId> {
-    let repo =
-        sqlx::query_scalar!("select repo_id from runs where id = $1", run.0).fetch_optional(&platform.db).await?;
+    let repo = sqlx::query_scalar!("select repo_id from runs where id = $1", run.0)
+        .fetch_optional(&platform.db)
+        .await?;
     repo.map(RepoId).ok_or_else(|| not_found(run))
 }
 
@@ -41,7 +42,9 @@ pub(crate) async fn list(
 ) -> Result<Vec<RunSummary>> {
     let limit = filter.limit.unwrap_or(DEFAULT_PAGE);
     if limit > MAX_PAGE {
-        return Err(Error::BadRequest(format!("ask for {MAX_PAGE} runs at most, and use `before` for older ones")));
+        return Err(Error::BadRequest(format!(
+            "ask for {MAX_PAGE} runs at most, and use `before` for older ones"
+        )));
     }
     let repo = match &filter.repo {
         Some(name) => Some(repos::by_name(platform, name.as_str()).await?.id.0),
@@ -67,18 +70,24 @@ pub(crate) async fn list(
     .fetch_all(&platform.db)
     .await?;
     let overviews = overviews(&mut platform.db.snapshot().await?, &ids).await?;
-    Ok(overviews.into_iter().map(|overview| overview.summary).collect())
+    Ok(overviews
+        .into_iter()
+        .map(|overview| overview.summary)
+        .collect())
 }
 
 pub(crate) async fn summary(platform: &Platform, run: RunId) -> Result<RunSummary> {
-    Ok(Overview::read(&mut platform.db.snapshot().await?, run).await?.summary)
+    Ok(Overview::read(&mut platform.db.snapshot().await?, run)
+        .await?
+        .summary)
 }
 
 /// Waits a while for the findings of a run that has just ended, so that a reader sees its end together with them.
 pub(crate) async fn until_explained(platform: &Platform, run: RunId) -> Result<()> {
     let mut signals = platform.signals.subscribe();
     if store::record(platform, run).await?.is_explaining {
-        let explained = tokio::time::timeout(WAIT_FOR_FINDINGS, signals.wait_for(Signal::RunEnded(run)));
+        let explained =
+            tokio::time::timeout(WAIT_FOR_FINDINGS, signals.wait_for(Signal::RunEnded(run)));
         platform.stopping.run_until_cancelled(explained).await;
     }
     Ok(())
@@ -94,7 +103,10 @@ pub(crate) struct Overview {
 impl Overview {
     /// `db` must be a snapshot, or the counts might be from another moment than the status.
     pub(crate) async fn read(db: &mut Connection, run: RunId) -> Result<Self> {
-        overviews(db, &[run.0]).await?.pop().ok_or_else(|| not_found(run))
+        overviews(db, &[run.0])
+            .await?
+            .pop()
+            .ok_or_else(|| not_found(run))
     }
 
     pub(crate) fn gate(&self) -> GateState {
@@ -123,10 +135,17 @@ pub(crate) async fn overviews(db: &mut Connection, runs: &[i64]) -> Result<Vec<O
            from runs r join repos p on p.id = r.repo_id where r.id = any($1)"#,
         runs
     );
-    let mut rows: HashMap<_, _> = rows.fetch_all(&mut *db).await?.into_iter().map(|row| (RunId(row.id), row)).collect();
+    let mut rows: HashMap<_, _> = rows
+        .fetch_all(&mut *db)
+        .await?
+        .into_iter()
+        .map(|row| (RunId(row.id), row))
+        .collect();
     let mut overviews = Vec::new();
     for record in store::records(db, runs).await? {
-        let row = rows.remove(&record.id).ok_or_else(|| not_found(record.id))?;
+        let row = rows
+            .remove(&record.id)
+            .ok_or_else(|| not_found(record.id))?;
         let mut tally = Tally::from_iter(row.counts.0);
         // A run that passed has this in its stored summary already.
         if tally.is_satisfied() && tally.total() > 0 && record.head.status != RunStatus::Passed {
@@ -147,20 +166,28 @@ pub(crate) async fn overviews(db: &mut Connection, runs: &[i64]) -> Result<Vec<O
             fork: record.head.fork,
             status: record.head.status,
             cause: record.head.cause,
-            summary: row.summary.unwrap_or_else(|| summary::ongoing(&record.head, &record.commit, &tally)),
+            summary: row
+                .summary
+                .unwrap_or_else(|| summary::ongoing(&record.head, &record.commit, &tally)),
             counts: tally.by_status(),
             created_at: row.created_at,
             finished_at: row.finished_at,
         };
-        overviews.push(Overview { record, tally, summary });
+        overviews.push(Overview {
+            record,
+            tally,
+            summary,
+        });
     }
     Ok(overviews)
 }
 
 /// Counts a run's cells.
 pub(crate) async fn tally(db: &mut Connection, run: RunId) -> Result<Tally> {
-    let counts =
-        sqlx::query_scalar!(r#"select cell_tally($1) as "counts!: Json<Vec<(bool, CellStatus, u32)>>""#, run.0);
+    let counts = sqlx::query_scalar!(
+        r#"select cell_tally($1) as "counts!: Json<Vec<(bool, CellStatus, u32)>>""#,
+        run.0
+    );
     let mut tally = Tally::from_iter(counts.fetch_one(&mut *db).await?.0);
     tally.rests_on_declared_gpus = rests_on_declared_gpus(db, run).await?;
     Ok(tally)
@@ -187,16 +214,29 @@ pub(super) async fn outlined_cells(db: &mut Connection, run: RunId) -> Result<Ve
         run.0,
         BULKY_KEYS as _
     );
-    Ok(cells.fetch_all(db).await?.into_iter().map(|cell| cell.0).collect())
+    Ok(cells
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(|cell| cell.0)
+        .collect())
 }
 
 /// How each of these cells runs, in full. A cell's spec never changes.
-pub(crate) async fn specs(platform: &Platform, cells: &[CellRow]) -> Result<HashMap<CellRow, Spec>> {
+pub(crate) async fn specs(
+    platform: &Platform,
+    cells: &[CellRow],
+) -> Result<HashMap<CellRow, Spec>> {
     let rows = sqlx::query!(
         r#"select id, definition - 'needs' as "spec!: Json<Spec>" from cells where id = any($1)"#,
         cells as _
     );
-    Ok(rows.fetch_all(&platform.db).await?.into_iter().map(|row| (CellRow(row.id), row.spec.0)).collect())
+    Ok(rows
+        .fetch_all(&platform.db)
+        .await?
+        .into_iter()
+        .map(|row| (CellRow(row.id), row.spec.0))
+        .collect())
 }
 
 /// A run with only one of its cells, planned or skipped, and the cells that it needs.
@@ -218,7 +258,12 @@ pub(crate) async fn around_cell(platform: &Platform, id: RunId, cell: &CellId) -
             id.0,
             cell.as_str()
         );
-        run.notes.skipped.extend(skipped.fetch_optional(&platform.db).await?.map(|skipped| skipped.0));
+        run.notes.skipped.extend(
+            skipped
+                .fetch_optional(&platform.db)
+                .await?
+                .map(|skipped| skipped.0),
+        );
     }
     Ok(run)
 }
@@ -226,7 +271,11 @@ pub(crate) async fn around_cell(platform: &Platform, id: RunId, cell: &CellId) -
 /// Reads a run from one snapshot. With `only`, it has just those cells, in full, and no notes of the plan.
 async fn read(platform: &Platform, id: RunId, only: Option<&[i64]>) -> Result<(Run, Vec<CellRow>)> {
     let mut db = platform.db.snapshot().await?;
-    let Overview { record, summary: head, .. } = Overview::read(&mut db, id).await?;
+    let Overview {
+        record,
+        summary: head,
+        ..
+    } = Overview::read(&mut db, id).await?;
     let row = sqlx::query!(
         r#"select problem, approved_by, planner_version, case when $2 then plan end as "plan: Json<PlanNotes>"
            from runs where id = $1"#,
@@ -269,28 +318,43 @@ async fn cells(
     let mut attempts = attempts(&mut db, run.id, only).await?;
     // Holding it while waiting for a second connection could starve the pool.
     drop(db);
-    let capacity =
-        if rows.iter().any(|row| row.requirement.is_some()) { Some(Capacity::read(platform).await?) } else { None };
-    let passed: HashSet<_> =
-        rows.iter().filter(|row| row.status == CellStatus::Passed).map(|row| row.cell.id.clone()).collect();
+    let capacity = if rows.iter().any(|row| row.requirement.is_some()) {
+        Some(Capacity::read(platform).await?)
+    } else {
+        None
+    };
+    let passed: HashSet<_> = rows
+        .iter()
+        .filter(|row| row.status == CellStatus::Passed)
+        .map(|row| row.cell.id.clone())
+        .collect();
     let mut explained = HashMap::new();
 
     let cells = rows.into_iter().map(|row| {
         let mut cell = row.cell.0;
         let why = match (row.status, row.requirement, &capacity) {
-            (CellStatus::Queued, Some(Json(it)), Some(capacity)) => {
-                Some(explained.entry(it.class()).or_insert_with(|| capacity.why_queued(&it)).clone())
-            }
+            (CellStatus::Queued, Some(Json(it)), Some(capacity)) => Some(
+                explained
+                    .entry(it.class())
+                    .or_insert_with(|| capacity.why_queued(&it))
+                    .clone(),
+            ),
             (CellStatus::Waiting, ..) if run.status == RunStatus::AwaitingApproval => {
                 Some("waiting for a maintainer to approve this commit".to_owned())
             }
             (CellStatus::Waiting, ..) => {
-                let needs = cell.needs.iter().filter(|need| !passed.contains(need)).map(|need| need.as_str());
+                let needs = cell
+                    .needs
+                    .iter()
+                    .filter(|need| !passed.contains(need))
+                    .map(|need| need.as_str());
                 let needs: Vec<_> = needs.collect();
                 (!needs.is_empty()).then(|| format!("waiting for {}", text::list(&needs, 3)))
             }
             // A cluster may be holding it in its own queue.
-            (CellStatus::Running, ..) => attempts.get(&row.id).and_then(|all| all.last()?.why.clone()),
+            (CellStatus::Running, ..) => attempts
+                .get(&row.id)
+                .and_then(|all| all.last()?.why.clone()),
             _ => row.why,
         };
         let why_planned = cell.why.clone();
@@ -316,7 +380,11 @@ async fn cells(
 }
 
 /// The attempts of a run by their cells, oldest first.
-async fn attempts(db: &mut Connection, run: RunId, cells: Option<&[i64]>) -> Result<HashMap<i64, Vec<Attempt>>> {
+async fn attempts(
+    db: &mut Connection,
+    run: RunId,
+    cells: Option<&[i64]>,
+) -> Result<HashMap<i64, Vec<Attempt>>> {
     let rows = sqlx::query!(
         r#"select a.id, a.cell_id, r.name, a.status as "status: AttemptStatus", a.why, a.exit_code,
                a.gpus as "gpus: Json<Vec<Gpu>>", a.toolkit, a.declared, a.log_bytes, a.artifacts_bytes, a.queued_at,

@@ -10,7 +10,9 @@ pub(super) fn absolute(parent: &str, written: &str) -> String {
         return written.to_owned();
     }
     let path_start = match parent.find("://") {
-        Some(scheme) => parent[scheme + 3..].find('/').map_or(parent.len(), |slash| scheme + 3 + slash),
+        Some(scheme) => parent[scheme + 3..]
+            .find('/')
+            .map_or(parent.len(), |slash| scheme + 3 + slash),
         None if parent.starts_with('/') => 0,
         None => parent.find(':').map_or(0, |colon| colon + 1),
     };
@@ -25,7 +27,11 @@ pub(super) fn absolute(parent: &str, written: &str) -> String {
             _ => parts.push(part),
         }
     }
-    let root = if path.starts_with('/') || host.contains("://") { "/" } else { "" };
+    let root = if path.starts_with('/') || host.contains("://") {
+        "/"
+    } else {
+        ""
+    };
     format!("{host}{root}{}", parts.join("/"))
 }
 
@@ -36,21 +42,39 @@ pub(super) fn remote(own: &Remote, url: &str, trusted: bool) -> Result<Remote, &
     let home = parse(&own.url).ok_or(REFUSAL)?;
     let wanted = parse(url).ok_or(REFUSAL)?;
     let is_web = |url: &Url| matches!(url.scheme(), "http" | "https");
-    let at_home = wanted.host() == home.host() && (!is_web(&wanted) || wanted.port() == home.port());
+    let at_home =
+        wanted.host() == home.host() && (!is_web(&wanted) || wanted.port() == home.port());
     if at_home && is_web(&home) {
         let mut sibling = home;
         sibling.set_path(wanted.path());
-        let remote = Remote { url: sibling.into(), token: own.token.clone() };
-        return Ok(if trusted { remote } else { Remote { url: remote.public_url(), token: None } });
+        let remote = Remote {
+            url: sibling.into(),
+            token: own.token.clone(),
+        };
+        return Ok(if trusted {
+            remote
+        } else {
+            Remote {
+                url: remote.public_url(),
+                token: None,
+            }
+        });
     }
     if at_home && trusted && wanted.scheme() == home.scheme() {
-        return Ok(Remote { url: url.to_owned(), token: None });
+        return Ok(Remote {
+            url: url.to_owned(),
+            token: None,
+        });
     }
     match (wanted.scheme(), wanted.host_str()) {
-        ("https", _) => Ok(Remote { url: wanted.into(), token: None }),
-        ("ssh" | "git" | "http", Some(host)) => {
-            Ok(Remote { url: format!("https://{host}{}", wanted.path()), token: None })
-        }
+        ("https", _) => Ok(Remote {
+            url: wanted.into(),
+            token: None,
+        }),
+        ("ssh" | "git" | "http", Some(host)) => Ok(Remote {
+            url: format!("https://{host}{}", wanted.path()),
+            token: None,
+        }),
         _ => Err(REFUSAL),
     }
 }
@@ -72,36 +96,78 @@ mod tests {
     use super::*;
 
     fn reach(own: &str, written: &str, trusted: bool) -> Option<(String, bool)> {
-        let own = Remote { url: own.to_owned(), token: Some("token".into()) };
+        let own = Remote {
+            url: own.to_owned(),
+            token: Some("token".into()),
+        };
         let remote = remote(&own, &absolute(&own.url, written), trusted).ok()?;
         Some((remote.url, remote.token.is_some()))
     }
 
     #[test]
     fn a_relative_address_stays_on_its_host() {
-        assert_eq!(absolute("https://git.example/acme/kernels.git", "../cub.git"), "https://git.example/acme/cub.git");
-        assert_eq!(absolute("https://git.example/a/b", "../../../../c"), "https://git.example/c");
-        assert_eq!(absolute("git@git.example:acme/kernels", "../cub"), "git@git.example:acme/cub");
-        assert_eq!(absolute("/srv/git/kernels/", "./cub"), "/srv/git/kernels/cub");
+        assert_eq!(
+            absolute("https://git.example/acme/kernels.git", "../cub.git"),
+            "https://git.example/acme/cub.git"
+        );
+        assert_eq!(
+            absolute("https://git.example/a/b", "../../../../c"),
+            "https://git.example/c"
+        );
+        assert_eq!(
+            absolute("git@git.example:acme/kernels", "../cub"),
+            "git@git.example:acme/cub"
+        );
+        assert_eq!(
+            absolute("/srv/git/kernels/", "./cub"),
+            "/srv/git/kernels/cub"
+        );
     }
 
     #[test]
     fn credentials_go_only_to_the_repositorys_own_host_and_only_for_trusted_addresses() {
         let own = "https://git.example/acme/kernels.git";
         let sibling = "https://git.example/acme/cub.git".to_owned();
-        assert_eq!(reach(own, "../cub.git", true), Some((sibling.clone(), true)));
-        assert_eq!(reach(own, "git@git.example:acme/cub.git", true), Some((sibling.clone(), true)));
-        assert_eq!(reach(own, "../cub.git", false), Some((sibling.clone(), false)));
-        assert_eq!(reach("https://me:pw@git.example/acme/k", "../cub.git", false), Some((sibling, false)));
-        assert_eq!(reach(own, "git@other.example:x/y", true), Some(("https://other.example/x/y".into(), false)));
+        assert_eq!(
+            reach(own, "../cub.git", true),
+            Some((sibling.clone(), true))
+        );
+        assert_eq!(
+            reach(own, "git@git.example:acme/cub.git", true),
+            Some((sibling.clone(), true))
+        );
+        assert_eq!(
+            reach(own, "../cub.git", false),
+            Some((sibling.clone(), false))
+        );
+        assert_eq!(
+            reach("https://me:pw@git.example/acme/k", "../cub.git", false),
+            Some((sibling, false))
+        );
+        assert_eq!(
+            reach(own, "git@other.example:x/y", true),
+            Some(("https://other.example/x/y".into(), false))
+        );
     }
 
     #[test]
     fn the_servers_own_files_and_helpers_are_out_of_reach() {
-        for written in ["/srv/git/other", "file:///srv/git/other", "ext::sh -c true", "other"] {
-            assert_eq!(reach("https://git.example/acme/kernels.git", written, true), None, "{written}");
+        for written in [
+            "/srv/git/other",
+            "file:///srv/git/other",
+            "ext::sh -c true",
+            "other",
+        ] {
+            assert_eq!(
+                reach("https://git.example/acme/kernels.git", written, true),
+                None,
+                "{written}"
+            );
         }
-        assert_eq!(reach("/srv/git/kernels", "../cub", true), Some(("/srv/git/cub".into(), false)));
+        assert_eq!(
+            reach("/srv/git/kernels", "../cub", true),
+            Some(("/srv/git/cub".into(), false))
+        );
         assert_eq!(reach("/srv/git/kernels", "../cub", false), None);
     }
 

@@ -68,7 +68,11 @@ struct Download {
 }
 
 /// Downloads an LFS file. The file appears at `to` only if it is what the pointer names.
-pub(super) async fn fetch(remote: &Remote, pointer: &LfsPointer, to: &Path) -> Result<(), LfsError> {
+pub(super) async fn fetch(
+    remote: &Remote,
+    pointer: &LfsPointer,
+    to: &Path,
+) -> Result<(), LfsError> {
     if pointer.size > MAX_FILE_GIB << 30 {
         return Err(LfsError::TooLarge);
     }
@@ -85,7 +89,9 @@ pub(super) async fn fetch(remote: &Remote, pointer: &LfsPointer, to: &Path) -> R
     let mut hash = Sha256::new();
     let mut left = pointer.size;
     while let Some(chunk) = content.try_next().await? {
-        left = left.checked_sub(chunk.len() as u64).ok_or(LfsError::Corrupt)?;
+        left = left
+            .checked_sub(chunk.len() as u64)
+            .ok_or(LfsError::Corrupt)?;
         hash.update(&chunk);
         file.write_all(&chunk).await?;
     }
@@ -99,21 +105,40 @@ pub(super) async fn fetch(remote: &Remote, pointer: &LfsPointer, to: &Path) -> R
 
 async fn from_folder(url: &Url, pointer: &LfsPointer) -> Option<Content> {
     let folder = url.to_file_path().ok()?;
-    let git = tokio::task::spawn_blocking(|| Repository::discover(folder)).await.ok()?.ok()?;
+    let git = tokio::task::spawn_blocking(|| Repository::discover(folder))
+        .await
+        .ok()?
+        .ok()?;
     let file = tokio::fs::File::open(git.lfs_object(pointer)).await.ok()?;
     Some(ReaderStream::with_capacity(file, 1 << 18).boxed())
 }
 
-async fn from_service(mut url: Url, remote: &Remote, pointer: &LfsPointer) -> Result<Content, LfsError> {
-    let repository = url.path().trim_end_matches('/').trim_end_matches(".git").to_owned();
+async fn from_service(
+    mut url: Url,
+    remote: &Remote,
+    pointer: &LfsPointer,
+) -> Result<Content, LfsError> {
+    let repository = url
+        .path()
+        .trim_end_matches('/')
+        .trim_end_matches(".git")
+        .to_owned();
     url.set_path(&format!("{repository}.git/info/lfs/objects/batch"));
-    let http = reqwest::Client::builder().user_agent("weft").connect_timeout(STALLED).read_timeout(STALLED).build()?;
+    let http = reqwest::Client::builder()
+        .user_agent("weft")
+        .connect_timeout(STALLED)
+        .read_timeout(STALLED)
+        .build()?;
     let objects = json!([{"oid": pointer.oid(), "size": pointer.size}]);
-    let mut batch = http.post(url).header("accept", MEDIA_TYPE).header("content-type", MEDIA_TYPE);
+    let mut batch = http
+        .post(url)
+        .header("accept", MEDIA_TYPE)
+        .header("content-type", MEDIA_TYPE);
     if let Some(token) = &remote.token {
         batch = batch.basic_auth("x-access-token", Some(token.expose_secret()));
     }
-    let batch = batch.json(&json!({"operation": "download", "transfers": ["basic"], "objects": objects}));
+    let batch =
+        batch.json(&json!({"operation": "download", "transfers": ["basic"], "objects": objects}));
     let mut response = batch.send().await?.error_for_status()?;
     let mut answer = Vec::new();
     while answer.len() < MAX_ANSWER
@@ -122,10 +147,16 @@ async fn from_service(mut url: Url, remote: &Remote, pointer: &LfsPointer) -> Re
         answer.extend(chunk);
     }
     let answer: serde_json::Value = serde_json::from_slice(&answer).map_err(io::Error::from)?;
-    let download =
-        Download::deserialize(&answer["objects"][0]["actions"]["download"]).map_err(|_| LfsError::Missing)?;
-    let request =
-        download.header.iter().fold(http.get(download.href), |request, (name, value)| request.header(name, value));
+    let download = Download::deserialize(&answer["objects"][0]["actions"]["download"])
+        .map_err(|_| LfsError::Missing)?;
+    let request = download
+        .header
+        .iter()
+        .fold(http.get(download.href), |request, (name, value)| {
+            request.header(name, value)
+        });
     let content = request.send().await?.error_for_status()?.bytes_stream();
-    Ok(content.map_err(|error| io::Error::other(error.without_url())).boxed())
+    Ok(content
+        .map_err(|error| io::Error::other(error.without_url()))
+        .boxed())
 }

@@ -19,12 +19,20 @@ use crate::runs::attempts::{self, EndedBy};
 use crate::services::Services;
 
 /// A git pack of the attempt's commit, or of its submodule at `path`, less the files of the commits that it `have`s.
-pub(crate) async fn pack(services: &Services, attempt: &LiveAttempt, path: &str, have: Vec<Sha>) -> Result<File> {
+pub(crate) async fn pack(
+    services: &Services,
+    attempt: &LiveAttempt,
+    path: &str,
+    have: Vec<Sha>,
+) -> Result<File> {
     let repo = repos::get(services, attempt.repo).await?;
     let mirror = services.mirrors.open(&repo).await?;
     let place = locate(&mirror, attempt, path).await?;
     if !place.path.is_empty() {
-        return Err(Error::NotFound(format!("{} has no submodule at {path}", attempt.tested.short())));
+        return Err(Error::NotFound(format!(
+            "{} has no submodule at {path}",
+            attempt.tested.short()
+        )));
     }
     // Written out first, so that a failure is an answer and a slow worker holds up no git.
     let pack = mirror.with(move |_| -> Result<File> {
@@ -37,12 +45,18 @@ pub(crate) async fn pack(services: &Services, attempt: &LiveAttempt, path: &str,
 }
 
 /// The content of the LFS file at `path` in the attempt's commit.
-pub(crate) async fn lfs_file(services: &Services, attempt: &LiveAttempt, path: &str) -> Result<File> {
+pub(crate) async fn lfs_file(
+    services: &Services,
+    attempt: &LiveAttempt,
+    path: &str,
+) -> Result<File> {
     let repo = repos::get(services, attempt.repo).await?;
     let mirror = services.mirrors.open(&repo).await?;
     let place = locate(&mirror, attempt, path).await?;
     let file = place.clone();
-    let pointer = mirror.with(move |_| file.git.lfs_pointer(&file.commit, &file.path)).await?;
+    let pointer = mirror
+        .with(move |_| file.git.lfs_pointer(&file.commit, &file.path))
+        .await?;
     let pointer = pointer.ok_or_else(|| Error::NotFound(format!("{path} is not an LFS file")))?;
     let kept = place.git.lfs_object(&pointer);
     // Every cell of a run asks at once, and one download is enough.
@@ -52,7 +66,9 @@ pub(crate) async fn lfs_file(services: &Services, attempt: &LiveAttempt, path: &
             Some(remote) => remote,
             None => mirror.remote().await?,
         };
-        lfs::fetch(&remote, &pointer, &kept).await.map_err(|error| error.about(path))?;
+        lfs::fetch(&remote, &pointer, &kept)
+            .await
+            .map_err(|error| error.about(path))?;
     }
     let file = File::open(kept)?;
     // Tidying goes by this.
@@ -66,8 +82,17 @@ async fn locate(mirror: &Mirror<'_>, attempt: &LiveAttempt, path: &str) -> Resul
     let platform = mirror.platform();
     let obtain = mirror.obtain_tested(&attempt.tested, attempt.base.as_ref(), &attempt.head);
     if !attempts::noting_outages(platform, attempt, obtain).await? {
-        let why = format!("the commit {} is lost, and cannot be made again; start a new run", attempt.tested.short());
-        attempts::end(platform, attempt.id, &Outcome::new(Verdict::Errored, Some(why)), EndedBy::Server).await?;
+        let why = format!(
+            "the commit {} is lost, and cannot be made again; start a new run",
+            attempt.tested.short()
+        );
+        attempts::end(
+            platform,
+            attempt.id,
+            &Outcome::new(Verdict::Errored, Some(why)),
+            EndedBy::Server,
+        )
+        .await?;
         return Err(attempt_gone(attempt.id));
     }
     submodules::locate(mirror, attempt, path).await

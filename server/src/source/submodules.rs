@@ -9,7 +9,9 @@ use weft_protocol::Sha;
 
 use super::address;
 use crate::auth::LiveAttempt;
-use crate::mirrors::{Mirror, branch_ref, branch_refspec, commit_refspec, note_submodule_use, submodules_of};
+use crate::mirrors::{
+    Mirror, branch_ref, branch_refspec, commit_refspec, note_submodule_use, submodules_of,
+};
 use crate::platform::error::{Error, Result};
 use crate::repos::Repo;
 
@@ -26,21 +28,43 @@ pub(super) struct NestedPath {
     pub remote: Option<Remote>,
 }
 
-pub(super) async fn locate(mirror: &Mirror<'_>, attempt: &LiveAttempt, path: &str) -> Result<NestedPath> {
+pub(super) async fn locate(
+    mirror: &Mirror<'_>,
+    attempt: &LiveAttempt,
+    path: &str,
+) -> Result<NestedPath> {
     if path.len() > MAX_PATH {
-        return Err(Error::BadRequest(format!("a path has {MAX_PATH} bytes at most")));
+        return Err(Error::BadRequest(format!(
+            "a path has {MAX_PATH} bytes at most"
+        )));
     }
     let repo = mirror.repo;
-    let mut place =
-        NestedPath { git: mirror.git.clone(), commit: attempt.tested.clone(), path: path.into(), remote: None };
+    let mut place = NestedPath {
+        git: mirror.git.clone(),
+        commit: attempt.tested.clone(),
+        path: path.into(),
+        remote: None,
+    };
     for _ in 0..=MAX_DEPTH {
         let outer = place.clone();
-        let found = mirror.with(move |_| outer.git.submodule_holding(&outer.commit, &outer.path)).await?;
-        let Some(submodule) = found else { return Ok(place) };
-        let refuse = |why: &str| Error::Forbidden(format!("cannot fetch the submodule {}: {why}", submodule.path));
+        let found = mirror
+            .with(move |_| outer.git.submodule_holding(&outer.commit, &outer.path))
+            .await?;
+        let Some(submodule) = found else {
+            return Ok(place);
+        };
+        let refuse = |why: &str| {
+            Error::Forbidden(format!(
+                "cannot fetch the submodule {}: {why}",
+                submodule.path
+            ))
+        };
 
         let own = mirror.remote().await?;
-        let written = submodule.url.as_deref().ok_or_else(|| refuse(".gitmodules gives no url for it"))?;
+        let written = submodule
+            .url
+            .as_deref()
+            .ok_or_else(|| refuse(".gitmodules gives no url for it"))?;
         let url = address::absolute(&place.remote.as_ref().unwrap_or(&own).url, written);
         let trusted = !attempt.fork || is_on_default_branch(mirror, repo, &url).await?;
         let remote = address::remote(&own, &url, trusted).map_err(refuse)?;
@@ -63,25 +87,45 @@ pub(super) async fn locate(mirror: &Mirror<'_>, attempt: &LiveAttempt, path: &st
                 let message = format!("cannot fetch the submodule {}: {error}", submodule.path);
                 return Err(match error {
                     weft_git::Error::NotOnRemote(_) => Error::NotFound(message),
-                    weft_git::Error::Failed { .. } if mirror.repair().await? => Error::Storage(message),
+                    weft_git::Error::Failed { .. } if mirror.repair().await? => {
+                        Error::Storage(message)
+                    }
                     _ => Error::Upstream(message),
                 });
             }
         };
-        let path = place.path[submodule.path.len()..].trim_start_matches('/').to_owned();
-        place = NestedPath { git, commit: submodule.commit, path, remote: Some(remote) };
+        let path = place.path[submodule.path.len()..]
+            .trim_start_matches('/')
+            .to_owned();
+        place = NestedPath {
+            git,
+            commit: submodule.commit,
+            path,
+            remote: Some(remote),
+        };
     }
-    Err(Error::BadRequest(format!("submodules nest {MAX_DEPTH} deep at most")))
+    Err(Error::BadRequest(format!(
+        "submodules nest {MAX_DEPTH} deep at most"
+    )))
 }
 
 /// Whether the maintainers chose this address, and not the author of a fork.
 async fn is_on_default_branch(mirror: &Mirror<'_>, repo: &Repo, url: &str) -> Result<bool> {
-    let Some(tip) = mirror.resolve(branch_ref(&repo.default_branch)).await? else { return Ok(false) };
+    let Some(tip) = mirror.resolve(branch_ref(&repo.default_branch)).await? else {
+        return Ok(false);
+    };
     let listed = mirror.with(move |git| git.submodule_urls(&tip)).await?;
-    Ok(listed.values().any(|written| address::absolute(&repo.git_url, written) == url))
+    Ok(listed
+        .values()
+        .any(|written| address::absolute(&repo.git_url, written) == url))
 }
 
-fn fetch(folder: &Path, remote: &Remote, commit: &Sha, now: SystemTime) -> weft_git::Result<Repository> {
+fn fetch(
+    folder: &Path,
+    remote: &Remote,
+    commit: &Sha,
+    now: SystemTime,
+) -> weft_git::Result<Repository> {
     let git = Repository::open_or_init_bare(folder)?;
     note_submodule_use(folder, now)?;
     if git.resolve(&Repository::pin_ref(commit))?.is_some() {
@@ -90,7 +134,10 @@ fn fetch(folder: &Path, remote: &Remote, commit: &Sha, now: SystemTime) -> weft_
     match git.fetch(remote, &[commit_refspec(commit)]) {
         // Some servers give out only what a ref points at.
         Err(missing @ weft_git::Error::NotOnRemote(_)) => {
-            git.fetch(remote, &[branch_refspec("*"), "refs/tags/*:refs/tags/*".to_owned()])?;
+            git.fetch(
+                remote,
+                &[branch_refspec("*"), "refs/tags/*:refs/tags/*".to_owned()],
+            )?;
             git.pin(&git.resolve(commit.as_str())?.ok_or(missing)?)?;
         }
         fetched => fetched?,

@@ -19,9 +19,16 @@ use crate::services::Services;
 /// Fetches every branch at once, and has each that moved followed. The first time, it only notes the tips.
 pub(super) async fn compare_all(services: &Services, repo: &Repo) -> Result<()> {
     // Read before the fetch, so that a push which is acted on meanwhile is not undone.
-    let known = sqlx::query!(r#"select name, commit as "commit: Sha" from branches where repo_id = $1"#, repo.id.0);
-    let mut known: HashMap<_, _> =
-        known.fetch_all(&services.db).await?.into_iter().map(|row| (row.name, row.commit)).collect();
+    let known = sqlx::query!(
+        r#"select name, commit as "commit: Sha" from branches where repo_id = $1"#,
+        repo.id.0
+    );
+    let mut known: HashMap<_, _> = known
+        .fetch_all(&services.db)
+        .await?
+        .into_iter()
+        .map(|row| (row.name, row.commit))
+        .collect();
     let read_at = services.clock.now();
     let mirror = services.mirrors.open(repo).await?;
     let mut tips = Vec::new();
@@ -34,19 +41,31 @@ pub(super) async fn compare_all(services: &Services, repo: &Repo) -> Result<()> 
     }
 
     let mut tx = services.begin().await?;
-    let first =
-        sqlx::query!("update repos set tips_known = true where id = $1 and active and not tips_known", repo.id.0);
+    let first = sqlx::query!(
+        "update repos set tips_known = true where id = $1 and active and not tips_known",
+        repo.id.0
+    );
     if first.execute(&mut *tx).await?.rows_affected() == 1 {
         note_tips(&mut tx, repo.id, tips).await?;
     } else {
         for (branch, tip) in tips {
             let from = known.remove(&branch);
             if from.as_ref() != Some(&tip) {
-                tx.enqueue(SyncTask::BranchMoved { repo: repo.id, branch, from, to: Some(tip) });
+                tx.enqueue(SyncTask::BranchMoved {
+                    repo: repo.id,
+                    branch,
+                    from,
+                    to: Some(tip),
+                });
             }
         }
         for (branch, tip) in known {
-            tx.enqueue(SyncTask::BranchMoved { repo: repo.id, branch, from: Some(tip), to: None });
+            tx.enqueue(SyncTask::BranchMoved {
+                repo: repo.id,
+                branch,
+                from: Some(tip),
+                to: None,
+            });
         }
     }
     tx.enqueue(SyncTask::FireSchedules { repo: repo.id });
@@ -58,7 +77,10 @@ pub(super) async fn compare_all(services: &Services, repo: &Repo) -> Result<()> 
 }
 
 async fn note_tips(tx: &mut Tx, repo: RepoId, tips: Vec<(String, Sha)>) -> Result<()> {
-    let (names, commits): (Vec<_>, Vec<_>) = tips.into_iter().map(|(name, tip)| (name, tip.to_string())).unzip();
+    let (names, commits): (Vec<_>, Vec<_>) = tips
+        .into_iter()
+        .map(|(name, tip)| (name, tip.to_string()))
+        .unzip();
     sqlx::query!(
         "insert into branches select $1, * from unnest($2::text[], $3::text[]) on conflict do nothing",
         repo.0,
@@ -71,7 +93,11 @@ async fn note_tips(tx: &mut Tx, repo: RepoId, tips: Vec<(String, Sha)>) -> Resul
 }
 
 /// The tip of a branch that was last acted on.
-pub(super) async fn known_tip(platform: &Platform, repo: RepoId, branch: &str) -> Result<Option<Sha>> {
+pub(super) async fn known_tip(
+    platform: &Platform,
+    repo: RepoId,
+    branch: &str,
+) -> Result<Option<Sha>> {
     let tip = sqlx::query_scalar!(
         r#"select commit as "commit: Sha" from branches where repo_id = $1 and name = $2"#,
         repo.0,
@@ -81,10 +107,21 @@ pub(super) async fn known_tip(platform: &Platform, repo: RepoId, branch: &str) -
 }
 
 /// Fetches one branch, and follows it.
-pub(super) async fn sync(services: &Services, repo: &Repo, branch: &str, actor: &str) -> Result<()> {
+pub(super) async fn sync(
+    services: &Services,
+    repo: &Repo,
+    branch: &str,
+    actor: &str,
+) -> Result<()> {
     loop {
         let from = known_tip(services, repo.id, branch).await?;
-        let to = services.mirrors.open(repo).await?.impatient().fetch_branch(branch).await?;
+        let to = services
+            .mirrors
+            .open(repo)
+            .await?
+            .impatient()
+            .fetch_branch(branch)
+            .await?;
         follow(services, repo, branch, from, to.clone(), actor).await?;
         // Otherwise reconciliation has moved it meanwhile, perhaps to an older tip.
         if known_tip(services, repo.id, branch).await? == to {
@@ -102,7 +139,9 @@ pub(super) async fn follow(
     to: Option<Sha>,
     actor: &str,
 ) -> Result<()> {
-    let Some(tip) = to else { return follow_deletion(services, repo.id, branch, from.as_ref()).await };
+    let Some(tip) = to else {
+        return follow_deletion(services, repo.id, branch, from.as_ref()).await;
+    };
     let mirror = services.mirrors.open(repo).await?.impatient();
     if from.as_ref() == Some(&tip) || !mirror.obtain(&tip).await? {
         return Ok(());
@@ -124,8 +163,17 @@ pub(super) async fn follow(
     groups::note_tip(&mut tx, repo.id, branch, &tip).await?;
     if is_tested {
         let why = Cancellation::PushedBeforeStart(tip.clone());
-        let base = supersede_unstarted(&mut tx, repo.id, branch, why).await?.unwrap_or(from);
-        runs::create(&mut tx, NewRun { base, ..NewRun::new(repo.id, RunEvent::Push, branch, tip, actor) }).await?;
+        let base = supersede_unstarted(&mut tx, repo.id, branch, why)
+            .await?
+            .unwrap_or(from);
+        runs::create(
+            &mut tx,
+            NewRun {
+                base,
+                ..NewRun::new(repo.id, RunEvent::Push, branch, tip, actor)
+            },
+        )
+        .await?;
     }
     if branch == repo.default_branch {
         tx.enqueue(SyncTask::FireSchedules { repo: repo.id });
@@ -133,7 +181,12 @@ pub(super) async fn follow(
     tx.commit().await
 }
 
-async fn follow_deletion(platform: &Platform, repo: RepoId, branch: &str, from: Option<&Sha>) -> Result<()> {
+async fn follow_deletion(
+    platform: &Platform,
+    repo: RepoId,
+    branch: &str,
+    from: Option<&Sha>,
+) -> Result<()> {
     let mut tx = platform.begin().await?;
     let deleted = sqlx::query!(
         "delete from branches where repo_id = $1 and name = $2 and commit = $3",
@@ -151,7 +204,11 @@ async fn follow_deletion(platform: &Platform, repo: RepoId, branch: &str, from: 
         branch
     );
     for number in based_on_it.fetch_all(&mut *tx).await? {
-        tx.enqueue(SyncTask::Pull { repo, number, track: Track::Urgent });
+        tx.enqueue(SyncTask::Pull {
+            repo,
+            number,
+            track: Track::Urgent,
+        });
     }
     tx.commit().await
 }
@@ -161,7 +218,9 @@ async fn is_tested(mirror: &Mirror<'_>, branch: &str, tip: &Sha) -> Result<bool>
     let repo = mirror.repo;
     let default_tip = known_tip(mirror.platform(), repo.id, &repo.default_branch).await?;
     let default_tip = default_tip.map_or(DefaultTip::Fetched, DefaultTip::Known);
-    let Some(file) = planning::pipeline_for(mirror, branch, tip, default_tip).await? else { return Ok(false) };
+    let Some(file) = planning::pipeline_for(mirror, branch, tip, default_tip).await? else {
+        return Ok(false);
+    };
     if let Ok(pipeline) = Pipeline::parse(&file.name, &file.bytes) {
         return Ok(pipeline.runs_on_push(branch, &repo.default_branch));
     }
@@ -171,7 +230,11 @@ async fn is_tested(mirror: &Mirror<'_>, branch: &str, tip: &Sha) -> Result<bool>
         repo.id.0,
         branch
     );
-    Ok(branch == repo.default_branch || before.fetch_optional(&mirror.platform().db).await?.is_some())
+    Ok(branch == repo.default_branch
+        || before
+            .fetch_optional(&mirror.platform().db)
+            .await?
+            .is_some())
 }
 
 /// Supersedes the runs of pushes to a branch that have not begun. One that has is left to finish, or a busy branch
@@ -207,11 +270,25 @@ pub(crate) async fn start_manual_run(
 ) -> Result<RunId> {
     let branch = branch.trim();
     let branch = branch.strip_prefix("refs/heads/").unwrap_or(branch);
-    let tip = services.mirrors.open(repo).await?.fetch_named_branch(branch).await?;
-    let inputs = Inputs { cells, ..Inputs::default() };
+    let tip = services
+        .mirrors
+        .open(repo)
+        .await?
+        .fetch_named_branch(branch)
+        .await?;
+    let inputs = Inputs {
+        cells,
+        ..Inputs::default()
+    };
     let mut tx = services.begin().await?;
-    let run =
-        runs::create(&mut tx, NewRun { inputs, ..NewRun::new(repo.id, RunEvent::Manual, branch, tip, actor) }).await?;
+    let run = runs::create(
+        &mut tx,
+        NewRun {
+            inputs,
+            ..NewRun::new(repo.id, RunEvent::Manual, branch, tip, actor)
+        },
+    )
+    .await?;
     tx.commit().await?;
     Ok(run)
 }

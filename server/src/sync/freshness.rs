@@ -9,7 +9,11 @@ use weft_protocol::Timestamp;
 use crate::forge::Pull;
 
 /// How long after an event the API is read again: after 1, 3 and 10 s more.
-const READ_AGAIN_AT: [TimeDelta; 3] = [TimeDelta::seconds(1), TimeDelta::seconds(4), TimeDelta::seconds(14)];
+const READ_AGAIN_AT: [TimeDelta; 3] = [
+    TimeDelta::seconds(1),
+    TimeDelta::seconds(4),
+    TimeDelta::seconds(14),
+];
 const READ_AGAIN_EVERY: TimeDelta = TimeDelta::seconds(30);
 /// An API that is still behind after this long is believed.
 const LONGEST_LAG: TimeDelta = TimeDelta::minutes(15);
@@ -43,33 +47,55 @@ pub(super) struct Known<'a> {
 impl Known<'_> {
     /// The event, if it is newer than what is stored, or may be.
     fn news(&self) -> Option<&Pull> {
-        self.event.filter(|event| !self.is_event_applied && Some(event.updated_at) >= self.stored)
+        self.event
+            .filter(|event| !self.is_event_applied && Some(event.updated_at) >= self.stored)
     }
 
     /// What to go by while the API does not answer.
     pub(super) fn without_api(&self) -> Source {
-        if self.news().is_some() { Source::Event } else { Source::Stored }
+        if self.news().is_some() {
+            Source::Event
+        } else {
+            Source::Stored
+        }
     }
 
     /// What to go by, given the API's answer, which is `None` if it has no such pull request.
     pub(super) fn choose(&self, api: Option<&Pull>) -> Reading {
-        let next_of_three = READ_AGAIN_AT.iter().find(|at| **at > self.waited).map(|at| *at - self.waited);
+        let next_of_three = READ_AGAIN_AT
+            .iter()
+            .find(|at| **at > self.waited)
+            .map(|at| *at - self.waited);
         let Some(api) = api else {
-            return Reading { source: self.without_api(), read_again_in: self.event.and(next_of_three) };
+            return Reading {
+                source: self.without_api(),
+                read_again_in: self.event.and(next_of_three),
+            };
         };
         let newest = self.event.map(|event| event.updated_at).max(self.stored);
         if Some(api.updated_at) < newest && self.waited < LONGEST_LAG {
-            return Reading { source: self.without_api(), read_again_in: next_of_three.or(Some(READ_AGAIN_EVERY)) };
+            return Reading {
+                source: self.without_api(),
+                read_again_in: next_of_three.or(Some(READ_AGAIN_EVERY)),
+            };
         }
         // Within one second, either the event is late or the API is. Only time can tell.
-        let is_disputed =
-            self.event.is_some_and(|event| event.updated_at == api.updated_at && !event.is_planned_like(api));
+        let is_disputed = self
+            .event
+            .is_some_and(|event| event.updated_at == api.updated_at && !event.is_planned_like(api));
         match next_of_three {
-            Some(_) if is_disputed && self.is_event_applied => {
-                Reading { source: Source::Stored, read_again_in: next_of_three }
-            }
-            Some(_) if is_disputed => Reading { source: Source::Api, read_again_in: next_of_three },
-            _ => Reading { source: Source::Api, read_again_in: None },
+            Some(_) if is_disputed && self.is_event_applied => Reading {
+                source: Source::Stored,
+                read_again_in: next_of_three,
+            },
+            Some(_) if is_disputed => Reading {
+                source: Source::Api,
+                read_again_in: next_of_three,
+            },
+            _ => Reading {
+                source: Source::Api,
+                read_again_in: None,
+            },
         }
     }
 }
@@ -96,32 +122,56 @@ mod tests {
             waited: TimeDelta::seconds(waited),
         };
         let choice = known.choose(api.as_ref());
-        (choice.source, choice.read_again_in.map(|pause| pause.num_seconds()))
+        (
+            choice.source,
+            choice.read_again_in.map(|pause| pause.num_seconds()),
+        )
     }
 
     #[test]
     fn an_api_that_has_caught_up_settles_it() {
-        assert_eq!(choose(Some(pull(11, "b")), Some(pull(11, "b")), 0), (Source::Api, None));
-        assert_eq!(choose(Some(pull(11, "b")), Some(pull(12, "c")), 0), (Source::Api, None));
+        assert_eq!(
+            choose(Some(pull(11, "b")), Some(pull(11, "b")), 0),
+            (Source::Api, None)
+        );
+        assert_eq!(
+            choose(Some(pull(11, "b")), Some(pull(12, "c")), 0),
+            (Source::Api, None)
+        );
         assert_eq!(choose(None, Some(pull(10, "a")), 0), (Source::Api, None));
     }
 
     #[test]
     fn an_event_that_is_ahead_holds_until_the_api_follows() {
         let ahead = |waited| choose(Some(pull(11, "b")), Some(pull(10, "a")), waited);
-        assert_eq!([0, 1, 4, 14].map(ahead), [1, 3, 10, 30].map(|pause| (Source::Event, Some(pause))));
+        assert_eq!(
+            [0, 1, 4, 14].map(ahead),
+            [1, 3, 10, 30].map(|pause| (Source::Event, Some(pause)))
+        );
         assert_eq!(ahead(15 * 60), (Source::Api, None));
-        assert_eq!(choose(Some(pull(11, "b")), None, 0), (Source::Event, Some(1)));
+        assert_eq!(
+            choose(Some(pull(11, "b")), None, 0),
+            (Source::Event, Some(1))
+        );
     }
 
     #[test]
     fn nothing_older_than_what_is_stored_is_gone_by() {
-        assert_eq!(choose(Some(pull(9, "z")), Some(pull(9, "z")), 0), (Source::Stored, Some(1)));
+        assert_eq!(
+            choose(Some(pull(9, "z")), Some(pull(9, "z")), 0),
+            (Source::Stored, Some(1))
+        );
     }
 
     #[test]
     fn a_dispute_within_one_second_is_read_again_and_then_left_to_the_api() {
-        assert_eq!(choose(Some(pull(10, "b")), Some(pull(10, "a")), 0), (Source::Api, Some(1)));
-        assert_eq!(choose(Some(pull(10, "b")), Some(pull(10, "a")), 14), (Source::Api, None));
+        assert_eq!(
+            choose(Some(pull(10, "b")), Some(pull(10, "a")), 0),
+            (Source::Api, Some(1))
+        );
+        assert_eq!(
+            choose(Some(pull(10, "b")), Some(pull(10, "a")), 14),
+            (Source::Api, None)
+        );
     }
 }

@@ -53,11 +53,22 @@ pub(crate) async fn read(platform: &Platform, repo: RepoId, commit: &Sha) -> Res
             (_, true) => Voice::OpenPull,
             _ => Voice::Past,
         };
-        Candidate { run: RunId(row.id), voice, state: run.gate() }
+        Candidate {
+            run: RunId(row.id),
+            voice,
+            state: run.gate(),
+        }
     });
     let mut current: Vec<_> = candidates.collect();
-    let Some(deciding) = gate::deciding(&current).copied() else { return Ok(None) };
-    let Some(run) = overviews.into_iter().find(|run| run.record.id == deciding.run) else { return Ok(None) };
+    let Some(deciding) = gate::deciding(&current).copied() else {
+        return Ok(None);
+    };
+    let Some(run) = overviews
+        .into_iter()
+        .find(|run| run.record.id == deciding.run)
+    else {
+        return Ok(None);
+    };
     current.retain(|candidate| candidate.voice != Voice::Past);
 
     let unknown = sqlx::query!(
@@ -82,6 +93,10 @@ pub(crate) async fn read(platform: &Platform, repo: RepoId, commit: &Sha) -> Res
         run,
         current,
         has_unread_event: is_pull && unknown.has_unread_event,
-        unstarted: if is_pull { unknown.unstarted.into_iter().map(PullNumber).collect() } else { Vec::new() },
+        unstarted: if is_pull {
+            unknown.unstarted.into_iter().map(PullNumber).collect()
+        } else {
+            Vec::new()
+        },
     }))
 }

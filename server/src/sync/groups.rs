@@ -66,7 +66,13 @@ async fn lock(tx: &mut Tx, repo: RepoId, head: &Sha) -> Result<Group> {
     Ok(group.fetch_one(&mut **tx).await?)
 }
 
-async fn set_state(tx: &mut Tx, repo: RepoId, head: &Sha, state: GroupState, run: Option<RunId>) -> Result<()> {
+async fn set_state(
+    tx: &mut Tx,
+    repo: RepoId,
+    head: &Sha,
+    state: GroupState,
+    run: Option<RunId>,
+) -> Result<()> {
     sqlx::query!(
         "update merge_groups set state = $3, run_id = $4, changed_at = $5 where repo_id = $1 and head = $2",
         repo.0,
@@ -106,13 +112,28 @@ async fn enter(tx: &mut Tx, repo: RepoId, news: GroupNews, group: &Group) -> Res
         repo.0,
         news.pull.map(|pull| pull.0)
     );
-    let inputs = Inputs { queued_pull: queued_pull.fetch_optional(&mut **tx).await?, ..Inputs::default() };
-    let run = NewRun::new(repo, RunEvent::MergeGroup, news.target, news.head.clone(), &news.actor);
+    let inputs = Inputs {
+        queued_pull: queued_pull.fetch_optional(&mut **tx).await?,
+        ..Inputs::default()
+    };
+    let run = NewRun::new(
+        repo,
+        RunEvent::MergeGroup,
+        news.target,
+        news.head.clone(),
+        &news.actor,
+    );
     let run = runs::create(tx, NewRun { inputs, ..run }).await?;
     set_state(tx, repo, &news.head, GroupState::Queued, Some(run)).await
 }
 
-async fn leave(tx: &mut Tx, repo: RepoId, head: &Sha, group: &Group, state: GroupState) -> Result<()> {
+async fn leave(
+    tx: &mut Tx,
+    repo: RepoId,
+    head: &Sha,
+    group: &Group,
+    state: GroupState,
+) -> Result<()> {
     if let (GroupState::Queued, Some(run)) = (group.state, group.run) {
         runs::apply(tx, run, Command::Cancel(Cancellation::LeftQueue)).await?;
         // A pull request on its commit may now decide the gate.
@@ -171,12 +192,19 @@ pub(super) async fn compare(
         }
         let mut tx = services.begin().await?;
         let group = lock(&mut tx, repo, &known.head).await?;
-        let delay =
-            if known.was_fetched && group.state == GroupState::Queued { TimeDelta::zero() } else { BRANCH_DELAY };
+        let delay = if known.was_fetched && group.state == GroupState::Queued {
+            TimeDelta::zero()
+        } else {
+            BRANCH_DELAY
+        };
         match (group.state, entry) {
             // The forge may have refused its gate before.
-            (GroupState::Queued, Some(_)) => tx.enqueue(runs::Event::gate_changed(repo, &known.head)),
-            (GroupState::Returning, Some(entry)) => enter(&mut tx, repo, found(known.head, entry), &group).await?,
+            (GroupState::Queued, Some(_)) => {
+                tx.enqueue(runs::Event::gate_changed(repo, &known.head))
+            }
+            (GroupState::Returning, Some(entry)) => {
+                enter(&mut tx, repo, found(known.head, entry), &group).await?
+            }
             (GroupState::Left, None) if group.changed_at < read_at => {
                 leave(&mut tx, repo, &known.head, &group, GroupState::Gone).await?
             }
@@ -193,7 +221,9 @@ pub(super) async fn compare(
         let group = lock(&mut tx, repo, &head).await?;
         match group.state {
             GroupState::Gone if is_live => enter(&mut tx, repo, found(head, entry), &group).await?,
-            GroupState::Gone => set_state(&mut tx, repo, &head, GroupState::Left, group.run).await?,
+            GroupState::Gone => {
+                set_state(&mut tx, repo, &head, GroupState::Left, group.run).await?
+            }
             _ => {}
         }
         tx.commit().await?;
@@ -202,16 +232,33 @@ pub(super) async fn compare(
 }
 
 fn found(head: Sha, entry: QueueEntry) -> GroupNews {
-    GroupNews { head, target: entry.target, pull: entry.pull, actor: ACTOR.to_owned(), is_queued: true }
+    GroupNews {
+        head,
+        target: entry.target,
+        pull: entry.pull,
+        actor: ACTOR.to_owned(),
+        is_queued: true,
+    }
 }
 
 /// Whether a queue's branch of which no event has told can be that of a group: it is young, and its pull request is open.
-async fn may_be_live(services: &Services, mirror: &Mirror<'_>, head: &Sha, entry: &QueueEntry) -> Result<bool> {
-    let Some(number) = entry.pull else { return Ok(false) };
+async fn may_be_live(
+    services: &Services,
+    mirror: &Mirror<'_>,
+    head: &Sha,
+    entry: &QueueEntry,
+) -> Result<bool> {
+    let Some(number) = entry.pull else {
+        return Ok(false);
+    };
     let commit = head.clone();
     let made_at = mirror.with(move |git| git.commit_time(&commit)).await?;
     if i128::from(made_at) < (services.clock.now() - LONGEST_STAY).timestamp().into() {
         return Ok(false);
     }
-    Ok(services.forge.pull(mirror.repo, number).await?.is_some_and(|pull| pull.open))
+    Ok(services
+        .forge
+        .pull(mirror.repo, number)
+        .await?
+        .is_some_and(|pull| pull.open))
 }

@@ -72,7 +72,11 @@ pub(crate) enum SyncTask {
 
 impl SyncTask {
     pub(crate) fn pull(repo: RepoId, number: PullNumber) -> Self {
-        Self::Pull { repo, number, track: Track::Ordinary }
+        Self::Pull {
+            repo,
+            number,
+            track: Track::Ordinary,
+        }
     }
 
     pub(crate) async fn perform(self, services: &Services, history: Try) -> Result<Next> {
@@ -82,19 +86,39 @@ impl SyncTask {
         | Self::MergeGroup { repo, .. }
         | Self::Reconcile { repo }
         | Self::FireSchedules { repo }) = self;
-        let Some(repo) = repos::active(services, repo).await? else { return Ok(Next::Done) };
+        let Some(repo) = repos::active(services, repo).await? else {
+            return Ok(Next::Done);
+        };
         match self {
             Self::Pull { number, .. } => return pull::sync(services, &repo, number, history).await,
             Self::Reconcile { .. } => return reconcile(services, &repo).await,
             Self::FireSchedules { .. } => return schedules::fire_due(services, &repo).await,
-            Self::Branch { branch, actor, .. } => branch::sync(services, &repo, &branch, &actor).await?,
-            Self::BranchMoved { branch, from, to, .. } => {
-                branch::follow(services, &repo, &branch, from, to, ACTOR).await?
+            Self::Branch { branch, actor, .. } => {
+                branch::sync(services, &repo, &branch, &actor).await?
             }
-            Self::MergeGroup { head, branch, actor, live, .. } => {
+            Self::BranchMoved {
+                branch, from, to, ..
+            } => branch::follow(services, &repo, &branch, from, to, ACTOR).await?,
+            Self::MergeGroup {
+                head,
+                branch,
+                actor,
+                live,
+                ..
+            } => {
                 let mut tx = services.begin().await?;
-                hear_of_group(&mut tx, repo.id, GroupNews { head, target: branch, pull: None, actor, is_queued: live })
-                    .await?;
+                hear_of_group(
+                    &mut tx,
+                    repo.id,
+                    GroupNews {
+                        head,
+                        target: branch,
+                        pull: None,
+                        actor,
+                        is_queued: live,
+                    },
+                )
+                .await?;
                 tx.commit().await?;
             }
         }
@@ -105,18 +129,26 @@ impl SyncTask {
 impl Task for SyncTask {
     fn place(&self) -> Place {
         match self {
-            Self::Pull { repo, number, track } => {
-                Place::new(Lane::Inbox, *repo, format!("pull {repo} {number}")).on(*track)
-            }
+            Self::Pull {
+                repo,
+                number,
+                track,
+            } => Place::new(Lane::Inbox, *repo, format!("pull {repo} {number}")).on(*track),
             Self::Branch { repo, branch, .. } => {
                 Place::new(Lane::Inbox, *repo, format!("branch {repo} {branch}")).on(Track::Slow)
             }
             Self::BranchMoved { repo, branch, .. } => {
                 Place::new(Lane::Inbox, *repo, format!("moved {repo} {branch}")).on(Track::Slow)
             }
-            Self::MergeGroup { repo, head, .. } => Place::new(Lane::Inbox, *repo, format!("group {repo} {head}")),
-            Self::Reconcile { repo } => Place::new(Lane::Upkeep, *repo, format!("reconcile {repo}")),
-            Self::FireSchedules { repo } => Place::new(Lane::Upkeep, *repo, format!("schedules {repo}")),
+            Self::MergeGroup { repo, head, .. } => {
+                Place::new(Lane::Inbox, *repo, format!("group {repo} {head}"))
+            }
+            Self::Reconcile { repo } => {
+                Place::new(Lane::Upkeep, *repo, format!("reconcile {repo}"))
+            }
+            Self::FireSchedules { repo } => {
+                Place::new(Lane::Upkeep, *repo, format!("schedules {repo}"))
+            }
         }
     }
 }
@@ -146,7 +178,9 @@ async fn reconcile(services: &Services, repo: &Repo) -> Result<Next> {
         outcome => outcome,
     };
     // Read again, since the forge may have told of a new name.
-    let Some(repo) = repos::active(services, repo.id).await? else { return Ok(Next::Done) };
+    let Some(repo) = repos::active(services, repo.id).await? else {
+        return Ok(Next::Done);
+    };
     let mut period = services.settings.reconcile;
     if let Err(error) = branch::compare_all(services, &repo).await.and(pulls) {
         tracing::warn!(repo = %repo.name, "cannot reconcile: {error:#}");

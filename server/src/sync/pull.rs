@@ -21,8 +21,16 @@ use crate::services::Services;
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The run that speaks for a pull request.
-pub(crate) async fn current_run(platform: &Platform, repo: RepoId, number: PullNumber) -> Result<Option<RunId>> {
-    let run = sqlx::query_scalar!("select run_id from pulls where repo_id = $1 and number = $2", repo.0, number.0);
+pub(crate) async fn current_run(
+    platform: &Platform,
+    repo: RepoId,
+    number: PullNumber,
+) -> Result<Option<RunId>> {
+    let run = sqlx::query_scalar!(
+        "select run_id from pulls where repo_id = $1 and number = $2",
+        repo.0,
+        number.0
+    );
     Ok(run.fetch_optional(&platform.db).await?.flatten().map(RunId))
 }
 
@@ -54,7 +62,11 @@ pub(crate) async fn hear_of_pull(
     )
     .execute(&mut **tx)
     .await?;
-    tx.enqueue(SyncTask::Pull { repo, number: pull.number, track });
+    tx.enqueue(SyncTask::Pull {
+        repo,
+        number: pull.number,
+        track,
+    });
     Ok(())
 }
 
@@ -98,7 +110,12 @@ impl StoredPull {
 }
 
 /// Reads a pull request, and brings its run into line.
-pub(super) async fn sync(services: &Services, repo: &Repo, number: PullNumber, history: Try) -> Result<Next> {
+pub(super) async fn sync(
+    services: &Services,
+    repo: &Repo,
+    number: PullNumber,
+    history: Try,
+) -> Result<Next> {
     if !repo.is_on_forge() {
         return Ok(Next::Done);
     }
@@ -108,7 +125,16 @@ pub(super) async fn sync(services: &Services, repo: &Repo, number: PullNumber, h
     let api = match tokio::time::timeout(PATIENCE, &mut reading).await {
         Ok(Ok(api)) => api,
         _ if has_news => {
-            store(services, repo.id, number, &stored, Source::Event, None, false).await?;
+            store(
+                services,
+                repo.id,
+                number,
+                &stored,
+                Source::Event,
+                None,
+                false,
+            )
+            .await?;
             return Ok(Next::At(services.clock.now()));
         }
         Ok(Err(error)) => return Err(error),
@@ -121,13 +147,30 @@ pub(super) async fn sync(services: &Services, repo: &Repo, number: PullNumber, h
     let now = services.clock.now();
     let choice = stored.known(now, history).choose(api.as_ref());
     let is_settled = choice.read_again_in.is_none();
-    if !store(services, repo.id, number, &stored, choice.source, api.as_ref(), is_settled).await? {
+    if !store(
+        services,
+        repo.id,
+        number,
+        &stored,
+        choice.source,
+        api.as_ref(),
+        is_settled,
+    )
+    .await?
+    {
         return Ok(Next::At(now));
     }
-    Ok(choice.read_again_in.map_or(Next::Done, |pause| Next::At(now + pause)))
+    Ok(choice
+        .read_again_in
+        .map_or(Next::Done, |pause| Next::At(now + pause)))
 }
 
-async fn until_next_event(platform: &Platform, repo: RepoId, number: PullNumber, stored: &StoredPull) {
+async fn until_next_event(
+    platform: &Platform,
+    repo: RepoId,
+    number: PullNumber,
+    stored: &StoredPull,
+) {
     loop {
         tokio::time::sleep(PATIENCE).await;
         if StoredPull::read(platform, repo, number)
@@ -192,9 +235,13 @@ async fn follow(tx: &mut Tx, repo: RepoId, pull: &Pull, stored: &StoredPull) -> 
         pull.updated_at,
         stored.readings
     );
-    let Some(before) = before.fetch_optional(&mut **tx).await? else { return Ok(false) };
+    let Some(before) = before.fetch_optional(&mut **tx).await? else {
+        return Ok(false);
+    };
     // A pull request that is closed and reopened at once is never seen closed, so the event counts too.
-    let was_reopened = pull.open && before.run.is_some() && (!before.open || stored.reopened_at > before.reopened_at);
+    let was_reopened = pull.open
+        && before.run.is_some()
+        && (!before.open || stored.reopened_at > before.reopened_at);
     let outdated = if before.head != pull.head {
         Some(Cancellation::NewHead(pull.head.clone()))
     } else if before.base_branch != pull.target {
@@ -210,7 +257,12 @@ async fn follow(tx: &mut Tx, repo: RepoId, pull: &Pull, stored: &StoredPull) -> 
         runs::apply(tx, old, Command::Supersede(why)).await?;
     }
     match run {
-        Some(run) if pull.open => runs::lock(tx, run).await?.describe(&pull.description).await?,
+        Some(run) if pull.open => {
+            runs::lock(tx, run)
+                .await?
+                .describe(&pull.description)
+                .await?
+        }
         Some(run) if before.open => {
             runs::apply(tx, run, Command::Cancel(Cancellation::Closed)).await?;
         }
@@ -239,7 +291,10 @@ async fn follow(tx: &mut Tx, repo: RepoId, pull: &Pull, stored: &StoredPull) -> 
     .await?;
     sightings::note(tx, repo, pull).await?;
     if before.open && !pull.open {
-        tx.enqueue(Event::PullClosed { repo, number: pull.number });
+        tx.enqueue(Event::PullClosed {
+            repo,
+            number: pull.number,
+        });
         // Another pull request on its commit, such as a fork's, may now decide the gate.
         tx.enqueue(runs::Event::gate_may_fall(repo, &before.head));
     }
@@ -253,8 +308,18 @@ async fn start_run(tx: &mut Tx, repo: RepoId, pull: &Pull) -> Result<RunId> {
         pr: Some(pull.number),
         title: description.title,
         fork: pull.fork,
-        inputs: Inputs { labels: description.labels, draft: description.draft, ..Inputs::default() },
-        ..NewRun::new(repo, RunEvent::PullRequest, &pull.target, pull.head.clone(), &pull.author)
+        inputs: Inputs {
+            labels: description.labels,
+            draft: description.draft,
+            ..Inputs::default()
+        },
+        ..NewRun::new(
+            repo,
+            RunEvent::PullRequest,
+            &pull.target,
+            pull.head.clone(),
+            &pull.author,
+        )
     };
     runs::create(tx, run).await
 }

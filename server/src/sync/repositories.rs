@@ -18,7 +18,11 @@ const MAX_URL: usize = 2000;
 
 /// Adds a repository, or changes one. Its present branch tips and pull requests start no run.
 pub(crate) async fn add_repo(services: &Services, actor: &str, request: &AddRepo) -> Result<Repo> {
-    let pipeline = request.pipeline.as_ref().map(CheckedPipeline::new).transpose()?;
+    let pipeline = request
+        .pipeline
+        .as_ref()
+        .map(CheckedPipeline::new)
+        .transpose()?;
     let (origin, open_pulls) = locate(services, request).await?;
 
     let mut tx = services.begin().await?;
@@ -39,14 +43,26 @@ pub(crate) async fn add_repo(services: &Services, actor: &str, request: &AddRepo
 async fn locate(services: &Services, request: &AddRepo) -> Result<(Origin, Vec<Pull>)> {
     let name = request.name.clone();
     let known = repos::ever_named(services, name.as_str()).await?;
-    let plain_url = known.as_ref().filter(|repo| !repo.is_on_forge()).map(|repo| &repo.git_url);
+    let plain_url = known
+        .as_ref()
+        .filter(|repo| !repo.is_on_forge())
+        .map(|repo| &repo.git_url);
     let Some(git_url) = request.git_url.as_ref().or(plain_url) else {
         let missing = || {
-            Error::NotFound(format!("GitHub shows Weft no {name}; check the name and Weft's access, or pass --git-url"))
+            Error::NotFound(format!(
+                "GitHub shows Weft no {name}; check the name and Weft's access, or pass --git-url"
+            ))
         };
-        return services.forge.find_repository(&name).await?.ok_or_else(missing);
+        return services
+            .forge
+            .find_repository(&name)
+            .await?
+            .ok_or_else(missing);
     };
-    let remote = Remote { url: text::line("the git URL", git_url, MAX_URL)?.to_owned(), token: None };
+    let remote = Remote {
+        url: text::line("the git URL", git_url, MAX_URL)?.to_owned(),
+        token: None,
+    };
     let origin = Origin {
         name,
         github_id: known.as_ref().and_then(|repo| repo.github_id),
@@ -89,9 +105,21 @@ pub(crate) async fn remove_repo(platform: &Platform, actor: &str, repo: &Repo) -
         repo.id.0
     );
     for run in unfinished.fetch_all(&mut *tx).await? {
-        runs::apply(&mut tx, run.into(), Command::Cancel(Cancellation::RepositoryRemoved)).await?;
+        runs::apply(
+            &mut tx,
+            run.into(),
+            Command::Cancel(Cancellation::RepositoryRemoved),
+        )
+        .await?;
     }
-    audit::record(&mut tx, actor, Some(repo.id), "repo.remove", repo.name.as_str()).await?;
+    audit::record(
+        &mut tx,
+        actor,
+        Some(repo.id),
+        "repo.remove",
+        repo.name.as_str(),
+    )
+    .await?;
     tx.commit().await
 }
 

@@ -14,8 +14,14 @@ use crate::runs::{self, Inputs, NewRun};
 
 /// Starts the runs that are due. Each due time fires once, and those that passed while no server ran fire as one.
 pub(super) async fn fire_due(services: &Services, repo: &Repo) -> Result<Next> {
-    let Some(pipeline) = default_pipeline(services, repo).await? else { return Ok(Next::Done) };
-    let names: Vec<_> = pipeline.schedules().iter().map(|schedule| schedule.name.clone()).collect();
+    let Some(pipeline) = default_pipeline(services, repo).await? else {
+        return Ok(Next::Done);
+    };
+    let names: Vec<_> = pipeline
+        .schedules()
+        .iter()
+        .map(|schedule| schedule.name.clone())
+        .collect();
     // A new schedule counts from now.
     sqlx::query!(
         "with gone as (delete from schedules where repo_id = $1 and name <> all($2))
@@ -28,10 +34,20 @@ pub(super) async fn fire_due(services: &Services, repo: &Repo) -> Result<Next> {
     .await?;
 
     let mut soonest = None;
-    for row in
-        sqlx::query!("select name, due_at from schedules where repo_id = $1", repo.id.0).fetch_all(&services.db).await?
+    for row in sqlx::query!(
+        "select name, due_at from schedules where repo_id = $1",
+        repo.id.0
+    )
+    .fetch_all(&services.db)
+    .await?
     {
-        let Some(schedule) = pipeline.schedules().iter().find(|schedule| schedule.name == row.name) else { continue };
+        let Some(schedule) = pipeline
+            .schedules()
+            .iter()
+            .find(|schedule| schedule.name == row.name)
+        else {
+            continue;
+        };
         let now = services.clock.now();
         let mut next = schedule.next_after(row.due_at);
         if next.is_some_and(|due| due <= now) {
@@ -45,13 +61,22 @@ pub(super) async fn fire_due(services: &Services, repo: &Repo) -> Result<Next> {
 
 async fn default_pipeline(services: &Services, repo: &Repo) -> Result<Option<Pipeline>> {
     let mirror = services.mirrors.open(repo).await?;
-    let Some(tip) = branch::known_tip(services, repo.id, &repo.default_branch).await? else { return Ok(None) };
+    let Some(tip) = branch::known_tip(services, repo.id, &repo.default_branch).await? else {
+        return Ok(None);
+    };
     mirror.ensure(&tip).await?;
-    let file = planning::pipeline_for(&mirror, &repo.default_branch, &tip, DefaultTip::Fetched).await?;
+    let file =
+        planning::pipeline_for(&mirror, &repo.default_branch, &tip, DefaultTip::Fetched).await?;
     Ok(file.and_then(|file| Pipeline::parse(&file.name, &file.bytes).ok()))
 }
 
-async fn fire(services: &Services, repo: &Repo, schedule: &Schedule, last: Timestamp, now: Timestamp) -> Result<()> {
+async fn fire(
+    services: &Services,
+    repo: &Repo,
+    schedule: &Schedule,
+    last: Timestamp,
+    now: Timestamp,
+) -> Result<()> {
     let tips = services.mirrors.open(repo).await?.fetch_branches().await?;
     let mut tx = services.begin().await?;
     let ours = sqlx::query!(
@@ -64,12 +89,25 @@ async fn fire(services: &Services, repo: &Repo, schedule: &Schedule, last: Times
     if ours.execute(&mut *tx).await?.rows_affected() == 0 {
         return Ok(());
     }
-    let applies =
-        |name: &str| schedule.applies_to(name, &repo.default_branch) && services.forge.queue_entry(name).is_none();
+    let applies = |name: &str| {
+        schedule.applies_to(name, &repo.default_branch)
+            && services.forge.queue_entry(name).is_none()
+    };
     for (branch, tip) in tips.into_iter().filter(|(branch, _)| applies(branch)) {
-        let inputs = Inputs { schedule: Some(schedule.name.clone()), ..Inputs::default() };
+        let inputs = Inputs {
+            schedule: Some(schedule.name.clone()),
+            ..Inputs::default()
+        };
         let run = NewRun::new(repo.id, RunEvent::Schedule, branch, tip, ACTOR);
-        runs::create(&mut tx, NewRun { title: schedule.name.clone(), inputs, ..run }).await?;
+        runs::create(
+            &mut tx,
+            NewRun {
+                title: schedule.name.clone(),
+                inputs,
+                ..run
+            },
+        )
+        .await?;
     }
     tx.commit().await
 }

@@ -18,12 +18,22 @@ use crate::repos::Repo;
 /// Stands for all that can change a pull request's plan.
 fn digest(pull: &Pull) -> String {
     let description = &pull.description;
-    text::digest(&serde_json::json!([pull.head, pull.target, description.title, description.labels, description.draft]))
+    text::digest(&serde_json::json!([
+        pull.head,
+        pull.target,
+        description.title,
+        description.labels,
+        description.draft
+    ]))
 }
 
 /// Notes a pull request that has been acted on.
 pub(super) async fn note(tx: &mut Tx, repo: RepoId, pull: &Pull) -> Result<()> {
-    if pull.open { note_open(tx, repo, &[pull]).await } else { forget(tx, repo, pull.number).await }
+    if pull.open {
+        note_open(tx, repo, &[pull]).await
+    } else {
+        forget(tx, repo, pull.number).await
+    }
 }
 
 pub(super) async fn note_open(tx: &mut Tx, repo: RepoId, pulls: &[&Pull]) -> Result<()> {
@@ -43,9 +53,13 @@ pub(super) async fn note_open(tx: &mut Tx, repo: RepoId, pulls: &[&Pull]) -> Res
 }
 
 pub(super) async fn forget(tx: &mut Tx, repo: RepoId, number: PullNumber) -> Result<()> {
-    sqlx::query!("delete from github_pulls where repo_id = $1 and number = $2", repo.0, number.0)
-        .execute(&mut **tx)
-        .await?;
+    sqlx::query!(
+        "delete from github_pulls where repo_id = $1 and number = $2",
+        repo.0,
+        number.0
+    )
+    .execute(&mut **tx)
+    .await?;
     Ok(())
 }
 
@@ -57,9 +71,17 @@ pub(super) async fn compare(platform: &Platform, repo: &Repo, open: &[Pull]) -> 
            from github_pulls seen left join pulls using (repo_id, number) where repo_id = $1"#,
         repo.id.0
     );
-    let mut seen: HashMap<_, _> = seen.fetch_all(&mut *tx).await?.into_iter().map(|row| (row.number, row)).collect();
-    let heads_with_runs: HashSet<String> =
-        seen.values().filter(|row| row.has_run).filter_map(|row| row.head.clone()).collect();
+    let mut seen: HashMap<_, _> = seen
+        .fetch_all(&mut *tx)
+        .await?
+        .into_iter()
+        .map(|row| (row.number, row))
+        .collect();
+    let heads_with_runs: HashSet<String> = seen
+        .values()
+        .filter(|row| row.has_run)
+        .filter_map(|row| row.head.clone())
+        .collect();
     let mut unchanged = Vec::new();
     for pull in open {
         let before = seen.remove(&pull.number);
@@ -69,8 +91,16 @@ pub(super) async fn compare(platform: &Platform, repo: &Repo, open: &[Pull]) -> 
             None => pull.updated_at < repo.added_at.trunc_subsecs(0),
         };
         if !is_unchanged || (!has_run && heads_with_runs.contains(pull.head.as_str())) {
-            let track = if has_run { Track::Urgent } else { Track::Ordinary };
-            tx.enqueue(SyncTask::Pull { repo: repo.id, number: pull.number, track });
+            let track = if has_run {
+                Track::Urgent
+            } else {
+                Track::Ordinary
+            };
+            tx.enqueue(SyncTask::Pull {
+                repo: repo.id,
+                number: pull.number,
+                track,
+            });
         } else if before.is_none_or(|row| row.head.is_none()) {
             unchanged.push(pull);
         }

@@ -21,9 +21,20 @@ struct Style {
 
 impl Style {
     fn classes(self) -> Option<String> {
-        let flags = [(self.bold, "bold"), (self.dim, "dim"), (self.italic, "italic"), (self.underline, "underline")];
-        let flags = flags.into_iter().filter(|(on, _)| *on).map(|(_, name)| name.to_owned());
-        let colours = [self.text.map(|n| format!("fg{n}")), self.background.map(|n| format!("bg bg{}", n % 8))];
+        let flags = [
+            (self.bold, "bold"),
+            (self.dim, "dim"),
+            (self.italic, "italic"),
+            (self.underline, "underline"),
+        ];
+        let flags = flags
+            .into_iter()
+            .filter(|(on, _)| *on)
+            .map(|(_, name)| name.to_owned());
+        let colours = [
+            self.text.map(|n| format!("fg{n}")),
+            self.background.map(|n| format!("bg bg{}", n % 8)),
+        ];
         (self != Self::default()).then(|| colours.into_iter().flatten().chain(flags).join(" "))
     }
 
@@ -64,7 +75,9 @@ impl Style {
 fn extended(mut values: impl Iterator<Item = u16>) -> Option<Colour> {
     let rgb = match (values.next()?, values.next()?) {
         (5, basic @ ..16) => return Some(basic),
-        (5, cube @ 16..232) => [(cube - 16) / 36, (cube - 16) / 6 % 6, (cube - 16) % 6].map(|level| level * 51),
+        (5, cube @ 16..232) => {
+            [(cube - 16) / 36, (cube - 16) / 6 % 6, (cube - 16) % 6].map(|level| level * 51)
+        }
         (5, grey @ 232..256) => [(grey - 232) * 11; 3],
         (2, red) => [red, values.next()?, values.next()?],
         _ => return None,
@@ -94,7 +107,11 @@ impl Perform for Painter {
             self.text.clear();
             self.runs.clear();
         }
-        if self.runs.last().is_none_or(|(_, style)| *style != self.style) {
+        if self
+            .runs
+            .last()
+            .is_none_or(|(_, style)| *style != self.style)
+        {
             self.runs.push((self.text.len(), self.style));
         }
         if character == '\t' || !character.is_control() {
@@ -121,13 +138,29 @@ impl Painter {
     /// Marks each `search` in the line.
     pub(super) fn line(&mut self, bytes: &[u8], search: Option<&str>) -> Markup {
         // Matches are not neighbours, so one must not colour the next.
-        *self = Self { style: if search.is_some() { Style::default() } else { self.style }, ..Self::default() };
+        *self = Self {
+            style: if search.is_some() {
+                Style::default()
+            } else {
+                self.style
+            },
+            ..Self::default()
+        };
         // A new parser for each line keeps an unfinished sequence from swallowing the rest of the log.
         let mut parser = Parser::<DefaultCharAccumulator>::new();
-        String::from_utf8_lossy(bytes).bytes().for_each(|byte| parser.advance(self, byte));
+        String::from_utf8_lossy(bytes)
+            .bytes()
+            .for_each(|byte| parser.advance(self, byte));
 
-        let marks = search.map(|search| find(&self.text, search)).unwrap_or_default();
-        let mut cuts: Vec<usize> = self.runs.iter().map(|(start, _)| *start).chain([self.text.len()]).collect();
+        let marks = search
+            .map(|search| find(&self.text, search))
+            .unwrap_or_default();
+        let mut cuts: Vec<usize> = self
+            .runs
+            .iter()
+            .map(|(start, _)| *start)
+            .chain([self.text.len()])
+            .collect();
         cuts.extend(marks.iter().flat_map(|mark| [mark.start, mark.end]));
         cuts.sort_unstable();
         cuts.dedup();
@@ -145,7 +178,9 @@ impl Painter {
 
 fn find(text: &str, search: &str) -> Vec<Range<usize>> {
     let (text, search) = (text.to_ascii_lowercase(), search.to_ascii_lowercase());
-    text.match_indices(&search).map(|(start, _)| start..start + search.len()).collect()
+    text.match_indices(&search)
+        .map(|(start, _)| start..start + search.len())
+        .collect()
 }
 
 #[cfg(test)]
@@ -167,14 +202,21 @@ mod tests {
     #[test]
     fn extended_colours_take_the_nearest_basic_one() {
         for red in ["38;5;196", "38:5:196", "38;2;220;40;30", "38:2::220:40:30"] {
-            assert_eq!(painted(format!("\x1b[{red};1mx").as_bytes()), r#"<span class="fg1 bold">x</span>"#, "{red}");
+            assert_eq!(
+                painted(format!("\x1b[{red};1mx").as_bytes()),
+                r#"<span class="fg1 bold">x</span>"#,
+                "{red}"
+            );
         }
         assert_eq!(painted(b"\x1b[38;5mx\x1b[38;9;9m"), "x");
     }
 
     #[test]
     fn links_titles_and_broken_bytes_leave_only_text() {
-        assert_eq!(painted(b"\x1b]8;;javascript:x\x07link\x1b]8;;\x07\x00\x7f\x1b[2J\t\xff"), "link\t\u{fffd}");
+        assert_eq!(
+            painted(b"\x1b]8;;javascript:x\x07link\x1b]8;;\x07\x00\x7f\x1b[2J\t\xff"),
+            "link\t\u{fffd}"
+        );
     }
 
     #[test]
@@ -186,7 +228,10 @@ mod tests {
     fn a_style_lasts_to_the_next_line_and_an_unfinished_sequence_does_not() {
         let mut painter = Painter::default();
         painter.line(b"\x1b[32mok\x1b]0;title", None);
-        assert_eq!(painter.line(b"next", None).into_string(), r#"<span class="fg2">next</span>"#);
+        assert_eq!(
+            painter.line(b"next", None).into_string(),
+            r#"<span class="fg2">next</span>"#
+        );
     }
 
     #[test]

@@ -67,8 +67,14 @@ impl Query {
 }
 
 pub(crate) fn viewer(attempt: AttemptId, query: &Query, log: &Log) -> Markup {
-    let top = Query { from: Some(1), ..Query::default() };
-    let end = Query { end: Some(true), ..Query::default() };
+    let top = Query {
+        from: Some(1),
+        ..Query::default()
+    };
+    let end = Query {
+        end: Some(true),
+        ..Query::default()
+    };
     html! {
         weft-log id={ "log-" (attempt) } data-keep data-attempt=(attempt) {
             div.log-bar {
@@ -108,8 +114,15 @@ fn lines(attempt: AttemptId, query: &Query, window: &Window) -> Markup {
     let search = query.search();
     let first = window.lines.first().map_or(1, |line| line.number);
     let last = window.lines.last().map_or(0, |line| line.number);
-    let earlier = Query { before: Some(first), ..Query::default() };
-    let later = Query { from: Some(last + 1), q: query.q.clone(), ..Query::default() };
+    let earlier = Query {
+        before: Some(first),
+        ..Query::default()
+    };
+    let later = Query {
+        from: Some(last + 1),
+        q: query.q.clone(),
+        ..Query::default()
+    };
     let mut painter = Painter::default();
     html! {
         div.lines data-growing[window.growing && search.is_none()] data-matches[search.is_some()] {

@@ -12,8 +12,14 @@ use crate::ui::{self, Look};
 use crate::{Context, Page, links};
 
 const NO_TARGET: &str = "Other jobs";
-const HEALTHS: [Health; 6] =
-    [Health::Tested, Health::Built, Health::Failing, Health::Incomplete, Health::Waived, Health::Running];
+const HEALTHS: [Health; 6] = [
+    Health::Tested,
+    Health::Built,
+    Health::Failing,
+    Health::Incomplete,
+    Health::Waived,
+    Health::Running,
+];
 
 /// Cells with no architecture neither test nor build one.
 fn look(arch: &ArchHealth) -> Look {
@@ -28,7 +34,10 @@ fn name(arch: &ArchHealth) -> &str {
 }
 
 fn link(arch: &ArchHealth) -> String {
-    arch.arch.as_ref().map_or_else(|| links::run(arch.run), |name| links::run_cells(arch.run, name))
+    arch.arch.as_ref().map_or_else(
+        || links::run(arch.run),
+        |name| links::run_cells(arch.run, name),
+    )
 }
 
 fn in_order<'a>(archs: impl Iterator<Item = &'a ArchHealth>) -> Vec<&'a ArchHealth> {
@@ -40,7 +49,10 @@ fn in_order<'a>(archs: impl Iterator<Item = &'a ArchHealth>) -> Vec<&'a ArchHeal
 }
 
 fn is_active(commit: &CommitHealth) -> bool {
-    commit.archs.iter().any(|arch| arch.health == Health::Running)
+    commit
+        .archs
+        .iter()
+        .any(|arch| arch.health == Health::Running)
 }
 
 pub fn index(cx: &Context, repo: &RepoHealth) -> Page {
@@ -52,7 +64,9 @@ pub fn index(cx: &Context, repo: &RepoHealth) -> Page {
         }
     };
     let active = repo.branches.iter().any(|branch| is_active(&branch.latest));
-    Page::new(repo.name.as_str(), body).in_repo(&repo.name, RepoTab::Branches).live(active)
+    Page::new(repo.name.as_str(), body)
+        .in_repo(&repo.name, RepoTab::Branches)
+        .live(active)
 }
 
 pub(crate) fn list(cx: &Context, repo: &RepoName, branches: &[BranchHealth]) -> Markup {
@@ -89,13 +103,25 @@ fn tiles(commit: &CommitHealth) -> Markup {
 
 fn describe(arch: &ArchHealth) -> String {
     let cells = ui::count(arch.cells as usize, "cell");
-    let cells = if arch.failed > 0 { format!("{} of {cells} failed", arch.failed) } else { cells };
-    let declared = if arch.declared { ", on a declared GPU" } else { "" };
+    let cells = if arch.failed > 0 {
+        format!("{} of {cells} failed", arch.failed)
+    } else {
+        cells
+    };
+    let declared = if arch.declared {
+        ", on a declared GPU"
+    } else {
+        ""
+    };
     format!("{}: {} ({cells}{declared})", name(arch), look(arch).word)
 }
 
 pub fn heat_map(cx: &Context, repo: &RepoName, map: &HeatMap) -> Page {
-    let filter = RunFilter { repo: Some(repo.clone()), branch: Some(map.branch.clone()), ..RunFilter::default() };
+    let filter = RunFilter {
+        repo: Some(repo.clone()),
+        branch: Some(map.branch.clone()),
+        ..RunFilter::default()
+    };
     let controls = html! {
         a.button href=(links::runs(&filter)) { "Runs" }
         a.button href=(links::with_query(&format!("/repos/{repo}/workarounds"), [("branch", &map.branch)])) { "Workarounds" }
@@ -109,11 +135,17 @@ pub fn heat_map(cx: &Context, repo: &RepoName, map: &HeatMap) -> Page {
             section.card { (runs::none_yet(Some(repo), &map.branch)) }
         }
     };
-    Page::new(&map.branch, body).in_repo(repo, RepoTab::Branches).live(map.commits.iter().any(is_active))
+    Page::new(&map.branch, body)
+        .in_repo(repo, RepoTab::Branches)
+        .live(map.commits.iter().any(is_active))
 }
 
 fn legend(map: &HeatMap) -> Markup {
-    let declared = map.commits.iter().flat_map(|commit| &commit.archs).any(|arch| arch.declared);
+    let declared = map
+        .commits
+        .iter()
+        .flat_map(|commit| &commit.archs)
+        .any(|arch| arch.declared);
     html! {
         (ui::legend(HEALTHS.map(Look::from)))
         @if declared { span.legend { "* Declared GPU" } }

@@ -33,5 +33,7 @@ pub fn page(cx: &Context, repo: &RepoName, flaky: &[FlakyTest]) -> Page {
             }
         }
     };
-    Page::new("Flaky tests", body).in_repo(repo, RepoTab::Flaky).live(false)
+    Page::new("Flaky tests", body)
+        .in_repo(repo, RepoTab::Flaky)
+        .live(false)
 }

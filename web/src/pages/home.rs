@@ -34,7 +34,12 @@ pub struct Queued {
 }
 
 pub fn page(cx: &Context, overview: &Overview) -> Page {
-    let Overview { repos, active, recent, queue } = overview;
+    let Overview {
+        repos,
+        active,
+        recent,
+        queue,
+    } = overview;
     if repos.is_empty() {
         return Page::new("Overview", first_steps()).live(false);
     }
@@ -67,12 +72,20 @@ fn repo_card(cx: &Context, repo: &RepoHealth) -> Markup {
         @if repo.branches.len() > MAX_BRANCHES { a href=(links::repo(&repo.name)) { "All " (repo.branches.len()) " branches" } }
         a href=(links::repo_runs(&repo.name)) { "Runs" }
     };
-    ui::card(&format!("repo-{}", repo.name), html! { a href=(links::repo(&repo.name)) { (repo.name) } }, aside, body)
+    ui::card(
+        &format!("repo-{}", repo.name),
+        html! { a href=(links::repo(&repo.name)) { (repo.name) } },
+        aside,
+        body,
+    )
 }
 
 fn queue_table(cx: &Context, queue: &[Queued]) -> Markup {
     if queue.is_empty() {
-        return ui::empty("The queue is empty", html! { p { "No cell is waiting for a runner." } });
+        return ui::empty(
+            "The queue is empty",
+            html! { p { "No cell is waiting for a runner." } },
+        );
     }
     let rows = html! {
         @for queued in queue {

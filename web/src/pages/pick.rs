@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 use maud::{Markup, html};
-use weft_protocol::{CellNote, CommitRef, Pick, PickReport, PickStatus, PickVerdict, Regression, RepoName, RunId};
+use weft_protocol::{
+    CellNote, CommitRef, Pick, PickReport, PickStatus, PickVerdict, Regression, RepoName, RunId,
+};
 
 use crate::layout::RepoTab;
 use crate::ui::{self, Icon, Look, Tone};
@@ -13,7 +15,9 @@ const MOST_NAMED: usize = 20;
 
 pub(super) fn look(report: &PickReport) -> Look {
     match report.verdict {
-        PickVerdict::Applies if !report.finished => Look::new(Tone::Busy, Icon::Spinner, "Validating"),
+        PickVerdict::Applies if !report.finished => {
+            Look::new(Tone::Busy, Icon::Spinner, "Validating")
+        }
         PickVerdict::Applies => Look::new(Tone::Built, Icon::Check, "Applies, not run"),
         PickVerdict::Conflict => PickStatus::Conflict.into(),
         PickVerdict::Passed => Look::new(Tone::Good, Icon::Check, "Passed"),
@@ -43,7 +47,11 @@ pub(super) fn notice(report: &PickReport) -> Markup {
 }
 
 pub fn page(cx: &Context, repo: &RepoName, report: &PickReport) -> Page {
-    let title = format!("{} onto {}", ui::count(report.picks.len(), "pick"), report.onto);
+    let title = format!(
+        "{} onto {}",
+        ui::count(report.picks.len(), "pick"),
+        report.onto
+    );
     let side = html! {
         div.row {
             @if let Some(pull) = &report.pull_request { (ui::outside_link(&pull.url, &format!("Pull request #{}", pull.number))) }
@@ -74,8 +82,13 @@ pub fn page(cx: &Context, repo: &RepoName, report: &PickReport) -> Page {
         (beyond(report))
         @if report.verdict == PickVerdict::Conflict { (by_hand(report)) }
     };
-    let page = Page::new(format!("{}: {title}", look(report).word), body).in_repo(repo, RepoTab::Releases);
-    if report.run.is_some() { page.live(!report.finished) } else { page }
+    let page =
+        Page::new(format!("{}: {title}", look(report).word), body).in_repo(repo, RepoTab::Releases);
+    if report.run.is_some() {
+        page.live(!report.finished)
+    } else {
+        page
+    }
 }
 
 fn named(commit: &CommitRef) -> Markup {
@@ -90,7 +103,11 @@ fn some(names: &[String]) -> Markup {
 }
 
 fn row(pick: &Pick, report: &PickReport) -> Markup {
-    let is_culprit = report.comparison.regressions.iter().any(|it| it.culprit.as_ref() == Some(&pick.source));
+    let is_culprit = report
+        .comparison
+        .regressions
+        .iter()
+        .any(|it| it.culprit.as_ref() == Some(&pick.source));
     html! {
         tr {
             td.nowrap { b title=(pick.source.commit) { (pick.source) } }
@@ -143,7 +160,9 @@ fn regression(regression: &Regression) -> Markup {
 }
 
 fn beyond(report: &PickReport) -> Markup {
-    let Some(beyond) = report.beyond.as_ref().filter(|beyond| !beyond.is_empty()) else { return html! {} };
+    let Some(beyond) = report.beyond.as_ref().filter(|beyond| !beyond.is_empty()) else {
+        return html! {};
+    };
     let items = html! {
         ul.items.dense {
             @for commit in beyond.commits.iter().take(MOST_NAMED) { li { (named(commit)) } }
@@ -154,10 +173,17 @@ fn beyond(report: &PickReport) -> Markup {
 }
 
 fn by_hand(report: &PickReport) -> Markup {
-    let name = |pick: &Pick| pick.source.pr.map_or_else(|| pick.source.commit.to_string(), |pr| pr.to_string());
+    let name = |pick: &Pick| {
+        pick.source
+            .pr
+            .map_or_else(|| pick.source.commit.to_string(), |pr| pr.to_string())
+    };
     let picks = report.picks.iter().map(name).join(" ");
-    let batch =
-        format!("weft pick {picks} --from {} --onto {}", ui::shell_word(&report.from), ui::shell_word(&report.onto));
+    let batch = format!(
+        "weft pick {picks} --from {} --onto {}",
+        ui::shell_word(&report.from),
+        ui::shell_word(&report.onto)
+    );
     let steps = html! {
         div.pad.stack {
             p { "Add what a pick lacks to the batch, or resolve the conflict in a clone:" }

@@ -4,7 +4,8 @@ use itertools::Itertools;
 use maud::{Markup, html};
 use weft_pipelines::text::some_of;
 use weft_protocol::{
-    ArchSupport, CellStatus, Health, ItemState, PickReport, Readiness, Release, ReleaseItem, RepoName,
+    ArchSupport, CellStatus, Health, ItemState, PickReport, Readiness, Release, ReleaseItem,
+    RepoName,
 };
 
 use super::pick;
@@ -59,7 +60,8 @@ pub fn page(cx: &Context, release: &Release, support: &str, may_pick: bool) -> P
         true => Look::new(Tone::Good, Icon::Check, "Ready"),
         false => Look::new(Tone::Bad, Icon::Cross, "Not ready"),
     };
-    let history = html! { a.button href=(links::branch(&release.repo, &release.branch)) { "History" } };
+    let history =
+        html! { a.button href=(links::branch(&release.repo, &release.branch)) { "History" } };
     let unpicked = html! { "Labelled " code { (release.label.as_deref().unwrap_or_default()) } ", and not yet picked" };
     let body = html! {
         (ui::heading(&release.branch, html! { "The release board, for the tip " (ui::commit(&release.commit)) "." }, history))
@@ -77,7 +79,8 @@ pub fn page(cx: &Context, release: &Release, support: &str, may_pick: bool) -> P
         (ui::card("validations", "Validations", html! {}, validations(cx, release)))
         (ui::card("support", "Support table, for the release notes", html! {}, html! { div.pad { (ui::command(support)) } }))
     };
-    Page::new(format!("{}: {}", look.word, release.branch), body).in_repo(&release.repo, RepoTab::Releases)
+    Page::new(format!("{}: {}", look.word, release.branch), body)
+        .in_repo(&release.repo, RepoTab::Releases)
 }
 
 fn arch(arch: &ArchSupport) -> Markup {
@@ -126,7 +129,11 @@ fn expired_workarounds(release: &Release) -> Markup {
 }
 
 fn form(cx: &Context, release: &Release) -> Markup {
-    let merged = release.blockers.iter().chain(&release.unpicked).filter(|item| item.state != ItemState::Open);
+    let merged = release
+        .blockers
+        .iter()
+        .chain(&release.unpicked)
+        .filter(|item| item.state != ItemState::Open);
     let wanted = std::collections::BTreeSet::from_iter(merged.map(|item| item.number));
     let wanted = wanted.iter().join(" ");
     let fields = html! {
@@ -148,7 +155,10 @@ fn form(cx: &Context, release: &Release) -> Markup {
 
 fn validations(cx: &Context, release: &Release) -> Markup {
     if release.validations.is_empty() {
-        let example = format!("weft pick 25391 25611 --onto {}", ui::shell_word(&release.branch));
+        let example = format!(
+            "weft pick 25391 25611 --onto {}",
+            ui::shell_word(&release.branch)
+        );
         return ui::empty("No batch has been validated", ui::command(&example));
     }
     let row = |report: &PickReport| {
@@ -165,5 +175,8 @@ fn validations(cx: &Context, release: &Release) -> Markup {
             }
         }
     };
-    ui::table(&["Verdict", "Picks", "Why", ">Started"], html! { @for report in &release.validations { (row(report)) } })
+    ui::table(
+        &["Verdict", "Picks", "Why", ">Started"],
+        html! { @for report in &release.validations { (row(report)) } },
+    )
 }

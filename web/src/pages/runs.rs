@@ -9,13 +9,32 @@ use crate::layout::RepoTab;
 use crate::ui::{self, Look};
 use crate::{Context, Page, links};
 
-const STATUSES: [RunStatus; 5] =
-    [RunStatus::Running, RunStatus::AwaitingApproval, RunStatus::Failed, RunStatus::Passed, RunStatus::Cancelled];
+const STATUSES: [RunStatus; 5] = [
+    RunStatus::Running,
+    RunStatus::AwaitingApproval,
+    RunStatus::Failed,
+    RunStatus::Passed,
+    RunStatus::Cancelled,
+];
 
 /// `older` says that more runs follow these.
-pub fn page(cx: &Context, filter: &RunFilter, repos: &[RepoName], runs: &[RunSummary], older: bool) -> Page {
-    let narrowed = filter.pr.is_some() || filter.branch.is_some() || filter.status.is_some() || filter.before.is_some();
-    let from = |before| links::runs(&RunFilter { before, ..filter.clone() });
+pub fn page(
+    cx: &Context,
+    filter: &RunFilter,
+    repos: &[RepoName],
+    runs: &[RunSummary],
+    older: bool,
+) -> Page {
+    let narrowed = filter.pr.is_some()
+        || filter.branch.is_some()
+        || filter.status.is_some()
+        || filter.before.is_some();
+    let from = |before| {
+        links::runs(&RunFilter {
+            before,
+            ..filter.clone()
+        })
+    };
     let body = html! {
         (ui::heading("Runs", "Newest first.", filter_form(filter, repos)))
         section.card #runs {
@@ -36,7 +55,8 @@ pub fn page(cx: &Context, filter: &RunFilter, repos: &[RepoName], runs: &[RunSum
             @if older { a.button rel="next" href=(from(runs.last().map(|run| run.id))) { "Older runs" } }
         }
     };
-    let page = Page::new("Runs", body).live(runs.iter().any(|run| run.status == RunStatus::Running));
+    let page =
+        Page::new("Runs", body).live(runs.iter().any(|run| run.status == RunStatus::Running));
     match &filter.repo {
         Some(repo) => page.in_repo(repo, RepoTab::Runs),
         None => page,
@@ -102,7 +122,11 @@ pub(crate) fn list(cx: &Context, runs: &[RunSummary], with_repo: bool) -> Markup
 }
 
 pub(crate) fn title(run: &RunSummary) -> String {
-    if run.title.trim().is_empty() { format!("{} at {}", run.branch, run.commit.short()) } else { run.title.clone() }
+    if run.title.trim().is_empty() {
+        format!("{} at {}", run.branch, run.commit.short())
+    } else {
+        run.title.clone()
+    }
 }
 
 /// What started a run, on which commit, and for whom: items of a `.meta` line.
@@ -138,7 +162,9 @@ pub(crate) fn progress(counts: &BTreeMap<CellStatus, u32>) -> Markup {
     let total: u32 = counts.values().sum();
     let mut counts: Vec<_> = counts.iter().filter(|(_, count)| **count > 0).collect();
     counts.sort_by_key(|(status, _)| (!status.is_finished(), **status != CellStatus::Running));
-    let starts = counts.iter().scan(0, |next, (_, count)| Some(std::mem::replace(next, *next + **count)));
+    let starts = counts.iter().scan(0, |next, (_, count)| {
+        Some(std::mem::replace(next, *next + **count))
+    });
     html! {
         @if total > 0 {
             div.progress {

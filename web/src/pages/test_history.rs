@@ -56,7 +56,11 @@ pub fn page(cx: &Context, repo: &RepoName, history: &TestHistory) -> Page {
         }
     };
     let lead = html! { "Its latest results on " a.branch href=(links::branch(repo, &history.branch)) { (history.branch) } ", newest first." };
-    let mut archs: Vec<_> = history.archs.iter().filter(|arch| !arch.results.is_empty()).collect();
+    let mut archs: Vec<_> = history
+        .archs
+        .iter()
+        .filter(|arch| !arch.results.is_empty())
+        .collect();
     archs.sort_by_cached_key(|row| arch_order(row.vendor, row.arch.as_deref()));
     let body = html! {
         (ui::heading(html! { span.mono { (history.name) } }, lead, form))
@@ -74,11 +78,17 @@ pub fn page(cx: &Context, repo: &RepoName, history: &TestHistory) -> Page {
             (failures(cx, history))
         }
     };
-    Page::new(&history.name, body).in_repo(repo, RepoTab::Tests).live(false)
+    Page::new(&history.name, body)
+        .in_repo(repo, RepoTab::Tests)
+        .live(false)
 }
 
 fn row(arch: &ArchHistory) -> Markup {
-    let ran: Vec<_> = arch.results.iter().filter(|result| result.outcome != TestOutcome::Skipped).collect();
+    let ran: Vec<_> = arch
+        .results
+        .iter()
+        .filter(|result| result.outcome != TestOutcome::Skipped)
+        .collect();
     let mut times: Vec<u32> = ran.iter().filter_map(|result| result.duration_ms).collect();
     times.sort_unstable();
     html! {
@@ -108,7 +118,9 @@ fn link(result: &PastResult) -> String {
 
 fn failures(cx: &Context, history: &TestHistory) -> Markup {
     let results = history.archs.iter().flat_map(|arch| &arch.results);
-    let mut failures: Vec<_> = results.filter(|result| result.outcome.is_failure()).collect();
+    let mut failures: Vec<_> = results
+        .filter(|result| result.outcome.is_failure())
+        .collect();
     if failures.is_empty() {
         return html! {};
     }

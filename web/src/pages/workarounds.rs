@@ -7,7 +7,8 @@ use crate::layout::RepoTab;
 use crate::ui::{self, Icon, Look, Tone};
 use crate::{Context, Page, links};
 
-const EXAMPLE: &str = "workarounds:\n  - cells: gfx90a\n    issue: \"#1146\"\n    expect_failure: [\"conv.asm_*\"]";
+const EXAMPLE: &str =
+    "workarounds:\n  - cells: gfx90a\n    issue: \"#1146\"\n    expect_failure: [\"conv.asm_*\"]";
 
 fn look(status: WorkaroundStatus) -> Look {
     match status {
@@ -38,7 +39,9 @@ pub fn page(cx: &Context, repo: &RepoName, branch: &str, workarounds: &[Workarou
             }
         }
     };
-    Page::new("Workarounds", body).in_repo(repo, RepoTab::Workarounds).live(false)
+    Page::new("Workarounds", body)
+        .in_repo(repo, RepoTab::Workarounds)
+        .live(false)
 }
 
 fn row(cx: &Context, workaround: &WorkaroundReport) -> Markup {

@@ -24,11 +24,18 @@ pub(crate) fn number(value: u64) -> String {
 
 /// "1 cell", "2,000 cells".
 pub(crate) fn count(value: usize, noun: &str) -> String {
-    format!("{} {noun}{}", number(value as u64), if value == 1 { "" } else { "s" })
+    format!(
+        "{} {noun}{}",
+        number(value as u64),
+        if value == 1 { "" } else { "s" }
+    )
 }
 
 pub(crate) fn size(bytes: u64) -> String {
-    match [("GB", 1e9), ("MB", 1e6), ("kB", 1e3)].into_iter().find(|(_, unit)| bytes as f64 >= *unit) {
+    match [("GB", 1e9), ("MB", 1e6), ("kB", 1e3)]
+        .into_iter()
+        .find(|(_, unit)| bytes as f64 >= *unit)
+    {
         Some((name, unit)) => format!("{:.1} {name}", bytes as f64 / unit),
         None => format!("{bytes} B"),
     }
@@ -101,7 +108,9 @@ pub(crate) fn arch_name(arch: &str) -> Markup {
 /// "Hopper", "CDNA2".
 fn family(arch: &str) -> Option<String> {
     let name = catalog::family(arch)?;
-    let initialism = ["cdna", "rdna", "gcn"].iter().any(|start| name.starts_with(start));
+    let initialism = ["cdna", "rdna", "gcn"]
+        .iter()
+        .any(|start| name.starts_with(start));
     let (upper, rest) = name.split_at_checked(if initialism { name.len() } else { 1 })?;
     Some(upper.to_uppercase() + rest)
 }
@@ -112,20 +121,36 @@ mod tests {
 
     #[test]
     fn quantities_read_well() {
-        assert_eq!([0, 999, 1000, 1_234_567].map(number), ["0", "999", "1,000", "1,234,567"]);
-        assert_eq!([12, 1500, 100_000_000].map(size), ["12 B", "1.5 kB", "100.0 MB"]);
-        let spans = [-5, 40, 59_999, 252_000, 3_660_000, 90_000_000].map(|ms| duration(TimeDelta::milliseconds(ms)));
+        assert_eq!(
+            [0, 999, 1000, 1_234_567].map(number),
+            ["0", "999", "1,000", "1,234,567"]
+        );
+        assert_eq!(
+            [12, 1500, 100_000_000].map(size),
+            ["12 B", "1.5 kB", "100.0 MB"]
+        );
+        let spans = [-5, 40, 59_999, 252_000, 3_660_000, 90_000_000]
+            .map(|ms| duration(TimeDelta::milliseconds(ms)));
         assert_eq!(spans, ["0ms", "40ms", "59s", "4m 12s", "1h 1m", "1d 1h"]);
     }
 
     #[test]
     fn only_paired_backticks_make_code() {
-        assert_eq!(prose("run `weft <x>` now").into_string(), "run <code>weft &lt;x&gt;</code> now");
-        assert_eq!(prose("undefined reference to `f'").into_string(), "undefined reference to `f'");
+        assert_eq!(
+            prose("run `weft <x>` now").into_string(),
+            "run <code>weft &lt;x&gt;</code> now"
+        );
+        assert_eq!(
+            prose("undefined reference to `f'").into_string(),
+            "undefined reference to `f'"
+        );
     }
 
     #[test]
     fn architectures_name_their_family() {
-        assert_eq!(["sm_90", "gfx90a"].map(|arch| family(arch).unwrap()), ["Hopper", "CDNA2"]);
+        assert_eq!(
+            ["sm_90", "gfx90a"].map(|arch| family(arch).unwrap()),
+            ["Hopper", "CDNA2"]
+        );
     }
 }

@@ -50,7 +50,11 @@ impl Icon {
 
 impl Render for Icon {
     fn render_to(&self, buffer: &mut String) {
-        let class = if *self == Self::Spinner { "icon spin" } else { "icon" };
+        let class = if *self == Self::Spinner {
+            "icon spin"
+        } else {
+            "icon"
+        };
         let start = r##"" viewBox="0 0 16 16" aria-hidden="true"><use href="#"##;
         buffer.extend([r#"<svg class=""#, class, start, self.id(), r#""/></svg>"#]);
     }

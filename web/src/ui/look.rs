@@ -96,7 +96,10 @@ impl From<CellStatus> for Look {
 /// A cell that passed for an architecture without touching its GPU has built it, and no more.
 impl From<&RunCell> for Look {
     fn from(cell: &RunCell) -> Self {
-        if cell.status == CellStatus::Passed && cell.cell.spec.gpus == 0 && !cell.cell.archs.is_empty() {
+        if cell.status == CellStatus::Passed
+            && cell.cell.spec.gpus == 0
+            && !cell.cell.archs.is_empty()
+        {
             return Self::new(Tone::Built, Icon::Box, "Built");
         }
         cell.status.into()

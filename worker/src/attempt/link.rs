@@ -61,22 +61,34 @@ pub(crate) enum Failure {
 impl Failure {
     fn is_outage(&self) -> bool {
         match self {
-            Self::Server(ClientError::Unreachable(error)) => error.is_connect() || error.is_timeout(),
-            Self::Server(error) => error.is_transient() && error.status() != Some(StatusCode::INTERNAL_SERVER_ERROR),
+            Self::Server(ClientError::Unreachable(error)) => {
+                error.is_connect() || error.is_timeout()
+            }
+            Self::Server(error) => {
+                error.is_transient() && error.status() != Some(StatusCode::INTERNAL_SERVER_ERROR)
+            }
             _ => false,
         }
     }
 
     fn is_final(&self) -> bool {
-        matches!(self, Self::Disk(_)) || matches!(self, Self::Server(error) if !error.is_transient())
+        matches!(self, Self::Disk(_))
+            || matches!(self, Self::Server(error) if !error.is_transient())
     }
 
     fn fault(self, doing: &str) -> Fault {
-        let status = if let Self::Server(error) = &self { error.status() } else { None };
+        let status = if let Self::Server(error) = &self {
+            error.status()
+        } else {
+            None
+        };
         match status {
             Some(StatusCode::GONE) => Fault::Stopped,
             Some(
-                StatusCode::BAD_REQUEST | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND | StatusCode::PAYLOAD_TOO_LARGE,
+                StatusCode::BAD_REQUEST
+                | StatusCode::FORBIDDEN
+                | StatusCode::NOT_FOUND
+                | StatusCode::PAYLOAD_TOO_LARGE,
             ) => Fault::Job(self.to_string()),
             _ => Fault::Runner(format!("cannot {doing}: {:#}", anyhow::Error::from(self))),
         }
@@ -85,7 +97,10 @@ impl Failure {
 
 impl Link<'_> {
     /// Repeats a request until it succeeds, fails for good, or has failed `TRIES` times while the server was there.
-    pub(crate) async fn persist<T, E, F>(&self, mut request: impl FnMut() -> F) -> Result<T, Failure>
+    pub(crate) async fn persist<T, E, F>(
+        &self,
+        mut request: impl FnMut() -> F,
+    ) -> Result<T, Failure>
     where
         F: Future<Output = Result<T, E>>,
         E: Into<Failure>,
@@ -95,18 +110,25 @@ impl Link<'_> {
             tries += u32::from(!failure.is_outage());
             !failure.is_final() && tries < TRIES
         };
-        (|| request().map_err(Into::into)).retry(backoff(self.pulse)).when(is_worth_repeating).await
+        (|| request().map_err(Into::into))
+            .retry(backoff(self.pulse))
+            .when(is_worth_repeating)
+            .await
     }
 
     /// Renews the lease, and returns once the server has ended it.
     pub(super) async fn hold_lease(&self) {
-        let mut due = tokio::time::interval_at(tokio::time::Instant::now() + self.pulse, self.pulse);
+        let mut due =
+            tokio::time::interval_at(tokio::time::Instant::now() + self.pulse, self.pulse);
         due.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         loop {
             due.tick().await;
-            let answer = tokio::time::timeout(self.pulse, self.client.renew(self.key, &Renewal::default())).await;
+            let answer =
+                tokio::time::timeout(self.pulse, self.client.renew(self.key, &Renewal::default()))
+                    .await;
             // Only Weft says these. A proxy whose server is away may say much else.
-            if matches!(answer, Ok(Err(error)) if error.is_gone() || error.status() == Some(StatusCode::UNAUTHORIZED)) {
+            if matches!(answer, Ok(Err(error)) if error.is_gone() || error.status() == Some(StatusCode::UNAUTHORIZED))
+            {
                 return;
             }
         }
@@ -116,12 +138,17 @@ impl Link<'_> {
         let mut offset = 0;
         let sent: Result<(), Failure> = async {
             while let Some(bytes) = log.read(offset).await? {
-                offset = self.persist(|| self.client.append_log(self.key, offset, bytes.clone())).await?.next;
+                offset = self
+                    .persist(|| self.client.append_log(self.key, offset, bytes.clone()))
+                    .await?
+                    .next;
             }
             Ok(())
         }
         .await;
-        if let Err(Fault::Job(why) | Fault::Runner(why)) = sent.map_err(|failure| failure.fault("send the log")) {
+        if let Err(Fault::Job(why) | Fault::Runner(why)) =
+            sent.map_err(|failure| failure.fault("send the log"))
+        {
             tracing::warn!(offset, "the rest of a log is lost: {why}");
         }
     }
@@ -130,41 +157,72 @@ impl Link<'_> {
     pub(super) async fn send_results(&self, done: Done) -> Outcome {
         let sent = async {
             if let Some(archive) = &done.artifacts {
-                self.persist(|| self.upload(archive)).await.map_err(|failure| failure.fault("upload the artifacts"))?;
+                self.persist(|| self.upload(archive))
+                    .await
+                    .map_err(|failure| failure.fault("upload the artifacts"))?;
             }
-            let tests = self.persist(|| self.client.upload_tests(self.key, &done.tests)).await;
+            let tests = self
+                .persist(|| self.client.upload_tests(self.key, &done.tests))
+                .await;
             tests.map_err(|failure| failure.fault("upload the test results"))
         };
         match sent.await.map_err(Fault::outcome) {
             Err(Outcome { verdict, why, .. }) if done.outcome.verdict == Verdict::Passed => {
-                Outcome { verdict, why, ..done.outcome }
+                Outcome {
+                    verdict,
+                    why,
+                    ..done.outcome
+                }
             }
             _ => done.outcome,
         }
     }
 
     pub(crate) async fn finish(&self, outcome: &Outcome) {
-        match self.persist(|| self.client.finish(self.key, outcome)).await.map_err(|failure| failure.fault("report")) {
-            Err(Fault::Job(why) | Fault::Runner(why)) => tracing::warn!("the server did not take an outcome: {why}"),
+        match self
+            .persist(|| self.client.finish(self.key, outcome))
+            .await
+            .map_err(|failure| failure.fault("report"))
+        {
+            Err(Fault::Job(why) | Fault::Runner(why)) => {
+                tracing::warn!("the server did not take an outcome: {why}")
+            }
             Ok(()) | Err(Fault::Stopped) => {}
         }
     }
 
     async fn upload(&self, archive: &Path) -> Result<(), Failure> {
         let content = ReaderStream::with_capacity(tokio::fs::File::open(archive).await?, CHUNK);
-        Ok(self.client.upload_artifacts(self.key, reqwest::Body::wrap_stream(content)).await?)
+        Ok(self
+            .client
+            .upload_artifacts(self.key, reqwest::Body::wrap_stream(content))
+            .await?)
     }
 
     async fn download(&self, wanted: &Wanted, to: &Path) -> Result<(), Failure> {
         let response = match wanted {
             Wanted::Snapshot { path, have } => {
                 let have = have.iter().join(",");
-                self.client.source(self.key, &SourceQuery { path: path.clone(), have }).await
+                self.client
+                    .source(
+                        self.key,
+                        &SourceQuery {
+                            path: path.clone(),
+                            have,
+                        },
+                    )
+                    .await
             }
-            Wanted::Lfs { path } => self.client.lfs_file(self.key, &LfsQuery { path: path.clone() }).await,
+            Wanted::Lfs { path } => {
+                self.client
+                    .lfs_file(self.key, &LfsQuery { path: path.clone() })
+                    .await
+            }
             Wanted::Artifacts(cell) => {
                 let need = self.needs.iter().find(|need| need.cell == *cell);
-                let need = need.ok_or_else(|| std::io::Error::other(format!("{cell} is not one of its needs")))?;
+                let need = need.ok_or_else(|| {
+                    std::io::Error::other(format!("{cell} is not one of its needs"))
+                })?;
                 self.client.need_artifacts(self.key, need.attempt).await
             }
         };
@@ -173,10 +231,13 @@ impl Link<'_> {
             _ => Failure::Server(error),
         })?;
         let mut content = response.bytes_stream().map_err(ClientError::from);
-        let mut file =
-            tokio::io::BufWriter::with_capacity(CHUNK, tokio::fs::File::from_std(files::create_private(to)?));
-        while let Some(chunk) =
-            tokio::time::timeout(STALLED, content.try_next()).await.map_err(|_| Failure::Stalled)??
+        let mut file = tokio::io::BufWriter::with_capacity(
+            CHUNK,
+            tokio::fs::File::from_std(files::create_private(to)?),
+        );
+        while let Some(chunk) = tokio::time::timeout(STALLED, content.try_next())
+            .await
+            .map_err(|_| Failure::Stalled)??
         {
             file.write_all(&chunk).await?;
         }
@@ -190,8 +251,13 @@ impl Origin for Link<'_> {
             Wanted::Artifacts(cell) => format!("fetch the artifacts of {cell}"),
             _ => "fetch the source".to_owned(),
         };
-        let fetched = self.stop.run_until_cancelled(self.persist(|| self.download(wanted, to))).await;
-        fetched.ok_or(Fault::Stopped)?.map_err(|failure| failure.fault(&doing))
+        let fetched = self
+            .stop
+            .run_until_cancelled(self.persist(|| self.download(wanted, to)))
+            .await;
+        fetched
+            .ok_or(Fault::Stopped)?
+            .map_err(|failure| failure.fault(&doing))
     }
 }
 
@@ -207,6 +273,11 @@ mod tests {
         let waits: Vec<Duration> = backoff(pulse).build().take(1000).collect();
         assert_eq!(waits.len(), 1000);
         assert!(waits[0] <= Duration::from_millis(100));
-        assert!(waits[10..].iter().all(|wait| (pulse / 2..=pulse).contains(wait)), "{waits:?}");
+        assert!(
+            waits[10..]
+                .iter()
+                .all(|wait| (pulse / 2..=pulse).contains(wait)),
+            "{waits:?}"
+        );
     }
 }

@@ -24,7 +24,11 @@ pub(crate) const FAREWELL: Duration = Duration::from_secs(5);
 
 /// The job of an assignment, on the GPUs that it names.
 pub(crate) fn job_of(host: &Host, assignment: &Assignment) -> Job {
-    let gpus = host.inventory.devices.iter().filter(|device| assignment.gpus.contains(&device.gpu.id));
+    let gpus = host
+        .inventory
+        .devices
+        .iter()
+        .filter(|device| assignment.gpus.contains(&device.gpu.id));
     Job {
         cell: assignment.cell.clone(),
         repo: assignment.repo_id.to_string(),
@@ -35,14 +39,30 @@ pub(crate) fn job_of(host: &Host, assignment: &Assignment) -> Job {
         secrets: assignment.secrets.clone(),
         fork: assignment.fork,
         cache_scope: assignment.cache_scope.clone(),
-        needs: assignment.needs.iter().map(|need| need.cell.clone()).collect(),
+        needs: assignment
+            .needs
+            .iter()
+            .map(|need| need.cell.clone())
+            .collect(),
     }
 }
 
-pub(crate) async fn run(host: &Host, client: &Client, assignment: &Assignment, job: &Job, stop: &Stop) {
+pub(crate) async fn run(
+    host: &Host,
+    client: &Client,
+    assignment: &Assignment,
+    job: &Job,
+    stop: &Stop,
+) {
     let (ended, cancel) = (CancellationToken::new(), stop.at_once.child_token());
     let (key, needs) = (&assignment.attempt, &assignment.needs);
-    let link = Link { client, key, pulse: pulse(assignment.lease_ms), needs, stop: &cancel };
+    let link = Link {
+        client,
+        key,
+        pulse: pulse(assignment.lease_ms),
+        needs,
+        stop: &cancel,
+    };
     let lease = async {
         link.hold_lease().await;
         tracing::info!("the server ended the attempt");
@@ -58,7 +78,12 @@ pub(crate) async fn run(host: &Host, client: &Client, assignment: &Assignment, j
         }
     };
     let span = tracing::info_span!("attempt", run = assignment.run.0, cell = %job.cell.id, attempt = key.id.0);
-    let execution = Execution { host, job, origin: &link, stop: &cancel };
+    let execution = Execution {
+        host,
+        job,
+        origin: &link,
+        stop: &cancel,
+    };
     let attempt = async {
         tokio::select! {
             () = lease => {}
@@ -77,7 +102,11 @@ async fn work(execution: &Execution<'_, Link<'_>>, give_up: impl Future<Output =
     });
     let (mut slot, (log, reader)) = match opened {
         Ok(opened) => opened,
-        Err(error) => return unless(give_up, link.finish(&Fault::from(error).outcome())).await.unwrap_or(()),
+        Err(error) => {
+            return unless(give_up, link.finish(&Fault::from(error).outcome()))
+                .await
+                .unwrap_or(());
+        }
     };
     let mut give_up = pin!(maybe_done(give_up));
     let mut sending = pin!(maybe_done(link.send_log(reader)));
@@ -85,7 +114,10 @@ async fn work(execution: &Execution<'_, Link<'_>>, give_up: impl Future<Output =
         done = execution.run(&mut slot, log) => done,
         never = async { sending.as_mut().await; std::future::pending().await } => never,
     };
-    let outcome = unless(give_up.as_mut(), async { tokio::join!(sending, link.send_results(done)).1 }).await;
+    let outcome = unless(give_up.as_mut(), async {
+        tokio::join!(sending, link.send_results(done)).1
+    })
+    .await;
     let report = async {
         let Some(outcome) = &outcome else { return };
         unless(give_up, link.finish(outcome)).await;
@@ -96,9 +128,17 @@ async fn work(execution: &Execution<'_, Link<'_>>, give_up: impl Future<Output =
 
 /// Ends an attempt that this worker will not run.
 pub(crate) async fn decline(client: &Client, key: &AttemptKey, outcome: &Outcome) {
-    let link = Link { client, key, pulse: FAREWELL / 5, needs: &[], stop: &CancellationToken::new() };
+    let link = Link {
+        client,
+        key,
+        pulse: FAREWELL / 5,
+        needs: &[],
+        stop: &CancellationToken::new(),
+    };
     // If this fails, the lease runs out with the same effect.
-    tokio::time::timeout(FAREWELL, link.finish(outcome)).await.ok();
+    tokio::time::timeout(FAREWELL, link.finish(outcome))
+        .await
+        .ok();
 }
 
 async fn unless<T>(give_up: impl Future<Output = ()>, work: impl Future<Output = T>) -> Option<T> {

@@ -26,11 +26,31 @@ pub struct AttemptConfig {
 
 /// Returns once the server has the outcome, or no longer wants it. An error means that the attempt did not start.
 pub async fn run_attempt(config: AttemptConfig, stop: Stop) -> anyhow::Result<()> {
-    let AttemptConfig { url, attempt: key, data_dir, mut host, in_image } = config;
+    let AttemptConfig {
+        url,
+        attempt: key,
+        data_dir,
+        mut host,
+        in_image,
+    } = config;
     let client = Client::new(&url, key.token.as_str().into())?;
-    let link = Link { client: &client, key: &key, pulse: Duration::from_secs(2), needs: &[], stop: &stop.at_once };
-    let asked = stop.at_once.run_until_cancelled(link.persist(|| client.assignment(&key))).await;
-    let Some(assignment) = asked.transpose().with_context(|| format!("cannot start {key:?}"))? else { return Ok(()) };
+    let link = Link {
+        client: &client,
+        key: &key,
+        pulse: Duration::from_secs(2),
+        needs: &[],
+        stop: &stop.at_once,
+    };
+    let asked = stop
+        .at_once
+        .run_until_cancelled(link.persist(|| client.assignment(&key)))
+        .await;
+    let Some(assignment) = asked
+        .transpose()
+        .with_context(|| format!("cannot start {key:?}"))?
+    else {
+        return Ok(());
+    };
 
     // The cluster made this environment for the job.
     host.pass_env.push("*".to_owned());
@@ -41,25 +61,54 @@ pub async fn run_attempt(config: AttemptConfig, stop: Stop) -> anyhow::Result<()
         host.sandbox = SandboxChoice::None;
     }
     // A pool names its toolkits, which must not keep the GPUs that the cluster gave from being found.
-    let toolkits = if host.gpus.is_empty() { std::mem::take(&mut host.toolkits) } else { Vec::new() };
+    let toolkits = if host.gpus.is_empty() {
+        std::mem::take(&mut host.toolkits)
+    } else {
+        Vec::new()
+    };
     let mut host = Host::open(host, &data_dir).await?;
-    host.inventory.toolkits.extend(toolkits.into_iter().map(|toolkit| toolkit.0));
+    host.inventory
+        .toolkits
+        .extend(toolkits.into_iter().map(|toolkit| toolkit.0));
     let mut job = job_of(&host, &assignment);
     let spec = &mut job.cell.spec;
-    let chip =
-        assignment.cell.vendor.zip(assignment.cell.archs.first()).map(|(vendor, arch)| catalog::chip(vendor, arch));
-    let own = host.inventory.devices.iter().filter(|device| Some(&device.gpu.arch) == chip.as_ref());
+    let chip = assignment
+        .cell
+        .vendor
+        .zip(assignment.cell.archs.first())
+        .map(|(vendor, arch)| catalog::chip(vendor, arch));
+    let own = host
+        .inventory
+        .devices
+        .iter()
+        .filter(|device| Some(&device.gpu.arch) == chip.as_ref());
     (job.gpus, job.placed) = (own.take(spec.gpus as usize).cloned().collect(), true);
     if job.gpus.len() < spec.gpus as usize {
-        let found = Vec::from_iter(host.inventory.devices.iter().map(|device| device.gpu.arch.as_str()));
-        let found = if found.is_empty() { "no GPU".to_owned() } else { found.join(", ") };
-        let why = format!("it needs {} of {}, and the cluster gave it {found}", spec.gpus, chip.unwrap_or_default());
+        let found = Vec::from_iter(
+            host.inventory
+                .devices
+                .iter()
+                .map(|device| device.gpu.arch.as_str()),
+        );
+        let found = if found.is_empty() {
+            "no GPU".to_owned()
+        } else {
+            found.join(", ")
+        };
+        let why = format!(
+            "it needs {} of {}, and the cluster gave it {found}",
+            spec.gpus,
+            chip.unwrap_or_default()
+        );
         link.finish(&Fault::Runner(why).outcome()).await;
         return Ok(());
     }
     if in_image {
         // Many small images have no bash.
-        spec.shell = spec.shell.take().or_else(|| which::which("bash").is_err().then(|| "sh".to_owned()));
+        spec.shell = spec
+            .shell
+            .take()
+            .or_else(|| which::which("bash").is_err().then(|| "sh".to_owned()));
         spec.own_toolkit |= spec.image.take().is_some();
         job.fork = false;
     }

@@ -52,10 +52,17 @@ pub(super) struct Launcher<'a, C: Cluster> {
     pub held: RefCell<HashMap<AttemptId, (String, Vec<String>)>>,
 }
 
-pub(super) async fn run<C: Cluster>(config: &LauncherConfig, cluster: C, stop: &Stop) -> anyhow::Result<()> {
+pub(super) async fn run<C: Cluster>(
+    config: &LauncherConfig,
+    cluster: C,
+    stop: &Stop,
+) -> anyhow::Result<()> {
     let launcher = Launcher {
         client: Client::new(&config.url, config.token.clone())?,
-        listing: watch::Sender::new(Listing { asked_at: Instant::now(), jobs: Ok(cluster.jobs().await?) }),
+        listing: watch::Sender::new(Listing {
+            asked_at: Instant::now(),
+            jobs: Ok(cluster.jobs().await?),
+        }),
         pools: RefCell::default(),
         held: RefCell::default(),
         config,
@@ -63,14 +70,20 @@ pub(super) async fn run<C: Cluster>(config: &LauncherConfig, cluster: C, stop: &
     };
     let outcome = stop.draining.run_until_cancelled(launcher.serve()).await;
     let names = Vec::from_iter(launcher.pools.borrow().keys().cloned());
-    join_all(names.iter().map(async |pool| launcher.presence(pool).leave(launcher.machine(pool)).await)).await;
+    join_all(
+        names
+            .iter()
+            .map(async |pool| launcher.presence(pool).leave(launcher.machine(pool)).await),
+    )
+    .await;
     outcome.unwrap_or(Ok(()))
 }
 
 impl<C: Cluster> Launcher<'_, C> {
     /// Returns only if the cluster cannot be asked for its pools, or the server dismisses the launcher.
     async fn serve(&self) -> anyhow::Result<()> {
-        let mut offers: FuturesUnordered<LocalBoxFuture<'_, anyhow::Result<()>>> = FuturesUnordered::new();
+        let mut offers: FuturesUnordered<LocalBoxFuture<'_, anyhow::Result<()>>> =
+            FuturesUnordered::new();
         // Every pool adopts its attempts before any job is taken for an orphan.
         for pool in self.discover().await? {
             offers.push(self.offer(self.register(pool).await?).boxed_local());
@@ -78,7 +91,9 @@ impl<C: Cluster> Launcher<'_, C> {
         let mut listing = pin!(self.keep_listing());
         let mut discoveries = pin!(stream::repeat(()).then(async |()| {
             sleep(DISCOVER_EVERY).await;
-            self.discover().await.inspect_err(|error| tracing::warn!("cannot look for new pools: {error:#}"))
+            self.discover()
+                .await
+                .inspect_err(|error| tracing::warn!("cannot look for new pools: {error:#}"))
         }));
         loop {
             tokio::select! {
@@ -96,8 +111,10 @@ impl<C: Cluster> Launcher<'_, C> {
         let found = self.cluster.pools().await?;
         let mut pools = self.pools.borrow_mut();
         pools.values_mut().for_each(|(_, present)| *present = false);
-        let is_new =
-            |pool: Pool<_>| Some(pool.name.clone()).filter(|name| pools.insert(name.clone(), (pool, true)).is_none());
+        let is_new = |pool: Pool<_>| {
+            Some(pool.name.clone())
+                .filter(|name| pools.insert(name.clone(), (pool, true)).is_none())
+        };
         Ok(found.into_iter().filter_map(is_new).collect())
     }
 
@@ -105,7 +122,11 @@ impl<C: Cluster> Launcher<'_, C> {
         let mut removed = HashSet::new();
         loop {
             let asked_at = Instant::now();
-            let jobs = self.cluster.jobs().await.map_err(|error| format!("{error:#}"));
+            let jobs = self
+                .cluster
+                .jobs()
+                .await
+                .map_err(|error| format!("{error:#}"));
             let listed = Vec::from_iter(jobs.iter().flat_map(HashMap::keys).copied());
             self.listing.send_replace(Listing { asked_at, jobs });
             removed.retain(|attempt| listed.contains(attempt));
@@ -115,13 +136,20 @@ impl<C: Cluster> Launcher<'_, C> {
                 }
                 match self.cluster.remove(attempt).await {
                     Ok(()) => drop(removed.insert(attempt)),
-                    Err(error) => tracing::warn!(attempt = attempt.0, "cannot remove a job: {error:#}"),
+                    Err(error) => {
+                        tracing::warn!(attempt = attempt.0, "cannot remove a job: {error:#}")
+                    }
                 }
             }
             sleep(LIST_EVERY).await;
             while self.held.borrow().is_empty()
                 && asked_at.elapsed() < LIST_WHEN_IDLE
-                && self.listing.borrow().jobs.as_ref().is_ok_and(HashMap::is_empty)
+                && self
+                    .listing
+                    .borrow()
+                    .jobs
+                    .as_ref()
+                    .is_ok_and(HashMap::is_empty)
             {
                 sleep(LIST_EVERY).await;
             }
@@ -135,32 +163,73 @@ impl<C: Cluster> Launcher<'_, C> {
     fn machine(&self, pool: &str) -> Machine {
         let (pools, listing) = (self.pools.borrow(), self.listing.borrow());
         let (pool, present) = &pools[pool];
-        let away = listing.jobs.as_ref().err().map(|error| format!("its cluster does not answer: {error}"));
-        pool.machine(&self.config.tags, away.or_else(|| (!present).then(|| "it has no nodes".to_owned())))
+        let away = listing
+            .jobs
+            .as_ref()
+            .err()
+            .map(|error| format!("its cluster does not answer: {error}"));
+        pool.machine(
+            &self.config.tags,
+            away.or_else(|| (!present).then(|| "it has no nodes".to_owned())),
+        )
     }
 
     fn presence(&self, pool: &str) -> Presence {
         // A launcher keeps no files, so it is known again by its token.
-        let instance = hex::encode(Sha256::digest(format!("launcher {}", self.config.token.expose_secret().trim())));
-        Presence::new(self.client.clone(), format!("{}/{pool}", self.config.name), instance)
+        let instance = hex::encode(Sha256::digest(format!(
+            "launcher {}",
+            self.config.token.expose_secret().trim()
+        )));
+        Presence::new(
+            self.client.clone(),
+            format!("{}/{pool}", self.config.name),
+            instance,
+        )
     }
 
     /// Waits for the server, and for an earlier launcher with another token to be counted as gone.
     async fn register(&self, pool: String) -> anyhow::Result<Registered> {
         let presence = self.presence(&pool);
-        let live = presence.register(|| self.machine(&pool), IfTaken::Wait).await?;
+        let live = presence
+            .register(|| self.machine(&pool), IfTaken::Wait)
+            .await?;
         for attempt in &live {
-            let gpus = self.client.assignment(attempt).await.map(|assignment| assignment.gpus).unwrap_or_default();
-            self.held.borrow_mut().insert(attempt.id, (pool.clone(), gpus));
+            let gpus = self
+                .client
+                .assignment(attempt)
+                .await
+                .map(|assignment| assignment.gpus)
+                .unwrap_or_default();
+            self.held
+                .borrow_mut()
+                .insert(attempt.id, (pool.clone(), gpus));
         }
         tracing::info!(pool, adopted = live.len(), "a pool is ready for jobs");
-        Ok(Registered { pool, presence, live })
+        Ok(Registered {
+            pool,
+            presence,
+            live,
+        })
     }
 
     /// Claims cells up to the pool's cap. Returns only if the server dismisses the launcher.
-    async fn offer(&self, Registered { pool, presence, live }: Registered) -> anyhow::Result<()> {
-        let shepherd = |attempt| Shepherd { launcher: self, attempt, pulse: presence.pulse() };
-        let mut attempts = FuturesUnordered::from_iter(live.into_iter().map(|it| shepherd(it).adopt().boxed_local()));
+    async fn offer(
+        &self,
+        Registered {
+            pool,
+            presence,
+            live,
+        }: Registered,
+    ) -> anyhow::Result<()> {
+        let shepherd = |attempt| Shepherd {
+            launcher: self,
+            attempt,
+            pulse: presence.pulse(),
+        };
+        let mut attempts = FuturesUnordered::from_iter(
+            live.into_iter()
+                .map(|it| shepherd(it).adopt().boxed_local()),
+        );
         let (mut claims, mut listing) = (Claims::new(&presence), self.listing.subscribe());
         let mut heartbeats = pin!(presence.keep_up(|| self.machine(&pool), || ()));
         loop {
@@ -180,6 +249,11 @@ impl<C: Cluster> Launcher<'_, C> {
 
     fn room_in(&self, pool: &str) -> Option<Offer> {
         let held = self.held.borrow();
-        Offer::new(self.machine(pool), held.values().filter(|(its, _)| its == pool).map(|(_, gpus)| gpus))
+        Offer::new(
+            self.machine(pool),
+            held.values()
+                .filter(|(its, _)| its == pool)
+                .map(|(_, gpus)| gpus),
+        )
     }
 }

@@ -46,7 +46,12 @@ pub enum Scheduler {
 pub async fn launch(config: LauncherConfig, stop: Stop) -> anyhow::Result<()> {
     match &config.scheduler {
         Scheduler::Kubernetes { worker_image } => {
-            launcher::run(&config, kubernetes::Kubernetes::connect(&config, worker_image).await?, &stop).await
+            launcher::run(
+                &config,
+                kubernetes::Kubernetes::connect(&config, worker_image).await?,
+                &stop,
+            )
+            .await
         }
         Scheduler::Slurm => launcher::run(&config, slurm::Slurm::new(&config)?, &stop).await,
     }
@@ -57,7 +62,11 @@ impl LauncherConfig {
     fn job_prefix(&self) -> String {
         format!(
             "weft-{}",
-            &hex::encode(Sha256::digest(format!("{} {}", self.url.trim_end_matches('/'), self.name)))[..8]
+            &hex::encode(Sha256::digest(format!(
+                "{} {}",
+                self.url.trim_end_matches('/'),
+                self.name
+            )))[..8]
         )
     }
 }
@@ -68,7 +77,11 @@ trait Cluster {
 
     async fn pools(&self) -> anyhow::Result<Vec<Pool<Self::Placement>>>;
 
-    async fn submit(&self, pool: &Pool<Self::Placement>, assignment: &Assignment) -> anyhow::Result<()>;
+    async fn submit(
+        &self,
+        pool: &Pool<Self::Placement>,
+        assignment: &Assignment,
+    ) -> anyhow::Result<()>;
 
     /// This launcher's native jobs.
     async fn jobs(&self) -> anyhow::Result<HashMap<AttemptId, Native>>;

@@ -48,21 +48,35 @@ impl<P> Pool<P> {
             driver: gpus.driver.clone(),
             quarantine: None,
         };
-        let products = self.gpus.iter().filter_map(|gpus| gpus.product.as_deref()).flat_map(catalog::product_tags);
+        let products = self
+            .gpus
+            .iter()
+            .filter_map(|gpus| gpus.product.as_deref())
+            .flat_map(catalog::product_tags);
         let own = ["linux", self.cpu.as_str(), self.engine.as_str()].map(String::from);
-        let tags: BTreeSet<_> = products.chain(own).chain(self.tags.iter().chain(more_tags).cloned()).collect();
+        let tags: BTreeSet<_> = products
+            .chain(own)
+            .chain(self.tags.iter().chain(more_tags).cloned())
+            .collect();
         Machine {
             engine: self.engine,
             os: "linux".to_owned(),
             cpu: self.cpu,
             tags: tags.into_iter().collect(),
             slots: self.cap,
-            gpus: self.gpus.iter().flat_map(|gpus| (0..self.cap).map(|number| numbered(gpus, number))).collect(),
+            gpus: self
+                .gpus
+                .iter()
+                .flat_map(|gpus| (0..self.cap).map(|number| numbered(gpus, number)))
+                .collect(),
             max_gpus_per_job: self.gpus.as_ref().map(|gpus| gpus.per_node),
             toolkits: self
                 .toolkits
                 .iter()
-                .map(|it| Toolkit { vendor: it.vendor, version: it.version.clone() })
+                .map(|it| Toolkit {
+                    vendor: it.vendor,
+                    version: it.version.clone(),
+                })
                 .collect(),
             declared: self.declared,
             containers: self.containers,
@@ -76,9 +90,18 @@ impl<P> Pool<P> {
     /// The variables that tell a job's worker of the pool's toolkits.
     pub(super) fn worker_env(&self) -> Option<(&'static str, String)> {
         let spelled = |toolkit: &InstalledToolkit| {
-            let folder = toolkit.root.as_ref().map(|root| format!(":{}", root.display())).unwrap_or_default();
-            format!("{}={}{folder}", toolkit.vendor.toolkit_name(), toolkit.version)
+            let folder = toolkit
+                .root
+                .as_ref()
+                .map(|root| format!(":{}", root.display()))
+                .unwrap_or_default();
+            format!(
+                "{}={}{folder}",
+                toolkit.vendor.toolkit_name(),
+                toolkit.version
+            )
         };
-        (!self.toolkits.is_empty()).then(|| ("WEFT_TOOLKITS", self.toolkits.iter().map(spelled).join(",")))
+        (!self.toolkits.is_empty())
+            .then(|| ("WEFT_TOOLKITS", self.toolkits.iter().map(spelled).join(",")))
     }
 }

@@ -62,11 +62,17 @@ pub(super) struct PoolSettings {
 
 impl Settings {
     pub(super) fn read(path: Option<&Path>, engine: Engine) -> Result<Self, InvalidPools> {
-        let Some(path) = path else { return Ok(Self::default()) };
+        let Some(path) = path else {
+            return Ok(Self::default());
+        };
         let name = path.to_string_lossy();
         let mut text = String::new();
         std::fs::File::open(path)
-            .and_then(|file| DecodeReaderBytes::new(file).take(MAX_BYTES + 1).read_to_string(&mut text))
+            .and_then(|file| {
+                DecodeReaderBytes::new(file)
+                    .take(MAX_BYTES + 1)
+                    .read_to_string(&mut text)
+            })
             .map_err(|error| InvalidPools(format!("{name}: {error}")))?;
         Self::parse(&name, &text, engine).map_err(InvalidPools)
     }
@@ -74,27 +80,67 @@ impl Settings {
     /// Reads the text of the file `name`, and refuses the keys that belong to another engine.
     fn parse(name: &str, text: &str, engine: Engine) -> Result<Self, String> {
         if text.len() as u64 > MAX_BYTES {
-            return Err(format!("{name}: a file of pools holds {} KiB at most", MAX_BYTES >> 10));
+            return Err(format!(
+                "{name}: a file of pools holds {} KiB at most",
+                MAX_BYTES >> 10
+            ));
         }
         let settings = Self::from_yaml(name, text.trim_start_matches('\u{feff}'))?;
         let any = |has: fn(&PoolSettings) -> bool| settings.pools.values().any(has);
         let keys = [
-            (Engine::Kubernetes, "namespace", settings.namespace.is_some()),
-            (Engine::Kubernetes, "template", settings.template.is_some() || any(|pool| pool.template.is_some())),
-            (Engine::Kubernetes, "image", any(|pool| pool.image.is_some())),
-            (Engine::Kubernetes, "resource", any(|pool| pool.resource.is_some())),
-            (Engine::Kubernetes, "node_selector", any(|pool| !pool.node_selector.is_empty())),
+            (
+                Engine::Kubernetes,
+                "namespace",
+                settings.namespace.is_some(),
+            ),
+            (
+                Engine::Kubernetes,
+                "template",
+                settings.template.is_some() || any(|pool| pool.template.is_some()),
+            ),
+            (
+                Engine::Kubernetes,
+                "image",
+                any(|pool| pool.image.is_some()),
+            ),
+            (
+                Engine::Kubernetes,
+                "resource",
+                any(|pool| pool.resource.is_some()),
+            ),
+            (
+                Engine::Kubernetes,
+                "node_selector",
+                any(|pool| !pool.node_selector.is_empty()),
+            ),
             (Engine::Slurm, "program", settings.program.is_some()),
-            (Engine::Slurm, "partition", any(|pool| pool.partition.is_some())),
+            (
+                Engine::Slurm,
+                "partition",
+                any(|pool| pool.partition.is_some()),
+            ),
             (Engine::Slurm, "gres", any(|pool| pool.gres.is_some())),
-            (Engine::Slurm, "constraint", any(|pool| pool.constraint.is_some())),
-            (Engine::Slurm, "options", any(|pool| !pool.options.is_empty())),
+            (
+                Engine::Slurm,
+                "constraint",
+                any(|pool| pool.constraint.is_some()),
+            ),
+            (
+                Engine::Slurm,
+                "options",
+                any(|pool| !pool.options.is_empty()),
+            ),
             (Engine::Slurm, "env", any(|pool| !pool.env.is_empty())),
             (Engine::Slurm, "containers", any(|pool| pool.containers)),
             (Engine::Slurm, "sandbox", any(|pool| pool.sandbox)),
         ];
-        match keys.into_iter().find(|(owner, _, used)| *used && *owner != engine) {
-            Some((owner, key, _)) => Err(format!("{name}: `{key}` is for --engine {owner}; remove it")),
+        match keys
+            .into_iter()
+            .find(|(owner, _, used)| *used && *owner != engine)
+        {
+            Some((owner, key, _)) => Err(format!(
+                "{name}: `{key}` is for --engine {owner}; remove it"
+            )),
             None => Ok(settings),
         }
     }
@@ -125,7 +171,9 @@ impl Settings {
         place: impl Fn(&PoolSettings, Option<&PoolGpus>, Cpu) -> Result<P, String>,
     ) -> Result<Vec<Pool<P>>, InvalidPools> {
         let pool = |(name, settings): (&String, &PoolSettings)| {
-            settings.pool(name, engine, &place).map_err(|why| InvalidPools(format!("the pool {name:?}: {why}")))
+            settings
+                .pool(name, engine, &place)
+                .map_err(|why| InvalidPools(format!("the pool {name:?}: {why}")))
         };
         self.pools.iter().map(pool).collect()
     }
@@ -140,24 +188,42 @@ impl PoolSettings {
     ) -> Result<Pool<P>, String> {
         if name.is_empty()
             || name.len() > MAX_NAME
-            || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+            || !name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         {
-            return Err(format!("name it with up to {MAX_NAME} letters, digits, '-', '_' or '.'"));
+            return Err(format!(
+                "name it with up to {MAX_NAME} letters, digits, '-', '_' or '.'"
+            ));
         }
         let cap = self.cap.filter(|cap| (1..=MAX_CAP).contains(cap));
-        let cap = cap.ok_or(format!("give it a `cap` from 1 to {MAX_CAP}: the most GPUs, or jobs, at once"))?;
+        let cap = cap.ok_or(format!(
+            "give it a `cap` from 1 to {MAX_CAP}: the most GPUs, or jobs, at once"
+        ))?;
         if self.gpus_per_node == Some(0) {
-            return Err("`gpus_per_node` is at least 1; for a pool without GPUs, leave out `arch`".to_owned());
+            return Err(
+                "`gpus_per_node` is at least 1; for a pool without GPUs, leave out `arch`"
+                    .to_owned(),
+            );
         }
-        let cpu = self.cpu.as_deref().map_or(Ok(Cpu::X64), str::parse).map_err(|_| "`cpu` is x64 or arm64")?;
-        let gpus = self.arch.as_deref().map(str::parse).transpose()?.map(|DeclaredGpu { vendor, arch }| PoolGpus {
-            vendor,
-            arch,
-            product: None,
-            driver: None,
-            per_node: self.gpus_per_node.unwrap_or(1),
-        });
-        let toolkits = self.toolkits.iter().map(|text| text.parse().map(|DeclaredToolkit(toolkit)| toolkit));
+        let cpu = self
+            .cpu
+            .as_deref()
+            .map_or(Ok(Cpu::X64), str::parse)
+            .map_err(|_| "`cpu` is x64 or arm64")?;
+        let gpus = self.arch.as_deref().map(str::parse).transpose()?.map(
+            |DeclaredGpu { vendor, arch }| PoolGpus {
+                vendor,
+                arch,
+                product: None,
+                driver: None,
+                per_node: self.gpus_per_node.unwrap_or(1),
+            },
+        );
+        let toolkits = self
+            .toolkits
+            .iter()
+            .map(|text| text.parse().map(|DeclaredToolkit(toolkit)| toolkit));
         Ok(Pool {
             name: name.to_owned(),
             placement: place(self, gpus.as_ref(), cpu)?,
@@ -187,8 +253,14 @@ mod tests {
     #[test]
     fn a_file_from_windows_reads_as_a_clean_one() {
         let clean = "url: http://weft\npools:\n  big: {arch: 9.0, cap: 4}\n";
-        assert_eq!(pools(&format!("\u{feff}{}", clean.replace('\n', "\r\n"))), pools(clean));
-        assert_eq!(pools(clean).unwrap()[0].gpus.as_ref().unwrap().arch, "sm_90");
+        assert_eq!(
+            pools(&format!("\u{feff}{}", clean.replace('\n', "\r\n"))),
+            pools(clean)
+        );
+        assert_eq!(
+            pools(clean).unwrap()[0].gpus.as_ref().unwrap().arch,
+            "sm_90"
+        );
     }
 
     #[test]
@@ -202,20 +274,33 @@ mod tests {
 
     #[test]
     fn a_template_keeps_the_types_that_its_quotes_give() {
-        let settings = Settings::parse("pools.yml", r#"template: {cpu: "8", priority: 8}"#, Engine::Kubernetes);
-        assert_eq!(settings.unwrap().template, Some(serde_json::json!({"cpu": "8", "priority": 8})));
+        let settings = Settings::parse(
+            "pools.yml",
+            r#"template: {cpu: "8", priority: 8}"#,
+            Engine::Kubernetes,
+        );
+        assert_eq!(
+            settings.unwrap().template,
+            Some(serde_json::json!({"cpu": "8", "priority": 8}))
+        );
     }
 
     #[test]
     fn pasted_text_gets_the_advice_that_a_pipeline_gets() {
         for (text, advice) in [
             ("pools:\n\tbig: {cap: 4}\n", "indent with spaces, not tabs"),
-            ("```yaml\npools:\n  big: {cap: 4}\n```\n", "remove the Markdown code fence"),
+            (
+                "```yaml\npools:\n  big: {cap: 4}\n```\n",
+                "remove the Markdown code fence",
+            ),
             ("pools:\n\u{a0}\u{a0}big: {cap: 4}\n", "no-break space"),
             ("pools:\n  big:\n    cap:\u{a0}4\n", "no-break space"),
         ] {
             let refusal = pools(text).unwrap_err();
-            assert!(refusal.starts_with("pools.yml:") && refusal.contains(advice), "{refusal}");
+            assert!(
+                refusal.starts_with("pools.yml:") && refusal.contains(advice),
+                "{refusal}"
+            );
         }
     }
 
@@ -223,9 +308,21 @@ mod tests {
     fn aliases_cannot_make_a_small_file_vast() {
         let file = tempfile::NamedTempFile::new().unwrap();
         for anchored in [format!("[{}]", "0,".repeat(1000)), "x".repeat(100_000)] {
-            std::fs::write(&file, format!("template:\n  a: &a {anchored}\n  b: [{}]", "*a,".repeat(300))).unwrap();
-            let refusal = Settings::read(Some(file.path()), Engine::Kubernetes).unwrap_err().to_string();
-            assert!(refusal.contains("aliases expand to more than the limit"), "{refusal}");
+            std::fs::write(
+                &file,
+                format!(
+                    "template:\n  a: &a {anchored}\n  b: [{}]",
+                    "*a,".repeat(300)
+                ),
+            )
+            .unwrap();
+            let refusal = Settings::read(Some(file.path()), Engine::Kubernetes)
+                .unwrap_err()
+                .to_string();
+            assert!(
+                refusal.contains("aliases expand to more than the limit"),
+                "{refusal}"
+            );
         }
     }
 
@@ -234,11 +331,26 @@ mod tests {
         for (text, told) in [
             ("pools: {a: {arch: sm_90}}", "give it a `cap`"),
             ("pools: {a: {arch: h100, cap: 1}}", "sm_90"),
-            ("pools: {a: {cap: 1, partitoin: x}}", "unknown field `partitoin`"),
-            ("pools: {a: {cap: 1, image: x}}", "`image` is for --engine kubernetes"),
-            ("pools: {a: {arch: sm_90, cap: 1, gpus_per_node: 0}}", "`gpus_per_node` is at least 1"),
-            ("pools: {a: {cap: many}}", "pools.a.cap: invalid value: string \"many\", expected a whole number"),
-            ("pools: {a: {cap: 1, sandbox: maybe}}", "expected `true` or `false`"),
+            (
+                "pools: {a: {cap: 1, partitoin: x}}",
+                "unknown field `partitoin`",
+            ),
+            (
+                "pools: {a: {cap: 1, image: x}}",
+                "`image` is for --engine kubernetes",
+            ),
+            (
+                "pools: {a: {arch: sm_90, cap: 1, gpus_per_node: 0}}",
+                "`gpus_per_node` is at least 1",
+            ),
+            (
+                "pools: {a: {cap: many}}",
+                "pools.a.cap: invalid value: string \"many\", expected a whole number",
+            ),
+            (
+                "pools: {a: {cap: 1, sandbox: maybe}}",
+                "expected `true` or `false`",
+            ),
             ("pools: {a/b: {cap: 1}}", "name it with"),
         ] {
             assert!(pools(text).unwrap_err().contains(told), "{text}");

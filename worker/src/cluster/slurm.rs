@@ -15,8 +15,13 @@ use crate::{files, tool};
 /// Beyond the job's timeout, for the checkout and the uploads.
 const SPARE_MINUTES: u64 = 30;
 /// Parts of the reasons for which Slurm keeps a job in its queue that no wait will let start.
-const NEVER_STARTS: [&str; 5] =
-    ["PartitionTimeLimit", "PartitionNodeLimit", "PartitionConfig", "BadConstraints", "PerJob"];
+const NEVER_STARTS: [&str; 5] = [
+    "PartitionTimeLimit",
+    "PartitionNodeLimit",
+    "PartitionConfig",
+    "BadConstraints",
+    "PerJob",
+];
 
 pub(super) struct Slurm {
     pools: Vec<Pool<PoolSettings>>,
@@ -29,7 +34,8 @@ impl Slurm {
     pub(super) fn new(config: &LauncherConfig) -> anyhow::Result<Self> {
         let settings = Settings::read(config.pools.as_deref(), Engine::Slurm)?;
         let pools = settings.pools(Engine::Slurm, |pool, _, _| {
-            let is_variable = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            let is_variable =
+                |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             pool.env
                 .keys()
                 .all(is_variable)
@@ -40,7 +46,10 @@ impl Slurm {
             let why = "each site names its GPUs in its own way, so Slurm needs --pools FILE with at least one pool";
             return Err(InvalidPools(why.to_owned()).into());
         }
-        let program = settings.program.map_or_else(|| std::env::current_exe().map(|path| files::text(&path)), Ok)?;
+        let program = settings.program.map_or_else(
+            || std::env::current_exe().map(|path| files::text(&path)),
+            Ok,
+        )?;
         Ok(Self {
             pools,
             prefix: config.job_prefix() + "-",
@@ -51,22 +60,55 @@ impl Slurm {
 
     fn flags(&self, pool: &PoolSettings, assignment: &Assignment) -> Vec<String> {
         let spec = &assignment.cell.spec;
-        let mut flags =
-            Vec::from(["--no-requeue", "--nodes=1", "--chdir=/tmp", "--output=/dev/null"].map(String::from));
-        flags.push(format!("--time={}", spec.timeout_secs.div_ceil(60) + SPARE_MINUTES));
-        flags.extend(pool.partition.iter().map(|partition| format!("--partition={partition}")));
-        flags.extend(pool.constraint.iter().map(|constraint| format!("--constraint={constraint}")));
-        flags
-            .extend((spec.gpus > 0).then(|| format!("--gres={}:{}", pool.gres.as_deref().unwrap_or("gpu"), spec.gpus)));
+        let mut flags = Vec::from(
+            [
+                "--no-requeue",
+                "--nodes=1",
+                "--chdir=/tmp",
+                "--output=/dev/null",
+            ]
+            .map(String::from),
+        );
+        flags.push(format!(
+            "--time={}",
+            spec.timeout_secs.div_ceil(60) + SPARE_MINUTES
+        ));
+        flags.extend(
+            pool.partition
+                .iter()
+                .map(|partition| format!("--partition={partition}")),
+        );
+        flags.extend(
+            pool.constraint
+                .iter()
+                .map(|constraint| format!("--constraint={constraint}")),
+        );
+        flags.extend((spec.gpus > 0).then(|| {
+            format!(
+                "--gres={}:{}",
+                pool.gres.as_deref().unwrap_or("gpu"),
+                spec.gpus
+            )
+        }));
         flags.extend(pool.options.iter().cloned());
-        flags.push(format!("--job-name={}{}", self.prefix, assignment.attempt.id));
+        flags.push(format!(
+            "--job-name={}{}",
+            self.prefix, assignment.attempt.id
+        ));
         flags
     }
 
     /// The token goes in the script, which other users cannot read, and not on a command line.
     fn script(&self, pool: &Pool<PoolSettings>, assignment: &Assignment) -> anyhow::Result<String> {
-        let own = [("WEFT_URL", self.url.clone()), ("WEFT_TOKEN", assignment.attempt.token.clone())];
-        let given = pool.placement.env.iter().map(|(name, value)| (name.as_str(), value.clone()));
+        let own = [
+            ("WEFT_URL", self.url.clone()),
+            ("WEFT_TOKEN", assignment.attempt.token.clone()),
+        ];
+        let given = pool
+            .placement
+            .env
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.clone()));
         let mut script = String::from("#!/bin/sh\n");
         for (name, value) in pool.worker_env().into_iter().chain(given).chain(own) {
             writeln!(script, "export {name}={}", shlex::try_quote(&value)?)?;
@@ -80,7 +122,8 @@ impl Slurm {
 
 async fn slurm(program: &str, arguments: &[&str]) -> anyhow::Result<String> {
     let answer = tool::ask(program, arguments).await;
-    let answer = answer.with_context(|| format!("{program} is not on PATH; run the launcher on a login node"))?;
+    let answer = answer
+        .with_context(|| format!("{program} is not on PATH; run the launcher on a login node"))?;
     ensure!(answer.ok, "{}", answer.complaint());
     Ok(answer.stdout)
 }
@@ -92,21 +135,48 @@ impl Cluster for Slurm {
         Ok(self.pools.clone())
     }
 
-    async fn submit(&self, pool: &Pool<PoolSettings>, assignment: &Assignment) -> anyhow::Result<()> {
+    async fn submit(
+        &self,
+        pool: &Pool<PoolSettings>,
+        assignment: &Assignment,
+    ) -> anyhow::Result<()> {
         let script = tempfile::NamedTempFile::new()?;
         std::fs::write(&script, self.script(pool, assignment)?)?;
         let mut arguments = self.flags(&pool.placement, assignment);
         arguments.push(files::text(script.path()));
-        slurm("sbatch", &Vec::from_iter(arguments.iter().map(String::as_str))).await.map(drop)
+        slurm(
+            "sbatch",
+            &Vec::from_iter(arguments.iter().map(String::as_str)),
+        )
+        .await
+        .map(drop)
     }
 
     async fn jobs(&self) -> anyhow::Result<HashMap<AttemptId, Native>> {
-        let listing = slurm("squeue", &["--me", "--all", "--noheader", "--states=all", "--format=%j|%T|%r"]).await?;
-        Ok(listing.lines().filter_map(|line| job(line.trim().strip_prefix(&self.prefix)?)).collect())
+        let listing = slurm(
+            "squeue",
+            &[
+                "--me",
+                "--all",
+                "--noheader",
+                "--states=all",
+                "--format=%j|%T|%r",
+            ],
+        )
+        .await?;
+        Ok(listing
+            .lines()
+            .filter_map(|line| job(line.trim().strip_prefix(&self.prefix)?))
+            .collect())
     }
 
     async fn remove(&self, attempt: AttemptId) -> anyhow::Result<()> {
-        slurm("scancel", &["--me", &format!("--name={}{attempt}", self.prefix)]).await.map(drop)
+        slurm(
+            "scancel",
+            &["--me", &format!("--name={}{attempt}", self.prefix)],
+        )
+        .await
+        .map(drop)
     }
 }
 
@@ -118,7 +188,9 @@ fn job(line: &str) -> Option<(AttemptId, Native)> {
     let native = match state {
         "PENDING" if reason == "None" => Native::Queued("in Slurm's queue".to_owned()),
         "PENDING" if NEVER_STARTS.iter().any(|sign| reason.contains(sign)) => {
-            Native::Stuck(format!("Slurm will not start its job ({reason}); check the pool's partition and options"))
+            Native::Stuck(format!(
+                "Slurm will not start its job ({reason}); check the pool's partition and options"
+            ))
         }
         "PENDING" => Native::Queued(format!("in Slurm's queue ({reason})")),
         "CONFIGURING" => Native::Queued("waiting for its Slurm node to start".to_owned()),
@@ -143,10 +215,19 @@ mod tests {
     #[test]
     fn a_listing_tells_queueing_from_loss() {
         let native = |line| job(line).unwrap().1;
-        assert_eq!(native("7|PENDING|Resources"), Native::Queued("in Slurm's queue (Resources)".into()));
-        assert!(matches!(native("7|PENDING|PartitionTimeLimit"), Native::Stuck(_)));
+        assert_eq!(
+            native("7|PENDING|Resources"),
+            Native::Queued("in Slurm's queue (Resources)".into())
+        );
+        assert!(matches!(
+            native("7|PENDING|PartitionTimeLimit"),
+            Native::Stuck(_)
+        ));
         assert_eq!(native("7|COMPLETING|None"), Native::Running);
-        assert_eq!(native("7|PREEMPTED|None"), Native::Ended("its Slurm job was pre-empted".into()));
+        assert_eq!(
+            native("7|PREEMPTED|None"),
+            Native::Ended("its Slurm job was pre-empted".into())
+        );
         assert_eq!(job("other|RUNNING|None"), None);
     }
 

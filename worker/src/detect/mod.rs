@@ -33,7 +33,11 @@ pub struct Problem {
 
 impl Problem {
     pub(crate) fn new(what: impl Into<String>, fix: &str, serious: bool) -> Self {
-        Self { what: what.into(), fix: fix.to_owned(), serious }
+        Self {
+            what: what.into(),
+            fix: fix.to_owned(),
+            serious,
+        }
     }
 }
 
@@ -93,19 +97,39 @@ pub(crate) struct Reading {
 
 impl Reading {
     pub(crate) fn faulty(why: impl Into<String>) -> Self {
-        Self { fault: Some(why.into()), ..Self::default() }
+        Self {
+            fault: Some(why.into()),
+            ..Self::default()
+        }
     }
 }
 
 impl Device {
     pub(crate) fn new(vendor: Vendor, arch: &str, visible_as: &str) -> Self {
         let (id, arch) = (format!("{vendor}{visible_as}"), arch.to_owned());
-        let gpu = Gpu { id, vendor, arch, product: None, memory_mib: None, driver: None, quarantine: None };
-        Self { gpu, visible_as: visible_as.to_owned(), nodes: Vec::new(), is_tegra: false, probe: Probe::None }
+        let gpu = Gpu {
+            id,
+            vendor,
+            arch,
+            product: None,
+            memory_mib: None,
+            driver: None,
+            quarantine: None,
+        };
+        Self {
+            gpu,
+            visible_as: visible_as.to_owned(),
+            nodes: Vec::new(),
+            is_tegra: false,
+            probe: Probe::None,
+        }
     }
 
     pub(crate) fn nodes_of(devices: &[Self]) -> Vec<PathBuf> {
-        let mut nodes: Vec<PathBuf> = devices.iter().flat_map(|device| device.nodes.clone()).collect();
+        let mut nodes: Vec<PathBuf> = devices
+            .iter()
+            .flat_map(|device| device.nodes.clone())
+            .collect();
         nodes.sort();
         nodes.dedup();
         nodes
@@ -144,20 +168,28 @@ impl Inventory {
         if !config.gpus.is_empty() || !config.toolkits.is_empty() {
             return Self::declared(config);
         }
-        let mut found = Self { toolkits: toolkits::find(root).await, ..Self::default() };
+        let mut found = Self {
+            toolkits: toolkits::find(root).await,
+            ..Self::default()
+        };
         nvidia::detect(root, &mut found).await;
         amd::detect(root, &mut found);
         intel::detect(root, &mut found).await;
         // So a worker can be given some of a machine's GPUs, as any other program can.
         found.devices.retain(|device| {
-            std::env::var(visibility_variable(device.gpu.vendor)).ok().is_none_or(|list| device.is_named_in(&list))
+            std::env::var(visibility_variable(device.gpu.vendor))
+                .ok()
+                .is_none_or(|list| device.is_named_in(&list))
         });
         found
     }
 
     fn declared(config: &HostConfig) -> Self {
         let devices = config.gpus.iter().enumerate().map(|(position, gpu)| {
-            let number = config.gpus[..position].iter().filter(|earlier| earlier.vendor == gpu.vendor).count();
+            let number = config.gpus[..position]
+                .iter()
+                .filter(|earlier| earlier.vendor == gpu.vendor)
+                .count();
             let mut device = Device::new(gpu.vendor, &gpu.arch, &number.to_string());
             device.gpu.id = position.to_string();
             device.nodes = match gpu.vendor {
@@ -167,8 +199,17 @@ impl Inventory {
             };
             device
         });
-        let toolkits = config.toolkits.iter().map(|toolkit| toolkit.0.clone()).collect();
-        Self { devices: devices.collect(), toolkits, declared: true, ..Self::default() }
+        let toolkits = config
+            .toolkits
+            .iter()
+            .map(|toolkit| toolkit.0.clone())
+            .collect();
+        Self {
+            devices: devices.collect(),
+            toolkits,
+            declared: true,
+            ..Self::default()
+        }
     }
 
     pub(crate) async fn read(&self, device: &Device) -> Reading {
@@ -176,7 +217,9 @@ impl Inventory {
         let reading = async {
             match (probe, nvml) {
                 (Probe::None, _) => Reading::default(),
-                (Probe::Amd { node, card, kfd }, _) => blocking(move || amd::read(&node, &card, &kfd)).await,
+                (Probe::Amd { node, card, kfd }, _) => {
+                    blocking(move || amd::read(&node, &card, &kfd)).await
+                }
                 (Probe::Intel { card }, _) => intel::read(&card),
                 (Probe::Nvidia { uuid, whole_card }, nvml) => {
                     let reading = match nvml {
@@ -187,17 +230,32 @@ impl Inventory {
                             sound => sound,
                         },
                     };
-                    Reading { memory_mib: reading.memory_mib.filter(|_| whole_card), ..reading }
+                    Reading {
+                        memory_mib: reading.memory_mib.filter(|_| whole_card),
+                        ..reading
+                    }
                 }
             }
         };
-        let hung = |_| Reading::faulty(format!("its driver did not answer within {} s", tool::PATIENCE.as_secs()));
-        tokio::time::timeout(tool::PATIENCE, reading).await.unwrap_or_else(hung)
+        let hung = |_| {
+            Reading::faulty(format!(
+                "its driver did not answer within {} s",
+                tool::PATIENCE.as_secs()
+            ))
+        };
+        tokio::time::timeout(tool::PATIENCE, reading)
+            .await
+            .unwrap_or_else(hung)
     }
 }
 
 fn read_text(path: impl AsRef<Path>) -> Option<String> {
-    Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).trim_start_matches('\u{feff}').trim().to_owned())
+    Some(
+        String::from_utf8_lossy(&std::fs::read(path).ok()?)
+            .trim_start_matches('\u{feff}')
+            .trim()
+            .to_owned(),
+    )
 }
 
 /// The entries of `folder` whose names start with `prefix`, in order.
@@ -212,9 +270,11 @@ fn entries(folder: impl AsRef<Path>, prefix: &str) -> Vec<PathBuf> {
 
 /// Whether the PCI bus holds a display controller or an accelerator of this vendor, with a driver or without.
 fn is_on_bus(root: &Path, vendor_id: &str) -> bool {
-    entries(root.join("sys/bus/pci/devices"), "").iter().any(|device| {
-        read_text(device.join("vendor")).is_some_and(|id| id == vendor_id)
-            && read_text(device.join("class"))
-                .is_some_and(|class| class.starts_with("0x03") || class.starts_with("0x12"))
-    })
+    entries(root.join("sys/bus/pci/devices"), "")
+        .iter()
+        .any(|device| {
+            read_text(device.join("vendor")).is_some_and(|id| id == vendor_id)
+                && read_text(device.join("class"))
+                    .is_some_and(|class| class.starts_with("0x03") || class.starts_with("0x12"))
+        })
 }

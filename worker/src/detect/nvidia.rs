@@ -43,14 +43,30 @@ pub(super) async fn detect(root: &Path, found: &mut Inventory) {
         (Some((cards, complaint)), tegra) if !cards.is_empty() || tegra.is_none() => {
             // Images of CPU machines often hold the tool as well.
             let serious = !cards.is_empty() || is_on_bus(root, "0x10de");
-            found.problems.extend(complaint.map(|said| Problem::new(format!("nvidia-smi says: {said}"), fix, serious)));
+            found.problems.extend(
+                complaint
+                    .map(|said| Problem::new(format!("nvidia-smi says: {said}"), fix, serious)),
+            );
             add(root, cards, found);
         }
         (_, Some(_)) => {
-            let name = read_text(root.join("proc/device-tree/model")).unwrap_or_default().replace('\0', "");
-            add(root, vec![Card { name, ..Card::default() }], found);
+            let name = read_text(root.join("proc/device-tree/model"))
+                .unwrap_or_default()
+                .replace('\0', "");
+            add(
+                root,
+                vec![Card {
+                    name,
+                    ..Card::default()
+                }],
+                found,
+            );
         }
-        _ if is_on_bus(root, "0x10de") => found.problems.push(Problem::new("an NVIDIA GPU has no driver", fix, true)),
+        _ if is_on_bus(root, "0x10de") => {
+            found
+                .problems
+                .push(Problem::new("an NVIDIA GPU has no driver", fix, true))
+        }
         _ => {}
     }
 }
@@ -58,23 +74,42 @@ pub(super) async fn detect(root: &Path, found: &mut Inventory) {
 pub(super) fn add(root: &Path, cards: Vec<Card>, found: &mut Inventory) {
     for card in cards {
         let is_tegra = card.uuid.is_none() || card.name.contains("(nvgpu)");
-        let arch = card.capability.map(|(major, minor)| format!("sm_{major}{minor}"));
+        let arch = card
+            .capability
+            .map(|(major, minor)| format!("sm_{major}{minor}"));
         let arch = arch.or_else(|| tegra_arch(root).map(str::to_owned));
-        let Some(arch) = arch.or_else(|| Some(catalog::find_product(&card.name)?.1.name.clone())) else {
-            let what = format!("the driver does not give the architecture of GPU {} ({})", card.index, card.name);
-            found.problems.push(Problem::new(what, "upgrade the driver, or declare the GPU with --gpu", true));
+        let Some(arch) = arch.or_else(|| Some(catalog::find_product(&card.name)?.1.name.clone()))
+        else {
+            let what = format!(
+                "the driver does not give the architecture of GPU {} ({})",
+                card.index, card.name
+            );
+            found.problems.push(Problem::new(
+                what,
+                "upgrade the driver, or declare the GPU with --gpu",
+                true,
+            ));
             continue;
         };
-        let mut device = Device::new(Vendor::Nvidia, &catalog::chip(Vendor::Nvidia, &arch), &card.index.to_string());
+        let mut device = Device::new(
+            Vendor::Nvidia,
+            &catalog::chip(Vendor::Nvidia, &arch),
+            &card.index.to_string(),
+        );
         device.nodes = nodes(root, card.minor);
         device.gpu.product = Some(card.name.clone());
-        device.gpu.memory_mib = card.memory_mib.or_else(|| system_memory_mib(root).filter(|_| is_tegra));
+        device.gpu.memory_mib = card
+            .memory_mib
+            .or_else(|| system_memory_mib(root).filter(|_| is_tegra));
         device.is_tegra = is_tegra;
         // A Jetson's driver is numbered apart from the others, and its GPU cannot leave the board.
         if let Some(uuid) = card.uuid.filter(|_| !is_tegra) {
             device.gpu.driver = card.driver;
             device.visible_as.clone_from(&uuid);
-            device.probe = Probe::Nvidia { uuid, whole_card: card.slices.is_none() };
+            device.probe = Probe::Nvidia {
+                uuid,
+                whole_card: card.slices.is_none(),
+            };
         }
         let Some(slices) = card.slices else {
             found.devices.push(device);
@@ -82,10 +117,17 @@ pub(super) fn add(root: &Path, cards: Vec<Card>, found: &mut Inventory) {
         };
         if slices.is_empty() {
             let what = format!("GPU {} has MIG on, and no slices", card.index);
-            found.problems.push(Problem::new(what, "make some with `nvidia-smi mig -cgi`, or turn MIG off", true));
+            found.problems.push(Problem::new(
+                what,
+                "make some with `nvidia-smi mig -cgi`, or turn MIG off",
+                true,
+            ));
         }
         for (number, slice) in slices.into_iter().enumerate() {
-            let mut part = Device { visible_as: slice.uuid, ..device.clone() };
+            let mut part = Device {
+                visible_as: slice.uuid,
+                ..device.clone()
+            };
             part.gpu.id = format!("{}:{number}", device.gpu.id);
             part.gpu.memory_mib = slice.memory_mib;
             found.devices.push(part);
@@ -95,20 +137,46 @@ pub(super) fn add(root: &Path, cards: Vec<Card>, found: &mut Inventory) {
 
 /// The driver's device files, less those of other cards where this one's is known.
 pub(super) fn nodes(root: &Path, minor: Option<u32>) -> Vec<PathBuf> {
-    let all = ["nvidia", "nvhost", "nvgpu", "nvmap"].into_iter().flat_map(|prefix| entries(root.join("dev"), prefix));
-    let minor_of = |node: &Path| node.file_name()?.to_str()?.strip_prefix("nvidia")?.parse::<u32>().ok();
-    all.filter(|node| minor.zip(minor_of(node)).is_none_or(|(own, other)| own == other)).collect()
+    let all = ["nvidia", "nvhost", "nvgpu", "nvmap"]
+        .into_iter()
+        .flat_map(|prefix| entries(root.join("dev"), prefix));
+    let minor_of = |node: &Path| {
+        node.file_name()?
+            .to_str()?
+            .strip_prefix("nvidia")?
+            .parse::<u32>()
+            .ok()
+    };
+    all.filter(|node| {
+        minor
+            .zip(minor_of(node))
+            .is_none_or(|(own, other)| own == other)
+    })
+    .collect()
 }
 
 fn tegra_arch(root: &Path) -> Option<&'static str> {
-    const CHIPS: [(&str, &str); 5] =
-        [("210", "sm_53"), ("186", "sm_62"), ("194", "sm_72"), ("234", "sm_87"), ("264", "sm_110")];
+    const CHIPS: [(&str, &str); 5] = [
+        ("210", "sm_53"),
+        ("186", "sm_62"),
+        ("194", "sm_72"),
+        ("234", "sm_87"),
+        ("264", "sm_110"),
+    ];
     let compatible = read_text(root.join("proc/device-tree/compatible"))?;
-    CHIPS.iter().find(|(chip, _)| compatible.contains(&format!("nvidia,tegra{chip}"))).map(|(_, arch)| *arch)
+    CHIPS
+        .iter()
+        .find(|(chip, _)| compatible.contains(&format!("nvidia,tegra{chip}")))
+        .map(|(_, arch)| *arch)
 }
 
 fn system_memory_mib(root: &Path) -> Option<u64> {
     let info = read_text(root.join("proc/meminfo"))?;
-    let kib: u64 = info.strip_prefix("MemTotal:")?.split_whitespace().next()?.parse().ok()?;
+    let kib: u64 = info
+        .strip_prefix("MemTotal:")?
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()?;
     Some(kib >> 10)
 }

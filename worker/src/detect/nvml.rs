@@ -29,20 +29,40 @@ impl Library {
     pub(super) fn open() -> Option<(Self, Vec<Card>)> {
         static NVML: OnceLock<Option<Nvml>> = OnceLock::new();
         // Without the development package there is only the name with a version.
-        let load = || Nvml::builder().lib_path("libnvidia-ml.so.1".as_ref()).init().ok();
+        let load = || {
+            Nvml::builder()
+                .lib_path("libnvidia-ml.so.1".as_ref())
+                .init()
+                .ok()
+        };
         let nvml = NVML.get_or_init(load).as_ref()?;
         let devices = (0..nvml.device_count().ok()?).map(|index| nvml.device_by_index(index));
         let devices = devices.collect::<Result<Vec<_>, _>>().ok()?;
-        let cards = devices.iter().zip(0..).map(|(device, index)| describe(nvml, device, index));
+        let cards = devices
+            .iter()
+            .zip(0..)
+            .map(|(device, index)| describe(nvml, device, index));
         let cards = cards.collect::<Result<_, _>>().ok()?;
         let watch = |set, device: &Device<'static>| match device.supported_event_types() {
-            Ok(types) if types.contains(EventTypes::CRITICAL_XID_ERROR) => {
-                device.register_events(EventTypes::CRITICAL_XID_ERROR, set).ok()
-            }
+            Ok(types) if types.contains(EventTypes::CRITICAL_XID_ERROR) => device
+                .register_events(EventTypes::CRITICAL_XID_ERROR, set)
+                .ok(),
             _ => Some(set),
         };
-        let set = nvml.create_event_set().ok().and_then(|set| devices.iter().try_fold(set, watch));
-        Some((Self { nvml, events: Mutex::new(Events { set, unread: HashMap::new() }) }, cards))
+        let set = nvml
+            .create_event_set()
+            .ok()
+            .and_then(|set| devices.iter().try_fold(set, watch));
+        Some((
+            Self {
+                nvml,
+                events: Mutex::new(Events {
+                    set,
+                    unread: HashMap::new(),
+                }),
+            },
+            cards,
+        ))
     }
 
     pub(super) fn read(&self, uuid: &str) -> Reading {
@@ -52,9 +72,14 @@ impl Library {
         let read = || {
             let device = self.nvml.device_by_uuid(uuid)?;
             let memory = if_known(device.memory_info())?;
-            let ecc_errors = if_known(device.total_ecc_errors(MemoryError::Uncorrected, EccCounter::Volatile))?;
+            let ecc_errors =
+                if_known(device.total_ecc_errors(MemoryError::Uncorrected, EccCounter::Volatile))?;
             let memory_mib = memory.map(|memory| (memory.used >> 20, memory.total >> 20));
-            Ok(Reading { fault: None, ecc_errors: ecc_errors.unwrap_or(0), memory_mib })
+            Ok(Reading {
+                fault: None,
+                ecc_errors: ecc_errors.unwrap_or(0),
+                memory_mib,
+            })
         };
         read().unwrap_or_else(|error: NvmlError| Reading::faulty(format!("NVML says: {error}")))
     }
@@ -76,17 +101,34 @@ impl Library {
 fn describe(nvml: &Nvml, device: &Device, index: u32) -> Result<Card, NvmlError> {
     let memory_mib = |device: &Device| device.memory_info().ok().map(|memory| memory.total >> 20);
     let capability = device.cuda_compute_capability()?;
-    let slices = device.mig_mode().is_ok_and(|mode| mode.current != 0).then(|| {
-        let slices = (0..device.mig_device_count().unwrap_or(0)).filter_map(|at| device.mig_device_by_index(at).ok());
-        slices.filter_map(|slice| Some(Slice { uuid: slice.uuid().ok()?, memory_mib: memory_mib(&slice) })).collect()
-    });
+    let slices = device
+        .mig_mode()
+        .is_ok_and(|mode| mode.current != 0)
+        .then(|| {
+            let slices = (0..device.mig_device_count().unwrap_or(0))
+                .filter_map(|at| device.mig_device_by_index(at).ok());
+            slices
+                .filter_map(|slice| {
+                    Some(Slice {
+                        uuid: slice.uuid().ok()?,
+                        memory_mib: memory_mib(&slice),
+                    })
+                })
+                .collect()
+        });
     Ok(Card {
         index,
         uuid: Some(device.uuid()?),
         name: device.name()?,
-        capability: Some((capability.major.unsigned_abs(), capability.minor.unsigned_abs())),
+        capability: Some((
+            capability.major.unsigned_abs(),
+            capability.minor.unsigned_abs(),
+        )),
         memory_mib: memory_mib(device),
-        driver: nvml.sys_driver_version().ok().and_then(|version| version.parse().ok()),
+        driver: nvml
+            .sys_driver_version()
+            .ok()
+            .and_then(|version| version.parse().ok()),
         minor: device.minor_number().ok(),
         slices,
     })
@@ -95,7 +137,9 @@ fn describe(nvml: &Nvml, device: &Device, index: u32) -> Result<Card, NvmlError>
 /// A question that this card or driver does not take is no sign of sickness.
 fn if_known<T>(answer: Result<T, NvmlError>) -> Result<Option<T>, NvmlError> {
     match answer {
-        Err(error @ (NvmlError::GpuLost | NvmlError::ResetRequired | NvmlError::Unknown)) => Err(error),
+        Err(error @ (NvmlError::GpuLost | NvmlError::ResetRequired | NvmlError::Unknown)) => {
+            Err(error)
+        }
         answer => Ok(answer.ok()),
     }
 }

@@ -22,8 +22,14 @@ pub(super) async fn cards() -> Option<(Vec<Card>, Option<String>)> {
     if cards.iter().any(|card| card.slices.is_some()) {
         add_slices(&mut cards, &tool::ask(PROGRAM, &["-L"]).await?.stdout);
     }
-    let prose = answer.stdout.lines().find(|line| !line.trim().is_empty() && !line.starts_with(char::is_numeric));
-    Some((cards, (!answer.ok).then(|| prose.unwrap_or(answer.complaint()).trim().to_owned())))
+    let prose = answer
+        .stdout
+        .lines()
+        .find(|line| !line.trim().is_empty() && !line.starts_with(char::is_numeric));
+    Some((
+        cards,
+        (!answer.ok).then(|| prose.unwrap_or(answer.complaint()).trim().to_owned()),
+    ))
 }
 
 /// One card is asked for, because one lost card can fail a query about them all.
@@ -40,10 +46,19 @@ pub(super) async fn read(uuid: &str) -> Reading {
 async fn query(choices: [&'static str; 2], more: &[&str]) -> Option<(Answer, &'static str)> {
     let ask = |fields: &'static str| async move {
         let query = format!("--query-gpu={fields}");
-        Some((tool::ask(PROGRAM, &[&[query.as_str(), "--format=csv,noheader,nounits"], more].concat()).await?, fields))
+        Some((
+            tool::ask(
+                PROGRAM,
+                &[&[query.as_str(), "--format=csv,noheader,nounits"], more].concat(),
+            )
+            .await?,
+            fields,
+        ))
     };
     match ask(choices[0]).await? {
-        (answer, _) if !answer.ok && answer.complaint().contains("not a valid field") => ask(choices[1]).await,
+        (answer, _) if !answer.ok && answer.complaint().contains("not a valid field") => {
+            ask(choices[1]).await
+        }
         answered => Some(answered),
     }
 }
@@ -52,7 +67,14 @@ struct Row<'a>(Vec<(&'a str, &'a str)>);
 
 impl<'a> Row<'a> {
     fn all(text: &'a str, fields: &'a str) -> impl Iterator<Item = Self> {
-        text.lines().map(move |line| Self(fields.split(',').zip(line.split(',').map(str::trim)).collect()))
+        text.lines().map(move |line| {
+            Self(
+                fields
+                    .split(',')
+                    .zip(line.split(',').map(str::trim))
+                    .collect(),
+            )
+        })
     }
 
     /// `[N/A]` and the like mean unknown.
@@ -68,12 +90,15 @@ impl<'a> Row<'a> {
 
 pub(super) fn parse_cards(text: &str, fields: &str) -> Vec<Card> {
     let card = |row: Row| {
-        let capability = row.get("compute_cap").and_then(|version| version.split_once('.'));
+        let capability = row
+            .get("compute_cap")
+            .and_then(|version| version.split_once('.'));
         Some(Card {
             index: row.parse("index")?,
             uuid: row.parse("uuid"),
             name: row.parse("name")?,
-            capability: capability.and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok())),
+            capability: capability
+                .and_then(|(major, minor)| major.parse().ok().zip(minor.parse().ok())),
             memory_mib: row.parse("memory.total"),
             driver: row.parse("driver_version"),
             minor: None,
@@ -87,28 +112,46 @@ pub(super) fn parse_cards(text: &str, fields: &str) -> Vec<Card> {
 pub(super) fn add_slices(cards: &mut [Card], listing: &str) {
     let mut parent = None;
     for line in listing.lines().map(str::trim) {
-        let Some(uuid) = line.split_once("(UUID: ").map(|(_, rest)| rest.trim_end_matches(')')) else { continue };
-        let Some(profile) = line.strip_prefix("MIG ") else {
-            parent = cards.iter().position(|card| card.uuid.as_deref() == Some(uuid));
+        let Some(uuid) = line
+            .split_once("(UUID: ")
+            .map(|(_, rest)| rest.trim_end_matches(')'))
+        else {
             continue;
         };
-        let gigabytes = profile.split_once("gb").and_then(|(name, _)| name.rsplit('.').next()?.parse::<u32>().ok());
+        let Some(profile) = line.strip_prefix("MIG ") else {
+            parent = cards
+                .iter()
+                .position(|card| card.uuid.as_deref() == Some(uuid));
+            continue;
+        };
+        let gigabytes = profile
+            .split_once("gb")
+            .and_then(|(name, _)| name.rsplit('.').next()?.parse::<u32>().ok());
         if let Some(slices) = parent.and_then(|parent| cards[parent].slices.as_mut()) {
-            slices.push(Slice { uuid: uuid.to_owned(), memory_mib: gigabytes.map(|size| u64::from(size) << 10) });
+            slices.push(Slice {
+                uuid: uuid.to_owned(),
+                memory_mib: gigabytes.map(|size| u64::from(size) << 10),
+            });
         }
     }
 }
 
 pub(super) fn parse_reading(text: &str, fields: &str, uuid: &str) -> Option<Reading> {
     const FATAL: [&str; 3] = ["[GPU is lost]", "[GPU requires reset]", "[Unknown Error]"];
-    let row = Row::all(text, fields).find(|row| row.0.len() > 1 && row.0.iter().any(|(_, value)| *value == uuid))?;
+    let row = Row::all(text, fields)
+        .find(|row| row.0.len() > 1 && row.0.iter().any(|(_, value)| *value == uuid))?;
     if let Some((_, said)) = row.0.iter().find(|(_, value)| FATAL.contains(value)) {
-        return Some(Reading::faulty(format!("nvidia-smi says: {}", said.trim_matches(['[', ']']))));
+        return Some(Reading::faulty(format!(
+            "nvidia-smi says: {}",
+            said.trim_matches(['[', ']'])
+        )));
     }
     let worn_out = matches!(row.get("remapped_rows.failure"), Some("Yes" | "1"));
     Some(Reading {
         fault: worn_out.then(|| "a bad memory row could not be remapped".to_owned()),
-        ecc_errors: row.parse("ecc.errors.uncorrected.volatile.total").unwrap_or(0),
+        ecc_errors: row
+            .parse("ecc.errors.uncorrected.volatile.total")
+            .unwrap_or(0),
         memory_mib: row.parse("memory.used").zip(row.parse("memory.total")),
     })
 }

@@ -21,11 +21,20 @@ pub(crate) struct Cache {
 /// quietly build for that one.
 pub(crate) fn of(storage: &Storage, repo: &str, scope: &str, cell: &Cell) -> Vec<Cache> {
     let image = cell.spec.image.as_ref().map(|image| &image.name);
-    let target =
-        serde_json::json!([cell.vendor, cell.archs, cell.toolkit, cell.matrix, image, cell.probe_of.is_some()]);
+    let target = serde_json::json!([
+        cell.vendor,
+        cell.archs,
+        cell.toolkit,
+        cell.matrix,
+        image,
+        cell.probe_of.is_some()
+    ]);
     let cache = |path: &String| {
         let path = patterns::tidy(path).to_owned();
-        Cache { kept_at: storage.cache(&name_for([repo, scope, &target.to_string(), &path])), path }
+        Cache {
+            kept_at: storage.cache(&name_for([repo, scope, &target.to_string(), &path])),
+            path,
+        }
     };
     cell.spec.cache.iter().map(cache).collect()
 }
@@ -35,7 +44,8 @@ impl Cache {
     pub(crate) fn restore(&self, workspace: &Path, aside: &Path) -> Result<(), Fault> {
         let folder = self.locate(workspace)?;
         if fs::rename(&self.kept_at, aside).is_ok() {
-            let moved = fs::create_dir_all(folder.parent().unwrap_or(workspace)).and_then(|()| merge(aside, &folder));
+            let moved = fs::create_dir_all(folder.parent().unwrap_or(workspace))
+                .and_then(|()| merge(aside, &folder));
             if let Err(error) = moved.and_then(|()| remove(aside)) {
                 tracing::warn!(cache = self.path, "cannot restore all of a cache: {error}");
             }
@@ -56,18 +66,25 @@ impl Cache {
     }
 
     fn locate(&self, workspace: &Path) -> Result<PathBuf, Fault> {
-        let inside = paths::resolve(workspace, self.path.as_ref()).filter(|folder| folder != workspace);
-        inside.ok_or_else(|| Fault::Job(format!("the cache {} must be a folder inside the workspace", self.path)))
+        let inside =
+            paths::resolve(workspace, self.path.as_ref()).filter(|folder| folder != workspace);
+        inside.ok_or_else(|| {
+            Fault::Job(format!(
+                "the cache {} must be a folder inside the workspace",
+                self.path
+            ))
+        })
     }
 }
 
 fn merge(from: &Path, into: &Path) -> io::Result<()> {
     match into.symlink_metadata() {
         Err(_) => fs::rename(from, into),
-        Ok(there) if there.is_dir() && from.symlink_metadata()?.is_dir() => fs::read_dir(from)?.try_for_each(|entry| {
-            let entry = entry?;
-            merge(&entry.path(), &into.join(entry.file_name()))
-        }),
+        Ok(there) if there.is_dir() && from.symlink_metadata()?.is_dir() => fs::read_dir(from)?
+            .try_for_each(|entry| {
+                let entry = entry?;
+                merge(&entry.path(), &into.join(entry.file_name()))
+            }),
         Ok(_) => Ok(()),
     }
 }

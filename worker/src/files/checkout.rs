@@ -35,12 +35,23 @@ pub(crate) async fn check_out(
     let mut parts = vec![(PathBuf::new(), commit.clone())];
     while let Some((path, commit)) = parts.pop() {
         let name = path.to_string_lossy().into_owned();
-        let (folder, store) = (files_in(lease).join(&path), stores_in(lease).join(name_for([name.as_str()])));
+        let (folder, store) = (
+            files_in(lease).join(&path),
+            stores_in(lease).join(name_for([name.as_str()])),
+        );
         let mut store = blocking(move || SnapshotStore::open(&store)).await?;
         let pack = (!store.commits().contains(&commit)).then(|| lease.join("download"));
         if let Some(pack) = &pack {
-            let have = store.commits().iter().rev().take(MAX_HAVE).cloned().collect();
-            origin.fetch(&Wanted::Snapshot { path: name, have }, pack).await?;
+            let have = store
+                .commits()
+                .iter()
+                .rev()
+                .take(MAX_HAVE)
+                .cloned()
+                .collect();
+            origin
+                .fetch(&Wanted::Snapshot { path: name, have }, pack)
+                .await?;
         }
         let at = folder.clone();
         let written = blocking(move || -> Result<_, Fault> {
@@ -51,7 +62,14 @@ pub(crate) async fn check_out(
             let tracked = store.tracked(&commit)?;
             clean(&at, &tracked, options.submodules)?;
             store.check_out(&commit, &at)?;
-            Ok((tracked, if options.lfs { store.lfs_files(&at)? } else { Vec::new() }))
+            Ok((
+                tracked,
+                if options.lfs {
+                    store.lfs_files(&at)?
+                } else {
+                    Vec::new()
+                },
+            ))
         });
         let (tracked, lfs_files) = written.await?;
         for file in lfs_files {
@@ -59,7 +77,11 @@ pub(crate) async fn check_out(
             fill_in(&folder.join(file), name, &lease.join("lfs"), origin).await?;
         }
         if options.submodules {
-            parts.extend(tracked.into_iter().filter_map(|entry| Some((path.join(entry.path), entry.submodule?))));
+            parts.extend(
+                tracked
+                    .into_iter()
+                    .filter_map(|entry| Some((path.join(entry.path), entry.submodule?))),
+            );
         }
     }
     Ok(())
@@ -68,11 +90,20 @@ pub(crate) async fn check_out(
 /// Removes all that the commit lacks. `git clean` would leave pipes, sockets and a `.git` inside a tracked folder, and
 /// would fail at read-only folders.
 pub(super) fn clean(root: &Path, tracked: &[Tracked], keep_submodules: bool) -> io::Result<()> {
-    let paths = |submodules: bool| tracked.iter().filter(move |entry| entry.submodule.is_some() == submodules);
+    let paths = |submodules: bool| {
+        tracked
+            .iter()
+            .filter(move |entry| entry.submodule.is_some() == submodules)
+    };
     let files: HashSet<&Path> = paths(false).map(|entry| entry.path.as_path()).collect();
-    let submodules: HashSet<&Path> =
-        paths(true).filter(|_| keep_submodules).map(|entry| entry.path.as_path()).collect();
-    let folders: HashSet<&Path> = tracked.iter().flat_map(|entry| entry.path.ancestors().skip(1)).collect();
+    let submodules: HashSet<&Path> = paths(true)
+        .filter(|_| keep_submodules)
+        .map(|entry| entry.path.as_path())
+        .collect();
+    let folders: HashSet<&Path> = tracked
+        .iter()
+        .flat_map(|entry| entry.path.ancestors().skip(1))
+        .collect();
     if !root.symlink_metadata().is_ok_and(|found| found.is_dir()) {
         remove(root)?;
         return fs::create_dir(root);
@@ -98,22 +129,39 @@ pub(super) fn clean(root: &Path, tracked: &[Tracked], keep_submodules: bool) -> 
 }
 
 /// Replaces an LFS pointer by its content, which is kept in `objects` for the next job.
-async fn fill_in(file: &Path, name: String, objects: &Path, origin: &impl Origin) -> Result<(), Fault> {
+async fn fill_in(
+    file: &Path,
+    name: String,
+    objects: &Path,
+    origin: &impl Origin,
+) -> Result<(), Fault> {
     let found = file.symlink_metadata()?;
     let is_small = found.is_file() && found.len() < LfsPointer::MAX_BYTES as u64;
-    let Some(pointer) = is_small.then(|| fs::read(file)).transpose()?.and_then(|text| LfsPointer::parse(&text)) else {
+    let Some(pointer) = is_small
+        .then(|| fs::read(file))
+        .transpose()?
+        .and_then(|text| LfsPointer::parse(&text))
+    else {
         return Ok(());
     };
-    let (file, kept, download) = (file.to_owned(), objects.join(pointer.oid()), objects.join("download"));
+    let (file, kept, download) = (
+        file.to_owned(),
+        objects.join(pointer.oid()),
+        objects.join("download"),
+    );
     let is_new = !kept.exists();
     if is_new {
         fs::create_dir_all(objects)?;
-        origin.fetch(&Wanted::Lfs { path: name.clone() }, &download).await?;
+        origin
+            .fetch(&Wanted::Lfs { path: name.clone() }, &download)
+            .await?;
     }
     blocking(move || {
         if is_new {
             if sha256(&download)? != pointer.oid() {
-                return Err(Fault::Runner(format!("the LFS file {name} was damaged on its way")));
+                return Err(Fault::Runner(format!(
+                    "the LFS file {name} was damaged on its way"
+                )));
             }
             fs::rename(download, &kept)?;
         }

@@ -27,13 +27,17 @@ impl Layout<'_> {
     /// Gives the data folder's real path.
     pub(crate) fn create(self) -> io::Result<PathBuf> {
         fs::create_dir_all(self.0)?;
-        for (folder, open) in
-            [(self.slots(), true), (self.workspaces(), true), (self.caches(), false), (self.trash(), false)]
-        {
+        for (folder, open) in [
+            (self.slots(), true),
+            (self.workspaces(), true),
+            (self.caches(), false),
+            (self.trash(), false),
+        ] {
             make_folder(&folder, open)?;
         }
         let real = self.0.canonicalize()?;
-        real.to_str().ok_or_else(|| io::Error::other("its path is not UTF-8"))?;
+        real.to_str()
+            .ok_or_else(|| io::Error::other("its path is not UTF-8"))?;
         Ok(real)
     }
 
@@ -65,7 +69,12 @@ pub(crate) fn let_others_enter(folder: &Path) -> io::Result<()> {
 }
 
 pub(crate) fn create_private(path: &Path) -> io::Result<File> {
-    File::options().write(true).create(true).truncate(true).mode(0o600).open(path)
+    File::options()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(path)
 }
 
 pub(crate) fn write_private(path: &Path, content: &[u8]) -> io::Result<()> {
@@ -87,7 +96,9 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
                 fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
                 let inside = fs::read_dir(folder)?.flatten();
                 folders.extend(
-                    inside.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
+                    inside
+                        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+                        .map(|entry| entry.path()),
                 );
             }
             fs::remove_dir_all(path)
@@ -99,6 +110,8 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
 /// A short file name that stands for `parts`.
 pub(crate) fn name_for<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     use sha2::Digest;
-    let hash = parts.into_iter().fold(sha2::Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0]));
+    let hash = parts.into_iter().fold(sha2::Sha256::new(), |hash, part| {
+        hash.chain_update(part).chain_update([0])
+    });
     hex::encode(&hash.finalize()[..12])
 }

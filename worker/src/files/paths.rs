@@ -28,8 +28,16 @@ fn follow(mut at: PathBuf, path: &Path, links_left: &mut u32) -> Option<PathBuf>
 
 /// The way from the folder `from` to `to`. Both are real paths.
 pub(super) fn relative(from: &Path, to: &Path) -> PathBuf {
-    let shared = from.components().zip(to.components()).take_while(|(a, b)| a == b).count();
+    let shared = from
+        .components()
+        .zip(to.components())
+        .take_while(|(a, b)| a == b)
+        .count();
     let up = from.components().skip(shared).map(|_| Component::ParentDir);
     let way: PathBuf = up.chain(to.components().skip(shared)).collect();
-    if way.as_os_str().is_empty() { ".".into() } else { way }
+    if way.as_os_str().is_empty() {
+        ".".into()
+    } else {
+        way
+    }
 }

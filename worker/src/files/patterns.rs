@@ -21,14 +21,32 @@ pub(crate) struct Pattern<'a> {
 
 impl<'a> Patterns<'a> {
     pub(crate) fn new(workspace: &Path, written: &'a [String]) -> Result<Self, InvalidGlob> {
-        let wanted = written.iter().filter(|text| !text.starts_with('!')).map(|text| {
-            let text = tidy(text);
-            let is_glob = text.contains(WILDCARDS) && !workspace.join(text).exists();
-            let fixed: Vec<&str> = text.split('/').take_while(|part| !is_glob || !part.contains(WILDCARDS)).collect();
-            Ok(Pattern { text, fixed: fixed.join("/").into(), glob: is_glob.then(|| Globs::new([text])).transpose()? })
-        });
-        let excluded = Globs::new(written.iter().filter_map(|text| text.strip_prefix('!')).map(tidy))?;
-        Ok(Self { wanted: wanted.collect::<Result<_, _>>()?, excluded })
+        let wanted = written
+            .iter()
+            .filter(|text| !text.starts_with('!'))
+            .map(|text| {
+                let text = tidy(text);
+                let is_glob = text.contains(WILDCARDS) && !workspace.join(text).exists();
+                let fixed: Vec<&str> = text
+                    .split('/')
+                    .take_while(|part| !is_glob || !part.contains(WILDCARDS))
+                    .collect();
+                Ok(Pattern {
+                    text,
+                    fixed: fixed.join("/").into(),
+                    glob: is_glob.then(|| Globs::new([text])).transpose()?,
+                })
+            });
+        let excluded = Globs::new(
+            written
+                .iter()
+                .filter_map(|text| text.strip_prefix('!'))
+                .map(tidy),
+        )?;
+        Ok(Self {
+            wanted: wanted.collect::<Result<_, _>>()?,
+            excluded,
+        })
     }
 
     pub(crate) fn excludes(&self, name: &Path) -> bool {
@@ -38,7 +56,8 @@ impl<'a> Patterns<'a> {
 
 /// Whether the globs name the file, or a folder that holds it.
 pub(super) fn covers(globs: &Globs, name: &Path) -> bool {
-    name.ancestors().any(|part| globs.matches(&part.to_string_lossy()))
+    name.ancestors()
+        .any(|part| globs.matches(&part.to_string_lossy()))
 }
 
 /// `build` for `./build/`.

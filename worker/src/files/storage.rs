@@ -46,19 +46,36 @@ impl Drop for Lease {
 impl Storage {
     pub(crate) fn new(data_dir: &Path, config: &HostConfig) -> Self {
         let (max_cache, min_free) = (config.max_cache, config.min_free);
-        Self { data_dir: data_dir.into(), max_cache, min_free, leased: Mutex::default(), pruning: Mutex::default() }
+        Self {
+            data_dir: data_dir.into(),
+            max_cache,
+            min_free,
+            leased: Mutex::default(),
+            pruning: Mutex::default(),
+        }
     }
 
     /// The first free workspace of a repository, which is the likeliest to be warm. A fork shares none outside its scope.
-    pub(crate) fn workspace(self: &Arc<Self>, repo: &str, fork_scope: Option<&str>) -> io::Result<Lease> {
-        let name =
-            fork_scope.map_or_else(|| repo.to_owned(), |scope| format!("{FORK_PREFIX}{}", name_for([repo, scope])));
+    pub(crate) fn workspace(
+        self: &Arc<Self>,
+        repo: &str,
+        fork_scope: Option<&str>,
+    ) -> io::Result<Lease> {
+        let name = fork_scope.map_or_else(
+            || repo.to_owned(),
+            |scope| format!("{FORK_PREFIX}{}", name_for([repo, scope])),
+        );
         let workspaces = Layout(&self.data_dir).workspaces();
         let mut leased = self.leased.lock();
         let mut folders = (0..).map(|number| workspaces.join(format!("{name}-{number}")));
-        let folder = folders.find(|folder| leased.insert(folder.clone())).unwrap_or_default();
+        let folder = folders
+            .find(|folder| leased.insert(folder.clone()))
+            .unwrap_or_default();
         drop(leased);
-        let lease = Lease { folder, storage: Arc::clone(self) };
+        let lease = Lease {
+            folder,
+            storage: Arc::clone(self),
+        };
         make_folder(&lease.folder, fork_scope.is_some())?;
         Ok(lease)
     }
@@ -69,7 +86,13 @@ impl Storage {
 
     /// Frees the name at once. The space comes back with the next pruning.
     pub(crate) fn discard(&self, path: &Path) {
-        fs::rename(path, Layout(&self.data_dir).trash().join(format!("{:016x}", fastrand::u64(..)))).ok();
+        fs::rename(
+            path,
+            Layout(&self.data_dir)
+                .trash()
+                .join(format!("{:016x}", fastrand::u64(..))),
+        )
+        .ok();
     }
 
     /// Why there is no room for a job.
@@ -84,8 +107,8 @@ impl Storage {
 
     fn lack(&self, wanted_of: impl Fn(u64) -> u64) -> Option<String> {
         let disk = nix::sys::statvfs::statvfs(&self.data_dir).ok()?;
-        let [free, size] =
-            [disk.blocks_available(), disk.blocks()].map(|blocks| blocks.saturating_mul(disk.fragment_size()));
+        let [free, size] = [disk.blocks_available(), disk.blocks()]
+            .map(|blocks| blocks.saturating_mul(disk.fragment_size()));
         let (wanted, folder) = (wanted_of(size), self.data_dir.display());
         if free < wanted {
             return Some(format!(
@@ -115,7 +138,9 @@ impl Storage {
         }
         let workspaces = by_age(&layout.workspaces());
         for (age, workspace) in &workspaces {
-            let is_forks = workspace.file_name().is_some_and(|name| name.to_string_lossy().starts_with(FORK_PREFIX));
+            let is_forks = workspace
+                .file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with(FORK_PREFIX));
             if *age > if is_forks { FORKS_KEPT_FOR } else { KEPT_FOR } {
                 self.discard_unless_leased(workspace);
             }
@@ -148,20 +173,39 @@ impl Storage {
 }
 
 pub(super) fn touch(folder: &Path) {
-    File::open(folder).and_then(|folder| folder.set_modified(SystemTime::now())).ok();
+    File::open(folder)
+        .and_then(|folder| folder.set_modified(SystemTime::now()))
+        .ok();
 }
 
 /// Youngest first.
 fn by_age(folder: &Path) -> Vec<(Duration, PathBuf)> {
     let aged = |entry: fs::DirEntry| {
-        Some((entry.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default(), entry.path()))
+        Some((
+            entry
+                .metadata()
+                .ok()?
+                .modified()
+                .ok()?
+                .elapsed()
+                .unwrap_or_default(),
+            entry.path(),
+        ))
     };
-    let mut entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(aged).collect();
+    let mut entries: Vec<_> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(aged)
+        .collect();
     entries.sort();
     entries
 }
 
 fn size(folder: &Path) -> u64 {
     let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
-    entries.filter_map(|entry| entry.path().symlink_metadata().ok()).map(|file| file.blocks() * 512).sum()
+    entries
+        .filter_map(|entry| entry.path().symlink_metadata().ok())
+        .map(|file| file.blocks() * 512)
+        .sum()
 }

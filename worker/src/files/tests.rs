@@ -18,8 +18,17 @@ struct Pair(TempDir);
 impl Pair {
     fn after(script: &str) -> Self {
         let pair = Self(TempDir::new().unwrap());
-        ["from", "to"].iter().for_each(|name| fs::create_dir(pair.0.path().join(name)).unwrap());
-        assert!(Command::new("sh").args(["-ec", script]).current_dir(pair.at("from")).status().unwrap().success());
+        ["from", "to"]
+            .iter()
+            .for_each(|name| fs::create_dir(pair.0.path().join(name)).unwrap());
+        assert!(
+            Command::new("sh")
+                .args(["-ec", script])
+                .current_dir(pair.at("from"))
+                .status()
+                .unwrap()
+                .success()
+        );
         pair
     }
 
@@ -29,15 +38,30 @@ impl Pair {
 
     /// The files and links that arrive, or whose fault it was that none did.
     fn hand_over(&self, patterns: &[&str]) -> Result<Vec<String>, String> {
-        let patterns: Vec<String> = patterns.iter().map(|pattern| (*pattern).to_owned()).collect();
+        let patterns: Vec<String> = patterns
+            .iter()
+            .map(|pattern| (*pattern).to_owned())
+            .collect();
         match artifacts::pack(&self.at("from"), &patterns, true, &self.at("archive")) {
             Err(Fault::Job(why)) => return Err(why),
             packed => assert!(packed.unwrap()),
         }
         artifacts::unpack(&self.at("archive"), &self.at("to")).unwrap();
-        let all = walkdir::WalkDir::new(self.at("to")).sort_by_file_name().into_iter().map(Result::unwrap);
+        let all = walkdir::WalkDir::new(self.at("to"))
+            .sort_by_file_name()
+            .into_iter()
+            .map(Result::unwrap);
         let files = all.filter(|entry| !entry.file_type().is_dir());
-        Ok(files.map(|entry| entry.path().strip_prefix(self.at("to")).unwrap().display().to_string()).collect())
+        Ok(files
+            .map(|entry| {
+                entry
+                    .path()
+                    .strip_prefix(self.at("to"))
+                    .unwrap()
+                    .display()
+                    .to_string()
+            })
+            .collect())
     }
 }
 
@@ -49,12 +73,19 @@ fn artifacts_keep_their_modes_times_and_links() {
          ln -s tool near; ln -s \"$PWD/tool\" far; ln -s missing dangling; touch {long}; ln -s {long} to-long; chmod 750 ."
     ));
     assert_eq!(pair.hand_over(&["./out/"]).unwrap().len(), 7);
-    let [made, tool, twin, out] =
-        ["from/out/tool", "to/out/tool", "to/out/twin", "to/out"].map(|name| pair.at(name).metadata().unwrap());
-    assert_eq!((tool.mode() & 0o7777, out.mode() & 0o7777, tool.mtime()), (0o750, 0o750, made.mtime()));
+    let [made, tool, twin, out] = ["from/out/tool", "to/out/tool", "to/out/twin", "to/out"]
+        .map(|name| pair.at(name).metadata().unwrap());
+    assert_eq!(
+        (tool.mode() & 0o7777, out.mode() & 0o7777, tool.mtime()),
+        (0o750, 0o750, made.mtime())
+    );
     assert_eq!(tool.ino(), twin.ino());
-    let targets = ["near", "far", "dangling", "to-long"].map(|name| pair.at("to/out").join(name).read_link().unwrap());
-    assert_eq!(targets, ["tool", "tool", "missing", &long].map(PathBuf::from));
+    let targets = ["near", "far", "dangling", "to-long"]
+        .map(|name| pair.at("to/out").join(name).read_link().unwrap());
+    assert_eq!(
+        targets,
+        ["tool", "tool", "missing", &long].map(PathBuf::from)
+    );
     assert!(pair.at("to/out/empty").is_dir());
 }
 
@@ -62,11 +93,21 @@ fn artifacts_keep_their_modes_times_and_links() {
 fn artifacts_are_named_by_paths_globs_and_exclusions() {
     let made = "mkdir -p dist b/obj .git; touch dist/a.whl dist/a.txt b/x b/obj/x.o top.log .git/HEAD; ln -s b latest";
     let arrive = |patterns| Pair::after(made).hand_over(patterns);
-    assert_eq!(arrive(&["dist/*.whl", "*.log"]).unwrap(), ["dist/a.whl", "top.log"]);
+    assert_eq!(
+        arrive(&["dist/*.whl", "*.log"]).unwrap(),
+        ["dist/a.whl", "top.log"]
+    );
     assert_eq!(arrive(&["b", "!b/obj/"]).unwrap(), ["b/x"]);
-    assert_eq!(arrive(&[".", "!**/*.o", "!dist"]).unwrap(), ["b/x", "latest", "top.log"]);
+    assert_eq!(
+        arrive(&[".", "!**/*.o", "!dist"]).unwrap(),
+        ["b/x", "latest", "top.log"]
+    );
     assert_eq!(arrive(&["latest/x"]).unwrap(), ["b/x", "latest"]);
-    assert!(arrive(&["b", "dist/*.zip"]).unwrap_err().contains("nothing at dist/*.zip"));
+    assert!(
+        arrive(&["b", "dist/*.zip"])
+            .unwrap_err()
+            .contains("nothing at dist/*.zip")
+    );
 }
 
 #[test]
@@ -75,19 +116,44 @@ fn no_artifact_comes_from_outside_the_workspace() {
         "touch ../outside; mkdir a b c; ln -s .. up; ln -s ../../outside a/link; ln -s ../up/absent b/link; ln -s loop c/loop",
     );
     for pattern in ["../outside", "/", "up", "up/outside", "up/*", "a", "b", "c"] {
-        assert!(pair.hand_over(&[pattern]).unwrap_err().contains("leads outside the workspace"), "{pattern}");
+        assert!(
+            pair.hand_over(&[pattern])
+                .unwrap_err()
+                .contains("leads outside the workspace"),
+            "{pattern}"
+        );
     }
 }
 
 #[test]
 fn no_archive_writes_outside_the_workspace() {
-    let pair = Pair::after("mkdir -p out ../elsewhere; echo new | tee out/file > single; echo old > ../elsewhere/file");
+    let pair = Pair::after(
+        "mkdir -p out ../elsewhere; echo new | tee out/file > single; echo old > ../elsewhere/file",
+    );
     symlink("../elsewhere", pair.at("to/out")).unwrap();
     symlink("../elsewhere/file", pair.at("to/single")).unwrap();
-    artifacts::pack(&pair.at("from"), &["out/file".to_owned()], true, &pair.at("archive")).unwrap();
-    assert!(artifacts::unpack(&pair.at("archive"), &pair.at("to")).unwrap_err().to_string().contains("outside"));
-    assert_eq!(pair.hand_over(&["out", "single"]).unwrap(), ["out/file", "single"], "links in the way are replaced");
-    assert_eq!(fs::read_to_string(pair.at("elsewhere/file")).unwrap(), "old\n");
+    artifacts::pack(
+        &pair.at("from"),
+        &["out/file".to_owned()],
+        true,
+        &pair.at("archive"),
+    )
+    .unwrap();
+    assert!(
+        artifacts::unpack(&pair.at("archive"), &pair.at("to"))
+            .unwrap_err()
+            .to_string()
+            .contains("outside")
+    );
+    assert_eq!(
+        pair.hand_over(&["out", "single"]).unwrap(),
+        ["out/file", "single"],
+        "links in the way are replaced"
+    );
+    assert_eq!(
+        fs::read_to_string(pair.at("elsewhere/file")).unwrap(),
+        "old\n"
+    );
 }
 
 #[test]
@@ -102,7 +168,10 @@ fn a_damaged_archive_is_refused() {
 fn storage(folder: &Path, config: HostConfig) -> Arc<Storage> {
     Arc::new(Storage::new(
         &Layout(folder).create().unwrap(),
-        &HostConfig { min_free: config.min_free.or(Some(0)), ..config },
+        &HostConfig {
+            min_free: config.min_free.or(Some(0)),
+            ..config
+        },
     ))
 }
 
@@ -117,8 +186,12 @@ fn a_cache_passes_between_jobs_of_one_repository_scope_and_target_only() {
         "mkdir build ../to/build; echo cached | tee build/object > build/tracked; echo new > ../to/build/tracked",
     );
     let storage = storage(&pair.at("data"), HostConfig::default());
-    let cache = |repo, scope, job, arch| caches::of(&storage, repo, scope, &cell(job, arch, "build")).remove(0);
-    cache("1", "pulls", "build", "sm_90").save(&storage, &pair.at("from")).unwrap();
+    let cache = |repo, scope, job, arch| {
+        caches::of(&storage, repo, scope, &cell(job, arch, "build")).remove(0)
+    };
+    cache("1", "pulls", "build", "sm_90")
+        .save(&storage, &pair.at("from"))
+        .unwrap();
     for other in [
         cache("2", "pulls", "build", "sm_90"),
         cache("1", "branches", "build", "sm_90"),
@@ -127,8 +200,11 @@ fn a_cache_passes_between_jobs_of_one_repository_scope_and_target_only() {
         other.restore(&pair.at("to"), &pair.at("aside")).unwrap();
         assert!(!pair.at("to/build/object").exists());
     }
-    cache("1", "pulls", "test", "sm_90").restore(&pair.at("to"), &pair.at("aside")).unwrap();
-    let content = ["object", "tracked"].map(|name| fs::read_to_string(pair.at("to/build").join(name)).unwrap());
+    cache("1", "pulls", "test", "sm_90")
+        .restore(&pair.at("to"), &pair.at("aside"))
+        .unwrap();
+    let content = ["object", "tracked"]
+        .map(|name| fs::read_to_string(pair.at("to/build").join(name)).unwrap());
     assert_eq!(content, ["cached\n", "new\n"]);
 }
 
@@ -138,23 +214,50 @@ fn no_cache_lies_outside_the_workspace() {
     let storage = storage(&pair.at("data"), HostConfig::default());
     for path in ["away", "away/deep", "../to", "."] {
         let cache = caches::of(&storage, "1", "pulls", &cell("build", "sm_90", path)).remove(0);
-        assert!(matches!(cache.save(&storage, &pair.at("from")), Err(Fault::Job(_))), "{path}");
-        assert!(matches!(cache.restore(&pair.at("from"), &pair.at("aside")), Err(Fault::Job(_))), "{path}");
+        assert!(
+            matches!(cache.save(&storage, &pair.at("from")), Err(Fault::Job(_))),
+            "{path}"
+        );
+        assert!(
+            matches!(
+                cache.restore(&pair.at("from"), &pair.at("aside")),
+                Err(Fault::Job(_))
+            ),
+            "{path}"
+        );
     }
 }
 
 #[test]
 fn pruning_takes_the_old_and_then_the_least_recently_used_but_nothing_in_use() {
     let folder = TempDir::new().unwrap();
-    let roomy = storage(folder.path(), HostConfig { max_cache: 250 << 10, ..HostConfig::default() });
+    let roomy = storage(
+        folder.path(),
+        HostConfig {
+            max_cache: 250 << 10,
+            ..HostConfig::default()
+        },
+    );
     let age = |path: &Path, days: u64| {
-        File::open(path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(days * 86_400)).unwrap();
+        File::open(path)
+            .unwrap()
+            .set_modified(SystemTime::now() - Duration::from_secs(days * 86_400))
+            .unwrap();
     };
-    let caches = [("new", 0, 100), ("too large", 1, 300), ("used", 2, 100), ("beyond the limit", 3, 100)];
+    let caches = [
+        ("new", 0, 100),
+        ("too large", 1, 300),
+        ("used", 2, 100),
+        ("beyond the limit", 3, 100),
+    ];
     let caches = caches.map(|(name, days, kib)| {
         let cache = roomy.cache(name);
         fs::create_dir(&cache).unwrap();
-        fs::write(cache.join("file"), (0..kib << 10).map(|_| fastrand::u8(..)).collect::<Vec<_>>()).unwrap();
+        fs::write(
+            cache.join("file"),
+            (0..kib << 10).map(|_| fastrand::u8(..)).collect::<Vec<_>>(),
+        )
+        .unwrap();
         File::open(cache.join("file")).unwrap().sync_all().unwrap();
         age(&cache, days);
         cache
@@ -163,13 +266,28 @@ fn pruning_takes_the_old_and_then_the_least_recently_used_but_nothing_in_use() {
         [None, None, None, Some("fork-1")].map(|scope| roomy.workspace("1", scope).unwrap());
     let workspaces = [&busy, &idle, &stale, &fork].map(|lease| lease.folder.clone());
     drop((idle, stale, fork));
-    workspaces.iter().zip([30, 1, 30, 1]).for_each(|(workspace, days)| age(workspace, days));
+    workspaces
+        .iter()
+        .zip([30, 1, 30, 1])
+        .for_each(|(workspace, days)| age(workspace, days));
 
     roomy.prune();
-    assert_eq!(caches.each_ref().map(|cache| cache.exists()), [true, false, true, false]);
-    assert_eq!(workspaces.each_ref().map(|workspace| workspace.exists()), [true, true, false, false]);
+    assert_eq!(
+        caches.each_ref().map(|cache| cache.exists()),
+        [true, false, true, false]
+    );
+    assert_eq!(
+        workspaces.each_ref().map(|workspace| workspace.exists()),
+        [true, true, false, false]
+    );
 
-    let full = storage(folder.path(), HostConfig { min_free: Some(u64::MAX), ..HostConfig::default() });
+    let full = storage(
+        folder.path(),
+        HostConfig {
+            min_free: Some(u64::MAX),
+            ..HostConfig::default()
+        },
+    );
     let in_use = full.workspace("1", None).unwrap();
     full.prune();
     assert!(in_use.folder.exists() && !workspaces[1].exists() && !caches[0].exists());

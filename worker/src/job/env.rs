@@ -20,9 +20,17 @@ const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const HIP_VISIBLE: &str = "HIP_VISIBLE_DEVICES";
 
 pub(crate) fn inherited(also: &[String]) -> Vec<(String, String)> {
-    let passes = |name: &str| USUAL.split(' ').chain(also.iter().map(String::as_str)).any(|glob| wildcard(glob, name));
-    let mut env: Env = tool::public_env().filter(|(name, _)| passes(name)).collect();
-    env.entry("PATH".to_owned()).or_insert_with(|| DEFAULT_PATH.to_owned());
+    let passes = |name: &str| {
+        USUAL
+            .split(' ')
+            .chain(also.iter().map(String::as_str))
+            .any(|glob| wildcard(glob, name))
+    };
+    let mut env: Env = tool::public_env()
+        .filter(|(name, _)| passes(name))
+        .collect();
+    env.entry("PATH".to_owned())
+        .or_insert_with(|| DEFAULT_PATH.to_owned());
     env.into_iter().collect()
 }
 
@@ -38,11 +46,16 @@ pub(super) fn shows_gpus(name: &str) -> bool {
 pub(super) fn use_toolkit(env: &mut Env, own: &Env, toolkit: &InstalledToolkit) {
     if toolkit.vendor == Vendor::Amd {
         // Otherwise hipcc may build for NVIDIA, wherever it finds nvcc.
-        env.entry("HIP_PLATFORM".to_owned()).or_insert_with(|| "amd".to_owned());
+        env.entry("HIP_PLATFORM".to_owned())
+            .or_insert_with(|| "amd".to_owned());
     }
     let Some(root) = &toolkit.root else { return };
     let mut prepend = |name: &str, folder: String| {
-        let rest = env.get(name).filter(|rest| !rest.is_empty()).map(|rest| format!(":{rest}")).unwrap_or_default();
+        let rest = env
+            .get(name)
+            .filter(|rest| !rest.is_empty())
+            .map(|rest| format!(":{rest}"))
+            .unwrap_or_default();
         env.insert(name.to_owned(), folder + &rest);
     };
     prepend("PATH", files::text(&root.join("bin")));
@@ -59,7 +72,10 @@ pub(super) fn use_toolkit(env: &mut Env, own: &Env, toolkit: &InstalledToolkit) 
         prepend("LD_LIBRARY_PATH", files::text(&root.join(libraries)));
     }
     env.extend(
-        names.iter().filter(|name| !own.contains_key(**name)).map(|name| ((*name).to_owned(), files::text(root))),
+        names
+            .iter()
+            .filter(|name| !own.contains_key(**name))
+            .map(|name| ((*name).to_owned(), files::text(root))),
     );
 }
 
@@ -83,7 +99,10 @@ pub(super) fn show_gpus(env: &mut Env, own: &[Device], all: &[Device], fence: Fe
     set(visibility_variable(Vendor::Nvidia), Some(String::new()));
     set(visibility_variable(Vendor::Amd), Some(String::new()));
     // Level Zero takes an empty mask for no mask, so it is given a GPU that does not exist.
-    set(visibility_variable(Vendor::Intel), has(Vendor::Intel).then(|| "255".to_owned()));
+    set(
+        visibility_variable(Vendor::Intel),
+        has(Vendor::Intel).then(|| "255".to_owned()),
+    );
     set(HIP_VISIBLE, None);
     let Some(vendor) = vendor else { return };
 
@@ -92,14 +111,22 @@ pub(super) fn show_gpus(env: &mut Env, own: &[Device], all: &[Device], fence: Fe
         Vendor::Nvidia => fence == Fence::Container,
         _ => fence != Fence::Variables && own.iter().all(|device| device.probe != Probe::None),
     };
-    let names = own.iter().map(|device| device.visible_as.as_str()).join(",");
-    set(visibility_variable(vendor), Some(if renumbered { from_zero.clone() } else { names }));
+    let names = own
+        .iter()
+        .map(|device| device.visible_as.as_str())
+        .join(",");
+    set(
+        visibility_variable(vendor),
+        Some(if renumbered { from_zero.clone() } else { names }),
+    );
     match vendor {
         // HIP also obeys CUDA's variable, unless its own is set; and its own counts within ROCR's list.
         Vendor::Amd if has(Vendor::Nvidia) => drop(set(HIP_VISIBLE, Some(from_zero))),
         Vendor::Amd => drop(set(visibility_variable(Vendor::Nvidia), None)),
         Vendor::Nvidia => drop(set("CUDA_DEVICE_ORDER", Some("PCI_BUS_ID".to_owned()))),
-        Vendor::Intel => env.extend(INTEL_NUMBERING.map(|(name, value)| (name.to_owned(), value.to_owned()))),
+        Vendor::Intel => {
+            env.extend(INTEL_NUMBERING.map(|(name, value)| (name.to_owned(), value.to_owned())))
+        }
     }
 }
 
@@ -108,24 +135,53 @@ mod tests {
     use super::*;
 
     fn shown(own: &[Device], all: &[Device], fence: Fence) -> Vec<String> {
-        let mut env = Env::from([(HIP_VISIBLE, "7"), ("CUDA_VISIBLE_DEVICES", "7")].map(|(k, v)| (k.into(), v.into())));
+        let mut env = Env::from(
+            [(HIP_VISIBLE, "7"), ("CUDA_VISIBLE_DEVICES", "7")].map(|(k, v)| (k.into(), v.into())),
+        );
         show_gpus(&mut env, own, all, fence);
-        let masks = env.iter().filter(|(name, _)| name.contains("VISIBLE") || name.contains("MASK"));
-        masks.map(|(name, value)| format!("{}={value}", name.split('_').next().unwrap())).collect()
+        let masks = env
+            .iter()
+            .filter(|(name, _)| name.contains("VISIBLE") || name.contains("MASK"));
+        masks
+            .map(|(name, value)| format!("{}={value}", name.split('_').next().unwrap()))
+            .collect()
     }
 
     #[test]
     fn a_job_sees_its_own_gpus_and_no_other_vendors() {
-        let probe = Probe::Amd { node: "node".into(), card: "card".into(), kfd: "kfd".into() };
-        let amd = Device { probe, ..Device::new(Vendor::Amd, "gfx942", "2") };
-        let all = [Device::new(Vendor::Nvidia, "sm_90", "GPU-a"), amd, Device::new(Vendor::Intel, "pvc", "0")];
+        let probe = Probe::Amd {
+            node: "node".into(),
+            card: "card".into(),
+            kfd: "kfd".into(),
+        };
+        let amd = Device {
+            probe,
+            ..Device::new(Vendor::Amd, "gfx942", "2")
+        };
+        let all = [
+            Device::new(Vendor::Nvidia, "sm_90", "GPU-a"),
+            amd,
+            Device::new(Vendor::Intel, "pvc", "0"),
+        ];
         let (nvidia, amd) = (&all[..1], &all[1..2]);
-        assert_eq!(shown(&[], &all, Fence::Variables), ["CUDA=", "ROCR=", "ZE=255"]);
-        assert_eq!(shown(nvidia, nvidia, Fence::Sandbox), ["CUDA=GPU-a", "ROCR="]);
+        assert_eq!(
+            shown(&[], &all, Fence::Variables),
+            ["CUDA=", "ROCR=", "ZE=255"]
+        );
+        assert_eq!(
+            shown(nvidia, nvidia, Fence::Sandbox),
+            ["CUDA=GPU-a", "ROCR="]
+        );
         assert_eq!(shown(nvidia, nvidia, Fence::Container), ["CUDA=0", "ROCR="]);
         assert_eq!(shown(amd, amd, Fence::Variables), ["ROCR=2"]);
         assert_eq!(shown(amd, amd, Fence::Sandbox), ["ROCR=0"]);
-        assert_eq!(shown(amd, &all, Fence::Variables), ["CUDA=", "HIP=0", "ROCR=2", "ZE=255"]);
-        assert_eq!(shown(&all[2..], &all, Fence::Variables), ["CUDA=", "ROCR=", "ZE=0"]);
+        assert_eq!(
+            shown(amd, &all, Fence::Variables),
+            ["CUDA=", "HIP=0", "ROCR=2", "ZE=255"]
+        );
+        assert_eq!(
+            shown(&all[2..], &all, Fence::Variables),
+            ["CUDA=", "ROCR=", "ZE=0"]
+        );
     }
 }

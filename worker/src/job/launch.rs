@@ -17,13 +17,25 @@ pub(super) struct Prepared {
 }
 
 impl<O: Origin> Execution<'_, O> {
-    pub(super) async fn prepare_launch(&self, workspace: &Workspace, slot: &Slot) -> Result<Prepared, Fault> {
+    pub(super) async fn prepare_launch(
+        &self,
+        workspace: &Workspace,
+        slot: &Slot,
+    ) -> Result<Prepared, Fault> {
         let (job, spec, folder) = (self.job, &self.job.cell.spec, workspace.folder.clone());
         if spec.image.is_none() && !job.fork {
             let argv = script::chain(script::write(spec, &slot.folder)?);
             let mut env = self.environment(&folder, Fence::Variables);
             env.extend(job.secrets.clone());
-            return Ok(Prepared { launch: Launch { argv, env, folder, remote: None }, started: None });
+            return Ok(Prepared {
+                launch: Launch {
+                    argv,
+                    env,
+                    folder,
+                    remote: None,
+                },
+                started: None,
+            });
         }
         let control = slot.folder.join("control");
         fs::create_dir(&control)?;
@@ -34,22 +46,62 @@ impl<O: Origin> Execution<'_, O> {
             script::line(&script::write(spec, &control)?)
         );
         let launch = if let Some(image) = &spec.image {
-            let engine = self.host.engine.as_ref().ok_or_else(|| lacking("a container engine for its `image`"))?;
-            if let Some(option) = image.options.iter().find(|option| !self.host.config.image_options.contains(option)) {
-                return Err(lacking(&format!("leave to use the container option {option}; see --allow-image-option")));
+            let engine = self
+                .host
+                .engine
+                .as_ref()
+                .ok_or_else(|| lacking("a container engine for its `image`"))?;
+            if let Some(option) = image
+                .options
+                .iter()
+                .find(|option| !self.host.config.image_options.contains(option))
+            {
+                return Err(lacking(&format!(
+                    "leave to use the container option {option}; see --allow-image-option"
+                )));
             }
-            let (env, read) = (self.environment(&folder, Fence::Container), workspace.borrowed());
+            let (env, read) = (
+                self.environment(&folder, Fence::Container),
+                workspace.borrowed(),
+            );
             let (secrets, gpus, workspace, control) = (&job.secrets, &job.gpus, &folder, &control);
-            engine.wrap(&Container { image, command, env, secrets, workspace, control, read, gpus, fork: job.fork })
+            engine.wrap(&Container {
+                image,
+                command,
+                env,
+                secrets,
+                workspace,
+                control,
+                read,
+                gpus,
+                fork: job.fork,
+            })
         } else {
-            let sandbox = self.host.sandbox.clone().ok_or_else(|| lacking("a sandbox for a fork's job"))?;
+            let sandbox = self
+                .host
+                .sandbox
+                .clone()
+                .ok_or_else(|| lacking("a sandbox for a fork's job"))?;
             let env = self.environment(&folder, Fence::Sandbox);
-            let launch = Launch { argv: vec!["/bin/sh".into(), "-c".into(), command], env, folder, remote: None };
+            let launch = Launch {
+                argv: vec!["/bin/sh".into(), "-c".into(), command],
+                env,
+                folder,
+                remote: None,
+            };
             let (scratch, gpus) = (slot.folder.clone(), job.gpus.clone());
-            let needs = sandbox::Needs { scratch, control, read: workspace.borrowed(), gpus };
+            let needs = sandbox::Needs {
+                scratch,
+                control,
+                read: workspace.borrowed(),
+                gpus,
+            };
             blocking(move || sandbox.wrap(launch, needs)).await?
         };
-        Ok(Prepared { launch, started: Some(started) })
+        Ok(Prepared {
+            launch,
+            started: Some(started),
+        })
     }
 
     /// All but the secrets.
@@ -62,11 +114,20 @@ impl<O: Origin> Execution<'_, O> {
             Fence::Sandbox => env::suits_forks(name) || job.placed && env::shows_gpus(name),
             Fence::Container => false,
         };
-        let mut env: Env = self.host.inherited.iter().filter(|(name, _)| inherits(name)).cloned().collect();
+        let mut env: Env = self
+            .host
+            .inherited
+            .iter()
+            .filter(|(name, _)| inherits(name))
+            .cloned()
+            .collect();
         if fence == Fence::Container {
             // The checkout belongs to the worker's user, and the container's is root.
-            let trust =
-                [("GIT_CONFIG_COUNT", "1"), ("GIT_CONFIG_KEY_0", "safe.directory"), ("GIT_CONFIG_VALUE_0", "*")];
+            let trust = [
+                ("GIT_CONFIG_COUNT", "1"),
+                ("GIT_CONFIG_KEY_0", "safe.directory"),
+                ("GIT_CONFIG_VALUE_0", "*"),
+            ];
             env.extend(trust.map(|(name, value)| (name.to_owned(), value.to_owned())));
         }
         env.extend(own.clone().into_iter().chain(job.env.clone()));

@@ -55,9 +55,24 @@ impl Log {
         let (path, (progress, watcher)) = (folder.join("log"), watch::channel(Progress::default()));
         let cap = cap.min(MAX_LOG).saturating_sub(MARK_ROOM);
         let (masker, tail_size) = (Masker::new(secrets)?, MAX_TAIL.min(cap / 2));
-        let reader = LogReader { path: path.clone(), progress: watcher };
+        let reader = LogReader {
+            path: path.clone(),
+            progress: watcher,
+        };
         let (head_room, tail_size, tail) = (cap - tail_size, tail_size as usize, VecDeque::new());
-        Ok((Self { path, file: None, masker, head_room, tail, tail_size, left_out: 0, progress }, reader))
+        Ok((
+            Self {
+                path,
+                file: None,
+                masker,
+                head_room,
+                tail,
+                tail_size,
+                left_out: 0,
+                progress,
+            },
+            reader,
+        ))
     }
 
     pub(super) fn write(&mut self, bytes: &[u8]) {
@@ -71,7 +86,11 @@ impl Log {
         let wanted = self.head_room.min(bytes.len() as u64) as usize;
         let written = self.spool(&bytes[..wanted]);
         // When the disk is full the head ends here, and the job goes on.
-        self.head_room = if written < wanted { 0 } else { self.head_room - written as u64 };
+        self.head_room = if written < wanted {
+            0
+        } else {
+            self.head_room - written as u64
+        };
         let rest = &bytes[written..];
         let kept = &rest[rest.len().saturating_sub(self.tail_size)..];
         let excess = (self.tail.len() + kept.len()).saturating_sub(self.tail_size);
@@ -87,7 +106,8 @@ impl Log {
         }
         let mut written = 0;
         while written < bytes.len()
-            && let Some(Ok(more @ 1..)) = self.file.as_mut().map(|file| file.write(&bytes[written..]))
+            && let Some(Ok(more @ 1..)) =
+                self.file.as_mut().map(|file| file.write(&bytes[written..]))
         {
             written += more;
         }
@@ -100,10 +120,17 @@ impl Log {
 
     /// The end of the output so far, on one line.
     pub(super) fn last_words(&self) -> String {
-        let start = self.progress.borrow().length.saturating_sub(LAST_WORDS as u64);
+        let start = self
+            .progress
+            .borrow()
+            .length
+            .saturating_sub(LAST_WORDS as u64);
         let text = read_at(&self.path, start, LAST_WORDS).unwrap_or_default();
         let text = String::from_utf8_lossy(&text);
-        let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.contains(" --help'"));
+        let mut lines = text
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.contains(" --help'"));
         lines.next_back().unwrap_or("it gave no reason").to_owned()
     }
 
@@ -120,7 +147,11 @@ impl Drop for Log {
         }
         if self.left_out > 0 {
             self.spool(
-                format!("\n[weft: this log is too long; {} bytes are left out here]\n", self.left_out).as_bytes(),
+                format!(
+                    "\n[weft: this log is too long; {} bytes are left out here]\n",
+                    self.left_out
+                )
+                .as_bytes(),
             );
         }
         let mut tail = std::mem::take(&mut self.tail);
@@ -132,11 +163,25 @@ impl Drop for Log {
 impl LogReader {
     /// The next bytes from `offset`, once there are some; `None` at the end of a closed log.
     pub(crate) async fn read(&mut self, offset: u64) -> io::Result<Option<Bytes>> {
-        self.progress.wait_for(|progress| progress.closed || progress.length > offset).await.ok();
-        let is_ripe = |progress: &Progress| progress.closed || progress.length >= offset + MAX_LOG_CHUNK as u64;
-        tokio::time::timeout(GATHER, self.progress.wait_for(is_ripe)).await.ok();
-        let length = self.progress.borrow().length.saturating_sub(offset).min(MAX_LOG_CHUNK as u64);
-        (length > 0).then(|| read_at(&self.path, offset, length as usize).map(Bytes::from)).transpose()
+        self.progress
+            .wait_for(|progress| progress.closed || progress.length > offset)
+            .await
+            .ok();
+        let is_ripe = |progress: &Progress| {
+            progress.closed || progress.length >= offset + MAX_LOG_CHUNK as u64
+        };
+        tokio::time::timeout(GATHER, self.progress.wait_for(is_ripe))
+            .await
+            .ok();
+        let length = self
+            .progress
+            .borrow()
+            .length
+            .saturating_sub(offset)
+            .min(MAX_LOG_CHUNK as u64);
+        (length > 0)
+            .then(|| read_at(&self.path, offset, length as usize).map(Bytes::from))
+            .transpose()
     }
 }
 
@@ -156,7 +201,9 @@ mod tests {
     async fn kept(cap: u64, secret: &str, writes: impl IntoIterator<Item = String>) -> String {
         let folder = tempfile::tempdir().unwrap();
         let (mut log, mut reader) = Log::new(folder.path(), cap, &[secret.to_owned()]).unwrap();
-        writes.into_iter().for_each(|text| log.write(text.as_bytes()));
+        writes
+            .into_iter()
+            .for_each(|text| log.write(text.as_bytes()));
         log.close();
         let mut all = Vec::new();
         while let Some(bytes) = reader.read(all.len() as u64).await.unwrap() {
@@ -167,19 +214,35 @@ mod tests {
 
     #[tokio::test]
     async fn a_long_log_keeps_its_start_and_its_end_and_counts_the_rest() {
-        let log = kept(MARK_ROOM + 20, "", (0..1000).map(|number| format!("{number:04}\n"))).await;
-        assert_eq!(log, "0000\n0001\n\n[weft: this log is too long; 4980 bytes are left out here]\n0998\n0999\n");
+        let log = kept(
+            MARK_ROOM + 20,
+            "",
+            (0..1000).map(|number| format!("{number:04}\n")),
+        )
+        .await;
+        assert_eq!(
+            log,
+            "0000\n0001\n\n[weft: this log is too long; 4980 bytes are left out here]\n0998\n0999\n"
+        );
     }
 
     #[tokio::test]
     async fn a_log_that_just_fits_is_whole() {
-        assert_eq!(kept(MARK_ROOM + 20, "", ["x".repeat(20)]).await, "x".repeat(20));
+        assert_eq!(
+            kept(MARK_ROOM + 20, "", ["x".repeat(20)]).await,
+            "x".repeat(20)
+        );
         assert_eq!(kept(1000, "", []).await, "");
     }
 
     #[tokio::test]
     async fn the_cut_cannot_split_a_secret_into_view() {
-        let log = kept(MARK_ROOM + 20, "correct-horse", ["12345correct-horse".to_owned(), "-".repeat(100)]).await;
+        let log = kept(
+            MARK_ROOM + 20,
+            "correct-horse",
+            ["12345correct-horse".to_owned(), "-".repeat(100)],
+        )
+        .await;
         assert!(log.starts_with("12345***--\n[weft"), "{log}");
     }
 }

@@ -19,17 +19,30 @@ pub(super) struct Masker {
 
 impl Masker {
     /// `None` if there is nothing to hide.
-    pub(super) fn new<'a>(secrets: impl IntoIterator<Item = &'a String>) -> std::io::Result<Option<Self>> {
-        let mut patterns: Vec<String> = secrets.into_iter().flat_map(|secret| spellings(secret)).collect();
+    pub(super) fn new<'a>(
+        secrets: impl IntoIterator<Item = &'a String>,
+    ) -> std::io::Result<Option<Self>> {
+        let mut patterns: Vec<String> = secrets
+            .into_iter()
+            .flat_map(|secret| spellings(secret))
+            .collect();
         patterns.sort();
         patterns.dedup();
         if patterns.is_empty() {
             return Ok(None);
         }
         // The faster kind would take a kilobyte for each byte of a long key.
-        let finder = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(&patterns);
+        let finder = AhoCorasick::builder()
+            .kind(Some(AhoCorasickKind::ContiguousNFA))
+            .build(&patterns);
         let finder = finder.map_err(std::io::Error::other)?;
-        Ok(Some(Self { patterns, finder, held: Vec::new(), hidden: Vec::new(), in_mask: false }))
+        Ok(Some(Self {
+            patterns,
+            finder,
+            held: Vec::new(),
+            hidden: Vec::new(),
+            in_mask: false,
+        }))
     }
 
     /// What can safely be shown, now that `bytes` have come.
@@ -41,7 +54,9 @@ impl Masker {
         }
         let unfinished = self.patterns.iter().filter_map(|pattern| {
             let starts = self.held.len().saturating_sub(pattern.len() - 1)..self.held.len();
-            starts.into_iter().find(|start| pattern.as_bytes().starts_with(&self.held[*start..]))
+            starts
+                .into_iter()
+                .find(|start| pattern.as_bytes().starts_with(&self.held[*start..]))
         });
         self.release(unfinished.min().unwrap_or(self.held.len()))
     }
@@ -68,11 +83,28 @@ impl Masker {
 fn spellings(secret: &str) -> Vec<String> {
     let secret = secret.trim();
     let json = serde_json::to_string(secret).unwrap_or_default();
-    let json = json.strip_prefix('"').and_then(|json| json.strip_suffix('"')).unwrap_or_default().to_owned();
+    let json = json
+        .strip_prefix('"')
+        .and_then(|json| json.strip_suffix('"'))
+        .unwrap_or_default()
+        .to_owned();
     let lines: Vec<&str> = secret.lines().map(str::trim).collect();
-    let whole = [secret.to_owned(), json, secret.replace('\'', r"'\''"), lines.join(" "), lines.join("\r\n")];
-    let long_lines = lines.iter().filter(|line| line.len() >= SHORTEST_LINE).map(|line| (*line).to_owned());
-    whole.into_iter().chain(long_lines).filter(|spelling| !spelling.is_empty()).collect()
+    let whole = [
+        secret.to_owned(),
+        json,
+        secret.replace('\'', r"'\''"),
+        lines.join(" "),
+        lines.join("\r\n"),
+    ];
+    let long_lines = lines
+        .iter()
+        .filter(|line| line.len() >= SHORTEST_LINE)
+        .map(|line| (*line).to_owned());
+    whole
+        .into_iter()
+        .chain(long_lines)
+        .filter(|spelling| !spelling.is_empty())
+        .collect()
 }
 
 #[cfg(test)]
@@ -98,9 +130,11 @@ mod tests {
     #[test]
     fn a_key_is_hidden_however_its_lines_are_joined() {
         let key = "first-line\n\"x\"\nsecond-line\n";
-        for printed in
-            ["first-line\r\n\"x\"\r\nsecond-line", "first-line \"x\" second-line", r#"first-line\n\"x\"\nsecond-line"#]
-        {
+        for printed in [
+            "first-line\r\n\"x\"\r\nsecond-line",
+            "first-line \"x\" second-line",
+            r#"first-line\n\"x\"\nsecond-line"#,
+        ] {
             assert_eq!(masked(&[key], &[printed.as_bytes()]), "***", "{printed}");
         }
         assert_eq!(masked(&[key], &[b"  second-line, \"x\""]), "  ***, \"x\"");

@@ -86,7 +86,10 @@ impl Fault {
         match self {
             Self::Job(why) => Outcome::new(Verdict::Failed, Some(why)),
             Self::Runner(why) => Outcome::new(Verdict::Errored, Some(why)),
-            Self::Stopped => Outcome::new(Verdict::HandedBack, Some("its worker was stopped".to_owned())),
+            Self::Stopped => Outcome::new(
+                Verdict::HandedBack,
+                Some("its worker was stopped".to_owned()),
+            ),
         }
     }
 }
@@ -100,7 +103,11 @@ pub(crate) struct Done {
 
 impl From<Outcome> for Done {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, tests: Vec::new(), artifacts: None }
+        Self {
+            outcome,
+            tests: Vec::new(),
+            artifacts: None,
+        }
     }
 }
 
@@ -118,10 +125,18 @@ impl<O: Origin> Execution<'_, O> {
         let (host, gpus) = (self.host, &self.job.gpus);
         host.probe(gpus).await;
         if let Some((gpu, Sickness { why, .. })) = host.sick(gpus).first() {
-            return Fault::Runner(format!("GPU {gpu} was quarantined before the job: {why}")).outcome().into();
+            return Fault::Runner(format!("GPU {gpu} was quarantined before the job: {why}"))
+                .outcome()
+                .into();
         }
-        let mut done = self.run_on_healthy_gpus(slot, log).await.unwrap_or_else(|fault| fault.outcome().into());
-        if let Some(full) = (done.outcome.verdict == Verdict::Failed).then(|| host.storage.exhausted()).flatten() {
+        let mut done = self
+            .run_on_healthy_gpus(slot, log)
+            .await
+            .unwrap_or_else(|fault| fault.outcome().into());
+        if let Some(full) = (done.outcome.verdict == Verdict::Failed)
+            .then(|| host.storage.exhausted())
+            .flatten()
+        {
             done.outcome = Fault::Runner(full).outcome();
         }
         done.outcome.toolkit = self.toolkit().map(|toolkit| toolkit.version.clone());
@@ -149,25 +164,41 @@ impl<O: Origin> Execution<'_, O> {
         let cell = &self.job.cell;
         let fits = |toolkit: &&InstalledToolkit| {
             Some(toolkit.vendor) == cell.vendor
-                && cell.toolkit.as_ref().is_none_or(|asked| toolkit.version.starts_with(asked))
+                && cell
+                    .toolkit
+                    .as_ref()
+                    .is_none_or(|asked| toolkit.version.starts_with(asked))
         };
-        let best = self.host.inventory.toolkits.iter().filter(fits).max_by_key(|toolkit| &toolkit.version);
+        let best = self
+            .host
+            .inventory
+            .toolkits
+            .iter()
+            .filter(fits)
+            .max_by_key(|toolkit| &toolkit.version);
         best.filter(|_| !cell.spec.own_toolkit && cell.spec.image.is_none())
     }
 }
 
 /// A pass on a card that broke meanwhile proves nothing either: tests often skip when they find no GPU.
 fn blame_sick_gpus(outcome: &mut Outcome, sick: &[(String, Sickness)]) {
-    let spoils = |(_, sickness): &&(String, Sickness)| !sickness.only_occupied || outcome.verdict != Verdict::Passed;
-    if let Some((gpu, Sickness { why, .. })) =
-        sick.iter().find(spoils).filter(|_| outcome.verdict != Verdict::HandedBack)
+    let spoils = |(_, sickness): &&(String, Sickness)| {
+        !sickness.only_occupied || outcome.verdict != Verdict::Passed
+    };
+    if let Some((gpu, Sickness { why, .. })) = sick
+        .iter()
+        .find(spoils)
+        .filter(|_| outcome.verdict != Verdict::HandedBack)
     {
         outcome.verdict = Verdict::Errored;
         outcome.why = Some(format!("GPU {gpu} was quarantined during the job: {why}"));
     }
     // The job's own processes are gone, so whatever still holds memory is somebody else's.
-    outcome.sickened =
-        sick.iter().filter(|(_, sickness)| !sickness.only_occupied).map(|(gpu, _)| gpu.clone()).collect();
+    outcome.sickened = sick
+        .iter()
+        .filter(|(_, sickness)| !sickness.only_occupied)
+        .map(|(gpu, _)| gpu.clone())
+        .collect();
 }
 
 #[cfg(test)]
@@ -176,7 +207,16 @@ mod tests {
 
     fn after(verdict: Verdict, only_occupied: bool) -> Verdict {
         let mut outcome = Outcome::new(verdict, None);
-        blame_sick_gpus(&mut outcome, &[("0".to_owned(), Sickness { why: "sick".to_owned(), only_occupied })]);
+        blame_sick_gpus(
+            &mut outcome,
+            &[(
+                "0".to_owned(),
+                Sickness {
+                    why: "sick".to_owned(),
+                    only_occupied,
+                },
+            )],
+        );
         outcome.verdict
     }
 

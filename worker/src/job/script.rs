@@ -11,7 +11,8 @@ use crate::files;
 
 const BASH: [&str; 3] = ["bash", "-eo", "pipefail"];
 /// Many small images have no bash.
-const BASH_OR_SH: &str = r#"if command -v bash >/dev/null; then exec bash -eo pipefail "$0"; else exec sh -e "$0"; fi"#;
+const BASH_OR_SH: &str =
+    r#"if command -v bash >/dev/null; then exec bash -eo pipefail "$0"; else exec sh -e "$0"; fi"#;
 /// Stands for the script's file in `shell`.
 const PLACEHOLDER: &str = "{0}";
 
@@ -20,10 +21,18 @@ pub(super) fn write(spec: &Spec, folder: &Path) -> io::Result<Vec<Vec<String>>> 
     let write = |(number, script): (usize, &String)| {
         let file = folder.join(file_name(number));
         // Written over, not emptied first: ext4 would then flush it to disk on closing.
-        let mut content = File::options().write(true).create(true).truncate(false).open(&file)?;
+        let mut content = File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&file)?;
         content.write_all(script.as_bytes())?;
         content.set_len(script.len() as u64)?;
-        Ok(command(spec.shell.as_deref(), spec.image.is_some(), files::text(&file)))
+        Ok(command(
+            spec.shell.as_deref(),
+            spec.image.is_some(),
+            files::text(&file),
+        ))
     };
     spec.run.iter().enumerate().map(write).collect()
 }
@@ -42,7 +51,10 @@ fn command(shell: Option<&str>, in_image: bool, file: String) -> Vec<String> {
         Some(shell) => shlex::split(shell).unwrap_or_else(|| words(&[shell])),
     };
     if argv.iter().any(|word| word.contains(PLACEHOLDER)) {
-        return argv.iter().map(|word| word.replace(PLACEHOLDER, &file)).collect();
+        return argv
+            .iter()
+            .map(|word| word.replace(PLACEHOLDER, &file))
+            .collect();
     }
     argv.push(file);
     argv
@@ -50,18 +62,29 @@ fn command(shell: Option<&str>, in_image: bool, file: String) -> Vec<String> {
 
 /// One command that runs them all until one fails. What an early script leaves running is still there for the next.
 pub(super) fn chain(mut commands: Vec<Vec<String>>) -> Vec<String> {
-    if commands.len() == 1 { commands.remove(0) } else { vec!["/bin/sh".into(), "-c".into(), line(&commands)] }
+    if commands.len() == 1 {
+        commands.remove(0)
+    } else {
+        vec!["/bin/sh".into(), "-c".into(), line(&commands)]
+    }
 }
 
 /// The same, as a line of shell.
 pub(super) fn line(commands: &[Vec<String>]) -> String {
     let quoted = |argv: &Vec<String>| argv.iter().map(|word| quote(word)).join(" ");
-    [":".to_owned()].into_iter().chain(commands.iter().map(quoted)).join(" && ")
+    [":".to_owned()]
+        .into_iter()
+        .chain(commands.iter().map(quoted))
+        .join(" && ")
 }
 
 pub(crate) fn quote(word: &str) -> String {
     // It refuses only NUL, which no command can hold anyway.
-    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
+    shlex::Quoter::new()
+        .allow_nul(true)
+        .quote(word)
+        .unwrap_or_default()
+        .into_owned()
 }
 
 #[cfg(test)]
@@ -74,6 +97,9 @@ mod tests {
         assert_eq!(of(None), ["bash", "-eo", "pipefail", "a b"]);
         assert_eq!(of(Some("sh")), ["sh", "-e", "a b"]);
         assert_eq!(of(Some("python3 -u")), ["python3", "-u", "a b"]);
-        assert_eq!(of(Some("cmake -P {0} --verbose")), ["cmake", "-P", "a b", "--verbose"]);
+        assert_eq!(
+            of(Some("cmake -P {0} --verbose")),
+            ["cmake", "-P", "a b", "--verbose"]
+        );
     }
 }

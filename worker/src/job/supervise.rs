@@ -55,20 +55,40 @@ impl<O: Origin> Execution<'_, O> {
         let timed_out = |why| Ok(Outcome::new(Verdict::TimedOut, Some(why)));
         match (ending, cut) {
             (_, Some(Cut::Stop)) => Err(Fault::Stopped),
-            (Ending::NotStarted(why), _) => Err(Fault::Job(format!("the job could not start: {why}"))),
-            _ if started.is_some_and(|mark| mark.symlink_metadata().is_err()) => Err(self.why_not_started(log)),
-            (_, Some(Cut::Timeout(limit))) => timed_out(format!("it ran longer than its timeout of {}", words(limit))),
-            (_, Some(Cut::Silence(limit))) => timed_out(format!("it printed nothing for {}", words(limit))),
+            (Ending::NotStarted(why), _) => {
+                Err(Fault::Job(format!("the job could not start: {why}")))
+            }
+            _ if started.is_some_and(|mark| mark.symlink_metadata().is_err()) => {
+                Err(self.why_not_started(log))
+            }
+            (_, Some(Cut::Timeout(limit))) => timed_out(format!(
+                "it ran longer than its timeout of {}",
+                words(limit)
+            )),
+            (_, Some(Cut::Silence(limit))) => {
+                timed_out(format!("it printed nothing for {}", words(limit)))
+            }
             (Ending::Exited(code), None) => {
-                let verdict = if code == 0 { Verdict::Passed } else { Verdict::Failed };
+                let verdict = if code == 0 {
+                    Verdict::Passed
+                } else {
+                    Verdict::Failed
+                };
                 let why = (code != 0).then(|| format!("its script exited with code {code}"));
-                Ok(Outcome { exit_code: Some(code), ..Outcome::new(verdict, why) })
+                Ok(Outcome {
+                    exit_code: Some(code),
+                    ..Outcome::new(verdict, why)
+                })
             }
             _ => Err(Fault::Runner("one of its GPUs was quarantined".into())),
         }
     }
 
-    async fn watch(&self, keeper: &mut Keeper, log: &mut Log) -> std::io::Result<(Ending, Option<Cut>)> {
+    async fn watch(
+        &self,
+        keeper: &mut Keeper,
+        log: &mut Log,
+    ) -> std::io::Result<(Ending, Option<Cut>)> {
         let spec = &self.job.cell.spec;
         let limit = |seconds: Option<u64>| seconds.map_or(NEVER, Duration::from_secs).min(NEVER);
         let (timeout, silence) = (limit(Some(spec.timeout_secs)), limit(spec.silence_secs));
@@ -120,7 +140,10 @@ impl<O: Origin> Execution<'_, O> {
             Some(image) if container::blames_image(&said) => {
                 Fault::Job(format!("the image {} cannot be run: {said}", image.name))
             }
-            Some(image) => Fault::Runner(format!("the container of {} did not start: {said}", image.name)),
+            Some(image) => Fault::Runner(format!(
+                "the container of {} did not start: {said}",
+                image.name
+            )),
             None => Fault::Runner(format!("the sandbox did not start: {said}")),
         }
     }

@@ -23,6 +23,11 @@ impl Channel {
 
     /// `None` once the other end has closed. Safe to cancel.
     pub(super) async fn receive<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {
-        Ok(self.0.next_line().await?.map(|line| serde_json::from_str(&line)).transpose()?)
+        Ok(self
+            .0
+            .next_line()
+            .await?
+            .map(|line| serde_json::from_str(&line))
+            .transpose()?)
     }
 }

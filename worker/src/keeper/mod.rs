@@ -76,7 +76,11 @@ impl Keeper {
         let (output, writer) = io::pipe()?;
         let mut command = tokio::process::Command::new(program);
         command.arg0("weft").arg(FLAG).env_clear().current_dir("/");
-        let process = command.stdin(OwnedFd::from(theirs)).stdout(writer.try_clone()?).stderr(writer).spawn()?;
+        let process = command
+            .stdin(OwnedFd::from(theirs))
+            .stdout(writer.try_clone()?)
+            .stderr(writer)
+            .spawn()?;
         Ok(Self {
             process,
             control: Channel::new(ours)?,
@@ -131,11 +135,22 @@ impl Launch {
     fn command_for(&self, argv: &[String]) -> io::Result<std::process::Command> {
         use std::os::unix::process::CommandExt;
 
-        let (name, args) = argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
-        let program = which::which_in(name, self.env.get("PATH"), &self.folder)
-            .map_err(|_| io::Error::new(io::ErrorKind::NotFound, format!("`{name}` is not on the job's PATH")))?;
+        let (name, args) = argv
+            .split_first()
+            .ok_or_else(|| io::Error::other("the command is empty"))?;
+        let program = which::which_in(name, self.env.get("PATH"), &self.folder).map_err(|_| {
+            io::Error::new(
+                io::ErrorKind::NotFound,
+                format!("`{name}` is not on the job's PATH"),
+            )
+        })?;
         let mut command = std::process::Command::new(program);
-        command.arg0(name).args(args).env_clear().envs(&self.env).current_dir(&self.folder);
+        command
+            .arg0(name)
+            .args(args)
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(&self.folder);
         command.stdin(std::process::Stdio::null()).process_group(0);
         Ok(command)
     }

@@ -20,7 +20,10 @@ pub(crate) fn serve() -> anyhow::Result<i32> {
     prctl::set_name(c"weft-keeper")?;
     // Without a terminal, a job that prompts fails at once instead of hanging.
     nix::unistd::setsid()?;
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(obey())?;
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(obey())?;
     Ok(0)
 }
 
@@ -30,7 +33,9 @@ async fn obey() -> io::Result<()> {
     let mut exits = signal(SignalKind::child())?;
     while let Ok(Some(order)) = worker.receive().await {
         // Any other order is about a job that is already over.
-        let Order::Start(launch) = order else { continue };
+        let Order::Start(launch) = order else {
+            continue;
+        };
         let ending = keep(&launch, &mut worker, &mut exits).await;
         if worker.send(&ending).await.is_err() || matches!(ending, Ending::Stuck) {
             break;
@@ -52,13 +57,25 @@ async fn keep(launch: &Launch, worker: &mut Channel, exits: &mut Signal) -> Endi
     };
     let code = exited.unwrap_or(KILLED);
     if let Some(remote) = launch.remote.as_ref().filter(|_| code > 128) {
-        let quietly = |argv| launch.command_for(argv)?.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let quietly = |argv| {
+            launch
+                .command_for(argv)?
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+        };
         if exited.is_none() && quietly(&remote.terminate).is_ok() {
-            tokio::time::timeout(tree::GRACE, exit_of(leader, exits)).await.ok();
+            tokio::time::timeout(tree::GRACE, exit_of(leader, exits))
+                .await
+                .ok();
         }
         quietly(&remote.kill).and_then(|mut kill| kill.wait()).ok();
     }
-    if tree::end_descendants() { Ending::Exited(code) } else { Ending::Stuck }
+    if tree::end_descendants() {
+        Ending::Exited(code)
+    } else {
+        Ending::Stuck
+    }
 }
 
 async fn exit_of(child: Pid, exits: &mut Signal) -> i32 {
@@ -80,7 +97,9 @@ fn reap_until(child: Pid, flags: WaitPidFlag) -> Option<i32> {
     loop {
         match waitpid(None, Some(flags)) {
             Ok(WaitStatus::Exited(pid, code)) if pid == child => return Some(code),
-            Ok(WaitStatus::Signaled(pid, signal, _)) if pid == child => return Some(128 + signal as i32),
+            Ok(WaitStatus::Signaled(pid, signal, _)) if pid == child => {
+                return Some(128 + signal as i32);
+            }
             Ok(WaitStatus::StillAlive) => return None,
             Err(Errno::ECHILD) => return Some(KILLED),
             _ => {}

@@ -64,12 +64,17 @@ pub(crate) fn kill_strays(folder: &Path) {
     let prefix = format!("{WORKSPACE_VARIABLE}=");
     let is_marked = |pid: &Pid| {
         let env = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        let mut workspaces = env.split(|byte| *byte == 0).filter_map(|pair| pair.strip_prefix(prefix.as_bytes()));
+        let mut workspaces = env
+            .split(|byte| *byte == 0)
+            .filter_map(|pair| pair.strip_prefix(prefix.as_bytes()));
         workspaces.any(|workspace| Path::new(OsStr::from_bytes(workspace)).starts_with(folder))
     };
     // A stray may fork between the search and the signal.
     for _ in 0..10 {
-        let marked: Vec<Pid> = processes().filter(|pid| *pid != Pid::this()).filter(is_marked).collect();
+        let marked: Vec<Pid> = processes()
+            .filter(|pid| *pid != Pid::this())
+            .filter(is_marked)
+            .collect();
         if marked.is_empty() {
             return;
         }
@@ -84,7 +89,10 @@ pub(crate) fn kill_strays(folder: &Path) {
 fn below(mut parents: Vec<Pid>) -> Vec<Pid> {
     let mut children: HashMap<Pid, Vec<Pid>> = HashMap::new();
     for pid in processes() {
-        if let Some(parent) = fs::read(format!("/proc/{pid}/stat")).ok().and_then(|stat| parent_in(&stat)) {
+        if let Some(parent) = fs::read(format!("/proc/{pid}/stat"))
+            .ok()
+            .and_then(|stat| parent_in(&stat))
+        {
             children.entry(parent).or_default().push(pid);
         }
     }
@@ -99,13 +107,20 @@ fn below(mut parents: Vec<Pid>) -> Vec<Pid> {
 
 fn processes() -> impl Iterator<Item = Pid> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).map(Pid::from_raw)
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .map(Pid::from_raw)
 }
 
 /// `PID (NAME) STATE PARENT ...`, where the name may hold anything.
 fn parent_in(stat: &[u8]) -> Option<Pid> {
     let after_name = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
-    after_name.split_whitespace().nth(1)?.parse().ok().map(Pid::from_raw)
+    after_name
+        .split_whitespace()
+        .nth(1)?
+        .parse()
+        .ok()
+        .map(Pid::from_raw)
 }
 
 #[cfg(test)]
@@ -114,6 +129,9 @@ mod tests {
 
     #[test]
     fn a_process_cannot_hide_behind_its_name() {
-        assert_eq!(parent_in(b"41 (a) S 1 (\xff) S 40 41 41 0 -1"), Some(Pid::from_raw(40)));
+        assert_eq!(
+            parent_in(b"41 (a) S 1 (\xff) S 40 41 41 0 -1"),
+            Some(Pid::from_raw(40))
+        );
     }
 }

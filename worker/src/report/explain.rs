@@ -28,23 +28,59 @@ enum Fault {
 /// A pattern's groups, where it has any, are what its explanation quotes.
 const TEXTS: [(Fault, &str); 17] = [
     (Fault::UnknownArch, r"Unsupported gpu architecture '(\w+)'"),
-    (Fault::UnknownArch, r"Value '(\w+)' is not defined for option 'gpu-(?:name|architecture)'"),
-    (Fault::UnknownArch, r"unsupported (?:HIP|CUDA) gpu architecture:? '?(\w+)"),
+    (
+        Fault::UnknownArch,
+        r"Value '(\w+)' is not defined for option 'gpu-(?:name|architecture)'",
+    ),
+    (
+        Fault::UnknownArch,
+        r"unsupported (?:HIP|CUDA) gpu architecture:? '?(\w+)",
+    ),
     (Fault::UnknownArch, r"invalid target ID:? '?([\w:+-]+)"),
-    (Fault::UnknownArch, r"PTX \.version [\d.]+ does not support \.target (\w+)"),
-    (Fault::BadTargets, r"Incompatible code generation requested|invalid offload arch combinations"),
-    (Fault::BadTargets, r"SM version specified by \.target is higher|cannot be compiled to future architecture"),
-    (Fault::NeedsNewerArch, r"'([^']+)' requires \.target sm_(\d+) or higher"),
-    (Fault::NotOnArch, r"'([^']+)' (?:not supported on \.target '(\w+)'|needs target feature)"),
-    (Fault::NeedsNewerPtx, r"'([^']+)' requires PTX ISA \.version (\d+\.\d+)"),
-    (Fault::PtxTooNew, r"Unsupported \.version (\d+\.\d+); current version is"),
-    (Fault::NoImage, r"no kernel image is available|invalid device function|device kernel image is invalid"),
+    (
+        Fault::UnknownArch,
+        r"PTX \.version [\d.]+ does not support \.target (\w+)",
+    ),
+    (
+        Fault::BadTargets,
+        r"Incompatible code generation requested|invalid offload arch combinations",
+    ),
+    (
+        Fault::BadTargets,
+        r"SM version specified by \.target is higher|cannot be compiled to future architecture",
+    ),
+    (
+        Fault::NeedsNewerArch,
+        r"'([^']+)' requires \.target sm_(\d+) or higher",
+    ),
+    (
+        Fault::NotOnArch,
+        r"'([^']+)' (?:not supported on \.target '(\w+)'|needs target feature)",
+    ),
+    (
+        Fault::NeedsNewerPtx,
+        r"'([^']+)' requires PTX ISA \.version (\d+\.\d+)",
+    ),
+    (
+        Fault::PtxTooNew,
+        r"Unsupported \.version (\d+\.\d+); current version is",
+    ),
+    (
+        Fault::NoImage,
+        r"no kernel image is available|invalid device function|device kernel image is invalid",
+    ),
     (
         Fault::NoImage,
         r"a PTX JIT compilation failed|hipErrorNoBinaryForGpu|HSA_STATUS_ERROR_INVALID_ISA|_ERROR_INVALID_BINARY",
     ),
-    (Fault::NoLibraryKernels, r"rocBLAS error: Cannot read .*TensileLibrary"),
-    (Fault::OldDriver, r"PTX was compiled with an unsupported toolchain|CUDA driver version is insufficient"),
+    (
+        Fault::NoLibraryKernels,
+        r"rocBLAS error: Cannot read .*TensileLibrary",
+    ),
+    (
+        Fault::OldDriver,
+        r"PTX was compiled with an unsupported toolchain|CUDA driver version is insufficient",
+    ),
     (
         Fault::Kernel,
         r"an illegal (?:memory access|instruction) was encountered|device-side assert triggered|misaligned address|hardware stack error|too many resources requested for launch|invalid configuration argument",
@@ -56,7 +92,10 @@ const TEXTS: [(Fault, &str); 17] = [
 ];
 
 static COMPILED: LazyLock<Vec<(Fault, Regex)>> = LazyLock::new(|| {
-    TEXTS.iter().map(|&(fault, pattern)| (fault, Regex::new(pattern).expect("a valid pattern"))).collect()
+    TEXTS
+        .iter()
+        .map(|&(fault, pattern)| (fault, Regex::new(pattern).expect("a valid pattern")))
+        .collect()
 });
 
 pub(super) fn patterns() -> impl Iterator<Item = &'static str> {
@@ -64,7 +103,9 @@ pub(super) fn patterns() -> impl Iterator<Item = &'static str> {
 }
 
 pub(super) fn recognise(line: &str, cell: &Cell) -> Option<Known> {
-    let (fault, groups) = COMPILED.iter().find_map(|(fault, regex)| Some((*fault, regex.captures(line)?)))?;
+    let (fault, groups) = COMPILED
+        .iter()
+        .find_map(|(fault, regex)| Some((*fault, regex.captures(line)?)))?;
     let group = |index| groups.get(index).map(|group| group.as_str());
     let (first, second) = (group(1).unwrap_or_default(), group(2));
     let arch = cell.arch.as_deref().unwrap_or("this architecture");
@@ -74,12 +115,16 @@ pub(super) fn recognise(line: &str, cell: &Cell) -> Option<Known> {
     };
     let explanation = match fault {
         Fault::UnknownArch => unknown_arch(first),
-        Fault::BadTargets => "The build asks for targets that cannot go together. Check that it takes its \
+        Fault::BadTargets => {
+            "The build asks for targets that cannot go together. Check that it takes its \
             architecture list from the cell's variables."
-            .to_owned(),
+                .to_owned()
+        }
         Fault::NeedsNewerArch => {
             let number = second.unwrap_or_default();
-            format!("{first} needs sm_{number} or newer. Guard the code, or give the job `requires: sm>={number}`.")
+            format!(
+                "{first} needs sm_{number} or newer. Guard the code, or give the job `requires: sm>={number}`."
+            )
         }
         Fault::NotOnArch => format!(
             "{first} does not exist on {}. Guard the code, or leave that architecture out with `requires`.",
@@ -87,10 +132,16 @@ pub(super) fn recognise(line: &str, cell: &Cell) -> Option<Known> {
         ),
         Fault::NeedsNewerPtx => {
             let ptx = second.unwrap_or_default();
-            format!("{first} needs {}. Guard the code, or give the job `requires: ptx>={ptx}`.", cuda_with(ptx))
+            format!(
+                "{first} needs {}. Guard the code, or give the job `requires: ptx>={ptx}`.",
+                cuda_with(ptx)
+            )
         }
         Fault::PtxTooNew => {
-            format!("This code needs {}, and the assembler is older. Use one toolkit throughout.", cuda_with(first))
+            format!(
+                "This code needs {}, and the assembler is older. Use one toolkit throughout.",
+                cuda_with(first)
+            )
         }
         Fault::NoImage => format!(
             "The binary holds no code that runs on {arch}. Check that the build passes on {}, and that prebuilt \
@@ -107,28 +158,52 @@ pub(super) fn recognise(line: &str, cell: &Cell) -> Option<Known> {
             )
         }
         Fault::OldDriver => {
-            format!("The runner's driver is missing, or too old for {toolkit}. Update it, or use an older toolkit.")
+            format!(
+                "The runner's driver is missing, or too old for {toolkit}. Update it, or use an older toolkit."
+            )
         }
         Fault::Kernel => {
-            "A kernel or its launch did something illegal. That points at the code, not the GPU.".to_owned()
+            "A kernel or its launch did something illegal. That points at the code, not the GPU."
+                .to_owned()
         }
     };
-    Some(Known { cause: if matches!(fault, Fault::Kernel) { Cause::Kernel } else { Cause::Mismatch }, explanation })
+    Some(Known {
+        cause: if matches!(fault, Fault::Kernel) {
+            Cause::Kernel
+        } else {
+            Cause::Mismatch
+        },
+        explanation,
+    })
 }
 
 fn unknown_arch(spelling: &str) -> String {
-    let (vendor, arch) = catalog::parse(spelling).map_or((None, spelling.to_owned()), |(v, arch)| (Some(v), arch));
-    let range = catalog::find(&arch).zip(vendor).and_then(|(entry, vendor)| {
-        let suffix = arch.strip_prefix(&entry.name).and_then(|suffix| entry.suffixes.get(suffix));
-        let official = entry.official.as_ref().and_then(|official| official.from.as_ref());
-        let first = suffix.map(|suffix| &suffix.first).or(entry.first.as_ref()).or(official)?;
-        let (toolkit, renamed) = (vendor.toolkit_title(), entry.formerly.as_ref());
-        Some(match (&entry.last, renamed) {
-            (_, Some(old)) => format!(", which is {} up to {toolkit} {} and {} after", old.name, old.last, entry.name),
-            (Some(last), None) => format!(", which needs {toolkit} {first} to {last}"),
-            (None, None) => format!(", which needs {toolkit} {first} or newer"),
-        })
-    });
+    let (vendor, arch) =
+        catalog::parse(spelling).map_or((None, spelling.to_owned()), |(v, arch)| (Some(v), arch));
+    let range = catalog::find(&arch)
+        .zip(vendor)
+        .and_then(|(entry, vendor)| {
+            let suffix = arch
+                .strip_prefix(&entry.name)
+                .and_then(|suffix| entry.suffixes.get(suffix));
+            let official = entry
+                .official
+                .as_ref()
+                .and_then(|official| official.from.as_ref());
+            let first = suffix
+                .map(|suffix| &suffix.first)
+                .or(entry.first.as_ref())
+                .or(official)?;
+            let (toolkit, renamed) = (vendor.toolkit_title(), entry.formerly.as_ref());
+            Some(match (&entry.last, renamed) {
+                (_, Some(old)) => format!(
+                    ", which is {} up to {toolkit} {} and {} after",
+                    old.name, old.last, entry.name
+                ),
+                (Some(last), None) => format!(", which needs {toolkit} {first} to {last}"),
+                (None, None) => format!(", which needs {toolkit} {first} or newer"),
+            })
+        });
     format!(
         "This compiler cannot build for {arch}{}. Use another toolkit, or take the architecture out of the build's list.",
         range.unwrap_or_default()
@@ -138,6 +213,11 @@ fn unknown_arch(spelling: &str) -> String {
 /// "PTX 7.0, hence CUDA 11.0 or newer".
 fn cuda_with(ptx: &str) -> String {
     let wanted = ptx.parse::<Version>().ok();
-    let first = catalog::toolkits(Vendor::Nvidia).iter().find(|toolkit| wanted.is_some() && toolkit.ptx >= wanted);
-    first.map_or_else(|| format!("PTX {ptx}"), |toolkit| format!("PTX {ptx}, hence CUDA {} or newer", toolkit.version))
+    let first = catalog::toolkits(Vendor::Nvidia)
+        .iter()
+        .find(|toolkit| wanted.is_some() && toolkit.ptx >= wanted);
+    first.map_or_else(
+        || format!("PTX {ptx}"),
+        |toolkit| format!("PTX {ptx}, hence CUDA {} or newer", toolkit.version),
+    )
 }

@@ -26,12 +26,25 @@ pub(crate) fn discard_stale(cell: &Cell, workspace: &Path) {
     if !inherits && cell.spec.cache.is_empty() {
         return;
     }
-    let Ok(root) = workspace.canonicalize() else { return };
-    let Ok(patterns) = Patterns::new(&root, &cell.spec.reports) else { return };
-    let is_cached = |name: &Path| cell.spec.cache.iter().any(|folder| name.starts_with(tidy(folder)));
+    let Ok(root) = workspace.canonicalize() else {
+        return;
+    };
+    let Ok(patterns) = Patterns::new(&root, &cell.spec.reports) else {
+        return;
+    };
+    let is_cached = |name: &Path| {
+        cell.spec
+            .cache
+            .iter()
+            .any(|folder| name.starts_with(tidy(folder)))
+    };
     let is_stale = |name: &Path| (inherits || is_cached(name)) && !patterns.excludes(name);
     for pattern in &patterns.wanted {
-        for report in matches(&root, pattern).unwrap_or_default().iter().filter(|it| is_stale(it.name.as_ref())) {
+        for report in matches(&root, pattern)
+            .unwrap_or_default()
+            .iter()
+            .filter(|it| is_stale(it.name.as_ref()))
+        {
             if let Err(error) = fs::remove_file(root.join(&report.name)) {
                 tracing::warn!(%error, report = report.name, "could not remove another job's report");
             }
@@ -41,20 +54,36 @@ pub(crate) fn discard_stale(cell: &Cell, workspace: &Path) {
 
 /// At least one file. A pattern is a file, a folder of `.xml` files, or a glob.
 pub(super) fn find(workspace: &Path, written: &[String]) -> Result<Vec<Report>, String> {
-    let root = workspace.canonicalize().map_err(|error| format!("the workspace cannot be read: {error}"))?;
+    let root = workspace
+        .canonicalize()
+        .map_err(|error| format!("the workspace cannot be read: {error}"))?;
     let patterns = Patterns::new(&root, written).map_err(|error| error.to_string())?;
     let mut found = BTreeMap::new();
     for pattern in &patterns.wanted {
-        found.extend(matches(&root, pattern)?.into_iter().map(|report| (report.path.clone(), report)));
+        found.extend(
+            matches(&root, pattern)?
+                .into_iter()
+                .map(|report| (report.path.clone(), report)),
+        );
     }
     found.retain(|_, report| !patterns.excludes(report.name.as_ref()));
     if found.is_empty() {
-        return Err(format!("no test report was written at {}; check `reports`", some_of(written)));
+        return Err(format!(
+            "no test report was written at {}; check `reports`",
+            some_of(written)
+        ));
     }
     Ok(found.into_values().collect())
 }
 
-fn matches(root: &Path, Pattern { text: pattern, fixed, glob }: &Pattern) -> Result<Vec<Report>, String> {
+fn matches(
+    root: &Path,
+    Pattern {
+        text: pattern,
+        fixed,
+        glob,
+    }: &Pattern,
+) -> Result<Vec<Report>, String> {
     if pattern.starts_with('/') {
         return Err(outside(pattern));
     }
@@ -63,8 +92,14 @@ fn matches(root: &Path, Pattern { text: pattern, fixed, glob }: &Pattern) -> Res
     }
     let mut found = Vec::new();
     for entry in WalkDir::new(root.join(fixed)) {
-        let entry = entry.map_err(|error| format!("the reports at {pattern} cannot be listed: {error}"))?;
-        let name = entry.path().strip_prefix(root).unwrap_or(entry.path()).to_string_lossy().into_owned();
+        let entry =
+            entry.map_err(|error| format!("the reports at {pattern} cannot be listed: {error}"))?;
+        let name = entry
+            .path()
+            .strip_prefix(root)
+            .unwrap_or(entry.path())
+            .to_string_lossy()
+            .into_owned();
         let wanted = match glob {
             Some(glob) => glob.matches(&name),
             None => entry.depth() == 0 || name.to_ascii_lowercase().ends_with(".xml"),

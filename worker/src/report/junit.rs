@@ -34,7 +34,9 @@ pub(super) enum Malformed {
     Unreadable(#[from] io::Error),
     #[error("is empty; the test runner probably stopped before it wrote anything")]
     Empty,
-    #[error("is malformed: it ends at line {0} with elements still open; the test runner probably crashed")]
+    #[error(
+        "is malformed: it ends at line {0} with elements still open; the test runner probably crashed"
+    )]
     CutShort(usize),
     #[error("is malformed XML at line {0}: {1}")]
     Syntax(usize, String),
@@ -44,7 +46,9 @@ pub(super) enum Malformed {
     NotXml(usize),
     #[error("nests elements more than {MAX_DEPTH} deep")]
     TooDeep,
-    #[error("has a tag or a text of more than {MAX_PIECE_MIB} MiB at line {0}; keep long output in the log")]
+    #[error(
+        "has a tag or a text of more than {MAX_PIECE_MIB} MiB at line {0}; keep long output in the log"
+    )]
     TooLong(usize),
     #[error("brings the cell to more than {MAX_TESTS} tests; split the job with `shards`")]
     TooMany,
@@ -67,15 +71,26 @@ impl Tests {
             Entry::Occupied(mut slot) if test.outcome < slot.get().outcome => _ = slot.insert(test),
             Entry::Occupied(_) => {}
         }
-        if self.by_name.len() > MAX_TESTS { Err(Malformed::TooMany) } else { Ok(()) }
+        if self.by_name.len() > MAX_TESTS {
+            Err(Malformed::TooMany)
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn into_vec(self) -> Vec<TestResult> {
-        self.by_name.into_iter().map(|(name, test)| TestResult { name, ..test }).collect()
+        self.by_name
+            .into_iter()
+            .map(|(name, test)| TestResult { name, ..test })
+            .collect()
     }
 }
 
-pub(super) fn read(report: impl Read, scrubber: &Scrubber, tests: &mut Tests) -> Result<(), Malformed> {
+pub(super) fn read(
+    report: impl Read,
+    scrubber: &Scrubber,
+    tests: &mut Tests,
+) -> Result<(), Malformed> {
     let mut reader = Reader::from_reader(BufReader::new(decoded(report)?).take(0));
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
@@ -90,12 +105,20 @@ pub(super) fn read(report: impl Read, scrubber: &Scrubber, tests: &mut Tests) ->
         }
         match event {
             Ok(Event::Start(tag)) => document.open(&tag, line)?,
-            Ok(Event::End(_)) => document.close().map_or(Ok(()), |case| tests.add(case.finish(scrubber)))?,
+            Ok(Event::End(_)) => document
+                .close()
+                .map_or(Ok(()), |case| tests.add(case.finish(scrubber)))?,
             Ok(Event::Text(text)) => document.text(&text.xml10_content(), line)?,
             Ok(Event::CData(text)) => document.text(&text.xml10_content(), line)?,
             Ok(Event::GeneralRef(entity)) => document.text(&resolve(&entity), line)?,
             Ok(Event::Eof) if !document.open.is_empty() => return Err(Malformed::CutShort(line)),
-            Ok(Event::Eof) => return if document.begun { Ok(()) } else { Err(Malformed::Empty) },
+            Ok(Event::Eof) => {
+                return if document.begun {
+                    Ok(())
+                } else {
+                    Err(Malformed::Empty)
+                };
+            }
             Ok(_) => {}
             Err(error) => return Err(Malformed::Syntax(line, error.to_string())),
         }
@@ -107,13 +130,18 @@ pub(super) fn read(report: impl Read, scrubber: &Scrubber, tests: &mut Tests) ->
 fn decoded(report: impl Read) -> io::Result<impl Read> {
     let mut report = BufReader::new(report);
     let declared = match Reader::from_reader(report.fill_buf()?).read_event() {
-        Ok(Event::Decl(declaration)) => {
-            declaration.encoding().and_then(Result::ok).and_then(|label| Encoding::for_label(label.as_bytes()))
-        }
+        Ok(Event::Decl(declaration)) => declaration
+            .encoding()
+            .and_then(Result::ok)
+            .and_then(|label| Encoding::for_label(label.as_bytes())),
         _ => None,
     };
     let encoding = declared.map_or(UTF_8, Encoding::output_encoding);
-    Ok(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).bom_override(true).strip_bom(true).build(report))
+    Ok(DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding))
+        .bom_override(true)
+        .strip_bom(true)
+        .build(report))
 }
 
 /// A document's own entities are never expanded.
@@ -145,22 +173,32 @@ struct Document {
 
 impl Document {
     fn open(&mut self, tag: &BytesStart, line: usize) -> Result<(), Malformed> {
-        let attributes = Attributes::of(tag).map_err(|error| Malformed::Syntax(line, error.to_string()))?;
+        let attributes =
+            Attributes::of(tag).map_err(|error| Malformed::Syntax(line, error.to_string()))?;
         let name = tag.local_name().into_inner();
         let suite = match self.open.last() {
             Some(Element::Suite(suite)) => suite.as_str(),
             _ => "",
         };
         let element = match (name, &mut self.case, self.open.last()) {
-            ("testsuites" | "testsuite", None, _) => Element::Suite(attributes.get("name").into_owned()),
+            ("testsuites" | "testsuite", None, _) => {
+                Element::Suite(attributes.get("name").into_owned())
+            }
             (_, _, None) => return Err(Malformed::NotJunit(name.chars().take(40).collect())),
-            ("testcase", Some(_), _) => return Err(Malformed::Syntax(line, "a <testcase> is inside another".into())),
+            ("testcase", Some(_), _) => {
+                return Err(Malformed::Syntax(
+                    line,
+                    "a <testcase> is inside another".into(),
+                ));
+            }
             ("testcase", None, _) => {
                 self.case = Some(Case::new(&attributes, suite));
                 Element::Case
             }
             ("failure" | "error", None, Some(Element::Suite(_))) => {
-                self.case.insert(Case::new(&Attributes::default(), suite)).child(name, &attributes);
+                self.case
+                    .insert(Case::new(&Attributes::default(), suite))
+                    .child(name, &attributes);
                 Element::SuiteFailure
             }
             (_, Some(case), Some(Element::Case)) => case.child(name, &attributes),
@@ -168,12 +206,17 @@ impl Document {
         };
         self.begun = true;
         self.open.push(element);
-        if self.open.len() > MAX_DEPTH { Err(Malformed::TooDeep) } else { Ok(()) }
+        if self.open.len() > MAX_DEPTH {
+            Err(Malformed::TooDeep)
+        } else {
+            Ok(())
+        }
     }
 
     /// The test that this ends, if it ends one.
     fn close(&mut self) -> Option<Case> {
-        matches!(self.open.pop()?, Element::Case | Element::SuiteFailure).then(|| self.case.take())?
+        matches!(self.open.pop()?, Element::Case | Element::SuiteFailure)
+            .then(|| self.case.take())?
     }
 
     fn text(&mut self, text: &str, line: usize) -> Result<(), Malformed> {
@@ -184,12 +227,16 @@ impl Document {
             }
             (Some(Element::Failure | Element::SuiteFailure), Some(case)) => {
                 let room = TEXT_WINDOW.saturating_sub(case.detail.len());
-                case.detail.push_str(&text[..text.floor_char_boundary(room)]);
+                case.detail
+                    .push_str(&text[..text.floor_char_boundary(room)]);
             }
             (Some(Element::Output), Some(case)) => {
-                case.output.push_str(&text[text.ceil_char_boundary(text.len().saturating_sub(TEXT_WINDOW))..]);
+                case.output.push_str(
+                    &text[text.ceil_char_boundary(text.len().saturating_sub(TEXT_WINDOW))..],
+                );
                 if case.output.len() > 2 * TEXT_WINDOW {
-                    case.output.drain(..case.output.ceil_char_boundary(TEXT_WINDOW));
+                    case.output
+                        .drain(..case.output.ceil_char_boundary(TEXT_WINDOW));
                 }
             }
             _ => {}
@@ -203,14 +250,22 @@ struct Attributes<'a>(Vec<quick_xml::events::attributes::Attribute<'a>>);
 
 impl<'a> Attributes<'a> {
     fn of(tag: &'a BytesStart) -> Result<Self, quick_xml::events::attributes::AttrError> {
-        tag.attributes().with_checks(false).collect::<Result<_, _>>().map(Self)
+        tag.attributes()
+            .with_checks(false)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 
     /// Empty if it is absent, and as written if its escapes are wrong.
     fn get(&self, name: &str) -> Cow<'a, str> {
-        self.0.iter().find(|attribute| attribute.key.into_inner() == name).map_or(Cow::Borrowed(""), |attribute| {
-            attribute.normalized_value(XmlVersion::Explicit1_0).unwrap_or_else(|_| attribute.value.clone())
-        })
+        self.0
+            .iter()
+            .find(|attribute| attribute.key.into_inner() == name)
+            .map_or(Cow::Borrowed(""), |attribute| {
+                attribute
+                    .normalized_value(XmlVersion::Explicit1_0)
+                    .unwrap_or_else(|_| attribute.value.clone())
+            })
     }
 }
 
@@ -229,23 +284,43 @@ struct Case {
 
 impl Case {
     fn new(attributes: &Attributes, suite: &str) -> Self {
-        let name = match (attributes.get("classname").trim(), attributes.get("name").trim()) {
+        let name = match (
+            attributes.get("classname").trim(),
+            attributes.get("name").trim(),
+        ) {
             // GoogleTest's entry for a failure in a suite's set-up.
             ("", "") => suite.to_owned(),
             ("", only) | (only, "") => only.to_owned(),
             (class, name) => format!("{class}.{name}"),
         };
-        let [status, result] = ["status", "result"].map(|key| attributes.get(key).trim().to_ascii_lowercase());
+        let [status, result] =
+            ["status", "result"].map(|key| attributes.get(key).trim().to_ascii_lowercase());
         let unstarted = status == "notrun" && attributes.get("classname") == attributes.get("name");
         let outcome = match (status.as_str(), result.as_str()) {
             ("fail" | "failed" | "failure" | "error", _) => TestOutcome::Failed,
-            ("notrun" | "disabled" | "skipped", _) | (_, "skipped" | "suppressed") => TestOutcome::Skipped,
+            ("notrun" | "disabled" | "skipped", _) | (_, "skipped" | "suppressed") => {
+                TestOutcome::Skipped
+            }
             _ => TestOutcome::Passed,
         };
-        let seconds = attributes.get("time").trim().parse::<f64>().ok().filter(|s| s.is_finite() && *s >= 0.0);
+        let seconds = attributes
+            .get("time")
+            .trim()
+            .parse::<f64>()
+            .ok()
+            .filter(|s| s.is_finite() && *s >= 0.0);
         let duration_ms = seconds.map(|seconds| (seconds * 1000.0).round() as u32);
         let (headline, detail, output) = Default::default();
-        Self { name, unstarted, outcome, duration_ms, explained: None, headline, detail, output }
+        Self {
+            name,
+            unstarted,
+            outcome,
+            duration_ms,
+            explained: None,
+            headline,
+            detail,
+            output,
+        }
     }
 
     fn child(&mut self, name: &str, attributes: &Attributes) -> Element {
@@ -253,7 +328,9 @@ impl Case {
         let outcome = match name {
             "failure" | "error" => TestOutcome::Failed,
             "flakyFailure" | "flakyError" => TestOutcome::Flaky,
-            "skipped" if self.unstarted && !CTEST_SKIPS.iter().any(|skip| message.starts_with(skip)) => {
+            "skipped"
+                if self.unstarted && !CTEST_SKIPS.iter().any(|skip| message.starts_with(skip)) =>
+            {
                 TestOutcome::Failed
             }
             "skipped" if self.outcome != TestOutcome::Failed => {
@@ -267,13 +344,15 @@ impl Case {
         if self.explained.is_some_and(|earlier| earlier <= outcome) {
             return Element::Other;
         }
-        (self.explained, self.headline, self.detail) = (Some(outcome), message.into_owned(), String::new());
+        (self.explained, self.headline, self.detail) =
+            (Some(outcome), message.into_owned(), String::new());
         Element::Failure
     }
 
     fn finish(self, scrubber: &Scrubber) -> TestResult {
         let name = Some(scrubber.line(&self.name, MAX_TEST_NAME)).filter(|name| !name.is_empty());
-        let message = matches!(self.outcome, TestOutcome::Failed | TestOutcome::Flaky).then(|| self.message(scrubber));
+        let message = matches!(self.outcome, TestOutcome::Failed | TestOutcome::Flaky)
+            .then(|| self.message(scrubber));
         TestResult {
             name: name.unwrap_or_else(|| "(unnamed)".to_owned()),
             outcome: self.outcome,
@@ -290,7 +369,11 @@ impl Case {
             let output = scrubber.end(&self.output, MAX_TEST_MESSAGE - headline.len() - 1);
             return format!("{headline}\n{output}").trim().to_owned();
         }
-        let whole = if detail.starts_with(headline) { detail.to_owned() } else { format!("{headline}\n{detail}") };
+        let whole = if detail.starts_with(headline) {
+            detail.to_owned()
+        } else {
+            format!("{headline}\n{detail}")
+        };
         scrubber.start(&whole, MAX_TEST_MESSAGE)
     }
 }

@@ -42,8 +42,14 @@ pub(crate) struct Examined {
 
 /// Turns how the script ended into how the attempt ended. Blocks.
 pub(crate) fn examine(job: &Job, mut outcome: Outcome) -> Examined {
-    if !matches!(outcome.verdict, Verdict::Passed | Verdict::Failed | Verdict::TimedOut) {
-        return Examined { outcome, tests: Vec::new() };
+    if !matches!(
+        outcome.verdict,
+        Verdict::Passed | Verdict::Failed | Verdict::TimedOut
+    ) {
+        return Examined {
+            outcome,
+            tests: Vec::new(),
+        };
     }
     let scrubber = Scrubber::new(job.secrets);
     let mut reports = (!job.cell.spec.reports.is_empty()).then(|| read_reports(job, &scrubber));
@@ -54,9 +60,18 @@ pub(crate) fn examine(job: &Job, mut outcome: Outcome) -> Examined {
         let log = BufReader::new(File::open(job.log).ok()?);
         log::first_error(log, job, search, &scrubber)
     };
-    verdict::decide(&mut outcome, reports.as_ref().map(Result::as_deref), diagnose);
-    outcome.why = outcome.why.map(|why| scrubber.line(&why, text::MAX_SENTENCE));
-    Examined { outcome, tests: reports.and_then(Result::ok).unwrap_or_default() }
+    verdict::decide(
+        &mut outcome,
+        reports.as_ref().map(Result::as_deref),
+        diagnose,
+    );
+    outcome.why = outcome
+        .why
+        .map(|why| scrubber.line(&why, text::MAX_SENTENCE));
+    Examined {
+        outcome,
+        tests: reports.and_then(Result::ok).unwrap_or_default(),
+    }
 }
 
 /// All or nothing: beside a broken report, the rest would pass for the whole story.
@@ -81,5 +96,10 @@ pub fn read_junit(report: impl Read) -> Result<Vec<TestResult>, String> {
 /// Finds the first error in a log. For the fuzzer.
 #[doc(hidden)]
 pub fn read_log(log: impl BufRead, job: &Job) -> Option<Diagnosis> {
-    log::first_error(log, job, log::Search::Everything, &Scrubber::new(job.secrets))
+    log::first_error(
+        log,
+        job,
+        log::Search::Everything,
+        &Scrubber::new(job.secrets),
+    )
 }

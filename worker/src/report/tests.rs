@@ -8,7 +8,12 @@ use weft_protocol::{Cause, MAX_TEST_MESSAGE, MAX_TEST_NAME, TestOutcome, TestOut
 use super::*;
 
 fn sample(name: &str) -> String {
-    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("src/report/samples").join(name)).unwrap()
+    fs::read_to_string(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("src/report/samples")
+            .join(name),
+    )
+    .unwrap()
 }
 
 fn tests_of(report: &str) -> Vec<TestResult> {
@@ -18,11 +23,22 @@ fn tests_of(report: &str) -> Vec<TestResult> {
 #[track_caller]
 fn assert_outcomes(name: &str, expected: &[(&str, TestOutcome)]) {
     let tests = tests_of(&sample(name));
-    assert_eq!(tests.iter().map(|test| (test.name.as_str(), test.outcome)).collect::<Vec<_>>(), expected);
+    assert_eq!(
+        tests
+            .iter()
+            .map(|test| (test.name.as_str(), test.outcome))
+            .collect::<Vec<_>>(),
+        expected
+    );
 }
 
 fn message(report: &str, test: &str) -> String {
-    tests_of(&sample(report)).into_iter().find(|it| it.name == test).unwrap().message.unwrap()
+    tests_of(&sample(report))
+        .into_iter()
+        .find(|it| it.name == test)
+        .unwrap()
+        .message
+        .unwrap()
 }
 
 /// A job on sm_80 with CUDA 12.8, whose script has left files.
@@ -36,8 +52,11 @@ impl Scene {
     fn new(reports: &[&str]) -> Self {
         let cell = json!({"id": "test", "job": "test", "vendor": "nvidia", "arch": "sm_80", "toolkit": "12.8",
             "required": true, "needs": [], "why": "", "reports": reports});
-        let scene =
-            Self { cell: serde_json::from_value(cell).unwrap(), home: TempDir::new().unwrap(), secrets: vec![] };
+        let scene = Self {
+            cell: serde_json::from_value(cell).unwrap(),
+            home: TempDir::new().unwrap(),
+            secrets: vec![],
+        };
         scene.file("ops/conv.cu", "")
     }
 
@@ -53,38 +72,69 @@ impl Scene {
     }
 
     fn expecting(mut self, glob: &str) -> Self {
-        self.cell.workarounds = serde_json::from_value(json!([{"issue": "#1", "expect_failure": [glob]}])).unwrap();
+        self.cell.workarounds =
+            serde_json::from_value(json!([{"issue": "#1", "expect_failure": [glob]}])).unwrap();
         self
     }
 
     fn ends(&self, verdict: Verdict) -> Examined {
-        let (workspace, log) = (self.home.path().join("workspace"), self.home.path().join("log"));
+        let (workspace, log) = (
+            self.home.path().join("workspace"),
+            self.home.path().join("log"),
+        );
         let seen_as = Path::new("/tmp/kernels");
-        let job = Job { cell: &self.cell, workspace: &workspace, seen_as, log: &log, secrets: &self.secrets };
-        examine(&job, Outcome::new(verdict, (verdict != Verdict::Passed).then(|| "it exited with 1".to_owned())))
+        let job = Job {
+            cell: &self.cell,
+            workspace: &workspace,
+            seen_as,
+            log: &log,
+            secrets: &self.secrets,
+        };
+        examine(
+            &job,
+            Outcome::new(
+                verdict,
+                (verdict != Verdict::Passed).then(|| "it exited with 1".to_owned()),
+            ),
+        )
     }
 
     #[track_caller]
     fn assert(&self, script: Verdict, verdict: Verdict, why: &str) {
         let outcome = self.ends(script).outcome;
-        assert_eq!((outcome.verdict, outcome.why.as_deref()), (verdict, Some(why)));
+        assert_eq!(
+            (outcome.verdict, outcome.why.as_deref()),
+            (verdict, Some(why))
+        );
     }
 }
 
 fn diagnosis(log: &str) -> Option<Diagnosis> {
-    Scene::new(&[]).log(log).ends(Verdict::Failed).outcome.diagnosis
+    Scene::new(&[])
+        .log(log)
+        .ends(Verdict::Failed)
+        .outcome
+        .diagnosis
 }
 
 /// Each entry is a test's name and the XML inside it.
 fn suite(cases: &[(&str, &str)]) -> String {
-    let cases =
-        cases.iter().map(|(name, inside)| format!("<testcase classname='ops' name='{name}'>{inside}</testcase>"));
+    let cases = cases.iter().map(|(name, inside)| {
+        format!("<testcase classname='ops' name='{name}'>{inside}</testcase>")
+    });
     format!("<testsuite>{}</testsuite>", cases.collect::<String>())
 }
 
 #[test]
 fn ctest_tests_that_could_not_start_have_failed() {
-    let failed = ["after_setup", "crash", "gemm", "hang", "never_built", "setup"];
+    let failed = [
+        "after_setup",
+        "crash",
+        "gemm",
+        "hang",
+        "never_built",
+        "setup",
+    ];
     for test in tests_of(&sample("ctest.xml")) {
         let name = test.name.split('.').next().unwrap();
         let expected = if failed.contains(&name) {
@@ -102,17 +152,26 @@ fn ctest_tests_that_could_not_start_have_failed() {
 
 #[test]
 fn ctest_tests_that_lack_their_gpus_or_their_folder_have_failed() {
-    for reason in ["Insufficient resources", "Failed to change working directory"] {
-        let case = format!("<testcase name='a' classname='a' status='notrun'><skipped message='{reason}'/></testcase>");
+    for reason in [
+        "Insufficient resources",
+        "Failed to change working directory",
+    ] {
+        let case = format!(
+            "<testcase name='a' classname='a' status='notrun'><skipped message='{reason}'/></testcase>"
+        );
         let test = tests_of(&format!("<testsuite>{case}</testsuite>")).remove(0);
-        assert_eq!((test.outcome, test.message.as_deref()), (Failed, Some(reason)));
+        assert_eq!(
+            (test.outcome, test.message.as_deref()),
+            (Failed, Some(reason))
+        );
     }
 }
 
 #[test]
 fn a_status_counts_in_any_letter_case() {
-    let tests =
-        tests_of("<testsuite><testcase name='a' status='FAILED'/><testcase name='b' status='Skipped'/></testsuite>");
+    let tests = tests_of(
+        "<testsuite><testcase name='a' status='FAILED'/><testcase name='b' status='Skipped'/></testsuite>",
+    );
     assert_eq!([tests[0].outcome, tests[1].outcome], [Failed, Skipped]);
 }
 
@@ -164,16 +223,36 @@ fn lit_is_read() {
 
 #[test]
 fn nextest_retries_show_flaky_tests() {
-    assert_outcomes("nextest.xml", &[("kernels.conv", Passed), ("kernels.gemm", Failed), ("kernels.race", Flaky)]);
+    assert_outcomes(
+        "nextest.xml",
+        &[
+            ("kernels.conv", Passed),
+            ("kernels.gemm", Failed),
+            ("kernels.race", Flaky),
+        ],
+    );
 }
 
 #[test]
 fn a_failure_is_never_hidden_by_a_namesake_or_by_lying_outside_any_test() {
-    let twice = tests_of(&suite(&[("conv", ""), ("conv", "<failure/><skipped/>"), ("conv", "")]));
-    assert_eq!(twice.iter().map(|test| test.outcome).collect::<Vec<_>>(), [Failed]);
-    for inside in ["<error message='no device'/>", "<testcase name=''><failure>no device</failure></testcase>"] {
+    let twice = tests_of(&suite(&[
+        ("conv", ""),
+        ("conv", "<failure/><skipped/>"),
+        ("conv", ""),
+    ]));
+    assert_eq!(
+        twice.iter().map(|test| test.outcome).collect::<Vec<_>>(),
+        [Failed]
+    );
+    for inside in [
+        "<error message='no device'/>",
+        "<testcase name=''><failure>no device</failure></testcase>",
+    ] {
         let test = tests_of(&format!("<testsuite name='Pool'>{inside}</testsuite>")).remove(0);
-        assert_eq!((&*test.name, test.outcome, test.message.as_deref()), ("Pool", Failed, Some("no device")));
+        assert_eq!(
+            (&*test.name, test.outcome, test.message.as_deref()),
+            ("Pool", Failed, Some("no device"))
+        );
     }
 }
 
@@ -181,16 +260,25 @@ fn a_failure_is_never_hidden_by_a_namesake_or_by_lying_outside_any_test() {
 fn a_report_reads_the_same_however_it_was_saved() {
     for name in ["pytest.xml", "googletest.xml", "ctest.xml"] {
         let clean = sample(name);
-        let latin = clean.replace("utf-8", "ISO-8859-1").replace("UTF-8", "ISO-8859-1");
+        let latin = clean
+            .replace("utf-8", "ISO-8859-1")
+            .replace("UTF-8", "ISO-8859-1");
         let variants: [Vec<u8>; 5] = [
             format!("\u{feff}{clean}\n\n  ").into(),
             clean.replace('\n', "\r\n").into(),
             clean.replace('\n', "\r").into(),
-            format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            format!("\u{feff}{clean}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect(),
             latin.chars().map(|c| c as u8).collect(),
         ];
         for (index, variant) in variants.iter().enumerate() {
-            assert_eq!(read_junit(variant.as_slice()).unwrap(), tests_of(&clean), "{name} {index}");
+            assert_eq!(
+                read_junit(variant.as_slice()).unwrap(),
+                tests_of(&clean),
+                "{name} {index}"
+            );
         }
     }
 }
@@ -200,7 +288,10 @@ fn bytes_that_xml_forbids_do_not_spoil_a_report() {
     let report =
         b"<testsuite><testcase name='a & b'><failure>\x1b[31mbad\x00 \xff &#0; &x;</failure></testcase></testsuite>";
     let test = read_junit(&report[..]).unwrap().remove(0);
-    assert_eq!((&*test.name, test.message.as_deref()), ("a & b", Some("bad \u{fffd} &#0; &x;")));
+    assert_eq!(
+        (&*test.name, test.message.as_deref()),
+        ("a & b", Some("bad \u{fffd} &#0; &x;"))
+    );
 }
 
 #[test]
@@ -208,25 +299,41 @@ fn a_malformed_report_says_what_is_wrong_and_where() {
     let deep = "<testsuite>".repeat(101);
     for (report, reason) in [
         (" \n", "is empty"),
-        ("<testsuite>\n<testcase name='a'/>\n", "it ends at line 3 with elements still open"),
-        ("<testsuite>\n<testcase name='a'>\n</testsuite>", "is malformed XML at line 3"),
-        ("<testsuite>\n<testcase name=a/></testsuite>", "is malformed XML at line 2"),
+        (
+            "<testsuite>\n<testcase name='a'/>\n",
+            "it ends at line 3 with elements still open",
+        ),
+        (
+            "<testsuite>\n<testcase name='a'>\n</testsuite>",
+            "is malformed XML at line 3",
+        ),
+        (
+            "<testsuite>\n<testcase name=a/></testsuite>",
+            "is malformed XML at line 2",
+        ),
         ("<html></html>", "it starts with <html>"),
         ("\n{\"tests\": 1}", "line 2 has text outside any element"),
         (&deep, "more than 100 deep"),
     ] {
-        let outcome = Scene::new(&["junit.xml"]).file("junit.xml", report).ends(Verdict::Passed).outcome;
+        let outcome = Scene::new(&["junit.xml"])
+            .file("junit.xml", report)
+            .ends(Verdict::Passed)
+            .outcome;
         let why = outcome.why.unwrap();
         assert_eq!(outcome.verdict, Verdict::Failed);
-        assert!(why.starts_with("the report junit.xml ") && why.contains(reason), "{why}");
+        assert!(
+            why.starts_with("the report junit.xml ") && why.contains(reason),
+            "{why}"
+        );
     }
 }
 
 #[test]
 fn long_output_is_streamed_and_its_end_is_kept() {
     let start = &b"<testsuite><testcase name='a'><failure/><system-out>"[..];
-    let report =
-        start.chain(std::io::repeat(b'x').take(3 << 20)).chain(&b"last</system-out></testcase></testsuite>"[..]);
+    let report = start
+        .chain(std::io::repeat(b'x').take(3 << 20))
+        .chain(&b"last</system-out></testcase></testsuite>"[..]);
     let message = read_junit(report).unwrap().remove(0).message.unwrap();
     assert!(message.len() <= MAX_TEST_MESSAGE && message.ends_with("xlast"));
 }
@@ -234,10 +341,20 @@ fn long_output_is_streamed_and_its_end_is_kept() {
 #[test]
 fn a_cell_in_which_no_test_ran_does_not_pass() {
     let scene = || Scene::new(&["junit.xml"]);
-    scene().assert(Verdict::Passed, Verdict::Failed, "no test report was written at junit.xml; check `reports`");
+    scene().assert(
+        Verdict::Passed,
+        Verdict::Failed,
+        "no test report was written at junit.xml; check `reports`",
+    );
     let empty = scene().file("junit.xml", "<testsuites/>");
-    empty.assert(Verdict::Passed, Verdict::Failed, "no test ran: the reports list none");
-    let skipped = scene().file("junit.xml", &suite(&[("conv", "<skipped/>")])).expecting("*");
+    empty.assert(
+        Verdict::Passed,
+        Verdict::Failed,
+        "no test ran: the reports list none",
+    );
+    let skipped = scene()
+        .file("junit.xml", &suite(&[("conv", "<skipped/>")]))
+        .expecting("*");
     skipped.assert(Verdict::Passed, Verdict::Failed, "no test ran: 1 skipped");
 }
 
@@ -252,43 +369,83 @@ fn the_script_and_the_report_must_both_pass() {
 #[test]
 fn an_expected_failure_excuses_only_itself() {
     let with = |conv, gemm| {
-        Scene::new(&["junit.xml"]).file("junit.xml", &suite(&[("conv", conv), ("gemm", gemm)])).expecting("*conv*")
+        Scene::new(&["junit.xml"])
+            .file("junit.xml", &suite(&[("conv", conv), ("gemm", gemm)]))
+            .expecting("*conv*")
     };
-    with("<failure/>", "").assert(Verdict::Failed, Verdict::Passed, "1 passed, 1 failed as expected");
+    with("<failure/>", "").assert(
+        Verdict::Failed,
+        Verdict::Passed,
+        "1 passed, 1 failed as expected",
+    );
     with("<failure/>", "<error/>").assert(Verdict::Failed, Verdict::Failed, "ops.gemm failed");
     with("<failure/>", "").assert(Verdict::TimedOut, Verdict::TimedOut, "it exited with 1");
     with("", "").assert(Verdict::Failed, Verdict::Failed, "it exited with 1");
-    assert_eq!(with("", "").ends(Verdict::Passed).tests[0].outcome, UnexpectedPass);
+    assert_eq!(
+        with("", "").ends(Verdict::Passed).tests[0].outcome,
+        UnexpectedPass
+    );
 }
 
 #[test]
 fn a_ctest_test_is_excused_by_the_name_that_ctest_shows() {
-    let tests =
-        Scene::new(&["r.xml"]).file("r.xml", &sample("ctest.xml")).expecting("gemm").ends(Verdict::Failed).tests;
-    let excused: Vec<_> = tests.iter().filter(|test| test.outcome == ExpectedFailure).map(|test| &test.name).collect();
+    let tests = Scene::new(&["r.xml"])
+        .file("r.xml", &sample("ctest.xml"))
+        .expecting("gemm")
+        .ends(Verdict::Failed)
+        .tests;
+    let excused: Vec<_> = tests
+        .iter()
+        .filter(|test| test.outcome == ExpectedFailure)
+        .map(|test| &test.name)
+        .collect();
     assert_eq!(excused, ["gemm.gemm"]);
 }
 
 #[test]
 fn reports_are_files_folders_or_globs() {
-    for patterns in [&["./out/"][..], &["out/**/*.xml"], &["out/a.xml", "out/*/b.xml", "absent.xml"]] {
-        let scene = Scene::new(patterns).file("out/a.xml", &suite(&[("a", "")])).file("out/notes.txt", "notes");
-        scene.file("out/more/b.xml", &suite(&[("b", "")])).assert(Verdict::Passed, Verdict::Passed, "2 passed");
+    for patterns in [
+        &["./out/"][..],
+        &["out/**/*.xml"],
+        &["out/a.xml", "out/*/b.xml", "absent.xml"],
+    ] {
+        let scene = Scene::new(patterns)
+            .file("out/a.xml", &suite(&[("a", "")]))
+            .file("out/notes.txt", "notes");
+        scene.file("out/more/b.xml", &suite(&[("b", "")])).assert(
+            Verdict::Passed,
+            Verdict::Passed,
+            "2 passed",
+        );
     }
 }
 
 #[test]
 fn an_exclusion_leaves_out_a_whole_folder() {
     let scene = Scene::new(&["out", "!out/data/"]).file("out/a.xml", &suite(&[("a", "")]));
-    scene.file("out/data/model.xml", "<net/>").assert(Verdict::Passed, Verdict::Passed, "1 passed");
+    scene
+        .file("out/data/model.xml", "<net/>")
+        .assert(Verdict::Passed, Verdict::Passed, "1 passed");
 }
 
 #[test]
 fn a_report_outside_the_workspace_is_refused() {
     for pattern in ["link.xml", "*.xml", "../outside.xml"] {
         let scene = Scene::new(&[pattern]).file("../outside.xml", &suite(&[("conv", "")]));
-        symlink("../outside.xml", scene.home.path().join("workspace/link.xml")).unwrap();
-        assert!(scene.ends(Verdict::Passed).outcome.why.unwrap().contains("lies outside the workspace"), "{pattern}");
+        symlink(
+            "../outside.xml",
+            scene.home.path().join("workspace/link.xml"),
+        )
+        .unwrap();
+        assert!(
+            scene
+                .ends(Verdict::Passed)
+                .outcome
+                .why
+                .unwrap()
+                .contains("lies outside the workspace"),
+            "{pattern}"
+        );
     }
 }
 
@@ -303,42 +460,111 @@ fn a_report_left_in_a_cache_does_not_count() {
 #[test]
 fn tests_that_a_need_ran_do_not_count_as_run_on_a_gpu() {
     for (gpus, verdict) in [(1, Verdict::Failed), (0, Verdict::Passed)] {
-        let mut scene = Scene::new(&["build/*.xml"]).file("build/host.xml", &suite(&[("parse", "")]));
+        let mut scene =
+            Scene::new(&["build/*.xml"]).file("build/host.xml", &suite(&[("parse", "")]));
         (scene.cell.needs, scene.cell.spec.gpus) = (vec!["build".into()], gpus);
         discard_stale(&scene.cell, &scene.home.path().join("workspace"));
         let scene = scene.file("build/gpu.xml", &suite(&[("conv", "<skipped/>")]));
-        assert_eq!(scene.ends(Verdict::Passed).outcome.verdict, verdict, "{gpus}");
+        assert_eq!(
+            scene.ends(Verdict::Passed).outcome.verdict,
+            verdict,
+            "{gpus}"
+        );
     }
 }
 
 #[test]
 fn secrets_are_masked_even_when_escaped_overlapping_or_at_a_cut() {
-    let long = format!("<failure>{}s3cr&amp;t-key</failure>", "x".repeat(MAX_TEST_MESSAGE - 8));
-    let report = suite(&[("s3cr&amp;t-key", &long), ("other", "<failure message='s3cr&amp;t-keyring'/>")]);
-    let mut scene = Scene::new(&["junit.xml"]).file("junit.xml", &report).log("s3cr\x1b[m&t-key: misaligned address");
+    let long = format!(
+        "<failure>{}s3cr&amp;t-key</failure>",
+        "x".repeat(MAX_TEST_MESSAGE - 8)
+    );
+    let report = suite(&[
+        ("s3cr&amp;t-key", &long),
+        ("other", "<failure message='s3cr&amp;t-keyring'/>"),
+    ]);
+    let mut scene = Scene::new(&["junit.xml"])
+        .file("junit.xml", &report)
+        .log("s3cr\x1b[m&t-key: misaligned address");
     scene.secrets = vec!["s3cr&t-key".to_owned(), "keyring".to_owned(), String::new()];
     let examined = scene.ends(Verdict::Failed);
     let uploaded = json!([examined.outcome, examined.tests]).to_string();
-    assert!(!uploaded.contains("s3") && !uploaded.contains("ring"), "{uploaded}");
-    assert_eq!(examined.outcome.diagnosis.unwrap().message, "***: misaligned address");
+    assert!(
+        !uploaded.contains("s3") && !uploaded.contains("ring"),
+        "{uploaded}"
+    );
+    assert_eq!(
+        examined.outcome.diagnosis.unwrap().message,
+        "***: misaligned address"
+    );
 }
 
 #[test]
 fn the_first_error_of_each_tool_is_found() {
     use Cause::*;
     for (name, cause, log_line, expected) in [
-        ("gcc", Compiler, 3, "ops/pad.h:1: ‘width’ was not declared in this scope"),
-        ("clang", Compiler, 2, "ops/pad.h:1: use of undeclared identifier 'width'"),
-        ("nvcc", Compiler, 1, "ops/conv.cu:2: identifier \"scale\" is undefined"),
-        ("hipcc", Compiler, 1, "ops/warp.hip:3: use of undeclared identifier '__shfl_sync'"),
-        ("cmake", Compiler, 1, "CMakeLists.txt:3: hipBLAS was not found"),
-        ("ld", Linker, 2, "ops/link.cc:2: undefined reference to `gemm(int)'"),
-        ("ld-library", Linker, 1, "cannot find -lcudnn: No such file or directory"),
+        (
+            "gcc",
+            Compiler,
+            3,
+            "ops/pad.h:1: ‘width’ was not declared in this scope",
+        ),
+        (
+            "clang",
+            Compiler,
+            2,
+            "ops/pad.h:1: use of undeclared identifier 'width'",
+        ),
+        (
+            "nvcc",
+            Compiler,
+            1,
+            "ops/conv.cu:2: identifier \"scale\" is undefined",
+        ),
+        (
+            "hipcc",
+            Compiler,
+            1,
+            "ops/warp.hip:3: use of undeclared identifier '__shfl_sync'",
+        ),
+        (
+            "cmake",
+            Compiler,
+            1,
+            "CMakeLists.txt:3: hipBLAS was not found",
+        ),
+        (
+            "ld",
+            Linker,
+            2,
+            "ops/link.cc:2: undefined reference to `gemm(int)'",
+        ),
+        (
+            "ld-library",
+            Linker,
+            1,
+            "cannot find -lcudnn: No such file or directory",
+        ),
         ("gold", Linker, 1, "undefined reference to 'gemm(int)'"),
-        ("lld", Linker, 1, "ops/link.cc:2: undefined symbol: gemm(int)"),
+        (
+            "lld",
+            Linker,
+            1,
+            "ops/link.cc:2: undefined symbol: gemm(int)",
+        ),
         ("nvlink", Linker, 1, "Undefined reference to '_Z1ff'"),
-        ("ptxas", Mismatch, 1, "Instruction 'wgmma.fence' not supported on .target 'sm_80'"),
-        ("nvcc-arch", Mismatch, 1, "Unsupported gpu architecture 'sm_70'"),
+        (
+            "ptxas",
+            Mismatch,
+            1,
+            "Instruction 'wgmma.fence' not supported on .target 'sm_80'",
+        ),
+        (
+            "nvcc-arch",
+            Mismatch,
+            1,
+            "Unsupported gpu architecture 'sm_70'",
+        ),
         ("hipcc-arch", Mismatch, 1, "invalid target ID 'gfx950'"),
     ] {
         let found = diagnosis(&sample(&format!("{name}.log"))).expect(name);
@@ -349,34 +575,75 @@ fn the_first_error_of_each_tool_is_found() {
 
 #[test]
 fn paths_are_given_from_the_root_whatever_precedes_them() {
-    for start in ["../ops/conv.cu", "#7 1.5 /tmp/kernels/build/../ops/conv.cu", "[1/9] Building\r  ./ops/conv.cu"] {
+    for start in [
+        "../ops/conv.cu",
+        "#7 1.5 /tmp/kernels/build/../ops/conv.cu",
+        "[1/9] Building\r  ./ops/conv.cu",
+    ] {
         let found = diagnosis(&format!("{start}:4:2: error: no\r\n")).unwrap();
-        assert_eq!((found.file.as_deref(), found.line, found.column), (Some("ops/conv.cu"), Some(4), Some(2)));
+        assert_eq!(
+            (found.file.as_deref(), found.line, found.column),
+            (Some("ops/conv.cu"), Some(4), Some(2))
+        );
     }
 }
 
 #[test]
 fn lines_that_only_look_like_errors_are_passed_over() {
     let log = "g++ -Werror -c error.cc\na.cc:1:2: warning: unused 'error'\n12:30:45: error: retrying\n0 errors\n";
-    assert_eq!(diagnosis(&format!("{log}UserWarning: no kernel image is available\n")), None);
-    let tested = Scene::new(&["r.xml"]).file("r.xml", &suite(&[("conv", "<failure/>")])).log("a.cc:1:2: error: no");
+    assert_eq!(
+        diagnosis(&format!("{log}UserWarning: no kernel image is available\n")),
+        None
+    );
+    let tested = Scene::new(&["r.xml"])
+        .file("r.xml", &suite(&[("conv", "<failure/>")]))
+        .log("a.cc:1:2: error: no");
     assert_eq!(tested.ends(Verdict::Failed).outcome.diagnosis, None);
 }
 
 #[test]
 fn mismatches_are_explained_in_plain_words() {
     for (line, words) in [
-        ("nvcc fatal   : Unsupported gpu architecture 'compute_70'", "sm_70, which needs CUDA 9.0 to 12.9"),
-        ("ptxas fatal   : Value 'sm_90a' is not defined for option 'gpu-name'", "CUDA 12.0 or newer"),
-        ("nvcc fatal   : Unsupported gpu architecture 'sm_101'", "sm_101 up to CUDA 12.9 and sm_110 after"),
-        ("error   : Feature 'tanh' requires .target sm_75 or higher", "`requires: sm>=75`"),
-        ("error   : Feature 'tanh' requires PTX ISA .version 7.0 or later", "PTX 7.0, hence CUDA 11.0 or newer"),
-        ("Unsupported .version 9.0; current version is '8.8'", "CUDA 13.0 or newer"),
-        ("CUDA error: no kernel image is available for execution on the device", "no code that runs on sm_80"),
-        ("CUDA driver version is insufficient for CUDA runtime version", "too old for CUDA 12.8"),
-        ("Memory access fault by GPU node-2", "points at the code, not the GPU"),
+        (
+            "nvcc fatal   : Unsupported gpu architecture 'compute_70'",
+            "sm_70, which needs CUDA 9.0 to 12.9",
+        ),
+        (
+            "ptxas fatal   : Value 'sm_90a' is not defined for option 'gpu-name'",
+            "CUDA 12.0 or newer",
+        ),
+        (
+            "nvcc fatal   : Unsupported gpu architecture 'sm_101'",
+            "sm_101 up to CUDA 12.9 and sm_110 after",
+        ),
+        (
+            "error   : Feature 'tanh' requires .target sm_75 or higher",
+            "`requires: sm>=75`",
+        ),
+        (
+            "error   : Feature 'tanh' requires PTX ISA .version 7.0 or later",
+            "PTX 7.0, hence CUDA 11.0 or newer",
+        ),
+        (
+            "Unsupported .version 9.0; current version is '8.8'",
+            "CUDA 13.0 or newer",
+        ),
+        (
+            "CUDA error: no kernel image is available for execution on the device",
+            "no code that runs on sm_80",
+        ),
+        (
+            "CUDA driver version is insufficient for CUDA runtime version",
+            "too old for CUDA 12.8",
+        ),
+        (
+            "Memory access fault by GPU node-2",
+            "points at the code, not the GPU",
+        ),
     ] {
-        let explanation = diagnosis(line).and_then(|found| found.explanation).expect(line);
+        let explanation = diagnosis(line)
+            .and_then(|found| found.explanation)
+            .expect(line);
         assert!(explanation.contains(words), "{explanation}");
     }
 }

@@ -13,7 +13,10 @@ const SHORTEST_MASKED_LINE: usize = 4;
 /// CTest and pytest write the escape character, which XML forbids, in their own ways.
 static TERMINAL_CODES: LazyLock<Regex> = LazyLock::new(|| {
     let escape = r"(?:\x1b|#x1B|\[NON-XML-CHAR-0x1B\])";
-    Regex::new(&format!(r"{escape}(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")).expect("a valid pattern")
+    Regex::new(&format!(
+        r"{escape}(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))"
+    ))
+    .expect("a valid pattern")
 });
 
 pub(super) fn without_terminal_codes(text: &str) -> Cow<'_, str> {
@@ -27,8 +30,12 @@ pub(super) struct Scrubber {
 impl Scrubber {
     pub(super) fn new(secrets: &[String]) -> Self {
         let forms = secrets.iter().flat_map(|secret| {
-            let lines = secret.lines().filter(|line| line.trim().len() >= SHORTEST_MASKED_LINE);
-            lines.chain([secret.as_str()]).map(|form| printable(form).trim().to_owned())
+            let lines = secret
+                .lines()
+                .filter(|line| line.trim().len() >= SHORTEST_MASKED_LINE);
+            lines
+                .chain([secret.as_str()])
+                .map(|form| printable(form).trim().to_owned())
         });
         let mut secrets: Vec<String> = forms.filter(|form| !form.is_empty()).collect();
         secrets.sort();
@@ -52,14 +59,21 @@ impl Scrubber {
         if text.len() <= most {
             return text;
         }
-        format!("{ELLIPSIS}{}", &text[text.ceil_char_boundary(text.len() - most + ELLIPSIS.len())..])
+        format!(
+            "{ELLIPSIS}{}",
+            &text[text.ceil_char_boundary(text.len() - most + ELLIPSIS.len())..]
+        )
     }
 
     /// Comes before any cut, which could leave half of a secret.
     fn scrub(&self, text: &str) -> String {
         let text = printable(text);
-        let found = self.secrets.iter().flat_map(|secret| text.match_indices(secret.as_str()));
-        let mut spans: Vec<(usize, usize)> = found.map(|(at, secret)| (at, at + secret.len())).collect();
+        let found = self
+            .secrets
+            .iter()
+            .flat_map(|secret| text.match_indices(secret.as_str()));
+        let mut spans: Vec<(usize, usize)> =
+            found.map(|(at, secret)| (at, at + secret.len())).collect();
         spans.sort_unstable();
         let (mut masked, mut done) = (String::new(), 0);
         for (start, end) in spans {

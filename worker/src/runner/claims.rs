@@ -26,10 +26,19 @@ pub(crate) struct Offer {
 
 impl Offer {
     /// `jobs` gives the GPUs of each job in hand. `None` if they fill every slot.
-    pub(crate) fn new<'a>(machine: Machine, jobs: impl Iterator<Item = &'a Vec<String>> + Clone) -> Option<Self> {
+    pub(crate) fn new<'a>(
+        machine: Machine,
+        jobs: impl Iterator<Item = &'a Vec<String>> + Clone,
+    ) -> Option<Self> {
         (jobs.clone().count() < machine.slots as usize).then(|| {
             let taken: HashSet<&String> = jobs.flatten().collect();
-            let free_gpus = machine.gpus.iter().map(|gpu| &gpu.id).filter(|id| !taken.contains(id)).cloned().collect();
+            let free_gpus = machine
+                .gpus
+                .iter()
+                .map(|gpu| &gpu.id)
+                .filter(|id| !taken.contains(id))
+                .cloned()
+                .collect();
             Self { machine, free_gpus }
         })
     }
@@ -37,25 +46,47 @@ impl Offer {
 
 impl<'a> Claims<'a> {
     pub(crate) fn new(presence: &'a Presence) -> Self {
-        Self { presence, key: new_key(), open: None }
+        Self {
+            presence,
+            key: new_key(),
+            open: None,
+        }
     }
 
     /// The next job, which never comes without an offer. Drop this and call it again whenever the offer may differ.
     pub(crate) async fn next(&mut self, offer: Option<Offer>) -> Assignment {
         // Any new offer closes the claim, and with it a connection. So an unchanged one keeps both.
         if offer.as_ref() != self.open.as_ref().map(|(offer, _)| offer) {
-            self.open = offer.map(|offer| (offer.clone(), claim(self.presence, offer, self.key.clone()).boxed()));
+            self.open = offer.map(|offer| {
+                (
+                    offer.clone(),
+                    claim(self.presence, offer, self.key.clone()).boxed(),
+                )
+            });
         }
-        let Some((_, claim)) = &mut self.open else { return std::future::pending().await };
+        let Some((_, claim)) = &mut self.open else {
+            return std::future::pending().await;
+        };
         let assignment = claim.await;
         (self.open, self.key) = (None, new_key());
         assignment
     }
 }
 
-async fn claim(presence: &Presence, Offer { machine, free_gpus }: Offer, key: String) -> Assignment {
-    let Some(runner) = presence.runner() else { return std::future::pending().await };
-    let mut claim = Claim { runner, key, machine, free_gpus };
+async fn claim(
+    presence: &Presence,
+    Offer { machine, free_gpus }: Offer,
+    key: String,
+) -> Assignment {
+    let Some(runner) = presence.runner() else {
+        return std::future::pending().await;
+    };
+    let mut claim = Claim {
+        runner,
+        key,
+        machine,
+        free_gpus,
+    };
     let mut waits = backoff(presence.pulse()).build();
     loop {
         let asked = tokio::time::Instant::now();

@@ -26,7 +26,13 @@ pub async fn run(config: Config, stop: Stop) -> anyhow::Result<()> {
     }
     let worker = Worker::new(&config, client, &host, &stop)?;
     let work = async {
-        if stop.draining.run_until_cancelled(worker.register()).await.transpose()?.is_none() {
+        if stop
+            .draining
+            .run_until_cancelled(worker.register())
+            .await
+            .transpose()?
+            .is_none()
+        {
             return Ok(());
         }
         let mut refusal = None;
@@ -58,7 +64,13 @@ mod tests {
     #[tokio::test]
     async fn a_worker_in_a_task_says_what_is_wrong_with_its_address() {
         let config = Config::new("weft.example.com", "token".into(), "box", "unused");
-        let error = tokio::spawn(run(config, Stop::default())).await.unwrap().unwrap_err();
-        assert!(error.to_string().contains("write it like https://"), "{error}");
+        let error = tokio::spawn(run(config, Stop::default()))
+            .await
+            .unwrap()
+            .unwrap_err();
+        assert!(
+            error.to_string().contains("write it like https://"),
+            "{error}"
+        );
     }
 }

@@ -33,7 +33,13 @@ pub(crate) enum IfTaken {
 impl Presence {
     /// By `instance` the server knows the same runner again after a restart.
     pub(crate) fn new(client: Client, name: String, instance: String) -> Self {
-        Self { client, name, instance, hurry: Notify::new(), known: None.into() }
+        Self {
+            client,
+            name,
+            instance,
+            hurry: Notify::new(),
+            known: None.into(),
+        }
     }
 
     pub(super) fn runner(&self) -> Option<RunnerId> {
@@ -41,7 +47,12 @@ impl Presence {
     }
 
     pub(crate) fn pulse(&self) -> Duration {
-        self.known.lock().as_ref().map_or(Duration::from_secs(1), |reply| attempt::pulse(reply.lease_ms))
+        self.known
+            .lock()
+            .as_ref()
+            .map_or(Duration::from_secs(1), |reply| {
+                attempt::pulse(reply.lease_ms)
+            })
     }
 
     /// Brings the next heartbeat forward.
@@ -56,37 +67,56 @@ impl Presence {
         if_taken: IfTaken,
     ) -> anyhow::Result<Vec<AttemptKey>> {
         let is_worth_waiting = |error: &ClientError| {
-            error.is_transient() || (if_taken == IfTaken::Wait && error.status() == Some(StatusCode::CONFLICT))
+            error.is_transient()
+                || (if_taken == IfTaken::Wait && error.status() == Some(StatusCode::CONFLICT))
         };
         let mut warned = false;
         let warn_once = |error: &ClientError, _| {
             if !std::mem::replace(&mut warned, true) {
                 let causes = anyhow::Chain::new(error).join(": ");
-                tracing::warn!(runner = self.name, "waiting for {}: {causes}", self.client.server());
+                tracing::warn!(
+                    runner = self.name,
+                    "waiting for {}: {causes}",
+                    self.client.server()
+                );
             }
         };
         let beat = || self.beat(machine(), Phase::Starting);
-        let answer = beat.retry(attempt::backoff(self.pulse())).when(is_worth_waiting).notify(warn_once).await;
+        let answer = beat
+            .retry(attempt::backoff(self.pulse()))
+            .when(is_worth_waiting)
+            .notify(warn_once)
+            .await;
         answer.map_err(|error| self.refused(error))
     }
 
     /// Sends heartbeats until the server refuses this runner, and gives its reason.
-    pub(crate) async fn keep_up(&self, machine: impl Fn() -> Machine, on_resume: impl Fn()) -> anyhow::Error {
+    pub(crate) async fn keep_up(
+        &self,
+        machine: impl Fn() -> Machine,
+        on_resume: impl Fn(),
+    ) -> anyhow::Error {
         let resumes = || self.known.lock().as_ref().map(|reply| reply.resumes);
         let (mut due, mut was_away) = (Instant::now() + self.pulse(), false);
         loop {
-            tokio::time::timeout_at(due, self.hurry.notified()).await.ok();
+            tokio::time::timeout_at(due, self.hurry.notified())
+                .await
+                .ok();
             due = Instant::now() + self.pulse();
             let resumed_before = resumes();
-            let is_away = match tokio::time::timeout_at(due, self.beat(machine(), Phase::Working)).await {
-                Ok(Err(error)) if is_dismissal(&error) => return self.refused(error),
-                answer => !matches!(answer, Ok(Ok(_))),
-            };
+            let is_away =
+                match tokio::time::timeout_at(due, self.beat(machine(), Phase::Working)).await {
+                    Ok(Err(error)) if is_dismissal(&error) => return self.refused(error),
+                    answer => !matches!(answer, Ok(Ok(_))),
+                };
             if resumes() != resumed_before {
                 on_resume();
             }
             match (std::mem::replace(&mut was_away, is_away), is_away) {
-                (false, true) => tracing::warn!(runner = self.name, "the server is away; running jobs carry on"),
+                (false, true) => tracing::warn!(
+                    runner = self.name,
+                    "the server is away; running jobs carry on"
+                ),
                 (true, false) => tracing::info!(runner = self.name, "the server is back"),
                 _ => {}
             }
@@ -95,12 +125,22 @@ impl Presence {
 
     pub(crate) async fn leave(&self, machine: Machine) {
         // The server then also takes back a cell that it granted to a claim which the stop cut off.
-        tokio::time::timeout(FAREWELL, self.beat(machine, Phase::Stopped)).await.ok();
+        tokio::time::timeout(FAREWELL, self.beat(machine, Phase::Stopped))
+            .await
+            .ok();
     }
 
     async fn beat(&self, machine: Machine, phase: Phase) -> Result<Vec<AttemptKey>, ClientError> {
         let (name, instance) = (self.name.clone(), self.instance.clone());
-        let mut reply = self.client.heartbeat(&Heartbeat { name, instance, machine, phase }).await?;
+        let mut reply = self
+            .client
+            .heartbeat(&Heartbeat {
+                name,
+                instance,
+                machine,
+                phase,
+            })
+            .await?;
         let live = std::mem::take(&mut reply.live);
         *self.known.lock() = Some(reply);
         Ok(live)
@@ -113,5 +153,8 @@ impl Presence {
 
 /// A revoked token, or another worker with this name. Any other refusal may be a proxy's while the server is away.
 fn is_dismissal(error: &ClientError) -> bool {
-    matches!(error.status(), Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::CONFLICT))
+    matches!(
+        error.status(),
+        Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::CONFLICT)
+    )
 }

@@ -22,14 +22,30 @@ pub(super) struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub(super) fn new(config: &'a Config, client: Client, host: &'a Arc<Host>, stop: &'a Stop) -> anyhow::Result<Self> {
+    pub(super) fn new(
+        config: &'a Config,
+        client: Client,
+        host: &'a Arc<Host>,
+        stop: &'a Stop,
+    ) -> anyhow::Result<Self> {
         let file = host.data_dir.join("instance");
-        let saved = fs::read_to_string(&file).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
-        let instance = saved.clone().unwrap_or_else(|| format!("{:032x}", fastrand::u128(..)));
+        let saved = fs::read_to_string(&file)
+            .ok()
+            .map(|text| text.trim().to_owned())
+            .filter(|text| !text.is_empty());
+        let instance = saved
+            .clone()
+            .unwrap_or_else(|| format!("{:032x}", fastrand::u128(..)));
         if saved.is_none() {
-            fs::write(&file, &instance).with_context(|| format!("cannot write {}", file.display()))?;
+            fs::write(&file, &instance)
+                .with_context(|| format!("cannot write {}", file.display()))?;
         }
-        Ok(Self { config, host, stop, presence: Presence::new(client, config.name.clone(), instance) })
+        Ok(Self {
+            config,
+            host,
+            stop,
+            presence: Presence::new(client, config.name.clone(), instance),
+        })
     }
 
     fn machine(&self) -> Machine {
@@ -39,21 +55,43 @@ impl<'a> Worker<'a> {
         machine.tags.sort();
         machine.tags.dedup();
         if self.stop.draining.is_cancelled() {
-            machine.paused = Some("its worker is finishing its jobs, and will then stop".to_owned());
+            machine.paused =
+                Some("its worker is finishing its jobs, and will then stop".to_owned());
         }
         machine
     }
 
     pub(super) async fn register(&self) -> anyhow::Result<()> {
-        let left = self.presence.register(|| self.machine(), IfTaken::Fail).await?;
+        let left = self
+            .presence
+            .register(|| self.machine(), IfTaken::Fail)
+            .await?;
         let lost = Fault::Runner("its worker was restarted".to_owned()).outcome();
-        futures::future::join_all(left.iter().map(|key| attempt::decline(&self.presence.client, key, &lost))).await;
+        futures::future::join_all(
+            left.iter()
+                .map(|key| attempt::decline(&self.presence.client, key, &lost)),
+        )
+        .await;
         let machine = self.machine();
-        let how = if machine.declared { "declared" } else { "detected" };
+        let how = if machine.declared {
+            "declared"
+        } else {
+            "detected"
+        };
         let gpus = machine.gpus.iter().map(|gpu| gpu.arch.as_str()).join(",");
-        let mut toolkits = machine.toolkits.iter().map(|kit| format!("{}-{}", kit.vendor.toolkit_name(), kit.version));
+        let mut toolkits = machine
+            .toolkits
+            .iter()
+            .map(|kit| format!("{}-{}", kit.vendor.toolkit_name(), kit.version));
         let toolkits = toolkits.join(",");
-        tracing::info!(gpus, toolkits, how, slots = machine.slots, "{} is ready for jobs", self.presence.name);
+        tracing::info!(
+            gpus,
+            toolkits,
+            how,
+            slots = machine.slots,
+            "{} is ready for jobs",
+            self.presence.name
+        );
         Ok(())
     }
 
@@ -61,14 +99,17 @@ impl<'a> Worker<'a> {
     pub(super) async fn keep_up(&self) -> anyhow::Error {
         let resume = || {
             tracing::info!("resumed: any quarantine is lifted");
-            self.host.condition.send_modify(|condition| condition.health.resume());
+            self.host
+                .condition
+                .send_modify(|condition| condition.health.resume());
         };
         self.presence.keep_up(|| self.machine(), resume).await
     }
 
     /// Returns once the worker is draining and its last job has ended.
     pub(super) async fn serve(&self) {
-        let (mut claims, mut condition) = (Claims::new(&self.presence), self.host.condition.subscribe());
+        let (mut claims, mut condition) =
+            (Claims::new(&self.presence), self.host.condition.subscribe());
         let (mut jobs, mut gpus_of) = (JoinSet::new(), HashMap::new());
         let mut draining = false;
         while !(self.stop.draining.is_cancelled() && jobs.is_empty()) {

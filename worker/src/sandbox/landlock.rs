@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use landlock::{
-    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope, path_beneath_rules,
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    Scope, path_beneath_rules,
 };
 use nix::unistd::{AccessFlags, Uid, access};
 
@@ -20,13 +21,22 @@ pub(super) fn confine(plan: &Plan) -> anyhow::Result<()> {
     let strict = || Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     if strict().handle_access(AccessFs::ResolveUnix).is_err() {
         for socket in service_sockets() {
-            ensure!(access(&socket, AccessFlags::W_OK).is_err(), "a job could leave through {}", socket.display());
+            ensure!(
+                access(&socket, AccessFlags::W_OK).is_err(),
+                "a job could leave through {}",
+                socket.display()
+            );
         }
     }
     let [processes, shared_memory] = ["/proc", "/dev/shm"].map(Path::new);
     let read = plan.read.iter().map(PathBuf::as_path).chain([processes]);
-    let write =
-        plan.write.iter().chain(&plan.devices).chain([&plan.temporary]).map(PathBuf::as_path).chain([shared_memory]);
+    let write = plan
+        .write
+        .iter()
+        .chain(&plan.devices)
+        .chain([&plan.temporary])
+        .map(PathBuf::as_path)
+        .chain([shared_memory]);
     // CUDA does not start unless it can name its threads in /proc/PID/task, and no rule can name a future process.
     let overwrite = plan.has_nvidia_gpu.then_some(processes);
     strict()
@@ -37,9 +47,15 @@ pub(super) fn confine(plan: &Plan) -> anyhow::Result<()> {
         .handle_access(AccessFs::from_all(NEWEST))?
         .scope(Scope::from_all(NEWEST))?
         .create()?
-        .add_rules(path_beneath_rules(read, AccessFs::from_read(NEWEST) & !AccessFs::ResolveUnix))?
+        .add_rules(path_beneath_rules(
+            read,
+            AccessFs::from_read(NEWEST) & !AccessFs::ResolveUnix,
+        ))?
         .add_rules(path_beneath_rules(write, AccessFs::from_all(NEWEST)))?
-        .add_rules(path_beneath_rules(overwrite, AccessFs::WriteFile | AccessFs::Truncate))?
+        .add_rules(path_beneath_rules(
+            overwrite,
+            AccessFs::WriteFile | AccessFs::Truncate,
+        ))?
         .restrict_self()?;
     Ok(())
 }
@@ -47,7 +63,17 @@ pub(super) fn confine(plan: &Plan) -> anyhow::Result<()> {
 /// The sockets of services that start programs for whoever connects.
 fn service_sockets() -> impl Iterator<Item = PathBuf> {
     let own = PathBuf::from(format!("/run/user/{}", Uid::effective()));
-    let engines = ["docker.sock", "podman/podman.sock", "containerd/containerd.sock"];
-    let personal = engines.into_iter().chain(["bus", "systemd/private"]).map(move |name| own.join(name));
-    engines.into_iter().map(|name| Path::new("/run").join(name)).chain(personal)
+    let engines = [
+        "docker.sock",
+        "podman/podman.sock",
+        "containerd/containerd.sock",
+    ];
+    let personal = engines
+        .into_iter()
+        .chain(["bus", "systemd/private"])
+        .map(move |name| own.join(name));
+    engines
+        .into_iter()
+        .map(|name| Path::new("/run").join(name))
+        .chain(personal)
 }

@@ -73,11 +73,18 @@ impl Sandbox {
             SandboxChoice::None => return Ok(None),
         };
         let roots = toolkits.iter().filter_map(|toolkit| toolkit.root.clone());
-        let hidden = config.private_files.iter().map(PathBuf::as_path).chain([data_dir]);
+        let hidden = config
+            .private_files
+            .iter()
+            .map(PathBuf::as_path)
+            .chain([data_dir]);
         let readable = view::readable(roots.chain(config.sandbox_read.iter().cloned()), hidden);
         let mut failures = Vec::new();
         for &method in methods {
-            let sandbox = Self { method, readable: readable.clone() };
+            let sandbox = Self {
+                method,
+                readable: readable.clone(),
+            };
             let folder = files::Layout(data_dir).slots().join("trial");
             let trial = sandbox.try_out(&config.program, &folder).await;
             files::remove(&folder).ok();
@@ -86,54 +93,112 @@ impl Sandbox {
                 Err(error) => failures.push(format!("{method}: {error:#}")),
             }
         }
-        let what = format!("no sandbox works, so forks' jobs run here only with an image ({})", failures.join("; "));
+        let what = format!(
+            "no sandbox works, so forks' jobs run here only with an image ({})",
+            failures.join("; ")
+        );
         let fix = "allow user namespaces, or use Linux 6.2 or later and a --data-dir that other users can enter";
-        Err(Problem::new(what, fix, config.sandbox != SandboxChoice::Auto))
+        Err(Problem::new(
+            what,
+            fix,
+            config.sandbox != SandboxChoice::Auto,
+        ))
     }
 
     async fn try_out(&self, program: &Path, folder: &Path) -> anyhow::Result<()> {
         let work = folder.join("work");
         fs::create_dir_all(&work)?;
-        let argv = ["/bin/sh", "-c", r#": > "$PWD/trial""#].map(String::from).into();
-        let needs = Needs { scratch: folder.into(), control: work.clone(), read: Vec::new(), gpus: Vec::new() };
-        let wrapped = self.wrap(Launch { argv, folder: work, ..Launch::default() }, needs)?;
+        let argv = ["/bin/sh", "-c", r#": > "$PWD/trial""#]
+            .map(String::from)
+            .into();
+        let needs = Needs {
+            scratch: folder.into(),
+            control: work.clone(),
+            read: Vec::new(),
+            gpus: Vec::new(),
+        };
+        let wrapped = self.wrap(
+            Launch {
+                argv,
+                folder: work,
+                ..Launch::default()
+            },
+            needs,
+        )?;
         let args: Vec<&str> = wrapped.argv[1..].iter().map(String::as_str).collect();
-        let answer = tool::ask(program, &args).await.context("the worker's own program is gone")?;
-        anyhow::ensure!(answer.ok, "{}", answer.complaint().trim_start_matches("weft: "));
+        let answer = tool::ask(program, &args)
+            .await
+            .context("the worker's own program is gone")?;
+        anyhow::ensure!(
+            answer.ok,
+            "{}",
+            answer.complaint().trim_start_matches("weft: ")
+        );
         Ok(())
     }
 
     /// The command that runs `launch` in the sandbox. Blocks.
     pub(crate) fn wrap(&self, mut launch: Launch, needs: Needs) -> std::io::Result<Launch> {
-        let [temporary, new_root, plan_file] = ["tmp", "root", "sandbox.json"].map(|name| needs.scratch.join(name));
+        let [temporary, new_root, plan_file] =
+            ["tmp", "root", "sandbox.json"].map(|name| needs.scratch.join(name));
         fs::create_dir(&temporary)?;
         fs::create_dir(&new_root)?;
-        let seen_as = if self.method == Method::Namespaces { "/tmp".to_owned() } else { files::text(&temporary) };
-        launch.env.extend([("HOME".to_owned(), seen_as.clone()), ("TMPDIR".to_owned(), seen_as)]);
+        let seen_as = if self.method == Method::Namespaces {
+            "/tmp".to_owned()
+        } else {
+            files::text(&temporary)
+        };
+        launch.env.extend([
+            ("HOME".to_owned(), seen_as.clone()),
+            ("TMPDIR".to_owned(), seen_as),
+        ]);
         // The system's git settings are hidden, and git gives up on a file that exists and cannot be read.
-        launch.env.insert("GIT_CONFIG_NOSYSTEM".to_owned(), "1".to_owned());
+        launch
+            .env
+            .insert("GIT_CONFIG_NOSYSTEM".to_owned(), "1".to_owned());
         if let Some(path) = launch.env.get_mut("PATH") {
             *path = view::usable_path(path, &self.readable, &launch.folder);
         }
         let write = vec![launch.folder.clone(), needs.control];
         if Uid::effective().is_root() {
-            let entries =
-                write.iter().chain([&temporary]).flat_map(|top| walkdir::WalkDir::new(top).follow_root_links(false));
+            let entries = write
+                .iter()
+                .chain([&temporary])
+                .flat_map(|top| walkdir::WalkDir::new(top).follow_root_links(false));
             for entry in entries {
                 lchown(entry?.path(), Some(NOBODY), Some(NOBODY))?;
             }
         }
         let outer = Launch {
-            argv: vec![keeper::OWN_PROGRAM.to_owned(), FLAG.to_owned(), files::text(&plan_file)],
+            argv: vec![
+                keeper::OWN_PROGRAM.to_owned(),
+                FLAG.to_owned(),
+                files::text(&plan_file),
+            ],
             env: [(WORKSPACE_VARIABLE.to_owned(), files::text(&launch.folder))].into(),
             folder: needs.scratch,
             remote: None,
         };
         let read = self.readable.iter().cloned().chain(needs.read).collect();
-        let devices = view::PLAIN_DEVICES.iter().map(PathBuf::from).chain(Device::nodes_of(&needs.gpus));
+        let devices = view::PLAIN_DEVICES
+            .iter()
+            .map(PathBuf::from)
+            .chain(Device::nodes_of(&needs.gpus));
         let devices = devices.filter(|device| device.exists()).collect();
-        let has_nvidia_gpu = needs.gpus.iter().any(|device| device.gpu.vendor == Vendor::Nvidia);
-        let plan = Plan { method: self.method, launch, read, write, devices, has_nvidia_gpu, temporary, new_root };
+        let has_nvidia_gpu = needs
+            .gpus
+            .iter()
+            .any(|device| device.gpu.vendor == Vendor::Nvidia);
+        let plan = Plan {
+            method: self.method,
+            launch,
+            read,
+            write,
+            devices,
+            has_nvidia_gpu,
+            temporary,
+            new_root,
+        };
         files::write_private(&plan_file, &serde_json::to_vec(&plan)?)?;
         Ok(outer)
     }
@@ -161,8 +226,14 @@ fn give_up_privileges(plan: &Plan) -> anyhow::Result<()> {
         {
             std::os::unix::fs::fchown(std::io::stdout(), Some(NOBODY), None)?;
         }
-        let groups = plan.devices.iter().filter_map(|device| Some(device.metadata().ok()?.gid()));
-        let groups: Vec<Gid> = groups.filter(|group| *group != 0).map(Gid::from_raw).collect();
+        let groups = plan
+            .devices
+            .iter()
+            .filter_map(|device| Some(device.metadata().ok()?.gid()));
+        let groups: Vec<Gid> = groups
+            .filter(|group| *group != 0)
+            .map(Gid::from_raw)
+            .collect();
         nix::unistd::setgroups(&groups)?;
         nix::unistd::setgid(Gid::from_raw(NOBODY))?;
         nix::unistd::setuid(Uid::from_raw(NOBODY))?;

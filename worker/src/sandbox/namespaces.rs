@@ -45,7 +45,9 @@ fn build_root(plan: &Plan) -> anyhow::Result<()> {
     for path in &plan.read {
         // Such as /bin, which must stay a link for the relative links inside it to work.
         match fs::read_link(path) {
-            Ok(target) if path.canonicalize()?.starts_with("/usr") => symlink(target, root.prepare(path)?)?,
+            Ok(target) if path.canonicalize()?.starts_with("/usr") => {
+                symlink(target, root.prepare(path)?)?
+            }
             _ => root.bind(path, path)?,
         }
     }
@@ -55,8 +57,16 @@ fn build_root(plan: &Plan) -> anyhow::Result<()> {
     }
     root.mount_new("proc", "/proc", "")?;
     root.mount_new("tmpfs", "/dev/shm", "mode=1777")?;
-    for (name, target) in [("fd", ""), ("stdin", "/0"), ("stdout", "/1"), ("stderr", "/2")] {
-        symlink(format!("/proc/self/fd{target}"), plan.new_root.join("dev").join(name))?;
+    for (name, target) in [
+        ("fd", ""),
+        ("stdin", "/0"),
+        ("stdout", "/1"),
+        ("stderr", "/2"),
+    ] {
+        symlink(
+            format!("/proc/self/fd{target}"),
+            plan.new_root.join("dev").join(name),
+        )?;
     }
     std::env::set_current_dir(&plan.new_root)?;
     pivot_root(".", ".")?;
@@ -81,7 +91,8 @@ impl Root<'_> {
         let inside = self.holding(Path::new(path));
         fs::create_dir_all(&inside)?;
         let flags = MsFlags::MS_NOSUID | MsFlags::MS_NODEV;
-        mount(Some(kind), &inside, Some(kind), flags, Some(options)).with_context(|| format!("cannot mount {path}"))
+        mount(Some(kind), &inside, Some(kind), flags, Some(options))
+            .with_context(|| format!("cannot mount {path}"))
     }
 
     fn bind(&self, from: &Path, to: &Path) -> anyhow::Result<()> {
@@ -91,27 +102,45 @@ impl Root<'_> {
         } else if !inside.exists() {
             File::create(&inside)?;
         }
-        mount(Some(from), &inside, NONE, MsFlags::MS_BIND | MsFlags::MS_REC, NONE)
-            .with_context(|| format!("cannot mount {}", from.display()))
+        mount(
+            Some(from),
+            &inside,
+            NONE,
+            MsFlags::MS_BIND | MsFlags::MS_REC,
+            NONE,
+        )
+        .with_context(|| format!("cannot mount {}", from.display()))
     }
 
     /// Each mount has flags of its own, so those below `paths` are listed too.
     fn make_read_only(&self, paths: &[PathBuf]) -> anyhow::Result<()> {
-        const KEPT: [(FsFlags, MsFlags); 2] =
-            [(FsFlags::ST_NODEV, MsFlags::MS_NODEV), (FsFlags::ST_NOEXEC, MsFlags::MS_NOEXEC)];
+        const KEPT: [(FsFlags, MsFlags); 2] = [
+            (FsFlags::ST_NODEV, MsFlags::MS_NODEV),
+            (FsFlags::ST_NOEXEC, MsFlags::MS_NOEXEC),
+        ];
         let inside: Vec<PathBuf> = paths.iter().map(|path| self.holding(path)).collect();
         let table = String::from_utf8_lossy(&fs::read("/proc/self/mountinfo")?).into_owned();
         let points = table.lines().filter_map(|line| line.split(' ').nth(4));
-        let points = points.map(|point| PathBuf::from(point.replace("\\040", " ").replace("\\134", "\\")));
+        let points =
+            points.map(|point| PathBuf::from(point.replace("\\040", " ").replace("\\134", "\\")));
         for point in points.filter(|point| inside.iter().any(|path| point.starts_with(path))) {
             let old = match statvfs(&point) {
                 // The job cannot reach it either.
                 Err(Errno::EACCES) => continue,
                 found => found?.flags(),
             };
-            let kept: MsFlags = KEPT.iter().filter(|(flag, _)| old.contains(*flag)).map(|(_, flag)| *flag).collect();
-            let flags = kept | MsFlags::MS_BIND | MsFlags::MS_REMOUNT | MsFlags::MS_RDONLY | MsFlags::MS_NOSUID;
-            mount(NONE, &point, NONE, flags, NONE).with_context(|| format!("cannot protect {}", point.display()))?;
+            let kept: MsFlags = KEPT
+                .iter()
+                .filter(|(flag, _)| old.contains(*flag))
+                .map(|(_, flag)| *flag)
+                .collect();
+            let flags = kept
+                | MsFlags::MS_BIND
+                | MsFlags::MS_REMOUNT
+                | MsFlags::MS_RDONLY
+                | MsFlags::MS_NOSUID;
+            mount(NONE, &point, NONE, flags, NONE)
+                .with_context(|| format!("cannot protect {}", point.display()))?;
         }
         Ok(())
     }

@@ -9,10 +9,19 @@ use crate::exit::{Exit, Failure};
 use crate::output::pick::{PickText, command};
 use crate::output::{self, Text};
 
-pub(super) async fn run(args: &Args, clone: &Repository, specs: Vec<PickSpec>) -> Result<Exit, Failure> {
+pub(super) async fn run(
+    args: &Args,
+    clone: &Repository,
+    specs: Vec<PickSpec>,
+) -> Result<Exit, Failure> {
     let repo = args.repo.find_without_server();
     let route = route(args, clone, repo.as_ref()).map_err(refusal)?;
-    let head = args.head.as_deref().map(|name| clone.tip(name)).transpose().map_err(refusal)?;
+    let head = args
+        .head
+        .as_deref()
+        .map(|name| clone.tip(name))
+        .transpose()
+        .map_err(refusal)?;
     let scratch = clone.with_scratch_objects()?;
     let picker = Picker::new(&scratch, &route).map_err(refusal)?;
     let diagnose = |choices: &[Choice]| match &head {
@@ -25,7 +34,9 @@ pub(super) async fn run(args: &Args, clone: &Repository, specs: Vec<PickSpec>) -
         Some(Ok(batch)) => (batch, Vec::new()),
         Some(Err(error @ (PickError::UnknownPull { .. } | PickError::Ambiguous { .. }))) => {
             // GitHub may know what the log does not. If it does not either, the log's answer is the clearer one.
-            let Ok((choices, warnings)) = ask_server(args).await else { return Err(refusal(error)) };
+            let Ok((choices, warnings)) = ask_server(args).await else {
+                return Err(refusal(error));
+            };
             (diagnose(&choices).map_err(refusal)?, warnings)
         }
         Some(Err(error)) => return Err(refusal(error)),
@@ -35,7 +46,12 @@ pub(super) async fn run(args: &Args, clone: &Repository, specs: Vec<PickSpec>) -
         }
     };
     let report = PickReport::diagnosed(&route.onto.name, &route.from.name, &batch);
-    let report = PickReport { repo, head: args.head.clone(), warnings, ..report };
+    let report = PickReport {
+        repo,
+        head: args.head.clone(),
+        warnings,
+        ..report
+    };
     match &args.checkout {
         Some(name) => check_out(args, clone, name, &batch, &report),
         None => {
@@ -52,7 +68,12 @@ fn route(args: &Args, clone: &Repository, repo: Option<&RepoName>) -> Result<Rou
         (None, Some((name, commit))) => Tip { name, commit },
         (None, None) => return Err(PickError::NoBranch("main".to_owned())),
     };
-    Ok(Route { from, onto, repository: repo.map(RepoName::to_string), recorded: Vec::new() })
+    Ok(Route {
+        from,
+        onto,
+        repository: repo.map(RepoName::to_string),
+        recorded: Vec::new(),
+    })
 }
 
 /// The picks as the server resolves them, since only it has access to GitHub.
@@ -62,9 +83,19 @@ async fn ask_server(args: &Args) -> Result<(Vec<Choice>, Vec<String>), Failure> 
     })?;
     let on_remote = |name: &str| name.strip_prefix("origin/").unwrap_or(name).to_owned();
     let (onto, from) = (on_remote(&args.onto), args.from.as_deref().map(on_remote));
-    let request = StartPick { onto, from, head: None, dry_run: true, ..args.request() };
-    let report = client.start_pick(&args.repo.on(&client).await?, &request).await?;
-    let choice = |Pick { source, commits, .. }: Pick| match source.pr {
+    let request = StartPick {
+        onto,
+        from,
+        head: None,
+        dry_run: true,
+        ..args.request()
+    };
+    let report = client
+        .start_pick(&args.repo.on(&client).await?, &request)
+        .await?;
+    let choice = |Pick {
+                      source, commits, ..
+                  }: Pick| match source.pr {
         Some(number) => Choice::Merged(MergedPull {
             number,
             title: source.subject,
@@ -74,12 +105,22 @@ async fn ask_server(args: &Args) -> Result<(Vec<Choice>, Vec<String>), Failure> 
         }),
         None => Choice::Typed(PickSpec::Commit(source.commit.to_string())),
     };
-    Ok((report.picks.into_iter().map(choice).collect(), report.warnings))
+    Ok((
+        report.picks.into_iter().map(choice).collect(),
+        report.warnings,
+    ))
 }
 
-fn check_out(args: &Args, clone: &Repository, name: &str, batch: &Batch, report: &PickReport) -> Result<Exit, Failure> {
+fn check_out(
+    args: &Args,
+    clone: &Repository,
+    name: &str,
+    batch: &Batch,
+    report: &PickReport,
+) -> Result<Exit, Failure> {
     let stopped_at = clone.check_out(name, batch).map_err(refusal)?;
-    args.format.show(report, |report| PickText(report).without_advice())?;
+    args.format
+        .show(report, |report| PickText(report).without_advice())?;
     let validate = command(report, &[], &["--head", name]);
     let Some(commit) = stopped_at else {
         output::note(format_args!(
@@ -88,7 +129,10 @@ fn check_out(args: &Args, clone: &Repository, name: &str, batch: &Batch, report:
         ));
         return Ok(Exit::Yes);
     };
-    let pick = report.picks.iter().find(|pick| pick.commits.contains(&commit));
+    let pick = report
+        .picks
+        .iter()
+        .find(|pick| pick.commits.contains(&commit));
     output::note(format_args!(
         "\nSwitched to {}, and stopped at {}. Resolve its files, `git add` or `git rm` each, and run\n  \
          git cherry-pick --continue\nThen push the branch, and run:\n  {validate}",

@@ -76,24 +76,39 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let specs = PickSpec::parse_all(&args.picks).map_err(refusal)?;
     if args.dry_run || args.checkout.is_some() {
         match Repository::discover(".") {
-            Err(weft_git::Error::NotARepository(_)) if args.dry_run && args.server.client().is_ok() => {}
-            clone => return local::run(&args, &clone.map_err(|error| refusal(error.into()))?, specs).await,
+            Err(weft_git::Error::NotARepository(_))
+                if args.dry_run && args.server.client().is_ok() => {}
+            clone => {
+                return local::run(&args, &clone.map_err(|error| refusal(error.into()))?, specs)
+                    .await;
+            }
         }
     }
     let client = args.server.client()?;
-    let mut report = client.start_pick(&args.repo.on(&client).await?, &args.request()).await?;
+    let mut report = client
+        .start_pick(&args.repo.on(&client).await?, &args.request())
+        .await?;
     if let Some(run) = report.run.filter(|_| !args.no_wait) {
-        output::note(format_args!("{} Validating in run {run}; Ctrl-C detaches.", Text(&report.summary)));
+        output::note(format_args!(
+            "{} Validating in run {run}; Ctrl-C detaches.",
+            Text(&report.summary)
+        ));
         report = progress::wait_for_pick(&client, run).await?;
     }
     args.format.show(&report, PickText)?;
-    Ok(if report.finished { Exit::from(&report) } else { Exit::Yes })
+    Ok(if report.finished {
+        Exit::from(&report)
+    } else {
+        Exit::Yes
+    })
 }
 
 fn refusal(error: PickError) -> Failure {
     use weft_git::Error::{NotARepository, NotInstalled, TooOld, Unrelated};
     match error {
-        PickError::Git(NotARepository(_) | NotInstalled | TooOld { .. } | Unrelated(..)) => Failure::usage(error),
+        PickError::Git(NotARepository(_) | NotInstalled | TooOld { .. } | Unrelated(..)) => {
+            Failure::usage(error)
+        }
         PickError::Git(error) => error.into(),
         refusal => Failure::usage(refusal),
     }

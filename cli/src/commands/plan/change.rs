@@ -45,7 +45,10 @@ impl Change {
         let default = repository.default_branch()?;
         let default_branch = default.as_ref().map_or("main", |(name, _)| name).to_owned();
         let (base, branch) = match &self.base {
-            Some(base) => (Some(revision(&repository, base)?), branch_of(&repository, base)?),
+            Some(base) => (
+                Some(revision(&repository, base)?),
+                branch_of(&repository, base)?,
+            ),
             None => (default.as_ref().map(|(_, tip)| tip.clone()), None),
         };
         let head = match &self.head {
@@ -58,7 +61,11 @@ impl Change {
             Some(base) if event != Event::Push => merged(&repository, base, &head)?,
             _ => (head.clone(), None),
         };
-        let branch = self.branch.clone().or(branch).unwrap_or_else(|| default_branch.clone());
+        let branch = self
+            .branch
+            .clone()
+            .or(branch)
+            .unwrap_or_else(|| default_branch.clone());
         let context = Context {
             default_branch,
             commit: head.to_string(),
@@ -72,7 +79,14 @@ impl Change {
             Some((_, tip)) if pipeline.is_none() => repository.read_pipeline(tip)?,
             _ => None,
         };
-        let request = PlanRequest { tested, base, head, pipeline, fallback, context };
+        let request = PlanRequest {
+            tested,
+            base,
+            head,
+            pipeline,
+            fallback,
+            context,
+        };
         let mut planned = weft_git::plan(&repository, &request).map_err(failure)?;
         check_event(&request.context.event, &planned.pipeline)?;
         planned.plan.warnings.splice(..0, warning);
@@ -81,27 +95,54 @@ impl Change {
 }
 
 /// The head as merged into the base, or else the head alone and a warning.
-fn merged(repository: &Repository, base: &Sha, head: &Sha) -> Result<(Sha, Option<String>), Failure> {
+fn merged(
+    repository: &Repository,
+    base: &Sha,
+    head: &Sha,
+) -> Result<(Sha, Option<String>), Failure> {
     let obstacle = match repository.merge(base, head) {
         Ok(Merge::Clean { commit, .. }) => return Ok((commit, None)),
-        Ok(Merge::Conflict { files }) if files.is_empty() => "the head conflicts with the base".to_owned(),
-        Ok(Merge::Conflict { files }) => format!("the head conflicts with the base in {}", some_of(files)),
-        Err(error @ (Error::Unrelated(..) | Error::Failed { .. } | Error::Missing(_))) => error.to_string(),
+        Ok(Merge::Conflict { files }) if files.is_empty() => {
+            "the head conflicts with the base".to_owned()
+        }
+        Ok(Merge::Conflict { files }) => {
+            format!("the head conflicts with the base in {}", some_of(files))
+        }
+        Err(error @ (Error::Unrelated(..) | Error::Failed { .. } | Error::Missing(_))) => {
+            error.to_string()
+        }
         Err(error) => return Err(error.into()),
     };
-    Ok((head.clone(), Some(format!("the head is planned alone, not as merged: {obstacle}"))))
+    Ok((
+        head.clone(),
+        Some(format!(
+            "the head is planned alone, not as merged: {obstacle}"
+        )),
+    ))
 }
 
 /// The branch that a revision such as `origin/rel-1.2~3` starts from, if it does from one.
 fn branch_of(repository: &Repository, revision: &str) -> Result<Option<String>, Failure> {
     let name = revision.split(['~', '^']).next().unwrap_or(revision);
-    let name = ["refs/heads/", "refs/remotes/"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
+    let name = ["refs/heads/", "refs/remotes/"]
+        .iter()
+        .find_map(|prefix| name.strip_prefix(prefix))
+        .unwrap_or(name);
     if matches!(name, "HEAD" | "@") {
         return Ok(repository.current_branch()?);
     }
     let on_remote = name.split_once('/').map_or(name, |(_, branch)| branch);
-    for (folder, branch) in [("heads", name), ("remotes", on_remote), ("remotes/origin", name), ("tags", name)] {
-        if branch != "HEAD" && repository.resolve(&format!("refs/{folder}/{name}"))?.is_some() {
+    for (folder, branch) in [
+        ("heads", name),
+        ("remotes", on_remote),
+        ("remotes/origin", name),
+        ("tags", name),
+    ] {
+        if branch != "HEAD"
+            && repository
+                .resolve(&format!("refs/{folder}/{name}"))?
+                .is_some()
+        {
             return Ok(Some(branch.to_owned()));
         }
     }
@@ -110,16 +151,28 @@ fn branch_of(repository: &Repository, revision: &str) -> Result<Option<String>, 
 
 /// Any name that is no trigger's was taken for a schedule's, which only the pipeline can confirm.
 fn check_event(event: &Event, file: &PipelineFile) -> Result<(), Failure> {
-    let Event::Schedule(Some(name)) = event else { return Ok(()) };
-    let pipeline = Pipeline::parse(&file.name, &file.bytes).map_err(|problems| failure(problems.into()))?;
+    let Event::Schedule(Some(name)) = event else {
+        return Ok(());
+    };
+    let pipeline =
+        Pipeline::parse(&file.name, &file.bytes).map_err(|problems| failure(problems.into()))?;
     if pipeline.has_event(event) {
         return Ok(());
     }
-    let schedules = pipeline.schedules().iter().map(|schedule| schedule.name.as_str());
-    let known: Vec<&str> = Event::ALL.iter().map(|event| event.trigger()).chain(schedules).collect();
+    let schedules = pipeline
+        .schedules()
+        .iter()
+        .map(|schedule| schedule.name.as_str());
+    let known: Vec<&str> = Event::ALL
+        .iter()
+        .map(|event| event.trigger())
+        .chain(schedules)
+        .collect();
     let help = match nearest(name, known.iter().copied()) {
         Some(meant) => format!("did you mean `{meant}`?"),
         None => format!("use one of: {}", known.join(", ")),
     };
-    Err(Failure::usage(format_args!("unknown event `{name}`; {help}")))
+    Err(Failure::usage(format_args!(
+        "unknown event `{name}`; {help}"
+    )))
 }

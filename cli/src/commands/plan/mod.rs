@@ -48,9 +48,15 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let (plan, context) = args.change.plan()?;
     if let Some(system) = args.system {
-        let cells = plan.cells.iter().filter(|cell| args.cells.as_ref().is_none_or(|wanted| wanted.matches(cell)));
+        let cells = plan.cells.iter().filter(|cell| {
+            args.cells
+                .as_ref()
+                .is_none_or(|wanted| wanted.matches(cell))
+        });
         output::bytes((system.export(&plan, &cells.collect::<Vec<_>>())? + "\n").as_bytes())?;
-        plan.warnings.iter().for_each(|text| output::note(warning(text)));
+        plan.warnings
+            .iter()
+            .for_each(|text| output::note(warning(text)));
     } else if let Some(id) = &args.explain {
         explain(&plan, id, args.format)?;
     } else if args.fleet {
@@ -76,20 +82,47 @@ async fn against_fleet(plan: &Plan, context: &Context, args: &Args) -> Result<Ex
     for cells in plan.cells.chunks(CELLS_AT_ONCE) {
         unmatched.extend(client.unmatched(cells).await?);
     }
-    let rows = unmatched.iter().map(|one| [one.cell.as_str(), &one.why].map(|text| Text(text).to_string()));
-    let table = Table::of(["NO RUNNER CAN TAKE", "WHY"], rows, "The fleet can take every cell.");
+    let rows = unmatched
+        .iter()
+        .map(|one| [one.cell.as_str(), &one.why].map(|text| Text(text).to_string()));
+    let table = Table::of(
+        ["NO RUNNER CAN TAKE", "WHY"],
+        rows,
+        "The fleet can take every cell.",
+    );
     let report = Report(plan, context).to_string();
-    args.format.show(&Checked { plan, unmatched: &unmatched }, |_| format!("{}\n\n{table}", report.trim_end()))?;
+    args.format.show(
+        &Checked {
+            plan,
+            unmatched: &unmatched,
+        },
+        |_| format!("{}\n\n{table}", report.trim_end()),
+    )?;
     let stranded: HashSet<&CellId> = unmatched.iter().map(|one| &one.cell).collect();
-    Ok(if plan.cells.iter().any(|cell| cell.required && stranded.contains(&cell.id)) { Exit::No } else { Exit::Yes })
+    Ok(
+        if plan
+            .cells
+            .iter()
+            .any(|cell| cell.required && stranded.contains(&cell.id))
+        {
+            Exit::No
+        } else {
+            Exit::Yes
+        },
+    )
 }
 
 /// An id that leaves out the shard stands for the first.
 fn explain(plan: &Plan, name: &str, format: Format) -> Result<(), Failure> {
-    Ok(match cell_name::find(name, &plan.cells, |cell| &cell.id, &plan.skipped)? {
-        Named::Planned(shards) => {
-            format.show(&json!({"cell": shards[0], "skipped": null}), |_| Explanation(shards[0], plan))
-        }
-        Named::Skipped(cell) => format.show(&json!({"cell": null, "skipped": cell}), |_| explain_skipped(cell)),
-    }?)
+    Ok(
+        match cell_name::find(name, &plan.cells, |cell| &cell.id, &plan.skipped)? {
+            Named::Planned(shards) => format
+                .show(&json!({"cell": shards[0], "skipped": null}), |_| {
+                    Explanation(shards[0], plan)
+                }),
+            Named::Skipped(cell) => format.show(&json!({"cell": null, "skipped": cell}), |_| {
+                explain_skipped(cell)
+            }),
+        }?,
+    )
 }

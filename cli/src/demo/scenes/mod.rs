@@ -15,12 +15,24 @@ use crate::output;
 use crate::output::style::{BOLD, paint};
 
 pub(crate) async fn play(stage: &Stage) -> Result<()> {
-    scene("A GPU library builds and tests on NVIDIA and AMD", branches::first_push(stage)).await?;
+    scene(
+        "A GPU library builds and tests on NVIDIA and AMD",
+        branches::first_push(stage),
+    )
+    .await?;
     scene("A CUDA change breaks the AMD build", guard::play(stage)).await?;
     scene("A release branch is cut", branches::release(stage)).await?;
     scene("A test is flaky", flaky::play(stage)).await?;
-    scene("One commit among several breaks Turing", regression::play(stage)).await?;
-    scene("A batch of cherry-picks breaks Turing on the release branch", picks::play(stage)).await?;
+    scene(
+        "One commit among several breaks Turing",
+        regression::play(stage),
+    )
+    .await?;
+    scene(
+        "A batch of cherry-picks breaks Turing on the release branch",
+        picks::play(stage),
+    )
+    .await?;
     scene("Changes that should use no GPU", visitors::play(stage)).await
 }
 

@@ -34,7 +34,9 @@ fn close(value: &mut Value, is_part: bool) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| close(item, is_part)),
         Value::Object(fields) => {
-            fields.iter_mut().for_each(|(key, field)| close(field, key == "allOf"));
+            fields
+                .iter_mut()
+                .for_each(|(key, field)| close(field, key == "allOf"));
             if let Some(Value::String(target)) = fields.get_mut("$ref") {
                 target.insert_str(0, ADDRESS);
                 if !is_part {
@@ -62,8 +64,15 @@ impl Description {
         let mut compiler = Compiler::new();
         compiler.set_default_draft(Draft::V2020_12);
         compiler.enable_format_assertions();
-        compiler.add_resource(ADDRESS, json!({"components": api["components"]})).unwrap();
-        Self { operations, compiler, schemas: Schemas::new(), compiled: HashMap::new() }
+        compiler
+            .add_resource(ADDRESS, json!({"components": api["components"]}))
+            .unwrap();
+        Self {
+            operations,
+            compiler,
+            schemas: Schemas::new(),
+            compiled: HashMap::new(),
+        }
     }
 
     pub(super) fn operation(&self, request: &Request) -> Operation {
@@ -71,9 +80,16 @@ impl Description {
             let wanted: Vec<_> = operation.template.split('/').skip(1).collect();
             operation.method == request.method
                 && wanted.len() == request.path.len()
-                && wanted.iter().zip(&request.path).all(|(wanted, part)| wanted.starts_with('{') || wanted == part)
+                && wanted
+                    .iter()
+                    .zip(&request.path)
+                    .all(|(wanted, part)| wanted.starts_with('{') || wanted == part)
         };
-        self.operations.iter().find(fits).unwrap_or_else(|| panic!("{request} is not described")).clone()
+        self.operations
+            .iter()
+            .find(fits)
+            .unwrap_or_else(|| panic!("{request} is not described"))
+            .clone()
     }
 
     fn validate(&mut self, schema: &Value, value: &Value) -> Result<(), String> {
@@ -83,28 +99,47 @@ impl Description {
         let name = format!("urn:weft:schema:{}", self.compiled.len());
         let index = *self.compiled.entry(schema.to_string()).or_insert_with(|| {
             self.compiler.add_resource(&name, schema.clone()).unwrap();
-            self.compiler.compile(&name, &mut self.schemas).unwrap_or_else(|error| panic!("{schema}: {error:#}"))
+            self.compiler
+                .compile(&name, &mut self.schemas)
+                .unwrap_or_else(|error| panic!("{schema}: {error:#}"))
         });
-        self.schemas.validate(value, index).map_err(|error| format!("{error:#}"))
+        self.schemas
+            .validate(value, index)
+            .map_err(|error| format!("{error:#}"))
     }
 
-    pub(super) fn judge_request(&mut self, operation: &Operation, request: &Request) -> Result<(), String> {
-        let in_path = operation.template.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
-        let mut given = in_path.map(|name| ("path", name)).chain(request.query.keys().map(|name| ("query", &**name)));
-        if let Some((_, name)) = given.find(|(place, name)| !operation.parameters(place).any(|known| known == *name)) {
+    pub(super) fn judge_request(
+        &mut self,
+        operation: &Operation,
+        request: &Request,
+    ) -> Result<(), String> {
+        let in_path = operation
+            .template
+            .split('/')
+            .filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
+        let mut given = in_path
+            .map(|name| ("path", name))
+            .chain(request.query.keys().map(|name| ("query", &**name)));
+        if let Some((_, name)) =
+            given.find(|(place, name)| !operation.parameters(place).any(|known| known == *name))
+        {
             return Err(format!("the parameter {name} is not described"));
         }
         match (&operation.details["requestBody"]["content"], &request.body) {
             (Value::Null, None) => Ok(()),
             (Value::Null, Some(_)) | (_, None) => Err("its body is not as described".into()),
-            (content, Some(body)) => {
-                content.get("application/json").map_or(Ok(()), |it| self.validate(&it["schema"], body))
-            }
+            (content, Some(body)) => content
+                .get("application/json")
+                .map_or(Ok(()), |it| self.validate(&it["schema"], body)),
         }
     }
 
     /// Whatever was asked, the server must not fail, and its reply must be as described.
-    pub(super) fn judge_reply(&mut self, operation: &Operation, reply: &Reply) -> Result<(), String> {
+    pub(super) fn judge_reply(
+        &mut self,
+        operation: &Operation,
+        reply: &Reply,
+    ) -> Result<(), String> {
         let Reply { status, kind, body } = reply;
         let key = match status {
             ..400 => status.to_string(),
@@ -117,9 +152,15 @@ impl Description {
         }
         let Some(kind) = kind.as_deref().and_then(|kind| kind.split(';').next()) else {
             let is_bare = body.is_empty() && response["content"].is_null();
-            return if is_bare { Ok(()) } else { Err(format!("{status} has no content type")) };
+            return if is_bare {
+                Ok(())
+            } else {
+                Err(format!("{status} has no content type"))
+            };
         };
-        let content = response["content"].get(kind).ok_or(format!("{status} is not described as {kind}"))?;
+        let content = response["content"]
+            .get(kind)
+            .ok_or(format!("{status} is not described as {kind}"))?;
         if kind != "application/json" {
             return Ok(());
         }
@@ -135,11 +176,16 @@ impl Operation {
     /// The names of those in the `path`, or in the `query`.
     pub(super) fn parameters(&self, place: &str) -> impl Iterator<Item = &str> {
         let parameters = self.details["parameters"].as_array().into_iter().flatten();
-        parameters.filter(move |it| it["in"] == place).filter_map(|it| it["name"].as_str())
+        parameters
+            .filter(move |it| it["in"] == place)
+            .filter_map(|it| it["name"].as_str())
     }
 
     pub(super) fn words(&self) -> String {
-        format!("{} {}", self.details["summary"], self.details["description"])
+        format!(
+            "{} {}",
+            self.details["summary"], self.details["description"]
+        )
     }
 
     pub(super) fn name(&self) -> String {
@@ -157,7 +203,19 @@ fn a_missing_mistyped_or_undescribed_field_is_noticed() {
         "paths": {"/x": {"get": {"responses": {"200": {"description": "X", "content": content}}}}},
     }));
     let operation = api.operations[0].clone();
-    let bodies = [r#"{"a": 1, "b": 2}"#, r#"{"a": 1}"#, r#"{"a": 1, "b": "2"}"#, r#"{"a": 1, "b": 2, "c": 3}"#];
-    let replies = bodies.map(|body| Reply { status: 200, kind: Some("application/json".into()), body: body.into() });
-    assert_eq!(replies.map(|reply| api.judge_reply(&operation, &reply).is_ok()), [true, false, false, false]);
+    let bodies = [
+        r#"{"a": 1, "b": 2}"#,
+        r#"{"a": 1}"#,
+        r#"{"a": 1, "b": "2"}"#,
+        r#"{"a": 1, "b": 2, "c": 3}"#,
+    ];
+    let replies = bodies.map(|body| Reply {
+        status: 200,
+        kind: Some("application/json".into()),
+        body: body.into(),
+    });
+    assert_eq!(
+        replies.map(|reply| api.judge_reply(&operation, &reply).is_ok()),
+        [true, false, false, false]
+    );
 }

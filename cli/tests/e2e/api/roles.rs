@@ -20,7 +20,12 @@ pub(super) fn allowed(stage: &Stage, operation: &Operation) -> Vec<String> {
         () if says("attempt's token") => return vec![stage.job.attempt.token.clone()],
         () => panic!("{} does not say who may use it", operation.name()),
     };
-    stage.tokens.iter().filter(|(role, _)| roles.contains(role)).map(|(_, token)| token.clone()).collect()
+    stage
+        .tokens
+        .iter()
+        .filter(|(role, _)| roles.contains(role))
+        .map(|(_, token)| token.clone())
+        .collect()
 }
 
 #[tokio::test]
@@ -32,16 +37,30 @@ async fn every_operation_answers_as_described_and_only_to_the_roles_that_it_name
         ("nobody".to_owned(), None),
         ("a stranger".to_owned(), Some("weft_unknown".to_owned())),
         ("another attempt".to_owned(), Some(earlier_attempt)),
-        ("the attempt".to_owned(), Some(stage.job.attempt.token.clone())),
+        (
+            "the attempt".to_owned(),
+            Some(stage.job.attempt.token.clone()),
+        ),
     ];
-    callers.extend(stage.tokens.iter().map(|(role, token)| (role.to_string(), Some(token.clone()))));
+    callers.extend(
+        stage
+            .tokens
+            .iter()
+            .map(|(role, token)| (role.to_string(), Some(token.clone()))),
+    );
 
     let mut untried: BTreeSet<_> = stage.api.operations.iter().map(Operation::name).collect();
     let mut faults = Vec::new();
     for request in samples::all(&stage) {
         let operation = stage.api.operation(&request);
         untried.remove(&operation.name());
-        faults.extend(stage.api.judge_request(&operation, &request).err().map(|fault| format!("{request}: {fault}")));
+        faults.extend(
+            stage
+                .api
+                .judge_request(&operation, &request)
+                .err()
+                .map(|fault| format!("{request}: {fault}")),
+        );
         let (allowed, mut is_done) = (allowed(&stage, &operation), false);
         for (caller, token) in &callers {
             let reply = stage.send(&request, token.as_deref()).await;
@@ -53,7 +72,13 @@ async fn every_operation_answers_as_described_and_only_to_the_roles_that_it_name
                 _ => may && is_done && request.method != "GET",
             };
             is_done |= may;
-            let wrong = (!is_right).then(|| format!("{} {:.200}", reply.status, String::from_utf8_lossy(&reply.body)));
+            let wrong = (!is_right).then(|| {
+                format!(
+                    "{} {:.200}",
+                    reply.status,
+                    String::from_utf8_lossy(&reply.body)
+                )
+            });
             let fault = wrong.or(stage.api.judge_reply(&operation, &reply).err());
             faults.extend(fault.map(|fault| format!("{request} as {caller}: {fault}")));
         }

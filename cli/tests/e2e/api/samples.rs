@@ -21,18 +21,33 @@ pub(super) struct Request {
 
 impl fmt::Display for Request {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} /{:.100}", self.method, self.path.join("/").escape_debug().to_string())
+        write!(
+            f,
+            "{} /{:.100}",
+            self.method,
+            self.path.join("/").escape_debug().to_string()
+        )
     }
 }
 
 pub(super) fn bare(method: &'static str, address: &str) -> Request {
     let (path, query) = address.split_once('?').unwrap_or((address, ""));
-    let query = url::form_urlencoded::parse(query.as_bytes()).into_owned().collect();
-    Request { method, path: path.split('/').map(str::to_owned).collect(), query, body: None }
+    let query = url::form_urlencoded::parse(query.as_bytes())
+        .into_owned()
+        .collect();
+    Request {
+        method,
+        path: path.split('/').map(str::to_owned).collect(),
+        query,
+        body: None,
+    }
 }
 
 fn with(method: &'static str, address: &str, body: Value) -> Request {
-    Request { body: Some(body), ..bare(method, address) }
+    Request {
+        body: Some(body),
+        ..bare(method, address)
+    }
 }
 
 pub(super) fn all(stage: &Stage) -> Vec<Request> {
@@ -41,22 +56,44 @@ pub(super) fn all(stage: &Stage) -> Vec<Request> {
         bare("DELETE", &format!("tokens/{}", stage.spare_token)),
         bare("DELETE", "repos/acme/plain"),
     ];
-    [settings(), reads(stage), of_workers(stage), actions(stage), removals.into()].concat()
+    [
+        settings(),
+        reads(stage),
+        of_workers(stage),
+        actions(stage),
+        removals.into(),
+    ]
+    .concat()
 }
 
 /// No sample has a `git_url`, so no change to one can send the server anywhere.
 fn settings() -> Vec<Request> {
     let pipeline = json!({"branches": "old-*", "content": "jobs: {check: {per: run, run: make}}"});
     vec![
-        with("POST", "repos", json!({"name": REPO, "public": true, "pipeline": pipeline})),
-        with("PUT", &format!("repos/{REPO}/secrets/HUB_KEY"), json!({"value": "correct-horse"})),
-        with("POST", "tokens", json!({"role": "worker", "name": "spare", "forks": true})),
+        with(
+            "POST",
+            "repos",
+            json!({"name": REPO, "public": true, "pipeline": pipeline}),
+        ),
+        with(
+            "PUT",
+            &format!("repos/{REPO}/secrets/HUB_KEY"),
+            json!({"value": "correct-horse"}),
+        ),
+        with(
+            "POST",
+            "tokens",
+            json!({"role": "worker", "name": "spare", "forks": true}),
+        ),
     ]
 }
 
 /// None gives an empty list.
 pub(super) fn reads(stage: &Stage) -> Vec<Request> {
-    let (run, attempt) = (stage.failed.head.id, cell(&stage.failed, "test/sm_75/cuda-12.8").result.unwrap());
+    let (run, attempt) = (
+        stage.failed.head.id,
+        cell(&stage.failed, "test/sm_75/cuda-12.8").result.unwrap(),
+    );
     let (pick, pick_run) = (stage.pick.id.unwrap(), stage.pick.run.unwrap());
     let addresses = format!(
         "identity repos tokens audit github/health runners usage?days=1
@@ -70,12 +107,16 @@ pub(super) fn reads(stage: &Stage) -> Vec<Request> {
          repos/{REPO}/workarounds?branch=main repos/{REPO}/release?branch=rel-1.0 repos/{REPO}/support?branch=main",
         stage.bisected, stage.from_fork
     );
-    addresses.split_whitespace().map(|address| bare("GET", address)).collect()
+    addresses
+        .split_whitespace()
+        .map(|address| bare("GET", address))
+        .collect()
 }
 
 fn of_workers(stage: &Stage) -> Vec<Request> {
     let (beat, attempt) = (stage::heartbeat(), format!("worker/attempts/{ATTEMPT}"));
-    let test = json!({"name": "ops.held", "outcome": "failed", "duration_ms": 5, "message": "wrong"});
+    let test =
+        json!({"name": "ops.held", "outcome": "failed", "duration_ms": 5, "message": "wrong"});
     let diagnosis = json!({
         "cause": "compiler", "file": "a.cu", "line": 2, "column": 5, "message": "no", "explanation": "why", "log_line": 1,
     });
@@ -89,9 +130,20 @@ fn of_workers(stage: &Stage) -> Vec<Request> {
         bare("GET", &attempt),
         bare("GET", &format!("{attempt}/source")),
         bare("GET", &format!("{attempt}/source/lfs?path=weights.bin")),
-        bare("GET", &format!("{attempt}/needs/{}", stage.job.needs[0].attempt)),
-        with("POST", &format!("{attempt}/renew"), json!({"waiting": "for a node"})),
-        with("POST", &format!("{attempt}/log?offset=0"), json!("some output")),
+        bare(
+            "GET",
+            &format!("{attempt}/needs/{}", stage.job.needs[0].attempt),
+        ),
+        with(
+            "POST",
+            &format!("{attempt}/renew"),
+            json!({"waiting": "for a node"}),
+        ),
+        with(
+            "POST",
+            &format!("{attempt}/log?offset=0"),
+            json!("some output"),
+        ),
         with("PUT", &format!("{attempt}/artifacts"), json!("an archive")),
         with("POST", &format!("{attempt}/tests"), json!([test])),
         with("POST", &format!("{attempt}/finish"), outcome),
@@ -107,9 +159,21 @@ fn actions(stage: &Stage) -> Vec<Request> {
     let mut cell = json!(cell(&stage.failed, "test/sm_75/cuda-12.8").cell);
     cell["runs_on"] = json!(["elsewhere"]);
     vec![
-        with("POST", "runs", json!({"repo": REPO, "branch": "main", "cells": "amd"})),
-        with("POST", &format!("runs/{run}/waive"), json!({"cells": "sm_75", "reason": "a known fault"})),
-        with("POST", &format!("runs/{run}/retry"), json!({"cells": "sm_75"})),
+        with(
+            "POST",
+            "runs",
+            json!({"repo": REPO, "branch": "main", "cells": "amd"}),
+        ),
+        with(
+            "POST",
+            &format!("runs/{run}/waive"),
+            json!({"cells": "sm_75", "reason": "a known fault"}),
+        ),
+        with(
+            "POST",
+            &format!("runs/{run}/retry"),
+            json!({"cells": "sm_75"}),
+        ),
         bare("POST", &format!("runs/{fork}/approve")),
         bare("POST", &format!("runs/{fork}/cancel")),
         with("POST", &format!("repos/{REPO}/picks"), pick),

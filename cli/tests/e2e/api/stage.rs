@@ -76,43 +76,88 @@ pub(super) fn heartbeat() -> Value {
 
 fn plain_repository() -> GitRepo {
     let (content, oid) = ("weights\n", hex::encode(Sha256::digest("weights\n")));
-    let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {}\n", content.len());
+    let pointer = format!(
+        "version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {}\n",
+        content.len()
+    );
     let repo = GitRepo::new(&[(".weft.yml", PLAIN), ("weights.bin", &pointer)]);
-    let folder = repo.path().join(".git/lfs/objects").join(&oid[..2]).join(&oid[2..4]);
+    let folder = repo
+        .path()
+        .join(".git/lfs/objects")
+        .join(&oid[..2])
+        .join(&oid[2..4]);
     std::fs::create_dir_all(&folder).unwrap();
     std::fs::write(folder.join(oid), content).unwrap();
     repo
 }
 
 async fn take(hand: &Client, claim: &Claim) -> Assignment {
-    let claim = Claim { key: fastrand::u64(..).to_string(), ..claim.clone() };
-    until("a cell to claim", async || hand.claim(&claim).await.unwrap()).await
+    let claim = Claim {
+        key: fastrand::u64(..).to_string(),
+        ..claim.clone()
+    };
+    until("a cell to claim", async || {
+        hand.claim(&claim).await.unwrap()
+    })
+    .await
 }
 
 impl Stage {
     pub(super) async fn set() -> Self {
-        let weft = Weft::with(LIBRARY).config(|config| (config.lease, config.no_runner_timeout) = (NEVER, NEVER));
+        let weft = Weft::with(LIBRARY)
+            .config(|config| (config.lease, config.no_runner_timeout) = (NEVER, NEVER));
         let weft = weft.start().await;
         let hardware = "--gpu sm_75 --gpu gfx90a --toolkit cuda=12.8 --toolkit rocm=6.4";
-        let worker = weft.worker("box", &format!("{hardware} --containers none --sandbox none")).await;
+        let worker = weft
+            .worker(
+                "box",
+                &format!("{hardware} --containers none --sandbox none"),
+            )
+            .await;
         weft.repo.create_branch("rel-1.0", "main").await.unwrap();
         weft.run("main").await;
-        assert!(!weft.verdict(&weft.push(1, &[("broken", "\n"), ("conv.cu", "\n")]).await).await);
+        assert!(
+            !weft
+                .verdict(&weft.push(1, &[("broken", "\n"), ("conv.cu", "\n")]).await)
+                .await
+        );
         let failed = weft.latest(1).await;
         weft.repo.pull(1).merge().await.unwrap();
         weft.repo.pull(1).label("release:1.0").await.unwrap();
         let bisected = weft.run("main").await.head.id;
-        let pick = weft.cli("pick 1 --onto rel-1.0 --json").await.expect_code(1).json();
-        weft.open(NewPull { fork: true, ..NewPull::default() }, &[("a.c", "\n")]).await.label("blocker").await.unwrap();
+        let pick = weft
+            .cli("pick 1 --onto rel-1.0 --json")
+            .await
+            .expect_code(1)
+            .json();
+        weft.open(
+            NewPull {
+                fork: true,
+                ..NewPull::default()
+            },
+            &[("a.c", "\n")],
+        )
+        .await
+        .label("blocker")
+        .await
+        .unwrap();
         weft.settle().await;
         let from_fork = weft.latest(2).await.head;
         assert_eq!(from_fork.status, RunStatus::AwaitingApproval);
 
         let plain = plain_repository();
-        weft.cli("repo add acme/plain --git-url").arg(plain.path()).await.expect_code(0);
-        let start = weft_protocol::StartRun { repo: "acme/plain".parse().unwrap(), branch: "main".into(), cells: None };
+        weft.cli("repo add acme/plain --git-url")
+            .arg(plain.path())
+            .await
+            .expect_code(0);
+        let start = weft_protocol::StartRun {
+            repo: "acme/plain".parse().unwrap(),
+            branch: "main".into(),
+            cells: None,
+        };
         let held = weft.client.start_run(&start).await.unwrap().id;
-        weft.until_cell(held, "build", weft_protocol::CellStatus::Passed).await;
+        weft.until_cell(held, "build", weft_protocol::CellStatus::Passed)
+            .await;
         // From here on, only requests change anything.
         worker.kill();
 
@@ -123,11 +168,27 @@ impl Stage {
         let hand = Client::new(&weft.url, tokens[0].1.as_str().into()).unwrap();
         let beat: Heartbeat = serde_json::from_value(heartbeat()).unwrap();
         let runner = hand.heartbeat(&beat).await.unwrap().runner;
-        let claim = Claim { runner, key: "sample".into(), machine: beat.machine, free_gpus: vec!["0".into()] };
+        let claim = Claim {
+            runner,
+            key: "sample".into(),
+            machine: beat.machine,
+            free_gpus: vec!["0".into()],
+        };
         let job = take(&hand, &claim).await;
-        let spare = weft.client.create_token(&CreateToken { role: Role::Viewer, name: None, forks: false }).await;
+        let spare = weft
+            .client
+            .create_token(&CreateToken {
+                role: Role::Viewer,
+                name: None,
+                forks: false,
+            })
+            .await;
         let (spare_token, from_fork, http) = (spare.unwrap().details.id, from_fork.id, weft.http());
-        let api = http.get(format!("{}/api/v1/openapi.json", weft.url)).send().await.unwrap();
+        let api = http
+            .get(format!("{}/api/v1/openapi.json", weft.url))
+            .send()
+            .await
+            .unwrap();
         let api = Description::new(api.json().await.unwrap());
         Self {
             weft,
@@ -151,16 +212,25 @@ impl Stage {
     }
 
     pub(super) async fn hand_back(&self, job: &Assignment) {
-        self.hand.finish(&job.attempt, &Outcome::new(Verdict::HandedBack, None)).await.unwrap();
+        self.hand
+            .finish(&job.attempt, &Outcome::new(Verdict::HandedBack, None))
+            .await
+            .unwrap();
     }
 
     pub(super) async fn send(&self, request: &Request, token: Option<&str>) -> Reply {
         let mut url: url::Url = format!("{}/api/v1", self.weft.url).parse().unwrap();
         let attempt = self.job.attempt.id.to_string();
-        url.path_segments_mut()
-            .unwrap()
-            .extend(request.path.iter().map(|it| if it == ATTEMPT { &attempt } else { it }));
-        let mut sending = self.http.request(request.method.parse().unwrap(), url).query(&request.query);
+        url.path_segments_mut().unwrap().extend(
+            request
+                .path
+                .iter()
+                .map(|it| if it == ATTEMPT { &attempt } else { it }),
+        );
+        let mut sending = self
+            .http
+            .request(request.method.parse().unwrap(), url)
+            .query(&request.query);
         if let Some(token) = token {
             sending = sending.bearer_auth(token);
         }
@@ -178,7 +248,14 @@ impl Stage {
             reply = sending.send() => reply.unwrap_or_else(|error| panic!("{request}: {error:?}")),
             never = pass_time, if request.path == ["worker", "claim"] => never,
         };
-        let kind = reply.headers().get("content-type").map(|kind| kind.to_str().unwrap().to_owned());
-        Reply { status: reply.status().as_u16(), kind, body: reply.bytes().await.unwrap().into() }
+        let kind = reply
+            .headers()
+            .get("content-type")
+            .map(|kind| kind.to_str().unwrap().to_owned());
+        Reply {
+            status: reply.status().as_u16(),
+            kind,
+            body: reply.bytes().await.unwrap().into(),
+        }
     }
 }

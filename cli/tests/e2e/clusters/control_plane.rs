@@ -28,21 +28,48 @@ pub(super) struct Api {
 }
 
 impl Api {
-    pub(super) async fn send(&self, method: Method, path: &str, kind: &str, body: &Value) -> Result<Value, String> {
-        let request = self.http.request(method, format!("{}/{path}", self.url)).bearer_auth(ADMIN);
-        let request =
-            if body.is_null() { request } else { request.header("content-type", kind).body(body.to_string()) };
+    pub(super) async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        kind: &str,
+        body: &Value,
+    ) -> Result<Value, String> {
+        let request = self
+            .http
+            .request(method, format!("{}/{path}", self.url))
+            .bearer_auth(ADMIN);
+        let request = if body.is_null() {
+            request
+        } else {
+            request.header("content-type", kind).body(body.to_string())
+        };
         let reply = request.send().await.map_err(|error| error.to_string())?;
-        let (ok, text) = (reply.status().is_success(), reply.text().await.map_err(|error| error.to_string())?);
-        if ok { Ok(serde_json::from_str(&text).unwrap_or_default()) } else { Err(text) }
+        let (ok, text) = (
+            reply.status().is_success(),
+            reply.text().await.map_err(|error| error.to_string())?,
+        );
+        if ok {
+            Ok(serde_json::from_str(&text).unwrap_or_default())
+        } else {
+            Err(text)
+        }
     }
 
-    pub(super) async fn ask(&self, method: Method, path: &str, body: Value) -> Result<Value, String> {
+    pub(super) async fn ask(
+        &self,
+        method: Method,
+        path: &str,
+        body: Value,
+    ) -> Result<Value, String> {
         self.send(method, path, "application/json", &body).await
     }
 
     pub(super) async fn list(&self, path: &str) -> Vec<Value> {
-        self.ask(Method::GET, path, Value::Null).await.unwrap()["items"].as_array().unwrap().clone()
+        self.ask(Method::GET, path, Value::Null).await.unwrap()["items"]
+            .as_array()
+            .unwrap()
+            .clone()
     }
 }
 
@@ -54,8 +81,17 @@ impl ControlPlane {
             command.args(flags.split_whitespace()).current_dir(&folder);
             Some(Process::spawn(program, command, b""))
         };
-        assert_eq!(run("openssl", "genrsa -out accounts.key 2048".into())?.wait().await, Some(0));
-        std::fs::write(folder.path().join("tokens.csv"), format!("{ADMIN},admin,1,system:masters\n")).unwrap();
+        assert_eq!(
+            run("openssl", "genrsa -out accounts.key 2048".into())?
+                .wait()
+                .await,
+            Some(0)
+        );
+        std::fs::write(
+            folder.path().join("tokens.csv"),
+            format!("{ADMIN},admin,1,system:masters\n"),
+        )
+        .unwrap();
         let (client, peer, url) = (
             format!("http://127.0.0.1:{client}"),
             format!("http://127.0.0.1:{peer}"),
@@ -73,7 +109,11 @@ impl ControlPlane {
              --service-account-signing-key-file=accounts.key"
         );
         let mut processes = vec![run("etcd", etcd)?, run("kube-apiserver", server)?];
-        let http = reqwest::Client::builder().no_proxy().tls_danger_accept_invalid_certs(true).build().unwrap();
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .tls_danger_accept_invalid_certs(true)
+            .build()
+            .unwrap();
         let api = Api { url, http };
         until("the API server", async || {
             processes.iter().for_each(Process::expect_running);
@@ -82,48 +122,89 @@ impl ControlPlane {
         .await;
 
         let access = kubeconfig(folder.path(), &api.url, ADMIN, "admin");
-        let flags = format!("--kubeconfig={} --secure-port=0 --leader-elect=false", access.display());
+        let flags = format!(
+            "--kubeconfig={} --secure-port=0 --leader-elect=false",
+            access.display()
+        );
         let controllers = "--controllers=job,garbagecollector,serviceaccount,deployment,replicaset";
-        processes.push(run("kube-controller-manager", format!("{flags} {controllers}"))?);
+        processes.push(run(
+            "kube-controller-manager",
+            format!("{flags} {controllers}"),
+        )?);
         processes.push(run("kube-scheduler", flags)?);
-        Some(Self { api, _processes: processes, folder })
+        Some(Self {
+            api,
+            _processes: processes,
+            folder,
+        })
     }
 
     /// As `kubectl apply --server-side` does, refusing any field that the API does not know.
     pub(super) async fn apply(&self, manifests: &Path) {
-        for document in serde_yaml::Deserializer::from_str(&std::fs::read_to_string(manifests).unwrap()) {
+        for document in
+            serde_yaml::Deserializer::from_str(&std::fs::read_to_string(manifests).unwrap())
+        {
             let object = Value::deserialize(document).unwrap();
             let text = |pointer| object.pointer(pointer).and_then(Value::as_str);
-            let (version, kind, name) =
-                (text("/apiVersion").unwrap(), text("/kind").unwrap(), text("/metadata/name").unwrap());
-            let namespace =
-                text("/metadata/namespace").map(|namespace| format!("namespaces/{namespace}/")).unwrap_or_default();
+            let (version, kind, name) = (
+                text("/apiVersion").unwrap(),
+                text("/kind").unwrap(),
+                text("/metadata/name").unwrap(),
+            );
+            let namespace = text("/metadata/namespace")
+                .map(|namespace| format!("namespaces/{namespace}/"))
+                .unwrap_or_default();
             let root = if version == "v1" { "api" } else { "apis" };
             let path = format!(
                 "{root}/{version}/{namespace}{}s/{name}?fieldManager=test&fieldValidation=Strict",
                 kind.to_lowercase()
             );
-            self.api.send(Method::PATCH, &path, "application/apply-patch+yaml", &object).await.unwrap();
+            self.api
+                .send(
+                    Method::PATCH,
+                    &path,
+                    "application/apply-patch+yaml",
+                    &object,
+                )
+                .await
+                .unwrap();
         }
     }
 
     /// A kubeconfig with the rights of the launcher's service account, and no more.
     pub(super) async fn launcher_access(&self) -> PathBuf {
         let path = "api/v1/namespaces/weft/serviceaccounts/launcher/token";
-        let granted = self.api.ask(Method::POST, path, json!({"spec": {}})).await.unwrap();
-        kubeconfig(self.folder.path(), &self.api.url, granted["status"]["token"].as_str().unwrap(), "launcher")
+        let granted = self
+            .api
+            .ask(Method::POST, path, json!({"spec": {}}))
+            .await
+            .unwrap();
+        kubeconfig(
+            self.folder.path(),
+            &self.api.url,
+            granted["status"]["token"].as_str().unwrap(),
+            "launcher",
+        )
     }
 
     /// A node with one GPU, tainted as GPU nodes often are.
     pub(super) async fn add_node(&self, name: &str, resource: &str, mut labels: Value) {
-        labels["kubernetes.io/arch"] = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" }.into();
+        labels["kubernetes.io/arch"] = if cfg!(target_arch = "aarch64") {
+            "arm64"
+        } else {
+            "amd64"
+        }
+        .into();
         let room = json!({"cpu": "8", "memory": "32Gi", "pods": "110", resource: "1"});
         let node = json!({
             "metadata": {"name": name, "labels": labels},
             "spec": {"taints": [{"key": resource, "effect": "NoSchedule"}]},
             "status": {"capacity": room, "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]},
         });
-        self.api.ask(Method::POST, "api/v1/nodes", node).await.unwrap();
+        self.api
+            .ask(Method::POST, "api/v1/nodes", node)
+            .await
+            .unwrap();
     }
 }
 

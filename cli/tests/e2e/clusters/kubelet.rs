@@ -28,7 +28,9 @@ pub(super) struct Kubelet {
 
 impl Kubelet {
     pub(super) fn new(api: Api, folder: &Path, shared: &Path, bundler: &Path) -> Option<Self> {
-        let busybox = require("bwrap").and(require("patchelf")).and(require("busybox"))?;
+        let busybox = require("bwrap")
+            .and(require("patchelf"))
+            .and(require("busybox"))?;
         for image in [WORKER_IMAGE, BARE_IMAGE] {
             let bin = folder.join(image).join("bin");
             fs::create_dir_all(&bin).unwrap();
@@ -37,26 +39,42 @@ impl Kubelet {
             }
         }
         let mut bundle = Command::new(bundler);
-        bundle.arg(env!("CARGO_BIN_EXE_weft")).arg(folder.join(WORKER_IMAGE).join("usr/share/weft"));
+        bundle
+            .arg(env!("CARGO_BIN_EXE_weft"))
+            .arg(folder.join(WORKER_IMAGE).join("usr/share/weft"));
         assert!(bundle.status().unwrap().success());
-        Some(Self { api, folder: folder.to_owned(), shared: shared.to_owned() })
+        Some(Self {
+            api,
+            folder: folder.to_owned(),
+            shared: shared.to_owned(),
+        })
     }
 
     /// Needs a `LocalSet`.
     pub(super) async fn serve(self) {
         let mut pods = HashMap::new();
         loop {
-            for pod in self.api.list(PODS).await.into_iter().filter(|pod| pod["spec"]["nodeName"].is_string()) {
+            for pod in self
+                .api
+                .list(PODS)
+                .await
+                .into_iter()
+                .filter(|pod| pod["spec"]["nodeName"].is_string())
+            {
                 let name = pod["metadata"]["name"].as_str().unwrap().to_owned();
                 let deleted = !pod["metadata"]["deletionTimestamp"].is_null();
-                let running = pods
-                    .entry(name.clone())
-                    .or_insert_with(|| tokio::task::spawn_local(self.clone().run(name.clone(), pod)));
+                let running = pods.entry(name.clone()).or_insert_with(|| {
+                    tokio::task::spawn_local(self.clone().run(name.clone(), pod))
+                });
                 if deleted {
                     running.abort();
                     self.report(&name, json!({"phase": "Failed"})).await;
                     self.api
-                        .ask(Method::DELETE, &format!("{PODS}/{name}?gracePeriodSeconds=0"), Value::Null)
+                        .ask(
+                            Method::DELETE,
+                            &format!("{PODS}/{name}?gracePeriodSeconds=0"),
+                            Value::Null,
+                        )
                         .await
                         .ok();
                 }
@@ -68,33 +86,69 @@ impl Kubelet {
     async fn report(&self, pod: &str, status: Value) {
         // The pod may be gone, or have ended already.
         let (path, status) = (format!("{PODS}/{pod}/status"), json!({"status": status}));
-        self.api.send(Method::PATCH, &path, "application/merge-patch+json", &status).await.ok();
+        self.api
+            .send(
+                Method::PATCH,
+                &path,
+                "application/merge-patch+json",
+                &status,
+            )
+            .await
+            .ok();
     }
 
     async fn run(self, name: String, pod: Value) {
-        let (init, job) = (&pod["spec"]["initContainers"][0], &pod["spec"]["containers"][0]);
+        let (init, job) = (
+            &pod["spec"]["initContainers"][0],
+            &pod["spec"]["containers"][0],
+        );
         if !self.folder.join(job["image"].as_str().unwrap()).exists() {
-            let waiting = json!({"waiting": {"reason": "ErrImagePull", "message": "manifest unknown"}});
+            let waiting =
+                json!({"waiting": {"reason": "ErrImagePull", "message": "manifest unknown"}});
             let container = json!({"name": job["name"], "image": job["image"], "imageID": "", "ready": false, "restartCount": 0, "state": waiting});
-            return self.report(&name, json!({"containerStatuses": [container]})).await;
+            return self
+                .report(&name, json!({"containerStatuses": [container]}))
+                .await;
         }
         let volume = tempfile::tempdir_in(&self.folder).unwrap();
-        assert_eq!(self.start(&pod, init, volume.path()).await.wait().await, Some(0));
+        assert_eq!(
+            self.start(&pod, init, volume.path()).await.wait().await,
+            Some(0)
+        );
         let job = self.start(&pod, job, volume.path()).await;
         self.report(&name, json!({"phase": "Running"})).await;
         while job.is_running() {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
         println!("{name}: {}", job.log());
-        self.report(&name, json!({"phase": if job.wait().await == Some(0) { "Succeeded" } else { "Failed" }})).await;
+        self.report(
+            &name,
+            json!({"phase": if job.wait().await == Some(0) { "Succeeded" } else { "Failed" }}),
+        )
+        .await;
     }
 
     async fn start(&self, pod: &Value, container: &Value, volume: &Path) -> Process {
         let text = |value: &Value| value.as_str().unwrap().to_owned();
         let mut command = Command::new(require("bwrap").unwrap());
-        command.arg("--bind").arg(self.folder.join(text(&container["image"]))).arg("/");
-        command.args(["--unshare-pid", "--die-with-parent", "--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]);
-        command.arg("--bind").arg(volume).arg(text(&container["volumeMounts"][0]["mountPath"]));
+        command
+            .arg("--bind")
+            .arg(self.folder.join(text(&container["image"])))
+            .arg("/");
+        command.args([
+            "--unshare-pid",
+            "--die-with-parent",
+            "--proc",
+            "/proc",
+            "--dev",
+            "/dev",
+            "--tmpfs",
+            "/tmp",
+        ]);
+        command
+            .arg("--bind")
+            .arg(volume)
+            .arg(text(&container["volumeMounts"][0]["mountPath"]));
         command.arg("--bind").args([&self.shared, &self.shared]);
         let node = text(&pod["spec"]["nodeName"]);
         command.env_clear().env("PATH", "/bin").env("NODE", &node);
@@ -103,7 +157,10 @@ impl Kubelet {
         }
         for variable in container["env"].as_array().into_iter().flatten() {
             let value = match variable["valueFrom"]["secretKeyRef"].as_object() {
-                Some(secret) => self.secret(&text(&secret["name"]), &text(&secret["key"])).await,
+                Some(secret) => {
+                    self.secret(&text(&secret["name"]), &text(&secret["key"]))
+                        .await
+                }
                 None => text(&variable["value"]),
             };
             command.env(text(&variable["name"]), value);
@@ -114,8 +171,15 @@ impl Kubelet {
 
     async fn secret(&self, name: &str, key: &str) -> String {
         let path = format!("api/v1/namespaces/weft-jobs/secrets/{name}");
-        let secret = until("a Secret", async || self.api.ask(Method::GET, &path, Value::Null).await.ok()).await;
-        String::from_utf8(base64::prelude::BASE64_STANDARD.decode(secret["data"][key].as_str().unwrap()).unwrap())
-            .unwrap()
+        let secret = until("a Secret", async || {
+            self.api.ask(Method::GET, &path, Value::Null).await.ok()
+        })
+        .await;
+        String::from_utf8(
+            base64::prelude::BASE64_STANDARD
+                .decode(secret["data"][key].as_str().unwrap())
+                .unwrap(),
+        )
+        .unwrap()
     }
 }

@@ -35,7 +35,10 @@ struct Slurm {
 
 impl Slurm {
     async fn start() -> Option<Self> {
-        require("slurmctld").and(require("slurmd")).and(require("sbatch")).and(require("munged"))?;
+        require("slurmctld")
+            .and(require("slurmd"))
+            .and(require("sbatch"))
+            .and(require("munged"))?;
         if !nix::unistd::geteuid().is_root() {
             skip("Slurm's daemons need root");
             return None;
@@ -53,7 +56,11 @@ impl Slurm {
         lines.push("NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 Gres=gpu:t4:2 Features=turing");
         lines.push("PartitionName=gpu Nodes=localhost State=UP\n");
         std::fs::write(&config, lines.join("\n")).unwrap();
-        std::fs::write(folder.path().join("gres.conf"), format!("Name=gpu Type=t4 File={at}/gpu[0-1]\n")).unwrap();
+        std::fs::write(
+            folder.path().join("gres.conf"),
+            format!("Name=gpu Type=t4 File={at}/gpu[0-1]\n"),
+        )
+        .unwrap();
         for gpu in ["gpu0", "gpu1"] {
             std::os::unix::fs::symlink("/dev/null", folder.path().join(gpu)).unwrap();
         }
@@ -64,16 +71,35 @@ impl Slurm {
         // Slurm listens on the address of the host's name, so each daemon gets `localhost` for one.
         let daemon = |line: &str| {
             let mut command = Command::new("unshare");
-            command.args(["--uts", "sh", "-c", &format!("hostname localhost && exec {line}")]);
+            command.args([
+                "--uts",
+                "sh",
+                "-c",
+                &format!("hostname localhost && exec {line}"),
+            ]);
             command.env("SLURM_CONF", &config).current_dir(&folder);
             Process::spawn(line, command, b"")
         };
-        let files = ["key-file=munge.key", "socket=munge.socket", "pid-file=munge.pid", "seed-file=munge.seed"];
-        let files = files.map(|flag| format!("--{}", flag.replace('=', &format!("={at}/")))).join(" ");
+        let files = [
+            "key-file=munge.key",
+            "socket=munge.socket",
+            "pid-file=munge.pid",
+            "seed-file=munge.seed",
+        ];
+        let files = files
+            .map(|flag| format!("--{}", flag.replace('=', &format!("={at}/"))))
+            .join(" ");
         let mut daemons = vec![daemon(&format!("munged --foreground {files}"))];
-        until("munge", async || folder.path().join("munge.socket").exists()).await;
+        until("munge", async || {
+            folder.path().join("munge.socket").exists()
+        })
+        .await;
         daemons.extend([daemon("slurmctld -D"), daemon("slurmd -D -N localhost")]);
-        let slurm = Self { config, _daemons: daemons.clone(), _folder: folder };
+        let slurm = Self {
+            config,
+            _daemons: daemons.clone(),
+            _folder: folder,
+        };
         until("Slurm's node", async || {
             daemons.iter().for_each(Process::expect_running);
             slurm.ask("sinfo --noheader --format=%t").await == "idle\n"
@@ -84,7 +110,11 @@ impl Slurm {
 
     async fn ask(&self, line: &str) -> String {
         let mut command = tokio::process::Command::new("sh");
-        let output = command.args(["-c", line]).env("SLURM_CONF", &self.config).kill_on_drop(true).output();
+        let output = command
+            .args(["-c", line])
+            .env("SLURM_CONF", &self.config)
+            .kill_on_drop(true)
+            .output();
         String::from_utf8(within(line, output).await.unwrap().stdout).unwrap()
     }
 }
@@ -92,29 +122,50 @@ impl Slurm {
 impl Drop for Slurm {
     fn drop(&mut self) {
         // A job would outlive the daemons.
-        Command::new("scancel").args(["--me", "--full", "--signal=KILL"]).env("SLURM_CONF", &self.config).output().ok();
+        Command::new("scancel")
+            .args(["--me", "--full", "--signal=KILL"])
+            .env("SLURM_CONF", &self.config)
+            .output()
+            .ok();
     }
 }
 
 #[tokio::test]
 async fn slurm_queues_runs_and_cancels_cells_of_two_gpus() {
-    let Some(slurm) = Slurm::start().await else { return };
-    let weft = Weft::with(PIPELINE).config(|config| config.lease = Duration::from_secs(16)).start().await;
+    let Some(slurm) = Slurm::start().await else {
+        return;
+    };
+    let weft = Weft::with(PIPELINE)
+        .config(|config| config.lease = Duration::from_secs(16))
+        .start()
+        .await;
     std::fs::write(weft.home.join("pools.yml"), POOLS).unwrap();
-    let launcher = weft.worker_command("slurm", "--engine slurm --pools pools.yml").await;
-    weft.online("slurm/t4", launcher.env("SLURM_CONF", &slurm.config)).await;
+    let launcher = weft
+        .worker_command("slurm", "--engine slurm --pools pools.yml")
+        .await;
+    weft.online("slurm/t4", launcher.env("SLURM_CONF", &slurm.config))
+        .await;
 
     let cancelled = weft.start_run("main").await;
     until("the first job", async || weft.marks("starts").len() == 1).await;
     let queued = weft.start_run("main").await;
-    weft.until_cell(queued, "pair/sm_75", CellStatus::Running).await;
+    weft.until_cell(queued, "pair/sm_75", CellStatus::Running)
+        .await;
     let mut database = weft.database.connect().await;
-    until("the launcher to renew the lease of the job in the queue", async || {
-        let renewed = "select why from attempts where run_id = $1 and lease_until > started_at + '20s'";
-        let why: Option<Option<String>> =
-            sqlx::query_scalar(renewed).bind(queued.0).fetch_optional(&mut database).await.unwrap();
-        why.flatten().is_some_and(|why| why.starts_with("in Slurm's queue"))
-    })
+    until(
+        "the launcher to renew the lease of the job in the queue",
+        async || {
+            let renewed =
+                "select why from attempts where run_id = $1 and lease_until > started_at + '20s'";
+            let why: Option<Option<String>> = sqlx::query_scalar(renewed)
+                .bind(queued.0)
+                .fetch_optional(&mut database)
+                .await
+                .unwrap();
+            why.flatten()
+                .is_some_and(|why| why.starts_with("in Slurm's queue"))
+        },
+    )
     .await;
 
     weft.client.cancel(cancelled).await.unwrap();
@@ -122,8 +173,15 @@ async fn slurm_queues_runs_and_cancels_cells_of_two_gpus() {
     // The node is taken, so only `scancel` can end a job that is still in the queue.
     let unstarted = weft.start_run("main").await;
     let queue = async |length| {
-        until("Slurm's queue", async || slurm.ask("squeue --noheader --states=pending").await.lines().count() == length)
-            .await
+        until("Slurm's queue", async || {
+            slurm
+                .ask("squeue --noheader --states=pending")
+                .await
+                .lines()
+                .count()
+                == length
+        })
+        .await
     };
     queue(1).await;
     weft.client.cancel(unstarted).await.unwrap();
@@ -133,7 +191,15 @@ async fn slurm_queues_runs_and_cancels_cells_of_two_gpus() {
     let run = weft.finished(queued).await;
     assert_eq!(run.head.status, RunStatus::Passed, "{}", run.head.summary);
     assert_eq!(weft.log(&run, "pair/sm_75").await, "0,1 in job 2\n");
-    let attempts = Vec::from_iter(cell(&run, "pair/sm_75").attempts.iter().map(|attempt| attempt.status));
+    let attempts = Vec::from_iter(
+        cell(&run, "pair/sm_75")
+            .attempts
+            .iter()
+            .map(|attempt| attempt.status),
+    );
     assert_eq!(attempts, [AttemptStatus::Passed]);
-    until("Slurm's queue to empty", async || slurm.ask("squeue --noheader").await.is_empty()).await;
+    until("Slurm's queue to empty", async || {
+        slurm.ask("squeue --noheader").await.is_empty()
+    })
+    .await;
 }

@@ -20,34 +20,65 @@ struct Session<'a> {
 
 impl<'a> Session<'a> {
     async fn anonymous(weft: &'a Weft) -> Self {
-        let mut session = Self { weft, cookie: String::new(), csrf: String::new() };
+        let mut session = Self {
+            weft,
+            cookie: String::new(),
+            csrf: String::new(),
+        };
         session.read(session.get("/login").await).await;
         session
     }
 
     async fn start(weft: &'a Weft, token: &str) -> Self {
         let mut session = Self::anonymous(weft).await;
-        session.read(session.post("/login", &[("token", token)]).await).await;
+        session
+            .read(session.post("/login", &[("token", token)]).await)
+            .await;
         session.read(session.get("/").await).await;
         session
     }
 
     async fn read(&mut self, response: Response) {
         if let Some(cookie) = response.headers().get(SET_COOKIE) {
-            self.cookie = cookie.to_str().unwrap().split(';').next().unwrap().to_owned();
+            self.cookie = cookie
+                .to_str()
+                .unwrap()
+                .split(';')
+                .next()
+                .unwrap()
+                .to_owned();
         }
-        if let Some((_, rest)) = response.text().await.unwrap().split_once(r#"name="csrf" value=""#) {
+        if let Some((_, rest)) = response
+            .text()
+            .await
+            .unwrap()
+            .split_once(r#"name="csrf" value=""#)
+        {
             self.csrf = rest.split('"').next().unwrap().to_owned();
         }
     }
 
     async fn get(&self, path: &str) -> Response {
-        self.weft.http().get(format!("{}{path}", self.weft.url)).header(COOKIE, &self.cookie).send().await.unwrap()
+        self.weft
+            .http()
+            .get(format!("{}{path}", self.weft.url))
+            .header(COOKIE, &self.cookie)
+            .send()
+            .await
+            .unwrap()
     }
 
     async fn post(&self, path: &str, fields: &[(&str, &str)]) -> Response {
-        let request = self.weft.http().post(format!("{}{path}", self.weft.url)).header(COOKIE, &self.cookie);
-        request.form(&[&[("csrf", self.csrf.as_str())], fields].concat()).send().await.unwrap()
+        let request = self
+            .weft
+            .http()
+            .post(format!("{}{path}", self.weft.url))
+            .header(COOKIE, &self.cookie);
+        request
+            .form(&[&[("csrf", self.csrf.as_str())], fields].concat())
+            .send()
+            .await
+            .unwrap()
     }
 
     async fn is_signed_in(&self) -> bool {
@@ -68,92 +99,224 @@ async fn a_repository_is_hidden_until_it_is_made_public_and_the_fleet_stays_hidd
     let mut paths = vec!["/".to_owned(), "/runs".to_owned()];
     paths.extend(["", "/cells/hello", "/export"].map(|path| format!("/runs/{id}{path}")));
     paths.extend(["lines", "log"].map(|path| format!("/attempts/{attempt}/{path}")));
-    paths.extend(["", "/branches/main", "/tests", "/flaky", "/workarounds"].map(|path| format!("/repos/{REPO}{path}")));
-    let (stranger, viewer) = (Session::anonymous(&weft).await, weft.token(Role::Viewer).await);
+    paths.extend(
+        ["", "/branches/main", "/tests", "/flaky", "/workarounds"]
+            .map(|path| format!("/repos/{REPO}{path}")),
+    );
+    let (stranger, viewer) = (
+        Session::anonymous(&weft).await,
+        weft.token(Role::Viewer).await,
+    );
     let with = async |token: &str, path: &str| {
-        weft.http().get(format!("{}{path}", weft.url)).bearer_auth(token).send().await.unwrap().status()
+        weft.http()
+            .get(format!("{}{path}", weft.url))
+            .bearer_auth(token)
+            .send()
+            .await
+            .unwrap()
+            .status()
     };
 
     for path in &paths {
         let refusal = stranger.get(path).await;
-        assert!(refusal.headers()[LOCATION].to_str().unwrap().starts_with("/login"), "{path}");
+        assert!(
+            refusal.headers()[LOCATION]
+                .to_str()
+                .unwrap()
+                .starts_with("/login"),
+            "{path}"
+        );
         assert_eq!(with(&viewer, path).await, StatusCode::OK, "{path}");
     }
-    for path in ["/runs/999", "/repos/acme/other", &format!("/attempts/{attempt}/artifacts")] {
-        assert_eq!(stranger.get(path).await.status(), StatusCode::SEE_OTHER, "{path}");
+    for path in [
+        "/runs/999",
+        "/repos/acme/other",
+        &format!("/attempts/{attempt}/artifacts"),
+    ] {
+        assert_eq!(
+            stranger.get(path).await.status(),
+            StatusCode::SEE_OTHER,
+            "{path}"
+        );
     }
     assert_eq!(with("wrong", "/").await, StatusCode::UNAUTHORIZED);
-    assert_eq!(with(&weft.token(Role::Worker).await, "/").await, StatusCode::FORBIDDEN);
+    assert_eq!(
+        with(&weft.token(Role::Worker).await, "/").await,
+        StatusCode::FORBIDDEN
+    );
 
-    let public = AddRepo { name: REPO.parse().unwrap(), git_url: None, public: Some(true), pipeline: None };
+    let public = AddRepo {
+        name: REPO.parse().unwrap(),
+        git_url: None,
+        public: Some(true),
+        pipeline: None,
+    };
     weft.client.add_repo(&public).await.unwrap();
     for path in &paths {
         let page = stranger.get(path).await;
         assert_eq!(page.status(), StatusCode::OK, "{path}");
         let policy = page.headers()["content-security-policy"].to_str().unwrap();
-        assert!(policy.starts_with("default-src 'none'") && !policy.contains("unsafe"), "{policy}");
+        assert!(
+            policy.starts_with("default-src 'none'") && !policy.contains("unsafe"),
+            "{policy}"
+        );
         assert!(!page.text().await.unwrap().contains("/retry"), "{path}");
     }
     assert!(!stranger.is_signed_in().await);
-    assert_eq!(stranger.post(&format!("/runs/{id}/retry"), &[]).await.status(), StatusCode::UNAUTHORIZED);
+    assert_eq!(
+        stranger
+            .post(&format!("/runs/{id}/retry"), &[])
+            .await
+            .status(),
+        StatusCode::UNAUTHORIZED
+    );
 }
 
 #[tokio::test]
 async fn an_action_needs_the_role_and_the_form_of_the_same_session() {
     let weft = Weft::start(ONE_JOB).await;
-    weft.open(NewPull { title: "From a fork", fork: true, ..NewPull::default() }, &[("a.c", "")]).await;
+    weft.open(
+        NewPull {
+            title: "From a fork",
+            fork: true,
+            ..NewPull::default()
+        },
+        &[("a.c", "")],
+    )
+    .await;
     let run = weft.latest(1).await.head.id;
     weft.settle().await;
     let viewer = Session::start(&weft, &weft.token(Role::Viewer).await).await;
     let maintainer = Session::start(&weft, &weft.token(Role::Maintainer).await).await;
-    let forged = |csrf: &str| Session { weft: &weft, cookie: maintainer.cookie.clone(), csrf: csrf.to_owned() };
+    let forged = |csrf: &str| Session {
+        weft: &weft,
+        cookie: maintainer.cookie.clone(),
+        csrf: csrf.to_owned(),
+    };
 
     for session in [&viewer, &forged(""), &forged(&viewer.csrf)] {
         for action in ["approve", "cancel", "retry", "waive"] {
-            let answer = session.post(&format!("/runs/{run}/{action}"), &[("cells", "all"), ("reason", "no")]).await;
+            let answer = session
+                .post(
+                    &format!("/runs/{run}/{action}"),
+                    &[("cells", "all"), ("reason", "no")],
+                )
+                .await;
             assert_eq!(answer.status(), StatusCode::FORBIDDEN, "{action}");
         }
     }
     assert_eq!(status(&weft, run).await, RunStatus::AwaitingApproval);
-    assert!(!viewer.get(&format!("/runs/{run}")).await.text().await.unwrap().contains("/approve"));
-    assert!(maintainer.get(&format!("/runs/{run}")).await.text().await.unwrap().contains("/approve"));
+    assert!(
+        !viewer
+            .get(&format!("/runs/{run}"))
+            .await
+            .text()
+            .await
+            .unwrap()
+            .contains("/approve")
+    );
+    assert!(
+        maintainer
+            .get(&format!("/runs/{run}"))
+            .await
+            .text()
+            .await
+            .unwrap()
+            .contains("/approve")
+    );
 
     maintainer.post(&format!("/runs/{run}/approve"), &[]).await;
     assert_eq!(status(&weft, run).await, RunStatus::Running);
-    let answer = maintainer.post(&format!("/runs/{run}/cancel"), &[("next", "//example.com")]).await;
+    let answer = maintainer
+        .post(&format!("/runs/{run}/cancel"), &[("next", "//example.com")])
+        .await;
     assert_eq!(answer.headers()[LOCATION], "/");
     assert_eq!(status(&weft, run).await, RunStatus::Cancelled);
-    assert!(weft.client.audit_log().await.unwrap().iter().any(|entry| entry.action == "run.cancel"));
+    assert!(
+        weft.client
+            .audit_log()
+            .await
+            .unwrap()
+            .iter()
+            .any(|entry| entry.action == "run.cancel")
+    );
 }
 
 #[tokio::test]
 async fn a_session_ends_by_signing_out_with_its_token_or_with_time() {
     let weft = Weft::start(ONE_JOB).await;
     let visitor = Session::anonymous(&weft).await;
-    let answer = visitor.post("/login", &[("token", ADMIN_TOKEN), ("next", "/fleet")]).await;
+    let answer = visitor
+        .post("/login", &[("token", ADMIN_TOKEN), ("next", "/fleet")])
+        .await;
     assert_eq!(answer.headers()[LOCATION], "/fleet");
-    assert!(answer.headers()[SET_COOKIE].to_str().unwrap().ends_with("HttpOnly; SameSite=Lax"));
-    assert!(!visitor.is_signed_in().await, "the cookie from before signing in must be worthless");
-    let no_form = Session { csrf: String::new(), ..visitor };
-    assert_eq!(no_form.post("/login", &[("token", ADMIN_TOKEN)]).await.status(), StatusCode::FORBIDDEN);
-    assert!(!Session::start(&weft, &weft.token(Role::Worker).await).await.is_signed_in().await);
+    assert!(
+        answer.headers()[SET_COOKIE]
+            .to_str()
+            .unwrap()
+            .ends_with("HttpOnly; SameSite=Lax")
+    );
+    assert!(
+        !visitor.is_signed_in().await,
+        "the cookie from before signing in must be worthless"
+    );
+    let no_form = Session {
+        csrf: String::new(),
+        ..visitor
+    };
+    assert_eq!(
+        no_form
+            .post("/login", &[("token", ADMIN_TOKEN)])
+            .await
+            .status(),
+        StatusCode::FORBIDDEN
+    );
+    assert!(
+        !Session::start(&weft, &weft.token(Role::Worker).await)
+            .await
+            .is_signed_in()
+            .await
+    );
 
-    let token = weft.client.create_token(&CreateToken { role: Role::Viewer, name: None, forks: false }).await.unwrap();
+    let token = weft
+        .client
+        .create_token(&CreateToken {
+            role: Role::Viewer,
+            name: None,
+            forks: false,
+        })
+        .await
+        .unwrap();
     let revoked = Session::start(&weft, &format!("\u{feff}{} \r\n", token.token)).await;
-    let (leaving, staying) = (Session::start(&weft, ADMIN_TOKEN).await, Session::start(&weft, ADMIN_TOKEN).await);
+    let (leaving, staying) = (
+        Session::start(&weft, ADMIN_TOKEN).await,
+        Session::start(&weft, ADMIN_TOKEN).await,
+    );
     assert!(revoked.is_signed_in().await && leaving.is_signed_in().await);
     weft.client.revoke_token(token.details.id).await.unwrap();
     leaving.post("/logout", &[]).await;
-    assert!(!revoked.is_signed_in().await && !leaving.is_signed_in().await && staying.is_signed_in().await);
+    assert!(
+        !revoked.is_signed_in().await
+            && !leaving.is_signed_in().await
+            && staying.is_signed_in().await
+    );
     weft.clock.advance(Duration::from_secs(31 * 24 * 60 * 60));
     assert!(!staying.is_signed_in().await);
 }
 
 #[tokio::test]
 async fn behind_https_the_cookie_is_bound_to_its_host() {
-    let weft = Weft::with(ONE_JOB).config(|config| config.public_url = Some("https://ci.example".into())).start().await;
+    let weft = Weft::with(ONE_JOB)
+        .config(|config| config.public_url = Some("https://ci.example".into()))
+        .start()
+        .await;
     let session = Session::start(&weft, ADMIN_TOKEN).await;
     assert!(session.cookie.starts_with("__Host-") && session.is_signed_in().await);
     let ended = session.post("/logout", &[]).await;
-    assert!(ended.headers()[SET_COOKIE].to_str().unwrap().ends_with("; Secure"));
+    assert!(
+        ended.headers()[SET_COOKIE]
+            .to_str()
+            .unwrap()
+            .ends_with("; Secure")
+    );
 }

@@ -23,13 +23,25 @@ pub(crate) struct Browser {
 impl Browser {
     /// None if Chromium is not installed.
     pub(crate) async fn start(weft: &Weft) -> Option<Self> {
-        let (chromium, chromedriver, profile) = (require("chromium")?, require("chromedriver")?, scratch());
+        let (chromium, chromedriver, profile) =
+            (require("chromium")?, require("chromedriver")?, scratch());
         let mut command = Command::new(chromedriver);
-        command.arg("--port=0").env("HOME", profile.path()).env("TMPDIR", profile.path());
+        command
+            .arg("--port=0")
+            .env("HOME", profile.path())
+            .env("TMPDIR", profile.path());
         let driver = Process::spawn("chromedriver", command, b"");
         let port = until("chromedriver", async || {
             driver.expect_running();
-            Some(driver.stdout().split_once("successfully on port ")?.1.split_once('.')?.0.to_owned())
+            Some(
+                driver
+                    .stdout()
+                    .split_once("successfully on port ")?
+                    .1
+                    .split_once('.')?
+                    .0
+                    .to_owned(),
+            )
         })
         .await;
 
@@ -51,27 +63,43 @@ impl Browser {
             flags.push("--no-sandbox");
         }
         let session = format!("http://127.0.0.1:{port}/session");
-        let mut browser =
-            Self { http: weft.http(), session, site: weft.url.clone(), _driver: driver, _profile: profile };
+        let mut browser = Self {
+            http: weft.http(),
+            session,
+            site: weft.url.clone(),
+            _driver: driver,
+            _profile: profile,
+        };
         let wanted = json!({"goog:chromeOptions": {"binary": chromium, "args": flags}, "goog:loggingPrefs": {"browser": "SEVERE"}});
-        let created = browser.post("", json!({"capabilities": {"alwaysMatch": wanted}})).await;
+        let created = browser
+            .post("", json!({"capabilities": {"alwaysMatch": wanted}}))
+            .await;
         browser.session += &format!("/{}", created["sessionId"].as_str().unwrap());
         Some(browser)
     }
 
     async fn send(&self, method: Method, path: &str, body: Value) -> Result<Value, Value> {
-        let response = self.http.request(method, format!("{}{path}", self.session)).json(&body).send().await.unwrap();
+        let response = self
+            .http
+            .request(method, format!("{}{path}", self.session))
+            .json(&body)
+            .send()
+            .await
+            .unwrap();
         let succeeded = response.status().is_success();
         let value = response.json::<Value>().await.unwrap()["value"].take();
         if succeeded { Ok(value) } else { Err(value) }
     }
 
     async fn post(&self, path: &str, body: Value) -> Value {
-        self.send(Method::POST, path, body).await.unwrap_or_else(|error| panic!("{path}: {}", error["message"]))
+        self.send(Method::POST, path, body)
+            .await
+            .unwrap_or_else(|error| panic!("{path}: {}", error["message"]))
     }
 
     pub(crate) async fn open(&self, path: &str) {
-        self.post("/url", json!({"url": format!("{}{path}", self.site)})).await;
+        self.post("/url", json!({"url": format!("{}{path}", self.site)}))
+            .await;
     }
 
     /// Opens `path`, which asks for a token first.
@@ -82,22 +110,38 @@ impl Browser {
     }
 
     pub(crate) async fn eval(&self, expression: &str) -> Value {
-        self.post("/execute/sync", json!({"script": format!("return {expression}"), "args": []})).await
+        self.post(
+            "/execute/sync",
+            json!({"script": format!("return {expression}"), "args": []}),
+        )
+        .await
     }
 
     pub(crate) async fn until(&self, condition: &str) {
         let script = json!({"script": format!("return Boolean({condition})"), "args": []});
-        until(condition, async || self.send(Method::POST, "/execute/sync", script.clone()).await == Ok(json!(true)))
-            .await;
+        until(condition, async || {
+            self.send(Method::POST, "/execute/sync", script.clone())
+                .await
+                == Ok(json!(true))
+        })
+        .await;
     }
 
     /// Waits until the first match of `css` shows `text`.
     pub(crate) async fn until_text(&self, css: &str, text: &str) {
-        self.until(&format!("document.querySelector({})?.innerText.includes({})", json!(css), json!(text))).await;
+        self.until(&format!(
+            "document.querySelector({})?.innerText.includes({})",
+            json!(css),
+            json!(text)
+        ))
+        .await;
     }
 
     pub(crate) async fn count(&self, css: &str) -> u64 {
-        self.eval(&format!("document.querySelectorAll({}).length", json!(css))).await.as_u64().unwrap()
+        self.eval(&format!("document.querySelectorAll({}).length", json!(css)))
+            .await
+            .as_u64()
+            .unwrap()
     }
 
     pub(crate) async fn click(&self, css: &str) {
@@ -111,22 +155,43 @@ impl Browser {
     /// Tries until it works, since a live page may replace an element between finding and using it.
     async fn act(&self, css: &str, action: &str, body: Value) {
         until(&format!("{action} on {css}"), async || {
-            let found =
-                self.send(Method::POST, "/element", json!({"using": "css selector", "value": css})).await.ok()?;
-            self.send(Method::POST, &format!("/element/{}/{action}", found[ELEMENT].as_str()?), body.clone()).await.ok()
+            let found = self
+                .send(
+                    Method::POST,
+                    "/element",
+                    json!({"using": "css selector", "value": css}),
+                )
+                .await
+                .ok()?;
+            self.send(
+                Method::POST,
+                &format!("/element/{}/{action}", found[ELEMENT].as_str()?),
+                body.clone(),
+            )
+            .await
+            .ok()
         })
         .await;
     }
 
     pub(crate) async fn become_a_phone(&self) {
         let screen = json!({"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": false});
-        self.post("/goog/cdp/execute", json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": screen})).await;
+        self.post(
+            "/goog/cdp/execute",
+            json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": screen}),
+        )
+        .await;
     }
 
     /// Fails the test if a script threw, or the content security policy had to stop something.
     pub(crate) async fn finish(self) {
         let log = self.post("/se/log", json!({"type": "browser"})).await;
-        let faults: Vec<_> = log.as_array().unwrap().iter().filter(|entry| entry["source"] != "network").collect();
+        let faults: Vec<_> = log
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|entry| entry["source"] != "network")
+            .collect();
         self.send(Method::DELETE, "", json!({})).await.unwrap();
         assert!(faults.is_empty(), "{faults:#?}");
     }

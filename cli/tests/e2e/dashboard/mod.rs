@@ -38,6 +38,10 @@ const MARKUP: &str = r#"<script>document.title="run"</script> & "quotes""#;
 
 async fn library() -> Weft {
     let weft = Weft::with(MATRIX).file("test.sh", SUITE).start().await;
-    weft.worker("box", "--gpu sm_75 --gpu gfx90a --toolkit cuda=12.8 --toolkit rocm=6.4").await;
+    weft.worker(
+        "box",
+        "--gpu sm_75 --gpu gfx90a --toolkit cuda=12.8 --toolkit rocm=6.4",
+    )
+    .await;
     weft
 }

@@ -14,13 +14,18 @@ pub(super) struct WallClock {
 impl WallClock {
     /// `None`, and a skip, without libfaketime.
     pub(super) fn new() -> Option<Self> {
-        let library =
-            PathBuf::from(format!("/usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH));
+        let library = PathBuf::from(format!(
+            "/usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1",
+            std::env::consts::ARCH
+        ));
         if !library.exists() {
             skip("libfaketime is not installed");
             return None;
         }
-        let clock = Self { library, folder: scratch() };
+        let clock = Self {
+            library,
+            folder: scratch(),
+        };
         clock.set_ahead(0);
         Some(clock)
     }

@@ -28,7 +28,10 @@ pub(super) struct Change {
 /// Has Postgres keep the history from now on.
 pub(super) async fn record(database: &str) {
     let mut database = PgConnection::connect(database).await.unwrap();
-    sqlx::raw_sql(include_str!("history.sql")).execute(&mut database).await.unwrap();
+    sqlx::raw_sql(include_str!("history.sql"))
+        .execute(&mut database)
+        .await
+        .unwrap();
 }
 
 /// Oldest first.
@@ -44,15 +47,28 @@ pub(super) async fn read(database: &mut PgConnection) -> Vec<Change> {
 pub(super) fn deserts(history: &[Change], commit: &str) -> Vec<(Timestamp, bool)> {
     let mut latest = BTreeMap::new();
     let mut deserts = Vec::new();
-    for change in history.iter().filter(|change| change.gates && change.commit == commit) {
+    for change in history
+        .iter()
+        .filter(|change| change.gates && change.commit == commit)
+    {
         latest.insert((change.run, change.cell), change);
         let is_satisfied = |run: &Change, key: &str| {
-            let mut cells = latest.values().filter(|cell| cell.run == run.run && cell.key.as_deref() == Some(key));
+            let mut cells = latest
+                .values()
+                .filter(|cell| cell.run == run.run && cell.key.as_deref() == Some(key));
             cells.any(|cell| cell.is_current && matches!(cell.status.as_str(), "passed" | "waived"))
         };
         // A commit that was pushed over keeps the verdict of its last run.
-        let run = latest.values().rfind(|change| change.cell.is_none()).unwrap();
-        deserts.push((change.at, required_cells(&run.base, run.is_labelled).iter().all(|key| is_satisfied(run, key))));
+        let run = latest
+            .values()
+            .rfind(|change| change.cell.is_none())
+            .unwrap();
+        deserts.push((
+            change.at,
+            required_cells(&run.base, run.is_labelled)
+                .iter()
+                .all(|key| is_satisfied(run, key)),
+        ));
     }
     deserts
 }
@@ -60,10 +76,26 @@ pub(super) fn deserts(history: &[Change], commit: &str) -> Vec<(Timestamp, bool)
 /// A line for each change to the runs of `commit`.
 pub(super) fn tell(history: &[Change], commit: &str) -> String {
     let line = |change: &Change| {
-        let Change { at, run, base, status, .. } = change;
+        let Change {
+            at,
+            run,
+            base,
+            status,
+            ..
+        } = change;
         let label = if change.is_labelled { ", labelled" } else { "" };
-        let what = change.key.clone().unwrap_or_else(|| format!("into {base}{label}"));
-        format!("{at} run {run}, {what}: {status}{}\n", if change.is_current { "" } else { ", replaced" })
+        let what = change
+            .key
+            .clone()
+            .unwrap_or_else(|| format!("into {base}{label}"));
+        format!(
+            "{at} run {run}, {what}: {status}{}\n",
+            if change.is_current { "" } else { ", replaced" }
+        )
     };
-    history.iter().filter(|change| change.commit == commit).map(line).collect()
+    history
+        .iter()
+        .filter(|change| change.commit == commit)
+        .map(line)
+        .collect()
 }

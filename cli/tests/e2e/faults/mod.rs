@@ -56,11 +56,15 @@ fn setting(name: &str, default: u64) -> u64 {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn every_promise_holds_after_a_storm_of_faults() {
-    let Some(clock) = WallClock::new() else { return };
+    let Some(clock) = WallClock::new() else {
+        return;
+    };
     let mut random = fastrand::Rng::with_seed(setting("WEFT_SEED", 1));
     // Its own, since it gets killed.
     let folder = scratch();
-    let postgres = PrivatePostgres::start(folder.path(), Durability::Durable).await.unwrap();
+    let postgres = PrivatePostgres::start(folder.path(), Durability::Durable)
+        .await
+        .unwrap();
     let proxy = Proxy::start(&postgres.url()).await;
     let database = proxy.url();
     let settings = move |config: &mut weft_server::Config| {
@@ -68,12 +72,18 @@ async fn every_promise_holds_after_a_storm_of_faults() {
         config.lease = Duration::from_secs(3);
         config.reconcile = Duration::from_secs(3);
     };
-    let weft = clock.govern(Weft::with(PIPELINE)).file("change", "none").config(settings).start().await;
+    let weft = clock
+        .govern(Weft::with(PIPELINE))
+        .file("change", "none")
+        .config(settings)
+        .start()
+        .await;
     weft.commit(OTHER_BASE, &[("ahead", "")]).await;
     history::record(&postgres.url()).await;
     let second = weft.another_server().await;
     let network = Network::start([weft.url.clone(), second.url.clone()], weft.http()).await;
-    weft.github.send_webhooks_to(&format!("{}/webhooks/github", network.url));
+    weft.github
+        .send_webhooks_to(&format!("{}/webhooks/github", network.url));
     let mut people = People::new(weft.repo.clone(), &network.url);
     let mut storm = Storm::new(weft, second, network, postgres.url(), proxy, clock).await;
 

@@ -33,8 +33,10 @@ impl Network {
             turn: AtomicU32::default(),
             http,
         });
-        let router =
-            axum::Router::new().fallback(forward).layer(DefaultBodyLimit::disable()).with_state(network.clone());
+        let router = axum::Router::new()
+            .fallback(forward)
+            .layer(DefaultBodyLimit::disable())
+            .with_state(network.clone());
         tokio::spawn(axum::serve(listener, router).into_future());
         network
     }
@@ -48,21 +50,41 @@ async fn forward(
     body: Bytes,
 ) -> Response {
     let send = async |turn: u32| {
-        let mut request = network.http.request(method.clone(), format!("{}{uri}", network.servers[turn as usize % 2]));
-        for (name, value) in headers.iter().filter(|(name, _)| *name != "transfer-encoding") {
+        let mut request = network.http.request(
+            method.clone(),
+            format!("{}{uri}", network.servers[turn as usize % 2]),
+        );
+        for (name, value) in headers
+            .iter()
+            .filter(|(name, _)| *name != "transfer-encoding")
+        {
             request = request.header(name, value);
         }
         let reply = request.body(body.clone()).send().await.ok()?;
-        Some((reply.status(), reply.headers().clone(), reply.bytes().await.ok()?))
+        Some((
+            reply.status(),
+            reply.headers().clone(),
+            reply.bytes().await.ok()?,
+        ))
     };
     let turn = network.turn.fetch_add(1, Relaxed);
     let reply = match network.repeating.load(Relaxed) {
         true => tokio::join!(send(turn), send(turn + 1)).1,
         false => send(turn).await,
     };
-    let Some((status, mut reply_headers, reply)) = reply else { return StatusCode::BAD_GATEWAY.into_response() };
-    if status.is_success() && headers.get("x-github-event").is_some_and(|event| event == "pull_request") {
-        network.acknowledged.lock().unwrap().push(headers["x-github-delivery"].to_str().unwrap().to_owned());
+    let Some((status, mut reply_headers, reply)) = reply else {
+        return StatusCode::BAD_GATEWAY.into_response();
+    };
+    if status.is_success()
+        && headers
+            .get("x-github-event")
+            .is_some_and(|event| event == "pull_request")
+    {
+        network
+            .acknowledged
+            .lock()
+            .unwrap()
+            .push(headers["x-github-delivery"].to_str().unwrap().to_owned());
     }
     if network.losing_replies.load(Relaxed) {
         return StatusCode::BAD_GATEWAY.into_response();

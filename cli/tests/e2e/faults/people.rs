@@ -64,23 +64,46 @@ impl People {
         let opening = self.opening.clone();
         self.under_way.spawn(async move {
             let turn = opening.lock().await;
-            let pull = repo.open_pull("Change", &[("change", &text), (defect, "")]).await.unwrap();
+            let pull = repo
+                .open_pull("Change", &[("change", &text), (defect, "")])
+                .await
+                .unwrap();
             drop(turn);
             let mut heads = vec![pull.head()];
             if pushes_again {
                 tokio::time::sleep(Duration::from_secs(1)).await;
-                heads.push(pull.push("Change again", &[("change", &format!("{text} again"))]).await.unwrap());
+                heads.push(
+                    pull.push("Change again", &[("change", &format!("{text} again"))])
+                        .await
+                        .unwrap(),
+                );
             }
-            heads.iter().flat_map(|head| failing.iter().map(|cell| (head.clone(), *cell))).collect()
+            heads
+                .iter()
+                .flat_map(|head| failing.iter().map(|cell| (head.clone(), *cell)))
+                .collect()
         });
     }
 
     /// Does something to one of the pull requests.
     pub(super) fn meddle(&mut self, random: &mut fastrand::Rng) {
-        let deed = [Deed::Retry, Deed::Waive, Deed::Relabel, Deed::Relabel, Deed::Retarget][random.usize(..5)];
+        let deed = [
+            Deed::Retry,
+            Deed::Waive,
+            Deed::Relabel,
+            Deed::Relabel,
+            Deed::Retarget,
+        ][random.usize(..5)];
         let number = random.i64(1..=self.opened.into());
         let cells = ["job=test", "job=strict or job=compat", "all"][random.usize(..3)];
-        let Some(pull) = self.repo.pulls().into_iter().find(|pull| pull.number() == number) else { return };
+        let Some(pull) = self
+            .repo
+            .pulls()
+            .into_iter()
+            .find(|pull| pull.number() == number)
+        else {
+            return;
+        };
         self.deeds.push((deed, number, Utc::now()));
         let client = self.client.clone();
         self.under_way.spawn(async move {
@@ -104,11 +127,15 @@ impl People {
 
     /// Whether one of `wanted` was begun on a pull request before `time`.
     pub(super) fn did(&self, wanted: &[Deed], pull: i64, time: Timestamp) -> bool {
-        self.deeds.iter().any(|(deed, number, begun)| wanted.contains(deed) && *number == pull && *begun <= time)
+        self.deeds
+            .iter()
+            .any(|(deed, number, begun)| wanted.contains(deed) && *number == pull && *begun <= time)
     }
 
     pub(super) fn must_fail(&self, commit: &str, cell: &str) -> bool {
-        self.defects.iter().any(|defect| defect.0 == commit && defect.1 == cell)
+        self.defects
+            .iter()
+            .any(|defect| defect.0 == commit && defect.1 == cell)
     }
 }
 
@@ -119,11 +146,34 @@ pub(super) fn is_labelled(pull: &Pull) -> bool {
 /// Retries or waives `cells` of a pull request's newest run.
 async fn insist(client: &Client, deed: Deed, pull: i64, cells: &str) {
     let ask = async || {
-        let runs = client.runs(&RunFilter { pr: Some(PullNumber(pull)), ..RunFilter::default() }).await.ok()?;
+        let runs = client
+            .runs(&RunFilter {
+                pr: Some(PullNumber(pull)),
+                ..RunFilter::default()
+            })
+            .await
+            .ok()?;
         let run = runs.iter().find(|run| run.parent.is_none())?.id;
         match deed {
-            Deed::Waive => client.waive(run, &Waive { cells: cells.into(), reason: "It is known".into() }).await.ok(),
-            _ => client.retry(run, &Retry { cells: Some(cells.into()) }).await.ok(),
+            Deed::Waive => client
+                .waive(
+                    run,
+                    &Waive {
+                        cells: cells.into(),
+                        reason: "It is known".into(),
+                    },
+                )
+                .await
+                .ok(),
+            _ => client
+                .retry(
+                    run,
+                    &Retry {
+                        cells: Some(cells.into()),
+                    },
+                )
+                .await
+                .ok(),
         }
     };
     for _ in 0..TRIES {

@@ -45,10 +45,20 @@ impl Fault {
             Self::PauseServer(server),
             Self::KillWorker(worker),
             Self::PauseWorker(worker),
-            if random.bool() { Self::KillPostgres } else { Self::PausePostgres },
+            if random.bool() {
+                Self::KillPostgres
+            } else {
+                Self::PausePostgres
+            },
             Self::CutConnections,
             Self::SilenceConnections,
-            Self::StepClocks { minutes: if random.bool() { CLOCK_STEP } else { -CLOCK_STEP } },
+            Self::StepClocks {
+                minutes: if random.bool() {
+                    CLOCK_STEP
+                } else {
+                    -CLOCK_STEP
+                },
+            },
             Self::LoseReplies,
             Self::RepeatRequests,
             Self::GitHubDown,
@@ -61,7 +71,10 @@ impl Fault {
 
     /// While one of these lasts nothing gets done, so they are kept short.
     fn stops_everything(self) -> bool {
-        matches!(self, Self::PausePostgres | Self::SilenceConnections | Self::LoseReplies | Self::GitHubDown)
+        matches!(
+            self,
+            Self::PausePostgres | Self::SilenceConnections | Self::LoseReplies | Self::GitHubDown
+        )
     }
 }
 
@@ -108,21 +121,41 @@ impl Storm {
     }
 
     fn worker(&self, name: &str) -> Process {
-        let worker = self.weft.cli(&format!("worker --name {name} --gpu sm_75 --gpu sm_90 --data-dir worker-{name}"));
-        worker.env("WEFT_URL", &self.network.url).token(&self.token).spawn()
+        let worker = self.weft.cli(&format!(
+            "worker --name {name} --gpu sm_75 --gpu sm_90 --data-dir worker-{name}"
+        ));
+        worker
+            .env("WEFT_URL", &self.network.url)
+            .token(&self.token)
+            .spawn()
     }
 
     fn server(&mut self, index: usize) -> &mut Server {
-        if index == 0 { &mut self.weft.server } else { &mut self.second }
+        if index == 0 {
+            &mut self.weft.server
+        } else {
+            &mut self.second
+        }
     }
 
     pub(super) async fn strike(&mut self, random: &mut fastrand::Rng) {
-        let fault = std::iter::repeat_with(|| Fault::choose(random)).find(|fault| !self.lasts(*fault)).unwrap();
+        let fault = std::iter::repeat_with(|| Fault::choose(random))
+            .find(|fault| !self.lasts(*fault))
+            .unwrap();
         let length = random.u32(LENGTH);
         self.set(fault, true).await;
-        self.in_force.push((fault, if fault.stops_everything() && random.u8(..6) > 0 { 1 } else { length }));
+        self.in_force.push((
+            fault,
+            if fault.stops_everything() && random.u8(..6) > 0 {
+                1
+            } else {
+                length
+            },
+        ));
         tokio::time::sleep(BETWEEN_FAULTS).await;
-        self.in_force.iter_mut().for_each(|(_, left)| *left = left.saturating_sub(1));
+        self.in_force
+            .iter_mut()
+            .for_each(|(_, left)| *left = left.saturating_sub(1));
         self.heal_those_due().await;
     }
 
@@ -137,9 +170,12 @@ impl Storm {
 
     async fn heal_those_due(&mut self) {
         // A server starts only once its database answers.
-        self.in_force.sort_by_key(|(fault, _)| matches!(fault, Fault::KillServer(_)));
+        self.in_force
+            .sort_by_key(|(fault, _)| matches!(fault, Fault::KillServer(_)));
         for (fault, left) in self.in_force.clone() {
-            if left == 0 && !(matches!(fault, Fault::KillServer(_)) && self.lasts(Fault::PausePostgres)) {
+            if left == 0
+                && !(matches!(fault, Fault::KillServer(_)) && self.lasts(Fault::PausePostgres))
+            {
                 self.set(fault, false).await;
                 self.in_force.retain(|(other, _)| *other != fault);
             }
@@ -156,23 +192,38 @@ impl Storm {
                 self.proxy.close_silent();
                 self.server(index).restart().await;
             }
-            Fault::PauseServer(index) => self.server(index).process().into_iter().for_each(|it| it.signal(pause)),
+            Fault::PauseServer(index) => self
+                .server(index)
+                .process()
+                .into_iter()
+                .for_each(|it| it.signal(pause)),
             Fault::KillWorker(index) if on => self.workers[index].kill(),
             Fault::KillWorker(index) => self.workers[index] = self.worker(WORKERS[index]),
             Fault::PauseWorker(index) => self.workers[index].signal(pause),
             // Its supervisor starts it again.
             Fault::KillPostgres if on => {
                 self.signal_backends(Signal::SIGCONT);
-                let postmaster =
-                    sqlx::query_scalar(r"select split_part(pg_read_file('postmaster.pid'), e'\n', 1)::int");
-                kill(Pid::from_raw(postmaster.fetch_one(&mut self.connect().await).await.unwrap()), Signal::SIGKILL)
-                    .unwrap();
+                let postmaster = sqlx::query_scalar(
+                    r"select split_part(pg_read_file('postmaster.pid'), e'\n', 1)::int",
+                );
+                kill(
+                    Pid::from_raw(
+                        postmaster
+                            .fetch_one(&mut self.connect().await)
+                            .await
+                            .unwrap(),
+                    ),
+                    Signal::SIGKILL,
+                )
+                .unwrap();
             }
             Fault::PausePostgres => {
                 if on {
-                    let backends =
-                        sqlx::query_scalar("select pid from pg_stat_activity where application_name = 'weft'");
-                    self.paused_backends = backends.fetch_all(&mut self.connect().await).await.unwrap();
+                    let backends = sqlx::query_scalar(
+                        "select pid from pg_stat_activity where application_name = 'weft'",
+                    );
+                    self.paused_backends =
+                        backends.fetch_all(&mut self.connect().await).await.unwrap();
                 }
                 self.signal_backends(pause);
             }
@@ -191,19 +242,29 @@ impl Storm {
             Fault::RepeatRequests => self.network.repeating.store(on, Relaxed),
             Fault::GitHubDown => self.weft.github.faults(|faults| faults.outage = on),
             Fault::GitHubLosesReplies => self.weft.github.faults(|faults| faults.lose_replies = on),
-            Fault::GitHubDropsWebhooks => self.weft.github.faults(|faults| faults.drop_deliveries = on),
-            Fault::GitHubRepeatsWebhooks => self.weft.github.faults(|faults| faults.repeat_deliveries = on),
+            Fault::GitHubDropsWebhooks => self
+                .weft
+                .github
+                .faults(|faults| faults.drop_deliveries = on),
+            Fault::GitHubRepeatsWebhooks => self
+                .weft
+                .github
+                .faults(|faults| faults.repeat_deliveries = on),
         }
     }
 
     fn signal_backends(&mut self, signal: Signal) {
         // One may have exited by itself.
-        self.paused_backends
-            .retain(|backend| kill(Pid::from_raw(*backend), signal).is_ok() && signal == Signal::SIGSTOP);
+        self.paused_backends.retain(|backend| {
+            kill(Pid::from_raw(*backend), signal).is_ok() && signal == Signal::SIGSTOP
+        });
     }
 
     pub(super) async fn connect(&self) -> PgConnection {
-        until("Postgres", async || PgConnection::connect(&self.database).await.ok()).await
+        until("Postgres", async || {
+            PgConnection::connect(&self.database).await.ok()
+        })
+        .await
     }
 
     pub(super) fn expect_all_running(&self) {

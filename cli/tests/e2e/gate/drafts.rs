@@ -11,7 +11,14 @@ jobs: {build: {toolkit: self, run: "test ! -e broken"}}
 const KERNEL: (&str, &str) = ("conv.cu", "__global__ void conv() {}\n");
 
 async fn open_draft(weft: &Weft, files: Files<'_>) -> Pull {
-    weft.open(NewPull { draft: true, ..NewPull::default() }, files).await
+    weft.open(
+        NewPull {
+            draft: true,
+            ..NewPull::default()
+        },
+        files,
+    )
+    .await
 }
 
 /// Its run was cut short, and its gate asks for more.
@@ -22,7 +29,10 @@ async fn assert_held_back(weft: &Weft, pull: &Pull) {
     caught_up(weft).await;
     let gate = pull.gate().unwrap();
     assert_eq!(gate.state, State::Pending);
-    assert!(gate.is_status || gate.conclusion() == Some("action_required"), "{gate:?}");
+    assert!(
+        gate.is_status || gate.conclusion() == Some("action_required"),
+        "{gate:?}"
+    );
 }
 
 #[tokio::test]
@@ -34,7 +44,10 @@ async fn a_draft_is_not_green_until_it_is_ready_and_has_passed() {
         assert_never_shown(&weft, &pull.head(), State::Passed);
 
         pull.set_draft(false).await.unwrap();
-        assert_says(&gate_becomes(&weft, &pull.head(), State::Passed).await.title, &["1 cell passed"]);
+        assert_says(
+            &gate_becomes(&weft, &pull.head(), State::Passed).await.title,
+            &["1 cell passed"],
+        );
         crate::github::contract::check(&weft.github);
     }
 }
@@ -61,13 +74,25 @@ async fn becoming_a_draft_takes_a_success_back_without_a_fetch() {
 
     weft.github.faults(|faults| faults.hang_git = false);
     assert_held_back(&weft, &pull).await;
-    assert_eq!(gate_history(&weft, &pull.head()), [State::Pending, State::Passed, State::Pending]);
+    assert_eq!(
+        gate_history(&weft, &pull.head()),
+        [State::Pending, State::Passed, State::Pending]
+    );
 }
 
 #[tokio::test]
 async fn an_unapproved_forks_draft_is_not_green() {
     let weft = start(&without_drafts(PIPELINE)).await;
-    let pull = weft.open(NewPull { draft: true, fork: true, ..NewPull::default() }, FINE).await;
+    let pull = weft
+        .open(
+            NewPull {
+                draft: true,
+                fork: true,
+                ..NewPull::default()
+            },
+            FINE,
+        )
+        .await;
     caught_up(&weft).await;
     assert_eq!(gate_history(&weft, &pull.head()), [State::Pending]);
 }
@@ -76,11 +101,17 @@ async fn an_unapproved_forks_draft_is_not_green() {
 async fn a_guard_can_fail_a_draft_and_cannot_pass_it() {
     let weft = start(GUARDED).await;
     let failing = open_draft(&weft, &[KERNEL, ("broken", "\n")]).await;
-    assert_eq!(ended_on(&weft, &failing.head()).await.head.status, RunStatus::Failed);
+    assert_eq!(
+        ended_on(&weft, &failing.head()).await.head.status,
+        RunStatus::Failed
+    );
     gate_becomes(&weft, &failing.head(), State::Failed).await;
 
     let passing = open_draft(&weft, &[KERNEL]).await;
-    assert_eq!(statuses(&ended_on(&weft, &passing.head()).await), [("build/gfx90a", CellStatus::Passed)].into());
+    assert_eq!(
+        statuses(&ended_on(&weft, &passing.head()).await),
+        [("build/gfx90a", CellStatus::Passed)].into()
+    );
     assert_held_back(&weft, &passing).await;
     assert_never_shown(&weft, &passing.head(), State::Passed);
 }

@@ -6,8 +6,13 @@ use super::*;
 
 /// The commits and statuses of the groups' runs, newest first.
 async fn group_runs(weft: &Weft) -> Vec<(String, RunStatus)> {
-    let runs = weft.runs().await.into_iter().filter(|run| run.event == RunEvent::MergeGroup);
-    runs.map(|run| (run.commit.to_string(), run.status)).collect()
+    let runs = weft
+        .runs()
+        .await
+        .into_iter()
+        .filter(|run| run.event == RunEvent::MergeGroup);
+    runs.map(|run| (run.commit.to_string(), run.status))
+        .collect()
 }
 
 /// Only reconciliation can find this group.
@@ -66,6 +71,10 @@ async fn reconciliation_starts_a_group_only_if_a_queue_could_still_wait_for_it()
         enqueue_unheard(&weft, &open(&weft, FINE).await).await;
         weft.clock.advance(minutes * MINUTE);
         caught_up(&weft).await;
-        assert_eq!(group_runs(&weft).await.len(), runs, "after {minutes} minutes");
+        assert_eq!(
+            group_runs(&weft).await.len(),
+            runs,
+            "after {minutes} minutes"
+        );
     }
 }

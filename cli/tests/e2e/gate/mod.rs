@@ -65,7 +65,14 @@ async fn red(weft: &Weft) -> Pull {
 async fn propose(weft: &Weft, commit: &str, pull: NewPull<'_>) -> Pull {
     let branch = format!("copy-{}", weft.repo.pulls().len());
     weft.repo.create_branch(&branch, commit).await.unwrap();
-    weft.open(NewPull { branch: Some(&branch), ..pull }, &[]).await
+    weft.open(
+        NewPull {
+            branch: Some(&branch),
+            ..pull
+        },
+        &[],
+    )
+    .await
 }
 
 /// After this, the server can plan nothing without a fetch.
@@ -76,5 +83,8 @@ fn lose_mirrors(weft: &Weft) {
 #[track_caller]
 fn assert_never_shown(weft: &Weft, commit: &str, state: State) {
     let history = gate_history(weft, commit);
-    assert!(!history.contains(&state), "the gate was {state:?}: {history:?}");
+    assert!(
+        !history.contains(&state),
+        "the gate was {state:?}: {history:?}"
+    );
 }

@@ -41,7 +41,9 @@ fn bring_blob_store_back(weft: &Weft) {
 async fn watch_gate(weft: &Weft, commit: &str, wanted: impl Fn(&str) -> bool) -> (State, String) {
     let gate = until("the gate to tell of the outage", async || {
         weft.clock.advance(Duration::from_secs(1));
-        weft.repo.gate(commit).filter(|gate| gate.state != State::Pending || wanted(&gate.title))
+        weft.repo
+            .gate(commit)
+            .filter(|gate| gate.state != State::Pending || wanted(&gate.title))
     });
     let gate = gate.await;
     (gate.state, gate.title)
@@ -49,7 +51,10 @@ async fn watch_gate(weft: &Weft, commit: &str, wanted: impl Fn(&str) -> bool) ->
 
 async fn waits_for(weft: &Weft, commit: &str, cause: Cause) {
     let names_cause = |title: &str| cause.iter().any(|word| title.to_lowercase().contains(word));
-    let (state, title) = watch_gate(weft, commit, |title| title.starts_with("Waiting") && names_cause(title)).await;
+    let (state, title) = watch_gate(weft, commit, |title| {
+        title.starts_with("Waiting") && names_cause(title)
+    })
+    .await;
     assert_eq!(state, State::Pending, "{title}");
 }
 
@@ -58,9 +63,16 @@ async fn gives_up(weft: &Weft, commit: &str) {
     weft.clock.advance(16 * MINUTE);
     let (state, title) = watch_gate(weft, commit, |_| false).await;
     assert_eq!(state, State::Failed, "{title}");
-    let run = weft.runs().await.into_iter().find(|run| run.commit.as_str() == commit).unwrap();
+    let run = weft
+        .runs()
+        .await
+        .into_iter()
+        .find(|run| run.commit.as_str() == commit)
+        .unwrap();
     assert_eq!(run.status, RunStatus::Failed);
-    weft.cli(&format!("show {} --wait", run.id)).await.expect_code(3);
+    weft.cli(&format!("show {} --wait", run.id))
+        .await
+        .expect_code(3);
 }
 
 /// With nobody's help, and sooner than reconciliation comes round.
@@ -78,7 +90,8 @@ async fn lose_blob_store_during(job: &str) -> (Weft, String) {
     let hold = format!("hold-{job}");
     weft.release(&hold);
     let head = open(&weft, FINE).await.head();
-    weft.until_cell(weft.latest(1).await.head.id, job, CellStatus::Running).await;
+    weft.until_cell(weft.latest(1).await.head.id, job, CellStatus::Running)
+        .await;
     caught_up(&weft).await;
     take_blob_store_away(&weft);
     mend(&weft, &hold);
@@ -139,7 +152,10 @@ async fn passed_cells_are_kept_while_a_new_plan_waits_for_git() {
 
     weft.github.faults(|faults| faults.git_outage = false);
     let run = recovers(&weft, &pull.head()).await;
-    assert_eq!(["check", "strict"].map(|id| cell(&run, id).attempts.len()), [1, 1]);
+    assert_eq!(
+        ["check", "strict"].map(|id| cell(&run, id).attempts.len()),
+        [1, 1]
+    );
 }
 
 #[tokio::test]
@@ -168,7 +184,10 @@ async fn a_run_that_gave_up_on_an_upload_starts_again_with_its_passes() {
     waits_for(&weft, &head, BLOB_STORE).await;
     gives_up(&weft, &head).await;
     bring_blob_store_back(&weft);
-    assert_eq!(cell(&recovers(&weft, &head).await, "lint").attempts.len(), 1);
+    assert_eq!(
+        cell(&recovers(&weft, &head).await, "lint").attempts.len(),
+        1
+    );
 }
 
 #[tokio::test]
@@ -178,7 +197,10 @@ async fn a_run_that_gave_up_on_a_download_starts_again_with_its_passes() {
     gives_up(&weft, &head).await;
     bring_blob_store_back(&weft);
     let run = recovers(&weft, &head).await;
-    assert_eq!(["lint", "build", "data"].map(|id| cell(&run, id).attempts.len()), [1; 3]);
+    assert_eq!(
+        ["lint", "build", "data"].map(|id| cell(&run, id).attempts.len()),
+        [1; 3]
+    );
 }
 
 #[tokio::test]

@@ -4,7 +4,10 @@ use super::*;
 
 /// `compat` fails there.
 fn into_next() -> NewPull<'static> {
-    NewPull { base: "next", ..NewPull::default() }
+    NewPull {
+        base: "next",
+        ..NewPull::default()
+    }
 }
 
 #[tokio::test]
@@ -22,7 +25,15 @@ async fn a_live_merge_group_alone_decides_its_commit() {
 async fn a_fork_lowers_a_trusted_verdict_only_once_it_is_approved() {
     let weft = start(PIPELINE).await;
     let head = green(&weft).await.head();
-    propose(&weft, &head, NewPull { fork: true, ..into_next() }).await;
+    propose(
+        &weft,
+        &head,
+        NewPull {
+            fork: true,
+            ..into_next()
+        },
+    )
+    .await;
     let run = run_on(&weft, &head).await.head;
     assert_eq!(run.status, RunStatus::AwaitingApproval);
     assert_eq!(gate_history(&weft, &head), [State::Pending, State::Passed]);
@@ -36,7 +47,15 @@ async fn an_unapproved_forks_conflict_does_not_lower_a_trusted_verdict() {
     let weft = start(PIPELINE).await;
     weft.commit("next", &[("a.c", "long a;\n")]).await;
     let head = green(&weft).await.head();
-    propose(&weft, &head, NewPull { fork: true, ..into_next() }).await;
+    propose(
+        &weft,
+        &head,
+        NewPull {
+            fork: true,
+            ..into_next()
+        },
+    )
+    .await;
     caught_up(&weft).await;
     assert_eq!(gate_history(&weft, &head), [State::Pending, State::Passed]);
 }
@@ -46,7 +65,10 @@ async fn the_gate_names_the_pull_request_that_decides_it() {
     let weft = start(PIPELINE).await;
     let head = green(&weft).await.head();
     let other = propose(&weft, &head, into_next()).await;
-    assert_says(&gate_becomes(&weft, &head, State::Failed).await.title, &["#2"]);
+    assert_says(
+        &gate_becomes(&weft, &head, State::Failed).await.title,
+        &["#2"],
+    );
     other.close().await.unwrap();
     let title = gate_becomes(&weft, &head, State::Passed).await.title;
     assert!(!title.contains("#2"), "{title}");

@@ -17,7 +17,10 @@ async fn is_withdrawn_by(pipeline: &str, edit: impl AsyncFnOnce(&Pull)) {
 
     weft.github.faults(|faults| faults.hang_git = false);
     gate_becomes(&weft, &pull.head(), State::Failed).await;
-    assert_eq!(gate_history(&weft, &pull.head()), [State::Pending, State::Passed, State::Pending, State::Failed]);
+    assert_eq!(
+        gate_history(&weft, &pull.head()),
+        [State::Pending, State::Passed, State::Pending, State::Failed]
+    );
     assert_eq!(weft.runs_of(1).await.len(), 1);
 }
 
@@ -25,7 +28,10 @@ async fn is_withdrawn_by(pipeline: &str, edit: impl AsyncFnOnce(&Pull)) {
 async fn label_and_be_heard(weft: &Weft, pull: &Pull) {
     pull.label("strict").await.unwrap();
     pull.set_title("Labelled").await.unwrap();
-    until("the label to be heard of", async || weft.latest(pull.number()).await.head.title == "Labelled").await;
+    until("the label to be heard of", async || {
+        weft.latest(pull.number()).await.head.title == "Labelled"
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -35,13 +41,18 @@ async fn a_label_that_a_job_names_takes_a_success_back() {
 
 #[tokio::test]
 async fn a_label_that_asks_for_cells_takes_a_success_back() {
-    is_withdrawn_by(PIPELINE, async |pull| pull.label("weft:job=strict").await.unwrap()).await;
+    is_withdrawn_by(PIPELINE, async |pull| {
+        pull.label("weft:job=strict").await.unwrap()
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn a_comment_that_asks_for_cells_takes_a_success_back() {
     is_withdrawn_by(PIPELINE, async |pull| {
-        pull.comment(MAINTAINER, "/weft run job=strict").await.unwrap();
+        pull.comment(MAINTAINER, "/weft run job=strict")
+            .await
+            .unwrap();
     })
     .await;
 }
@@ -52,14 +63,19 @@ async fn a_title_that_names_another_architecture_takes_a_success_back() {
 targets: {nvidia: {archs: [sm_75, sm_90]}}
 triggers: {push: false, pull_request: {cells: sm_75}}
 jobs: {build: {toolkit: self, run: 'test "$WEFT_ARCH" = sm_75'}}"#;
-    is_withdrawn_by(pipeline, async |pull| pull.set_title("Tune for sm_90").await.unwrap()).await;
+    is_withdrawn_by(pipeline, async |pull| {
+        pull.set_title("Tune for sm_90").await.unwrap()
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn a_title_that_a_cell_reads_takes_a_success_back() {
-    let pipeline =
-        r#"{triggers: {push: false}, jobs: {title: {per: run, run: 'test "$WEFT_PR_TITLE" != Unfinished'}}}"#;
-    is_withdrawn_by(pipeline, async |pull| pull.set_title("Unfinished").await.unwrap()).await;
+    let pipeline = r#"{triggers: {push: false}, jobs: {title: {per: run, run: 'test "$WEFT_PR_TITLE" != Unfinished'}}}"#;
+    is_withdrawn_by(pipeline, async |pull| {
+        pull.set_title("Unfinished").await.unwrap()
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -78,7 +94,11 @@ async fn an_edit_that_cannot_alter_the_plan_writes_nothing_and_plans_nothing() {
     assert_eq!(run.title, "A better title");
     assert_eq!(run.finished_at, ended);
     assert_eq!(writes(&weft), written);
-    assert_eq!(weft.github.git_requests(), fetched, "a new plan needs the lost mirror");
+    assert_eq!(
+        weft.github.git_requests(),
+        fetched,
+        "a new plan needs the lost mirror"
+    );
 }
 
 #[tokio::test]
@@ -115,15 +135,24 @@ async fn the_last_cell_of_an_outdated_plan_does_not_pass_the_run() {
 
 #[tokio::test]
 async fn a_cancelled_run_is_not_green_while_its_new_plan_cannot_be_made() {
-    let weft = start(&format!("{PIPELINE}  extra: {{per: run, optional: true, runs_on: nobody, run: x}}")).await;
+    let weft = start(&format!(
+        "{PIPELINE}  extra: {{per: run, optional: true, runs_on: nobody, run: x}}"
+    ))
+    .await;
     let pull = green(&weft).await;
-    weft.client.cancel(weft.latest(1).await.head.id).await.unwrap();
+    weft.client
+        .cancel(weft.latest(1).await.head.id)
+        .await
+        .unwrap();
     gate_becomes(&weft, &pull.head(), State::Passed).await;
 
     lose_mirrors(&weft);
     weft.github.faults(|faults| faults.git_outage = true);
     pull.label("strict").await.unwrap();
-    until("the success to be taken back", async || pull.gate().unwrap().state != State::Passed).await;
+    until("the success to be taken back", async || {
+        pull.gate().unwrap().state != State::Passed
+    })
+    .await;
     for _ in 0..5 {
         let_pass(&weft, 4 * MINUTE).await;
         assert_ne!(pull.gate().unwrap().state, State::Passed);
@@ -147,8 +176,12 @@ async fn a_success_is_taken_back_before_most_of_a_crowd_gets_its_gates() {
     pull.retarget("next").await.unwrap();
     gate_shows(&weft, &pull.head(), State::Pending).await;
     let exchanges = weft.github.exchanges();
-    let mut written = exchanges[before..].iter().filter(|exchange| exchange.is_write());
-    let ahead = written.position(|write| write.path.ends_with(&pull.head())).unwrap();
+    let mut written = exchanges[before..]
+        .iter()
+        .filter(|exchange| exchange.is_write());
+    let ahead = written
+        .position(|write| write.path.ends_with(&pull.head()))
+        .unwrap();
     assert!(ahead < CROWD / 2, "{ahead} writes went first");
 }
 

@@ -6,7 +6,11 @@ use weft_protocol::worker::Verdict;
 use super::*;
 
 fn shown(weft: &Weft, commit: &str) -> Vec<(String, State, String)> {
-    weft.repo.checks(commit).into_iter().map(|check| (check.name, check.state, check.title)).collect()
+    weft.repo
+        .checks(commit)
+        .into_iter()
+        .map(|check| (check.name, check.state, check.title))
+        .collect()
 }
 
 fn attempts(run: &weft_protocol::Run) -> Vec<usize> {
@@ -24,28 +28,58 @@ async fn a_guarded_failure_is_explained_annotated_and_retried_with_a_button() {
     assert_eq!(
         shown(&weft, &head)[1..],
         [
-            (amd.into(), State::Failed, "build/gfx90a/rocm-6.4 failed.".into()),
-            ("weft / sm_75".into(), State::Passed, "2 cells passed, on declared GPUs.".into()),
-            ("weft / sm_90".into(), State::Passed, "Built, not run: 1 cell passed.".into()),
+            (
+                amd.into(),
+                State::Failed,
+                "build/gfx90a/rocm-6.4 failed.".into()
+            ),
+            (
+                "weft / sm_75".into(),
+                State::Passed,
+                "2 cells passed, on declared GPUs.".into()
+            ),
+            (
+                "weft / sm_90".into(),
+                State::Passed,
+                "Built, not run: 1 cell passed.".into()
+            ),
         ]
     );
     assert_eq!(gate.title, weft.latest(1).await.head.summary);
-    let report = ["| build | 🔨 built | 🔨 built | ❌ failed |", "Why a guard added cells", "conv.cu", "'__dp4a'"];
+    let report = [
+        "| build | 🔨 built | 🔨 built | ❌ failed |",
+        "Why a guard added cells",
+        "conv.cu",
+        "'__dp4a'",
+    ];
     assert_says(&gate.summary, &report);
     assert_says(&pull.replies().concat(), &report);
-    let [note] = &weft.repo.check(&head, amd).unwrap().annotations[..] else { panic!("one annotation is expected") };
-    assert_eq!((note["path"].as_str(), note["start_line"].as_u64()), (Some("conv.cu"), Some(2)));
+    let [note] = &weft.repo.check(&head, amd).unwrap().annotations[..] else {
+        panic!("one annotation is expected")
+    };
+    assert_eq!(
+        (note["path"].as_str(), note["start_line"].as_u64()),
+        (Some("conv.cu"), Some(2))
+    );
 
     mend(&weft, "broken");
-    weft.repo.press(OUTSIDER, &head, amd, Some("retry")).await.unwrap();
+    weft.repo
+        .press(OUTSIDER, &head, amd, Some("retry"))
+        .await
+        .unwrap();
     caught_up(&weft).await;
     assert_eq!(audited(&weft, "run.retry").await, []);
-    weft.repo.press(MAINTAINER, &head, amd, Some("retry")).await.unwrap();
+    weft.repo
+        .press(MAINTAINER, &head, amd, Some("retry"))
+        .await
+        .unwrap();
     gate_becomes(&weft, &head, State::Passed).await;
     assert_eq!(attempts(&weft.latest(1).await).iter().sum::<usize>(), 5);
     let fresh = weft.repo.check(&head, amd).unwrap();
     assert_eq!((fresh.state, fresh.annotations.len()), (State::Passed, 0));
-    let [comment] = &pull.replies()[..] else { panic!("one comment is expected") };
+    let [comment] = &pull.replies()[..] else {
+        panic!("one comment is expected")
+    };
     assert_says(comment, &["passed on"]);
     contract::check(&weft.github);
 }
@@ -57,7 +91,10 @@ async fn githubs_own_buttons_run_an_architecture_or_everything_again() {
     gate_becomes(&weft, &pull.head(), State::Passed).await;
     assert_eq!(pull.replies(), [""; 0], "a plain pass is no news");
 
-    weft.repo.press(MAINTAINER, &pull.head(), "weft / sm_90", None).await.unwrap();
+    weft.repo
+        .press(MAINTAINER, &pull.head(), "weft / sm_90", None)
+        .await
+        .unwrap();
     gate_becomes(&weft, &pull.head(), State::Passed).await;
     assert_eq!(attempts(&weft.latest(1).await), [1, 2, 1, 1]);
     weft.repo.rerun_all(MAINTAINER, &pull.head()).await.unwrap();
@@ -72,11 +109,24 @@ async fn a_token_reports_the_same_with_statuses() {
     let pull = open(&weft, KERNEL).await;
     gate_becomes(&weft, &pull.head(), State::Failed).await;
     let checks = weft.repo.checks(&pull.head());
-    assert!(checks.iter().all(|check| check.is_status && check.url.starts_with(&weft.url)));
+    assert!(
+        checks
+            .iter()
+            .all(|check| check.is_status && check.url.starts_with(&weft.url))
+    );
     let states: Vec<_> = checks.iter().map(|check| check.state).collect();
-    assert_eq!(states, [State::Failed, State::Failed, State::Passed, State::Passed]);
+    assert_eq!(
+        states,
+        [State::Failed, State::Failed, State::Passed, State::Passed]
+    );
     assert_eq!(pull.replies().len(), 1);
-    assert!(weft.github.exchanges().iter().all(|exchange| exchange.status < 300), "a token may not write checks");
+    assert!(
+        weft.github
+            .exchanges()
+            .iter()
+            .all(|exchange| exchange.status < 300),
+        "a token may not write checks"
+    );
     contract::check(&weft.github);
 }
 
@@ -89,9 +139,14 @@ async fn the_comment_is_edited_in_place_and_comes_back_if_deleted() {
         if delete {
             pull.delete_replies();
         }
-        let head = pull.push("Again", &[("a.c", &delete.to_string())]).await.unwrap();
+        let head = pull
+            .push("Again", &[("a.c", &delete.to_string())])
+            .await
+            .unwrap();
         gate_becomes(&weft, &head, State::Failed).await;
-        let [comment] = &pull.replies()[..] else { panic!("one comment is expected") };
+        let [comment] = &pull.replies()[..] else {
+            panic!("one comment is expected")
+        };
         assert_says(comment, &[&format!("failed on {}", &head[..7])]);
     }
 }
@@ -118,10 +173,31 @@ async fn long_and_hostile_text_stays_text_and_within_the_limits() {
         let pull = open(&weft, FINE).await;
         gate_becomes(&weft, &pull.head(), State::Failed).await;
         let comment = pull.replies().concat();
-        assert_says(&comment, &["- `` a.`@team | </details> 1 🔥", "- and 2 more", "did not fit here"]);
-        let mentions = |line: &&str| line.match_indices('@').any(|(at, _)| !line[at..].starts_with("@&#8203;"));
-        assert_eq!(comment.lines().filter(mentions).find(|line| !line.starts_with("- `` ")), None);
-        assert!(weft.github.exchanges().iter().all(|exchange| exchange.status < 300));
+        assert_says(
+            &comment,
+            &[
+                "- `` a.`@team | </details> 1 🔥",
+                "- and 2 more",
+                "did not fit here",
+            ],
+        );
+        let mentions = |line: &&str| {
+            line.match_indices('@')
+                .any(|(at, _)| !line[at..].starts_with("@&#8203;"))
+        };
+        assert_eq!(
+            comment
+                .lines()
+                .filter(mentions)
+                .find(|line| !line.starts_with("- `` ")),
+            None
+        );
+        assert!(
+            weft.github
+                .exchanges()
+                .iter()
+                .all(|exchange| exchange.status < 300)
+        );
     }
 }
 
@@ -142,7 +218,16 @@ async fn a_run_of_200_cells_on_8_architectures_costs_at_most_40_writes() {
     for done in 0..208 {
         let job = runner.take().await;
         let fails = job.cell.job == "early" && done < 200;
-        runner.finish(&job, if fails { Verdict::Failed } else { Verdict::Passed }).await;
+        runner
+            .finish(
+                &job,
+                if fails {
+                    Verdict::Failed
+                } else {
+                    Verdict::Passed
+                },
+            )
+            .await;
         // Time passes, so that the pace saves no write.
         if done % 25 == 0 || done == 199 {
             caught_up(&weft).await;
@@ -152,7 +237,13 @@ async fn a_run_of_200_cells_on_8_architectures_costs_at_most_40_writes() {
 
     assert_eq!(weft.latest(1).await.cells.len(), 200);
     let checks = weft.repo.checks(&pull.head());
-    assert_eq!(checks.iter().filter(|it| it.state == State::Failed && it.summary.contains("failed (new)")).count(), 9);
+    assert_eq!(
+        checks
+            .iter()
+            .filter(|it| it.state == State::Failed && it.summary.contains("failed (new)"))
+            .count(),
+        9
+    );
     println!("{} writes", writes(&weft));
     assert!(writes(&weft) <= 40);
 }

@@ -16,27 +16,58 @@ async fn an_approval_binds_a_person_with_write_access_to_one_commit() {
     let pull = open_from_fork(&weft, FINE).await;
     let first = pull.head();
     let approve = format!("/weft approve {first}");
-    assert_says(&gate_becomes(&weft, &first, State::Pending).await.title, &[&approve]);
+    assert_says(
+        &gate_becomes(&weft, &first, State::Pending).await.title,
+        &[&approve],
+    );
     assert_says(&last_reply(&pull), &[&approve]);
 
     for login in [OUTSIDER, STRANGER, STRANGER] {
         assert_eq!(say(&weft, &pull, login, &approve).await, "-1");
     }
-    assert_eq!(pull.replies().len(), 3, "the report, and one refusal for each person");
-    assert_eq!(say(&weft, &pull, MAINTAINER, &approve[..21]).await, "confused");
+    assert_eq!(
+        pull.replies().len(),
+        3,
+        "the report, and one refusal for each person"
+    );
+    assert_eq!(
+        say(&weft, &pull, MAINTAINER, &approve[..21]).await,
+        "confused"
+    );
     assert_says(&last_reply(&pull), &[&approve]);
-    assert_eq!(weft.latest(1).await.head.status, RunStatus::AwaitingApproval);
+    assert_eq!(
+        weft.latest(1).await.head.status,
+        RunStatus::AwaitingApproval
+    );
 
-    assert_eq!(say(&weft, &pull, MAINTAINER, &format!("Looks safe.\r\n{approve}\r\n")).await, "+1");
+    assert_eq!(
+        say(
+            &weft,
+            &pull,
+            MAINTAINER,
+            &format!("Looks safe.\r\n{approve}\r\n")
+        )
+        .await,
+        "+1"
+    );
     gate_becomes(&weft, &first, State::Passed).await;
-    assert_eq!(audited(&weft, "run.approve").await, [(MAINTAINER.into(), format!("run 1, commit {first}"))]);
+    assert_eq!(
+        audited(&weft, "run.approve").await,
+        [(MAINTAINER.into(), format!("run 1, commit {first}"))]
+    );
 
     let second = pull.push("More", BROKEN).await.unwrap();
     assert_eq!(say(&weft, &pull, MAINTAINER, &approve).await, "confused");
     weft.repo.rerun_all(MAINTAINER, &second).await.unwrap();
     caught_up(&weft).await;
-    assert_eq!(weft.latest(1).await.head.status, RunStatus::AwaitingApproval);
-    weft.repo.press(OWNER, &second, "weft", Some("approve")).await.unwrap();
+    assert_eq!(
+        weft.latest(1).await.head.status,
+        RunStatus::AwaitingApproval
+    );
+    weft.repo
+        .press(OWNER, &second, "weft", Some("approve"))
+        .await
+        .unwrap();
     gate_becomes(&weft, &second, State::Failed).await;
     assert_eq!(weft.latest(1).await.approved_by.as_deref(), Some(OWNER));
     contract::check(&weft.github);
@@ -49,18 +80,43 @@ async fn a_maintainer_cancels_retries_adds_and_waives() {
     let pull = open(&weft, BROKEN).await;
     gate_becomes(&weft, &pull.head(), State::Pending).await;
     assert_eq!(say(&weft, &pull, MAINTAINER, "/weft cancel").await, "+1");
-    assert_eq!((weft.latest(1).await.head.status, pull.gate().unwrap().state), (RunStatus::Cancelled, State::Failed));
+    assert_eq!(
+        (weft.latest(1).await.head.status, pull.gate().unwrap().state),
+        (RunStatus::Cancelled, State::Failed)
+    );
 
     mend(&weft, "hold");
-    assert_eq!(say(&weft, &pull, MAINTAINER, "/weft retry\n/weft run job=slow").await, "+1");
+    assert_eq!(
+        say(&weft, &pull, MAINTAINER, "/weft retry\n/weft run job=slow").await,
+        "+1"
+    );
     let id = weft.latest(1).await.head.id;
     weft.until_cell(id, "slow", CellStatus::Passed).await;
     weft.until_cell(id, "check", CellStatus::Failed).await;
 
-    assert_eq!(say(&weft, &pull, MAINTAINER, "/weft waive job=check because @team says **so**").await, "+1");
-    assert_says(&gate_becomes(&weft, &pull.head(), State::Passed).await.title, &["waived, not tested"]);
-    assert_says(&last_reply(&pull), &["Waived, not tested", r"@&#8203;team says \*\*so\*\*"]);
-    assert_eq!(pull.replies().len(), 1, "a command that works gets only a reaction");
+    assert_eq!(
+        say(
+            &weft,
+            &pull,
+            MAINTAINER,
+            "/weft waive job=check because @team says **so**"
+        )
+        .await,
+        "+1"
+    );
+    assert_says(
+        &gate_becomes(&weft, &pull.head(), State::Passed).await.title,
+        &["waived, not tested"],
+    );
+    assert_says(
+        &last_reply(&pull),
+        &["Waived, not tested", r"@&#8203;team says \*\*so\*\*"],
+    );
+    assert_eq!(
+        pull.replies().len(),
+        1,
+        "a command that works gets only a reaction"
+    );
     for action in ["run.cancel", "run.retry", "run.request", "run.waive"] {
         assert_eq!(audited(&weft, action).await.len(), 1, "{action}");
     }
@@ -73,18 +129,36 @@ async fn a_mistake_is_answered_with_what_to_do() {
     gate_becomes(&weft, &pull.head(), State::Passed).await;
     for (comment, reaction, answer) in [
         ("/weft help", "+1", "`/weft waive SELECTOR because REASON`"),
-        ("/weft rerty", "confused", "did you mean `/weft retry [SELECTOR]`?"),
+        (
+            "/weft rerty",
+            "confused",
+            "did you mean `/weft retry [SELECTOR]`?",
+        ),
         ("/weft retry ampree", "confused", "did you mean `ampere`?"),
-        ("/weft retry job=none", "confused", "no finished cell of run 1 matches"),
+        (
+            "/weft retry job=none",
+            "confused",
+            "no finished cell of run 1 matches",
+        ),
         ("/weft run job=none", "confused", "matches no cell"),
         ("/weft cancel", "confused", "has already ended"),
     ] {
-        assert_eq!(say(&weft, &pull, MAINTAINER, comment).await, reaction, "{comment}");
+        assert_eq!(
+            say(&weft, &pull, MAINTAINER, comment).await,
+            reaction,
+            "{comment}"
+        );
         assert_says(&last_reply(&pull), &[answer]);
     }
-    assert_eq!(say(&weft, &pull, MAINTAINER, "> /weft cancel\nWhy did you?").await, "");
+    assert_eq!(
+        say(&weft, &pull, MAINTAINER, "> /weft cancel\nWhy did you?").await,
+        ""
+    );
     pull.close().await.unwrap();
-    assert_eq!(say(&weft, &pull, MAINTAINER, "/weft retry").await, "confused");
+    assert_eq!(
+        say(&weft, &pull, MAINTAINER, "/weft retry").await,
+        "confused"
+    );
     assert_eq!(pull.replies().len(), 7, "Weft does not answer itself");
 }
 
@@ -97,7 +171,16 @@ async fn a_waiver_does_not_pass_to_a_commit_that_overtook_it() {
     let unseen = pull.push("Slip this in", FINE).await.unwrap();
     weft.github.faults(|faults| faults.drop_deliveries = false);
 
-    assert_eq!(say(&weft, &pull, MAINTAINER, "/weft waive job=check because it is known").await, "confused");
+    assert_eq!(
+        say(
+            &weft,
+            &pull,
+            MAINTAINER,
+            "/weft waive job=check because it is known"
+        )
+        .await,
+        "confused"
+    );
     gate_becomes(&weft, &unseen, State::Failed).await;
     assert_says(&last_reply(&pull), &["may be newer than this comment"]);
 }

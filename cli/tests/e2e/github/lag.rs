@@ -14,7 +14,11 @@ async fn with_green_pull() -> (Weft, Pull) {
 }
 
 fn reads_of_first_pull(weft: &Weft) -> usize {
-    weft.github.exchanges().iter().filter(|exchange| exchange.path.ends_with("/pulls/1")).count()
+    weft.github
+        .exchanges()
+        .iter()
+        .filter(|exchange| exchange.path.ends_with("/pulls/1"))
+        .count()
 }
 
 #[tokio::test]
@@ -28,9 +32,16 @@ async fn a_retarget_that_the_api_does_not_show_yet_is_acted_on_and_not_undone() 
         let_pass(&weft, Duration::from_secs(1)).await;
     }
     assert_eq!(weft.latest(1).await.head.branch, "next");
-    assert_eq!(reads_of_first_pull(&weft) - before, 4, "at once, and after 1, 3 and 10 s");
+    assert_eq!(
+        reads_of_first_pull(&weft) - before,
+        4,
+        "at once, and after 1, 3 and 10 s"
+    );
     gate_shows(&weft, &pull.head(), State::Failed).await;
-    assert_eq!(gate_history(&weft, &pull.head()), [State::Pending, State::Passed, State::Pending, State::Failed]);
+    assert_eq!(
+        gate_history(&weft, &pull.head()),
+        [State::Pending, State::Passed, State::Pending, State::Failed]
+    );
 }
 
 #[tokio::test]
@@ -50,8 +61,14 @@ async fn a_pull_request_that_the_api_does_not_know_yet_runs() {
     weft.github.faults(|faults| faults.lag_pull_reads = true);
     let trusted = open(&weft, FINE).await;
     let fork = open_from_fork(&weft, BROKEN).await;
-    assert_eq!(ended_on(&weft, &trusted.head()).await.head.status, RunStatus::Passed);
-    assert_eq!(run_on(&weft, &fork.head()).await.head.status, RunStatus::AwaitingApproval);
+    assert_eq!(
+        ended_on(&weft, &trusted.head()).await.head.status,
+        RunStatus::Passed
+    );
+    assert_eq!(
+        run_on(&weft, &fork.head()).await.head.status,
+        RunStatus::AwaitingApproval
+    );
 }
 
 #[tokio::test]
@@ -78,7 +95,15 @@ async fn reading_again_finds_what_the_payload_did_not_hold() {
 #[tokio::test]
 async fn deleting_a_branch_finds_the_pull_requests_that_github_moved_off_it() {
     let (weft, lower) = with_green_pull().await;
-    let upper = weft.open(NewPull { base: &lower.branch(), ..NewPull::default() }, &[("b.c", "\n")]).await;
+    let upper = weft
+        .open(
+            NewPull {
+                base: &lower.branch(),
+                ..NewPull::default()
+            },
+            &[("b.c", "\n")],
+        )
+        .await;
     gate_becomes(&weft, &upper.head(), State::Passed).await;
     weft.github.faults(|faults| faults.drop_deliveries = true);
     upper.retarget("next").await.unwrap();

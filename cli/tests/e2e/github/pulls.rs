@@ -5,18 +5,35 @@ use weft_protocol::{RunEvent, RunStatus};
 use super::*;
 
 async fn run_statuses(weft: &Weft, pull: &Pull) -> Vec<RunStatus> {
-    weft.runs_of(pull.number()).await.iter().map(|run| run.status).collect()
+    weft.runs_of(pull.number())
+        .await
+        .iter()
+        .map(|run| run.status)
+        .collect()
 }
 
 #[tokio::test]
 async fn a_draft_waits_and_a_label_adds_cells_to_the_same_run() {
-    let weft = with_app(&PIPELINE.replace("push: false", "push: false, pull_request: {drafts: false}")).await;
-    let pull = weft.open(NewPull { draft: true, ..NewPull::default() }, FINE).await;
+    let weft =
+        with_app(&PIPELINE.replace("push: false", "push: false, pull_request: {drafts: false}"))
+            .await;
+    let pull = weft
+        .open(
+            NewPull {
+                draft: true,
+                ..NewPull::default()
+            },
+            FINE,
+        )
+        .await;
     caught_up(&weft).await;
     assert_eq!(weft.latest(1).await.cells.len(), 0);
 
     pull.set_draft(false).await.unwrap();
-    assert_says(&gate_becomes(&weft, &pull.head(), State::Passed).await.title, &["1 cell passed"]);
+    assert_says(
+        &gate_becomes(&weft, &pull.head(), State::Passed).await.title,
+        &["1 cell passed"],
+    );
     let before = writes(&weft);
     pull.set_title("A better title").await.unwrap();
     pull.label("unrelated").await.unwrap();
@@ -24,21 +41,38 @@ async fn a_draft_waits_and_a_label_adds_cells_to_the_same_run() {
     assert_eq!(writes(&weft), before);
 
     pull.label("thorough").await.unwrap();
-    assert_says(&gate_becomes(&weft, &pull.head(), State::Passed).await.title, &["2 cells passed"]);
+    assert_says(
+        &gate_becomes(&weft, &pull.head(), State::Passed).await.title,
+        &["2 cells passed"],
+    );
     assert_eq!(cell(&weft.latest(1).await, "check").attempts.len(), 1);
 }
 
 #[tokio::test]
 async fn a_retarget_replaces_the_checks_on_the_same_commit() {
     let weft = with_app(MATRIX).await;
-    weft.commit("next", &[(".weft.yml", PIPELINE), ("broken", "\n")]).await;
+    weft.commit("next", &[(".weft.yml", PIPELINE), ("broken", "\n")])
+        .await;
     let pull = open(&weft, KERNEL).await;
     gate_becomes(&weft, &pull.head(), State::Passed).await;
 
     pull.retarget("next").await.unwrap();
     gate_becomes(&weft, &pull.head(), State::Failed).await;
-    let states: Vec<_> = weft.repo.checks(&pull.head()).iter().map(|check| check.state).collect();
-    assert_eq!(states, [State::Failed, State::Neutral, State::Neutral, State::Neutral]);
+    let states: Vec<_> = weft
+        .repo
+        .checks(&pull.head())
+        .iter()
+        .map(|check| check.state)
+        .collect();
+    assert_eq!(
+        states,
+        [
+            State::Failed,
+            State::Neutral,
+            State::Neutral,
+            State::Neutral
+        ]
+    );
 }
 
 #[tokio::test]
@@ -51,12 +85,22 @@ async fn force_pushing_or_closing_cancels_and_reopening_runs_again() {
     let second = pull.force_push("Rewritten", FINE).await.unwrap();
     gate_becomes(&weft, &first, State::Failed).await;
     pull.close().await.unwrap();
-    assert_says(&gate_becomes(&weft, &second, State::Failed).await.title, &["was closed"]);
+    assert_says(
+        &gate_becomes(&weft, &second, State::Failed).await.title,
+        &["was closed"],
+    );
 
     mend(&weft, "hold");
     pull.reopen().await.unwrap();
     gate_becomes(&weft, &second, State::Passed).await;
-    assert_eq!(run_statuses(&weft, &pull).await, [RunStatus::Passed, RunStatus::Cancelled, RunStatus::Cancelled]);
+    assert_eq!(
+        run_statuses(&weft, &pull).await,
+        [
+            RunStatus::Passed,
+            RunStatus::Cancelled,
+            RunStatus::Cancelled
+        ]
+    );
 }
 
 #[tokio::test]
@@ -67,8 +111,17 @@ async fn a_deleted_fork_is_still_a_fork() {
     pull.delete_fork().await.unwrap();
     weft.github.release_deliveries().await;
     gate_becomes(&weft, &pull.head(), State::Pending).await;
-    assert_eq!(run_statuses(&weft, &pull).await, [RunStatus::AwaitingApproval]);
-    say(&weft, &pull, weft_demo::github::MAINTAINER, &format!("/weft approve {}", pull.head())).await;
+    assert_eq!(
+        run_statuses(&weft, &pull).await,
+        [RunStatus::AwaitingApproval]
+    );
+    say(
+        &weft,
+        &pull,
+        weft_demo::github::MAINTAINER,
+        &format!("/weft approve {}", pull.head()),
+    )
+    .await;
     gate_becomes(&weft, &pull.head(), State::Passed).await;
 }
 
@@ -78,7 +131,16 @@ async fn pull_requests_on_one_commit_share_the_worst_verdict() {
     weft.commit("next", BROKEN).await;
     let good = open(&weft, FINE).await;
     gate_becomes(&weft, &good.head(), State::Passed).await;
-    let bad = weft.open(NewPull { base: "next", branch: Some(&good.branch()), ..NewPull::default() }, &[]).await;
+    let bad = weft
+        .open(
+            NewPull {
+                base: "next",
+                branch: Some(&good.branch()),
+                ..NewPull::default()
+            },
+            &[],
+        )
+        .await;
     gate_becomes(&weft, &good.head(), State::Failed).await;
     assert_eq!((good.replies().len(), bad.replies().len()), (0, 1));
     bad.close().await.unwrap();
@@ -88,24 +150,45 @@ async fn pull_requests_on_one_commit_share_the_worst_verdict() {
 #[tokio::test]
 async fn a_merge_group_is_built_once_and_answers_for_the_entries_ahead_of_it() {
     for access in [Access::App, Access::Token] {
-        let weft = staffed(story(&PIPELINE.replace("{labels: thorough}", "{paths: [a.c]}"), access)).await;
-        let (ahead, behind) = (open(&weft, FINE).await, open(&weft, &[("b.c", "int b;\n")]).await);
+        let weft = staffed(story(
+            &PIPELINE.replace("{labels: thorough}", "{paths: [a.c]}"),
+            access,
+        ))
+        .await;
+        let (ahead, behind) = (
+            open(&weft, FINE).await,
+            open(&weft, &[("b.c", "int b;\n")]).await,
+        );
         gate_becomes(&weft, &ahead.enqueue().await.unwrap(), State::Passed).await;
         gate_becomes(&weft, &behind.head(), State::Passed).await;
 
         weft.release("hold");
         // With a token, only reconciliation can find this one.
-        weft.github.faults(|faults| faults.drop_deliveries = access == Access::Token);
+        weft.github
+            .faults(|faults| faults.drop_deliveries = access == Access::Token);
         let group = behind.enqueue().await.unwrap();
         weft.github.faults(|faults| faults.drop_deliveries = false);
         reconciled(&weft).await;
         gate_becomes(&weft, &group, State::Pending).await;
-        let runs: Vec<_> = weft.runs().await.into_iter().filter(|run| run.commit.as_str() == group).collect();
-        let [run] = &runs[..] else { panic!("one run is expected: {runs:?}") };
-        assert_eq!((run.event, run.branch.as_str(), run.counts.values().sum()), (RunEvent::MergeGroup, "main", 2));
+        let runs: Vec<_> = weft
+            .runs()
+            .await
+            .into_iter()
+            .filter(|run| run.commit.as_str() == group)
+            .collect();
+        let [run] = &runs[..] else {
+            panic!("one run is expected: {runs:?}")
+        };
+        assert_eq!(
+            (run.event, run.branch.as_str(), run.counts.values().sum()),
+            (RunEvent::MergeGroup, "main", 2)
+        );
 
         behind.dequeue().await.unwrap();
-        assert_says(&gate_becomes(&weft, &group, State::Failed).await.title, &["left the merge queue"]);
+        assert_says(
+            &gate_becomes(&weft, &group, State::Failed).await.title,
+            &["left the merge queue"],
+        );
     }
 }
 
@@ -125,32 +208,68 @@ async fn a_merge_group_runs_again_when_it_is_back_and_stops_when_its_branch_is_g
         let again = weft.runs().await[0].id;
         weft.cli(&format!("cancel {again}")).await;
         reconciled(&weft).await;
-        assert_eq!((weft.runs().await[0].id, weft.repo.gate(&group).unwrap().state), (again, State::Failed));
+        assert_eq!(
+            (
+                weft.runs().await[0].id,
+                weft.repo.gate(&group).unwrap().state
+            ),
+            (again, State::Failed)
+        );
 
         weft.client.retry(again, &Default::default()).await.unwrap();
         weft.github.faults(|faults| faults.drop_deliveries = true);
         pull.dequeue().await.unwrap();
         reconciled(&weft).await;
-        assert_says(&weft.repo.gate(&group).unwrap().title, &["left the merge queue"]);
+        assert_says(
+            &weft.repo.gate(&group).unwrap().title,
+            &["left the merge queue"],
+        );
     }
 }
 
 #[tokio::test]
 async fn a_stacked_pull_request_answers_to_the_branch_that_its_stack_lands_on() {
-    let weft = with_app(&PIPELINE.replace("{labels: thorough}", "{branches: [main], paths: [a.c]}")).await;
+    let weft =
+        with_app(&PIPELINE.replace("{labels: thorough}", "{branches: [main], paths: [a.c]}")).await;
     let lower = open(&weft, FINE).await;
-    let upper = weft.open(NewPull { base: &lower.branch(), ..NewPull::default() }, &[("b.c", "int b;\n")]).await;
-    assert_says(&gate_becomes(&weft, &upper.head(), State::Passed).await.title, &["1 cell passed"]);
+    let upper = weft
+        .open(
+            NewPull {
+                base: &lower.branch(),
+                ..NewPull::default()
+            },
+            &[("b.c", "int b;\n")],
+        )
+        .await;
+    assert_says(
+        &gate_becomes(&weft, &upper.head(), State::Passed)
+            .await
+            .title,
+        &["1 cell passed"],
+    );
 
     upper.stack_onto("main").await.unwrap();
-    assert_says(&gate_becomes(&weft, &upper.head(), State::Passed).await.title, &["2 cells passed"]);
+    assert_says(
+        &gate_becomes(&weft, &upper.head(), State::Passed)
+            .await
+            .title,
+        &["2 cells passed"],
+    );
     assert_eq!(weft.latest(upper.number()).await.head.branch, "main");
-    assert_eq!(say(&weft, &upper, weft_demo::github::MAINTAINER, "/weft retry").await, "+1");
+    assert_eq!(
+        say(&weft, &upper, weft_demo::github::MAINTAINER, "/weft retry").await,
+        "+1"
+    );
 }
 
 #[tokio::test]
 async fn an_old_green_is_taken_back_even_when_other_writes_must_wait() {
-    let weft = story(&PIPELINE.replace("push: false", "push: false, pull_request: false"), Access::Token).start().await;
+    let weft = story(
+        &PIPELINE.replace("push: false", "push: false, pull_request: false"),
+        Access::Token,
+    )
+    .start()
+    .await;
     weft.commit("next", &[(".weft.yml", PIPELINE)]).await;
     // An ordinary write must then wait about a second for its turn.
     let spend_the_burst = async || {

@@ -15,9 +15,15 @@ struct Person<'a> {
 impl<'a> Person<'a> {
     /// Goes as far as the address that GitHub sends the browser back to.
     async fn leave(weft: &'a Weft, login: &str) -> (Self, String) {
-        let mut person = Self { weft, cookie: String::new() };
+        let mut person = Self {
+            weft,
+            cookie: String::new(),
+        };
         weft.github.browse_as(login);
-        assert_says(&person.get("/login").await.text().await.unwrap(), &["Sign in with GitHub"]);
+        assert_says(
+            &person.get("/login").await.text().await.unwrap(),
+            &["Sign in with GitHub"],
+        );
         let github = location(&person.get("/login/github?next=/runs/1").await);
         let back = location(&weft.http().get(github).send().await.unwrap());
         (person, back.strip_prefix(&weft.url).unwrap().to_owned())
@@ -30,10 +36,20 @@ impl<'a> Person<'a> {
     }
 
     async fn get(&mut self, path: &str) -> Response {
-        let request = self.weft.http().get(format!("{}{path}", self.weft.url)).header(COOKIE, &self.cookie);
+        let request = self
+            .weft
+            .http()
+            .get(format!("{}{path}", self.weft.url))
+            .header(COOKIE, &self.cookie);
         let response = request.send().await.unwrap();
         if let Some(cookie) = response.headers().get(SET_COOKIE) {
-            self.cookie = cookie.to_str().unwrap().split(';').next().unwrap().to_owned();
+            self.cookie = cookie
+                .to_str()
+                .unwrap()
+                .split(';')
+                .next()
+                .unwrap()
+                .to_owned();
         }
         response
     }
@@ -44,20 +60,44 @@ impl<'a> Person<'a> {
 
     async fn approve(&mut self) -> u16 {
         let page = self.get("/").await.text().await.unwrap();
-        let csrf = page.split(r#"name="csrf" value=""#).nth(1).unwrap().split('"').next().unwrap();
-        let request = self.weft.http().post(format!("{}/runs/1/approve", self.weft.url)).header(COOKIE, &self.cookie);
-        request.form(&[("csrf", csrf)]).send().await.unwrap().status().as_u16()
+        let csrf = page
+            .split(r#"name="csrf" value=""#)
+            .nth(1)
+            .unwrap()
+            .split('"')
+            .next()
+            .unwrap();
+        let request = self
+            .weft
+            .http()
+            .post(format!("{}/runs/1/approve", self.weft.url))
+            .header(COOKIE, &self.cookie);
+        request
+            .form(&[("csrf", csrf)])
+            .send()
+            .await
+            .unwrap()
+            .status()
+            .as_u16()
     }
 }
 
 fn location(response: &Response) -> String {
-    let location = response.headers().get(LOCATION).unwrap_or_else(|| panic!("no redirect: {response:?}"));
+    let location = response
+        .headers()
+        .get(LOCATION)
+        .unwrap_or_else(|| panic!("no redirect: {response:?}"));
     location.to_str().unwrap().to_owned()
 }
 
 async fn with_a_forks_run() -> Weft {
     let weft = story(PIPELINE, Access::App).start().await;
-    gate_becomes(&weft, &open_from_fork(&weft, FINE).await.head(), State::Pending).await;
+    gate_becomes(
+        &weft,
+        &open_from_fork(&weft, FINE).await.head(),
+        State::Pending,
+    )
+    .await;
     weft
 }
 
@@ -67,14 +107,26 @@ async fn access_on_github_decides_what_a_person_sees_and_does() {
     let mut stranger = Person::sign_in(&weft, STRANGER).await;
     assert_eq!(stranger.status("/runs/1").await, 404);
     let mut reader = Person::sign_in(&weft, OUTSIDER).await;
-    assert_eq!((reader.status("/runs/1").await, reader.approve().await), (200, 403));
+    assert_eq!(
+        (reader.status("/runs/1").await, reader.approve().await),
+        (200, 403)
+    );
     let mut writer = Person::sign_in(&weft, MAINTAINER).await;
-    assert_eq!((writer.approve().await, writer.status("/github/setup").await), (303, 403));
-    assert_eq!(weft.latest(1).await.approved_by.as_deref(), Some(MAINTAINER));
+    assert_eq!(
+        (writer.approve().await, writer.status("/github/setup").await),
+        (303, 403)
+    );
+    assert_eq!(
+        weft.latest(1).await.approved_by.as_deref(),
+        Some(MAINTAINER)
+    );
 
     weft.repo.make_public().await.unwrap();
     caught_up(&weft).await;
-    assert_eq!((stranger.status("/runs/1").await, stranger.approve().await), (200, 403));
+    assert_eq!(
+        (stranger.status("/runs/1").await, stranger.approve().await),
+        (200, 403)
+    );
     contract::check(&weft.github);
 }
 
@@ -105,5 +157,8 @@ async fn a_sign_in_works_once_and_only_in_the_browser_that_began_it() {
     let before = person.cookie.clone();
     assert_eq!(person.status(&back).await, 303);
     person.cookie = before;
-    assert_says(&person.get(&back).await.text().await.unwrap(), &["bad verification code"]);
+    assert_says(
+        &person.get(&back).await.text().await.unwrap(),
+        &["bad verification code"],
+    );
 }

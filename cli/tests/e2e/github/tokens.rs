@@ -14,11 +14,18 @@ async fn tick_until(weft: &Weft, what: &str, done: impl AsyncFn() -> bool) {
 /// Installs the App and has a pull request planned. Gives the number of tokens that this took.
 async fn tokens_to_get_going(refusals: u32) -> usize {
     let weft = story(PIPELINE, Access::App).start_empty().await;
-    weft.github.faults(|faults| faults.refuse_new_tokens = refusals);
+    weft.github
+        .faults(|faults| faults.refuse_new_tokens = refusals);
     weft.repo.install().await.unwrap();
-    tick_until(&weft, "the repository", async || !weft.client.repos().await.unwrap().is_empty()).await;
+    tick_until(&weft, "the repository", async || {
+        !weft.client.repos().await.unwrap().is_empty()
+    })
+    .await;
     let pull = open(&weft, FINE).await;
-    tick_until(&weft, "the plan", async || !weft.latest(1).await.cells.is_empty() && pull.gate().is_some()).await;
+    tick_until(&weft, "the plan", async || {
+        !weft.latest(1).await.cells.is_empty() && pull.gate().is_some()
+    })
+    .await;
     assert_eq!(gate_history(&weft, &pull.head()), [State::Pending]);
     weft.github.minted_tokens()
 }
@@ -38,6 +45,9 @@ async fn an_outage_of_git_costs_no_token() {
     weft.settle().await;
 
     weft.github.faults(|faults| faults.git_outage = false);
-    tick_until(&weft, "the plan", async || !weft.latest(1).await.cells.is_empty()).await;
+    tick_until(&weft, "the plan", async || {
+        !weft.latest(1).await.cells.is_empty()
+    })
+    .await;
     assert_eq!(weft.github.minted_tokens(), minted);
 }

@@ -14,20 +14,34 @@ pub(crate) fn cli(arguments: &str) -> Cli {
     let mut command = Command::new(env!("CARGO_BIN_EXE_weft"));
     command.args(shlex::split(arguments).unwrap());
     isolate(&mut command);
-    Cli { name: format!("weft {arguments}"), command, stdin: Vec::new() }
+    Cli {
+        name: format!("weft {arguments}"),
+        command,
+        stdin: Vec::new(),
+    }
 }
 
 pub(super) fn isolate(command: &mut Command) {
-    let ours = |name: &str| ["WEFT_", "GIT_", "AWS_"].iter().any(|prefix| name.starts_with(prefix));
+    let ours = |name: &str| {
+        ["WEFT_", "GIT_", "AWS_"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+    };
     for (name, _) in std::env::vars_os() {
-        if name.to_str().is_some_and(|name| ours(name) && !name.starts_with("WEFT_POSTGRES_")) {
+        if name
+            .to_str()
+            .is_some_and(|name| ours(name) && !name.starts_with("WEFT_POSTGRES_"))
+        {
             command.env_remove(name);
         }
     }
     command.envs([
         ("GIT_CONFIG_GLOBAL", "/dev/null"),
         ("GIT_CONFIG_NOSYSTEM", "1"),
-        ("XDG_CONFIG_HOME", concat!(env!("CARGO_TARGET_TMPDIR"), "/no-config")),
+        (
+            "XDG_CONFIG_HOME",
+            concat!(env!("CARGO_TARGET_TMPDIR"), "/no-config"),
+        ),
         ("NO_COLOR", "1"),
         ("NO_PROXY", "127.0.0.1,localhost"),
         ("no_proxy", "127.0.0.1,localhost"),
@@ -68,7 +82,10 @@ impl Cli {
     }
 
     pub(crate) fn stdin(self, input: impl AsRef<[u8]>) -> Self {
-        Self { stdin: input.as_ref().to_vec(), ..self }
+        Self {
+            stdin: input.as_ref().to_vec(),
+            ..self
+        }
     }
 
     pub(crate) fn spawn(self) -> Process {
@@ -89,8 +106,16 @@ impl IntoFuture for Cli {
         Box::pin(async move {
             let name = self.name.clone();
             let process = self.spawn();
-            let code = process.wait().await.unwrap_or_else(|| panic!("a signal ended `{name}`"));
-            Output { name, code, stdout: process.stdout(), stderr: process.stderr() }
+            let code = process
+                .wait()
+                .await
+                .unwrap_or_else(|| panic!("a signal ended `{name}`"));
+            Output {
+                name,
+                code,
+                stdout: process.stdout(),
+                stderr: process.stderr(),
+            }
         })
     }
 }
@@ -106,7 +131,11 @@ pub(crate) struct Output {
 impl Output {
     #[track_caller]
     pub(crate) fn expect_code(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "the exit code of `{}`, which printed:\n{}{}", self.name, self.stdout, self.stderr);
+        assert_eq!(
+            self.code, code,
+            "the exit code of `{}`, which printed:\n{}{}",
+            self.name, self.stdout, self.stderr
+        );
         self
     }
 
@@ -114,7 +143,11 @@ impl Output {
     #[track_caller]
     pub(crate) fn expect_text(self, text: &str) -> Self {
         let printed = format!("{}{}", self.stdout, self.stderr);
-        assert!(printed.contains(text), "`{}` should say {text:?}, and printed:\n{printed}", self.name);
+        assert!(
+            printed.contains(text),
+            "`{}` should say {text:?}, and printed:\n{printed}",
+            self.name
+        );
         self
     }
 
@@ -122,7 +155,10 @@ impl Output {
     pub(crate) fn json<T: DeserializeOwned>(&self) -> T {
         match serde_json::from_str(&self.stdout) {
             Ok(value) => value,
-            Err(error) => panic!("`{}` printed no such JSON ({error}):\n{}{}", self.name, self.stdout, self.stderr),
+            Err(error) => panic!(
+                "`{}` printed no such JSON ({error}):\n{}{}",
+                self.name, self.stdout, self.stderr
+            ),
         }
     }
 }

@@ -29,8 +29,16 @@ impl GitRepo {
     pub(crate) fn git(&self, arguments: &str) -> String {
         let mut git = Command::new("git");
         super::cli::isolate(&mut git);
-        let output = git.args(shlex::split(arguments).unwrap()).current_dir(self.path()).output().unwrap();
-        assert!(output.status.success(), "git {arguments}: {}", String::from_utf8_lossy(&output.stderr));
+        let output = git
+            .args(shlex::split(arguments).unwrap())
+            .current_dir(self.path())
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "git {arguments}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8_lossy(&output.stdout).trim().to_owned()
     }
 
@@ -45,7 +53,10 @@ impl GitRepo {
             }
         }
         self.git("add -A");
-        self.git(&format!("commit -q --allow-empty -m {}", shlex::try_quote(message).unwrap()));
+        self.git(&format!(
+            "commit -q --allow-empty -m {}",
+            shlex::try_quote(message).unwrap()
+        ));
         self.git("rev-parse HEAD").parse().unwrap()
     }
 }

@@ -33,7 +33,11 @@ pub(crate) type Files<'a> = &'a [(&'a str, &'a str)];
 
 /// A folder that goes when it is dropped. Other users can enter it, since jobs and Postgres may run as one.
 pub(crate) fn scratch() -> TempDir {
-    tempfile::Builder::new().prefix("weft-test-").permissions(Permissions::from_mode(0o755)).tempdir().unwrap()
+    tempfile::Builder::new()
+        .prefix("weft-test-")
+        .permissions(Permissions::from_mode(0o755))
+        .tempdir()
+        .unwrap()
 }
 
 /// Finds a real part. Without it, a test fails in CI, and elsewhere says that it was skipped.
@@ -49,7 +53,10 @@ pub(crate) fn require(program: &str) -> Option<PathBuf> {
 pub(crate) fn skip(why: &str) {
     use std::io::Write;
 
-    assert!(std::env::var_os("CI").is_none(), "CI must not skip a test: {why}");
+    assert!(
+        std::env::var_os("CI").is_none(),
+        "CI must not skip a test: {why}"
+    );
     // `eprintln!` would be captured, and never seen.
     let test = std::thread::current().name().unwrap_or_default().to_owned();
     let _ = writeln!(std::io::stderr(), "skipped {test}: {why}");

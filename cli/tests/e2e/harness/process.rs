@@ -29,15 +29,25 @@ impl Process {
         input.rewind().unwrap();
         let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
         let append = |file: &NamedTempFile| File::options().append(true).open(file).unwrap();
-        command.stdin(input).stdout(append(&stdout)).stderr(append(&stderr));
+        command
+            .stdin(input)
+            .stdout(append(&stdout))
+            .stderr(append(&stderr));
         // SAFETY: the closure makes one async-signal-safe call.
         unsafe {
             std::os::unix::process::CommandExt::pre_exec(&mut command, || {
                 Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?)
             });
         }
-        let child = command.spawn().unwrap_or_else(|error| panic!("cannot start {name}: {error}"));
-        Self(Arc::new(Running { name: name.to_owned(), child: Mutex::new(child), stdout, stderr }))
+        let child = command
+            .spawn()
+            .unwrap_or_else(|error| panic!("cannot start {name}: {error}"));
+        Self(Arc::new(Running {
+            name: name.to_owned(),
+            child: Mutex::new(child),
+            stdout,
+            stderr,
+        }))
     }
 
     pub(crate) fn id(&self) -> u32 {
@@ -62,7 +72,11 @@ impl Process {
     /// Its exit code; none if a signal ended it.
     pub(crate) async fn wait(&self) -> Option<i32> {
         let what = format!("{} to exit", self.0.name);
-        until(&what, async || self.0.child.lock().unwrap().try_wait().unwrap()).await.code()
+        until(&what, async || {
+            self.0.child.lock().unwrap().try_wait().unwrap()
+        })
+        .await
+        .code()
     }
 
     pub(crate) fn stdout(&self) -> String {
@@ -82,14 +96,26 @@ impl Process {
     pub(crate) async fn serving(&self) -> String {
         until("the server's address", async || {
             self.expect_running();
-            Some(self.stderr().split_once("Weft is serving ")?.1.split_once(' ')?.0.to_owned())
+            Some(
+                self.stderr()
+                    .split_once("Weft is serving ")?
+                    .1
+                    .split_once(' ')?
+                    .0
+                    .to_owned(),
+            )
         })
         .await
     }
 
     /// Fails the test if it has exited.
     pub(crate) fn expect_running(&self) {
-        assert!(self.is_running(), "{} has exited:\n{}", self.0.name, self.log());
+        assert!(
+            self.is_running(),
+            "{} has exited:\n{}",
+            self.0.name,
+            self.log()
+        );
     }
 }
 
@@ -105,7 +131,12 @@ impl Drop for Running {
     fn drop(&mut self) {
         self.kill();
         if std::thread::panicking() {
-            eprintln!("--- {}\n{:.20000}{:.20000}", self.name, text(&self.stdout), text(&self.stderr));
+            eprintln!(
+                "--- {}\n{:.20000}{:.20000}",
+                self.name,
+                text(&self.stdout),
+                text(&self.stderr)
+            );
         }
     }
 }

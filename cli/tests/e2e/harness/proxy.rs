@@ -29,7 +29,10 @@ impl Proxy {
     /// `url` names a Postgres on a Unix socket.
     pub(crate) async fn start(url: &str) -> Self {
         let options: PgConnectOptions = url.parse().unwrap();
-        let socket = options.get_socket().unwrap().join(format!(".s.PGSQL.{}", options.get_port()));
+        let socket = options
+            .get_socket()
+            .unwrap()
+            .join(format!(".s.PGSQL.{}", options.get_port()));
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
         let (switches, watched) = watch::channel(Switches::default());
@@ -39,11 +42,19 @@ impl Proxy {
             }
         });
         let database = options.get_database().unwrap().to_owned();
-        Self { address, database, switches, _accepting: AbortOnDropHandle::new(accepting) }
+        Self {
+            address,
+            database,
+            switches,
+            _accepting: AbortOnDropHandle::new(accepting),
+        }
     }
 
     pub(crate) fn url(&self) -> String {
-        format!("postgres://weft@{}/{}?sslmode=disable", self.address, self.database)
+        format!(
+            "postgres://weft@{}/{}?sslmode=disable",
+            self.address, self.database
+        )
     }
 
     /// While cut, it drops every connection, old and new.
@@ -53,16 +64,22 @@ impl Proxy {
 
     /// The open connections stay open and carry nothing more, as behind a hung pooler. New ones work.
     pub(crate) fn silence(&self) {
-        self.switches.send_modify(|switches| switches.generation += 1);
+        self.switches
+            .send_modify(|switches| switches.generation += 1);
     }
 
     /// Closes the silent connections, as TCP does in the end when a host is dead.
     pub(crate) fn close_silent(&self) {
-        self.switches.send_modify(|switches| switches.oldest_kept = switches.generation);
+        self.switches
+            .send_modify(|switches| switches.oldest_kept = switches.generation);
     }
 }
 
-async fn serve(mut client: TcpStream, socket: PathBuf, mut switches: watch::Receiver<Switches>) -> io::Result<()> {
+async fn serve(
+    mut client: TcpStream,
+    socket: PathBuf,
+    mut switches: watch::Receiver<Switches>,
+) -> io::Result<()> {
     let generation = switches.borrow().generation;
     client.set_nodelay(true)?;
     let mut postgres = UnixStream::connect(socket).await?;
@@ -72,6 +89,8 @@ async fn serve(mut client: TcpStream, socket: PathBuf, mut switches: watch::Rece
         relayed = tokio::io::copy_bidirectional(&mut client, &mut postgres) => return relayed.map(drop),
     }
     // An error means that the proxy is gone, which closes the connection too.
-    let _ = switches.wait_for(|now| now.cut || now.oldest_kept > generation).await;
+    let _ = switches
+        .wait_for(|now| now.cut || now.oldest_kept > generation)
+        .await;
     Ok(())
 }

@@ -31,8 +31,17 @@ impl Weft {
             version: env!("CARGO_PKG_VERSION").into(),
         };
         let client = Client::new(&self.url, self.token(Role::Worker).await.into()).unwrap();
-        let beat = Heartbeat { name: name.into(), instance: name.into(), machine, phase: Phase::Working };
-        Puppet { id: client.heartbeat(&beat).await.unwrap().runner, client, beat }
+        let beat = Heartbeat {
+            name: name.into(),
+            instance: name.into(),
+            machine,
+            phase: Phase::Working,
+        };
+        Puppet {
+            id: client.heartbeat(&beat).await.unwrap().runner,
+            client,
+            beat,
+        }
     }
 }
 
@@ -48,8 +57,12 @@ impl Puppet {
 
     /// Claims with `key` until it gets a cell.
     pub(crate) async fn take_as(&self, key: &str) -> Assignment {
-        let claim =
-            Claim { runner: self.id, key: key.into(), machine: self.beat.machine.clone(), free_gpus: Vec::new() };
+        let claim = Claim {
+            runner: self.id,
+            key: key.into(),
+            machine: self.beat.machine.clone(),
+            free_gpus: Vec::new(),
+        };
         until("a cell to claim", async || {
             self.beat().await;
             self.client.claim(&claim).await.unwrap()
@@ -58,7 +71,10 @@ impl Puppet {
     }
 
     pub(crate) async fn finish(&self, job: &Assignment, verdict: Verdict) {
-        self.client.finish(&job.attempt, &Outcome::new(verdict, None)).await.unwrap();
+        self.client
+            .finish(&job.attempt, &Outcome::new(verdict, None))
+            .await
+            .unwrap();
     }
 
     /// Takes the next cell, and ends it so.

@@ -21,8 +21,11 @@ pub(super) fn lasting_port() -> u16 {
     const PORTS: u32 = 20_000;
     // Test processes that run side by side start far apart.
     let start = std::process::id().wrapping_mul(997) % PORTS;
-    let mut ports = (0..PORTS).map(|_| (10_000 + (start + TRIED.fetch_add(1, Ordering::Relaxed)) % PORTS) as u16);
-    ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+    let mut ports = (0..PORTS)
+        .map(|_| (10_000 + (start + TRIED.fetch_add(1, Ordering::Relaxed)) % PORTS) as u16);
+    ports
+        .find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok())
+        .unwrap()
 }
 
 #[derive(Clone)]
@@ -53,7 +56,12 @@ struct Embedded {
 
 impl Server {
     pub(super) async fn start(config: Config, launch: Launch) -> Self {
-        let mut server = Self { url: String::new(), config, launch, running: None };
+        let mut server = Self {
+            url: String::new(),
+            config,
+            launch,
+            running: None,
+        };
         server.restart().await;
         server
     }
@@ -65,7 +73,8 @@ impl Server {
             Launch::InProcess => Embedded::start(self.config.clone()).await,
             Launch::AsProcess { env } => spawn(&self.config, env).await,
         };
-        (self.running, self.config.listen, self.url) = (Some(running), address, format!("http://{address}"));
+        (self.running, self.config.listen, self.url) =
+            (Some(running), address, format!("http://{address}"));
     }
 
     pub(crate) async fn crash(&mut self) {
@@ -73,7 +82,12 @@ impl Server {
             Some(Running::AsProcess(process)) => process.kill(),
             Some(Running::InProcess(mut embedded)) => {
                 let runtime = embedded.runtime.take();
-                within("the server's threads to end", tokio::task::spawn_blocking(|| drop(runtime))).await.unwrap();
+                within(
+                    "the server's threads to end",
+                    tokio::task::spawn_blocking(|| drop(runtime)),
+                )
+                .await
+                .unwrap();
             }
             None => {}
         }
@@ -87,7 +101,11 @@ impl Server {
                 assert_eq!(process.wait().await, Some(0), "the server's exit code");
             }
             Some(Running::InProcess(embedded)) => {
-                let stopping = embedded.runtime.as_ref().unwrap().spawn(embedded.server.take().unwrap().stop());
+                let stopping = embedded
+                    .runtime
+                    .as_ref()
+                    .unwrap()
+                    .spawn(embedded.server.take().unwrap().stop());
                 within("the server to stop", stopping).await.unwrap();
             }
             None => {}
@@ -112,12 +130,24 @@ impl Embedded {
     async fn start(config: Config) -> (Running, SocketAddr) {
         watch_for_panics();
         let threads = format!("server-{}", STARTED.fetch_add(1, Ordering::Relaxed));
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().worker_threads(2).thread_name(&threads).enable_all().build();
-        let mut embedded = Box::new(Self { server: None, runtime: Some(runtime.unwrap()), threads });
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(2)
+            .thread_name(&threads)
+            .enable_all()
+            .build();
+        let mut embedded = Box::new(Self {
+            server: None,
+            runtime: Some(runtime.unwrap()),
+            threads,
+        });
         let handle = embedded.runtime.as_ref().unwrap().handle().clone();
-        let starting = handle.clone().spawn_blocking(move || handle.block_on(weft_server::Server::start(config)));
-        let server = within("the server", starting).await.unwrap().unwrap_or_else(|error| panic!("{error:#}"));
+        let starting = handle
+            .clone()
+            .spawn_blocking(move || handle.block_on(weft_server::Server::start(config)));
+        let server = within("the server", starting)
+            .await
+            .unwrap()
+            .unwrap_or_else(|error| panic!("{error:#}"));
         let address = embedded.server.insert(server).address();
         (Running::InProcess(embedded), address)
     }
@@ -138,21 +168,35 @@ fn watch_for_panics() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         let filter = std::env::var("WEFT_LOG").unwrap_or_else(|_| "warn,weft=info".into());
-        let _ = tracing_subscriber::fmt().with_env_filter(filter).with_test_writer().with_ansi(false).try_init();
+        let _ = tracing_subscriber::fmt()
+            .with_env_filter(filter)
+            .with_test_writer()
+            .with_ansi(false)
+            .try_init();
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
-            PANICKED.lock().unwrap().extend(std::thread::current().name().map(str::to_owned));
+            PANICKED
+                .lock()
+                .unwrap()
+                .extend(std::thread::current().name().map(str::to_owned));
             report(panic);
         }));
     });
 }
 
 async fn spawn(config: &Config, env: &[(String, OsString)]) -> (Running, SocketAddr) {
-    let process = env.iter().fold(command(config), |command, (name, value)| command.env(name, value)).spawn();
+    let process = env
+        .iter()
+        .fold(command(config), |command, (name, value)| {
+            command.env(name, value)
+        })
+        .spawn();
     let address = until("the server", async || {
         process.expect_running();
         let log = process.stderr();
-        let mut lines = log.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+        let mut lines = log
+            .lines()
+            .filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
         lines.find_map(|line| line["address"].as_str()?.parse().ok())
     })
     .await;
@@ -160,7 +204,11 @@ async fn spawn(config: &Config, env: &[(String, OsString)]) -> (Running, SocketA
 }
 
 fn command(config: &Config) -> Cli {
-    let open = |secret: &Option<SecretString>| secret.as_ref().map(|secret| secret.expose_secret().to_owned());
+    let open = |secret: &Option<SecretString>| {
+        secret
+            .as_ref()
+            .map(|secret| secret.expose_secret().to_owned())
+    };
     let period = |period| Some(humantime::format_duration(period).to_string());
     let settings = [
         ("WEFT_LISTEN", Some(config.listen.to_string())),
@@ -175,12 +223,17 @@ fn command(config: &Config) -> Cli {
         ("WEFT_GITHUB_API_URL", config.github.api_url.clone()),
         ("WEFT_WEBHOOK_SECRET", open(&config.github.webhook_secret)),
         ("WEFT_GITHUB_TOKEN", open(&config.github.token)),
-        ("WEFT_GITHUB_APP_ID", config.github.app_id.map(|id| id.to_string())),
+        (
+            "WEFT_GITHUB_APP_ID",
+            config.github.app_id.map(|id| id.to_string()),
+        ),
         ("WEFT_GITHUB_APP_KEY", open(&config.github.app_key)),
     ];
     let server = cli("server --log-format json").env("WEFT_DATA_DIR", &config.data_dir);
-    settings.into_iter().fold(server, |server, (name, value)| match value {
-        Some(value) => server.env(name, value),
-        None => server,
-    })
+    settings
+        .into_iter()
+        .fold(server, |server, (name, value)| match value {
+            Some(value) => server.env(name, value),
+            None => server,
+        })
 }

@@ -28,7 +28,14 @@ pub(crate) async fn open(weft: &Weft, files: Files<'_>) -> Pull {
 }
 
 pub(crate) async fn open_from_fork(weft: &Weft, files: Files<'_>) -> Pull {
-    weft.open(NewPull { fork: true, ..NewPull::default() }, files).await
+    weft.open(
+        NewPull {
+            fork: true,
+            ..NewPull::default()
+        },
+        files,
+    )
+    .await
 }
 
 /// Makes `$OUT/NAME` go away.
@@ -61,7 +68,9 @@ pub(crate) async fn reconciled(weft: &Weft) {
 pub(crate) async fn gate_becomes(weft: &Weft, commit: &str, state: State) -> Check {
     until(&format!("the gate to be {state:?}"), async || {
         caught_up(weft).await;
-        weft.repo.gate(commit).is_some_and(|gate| gate.state == state)
+        weft.repo
+            .gate(commit)
+            .is_some_and(|gate| gate.state == state)
     })
     .await;
     caught_up(weft).await;
@@ -76,11 +85,21 @@ pub(crate) async fn say(weft: &Weft, pull: &Pull, login: &str, text: &str) -> St
 }
 
 pub(crate) fn writes(weft: &Weft) -> usize {
-    weft.github.exchanges().iter().filter(|exchange| exchange.is_write()).count()
+    weft.github
+        .exchanges()
+        .iter()
+        .filter(|exchange| exchange.is_write())
+        .count()
 }
 
 pub(crate) async fn audited(weft: &Weft, action: &str) -> Vec<(String, String)> {
-    let entries = weft.client.audit_log().await.unwrap().into_iter().filter(|entry| entry.action == action);
+    let entries = weft
+        .client
+        .audit_log()
+        .await
+        .unwrap()
+        .into_iter()
+        .filter(|entry| entry.action == action);
     entries.map(|entry| (entry.actor, entry.detail)).collect()
 }
 
@@ -104,7 +123,11 @@ pub(crate) async fn gate_shows(weft: &Weft, commit: &str, state: State) -> Strin
 
 /// The states that the gate on `commit` went through, without repeats. Of a check run, only its last state is kept.
 pub(crate) fn gate_history(weft: &Weft, commit: &str) -> Vec<State> {
-    let gates = weft.repo.check_history(commit).into_iter().filter(|check| check.name == "weft");
+    let gates = weft
+        .repo
+        .check_history(commit)
+        .into_iter()
+        .filter(|check| check.name == "weft");
     let mut states: Vec<_> = gates.map(|gate| gate.state).collect();
     states.dedup();
     states
@@ -113,8 +136,15 @@ pub(crate) fn gate_history(weft: &Weft, commit: &str) -> Vec<State> {
 /// The newest run of `commit` that is no other's helper, once the server has caught up.
 pub(crate) async fn run_on(weft: &Weft, commit: &str) -> Run {
     caught_up(weft).await;
-    let run = weft.runs().await.into_iter().find(|run| run.commit.as_str() == commit && run.parent.is_none());
-    weft.client.run(run.unwrap_or_else(|| panic!("{commit} has no run")).id).await.unwrap()
+    let run = weft
+        .runs()
+        .await
+        .into_iter()
+        .find(|run| run.commit.as_str() == commit && run.parent.is_none());
+    weft.client
+        .run(run.unwrap_or_else(|| panic!("{commit} has no run")).id)
+        .await
+        .unwrap()
 }
 
 /// [`run_on`], at its end.

@@ -42,7 +42,8 @@ pub(crate) async fn until<F: Found>(what: &str, mut probe: impl AsyncFnMut() -> 
 
 /// Fails the test if `work` hangs. The deadline is generous, since it measures nothing.
 pub(crate) async fn within<T>(what: &str, work: impl Future<Output = T>) -> T {
-    let seconds = std::env::var("WEFT_TEST_DEADLINE").map_or(120, |seconds| seconds.parse().unwrap());
+    let seconds =
+        std::env::var("WEFT_TEST_DEADLINE").map_or(120, |seconds| seconds.parse().unwrap());
     let outcome = tokio::time::timeout(Duration::from_secs(seconds), work).await;
     outcome.unwrap_or_else(|_| panic!("waited {seconds} s for {what}"))
 }

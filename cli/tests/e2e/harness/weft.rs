@@ -70,7 +70,10 @@ impl Builder {
     #[expect(clippy::wrong_self_convention, reason = "it reads as a builder's step")]
     pub(crate) fn as_process(self) -> Self {
         match self.launch {
-            Launch::InProcess => Self { launch: Launch::AsProcess { env: Vec::new() }, ..self },
+            Launch::InProcess => Self {
+                launch: Launch::AsProcess { env: Vec::new() },
+                ..self
+            },
             Launch::AsProcess { .. } => self,
         }
     }
@@ -86,7 +89,10 @@ impl Builder {
 
     /// Puts a proxy before the database, for `weft.database.cut()` and `silence()`.
     pub(crate) fn cuttable(self) -> Self {
-        Self { cuttable: true, ..self }
+        Self {
+            cuttable: true,
+            ..self
+        }
     }
 
     pub(crate) fn access(self, access: Access) -> Self {
@@ -95,7 +101,10 @@ impl Builder {
 
     /// Makes GitHub an Enterprise Server.
     pub(crate) fn enterprise(self) -> Self {
-        Self { enterprise: true, ..self }
+        Self {
+            enterprise: true,
+            ..self
+        }
     }
 
     pub(crate) async fn start(self) -> Weft {
@@ -105,7 +114,12 @@ impl Builder {
             weft.settle().await;
             return weft;
         }
-        let repo = AddRepo { name: REPO.parse().unwrap(), git_url: None, public: None, pipeline: None };
+        let repo = AddRepo {
+            name: REPO.parse().unwrap(),
+            git_url: None,
+            public: None,
+            pipeline: None,
+        };
         weft.client.add_repo(&repo).await.unwrap();
         weft
     }
@@ -120,9 +134,16 @@ impl Builder {
         std::fs::set_permissions(&out, std::fs::Permissions::from_mode(0o777)).unwrap();
         std::fs::create_dir(home.join("github")).unwrap();
         let dir = home.join("github");
-        let github = if self.enterprise { GitHub::start_enterprise(&dir).await } else { GitHub::start(&dir).await };
+        let github = if self.enterprise {
+            GitHub::start_enterprise(&dir).await
+        } else {
+            GitHub::start(&dir).await
+        };
         let github = github.unwrap();
-        let repo = github.create_repo(REPO, &borrowed(&with_out(&out, &borrowed(&self.files)))).await.unwrap();
+        let repo = github
+            .create_repo(REPO, &borrowed(&with_out(&out, &borrowed(&self.files))))
+            .await
+            .unwrap();
         let database = Database::create(self.cuttable).await;
 
         let mut config = Config::new(home.join("server"));
@@ -134,17 +155,23 @@ impl Builder {
         let keys = &mut config.github;
         match self.access {
             Access::Token => {
-                (keys.token, keys.webhook_secret) = (Some(github::TOKEN.into()), Some(github::WEBHOOK_SECRET.into()))
+                (keys.token, keys.webhook_secret) = (
+                    Some(github::TOKEN.into()),
+                    Some(github::WEBHOOK_SECRET.into()),
+                )
             }
             Access::App => {
                 let app = github.register_app();
                 (keys.app_id, keys.app_key) = (Some(app.id), Some(app.key.into()));
-                (keys.client_id, keys.client_secret) = (Some(app.client_id), Some(app.client_secret.into()));
+                (keys.client_id, keys.client_secret) =
+                    (Some(app.client_id), Some(app.client_secret.into()));
                 keys.webhook_secret = Some(app.webhook_secret.into());
             }
             Access::Nothing => {}
         }
-        self.changes.into_iter().for_each(|change| change(&mut config));
+        self.changes
+            .into_iter()
+            .for_each(|change| change(&mut config));
         let clock = config.clock.clone();
         let server = Server::start(config, self.launch).await;
         let url = server.url.clone();
@@ -209,35 +236,70 @@ impl Weft {
 
     /// A command with the admin's token, about the one repository.
     pub(crate) fn cli(&self, arguments: &str) -> Cli {
-        cli(arguments).dir(&self.home).env("WEFT_URL", &self.url).token(ADMIN_TOKEN).env("WEFT_REPO", REPO)
+        cli(arguments)
+            .dir(&self.home)
+            .env("WEFT_URL", &self.url)
+            .token(ADMIN_TOKEN)
+            .env("WEFT_REPO", REPO)
     }
 
     /// It sends no token, and follows no redirect.
     pub(crate) fn http(&self) -> reqwest::Client {
-        let client =
-            reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
-        client.timeout(std::time::Duration::from_secs(120)).build().unwrap()
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .redirect(reqwest::redirect::Policy::none());
+        client
+            .timeout(std::time::Duration::from_secs(120))
+            .build()
+            .unwrap()
     }
 
     pub(crate) async fn token(&self, role: Role) -> String {
-        self.client.create_token(&CreateToken { role, name: None, forks: false }).await.unwrap().token
+        self.client
+            .create_token(&CreateToken {
+                role,
+                name: None,
+                forks: false,
+            })
+            .await
+            .unwrap()
+            .token
     }
 
     /// Starts `weft worker FLAGS`, and returns once it is online. It runs until the story ends.
     pub(crate) async fn worker(&self, name: &str, flags: &str) -> Process {
-        self.online(name, self.worker_command(name, flags).await).await
+        self.online(name, self.worker_command(name, flags).await)
+            .await
     }
 
     /// A worker that may run the code of forks.
     pub(crate) async fn fork_worker(&self, name: &str, flags: &str) -> Process {
-        let token = self.client.create_token(&CreateToken { role: Role::Worker, name: None, forks: true }).await;
-        self.online(name, self.worker_command(name, flags).await.token(token.unwrap().token)).await
+        let token = self
+            .client
+            .create_token(&CreateToken {
+                role: Role::Worker,
+                name: None,
+                forks: true,
+            })
+            .await;
+        self.online(
+            name,
+            self.worker_command(name, flags)
+                .await
+                .token(token.unwrap().token),
+        )
+        .await
     }
 
     /// For a story to change, and hand to [`Self::online`].
     pub(crate) async fn worker_command(&self, name: &str, flags: &str) -> Cli {
-        let worker = self.cli(&format!("worker --name {name} {flags}")).token(self.token(Role::Worker).await);
-        worker.arg("--data-dir").arg(self.home.join("workers").join(name))
+        let worker = self
+            .cli(&format!("worker --name {name} {flags}"))
+            .token(self.token(Role::Worker).await);
+        worker
+            .arg("--data-dir")
+            .arg(self.home.join("workers").join(name))
     }
 
     pub(crate) async fn online(&self, name: &str, command: Cli) -> Process {
@@ -246,7 +308,9 @@ impl Weft {
         until(&format!("the runner {name}"), async || {
             worker.expect_running();
             let runners = self.client.runners().await.unwrap();
-            runners.iter().any(|runner| runner.name == name && runner.state != RunnerState::Offline)
+            runners
+                .iter()
+                .any(|runner| runner.name == name && runner.state != RunnerState::Offline)
         })
         .await;
         worker
@@ -255,21 +319,45 @@ impl Weft {
     /// Pushes to a pull request, opening it if `number` is the next one. Gives its head.
     pub(crate) async fn push(&self, number: i64, files: Files<'_>) -> Sha {
         if self.repo.pulls().iter().any(|pull| pull.number() == number) {
-            let head = self.repo.pull(number).push("Change", &borrowed(&with_out(&self.out, files))).await;
+            let head = self
+                .repo
+                .pull(number)
+                .push("Change", &borrowed(&with_out(&self.out, files)))
+                .await;
             return head.unwrap().parse().unwrap();
         }
-        let pull = self.open(NewPull { title: "Change", ..NewPull::default() }, files).await;
-        assert_eq!(pull.number(), number, "GitHub numbers pull requests in order");
+        let pull = self
+            .open(
+                NewPull {
+                    title: "Change",
+                    ..NewPull::default()
+                },
+                files,
+            )
+            .await;
+        assert_eq!(
+            pull.number(),
+            number,
+            "GitHub numbers pull requests in order"
+        );
         pull.head().parse().unwrap()
     }
 
     pub(crate) async fn open(&self, pull: NewPull<'_>, files: Files<'_>) -> github::Pull {
-        self.repo.open(pull, &borrowed(&with_out(&self.out, files))).await.unwrap()
+        self.repo
+            .open(pull, &borrowed(&with_out(&self.out, files)))
+            .await
+            .unwrap()
     }
 
     /// Pushes to a branch. A new one starts from `main`.
     pub(crate) async fn commit(&self, branch: &str, files: Files<'_>) -> Sha {
-        self.repo.push(branch, "Change", &borrowed(&with_out(&self.out, files))).await.unwrap().parse().unwrap()
+        self.repo
+            .push(branch, "Change", &borrowed(&with_out(&self.out, files)))
+            .await
+            .unwrap()
+            .parse()
+            .unwrap()
     }
 
     /// Makes `$OUT/NAME`, which a job may be waiting for.
@@ -279,15 +367,25 @@ impl Weft {
 
     /// The lines that jobs have written to `$OUT/NAME`.
     pub(crate) fn marks(&self, name: &str) -> Vec<String> {
-        std::fs::read_to_string(self.out.join(name)).unwrap_or_default().lines().map(str::to_owned).collect()
+        std::fs::read_to_string(self.out.join(name))
+            .unwrap_or_default()
+            .lines()
+            .map(str::to_owned)
+            .collect()
     }
 
     /// Waits until the server has acted on all that it was told. After this, what has not happened will not.
     pub(crate) async fn settle(&self) {
         let mut database = self.database.connect().await;
         until("the server's tasks", async || {
-            let busy = sqlx::query_scalar("select exists (select from tasks where holder is not null or due_at <= $1)");
-            let busy: bool = busy.bind(self.clock.now()).fetch_one(&mut database).await.unwrap();
+            let busy = sqlx::query_scalar(
+                "select exists (select from tasks where holder is not null or due_at <= $1)",
+            );
+            let busy: bool = busy
+                .bind(self.clock.now())
+                .fetch_one(&mut database)
+                .await
+                .unwrap();
             !busy
         })
         .await;
@@ -295,9 +393,20 @@ impl Weft {
 }
 
 fn with_out(out: &std::path::Path, files: Files) -> Vec<(String, String)> {
-    files.iter().map(|(path, text)| (path.to_string(), text.replace("$OUT", out.to_str().unwrap()))).collect()
+    files
+        .iter()
+        .map(|(path, text)| {
+            (
+                path.to_string(),
+                text.replace("$OUT", out.to_str().unwrap()),
+            )
+        })
+        .collect()
 }
 
 fn borrowed(files: &[(String, String)]) -> Vec<(&str, &str)> {
-    files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect()
+    files
+        .iter()
+        .map(|(path, text)| (path.as_str(), text.as_str()))
+        .collect()
 }

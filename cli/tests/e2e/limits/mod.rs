@@ -16,18 +16,46 @@ fn list(item: &str, count: usize) -> String {
 /// Pipelines beyond a limit, each with the words that refuse it.
 fn pipelines() -> Vec<(String, &'static str)> {
     let job = |more: &str| format!("jobs: {{check: {{per: run, run: make, {more}}}}}\n");
-    let laughs: String = (1..30).map(|at| format!("x-{at}: &a{at} {}\n", list(&format!("*a{} ", at - 1), 9))).collect();
+    let laughs: String = (1..30)
+        .map(|at| format!("x-{at}: &a{at} {}\n", list(&format!("*a{} ", at - 1), 9)))
+        .collect();
     let values = |count| format!("{:?}", Vec::from_iter(0..count));
-    let axes = |axes, count| (0..axes).map(|axis| format!("a{axis}: {},", values(count))).collect::<String>();
+    let axes = |axes, count| {
+        (0..axes)
+            .map(|axis| format!("a{axis}: {},", values(count)))
+            .collect::<String>()
+    };
     let long = "x".repeat(500_000);
     vec![
-        (format!("{}#{}", job(""), "x".repeat(3 << 20)), "limit of 1 MiB"),
-        (format!("x-0: &a0 [x]\n{laughs}{}", job("")), "250,000 nodes"),
-        (format!("x-0: &a {long}\nx-1: {}\n{}", list("*a ", 10_000), job("")), "limit of 16 MiB"),
+        (
+            format!("{}#{}", job(""), "x".repeat(3 << 20)),
+            "limit of 1 MiB",
+        ),
+        (
+            format!("x-0: &a0 [x]\n{laughs}{}", job("")),
+            "250,000 nodes",
+        ),
+        (
+            format!("x-0: &a {long}\nx-1: {}\n{}", list("*a ", 10_000), job("")),
+            "limit of 16 MiB",
+        ),
         (format!("jobs:\n{}x", "- ".repeat(100_000)), "64 levels"),
-        (job(&format!("matrix: {{{}}}", axes(30, 100))), "10,000 cells"),
-        (job(&format!("shards: 100, matrix: {{{}}}", axes(3, 10))), "10,000 cells"),
-        (job(&format!("env: {{LONG: {}}}, shards: 10, matrix: {{{}}}", &long[..100_000], axes(3, 10))), "128 MiB"),
+        (
+            job(&format!("matrix: {{{}}}", axes(30, 100))),
+            "10,000 cells",
+        ),
+        (
+            job(&format!("shards: 100, matrix: {{{}}}", axes(3, 10))),
+            "10,000 cells",
+        ),
+        (
+            job(&format!(
+                "env: {{LONG: {}}}, shards: 10, matrix: {{{}}}",
+                &long[..100_000],
+                axes(3, 10)
+            )),
+            "128 MiB",
+        ),
         (job(&format!("only: {}", &long[..5000])), "4096 bytes"),
     ]
 }

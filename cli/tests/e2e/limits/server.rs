@@ -19,9 +19,18 @@ const MIB: usize = 1 << 20;
 async fn capped_server() -> Weft {
     let weft = Weft::with("triggers: {push: false}\njobs: {check: {per: run, run: make}}");
     let weft = weft.env(THREADS.0, THREADS.1).start().await;
-    let (pid, cap) = (weft.server.process().unwrap().id().cast_signed(), libc::rlimit { rlim_cur: CAP, rlim_max: CAP });
+    let (pid, cap) = (
+        weft.server.process().unwrap().id().cast_signed(),
+        libc::rlimit {
+            rlim_cur: CAP,
+            rlim_max: CAP,
+        },
+    );
     // SAFETY: one pointer is to a live value, and the other may be null.
-    assert_eq!(unsafe { libc::prlimit(pid, libc::RLIMIT_DATA, &cap, std::ptr::null_mut()) }, 0);
+    assert_eq!(
+        unsafe { libc::prlimit(pid, libc::RLIMIT_DATA, &cap, std::ptr::null_mut()) },
+        0
+    );
     weft
 }
 
@@ -32,9 +41,15 @@ async fn expect_serving(weft: &Weft) {
 }
 
 async fn expect_refusal(request: RequestBuilder, status: u16, words: &str) {
-    let reply = request.send().await.unwrap_or_else(|error| panic!("expected {words:?}, and got {error:?}"));
+    let reply = request
+        .send()
+        .await
+        .unwrap_or_else(|error| panic!("expected {words:?}, and got {error:?}"));
     let (got, said) = (reply.status(), reply.text().await.unwrap());
-    assert!(got == status && said.contains(words), "expected {status} {words:?}, and got {got} {said:.500}");
+    assert!(
+        got == status && said.contains(words),
+        "expected {status} {words:?}, and got {got} {said:.500}"
+    );
 }
 
 /// Of so many MiB, with no `Content-Length`.
@@ -49,10 +64,18 @@ fn endless() -> Body {
 
 /// The start of the answer to a request of which only the head is sent.
 async fn answer_to(weft: &Weft, head: &str) -> String {
-    let mut connection = tokio::net::TcpStream::connect(weft.server.url.trim_start_matches("http://")).await.unwrap();
-    connection.write_all(format!("{head}\r\nhost: weft\r\n\r\n").as_bytes()).await.unwrap();
+    let mut connection =
+        tokio::net::TcpStream::connect(weft.server.url.trim_start_matches("http://"))
+            .await
+            .unwrap();
+    connection
+        .write_all(format!("{head}\r\nhost: weft\r\n\r\n").as_bytes())
+        .await
+        .unwrap();
     let mut start = [0; 12];
-    within("the refusal", connection.read_exact(&mut start)).await.unwrap();
+    within("the refusal", connection.read_exact(&mut start))
+        .await
+        .unwrap();
     String::from_utf8_lossy(&start).into_owned()
 }
 
@@ -63,19 +86,41 @@ async fn strangers_cannot_exhaust_its_memory() {
     let webhook = |body| post("webhooks/github", body);
 
     let largest = Bytes::from(vec![b' '; 25 * MIB]);
-    let forged = |body| webhook(body).header("x-hub-signature-256", format!("sha256={}", "0".repeat(64)));
-    let at_once = (0..6).flat_map(|_| [webhook(largest.clone().into()), webhook(chunked(25)), forged(chunked(25))]);
+    let forged =
+        |body| webhook(body).header("x-hub-signature-256", format!("sha256={}", "0".repeat(64)));
+    let at_once = (0..6).flat_map(|_| {
+        [
+            webhook(largest.clone().into()),
+            webhook(chunked(25)),
+            forged(chunked(25)),
+        ]
+    });
     join_all(at_once.map(|request| expect_refusal(request, 401, "secret"))).await;
 
     expect_refusal(webhook(vec![b' '; 25 * MIB + 1].into()), 413, "25 MiB").await;
     expect_refusal(webhook(chunked(26)), 413, "25 MiB").await;
     expect_refusal(webhook(endless()), 413, "25 MiB").await;
-    expect_refusal(post("login", format!("token={}", "x".repeat(MIB)).into()), 413, "64 KiB").await;
+    expect_refusal(
+        post("login", format!("token={}", "x".repeat(MIB)).into()),
+        413,
+        "64 KiB",
+    )
+    .await;
     expect_refusal(post("login", endless()), 413, "64 KiB").await;
     let address = format!("GET /{} HTTP/1.1", "x".repeat(70_000));
     assert_eq!(answer_to(&weft, &address).await, "HTTP/1.1 414");
-    assert_eq!(answer_to(&weft, &format!("GET / HTTP/1.1{}", "\r\nx: y".repeat(101))).await, "HTTP/1.1 431");
-    assert_eq!(answer_to(&weft, "POST /api/v1/runs HTTP/1.1\r\ncontent-length: 4000000").await, "HTTP/1.1 401");
+    assert_eq!(
+        answer_to(&weft, &format!("GET / HTTP/1.1{}", "\r\nx: y".repeat(101))).await,
+        "HTTP/1.1 431"
+    );
+    assert_eq!(
+        answer_to(
+            &weft,
+            "POST /api/v1/runs HTTP/1.1\r\ncontent-length: 4000000"
+        )
+        .await,
+        "HTTP/1.1 401"
+    );
     expect_serving(&weft).await;
 }
 
@@ -84,32 +129,69 @@ async fn requests_beyond_a_limit_are_refused() {
     let weft = capped_server().await;
     let address = |path: &str| format!("{}/api/v1/{path}", weft.url);
     let post = |path: &str| weft.http().post(address(path)).bearer_auth(ADMIN_TOKEN);
-    let secret = weft.http().put(address(&format!("repos/{REPO}/secrets/KEY"))).bearer_auth(ADMIN_TOKEN);
+    let secret = weft
+        .http()
+        .put(address(&format!("repos/{REPO}/secrets/KEY")))
+        .bearer_auth(ADMIN_TOKEN);
     let picks = |picks: Vec<String>| json!({"picks": picks, "onto": "rel-1.0"});
     weft.repo.create_branch("rel-1.0", "main").await.unwrap();
-    let (pick, numbers) = (format!("repos/{REPO}/picks"), (1..=100_000).map(|number| number.to_string()));
+    let (pick, numbers) = (
+        format!("repos/{REPO}/picks"),
+        (1..=100_000).map(|number| number.to_string()),
+    );
     for (request, status, words) in [
         (post("runs").body(vec![b' '; 4 * MIB + 1]), 413, "4 MiB"),
         (post("runs").body(endless()), 413, "4 MiB"),
         (post("runners/match").body(endless()), 413, "32 MiB"),
-        (post("runners/match").body(format!(r#"[{{"x": {}}}]"#, list("0", 15_000_000))), 413, "1000000 JSON values"),
-        (post("runners/match").body(format!(r#"[{{"x": {}"#, "[".repeat(500_000))), 400, "recursion limit"),
-        (post("runs").json(&json!({"repo": REPO, "branch": "x".repeat(3 * MIB)})), 404, "no branch"),
-        (post("repos").json(&json!({"name": REPO, "pipeline": {"content": "#".repeat(2 * MIB)}})), 400, "1 MiB"),
+        (
+            post("runners/match").body(format!(r#"[{{"x": {}}}]"#, list("0", 15_000_000))),
+            413,
+            "1000000 JSON values",
+        ),
+        (
+            post("runners/match").body(format!(r#"[{{"x": {}"#, "[".repeat(500_000))),
+            400,
+            "recursion limit",
+        ),
+        (
+            post("runs").json(&json!({"repo": REPO, "branch": "x".repeat(3 * MIB)})),
+            404,
+            "no branch",
+        ),
+        (
+            post("repos")
+                .json(&json!({"name": REPO, "pipeline": {"content": "#".repeat(2 * MIB)}})),
+            400,
+            "1 MiB",
+        ),
         (post(&pick).json(&picks(numbers.collect())), 400, "500"),
-        (secret.json(&json!({"value": "x".repeat(MIB)})), 400, "64 KiB"),
+        (
+            secret.json(&json!({"value": "x".repeat(MIB)})),
+            400,
+            "64 KiB",
+        ),
     ] {
         expect_refusal(request, status, words).await;
     }
 
     let (runner, _) = (weft.puppet("box").await, weft.start_run("main").await);
     let job = runner.take().await;
-    let (attempt, token) = (format!("worker/attempts/{}", job.attempt.id), &job.attempt.token);
-    let post = |path: &str| weft.http().post(address(&format!("{attempt}/{path}"))).bearer_auth(token);
+    let (attempt, token) = (
+        format!("worker/attempts/{}", job.attempt.id),
+        &job.attempt.token,
+    );
+    let post = |path: &str| {
+        weft.http()
+            .post(address(&format!("{attempt}/{path}")))
+            .bearer_auth(token)
+    };
     let tests = |count| list(r#"{"name":"a","outcome":"passed"}"#, count);
     for (request, words) in [
         (post("log?offset=0").body(endless()), "1 MiB"),
-        (post(&format!("log?offset={}", 2 * 1024 * MIB)).body("x"), "2 GiB"),
+        (
+            post(&format!("log?offset={}", 2 * 1024 * MIB)).body("x"),
+            "2 GiB",
+        ),
         (post("finish").body(endless()), "1 MiB"),
         (post("tests").body(tests(10_001)), "10000 tests"),
         (post("tests").body(tests(1_000_000)), "JSON values"),
@@ -117,8 +199,16 @@ async fn requests_beyond_a_limit_are_refused() {
         expect_refusal(request, 413, words).await;
     }
     join_all((0..5).map(|_| expect_refusal(post("tests").body(chunked(61)), 413, "60 MiB"))).await;
-    let archive = format!("PUT /api/v1/{attempt}/artifacts HTTP/1.1\r\nauthorization: Bearer {token}");
-    assert_eq!(answer_to(&weft, &format!("{archive}\r\ncontent-length: {}", 65_u64 << 30)).await, "HTTP/1.1 413");
+    let archive =
+        format!("PUT /api/v1/{attempt}/artifacts HTTP/1.1\r\nauthorization: Bearer {token}");
+    assert_eq!(
+        answer_to(
+            &weft,
+            &format!("{archive}\r\ncontent-length: {}", 65_u64 << 30)
+        )
+        .await,
+        "HTTP/1.1 413"
+    );
     runner.finish(&job, Verdict::Failed).await;
     expect_serving(&weft).await;
 }
@@ -130,7 +220,10 @@ async fn a_pipeline_beyond_a_limit_fails_its_run() {
         weft.commit("vast", &[(".weft.yml", &pipeline)]).await;
         let run = weft.run("vast").await;
         let problem = run.problem.unwrap_or_default();
-        assert!(run.head.status == RunStatus::Failed && problem.contains(words), "{words}: {problem:.2000}");
+        assert!(
+            run.head.status == RunStatus::Failed && problem.contains(words),
+            "{words}: {problem:.2000}"
+        );
     }
     expect_serving(&weft).await;
 }

@@ -21,7 +21,10 @@ async fn only_later_pushes_to_main_and_release_branches_run_and_none_writes_the_
         tips.push(weft.commit(branch, &[(branch, "")]).await);
         weft.settle().await;
     }
-    assert_eq!(Vec::from_iter(weft.runs().await.into_iter().map(|run| run.branch)), ["rel-1.0", "main"]);
+    assert_eq!(
+        Vec::from_iter(weft.runs().await.into_iter().map(|run| run.branch)),
+        ["rel-1.0", "main"]
+    );
     assert!(tips.iter().all(|tip| weft.gate(tip).is_none()));
 }
 
@@ -29,11 +32,17 @@ async fn only_later_pushes_to_main_and_release_branches_run_and_none_writes_the_
 async fn a_schedule_fires_once_with_two_servers_and_once_for_a_long_outage() {
     // Half a day from now, so that no due time passes by itself.
     let hour = (chrono::Utc::now() + DAY / 2).format("%-H");
-    let mut weft =
-        Weft::start(&format!("triggers: {{schedule: [{{name: nightly, cron: '0 {hour} * * *'}}]}}\n{BUILD}")).await;
+    let mut weft = Weft::start(&format!(
+        "triggers: {{schedule: [{{name: nightly, cron: '0 {hour} * * *'}}]}}\n{BUILD}"
+    ))
+    .await;
     let fired = async |weft: &Weft| {
         weft.settle().await;
-        weft.runs().await.iter().filter(|run| run.event == RunEvent::Schedule).count()
+        weft.runs()
+            .await
+            .iter()
+            .filter(|run| run.event == RunEvent::Schedule)
+            .count()
     };
     let mut second = weft.another_server().await;
     assert_eq!(fired(&weft).await, 0);
@@ -56,14 +65,34 @@ async fn a_pass_on_the_same_tree_is_reused_and_a_retry_really_runs() {
     assert!(weft.verdict(&weft.push(1, A_FILE).await).await);
     let first = weft.latest(1).await.head.id;
     weft.repo.pull(1).merge().await.unwrap();
-    let push = until("the push's run", async || weft.runs().await.into_iter().find(|run| run.event == RunEvent::Push));
+    let push = until("the push's run", async || {
+        weft.runs()
+            .await
+            .into_iter()
+            .find(|run| run.event == RunEvent::Push)
+    });
     let run = weft.finished(push.await.id).await;
-    assert_eq!((run.head.status, cell(&run, "build").reused_from), (RunStatus::Passed, Some(first)));
-    assert_eq!(weft.cli(&format!("logs {} build", run.head.id)).await.stdout, "built\n");
+    assert_eq!(
+        (run.head.status, cell(&run, "build").reused_from),
+        (RunStatus::Passed, Some(first))
+    );
+    assert_eq!(
+        weft.cli(&format!("logs {} build", run.head.id))
+            .await
+            .stdout,
+        "built\n"
+    );
     assert_eq!(weft.marks("builds").len(), 1);
 
-    let run: Run = weft.cli(&format!("retry {} --wait --json", run.head.id)).await.expect_code(0).json();
-    assert_eq!((cell(&run, "build").reused_from, weft.marks("builds").len()), (None, 2));
+    let run: Run = weft
+        .cli(&format!("retry {} --wait --json", run.head.id))
+        .await
+        .expect_code(0)
+        .json();
+    assert_eq!(
+        (cell(&run, "build").reused_from, weft.marks("builds").len()),
+        (None, 2)
+    );
 }
 
 #[tokio::test]
@@ -73,7 +102,12 @@ async fn a_failure_is_not_reused() {
     weft.push(1, A_FILE).await;
     runner.play(Verdict::Failed).await;
     weft.push(2, A_FILE).await;
-    weft.until_cell(weft.latest(2).await.head.id, "build", weft_protocol::CellStatus::Queued).await;
+    weft.until_cell(
+        weft.latest(2).await.head.id,
+        "build",
+        weft_protocol::CellStatus::Queued,
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -83,12 +117,22 @@ async fn a_branch_with_no_pipeline_takes_the_stored_one_or_else_mains() {
     let repo = GitRepo::new(A_FILE);
     repo.git("branch rel-1.0");
     repo.git("branch rel-2.0");
-    repo.commit(&[(".weft.yml", "jobs: {current: {per: run, run: 'true'}}")], "Add a pipeline");
-    std::fs::write(weft.home.join("old.yml"), "\u{feff}jobs:\r\n  stored: {per: run, run: 'true'}\r\n").unwrap();
+    repo.commit(
+        &[(".weft.yml", "jobs: {current: {per: run, run: 'true'}}")],
+        "Add a pipeline",
+    );
+    std::fs::write(
+        weft.home.join("old.yml"),
+        "\u{feff}jobs:\r\n  stored: {per: run, run: 'true'}\r\n",
+    )
+    .unwrap();
     let add = weft.cli("repo add acme/kernels --pipeline old.yml --branch 'rel-1.*' --git-url");
     add.arg(repo.path()).await.expect_code(0);
     for (branch, job) in [("rel-1.0", "stored"), ("rel-2.0", "current")] {
-        assert_eq!(statuses(&weft.run(branch).await), [(job, weft_protocol::CellStatus::Passed)].into());
+        assert_eq!(
+            statuses(&weft.run(branch).await),
+            [(job, weft_protocol::CellStatus::Passed)].into()
+        );
     }
 }
 
@@ -97,6 +141,12 @@ async fn removing_a_repository_cancels_its_runs_and_keeps_their_record() {
     let weft = Weft::start(BUILD).await;
     let id = weft.start_run("main").await;
     weft.cli("repo remove acme/kernels").await.expect_code(0);
-    weft.cli(&format!("show {id}")).await.expect_code(3).expect_text("the repository was removed");
-    weft.cli("run main").await.expect_code(2).expect_text("weft repo add acme/kernels");
+    weft.cli(&format!("show {id}"))
+        .await
+        .expect_code(3)
+        .expect_text("the repository was removed");
+    weft.cli("run main")
+        .await
+        .expect_code(2)
+        .expect_text("weft repo add acme/kernels");
 }

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use weft_demo::github::{NewPull, State};
-use weft_protocol::CellStatus::{Blocked, Cancelled, Failed, NoRunner, Passed, Queued, Running, Waived};
+use weft_protocol::CellStatus::{
+    Blocked, Cancelled, Failed, NoRunner, Passed, Queued, Running, Waived,
+};
 use weft_protocol::worker::Verdict;
 use weft_protocol::{Run, RunStatus};
 
@@ -25,7 +27,10 @@ jobs:
 const AMD_BUILD: &str = "build/gfx90a/rocm-6.4";
 
 async fn library() -> Weft {
-    Weft::with(MATRIX).file("src/conv.cu", "__global__ void conv() {}\n").start().await
+    Weft::with(MATRIX)
+        .file("src/conv.cu", "__global__ void conv() {}\n")
+        .start()
+        .await
 }
 
 #[tokio::test]
@@ -35,10 +40,19 @@ async fn a_cuda_change_that_breaks_amd_is_stopped_and_then_fixed() {
     weft.worker("h100", "--gpu sm_90 --toolkit cuda=12.8").await;
     weft.worker("rocm-builder", "--toolkit rocm=6.4").await;
 
-    let broken = weft.push(1, &[("src/conv.cu", "__global__ void conv() { nvidia_only(); }\n")]).await;
+    let broken = weft
+        .push(
+            1,
+            &[("src/conv.cu", "__global__ void conv() { nvidia_only(); }\n")],
+        )
+        .await;
     assert!(!weft.verdict(&broken).await);
     let id = weft.latest(1).await.head.id;
-    let run: Run = weft.cli(&format!("show {id} --wait --json")).await.expect_code(1).json();
+    let run: Run = weft
+        .cli(&format!("show {id} --wait --json"))
+        .await
+        .expect_code(1)
+        .json();
     let expected = [
         (AMD_BUILD, Failed),
         ("build/sm_75/cuda-12.8", Passed),
@@ -48,13 +62,27 @@ async fn a_cuda_change_that_breaks_amd_is_stopped_and_then_fixed() {
     ];
     assert_eq!(statuses(&run), expected.into());
     assert_eq!(cell(&run, AMD_BUILD).cell.guard.as_deref(), Some("amd"));
-    for (id, runner) in [("test/sm_75/cuda-12.8", "t4"), ("test/sm_90/cuda-12.8", "h100"), (AMD_BUILD, "rocm-builder")]
-    {
+    for (id, runner) in [
+        ("test/sm_75/cuda-12.8", "t4"),
+        ("test/sm_90/cuda-12.8", "h100"),
+        (AMD_BUILD, "rocm-builder"),
+    ] {
         assert_eq!(cell(&run, id).attempts[0].runner, runner);
     }
-    assert_eq!(weft.cli(&format!("logs {id} {AMD_BUILD}")).await.expect_code(0).stdout, "no such intrinsic\n");
+    assert_eq!(
+        weft.cli(&format!("logs {id} {AMD_BUILD}"))
+            .await
+            .expect_code(0)
+            .stdout,
+        "no such intrinsic\n"
+    );
 
-    let fixed = weft.push(1, &[("src/conv.cu", "__global__ void conv() { portable(); }\n")]).await;
+    let fixed = weft
+        .push(
+            1,
+            &[("src/conv.cu", "__global__ void conv() { portable(); }\n")],
+        )
+        .await;
     assert!(weft.verdict(&fixed).await);
     assert!(!weft.verdict(&broken).await);
 }
@@ -62,22 +90,42 @@ async fn a_cuda_change_that_breaks_amd_is_stopped_and_then_fixed() {
 #[tokio::test]
 async fn the_gate_passes_a_change_that_needs_nothing() {
     let weft = library().await;
-    let docs = weft.push(1, &[("README.md", "CUDA 11.0 is needed for sm_75.\n")]).await;
-    assert!(weft.until_gate(&docs, State::Passed).await.starts_with("Nothing to run"));
+    let docs = weft
+        .push(1, &[("README.md", "CUDA 11.0 is needed for sm_75.\n")])
+        .await;
+    assert!(
+        weft.until_gate(&docs, State::Passed)
+            .await
+            .starts_with("Nothing to run")
+    );
     assert!(weft.latest(1).await.cells.is_empty());
 }
 
 #[tokio::test]
 async fn a_pull_request_is_tested_as_merged_and_a_retry_keeps_that_merge() {
-    let weft = Weft::start("triggers: {push: false}\njobs: {read: {per: run, run: 'cat ours theirs; exit 1'}}").await;
+    let weft = Weft::start(
+        "triggers: {push: false}\njobs: {read: {per: run, run: 'cat ours theirs; exit 1'}}",
+    )
+    .await;
     weft.worker("box", "").await;
     weft.commit("main", &[("theirs", "base one\n")]).await;
-    weft.open(NewPull { start: Some("main~"), ..NewPull::default() }, &[("ours", "head\n")]).await;
+    weft.open(
+        NewPull {
+            start: Some("main~"),
+            ..NewPull::default()
+        },
+        &[("ours", "head\n")],
+    )
+    .await;
     let run = weft.finished(weft.latest(1).await.head.id).await;
     assert_eq!(weft.log(&run, "read").await, "head\nbase one\n");
 
     weft.commit("main", &[("theirs", "base two\n")]).await;
-    let again: Run = weft.cli(&format!("retry {} --wait --json", run.head.id)).await.expect_code(1).json();
+    let again: Run = weft
+        .cli(&format!("retry {} --wait --json", run.head.id))
+        .await
+        .expect_code(1)
+        .json();
     assert_eq!(cell(&again, "read").attempts.len(), 2);
     assert_eq!(weft.log(&again, "read").await, "head\nbase one\n");
 }
@@ -92,18 +140,29 @@ async fn a_waiting_cell_says_what_no_runner_has_and_fails_in_the_end() {
     .await;
     weft.puppet("box").await;
     let head = weft.push(1, A_FILE).await;
-    let run = weft.until_cell(weft.latest(1).await.head.id, "link", Queued).await;
-    assert!(cell(&run, "link").cell.why.contains("nvlink"), "{}", cell(&run, "link").cell.why);
+    let run = weft
+        .until_cell(weft.latest(1).await.head.id, "link", Queued)
+        .await;
+    assert!(
+        cell(&run, "link").cell.why.contains("nvlink"),
+        "{}",
+        cell(&run, "link").cell.why
+    );
     weft.until_gate(&head, State::Pending).await;
 
     weft.clock.advance(Duration::from_secs(16 * 60));
     assert!(weft.until_gate(&head, State::Failed).await.contains("link"));
-    assert_eq!(statuses(&weft.latest(1).await), [("link", NoRunner), ("report", Blocked)].into());
+    assert_eq!(
+        statuses(&weft.latest(1).await),
+        [("link", NoRunner), ("report", Blocked)].into()
+    );
 }
 
 #[tokio::test]
 async fn an_optional_cell_neither_delays_the_gate_nor_fails_it() {
-    let weft = Weft::start("jobs: {must: {per: run, run: x}, may: {per: run, optional: true, run: x}}").await;
+    let weft =
+        Weft::start("jobs: {must: {per: run, run: x}, may: {per: run, optional: true, run: x}}")
+            .await;
     let (runner, head) = (weft.puppet("box").await, weft.push(1, A_FILE).await);
     let (must, may) = (runner.take().await, runner.take().await);
     assert_eq!(must.cell.id.as_str(), "must", "required cells go first");
@@ -117,15 +176,28 @@ async fn an_optional_cell_neither_delays_the_gate_nor_fails_it() {
 
 #[tokio::test]
 async fn cancelling_ends_the_job_and_is_never_green_until_a_retry_passes() {
-    let weft = Weft::with(SLOW).config(|config| config.lease = Duration::from_secs(9)).start().await;
+    let weft = Weft::with(SLOW)
+        .config(|config| config.lease = Duration::from_secs(9))
+        .start()
+        .await;
     weft.worker("box", "").await;
     let head = weft.push(1, A_FILE).await;
-    let id = weft.until_cell(weft.latest(1).await.head.id, "slow", Running).await.head.id;
+    let id = weft
+        .until_cell(weft.latest(1).await.head.id, "slow", Running)
+        .await
+        .head
+        .id;
     until("the job", async || weft.marks("starts").len() == 1).await;
     weft.cli(&format!("cancel {id}")).await.expect_code(0);
     assert!(!weft.verdict(&head).await);
     assert_eq!(
-        statuses(&weft.cli(&format!("show {id} --json")).await.expect_code(3).json()),
+        statuses(
+            &weft
+                .cli(&format!("show {id} --json"))
+                .await
+                .expect_code(3)
+                .json()
+        ),
         [("slow", Cancelled)].into()
     );
 
@@ -145,14 +217,29 @@ async fn only_a_waiver_lifts_a_failure_and_only_on_its_commit() {
     weft.worker("box", "").await;
     let head = weft.push(1, A_FILE).await;
     assert!(!weft.verdict(&head).await);
-    weft.cli(&format!("run {} --cells job=good", weft.repo.pull(1).branch())).await.expect_code(0);
+    weft.cli(&format!(
+        "run {} --cells job=good",
+        weft.repo.pull(1).branch()
+    ))
+    .await
+    .expect_code(0);
     weft.settle().await;
     assert_eq!(weft.gate(&head), Some(State::Failed));
 
     let id = weft.latest(1).await.head.id;
-    weft.cli(&format!("waive {id} job=bad --reason 'the check is wrong'")).await.expect_code(0).expect_text("bad");
-    assert!(weft.until_gate(&head, State::Passed).await.contains("waived, not tested"));
-    assert_eq!(statuses(&weft.latest(1).await), [("bad", Waived), ("good", Passed)].into());
+    weft.cli(&format!("waive {id} job=bad --reason 'the check is wrong'"))
+        .await
+        .expect_code(0)
+        .expect_text("bad");
+    assert!(
+        weft.until_gate(&head, State::Passed)
+            .await
+            .contains("waived, not tested")
+    );
+    assert_eq!(
+        statuses(&weft.latest(1).await),
+        [("bad", Waived), ("good", Passed)].into()
+    );
     weft.cli("audit").await.expect_text("the check is wrong");
     assert!(!weft.verdict(&weft.push(1, &[("b.c", "")]).await).await);
 }
@@ -165,7 +252,16 @@ async fn two_pull_requests_on_one_commit_show_the_worse_verdict() {
     let head = weft.push(1, A_FILE).await;
     assert!(weft.verdict(&head).await);
     let branch = weft.repo.pull(1).branch();
-    let second = weft.open(NewPull { base: "other", branch: Some(&branch), ..NewPull::default() }, &[]).await;
+    let second = weft
+        .open(
+            NewPull {
+                base: "other",
+                branch: Some(&branch),
+                ..NewPull::default()
+            },
+            &[],
+        )
+        .await;
     weft.until_gate(&head, State::Failed).await;
     second.close().await.unwrap();
     weft.until_gate(&head, State::Passed).await;

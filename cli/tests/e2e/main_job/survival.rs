@@ -11,7 +11,13 @@ use crate::harness::*;
 
 async fn expect_one_whole_attempt(weft: &Weft) {
     let run = weft.latest(1).await;
-    assert_eq!((weft.marks("starts").len(), cell(&run, "slow").attempts.len()), (1, 1));
+    assert_eq!(
+        (
+            weft.marks("starts").len(),
+            cell(&run, "slow").attempts.len()
+        ),
+        (1, 1)
+    );
     assert_eq!(weft.log(&run, "slow").await, "started\nfinished\n");
 }
 
@@ -32,26 +38,47 @@ async fn an_outage_longer_than_the_lease_does_not_disturb_a_job() {
 
 #[tokio::test]
 async fn a_killed_server_gets_its_private_postgres_back_and_commands_ride_it_out() {
-    let mut weft = Weft::with(SLOW).as_process().config(|config| config.database_url = None).start().await;
+    let mut weft = Weft::with(SLOW)
+        .as_process()
+        .config(|config| config.database_url = None)
+        .start()
+        .await;
     weft.worker("box", "").await;
     let head = weft.push(1, A_FILE).await;
     let id = weft.latest(1).await.head.id;
-    let (show, logs) =
-        (weft.cli(&format!("show {id} --wait --json")).spawn(), weft.cli(&format!("logs {id} slow -f")).spawn());
-    until("both commands to follow the job", async || logs.stdout() == "started\n" && !show.stderr().is_empty()).await;
+    let (show, logs) = (
+        weft.cli(&format!("show {id} --wait --json")).spawn(),
+        weft.cli(&format!("logs {id} slow -f")).spawn(),
+    );
+    until("both commands to follow the job", async || {
+        logs.stdout() == "started\n" && !show.stderr().is_empty()
+    })
+    .await;
 
     weft.crash().await;
     weft.release("go");
-    until("the wait to notice", async || show.stderr().contains("trying again")).await;
+    until("the wait to notice", async || {
+        show.stderr().contains("trying again")
+    })
+    .await;
     weft.restart().await;
     assert_eq!((show.wait().await, logs.wait().await), (Some(0), Some(0)));
-    assert_eq!(serde_json::from_str::<Run>(&show.stdout()).unwrap().head.id, id);
+    assert_eq!(
+        serde_json::from_str::<Run>(&show.stdout()).unwrap().head.id,
+        id
+    );
     assert_eq!(logs.stdout(), "started\nfinished\n");
     assert!(weft.verdict(&head).await);
     expect_one_whole_attempt(&weft).await;
 
     weft.stop().await;
-    assert!(!weft.home.join("server/postgres/data/postmaster.pid").exists(), "Postgres did not stop cleanly");
+    assert!(
+        !weft
+            .home
+            .join("server/postgres/data/postmaster.pid")
+            .exists(),
+        "Postgres did not stop cleanly"
+    );
 }
 
 #[tokio::test]
@@ -66,15 +93,26 @@ async fn a_lost_workers_cell_runs_elsewhere() {
     weft.worker("second", "").await;
     assert!(weft.verdict(&head).await);
     let run = weft.latest(1).await;
-    let attempts: Vec<_> = cell(&run, "slow").attempts.iter().map(|it| (it.runner.as_str(), it.status)).collect();
-    assert_eq!(attempts, [("first", AttemptStatus::Errored), ("second", AttemptStatus::Passed)]);
+    let attempts: Vec<_> = cell(&run, "slow")
+        .attempts
+        .iter()
+        .map(|it| (it.runner.as_str(), it.status))
+        .collect();
+    assert_eq!(
+        attempts,
+        [
+            ("first", AttemptStatus::Errored),
+            ("second", AttemptStatus::Passed)
+        ]
+    );
 }
 
 #[tokio::test]
 async fn an_acknowledged_webhook_and_an_unsent_verdict_both_outlive_their_server() {
     let mut weft = Weft::start(CHECK).await;
     // Only the stored webhook can tell of this pull request.
-    weft.github.faults(|faults| (faults.outage, faults.truncate_lists) = (true, Some(0)));
+    weft.github
+        .faults(|faults| (faults.outage, faults.truncate_lists) = (true, Some(0)));
     let head = weft.push(1, A_FILE).await;
     let revive = async |weft: &mut Weft| {
         weft.crash().await;
@@ -97,7 +135,13 @@ async fn an_acknowledged_webhook_and_an_unsent_verdict_both_outlive_their_server
 async fn a_server_that_lost_its_mirror_still_serves_the_same_merge() {
     let mut weft = Weft::start(CHECK).await;
     let head = weft.push(1, A_FILE).await;
-    let run = weft.until_cell(weft.latest(1).await.head.id, "check", weft_protocol::CellStatus::Queued).await;
+    let run = weft
+        .until_cell(
+            weft.latest(1).await.head.id,
+            "check",
+            weft_protocol::CellStatus::Queued,
+        )
+        .await;
     weft.stop().await;
     std::fs::remove_dir_all(weft.home.join("server/mirrors")).unwrap();
     weft.restart().await;

@@ -18,7 +18,12 @@ jobs:
 async fn passes_that_arrive_at_once_on_two_servers_queue_what_needs_them_and_end_their_runs() {
     let mut weft = Weft::start(FAN_IN).await;
     let (second, mut runners) = (weft.another_server().await, Vec::new());
-    for (number, url) in [weft.url.clone(), second.url.clone()].iter().cycle().take(2 * SHARDS).enumerate() {
+    for (number, url) in [weft.url.clone(), second.url.clone()]
+        .iter()
+        .cycle()
+        .take(2 * SHARDS)
+        .enumerate()
+    {
         weft.url.clone_from(url);
         runners.push(weft.puppet(&format!("box-{number}")).await);
     }
@@ -32,8 +37,15 @@ async fn passes_that_arrive_at_once_on_two_servers_queue_what_needs_them_and_end
     for run in runs {
         let run = weft.finished(run).await;
         assert_eq!(run.head.status, RunStatus::Passed);
-        let attempts = run.cells.iter().flat_map(|cell| &cell.attempts).map(|attempt| attempt.status);
-        assert_eq!(Vec::from_iter(attempts), [AttemptStatus::Passed; 2 * SHARDS]);
+        let attempts = run
+            .cells
+            .iter()
+            .flat_map(|cell| &cell.attempts)
+            .map(|attempt| attempt.status);
+        assert_eq!(
+            Vec::from_iter(attempts),
+            [AttemptStatus::Passed; 2 * SHARDS]
+        );
     }
 }
 
@@ -45,7 +57,11 @@ async fn a_locked_run_holds_up_no_other_and_loses_no_pass() {
     let held = [runner.take().await, runner.take().await];
     let mut database = weft.database.connect().await;
     let mut lock = database.begin().await.unwrap();
-    sqlx::query("select from runs where id = $1 for no key update").bind(locked.0).execute(&mut *lock).await.unwrap();
+    sqlx::query("select from runs where id = $1 for no key update")
+        .bind(locked.0)
+        .execute(&mut *lock)
+        .await
+        .unwrap();
 
     let other_run = async {
         let id = weft.start_run("main").await;
@@ -54,7 +70,10 @@ async fn a_locked_run_holds_up_no_other_and_loses_no_pass() {
         assert_eq!(weft.finished(id).await.head.status, RunStatus::Passed);
         lock.rollback().await.unwrap();
     };
-    tokio::join!(join_all(held.iter().map(|job| runner.finish(job, Verdict::Passed))), other_run);
+    tokio::join!(
+        join_all(held.iter().map(|job| runner.finish(job, Verdict::Passed))),
+        other_run
+    );
     assert_eq!(weft.finished(locked).await.head.status, RunStatus::Passed);
 }
 
@@ -65,5 +84,8 @@ async fn a_repeated_claim_takes_no_second_cell_from_a_full_queue() {
     runner.take().await;
     let job = runner.take_as("one key").await;
     assert_eq!(runner.take_as("one key").await.attempt.id, job.attempt.id);
-    assert_eq!(weft.client.run_summary(id, 0).await.unwrap().counts[&CellStatus::Running], 2);
+    assert_eq!(
+        weft.client.run_summary(id, 0).await.unwrap().counts[&CellStatus::Running],
+        2
+    );
 }

@@ -21,13 +21,19 @@ async fn gates_are_written_and_pushes_run_after_a_step_ahead_and_back() {
     assert!(weft.verdict(&weft.push(1, &[("b.c", "\n")]).await).await);
     assert!(weft.verdict(&weft.push(2, &[("c.c", "\n")]).await).await);
     let tip = weft.commit("main", &[("d.c", "\n")]).await;
-    let run = until("the push's run", async || weft.runs().await.into_iter().find(|run| run.commit == tip)).await;
+    let run = until("the push's run", async || {
+        weft.runs().await.into_iter().find(|run| run.commit == tip)
+    })
+    .await;
     assert_eq!(weft.finished(run.id).await.head.status, RunStatus::Passed);
 }
 
 #[tokio::test]
 async fn a_step_ahead_ends_no_healthy_job_and_fails_no_queued_cell() {
-    let weft = Weft::start("jobs: {check: {per: run, shards: 2, run: x}, odd: {per: run, runs_on: odd, run: x}}").await;
+    let weft = Weft::start(
+        "jobs: {check: {per: run, shards: 2, run: x}, odd: {per: run, runs_on: odd, run: x}}",
+    )
+    .await;
     let id = weft.start_run("main").await;
     let healthy = weft.puppet("healthy").await;
     let job = healthy.take().await;
@@ -42,12 +48,22 @@ async fn a_step_ahead_ends_no_healthy_job_and_fails_no_queued_cell() {
         ticks += 1;
         if ticks % 4 == 0 {
             healthy.beat().await;
-            healthy.client.renew(&job.attempt, &Renewal::default()).await.unwrap();
+            healthy
+                .client
+                .renew(&job.attempt, &Renewal::default())
+                .await
+                .unwrap();
         }
         (cell(&run, lost.as_str()).attempts[0].status == AttemptStatus::Errored).then_some(run)
     });
-    assert_eq!(cell(&run.await, job.cell.id.as_str()).status, CellStatus::Running);
+    assert_eq!(
+        cell(&run.await, job.cell.id.as_str()).status,
+        CellStatus::Running
+    );
     healthy.finish(&job, Verdict::Passed).await;
     let run = weft.client.run(id).await.unwrap();
-    assert_eq!([lost.as_str(), "odd"].map(|id| cell(&run, id).status), [CellStatus::Queued; 2]);
+    assert_eq!(
+        [lost.as_str(), "odd"].map(|id| cell(&run, id).status),
+        [CellStatus::Queued; 2]
+    );
 }

@@ -9,7 +9,11 @@ use crate::harness::*;
 async fn a_server_recovers_when_its_database_connections_go_silent() {
     let pipeline = "{triggers: {push: false}, jobs: {check: {per: run, run: 'true'}}}";
     // A webhook that meets a silent connection is refused, and GitHub does not send it again.
-    let weft = Weft::with(pipeline).cuttable().config(|config| config.reconcile = Duration::from_secs(2)).start().await;
+    let weft = Weft::with(pipeline)
+        .cuttable()
+        .config(|config| config.reconcile = Duration::from_secs(2))
+        .start()
+        .await;
     weft.worker("box", "").await;
     assert!(weft.verdict(&weft.push(1, &[("a.c", "\n")]).await).await);
 

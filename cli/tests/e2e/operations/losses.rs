@@ -19,7 +19,10 @@ const CHANGE: Files = &[("a.c", "int a;\n")];
 
 /// A pull request on which `job` has failed, for a cause that is gone now.
 async fn after_failure_of(job: &str) -> (Weft, Pull) {
-    let weft = story(PIPELINE, Access::Token).config(|config| config.keep_logs = 60 * MINUTE).start().await;
+    let weft = story(PIPELINE, Access::Token)
+        .config(|config| config.keep_logs = 60 * MINUTE)
+        .start()
+        .await;
     weft.worker("box", "").await;
     weft.release(job);
     let pull = open(&weft, CHANGE).await;
@@ -39,11 +42,16 @@ fn delete(weft: &Weft, folder: &str) {
 async fn sweep(weft: &Weft) {
     let_pass(weft, 180 * MINUTE).await;
     let build = cell(&weft.latest(1).await, "build").result.unwrap();
-    assert!(weft.client.artifacts(build).await.is_err(), "the artifacts are still kept");
+    assert!(
+        weft.client.artifacts(build).await.is_err(),
+        "the artifacts are still kept"
+    );
 }
 
 async fn retry(weft: &Weft, pull: &Pull, flags: &str) -> Run {
-    weft.cli(&format!("retry {} {flags}", weft.latest(1).await.head.id)).await.expect_code(0);
+    weft.cli(&format!("retry {} {flags}", weft.latest(1).await.head.id))
+        .await
+        .expect_code(0);
     ended_on(weft, &pull.head()).await
 }
 
@@ -52,7 +60,12 @@ async fn retry(weft: &Weft, pull: &Pull, flags: &str) -> Run {
 fn assert_unharmed(run: &Run, earlier: usize) {
     assert_eq!(run.head.status, RunStatus::Passed, "{}", run.head.summary);
     let attempts = run.cells.iter().flat_map(|cell| &cell.attempts);
-    assert_eq!(attempts.filter(|attempt| attempt.status == AttemptStatus::Failed).count(), earlier);
+    assert_eq!(
+        attempts
+            .filter(|attempt| attempt.status == AttemptStatus::Failed)
+            .count(),
+        earlier
+    );
 }
 
 #[tokio::test]
@@ -61,7 +74,10 @@ async fn a_retry_builds_deleted_artifacts_again() {
     delete(&weft, "blobs/artifacts");
     let run = retry(&weft, &pull, "").await;
     assert_unharmed(&run, 1);
-    assert_eq!(["build", "data"].map(|id| cell(&run, id).attempts.len()), [2, 1]);
+    assert_eq!(
+        ["build", "data"].map(|id| cell(&run, id).attempts.len()),
+        [2, 1]
+    );
 }
 
 #[tokio::test]
@@ -92,7 +108,10 @@ async fn a_new_run_builds_deleted_artifacts_again_in_place_of_reusing_them() {
 async fn a_new_run_builds_swept_artifacts_again_in_place_of_reusing_them() {
     let (weft, pull) = after_failure_of("test").await;
     sweep(&weft).await;
-    assert_unharmed(&ended_on(&weft, &pull.push("Again", &[]).await.unwrap()).await, 0);
+    assert_unharmed(
+        &ended_on(&weft, &pull.push("Again", &[]).await.unwrap()).await,
+        0,
+    );
 }
 
 #[tokio::test]
@@ -118,7 +137,11 @@ async fn a_mirror_with_an_emptied_object_is_fetched_again() {
     caught_up(&weft).await;
     weft.stop().await;
     let tip = weft.repo.tip("main").unwrap();
-    let object = weft.home.join("server/mirrors/1.git/objects").join(&tip[..2]).join(&tip[2..]);
+    let object = weft
+        .home
+        .join("server/mirrors/1.git/objects")
+        .join(&tip[..2])
+        .join(&tip[2..]);
     std::fs::remove_file(&object).unwrap();
     std::fs::write(&object, "").unwrap();
     weft.restart().await;

@@ -9,7 +9,8 @@ use weft_protocol::{Retry, RunStatus};
 
 use crate::harness::*;
 
-const PIPELINE: &str = "{triggers: {push: false}, jobs: {check: {per: run, run: test ! -e broken}}}";
+const PIPELINE: &str =
+    "{triggers: {push: false}, jobs: {check: {per: run, run: test ! -e broken}}}";
 
 struct Dump(PathBuf);
 
@@ -21,8 +22,10 @@ impl Dump {
     async fn take(weft: &Weft) -> Self {
         caught_up(weft).await;
         let file = weft.home.join("weft.dump");
-        let status =
-            Command::new("pg_dump").args(["--format=custom", &weft.database.url(), "--file"]).arg(&file).status();
+        let status = Command::new("pg_dump")
+            .args(["--format=custom", &weft.database.url(), "--file"])
+            .arg(&file)
+            .status();
         assert!(status.unwrap().success());
         Self(file)
     }
@@ -30,9 +33,24 @@ impl Dump {
     async fn restore(self, weft: &mut Weft) {
         weft.crash().await;
         let mut database = weft.database.connect().await;
-        sqlx::raw_sql("drop schema public cascade; create schema public").execute(&mut database).await.unwrap();
-        let flags = ["--no-owner", "--exit-on-error", "--dbname", &weft.database.url()];
-        assert!(Command::new("pg_restore").args(flags).arg(self.0).status().unwrap().success());
+        sqlx::raw_sql("drop schema public cascade; create schema public")
+            .execute(&mut database)
+            .await
+            .unwrap();
+        let flags = [
+            "--no-owner",
+            "--exit-on-error",
+            "--dbname",
+            &weft.database.url(),
+        ];
+        assert!(
+            Command::new("pg_restore")
+                .args(flags)
+                .arg(self.0)
+                .status()
+                .unwrap()
+                .success()
+        );
         weft.restart().await;
     }
 }
@@ -50,13 +68,18 @@ async fn github_is_told_the_restored_verdicts(access: Access) {
     let dump = Dump::take(&weft).await;
 
     weft.client.retry(passed, &Retry::default()).await.unwrap();
-    weft.cli(&format!("waive {failed} all --reason 'It is known'")).await.expect_code(0);
+    weft.cli(&format!("waive {failed} all --reason 'It is known'"))
+        .await
+        .expect_code(0);
     gate_becomes(&weft, &green, State::Pending).await;
     gate_becomes(&weft, &red, State::Passed).await;
 
     dump.restore(&mut weft).await;
     reconciled(&weft).await;
-    assert_eq!([green, red].map(|head| weft.repo.gate(&head).unwrap().state), [State::Passed, State::Failed]);
+    assert_eq!(
+        [green, red].map(|head| weft.repo.gate(&head).unwrap().state),
+        [State::Passed, State::Failed]
+    );
     crate::github::contract::check(&weft.github);
 }
 
@@ -86,9 +109,20 @@ async fn a_token_from_before_a_restore_cannot_speak_for_the_attempt_that_got_its
     let run = weft.start_run("main").await;
     let new = other.take().await;
     assert_eq!(new.attempt.id, old.id);
-    let refusal = other.client.finish(&old, &Outcome::new(Verdict::Passed, None)).await.unwrap_err();
+    let refusal = other
+        .client
+        .finish(&old, &Outcome::new(Verdict::Passed, None))
+        .await
+        .unwrap_err();
     assert!(refusal.is_gone(), "{refusal}");
-    assert!(other.client.renew(&old, &Renewal::default()).await.unwrap_err().is_gone());
+    assert!(
+        other
+            .client
+            .renew(&old, &Renewal::default())
+            .await
+            .unwrap_err()
+            .is_gone()
+    );
 
     other.finish(&new, Verdict::Failed).await;
     assert_eq!(weft.finished(run).await.head.status, RunStatus::Failed);

@@ -34,7 +34,11 @@ async fn balance(servers: [SocketAddr; 2]) -> String {
     tokio::spawn(async move {
         while let Ok((mut client, _)) = listener.accept().await {
             tokio::spawn(async move {
-                tokio::io::copy_bidirectional(&mut client, &mut TcpStream::connect(&servers[..]).await?).await
+                tokio::io::copy_bidirectional(
+                    &mut client,
+                    &mut TcpStream::connect(&servers[..]).await?,
+                )
+                .await
             });
         }
     });
@@ -56,28 +60,69 @@ async fn two_servers_on_s3_finish_a_run_while_each_is_killed_in_turn() {
         .start()
         .await;
     let mut second = weft.another_server().await;
-    let url = balance([&weft.url, &second.url].map(|url| url["http://".len()..].parse().unwrap())).await;
-    weft.online("builder", weft.worker_command("builder", "").await.env("WEFT_URL", &url)).await;
+    let url =
+        balance([&weft.url, &second.url].map(|url| url["http://".len()..].parse().unwrap())).await;
+    weft.online(
+        "builder",
+        weft.worker_command("builder", "")
+            .await
+            .env("WEFT_URL", &url),
+    )
+    .await;
 
     weft.repo.create_branch("older", "main").await.unwrap();
     weft.commit("main", &[("from-main", "")]).await;
-    let pull = weft_demo::github::NewPull { title: "Change", start: Some("older"), ..Default::default() };
-    let head = weft.open(pull, &[("from-pull", "")]).await.head().parse().unwrap();
+    let pull = weft_demo::github::NewPull {
+        title: "Change",
+        start: Some("older"),
+        ..Default::default()
+    };
+    let head = weft
+        .open(pull, &[("from-pull", "")])
+        .await
+        .head()
+        .parse()
+        .unwrap();
     let run = weft.latest(1).await.head.id;
-    let build = cell(&weft.until_cell(run, "build", CellStatus::Running).await, "build").result.unwrap();
-    let follow = LogRange { follow: Some(true), ..LogRange::default() };
-    let mut live = Client::new(&second.url, ADMIN_TOKEN.into()).unwrap().log(build, &follow).await.unwrap();
-    let mut seen = within("the live log", live.chunk()).await.unwrap().unwrap().to_vec();
+    let build = cell(
+        &weft.until_cell(run, "build", CellStatus::Running).await,
+        "build",
+    )
+    .result
+    .unwrap();
+    let follow = LogRange {
+        follow: Some(true),
+        ..LogRange::default()
+    };
+    let mut live = Client::new(&second.url, ADMIN_TOKEN.into())
+        .unwrap()
+        .log(build, &follow)
+        .await
+        .unwrap();
+    let mut seen = within("the live log", live.chunk())
+        .await
+        .unwrap()
+        .unwrap()
+        .to_vec();
 
     weft.crash().await;
     weft.client = Client::new(&url, ADMIN_TOKEN.into()).unwrap();
     weft.release("first");
     seen.extend(within("the live log's end", live.bytes()).await.unwrap());
     // The second server has never seen the merge, which only the first one made.
-    weft.online("tester", weft.worker_command("tester", "--tag tester").await.env("WEFT_URL", &url)).await;
+    weft.online(
+        "tester",
+        weft.worker_command("tester", "--tag tester")
+            .await
+            .env("WEFT_URL", &url),
+    )
+    .await;
     until("the test's output", async || {
         let run = weft.client.run(run).await.unwrap();
-        cell(&run, "test").attempts.iter().any(|attempt| attempt.log_bytes > 0)
+        cell(&run, "test")
+            .attempts
+            .iter()
+            .any(|attempt| attempt.log_bytes > 0)
     })
     .await;
 
@@ -94,7 +139,13 @@ async fn two_servers_on_s3_finish_a_run_while_each_is_killed_in_turn() {
     let whole: String = (1..=20_000).map(|line| format!("{line}\n")).collect();
     assert!(seen == whole.as_bytes(), "the live log has a gap");
     for id in ["build", "test"] {
-        assert!(weft.log(&run, id).await == whole, "the log of {id} has a gap");
+        assert!(
+            weft.log(&run, id).await == whole,
+            "the log of {id} has a gap"
+        );
     }
-    assert!(!weft.home.join("server/blobs").exists(), "blobs went to the data folder");
+    assert!(
+        !weft.home.join("server/blobs").exists(),
+        "blobs went to the data folder"
+    );
 }

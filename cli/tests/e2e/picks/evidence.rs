@@ -15,7 +15,10 @@ jobs:
 ";
 
 async fn board(weft: &Weft) -> Release {
-    weft.client.release(&REPO.parse().unwrap(), RELEASE).await.unwrap()
+    weft.client
+        .release(&REPO.parse().unwrap(), RELEASE)
+        .await
+        .unwrap()
 }
 
 /// The board of a branch that has passed under [`STORED`], once that is replaced under the same tip.
@@ -26,7 +29,8 @@ async fn board_after_storing(pipeline: &str) -> Release {
     repo.git("branch rel-1.0");
     let store = async |pipeline: &str| {
         std::fs::write(weft.home.join("stored.yml"), pipeline).unwrap();
-        let add = weft.cli("repo add acme/kernels --pipeline stored.yml --branch 'rel-*' --git-url");
+        let add =
+            weft.cli("repo add acme/kernels --pipeline stored.yml --branch 'rel-*' --git-url");
         add.arg(repo.path()).await.expect_code(0);
     };
     store(STORED).await;
@@ -37,7 +41,12 @@ async fn board_after_storing(pipeline: &str) -> Release {
 }
 
 fn passed(board: &Release) -> Vec<&str> {
-    board.cells.iter().filter(|cell| cell.state == Readiness::BuiltOnly).map(|cell| cell.id.as_str()).collect()
+    board
+        .cells
+        .iter()
+        .filter(|cell| cell.state == Readiness::BuiltOnly)
+        .map(|cell| cell.id.as_str())
+        .collect()
 }
 
 #[tokio::test]
@@ -51,12 +60,22 @@ async fn a_pass_does_not_count_for_a_script_that_has_changed() {
 async fn a_build_does_not_count_for_an_architecture_that_it_did_not_compile() {
     let board = board_after_storing(&STORED.replace("sm_90]", "sm_90, sm_100]")).await;
     assert_eq!(passed(&board), ["lint"]);
-    assert!(board.archs.iter().all(|arch| arch.state != Readiness::BuiltOnly), "{:?}", board.archs);
+    assert!(
+        board
+            .archs
+            .iter()
+            .all(|arch| arch.state != Readiness::BuiltOnly),
+        "{:?}",
+        board.archs
+    );
 }
 
 #[tokio::test]
 async fn a_cell_with_a_failed_shard_is_not_said_to_have_passed() {
-    for verdicts in [[Verdict::Failed, Verdict::Passed], [Verdict::Passed, Verdict::Failed]] {
+    for verdicts in [
+        [Verdict::Failed, Verdict::Passed],
+        [Verdict::Passed, Verdict::Failed],
+    ] {
         let pipeline = "{triggers: {push: false}, jobs: {test: {per: run, shards: 2, run: x}}}";
         let weft = Weft::start(pipeline).await.with_release().await;
         let runner = weft.puppet("box").await;
@@ -66,24 +85,54 @@ async fn a_cell_with_a_failed_shard_is_not_said_to_have_passed() {
         }
         weft.commit(RELEASE, &[("a.c", "\n")]).await;
         let cells = board(&weft).await.cells;
-        assert!(cells.iter().any(|cell| cell.why.contains("failed on")), "{cells:?}");
-        assert!(cells.iter().all(|cell| !cell.why.contains("passed on")), "{cells:?}");
+        assert!(
+            cells.iter().any(|cell| cell.why.contains("failed on")),
+            "{cells:?}"
+        );
+        assert!(
+            cells.iter().all(|cell| !cell.why.contains("passed on")),
+            "{cells:?}"
+        );
     }
 }
 
 #[tokio::test]
 async fn the_bisection_of_a_pull_request_keeps_to_the_cache_of_pull_requests() {
-    let weft = Weft::start("{triggers: {push: false}, jobs: {test: {per: run, run: x}}}").await.with_release().await;
+    let weft = Weft::start("{triggers: {push: false}, jobs: {test: {per: run, run: x}}}")
+        .await
+        .with_release()
+        .await;
     for path in ["a.c", "b.c"] {
-        weft.repo.push("fixes", &format!("Write {path}"), &[(path, "\n")]).await.unwrap();
+        weft.repo
+            .push("fixes", &format!("Write {path}"), &[(path, "\n")])
+            .await
+            .unwrap();
     }
-    weft.open(NewPull { base: RELEASE, branch: Some("fixes"), ..NewPull::default() }, &[]).await;
+    weft.open(
+        NewPull {
+            base: RELEASE,
+            branch: Some("fixes"),
+            ..NewPull::default()
+        },
+        &[],
+    )
+    .await;
     let runner = weft.puppet("box").await;
     let mut scopes = Vec::new();
     for verdict in [Verdict::Failed, Verdict::Passed, Verdict::Passed] {
         let job = runner.play(verdict).await;
-        scopes.push((weft.client.run(job.run).await.unwrap().head.event, job.cache_scope));
+        scopes.push((
+            weft.client.run(job.run).await.unwrap().head.event,
+            job.cache_scope,
+        ));
     }
-    let expected = [(RunEvent::PullRequest, "pulls"), (RunEvent::Baseline, "branches"), (RunEvent::Bisect, "pulls")];
-    assert_eq!(scopes, expected.map(|(event, scope)| (event, scope.to_owned())));
+    let expected = [
+        (RunEvent::PullRequest, "pulls"),
+        (RunEvent::Baseline, "branches"),
+        (RunEvent::Bisect, "pulls"),
+    ];
+    assert_eq!(
+        scopes,
+        expected.map(|(event, scope)| (event, scope.to_owned()))
+    );
 }

@@ -41,26 +41,48 @@ impl Weft {
 
     /// Squash-merges a pull request that writes one file.
     async fn merge(&self, path: &str, text: &str) -> Pull {
-        let pull = self.repo.open_pull(&format!("Write {path}"), &[(path, text)]).await.unwrap();
+        let pull = self
+            .repo
+            .open_pull(&format!("Write {path}"), &[(path, text)])
+            .await
+            .unwrap();
         pull.merge().await.unwrap();
         pull
     }
 
     async fn pick(&self, arguments: &str, code: i32) -> PickReport {
-        self.cli(&format!("pick {arguments} --onto {RELEASE} --json")).await.expect_code(code).json()
+        self.cli(&format!("pick {arguments} --onto {RELEASE} --json"))
+            .await
+            .expect_code(code)
+            .json()
     }
 
     fn starts_on(&self, arch: &str) -> usize {
-        self.marks("starts").iter().filter(|started| *started == arch).count()
+        self.marks("starts")
+            .iter()
+            .filter(|started| *started == arch)
+            .count()
     }
 }
 
 fn pick_statuses(report: &PickReport) -> String {
-    report.picks.iter().map(|pick| format!("{} {}", pick.source, pick.status)).collect::<Vec<_>>().join(", ")
+    report
+        .picks
+        .iter()
+        .map(|pick| format!("{} {}", pick.source, pick.status))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// Each regression's cell, and its culprit's number.
 fn culprits(report: &PickReport) -> Vec<(&str, Option<u64>)> {
     let regressions = report.comparison.regressions.iter();
-    regressions.map(|it| (it.cell.as_str(), it.culprit.as_ref().and_then(|culprit| culprit.pr))).collect()
+    regressions
+        .map(|it| {
+            (
+                it.cell.as_str(),
+                it.culprit.as_ref().and_then(|culprit| culprit.pr),
+            )
+        })
+        .collect()
 }

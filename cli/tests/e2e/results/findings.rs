@@ -12,7 +12,8 @@ use super::*;
 async fn a_new_failure_is_told_from_an_old_one_even_behind_it() {
     let weft = library(NO_PUSH, &["conv.gfx90a"]).await;
     let base = weft.run("main").await.head.id;
-    weft.commit("main", &[("notes.txt", "a commit that no run has tested")]).await;
+    weft.commit("main", &[("notes.txt", "a commit that no run has tested")])
+        .await;
 
     let run = pull_request(&weft, 1, &[("gemm.gfx942", "")]).await;
     assert_eq!(findings(&run), [(MI250, Preexisting), (MI300, New)].into());
@@ -27,11 +28,20 @@ async fn a_new_failure_is_told_from_an_old_one_even_behind_it() {
     let evidence = cell.evidence.as_ref().unwrap();
     assert_eq!(cell.failed_tests, ["ops.conv", "ops.gemm"]);
     assert_eq!(
-        (cell.finding, evidence.baseline, evidence.new_tests.join(" ")),
+        (
+            cell.finding,
+            evidence.baseline,
+            evidence.new_tests.join(" ")
+        ),
         (Some(New), Some(base), "ops.gemm".into())
     );
-    let shown = weft.cli(&format!("show {id}")).await.expect_text("new: ops.gemm did not fail on main at ");
-    shown.expect_text("1 commit back").expect_text("pattern: test fails only on CDNA2 (gfx90a) [cdna2]");
+    let shown = weft
+        .cli(&format!("show {id}"))
+        .await
+        .expect_text("new: ops.gemm did not fail on main at ");
+    shown
+        .expect_text("1 commit back")
+        .expect_text("pattern: test fails only on CDNA2 (gfx90a) [cdna2]");
     assert!(runs_of(&weft, RunEvent::Baseline).await.is_empty());
 }
 
@@ -48,22 +58,44 @@ jobs:
       test ! -e "bad.$WEFT_ARCH"
 "#;
     let weft = Weft::with(pipeline).file("bad.gfx90a", "").start().await;
-    weft.worker("box", "--slots 3 --toolkit rocm=6.4 --containers none --sandbox none").await;
+    weft.worker(
+        "box",
+        "--slots 3 --toolkit rocm=6.4 --containers none --sandbox none",
+    )
+    .await;
     let run = pull_request(&weft, 1, &[("changed", ""), ("bad.gfx942", "")]).await;
-    assert_eq!(findings(&run), [(MI250, Finding::Unknown), (MI300, Finding::Unknown)].into());
+    assert_eq!(
+        findings(&run),
+        [(MI250, Finding::Unknown), (MI300, Finding::Unknown)].into()
+    );
 
-    weft.client.retry(run.head.id, &Retry::default()).await.unwrap();
+    weft.client
+        .retry(run.head.id, &Retry::default())
+        .await
+        .unwrap();
     weft.release("go");
     weft.finished(run.head.id).await;
     let baselines = runs_of(&weft, RunEvent::Baseline).await;
-    let [baseline] = baselines.as_slice() else { panic!("{} baseline runs", baselines.len()) };
-    assert_eq!(statuses(baseline), [(MI250, CellStatus::Failed), (MI300, CellStatus::Passed)].into());
-    assert_eq!((baseline.head.parent, Some(&baseline.head.commit)), (Some(run.head.id), run.head.base.as_ref()));
+    let [baseline] = baselines.as_slice() else {
+        panic!("{} baseline runs", baselines.len())
+    };
+    assert_eq!(
+        statuses(baseline),
+        [(MI250, CellStatus::Failed), (MI300, CellStatus::Passed)].into()
+    );
+    assert_eq!(
+        (baseline.head.parent, Some(&baseline.head.commit)),
+        (Some(run.head.id), run.head.base.as_ref())
+    );
 
     weft.settle().await;
     let run = weft.finished(run.head.id).await;
     assert_eq!(findings(&run), [(MI250, Preexisting), (MI300, New)].into());
-    assert!(run.head.summary.starts_with("New in this change"), "{}", run.head.summary);
+    assert!(
+        run.head.summary.starts_with("New in this change"),
+        "{}",
+        run.head.summary
+    );
     assert!(!weft.verdict(&run.head.commit).await);
 }
 
@@ -82,7 +114,8 @@ jobs:
       echo "<testsuite>$case</testsuite>" > r.xml
 "#;
     let weft = Weft::with(pipeline).file("in.1", "").start().await;
-    weft.worker("box", "--slots 2 --containers none --sandbox none").await;
+    weft.worker("box", "--slots 2 --containers none --sandbox none")
+        .await;
     weft.run("main").await;
     let run = pull_request(&weft, 1, &[("out.1", ""), ("in.2", "")]).await;
     assert_eq!(findings(&run), [("test/shard=2", Preexisting)].into());
@@ -94,19 +127,38 @@ async fn flaky_takes_a_failure_and_a_pass_on_the_same_tree_and_architecture() {
     weft.run("main").await;
     weft.release("gemm.gfx942");
     let run = pull_request(&weft, 1, &[("a.txt", "")]).await;
-    assert_eq!(findings(&run), [(MI300, New)].into(), "passing on gfx90a, and on main, is no evidence");
+    assert_eq!(
+        findings(&run),
+        [(MI300, New)].into(),
+        "passing on gfx90a, and on main, is no evidence"
+    );
     assert!(weft.client.flaky_tests(&repo()).await.unwrap().is_empty());
 
-    weft.client.retry(run.head.id, &Retry::default()).await.unwrap();
+    weft.client
+        .retry(run.head.id, &Retry::default())
+        .await
+        .unwrap();
     let run = weft.finished(run.head.id).await;
-    assert_eq!((run.head.status, findings(&run)), (RunStatus::Passed, [(MI300, Flaky)].into()));
-    assert_eq!(run.head.summary, "All 2 cells passed, on declared GPUs; flaky: test/gfx942/rocm-6.4.");
+    assert_eq!(
+        (run.head.status, findings(&run)),
+        (RunStatus::Passed, [(MI300, Flaky)].into())
+    );
+    assert_eq!(
+        run.head.summary,
+        "All 2 cells passed, on declared GPUs; flaky: test/gfx942/rocm-6.4."
+    );
 
     weft.release("gemm.gfx942");
     let again = weft.run("main").await;
-    assert_eq!((again.head.status, findings(&again)), (RunStatus::Failed, [(MI300, Flaky)].into()));
+    assert_eq!(
+        (again.head.status, findings(&again)),
+        (RunStatus::Failed, [(MI300, Flaky)].into())
+    );
     let flaky = weft.client.flaky_tests(&repo()).await.unwrap();
-    let flaky: Vec<_> = flaky.iter().map(|it| (it.test.as_deref(), it.arch.as_deref(), it.times)).collect();
+    let flaky: Vec<_> = flaky
+        .iter()
+        .map(|it| (it.test.as_deref(), it.arch.as_deref(), it.times))
+        .collect();
     assert_eq!(flaky, [(Some("ops.gemm"), Some("gfx942"), 2)]);
 }
 
@@ -118,7 +170,10 @@ async fn a_cell_that_no_runner_can_take_is_not_blamed_on_the_code() {
         weft.clock.advance(Duration::from_secs(60));
         Some(weft.client.run(id).await.unwrap()).filter(|run| run.head.status.is_finished())
     });
-    assert_eq!(findings(&run.await), [(MI250, Infrastructure), (MI300, Infrastructure)].into());
+    assert_eq!(
+        findings(&run.await),
+        [(MI250, Infrastructure), (MI300, Infrastructure)].into()
+    );
 }
 
 #[tokio::test]
@@ -131,14 +186,40 @@ targets: {nvidia: {archs: [sm_75, sm_90], toolkits: [12.8]}, amd: {archs: [gfx90
 triggers: {push: false}
 jobs: {build: {run: 'cc -fsyntax-only -D"$WEFT_VENDOR" "$PWD/ops/pad.c"'}}
 "#;
-    let weft = Weft::with(pipeline).file("ops/pad.c", "int pad;\n").start().await;
-    weft.worker("box", "--slots 4 --toolkit cuda=12.8 --toolkit rocm=6.4 --containers none --sandbox none").await;
+    let weft = Weft::with(pipeline)
+        .file("ops/pad.c", "int pad;\n")
+        .start()
+        .await;
+    weft.worker(
+        "box",
+        "--slots 4 --toolkit cuda=12.8 --toolkit rocm=6.4 --containers none --sandbox none",
+    )
+    .await;
     weft.run("main").await;
-    let run = pull_request(&weft, 1, &[("ops/pad.c", "#ifdef amd\n#error no warp shuffle\n#endif\n")]).await;
+    let run = pull_request(
+        &weft,
+        1,
+        &[("ops/pad.c", "#ifdef amd\n#error no warp shuffle\n#endif\n")],
+    )
+    .await;
     let start = "New in this change: build fails on all AMD, passes on NVIDIA (ops/pad.c:2: ";
-    assert!(run.head.summary.starts_with(start) && run.head.summary.contains("no warp"), "{}", run.head.summary);
-    let diagnosis = cell(&run, "build/gfx90a/rocm-6.4").diagnosis.clone().unwrap();
-    assert_eq!((diagnosis.file.as_deref(), diagnosis.line, diagnosis.log_line), (Some("ops/pad.c"), Some(2), 1));
+    assert!(
+        run.head.summary.starts_with(start) && run.head.summary.contains("no warp"),
+        "{}",
+        run.head.summary
+    );
+    let diagnosis = cell(&run, "build/gfx90a/rocm-6.4")
+        .diagnosis
+        .clone()
+        .unwrap();
+    assert_eq!(
+        (
+            diagnosis.file.as_deref(),
+            diagnosis.line,
+            diagnosis.log_line
+        ),
+        (Some("ops/pad.c"), Some(2), 1)
+    );
 }
 
 #[tokio::test]
@@ -156,5 +237,8 @@ async fn a_cell_that_reads_its_run_is_not_flaky_for_failing_in_another() {
     weft.worker("box", "--containers none --sandbox none").await;
     weft.repo.create_branch("other", "main").await.unwrap();
     assert_eq!(weft.run("main").await.head.status, RunStatus::Passed);
-    assert_eq!(findings(&weft.run("other").await), [("test", Finding::Unknown)].into());
+    assert_eq!(
+        findings(&weft.run("other").await),
+        [("test", Finding::Unknown)].into()
+    );
 }

@@ -37,8 +37,16 @@ exit $status
 /// `more` is added to the pipeline, and `failing` names the files that make tests fail on `main`.
 async fn library(more: &str, failing: &[&str]) -> Weft {
     let builder = Weft::with(&format!("{PIPELINE}{more}")).file("test.sh", SUITE);
-    let weft = failing.iter().fold(builder, |builder, file| builder.file(file, "")).start().await;
-    weft.worker("box", "--gpu gfx90a --gpu gfx942 --toolkit rocm=6.4 --containers none --sandbox none").await;
+    let weft = failing
+        .iter()
+        .fold(builder, |builder, file| builder.file(file, ""))
+        .start()
+        .await;
+    weft.worker(
+        "box",
+        "--gpu gfx90a --gpu gfx942 --toolkit rocm=6.4 --containers none --sandbox none",
+    )
+    .await;
     weft
 }
 
@@ -50,14 +58,23 @@ async fn pull_request(weft: &Weft, number: i64, files: Files<'_>) -> Run {
 /// Oldest first, each once it has ended.
 async fn runs_of(weft: &Weft, event: RunEvent) -> Vec<Run> {
     let mut runs = Vec::new();
-    for run in weft.runs().await.iter().rev().filter(|run| run.event == event) {
+    for run in weft
+        .runs()
+        .await
+        .iter()
+        .rev()
+        .filter(|run| run.event == event)
+    {
         runs.push(weft.finished(run.id).await);
     }
     runs
 }
 
 fn findings(run: &Run) -> BTreeMap<&str, Finding> {
-    run.cells.iter().filter_map(|cell| Some((cell.cell.id.as_str(), cell.finding?))).collect()
+    run.cells
+        .iter()
+        .filter_map(|cell| Some((cell.cell.id.as_str(), cell.finding?)))
+        .collect()
 }
 
 fn repo() -> RepoName {

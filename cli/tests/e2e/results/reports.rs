@@ -8,25 +8,48 @@ use super::*;
 
 #[tokio::test]
 async fn results_export_as_csv_and_json() {
-    let weft = library(&format!("{NO_PUSH}unsupported: [{{cells: gfx942, reason: later}}]\n"), &["gemm.gfx90a"]).await;
+    let weft = library(
+        &format!("{NO_PUSH}unsupported: [{{cells: gfx942, reason: later}}]\n"),
+        &["gemm.gfx90a"],
+    )
+    .await;
     let run = weft.run("main").await.head;
     let (id, viewer) = (run.id, weft.token(Role::Viewer).await);
     let start = format!("{id},{},{MI250},test,amd,gfx90a,6.4,1,box,true", run.commit);
     assert_eq!(
-        weft.cli(&format!("export {id}")).token(&viewer).await.expect_code(0).stdout,
+        weft.cli(&format!("export {id}"))
+            .token(&viewer)
+            .await
+            .expect_code(0)
+            .stdout,
         format!(
             "run,commit,cell,job,vendor,arch,toolkit,attempt,runner,declared,test,outcome,duration_ms,message\n\
              {start},ops.conv,passed,250,\n{start},ops.gemm,failed,250,\"'=wrong, by \"\"1\"\"\"\n"
         )
     );
     let tests: Value = weft.cli(&format!("export {id} --json")).await.json();
-    assert_eq!((&tests[1]["message"], &tests[1]["duration_ms"]), (&json!("=wrong, by \"1\""), &json!(250)));
-    let cells: Vec<Value> = weft.cli(&format!("export {id} --cells --json")).await.json();
-    let cells: Vec<_> = cells.iter().map(|row| json!([row["cell"], row["status"], row["tests_failed"]])).collect();
-    assert_eq!(cells, [json!([MI250, "failed", 1]), json!([MI300, "skipped", null])]);
+    assert_eq!(
+        (&tests[1]["message"], &tests[1]["duration_ms"]),
+        (&json!("=wrong, by \"1\""), &json!(250))
+    );
+    let cells: Vec<Value> = weft
+        .cli(&format!("export {id} --cells --json"))
+        .await
+        .json();
+    let cells: Vec<_> = cells
+        .iter()
+        .map(|row| json!([row["cell"], row["status"], row["tests_failed"]]))
+        .collect();
+    assert_eq!(
+        cells,
+        [json!([MI250, "failed", 1]), json!([MI300, "skipped", null])]
+    );
 
     weft.cli("export 999").await.expect_code(2);
-    weft.cli(&format!("export {id}")).token(weft.token(Role::Worker).await).await.expect_code(3);
+    weft.cli(&format!("export {id}"))
+        .token(weft.token(Role::Worker).await)
+        .await
+        .expect_code(3);
 }
 
 #[tokio::test]
@@ -36,20 +59,47 @@ async fn a_report_larger_than_one_upload_is_stored_whole_and_read_in_pages() {
         "echo '<testsuite>'; seq -f '<testcase name=\"t%g\"/>' {passes}
          echo \"<testcase name='z'><failure>key $KEY</failure></testcase></testsuite>\""
     );
-    let pipeline =
-        format!("{NO_PUSH}jobs: {{test: {{per: run, run: bash t.sh > r.xml, reports: [r.xml], secrets: [KEY]}}}}");
+    let pipeline = format!(
+        "{NO_PUSH}jobs: {{test: {{per: run, run: bash t.sh > r.xml, reports: [r.xml], secrets: [KEY]}}}}"
+    );
     let weft = Weft::with(&pipeline).file("t.sh", &script).start().await;
-    weft.cli("secret set KEY").stdin("hunter2-hunter2").await.expect_code(0);
+    weft.cli("secret set KEY")
+        .stdin("hunter2-hunter2")
+        .await
+        .expect_code(0);
     weft.worker("box", "--containers none --sandbox none").await;
     let run = weft.run("main").await;
     let attempt = cell(&run, "test").result.unwrap();
 
-    let filter = |offset| TestFilter { notable: None, offset, limit: Some(10_000) };
+    let filter = |offset| TestFilter {
+        notable: None,
+        offset,
+        limit: Some(10_000),
+    };
     let first = weft.client.tests(attempt, &filter(None)).await.unwrap();
-    let second = weft.client.tests(attempt, &filter(first.next)).await.unwrap();
-    assert_eq!((first.counts.passed as usize, first.counts.failed, second.next), (passes, 1, None));
-    assert_eq!((first.tests[0].outcome, first.tests[0].message.as_deref()), (TestOutcome::Failed, Some("key ***")));
-    let names: std::collections::HashSet<_> = first.tests.iter().chain(&second.tests).map(|test| &test.name).collect();
+    let second = weft
+        .client
+        .tests(attempt, &filter(first.next))
+        .await
+        .unwrap();
+    assert_eq!(
+        (
+            first.counts.passed as usize,
+            first.counts.failed,
+            second.next
+        ),
+        (passes, 1, None)
+    );
+    assert_eq!(
+        (first.tests[0].outcome, first.tests[0].message.as_deref()),
+        (TestOutcome::Failed, Some("key ***"))
+    );
+    let names: std::collections::HashSet<_> = first
+        .tests
+        .iter()
+        .chain(&second.tests)
+        .map(|test| &test.name)
+        .collect();
     assert_eq!(names.len(), passes + 1);
 }
 
@@ -63,11 +113,20 @@ jobs:
   skipped: {per: run, run: "echo '<testsuite><testcase name=\"a\"><skipped/></testcase></testsuite>' > r.xml", reports: [r.xml]}
 "#;
     let weft = Weft::start(pipeline).await;
-    weft.worker("box", "--slots 3 --containers none --sandbox none").await;
+    weft.worker("box", "--slots 3 --containers none --sandbox none")
+        .await;
     let run = weft.run("main").await;
-    for (id, why) in [("absent", "no test report"), ("cut", "r.xml is malformed"), ("skipped", "no test ran")] {
+    for (id, why) in [
+        ("absent", "no test report"),
+        ("cut", "r.xml is malformed"),
+        ("skipped", "no test ran"),
+    ] {
         let cell = cell(&run, id);
-        assert!(cell.status == CellStatus::Failed && cell.cell.why.contains(why), "{id}: {}", cell.cell.why);
+        assert!(
+            cell.status == CellStatus::Failed && cell.cell.why.contains(why),
+            "{id}: {}",
+            cell.cell.why
+        );
     }
 }
 
@@ -83,18 +142,34 @@ async fn an_upload_is_safe_to_repeat_and_refused_when_unsound_or_late() {
             duration_ms: None,
             message: Some("x".repeat(message)),
         };
-        let sent = runner.client.upload_tests(&job.attempt, &[test.clone(), test]).await;
-        sent.err().and_then(|error| error.status()).map(|status| status.as_u16())
+        let sent = runner
+            .client
+            .upload_tests(&job.attempt, &[test.clone(), test])
+            .await;
+        sent.err()
+            .and_then(|error| error.status())
+            .map(|status| status.as_u16())
     };
-    assert_eq!((upload("conv", 1).await, upload("conv", 1).await), (None, None));
-    for (name, message) in [("", 1), ("two\nlines", 1), (&"n".repeat(1001), 1), ("gemm", 2001)] {
+    assert_eq!(
+        (upload("conv", 1).await, upload("conv", 1).await),
+        (None, None)
+    );
+    for (name, message) in [
+        ("", 1),
+        ("two\nlines", 1),
+        (&"n".repeat(1001), 1),
+        ("gemm", 2001),
+    ] {
         assert_eq!(upload(name, message).await, Some(400), "{name}");
     }
     runner.finish(&job, Verdict::Failed).await;
     assert_eq!(upload("late", 1).await, Some(410));
     let run = weft.finished(id).await;
     assert_eq!(
-        (cell(&run, "test").tests.unwrap().failed, cell(&run, "test").failed_tests.join(" ")),
+        (
+            cell(&run, "test").tests.unwrap().failed,
+            cell(&run, "test").failed_tests.join(" ")
+        ),
         (1, "conv".into())
     );
 }

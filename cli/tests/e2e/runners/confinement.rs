@@ -21,31 +21,48 @@ impl Podman {
     fn set_up(folder: &Path) -> Option<Self> {
         let (busybox, _, _) = (require("busybox")?, require("podman")?, require("runc")?);
         let place = folder.display();
-        let settings =
-            [("CONTAINERS_CONF", folder.join("engine.conf")), ("CONTAINERS_STORAGE_CONF", folder.join("store.conf"))];
+        let settings = [
+            ("CONTAINERS_CONF", folder.join("engine.conf")),
+            ("CONTAINERS_STORAGE_CONF", folder.join("store.conf")),
+        ];
         let containers = "[containers]\nnetns = 'none'\ndefault_ulimits = ['nofile=1024:1024', 'nproc=4096:4096']";
-        let engine = "[engine]\nruntime = 'runc'\ncgroup_manager = 'cgroupfs'\nevents_logger = 'none'";
-        write(&settings[0].1, &format!("{containers}\n{engine}\ntmp_dir = '{place}/tmp'\n"));
+        let engine =
+            "[engine]\nruntime = 'runc'\ncgroup_manager = 'cgroupfs'\nevents_logger = 'none'";
+        write(
+            &settings[0].1,
+            &format!("{containers}\n{engine}\ntmp_dir = '{place}/tmp'\n"),
+        );
         write(
             &settings[1].1,
-            &format!("[storage]\ndriver = 'vfs'\ngraphroot = '{place}/store'\nrunroot = '{place}/run'\n"),
+            &format!(
+                "[storage]\ndriver = 'vfs'\ngraphroot = '{place}/store'\nrunroot = '{place}/run'\n"
+            ),
         );
         let make = r#"mkdir -p root/bin && cp "$0" root/bin && for name in $("$0" --list); do
             [ "$name" = busybox ] || ln -s busybox "root/bin/$name"; done
             for library in $(ldd "$0" 2>/dev/null | grep -o '/[^ ]*'); do cp --parents "$library" root; done
             tar -C root -cf root.tar . && podman import -q root.tar localhost/tiny"#;
-        let made =
-            Command::new("sh").args(["-c", make]).arg(busybox).envs(settings.clone()).current_dir(folder).output();
+        let made = Command::new("sh")
+            .args(["-c", make])
+            .arg(busybox)
+            .envs(settings.clone())
+            .current_dir(folder)
+            .output();
         assert!(made.as_ref().unwrap().status.success(), "{made:?}");
         Some(Self { settings })
     }
 
     fn for_worker(&self, worker: Cli) -> Cli {
-        self.settings.iter().fold(worker, |worker, (name, file)| worker.env(name, file))
+        self.settings
+            .iter()
+            .fold(worker, |worker, (name, file)| worker.env(name, file))
     }
 
     fn run(&self, arguments: &[&str]) -> String {
-        let output = Command::new("podman").args(arguments).envs(self.settings.clone()).output();
+        let output = Command::new("podman")
+            .args(arguments)
+            .envs(self.settings.clone())
+            .output();
         String::from_utf8(output.unwrap().stdout).unwrap()
     }
 
@@ -61,12 +78,31 @@ impl Drop for Podman {
 }
 
 async fn fork_token(weft: &Weft) -> String {
-    weft.client.create_token(&CreateToken { role: Role::Worker, name: None, forks: true }).await.unwrap().token
+    weft.client
+        .create_token(&CreateToken {
+            role: Role::Worker,
+            name: None,
+            forks: true,
+        })
+        .await
+        .unwrap()
+        .token
 }
 
 async fn approved_fork(weft: &Weft, files: Files<'_>) -> Run {
-    let pull = weft.open(NewPull { fork: true, ..NewPull::default() }, files).await.number();
-    let waits = async || Some(weft.latest(pull).await.head).filter(|run| run.status == RunStatus::AwaitingApproval);
+    let pull = weft
+        .open(
+            NewPull {
+                fork: true,
+                ..NewPull::default()
+            },
+            files,
+        )
+        .await
+        .number();
+    let waits = async || {
+        Some(weft.latest(pull).await.head).filter(|run| run.status == RunStatus::AwaitingApproval)
+    };
     let run = until("the run to await approval", waits).await.id;
     weft.client.approve(run).await.unwrap();
     weft.finished(run).await
@@ -91,16 +127,39 @@ async fn jobs_run_in_a_real_container_which_ends_with_them() {
           typo: {per: run, optional: true, checkout: false, image: localhost/Tiny, run: 'true'}
           hangs: {per: run, optional: true, checkout: false, image: localhost/tiny, run: 'trap "" TERM; echo up; sleep 1000'}
     "#;
-    let weft = Weft::with(pipeline).config(|config| config.lease = Duration::from_secs(8)).start().await;
-    let Some(podman) = Podman::set_up(&weft.home) else { return };
-    weft.cli("secret set HUB_KEY").stdin("correct-horse").await.expect_code(0);
-    let flags = "--containers podman --sandbox none --slots 2 --allow-image-option=--hostname=given";
-    let label = format!("--label=weft.data-dir={}", weft.home.canonicalize().unwrap().join("workers/box").display());
+    let weft = Weft::with(pipeline)
+        .config(|config| config.lease = Duration::from_secs(8))
+        .start()
+        .await;
+    let Some(podman) = Podman::set_up(&weft.home) else {
+        return;
+    };
+    weft.cli("secret set HUB_KEY")
+        .stdin("correct-horse")
+        .await
+        .expect_code(0);
+    let flags =
+        "--containers podman --sandbox none --slots 2 --allow-image-option=--hostname=given";
+    let label = format!(
+        "--label=weft.data-dir={}",
+        weft.home
+            .canonicalize()
+            .unwrap()
+            .join("workers/box")
+            .display()
+    );
     podman.run(&["create", &label, "localhost/tiny", "true"]);
     assert_eq!(podman.containers(), 1);
-    let worker = weft.worker_command("box", flags).await.token(fork_token(&weft).await);
+    let worker = weft
+        .worker_command("box", flags)
+        .await
+        .token(fork_token(&weft).await);
     weft.online("box", podman.for_worker(worker)).await;
-    assert_eq!(podman.containers(), 0, "what an earlier worker left is swept");
+    assert_eq!(
+        podman.containers(),
+        0,
+        "what an earlier worker left is swept"
+    );
 
     let id = weft.start_run("main").await;
     weft.until_cell(id, "hangs", CellStatus::Running).await;
@@ -108,16 +167,32 @@ async fn jobs_run_in_a_real_container_which_ends_with_them() {
     weft.until_cell(id, "fails", CellStatus::Failed).await;
     let run = weft.until_cell(id, "typo", CellStatus::Failed).await;
     assert_eq!(weft.log(&run, "build").await, "given 13 *** two\nlines\n");
-    assert_eq!((cell(&run, "fails").attempts[0].exit_code, weft.log(&run, "fails").await.as_str()), (Some(125), ""));
-    assert!(cell(&run, "typo").cell.why.contains("cannot be run"), "{}", cell(&run, "typo").cell.why);
+    assert_eq!(
+        (
+            cell(&run, "fails").attempts[0].exit_code,
+            weft.log(&run, "fails").await.as_str()
+        ),
+        (Some(125), "")
+    );
+    assert!(
+        cell(&run, "typo").cell.why.contains("cannot be run"),
+        "{}",
+        cell(&run, "typo").cell.why
+    );
 
-    until("the last job's output", async || weft.log(&run, "hangs").await == "up\n").await;
+    until("the last job's output", async || {
+        weft.log(&run, "hangs").await == "up\n"
+    })
+    .await;
     assert_eq!(podman.containers(), 1);
     weft.client.cancel(id).await.unwrap();
     until("the container to go", async || podman.containers() == 0).await;
 
-    let script = r#"test ! -e $OUT; echo "${HUB_KEY-no secret}"; grep NoNewPrivs /proc/self/status"#;
-    let forked = format!("jobs: {{pry: {{per: run, image: localhost/tiny, secrets: [HUB_KEY], run: '{script}'}}}}");
+    let script =
+        r#"test ! -e $OUT; echo "${HUB_KEY-no secret}"; grep NoNewPrivs /proc/self/status"#;
+    let forked = format!(
+        "jobs: {{pry: {{per: run, image: localhost/tiny, secrets: [HUB_KEY], run: '{script}'}}}}"
+    );
     let fork = approved_fork(&weft, &[(".weft.yml", &forked)]).await;
     assert_eq!(weft.log(&fork, "pry").await, "no secret\nNoNewPrivs:\t1\n");
 }
@@ -147,7 +222,11 @@ const PRYING: &str = r#"
 "#;
 
 async fn is_allowed(weft: &Weft, method: &str) -> bool {
-    let doctor = cli(&format!("doctor --json --containers none --sandbox {method} --data-dir")).arg(&weft.home).await;
+    let doctor = cli(&format!(
+        "doctor --json --containers none --sandbox {method} --data-dir"
+    ))
+    .arg(&weft.home)
+    .await;
     let is_allowed = !doctor.json::<Value>()["sandbox"].is_null();
     if !is_allowed {
         skip(&format!("this kernel does not allow {method}"));
@@ -160,26 +239,45 @@ async fn a_fork_reaches_only_its_own(method: &str) {
     if !is_allowed(&weft, method).await {
         return;
     }
-    weft.cli("secret set HUB_KEY").stdin("correct-horse").await.expect_code(0);
+    weft.cli("secret set HUB_KEY")
+        .stdin("correct-horse")
+        .await
+        .expect_code(0);
     write(weft.out.join("token"), &fork_token(&weft).await);
     // Even from a folder that the sandbox is told to show, the token stays hidden.
-    let flags = format!("--containers none --sandbox {method} --sandbox-read {}", weft.out.display());
-    let worker =
-        weft.worker_command("box", &flags).await.without("WEFT_TOKEN").env("WEFT_TOKEN_FILE", weft.out.join("token"));
+    let flags = format!(
+        "--containers none --sandbox {method} --sandbox-read {}",
+        weft.out.display()
+    );
+    let worker = weft
+        .worker_command("box", &flags)
+        .await
+        .without("WEFT_TOKEN")
+        .env("WEFT_TOKEN_FILE", weft.out.join("token"));
     let worker = weft.online("box", worker).await.id().to_string();
 
     let trusted = weft.run("main").await;
-    assert_eq!(weft.log(&trusted, "pry").await, "token-file\ndata-folder\nother-folders\nsecret\ngit-store\nworks\n");
+    assert_eq!(
+        weft.log(&trusted, "pry").await,
+        "token-file\ndata-folder\nother-folders\nsecret\ngit-store\nworks\n"
+    );
     fs::remove_file(weft.out.join("written")).unwrap();
     let fork = approved_fork(&weft, &[("worker-id", &worker)]).await;
     expect_passed(&weft, &fork).await;
     assert_eq!(weft.log(&fork, "pry").await, "works\n");
     let workspaces = fs::read_dir(weft.home.join("workers/box/workspaces")).unwrap();
-    assert!(workspaces.flatten().all(|workspace| !is_held(&workspace.path().join("src/made"))));
+    assert!(
+        workspaces
+            .flatten()
+            .all(|workspace| !is_held(&workspace.path().join("src/made")))
+    );
 
     weft.commit("main", &[("other", "")]).await;
     let log = weft.log(&weft.run("main").await, "pry").await;
-    assert!(log.contains("cache-of-main") && !log.contains("cache-of-a-fork"), "{log}");
+    assert!(
+        log.contains("cache-of-main") && !log.contains("cache-of-a-fork"),
+        "{log}"
+    );
 }
 
 #[tokio::test]
@@ -212,7 +310,10 @@ async fn under_landlock_only_a_job_with_an_nvidia_gpu_may_name_its_threads() {
         return;
     }
     let flags = "--containers none --sandbox landlock --gpu sm_90 --toolkit cuda=12.8";
-    let worker = weft.worker_command("box", flags).await.token(fork_token(&weft).await);
+    let worker = weft
+        .worker_command("box", flags)
+        .await
+        .token(fork_token(&weft).await);
     let worker = weft.online("box", worker).await.id().to_string();
     let fork = approved_fork(&weft, &[("worker-id", &worker)]).await;
     expect_passed(&weft, &fork).await;
@@ -222,7 +323,10 @@ async fn under_landlock_only_a_job_with_an_nvidia_gpu_may_name_its_threads() {
 
 #[tokio::test]
 async fn a_fork_never_runs_on_a_worker_that_cannot_confine_it() {
-    let weft = Weft::with(PRYING).config(|config| config.no_runner_timeout = Duration::from_secs(1)).start().await;
+    let weft = Weft::with(PRYING)
+        .config(|config| config.no_runner_timeout = Duration::from_secs(1))
+        .start()
+        .await;
     weft.fork_worker("box", PLAIN).await;
     let fork = approved_fork(&weft, &[("a.c", "")]).await;
     assert_eq!(cell(&fork, "pry").status, CellStatus::NoRunner);

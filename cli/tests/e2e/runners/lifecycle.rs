@@ -16,7 +16,10 @@ const WAITS: &str = r#"
 "#;
 
 async fn with_a_running_job() -> (Weft, Process, RunId) {
-    let weft = Weft::with(WAITS).config(|config| config.lease = Duration::from_secs(8)).start().await;
+    let weft = Weft::with(WAITS)
+        .config(|config| config.lease = Duration::from_secs(8))
+        .start()
+        .await;
     let worker = weft.worker("first", &format!("{PLAIN} --slots 2")).await;
     let run = weft.start_run("main").await;
     until("the job", async || !weft.marks("starts").is_empty()).await;
@@ -31,7 +34,10 @@ async fn until_the_job_is_gone(weft: &Weft) {
 async fn the_first_signal_lets_the_job_finish_and_takes_no_other() {
     let (weft, worker, run) = with_a_running_job().await;
     worker.signal(Signal::SIGTERM);
-    until("the drain", async || runner(&weft, "first").await.machine.paused).await;
+    until("the drain", async || {
+        runner(&weft, "first").await.machine.paused
+    })
+    .await;
     weft.release("go");
     assert_eq!(worker.wait().await, Some(0));
     assert_eq!(runner(&weft, "first").await.state, RunnerState::Offline);
@@ -43,13 +49,19 @@ async fn the_first_signal_lets_the_job_finish_and_takes_no_other() {
 async fn the_second_signal_hands_the_job_back() {
     let (weft, worker, run) = with_a_running_job().await;
     worker.signal(Signal::SIGINT);
-    until("the drain", async || worker.log().contains("a second signal")).await;
+    until("the drain", async || {
+        worker.log().contains("a second signal")
+    })
+    .await;
     worker.signal(Signal::SIGINT);
     assert_eq!(worker.wait().await, Some(0));
     assert!(!is_held(&weft.out.join("lock")));
     weft.release("go");
     weft.worker("second", PLAIN).await;
-    assert_eq!(attempts(&weft.finished(run).await, "slow"), [("first", Errored), ("second", Passed)]);
+    assert_eq!(
+        attempts(&weft.finished(run).await, "slow"),
+        [("first", Errored), ("second", Passed)]
+    );
 }
 
 #[tokio::test]
@@ -61,7 +73,10 @@ async fn a_killed_workers_job_dies_with_it_and_runs_again_when_it_is_back() {
     until_the_job_is_gone(&weft).await;
     weft.release("go");
     weft.worker("first", PLAIN).await;
-    assert_eq!(attempts(&weft.finished(run).await, "slow"), [("first", Errored), ("first", Passed)]);
+    assert_eq!(
+        attempts(&weft.finished(run).await, "slow"),
+        [("first", Errored), ("first", Passed)]
+    );
 }
 
 #[tokio::test]
@@ -77,7 +92,10 @@ async fn a_restarted_worker_sweeps_a_job_that_lost_its_keeper_too() {
     assert!(is_held(&weft.out.join("lock")));
     weft.worker("box", PLAIN).await;
     // The second attempt gets the lock only if the first is gone.
-    until("the second attempt", async || weft.marks("starts").len() == 2).await;
+    until("the second attempt", async || {
+        weft.marks("starts").len() == 2
+    })
+    .await;
     weft.client.cancel(run).await.unwrap();
     until_the_job_is_gone(&weft).await;
 }
@@ -85,10 +103,21 @@ async fn a_restarted_worker_sweeps_a_job_that_lost_its_keeper_too() {
 #[tokio::test]
 async fn a_revoked_worker_ends_its_job_and_says_why_it_leaves() {
     let (weft, worker, _) = with_a_running_job().await;
-    let token = weft.client.tokens().await.unwrap().into_iter().find(|token| token.role == Role::Worker).unwrap();
+    let token = weft
+        .client
+        .tokens()
+        .await
+        .unwrap()
+        .into_iter()
+        .find(|token| token.role == Role::Worker)
+        .unwrap();
     weft.client.revoke_token(token.id).await.unwrap();
     assert_eq!(worker.wait().await, Some(3));
-    assert!(worker.log().contains("the server refuses the runner first"), "{}", worker.log());
+    assert!(
+        worker.log().contains("the server refuses the runner first"),
+        "{}",
+        worker.log()
+    );
     assert!(!is_held(&weft.out.join("lock")));
 }
 
@@ -105,13 +134,19 @@ async fn a_drained_runner_gets_jobs_again_once_it_is_resumed() {
 #[tokio::test]
 async fn a_worker_without_disk_takes_no_jobs_and_says_why() {
     let weft = Weft::start(WAITS).await;
-    weft.worker("full", &format!("{PLAIN} --min-free 1000TiB")).await;
+    weft.worker("full", &format!("{PLAIN} --min-free 1000TiB"))
+        .await;
     let run = weft.start_run("main").await;
     weft.release("go");
     weft.until_cell(run, "slow", CellStatus::Queued).await;
-    weft.cli("runners").await.expect_text("full is paused: the disk of");
+    weft.cli("runners")
+        .await
+        .expect_text("full is paused: the disk of");
     weft.worker("roomy", PLAIN).await;
-    assert_eq!(attempts(&weft.finished(run).await, "slow"), [("roomy", Passed)]);
+    assert_eq!(
+        attempts(&weft.finished(run).await, "slow"),
+        [("roomy", Passed)]
+    );
 }
 
 #[tokio::test]
@@ -123,37 +158,80 @@ async fn one_attempt_runs_with_its_own_token_alone_on_the_gpus_that_a_cluster_ga
         "#,
     )
     .await;
-    let doctor = cli(&format!("doctor --json {PLAIN} --gpu gfx942 --data-dir")).arg(&weft.home).await;
-    let machine = serde_json::from_value(doctor.json::<serde_json::Value>()["machine"].clone()).unwrap();
-    let machine = Machine { containers: true, ..machine };
+    let doctor = cli(&format!("doctor --json {PLAIN} --gpu gfx942 --data-dir"))
+        .arg(&weft.home)
+        .await;
+    let machine =
+        serde_json::from_value(doctor.json::<serde_json::Value>()["machine"].clone()).unwrap();
+    let machine = Machine {
+        containers: true,
+        ..machine
+    };
     let launcher = Client::new(&weft.url, weft.token(Role::Worker).await.into()).unwrap();
-    let beat =
-        Heartbeat { name: "pool".into(), instance: "one".into(), machine: machine.clone(), phase: Phase::Starting };
+    let beat = Heartbeat {
+        name: "pool".into(),
+        instance: "one".into(),
+        machine: machine.clone(),
+        phase: Phase::Starting,
+    };
     let runner = launcher.heartbeat(&beat).await.unwrap().runner;
     let run = weft.start_run("main").await;
-    let claim = Claim { runner, key: "key".into(), machine, free_gpus: vec!["0".into()] };
-    let key = until("a cell", async || launcher.claim(&claim).await.unwrap()).await.attempt;
+    let claim = Claim {
+        runner,
+        key: "key".into(),
+        machine,
+        free_gpus: vec!["0".into()],
+    };
+    let key = until("a cell", async || launcher.claim(&claim).await.unwrap())
+        .await
+        .attempt;
 
     let pod = || {
-        let worker =
-            weft.cli(&format!("worker --attempt {} --in-image --gpu gfx942 --data-dir pod", key.id)).token(&key.token);
-        worker.env("ROCR_VISIBLE_DEVICES", "5").env("FROM_IMAGE", "kept")
+        let worker = weft
+            .cli(&format!(
+                "worker --attempt {} --in-image --gpu gfx942 --data-dir pod",
+                key.id
+            ))
+            .token(&key.token);
+        worker
+            .env("ROCR_VISIBLE_DEVICES", "5")
+            .env("FROM_IMAGE", "kept")
     };
     pod().await.expect_code(0);
     let run = weft.finished(run).await;
     expect_passed(&weft, &run).await;
-    assert_eq!(weft.log(&run, "test/gfx942/rocm-6.4").await, "5 kept none\n");
+    assert_eq!(
+        weft.log(&run, "test/gfx942/rocm-6.4").await,
+        "5 kept none\n"
+    );
     pod().await.expect_code(3).expect_text("has ended");
 }
 
 #[tokio::test]
 async fn a_plan_says_which_cells_the_fleet_cannot_take() {
     let pipeline = "targets: {nvidia: {archs: [sm_75, sm_90], toolkits: [12.8]}}\njobs: {test: {gpus: 1, run: 'true'}}";
-    let (weft, clone) = (Weft::start(pipeline).await, GitRepo::new(&[(".weft.yml", pipeline)]));
-    weft.worker("t4", &format!("{PLAIN} --gpu sm_75 --toolkit cuda=12.8")).await;
-    let plan = |more: &str| weft.cli(&format!("plan --event manual --fleet {more}")).dir(clone.path());
-    let unmatched = &plan("--json").await.expect_code(1).json::<serde_json::Value>()["unmatched"];
-    assert_eq!((unmatched.as_array().unwrap().len(), &unmatched[0]["cell"]), (1, &"test/sm_90/cuda-12.8".into()));
-    weft.worker("h100", &format!("{PLAIN} --gpu sm_90 --toolkit cuda=12.8")).await;
-    plan("").await.expect_code(0).expect_text("can take every cell");
+    let (weft, clone) = (
+        Weft::start(pipeline).await,
+        GitRepo::new(&[(".weft.yml", pipeline)]),
+    );
+    weft.worker("t4", &format!("{PLAIN} --gpu sm_75 --toolkit cuda=12.8"))
+        .await;
+    let plan = |more: &str| {
+        weft.cli(&format!("plan --event manual --fleet {more}"))
+            .dir(clone.path())
+    };
+    let unmatched = &plan("--json")
+        .await
+        .expect_code(1)
+        .json::<serde_json::Value>()["unmatched"];
+    assert_eq!(
+        (unmatched.as_array().unwrap().len(), &unmatched[0]["cell"]),
+        (1, &"test/sm_90/cuda-12.8".into())
+    );
+    weft.worker("h100", &format!("{PLAIN} --gpu sm_90 --toolkit cuda=12.8"))
+        .await;
+    plan("")
+        .await
+        .expect_code(0)
+        .expect_text("can take every cell");
 }

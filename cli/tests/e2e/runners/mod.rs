@@ -33,11 +33,21 @@ fn write(path: impl AsRef<Path>, text: &str) {
 }
 
 fn attempts<'a>(run: &'a Run, id: &str) -> Vec<(&'a str, AttemptStatus)> {
-    cell(run, id).attempts.iter().map(|attempt| (attempt.runner.as_str(), attempt.status)).collect()
+    cell(run, id)
+        .attempts
+        .iter()
+        .map(|attempt| (attempt.runner.as_str(), attempt.status))
+        .collect()
 }
 
 async fn runner(weft: &Weft, name: &str) -> Runner {
-    weft.client.runners().await.unwrap().into_iter().find(|runner| runner.name == name).unwrap()
+    weft.client
+        .runners()
+        .await
+        .unwrap()
+        .into_iter()
+        .find(|runner| runner.name == name)
+        .unwrap()
 }
 
 /// Shows every cell's reason and log if it did not.
@@ -46,7 +56,12 @@ async fn expect_passed(weft: &Weft, run: &Run) {
         return;
     }
     for cell in run.cells.iter().filter(|cell| cell.result.is_some()) {
-        eprintln!("{}: {}\n{}", cell.cell.id, cell.cell.why, weft.log(run, cell.cell.id.as_str()).await);
+        eprintln!(
+            "{}: {}\n{}",
+            cell.cell.id,
+            cell.cell.why,
+            weft.log(run, cell.cell.id.as_str()).await
+        );
     }
     panic!("the run is {}: {}", run.head.status, run.head.summary);
 }

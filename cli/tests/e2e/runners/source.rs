@@ -22,30 +22,43 @@ const WHOLE: &str = "weights\nheader\ninner\na.h\ninner\n1\n";
 
 fn track_with_lfs(repo: &GitRepo) {
     repo.git("lfs install --local --skip-repo");
-    write(repo.path().join(".gitattributes"), "*.bin filter=lfs diff=lfs merge=lfs -text\n");
+    write(
+        repo.path().join(".gitattributes"),
+        "*.bin filter=lfs diff=lfs merge=lfs -text\n",
+    );
 }
 
 fn add_submodule(repo: &GitRepo, of: &GitRepo, at: &str) {
     let sibling = of.path().file_name().unwrap().to_str().unwrap();
-    repo.git(&format!("-c protocol.file.allow=always submodule add -q ../{sibling} {at}"));
+    repo.git(&format!(
+        "-c protocol.file.allow=always submodule add -q ../{sibling} {at}"
+    ));
     repo.commit(&[], "Add a submodule");
 }
 
 /// A repository with an LFS file and the submodule `lib`, which has the submodule `inner`, which has an LFS file.
 fn nested() -> (Here, [GitRepo; 2]) {
-    let (inner, lib, top) = (GitRepo::new(&[]), GitRepo::new(&[("a.h", "header\n")]), Here::new(SHOWS, &[]));
+    let (inner, lib, top) = (
+        GitRepo::new(&[]),
+        GitRepo::new(&[("a.h", "header\n")]),
+        Here::new(SHOWS, &[]),
+    );
     track_with_lfs(&inner);
     inner.commit(&[("b.bin", "inner\n")], "Add data");
     add_submodule(&lib, &inner, "inner");
     track_with_lfs(&top.repo);
-    top.repo.commit(&[("weights.bin", "weights\n")], "Add weights");
+    top.repo
+        .commit(&[("weights.bin", "weights\n")], "Add weights");
     add_submodule(&top.repo, &lib, "lib");
     (top, [lib, inner])
 }
 
 async fn serve(repo: &Path) -> Weft {
     let weft = Weft::with("").start_empty().await;
-    weft.cli(&format!("repo add {REPO} --git-url")).arg(repo).await.expect_code(0);
+    weft.cli(&format!("repo add {REPO} --git-url"))
+        .arg(repo)
+        .await
+        .expect_code(0);
     weft.worker("box", PLAIN).await;
     weft
 }
@@ -58,16 +71,29 @@ async fn submodules_and_lfs_files_come_through_the_server_and_only_when_asked_fo
     let run = weft.run("main").await;
     expect_passed(&weft, &run).await;
     assert_eq!(weft.log(&run, "whole").await, WHOLE);
-    assert_eq!(weft.log(&run, "plain").await, "version 1\n", "a pointer, an empty folder, and no history");
+    assert_eq!(
+        weft.log(&run, "plain").await,
+        "version 1\n",
+        "a pointer, an empty folder, and no history"
+    );
 
     top.repo.commit(&[("weights.bin", "heavier\n")], "Retrain");
-    assert_eq!(weft.log(&weft.run("main").await, "whole").await, WHOLE.replace("weights", "heavier"));
+    assert_eq!(
+        weft.log(&weft.run("main").await, "whole").await,
+        WHOLE.replace("weights", "heavier")
+    );
 
-    top.repo.commit(&[("weights.bin", "unpushed\n")], "Retrain again");
+    top.repo
+        .commit(&[("weights.bin", "unpushed\n")], "Retrain again");
     fs::remove_dir_all(top.repo.path().join(".git/lfs/objects")).unwrap();
     let run = weft.run("main").await;
     assert_eq!(cell(&run, "whole").status, CellStatus::Failed);
-    assert!(cell(&run, "whole").cell.why.contains("weights.bin: the remote does not have its content"));
+    assert!(
+        cell(&run, "whole")
+            .cell
+            .why
+            .contains("weights.bin: the remote does not have its content")
+    );
 }
 
 #[tokio::test]
@@ -81,17 +107,26 @@ async fn the_server_drops_the_copies_that_no_job_asks_for_and_fetches_them_again
         weft.clock.advance(time);
         weft.settle().await;
         // The first is where `weights.bin` is kept, by its SHA-256.
-        ["lfs/objects/1b/46", "submodules"].map(|folder| fs::read_dir(mirror.join(folder)).map_or(0, Iterator::count))
+        ["lfs/objects/1b/46", "submodules"]
+            .map(|folder| fs::read_dir(mirror.join(folder)).map_or(0, Iterator::count))
     };
     weft.run("main").await;
     assert_eq!(kept_after(WEEK).await, [1, 2]);
     assert_eq!(kept_after(WEEK * 2).await, [0, 0]);
 
     weft.worker("new", &format!("{PLAIN} --tag new")).await;
-    top.repo.commit(&[(".weft.yml", &SHOWS.replace("per: run,", "per: run, runs_on: new,"))], "Move");
+    top.repo.commit(
+        &[(
+            ".weft.yml",
+            &SHOWS.replace("per: run,", "per: run, runs_on: new,"),
+        )],
+        "Move",
+    );
     assert_eq!(weft.log(&weft.run("main").await, "whole").await, WHOLE);
 
-    weft.cli(&format!("repo remove {REPO}")).await.expect_code(0);
+    weft.cli(&format!("repo remove {REPO}"))
+        .await
+        .expect_code(0);
     kept_after(WEEK).await;
     assert!(!mirror.exists());
 }
@@ -100,9 +135,14 @@ async fn the_server_drops_the_copies_that_no_job_asks_for_and_fetches_them_again
 async fn exec_takes_them_from_the_clone() {
     let Some(_) = require("git-lfs") else { return };
     let (top, _others) = nested();
-    top.exec("whole").await.expect_code(3).expect_text("git submodule update --init --recursive");
-    top.repo.git("-c protocol.file.allow=always submodule update -q --init --recursive");
-    top.repo.git("-C lib/inner -c protocol.file.allow=always lfs fetch");
+    top.exec("whole")
+        .await
+        .expect_code(3)
+        .expect_text("git submodule update --init --recursive");
+    top.repo
+        .git("-c protocol.file.allow=always submodule update -q --init --recursive");
+    top.repo
+        .git("-C lib/inner -c protocol.file.allow=always lfs fetch");
     assert_eq!(top.exec("whole").await.expect_code(0).stdout, WHOLE);
 }
 
@@ -110,23 +150,37 @@ async fn exec_takes_them_from_the_clone() {
 async fn lfs_files_come_from_an_lfs_service_and_are_checked() {
     // The SHA-256 of "weights\n".
     const OID: &str = "1b465fa6b6bcbc06a3199e3d2d8aec35d37494a712f888b6d5536684dd89d0f0";
-    let pointer =
-        |oid: &str, size: u64| format!("version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {size}\n");
+    let pointer = |oid: &str, size: u64| {
+        format!("version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {size}\n")
+    };
     let repo = GitRepo::new(&[
-        (".weft.yml", "jobs: {show: {per: run, checkout: {lfs: true}, run: cat weights.bin}}"),
+        (
+            ".weft.yml",
+            "jobs: {show: {per: run, checkout: {lfs: true}, run: cat weights.bin}}",
+        ),
         (".gitattributes", "*.bin filter=lfs\n"),
         ("weights.bin", &pointer(OID, 8)),
     ]);
     repo.git("update-server-info");
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (url, git_dir) = (format!("http://{}", listener.local_addr().unwrap()), repo.path().join(".git"));
+    let (url, git_dir) = (
+        format!("http://{}", listener.local_addr().unwrap()),
+        repo.path().join(".git"),
+    );
     let batch = async |State(url): State<String>, Json(asked): Json<Value>| {
-        let href = format!("{url}/content/{}", asked["objects"][0]["oid"].as_str().unwrap());
+        let href = format!(
+            "{url}/content/{}",
+            asked["objects"][0]["oid"].as_str().unwrap()
+        );
         Json(json!({"objects": [{"actions": {"download": {"href": href}}}]}))
     };
     let damaged = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(true));
     let content = move || async move {
-        if damaged.swap(false, std::sync::atomic::Ordering::SeqCst) { "damaged\n" } else { "weights\n" }
+        if damaged.swap(false, std::sync::atomic::Ordering::SeqCst) {
+            "damaged\n"
+        } else {
+            "weights\n"
+        }
     };
     let git_file = move |axum::extract::Path(path): axum::extract::Path<String>| async move {
         fs::read(git_dir.join(path)).map_err(|_| axum::http::StatusCode::NOT_FOUND)
@@ -143,9 +197,17 @@ async fn lfs_files_come_from_an_lfs_service_and_are_checked() {
     expect_passed(&weft, &run).await;
     assert_eq!(weft.log(&run, "show").await, "weights\n");
 
-    repo.commit(&[("huge.bin", &pointer(&"0".repeat(64), (64 << 30) + 1))], "Add too much");
+    repo.commit(
+        &[("huge.bin", &pointer(&"0".repeat(64), (64 << 30) + 1))],
+        "Add too much",
+    );
     repo.git("update-server-info");
     let run = weft.run("main").await;
     assert_eq!(cell(&run, "show").status, CellStatus::Failed);
-    assert!(cell(&run, "show").cell.why.contains("huge.bin: it is over 64 GiB"));
+    assert!(
+        cell(&run, "show")
+            .cell
+            .why
+            .contains("huge.bin: it is over 64 GiB")
+    );
 }

@@ -11,7 +11,8 @@ __global__ void scale(float *x) { x[threadIdx.x] *= 2; }
 "#;
 
 async fn start_pair(weft: &Weft, gpu: &str) {
-    weft.worker("builder", &format!("{PLAIN} --tag builder")).await;
+    weft.worker("builder", &format!("{PLAIN} --tag builder"))
+        .await;
     weft.worker("tester", &format!("{PLAIN} --gpu {gpu}")).await;
 }
 
@@ -29,15 +30,29 @@ async fn compiles_here_and_arrives_there(vendor: &str, arch: &str, compile: &str
     let run = weft.run("main").await;
     expect_passed(&weft, &run).await;
     let (build, test) = (format!("build/{arch}"), format!("test/{arch}"));
-    assert_eq!([attempts(&run, &build)[0].0, attempts(&run, &test)[0].0], ["builder", "tester"]);
-    let (built, tested) = (&cell(&run, &build).attempts[0], &cell(&run, &test).attempts[0]);
-    assert!(built.toolkit.is_some() && !built.declared && tested.declared, "{built:?} {tested:?}");
+    assert_eq!(
+        [attempts(&run, &build)[0].0, attempts(&run, &test)[0].0],
+        ["builder", "tester"]
+    );
+    let (built, tested) = (
+        &cell(&run, &build).attempts[0],
+        &cell(&run, &test).attempts[0],
+    );
+    assert!(
+        built.toolkit.is_some() && !built.declared && tested.declared,
+        "{built:?} {tested:?}"
+    );
 }
 
 #[tokio::test]
 async fn a_detected_nvcc_builds_a_kernel_for_another_worker() {
     let Some(_) = require("nvcc") else { return };
-    compiles_here_and_arrives_there("nvidia", "sm_90", "nvcc -cubin -arch=$WEFT_ARCH scale.cu -o out/scale.bin").await;
+    compiles_here_and_arrives_there(
+        "nvidia",
+        "sm_90",
+        "nvcc -cubin -arch=$WEFT_ARCH scale.cu -o out/scale.bin",
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -58,9 +73,14 @@ async fn ctest_runs_a_build_that_was_made_under_another_path() {
     let lists = "cmake_minimum_required(VERSION 3.21)\nproject(sample NONE)\nenable_testing()\n\
                  add_test(NAME here COMMAND sh ${CMAKE_SOURCE_DIR}/here.sh ${CMAKE_BINARY_DIR})\n";
     let here = "#!/bin/sh\ntest \"$1\" = \"$WEFT_WORKSPACE/build\"\n";
-    let weft = Weft::with(pipeline).file("CMakeLists.txt", lists).file("here.sh", here).start().await;
+    let weft = Weft::with(pipeline)
+        .file("CMakeLists.txt", lists)
+        .file("here.sh", here)
+        .start()
+        .await;
     for name in ["builder", "tester"] {
-        weft.worker(name, &format!("{PLAIN} --tag {name} --toolkit cuda=12.8")).await;
+        weft.worker(name, &format!("{PLAIN} --tag {name} --toolkit cuda=12.8"))
+            .await;
     }
     let run = weft.run("main").await;
     expect_passed(&weft, &run).await;

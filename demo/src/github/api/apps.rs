@@ -23,21 +23,40 @@ impl Call<'_> {
             (_, ["app", rest @ ..], Caller::App) => self.app_route(rest),
             (_, ["app", ..], _) => Err(Reply::error(401, "A JSON web token could not be decoded")),
             ("GET", ["installation", "repositories"], Caller::Installation(id)) => {
-                let repos = self.world.repos.iter().filter(|repo| repo.installation() == Some(id));
-                Ok(self.page(repos.map(|repo| self.world.repository(repo))).wrapped("repositories"))
+                let repos = self
+                    .world
+                    .repos
+                    .iter()
+                    .filter(|repo| repo.installation() == Some(id));
+                Ok(self
+                    .page(repos.map(|repo| self.world.repository(repo)))
+                    .wrapped("repositories"))
             }
-            ("GET", ["user"], Caller::PersonalToken | Caller::Person(_)) => ok(self.world.profile(self.caller.login())),
-            ("GET", ["user", "installations"], Caller::Person(login)) => {
-                Ok(self.page(self.installations(|repo| repo.granted(&login) != "none")?).wrapped("installations"))
+            ("GET", ["user"], Caller::PersonalToken | Caller::Person(_)) => {
+                ok(self.world.profile(self.caller.login()))
             }
+            ("GET", ["user", "installations"], Caller::Person(login)) => Ok(self
+                .page(self.installations(|repo| repo.granted(&login) != "none")?)
+                .wrapped("installations")),
             ("GET", ["user", "installations", id, "repositories"], Caller::Person(login)) => {
-                let repos = self.world.repos.iter().filter(|repo| repo.installation() == id.parse().ok());
-                let repos = repos.filter(|repo| repo.granted(&login) != "none").map(|repo| {
-                    merged(self.world.repository(repo), json!({"permissions": permissions(repo.granted(&login))}))
-                });
+                let repos = self
+                    .world
+                    .repos
+                    .iter()
+                    .filter(|repo| repo.installation() == id.parse().ok());
+                let repos = repos
+                    .filter(|repo| repo.granted(&login) != "none")
+                    .map(|repo| {
+                        merged(
+                            self.world.repository(repo),
+                            json!({"permissions": permissions(repo.granted(&login))}),
+                        )
+                    });
                 Ok(self.page(repos).wrapped("repositories"))
             }
-            (_, ["user", ..], _) => Err(Reply::error(403, "Resource not accessible by integration")),
+            (_, ["user", ..], _) => {
+                Err(Reply::error(403, "Resource not accessible by integration"))
+            }
             _ => Err(Reply::not_found()),
         }
     }
@@ -47,16 +66,36 @@ impl Call<'_> {
             ("GET", []) => ok(self.world.integration(self.app()?)),
             ("GET", ["installations"]) => Ok(self.page(self.installations(|_| true)?)),
             ("POST", ["installations", id, "access_tokens"]) => self.mint_token(id),
-            ("GET", ["hook", "config"]) => ok(json!({"url": self.app()?.hook.url, "content_type": "json"})),
+            ("GET", ["hook", "config"]) => {
+                ok(json!({"url": self.app()?.hook.url, "content_type": "json"}))
+            }
             ("GET", ["hook", "deliveries"]) => {
-                let tried = self.world.deliveries.iter().enumerate().filter(|(_, it)| it.to_app && it.status.is_some());
-                Ok(self.page_by("cursor", tried.rev().map(|(id, delivery)| listed(id, delivery))))
+                let tried = self
+                    .world
+                    .deliveries
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, it)| it.to_app && it.status.is_some());
+                Ok(self.page_by(
+                    "cursor",
+                    tried.rev().map(|(id, delivery)| listed(id, delivery)),
+                ))
             }
             ("POST", ["hook", "deliveries", id, "attempts"]) => {
-                let old = id.parse().ok().and_then(|id: usize| self.world.deliveries.get(id));
+                let old = id
+                    .parse()
+                    .ok()
+                    .and_then(|id: usize| self.world.deliveries.get(id));
                 let old = old.ok_or_else(Reply::not_found)?;
                 let (guid, payload) = (old.guid.clone(), old.payload.clone());
-                let again = Delivery { guid, payload, redelivery: true, status: None, at: now(), ..*old };
+                let again = Delivery {
+                    guid,
+                    payload,
+                    redelivery: true,
+                    status: None,
+                    at: now(),
+                    ..*old
+                };
                 self.world.queue(again);
                 Ok(Reply::new(202, json!({})))
             }
@@ -71,9 +110,14 @@ impl Call<'_> {
     /// Those with a repository that is `wanted`.
     fn installations(&self, wanted: impl Fn(&Repository) -> bool) -> Result<Vec<Value>, Reply> {
         let repos = self.world.repos.iter().filter(|repo| wanted(repo));
-        let by_id: BTreeMap<_, _> = repos.filter_map(|repo| Some((repo.installation()?, repo))).collect();
+        let by_id: BTreeMap<_, _> = repos
+            .filter_map(|repo| Some((repo.installation()?, repo)))
+            .collect();
         let app = self.app()?;
-        Ok(by_id.into_values().map(|repo| self.world.installation(app, repo)).collect())
+        Ok(by_id
+            .into_values()
+            .map(|repo| self.world.installation(app, repo))
+            .collect())
     }
 
     pub(super) fn installation_of(&self, repo: usize) -> Answer {
@@ -85,23 +129,48 @@ impl Call<'_> {
     }
 
     fn mint_token(&mut self, id: &str) -> Answer {
-        let id = self.world.repos.iter().filter_map(Repository::installation).find(|it| it.to_string() == id);
+        let id = self
+            .world
+            .repos
+            .iter()
+            .filter_map(Repository::installation)
+            .find(|it| it.to_string() == id);
         // Tokens are no longer 40 characters long, and hold dots and dashes.
-        let token = format!("ghs_{APP_ID}_{}.{}-{}", keys::random(), keys::random().repeat(12), keys::random());
-        self.world.tokens.insert(token.clone(), Caller::Installation(id.ok_or_else(Reply::not_found)?));
+        let token = format!(
+            "ghs_{APP_ID}_{}.{}-{}",
+            keys::random(),
+            keys::random().repeat(12),
+            keys::random()
+        );
+        self.world.tokens.insert(
+            token.clone(),
+            Caller::Installation(id.ok_or_else(Reply::not_found)?),
+        );
         self.world.minted_tokens += 1;
         for service in [Service::Api, Service::Git] {
-            self.world.refusals_left.insert((token.clone(), service), self.world.faults.refuse_new_tokens);
+            self.world.refusals_left.insert(
+                (token.clone(), service),
+                self.world.faults.refuse_new_tokens,
+            );
         }
-        let expires_at = (Utc::now() + TimeDelta::hours(1)).to_rfc3339_opts(SecondsFormat::Secs, true);
-        Ok(Reply::new(201, json!({"token": token, "expires_at": expires_at, "permissions": self.app()?.permissions})))
+        let expires_at =
+            (Utc::now() + TimeDelta::hours(1)).to_rfc3339_opts(SecondsFormat::Secs, true);
+        Ok(Reply::new(
+            201,
+            json!({"token": token, "expires_at": expires_at, "permissions": self.app()?.permissions}),
+        ))
     }
 
     fn convert_manifest(&mut self, code: &str) -> Answer {
-        let app = GitHubApp::from_manifest(&self.world.manifests.remove(code).ok_or_else(Reply::not_found)?);
+        let app = GitHubApp::from_manifest(
+            &self
+                .world
+                .manifests
+                .remove(code)
+                .ok_or_else(Reply::not_found)?,
+        );
         let keys = app.credentials();
-        let secrets =
-            json!({"pem": keys.key, "webhook_secret": keys.webhook_secret, "client_secret": keys.client_secret});
+        let secrets = json!({"pem": keys.key, "webhook_secret": keys.webhook_secret, "client_secret": keys.client_secret});
         let body = merged(self.world.integration(&app), secrets);
         self.world.app = Some(app);
         Ok(Reply::new(201, body))

@@ -29,11 +29,18 @@ type Answer = Result<Reply, Reply>;
 
 impl Reply {
     fn new(status: u16, body: Value) -> Self {
-        Self { status, body, headers: Vec::new() }
+        Self {
+            status,
+            body,
+            headers: Vec::new(),
+        }
     }
 
     fn error(status: u16, message: &str) -> Self {
-        Self::new(status, json!({"message": message, "documentation_url": "https://docs.github.com/rest"}))
+        Self::new(
+            status,
+            json!({"message": message, "documentation_url": "https://docs.github.com/rest"}),
+        )
     }
 
     fn not_found() -> Self {
@@ -47,7 +54,8 @@ impl Reply {
 
     /// Puts a page's items under `key`.
     fn wrapped(mut self, key: &str) -> Self {
-        self.body = json!({"total_count": self.body.as_array().map_or(0, Vec::len), key: self.body});
+        self.body =
+            json!({"total_count": self.body.as_array().map_or(0, Vec::len), key: self.body});
         self
     }
 }
@@ -83,19 +91,42 @@ pub(super) fn answer(world: &mut World, request: &Request) -> Response {
         status: 502,
         reply: Value::Null,
     };
-    let (Ok(mut reply) | Err(mut reply)) = admit(world, request)
-        .and_then(|caller| Call { world: &mut *world, request, caller, body: &exchange.request }.route(path));
+    let (Ok(mut reply) | Err(mut reply)) = admit(world, request).and_then(|caller| {
+        Call {
+            world: &mut *world,
+            request,
+            caller,
+            body: &exchange.request,
+        }
+        .route(path)
+    });
     let write = format!("{path} {}", exchange.request);
-    if world.faults.lose_replies && exchange.is_write() && reply.status < 300 && world.writes_seen.insert(write) {
+    if world.faults.lose_replies
+        && exchange.is_write()
+        && reply.status < 300
+        && world.writes_seen.insert(write)
+    {
         reply = Reply::new(502, Value::Null);
     }
     (exchange.status, exchange.reply) = (reply.status, reply.body.clone());
     world.exchanges.push(exchange);
 
     let status = StatusCode::from_u16(reply.status).unwrap_or_default();
-    let mut response = if reply.status == 502 { bad_gateway() } else { (status, Json(reply.body)).into_response() };
-    let quota = [("x-ratelimit-limit", 5000), ("x-ratelimit-remaining", 4000), ("x-ratelimit-reset", in_secs(3600))];
-    for (name, value) in quota.map(|(name, value)| (name, value.to_string())).into_iter().chain(reply.headers) {
+    let mut response = if reply.status == 502 {
+        bad_gateway()
+    } else {
+        (status, Json(reply.body)).into_response()
+    };
+    let quota = [
+        ("x-ratelimit-limit", 5000),
+        ("x-ratelimit-remaining", 4000),
+        ("x-ratelimit-reset", in_secs(3600)),
+    ];
+    for (name, value) in quota
+        .map(|(name, value)| (name, value.to_string()))
+        .into_iter()
+        .chain(reply.headers)
+    {
         if let Ok(value) = HeaderValue::try_from(value) {
             response.headers_mut().insert(name, value);
         }
@@ -112,22 +143,41 @@ fn admit(world: &mut World, request: &Request) -> Result<Caller, Reply> {
         return Err(Reply::new(502, Value::Null));
     }
     if request.header("user-agent").is_empty() {
-        return Err(Reply::error(403, "Please make sure your request has a User-Agent header"));
+        return Err(Reply::error(
+            403,
+            "Please make sure your request has a User-Agent header",
+        ));
     }
     if request.header("x-github-api-version") != API_VERSION {
-        return Err(Reply::error(400, "The stand-in speaks only API version 2022-11-28"));
+        return Err(Reply::error(
+            400,
+            "The stand-in speaks only API version 2022-11-28",
+        ));
     }
-    let token = request.header("authorization").split_once(' ').unwrap_or_default().1;
+    let token = request
+        .header("authorization")
+        .split_once(' ')
+        .unwrap_or_default()
+        .1;
     let bad_credentials = || Reply::error(401, "Bad credentials");
     let caller = world.caller(token).ok_or_else(bad_credentials)?;
     if world.is_too_new(token, Service::Api) {
         return Err(bad_credentials());
     }
-    let secondary = || Reply::error(403, "You have exceeded a secondary rate limit. Please wait a few minutes.");
+    let secondary = || {
+        Reply::error(
+            403,
+            "You have exceeded a secondary rate limit. Please wait a few minutes.",
+        )
+    };
     Err(match world.faults.rate_limit {
         None => return Ok(caller),
-        Some(RateLimit::Secondary { retry_after_secs: None }) => secondary(),
-        Some(RateLimit::Secondary { retry_after_secs: Some(seconds) }) => secondary().with("retry-after", seconds),
+        Some(RateLimit::Secondary {
+            retry_after_secs: None,
+        }) => secondary(),
+        Some(RateLimit::Secondary {
+            retry_after_secs: Some(seconds),
+        }) => secondary().with("retry-after", seconds),
         Some(RateLimit::Primary { resets_in_secs }) => Reply::error(403, "API rate limit exceeded")
             .with("x-ratelimit-remaining", 0)
             .with("x-ratelimit-reset", in_secs(resets_in_secs)),
@@ -147,7 +197,11 @@ impl Call<'_> {
                 (repo, rest)
             }
             ["repositories", id, rest @ ..] => {
-                let repo = self.world.repos.iter().position(|repo| repo.id.to_string() == *id && !repo.deleted);
+                let repo = self
+                    .world
+                    .repos
+                    .iter()
+                    .position(|repo| repo.id.to_string() == *id && !repo.deleted);
                 (repo.ok_or_else(Reply::not_found)?, rest)
             }
             _ => return self.account_route(&parts),
@@ -173,8 +227,9 @@ impl Call<'_> {
             }
             ("GET", ["collaborators", login, "permission"]) => {
                 let repo = &self.world.repos[repo];
-                let level =
-                    Some(repo.granted(login)).filter(|level| *level != "none" || repo.private).unwrap_or("read");
+                let level = Some(repo.granted(login))
+                    .filter(|level| *level != "none" || repo.private)
+                    .unwrap_or("read");
                 let mut user = self.world.user(login);
                 user["role_name"] = json!(level);
                 ok(json!({"permission": level, "role_name": level, "user": user}))
@@ -190,19 +245,43 @@ impl Call<'_> {
 
     fn moved(&self, repo: usize, rest: &[&str]) -> Reply {
         let path: String = rest.iter().map(|part| format!("/{part}")).collect();
-        let query = self.request.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
-        let url = format!("{}/repositories/{}{path}{query}", self.world.api(), self.world.repos[repo].id);
-        Reply::error(if self.request.method == "GET" { 301 } else { 307 }, "Moved Permanently").with("location", url)
+        let query = self
+            .request
+            .uri
+            .query()
+            .map(|query| format!("?{query}"))
+            .unwrap_or_default();
+        let url = format!(
+            "{}/repositories/{}{path}{query}",
+            self.world.api(),
+            self.world.repos[repo].id
+        );
+        Reply::error(
+            if self.request.method == "GET" {
+                301
+            } else {
+                307
+            },
+            "Moved Permanently",
+        )
+        .with("location", url)
     }
 
     /// Refuses an installation that lacks the permission.
     fn needs(&self, permission: &str, level: &str) -> Result<(), Reply> {
-        let app = self.world.app.as_ref().filter(|_| matches!(self.caller, Caller::Installation(_)));
+        let app = self
+            .world
+            .app
+            .as_ref()
+            .filter(|_| matches!(self.caller, Caller::Installation(_)));
         if app.is_none_or(|app| app.may(permission, level)) {
             return Ok(());
         }
         let refusal = Reply::error(403, "Resource not accessible by integration");
-        Err(refusal.with("x-accepted-github-permissions", format!("{permission}={level}")))
+        Err(refusal.with(
+            "x-accepted-github-permissions",
+            format!("{permission}={level}"),
+        ))
     }
 
     fn page(&self, items: impl IntoIterator<Item = Value>) -> Reply {
@@ -211,11 +290,21 @@ impl Call<'_> {
 
     /// `marker` is the parameter that says where a page starts.
     fn page_by(&self, marker: &str, items: impl IntoIterator<Item = Value>) -> Reply {
-        let number = |name: &str| self.request.param(name).and_then(|value| value.parse::<usize>().ok());
+        let number = |name: &str| {
+            self.request
+                .param(name)
+                .and_then(|value| value.parse::<usize>().ok())
+        };
         let faults = &self.world.faults;
-        let size = number("per_page").unwrap_or(30).min(faults.page_size.unwrap_or(100)).max(1);
+        let size = number("per_page")
+            .unwrap_or(30)
+            .min(faults.page_size.unwrap_or(100))
+            .max(1);
         let page = number(marker).unwrap_or(1).max(1);
-        let mut items = items.into_iter().take(faults.truncate_lists.unwrap_or(usize::MAX)).skip((page - 1) * size);
+        let mut items = items
+            .into_iter()
+            .take(faults.truncate_lists.unwrap_or(usize::MAX))
+            .skip((page - 1) * size);
         let reply = Reply::new(200, items.by_ref().take(size).collect());
         if items.next().is_none() {
             return reply;
@@ -224,8 +313,15 @@ impl Call<'_> {
             let mut query = self.request.query.clone();
             query.insert(marker.to_owned(), page.to_string());
             let query = serde_urlencoded::to_string(query).unwrap_or_default();
-            format!("<{}{}?{query}>; rel=\"{relation}\"", self.world.web, self.request.uri.path())
+            format!(
+                "<{}{}?{query}>; rel=\"{relation}\"",
+                self.world.web,
+                self.request.uri.path()
+            )
         };
-        reply.with("link", format!("{}, {}", link(1, "first"), link(page + 1, "next")))
+        reply.with(
+            "link",
+            format!("{}, {}", link(1, "first"), link(page + 1, "next")),
+        )
     }
 }

@@ -10,7 +10,12 @@ fn message(text: &str) -> Message {
 
 fn ask(question: fn(&Message, &Identity) -> bool, want: bool, texts: &[&str]) {
     let id: Sha = ID.parse().unwrap();
-    let change = Identity { pr: Some(1234), commits: vec![&id], subject: SUBJECT, project: Some("kernels") };
+    let change = Identity {
+        pr: Some(1234),
+        commits: vec![&id],
+        subject: SUBJECT,
+        project: Some("kernels"),
+    };
     for text in texts {
         assert_eq!(question(&message(text), &change), want, "{text:?}");
     }
@@ -107,8 +112,25 @@ fn reverts_are_told_from_other_mentions() {
 
 #[test]
 fn a_name_is_a_whole_number_or_the_start_of_an_id() {
-    ask(Message::names, true, &["Fix #1234", "Fix\n\nBroken by PR 1234.", "Fix\n\nFixes: 744e7fe19b24 (\"Add\")"]);
-    ask(Message::names, false, &["Fix #12345", "Fix 1234 warnings", "Fix\n\nSee other/project#1234", "Fix 744e7f0"]);
+    ask(
+        Message::names,
+        true,
+        &[
+            "Fix #1234",
+            "Fix\n\nBroken by PR 1234.",
+            "Fix\n\nFixes: 744e7fe19b24 (\"Add\")",
+        ],
+    );
+    ask(
+        Message::names,
+        false,
+        &[
+            "Fix #12345",
+            "Fix 1234 warnings",
+            "Fix\n\nSee other/project#1234",
+            "Fix 744e7f0",
+        ],
+    );
 }
 
 proptest::proptest! {

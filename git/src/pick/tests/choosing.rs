@@ -3,11 +3,16 @@ use super::*;
 #[test]
 fn picks_go_in_merge_order_once_each_and_give_what_git_gives() {
     let project = history();
-    let batch = project.pick(&format!("13 https://github.com/acme/kernels/pull/11 {}", project.sha("main~1")));
+    let batch = project.pick(&format!(
+        "13 https://github.com/acme/kernels/pull/11 {}",
+        project.sha("main~1")
+    ));
     assert_eq!(statuses(&batch), "#11 applied, #13 applied");
 
     let show = |tip: &str| project.git(&["log", "-2", "--format=%T %an %at %B", tip]);
-    project.on(RELEASE, || project.git(&["cherry-pick", "-x", "main~3", "main~1"]));
+    project.on(RELEASE, || {
+        project.git(&["cherry-pick", "-x", "main~3", "main~1"])
+    });
     assert_eq!(show(batch.commit.unwrap().as_str()), show(RELEASE));
 }
 
@@ -26,16 +31,34 @@ fn topic(project: &Project) -> Sha {
 }
 
 fn files_added(project: &Project, batch: &Batch) -> String {
-    project.git(&["diff", "--name-only", RELEASE, batch.tree.as_ref().unwrap().as_str()])
+    project.git(&[
+        "diff",
+        "--name-only",
+        RELEASE,
+        batch.tree.as_ref().unwrap().as_str(),
+    ])
 }
 
 #[test]
 fn a_merge_commit_is_the_whole_pull_request() {
     let project = history();
     topic(&project);
-    project.git(&["merge", "-q", "--no-ff", "topic", "-m", "Merge pull request #18 from acme/topic\n\nRework c"]);
+    project.git(&[
+        "merge",
+        "-q",
+        "--no-ff",
+        "topic",
+        "-m",
+        "Merge pull request #18 from acme/topic\n\nRework c",
+    ]);
     let batch = project.pick("18");
-    assert_eq!((files_added(&project, &batch).as_str(), batch.picks[0].source.title()), ("c.c\ne.c", "Rework c"));
+    assert_eq!(
+        (
+            files_added(&project, &batch).as_str(),
+            batch.picks[0].source.title()
+        ),
+        ("c.c\ne.c", "Rework c")
+    );
 }
 
 #[test]
@@ -47,11 +70,28 @@ fn a_rebase_merge_is_the_whole_pull_request() {
     project.say("Later (#19)", &[("z.c", "z\n")]);
     assert!(project.refusal("18").contains("merged by rebasing"));
 
-    let pull = MergedPull { number: 18, title: "Rework c".into(), merge_commit, head: Some(head.clone()), commits: 2 };
+    let pull = MergedPull {
+        number: 18,
+        title: "Rework c".into(),
+        merge_commit,
+        head: Some(head.clone()),
+        commits: 2,
+    };
     let told = project.try_choices(&[Choice::Merged(pull)]).unwrap();
-    assert_eq!((statuses(&told).as_str(), files_added(&project, &told).as_str()), ("#18 applied", "c.c\ne.c"));
     assert_eq!(
-        project.git(&["log", "-2", "--format=%s", told.commit.as_ref().unwrap().as_str()]),
+        (
+            statuses(&told).as_str(),
+            files_added(&project, &told).as_str()
+        ),
+        ("#18 applied", "c.c\ne.c")
+    );
+    assert_eq!(
+        project.git(&[
+            "log",
+            "-2",
+            "--format=%s",
+            told.commit.as_ref().unwrap().as_str()
+        ]),
         "Finish c\nStart on c"
     );
 
@@ -65,17 +105,41 @@ fn a_squash_of_several_commits_takes_nothing_from_its_neighbours() {
     let head = topic(&project);
     project.git(&["merge", "-q", "--squash", "topic"]);
     let merge_commit = project.say("Finish c", &[]);
-    let pull = MergedPull { number: 18, title: "Finish c".into(), merge_commit, head: Some(head), commits: 2 };
-    assert_eq!(files_added(&project, &project.try_choices(&[Choice::Merged(pull)]).unwrap()), "c.c\ne.c");
+    let pull = MergedPull {
+        number: 18,
+        title: "Finish c".into(),
+        merge_commit,
+        head: Some(head),
+        commits: 2,
+    };
+    assert_eq!(
+        files_added(
+            &project,
+            &project.try_choices(&[Choice::Merged(pull)]).unwrap()
+        ),
+        "c.c\ne.c"
+    );
 }
 
 #[test]
 fn a_fork_finds_the_pull_requests_that_it_merged_from_upstream() {
     let project = history();
     project.git(&["branch", "upstream", RELEASE]);
-    project.on("upstream", || project.say("Speed up c (#900)", &[("c.c", "c2\n")]));
-    project.git(&["merge", "-q", "--no-ff", "upstream", "-m", "Merge pull request #15 from acme/sync"]);
-    assert_eq!(statuses(&project.pick("900 11")), "#11 applied, #900 applied");
+    project.on("upstream", || {
+        project.say("Speed up c (#900)", &[("c.c", "c2\n")])
+    });
+    project.git(&[
+        "merge",
+        "-q",
+        "--no-ff",
+        "upstream",
+        "-m",
+        "Merge pull request #15 from acme/sync",
+    ]);
+    assert_eq!(
+        statuses(&project.pick("900 11")),
+        "#11 applied, #900 applied"
+    );
 }
 
 #[test]
@@ -91,21 +155,36 @@ fn what_cannot_be_picked_is_refused_with_its_cause() {
         ("30", "#30 is not merged into main"),
         ("draft", "draft is not merged into main"),
         ("0123abc", "there is no commit"),
-        ("https://github.com/acme/other/pull/12", "another repository"),
+        (
+            "https://github.com/acme/other/pull/12",
+            "another repository",
+        ),
         ("", "nothing to pick"),
         (&"12 ".repeat(MAX_PICKS + 1), "at most 500 picks"),
     ] {
         let refusal = project.refusal(picks);
         assert!(refusal.contains(cause), "{picks}: {refusal}");
     }
-    assert!(matches!(project.repository().tip("rel-9"), Err(PickError::NoBranch(_))));
+    assert!(matches!(
+        project.repository().tip("rel-9"),
+        Err(PickError::NoBranch(_))
+    ));
 }
 
 #[test]
 fn a_shallow_clone_is_refused_even_when_it_lacks_the_branch() {
     let project = history();
-    project.git(&["clone", "-q", "--depth=1", &format!("file://{}", project.path().display()), "../shallow"]);
+    project.git(&[
+        "clone",
+        "-q",
+        "--depth=1",
+        &format!("file://{}", project.path().display()),
+        "../shallow",
+    ]);
     let shallow = Repository::discover(project.path().join("../shallow")).unwrap();
     assert!(matches!(shallow.tip(RELEASE), Err(PickError::Shallow)));
-    assert!(matches!(Picker::new(&shallow, &project.route()).err(), Some(PickError::Shallow)));
+    assert!(matches!(
+        Picker::new(&shallow, &project.route()).err(),
+        Some(PickError::Shallow)
+    ));
 }

@@ -24,17 +24,26 @@ fn history() -> Project {
     project.say("Tune a (#11)", &[("a.c", "a2\n")]);
     project.say("Add a feature (#12)", &[("new.c", "n1\n")]);
     project.say("Tune a again (#13)", &[("a.c", "a3\n")]);
-    project.say("Fix the feature and b (#14)", &[("new.c", "n2\n"), ("b.c", "b2\n")]);
+    project.say(
+        "Fix the feature and b (#14)",
+        &[("new.c", "n2\n"), ("b.c", "b2\n")],
+    );
     project
 }
 
 fn typed(picks: &str) -> Vec<Choice> {
-    PickSpec::parse_all(&[picks.to_owned()]).unwrap().into_iter().map(Choice::Typed).collect()
+    PickSpec::parse_all(&[picks.to_owned()])
+        .unwrap()
+        .into_iter()
+        .map(Choice::Typed)
+        .collect()
 }
 
 impl Project {
     fn say(&self, message: &str, files: &[(&str, &str)]) -> Sha {
-        files.iter().for_each(|(path, content)| self.write(path, content));
+        files
+            .iter()
+            .for_each(|(path, content)| self.write(path, content));
         self.git(&["add", "--all"]);
         self.git(&["commit", "-q", "--allow-empty", "-m", message]);
         self.sha("HEAD")
@@ -49,7 +58,12 @@ impl Project {
 
     fn route(&self) -> Route {
         let tip = |name| self.repository().tip(name).unwrap();
-        Route { from: tip("main"), onto: tip(RELEASE), repository: Some("acme/kernels".into()), recorded: Vec::new() }
+        Route {
+            from: tip("main"),
+            onto: tip(RELEASE),
+            repository: Some("acme/kernels".into()),
+            recorded: Vec::new(),
+        }
     }
 
     fn try_choices(&self, choices: &[Choice]) -> Result<Batch> {
@@ -66,7 +80,11 @@ impl Project {
 }
 
 fn statuses(batch: &Batch) -> String {
-    batch.picks.iter().map(|pick| format!("{} {}", pick.source, pick.status)).join(", ")
+    batch
+        .picks
+        .iter()
+        .map(|pick| format!("{} {}", pick.source, pick.status))
+        .join(", ")
 }
 
 fn names<'a>(commits: impl IntoIterator<Item = &'a CommitRef>) -> String {

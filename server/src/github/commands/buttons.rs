@@ -37,15 +37,21 @@ pub(crate) struct Press {
 
 impl Press {
     pub(in crate::github) async fn carry_out(self, github: &GitHub) -> Result<Next, GitHubError> {
-        let Some(repo) = on_github(github, self.repo).await? else { return Ok(Next::Done) };
-        let is_ours = GitHubApp::of(github).await?.is_some_and(|ours| u64::try_from(self.app) == Ok(ours.keys.id));
+        let Some(repo) = on_github(github, self.repo).await? else {
+            return Ok(Next::Done);
+        };
+        let is_ours = GitHubApp::of(github)
+            .await?
+            .is_some_and(|ours| u64::try_from(self.app) == Ok(ours.keys.id));
         if !is_ours || !may_write(&Client::of(github, &repo).await?, &self.user).await? {
             return Ok(Next::Done);
         }
         for run in self.runs(github).await? {
             match self.act(github, run).await {
                 Ok(()) => {}
-                Err(error @ (Error::Unavailable(_) | Error::Internal(_))) => return Err(error.into()),
+                Err(error @ (Error::Unavailable(_) | Error::Internal(_))) => {
+                    return Err(error.into());
+                }
                 Err(refusal) => tracing::info!(run = run.0, "a button did nothing: {refusal}"),
             }
         }
@@ -54,31 +60,51 @@ impl Press {
 
     /// The run that the checks show, and any other that keeps the commit's gate from passing.
     async fn runs(&self, github: &GitHub) -> Result<Vec<RunId>> {
-        let Some(gate) = sync::gate::read(github, self.repo, &self.commit).await? else { return Ok(Vec::new()) };
-        let concerned =
-            gate.current.iter().filter(|run| run.run == gate.run.record.id || run.state != GateState::Passed);
+        let Some(gate) = sync::gate::read(github, self.repo, &self.commit).await? else {
+            return Ok(Vec::new());
+        };
+        let concerned = gate
+            .current
+            .iter()
+            .filter(|run| run.run == gate.run.record.id || run.state != GateState::Passed);
         Ok(concerned.rev().map(|run| run.run).collect())
     }
 
     async fn act(&self, github: &GitHub, id: RunId) -> Result<()> {
-        let request = self.delivery.as_ref().map(|delivery| format!("press {delivery} {id}"));
-        let requester = Requester { name: &self.user.login, request: request.as_deref() };
+        let request = self
+            .delivery
+            .as_ref()
+            .map(|delivery| format!("press {delivery} {id}"));
+        let requester = Requester {
+            name: &self.user.login,
+            request: request.as_deref(),
+        };
         if audit::is_done(github, requester).await? {
             return Ok(());
         }
         let (run, _) = runs::outline(github, id).await?;
         match self.button.as_deref() {
-            Some(APPROVE_BUTTON) => return target::approve(github, requester, &self.user, id).await,
+            Some(APPROVE_BUTTON) => {
+                return target::approve(github, requester, &self.user, id).await;
+            }
             Some(RETRY_BUTTON) if run.head.status != RunStatus::Passed => {}
             None => {}
             Some(_) => return Ok(()),
         }
         let cells = self.check.as_deref().and_then(arch_of).map(|arch| {
-            let own = || run.cells.iter().filter(|cell| cell.cell.archs.iter().any(|built| built == arch));
+            let own = || {
+                run.cells
+                    .iter()
+                    .filter(|cell| cell.cell.archs.iter().any(|built| built == arch))
+            };
             let all_well = own().all(|cell| cell.status.satisfies_gate());
-            let again = own().filter(|cell| !cell.status.satisfies_gate() || (all_well && self.button.is_none()));
+            let again = own().filter(|cell| {
+                !cell.status.satisfies_gate() || (all_well && self.button.is_none())
+            });
             Selector::any_of(again.filter_map(|cell| cell.cell.id.as_str().parse().ok()))
         });
-        runs::retry(github, requester, id, cells.as_ref()).await.map(drop)
+        runs::retry(github, requester, id, cells.as_ref())
+            .await
+            .map(drop)
     }
 }

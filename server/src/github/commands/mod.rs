@@ -65,8 +65,14 @@ async fn may_write(client: &Client<'_>, user: &User) -> Result<bool, GitHubError
         permission: String,
         user: Option<Id>,
     }
-    let login = user.login.split('-').map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC).to_string());
-    let path = format!("/collaborators/{}/permission", Vec::from_iter(login).join("-"));
+    let login = user
+        .login
+        .split('-')
+        .map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC).to_string());
+    let path = format!(
+        "/collaborators/{}/permission",
+        Vec::from_iter(login).join("-")
+    );
     let access = optional(client.get::<Collaborator>(&path).await)?;
     // A login can pass to somebody else.
     let access = access.filter(|access| access.user.is_none_or(|holder| holder.id == user.id));
@@ -74,7 +80,8 @@ async fn may_write(client: &Client<'_>, user: &User) -> Result<bool, GitHubError
 }
 
 fn help() -> String {
-    let rows = USAGE.map(|(name, arguments, purpose)| format!("| `/weft {name}{arguments}` | {purpose} |"));
+    let rows = USAGE
+        .map(|(name, arguments, purpose)| format!("| `/weft {name}{arguments}` | {purpose} |"));
     format!(
         "| Command | What it does |\n| --- | --- |\n{}\n\n\
          A selector names cells: `sm_90`, `amd`, `job=test sm>=80`, or a cell's id. Commands need write access.",
@@ -89,7 +96,9 @@ impl Order {
         services: &Services,
         history: Try,
     ) -> Result<Next, GitHubError> {
-        let Some(repo) = on_github(github, self.repo).await? else { return Ok(Next::Done) };
+        let Some(repo) = on_github(github, self.repo).await? else {
+            return Ok(Next::Done);
+        };
         let client = Client::of(github, &repo).await?;
         let commands = parse::commands(&self.lines);
         let mut topic = format!("answer-{}", self.comment);
@@ -97,18 +106,39 @@ impl Order {
             // One reply for each person, however often they try.
             topic = format!("guest-{}", self.user.id);
             let asks_help = commands.is_ok_and(|commands| commands == [Command::Help]);
-            let reply =
-                format!("Only people with write access to this repository can give Weft commands.\n\n{}", help());
+            let reply = format!(
+                "Only people with write access to this repository can give Weft commands.\n\n{}",
+                help()
+            );
             (if asks_help { "+1" } else { "-1" }, Some(reply))
         } else {
             match commands {
                 Ok(commands) => self.run_all(services, &repo, commands, history).await?,
-                Err(mistake) => ("confused", Some(format!("Nothing was done: {}\n\n{}", prose(&mistake), help()))),
+                Err(mistake) => (
+                    "confused",
+                    Some(format!(
+                        "Nothing was done: {}\n\n{}",
+                        prose(&mistake),
+                        help()
+                    )),
+                ),
             }
         };
-        let Self { repo, number, comment, .. } = self;
+        let Self {
+            repo,
+            number,
+            comment,
+            ..
+        } = self;
         let mut tx = github.begin().await?;
-        tx.enqueue(GitHubTask::Answer(Answer { repo, number, comment, topic, reaction: reaction.into(), reply }));
+        tx.enqueue(GitHubTask::Answer(Answer {
+            repo,
+            number,
+            comment,
+            topic,
+            reaction: reaction.into(),
+            reply,
+        }));
         tx.commit().await?;
         Ok(Next::Done)
     }
@@ -121,17 +151,27 @@ impl Order {
         commands: Vec<Command>,
         history: Try,
     ) -> Result<(&'static str, Option<String>), GitHubError> {
-        let needs_run = commands.iter().any(|command| matches!(command, Command::OnRun(_)));
-        let target = if needs_run { Some(target::find(services, repo, self.number).await?) } else { None };
+        let needs_run = commands
+            .iter()
+            .any(|command| matches!(command, Command::OnRun(_)));
+        let target = if needs_run {
+            Some(target::find(services, repo, self.number).await?)
+        } else {
+            None
+        };
         let mut reaction = "+1";
         let mut reply = Document::default();
         for (index, command) in commands.into_iter().enumerate() {
             let request = format!("comment {} {} {index}", self.repo, self.comment);
-            let requester = Requester { name: &self.user.login, request: Some(&request) };
+            let requester = Requester {
+                name: &self.user.login,
+                request: Some(&request),
+            };
             let outcome = match (command, &target) {
-                (Command::OnRun(action), Some(Ok(target))) => {
-                    target.act(services, self, requester, action).await.map(|()| String::new())
-                }
+                (Command::OnRun(action), Some(Ok(target))) => target
+                    .act(services, self, requester, action)
+                    .await
+                    .map(|()| String::new()),
                 (Command::OnRun(_), Some(Err(why))) => Err(Error::Conflict((*why).to_owned())),
                 (Command::Pick(branch), _) => {
                     picks::from_comment(services, requester, repo, self.number, &branch).await
@@ -142,25 +182,41 @@ impl Order {
                 Ok(text) => reply.add(text),
                 // The task runs again, and passes over the commands that it has carried out.
                 Err(error @ Error::Unavailable(_)) => return Err(error.into()),
-                Err(error @ Error::Internal(_)) if history.failures + 1 < TRIES => return Err(error.into()),
+                Err(error @ Error::Internal(_)) if history.failures + 1 < TRIES => {
+                    return Err(error.into());
+                }
                 Err(error) => {
-                    reply.add(format!("That did not work: {}", prose(&error.into_message())));
+                    reply.add(format!(
+                        "That did not work: {}",
+                        prose(&error.into_message())
+                    ));
                     reaction = "confused";
                     break;
                 }
             }
         }
-        Ok((reaction, Some(reply.finish("").trim_end().to_owned()).filter(|reply| !reply.is_empty())))
+        Ok((
+            reaction,
+            Some(reply.finish("").trim_end().to_owned()).filter(|reply| !reply.is_empty()),
+        ))
     }
 }
 
 impl Answer {
     pub(super) async fn send(self, github: &GitHub) -> Result<Next, GitHubError> {
-        let Some(repo) = on_github(github, self.repo).await? else { return Ok(Next::Done) };
+        let Some(repo) = on_github(github, self.repo).await? else {
+            return Ok(Next::Done);
+        };
         let client = Client::of(github, &repo).await?;
         if let Some(reply) = &self.reply {
-            let topic = Topic { repo: self.repo, number: self.number, name: &self.topic };
-            topic.say(&client, Urgency::Answer, &digest(&json!(reply)), reply).await?;
+            let topic = Topic {
+                repo: self.repo,
+                number: self.number,
+                name: &self.topic,
+            };
+            topic
+                .say(&client, Urgency::Answer, &digest(&json!(reply)), reply)
+                .await?;
         }
         client.book(Urgency::Answer).await?;
         let path = format!("/issues/comments/{}/reactions", self.comment);

@@ -13,11 +13,23 @@ const MAX_CHARS: usize = 1000;
 /// How each command is written, and what it does.
 pub(super) const USAGE: [(&str, &str, &str); 7] = [
     ("approve", " FULL_SHA", "let that commit of a fork run"),
-    ("retry", " [SELECTOR]", "run again what did not pass, or the matching cells"),
+    (
+        "retry",
+        " [SELECTOR]",
+        "run again what did not pass, or the matching cells",
+    ),
     ("run", " SELECTOR", "add the matching cells to the run"),
     ("cancel", "", "stop the run"),
-    ("waive", " SELECTOR because REASON", "lift required cells on this commit, on record"),
-    ("pick", " BRANCH", "validate this pull request as a cherry-pick onto a branch"),
+    (
+        "waive",
+        " SELECTOR because REASON",
+        "lift required cells on this commit, on record",
+    ),
+    (
+        "pick",
+        " BRANCH",
+        "validate this pull request as a cherry-pick onto a branch",
+    ),
     ("help", "", "show this"),
 ];
 
@@ -52,11 +64,18 @@ pub(in crate::github) fn lines(comment: &str) -> Vec<String> {
     for line in comment.split(['\n', '\r']) {
         let text = line.trim();
         if let Some(end) = &closer {
-            let closes = if end == "-->" { text.contains(end) } else { text.starts_with(end) };
+            let closes = if end == "-->" {
+                text.contains(end)
+            } else {
+                text.starts_with(end)
+            };
             if closes {
                 closer = None;
             }
-        } else if let Some(mark) = ['`', '~'].into_iter().find(|mark| text.chars().take(3).eq([*mark; 3])) {
+        } else if let Some(mark) = ['`', '~']
+            .into_iter()
+            .find(|mark| text.chars().take(3).eq([*mark; 3]))
+        {
             let rest = text.trim_start_matches(mark);
             closer = (!rest.contains('`')).then(|| text[..text.len() - rest.len()].to_owned());
         } else if text.rfind("<!--") > text.rfind("-->") {
@@ -73,24 +92,33 @@ pub(in crate::github) fn lines(comment: &str) -> Vec<String> {
 }
 
 fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
+    text.split_once(char::is_whitespace)
+        .map_or((text, ""), |(word, rest)| (word, rest.trim()))
 }
 
 /// All of a comment's commands, or what is wrong with one. Then none is carried out.
 pub(super) fn commands(lines: &[String]) -> Result<Vec<Command>, String> {
     if lines.len() > MAX_COMMANDS {
-        return Err(format!("a comment may hold {MAX_COMMANDS} commands at most"));
+        return Err(format!(
+            "a comment may hold {MAX_COMMANDS} commands at most"
+        ));
     }
     lines.iter().map(|line| command(line)).collect()
 }
 
 fn command(line: &str) -> Result<Command, String> {
     if line.chars().count() > MAX_CHARS {
-        return Err(format!("a command may be {MAX_CHARS} characters long at most"));
+        return Err(format!(
+            "a command may be {MAX_CHARS} characters long at most"
+        ));
     }
     let (verb, rest) = first_word(line);
     let verb = verb.to_lowercase();
-    let selector = |text: &str| unquoted(text).parse::<Selector>().map_err(|error| error.to_string());
+    let selector = |text: &str| {
+        unquoted(text)
+            .parse::<Selector>()
+            .map_err(|error| error.to_string())
+    };
     let action = match (verb.as_str(), unquoted(rest)) {
         ("" | "help", _) => return Ok(Command::Help),
         ("pick", branch) if !branch.is_empty() && !branch.contains(char::is_whitespace) => {
@@ -102,7 +130,10 @@ fn command(line: &str) -> Result<Command, String> {
         ("run", cells) if !cells.is_empty() => Action::Run(selector(cells)?),
         ("cancel", "") => Action::Cancel,
         ("waive", _) => match around_because(rest) {
-            Some((cells, reason)) => Action::Waive { cells: selector(cells)?, reason: reason.to_owned() },
+            Some((cells, reason)) => Action::Waive {
+                cells: selector(cells)?,
+                reason: reason.to_owned(),
+            },
             None => return Err(correction(&verb)),
         },
         _ => return Err(correction(&verb)),
@@ -120,10 +151,13 @@ fn around_because(text: &str) -> Option<(&str, &str)> {
 }
 
 fn correction(verb: &str) -> String {
-    let meant = nearest(verb, USAGE.map(|(name, ..)| name)).or((verb == "rerun").then_some("retry"));
+    let meant =
+        nearest(verb, USAGE.map(|(name, ..)| name)).or((verb == "rerun").then_some("retry"));
     let verb = clip(&verb.replace('`', ""), 40);
     match USAGE.iter().find(|(name, ..)| Some(*name) == meant) {
-        Some((name, arguments, _)) if *name == verb => format!("write it as `{PREFIX} {name}{arguments}`"),
+        Some((name, arguments, _)) if *name == verb => {
+            format!("write it as `{PREFIX} {name}{arguments}`")
+        }
         Some((name, arguments, _)) => {
             format!("there is no command `{verb}`; did you mean `{PREFIX} {name}{arguments}`?")
         }
@@ -141,10 +175,16 @@ mod tests {
 
     #[test]
     fn a_command_is_read_however_it_was_typed_or_pasted() {
-        for comment in
-            ["/weft retry sm_90", "\u{feff}Again.\r\n\r\n /Weft\u{a0}RETRY  `sm_90` \r\n", "```a```\n/weft retry sm_90"]
-        {
-            assert_eq!(read(comment), Ok(vec![Command::OnRun(Action::Retry("sm_90".parse().ok()))]), "{comment:?}");
+        for comment in [
+            "/weft retry sm_90",
+            "\u{feff}Again.\r\n\r\n /Weft\u{a0}RETRY  `sm_90` \r\n",
+            "```a```\n/weft retry sm_90",
+        ] {
+            assert_eq!(
+                read(comment),
+                Ok(vec![Command::OnRun(Action::Retry("sm_90".parse().ok()))]),
+                "{comment:?}"
+            );
         }
     }
 
@@ -167,19 +207,40 @@ mod tests {
 
     #[test]
     fn a_waiver_keeps_its_whole_reason() {
-        let waive = Action::Waive { cells: "job=a".parse().unwrap(), reason: "é because `x`".to_owned() };
-        assert_eq!(read("/weft waive job=a Because é because `x`"), Ok(vec![Command::OnRun(waive)]));
+        let waive = Action::Waive {
+            cells: "job=a".parse().unwrap(),
+            reason: "é because `x`".to_owned(),
+        };
+        assert_eq!(
+            read("/weft waive job=a Because é because `x`"),
+            Ok(vec![Command::OnRun(waive)])
+        );
     }
 
     #[test]
     fn a_mistake_is_answered_with_the_right_form() {
         for (comment, answer) in [
-            ("/weft retyr", "there is no command `retyr`; did you mean `/weft retry [SELECTOR]`?"),
-            ("/weft waive job=a", "write it as `/weft waive SELECTOR because REASON`"),
-            ("/weft cancel\n/weft run", "write it as `/weft run SELECTOR`"),
+            (
+                "/weft retyr",
+                "there is no command `retyr`; did you mean `/weft retry [SELECTOR]`?",
+            ),
+            (
+                "/weft waive job=a",
+                "write it as `/weft waive SELECTOR because REASON`",
+            ),
+            (
+                "/weft cancel\n/weft run",
+                "write it as `/weft run SELECTOR`",
+            ),
             ("/weft dance", "there is no command `dance`"),
-            (&"/weft help\n".repeat(11), "a comment may hold 10 commands at most"),
-            (&format!("/weft run {}", "a".repeat(5000)), "a command may be 1000 characters long at most"),
+            (
+                &"/weft help\n".repeat(11),
+                "a comment may hold 10 commands at most",
+            ),
+            (
+                &format!("/weft run {}", "a".repeat(5000)),
+                "a command may be 1000 characters long at most",
+            ),
         ] {
             assert_eq!(read(comment), Err(answer.to_owned()));
         }

@@ -34,11 +34,26 @@ pub(super) struct Target {
 
 /// Finds the run that a command on this pull request acts on. The inner error says why there is
 /// none.
-pub(super) async fn find(services: &Services, repo: &Repo, number: PullNumber) -> Result<Result<Target, &'static str>> {
-    let Some(pull) = services.forge.pull(repo, number).await?.filter(|pull| pull.open) else {
+pub(super) async fn find(
+    services: &Services,
+    repo: &Repo,
+    number: PullNumber,
+) -> Result<Result<Target, &'static str>> {
+    let Some(pull) = services
+        .forge
+        .pull(repo, number)
+        .await?
+        .filter(|pull| pull.open)
+    else {
         return Ok(Err("this pull request is closed; reopen it first"));
     };
-    let target = |run, is_new| Ok(Target { run, head: pull.head.clone(), is_new });
+    let target = |run, is_new| {
+        Ok(Target {
+            run,
+            head: pull.head.clone(),
+            is_new,
+        })
+    };
     if let Some(run) = run_of(services, repo, &pull).await? {
         return Ok(target(run, false));
     }
@@ -50,7 +65,9 @@ pub(super) async fn find(services: &Services, repo: &Repo, number: PullNumber) -
             return Ok(target(run, true));
         }
     }
-    Ok(Err("the latest commit has no run yet; say it again once the check `weft` shows"))
+    Ok(Err(
+        "the latest commit has no run yet; say it again once the check `weft` shows",
+    ))
 }
 
 async fn run_of(platform: &Platform, repo: &Repo, pull: &Pull) -> Result<Option<RunId>> {
@@ -65,26 +82,47 @@ async fn run_of(platform: &Platform, repo: &Repo, pull: &Pull) -> Result<Option<
 }
 
 /// Approves a fork's run, and records the person's id, which outlasts their login.
-pub(super) async fn approve(platform: &Platform, requester: Requester<'_>, user: &User, run: RunId) -> Result<()> {
+pub(super) async fn approve(
+    platform: &Platform,
+    requester: Requester<'_>,
+    user: &User,
+    run: RunId,
+) -> Result<()> {
     runs::approve(platform, requester, run).await?;
     let repo = runs::repo_of(platform, run).await?;
     let commit = runs::summary(platform, run).await?.commit;
     let mut tx = platform.begin().await?;
-    audit::record(&mut tx, &user.login, Some(repo), "github.approve", &format!("user {}, commit {commit}", user.id))
-        .await?;
+    audit::record(
+        &mut tx,
+        &user.login,
+        Some(repo),
+        "github.approve",
+        &format!("user {}, commit {commit}", user.id),
+    )
+    .await?;
     tx.commit().await
 }
 
 /// Catches a selector that would add nothing, where the plan can tell.
 fn require_match(run: &Run, cells: &Selector) -> Result<()> {
     let can_tell = run.planner_version.is_some() && cells.can_judge_skipped();
-    let skipped: Vec<_> = run.notes.skipped.iter().filter(|cell| cells.matches_skipped(cell)).collect();
-    let can_run =
-        skipped.iter().any(|cell| !cell.kind.is_ruled_out()) || run.cells.iter().any(|cell| cells.matches(&cell.cell));
+    let skipped: Vec<_> = run
+        .notes
+        .skipped
+        .iter()
+        .filter(|cell| cells.matches_skipped(cell))
+        .collect();
+    let can_run = skipped.iter().any(|cell| !cell.kind.is_ruled_out())
+        || run.cells.iter().any(|cell| cells.matches(&cell.cell));
     match skipped.first() {
         _ if can_run || !can_tell => Ok(()),
-        Some(cell) => Err(Error::Conflict(format!("`{cells}` matches only cells that cannot run: {}", cell.why))),
-        None => Err(Error::BadRequest(format!("`{cells}` matches no cell of this pipeline"))),
+        Some(cell) => Err(Error::Conflict(format!(
+            "`{cells}` matches only cells that cannot run: {}",
+            cell.why
+        ))),
+        None => Err(Error::BadRequest(format!(
+            "`{cells}` matches no cell of this pipeline"
+        ))),
     }
 }
 
@@ -104,27 +142,40 @@ impl Target {
             Action::Approve(commit) if commit == head.as_str() => {
                 approve(platform, requester, &order.user, self.run).await
             }
-            Action::Approve(commit) if commit.parse::<Sha>().is_ok() => Err(Error::Conflict(format!(
-                "that commit is not the head of this pull request; read {}, and then comment `/weft approve {head}`",
-                head.short()
-            ))),
-            Action::Approve(_) => {
-                Err(Error::BadRequest(format!("an approval names one commit in full: `/weft approve {head}`")))
+            Action::Approve(commit) if commit.parse::<Sha>().is_ok() => {
+                Err(Error::Conflict(format!(
+                    "that commit is not the head of this pull request; read {}, and then comment `/weft approve {head}`",
+                    head.short()
+                )))
             }
+            Action::Approve(_) => Err(Error::BadRequest(format!(
+                "an approval names one commit in full: `/weft approve {head}`"
+            ))),
             Action::Retry(_) if self.is_new => Ok(()),
-            Action::Retry(cells) => runs::retry(platform, requester, self.run, cells.as_ref()).await.map(drop),
+            Action::Retry(cells) => runs::retry(platform, requester, self.run, cells.as_ref())
+                .await
+                .map(drop),
             Action::Run(cells) => {
                 require_match(&runs::outline(platform, self.run).await?.0, &cells)?;
                 runs::request(platform, requester, self.run, cells).await
             }
             Action::Waive { cells, reason } => {
                 self.require_seen(platform, order).await?;
-                runs::waive(platform, requester, self.run, &cells, &reason).await.map(drop)
+                runs::waive(platform, requester, self.run, &cells, &reason)
+                    .await
+                    .map(drop)
             }
             Action::Cancel => {
                 self.require_seen(platform, order).await?;
-                if runs::summary(platform, self.run).await?.status.is_finished() {
-                    return Err(Error::Conflict(format!("run {} has already ended", self.run)));
+                if runs::summary(platform, self.run)
+                    .await?
+                    .status
+                    .is_finished()
+                {
+                    return Err(Error::Conflict(format!(
+                        "run {} has already ended",
+                        self.run
+                    )));
                 }
                 runs::cancel_by(platform, requester, self.run).await
             }
@@ -140,12 +191,17 @@ impl Target {
             order.number.0,
             self.head.as_str()
         );
-        let commit_age = first_run.fetch_one(&platform.db).await?.map(|created| platform.clock.now() - created);
+        let commit_age = first_run
+            .fetch_one(&platform.db)
+            .await?
+            .map(|created| platform.clock.now() - created);
         let is_older = commit_age.is_some_and(|age| age + SKEW >= Utc::now() - order.written_at);
         if is_older && order.head.as_ref() == Some(&self.head) {
             return Ok(());
         }
         let head = self.head.short();
-        Err(Error::Conflict(format!("{head} may be newer than this comment; if you mean that commit, say it again")))
+        Err(Error::Conflict(format!(
+            "{head} may be newer than this comment; if you mean that commit, say it again"
+        )))
     }
 }

@@ -41,13 +41,23 @@ struct Callback {
 }
 
 fn signed(visitor: &Visitor, path: &str, rest: &str) -> String {
-    format!("github {path} {} {rest}", visitor.context.csrf.as_deref().unwrap_or_default())
+    format!(
+        "github {path} {} {rest}",
+        visitor.context.csrf.as_deref().unwrap_or_default()
+    )
 }
 
 /// A `state` that only this browser can bring back to `path`, and only for a while. It carries `note`.
 fn state(github: &GitHub, visitor: &Visitor, path: &str, note: &str) -> Result<String> {
-    let rest = format!("{}.{}.{note}", (github.clock.now() + TIME_AWAY).timestamp(), keys::random_token()?);
-    Ok(format!("{}.{rest}", github.keys.sign(&signed(visitor, path, &rest))))
+    let rest = format!(
+        "{}.{}.{note}",
+        (github.clock.now() + TIME_AWAY).timestamp(),
+        keys::random_token()?
+    );
+    Ok(format!(
+        "{}.{rest}",
+        github.keys.sign(&signed(visitor, path, &rest))
+    ))
 }
 
 impl Callback {
@@ -62,7 +72,9 @@ impl Callback {
             is_valid.then_some(note)
         };
         read().ok_or_else(|| {
-            Error::Forbidden("this was begun in another browser, or over an hour ago; start again".into())
+            Error::Forbidden(
+                "this was begun in another browser, or over an hour ago; start again".into(),
+            )
         })
     }
 }

@@ -52,20 +52,46 @@ pub(super) async fn show(
         return visitor.show(page::health(&doctor::examine(&github).await?));
     }
     let Some(organization) = choices.organization.as_deref().map(str::trim) else {
-        return visitor.show(page::choose(&github.public_url, is_local(&github.public_url)));
+        return visitor.show(page::choose(
+            &github.public_url,
+            is_local(&github.public_url),
+        ));
     };
-    let is_login = organization.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let is_login = organization
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
     if !is_login || organization.len() > MAX_LOGIN_CHARS {
-        return Err(Error::BadRequest("write the organization as in its address on GitHub, such as `acme`".into()));
+        return Err(Error::BadRequest(
+            "write the organization as in its address on GitHub, such as `acme`".into(),
+        ));
     }
     let web = &github.hosts.web;
-    let owner = if organization.is_empty() { String::new() } else { format!("/organizations/{organization}") };
-    let action = format!("{web}{owner}/settings/apps/new?state={}", state(&github, &visitor, CREATED_PATH, "")?);
+    let owner = if organization.is_empty() {
+        String::new()
+    } else {
+        format!("/organizations/{organization}")
+    };
+    let action = format!(
+        "{web}{owner}/settings/apps/new?state={}",
+        state(&github, &visitor, CREATED_PATH, "")?
+    );
     let permissions = permissions(&choices);
-    let listed: Vec<_> =
-        permissions.iter().map(|permission| [permission.name, permission.level, permission.purpose]).collect();
-    let page = page::confirm(&action, &manifest(&github.public_url, &permissions).to_string(), &listed);
-    let policy = format!("{POLICY} {}", Url::parse(web).map_err(anyhow::Error::new)?.origin().ascii_serialization());
+    let listed: Vec<_> = permissions
+        .iter()
+        .map(|permission| [permission.name, permission.level, permission.purpose])
+        .collect();
+    let page = page::confirm(
+        &action,
+        &manifest(&github.public_url, &permissions).to_string(),
+        &listed,
+    );
+    let policy = format!(
+        "{POLICY} {}",
+        Url::parse(web)
+            .map_err(anyhow::Error::new)?
+            .origin()
+            .ascii_serialization()
+    );
     Ok(([(CONTENT_SECURITY_POLICY, policy)], visitor.show(page)?).into_response())
 }
 
@@ -80,14 +106,25 @@ fn is_local(url: &str) -> bool {
 
 fn permissions(choices: &Choices) -> Vec<Permission> {
     let pushes = choices.picks.is_some() || choices.workflows.is_some();
-    let needed =
-        NEEDED.map(|permission| if pushes && permission.name == FOR_PICKS.name { FOR_PICKS } else { permission });
-    needed.into_iter().chain(choices.workflows.as_ref().map(|_| FOR_WORKFLOWS)).collect()
+    let needed = NEEDED.map(|permission| {
+        if pushes && permission.name == FOR_PICKS.name {
+            FOR_PICKS
+        } else {
+            permission
+        }
+    });
+    needed
+        .into_iter()
+        .chain(choices.workflows.as_ref().map(|_| FOR_WORKFLOWS))
+        .collect()
 }
 
 fn manifest(site: &str, permissions: &[Permission]) -> Value {
     // A name must be unique on GitHub, whose page lets the person change it.
-    let host = Url::parse(site).ok().and_then(|url| url.host_str().map(str::to_owned)).unwrap_or_default();
+    let host = Url::parse(site)
+        .ok()
+        .and_then(|url| url.host_str().map(str::to_owned))
+        .unwrap_or_default();
     json!({
         "name": format!("Weft at {host}").chars().take(MAX_NAME_CHARS).collect::<String>(),
         "description": "Tests each pull request on the GPU architectures that it can affect.",
@@ -110,27 +147,56 @@ pub(super) async fn created(
 ) -> Result<Response> {
     let actor = visitor.require(Role::Admin, None)?;
     back.note(&github, &visitor, CREATED_PATH)?;
-    let code = back.code.filter(|code| !code.is_empty() && code.chars().all(|c| c.is_ascii_alphanumeric()));
-    let code = code.ok_or_else(|| Error::BadRequest(format!("GitHub sent no code; start again at {SETUP_PATH}")))?;
-    let exists = || Error::Conflict("this server has an App already; delete the new one on GitHub".into());
+    let code = back
+        .code
+        .filter(|code| !code.is_empty() && code.chars().all(|c| c.is_ascii_alphanumeric()));
+    let code = code.ok_or_else(|| {
+        Error::BadRequest(format!("GitHub sent no code; start again at {SETUP_PATH}"))
+    })?;
+    let exists =
+        || Error::Conflict("this server has an App already; delete the new one on GitHub".into());
     if GitHubApp::of(&github).await?.is_some() {
         return Err(exists());
     }
-    let client = Client::new(&github, Account::new(connect(&github.hosts.api, AuthState::None)?, None));
+    let client = Client::new(
+        &github,
+        Account::new(connect(&github.hosts.api, AuthState::None)?, None),
+    );
     let convert = async {
-        let reply = client.send(Method::POST, &format!("/app-manifests/{code}/conversions"), None).await?;
+        let reply = client
+            .send(
+                Method::POST,
+                &format!("/app-manifests/{code}/conversions"),
+                None,
+            )
+            .await?;
         anyhow::Ok((reply.json::<AppKeys>()?, reply.json::<Registration>()?))
     };
-    let failed = |error| Error::Upstream(format!("cannot get the App's credentials ({error:#}); reload to try again"));
+    let failed = |error| {
+        Error::Upstream(format!(
+            "cannot get the App's credentials ({error:#}); reload to try again"
+        ))
+    };
     let (keys, registration) = convert.await.map_err(failed)?;
 
     let sealed = github.keys.seal(STORED_APP, &serde_json::to_vec(&keys)?)?;
     let mut tx = github.begin().await?;
-    let store = sqlx::query!("insert into settings values ($1, $2) on conflict do nothing", STORED_APP, sealed);
+    let store = sqlx::query!(
+        "insert into settings values ($1, $2) on conflict do nothing",
+        STORED_APP,
+        sealed
+    );
     if store.execute(&mut *tx).await?.rows_affected() == 0 {
         return Err(exists());
     }
-    audit::record(&mut tx, &actor.name, None, "app.create", &format!("{} (id {})", registration.slug, keys.id)).await?;
+    audit::record(
+        &mut tx,
+        &actor.name,
+        None,
+        "app.create",
+        &format!("{} (id {})", registration.slug, keys.id),
+    )
+    .await?;
     tx.enqueue(GitHubTask::Installations);
     tx.commit().await?;
     Ok(Redirect::to(&format!("{}/installations/new", registration.html_url)).into_response())

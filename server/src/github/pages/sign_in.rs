@@ -36,10 +36,14 @@ pub(super) struct Destination {
 
 /// The App's client id and secret.
 async fn client(github: &GitHub) -> Result<(&str, &str)> {
-    let keys = GitHubApp::of(github).await?.map(|github_app| &github_app.keys);
+    let keys = GitHubApp::of(github)
+        .await?
+        .map(|github_app| &github_app.keys);
     let client = keys.and_then(|keys| keys.client_id.as_deref().zip(keys.client_secret.as_deref()));
     client.ok_or_else(|| {
-        Error::NotFound(format!("signing in with GitHub needs the App; an admin creates it at {SETUP_PATH}"))
+        Error::NotFound(format!(
+            "signing in with GitHub needs the App; an admin creates it at {SETUP_PATH}"
+        ))
     })
 }
 
@@ -66,12 +70,21 @@ pub(super) async fn leave(
     let state = state(&github, &visitor, SIGNED_IN_PATH, next)?;
     let query = [
         ("client_id", client_id),
-        ("redirect_uri", &format!("{}{SIGNED_IN_PATH}", github.public_url)),
-        ("code_challenge", &URL_SAFE_NO_PAD.encode(Sha256::digest(verifier(&github, &state)))),
+        (
+            "redirect_uri",
+            &format!("{}{SIGNED_IN_PATH}", github.public_url),
+        ),
+        (
+            "code_challenge",
+            &URL_SAFE_NO_PAD.encode(Sha256::digest(verifier(&github, &state))),
+        ),
         ("code_challenge_method", "S256"),
         ("state", &state),
     ];
-    let url = Url::parse_with_params(&format!("{}/login/oauth/authorize", github.hosts.web), query);
+    let url = Url::parse_with_params(
+        &format!("{}/login/oauth/authorize", github.hosts.web),
+        query,
+    );
     Ok(Redirect::to(url.map_err(anyhow::Error::new)?.as_str()).into_response())
 }
 
@@ -81,10 +94,22 @@ pub(super) async fn arrive(
     Query(back): Query<Callback>,
 ) -> Result<Response> {
     let next = back.note(&github, &visitor, SIGNED_IN_PATH)?;
-    let Some(code) = &back.code else { return Ok(Redirect::to(&links::sign_in(next)).into_response()) };
+    let Some(code) = &back.code else {
+        return Ok(Redirect::to(&links::sign_in(next)).into_response());
+    };
     let admit = async { people::admit(&github, &redeem(&github, code, &back.state).await?).await };
-    let user = admit.await.map_err(|error| Error::Upstream(format!("GitHub did not sign you in: {error:#}")))?;
-    let cookie = session::start(&github, Owner::Person { name: user.login, github_id: user.id }, LIFETIME).await?;
+    let user = admit
+        .await
+        .map_err(|error| Error::Upstream(format!("GitHub did not sign you in: {error:#}")))?;
+    let cookie = session::start(
+        &github,
+        Owner::Person {
+            name: user.login,
+            github_id: user.id,
+        },
+        LIFETIME,
+    )
+    .await?;
     Ok((cookie, Redirect::to(next)).into_response())
 }
 
@@ -101,8 +126,15 @@ async fn redeem(github: &GitHub, code: &str, state: &str) -> anyhow::Result<Stri
         "redirect_uri": format!("{}{SIGNED_IN_PATH}", github.public_url),
     });
     let web = connect(&github.hosts.web, AuthState::None)?;
-    let grant =
-        tokio::time::timeout(TIMEOUT, web.post::<_, TokenReply>("/login/oauth/access_token", Some(&request))).await;
-    let grant = grant.context("it did not answer in time")?.map_err(GitHubError::from)?;
-    grant.access_token.with_context(|| grant.error.unwrap_or_default().replace('_', " "))
+    let grant = tokio::time::timeout(
+        TIMEOUT,
+        web.post::<_, TokenReply>("/login/oauth/access_token", Some(&request)),
+    )
+    .await;
+    let grant = grant
+        .context("it did not answer in time")?
+        .map_err(GitHubError::from)?;
+    grant
+        .access_token
+        .with_context(|| grant.error.unwrap_or_default().replace('_', " "))
 }

@@ -27,13 +27,23 @@ pub(in crate::github) fn arch_of(check: &str) -> Option<&str> {
     check.strip_prefix(PREFIX)
 }
 
-pub(in crate::github) async fn send_archs(github: &GitHub, repo: RepoId, commit: &Sha) -> Result<Next> {
-    let Some(known) = on_github(github, repo).await? else { return Ok(Next::Done) };
-    let Some(gate) = sync::gate::read(github, repo, commit).await? else { return Ok(Next::Done) };
+pub(in crate::github) async fn send_archs(
+    github: &GitHub,
+    repo: RepoId,
+    commit: &Sha,
+) -> Result<Next> {
+    let Some(known) = on_github(github, repo).await? else {
+        return Ok(Next::Done);
+    };
+    let Some(gate) = sync::gate::read(github, repo, commit).await? else {
+        return Ok(Next::Done);
+    };
     let client = Client::of(github, &known).await?;
     client.require_room(Urgency::Detail).await?;
     let head = gate.run.summary;
-    if head.status == RunStatus::AwaitingApproval || (head.counts.is_empty() && !head.status.is_finished()) {
+    if head.status == RunStatus::AwaitingApproval
+        || (head.counts.is_empty() && !head.status.is_finished())
+    {
         return Ok(Next::Done);
     }
     let earlier = sqlx::query_scalar!(
@@ -48,15 +58,20 @@ pub(in crate::github) async fn send_archs(github: &GitHub, repo: RepoId, commit:
     }
     let mut wanted = describe(github, head.id).await?;
     let is_dropped = |name: &&String| wanted.iter().all(|(planned, _)| planned != *name);
-    let gone: Vec<_> =
-        earlier.iter().filter(is_dropped).map(|name| (name.clone(), dropped(github.run_url(head.id)))).collect();
+    let gone: Vec<_> = earlier
+        .iter()
+        .filter(is_dropped)
+        .map(|name| (name.clone(), dropped(github.run_url(head.id))))
+        .collect();
     wanted.extend(gone);
 
     for (name, wanted) in &wanted {
         let check = Check::load(&client, repo, commit, name).await?;
         let is_new = !earlier.contains(name);
         // Nobody needs a new check to learn that a superseded run was cancelled.
-        if check.shows(wanted.verdict, &wanted.milestone) || (is_new && wanted.verdict == CheckState::Cancelled) {
+        if check.shows(wanted.verdict, &wanted.milestone)
+            || (is_new && wanted.verdict == CheckState::Cancelled)
+        {
             continue;
         }
         client.book(Urgency::Detail).await?;
@@ -66,19 +81,30 @@ pub(in crate::github) async fn send_archs(github: &GitHub, repo: RepoId, commit:
 }
 
 /// Whether a verdict has changed. This is asked every second of a run, so it reads no cell's definition.
-async fn has_news(client: &Client<'_>, repo: RepoId, run: &RunSummary, earlier: &[String]) -> sqlx::Result<bool> {
+async fn has_news(
+    client: &Client<'_>,
+    repo: RepoId,
+    run: &RunSummary,
+    earlier: &[String],
+) -> sqlx::Result<bool> {
     let rows = sqlx::query!(
         r#"select distinct name as "arch!", required, status as "status: CellStatus", gpus > 0 as "uses_gpus!"
            from cells, unnest(archs) name where run_id = $1 and planned"#,
         run.id.0
     );
-    let mut checks: BTreeMap<String, Vec<_>> = earlier.iter().map(|name| (name.clone(), Vec::new())).collect();
+    let mut checks: BTreeMap<String, Vec<_>> = earlier
+        .iter()
+        .map(|name| (name.clone(), Vec::new()))
+        .collect();
     for row in rows.fetch_all(&client.github.db).await? {
-        checks.entry(format!("{PREFIX}{}", row.arch)).or_default().push(CellOutcome {
-            required: row.required,
-            status: row.status,
-            uses_gpus: row.uses_gpus,
-        });
+        checks
+            .entry(format!("{PREFIX}{}", row.arch))
+            .or_default()
+            .push(CellOutcome {
+                required: row.required,
+                status: row.status,
+                uses_gpus: row.uses_gpus,
+            });
     }
     for (name, states) in &checks {
         let check = Check::load(client, repo, &run.commit, name).await?;
@@ -104,10 +130,16 @@ async fn describe(github: &GitHub, id: RunId) -> Result<Vec<(String, Wanted)>> {
         "select id from runs where (parent_id = $1 and finished_at is null) or (id = $1 and explaining) limit 1",
         id.0
     );
-    let is_explained = run.head.status.is_finished() && explaining.fetch_optional(&github.db).await?.is_none();
+    let is_explained =
+        run.head.status.is_finished() && explaining.fetch_optional(&github.db).await?.is_none();
     let mut wanted: Vec<_> = grid::archs(run.cells.iter())
         .into_iter()
-        .map(|arch| (format!("{PREFIX}{arch}"), of_arch(&github.public_url, &run, arch, is_explained)))
+        .map(|arch| {
+            (
+                format!("{PREFIX}{arch}"),
+                of_arch(&github.public_url, &run, arch, is_explained),
+            )
+        })
         .collect();
     wanted.sort_by_key(|(_, wanted)| wanted.verdict != CheckState::Failed);
     Ok(wanted)
@@ -134,7 +166,11 @@ fn dropped(url: String) -> Wanted {
 /// The check of one architecture. A run `is_explained` once it has ended, and so have the runs that
 /// try its failures on the base.
 fn of_arch(site: &str, run: &Run, arch: &str, is_explained: bool) -> Wanted {
-    let cells: Vec<_> = run.cells.iter().filter(|cell| cell.cell.archs.iter().any(|built| built == arch)).collect();
+    let cells: Vec<_> = run
+        .cells
+        .iter()
+        .filter(|cell| cell.cell.archs.iter().any(|built| built == arch))
+        .collect();
     let verdict = verdict(&cells.iter().map(|cell| cell.outcome()).collect_vec());
     let title = title(verdict, &cells);
     let summary = render::some_cells(site, run, &cells, arch, &title);
@@ -167,23 +203,37 @@ fn verdict(cells: &[CellOutcome]) -> CheckState {
 }
 
 fn title(verdict: CheckState, cells: &[&RunCell]) -> String {
-    let those =
-        |wanted: &dyn Fn(&RunCell) -> bool| cells.iter().copied().filter(|cell| wanted(cell)).collect::<Vec<_>>();
+    let those = |wanted: &dyn Fn(&RunCell) -> bool| {
+        cells
+            .iter()
+            .copied()
+            .filter(|cell| wanted(cell))
+            .collect::<Vec<_>>()
+    };
     let failed = those(&|cell| cell.status.is_failure() && cell.cell.required);
-    if let Some(first) = failed.iter().min_by_key(|cell| cell.status == CellStatus::Blocked) {
-        let more =
-            if failed.len() > 1 { format!(", and {} more did not pass", failed.len() - 1) } else { String::new() };
+    if let Some(first) = failed
+        .iter()
+        .min_by_key(|cell| cell.status == CellStatus::Blocked)
+    {
+        let more = if failed.len() > 1 {
+            format!(", and {} more did not pass", failed.len() - 1)
+        } else {
+            String::new()
+        };
         return format!("{} {}{more}.", first.cell.id, render::verb(first.status));
     }
-    let [passed, waived] =
-        [CellStatus::Passed, CellStatus::Waived].map(|status| those(&|cell| cell.status == status).len());
+    let [passed, waived] = [CellStatus::Passed, CellStatus::Waived]
+        .map(|status| those(&|cell| cell.status == status).len());
     let tally = format!("{} passed", count(passed, "cell"));
     let on_gpus = those(&|cell| cell.cell.spec.gpus > 0);
     match verdict {
         CheckState::Running => format!("Running {}.", count(cells.len(), "cell")),
         CheckState::Cancelled => "Cancelled.".to_owned(),
         _ if waived > 0 => format!("{} waived, not tested.", count(waived, "cell")),
-        CheckState::Excused => format!("{} did not pass.", count(cells.len() - passed, "optional cell")),
+        CheckState::Excused => format!(
+            "{} did not pass.",
+            count(cells.len() - passed, "optional cell")
+        ),
         _ if on_gpus.is_empty() => format!("Built, not run: {tally}."),
         _ if on_gpus.iter().any(|cell| cell.declared_gpu) => format!("{tally}, on declared GPUs."),
         _ => format!("{tally}."),

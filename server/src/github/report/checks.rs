@@ -51,8 +51,16 @@ impl CheckState {
     fn buttons(self) -> Value {
         let button = |id, label, description| json!([{"identifier": id, "label": label, "description": description}]);
         match self {
-            Self::AwaitingApproval => button(APPROVE_BUTTON, "Approve and run", "Let this commit of a fork run"),
-            Self::Failed | Self::Cancelled => button(RETRY_BUTTON, "Retry what failed", "Run what did not pass again"),
+            Self::AwaitingApproval => button(
+                APPROVE_BUTTON,
+                "Approve and run",
+                "Let this commit of a fork run",
+            ),
+            Self::Failed | Self::Cancelled => button(
+                RETRY_BUTTON,
+                "Retry what failed",
+                "Run what did not pass again",
+            ),
             _ => json!([]),
         }
     }
@@ -70,8 +78,15 @@ fn status_state(conclusion: Option<&str>) -> &'static str {
 
 /// What GitHub says that it shows under a name.
 pub(super) enum OnGitHub {
-    CheckRun { id: i64, conclusion: Option<String>, title: Option<String> },
-    Status { state: String, title: Option<String> },
+    CheckRun {
+        id: i64,
+        conclusion: Option<String>,
+        title: Option<String>,
+    },
+    Status {
+        state: String,
+        title: Option<String>,
+    },
 }
 
 /// What should be shown.
@@ -138,8 +153,19 @@ impl<'a> Check<'a> {
             commit.as_str(),
             name
         );
-        let (shown, unsure) = row.fetch_optional(&client.github.db).await?.map(|row| (row.shown.0, row.unsure)).unzip();
-        Ok(Self { client, repo, commit, name, shown, unsure: unsure.unwrap_or(false) })
+        let (shown, unsure) = row
+            .fetch_optional(&client.github.db)
+            .await?
+            .map(|row| (row.shown.0, row.unsure))
+            .unzip();
+        Ok(Self {
+            client,
+            repo,
+            commit,
+            name,
+            shown,
+            unsure: unsure.unwrap_or(false),
+        })
     }
 
     fn mark(&self, verdict: CheckState, milestone: &Value) -> String {
@@ -147,7 +173,11 @@ impl<'a> Check<'a> {
     }
 
     pub(super) fn shows(&self, verdict: CheckState, milestone: &Value) -> bool {
-        !self.unsure && self.shown.as_ref().is_some_and(|shown| shown.milestone == self.mark(verdict, milestone))
+        !self.unsure
+            && self
+                .shown
+                .as_ref()
+                .is_some_and(|shown| shown.milestone == self.mark(verdict, milestone))
     }
 
     /// Whether GitHub shows a success, or might, since the last write was not seen to succeed.
@@ -158,12 +188,16 @@ impl<'a> Check<'a> {
     /// Holds the record against what GitHub shows, and returns whether they agree. If not, the next write makes a new
     /// check, and goes as one that may take back a success.
     pub(super) async fn verify(self, actual: Option<&OnGitHub>) -> Result<bool, GitHubError> {
-        let Some(shown) = &self.shown else { return Ok(true) };
+        let Some(shown) = &self.shown else {
+            return Ok(true);
+        };
         let has_title = |title: &Option<String>| shown.title.is_none() || shown.title == *title;
         let agrees = match actual {
-            Some(OnGitHub::CheckRun { id, conclusion, title }) => {
-                shown.id == Some(*id) && shown.conclusion == *conclusion && has_title(title)
-            }
+            Some(OnGitHub::CheckRun {
+                id,
+                conclusion,
+                title,
+            }) => shown.id == Some(*id) && shown.conclusion == *conclusion && has_title(title),
             Some(OnGitHub::Status { state, title }) => {
                 status_state(shown.conclusion.as_deref()) == state && has_title(title)
             }
@@ -172,14 +206,25 @@ impl<'a> Check<'a> {
         if agrees {
             self.store(shown, self.unsure).await?;
         } else {
-            self.store(&Shown { external_id: keys::random_token()?, ..Shown::default() }, true).await?;
+            self.store(
+                &Shown {
+                    external_id: keys::random_token()?,
+                    ..Shown::default()
+                },
+                true,
+            )
+            .await?;
         }
         Ok(agrees)
     }
 
     /// Whether GitHub shows this verdict, with whatever details.
     pub(super) fn shows_verdict(&self, verdict: CheckState) -> bool {
-        !self.unsure && self.shown.as_ref().is_some_and(|shown| shown.conclusion.as_deref() == verdict.conclusion())
+        !self.unsure
+            && self
+                .shown
+                .as_ref()
+                .is_some_and(|shown| shown.conclusion.as_deref() == verdict.conclusion())
     }
 
     /// Makes one write, which the caller has booked.
@@ -190,7 +235,14 @@ impl<'a> Check<'a> {
         }
         shown.milestone = self.mark(wanted.verdict, &wanted.milestone);
         shown.conclusion = wanted.verdict.conclusion().map(str::to_owned);
-        shown.title = Some(plain(&wanted.title, if self.client.is_app { MAX_TITLE_CHARS } else { MAX_STATUS_CHARS }));
+        shown.title = Some(plain(
+            &wanted.title,
+            if self.client.is_app {
+                MAX_TITLE_CHARS
+            } else {
+                MAX_STATUS_CHARS
+            },
+        ));
         if self.client.is_app {
             shown.id = Some(self.send_check_run(&mut shown, wanted).await?);
         } else {
@@ -206,27 +258,51 @@ impl<'a> Check<'a> {
             "context": self.name, "state": status_state(wanted.verdict.conclusion()), "target_url": wanted.url,
             "description": plain(&wanted.title, MAX_STATUS_CHARS),
         });
-        self.client.send(Method::POST, &format!("/statuses/{}", self.commit), Some(&status)).await?.json()
+        self.client
+            .send(
+                Method::POST,
+                &format!("/statuses/{}", self.commit),
+                Some(&status),
+            )
+            .await?
+            .json()
     }
 
     /// The check run to write `verdict` to: the last one, or a new one, since a completed run cannot be reopened.
     async fn continued(&self, mut shown: Shown, verdict: CheckState) -> Result<Shown, GitHubError> {
         if self.unsure {
-            let query =
-                serde_urlencoded::to_string([("check_name", self.name), ("filter", "all"), ("per_page", "100")]);
-            let path = format!("/commits/{}/check-runs?{}", self.commit, query.map_err(anyhow::Error::new)?);
+            let query = serde_urlencoded::to_string([
+                ("check_name", self.name),
+                ("filter", "all"),
+                ("per_page", "100"),
+            ]);
+            let path = format!(
+                "/commits/{}/check-runs?{}",
+                self.commit,
+                query.map_err(anyhow::Error::new)?
+            );
             let listed: Vec<ListedCheck> = self.client.list(&path).await?;
-            let found = listed.into_iter().find(|run| run.external_id.as_ref() == Some(&shown.external_id));
+            let found = listed
+                .into_iter()
+                .find(|run| run.external_id.as_ref() == Some(&shown.external_id));
             shown.id = found.as_ref().map(|run| run.id);
-            shown.annotations.truncate(found.as_ref().map_or(0, |run| run.output.annotations_count));
+            shown
+                .annotations
+                .truncate(found.as_ref().map_or(0, |run| run.output.annotations_count));
             shown.conclusion = found.and_then(|run| run.conclusion);
         }
         if shown.id.is_some()
-            && shown.conclusion.as_deref().is_none_or(|conclusion| Some(conclusion) == verdict.conclusion())
+            && shown
+                .conclusion
+                .as_deref()
+                .is_none_or(|conclusion| Some(conclusion) == verdict.conclusion())
         {
             return Ok(shown);
         }
-        Ok(Shown { external_id: keys::random_token()?, ..Shown::default() })
+        Ok(Shown {
+            external_id: keys::random_token()?,
+            ..Shown::default()
+        })
     }
 
     async fn send_check_run(&self, shown: &mut Shown, wanted: &Wanted) -> Result<i64, GitHubError> {
@@ -236,7 +312,9 @@ impl<'a> Check<'a> {
             .take(MAX_ANNOTATIONS)
             .filter(|annotation| !shown.annotations.contains(&digest(annotation)));
         let annotations: Vec<_> = unsent.collect();
-        shown.annotations.extend(annotations.iter().copied().map(digest));
+        shown
+            .annotations
+            .extend(annotations.iter().copied().map(digest));
         let title = plain(&wanted.title, MAX_TITLE_CHARS);
         let mut body = json!({
             "name": self.name, "external_id": shown.external_id, "details_url": wanted.url, "status": "in_progress",
@@ -259,7 +337,8 @@ impl<'a> Check<'a> {
             // The verdict matters more than its details.
             Err(error) if error.is(StatusCode::UNPROCESSABLE_ENTITY) => {
                 tracing::warn!("a check goes without its details: {error}");
-                body["output"] = json!({"title": title, "summary": format!("[See the run]({}).", wanted.url)});
+                body["output"] =
+                    json!({"title": title, "summary": format!("[See the run]({}).", wanted.url)});
                 self.client.send(method, &path, Some(&body)).await?
             }
             reply => reply?,

@@ -24,11 +24,19 @@ pub(in crate::github) async fn send_comment(
     repo: RepoId,
     number: PullNumber,
 ) -> Result<Next, GitHubError> {
-    let Some(known) = on_github(github, repo).await? else { return Ok(Next::Done) };
-    let Some(run) = sync::current_run(github, repo, number).await? else { return Ok(Next::Done) };
+    let Some(known) = on_github(github, repo).await? else {
+        return Ok(Next::Done);
+    };
+    let Some(run) = sync::current_run(github, repo, number).await? else {
+        return Ok(Next::Done);
+    };
     let client = Client::of(github, &known).await?;
     client.require_room(Urgency::Detail).await?;
-    let topic = Topic { repo, number, name: "report" };
+    let topic = Topic {
+        repo,
+        number,
+        name: "report",
+    };
     if let Some((version, body)) = compose(github, run, topic.exists(&client).await?).await? {
         topic.say(&client, Urgency::Detail, &version, &body).await?;
     }
@@ -39,7 +47,11 @@ pub(in crate::github) async fn send_comment(
 async fn compose(github: &GitHub, id: RunId, exists: bool) -> Result<Option<(String, String)>> {
     let overview = runs::Overview::read(&mut github.db.snapshot().await?, id).await?;
     let state = overview.gate();
-    let heading = format!("### Weft: {} {}", words(state), overview.record.commit.short());
+    let heading = format!(
+        "### Weft: {} {}",
+        words(state),
+        overview.record.commit.short()
+    );
     // This is asked every second of a run, so it is answered without the cells.
     if state == GateState::Pending {
         let body = format!("{heading}\n\n[Follow run {id}]({}).", github.run_url(id));
@@ -49,17 +61,29 @@ async fn compose(github: &GitHub, id: RunId, exists: bool) -> Result<Option<(Str
     let comparison = picks::comparison(github, id).await?;
     let run = analysis::run(github, id).await?;
     // A change of the run asks for this task again, so nothing is said of a state that has passed or is incomplete.
-    let has_moved_on = run.head.status != overview.summary.status || run.head.counts != overview.summary.counts;
-    if has_moved_on || overview.record.is_explaining || !(is_news(state, &run) || comparison.is_some() || exists) {
+    let has_moved_on =
+        run.head.status != overview.summary.status || run.head.counts != overview.summary.counts;
+    if has_moved_on
+        || overview.record.is_explaining
+        || !(is_news(state, &run) || comparison.is_some() || exists)
+    {
         return Ok(None);
     }
     let body = format!(
         "{heading}\n\n{}",
-        render::whole_run(&github.public_url, &run, &overview.gate_description(), comparison)
+        render::whole_run(
+            &github.public_url,
+            &run,
+            &overview.gate_description(),
+            comparison
+        )
     );
     // While optional cells are still ending, each of them would change the body.
     let is_settled = run.head.status != RunStatus::Running;
-    Ok(Some((digest(&json!([id, heading, is_settled.then_some(&body)])), body)))
+    Ok(Some((
+        digest(&json!([id, heading, is_settled.then_some(&body)])),
+        body,
+    )))
 }
 
 /// Completes "Weft: ... COMMIT".
@@ -80,6 +104,12 @@ fn is_news(state: GateState, run: &Run) -> bool {
     match state {
         GateState::AwaitingApproval | GateState::Failed => true,
         GateState::Pending | GateState::Draft | GateState::Cancelled => false,
-        GateState::Passed => run.notes.guard_warning || run.cells.iter().any(|cell| cell.status == CellStatus::Waived),
+        GateState::Passed => {
+            run.notes.guard_warning
+                || run
+                    .cells
+                    .iter()
+                    .any(|cell| cell.status == CellStatus::Waived)
+        }
     }
 }

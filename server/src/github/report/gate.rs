@@ -47,11 +47,19 @@ fn milestone(gate: &Gate) -> Value {
     match gate.state {
         GateState::Pending if gate.run.record.head.outage.is_some() => json!([run.id, "waiting"]),
         GateState::Pending if tally.total() > 0 && gate.run.record.head.has_current_plan() => {
-            let step = (tally.count(CellStatus::is_finished) * STEPS / tally.total()).min(STEPS - 1);
-            json!([run.id, tally.total(), step, tally.count(CellStatus::did_not_pass) > 0])
+            let step =
+                (tally.count(CellStatus::is_finished) * STEPS / tally.total()).min(STEPS - 1);
+            json!([
+                run.id,
+                tally.total(),
+                step,
+                tally.count(CellStatus::did_not_pass) > 0
+            ])
         }
         // Only optional cells are left.
-        GateState::Passed | GateState::Failed | GateState::Draft if !run.status.is_finished() => json!([run.id]),
+        GateState::Passed | GateState::Failed | GateState::Draft if !run.status.is_finished() => {
+            json!([run.id])
+        }
         _ => json!([run.id, gate.description, run.finished_at]),
     }
 }
@@ -60,21 +68,32 @@ fn milestone(gate: &Gate) -> Value {
 ///
 /// A gate that must wait for its turn is read afresh at each try, so that one which has come to take back a success
 /// goes ahead at once.
-pub(super) async fn send(client: &Client<'_>, repo: RepoId, commit: &Sha, track: Track) -> Result<Option<Sent>> {
+pub(super) async fn send(
+    client: &Client<'_>,
+    repo: RepoId,
+    commit: &Sha,
+    track: Track,
+) -> Result<Option<Sent>> {
     let github = client.github;
     loop {
-        let Some(gate) = gate::read(github, repo, commit).await? else { return Ok(None) };
+        let Some(gate) = gate::read(github, repo, commit).await? else {
+            return Ok(None);
+        };
         let verdict = verdict(gate.state);
         let check = Check::load(client, repo, commit, GATE).await?;
         let now = github.clock.now();
         if check.shows(verdict, &milestone(&gate)) {
-            return Ok(Some(Sent { gate, next: Next::Done }));
+            return Ok(Some(Sent {
+                gate,
+                next: Next::Done,
+            }));
         }
         let urgency = match verdict {
             CheckState::Passed => Urgency::Gate,
             _ if check.may_show_success() => Urgency::Withdrawal,
             CheckState::Running
-                if check.shows_verdict(CheckState::Running) && gate.run.record.head.outage.is_none() =>
+                if check.shows_verdict(CheckState::Running)
+                    && gate.run.record.head.outage.is_none() =>
             {
                 Urgency::Detail
             }
@@ -82,27 +101,54 @@ pub(super) async fn send(client: &Client<'_>, repo: RepoId, commit: &Sha, track:
         };
         if verdict == CheckState::Passed && !gate.is_up_to_date() {
             for &number in &gate.unstarted {
-                github.enqueue(SyncTask::Pull { repo, number, track: Track::Urgent }).await?;
+                github
+                    .enqueue(SyncTask::Pull {
+                        repo,
+                        number,
+                        track: Track::Urgent,
+                    })
+                    .await?;
             }
-            return Ok(Some(Sent { gate, next: Next::At(now + LOOK_AGAIN) }));
+            return Ok(Some(Sent {
+                gate,
+                next: Next::At(now + LOOK_AGAIN),
+            }));
         }
-        let findings_due = gate.run.summary.finished_at.map(|end| end + WAIT_FOR_FINDINGS);
+        let findings_due = gate
+            .run
+            .summary
+            .finished_at
+            .map(|end| end + WAIT_FOR_FINDINGS);
         if let Some(due) = findings_due.filter(|due| gate.run.record.is_explaining && now < *due)
             && urgency != Urgency::Withdrawal
         {
-            return Ok(Some(Sent { gate, next: Next::At(due) }));
+            return Ok(Some(Sent {
+                gate,
+                next: Next::At(due),
+            }));
         }
 
         if client.try_booking(urgency).await? {
             let wanted = describe(client, &gate).await?;
             // Describing a large run takes a while, in which its inputs may have changed.
-            if verdict != CheckState::Passed || !client.is_app || is_still_green(client, repo, commit).await? {
+            if verdict != CheckState::Passed
+                || !client.is_app
+                || is_still_green(client, repo, commit).await?
+            {
                 check.send(&wanted).await?;
-                return Ok(Some(Sent { gate, next: Next::Done }));
+                return Ok(Some(Sent {
+                    gate,
+                    next: Next::Done,
+                }));
             }
-        } else if urgency == Urgency::Detail || (track == Track::Urgent && urgency != Urgency::Withdrawal) {
+        } else if urgency == Urgency::Detail
+            || (track == Track::Urgent && urgency != Urgency::Withdrawal)
+        {
             // It would keep a worker from something more urgent.
-            return Ok(Some(Sent { gate, next: Next::At(now + WRITE_EVERY) }));
+            return Ok(Some(Sent {
+                gate,
+                next: Next::At(now + WRITE_EVERY),
+            }));
         } else {
             github.clock.sleep(WRITE_EVERY / 2).await;
         }
@@ -127,7 +173,8 @@ async fn describe(client: &Client<'_>, gate: &Gate) -> Result<Wanted> {
     if client.is_app {
         let run = analysis::run(client.github, id).await?;
         wanted.summary = render::whole_run(&client.github.public_url, &run, &wanted.title, None);
-        wanted.annotations = render::annotations(run.cells.iter().filter(|cell| cell.cell.archs.is_empty()));
+        wanted.annotations =
+            render::annotations(run.cells.iter().filter(|cell| cell.cell.archs.is_empty()));
     }
     Ok(wanted)
 }

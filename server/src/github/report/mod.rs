@@ -34,28 +34,60 @@ pub(super) const GATE: &str = "weft";
 const GATHER: Duration = Duration::from_secs(1);
 
 /// Sends the gate of `commit` if GitHub does not show it yet, and has the details follow.
-pub(crate) async fn report(github: &GitHub, repo: RepoId, commit: &Sha, history: Try) -> Result<Next> {
-    gate_then_details(github, repo, commit, history).await.or_else(Error::unless_declined)
+pub(crate) async fn report(
+    github: &GitHub,
+    repo: RepoId,
+    commit: &Sha,
+    history: Try,
+) -> Result<Next> {
+    gate_then_details(github, repo, commit, history)
+        .await
+        .or_else(Error::unless_declined)
 }
 
-async fn gate_then_details(github: &GitHub, repo: RepoId, commit: &Sha, history: Try) -> Result<Next> {
-    let Some(known) = on_github(github, repo).await? else { return Ok(Next::Done) };
+async fn gate_then_details(
+    github: &GitHub,
+    repo: RepoId,
+    commit: &Sha,
+    history: Try,
+) -> Result<Next> {
+    let Some(known) = on_github(github, repo).await? else {
+        return Ok(Next::Done);
+    };
     let client = Client::of(github, &known).await?;
     restore::verify(&client, repo, commit).await?;
-    let Some(sent) = gate::send(&client, repo, commit, history.track).await? else { return Ok(Next::Done) };
+    let Some(sent) = gate::send(&client, repo, commit, history.track).await? else {
+        return Ok(Next::Done);
+    };
     if sent.gate.run.record.is_explaining && sent.next != Next::Done {
         return Ok(sent.next);
     }
 
     let mut tx = github.begin().await?;
-    let due = if sent.gate.state == GateState::Pending { tx.now + GATHER } else { tx.now };
-    tx.enqueue_at(GitHubTask::Archs { repo, commit: commit.clone() }, due);
+    let due = if sent.gate.state == GateState::Pending {
+        tx.now + GATHER
+    } else {
+        tx.now
+    };
+    tx.enqueue_at(
+        GitHubTask::Archs {
+            repo,
+            commit: commit.clone(),
+        },
+        due,
+    );
     let pulls = sqlx::query_scalar!(
         "select distinct pr from runs where repo_id = $1 and commit = $2 and event = 'pull_request' and not superseded",
         repo.0,
         commit.as_str()
     );
-    for number in pulls.fetch_all(&mut *tx).await?.into_iter().flatten().map(PullNumber) {
+    for number in pulls
+        .fetch_all(&mut *tx)
+        .await?
+        .into_iter()
+        .flatten()
+        .map(PullNumber)
+    {
         tx.enqueue_at(GitHubTask::Comment { repo, number }, due);
     }
     tx.commit().await?;

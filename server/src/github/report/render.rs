@@ -27,7 +27,12 @@ pub(super) fn verb(status: CellStatus) -> &'static str {
 
 /// The Markdown report of a run. `site` is the dashboard's address. `comparison` is Markdown, on
 /// how the run compares with a release branch.
-pub(super) fn whole_run(site: &str, run: &Run, sentence: &str, comparison: Option<String>) -> String {
+pub(super) fn whole_run(
+    site: &str,
+    run: &Run,
+    sentence: &str,
+    comparison: Option<String>,
+) -> String {
     let mut document = Document::default();
     if run.head.status == RunStatus::AwaitingApproval {
         document.add("This commit comes from a fork. After reading it, someone with write access can comment:");
@@ -35,18 +40,35 @@ pub(super) fn whole_run(site: &str, run: &Run, sentence: &str, comparison: Optio
     } else {
         document.add(prose(sentence));
     }
-    if let Some(problem) = run.problem.as_ref().filter(|problem| problem.trim().contains('\n')) {
+    if let Some(problem) = run
+        .problem
+        .as_ref()
+        .filter(|problem| problem.trim().contains('\n'))
+    {
         document.add(block(problem));
     }
     document.add(comparison.unwrap_or_default());
     describe(&mut document, site, run, &Vec::from_iter(&run.cells), None);
-    document.add(list("Warnings", run.notes.warnings.iter().map(|warning| prose(warning))));
+    document.add(list(
+        "Warnings",
+        run.notes.warnings.iter().map(|warning| prose(warning)),
+    ));
     document.add(left_out(run));
-    let help = if run.head.pr.is_some() { " · `/weft retry` runs what failed again · `/weft help`" } else { "" };
+    let help = if run.head.pr.is_some() {
+        " · `/weft retry` runs what failed again · `/weft help`"
+    } else {
+        ""
+    };
     document.finish(&format!("{}{help}", ending(site, run)))
 }
 
-pub(super) fn some_cells(site: &str, run: &Run, cells: &[&RunCell], arch: &str, sentence: &str) -> String {
+pub(super) fn some_cells(
+    site: &str,
+    run: &Run,
+    cells: &[&RunCell],
+    arch: &str,
+    sentence: &str,
+) -> String {
     let mut document = Document::default();
     document.add(prose(sentence));
     describe(&mut document, site, run, cells, Some(arch));
@@ -54,28 +76,68 @@ pub(super) fn some_cells(site: &str, run: &Run, cells: &[&RunCell], arch: &str, 
 }
 
 fn ending(site: &str, run: &Run) -> String {
-    let merged = if run.head.pr.is_some() { "merged into" } else { "queued for" };
-    format!("[Run {}]({site}{}), {merged} {}", run.head.id, links::run(run.head.id), code(&run.head.branch))
+    let merged = if run.head.pr.is_some() {
+        "merged into"
+    } else {
+        "queued for"
+    };
+    format!(
+        "[Run {}]({site}{}), {merged} {}",
+        run.head.id,
+        links::run(run.head.id),
+        code(&run.head.branch)
+    )
 }
 
-fn describe(document: &mut Document, site: &str, run: &Run, cells: &[&RunCell], arch: Option<&str>) {
+fn describe(
+    document: &mut Document,
+    site: &str,
+    run: &Run,
+    cells: &[&RunCell],
+    arch: Option<&str>,
+) {
     document.add(grid::table(cells, arch));
-    let guards: BTreeSet<_> =
-        cells.iter().filter_map(|cell| cell.cell.guard.as_ref().map(|_| &cell.why_planned)).collect();
-    document.add(list("Why a guard added cells", guards.into_iter().map(|why| prose(why))));
+    let guards: BTreeSet<_> = cells
+        .iter()
+        .filter_map(|cell| cell.cell.guard.as_ref().map(|_| &cell.why_planned))
+        .collect();
+    document.add(list(
+        "Why a guard added cells",
+        guards.into_iter().map(|why| prose(why)),
+    ));
 
-    let mut failures: Vec<_> =
-        cells.iter().filter(|cell| cell.status.is_failure() && cell.status != CellStatus::Blocked).collect();
-    failures.sort_by_key(|cell| (!cell.cell.required, cell.finding == Some(Finding::Preexisting)));
-    failures.iter().take(MAX_FAILURES).for_each(|cell| document.add(failure(site, run, cell)));
+    let mut failures: Vec<_> = cells
+        .iter()
+        .filter(|cell| cell.status.is_failure() && cell.status != CellStatus::Blocked)
+        .collect();
+    failures.sort_by_key(|cell| {
+        (
+            !cell.cell.required,
+            cell.finding == Some(Finding::Preexisting),
+        )
+    });
+    failures
+        .iter()
+        .take(MAX_FAILURES)
+        .for_each(|cell| document.add(failure(site, run, cell)));
     if failures.len() > MAX_FAILURES {
-        document.add(format!("{} more did not pass.", failures.len() - MAX_FAILURES));
+        document.add(format!(
+            "{} more did not pass.",
+            failures.len() - MAX_FAILURES
+        ));
     }
 
     let named = |cell: &&RunCell| code(cell.cell.id.as_str());
-    let waived = cells.iter().filter(|cell| cell.status == CellStatus::Waived);
-    document.add(list("Waived, not tested", waived.map(|cell| format!("{}: {}", named(cell), prose(&cell.cell.why)))));
-    let flaky = cells.iter().filter(|cell| cell.status == CellStatus::Passed && cell.finding == Some(Finding::Flaky));
+    let waived = cells
+        .iter()
+        .filter(|cell| cell.status == CellStatus::Waived);
+    document.add(list(
+        "Waived, not tested",
+        waived.map(|cell| format!("{}: {}", named(cell), prose(&cell.cell.why))),
+    ));
+    let flaky = cells
+        .iter()
+        .filter(|cell| cell.status == CellStatus::Passed && cell.finding == Some(Finding::Flaky));
     document.add(list("Passed only on a retry", flaky.map(named)));
     if cells.iter().any(|cell| cell.declared_gpu) {
         document.add("Some of these GPUs were declared by their runner, not detected. They may be simulated.");
@@ -84,7 +146,9 @@ fn describe(document: &mut Document, site: &str, run: &Run, cells: &[&RunCell], 
 
 fn failure(site: &str, run: &Run, cell: &RunCell) -> String {
     let log = format!("{site}{}", links::cell(run.head.id, &cell.cell.id));
-    let log = cell.diagnosis.as_ref().map_or(log.clone(), |found| format!("{log}?line={}", found.log_line));
+    let log = cell.diagnosis.as_ref().map_or(log.clone(), |found| {
+        format!("{log}?line={}", found.log_line)
+    });
     let finding = match cell.finding {
         Some(Finding::New) => " (new)",
         Some(Finding::Preexisting) => " (also on the base branch)",
@@ -94,16 +158,30 @@ fn failure(site: &str, run: &Run, cell: &RunCell) -> String {
     };
     let optional = if cell.cell.required { "" } else { ", optional" };
     let name = code(cell.cell.id.as_str());
-    let mut parts =
-        vec![format!("**[{name}]({log}) {}{finding}{optional}:** {}", verb(cell.status), prose(&cell.cell.why))];
-    parts.extend(cell.evidence.iter().filter(|evidence| !evidence.why.is_empty()).map(|evidence| prose(&evidence.why)));
+    let mut parts = vec![format!(
+        "**[{name}]({log}) {}{finding}{optional}:** {}",
+        verb(cell.status),
+        prose(&cell.cell.why)
+    )];
+    parts.extend(
+        cell.evidence
+            .iter()
+            .filter(|evidence| !evidence.why.is_empty())
+            .map(|evidence| prose(&evidence.why)),
+    );
     if let Some(diagnosis) = &cell.diagnosis {
         parts.push(block(&clip(&diagnosis.to_string(), 1000)));
         parts.extend(diagnosis.explanation.as_deref().map(prose));
     }
     if !cell.failed_tests.is_empty() {
-        let total = cell.tests.map_or(0, |tests| tests.failed as usize).max(cell.failed_tests.len());
-        parts.push(bullets(cell.failed_tests.iter().map(|test| code(&clip(test, 200))), total));
+        let total = cell
+            .tests
+            .map_or(0, |tests| tests.failed as usize)
+            .max(cell.failed_tests.len());
+        parts.push(bullets(
+            cell.failed_tests.iter().map(|test| code(&clip(test, 200))),
+            total,
+        ));
     }
     parts.join("\n\n")
 }
@@ -111,10 +189,15 @@ fn failure(site: &str, run: &Run, cell: &RunCell) -> String {
 /// The commonest reasons for which cells do not run.
 fn left_out(run: &Run) -> String {
     let mut reasons = BTreeMap::new();
-    run.notes.skipped.iter().for_each(|cell| *reasons.entry(&cell.why).or_insert(0) += 1);
+    run.notes
+        .skipped
+        .iter()
+        .for_each(|cell| *reasons.entry(&cell.why).or_insert(0) += 1);
     let mut reasons = Vec::from_iter(reasons);
     reasons.sort_by_key(|(_, cells)| Reverse(*cells));
-    let lines = reasons.iter().map(|(why, cells)| format!("{}: {}", count(*cells, "cell"), prose(why)));
+    let lines = reasons
+        .iter()
+        .map(|(why, cells)| format!("{}: {}", count(*cells, "cell"), prose(why)));
     match run.notes.skipped.len() {
         0 => String::new(),
         all => format!(
@@ -129,12 +212,18 @@ fn left_out(run: &Run) -> String {
 fn list(title: &str, items: impl Iterator<Item = String>) -> String {
     match Vec::from_iter(items) {
         items if items.is_empty() => String::new(),
-        items => format!("**{title}**\n\n{}", bullets(items.iter().cloned(), items.len())),
+        items => format!(
+            "**{title}**\n\n{}",
+            bullets(items.iter().cloned(), items.len())
+        ),
     }
 }
 
 fn bullets(items: impl Iterator<Item = String>, total: usize) -> String {
-    let mut lines: Vec<_> = items.take(MAX_ITEMS).map(|item| format!("- {item}")).collect();
+    let mut lines: Vec<_> = items
+        .take(MAX_ITEMS)
+        .map(|item| format!("- {item}"))
+        .collect();
     if total > lines.len() {
         lines.push(format!("- and {} more", total - lines.len()));
     }
@@ -145,15 +234,27 @@ fn bullets(items: impl Iterator<Item = String>, total: usize) -> String {
 pub(super) fn annotations<'a>(cells: impl Iterator<Item = &'a RunCell>) -> Vec<Value> {
     let mut errors = BTreeMap::new();
     for cell in cells.filter(|cell| cell.status.is_failure()) {
-        let Some(found) = &cell.diagnosis else { continue };
-        let path = found.file.as_ref().filter(|path| !path.split('/').any(|part| matches!(part, "" | "..")));
+        let Some(found) = &cell.diagnosis else {
+            continue;
+        };
+        let path = found
+            .file
+            .as_ref()
+            .filter(|path| !path.split('/').any(|part| matches!(part, "" | "..")));
         if let (Some(path), Some(line @ 1..)) = (path, found.line) {
-            *errors.entry((path, line, &found.message, &found.explanation)).or_insert(false) |= cell.cell.required;
+            *errors
+                .entry((path, line, &found.message, &found.explanation))
+                .or_insert(false) |= cell.cell.required;
         }
     }
-    let annotation = |((path, line, message, explanation), required): ((_, u32, &String, &Option<String>), bool)| {
-        let lines =
-            [Some(message), explanation.as_ref()].into_iter().flatten().map(|line| plain(line, MAX_ANNOTATION_CHARS));
+    let annotation = |((path, line, message, explanation), required): (
+        (_, u32, &String, &Option<String>),
+        bool,
+    )| {
+        let lines = [Some(message), explanation.as_ref()]
+            .into_iter()
+            .flatten()
+            .map(|line| plain(line, MAX_ANNOTATION_CHARS));
         json!({
             "path": path, "start_line": line, "end_line": line, "message": Vec::from_iter(lines).join("\n"),
             "annotation_level": if required { "failure" } else { "warning" },

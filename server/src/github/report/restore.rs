@@ -58,7 +58,10 @@ pub(super) async fn verify(client: &Client<'_>, repo: RepoId, commit: &Sha) -> R
     };
     let mut has_differed = false;
     for name in &names {
-        has_differed |= !Check::load(client, repo, commit, name).await?.verify(shown.get(name)).await?;
+        has_differed |= !Check::load(client, repo, commit, name)
+            .await?
+            .verify(shown.get(name))
+            .await?;
     }
     if has_differed {
         sqlx::query!(
@@ -93,15 +96,35 @@ async fn latest(client: &Client<'_>, commit: &Sha) -> Result<HashMap<String, OnG
         title: Option<String>,
     }
     if client.is_app {
-        let mut runs: Vec<CheckRun> =
-            client.list(&format!("/commits/{commit}/check-runs?filter=latest&per_page=100")).await?;
+        let mut runs: Vec<CheckRun> = client
+            .list(&format!(
+                "/commits/{commit}/check-runs?filter=latest&per_page=100"
+            ))
+            .await?;
         runs.sort_by_key(|run| run.id);
         let shown = |run: CheckRun| {
-            (run.name, OnGitHub::CheckRun { id: run.id, conclusion: run.conclusion, title: run.output.title })
+            (
+                run.name,
+                OnGitHub::CheckRun {
+                    id: run.id,
+                    conclusion: run.conclusion,
+                    title: run.output.title,
+                },
+            )
         };
         return Ok(runs.into_iter().map(shown).collect());
     }
-    let newest_first: Vec<Status> = client.list(&format!("/commits/{commit}/statuses?per_page=100")).await?;
-    let shown = |status: Status| (status.context, OnGitHub::Status { state: status.state, title: status.description });
+    let newest_first: Vec<Status> = client
+        .list(&format!("/commits/{commit}/statuses?per_page=100"))
+        .await?;
+    let shown = |status: Status| {
+        (
+            status.context,
+            OnGitHub::Status {
+                state: status.state,
+                title: status.description,
+            },
+        )
+    };
     Ok(newest_first.into_iter().rev().map(shown).collect())
 }

@@ -7,7 +7,8 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use weft_protocol::{
-    AddRepo, AuditEntry, CreateToken, CreatedToken, Identity, Repo, Role, Secret, SecretValue, Token, TokenId,
+    AddRepo, AuditEntry, CreateToken, CreatedToken, Identity, Repo, Role, Secret, SecretValue,
+    Token, TokenId,
 };
 
 use crate::audit;
@@ -35,21 +36,33 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 /// Whose token this is. Any role.
 #[utoipa::path(get, path = "/identity", tag = "tokens", responses((status = OK, body = Identity)))]
 async fn identity(AnyToken(token): AnyToken) -> Json<Identity> {
-    Json(Identity { name: token.name, role: token.role })
+    Json(Identity {
+        name: token.name,
+        role: token.role,
+    })
 }
 
 /// The repositories. Role: viewer.
 #[utoipa::path(get, path = "/repos", tag = "repositories", responses((status = OK, body = Vec<Repo>)))]
 async fn list_repos(State(app): State<App>, actor: Actor) -> Result<Json<Vec<Repo>>> {
-    let repos = repos::list(&app).await?.into_iter().filter(|repo| actor.may(Role::Viewer, Some(repo.id)));
+    let repos = repos::list(&app)
+        .await?
+        .into_iter()
+        .filter(|repo| actor.may(Role::Viewer, Some(repo.id)));
     Ok(Json(repos.map(Repo::from).collect()))
 }
 
 /// Add a repository, or change one. Role: admin.
 #[utoipa::path(post, path = "/repos", tag = "repositories", responses((status = OK, body = Repo)))]
-async fn add_repo(State(app): State<App>, actor: Actor, Json(request): Json<AddRepo>) -> Result<Json<Repo>> {
+async fn add_repo(
+    State(app): State<App>,
+    actor: Actor,
+    Json(request): Json<AddRepo>,
+) -> Result<Json<Repo>> {
     actor.require(Role::Admin, None)?;
-    Ok(Json(sync::add_repo(&app, &actor.name, &request).await?.into()))
+    Ok(Json(
+        sync::add_repo(&app, &actor.name, &request).await?.into(),
+    ))
 }
 
 /// Stop testing a repository. Its history stays. Role: admin.
@@ -60,7 +73,12 @@ async fn remove_repo(
     Path((owner, name)): Path<(String, String)>,
 ) -> Result<StatusCode> {
     actor.require(Role::Admin, None)?;
-    sync::remove_repo(&app, &actor.name, &repos::by_name(&app, &format!("{owner}/{name}")).await?).await?;
+    sync::remove_repo(
+        &app,
+        &actor.name,
+        &repos::by_name(&app, &format!("{owner}/{name}")).await?,
+    )
+    .await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -71,7 +89,13 @@ async fn list_secrets(
     actor: Actor,
     Path((owner, name)): Path<(String, String)>,
 ) -> Result<Json<Vec<Secret>>> {
-    Ok(Json(secrets::list(&app, actor.repo(&app, Role::Maintainer, &owner, &name).await?.id).await?))
+    Ok(Json(
+        secrets::list(
+            &app,
+            actor.repo(&app, Role::Maintainer, &owner, &name).await?.id,
+        )
+        .await?,
+    ))
 }
 
 /// Set a secret. Role: maintainer.
@@ -119,7 +143,11 @@ async fn create_token(
 
 /// Revoke a token. Role: admin.
 #[utoipa::path(delete, path = "/tokens/{token}", tag = "tokens", responses((status = NO_CONTENT)))]
-async fn revoke_token(State(app): State<App>, actor: Actor, Path(token): Path<TokenId>) -> Result<StatusCode> {
+async fn revoke_token(
+    State(app): State<App>,
+    actor: Actor,
+    Path(token): Path<TokenId>,
+) -> Result<StatusCode> {
     actor.require(Role::Admin, None)?;
     tokens::revoke(&app, &actor.name, token).await?;
     dispatch::disown(&app, token).await?;

@@ -46,7 +46,10 @@ async fn match_cells(
     let mut lacks = HashMap::new();
     let unmatched = cells.into_iter().filter_map(|cell| {
         let requirement = Requirement::of(&cell, false);
-        let why = lacks.entry(requirement.class()).or_insert_with(|| capacity.lack(&requirement)).clone()?;
+        let why = lacks
+            .entry(requirement.class())
+            .or_insert_with(|| capacity.lack(&requirement))
+            .clone()?;
         Some(Unmatched { cell: cell.id, why })
     });
     Ok(Json(unmatched.collect()))
@@ -54,7 +57,11 @@ async fn match_cells(
 
 /// Let a runner finish its jobs and take no more. Role: maintainer.
 #[utoipa::path(post, path = "/runners/drain", tag = "runners", responses((status = NO_CONTENT)))]
-async fn drain_runner(State(app): State<App>, actor: Actor, Json(runner): Json<RunnerName>) -> Result<StatusCode> {
+async fn drain_runner(
+    State(app): State<App>,
+    actor: Actor,
+    Json(runner): Json<RunnerName>,
+) -> Result<StatusCode> {
     actor.require(Role::Maintainer, None)?;
     fleet::set_draining(&app, &actor.name, &runner.name, true).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -62,7 +69,11 @@ async fn drain_runner(State(app): State<App>, actor: Actor, Json(runner): Json<R
 
 /// Undo a drain, and lift the runner's quarantines. Role: maintainer.
 #[utoipa::path(post, path = "/runners/resume", tag = "runners", responses((status = NO_CONTENT)))]
-async fn resume_runner(State(app): State<App>, actor: Actor, Json(runner): Json<RunnerName>) -> Result<StatusCode> {
+async fn resume_runner(
+    State(app): State<App>,
+    actor: Actor,
+    Json(runner): Json<RunnerName>,
+) -> Result<StatusCode> {
     actor.require(Role::Maintainer, None)?;
     fleet::set_draining(&app, &actor.name, &runner.name, false).await?;
     Ok(StatusCode::NO_CONTENT)

@@ -40,10 +40,16 @@ pub(super) fn routes(forge: OpenApiRouter<App>) -> Router<App> {
         .merge(releases::routes())
         .merge(worker::routes())
         .split_for_parts();
-    let description = Bytes::from(serde_json::json!(description::complete(description)).to_string());
+    let description =
+        Bytes::from(serde_json::json!(description::complete(description)).to_string());
     let router = router
-        .route("/openapi.json", get(|| async { ([(CONTENT_TYPE, "application/json")], description) }))
-        .fallback(|| async { Error::NotFound(format!("there is no such route; see {PREFIX}/openapi.json")) })
+        .route(
+            "/openapi.json",
+            get(|| async { ([(CONTENT_TYPE, "application/json")], description) }),
+        )
+        .fallback(|| async {
+            Error::NotFound(format!("there is no such route; see {PREFIX}/openapi.json"))
+        })
         .layer(body::limit(MAX_BODY))
         .layer(middleware::map_response(explain_rejection));
     Router::new().nest(PREFIX, router)
@@ -51,14 +57,22 @@ pub(super) fn routes(forge: OpenApiRouter<App>) -> Router<App> {
 
 /// Gives the refusals of axum's own extractors the body that all others have.
 async fn explain_rejection(response: Response) -> Response {
-    let is_json = response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
+    let is_json = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .is_some_and(|kind| kind == "application/json");
     if !response.status().is_client_error() || is_json {
         return response;
     }
     let (mut head, body) = response.into_parts();
-    let text = axum::body::to_bytes(body, MAX_REJECTION).await.unwrap_or_default();
-    let error =
-        if text.is_empty() { head.status.to_string() } else { text::clip(&String::from_utf8_lossy(&text), 1000) };
+    let text = axum::body::to_bytes(body, MAX_REJECTION)
+        .await
+        .unwrap_or_default();
+    let error = if text.is_empty() {
+        head.status.to_string()
+    } else {
+        text::clip(&String::from_utf8_lossy(&text), 1000)
+    };
     head.headers.remove(CONTENT_TYPE);
     head.headers.remove(axum::http::header::CONTENT_LENGTH);
     (head, Json(ErrorBody { error })).into_response()

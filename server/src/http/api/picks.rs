@@ -12,7 +12,10 @@ use crate::picks;
 use crate::platform::error::{Error, Result};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(start_pick)).routes(routes!(get_pick)).routes(routes!(get_pick_of_run))
+    OpenApiRouter::new()
+        .routes(routes!(start_pick))
+        .routes(routes!(get_pick))
+        .routes(routes!(get_pick_of_run))
 }
 
 /// Diagnose a batch of cherry-picks and, unless one conflicts, start its validation. Role: maintainer; for a dry run, viewer.
@@ -23,13 +26,30 @@ async fn start_pick(
     Path((owner, name)): Path<(String, String)>,
     Json(request): Json<StartPick>,
 ) -> Result<Json<PickReport>> {
-    let repo = actor.repo(&app, if request.dry_run { Role::Viewer } else { Role::Maintainer }, &owner, &name).await?;
-    Ok(Json(picks::start(&app, &actor.name, &repo, &request).await?))
+    let repo = actor
+        .repo(
+            &app,
+            if request.dry_run {
+                Role::Viewer
+            } else {
+                Role::Maintainer
+            },
+            &owner,
+            &name,
+        )
+        .await?;
+    Ok(Json(
+        picks::start(&app, &actor.name, &repo, &request).await?,
+    ))
 }
 
 /// A validation. Role: viewer.
 #[utoipa::path(get, path = "/picks/{pick}", tag = "picks", responses((status = OK, body = PickReport)))]
-async fn get_pick(State(app): State<App>, actor: Actor, Path(pick): Path<PickId>) -> Result<Json<PickReport>> {
+async fn get_pick(
+    State(app): State<App>,
+    actor: Actor,
+    Path(pick): Path<PickId>,
+) -> Result<Json<PickReport>> {
     let (repo, report) = picks::get(&app, pick).await?;
     actor.require(Role::Viewer, Some(repo))?;
     Ok(Json(report))
@@ -37,7 +57,14 @@ async fn get_pick(State(app): State<App>, actor: Actor, Path(pick): Path<PickId>
 
 /// The validation of a pick's run, or of the run of a pull request into a release branch. Role: viewer.
 #[utoipa::path(get, path = "/runs/{run}/pick", tag = "picks", responses((status = OK, body = PickReport)))]
-async fn get_pick_of_run(State(app): State<App>, actor: Actor, Path(run): Path<RunId>) -> Result<Json<PickReport>> {
+async fn get_pick_of_run(
+    State(app): State<App>,
+    actor: Actor,
+    Path(run): Path<RunId>,
+) -> Result<Json<PickReport>> {
     actor.require_for_run(&app, Role::Viewer, run).await?;
-    picks::of_run(&app, run).await?.map(Json).ok_or_else(|| Error::NotFound(format!("run {run} validates no picks")))
+    picks::of_run(&app, run)
+        .await?
+        .map(Json)
+        .ok_or_else(|| Error::NotFound(format!("run {run} validates no picks")))
 }

@@ -12,7 +12,9 @@ use crate::platform::error::Result;
 use crate::releases;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(get_release)).routes(routes!(get_support))
+    OpenApiRouter::new()
+        .routes(routes!(get_release))
+        .routes(routes!(get_support))
 }
 
 /// Whether a branch is ready to ship, and why. Role: viewer.
@@ -24,7 +26,14 @@ async fn get_release(
     Path((owner, name)): Path<(String, String)>,
     Query(query): Query<ReleaseQuery>,
 ) -> Result<Json<Release>> {
-    Ok(Json(releases::board(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?, &query.branch).await?))
+    Ok(Json(
+        releases::board(
+            &app,
+            &actor.repo(&app, Role::Viewer, &owner, &name).await?,
+            &query.branch,
+        )
+        .await?,
+    ))
 }
 
 /// The architectures and toolkits that a branch's tip was tested with. Role: viewer.
@@ -36,5 +45,12 @@ async fn get_support(
     Path((owner, name)): Path<(String, String)>,
     Query(query): Query<ReleaseQuery>,
 ) -> Result<Json<Support>> {
-    Ok(Json(releases::support(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?, &query.branch).await?))
+    Ok(Json(
+        releases::support(
+            &app,
+            &actor.repo(&app, Role::Viewer, &owner, &name).await?,
+            &query.branch,
+        )
+        .await?,
+    ))
 }

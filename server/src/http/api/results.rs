@@ -6,9 +6,9 @@ use axum::response::Response;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use weft_protocol::{
-    AttemptId, AttemptTests, BranchHealth, BranchQuery, ExportQuery, FlakyTest, FleetUsage, HeatMap, MAX_TEST_BATCH,
-    MAX_TEST_MESSAGE, MAX_TEST_NAME, Role, RunId, TestFilter, TestHistory, TestQuery, TestResult, UsageQuery,
-    WorkaroundReport,
+    AttemptId, AttemptTests, BranchHealth, BranchQuery, ExportQuery, FlakyTest, FleetUsage,
+    HeatMap, MAX_TEST_BATCH, MAX_TEST_MESSAGE, MAX_TEST_NAME, Role, RunId, TestFilter, TestHistory,
+    TestQuery, TestResult, UsageQuery, WorkaroundReport,
 };
 
 use crate::analysis;
@@ -19,7 +19,8 @@ use crate::http::files;
 use crate::platform::error::Result;
 
 /// JSON's escapes can double a text.
-const MAX_UPLOAD: usize = (MAX_TEST_BATCH * 2 * (MAX_TEST_NAME + MAX_TEST_MESSAGE + 100)).next_multiple_of(1 << 20);
+const MAX_UPLOAD: usize =
+    (MAX_TEST_BATCH * 2 * (MAX_TEST_NAME + MAX_TEST_MESSAGE + 100)).next_multiple_of(1 << 20);
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -46,7 +47,9 @@ async fn upload_tests(
     attempt: LiveAttempt,
     Json(tests): Json<Vec<TestResult>>,
 ) -> Result<StatusCode> {
-    analysis::store_tests(&app, &attempt, &tests).await.map(|()| StatusCode::NO_CONTENT)
+    analysis::store_tests(&app, &attempt, &tests)
+        .await
+        .map(|()| StatusCode::NO_CONTENT)
 }
 
 /// An attempt's tests, failures first. Role: viewer.
@@ -60,8 +63,12 @@ async fn list_tests(
     Path(attempt): Path<AttemptId>,
     Query(filter): Query<TestFilter>,
 ) -> Result<Json<AttemptTests>> {
-    actor.require_for_attempt(&app, Role::Viewer, attempt).await?;
-    analysis::attempt_tests(&app, attempt, &filter).await.map(Json)
+    actor
+        .require_for_attempt(&app, Role::Viewer, attempt)
+        .await?;
+    analysis::attempt_tests(&app, attempt, &filter)
+        .await
+        .map(Json)
 }
 
 /// A run's tests or cells, as CSV or as a JSON list. Role: viewer.
@@ -90,7 +97,13 @@ async fn find_tests(
     Path((owner, name)): Path<(String, String)>,
     Query(query): Query<TestQuery>,
 ) -> Result<Json<Vec<String>>> {
-    analysis::find_tests(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?, &query).await.map(Json)
+    analysis::find_tests(
+        &app,
+        &actor.repo(&app, Role::Viewer, &owner, &name).await?,
+        &query,
+    )
+    .await
+    .map(Json)
 }
 
 /// One test in a branch's latest runs, by architecture. Role: viewer.
@@ -104,7 +117,13 @@ async fn test_history(
     Path((owner, name)): Path<(String, String)>,
     Query(query): Query<TestQuery>,
 ) -> Result<Json<TestHistory>> {
-    analysis::test_history(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?, &query).await.map(Json)
+    analysis::test_history(
+        &app,
+        &actor.repo(&app, Role::Viewer, &owner, &name).await?,
+        &query,
+    )
+    .await
+    .map(Json)
 }
 
 /// The flaky tests of the last 30 days. Role: viewer.
@@ -116,7 +135,9 @@ async fn flaky_tests(
     actor: Actor,
     Path((owner, name)): Path<(String, String)>,
 ) -> Result<Json<Vec<FlakyTest>>> {
-    analysis::flaky_tests(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?).await.map(Json)
+    analysis::flaky_tests(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?)
+        .await
+        .map(Json)
 }
 
 /// A branch's workarounds, and whether each can go. Role: viewer.
@@ -130,9 +151,13 @@ async fn list_workarounds(
     Path((owner, name)): Path<(String, String)>,
     Query(on): Query<BranchQuery>,
 ) -> Result<Json<Vec<WorkaroundReport>>> {
-    analysis::workarounds(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?, on.branch.as_deref())
-        .await
-        .map(Json)
+    analysis::workarounds(
+        &app,
+        &actor.repo(&app, Role::Viewer, &owner, &name).await?,
+        on.branch.as_deref(),
+    )
+    .await
+    .map(Json)
 }
 
 /// The health of each recently run branch, by architecture. Role: viewer.
@@ -144,7 +169,9 @@ async fn branch_health(
     actor: Actor,
     Path((owner, name)): Path<(String, String)>,
 ) -> Result<Json<Vec<BranchHealth>>> {
-    analysis::branches(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?).await.map(Json)
+    analysis::branches(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?)
+        .await
+        .map(Json)
 }
 
 /// The health of a branch's last 50 tested commits, by architecture. Role: viewer.
@@ -158,9 +185,13 @@ async fn heat_map(
     Path((owner, name)): Path<(String, String)>,
     Query(on): Query<BranchQuery>,
 ) -> Result<Json<HeatMap>> {
-    analysis::heat_map(&app, &actor.repo(&app, Role::Viewer, &owner, &name).await?, on.branch.as_deref())
-        .await
-        .map(Json)
+    analysis::heat_map(
+        &app,
+        &actor.repo(&app, Role::Viewer, &owner, &name).await?,
+        on.branch.as_deref(),
+    )
+    .await
+    .map(Json)
 }
 
 /// GPU hours used and saved, with queue time and utilisation by architecture. Role: viewer.

@@ -10,7 +10,8 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use weft_pipelines::Selector;
 use weft_protocol::{
-    AttemptId, Changed, LogRange, Retry, Role, Run, RunFilter, RunId, RunSummary, StartRun, Wait, Waive,
+    AttemptId, Changed, LogRange, Retry, Role, Run, RunFilter, RunId, RunSummary, StartRun, Wait,
+    Waive,
 };
 
 use crate::auth::Actor;
@@ -41,7 +42,8 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 }
 
 fn selector(text: &str) -> Result<Selector> {
-    text.parse::<Selector>().map_err(|error| Error::BadRequest(error.to_string()))
+    text.parse::<Selector>()
+        .map_err(|error| Error::BadRequest(error.to_string()))
 }
 
 /// Runs, newest first, without their cells. Role: viewer.
@@ -51,12 +53,18 @@ async fn list_runs(
     actor: Actor,
     Query(filter): Query<RunFilter>,
 ) -> Result<Json<Vec<RunSummary>>> {
-    Ok(Json(runs::list(&app, &filter, actor.visible_repos()).await?))
+    Ok(Json(
+        runs::list(&app, &filter, actor.visible_repos()).await?,
+    ))
 }
 
 /// Fetch a branch and run its tip. Role: maintainer.
 #[utoipa::path(post, path = "/runs", tag = "runs", responses((status = OK, body = RunSummary)))]
-async fn start_run(State(app): State<App>, actor: Actor, Json(request): Json<StartRun>) -> Result<Json<RunSummary>> {
+async fn start_run(
+    State(app): State<App>,
+    actor: Actor,
+    Json(request): Json<StartRun>,
+) -> Result<Json<RunSummary>> {
     let repo = repos::by_name(&app, request.repo.as_str()).await?;
     actor.require(Role::Maintainer, Some(repo.id))?;
     let cells = request.cells.as_deref().map(selector).transpose()?;
@@ -84,7 +92,12 @@ async fn get_run_summary(
     let mut signals = app.signals.subscribe();
     let wait = Duration::from_secs(wait.wait.unwrap_or_default().min(LONGEST_WAIT_SECS).into());
     if !wait.is_zero() && !runs::record(&app, run).await?.head.status.is_finished() {
-        app.stopping.run_until_cancelled(tokio::time::timeout(wait, signals.wait_for(Signal::RunEnded(run)))).await;
+        app.stopping
+            .run_until_cancelled(tokio::time::timeout(
+                wait,
+                signals.wait_for(Signal::RunEnded(run)),
+            ))
+            .await;
     }
     runs::until_explained(&app, run).await?;
     Ok(Json(runs::summary(&app, run).await?))
@@ -100,12 +113,18 @@ async fn retry_run(
 ) -> Result<Json<Changed>> {
     actor.require_for_run(&app, Role::Maintainer, run).await?;
     let cells = retry.cells.as_deref().map(selector).transpose()?;
-    Ok(Json(runs::retry(&app, (&actor.name).into(), run, cells.as_ref()).await?))
+    Ok(Json(
+        runs::retry(&app, (&actor.name).into(), run, cells.as_ref()).await?,
+    ))
 }
 
 /// Cancel a run. One that has ended stays as it is. Role: maintainer.
 #[utoipa::path(post, path = "/runs/{run}/cancel", tag = "runs", responses((status = OK, body = RunSummary)))]
-async fn cancel_run(State(app): State<App>, actor: Actor, Path(run): Path<RunId>) -> Result<Json<RunSummary>> {
+async fn cancel_run(
+    State(app): State<App>,
+    actor: Actor,
+    Path(run): Path<RunId>,
+) -> Result<Json<RunSummary>> {
     actor.require_for_run(&app, Role::Maintainer, run).await?;
     runs::cancel_by(&app, (&actor.name).into(), run).await?;
     Ok(Json(runs::summary(&app, run).await?))
@@ -113,7 +132,11 @@ async fn cancel_run(State(app): State<App>, actor: Actor, Path(run): Path<RunId>
 
 /// Let a fork's commit run. Role: maintainer.
 #[utoipa::path(post, path = "/runs/{run}/approve", tag = "runs", responses((status = OK, body = RunSummary)))]
-async fn approve_run(State(app): State<App>, actor: Actor, Path(run): Path<RunId>) -> Result<Json<RunSummary>> {
+async fn approve_run(
+    State(app): State<App>,
+    actor: Actor,
+    Path(run): Path<RunId>,
+) -> Result<Json<RunSummary>> {
     actor.require_for_run(&app, Role::Maintainer, run).await?;
     runs::approve(&app, (&actor.name).into(), run).await?;
     Ok(Json(runs::summary(&app, run).await?))
@@ -128,7 +151,16 @@ async fn waive_cells(
     Json(waive): Json<Waive>,
 ) -> Result<Json<Changed>> {
     actor.require_for_run(&app, Role::Maintainer, run).await?;
-    Ok(Json(runs::waive(&app, (&actor.name).into(), run, &selector(&waive.cells)?, &waive.reason).await?))
+    Ok(Json(
+        runs::waive(
+            &app,
+            (&actor.name).into(),
+            run,
+            &selector(&waive.cells)?,
+            &waive.reason,
+        )
+        .await?,
+    ))
 }
 
 /// An attempt's output, byte for byte. Role: viewer.
@@ -142,9 +174,18 @@ async fn read_log(
     Path(attempt): Path<AttemptId>,
     Query(range): Query<LogRange>,
 ) -> Result<Response> {
-    actor.require_for_attempt(&app, Role::Viewer, attempt).await?;
-    let headers = [(CONTENT_TYPE, "application/octet-stream"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
-    Ok((headers, Body::from_stream(logs::read(&app, attempt, &range).await?)).into_response())
+    actor
+        .require_for_attempt(&app, Role::Viewer, attempt)
+        .await?;
+    let headers = [
+        (CONTENT_TYPE, "application/octet-stream"),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    Ok((
+        headers,
+        Body::from_stream(logs::read(&app, attempt, &range).await?),
+    )
+        .into_response())
 }
 
 /// An attempt's artifacts, as a tar archive compressed with zstd. Role: viewer.
@@ -152,7 +193,13 @@ async fn read_log(
     get, path = "/attempts/{attempt}/artifacts", tag = "runs",
     responses((status = OK, content_type = "application/zstd"))
 )]
-async fn download_artifacts(State(app): State<App>, actor: Actor, Path(attempt): Path<AttemptId>) -> Result<Response> {
-    actor.require_for_attempt(&app, Role::Viewer, attempt).await?;
+async fn download_artifacts(
+    State(app): State<App>,
+    actor: Actor,
+    Path(attempt): Path<AttemptId>,
+) -> Result<Response> {
+    actor
+        .require_for_attempt(&app, Role::Viewer, attempt)
+        .await?;
     artifacts::download(&app, attempt).await.map(files::archive)
 }

@@ -18,18 +18,31 @@ use crate::platform::error::{Error, Result};
 use crate::source;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(source)).routes(routes!(lfs_file))
+    OpenApiRouter::new()
+        .routes(routes!(source))
+        .routes(routes!(lfs_file))
 }
 
 /// A git pack of an attempt's commit, or of one of its submodules, without history. Needs the attempt's token.
 #[utoipa::path(get, path = "/worker/attempts/{attempt}/source", tag = "worker",
     params(("attempt" = AttemptId, Path), SourceQuery),
     responses((status = 200, description = "The pack", content_type = "application/octet-stream")))]
-async fn source(State(app): State<App>, attempt: LiveAttempt, Query(query): Query<SourceQuery>) -> Result<Response> {
-    let have = query.have.split(',').filter(|id| !id.is_empty()).map(str::parse).collect::<Result<Vec<Sha>, _>>();
+async fn source(
+    State(app): State<App>,
+    attempt: LiveAttempt,
+    Query(query): Query<SourceQuery>,
+) -> Result<Response> {
+    let have = query
+        .have
+        .split(',')
+        .filter(|id| !id.is_empty())
+        .map(str::parse)
+        .collect::<Result<Vec<Sha>, _>>();
     let have = have.map_err(|error| Error::BadRequest(error.to_string()))?;
     if have.len() > MAX_HAVE {
-        return Err(Error::BadRequest(format!("`have` takes {MAX_HAVE} commits at most")));
+        return Err(Error::BadRequest(format!(
+            "`have` takes {MAX_HAVE} commits at most"
+        )));
     }
     download(source::pack(&app, &attempt, &query.path, have).await?)
 }
@@ -38,13 +51,22 @@ async fn source(State(app): State<App>, attempt: LiveAttempt, Query(query): Quer
 #[utoipa::path(get, path = "/worker/attempts/{attempt}/source/lfs", tag = "worker",
     params(("attempt" = AttemptId, Path), LfsQuery),
     responses((status = 200, description = "The file", content_type = "application/octet-stream")))]
-async fn lfs_file(State(app): State<App>, attempt: LiveAttempt, Query(query): Query<LfsQuery>) -> Result<Response> {
+async fn lfs_file(
+    State(app): State<App>,
+    attempt: LiveAttempt,
+    Query(query): Query<LfsQuery>,
+) -> Result<Response> {
     download(source::lfs_file(&app, &attempt, &query.path).await?)
 }
 
 fn download(file: File) -> Result<Response> {
-    let headers =
-        [(CONTENT_TYPE, "application/octet-stream".into()), (CONTENT_LENGTH, file.metadata()?.len().to_string())];
-    let body = Body::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file), 1 << 18));
+    let headers = [
+        (CONTENT_TYPE, "application/octet-stream".into()),
+        (CONTENT_LENGTH, file.metadata()?.len().to_string()),
+    ];
+    let body = Body::from_stream(ReaderStream::with_capacity(
+        tokio::fs::File::from_std(file),
+        1 << 18,
+    ));
     Ok((headers, body).into_response())
 }

@@ -9,7 +9,8 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use weft_protocol::AttemptId;
 use weft_protocol::worker::{
-    Assignment, Claim, Heartbeat, HeartbeatReply, LogOffset, LogReceipt, MAX_LOG_CHUNK, Outcome, Renewal,
+    Assignment, Claim, Heartbeat, HeartbeatReply, LogOffset, LogReceipt, MAX_LOG_CHUNK, Outcome,
+    Renewal,
 };
 
 use crate::auth::{AttemptToken, LiveAttempt, WorkerToken, attempt_gone};
@@ -64,7 +65,10 @@ async fn claim(
 )]
 async fn get_assignment(State(app): State<App>, token: AttemptToken) -> Result<Json<Assignment>> {
     let attempt = token.attempt(&app).await?;
-    dispatch::assignment(&app, attempt).await?.map(Json).ok_or_else(|| attempt_gone(attempt))
+    dispatch::assignment(&app, attempt)
+        .await?
+        .map(Json)
+        .ok_or_else(|| attempt_gone(attempt))
 }
 
 /// Extend an attempt's lease. Needs the attempt's token.
@@ -72,7 +76,11 @@ async fn get_assignment(State(app): State<App>, token: AttemptToken) -> Result<J
     post, path = "/worker/attempts/{attempt}/renew", tag = "worker", params(("attempt" = i64, Path)),
     responses((status = NO_CONTENT))
 )]
-async fn renew(State(app): State<App>, token: AttemptToken, Json(renewal): Json<Renewal>) -> Result<StatusCode> {
+async fn renew(
+    State(app): State<App>,
+    token: AttemptToken,
+    Json(renewal): Json<Renewal>,
+) -> Result<StatusCode> {
     attempts::renew(&app, token.attempt(&app).await?, &renewal).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -89,7 +97,9 @@ async fn append_log(
     Query(at): Query<LogOffset>,
     bytes: Received,
 ) -> Result<Json<LogReceipt>> {
-    Ok(Json(LogReceipt { next: logs::append(&app, token.attempt(&app).await?, at.offset, &bytes).await? }))
+    Ok(Json(LogReceipt {
+        next: logs::append(&app, token.attempt(&app).await?, at.offset, &bytes).await?,
+    }))
 }
 
 /// Store an attempt's artifacts. Needs the attempt's token.
@@ -98,9 +108,17 @@ async fn append_log(
     request_body(content = String, content_type = "application/zstd"),
     responses((status = NO_CONTENT))
 )]
-async fn upload_artifacts(State(app): State<App>, attempt: LiveAttempt, archive: Body) -> Result<StatusCode> {
+async fn upload_artifacts(
+    State(app): State<App>,
+    attempt: LiveAttempt,
+    archive: Body,
+) -> Result<StatusCode> {
     artifacts::check_size(archive.size_hint().lower())?;
-    let upload = artifacts::upload(&app, attempt.id, archive.into_data_stream().map_err(body::broke_off));
+    let upload = artifacts::upload(
+        &app,
+        attempt.id,
+        archive.into_data_stream().map_err(body::broke_off),
+    );
     attempts::noting_outages(&app, &attempt, upload).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -116,7 +134,9 @@ async fn download_need(
     Path(attempt_and_need): Path<(AttemptId, AttemptId)>,
 ) -> Result<Response> {
     let (_, need) = attempt_and_need;
-    attempts::noting_outages(&app, &live, artifacts::download_need(&app, &live, need)).await.map(files::archive)
+    attempts::noting_outages(&app, &live, artifacts::download_need(&app, &live, need))
+        .await
+        .map(files::archive)
 }
 
 /// End an attempt. Needs the attempt's token.
@@ -124,7 +144,11 @@ async fn download_need(
     post, path = "/worker/attempts/{attempt}/finish", tag = "worker", params(("attempt" = i64, Path)),
     responses((status = NO_CONTENT))
 )]
-async fn finish(State(app): State<App>, token: AttemptToken, Json(outcome): Json<Outcome>) -> Result<StatusCode> {
+async fn finish(
+    State(app): State<App>,
+    token: AttemptToken,
+    Json(outcome): Json<Outcome>,
+) -> Result<StatusCode> {
     app.dispatcher.finish(token, &outcome).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -28,7 +28,9 @@ impl Form {
     }
 
     fn back(&self, run: RunId) -> Redirect {
-        Redirect::to(session::safe_next(Some(self.next.as_deref().unwrap_or(&links::run(run)))))
+        Redirect::to(session::safe_next(Some(
+            self.next.as_deref().unwrap_or(&links::run(run)),
+        )))
     }
 }
 
@@ -44,7 +46,13 @@ pub(super) async fn retry(
     Path(run): Path<RunId>,
     Posted(form): Posted<Form>,
 ) -> Result<Redirect> {
-    runs::retry(&app, maintainer(&app, &visitor, run).await?, run, form.selector()?.as_ref()).await?;
+    runs::retry(
+        &app,
+        maintainer(&app, &visitor, run).await?,
+        run,
+        form.selector()?.as_ref(),
+    )
+    .await?;
     Ok(form.back(run))
 }
 
@@ -75,7 +83,9 @@ pub(super) async fn waive(
     Posted(form): Posted<Form>,
 ) -> Result<Redirect> {
     let actor = maintainer(&app, &visitor, run).await?;
-    let cells = form.selector()?.ok_or_else(|| Error::BadRequest("name the cells to waive with a selector".into()))?;
+    let cells = form
+        .selector()?
+        .ok_or_else(|| Error::BadRequest("name the cells to waive with a selector".into()))?;
     runs::waive(&app, actor, run, &cells, &form.reason).await?;
     Ok(form.back(run))
 }

@@ -49,50 +49,95 @@ pub(super) async fn show(
     analysis::attach(&app, &mut run).await?;
     let Some(planned) = run.cells.iter().find(|cell| cell.cell.id == id) else {
         let skipped = run.notes.skipped.iter().find(|cell| cell.id == id);
-        let skipped = skipped.ok_or_else(|| Error::NotFound(format!("run {} has no cell {id}", run.head.id)))?;
+        let skipped = skipped
+            .ok_or_else(|| Error::NotFound(format!("run {} has no cell {id}", run.head.id)))?;
         return visitor.show(cell::skipped(&run.head, skipped));
     };
     let output = match chosen_attempt(planned, choice.attempt)? {
         Some(attempt) => {
             let filter = match choice.tests {
-                Some(offset) => TestFilter { offset: Some(offset), ..TestFilter::default() },
-                None => TestFilter { notable: Some(true), limit: Some(NOTABLE_TESTS), offset: None },
+                Some(offset) => TestFilter {
+                    offset: Some(offset),
+                    ..TestFilter::default()
+                },
+                None => TestFilter {
+                    notable: Some(true),
+                    limit: Some(NOTABLE_TESTS),
+                    offset: None,
+                },
             };
             let tests = analysis::attempt_tests(&app, attempt, &filter).await?;
             let stored = StoredLog::find(&app, &indexes, attempt).await?;
             let is_default = log_query == viewer::Query::default();
-            let log_query = if is_default { at_first_error(planned, attempt) } else { log_query };
+            let log_query = if is_default {
+                at_first_error(planned, attempt)
+            } else {
+                log_query
+            };
             let log = if visitor.refreshing || (is_default && stored.unread() > MAX_UNREAD) {
                 Log::Deferred
             } else {
-                stored.window(&log_query).await.map_or_else(|error| Log::Unavailable(error.into_message()), Log::Read)
+                stored
+                    .window(&log_query)
+                    .await
+                    .map_or_else(|error| Log::Unavailable(error.into_message()), Log::Read)
             };
-            Some(Output { attempt, log_query, log, tests, tests_offset: choice.tests })
+            Some(Output {
+                attempt,
+                log_query,
+                log,
+                tests,
+                tests_offset: choice.tests,
+            })
         }
         None => None,
     };
     let may_act = visitor.may(Role::Maintainer, Some(repo.id));
-    visitor.show(cell::page(&visitor.context, &run, planned, output.as_ref(), may_act))
+    visitor.show(cell::page(
+        &visitor.context,
+        &run,
+        planned,
+        output.as_ref(),
+        may_act,
+    ))
 }
 
 /// The attempt that the page shows. It must be one of the cell's own, since the right to read it
 /// came from the cell's run.
 fn chosen_attempt(cell: &RunCell, asked: Option<AttemptId>) -> Result<Option<AttemptId>> {
     match asked {
-        None => Ok(cell.result.or(cell.attempts.last().map(|attempt| attempt.id))),
-        Some(id) if cell.result == asked || cell.attempts.iter().any(|attempt| attempt.id == id) => Ok(asked),
-        Some(id) => Err(Error::NotFound(format!("{} has no attempt {id}", cell.cell.id))),
+        None => Ok(cell
+            .result
+            .or(cell.attempts.last().map(|attempt| attempt.id))),
+        Some(id)
+            if cell.result == asked || cell.attempts.iter().any(|attempt| attempt.id == id) =>
+        {
+            Ok(asked)
+        }
+        Some(id) => Err(Error::NotFound(format!(
+            "{} has no attempt {id}",
+            cell.cell.id
+        ))),
     }
 }
 
 fn at_first_error(cell: &RunCell, attempt: AttemptId) -> viewer::Query {
-    let diagnosis = cell.attempts.iter().find(|own| own.id == attempt).and_then(|own| own.diagnosis.as_ref());
-    viewer::Query { line: diagnosis.map(|diagnosis| diagnosis.log_line), ..viewer::Query::default() }
+    let diagnosis = cell
+        .attempts
+        .iter()
+        .find(|own| own.id == attempt)
+        .and_then(|own| own.diagnosis.as_ref());
+    viewer::Query {
+        line: diagnosis.map(|diagnosis| diagnosis.log_line),
+        ..viewer::Query::default()
+    }
 }
 
 async fn require_read(app: &App, visitor: &Visitor, attempt: AttemptId) -> Result<()> {
     let found = async { repos::get(app, repos::of_attempt(app, attempt).await?).await };
-    visitor.readable(found.await, &format!("attempt {attempt}")).map(drop)
+    visitor
+        .readable(found.await, &format!("attempt {attempt}"))
+        .map(drop)
 }
 
 pub(super) async fn lines(
@@ -103,7 +148,10 @@ pub(super) async fn lines(
     Query(query): Query<viewer::Query>,
 ) -> Result<Html<String>> {
     require_read(&app, &visitor, attempt).await?;
-    let window = StoredLog::find(&app, &indexes, attempt).await?.window(&query).await?;
+    let window = StoredLog::find(&app, &indexes, attempt)
+        .await?
+        .window(&query)
+        .await?;
     Ok(Html(viewer::fragment(attempt, &query, &window)))
 }
 
@@ -115,12 +163,23 @@ pub(super) async fn raw_log(
 ) -> Result<Response> {
     require_read(&app, &visitor, attempt).await?;
     let size = StoredLog::find(&app, &indexes, attempt).await?.size;
-    let how = if size > MAX_SHOWN_RAW { "attachment" } else { "inline" };
+    let how = if size > MAX_SHOWN_RAW {
+        "attachment"
+    } else {
+        "inline"
+    };
     let headers = [
         (CONTENT_TYPE, "text/plain; charset=utf-8".to_owned()),
-        (CONTENT_DISPOSITION, format!("{how}; filename=\"attempt-{attempt}.log\"")),
+        (
+            CONTENT_DISPOSITION,
+            format!("{how}; filename=\"attempt-{attempt}.log\""),
+        ),
     ];
-    Ok((headers, Body::from_stream(logs::read(&app, attempt, &LogRange::default()).await?)).into_response())
+    Ok((
+        headers,
+        Body::from_stream(logs::read(&app, attempt, &LogRange::default()).await?),
+    )
+        .into_response())
 }
 
 pub(super) async fn artifacts(

@@ -19,9 +19,18 @@ pub(super) async fn show(
     visitor: Visitor,
     Query(query): Query<UsageQuery>,
 ) -> Result<Response> {
-    if !repos::list(&app).await?.iter().any(|repo| visitor.may(Role::Maintainer, Some(repo.id))) {
+    if !repos::list(&app)
+        .await?
+        .iter()
+        .any(|repo| visitor.may(Role::Maintainer, Some(repo.id)))
+    {
         visitor.require(Role::Viewer, None)?;
     }
     let (runners, usage) = tokio::try_join!(fleet::list(&app), analysis::usage(&app, &query))?;
-    visitor.show(pages::fleet::page(&visitor.context, &runners, &usage, visitor.may(Role::Viewer, None)))
+    visitor.show(pages::fleet::page(
+        &visitor.context,
+        &runners,
+        &usage,
+        visitor.may(Role::Viewer, None),
+    ))
 }

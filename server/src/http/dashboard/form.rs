@@ -30,19 +30,24 @@ impl<T: DeserializeOwned> FromRequest<App> for Posted<T> {
         let (mut parts, body) = request.into_parts();
         let visitor = Visitor::from_request_parts(&mut parts, app).await?;
         let body = Limit::for_anyone("a form", MAX_FORM).read(body).await?;
-        let malformed = |error| Error::BadRequest(format!("the form is not as its page sends it: {error}"));
+        let malformed =
+            |error| Error::BadRequest(format!("the form is not as its page sends it: {error}"));
         let Proof { csrf } = serde_urlencoded::from_bytes(&body).map_err(malformed)?;
         if !visitor.sent_form(app, &csrf) {
-            let advice =
-                "this form is out of date or came from another site; allow cookies, reload the page and try again";
+            let advice = "this form is out of date or came from another site; allow cookies, reload the page and try again";
             return Err(Error::Forbidden(advice.into()));
         }
-        serde_urlencoded::from_bytes(&body).map(Self).map_err(malformed)
+        serde_urlencoded::from_bytes(&body)
+            .map(Self)
+            .map_err(malformed)
     }
 }
 
 /// A field that may be left empty.
 pub(super) fn optional<T: FromStr<Err: Display>>(name: &str, text: &str) -> Result<Option<T>> {
     let given = Some(text.trim()).filter(|text| !text.is_empty());
-    given.map(str::parse).transpose().map_err(|error| Error::BadRequest(format!("cannot use this {name}: {error}")))
+    given
+        .map(str::parse)
+        .transpose()
+        .map_err(|error| Error::BadRequest(format!("cannot use this {name}: {error}")))
 }

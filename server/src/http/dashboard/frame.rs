@@ -29,12 +29,17 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
         }
         Err(error) => error.into_response(),
     };
-    let is_page = response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
+    let is_page = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"));
     let mut response = match response.status() {
         StatusCode::UNAUTHORIZED if can_sign_in => {
             Redirect::to(&links::sign_in(&visitor.context.address)).into_response()
         }
-        status if status.as_u16() >= 400 && !is_page => error_page(&visitor.context, response).await,
+        status if status.as_u16() >= 400 && !is_page => {
+            error_page(&visitor.context, response).await
+        }
         _ => response,
     };
     let headers = [
@@ -44,7 +49,10 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
         (CACHE_CONTROL, "no-store"),
     ];
     for (name, value) in headers {
-        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .entry(name)
+            .or_insert(HeaderValue::from_static(value));
     }
     response
 }
@@ -53,11 +61,17 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
 /// query is plain text.
 async fn error_page(context: &Context, response: Response) -> Response {
     let status = response.status();
-    let body = axum::body::to_bytes(response.into_body(), MAX_ERROR).await.unwrap_or_default();
+    let body = axum::body::to_bytes(response.into_body(), MAX_ERROR)
+        .await
+        .unwrap_or_default();
     let message = match serde_json::from_slice::<ErrorBody>(&body) {
         Ok(body) => body.error,
         Err(_) if body.is_empty() => status.canonical_reason().unwrap_or_default().to_lowercase(),
         Err(_) => String::from_utf8_lossy(&body).into_owned(),
     };
-    (status, Html(pages::error::page(context, status.as_u16(), &message).render(context))).into_response()
+    (
+        status,
+        Html(pages::error::page(context, status.as_u16(), &message).render(context)),
+    )
+        .into_response()
 }

@@ -23,19 +23,48 @@ pub(super) async fn show(State(app): State<App>, visitor: Visitor) -> Result<Res
     let repos = visitor.repos(&app).await?;
     let ids: Vec<i64> = repos.iter().map(|repo| repo.id.0).collect();
     let list = async |status| {
-        let filter = RunFilter { status, limit: Some(ACTIVE_RUNS), ..RunFilter::default() };
+        let filter = RunFilter {
+            status,
+            limit: Some(ACTIVE_RUNS),
+            ..RunFilter::default()
+        };
         runs::list(&app, &filter, Some(ids.clone())).await
     };
-    let active = [list(Some(RunStatus::AwaitingApproval)).await?, list(Some(RunStatus::Running)).await?].concat();
-    let recent = list(None).await?.into_iter().filter(|run| run.status.is_finished()).take(RECENT_RUNS).collect();
+    let active = [
+        list(Some(RunStatus::AwaitingApproval)).await?,
+        list(Some(RunStatus::Running)).await?,
+    ]
+    .concat();
+    let recent = list(None)
+        .await?
+        .into_iter()
+        .filter(|run| run.status.is_finished())
+        .take(RECENT_RUNS)
+        .collect();
     let queue = queue(&app, &ids).await?;
-    let repos = stream::iter(repos).map(|repo| health(&app, repo)).buffered(REPOS_AT_ONCE).try_collect().await?;
-    visitor.show(home::page(&visitor.context, &Overview { repos, active, recent, queue }))
+    let repos = stream::iter(repos)
+        .map(|repo| health(&app, repo))
+        .buffered(REPOS_AT_ONCE)
+        .try_collect()
+        .await?;
+    visitor.show(home::page(
+        &visitor.context,
+        &Overview {
+            repos,
+            active,
+            recent,
+            queue,
+        },
+    ))
 }
 
 pub(super) async fn health(app: &App, repo: Repo) -> Result<RepoHealth> {
     let branches = analysis::branches(app, &repo).await?;
-    Ok(RepoHealth { name: repo.name, default_branch: repo.default_branch, branches })
+    Ok(RepoHealth {
+        name: repo.name,
+        default_branch: repo.default_branch,
+        branches,
+    })
 }
 
 /// What has waited longest comes first.

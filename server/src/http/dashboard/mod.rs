@@ -45,13 +45,22 @@ pub(super) fn routes(app: &App, forge: Router<App>) -> Router<App> {
         .route("/attempts/{attempt}/log", get(cell::raw_log))
         .route("/attempts/{attempt}/artifacts", get(cell::artifacts))
         .route("/repos/{owner}/{name}", get(repo::branches))
-        .route("/repos/{owner}/{name}/branches/{*branch}", get(repo::heat_map))
+        .route(
+            "/repos/{owner}/{name}/branches/{*branch}",
+            get(repo::heat_map),
+        )
         .route("/repos/{owner}/{name}/tests", get(repo::find_tests))
-        .route("/repos/{owner}/{name}/tests/history", get(repo::test_history))
+        .route(
+            "/repos/{owner}/{name}/tests/history",
+            get(repo::test_history),
+        )
         .route("/repos/{owner}/{name}/flaky", get(repo::flaky_tests))
         .route("/repos/{owner}/{name}/workarounds", get(repo::workarounds))
         .route("/repos/{owner}/{name}/releases", get(releases::list))
-        .route("/repos/{owner}/{name}/releases/{*branch}", get(releases::board))
+        .route(
+            "/repos/{owner}/{name}/releases/{*branch}",
+            get(releases::board),
+        )
         .route("/repos/{owner}/{name}/picks", post(releases::start_pick))
         .route("/picks/{pick}", get(releases::pick))
         .route("/fleet", get(fleet::show))
@@ -64,9 +73,18 @@ pub(super) fn routes(app: &App, forge: Router<App>) -> Router<App> {
 }
 
 async fn asset(Path((version, name)): Path<(String, String)>) -> Result<Response> {
-    let asset = assets::find(&name).ok_or_else(|| Error::NotFound("there is no such asset".into()))?;
+    let asset =
+        assets::find(&name).ok_or_else(|| Error::NotFound("there is no such asset".into()))?;
     // During an upgrade, a page from one server may ask another for a version that it does not have.
-    let keep = if version == assets::version() { "public, max-age=31536000, immutable" } else { "no-store" };
-    let headers = [(CONTENT_TYPE, asset.content_type), (CACHE_CONTROL, keep), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    let keep = if version == assets::version() {
+        "public, max-age=31536000, immutable"
+    } else {
+        "no-store"
+    };
+    let headers = [
+        (CONTENT_TYPE, asset.content_type),
+        (CACHE_CONTROL, keep),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
     Ok((headers, asset.body).into_response())
 }

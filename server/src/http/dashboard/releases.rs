@@ -14,8 +14,14 @@ use crate::platform::error::Result;
 use crate::releases;
 use crate::repos;
 
-pub(super) async fn list(State(app): State<App>, InRepo(visitor, repo): InRepo) -> Result<Response> {
-    visitor.show(pages::release::index(&repo.name, &releases::branches(&app, &repo).await?))
+pub(super) async fn list(
+    State(app): State<App>,
+    InRepo(visitor, repo): InRepo,
+) -> Result<Response> {
+    visitor.show(pages::release::index(
+        &repo.name,
+        &releases::branches(&app, &repo).await?,
+    ))
 }
 
 pub(super) async fn board(
@@ -37,7 +43,11 @@ pub(super) async fn board(
     ))
 }
 
-pub(super) async fn pick(State(app): State<App>, visitor: Visitor, Path(id): Path<PickId>) -> Result<Response> {
+pub(super) async fn pick(
+    State(app): State<App>,
+    visitor: Visitor,
+    Path(id): Path<PickId>,
+) -> Result<Response> {
     let found = async { repos::get(&app, picks::get(&app, id).await?.0).await };
     let repo = visitor.readable(found.await, &format!("validation {id}"))?;
     let (_, report) = picks::get(&app, id).await?;
@@ -50,9 +60,22 @@ pub(super) async fn start_pick(
     Posted(form): Posted<PickForm>,
 ) -> Result<Response> {
     let actor = visitor.require(Role::Maintainer, Some(repo.id))?;
-    let PickForm { onto, picks, head, open_pr, dry_run } = form;
+    let PickForm {
+        onto,
+        picks,
+        head,
+        open_pr,
+        dry_run,
+    } = form;
     let head = Some(head).filter(|head| !head.trim().is_empty());
-    let request = StartPick { picks: vec![picks], onto, head, open_pr, dry_run, ..StartPick::default() };
+    let request = StartPick {
+        picks: vec![picks],
+        onto,
+        head,
+        open_pr,
+        dry_run,
+        ..StartPick::default()
+    };
     let report = picks::start(&app, &actor.name, &repo, &request).await?;
     match report.id {
         Some(id) => Ok(Redirect::to(&links::pick(id)).into_response()),

@@ -29,7 +29,9 @@ impl FromRequestParts<App> for InRepo {
         let visitor = Visitor::from_request_parts(parts, app).await?;
         let path = Path::<RepoPath>::from_request_parts(parts, app).await;
         let path = path.map_err(|rejection| Error::BadRequest(rejection.body_text()))?;
-        let repo = visitor.repo(app, &format!("{}/{}", path.owner, path.name)).await?;
+        let repo = visitor
+            .repo(app, &format!("{}/{}", path.owner, path.name))
+            .await?;
         Ok(Self(visitor, repo))
     }
 }
@@ -47,12 +49,21 @@ impl RepoQuery {
     }
 
     fn test(&self) -> TestQuery {
-        TestQuery { name: self.name.clone(), branch: self.branch().map(str::to_owned) }
+        TestQuery {
+            name: self.name.clone(),
+            branch: self.branch().map(str::to_owned),
+        }
     }
 }
 
-pub(super) async fn branches(State(app): State<App>, InRepo(visitor, repo): InRepo) -> Result<Response> {
-    visitor.show(pages::branch::index(&visitor.context, &home::health(&app, repo).await?))
+pub(super) async fn branches(
+    State(app): State<App>,
+    InRepo(visitor, repo): InRepo,
+) -> Result<Response> {
+    visitor.show(pages::branch::index(
+        &visitor.context,
+        &home::health(&app, repo).await?,
+    ))
 }
 
 pub(super) async fn heat_map(
@@ -70,7 +81,11 @@ pub(super) async fn find_tests(
     Query(choice): Query<RepoQuery>,
 ) -> Result<Response> {
     let query = choice.test();
-    visitor.show(pages::test_history::search(&repo.name, &query, &analysis::find_tests(&app, &repo, &query).await?))
+    visitor.show(pages::test_history::search(
+        &repo.name,
+        &query,
+        &analysis::find_tests(&app, &repo, &query).await?,
+    ))
 }
 
 pub(super) async fn test_history(
@@ -79,11 +94,22 @@ pub(super) async fn test_history(
     Query(choice): Query<RepoQuery>,
 ) -> Result<Response> {
     let history = analysis::test_history(&app, &repo, &choice.test()).await?;
-    visitor.show(pages::test_history::page(&visitor.context, &repo.name, &history))
+    visitor.show(pages::test_history::page(
+        &visitor.context,
+        &repo.name,
+        &history,
+    ))
 }
 
-pub(super) async fn flaky_tests(State(app): State<App>, InRepo(visitor, repo): InRepo) -> Result<Response> {
-    visitor.show(pages::flaky::page(&visitor.context, &repo.name, &analysis::flaky_tests(&app, &repo).await?))
+pub(super) async fn flaky_tests(
+    State(app): State<App>,
+    InRepo(visitor, repo): InRepo,
+) -> Result<Response> {
+    visitor.show(pages::flaky::page(
+        &visitor.context,
+        &repo.name,
+        &analysis::flaky_tests(&app, &repo).await?,
+    ))
 }
 
 pub(super) async fn workarounds(
@@ -93,5 +119,10 @@ pub(super) async fn workarounds(
 ) -> Result<Response> {
     let branch = choice.branch().unwrap_or(&repo.default_branch);
     let workarounds = analysis::workarounds(&app, &repo, Some(branch)).await?;
-    visitor.show(pages::workarounds::page(&visitor.context, &repo.name, branch, &workarounds))
+    visitor.show(pages::workarounds::page(
+        &visitor.context,
+        &repo.name,
+        branch,
+        &workarounds,
+    ))
 }

@@ -28,7 +28,11 @@ pub(super) struct ListForm {
     before: String,
 }
 
-pub(super) async fn list(State(app): State<App>, visitor: Visitor, Query(form): Query<ListForm>) -> Result<Response> {
+pub(super) async fn list(
+    State(app): State<App>,
+    visitor: Visitor,
+    Query(form): Query<ListForm>,
+) -> Result<Response> {
     let repos = visitor.repos(&app).await?;
     let filter = RunFilter {
         repo: match form.repo.trim() {
@@ -41,12 +45,27 @@ pub(super) async fn list(State(app): State<App>, visitor: Visitor, Query(form): 
         before: optional("run", &form.before)?,
         limit: None,
     };
-    let visible = (!visitor.may(Role::Viewer, None)).then(|| repos.iter().map(|repo| repo.id.0).collect());
-    let mut runs = runs::list(&app, &RunFilter { limit: Some(PAGE + 1), ..filter.clone() }, visible).await?;
+    let visible =
+        (!visitor.may(Role::Viewer, None)).then(|| repos.iter().map(|repo| repo.id.0).collect());
+    let mut runs = runs::list(
+        &app,
+        &RunFilter {
+            limit: Some(PAGE + 1),
+            ..filter.clone()
+        },
+        visible,
+    )
+    .await?;
     let older = runs.len() > PAGE as usize;
     runs.truncate(PAGE as usize);
     let names: Vec<_> = repos.into_iter().map(|repo| repo.name).collect();
-    visitor.show(pages::runs::page(&visitor.context, &filter, &names, &runs, older))
+    visitor.show(pages::runs::page(
+        &visitor.context,
+        &filter,
+        &names,
+        &runs,
+        older,
+    ))
 }
 
 #[derive(Deserialize)]
@@ -66,7 +85,13 @@ pub(super) async fn show(
     runs::until_explained(&app, id).await?;
     let run = analysis::run(&app, id).await?;
     let pick = picks::of_run(&app, id).await?;
-    visitor.show(pages::run::page(&visitor.context, &run, pick.as_ref(), &filter.cells, may_act))
+    visitor.show(pages::run::page(
+        &visitor.context,
+        &run,
+        pick.as_ref(),
+        &filter.cells,
+        may_act,
+    ))
 }
 
 pub(super) async fn export(

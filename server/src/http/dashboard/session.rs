@@ -40,18 +40,29 @@ fn is_https(platform: &Platform) -> bool {
 /// The name of the session's cookie. The prefix keeps a neighbouring host from planting the cookie,
 /// and browsers allow it only over HTTPS.
 pub(super) fn cookie_name(platform: &Platform) -> &'static str {
-    if is_https(platform) { "__Host-weft_session" } else { "weft_session" }
+    if is_https(platform) {
+        "__Host-weft_session"
+    } else {
+        "weft_session"
+    }
 }
 
 pub(super) fn cookie(platform: &Platform, secret: &str, lifetime: Duration) -> SetCookie {
     let name = cookie_name(platform);
     let secure = if is_https(platform) { "; Secure" } else { "" };
-    let cookie = format!("{name}={secret}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{secure}", lifetime.as_secs());
+    let cookie = format!(
+        "{name}={secret}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{secure}",
+        lifetime.as_secs()
+    );
     AppendHeaders([(SET_COOKIE, cookie)])
 }
 
 /// Signs a browser in, always under a new secret.
-pub(crate) async fn start(platform: &Platform, owner: Owner, lifetime: Duration) -> Result<SetCookie> {
+pub(crate) async fn start(
+    platform: &Platform,
+    owner: Owner,
+    lifetime: Duration,
+) -> Result<SetCookie> {
     let secret = keys::random_token()?;
     let now = platform.clock.now();
     let (token, person) = match owner {
@@ -79,16 +90,29 @@ pub(super) async fn find(services: &Services, secret: &str) -> Result<Option<Act
         hash(secret),
         services.clock.now()
     );
-    let Some(session) = session.fetch_optional(&services.db).await? else { return Ok(None) };
+    let Some(session) = session.fetch_optional(&services.db).await? else {
+        return Ok(None);
+    };
     let (name, access) = match session.person {
-        Some(Json(person)) => (Some(person.name), services.forge.roles(person.github_id).await?.map(Access::Repos)),
+        Some(Json(person)) => (
+            Some(person.name),
+            services
+                .forge
+                .roles(person.github_id)
+                .await?
+                .map(Access::Repos),
+        ),
         None => (session.name, session.role.map(Access::Everywhere)),
     };
-    Ok(name.zip(access).map(|(name, access)| Actor { name, access }))
+    Ok(name
+        .zip(access)
+        .map(|(name, access)| Actor { name, access }))
 }
 
 pub(super) async fn end(platform: &Platform, secret: &str) -> Result<()> {
-    sqlx::query!("delete from sessions where hash = $1", hash(secret)).execute(&platform.db).await?;
+    sqlx::query!("delete from sessions where hash = $1", hash(secret))
+        .execute(&platform.db)
+        .await?;
     Ok(())
 }
 
@@ -96,7 +120,9 @@ pub(super) async fn end(platform: &Platform, secret: &str) -> Result<()> {
 pub(crate) fn safe_next(asked: Option<&str>) -> &str {
     // Browsers read `//host` and `/\host` as other servers, and skip tabs and line ends.
     let is_local = |next: &&str| {
-        next.starts_with('/') && !next[1..].starts_with(['/', '\\']) && next.bytes().all(|byte| byte.is_ascii_graphic())
+        next.starts_with('/')
+            && !next[1..].starts_with(['/', '\\'])
+            && next.bytes().all(|byte| byte.is_ascii_graphic())
     };
     asked.filter(is_local).unwrap_or("/")
 }
@@ -107,8 +133,18 @@ mod tests {
 
     #[test]
     fn the_next_page_is_always_on_this_server() {
-        assert_eq!(safe_next(Some("/runs/7?cells=sm%3E%3D80")), "/runs/7?cells=sm%3E%3D80");
-        for elsewhere in ["", "https://example.com", "//example.com", "/\\example.com", "/\t/example.com", "/é\r\n"] {
+        assert_eq!(
+            safe_next(Some("/runs/7?cells=sm%3E%3D80")),
+            "/runs/7?cells=sm%3E%3D80"
+        );
+        for elsewhere in [
+            "",
+            "https://example.com",
+            "//example.com",
+            "/\\example.com",
+            "/\t/example.com",
+            "/é\r\n",
+        ] {
             assert_eq!(safe_next(Some(elsewhere)), "/", "{elsewhere:?}");
         }
     }

@@ -30,7 +30,12 @@ pub(super) struct Credentials {
 }
 
 async fn form(app: &App, visitor: &Visitor, next: &str, problem: Option<&str>) -> Result<Response> {
-    visitor.show(pages::sign_in::page(&visitor.context, next, problem, app.forge.can_sign_in().await))
+    visitor.show(pages::sign_in::page(
+        &visitor.context,
+        next,
+        problem,
+        app.forge.can_sign_in().await,
+    ))
 }
 
 pub(super) async fn show(
@@ -45,7 +50,17 @@ pub(super) async fn show(
         cookie = Some(session::cookie(&app, &secret, LIFETIME));
         visitor.bind_forms(&app, secret);
     }
-    Ok((cookie, form(&app, &visitor, session::safe_next(asked.next.as_deref()), None).await?).into_response())
+    Ok((
+        cookie,
+        form(
+            &app,
+            &visitor,
+            session::safe_next(asked.next.as_deref()),
+            None,
+        )
+        .await?,
+    )
+        .into_response())
 }
 
 pub(super) async fn sign_in(
@@ -61,16 +76,26 @@ pub(super) async fn sign_in(
             if let Some(secret) = &visitor.secret {
                 session::end(&app, secret).await?;
             }
-            Ok((session::start(&app, Owner::Token(token), LIFETIME).await?, Redirect::to(next)).into_response())
+            Ok((
+                session::start(&app, Owner::Token(token), LIFETIME).await?,
+                Redirect::to(next),
+            )
+                .into_response())
         }
-        Err(refusal @ (Error::Unauthorized(_) | Error::Forbidden(_))) => {
-            Ok((status(&refusal), form(&app, &visitor, next, Some(&refusal.into_message())).await?).into_response())
-        }
+        Err(refusal @ (Error::Unauthorized(_) | Error::Forbidden(_))) => Ok((
+            status(&refusal),
+            form(&app, &visitor, next, Some(&refusal.into_message())).await?,
+        )
+            .into_response()),
         Err(error) => Err(error),
     }
 }
 
-pub(super) async fn sign_out(State(app): State<App>, visitor: Visitor, _: Posted<IgnoredAny>) -> Result<Response> {
+pub(super) async fn sign_out(
+    State(app): State<App>,
+    visitor: Visitor,
+    _: Posted<IgnoredAny>,
+) -> Result<Response> {
     if let Some(secret) = &visitor.secret {
         session::end(&app, secret).await?;
     }

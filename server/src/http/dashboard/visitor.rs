@@ -47,7 +47,9 @@ impl Visitor {
                 user: None,
                 csrf: None,
                 address: address.to_owned(),
-                theme: cookies.get("weft_theme").and_then(|cookie| Theme::from_name(cookie.value())),
+                theme: cookies
+                    .get("weft_theme")
+                    .and_then(|cookie| Theme::from_name(cookie.value())),
                 now: app.clock.now(),
             },
             actor: None,
@@ -57,7 +59,10 @@ impl Visitor {
             has_bearer: bearer(parts).is_ok(),
             known_version: parts.headers.get(IF_NONE_MATCH).cloned(),
         };
-        if let Some(cookie) = cookies.get(session::cookie_name(app)).filter(|cookie| !cookie.value().is_empty()) {
+        if let Some(cookie) = cookies
+            .get(session::cookie_name(app))
+            .filter(|cookie| !cookie.value().is_empty())
+        {
             visitor.bind_forms(app, cookie.value().to_owned());
         }
         visitor
@@ -71,7 +76,11 @@ impl Visitor {
 
     /// Whether a form that holds `csrf` came from them, and not from another site.
     pub(super) fn sent_form(&self, app: &App, csrf: &str) -> bool {
-        self.has_bearer || self.secret.as_ref().is_some_and(|secret| app.keys.verify(&csrf_message(secret), csrf))
+        self.has_bearer
+            || self
+                .secret
+                .as_ref()
+                .is_some_and(|secret| app.keys.verify(&csrf_message(secret), csrf))
     }
 
     pub(super) async fn identify(&mut self, app: &App, parts: &Parts) -> Result<()> {
@@ -85,7 +94,9 @@ impl Visitor {
     }
 
     pub(crate) fn may(&self, role: Role, repo: Option<RepoId>) -> bool {
-        self.actor.as_ref().is_some_and(|actor| actor.may(role, repo))
+        self.actor
+            .as_ref()
+            .is_some_and(|actor| actor.may(role, repo))
     }
 
     pub(crate) fn require(&self, role: Role, repo: Option<RepoId>) -> Result<&Actor> {
@@ -103,14 +114,19 @@ impl Visitor {
         match found {
             Ok(repo) if self.may_read(&repo) => Ok(repo),
             Ok(_) | Err(Error::NotFound(_)) if self.actor.is_none() => Err(sign_in_first()),
-            Ok(_) | Err(Error::NotFound(_)) => Err(Error::NotFound(format!("there is no {what} that you can see"))),
+            Ok(_) | Err(Error::NotFound(_)) => Err(Error::NotFound(format!(
+                "there is no {what} that you can see"
+            ))),
             Err(error) => Err(error),
         }
     }
 
     /// The repository of that name, if they may read it.
     pub(super) async fn repo(&self, app: &App, name: &str) -> Result<Repo> {
-        self.readable(repos::by_name(app, name).await, &format!("repository {name}"))
+        self.readable(
+            repos::by_name(app, name).await,
+            &format!("repository {name}"),
+        )
     }
 
     /// The repository of `run`, if they may read it.
@@ -121,7 +137,11 @@ impl Visitor {
 
     /// The repositories that they may read. Someone who could read none without signing in is asked to.
     pub(super) async fn repos(&self, app: &App) -> Result<Vec<Repo>> {
-        let repos: Vec<_> = repos::list(app).await?.into_iter().filter(|repo| self.may_read(repo)).collect();
+        let repos: Vec<_> = repos::list(app)
+            .await?
+            .into_iter()
+            .filter(|repo| self.may_read(repo))
+            .collect();
         if repos.is_empty() && self.actor.is_none() {
             return Err(sign_in_first());
         }
@@ -133,7 +153,8 @@ impl Visitor {
         let html = page.render(&self.context);
         let mut hasher = DefaultHasher::new();
         html.hash(&mut hasher);
-        let version = HeaderValue::try_from(format!("W/\"{:x}\"", hasher.finish())).context("cannot write an ETag")?;
+        let version = HeaderValue::try_from(format!("W/\"{:x}\"", hasher.finish()))
+            .context("cannot write an ETag")?;
         if self.known_version.as_ref() == Some(&version) {
             return Ok((StatusCode::NOT_MODIFIED, [(ETAG, version)]).into_response());
         }
@@ -149,6 +170,10 @@ impl FromRequestParts<App> for Visitor {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self> {
-        Ok(parts.extensions.get::<Self>().context("a page was routed outside the dashboard")?.clone())
+        Ok(parts
+            .extensions
+            .get::<Self>()
+            .context("a page was routed outside the dashboard")?
+            .clone())
     }
 }

@@ -63,7 +63,10 @@ impl Cluster {
             folder,
         };
         cluster.end_leftovers().await?;
-        cluster.account.make_folder(&cluster.socket_folder(&cluster.folder)).with_context(unusable)?;
+        cluster
+            .account
+            .make_folder(&cluster.socket_folder(&cluster.folder))
+            .with_context(unusable)?;
         Ok(cluster)
     }
 
@@ -71,7 +74,11 @@ impl Cluster {
         let pid_file = self.folder.join("data/postmaster.pid");
         let recorded = fs::read_to_string(&pid_file).unwrap_or_default();
         let mut lines = recorded.lines();
-        let pid = lines.next().and_then(|line| line.parse().ok()).filter(|pid| *pid > 1).map(Pid::from_raw);
+        let pid = lines
+            .next()
+            .and_then(|line| line.parse().ok())
+            .filter(|pid| *pid > 1)
+            .map(Pid::from_raw);
         if !lock(&self.postgres_lock, LOCK_PATIENCE).await? {
             tracing::info!("stopping the Postgres that an earlier server left running");
             // It may be on its way out already.
@@ -84,7 +91,10 @@ impl Cluster {
         }
         // Postgres would refuse to start if the recorded pid is a zombie's, or another process's by now. The file
         // of a Postgres that someone started by hand names the folder by its usual path, and must stay.
-        if lines.next().is_some_and(|data| data.starts_with(OPEN_FILES)) {
+        if lines
+            .next()
+            .is_some_and(|data| data.starts_with(OPEN_FILES))
+        {
             let _ = fs::remove_file(pid_file);
             let _ = fs::remove_file(self.folder.join("socket").join(SOCKET_LOCK));
         }
@@ -97,11 +107,18 @@ impl Cluster {
 
     /// The major version that made the data, if there is any.
     pub(super) fn version(&self) -> Option<u32> {
-        fs::read_to_string(self.folder.join("data/PG_VERSION")).ok()?.trim().parse().ok()
+        fs::read_to_string(self.folder.join("data/PG_VERSION"))
+            .ok()?
+            .trim()
+            .parse()
+            .ok()
     }
 
     pub(super) fn url(&self) -> String {
-        let socket = self.socket_folder(&self.folder).to_string_lossy().into_owned();
+        let socket = self
+            .socket_folder(&self.folder)
+            .to_string_lossy()
+            .into_owned();
         let host = utf8_percent_encode(&socket, NON_ALPHANUMERIC);
         format!("postgres:///postgres?host={host}&port=5432&user={USER}&sslmode=disable")
     }
@@ -111,7 +128,11 @@ impl Cluster {
     }
 
     /// Makes the data, if there is none. A start that is cut short leaves none.
-    pub(super) async fn initialize(&self, programs: &Path, durability: Durability) -> anyhow::Result<()> {
+    pub(super) async fn initialize(
+        &self,
+        programs: &Path,
+        durability: Durability,
+    ) -> anyhow::Result<()> {
         let data = self.folder.join("data");
         let unfinished = self.folder.join("data.new");
         if data.exists() {
@@ -123,26 +144,63 @@ impl Cluster {
         }
         self.account.make_folder(&unfinished)?;
         let mut initdb = self.command(&programs.join("initdb"));
-        initdb.arg("-D").arg(self.folder_for_postgres().join("data.new"));
-        initdb.args(["--username", USER, "--auth=trust", "--encoding=UTF8", "--locale=C"]).env("TZ", "UTC");
+        initdb
+            .arg("-D")
+            .arg(self.folder_for_postgres().join("data.new"));
+        initdb
+            .args([
+                "--username",
+                USER,
+                "--auth=trust",
+                "--encoding=UTF8",
+                "--locale=C",
+            ])
+            .env("TZ", "UTC");
         if durability == Durability::Disposable {
             initdb.arg("--no-sync");
         }
-        let output = tokio::process::Command::from(initdb).output().await.context("cannot run initdb")?;
-        ensure!(output.status.success(), "initdb failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+        let output = tokio::process::Command::from(initdb)
+            .output()
+            .await
+            .context("cannot run initdb")?;
+        ensure!(
+            output.status.success(),
+            "initdb failed: {}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        );
         fs::rename(unfinished, data)?;
         Ok(self.handle.sync_all()?)
     }
 
-    pub(super) fn server_command(&self, programs: &Path, durability: Durability) -> std::io::Result<Command> {
+    pub(super) fn server_command(
+        &self,
+        programs: &Path,
+        durability: Durability,
+    ) -> std::io::Result<Command> {
         let folder = self.folder_for_postgres();
         let mut postgres = self.command(&programs.join("postgres"));
-        postgres.arg("-D").arg(folder.join("data")).arg("-k").arg(self.socket_folder(&folder));
-        postgres.args(["--listen_addresses=", "--port=5432", "--jit=off", "--log_checkpoints=off"]);
+        postgres
+            .arg("-D")
+            .arg(folder.join("data"))
+            .arg("-k")
+            .arg(self.socket_folder(&folder));
+        postgres.args([
+            "--listen_addresses=",
+            "--port=5432",
+            "--jit=off",
+            "--log_checkpoints=off",
+        ]);
         if durability == Durability::Disposable {
-            postgres.args(["--fsync=off", "--full_page_writes=off", "--max_connections=500"]);
+            postgres.args([
+                "--fsync=off",
+                "--full_page_writes=off",
+                "--max_connections=500",
+            ]);
         }
-        let log = File::options().create(true).append(true).open(self.log_path())?;
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(self.log_path())?;
         postgres.stdout(log.try_clone()?).stderr(log);
         Ok(postgres)
     }
@@ -152,11 +210,17 @@ impl Cluster {
     /// path may have any length.
     fn folder_for_postgres(&self) -> PathBuf {
         let alias = Path::new(OPEN_FILES).join(self.handle.as_raw_fd().to_string());
-        if alias.is_dir() { alias } else { self.folder.clone() }
+        if alias.is_dir() {
+            alias
+        } else {
+            self.folder.clone()
+        }
     }
 
     fn socket_folder(&self, folder: &Path) -> PathBuf {
-        self.short_socket_folder.as_ref().map_or_else(|| folder.join("socket"), |short| short.path().to_owned())
+        self.short_socket_folder
+            .as_ref()
+            .map_or_else(|| folder.join("socket"), |short| short.path().to_owned())
     }
 
     fn command(&self, program: &Path) -> Command {
@@ -177,8 +241,13 @@ impl Cluster {
 
 fn private_temporary_folder() -> anyhow::Result<TempDir> {
     // Not TMPDIR, whose path may be just as long.
-    let folder = tempfile::Builder::new().prefix("weft-").permissions(Permissions::from_mode(0o700)).tempdir_in("/tmp");
-    folder.context("cannot make a folder in /tmp for the socket of Postgres; choose a shorter --data-dir")
+    let folder = tempfile::Builder::new()
+        .prefix("weft-")
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir_in("/tmp");
+    folder.context(
+        "cannot make a folder in /tmp for the socket of Postgres; choose a shorter --data-dir",
+    )
 }
 
 /// Whether `file` could be locked within `patience`.

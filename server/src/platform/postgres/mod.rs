@@ -43,7 +43,11 @@ impl PrivatePostgres {
         Self::start_with(folder, durability, ProgramFolders::from_env()).await
     }
 
-    async fn start_with(folder: &Path, durability: Durability, search: ProgramFolders) -> anyhow::Result<Self> {
+    async fn start_with(
+        folder: &Path,
+        durability: Durability,
+        search: ProgramFolders,
+    ) -> anyhow::Result<Self> {
         let cluster = Cluster::open(folder).await?;
         let programs = search.find(cluster.account(), cluster.version()).await?;
         cluster.initialize(&programs, durability).await?;
@@ -56,15 +60,27 @@ impl PrivatePostgres {
                     return Ok(connection.close().await?);
                 }
                 if supervisor.has_seen_an_exit() {
-                    bail!("the private Postgres did not start. {} ends:\n{}", log.display(), cluster::tail(&log));
+                    bail!(
+                        "the private Postgres did not start. {} ends:\n{}",
+                        log.display(),
+                        cluster::tail(&log)
+                    );
                 }
                 tokio::time::sleep(POLL).await;
             }
         };
         tokio::time::timeout(START_TIMEOUT, ready)
             .await
-            .with_context(|| format!("the private Postgres takes no connections; see {}", log.display()))??;
-        Ok(Self { url, _supervisor: supervisor })
+            .with_context(|| {
+                format!(
+                    "the private Postgres takes no connections; see {}",
+                    log.display()
+                )
+            })??;
+        Ok(Self {
+            url,
+            _supervisor: supervisor,
+        })
     }
 
     /// The address of its first database. A further parameter, `&dbname=NAME`, chooses another.

@@ -25,9 +25,17 @@ pub(super) struct Supervisor {
 }
 
 impl Supervisor {
-    pub(super) async fn start(cluster: Cluster, programs: PathBuf, durability: Durability) -> anyhow::Result<Self> {
+    pub(super) async fn start(
+        cluster: Cluster,
+        programs: PathBuf,
+        durability: Durability,
+    ) -> anyhow::Result<Self> {
         // Both end all sessions at once. SIGINT also writes a checkpoint, which spares the next start a recovery.
-        let signal = if durability == Durability::Durable { Signal::SIGINT } else { Signal::SIGQUIT };
+        let signal = if durability == Durability::Durable {
+            Signal::SIGINT
+        } else {
+            Signal::SIGQUIT
+        };
         let mut command = cluster.server_command(&programs, durability)?;
         end_with_parent(&mut command, signal);
 
@@ -35,19 +43,25 @@ impl Supervisor {
         let (stop, stopped) = mpsc::channel();
         let (report, started) = tokio::sync::oneshot::channel();
         let seen = exited.clone();
-        let thread = std::thread::Builder::new().name("postgres".into()).spawn(move || {
-            match command.spawn() {
-                Err(error) => {
-                    let _ = report.send(Err(error));
+        let thread = std::thread::Builder::new()
+            .name("postgres".into())
+            .spawn(move || {
+                match command.spawn() {
+                    Err(error) => {
+                        let _ = report.send(Err(error));
+                    }
+                    Ok(child) => {
+                        let _ = report.send(Ok(()));
+                        end(keep_running(&mut command, child, &stopped, &seen), signal);
+                    }
                 }
-                Ok(child) => {
-                    let _ = report.send(Ok(()));
-                    end(keep_running(&mut command, child, &stopped, &seen), signal);
-                }
-            }
-            drop(cluster);
-        })?;
-        let supervisor = Self { exited, stop, thread: Some(thread) };
+                drop(cluster);
+            })?;
+        let supervisor = Self {
+            exited,
+            stop,
+            thread: Some(thread),
+        };
         started.await?.context("cannot run postgres")?;
         Ok(supervisor)
     }
@@ -65,7 +79,12 @@ impl Drop for Supervisor {
 }
 
 /// Returns the latest child when told to stop.
-fn keep_running(command: &mut Command, mut child: Child, stop: &Receiver<()>, exited: &AtomicBool) -> Child {
+fn keep_running(
+    command: &mut Command,
+    mut child: Child,
+    stop: &Receiver<()>,
+    exited: &AtomicBool,
+) -> Child {
     let mut ended = None;
     while stop.recv_timeout(LOOK_EVERY) == Err(RecvTimeoutError::Timeout) {
         // The pause between seeing an exit and acting on it lets a start that failed be given up quietly.
@@ -96,7 +115,11 @@ fn end_with_parent(command: &mut Command, signal: Signal) {
     let parent = Pid::this();
     let arm = move || {
         nix::sys::prctl::set_pdeathsig(signal)?;
-        if Pid::parent() == parent { Ok(()) } else { Err(nix::errno::Errno::ESRCH.into()) }
+        if Pid::parent() == parent {
+            Ok(())
+        } else {
+            Err(nix::errno::Errno::ESRCH.into())
+        }
     };
     // SAFETY: the closure makes only async-signal-safe calls. It runs after the change of user, which would disarm it.
     unsafe { command.pre_exec(arm) };

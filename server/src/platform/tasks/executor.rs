@@ -35,8 +35,13 @@ pub(crate) async fn work(
     perform: impl Fn(Value, Try) -> BoxFuture<'static, Result<Next>>,
 ) {
     let mut signals = platform.signals.subscribe();
-    let mut worker =
-        LaneWorker { platform: platform.clone(), lane, perform, running: JoinSet::new(), held: HashMap::new() };
+    let mut worker = LaneWorker {
+        platform: platform.clone(),
+        lane,
+        perform,
+        running: JoinSet::new(),
+        held: HashMap::new(),
+    };
     while !platform.stopping.is_cancelled() {
         let due = worker.start_due().await.unwrap_or_else(|error| {
             tracing::debug!("cannot read the {} tasks: {error}", lane.as_str());
@@ -71,18 +76,24 @@ impl<Perform: Fn(Value, Try) -> BoxFuture<'static, Result<Next>>> LaneWorker<Per
         loop {
             let now = platform.clock.now();
             let busy = self.busy();
-            let Some(task) = queue::take(&platform.db, self.lane, &busy, now, now + hold(&platform)).await? else {
+            let Some(task) =
+                queue::take(&platform.db, self.lane, &busy, now, now + hold(&platform)).await?
+            else {
                 return queue::next_due(&platform.db, self.lane, now).await;
             };
             self.held.insert(task.key.clone(), (task.track, task.repo));
             let span = tracing::info_span!("task", key = task.key);
             let work = (self.perform)(task.payload.clone(), task.history());
-            self.running.spawn(run(platform.clone(), task, work).instrument(span));
+            self.running
+                .spawn(run(platform.clone(), task, work).instrument(span));
         }
     }
 
     fn busy(&self) -> Busy {
-        let mut busy = Busy { keys: self.held.keys().cloned().collect(), ..Busy::default() };
+        let mut busy = Busy {
+            keys: self.held.keys().cloned().collect(),
+            ..Busy::default()
+        };
         for (track, running) in self.held.values().counts_by(|(track, _)| *track) {
             if running >= AT_ONCE {
                 busy.tracks.push(track as i16);
@@ -123,7 +134,10 @@ async fn run(platform: Platform, task: Held, work: BoxFuture<'static, Result<Nex
         Err(error) => {
             let pause = backoff(task.history().failures);
             let error = format!("{:#}", anyhow::Error::from(error));
-            tracing::warn!("a task failed, and runs again in {} s: {error}", pause.as_secs());
+            tracing::warn!(
+                "a task failed, and runs again in {} s: {error}",
+                pause.as_secs()
+            );
             (Next::At(now + pause), Some(text::clip(&error, MAX_ERROR)))
         }
     };

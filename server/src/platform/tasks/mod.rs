@@ -33,7 +33,12 @@ pub(crate) struct Place {
 impl Place {
     /// A place on the ordinary track.
     pub(crate) fn new(lane: Lane, repo: impl Into<Option<RepoId>>, key: impl Into<String>) -> Self {
-        Self { lane, track: Track::Ordinary, repo: repo.into(), key: key.into() }
+        Self {
+            lane,
+            track: Track::Ordinary,
+            repo: repo.into(),
+            key: key.into(),
+        }
     }
 
     pub(crate) fn on(self, track: Track) -> Self {

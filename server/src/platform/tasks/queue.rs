@@ -22,7 +22,11 @@ impl NewTask {
         if let (Some(family), Some(fields)) = (T::FAMILY, payload.as_object_mut()) {
             fields.insert("task".to_owned(), family.into());
         }
-        Self { place: task.place(), payload, due }
+        Self {
+            place: task.place(),
+            payload,
+            due,
+        }
     }
 
     pub(in crate::platform) fn lane(&self) -> Lane {
@@ -32,7 +36,11 @@ impl NewTask {
 
 /// Stores tasks in the order of their keys, so that two transactions cannot deadlock over them. A task that is there
 /// already keeps the earlier of both times, and the more urgent of both tracks.
-pub(in crate::platform) async fn store(db: &mut Connection, tasks: Vec<NewTask>, now: Timestamp) -> sqlx::Result<()> {
+pub(in crate::platform) async fn store(
+    db: &mut Connection,
+    tasks: Vec<NewTask>,
+    now: Timestamp,
+) -> sqlx::Result<()> {
     let mut by_key: BTreeMap<String, NewTask> = BTreeMap::new();
     for mut task in tasks {
         if let Some(earlier) = by_key.get(&task.place.key) {
@@ -64,7 +72,11 @@ pub(in crate::platform) async fn store(db: &mut Connection, tasks: Vec<NewTask>,
 }
 
 /// Brings forward the tasks that were put off, or taken, while the clock was ahead by more than `tolerance`.
-pub(crate) async fn follow_clock_back(db: &Database, now: Timestamp, tolerance: TimeDelta) -> sqlx::Result<()> {
+pub(crate) async fn follow_clock_back(
+    db: &Database,
+    now: Timestamp,
+    tolerance: TimeDelta,
+) -> sqlx::Result<()> {
     sqlx::query!(
         "update tasks set due_at = due_at - (scheduled_at - $1), held_until = held_until - (scheduled_at - $1),
              created_at = least(created_at, $1), scheduled_at = $1
@@ -133,18 +145,35 @@ pub(super) async fn take(
     .await
 }
 
-pub(super) async fn next_due(db: &Database, lane: Lane, now: Timestamp) -> sqlx::Result<Option<Timestamp>> {
-    sqlx::query_scalar!("select min(due_at) from tasks where lane = $1 and due_at > $2", lane.as_str(), now)
-        .fetch_one(db)
-        .await
+pub(super) async fn next_due(
+    db: &Database,
+    lane: Lane,
+    now: Timestamp,
+) -> sqlx::Result<Option<Timestamp>> {
+    sqlx::query_scalar!(
+        "select min(due_at) from tasks where lane = $1 and due_at > $2",
+        lane.as_str(),
+        now
+    )
+    .fetch_one(db)
+    .await
 }
 
 impl Held {
     pub(super) fn history(&self) -> Try {
-        Try { failures: self.failures.unsigned_abs(), track: self.track, since: self.created_at }
+        Try {
+            failures: self.failures.unsigned_abs(),
+            track: self.track,
+            since: self.created_at,
+        }
     }
 
-    pub(super) async fn extend(&self, db: &Database, now: Timestamp, until: Timestamp) -> sqlx::Result<()> {
+    pub(super) async fn extend(
+        &self,
+        db: &Database,
+        now: Timestamp,
+        until: Timestamp,
+    ) -> sqlx::Result<()> {
         sqlx::query!(
             "update tasks set held_until = $3, scheduled_at = $4 where key = $1 and holder = $2",
             self.key,

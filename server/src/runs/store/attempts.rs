@@ -43,7 +43,10 @@ pub(in crate::runs) async fn lock_by_attempt(
 
 impl Locked<'_> {
     /// Ends an attempt of this run, and gives its cell. `None` if it had ended already, or its lease still holds.
-    pub(in crate::runs) async fn end_attempt(&mut self, ending: AttemptEnding<'_>) -> Result<Option<CellId>> {
+    pub(in crate::runs) async fn end_attempt(
+        &mut self,
+        ending: AttemptEnding<'_>,
+    ) -> Result<Option<CellId>> {
         let outcome = ending.outcome;
         let ended = sqlx::query!(
             r#"with a as (
@@ -67,7 +70,9 @@ impl Locked<'_> {
             outcome.diagnosis.as_ref().map(Json) as _,
             outcome.declared
         );
-        let Some(ended) = ended.fetch_optional(&mut **self.tx).await? else { return Ok(None) };
+        let Some(ended) = ended.fetch_optional(&mut **self.tx).await? else {
+            return Ok(None);
+        };
         let row = CellRow(ended.cell_id);
         logs::close(self.tx, ending.attempt, ended.log_bytes);
         if matches!(outcome.verdict, Verdict::Failed | Verdict::TimedOut) {
@@ -80,15 +85,26 @@ impl Locked<'_> {
             retries: ended.retries.try_into().unwrap_or(u32::MAX),
             is_final: ending.is_final,
             declared_gpu: ended.declared_gpu,
-            sick_gpus: if outcome.sickened.is_empty() { SickGpus::default() } else { self.sick_gpus(row).await? },
+            sick_gpus: if outcome.sickened.is_empty() {
+                SickGpus::default()
+            } else {
+                self.sick_gpus(row).await?
+            },
         };
         let loaded = if end.sick_gpus.stop_the_run() {
             load::whole(self.tx, &self.record).await?
         } else {
-            load::around(self.tx, &self.record, row, outcome.verdict == Verdict::Passed).await?
+            load::around(
+                self.tx,
+                &self.record,
+                row,
+                outcome.verdict == Verdict::Passed,
+            )
+            .await?
         };
         let cell = end.cell.clone();
-        self.decide_and_write(loaded, Command::AttemptsEnded(vec![end])).await?;
+        self.decide_and_write(loaded, Command::AttemptsEnded(vec![end]))
+            .await?;
         if let Some(capacity) = ending.capacity {
             queue::avoid(self.tx, capacity, row, ended.runner_id.into()).await?;
         }
@@ -104,6 +120,9 @@ impl Locked<'_> {
             self.record.head.queued_at
         );
         let counts = counts.fetch_one(&mut **self.tx).await?;
-        Ok(SickGpus { by_cell: counts.by_cell.unsigned_abs(), by_run: counts.by_run.unsigned_abs() })
+        Ok(SickGpus {
+            by_cell: counts.by_cell.unsigned_abs(),
+            by_run: counts.by_run.unsigned_abs(),
+        })
     }
 }

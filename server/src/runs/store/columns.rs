@@ -27,7 +27,11 @@ pub(in crate::runs) async fn renew_lease(
 }
 
 /// Cuts the leases that end after `latest` back to `until`.
-pub(in crate::runs) async fn shorten_leases(db: &Database, latest: Timestamp, until: Timestamp) -> Result<()> {
+pub(in crate::runs) async fn shorten_leases(
+    db: &Database,
+    latest: Timestamp,
+    until: Timestamp,
+) -> Result<()> {
     sqlx::query!(
         "update attempts set lease_until = $2
          where id in (select id from attempts where status = 'running' and lease_until > $1 for no key update skip locked)",
@@ -41,7 +45,12 @@ pub(in crate::runs) async fn shorten_leases(db: &Database, latest: Timestamp, un
 
 /// Lets a runner use the key of an ended attempt's claim again.
 pub(in crate::runs) async fn free_claim_key(db: &Database, attempt: AttemptId) -> Result<()> {
-    sqlx::query!("update attempts set claim_key = 'unheard ' || id where id = $1", attempt.0).execute(db).await?;
+    sqlx::query!(
+        "update attempts set claim_key = 'unheard ' || id where id = $1",
+        attempt.0
+    )
+    .execute(db)
+    .await?;
     Ok(())
 }
 
@@ -99,8 +108,16 @@ pub(in crate::runs) async fn set_artifacts(
 }
 
 /// Notes that the blob store no longer has the artifacts of an attempt.
-pub(in crate::runs) async fn forget_lost_artifacts(db: &Database, attempt: AttemptId) -> Result<()> {
-    sqlx::query!("update attempts set artifacts_blob = null where id = $1", attempt.0).execute(db).await?;
+pub(in crate::runs) async fn forget_lost_artifacts(
+    db: &Database,
+    attempt: AttemptId,
+) -> Result<()> {
+    sqlx::query!(
+        "update attempts set artifacts_blob = null where id = $1",
+        attempt.0
+    )
+    .execute(db)
+    .await?;
     Ok(())
 }
 
@@ -125,16 +142,29 @@ pub(crate) enum Swept {
 }
 
 /// Notes how far retention has dealt with a run, unless the run has gone on since `before`.
-pub(crate) async fn mark_swept(db: &Database, run: RunId, swept: Swept, before: Timestamp) -> Result<()> {
-    sqlx::query!("update runs set swept = $2 where id = $1 and finished_at < $3", run.0, swept as i16, before)
-        .execute(db)
-        .await?;
+pub(crate) async fn mark_swept(
+    db: &Database,
+    run: RunId,
+    swept: Swept,
+    before: Timestamp,
+) -> Result<()> {
+    sqlx::query!(
+        "update runs set swept = $2 where id = $1 and finished_at < $3",
+        run.0,
+        swept as i16,
+        before
+    )
+    .execute(db)
+    .await?;
     Ok(())
 }
 
 impl Locked<'_> {
     /// Replaces the findings of the run's cells.
-    pub(crate) async fn set_findings(&mut self, findings: &std::collections::HashMap<CellRow, Finding>) -> Result<()> {
+    pub(crate) async fn set_findings(
+        &mut self,
+        findings: &std::collections::HashMap<CellRow, Finding>,
+    ) -> Result<()> {
         sqlx::query!(
             "update cells set finding = $2::jsonb->>id::text
              where run_id = $1 and planned and finished_at is not null and finding is distinct from $2::jsonb->>id::text",

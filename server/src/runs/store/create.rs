@@ -46,9 +46,18 @@ pub(crate) async fn create(tx: &mut Tx, run: NewRun) -> Result<RunId> {
         status.as_str()
     );
     let id = RunId(id.fetch_one(&mut **tx).await?);
-    tx.enqueue(Event::PlanWanted { repo: run.repo, run: id, is_counted: true, track: Track::Slow });
+    tx.enqueue(Event::PlanWanted {
+        repo: run.repo,
+        run: id,
+        is_counted: true,
+        track: Track::Slow,
+    });
     if run.event.gates() {
-        let event = if earlier.gates > 0 { Event::gate_may_fall } else { Event::gate_changed };
+        let event = if earlier.gates > 0 {
+            Event::gate_may_fall
+        } else {
+            Event::gate_changed
+        };
         tx.enqueue(event(run.repo, &run.commit));
     }
     Ok(id)
@@ -65,7 +74,12 @@ pub(crate) async fn resume_planning(tx: &mut Tx, repo: RepoId) -> Result<()> {
         repo.0
     );
     for run in waiting.fetch_all(&mut **tx).await? {
-        tx.enqueue(Event::PlanWanted { repo, run: run.into(), is_counted: true, track: Track::Slow });
+        tx.enqueue(Event::PlanWanted {
+            repo,
+            run: run.into(),
+            is_counted: true,
+            track: Track::Slow,
+        });
     }
     Ok(())
 }
@@ -79,20 +93,33 @@ impl Locked<'_> {
         );
         let stored = stored.fetch_one(&mut **self.tx).await?;
         let Json(inputs) = stored.inputs;
-        let old = Description { title: stored.title, labels: inputs.labels.clone(), draft: inputs.draft };
-        let new = Description { title: text::clip(&new.title, MAX_TITLE), ..new.clone() };
+        let old = Description {
+            title: stored.title,
+            labels: inputs.labels.clone(),
+            draft: inputs.draft,
+        };
+        let new = Description {
+            title: text::clip(&new.title, MAX_TITLE),
+            ..new.clone()
+        };
         if old == new {
             return Ok(());
         }
-        let plan_stands =
-            self.record.head.has_current_plan() && stored.facts.is_some_and(|facts| !facts.is_altered_by(&old, &new));
+        let plan_stands = self.record.head.has_current_plan()
+            && stored
+                .facts
+                .is_some_and(|facts| !facts.is_altered_by(&old, &new));
         sqlx::query!(
             "update runs set title = $2, inputs = $3,
                  planned_title = case when $4 then $2 else coalesce(planned_title, title) end
              where id = $1",
             self.record.id.0,
             new.title,
-            Json(Inputs { labels: new.labels, draft: new.draft, ..inputs }) as _,
+            Json(Inputs {
+                labels: new.labels,
+                draft: new.draft,
+                ..inputs
+            }) as _,
             plan_stands
         )
         .execute(&mut **self.tx)
@@ -115,24 +142,34 @@ impl Locked<'_> {
             )));
         }
         inputs.requested.push(selector);
-        sqlx::query!("update runs set inputs = $2 where id = $1", self.record.id.0, Json(inputs) as _)
-            .execute(&mut **self.tx)
-            .await?;
+        sqlx::query!(
+            "update runs set inputs = $2 where id = $1",
+            self.record.id.0,
+            Json(inputs) as _
+        )
+        .execute(&mut **self.tx)
+        .await?;
         self.apply(Command::InputsChanged).await.map(drop)
     }
 
     /// Lets a fork's commit run, in the name of `actor`.
     pub(in crate::runs) async fn approve(&mut self, actor: &str) -> Result<()> {
         self.apply(Command::Approve).await?;
-        sqlx::query!("update runs set approved_by = coalesce(approved_by, $2) where id = $1", self.record.id.0, actor)
-            .execute(&mut **self.tx)
-            .await?;
+        sqlx::query!(
+            "update runs set approved_by = coalesce(approved_by, $2) where id = $1",
+            self.record.id.0,
+            actor
+        )
+        .execute(&mut **self.tx)
+        .await?;
         Ok(())
     }
 
     pub(crate) async fn inputs(&mut self) -> Result<Inputs> {
-        let inputs =
-            sqlx::query_scalar!(r#"select inputs as "inputs: Json<Inputs>" from runs where id = $1"#, self.record.id.0);
+        let inputs = sqlx::query_scalar!(
+            r#"select inputs as "inputs: Json<Inputs>" from runs where id = $1"#,
+            self.record.id.0
+        );
         Ok(inputs.fetch_one(&mut **self.tx).await?.0)
     }
 }

@@ -24,9 +24,12 @@ pub(super) struct Loaded {
 /// Loads every planned cell.
 pub(super) async fn whole(db: &mut Connection, record: &RunRecord) -> Result<Loaded> {
     // Claims do not take the run's lock. They pass over these rows, so from here on no queued cell can start.
-    sqlx::query!("select count(*) from (select from ready where run_id = $1 for update) locked", record.id.0)
-        .fetch_one(&mut *db)
-        .await?;
+    sqlx::query!(
+        "select count(*) from (select from ready where run_id = $1 for update) locked",
+        record.id.0
+    )
+    .fetch_one(&mut *db)
+    .await?;
     let mut loaded = cells(db, record, None).await?;
     let places = loaded.places();
     let groups = sqlx::query!(
@@ -35,15 +38,26 @@ pub(super) async fn whole(db: &mut Connection, record: &RunRecord) -> Result<Loa
         &loaded.raw_group_ids()
     );
     for row in groups.fetch_all(db).await? {
-        let members = row.members.iter().filter_map(|member| places.get(&CellRow(*member)));
-        loaded.run.groups.push(NeedGroup::new(members.copied().collect()));
+        let members = row
+            .members
+            .iter()
+            .filter_map(|member| places.get(&CellRow(*member)));
+        loaded
+            .run
+            .groups
+            .push(NeedGroup::new(members.copied().collect()));
     }
     Ok(loaded)
 }
 
 /// Loads the cell of an attempt that is ending, and the waiting cells that its end can release or block. If no other
 /// cell is unfinished, the run may end, and is loaded whole.
-pub(super) async fn around(db: &mut Connection, record: &RunRecord, cell: CellRow, passed: bool) -> Result<Loaded> {
+pub(super) async fn around(
+    db: &mut Connection,
+    record: &RunRecord,
+    cell: CellRow,
+    passed: bool,
+) -> Result<Loaded> {
     let mut rows = vec![cell.0];
     if passed {
         rows.extend(released_by(db, &[cell.0]).await?);
@@ -84,7 +98,10 @@ pub(super) async fn part(db: &mut Connection, record: &RunRecord, rows: &[i64]) 
         let group = &mut loaded.run.groups[need.place.unsigned_abs() as usize - 1];
         match places.get(&CellRow(need.id)) {
             Some(place) => group.members.push(*place),
-            None => group.elsewhere = Needs::of(&need.key.into(), need.status).min(group.elsewhere.clone()),
+            None => {
+                group.elsewhere =
+                    Needs::of(&need.key.into(), need.status).min(group.elsewhere.clone())
+            }
         }
     }
     Ok(loaded)
@@ -140,7 +157,12 @@ async fn cells(db: &mut Connection, record: &RunRecord, only: Option<&[i64]>) ->
         only
     );
     let rows = rows.fetch_all(db).await?;
-    let group_ids: Vec<_> = rows.iter().flat_map(|row| &row.groups).map(|id| GroupId(*id)).unique().collect();
+    let group_ids: Vec<_> = rows
+        .iter()
+        .flat_map(|row| &row.groups)
+        .map(|id| GroupId(*id))
+        .unique()
+        .collect();
     let group_places: HashMap<GroupId, usize> = group_ids.iter().copied().zip(0..).collect();
     let cells = rows.into_iter().map(|row| CellState {
         id: row.key.into(),
@@ -148,18 +170,33 @@ async fn cells(db: &mut Connection, record: &RunRecord, only: Option<&[i64]>) ->
         status: row.status,
         required: row.required,
         uses_gpus: row.gpus > 0,
-        need_groups: row.groups.iter().map(|id| group_places[&GroupId(*id)]).collect(),
+        need_groups: row
+            .groups
+            .iter()
+            .map(|id| group_places[&GroupId(*id)])
+            .collect(),
         failures: row.failures.unsigned_abs(),
         errors: row.errors.unsigned_abs(),
         artifacts_lost: row.artifacts_lost == Some(true),
         declared_gpu: row.gpus > 0 && row.declared == Some(true),
     });
-    Ok(Loaded { run: Run { cells: cells.collect(), ..Run::new(record.head.clone()) }, group_ids })
+    Ok(Loaded {
+        run: Run {
+            cells: cells.collect(),
+            ..Run::new(record.head.clone())
+        },
+        group_ids,
+    })
 }
 
 impl Loaded {
     fn places(&self) -> HashMap<CellRow, usize> {
-        self.run.cells.iter().zip(0..).filter_map(|(cell, place)| Some((cell.row?, place))).collect()
+        self.run
+            .cells
+            .iter()
+            .zip(0..)
+            .filter_map(|(cell, place)| Some((cell.row?, place)))
+            .collect()
     }
 
     fn raw_group_ids(&self) -> Vec<i64> {

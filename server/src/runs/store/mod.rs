@@ -21,7 +21,8 @@ use weft_protocol::RunId;
 pub(super) use attempts::{AttemptEnding, lock_by_attempt};
 pub(crate) use columns::{Swept, forget_blobs, mark_swept};
 pub(super) use columns::{
-    append_log, forget_lost_artifacts, free_claim_key, mark_log_archived, renew_lease, set_artifacts, shorten_leases,
+    append_log, forget_lost_artifacts, free_claim_key, mark_log_archived, renew_lease,
+    set_artifacts, shorten_leases,
 };
 pub(crate) use create::{create, resume_planning};
 pub(crate) use passes::{Pass, record_passes};
@@ -88,7 +89,11 @@ impl Locked<'_> {
         Ok(applied)
     }
 
-    async fn decide_and_write(&mut self, loaded: load::Loaded, command: Command) -> Result<Applied> {
+    async fn decide_and_write(
+        &mut self,
+        loaded: load::Loaded,
+        command: Command,
+    ) -> Result<Applied> {
         let load::Loaded { mut run, group_ids } = loaded;
         let changes = run.apply(command, self.tx.now)?;
         self.write(&run, &changes, &group_ids).await?;

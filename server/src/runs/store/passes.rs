@@ -32,9 +32,18 @@ pub(crate) struct Pass {
 impl Pass {
     /// `None` for any other outcome.
     pub(crate) fn new(token: AttemptToken, outcome: &Outcome) -> Option<Self> {
-        let Outcome { verdict, why, exit_code, gpus, declared, toolkit, sickened, diagnosis } =
-            attempts::fit_to_store(outcome);
-        let is_plain_pass = verdict == Verdict::Passed && sickened.is_empty() && diagnosis.is_none();
+        let Outcome {
+            verdict,
+            why,
+            exit_code,
+            gpus,
+            declared,
+            toolkit,
+            sickened,
+            diagnosis,
+        } = attempts::fit_to_store(outcome);
+        let is_plain_pass =
+            verdict == Verdict::Passed && sickened.is_empty() && diagnosis.is_none();
         is_plain_pass.then_some(Self {
             attempt: token.attempt,
             nonce: token.nonce,
@@ -87,27 +96,52 @@ pub(crate) async fn record_passes(platform: &Platform, passes: &[Pass]) -> Resul
     let by_run = ended.iter().into_group_map_by(|attempt| attempt.run_id);
     for record in runs {
         if let Some(passed) = by_run.get(&record.id.0) {
-            let needed: Vec<i64> = passed.iter().filter(|row| row.is_needed).map(|row| row.cell_id).collect();
-            Locked { tx: &mut tx, record }.follow_passes(&needed).await?;
+            let needed: Vec<i64> = passed
+                .iter()
+                .filter(|row| row.is_needed)
+                .map(|row| row.cell_id)
+                .collect();
+            Locked {
+                tx: &mut tx,
+                record,
+            }
+            .follow_passes(&needed)
+            .await?;
         }
     }
     tx.commit().await?;
     for attempt in &ended {
-        attempts::count_end(platform, attempt.run_id.into(), &attempt.key, attempt.id.into(), Verdict::Passed);
+        attempts::count_end(
+            platform,
+            attempt.run_id.into(),
+            &attempt.key,
+            attempt.id.into(),
+            Verdict::Passed,
+        );
     }
-    let was_ended = |pass: &Pass| ended.iter().any(|row| row.id == pass.attempt.0 && row.nonce == pass.nonce);
+    let was_ended = |pass: &Pass| {
+        ended
+            .iter()
+            .any(|row| row.id == pass.attempt.0 && row.nonce == pass.nonce)
+    };
     Ok(passes.iter().map(was_ended).collect())
 }
 
 impl Locked<'_> {
     /// Queues the cells that were waiting only for the `needed` ones, which have just passed.
     async fn follow_passes(&mut self, needed: &[i64]) -> Result<()> {
-        let released = if needed.is_empty() { Vec::new() } else { load::released_by(self.tx, needed).await? };
+        let released = if needed.is_empty() {
+            Vec::new()
+        } else {
+            load::released_by(self.tx, needed).await?
+        };
         if released.is_empty() {
             self.announce(false);
             return Ok(());
         }
         let loaded = load::part(self.tx, &self.record, &released).await?;
-        self.decide_and_write(loaded, Command::AttemptsEnded(Vec::new())).await.map(drop)
+        self.decide_and_write(loaded, Command::AttemptsEnded(Vec::new()))
+            .await
+            .map(drop)
     }
 }

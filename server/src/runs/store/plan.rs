@@ -87,17 +87,25 @@ impl Locked<'_> {
         let queued_pull = self.inputs().await?.queued_pull;
         let mut waivers = waivers::of_run(self.tx, &self.record, queued_pull.as_ref()).await?;
         let (groups, groups_of_cells) = group_needs(cells);
-        let planned = cells.iter().zip(groups_of_cells).zip(&passes).map(|((cell, need_groups), pass)| PlannedCell {
-            id: cell.id.clone(),
-            required: cell.required,
-            uses_gpus: cell.spec.gpus > 0,
-            need_groups,
-            is_unchanged: unchanged.contains(&cell.id),
-            earlier_pass: *pass,
-            waiver: waivers.remove(&cell.id),
-        });
+        let planned =
+            cells
+                .iter()
+                .zip(groups_of_cells)
+                .zip(&passes)
+                .map(|((cell, need_groups), pass)| PlannedCell {
+                    id: cell.id.clone(),
+                    required: cell.required,
+                    uses_gpus: cell.spec.gpus > 0,
+                    need_groups,
+                    is_unchanged: unchanged.contains(&cell.id),
+                    earlier_pass: *pass,
+                    waiver: waivers.remove(&cell.id),
+                });
         let plan = NewPlan {
-            state: PlanState { version: prepared.version, cut_for_draft: prepared.plan.facts.cut_for_draft },
+            state: PlanState {
+                version: prepared.version,
+                cut_for_draft: prepared.plan.facts.cut_for_draft,
+            },
             needs_no_approval: prepared.needs_no_approval,
             cells: planned.collect(),
             groups,
@@ -110,11 +118,15 @@ impl Locked<'_> {
         self.store_notes(prepared).await?;
         self.make_room(&changes).await?;
         self.redefine_kept(&run, cells).await?;
-        self.insert_added(&mut run, &changes, prepared, &fingerprints, &passes).await?;
+        self.insert_added(&mut run, &changes, prepared, &fingerprints, &passes)
+            .await?;
         let group_ids = self.insert_groups(&run, &changes).await?;
         self.write(&run, &changes, &group_ids).await?;
         if prepared.for_release && self.record.pr.is_some() && !run.head.is_stopped() {
-            self.tx.enqueue(Event::PlannedForRelease { repo: self.record.repo, run: self.record.id });
+            self.tx.enqueue(Event::PlannedForRelease {
+                repo: self.record.repo,
+                run: self.record.id,
+            });
         }
         Ok(Applied { run, changes })
     }
@@ -122,18 +134,27 @@ impl Locked<'_> {
     /// The stored cells that the new plan has with the same work, the same needs and the same inputs.
     async fn unchanged_cells(&mut self, run: &Run, prepared: &Prepared) -> Result<HashSet<CellId>> {
         let mut unchanged = HashSet::new();
-        let planned: HashMap<&CellId, &Cell> = prepared.plan.cells.iter().map(|cell| (&cell.id, cell)).collect();
+        let planned: HashMap<&CellId, &Cell> = prepared
+            .plan
+            .cells
+            .iter()
+            .map(|cell| (&cell.id, cell))
+            .collect();
         for stored in run.cells.chunks(CELLS_AT_ONCE) {
             let rows = sqlx::query!(
                 r#"select definition as "cell: Json<Cell>",
                        (select coalesce(planned_title, title) from runs where id = $2) as "title!"
                    from cells where id = any($1)"#,
-                &stored.iter().filter_map(|cell| Some(cell.row?.0)).collect_vec(),
+                &stored
+                    .iter()
+                    .filter_map(|cell| Some(cell.row?.0))
+                    .collect_vec(),
                 self.record.id.0
             );
             for row in rows.fetch_all(&mut **self.tx).await? {
                 let Json(old) = row.cell;
-                let saw_other_title = row.title != prepared.title && prepared.surroundings.shows_title_to(&old);
+                let saw_other_title =
+                    row.title != prepared.title && prepared.surroundings.shows_title_to(&old);
                 let is_same = |new: &&Cell| is_same_work(&old, new) && old.needs == new.needs;
                 if planned.get(&old.id).is_some_and(is_same) && !saw_other_title {
                     unchanged.insert(old.id);
@@ -145,14 +166,22 @@ impl Locked<'_> {
 
     /// Stores all of the plan but its cells.
     async fn store_notes(&mut self, prepared: &Prepared) -> Result<()> {
-        let Plan { code, skipped, warnings, facts, cells } = &prepared.plan;
+        let Plan {
+            code,
+            skipped,
+            warnings,
+            facts,
+            cells,
+        } = &prepared.plan;
         let notes = PlanNotes {
             code: code.clone(),
             skipped: skipped.clone(),
             warnings: warnings.clone(),
             guard_warning: facts.guard_warning,
         };
-        let shows_title = cells.iter().any(|cell| prepared.surroundings.shows_title_to(cell));
+        let shows_title = cells
+            .iter()
+            .any(|cell| prepared.surroundings.shows_title_to(cell));
         sqlx::query!(
             "update runs set tested = $2, base = $3, tree = $4, title = coalesce($5, title), ancestors = $6, plan = $7,
                  pipeline = $8, planner_version = $9, evidence = $10, plan_facts = $11, planned_title = coalesce($5, $12)
@@ -177,23 +206,28 @@ impl Locked<'_> {
 
     /// Frees the ids of the dropped cells, which added cells may take.
     async fn make_room(&mut self, changes: &Changes) -> Result<()> {
-        let dropped = changes.dropped.iter().filter_map(|dropped| Some(dropped.cell.row?.0)).collect_vec();
+        let dropped = changes
+            .dropped
+            .iter()
+            .filter_map(|dropped| Some(dropped.cell.row?.0))
+            .collect_vec();
         if !dropped.is_empty() {
-            sqlx::query!("update cells set planned = false where id = any($1)", &dropped)
-                .execute(&mut **self.tx)
-                .await?;
+            sqlx::query!(
+                "update cells set planned = false where id = any($1)",
+                &dropped
+            )
+            .execute(&mut **self.tx)
+            .await?;
         }
         Ok(())
     }
 
     /// Gives the cells that carry over their new places, reasons and `required`.
     async fn redefine_kept(&mut self, run: &Run, cells: &[Cell]) -> Result<()> {
-        let kept = run
-            .cells
-            .iter()
-            .zip(cells)
-            .zip(0..)
-            .filter_map(|((state, cell), position): (_, i32)| Some((state.row?, position, cell)));
+        let kept =
+            run.cells.iter().zip(cells).zip(0..).filter_map(
+                |((state, cell), position): (_, i32)| Some((state.row?, position, cell)),
+            );
         for kept in Vec::from_iter(kept).chunks(CELLS_AT_ONCE) {
             sqlx::query!(
                 "update cells set position = (kept->1)::int, definition = kept->2, required = (kept->2->'required')::bool
@@ -217,32 +251,52 @@ impl Locked<'_> {
         passes: &[Option<EarlierPass>],
     ) -> Result<()> {
         let cells = &prepared.plan.cells;
-        let requirements: Vec<_> = cells.iter().map(|cell| Requirement::of(cell, run.head.fork)).collect();
-        let classes: Vec<_> =
-            requirements.iter().zip(cells).map(|(requirement, cell)| (requirement.class(), cell.required)).collect();
+        let requirements: Vec<_> = cells
+            .iter()
+            .map(|cell| Requirement::of(cell, run.head.fork))
+            .collect();
+        let classes: Vec<_> = requirements
+            .iter()
+            .zip(cells)
+            .map(|(requirement, cell)| (requirement.class(), cell.required))
+            .collect();
         let active_runs = sqlx::query_scalar!(
             r#"select count(*) as "count!" from runs where repo_id = $1 and finished_at is null and status = 'running'"#,
             self.record.repo.0
         );
         let active_runs = active_runs.fetch_one(&mut **self.tx).await?;
-        let delays = delays(Priority::of(self.record.event, prepared.for_release), active_runs, &classes);
+        let delays = delays(
+            Priority::of(self.record.event, prepared.for_release),
+            active_runs,
+            &classes,
+        );
 
-        let added = changes.moved.iter().filter(|(_, change)| change.from.is_none()).map(|(&position, change)| {
-            let status = run.cells[position].status;
-            let pass = if status == CellStatus::Passed { passes[position] } else { None };
-            NewCell {
-                position,
-                definition: &cells[position],
-                requirement: &requirements[position],
-                fingerprint: fingerprints[position].as_ref().map(|fingerprint| hex::encode(&fingerprint.0)),
-                delay: delays[position].as_secs_f64(),
-                status,
-                finished: status.is_finished(),
-                why: change.reason.as_ref().map(Reason::to_string),
-                attempt: pass.map(|pass| pass.attempt.0),
-                reused_from: pass.map(|pass| pass.run.0),
-            }
-        });
+        let added = changes
+            .moved
+            .iter()
+            .filter(|(_, change)| change.from.is_none())
+            .map(|(&position, change)| {
+                let status = run.cells[position].status;
+                let pass = if status == CellStatus::Passed {
+                    passes[position]
+                } else {
+                    None
+                };
+                NewCell {
+                    position,
+                    definition: &cells[position],
+                    requirement: &requirements[position],
+                    fingerprint: fingerprints[position]
+                        .as_ref()
+                        .map(|fingerprint| hex::encode(&fingerprint.0)),
+                    delay: delays[position].as_secs_f64(),
+                    status,
+                    finished: status.is_finished(),
+                    why: change.reason.as_ref().map(Reason::to_string),
+                    attempt: pass.map(|pass| pass.attempt.0),
+                    reused_from: pass.map(|pass| pass.run.0),
+                }
+            });
         for added in Vec::from_iter(added).chunks(CELLS_AT_ONCE) {
             let rows = sqlx::query!(
                 "insert into cells (run_id, key, position, job, vendor, arch, archs, toolkit, gpus, required, definition,
@@ -280,14 +334,29 @@ impl Locked<'_> {
         let row_of = |place: usize| run.cells[place].row.map(|row| row.0);
         let groups_of = |place: usize| run.cells[place].need_groups.iter().copied();
 
-        let used = changes.moved.keys().flat_map(|place| groups_of(*place)).unique();
-        let members = used.flat_map(|group| run.groups[group].members.iter().map(move |member| (group, *member)));
-        let (member_groups, members): (Vec<i64>, Vec<i64>) =
-            members.filter_map(|(group, member)| Some((ids[group], row_of(member)?))).unzip();
-        let added = changes.moved.iter().filter(|(_, change)| change.from.is_none()).map(|(place, _)| *place);
+        let used = changes
+            .moved
+            .keys()
+            .flat_map(|place| groups_of(*place))
+            .unique();
+        let members = used.flat_map(|group| {
+            run.groups[group]
+                .members
+                .iter()
+                .map(move |member| (group, *member))
+        });
+        let (member_groups, members): (Vec<i64>, Vec<i64>) = members
+            .filter_map(|(group, member)| Some((ids[group], row_of(member)?)))
+            .unzip();
+        let added = changes
+            .moved
+            .iter()
+            .filter(|(_, change)| change.from.is_none())
+            .map(|(place, _)| *place);
         let links = added.flat_map(|place| groups_of(place).map(move |group| (place, group)));
-        let (dependants, dependant_groups): (Vec<i64>, Vec<i64>) =
-            links.filter_map(|(place, group)| Some((row_of(place)?, ids[group]))).unzip();
+        let (dependants, dependant_groups): (Vec<i64>, Vec<i64>) = links
+            .filter_map(|(place, group)| Some((row_of(place)?, ids[group])))
+            .unzip();
         sqlx::query!(
             "with members as (insert into need_groups select * from unnest($1::bigint[], $2::bigint[]))
              insert into cell_need_groups select * from unnest($3::bigint[], $4::bigint[])",

@@ -45,7 +45,9 @@ impl Stored<'_> {
     /// Carries out what the model was told as `command`. Says whether it was accepted.
     async fn carry_out(&mut self, happening: &Happening, command: Command) -> bool {
         match (happening, command) {
-            (Happening::Plan { cells, .. }, Command::Planned(plan)) => self.offer_plan(cells, &plan).await,
+            (Happening::Plan { cells, .. }, Command::Planned(plan)) => {
+                self.offer_plan(cells, &plan).await
+            }
             (_, Command::AttemptsStarted(cells)) => self.start(&cells).await,
             (_, Command::AttemptsEnded(ends)) => self.end(&ends).await,
             (_, command) => {
@@ -64,7 +66,8 @@ impl Stored<'_> {
 
     async fn offer_plan(&self, sketches: &[Sketch], offered: &NewPlan) {
         let mut plan: Plan =
-            serde_json::from_value(json!({"code": {}, "cells": [], "skipped": [], "warnings": []})).unwrap();
+            serde_json::from_value(json!({"code": {}, "cells": [], "skipped": [], "warnings": []}))
+                .unwrap();
         plan.cells = sketches.iter().map(cell).collect();
         plan.facts.cut_for_draft = offered.state.cut_for_draft;
         let prepared = Prepared {
@@ -75,7 +78,10 @@ impl Stored<'_> {
             base: None,
             ancestors: Vec::new(),
             plan,
-            pipeline: PipelineFile { name: ".weft.yml".into(), bytes: Vec::new() },
+            pipeline: PipelineFile {
+                name: ".weft.yml".into(),
+                bytes: Vec::new(),
+            },
             surroundings: Surroundings {
                 repo: REPO,
                 tree: self.commit.clone(),
@@ -88,7 +94,12 @@ impl Stored<'_> {
             may_reuse: false,
         };
         let mut tx = self.platform.begin().await.unwrap();
-        lock(&mut tx, self.id).await.unwrap().offer_plan(&prepared).await.unwrap();
+        lock(&mut tx, self.id)
+            .await
+            .unwrap()
+            .offer_plan(&prepared)
+            .await
+            .unwrap();
         tx.commit().await.unwrap();
     }
 
@@ -96,8 +107,14 @@ impl Stored<'_> {
         let queued = sqlx::query_as(
             "select key, cell_id, class, rank from ready join cells on id = cell_id where ready.run_id = $1",
         );
-        let queued: Vec<(String, i64, i64, _)> = queued.bind(self.id.0).fetch_all(&self.platform.db).await.unwrap();
-        let taken = queued.into_iter().filter(|(key, ..)| cells.contains(&key.as_str().into()));
+        let queued: Vec<(String, i64, i64, _)> = queued
+            .bind(self.id.0)
+            .fetch_all(&self.platform.db)
+            .await
+            .unwrap();
+        let taken = queued
+            .into_iter()
+            .filter(|(key, ..)| cells.contains(&key.as_str().into()));
         let starts = taken.map(|(_, cell, class, rank)| Start {
             cell: CellRow(cell),
             class: Class(class),
@@ -113,7 +130,13 @@ impl Stored<'_> {
         });
         let starts: Vec<Start> = starts.collect();
         let mut db = self.platform.dispatch_db.acquire().await.unwrap();
-        assert_eq!(start_attempts(self.platform, &mut db, &starts).await.unwrap().len(), starts.len());
+        assert_eq!(
+            start_attempts(self.platform, &mut db, &starts)
+                .await
+                .unwrap()
+                .len(),
+            starts.len()
+        );
     }
 
     /// Offers the passes to a batch, and ends the other attempts one by one, as the dispatcher does.
@@ -123,13 +146,26 @@ impl Stored<'_> {
              where a.run_id = $1 and a.status = 'running'",
         );
         let running = running.await;
-        let ends = ends.iter().filter_map(|end| Some((*running.get(&end.cell)?, Outcome::new(end.verdict, None))));
-        let ends: Vec<(i64, Outcome)> = ends.collect();
-        let passes = ends
+        let ends = ends
             .iter()
-            .filter_map(|(id, outcome)| Pass::new(AttemptToken { attempt: (*id).into(), nonce: Some(7) }, outcome));
-        let recorded = record_passes(self.platform, &passes.collect::<Vec<_>>()).await.unwrap();
-        self.batched += recorded.iter().filter(|was_recorded| **was_recorded).count();
+            .filter_map(|end| Some((*running.get(&end.cell)?, Outcome::new(end.verdict, None))));
+        let ends: Vec<(i64, Outcome)> = ends.collect();
+        let passes = ends.iter().filter_map(|(id, outcome)| {
+            Pass::new(
+                AttemptToken {
+                    attempt: (*id).into(),
+                    nonce: Some(7),
+                },
+                outcome,
+            )
+        });
+        let recorded = record_passes(self.platform, &passes.collect::<Vec<_>>())
+            .await
+            .unwrap();
+        self.batched += recorded
+            .iter()
+            .filter(|was_recorded| **was_recorded)
+            .count();
         for (id, outcome) in &ends {
             let ending = AttemptEnding {
                 attempt: (*id).into(),
@@ -139,14 +175,22 @@ impl Stored<'_> {
                 capacity: None,
             };
             let mut tx = self.platform.begin().await.unwrap();
-            lock(&mut tx, self.id).await.unwrap().end_attempt(ending).await.unwrap();
+            lock(&mut tx, self.id)
+                .await
+                .unwrap()
+                .end_attempt(ending)
+                .await
+                .unwrap();
             tx.commit().await.unwrap();
         }
     }
 
     async fn keys_and_ids(&self, query: &'static str) -> BTreeMap<CellId, i64> {
-        let rows: Vec<(String, i64)> =
-            sqlx::query_as(query).bind(self.id.0).fetch_all(&self.platform.db).await.unwrap();
+        let rows: Vec<(String, i64)> = sqlx::query_as(query)
+            .bind(self.id.0)
+            .fetch_all(&self.platform.db)
+            .await
+            .unwrap();
         rows.into_iter().map(|(key, id)| (key.into(), id)).collect()
     }
 
@@ -158,7 +202,10 @@ impl Stored<'_> {
         assert_eq!(comparable(&stored), comparable(expected));
 
         let queries = [
-            ("select key, id from ready join cells on id = cell_id where ready.run_id = $1", &[CellStatus::Queued][..]),
+            (
+                "select key, id from ready join cells on id = cell_id where ready.run_id = $1",
+                &[CellStatus::Queued][..],
+            ),
             (
                 "select key, a.id from attempts a join cells c on c.id = a.cell_id
                  where a.run_id = $1 and a.finished_at is null",
@@ -170,15 +217,32 @@ impl Stored<'_> {
             ),
         ];
         for (query, statuses) in queries {
-            let cells = expected.cells.iter().filter(|cell| statuses.contains(&cell.status));
+            let cells = expected
+                .cells
+                .iter()
+                .filter(|cell| statuses.contains(&cell.status));
             let cells: BTreeSet<CellId> = cells.map(|cell| cell.id.clone()).collect();
-            assert_eq!(self.keys_and_ids(query).await.into_keys().collect::<BTreeSet<_>>(), cells, "{query}");
+            assert_eq!(
+                self.keys_and_ids(query)
+                    .await
+                    .into_keys()
+                    .collect::<BTreeSet<_>>(),
+                cells,
+                "{query}"
+            );
         }
     }
 }
 
 fn cell(sketch: &Sketch) -> Cell {
-    let Sketch { id, job, needs, required, uses_gpus, retries } = sketch;
+    let Sketch {
+        id,
+        job,
+        needs,
+        required,
+        uses_gpus,
+        retries,
+    } = sketch;
     let cell = json!({
         "id": id, "job": job, "needs": needs, "required": required, "gpus": u32::from(*uses_gpus), "retries": retries,
         "why": "",
@@ -188,12 +252,27 @@ fn cell(sketch: &Sketch) -> Cell {
 
 /// A run without what may rightly differ: times, rows, and how needs are grouped.
 fn comparable(run: &Run) -> (Head, Vec<(CellState, BTreeSet<&CellId>)>) {
-    let mut head = Head { queued_at: Default::default(), ..run.head.clone() };
-    head.outage.iter_mut().for_each(|outage| outage.since = Default::default());
+    let mut head = Head {
+        queued_at: Default::default(),
+        ..run.head.clone()
+    };
+    head.outage
+        .iter_mut()
+        .for_each(|outage| outage.since = Default::default());
     let cells = run.cells.iter().map(|cell| {
-        let needs = cell.need_groups.iter().flat_map(|group| &run.groups[*group].members);
+        let needs = cell
+            .need_groups
+            .iter()
+            .flat_map(|group| &run.groups[*group].members);
         let needs = needs.map(|need| &run.cells[*need].id).collect();
-        (CellState { row: None, need_groups: Vec::new(), ..cell.clone() }, needs)
+        (
+            CellState {
+                row: None,
+                need_groups: Vec::new(),
+                ..cell.clone()
+            },
+            needs,
+        )
     });
     (head, cells.collect())
 }
@@ -202,17 +281,36 @@ fn comparable(run: &Run) -> (Head, Vec<(CellState, BTreeSet<&CellId>)>) {
 async fn play(platform: &Platform, number: usize, happenings: &[Happening]) -> usize {
     let commit: Sha = format!("{number:040x}").parse().unwrap();
     let fork = number.is_multiple_of(5);
-    let new = NewRun { fork, ..NewRun::new(REPO, RunEvent::PullRequest, "main", commit.clone(), "a") };
+    let new = NewRun {
+        fork,
+        ..NewRun::new(REPO, RunEvent::PullRequest, "main", commit.clone(), "a")
+    };
     let mut tx = platform.begin().await.unwrap();
     let id = create(&mut tx, new).await.unwrap();
     tx.commit().await.unwrap();
 
-    let run = Run::new(Head::new(id, RunEvent::PullRequest, fork, false, platform.clock.now()));
-    let mut scene = Scene { run, sketches: Vec::new() };
-    let mut stored = Stored { platform, id, commit, batched: 0 };
+    let run = Run::new(Head::new(
+        id,
+        RunEvent::PullRequest,
+        fork,
+        false,
+        platform.clock.now(),
+    ));
+    let mut scene = Scene {
+        run,
+        sketches: Vec::new(),
+    };
+    let mut stored = Stored {
+        platform,
+        id,
+        commit,
+        batched: 0,
+    };
     for happening in happenings {
         println!("history {number}: {happening:?}");
-        platform.clock.advance(std::time::Duration::from_secs(4 * 60));
+        platform
+            .clock
+            .advance(std::time::Duration::from_secs(4 * 60));
         let command = scene.command(happening);
         let changes = scene.run.apply(command.clone(), platform.clock.now());
         if changes.as_ref().is_ok_and(|changes| changes.took_plan) {
@@ -228,19 +326,31 @@ async fn play(platform: &Platform, number: usize, happenings: &[Happening]) -> u
 async fn the_stored_run_is_the_one_that_the_model_makes() {
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let folder = tempfile::tempdir().unwrap();
-    let postgres = PrivatePostgres::start(&folder.path().join("postgres"), Durability::Disposable).await.unwrap();
+    let postgres = PrivatePostgres::start(&folder.path().join("postgres"), Durability::Disposable)
+        .await
+        .unwrap();
     let options = database::options(&postgres.url()).unwrap();
     database::migrate(&options).await.unwrap();
     let config = Config::new(folder.path());
-    let modules = Modules::new(&config, config.listen, options.clone(), options).await.unwrap();
+    let modules = Modules::new(&config, config.listen, options.clone(), options)
+        .await
+        .unwrap();
     let platform = &modules.services.platform;
     sqlx::raw_sql(SETUP).execute(&platform.db).await.unwrap();
 
     let mut random = TestRunner::deterministic();
     let mut batched = 0;
     for number in 1..=HISTORIES {
-        batched += play(platform, number, &history(50).new_tree(&mut random).unwrap().current()).await;
+        batched += play(
+            platform,
+            number,
+            &history(50).new_tree(&mut random).unwrap().current(),
+        )
+        .await;
     }
-    assert!(batched > HISTORIES / 2, "only {batched} passes went through a batch");
+    assert!(
+        batched > HISTORIES / 2,
+        "only {batched} passes went through a batch"
+    );
     postgres.stop().await;
 }

@@ -19,11 +19,32 @@ use crate::platform::{Platform, Tx};
 const CELLS_AT_ONCE: usize = 1000;
 
 /// Gives queued cells their rows.
-pub(super) async fn add(tx: &mut Tx, head: &Head, cells: &[&CellState], group_ids: &[GroupId]) -> Result<()> {
-    let groups_of = |cell: &CellState| cell.need_groups.iter().map(|group| group_ids[*group]).collect_vec();
-    let cpus = building_cpus(tx, &cells.iter().flat_map(|cell| groups_of(cell)).unique().collect_vec()).await?;
+pub(super) async fn add(
+    tx: &mut Tx,
+    head: &Head,
+    cells: &[&CellState],
+    group_ids: &[GroupId],
+) -> Result<()> {
+    let groups_of = |cell: &CellState| {
+        cell.need_groups
+            .iter()
+            .map(|group| group_ids[*group])
+            .collect_vec()
+    };
+    let cpus = building_cpus(
+        tx,
+        &cells
+            .iter()
+            .flat_map(|cell| groups_of(cell))
+            .unique()
+            .collect_vec(),
+    )
+    .await?;
     for cells in cells.chunks(CELLS_AT_ONCE) {
-        let by_row: HashMap<i64, &CellState> = cells.iter().filter_map(|cell| Some((cell.row?.0, *cell))).collect();
+        let by_row: HashMap<i64, &CellState> = cells
+            .iter()
+            .filter_map(|cell| Some((cell.row?.0, *cell)))
+            .collect();
         let rows = by_row.keys().copied().collect_vec();
         let stored = sqlx::query!(
             r#"select id, requirement as "requirement: Json<Requirement>", delay_secs from cells where id = any($1)"#,
@@ -65,25 +86,43 @@ async fn building_cpus(tx: &mut Tx, groups: &[GroupId]) -> Result<HashMap<GroupI
         &groups.iter().map(|group| group.0).collect_vec()
     );
     let rows = rows.fetch_all(&mut **tx).await?;
-    Ok(rows.into_iter().filter_map(|row| Some((GroupId(row.group_id), row.cpu?.parse().ok()?))).into_group_map())
+    Ok(rows
+        .into_iter()
+        .filter_map(|row| Some((GroupId(row.group_id), row.cpu?.parse().ok()?)))
+        .into_group_map())
 }
 
 pub(super) async fn remove(tx: &mut Tx, cells: &[i64]) -> Result<()> {
     if !cells.is_empty() {
-        sqlx::query!("delete from ready where cell_id = any($1)", cells).execute(&mut **tx).await?;
+        sqlx::query!("delete from ready where cell_id = any($1)", cells)
+            .execute(&mut **tx)
+            .await?;
     }
     Ok(())
 }
 
 /// Keeps a cell that this transaction has queued off the runner that has just failed it, if another could take it.
-pub(super) async fn avoid(tx: &mut Tx, capacity: &Capacity, cell: CellRow, runner: RunnerId) -> Result<()> {
-    let queued =
-        sqlx::query_scalar!(r#"select requirement as "it: Json<Requirement>" from ready where cell_id = $1"#, cell.0);
+pub(super) async fn avoid(
+    tx: &mut Tx,
+    capacity: &Capacity,
+    cell: CellRow,
+    runner: RunnerId,
+) -> Result<()> {
+    let queued = sqlx::query_scalar!(
+        r#"select requirement as "it: Json<Requirement>" from ready where cell_id = $1"#,
+        cell.0
+    );
     let requirement = queued.fetch_optional(&mut **tx).await?;
-    if requirement.is_some_and(|requirement| capacity.able(&requirement).any(|other| other != runner)) {
-        sqlx::query!("update ready set avoid_runner = $2 where cell_id = $1", cell.0, runner.0)
-            .execute(&mut **tx)
-            .await?;
+    if requirement
+        .is_some_and(|requirement| capacity.able(&requirement).any(|other| other != runner))
+    {
+        sqlx::query!(
+            "update ready set avoid_runner = $2 where cell_id = $1",
+            cell.0,
+            runner.0
+        )
+        .execute(&mut **tx)
+        .await?;
     }
     Ok(())
 }
@@ -107,13 +146,23 @@ pub(crate) async fn give_up_on_runners(
             run
         )
     };
-    let runs: BTreeSet<i64> = overdue(None).fetch_all(&platform.db).await?.iter().map(|row| row.run_id).collect();
+    let runs: BTreeSet<i64> = overdue(None)
+        .fetch_all(&platform.db)
+        .await?
+        .iter()
+        .map(|row| row.run_id)
+        .collect();
     for run in runs {
         let mut tx = platform.begin().await?;
         let mut locked = super::lock(&mut tx, RunId(run)).await?;
         let cells = overdue(Some(run)).fetch_all(&mut **locked.tx).await?;
         let cells = cells.into_iter().map(|row| row.cell.into()).collect();
-        locked.apply(Command::NoRunner { cells, why: why.to_owned() }).await?;
+        locked
+            .apply(Command::NoRunner {
+                cells,
+                why: why.to_owned(),
+            })
+            .await?;
         tx.commit().await?;
     }
     Ok(())

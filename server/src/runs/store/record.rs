@@ -51,7 +51,10 @@ struct Row {
 
 impl From<Row> for RunRecord {
     fn from(row: Row) -> Self {
-        let plan = PlanState { version: InputsVersion(row.planned_version), cut_for_draft: row.cut_for_draft };
+        let plan = PlanState {
+            version: InputsVersion(row.planned_version),
+            cut_for_draft: row.cut_for_draft,
+        };
         Self {
             id: row.id,
             repo: row.repo,
@@ -97,25 +100,40 @@ macro_rules! select_rows {
 
 /// Reads a run without locking it.
 pub(crate) async fn record(platform: &Platform, run: RunId) -> Result<RunRecord> {
-    records(&mut platform.db.acquire().await?, &[run.0]).await?.pop().ok_or_else(|| not_found(run))
+    records(&mut platform.db.acquire().await?, &[run.0])
+        .await?
+        .pop()
+        .ok_or_else(|| not_found(run))
 }
 
 /// Reads runs without locking them, newest first.
 pub(in crate::runs) async fn records(db: &mut Connection, runs: &[i64]) -> Result<Vec<RunRecord>> {
-    let rows = select_rows!("where id = any($1) order by id desc", runs).fetch_all(db).await?;
+    let rows = select_rows!("where id = any($1) order by id desc", runs)
+        .fetch_all(db)
+        .await?;
     Ok(rows.into_iter().map(RunRecord::from).collect())
 }
 
 pub(super) async fn lock(db: &mut Connection, run: RunId) -> Result<RunRecord> {
-    let row = select_rows!("where id = $1 for no key update", run.0).fetch_optional(db).await?;
+    let row = select_rows!("where id = $1 for no key update", run.0)
+        .fetch_optional(db)
+        .await?;
     row.map(RunRecord::from).ok_or_else(|| not_found(run))
 }
 
 /// Locks the runs of these attempts, and passes over those that somebody else has locked.
-pub(super) async fn lock_unless_busy(db: &mut Connection, attempts: &[i64]) -> Result<Vec<RunRecord>> {
+pub(super) async fn lock_unless_busy(
+    db: &mut Connection,
+    attempts: &[i64],
+) -> Result<Vec<RunRecord>> {
     let rows = select_rows!(
         "where id = any(array(select run_id from attempts where id = any($1))) for no key update skip locked",
         attempts
     );
-    Ok(rows.fetch_all(db).await?.into_iter().map(RunRecord::from).collect())
+    Ok(rows
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(RunRecord::from)
+        .collect())
 }

@@ -33,16 +33,32 @@ pub(super) async fn earlier_passes(
                    and a.id > coalesce((select last_attempt from failed_inputs where fingerprint = wanted), 0)
                order by a.id desc limit $2) pass
            order by pass.id desc"#,
-        &fingerprints.iter().flatten().map(|fingerprint| fingerprint.0.clone()).collect_vec(),
+        &fingerprints
+            .iter()
+            .flatten()
+            .map(|fingerprint| fingerprint.0.clone())
+            .collect_vec(),
         PASSES_TRIED
     );
-    let passes = rows.fetch_all(db).await?.into_iter().into_group_map_by(|row| Fingerprint(row.fingerprint.clone()));
+    let passes = rows
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .into_group_map_by(|row| Fingerprint(row.fingerprint.clone()));
     let best = cells.iter().zip(fingerprints).map(|(cell, fingerprint)| {
         let uses_cache = !cell.spec.cache.is_empty();
         let mut passes = passes.get(fingerprint.as_ref()?)?.iter();
-        let pass =
-            passes.find(|row| trust.accepts(Trust::of(row.event, row.parent_event, row.fork, row.pr), uses_cache))?;
-        Some(EarlierPass { run: pass.run_id.into(), attempt: pass.id.into(), declared: pass.declared })
+        let pass = passes.find(|row| {
+            trust.accepts(
+                Trust::of(row.event, row.parent_event, row.fork, row.pr),
+                uses_cache,
+            )
+        })?;
+        Some(EarlierPass {
+            run: pass.run_id.into(),
+            attempt: pass.id.into(),
+            declared: pass.declared,
+        })
     });
     Ok(best.collect())
 }

@@ -56,7 +56,17 @@ pub(super) async fn of_run(
         queued.map(|pull| pull.number.0)
     );
     let rows = rows.fetch_all(db).await?.into_iter();
-    Ok(rows.map(|row| (row.cell.into(), Waiver { actor: row.actor, reason: row.reason })).collect())
+    Ok(rows
+        .map(|row| {
+            (
+                row.cell.into(),
+                Waiver {
+                    actor: row.actor,
+                    reason: row.reason,
+                },
+            )
+        })
+        .collect())
 }
 
 /// The waivers that hold for a commit as the tip of a branch.
@@ -74,7 +84,17 @@ pub(crate) async fn waivers_on_branch(
         Scope::Commit as _
     );
     let rows = rows.fetch_all(db).await?.into_iter();
-    Ok(rows.map(|row| (row.cell.into(), Waiver { actor: row.actor, reason: row.reason })).collect())
+    Ok(rows
+        .map(|row| {
+            (
+                row.cell.into(),
+                Waiver {
+                    actor: row.actor,
+                    reason: row.reason,
+                },
+            )
+        })
+        .collect())
 }
 
 fn keys(cells: &BTreeSet<CellId>) -> Vec<String> {
@@ -83,7 +103,11 @@ fn keys(cells: &BTreeSet<CellId>) -> Vec<String> {
 
 impl Locked<'_> {
     /// Puts on record that these cells were waived in this run.
-    pub(in crate::runs) async fn record_waiver(&mut self, cells: &BTreeSet<CellId>, waiver: &Waiver) -> Result<()> {
+    pub(in crate::runs) async fn record_waiver(
+        &mut self,
+        cells: &BTreeSet<CellId>,
+        waiver: &Waiver,
+    ) -> Result<()> {
         let run = &self.record;
         sqlx::query!(
             "insert into waivers (repo_id, commit, branch, cell, scope, pr, actor, reason, at)
@@ -106,7 +130,10 @@ impl Locked<'_> {
     }
 
     /// Takes back the waivers of these cells that hold on this run's own commit.
-    pub(in crate::runs) async fn take_back_waivers(&mut self, cells: &BTreeSet<CellId>) -> Result<()> {
+    pub(in crate::runs) async fn take_back_waivers(
+        &mut self,
+        cells: &BTreeSet<CellId>,
+    ) -> Result<()> {
         let run = &self.record;
         sqlx::query!(
             "delete from waivers where repo_id = $1 and commit = $2 and branch = $3 and cell = any($4)

@@ -37,10 +37,18 @@ struct CellUpdate {
 
 impl Locked<'_> {
     /// Stores a command's changes. Cells that it added are in their table already.
-    pub(super) async fn write(&mut self, run: &Run, changes: &Changes, group_ids: &[GroupId]) -> Result<()> {
+    pub(super) async fn write(
+        &mut self,
+        run: &Run,
+        changes: &Changes,
+        group_ids: &[GroupId],
+    ) -> Result<()> {
         self.write_cells(&updates(run, changes)).await?;
-        let queued =
-            changes.moved.keys().map(|place| &run.cells[*place]).filter(|cell| cell.status == CellStatus::Queued);
+        let queued = changes
+            .moved
+            .keys()
+            .map(|place| &run.cells[*place])
+            .filter(|cell| cell.status == CellStatus::Queued);
         queue::add(self.tx, &run.head, &Vec::from_iter(queued), group_ids).await?;
 
         let before = std::mem::replace(&mut self.record.head, run.head.clone());
@@ -58,8 +66,13 @@ impl Locked<'_> {
         if updates.is_empty() {
             return Ok(());
         }
-        let rows_that_were =
-            |status| updates.iter().filter(|(_, update)| update.from == status).map(|(row, _)| row.0).collect_vec();
+        let rows_that_were = |status| {
+            updates
+                .iter()
+                .filter(|(_, update)| update.from == status)
+                .map(|(row, _)| row.0)
+                .collect_vec()
+        };
         queue::remove(self.tx, &rows_that_were(CellStatus::Queued)).await?;
         // An attempt that ended by itself has its own status by now.
         let cancelled = sqlx::query!(
@@ -120,16 +133,20 @@ impl Locked<'_> {
     /// Stores when and why the run ended. Its findings follow in a task, so that they can never undo or delay that.
     async fn write_ending(&mut self, run: &Run, ending: &Ending) -> Result<()> {
         let (sentence, problem) = match ending {
-            Ending::Passed if run.cells.is_empty() => {
-                (summary::nothing_to_run(self.why_skipped().await?.as_deref()), None)
-            }
+            Ending::Passed if run.cells.is_empty() => (
+                summary::nothing_to_run(self.why_skipped().await?.as_deref()),
+                None,
+            ),
             Ending::Passed => (summary::passed(&run.tally(), &[]), None),
             Ending::Failed => (summary::failed(&self.unpassed().await?), None),
             Ending::Draft => (summary::draft(&run.tally()), None),
             Ending::Cancelled(why) => (format!("Cancelled: {why}."), Some(why.to_string())),
             Ending::Unplanned(problem) => {
                 let problem = problem.to_string();
-                (problem.lines().next().unwrap_or_default().to_owned(), Some(problem))
+                (
+                    problem.lines().next().unwrap_or_default().to_owned(),
+                    Some(problem),
+                )
             }
         };
         self.record.is_explaining = matches!(ending, Ending::Passed | Ending::Failed);
@@ -172,11 +189,24 @@ impl Locked<'_> {
         let has_new_inputs = head.inputs_version != before.inputs_version;
         if head.wants_plan() && (!before.wants_plan() || has_new_inputs || changes.reopened) {
             // Planning the same commits again needs no fetch.
-            let track = if head.plan.is_some() { Track::Urgent } else { Track::Slow };
-            self.tx.enqueue(Event::PlanWanted { repo, run: head.id, is_counted: true, track });
+            let track = if head.plan.is_some() {
+                Track::Urgent
+            } else {
+                Track::Slow
+            };
+            self.tx.enqueue(Event::PlanWanted {
+                repo,
+                run: head.id,
+                is_counted: true,
+                track,
+            });
         }
         if changes.ending.is_some() {
-            tracing::info!(run = head.id.0, status = head.status.as_str(), "a run ended");
+            tracing::info!(
+                run = head.id.0,
+                status = head.status.as_str(),
+                "a run ended"
+            );
             self.tx.enqueue(Event::RunEnded { repo, run: head.id });
             if !self.record.is_explaining {
                 self.tx.signal(Signal::RunEnded(head.id));
@@ -194,7 +224,11 @@ impl Locked<'_> {
     pub(crate) fn announce(&mut self, may_fall: bool) {
         let record = &self.record;
         if record.event.gates() {
-            let event = if may_fall { Event::gate_may_fall } else { Event::gate_changed };
+            let event = if may_fall {
+                Event::gate_may_fall
+            } else {
+                Event::gate_changed
+            };
             self.tx.enqueue(event(record.repo, &record.commit));
         }
     }
@@ -219,7 +253,11 @@ fn updates(run: &Run, changes: &Changes) -> HashMap<CellRow, CellUpdate> {
     let dropped = changes.dropped.iter().filter_map(|dropped| {
         let cell = &dropped.cell;
         let update = CellUpdate {
-            status: if cell.status.is_finished() { cell.status } else { CellStatus::Cancelled },
+            status: if cell.status.is_finished() {
+                cell.status
+            } else {
+                CellStatus::Cancelled
+            },
             why: Some(dropped.reason.to_string()),
             finished: true,
             failures: cell.failures,

@@ -40,7 +40,16 @@ pub(super) fn card(cx: &Context, run: RunId, cell: &RunCell, shown: Option<Attem
             }
         }
     };
-    let headings = ["Attempt", "Result", "Runner", "GPU and driver", "Toolkit", ">Queued", ">Ran", ">Output"];
+    let headings = [
+        "Attempt",
+        "Result",
+        "Runner",
+        "GPU and driver",
+        "Toolkit",
+        ">Queued",
+        ">Ran",
+        ">Output",
+    ];
     ui::card("attempts", "Attempts", html! {}, ui::table(&headings, rows))
 }
 

@@ -27,7 +27,13 @@ pub struct Output {
     pub tests_offset: Option<u32>,
 }
 
-pub fn page(cx: &Context, run: &Run, cell: &RunCell, output: Option<&Output>, may_act: bool) -> Page {
+pub fn page(
+    cx: &Context,
+    run: &Run,
+    cell: &RunCell,
+    output: Option<&Output>,
+    may_act: bool,
+) -> Page {
     let (head, id) = (&run.head, &cell.cell.id);
     let look = Look::from(cell);
     let why = html! {
@@ -60,7 +66,9 @@ pub fn page(cx: &Context, run: &Run, cell: &RunCell, output: Option<&Output>, ma
             (ui::card("reproduce", "Reproduce it", html! {}, reproduce(head, cell)))
         }
     };
-    Page::new(format!("{}: {id}", look.word), body).in_repo(&head.repo, RepoTab::Runs).live(!cell.status.is_finished())
+    Page::new(format!("{}: {id}", look.word), body)
+        .in_repo(&head.repo, RepoTab::Runs)
+        .live(!cell.status.is_finished())
 }
 
 pub fn skipped(run: &RunSummary, cell: &Skipped) -> Page {
@@ -78,8 +86,11 @@ pub fn skipped(run: &RunSummary, cell: &Skipped) -> Page {
             )))
         }
     };
-    let body = html! { (heading(run, &cell.id, html! {})) (verdict(skip_look(cell.kind), html! {}, why)) };
-    Page::new(format!("Skipped: {}", cell.id), body).in_repo(&run.repo, RepoTab::Runs).live(false)
+    let body =
+        html! { (heading(run, &cell.id, html! {})) (verdict(skip_look(cell.kind), html! {}, why)) };
+    Page::new(format!("Skipped: {}", cell.id), body)
+        .in_repo(&run.repo, RepoTab::Runs)
+        .live(false)
 }
 
 fn heading(run: &RunSummary, id: &CellId, actions: Markup) -> Markup {
@@ -154,7 +165,11 @@ fn plan(run: &Run, cell: &RunCell) -> Markup {
 
 fn reproduce(run: &RunSummary, cell: &RunCell) -> Markup {
     let commit = run.commit.as_str();
-    let merged_into = run.base.as_ref().filter(|_| run.tested.as_ref().is_some_and(|tested| *tested != run.commit));
+    let merged_into = run.base.as_ref().filter(|_| {
+        run.tested
+            .as_ref()
+            .is_some_and(|tested| *tested != run.commit)
+    });
     let checkout = match merged_into {
         _ if run.event == RunEvent::Pick => String::new(),
         Some(base) => format!(
@@ -162,7 +177,10 @@ fn reproduce(run: &RunSummary, cell: &RunCell) -> Markup {
             base.short(),
             run.commit.short()
         ),
-        None => format!("git fetch origin {commit}\ngit checkout {}\n", run.commit.short()),
+        None => format!(
+            "git fetch origin {commit}\ngit checkout {}\n",
+            run.commit.short()
+        ),
     };
     html! {
         div.pad.stack {

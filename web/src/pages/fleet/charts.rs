@@ -18,7 +18,11 @@ struct Measure {
 }
 
 fn percent(share: f64) -> String {
-    if share > 0.0 && share < 0.005 { "<1%".to_owned() } else { format!("{:.0}%", share * 100.0) }
+    if share > 0.0 && share < 0.005 {
+        "<1%".to_owned()
+    } else {
+        format!("{:.0}%", share * 100.0)
+    }
 }
 
 fn seconds(seconds: f64) -> String {
@@ -28,7 +32,10 @@ fn seconds(seconds: f64) -> String {
 /// A round time at or above `longest`.
 fn round_up(longest: f64) -> f64 {
     const STEPS: [f64; 9] = [1.0, 5.0, 15.0, 60.0, 120.0, 300.0, 600.0, 1200.0, 1800.0];
-    STEPS.into_iter().find(|step| *step >= longest).unwrap_or_else(|| (longest / 3600.0).ceil() * 3600.0)
+    STEPS
+        .into_iter()
+        .find(|step| *step >= longest)
+        .unwrap_or_else(|| (longest / 3600.0).ceil() * 3600.0)
 }
 
 pub(super) fn by_arch(usage: &FleetUsage, runners: &[Runner]) -> Markup {
@@ -39,9 +46,17 @@ pub(super) fn by_arch(usage: &FleetUsage, runners: &[Runner]) -> Markup {
         );
     }
     let periods = usage.archs.iter().flat_map(|arch| &arch.periods);
-    let longest = periods.filter_map(|period| period.usage.mean_queue_secs).fold(0.0, f64::max);
+    let longest = periods
+        .filter_map(|period| period.usage.mean_queue_secs)
+        .fold(0.0, f64::max);
     let measures = [
-        Measure { name: "Utilisation", class: "busy", value: |usage| usage.utilisation, text: percent, top: 1.0 },
+        Measure {
+            name: "Utilisation",
+            class: "busy",
+            value: |usage| usage.utilisation,
+            text: percent,
+            top: 1.0,
+        },
         Measure {
             name: "Mean queue time",
             class: "warn",
@@ -52,8 +67,11 @@ pub(super) fn by_arch(usage: &FleetUsage, runners: &[Runner]) -> Markup {
     ];
     let mut archs: Vec<_> = usage.archs.iter().collect();
     archs.sort_by_cached_key(|arch| arch_order(arch.vendor, Some(&arch.arch)));
-    let declared =
-        |arch: &str| runners.iter().any(|it| it.machine.declared && it.machine.gpus.iter().any(|gpu| gpu.arch == arch));
+    let declared = |arch: &str| {
+        runners
+            .iter()
+            .any(|it| it.machine.declared && it.machine.gpus.iter().any(|gpu| gpu.arch == arch))
+    };
     html! {
         ul.items.usage {
             @for arch in archs {

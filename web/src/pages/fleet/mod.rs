@@ -8,7 +8,12 @@ use weft_protocol::{FleetUsage, Runner, RunnerState};
 
 use crate::{Context, Page, ui};
 
-const PERIODS: [(u32, &str); 4] = [(1, "24 hours"), (7, "7 days"), (30, "30 days"), (90, "90 days")];
+const PERIODS: [(u32, &str); 4] = [
+    (1, "24 hours"),
+    (7, "7 days"),
+    (30, "30 days"),
+    (90, "90 days"),
+];
 
 /// `name_jobs` is for those who may read every repository.
 pub fn page(cx: &Context, runners: &[Runner], usage: &FleetUsage, name_jobs: bool) -> Page {
@@ -43,9 +48,24 @@ fn hours(hours: f64) -> String {
 }
 
 fn figures(runners: &[Runner], usage: &FleetUsage) -> Markup {
-    let online: Vec<_> = runners.iter().filter(|runner| runner.state != RunnerState::Offline).collect();
-    let gpus = || online.iter().flat_map(|runner| runner.machine.gpus.iter().map(|gpu| (runner.machine.declared, gpu)));
-    let busy: usize = online.iter().flat_map(|runner| &runner.jobs).map(|job| job.gpus.len()).sum();
+    let online: Vec<_> = runners
+        .iter()
+        .filter(|runner| runner.state != RunnerState::Offline)
+        .collect();
+    let gpus = || {
+        online.iter().flat_map(|runner| {
+            runner
+                .machine
+                .gpus
+                .iter()
+                .map(|gpu| (runner.machine.declared, gpu))
+        })
+    };
+    let busy: usize = online
+        .iter()
+        .flat_map(|runner| &runner.jobs)
+        .map(|job| job.gpus.len())
+        .sum();
     let declared = gpus().filter(|(declared, _)| *declared).count();
     let quarantined = gpus().filter(|(_, gpu)| gpu.quarantine.is_some()).count();
     let saved = usage.gpu_hours_saved;

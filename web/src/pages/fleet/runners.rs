@@ -62,13 +62,18 @@ pub(super) fn table(cx: &Context, runners: &[Runner], name_jobs: bool) -> Markup
             }
         }
     };
-    ui::table(&["Runner", "State", "GPUs", "Toolkits", "Tags", "Jobs"], rows)
+    ui::table(
+        &["Runner", "State", "GPUs", "Toolkits", "Tags", "Jobs"],
+        rows,
+    )
 }
 
 fn gpus(machine: &Machine) -> Markup {
     let mut kinds = BTreeMap::new();
     for gpu in &machine.gpus {
-        *kinds.entry((&gpu.arch, &gpu.product, &gpu.driver)).or_insert(0) += 1;
+        *kinds
+            .entry((&gpu.arch, &gpu.product, &gpu.driver))
+            .or_insert(0) += 1;
     }
     html! {
         @for ((arch, product, driver), count) in &kinds {

@@ -18,9 +18,13 @@ fn waivable(cell: &RunCell) -> bool {
 pub(super) fn run_actions(cx: &Context, run: &Run, shown: &Shown, filter: Option<&str>) -> Markup {
     let head = &run.head;
     let url = |verb| format!("{}/{verb}", links::run(head.id));
-    let unplanned = run.cells.is_empty() && head.status.is_finished() && head.status != RunStatus::Passed;
-    let first_waivable =
-        shown.cells.iter().filter(|cell| waivable(cell)).min_by_key(|cell| !cell.status.is_script_failure());
+    let unplanned =
+        run.cells.is_empty() && head.status.is_finished() && head.status != RunStatus::Passed;
+    let first_waivable = shown
+        .cells
+        .iter()
+        .filter(|cell| waivable(cell))
+        .min_by_key(|cell| !cell.status.is_script_failure());
     html! {
         div.row.actions {
             @if head.status == RunStatus::AwaitingApproval {

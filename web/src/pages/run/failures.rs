@@ -18,25 +18,48 @@ fn needs_attention(cell: &RunCell) -> bool {
 
 /// Whether one account serves for both cells.
 fn same_story(one: &RunCell, other: &RunCell) -> bool {
-    let labels = |it: &RunCell| (Look::from(it), it.finding, it.cell.required, it.cell.guard.clone(), it.declared_gpu);
-    let error = |it: &RunCell| it.diagnosis.as_ref().map(|error| (error.to_string(), error.explanation.clone()));
+    let labels = |it: &RunCell| {
+        (
+            Look::from(it),
+            it.finding,
+            it.cell.required,
+            it.cell.guard.clone(),
+            it.declared_gpu,
+        )
+    };
+    let error = |it: &RunCell| {
+        it.diagnosis
+            .as_ref()
+            .map(|error| (error.to_string(), error.explanation.clone()))
+    };
     labels(one) == labels(other)
         && (&one.cell.why, &one.failed_tests) == (&other.cell.why, &other.failed_tests)
-        && (&one.evidence, &one.bisection, error(one)) == (&other.evidence, &other.bisection, error(other))
+        && (&one.evidence, &one.bisection, error(one))
+            == (&other.evidence, &other.bisection, error(other))
 }
 
 /// Whether the cell's reason only repeats the error that its explanation quotes.
 pub(crate) fn why_is_first_error(cell: &RunCell) -> bool {
-    cell.diagnosis.as_ref().is_some_and(|diagnosis| diagnosis.to_string() == cell.cell.why)
+    cell.diagnosis
+        .as_ref()
+        .is_some_and(|diagnosis| diagnosis.to_string() == cell.cell.why)
 }
 
 pub(super) fn card(run: &RunSummary, cells: &[&RunCell]) -> Markup {
-    let mut cells: Vec<_> = cells.iter().copied().filter(|cell| needs_attention(cell)).collect();
+    let mut cells: Vec<_> = cells
+        .iter()
+        .copied()
+        .filter(|cell| needs_attention(cell))
+        .collect();
     if cells.is_empty() {
         return html! {};
     }
     cells.sort_by_key(|cell| {
-        (cell.status == CellStatus::Passed, !cell.cell.required, cell.finding != Some(Finding::New))
+        (
+            cell.status == CellStatus::Passed,
+            !cell.cell.required,
+            cell.finding != Some(Finding::New),
+        )
     });
     let mut groups: Vec<Vec<&RunCell>> = Vec::new();
     let mut left_out = 0;
@@ -114,9 +137,15 @@ fn first_error(diagnosis: &Diagnosis, cell_page: &str) -> Markup {
 }
 
 fn failed_tests(run: &RunSummary, cell: &RunCell) -> Markup {
-    let new = cell.evidence.as_ref().map_or(&[][..], |evidence| &evidence.new_tests);
+    let new = cell
+        .evidence
+        .as_ref()
+        .map_or(&[][..], |evidence| &evidence.new_tests);
     let old = cell.failed_tests.iter().filter(|test| !new.contains(test));
-    let total = cell.tests.map_or(0, |tests| tests.failed as usize).max(cell.failed_tests.len());
+    let total = cell
+        .tests
+        .map_or(0, |tests| tests.failed as usize)
+        .max(cell.failed_tests.len());
     html! {
         @if total > 0 {
             p.row {

@@ -33,10 +33,18 @@ struct Place<'a> {
 impl<'a> Entry<'a> {
     fn place(self) -> Place<'a> {
         let (id, job, vendor, arch, toolkit) = match self {
-            Self::Planned(RunCell { cell, .. }) => (&cell.id, &cell.job, cell.vendor, &cell.arch, &cell.toolkit),
+            Self::Planned(RunCell { cell, .. }) => {
+                (&cell.id, &cell.job, cell.vendor, &cell.arch, &cell.toolkit)
+            }
             Self::Skipped(cell) => (&cell.id, &cell.job, cell.vendor, &cell.arch, &cell.toolkit),
         };
-        Place { id, job, vendor, arch: arch.as_deref(), toolkit: toolkit.as_ref() }
+        Place {
+            id,
+            job,
+            vendor,
+            arch: arch.as_deref(),
+            toolkit: toolkit.as_ref(),
+        }
     }
 
     fn look_and_why(self) -> (Look, &'a str) {
@@ -70,7 +78,13 @@ impl<'a> Grid<'a> {
         let mut grid = Self::default();
         let planned = shown.cells.iter().copied().map(Entry::Planned);
         for entry in planned.chain(shown.skipped.iter().copied().map(Entry::Skipped)) {
-            let Place { job, vendor, arch, toolkit, .. } = entry.place();
+            let Place {
+                job,
+                vendor,
+                arch,
+                toolkit,
+                ..
+            } = entry.place();
             let Some(vendor) = vendor else {
                 grid.untargeted.push(entry);
                 continue;
@@ -78,8 +92,17 @@ impl<'a> Grid<'a> {
             if !grid.jobs.contains(&job) {
                 grid.jobs.push(job);
             }
-            let rows = grid.vendors.entry(vendor).or_default().entry(arch).or_default();
-            rows.entry(toolkit).or_default().entry(job).or_default().push(entry);
+            let rows = grid
+                .vendors
+                .entry(vendor)
+                .or_default()
+                .entry(arch)
+                .or_default();
+            rows.entry(toolkit)
+                .or_default()
+                .entry(job)
+                .or_default()
+                .push(entry);
         }
         grid
     }
@@ -88,7 +111,11 @@ impl<'a> Grid<'a> {
 pub(super) fn grid(cx: &Context, run: &Run, shown: &Shown) -> Markup {
     let grid = Grid::new(shown);
     // Of the whole run, so that a filter cannot make an architecture look better than it is.
-    let verdicts = rollups(if run.head.status == RunStatus::AwaitingApproval { &[] } else { &run.cells });
+    let verdicts = rollups(if run.head.status == RunStatus::AwaitingApproval {
+        &[]
+    } else {
+        &run.cells
+    });
     html! {
         @if !grid.vendors.is_empty() {
             div.scroll tabindex="0" {
@@ -127,17 +154,27 @@ fn rollups(cells: &[RunCell]) -> HashMap<&str, Rollup> {
             by_arch.entry(arch).or_default().push(cell.outcome());
         }
     }
-    by_arch.into_iter().filter_map(|(arch, cells)| Some((arch, Rollup::of(&cells)?))).collect()
+    by_arch
+        .into_iter()
+        .filter_map(|(arch, cells)| Some((arch, Rollup::of(&cells)?)))
+        .collect()
 }
 
-fn in_order<'a, T>(vendor: Vendor, archs: &'a HashMap<Option<&'a str>, T>) -> Vec<(Option<&'a str>, &'a T)> {
+fn in_order<'a, T>(
+    vendor: Vendor,
+    archs: &'a HashMap<Option<&'a str>, T>,
+) -> Vec<(Option<&'a str>, &'a T)> {
     let mut archs: Vec<_> = archs.iter().map(|(arch, rows)| (*arch, rows)).collect();
-    archs.sort_by_cached_key(|(arch, _)| arch.map(|arch| catalog::arch_order(Some(vendor), Some(arch))));
+    archs.sort_by_cached_key(|(arch, _)| {
+        arch.map(|arch| catalog::arch_order(Some(vendor), Some(arch)))
+    });
     archs
 }
 
 fn arch_heading(arch: Option<&str>, verdict: Option<Rollup>) -> Markup {
-    let Some(arch) = arch else { return html! { "All architectures" } };
+    let Some(arch) = arch else {
+        return html! { "All architectures" };
+    };
     let look = verdict.map_or(Look::NOT_RUN, |rollup| Look::from(rollup.health));
     html! {
         (ui::arch_name(arch))
@@ -148,7 +185,14 @@ fn arch_heading(arch: Option<&str>, verdict: Option<Rollup>) -> Markup {
     }
 }
 
-fn arch_rows(cx: &Context, run: RunId, jobs: &[&str], heading: Markup, vendor: Vendor, rows: &Rows) -> Markup {
+fn arch_rows(
+    cx: &Context,
+    run: RunId,
+    jobs: &[&str],
+    heading: Markup,
+    vendor: Vendor,
+    rows: &Rows,
+) -> Markup {
     html! {
         @for (place, (toolkit, by_job)) in rows.iter().enumerate() {
             tr.first[place == 0] {
@@ -210,9 +254,13 @@ fn chip(cx: &Context, run: RunId, entry: Entry) -> Markup {
 }
 
 fn notes(cx: &Context, cell: &RunCell) -> Vec<String> {
-    let ran = cell.attempts.last().filter(|_| Look::from(cell.status).tone != ui::Tone::Plain);
+    let ran = cell
+        .attempts
+        .last()
+        .filter(|_| Look::from(cell.status).tone != ui::Tone::Plain);
     let notes = [
-        cell.finding.map(|finding| Look::from(finding).word.to_lowercase()),
+        cell.finding
+            .map(|finding| Look::from(finding).word.to_lowercase()),
         (!cell.cell.required).then(|| "optional".to_owned()),
         cell.cell.guard.as_ref().map(|_| "guard".to_owned()),
         cell.declared_gpu.then(|| "declared GPU".to_owned()),

@@ -30,13 +30,30 @@ struct Shown<'a> {
 }
 
 /// `filter` is a selector as it was typed. `may_act` offers retry, cancel, approve and waive.
-pub fn page(cx: &Context, run: &Run, pick: Option<&PickReport>, filter: &str, may_act: bool) -> Page {
+pub fn page(
+    cx: &Context,
+    run: &Run,
+    pick: Option<&PickReport>,
+    filter: &str,
+    may_act: bool,
+) -> Page {
     let head = &run.head;
-    let parsed = (!filter.trim().is_empty()).then(|| filter.parse::<Selector>()).transpose();
+    let parsed = (!filter.trim().is_empty())
+        .then(|| filter.parse::<Selector>())
+        .transpose();
     let selector = parsed.as_ref().ok().and_then(Option::as_ref);
     let shown = Shown {
-        cells: run.cells.iter().filter(|cell| selector.is_none_or(|it| it.matches(&cell.cell))).collect(),
-        skipped: run.notes.skipped.iter().filter(|cell| selector.is_none_or(|it| it.matches_skipped(cell))).collect(),
+        cells: run
+            .cells
+            .iter()
+            .filter(|cell| selector.is_none_or(|it| it.matches(&cell.cell)))
+            .collect(),
+        skipped: run
+            .notes
+            .skipped
+            .iter()
+            .filter(|cell| selector.is_none_or(|it| it.matches_skipped(cell)))
+            .collect(),
     };
     let matrix = html! {
         @if let Err(error) = &parsed {
@@ -50,7 +67,10 @@ pub fn page(cx: &Context, run: &Run, pick: Option<&PickReport>, filter: &str, ma
             (grid::grid(cx, run, &shown))
         }
     };
-    let (failures, is_large) = (failures::card(head, &shown.cells), run.cells.len() > SMALL_RUN);
+    let (failures, is_large) = (
+        failures::card(head, &shown.cells),
+        run.cells.len() > SMALL_RUN,
+    );
     let body = html! {
         div.heading {
             div {
@@ -75,9 +95,12 @@ pub fn page(cx: &Context, run: &Run, pick: Option<&PickReport>, filter: &str, ma
     };
     let title = format!("{}: {}", Look::from(head.status).word, runs::title(head));
     // Optional cells may go on after the verdict.
-    let goes_on = head.status.is_finished() && run.cells.iter().any(|cell| !cell.status.is_finished());
+    let goes_on =
+        head.status.is_finished() && run.cells.iter().any(|cell| !cell.status.is_finished());
     let active = head.status == RunStatus::Running || goes_on;
-    Page::new(title, body).in_repo(&head.repo, RepoTab::Runs).live(active)
+    Page::new(title, body)
+        .in_repo(&head.repo, RepoTab::Runs)
+        .live(active)
 }
 
 fn verdict(cx: &Context, run: &Run) -> Markup {
@@ -94,12 +117,21 @@ fn verdict(cx: &Context, run: &Run) -> Markup {
             pre.output tabindex="0" { (problem) }
         }
     };
-    ui::banner(head.status.into(), std::slice::from_ref(&head.summary), side)
+    ui::banner(
+        head.status.into(),
+        std::slice::from_ref(&head.summary),
+        side,
+    )
 }
 
 pub(crate) fn superseded(run: &RunSummary) -> Markup {
     let branch = run.pr.is_none().then(|| run.branch.clone());
-    let later = links::runs(&RunFilter { repo: Some(run.repo.clone()), pr: run.pr, branch, ..RunFilter::default() });
+    let later = links::runs(&RunFilter {
+        repo: Some(run.repo.clone()),
+        pr: run.pr,
+        branch,
+        ..RunFilter::default()
+    });
     ui::notice(
         Tone::Plain,
         html! { "A newer run has taken this one's place. " a href=(later) { "See the later runs" } },

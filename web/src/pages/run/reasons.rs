@@ -37,7 +37,11 @@ fn group<'a>(cells: impl Iterator<Item = (Look, &'a str, &'a CellId)>) -> Vec<Re
     let (mut reasons, mut places) = (Vec::new(), HashMap::new());
     for (look, why, id) in cells {
         let place = *places.entry((look.word, why)).or_insert_with(|| {
-            reasons.push(Reason { look, why, cells: Vec::new() });
+            reasons.push(Reason {
+                look,
+                why,
+                cells: Vec::new(),
+            });
             reasons.len() - 1
         });
         reasons[place].cells.push(id);
@@ -48,10 +52,19 @@ fn group<'a>(cells: impl Iterator<Item = (Look, &'a str, &'a CellId)>) -> Vec<Re
 pub(super) fn card(run: RunId, shown: &Shown) -> Markup {
     use CellStatus::{Blocked, Cancelled, Queued, Waiting, Waived};
     const PLANNED: Look = Look::new(Tone::Plain, Icon::Info, "Planned");
-    let held = shown.cells.iter().filter(|cell| matches!(cell.status, Waiting | Queued | Blocked | Cancelled | Waived));
+    let held = shown
+        .cells
+        .iter()
+        .filter(|cell| matches!(cell.status, Waiting | Queued | Blocked | Cancelled | Waived));
     let held = held.map(|cell| (cell.status.into(), cell.cell.why.as_str(), &cell.cell.id));
-    let planned = shown.cells.iter().map(|cell| (PLANNED, cell.why_planned.as_str(), &cell.cell.id));
-    let skipped = shown.skipped.iter().map(|cell| (skip_look(cell.kind), cell.why.as_str(), &cell.id));
+    let planned = shown
+        .cells
+        .iter()
+        .map(|cell| (PLANNED, cell.why_planned.as_str(), &cell.cell.id));
+    let skipped = shown
+        .skipped
+        .iter()
+        .map(|cell| (skip_look(cell.kind), cell.why.as_str(), &cell.id));
     let parts = [
         ("why-held", "Why cells have not run", group(held)),
         ("why-planned", "Why cells were planned", group(planned)),

@@ -32,11 +32,15 @@ impl Launch {
         format!("{}-{attempt}", self.prefix)
     }
 
-    pub(super) fn job(&self, pool: &Pool<Placement>, assignment: &Assignment) -> serde_json::Result<Job> {
-        let labels = json!({LAUNCHER_LABEL: self.prefix, ATTEMPT_LABEL: assignment.attempt.id.to_string()});
+    pub(super) fn job(
+        &self,
+        pool: &Pool<Placement>,
+        assignment: &Assignment,
+    ) -> serde_json::Result<Job> {
+        let labels =
+            json!({LAUNCHER_LABEL: self.prefix, ATTEMPT_LABEL: assignment.attempt.id.to_string()});
         let annotations = json!({"weft/repo": assignment.repo, "weft/run": assignment.run.to_string(), "weft/cell": assignment.cell.id});
-        let mut pod =
-            json!({"metadata": {"labels": labels, "annotations": annotations}, "spec": self.pod(pool, assignment)});
+        let mut pod = json!({"metadata": {"labels": labels, "annotations": annotations}, "spec": self.pod(pool, assignment)});
         for template in self.template.iter().chain(&pool.placement.template) {
             overlay(&mut pod, template);
         }
@@ -48,10 +52,16 @@ impl Launch {
     }
 
     fn pod(&self, pool: &Pool<Placement>, assignment: &Assignment) -> Value {
-        let (spec, placement, attempt) = (&assignment.cell.spec, &pool.placement, assignment.attempt.id);
+        let (spec, placement, attempt) = (
+            &assignment.cell.spec,
+            &pool.placement,
+            assignment.attempt.id,
+        );
         let token = json!({"secretKeyRef": {"name": self.name(attempt), "key": TOKEN_KEY}});
-        let mut env =
-            vec![json!({"name": "WEFT_URL", "value": self.url}), json!({"name": "WEFT_TOKEN", "valueFrom": token})];
+        let mut env = vec![
+            json!({"name": "WEFT_URL", "value": self.url}),
+            json!({"name": "WEFT_TOKEN", "valueFrom": token}),
+        ];
         env.extend(
             pool.worker_env()
                 .filter(|_| spec.image.is_none())
@@ -67,9 +77,14 @@ impl Launch {
             .filter(|_| spec.gpus > 0)
             .map(|it| (it.clone(), spec.gpus.to_string().into()))
             .collect();
-        let (exact, any_of): (Vec<_>, Vec<_>) = placement.labels.iter().partition(|(_, values)| values.len() == 1);
-        let any_of: Vec<_> =
-            any_of.iter().map(|(key, values)| json!({"key": key, "operator": "In", "values": values})).collect();
+        let (exact, any_of): (Vec<_>, Vec<_>) = placement
+            .labels
+            .iter()
+            .partition(|(_, values)| values.len() == 1);
+        let any_of: Vec<_> = any_of
+            .iter()
+            .map(|(key, values)| json!({"key": key, "operator": "In", "values": values}))
+            .collect();
         let affinity = json!({"nodeAffinity": {
             "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{"matchExpressions": any_of}]},
         }});
@@ -108,7 +123,11 @@ impl Launch {
 pub(super) fn token(job: &Job, attempt: &AttemptKey) -> Secret {
     let owner_references = Some(Vec::from_iter(job.owner_ref(&())));
     Secret {
-        metadata: ObjectMeta { name: job.metadata.name.clone(), owner_references, ..ObjectMeta::default() },
+        metadata: ObjectMeta {
+            name: job.metadata.name.clone(),
+            owner_references,
+            ..ObjectMeta::default()
+        },
         string_data: Some([(TOKEN_KEY.to_owned(), attempt.token.clone())].into()),
         immutable: Some(true),
         ..Secret::default()

@@ -31,11 +31,15 @@ pub(super) struct Kubernetes {
 }
 
 impl Kubernetes {
-    pub(super) async fn connect(config: &LauncherConfig, worker_image: &str) -> anyhow::Result<Self> {
+    pub(super) async fn connect(
+        config: &LauncherConfig,
+        worker_image: &str,
+    ) -> anyhow::Result<Self> {
         let settings = Settings::read(config.pools.as_deref(), Engine::Kubernetes)?;
         let declared = settings.pools(Engine::Kubernetes, Placement::declared)?;
-        let mut access =
-            kube::Config::infer().await.context("cannot find the cluster; run in a pod, or set KUBECONFIG")?;
+        let mut access = kube::Config::infer()
+            .await
+            .context("cannot find the cluster; run in a pod, or set KUBECONFIG")?;
         access.read_timeout = Some(TIMEOUT);
         access.default_namespace = settings.namespace.unwrap_or(access.default_namespace);
         let launch = Launch {
@@ -44,7 +48,11 @@ impl Kubernetes {
             worker_image: worker_image.to_owned(),
             template: settings.template,
         };
-        Ok(Self { client: access.try_into()?, launch, declared })
+        Ok(Self {
+            client: access.try_into()?,
+            launch,
+            declared,
+        })
     }
 
     fn jobs_api(&self) -> Api<Job> {
@@ -71,33 +79,68 @@ impl Cluster for Kubernetes {
         if !self.declared.is_empty() {
             return Ok(self.declared.clone());
         }
-        let nodes = Api::<Node>::all(self.client.clone()).list(&ListParams::default()).await;
+        let nodes = Api::<Node>::all(self.client.clone())
+            .list(&ListParams::default())
+            .await;
         Ok(nodes::pools(
-            &nodes.map_err(plain).context("cannot list the nodes; declare pools with --pools instead")?.items,
+            &nodes
+                .map_err(plain)
+                .context("cannot list the nodes; declare pools with --pools instead")?
+                .items,
         ))
     }
 
     async fn submit(&self, pool: &Pool<Placement>, assignment: &Assignment) -> anyhow::Result<()> {
-        let job = self.launch.job(pool, assignment).context("the pod template is wrong")?;
-        let job = self.jobs_api().create(&PostParams::default(), &job).await.map_err(plain)?;
+        let job = self
+            .launch
+            .job(pool, assignment)
+            .context("the pod template is wrong")?;
+        let job = self
+            .jobs_api()
+            .create(&PostParams::default(), &job)
+            .await
+            .map_err(plain)?;
         // Made second, so that it can belong to the Job and go with it.
         let secrets = Api::<Secret>::default_namespaced(self.client.clone());
-        secrets.create(&PostParams::default(), &manifest::token(&job, &assignment.attempt)).await.map_err(plain)?;
+        secrets
+            .create(
+                &PostParams::default(),
+                &manifest::token(&job, &assignment.attempt),
+            )
+            .await
+            .map_err(plain)?;
         Ok(())
     }
 
     async fn jobs(&self) -> anyhow::Result<HashMap<AttemptId, Native>> {
-        let ours = ListParams::default().labels(&format!("{LAUNCHER_LABEL}={}", self.launch.prefix));
-        let jobs = self.jobs_api().list(&ours).await.map_err(plain).context("cannot list Jobs")?;
-        let pods = Api::<Pod>::default_namespaced(self.client.clone()).list(&ours).await;
+        let ours =
+            ListParams::default().labels(&format!("{LAUNCHER_LABEL}={}", self.launch.prefix));
+        let jobs = self
+            .jobs_api()
+            .list(&ours)
+            .await
+            .map_err(plain)
+            .context("cannot list Jobs")?;
+        let pods = Api::<Pod>::default_namespaced(self.client.clone())
+            .list(&ours)
+            .await;
         let pods = pods.map_err(plain).context("cannot list pods")?;
-        let pods: HashMap<_, _> = pods.iter().filter_map(|pod| Some((attempt_of(pod)?, pod))).collect();
-        let standing = |job| attempt_of(job).map(|attempt| (attempt, status::of(job, pods.get(&attempt).copied())));
+        let pods: HashMap<_, _> = pods
+            .iter()
+            .filter_map(|pod| Some((attempt_of(pod)?, pod)))
+            .collect();
+        let standing = |job| {
+            attempt_of(job).map(|attempt| (attempt, status::of(job, pods.get(&attempt).copied())))
+        };
         Ok(jobs.iter().filter_map(standing).collect())
     }
 
     async fn remove(&self, attempt: AttemptId) -> anyhow::Result<()> {
-        match self.jobs_api().delete(&self.launch.name(attempt), &DeleteParams::background()).await {
+        match self
+            .jobs_api()
+            .delete(&self.launch.name(attempt), &DeleteParams::background())
+            .await
+        {
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(()),
             deleted => deleted.map(drop).map_err(plain),
         }

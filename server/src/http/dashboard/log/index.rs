@@ -43,7 +43,10 @@ impl Index {
                 self.newlines += memchr::memchr_iter(b'\n', piece).count() as u64;
                 let offset = self.scanned + last as u64 + 1;
                 if offset - self.marks.last().unwrap_or(&START).offset >= STRIDE as u64 {
-                    self.marks.push(Mark { line: self.newlines + 1, offset });
+                    self.marks.push(Mark {
+                        line: self.newlines + 1,
+                        offset,
+                    });
                 }
             }
             self.scanned += piece.len() as u64;
@@ -53,7 +56,9 @@ impl Index {
 
     /// The nearest place to start reading for `line`.
     pub(super) fn mark_before(&self, line: u64) -> Mark {
-        *self.marks[..self.marks.partition_point(|mark| mark.line <= line)].last().unwrap_or(&START)
+        *self.marks[..self.marks.partition_point(|mark| mark.line <= line)]
+            .last()
+            .unwrap_or(&START)
     }
 }
 
@@ -64,7 +69,10 @@ pub(in crate::http::dashboard) struct Indexes(Arc<Mutex<VecDeque<(AttemptId, Ind
 impl Indexes {
     pub(super) fn get(&self, attempt: AttemptId) -> Index {
         let kept = self.0.lock();
-        kept.iter().find(|(id, _)| *id == attempt).map(|(_, index)| index.clone()).unwrap_or_default()
+        kept.iter()
+            .find(|(id, _)| *id == attempt)
+            .map(|(_, index)| index.clone())
+            .unwrap_or_default()
     }
 
     pub(super) fn keep(&self, attempt: AttemptId, index: &Index) {
@@ -83,7 +91,9 @@ mod tests {
     fn a_mark_is_the_start_of_its_line_and_near_the_line_asked_for() {
         let log: String = (1..=100_000).map(|number| format!("{number}\n")).collect();
         let mut index = Index::default();
-        log.as_bytes().chunks(50_000).for_each(|chunk| index.extend(chunk));
+        log.as_bytes()
+            .chunks(50_000)
+            .for_each(|chunk| index.extend(chunk));
         let Mark { line, offset } = index.mark_before(90_000);
         assert!(log[offset as usize - 1..].starts_with(&format!("\n{line}\n")));
         assert!((50_000..=90_000).contains(&line), "{line}");

@@ -13,13 +13,21 @@ pub(super) struct Splitter {
 }
 
 fn empty(number: u64) -> Line {
-    Line { number, bytes: Vec::new(), omitted: 0 }
+    Line {
+        number,
+        bytes: Vec::new(),
+        omitted: 0,
+    }
 }
 
 impl Splitter {
     /// Collects the `wanted` lines from a stream that begins at the start of line `first`.
     pub(super) fn new(first: u64, wanted: Range<u64>) -> Self {
-        Self { wanted, current: empty(first), lines: Vec::new() }
+        Self {
+            wanted,
+            current: empty(first),
+            lines: Vec::new(),
+        }
     }
 
     /// Answers whether it needs more.
@@ -72,20 +80,35 @@ mod tests {
 
     fn split(log: &str, wanted: Range<u64>) -> Vec<Line> {
         let mut splitter = Splitter::new(1, wanted);
-        log.as_bytes().chunks(1000).all(|chunk| splitter.feed(chunk));
+        log.as_bytes()
+            .chunks(1000)
+            .all(|chunk| splitter.feed(chunk));
         splitter.finish()
     }
 
     #[test]
     fn only_the_wanted_lines_are_kept() {
-        assert_eq!(split("a\nb\nc\nd", 2..3), [Line { number: 2, bytes: b"b".to_vec(), omitted: 0 }]);
+        assert_eq!(
+            split("a\nb\nc\nd", 2..3),
+            [Line {
+                number: 2,
+                bytes: b"b".to_vec(),
+                omitted: 0
+            }]
+        );
     }
 
     #[test]
     fn a_long_line_keeps_its_start_and_says_how_much_is_missing() {
         let lines = split(&format!("start{}\r\nnext", "x".repeat(9994)), 1..3);
         assert!(lines[0].bytes.starts_with(b"start"));
-        assert_eq!((lines[0].bytes.len() as u64 + lines[0].omitted, &lines[1].bytes[..]), (10_000, &b"next"[..]));
+        assert_eq!(
+            (
+                lines[0].bytes.len() as u64 + lines[0].omitted,
+                &lines[1].bytes[..]
+            ),
+            (10_000, &b"next"[..])
+        );
     }
 
     #[test]

@@ -37,16 +37,30 @@ pub(super) struct StoredLog<'a> {
 }
 
 impl<'a> StoredLog<'a> {
-    pub(super) async fn find(app: &'a App, indexes: &'a Indexes, attempt: AttemptId) -> Result<Self> {
-        let row = sqlx::query!("select log_bytes, finished_at from attempts where id = $1", attempt.0);
+    pub(super) async fn find(
+        app: &'a App,
+        indexes: &'a Indexes,
+        attempt: AttemptId,
+    ) -> Result<Self> {
+        let row = sqlx::query!(
+            "select log_bytes, finished_at from attempts where id = $1",
+            attempt.0
+        );
         let row = row.fetch_optional(&app.db).await?;
         let row = row.ok_or_else(|| Error::NotFound(format!("there is no attempt {attempt}")))?;
-        Ok(Self { app, indexes, attempt, size: row.log_bytes.unsigned_abs(), growing: row.finished_at.is_none() })
+        Ok(Self {
+            app,
+            indexes,
+            attempt,
+            size: row.log_bytes.unsigned_abs(),
+            growing: row.finished_at.is_none(),
+        })
     }
 
     /// The bytes whose lines this server has not counted yet.
     pub(super) fn unread(&self) -> u64 {
-        self.size.saturating_sub(self.indexes.get(self.attempt).scanned())
+        self.size
+            .saturating_sub(self.indexes.get(self.attempt).scanned())
     }
 
     pub(super) async fn window(&self, query: &Query) -> Result<Window> {
@@ -72,12 +86,20 @@ impl<'a> StoredLog<'a> {
             self.scan(offset, |chunk| splitter.feed(chunk)).await?;
             (splitter.finish(), more)
         };
-        Ok(Window { lines, more, growing: self.growing })
+        Ok(Window {
+            lines,
+            more,
+            growing: self.growing,
+        })
     }
 
     /// Gives `take` the log from `offset` on, for as long as it answers true.
     async fn scan(&self, offset: u64, mut take: impl FnMut(&Bytes) -> bool) -> Result<()> {
-        let range = LogRange { offset: Some(offset), length: Some(self.size.saturating_sub(offset)), follow: None };
+        let range = LogRange {
+            offset: Some(offset),
+            length: Some(self.size.saturating_sub(offset)),
+            follow: None,
+        };
         let mut chunks = logs::read(self.app, self.attempt, &range).await?;
         while chunks.try_next().await?.is_some_and(|chunk| take(&chunk)) {}
         Ok(())
@@ -88,7 +110,9 @@ fn wanted_lines(query: &Query, total: u64) -> Range<u64> {
     let end = total + 1;
     let ending_at = |end: u64| end.saturating_sub(WINDOW).max(1)..end;
     match (query.line, query.from, query.before) {
-        (Some(line), ..) => ending_at((line.saturating_sub(ABOVE).max(1).min(end) + WINDOW).min(end)),
+        (Some(line), ..) => {
+            ending_at((line.saturating_sub(ABOVE).max(1).min(end) + WINDOW).min(end))
+        }
         (_, Some(from), _) if from <= total => from.max(1)..(from.max(1) + WINDOW).min(end),
         (_, _, Some(before)) if before > 1 => ending_at(before.min(end)),
         _ => ending_at(end),
@@ -105,15 +129,45 @@ mod tests {
 
     #[test]
     fn a_window_stays_inside_the_log_whatever_is_asked() {
-        let line = |line| Query { line: Some(line), ..Query::default() };
+        let line = |line| Query {
+            line: Some(line),
+            ..Query::default()
+        };
         assert_eq!(wanted_lines(&Query::default(), 1000), 601..1001);
         assert_eq!(wanted_lines(&Query::default(), 0), 1..1);
         assert_eq!(wanted_lines(&line(500), 1000), 350..750);
         assert_eq!(wanted_lines(&line(0), 1000), 1..401);
         assert_eq!(wanted_lines(&line(u64::MAX), 1000), 601..1001);
-        assert_eq!(wanted_lines(&Query { from: Some(900), ..Query::default() }, 1000), 900..1001);
-        assert_eq!(wanted_lines(&Query { from: Some(u64::MAX), ..Query::default() }, 1000), 601..1001);
-        assert_eq!(wanted_lines(&Query { before: Some(101), ..Query::default() }, 1000), 1..101);
+        assert_eq!(
+            wanted_lines(
+                &Query {
+                    from: Some(900),
+                    ..Query::default()
+                },
+                1000
+            ),
+            900..1001
+        );
+        assert_eq!(
+            wanted_lines(
+                &Query {
+                    from: Some(u64::MAX),
+                    ..Query::default()
+                },
+                1000
+            ),
+            601..1001
+        );
+        assert_eq!(
+            wanted_lines(
+                &Query {
+                    before: Some(101),
+                    ..Query::default()
+                },
+                1000
+            ),
+            1..101
+        );
     }
 
     proptest! {

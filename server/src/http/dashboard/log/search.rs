@@ -16,7 +16,8 @@ const MAX_PENDING: usize = 1 << 20;
 const LEAD: usize = 200;
 const CONTROL_SEQUENCE: &str = r"\x1b\[[0-9;:?]*[A-Za-z]";
 
-static CONTROLS: LazyLock<Regex> = LazyLock::new(|| Regex::new(CONTROL_SEQUENCE).expect("the pattern is valid"));
+static CONTROLS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(CONTROL_SEQUENCE).expect("the pattern is valid"));
 
 pub(super) struct Search {
     pattern: Regex,
@@ -32,13 +33,25 @@ impl Search {
     /// Looks for `text` from line `from` on, in a stream that begins at the start of line `first`.
     pub(super) fn new(text: &str, first: u64, from: u64) -> Result<Self> {
         if text.chars().count() > MAX_SEARCH || text.contains('\n') {
-            return Err(Error::BadRequest(format!("search for one line of {MAX_SEARCH} characters at most")));
+            return Err(Error::BadRequest(format!(
+                "search for one line of {MAX_SEARCH} characters at most"
+            )));
         }
-        let characters: Vec<_> = text.chars().map(|character| regex::escape(&character.to_string())).collect();
-        let pattern =
-            RegexBuilder::new(&characters.join(&format!("(?-i:{CONTROL_SEQUENCE})*"))).case_insensitive(true).build();
+        let characters: Vec<_> = text
+            .chars()
+            .map(|character| regex::escape(&character.to_string()))
+            .collect();
+        let pattern = RegexBuilder::new(&characters.join(&format!("(?-i:{CONTROL_SEQUENCE})*")))
+            .case_insensitive(true)
+            .build();
         let pattern = pattern.context("cannot build a search")?;
-        Ok(Self { pattern, pending: Vec::new(), line: first, from, found: Vec::new() })
+        Ok(Self {
+            pattern,
+            pending: Vec::new(),
+            line: first,
+            from,
+            found: Vec::new(),
+        })
     }
 
     /// Answers whether it needs more.
@@ -63,16 +76,25 @@ impl Search {
         while self.found.len() <= MAX_MATCHES
             && let Some(found) = self.pattern.find(rest)
         {
-            let start = memchr::memrchr(b'\n', &rest[..found.start()]).map_or(0, |newline| newline + 1);
-            let end = memchr::memchr(b'\n', &rest[found.end()..]).map_or(rest.len(), |newline| found.end() + newline);
+            let start =
+                memchr::memrchr(b'\n', &rest[..found.start()]).map_or(0, |newline| newline + 1);
+            let end = memchr::memchr(b'\n', &rest[found.end()..])
+                .map_or(rest.len(), |newline| found.end() + newline);
             let line = &rest[start..end];
             self.line += newlines(&rest[..start]);
             // The match may lie inside a control sequence, where no reader sees it.
             if self.line >= self.from && self.pattern.is_match(&CONTROLS.replace_all(line, b"")) {
-                let skip =
-                    if found.end() - start > MAX_LINE { (found.start() - start).saturating_sub(LEAD) } else { 0 };
+                let skip = if found.end() - start > MAX_LINE {
+                    (found.start() - start).saturating_sub(LEAD)
+                } else {
+                    0
+                };
                 let bytes = line[skip..line.len().min(skip + MAX_LINE)].to_vec();
-                self.found.push(Line { number: self.line, omitted: (line.len() - bytes.len()) as u64, bytes });
+                self.found.push(Line {
+                    number: self.line,
+                    omitted: (line.len() - bytes.len()) as u64,
+                    bytes,
+                });
                 self.from = self.line + 1;
             }
             rest = &rest[end..];
@@ -96,12 +118,18 @@ mod tests {
 
     fn search(log: &str, text: &str, from: u64) -> (Vec<Line>, bool) {
         let mut search = Search::new(text, 1, from).unwrap();
-        log.as_bytes().chunks(64 << 10).all(|chunk| search.feed(chunk));
+        log.as_bytes()
+            .chunks(64 << 10)
+            .all(|chunk| search.feed(chunk));
         search.finish()
     }
 
     fn numbers(log: &str, text: &str) -> Vec<u64> {
-        search(log, text, 1).0.iter().map(|line| line.number).collect()
+        search(log, text, 1)
+            .0
+            .iter()
+            .map(|line| line.number)
+            .collect()
     }
 
     #[test]
@@ -116,19 +144,30 @@ mod tests {
     fn many_matches_come_a_page_at_a_time() {
         let log = "warning\n".repeat(MAX_MATCHES + 5);
         assert!(matches!(search(&log, "warn", 1), (lines, true) if lines.len() == MAX_MATCHES));
-        assert!(matches!(search(&log, "warn", MAX_MATCHES as u64 + 1), (lines, false) if lines.len() == 5));
+        assert!(
+            matches!(search(&log, "warn", MAX_MATCHES as u64 + 1), (lines, false) if lines.len() == 5)
+        );
     }
 
     #[test]
     fn a_match_deep_in_an_endless_line_is_shown_once() {
-        let log = format!("first\n{0}needle{0}needle{0}\nneedle", "x".repeat(MAX_PENDING * 3 / 2));
+        let log = format!(
+            "first\n{0}needle{0}needle{0}\nneedle",
+            "x".repeat(MAX_PENDING * 3 / 2)
+        );
         assert_eq!(numbers(&log, "needle"), [2, 3]);
-        assert_eq!(&search(&log, "needle", 1).0[0].bytes[LEAD..LEAD + 6], b"needle");
+        assert_eq!(
+            &search(&log, "needle", 1).0[0].bytes[LEAD..LEAD + 6],
+            b"needle"
+        );
     }
 
     #[test]
     fn the_longest_search_works_and_a_longer_one_is_refused() {
-        assert_eq!(numbers(&"É".repeat(MAX_SEARCH), &"é".repeat(MAX_SEARCH)), [1]);
+        assert_eq!(
+            numbers(&"É".repeat(MAX_SEARCH), &"é".repeat(MAX_SEARCH)),
+            [1]
+        );
         assert!(Search::new(&"x".repeat(MAX_SEARCH + 1), 1, 1).is_err());
     }
 }

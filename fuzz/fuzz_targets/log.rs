@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use weft_pipelines::Cell;
-use weft_worker::report::{Job, read_log};
+use weft_worker::report::{Job, Reach, read_log};
 
 /// It occurs in the samples.
 const SECRET: &str = "width";
@@ -18,13 +18,15 @@ static CELL: LazyLock<Cell> = LazyLock::new(|| {
 });
 
 libfuzzer_sys::fuzz_target!(|log: &[u8]| {
-    let (root, secrets) = (Path::new("/tmp/kernels"), [SECRET.to_owned()]);
+    let root = Path::new("/tmp/kernels");
     let job = Job {
-        cell: &CELL,
-        workspace: root,
-        seen_as: root,
-        log: root,
-        secrets: &secrets,
+        cell: CELL.clone(),
+        workspace: root.into(),
+        seen_as: root.into(),
+        log: root.into(),
+        secrets: vec![SECRET.to_owned()],
+        reach: Reach::Workspace,
+        started: std::time::UNIX_EPOCH,
     };
     let Some(found) = read_log(log, &job) else {
         return;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use weft_pipelines::change::{Change, Edit, File, Files, Side};
+use weft_pipelines::change::{Change, Edit, File, Files, Scan, Side};
 
 use crate::include_cache::IncludeCache;
 use crate::objects::Objects;
@@ -155,11 +155,11 @@ impl Files for GitFiles<'_> {
         self.objects.read_all(blobs, Self::READ_LIMIT, each)
     }
 
-    fn recall(&mut self, blob: &str) -> Option<Vec<String>> {
+    fn recall(&mut self, blob: &str) -> Option<Scan> {
         self.cache.recall(blob)
     }
 
-    fn remember(&mut self, blob: &str, includes: &[String]) {
-        self.cache.remember(blob, includes);
+    fn remember(&mut self, blob: &str, scan: &Scan) {
+        self.cache.remember(blob, scan);
     }
 }

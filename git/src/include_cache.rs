@@ -1,6 +1,6 @@
-//! Keeps on disk what each blob includes, so that a plan reads only the files that are new.
+//! Keeps on disk each blob's scan, so that a plan reads only the files that are new.
 //!
-//! One line per blob, `BLOB <tab> CHECKSUM <tab> NAME...`, only ever appended. A line that is torn, damaged or from
+//! One line per blob, `BLOB <tab> CHECKSUM <tab> KINDS <tab> NAME...`, only ever appended. A line that is torn, damaged or from
 //! another version fails its checksum and is scanned again. Nothing here can fail a plan.
 
 use std::collections::HashMap;
@@ -9,7 +9,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
-use weft_pipelines::change::SCANNER_VERSION;
+use itertools::Itertools;
+use weft_pipelines::change::{SCANNER_VERSION, Scan};
 
 /// A cache that has grown to this size starts again with the lines that are in use.
 const SIZE_LIMIT: u64 = 24 << 20;
@@ -33,25 +34,36 @@ impl IncludeCache {
         }
     }
 
-    pub(crate) fn recall(&mut self, blob: &str) -> Option<Vec<String>> {
+    pub(crate) fn recall(&mut self, blob: &str) -> Option<Scan> {
         if self.stored.is_none() {
             self.stored = Some(self.load().unwrap_or_default());
         }
-        let (stated, names) = self.stored.as_ref()?.get(blob)?.split_once('\t')?;
-        if stated != checksum(blob, names) {
+        let (stated, fields) = self.stored.as_ref()?.get(blob)?.split_once('\t')?;
+        if stated != checksum(blob, fields) {
             return None;
         }
-        let names: Vec<String> = names.split_terminator('\t').map(str::to_owned).collect();
+        let (kinds, names) = fields.split_once('\t')?;
+        let scan = Scan {
+            includes: names.split_terminator('\t').map(str::to_owned).collect(),
+            kernels: kinds
+                .split_whitespace()
+                .filter_map(|kind| kind.parse().ok())
+                .collect(),
+        };
         if self.is_full {
-            self.remember(blob, &names);
+            self.remember(blob, &scan);
         }
-        Some(names)
+        Some(scan)
     }
 
-    pub(crate) fn remember(&mut self, blob: &str, includes: &[String]) {
-        let names = includes.join("\t");
+    pub(crate) fn remember(&mut self, blob: &str, scan: &Scan) {
+        let fields = format!(
+            "{}\t{}",
+            scan.kernels.iter().join(" "),
+            scan.includes.join("\t")
+        );
         // The line ending comes first, to close a line that a killed process left open.
-        self.pending += &format!("\n{blob}\t{}\t{names}", checksum(blob, &names));
+        self.pending += &format!("\n{blob}\t{}\t{fields}", checksum(blob, &fields));
     }
 
     fn load(&mut self) -> io::Result<HashMap<String, String>> {
@@ -92,8 +104,8 @@ impl Drop for IncludeCache {
     }
 }
 
-fn checksum(blob: &str, names: &str) -> String {
+fn checksum(blob: &str, fields: &str) -> String {
     let mut hasher = DefaultHasher::new();
-    (SCANNER_VERSION, blob, names).hash(&mut hasher);
+    (SCANNER_VERSION, blob, fields).hash(&mut hasher);
     format!("{:x}", hasher.finish())
 }

@@ -100,6 +100,15 @@ impl Repository {
 
     /// The addresses in a commit's `.gitmodules`, by path. A file that is missing or broken holds none.
     pub fn submodule_urls(&self, commit: &Sha) -> Result<BTreeMap<String, String>> {
+        self.submodule_setting(commit, "url")
+    }
+
+    /// One setting of each submodule that has it, by path.
+    pub(crate) fn submodule_setting(
+        &self,
+        commit: &Sha,
+        name: &str,
+    ) -> Result<BTreeMap<String, String>> {
         const MAX_BYTES: usize = 1 << 20;
         // Not through `--blob`, with which git stumbles over a byte order mark.
         let file = self
@@ -118,8 +127,8 @@ impl Repository {
             .filter_map(|pair| pair.split_once('\n'))
             .collect();
         let by_path = settings.iter().filter_map(|(key, path)| {
-            let url = settings.get(format!("{}.url", key.strip_suffix(".path")?).as_str())?;
-            Some((path.trim_end_matches('/').to_owned(), (*url).to_owned()))
+            let value = settings.get(format!("{}.{name}", key.strip_suffix(".path")?).as_str())?;
+            Some((path.trim_end_matches('/').to_owned(), (*value).to_owned()))
         });
         Ok(by_path.collect())
     }

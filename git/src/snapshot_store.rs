@@ -20,6 +20,9 @@ pub struct SnapshotStore {
 pub struct Tracked {
     pub path: PathBuf,
     pub submodule: Option<Sha>,
+    /// Its mode and the id of its content, which together change whenever it does.
+    pub version: String,
+    pub is_executable: bool,
 }
 
 impl SnapshotStore {
@@ -65,7 +68,18 @@ impl SnapshotStore {
             .map(|entry| Tracked {
                 path: entry.path.into(),
                 submodule: entry.submodule(),
+                version: format!("{} {}", entry.mode, entry.id),
+                is_executable: entry.mode == "100755",
             })
+            .collect())
+    }
+
+    /// The submodules that `.gitmodules` marks with `update = none`, which git leaves out too.
+    pub fn unwanted_submodules(&self, commit: &Sha) -> Result<Vec<PathBuf>> {
+        let settings = self.git.submodule_setting(commit, "update")?.into_iter();
+        Ok(settings
+            .filter(|(_, update)| update == "none")
+            .map(|(path, _)| path.into())
             .collect())
     }
 
@@ -105,6 +119,16 @@ impl SnapshotStore {
             fs::write(clone.join(name), format!("{commit}\n"))?;
         }
         fs::copy(store.join("index"), clone.join("index"))?;
+        Ok(())
+    }
+
+    /// Tells git that the times of the last checkout's files have been changed. It would otherwise take those files for
+    /// edited, and the next checkout would write them all again.
+    pub fn note_new_times(&self, folder: &Path) -> Result<()> {
+        self.at_work("update-index", folder)
+            .args(["-q", "--refresh"])
+            .run()?;
+        fs::copy(self.git.git_dir().join("index"), folder.join(".git/index"))?;
         Ok(())
     }
 

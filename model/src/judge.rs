@@ -1,6 +1,8 @@
 //! Whether a failure is new, old or flaky, from evidence alone.
 
-use crate::{AttemptId, Cause, Diagnosis};
+use crate::exit::is_crash;
+use crate::likeness::is_alike;
+use crate::{AttemptId, Diagnosis};
 
 /// An attempt whose script failed or timed out.
 #[derive(Clone, Debug)]
@@ -9,31 +11,77 @@ pub struct Failure {
     pub timed_out: bool,
     pub failed_tests: u32,
     pub diagnosis: Option<Diagnosis>,
+    pub exit_code: Option<i32>,
+    /// The log's last lines, where there is no first error. Older workers do not send them.
+    pub log_end: Option<String>,
+    pub why: Option<String>,
+}
+
+/// What the evidence says of two failures that lie outside any test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Likeness {
+    Different,
+    /// Nothing shows either that they are the same or that they differ.
+    Unproven,
+    Same,
 }
 
 impl Failure {
     /// Whether it failed for a reason that no failed test accounts for.
     pub fn is_outside_tests(&self) -> bool {
-        self.timed_out || self.failed_tests == 0
+        self.timed_out || self.failed_tests == 0 || self.exit_code.is_some_and(is_crash)
     }
 
-    /// Whether both failed outside any test, and alike.
-    pub fn is_like(&self, other: &Failure) -> bool {
-        let alike = self.timed_out == other.timed_out
-            && (self.timed_out || self.first_error() == other.first_error());
-        self.is_outside_tests() && other.is_outside_tests() && alike
+    /// Compares two failures by their first errors, or else by their exit codes and the ends of their logs.
+    pub fn likeness(&self, other: &Failure) -> Likeness {
+        if !self.is_outside_tests()
+            || !other.is_outside_tests()
+            || self.timed_out != other.timed_out
+        {
+            return Likeness::Different;
+        }
+        let is_same = match (&self.diagnosis, &other.diagnosis) {
+            (Some(one), Some(other)) => is_same_error(one, other),
+            _ if !self.has_evidence() || !other.has_evidence() => return Likeness::Unproven,
+            (None, None) => self.ends_like(other),
+            _ => false,
+        };
+        match is_same {
+            true => Likeness::Same,
+            // How far a slow job gets before its time is up is a matter of chance.
+            false if self.timed_out => Likeness::Unproven,
+            false => Likeness::Different,
+        }
     }
 
-    /// The first error, less what differs between two builds of one fault: line numbers, temporary files and addresses.
-    fn first_error(&self) -> Option<(Cause, Option<&str>, Vec<&str>)> {
-        let diagnosis = self.diagnosis.as_ref()?;
-        let is_built = matches!(diagnosis.cause, Cause::Compiler | Cause::Linker);
-        let words = diagnosis
-            .message
-            .split(' ')
-            .filter(|word| is_built && !word.contains('/') && !word.contains("0x"));
-        Some((diagnosis.cause, diagnosis.file.as_deref(), words.collect()))
+    fn has_evidence(&self) -> bool {
+        self.diagnosis.is_some() || self.log_end.is_some() || self.is_outside_scripts()
     }
+
+    /// Whether the worker failed it, and not a script: its image cannot run, or it lacks a report or an artifact.
+    fn is_outside_scripts(&self) -> bool {
+        !self.timed_out && self.exit_code.is_none_or(|code| code == 0)
+    }
+
+    fn ends_like(&self, other: &Failure) -> bool {
+        let words = |failure: &Self| {
+            let words = if failure.is_outside_scripts() {
+                &failure.why
+            } else {
+                &failure.log_end
+            };
+            words.clone().unwrap_or_default()
+        };
+        self.exit_code == other.exit_code && is_alike(&words(self), &words(other))
+    }
+}
+
+/// Whether two first errors are the same, wherever in its file each is.
+fn is_same_error(one: &Diagnosis, other: &Diagnosis) -> bool {
+    let file = |error: &Diagnosis| error.file.clone().unwrap_or_default();
+    one.cause == other.cause
+        && is_alike(&file(one), &file(other))
+        && is_alike(&one.message, &other.message)
 }
 
 /// An attempt's failed tests, sorted by what else is known of them. The lists may be cut short.
@@ -57,6 +105,8 @@ pub enum Judgement {
     New,
     /// New, but the base failed before it came to these tests, so it may have had them too.
     Uncovered,
+    /// The base failed too, and nothing shows whether that was the same failure.
+    Undecided,
     /// There is no result on the base to compare with.
     Unknown,
 }
@@ -72,7 +122,12 @@ pub fn judge(
     base: Option<&[Failure]>,
 ) -> Judgement {
     let outside = failure.is_outside_tests();
-    let is_old_outside = base.is_some_and(|base| base.iter().any(|old| failure.is_like(old)));
+    let likeness = base
+        .into_iter()
+        .flatten()
+        .map(|old| failure.likeness(old))
+        .max();
+    let is_old_outside = likeness == Some(Likeness::Same);
     let is_explained = tests.new_count == 0 && (!outside || also_passed || is_old_outside);
     match base {
         _ if is_explained && (!tests.flaky.is_empty() || outside && also_passed) => {
@@ -84,6 +139,9 @@ pub fn judge(
             if !outside && tests.ran_on_base == 0 && base.iter().any(Failure::is_outside_tests) =>
         {
             Judgement::Uncovered
+        }
+        Some(_) if tests.new_count == 0 && likeness == Some(Likeness::Unproven) => {
+            Judgement::Undecided
         }
         Some(_) => Judgement::New,
     }
@@ -100,6 +158,9 @@ mod tests {
             timed_out: false,
             failed_tests,
             diagnosis: None,
+            exit_code: Some(1),
+            log_end: Some(String::new()),
+            why: None,
         }
     }
 
@@ -169,6 +230,83 @@ mod tests {
         let verdict = |failure| judge(&failure, &tests(0, 0, 0), false, Some(&base));
         assert_eq!(verdict(broken(9, "no `x` in /tmp/b2.o")), Preexisting);
         assert_eq!(verdict(broken(3, "no `y` in /tmp/a1.o")), New);
+    }
+
+    fn ending(exit_code: i32, log_end: Option<&str>) -> Failure {
+        Failure {
+            exit_code: Some(exit_code),
+            log_end: log_end.map(str::to_owned),
+            ..failure(0)
+        }
+    }
+
+    #[test]
+    fn with_no_first_error_the_exit_code_and_the_end_of_the_log_must_agree() {
+        let base = [ending(1, Some("12:00:01 cannot reach /a/b"))];
+        let verdict = |failure| judge(&failure, &tests(0, 0, 0), false, Some(&base));
+        assert_eq!(
+            verdict(ending(1, Some("13:30:59 cannot reach /c/d"))),
+            Preexisting
+        );
+        assert_eq!(verdict(ending(2, Some("12:00:01 cannot reach /a/b"))), New);
+        assert_eq!(verdict(ending(1, Some("wrong checksum"))), New);
+        assert_eq!(verdict(broken(1, "no `x`")), New);
+        assert_eq!(verdict(ending(1, None)), Undecided);
+    }
+
+    #[test]
+    fn two_timeouts_are_the_same_only_if_they_stop_at_the_same_words() {
+        let hang = |words| Failure {
+            timed_out: true,
+            exit_code: None,
+            ..ending(0, Some(words))
+        };
+        let verdict = |failure| judge(&failure, &tests(0, 0, 0), false, Some(&[hang("test a")]));
+        assert_eq!(
+            (verdict(hang("test a")), verdict(hang("test b"))),
+            (Preexisting, Undecided)
+        );
+    }
+
+    #[test]
+    fn an_old_failed_test_hides_no_new_crash() {
+        let crash = Failure {
+            failed_tests: 1,
+            ..ending(139, Some("Segmentation fault"))
+        };
+        assert_eq!(
+            judge(&crash, &tests(0, 1, 0), false, Some(&[failure(1)])),
+            New
+        );
+        assert_eq!(
+            judge(
+                &crash,
+                &tests(0, 1, 0),
+                false,
+                Some(std::slice::from_ref(&crash))
+            ),
+            Preexisting
+        );
+    }
+
+    #[test]
+    fn where_the_scripts_passed_the_reason_is_the_evidence() {
+        let lacking = |why: &str| Failure {
+            why: Some(why.to_owned()),
+            ..ending(0, Some("done"))
+        };
+        let verdict = |failure| {
+            judge(
+                &failure,
+                &tests(0, 0, 0),
+                false,
+                Some(&[lacking("no a.xml")]),
+            )
+        };
+        assert_eq!(
+            (verdict(lacking("no a.xml")), verdict(lacking("no b.xml"))),
+            (Preexisting, New)
+        );
     }
 
     #[test]

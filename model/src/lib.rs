@@ -4,6 +4,7 @@
 //! crate what becomes of it, and stores the answer.
 
 pub mod bisect;
+pub mod exit;
 pub mod gate;
 pub mod judge;
 pub mod reuse;
@@ -14,13 +15,14 @@ pub mod text;
 
 mod diagnosis;
 mod ids;
+mod likeness;
 mod reason;
 mod sha;
 mod states;
 mod tally;
 mod words;
 
-pub use diagnosis::{Cause, Diagnosis};
+pub use diagnosis::{Cause, Diagnosis, ErrorKind};
 pub use ids::*;
 pub use reason::{CANNOT_PLAN, Cancellation, Problem, Reason, Refusal, Waiver};
 pub use sha::{InvalidSha, Sha};

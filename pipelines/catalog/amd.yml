@@ -86,14 +86,32 @@ architectures:
   - {name: gfx1172}
   - {name: gfx1251}
   - {name: gfx1310}
-  # Generic targets build one binary for several chips.
-  - {name: gfx9-generic, has: [wave64, xnack], official: {from: "6.4.1"}}
-  - {name: gfx9-4-generic, has: [wave64, xnack, sramecc], official: {from: "6.4.1"}}
-  - {name: gfx10-1-generic, has: [wave32, xnack], official: {from: "6.4.1"}}
-  - {name: gfx10-3-generic, has: [wave32], official: {from: "6.4.1"}}
-  - {name: gfx11-generic, has: [wave32], official: {from: "6.4.1"}}
+  # Generic targets build one binary for several chips. One with no `members` has not had them checked.
+  - name: gfx9-generic
+    members: [gfx900, gfx902, gfx904, gfx906, gfx909, gfx90c]
+    has: [wave64, xnack]
+    official: {from: "6.4.1"}
+  - name: gfx9-4-generic
+    members: [gfx942, gfx950]
+    has: [wave64, xnack, sramecc]
+    official: {from: "6.4.1"}
+  - name: gfx10-1-generic
+    members: [gfx1010, gfx1011, gfx1012, gfx1013]
+    has: [wave32, xnack]
+    official: {from: "6.4.1"}
+  - name: gfx10-3-generic
+    members: [gfx1030, gfx1031, gfx1032, gfx1033, gfx1034, gfx1035, gfx1036]
+    has: [wave32]
+    official: {from: "6.4.1"}
+  - name: gfx11-generic
+    members: [gfx1100, gfx1101, gfx1102, gfx1103, gfx1150, gfx1151, gfx1152, gfx1153]
+    has: [wave32]
+    official: {from: "6.4.1"}
   - {name: gfx11-7-generic}
-  - {name: gfx12-generic, has: [wave32], official: {from: "6.4.1"}}
+  - name: gfx12-generic
+    members: [gfx1200, gfx1201]
+    has: [wave32]
+    official: {from: "6.4.1"}
   - {name: gfx12-5-generic}
   - {name: gfx13-generic}
 

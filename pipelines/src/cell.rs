@@ -148,6 +148,33 @@ pub struct Workaround {
     pub expect_failure: Vec<String>,
 }
 
+impl Spec {
+    /// The cell's shell with the flags that stop it at the first failure, if it is a known shell and was given no flags.
+    ///
+    /// A script that carried on would pass by its last line alone.
+    pub fn strict_shell(&self) -> Option<Vec<&str>> {
+        let mut words: Vec<&str> = self
+            .shell
+            .as_deref()
+            .unwrap_or("bash")
+            .split_whitespace()
+            .collect();
+        let names: Vec<&str> = words
+            .iter()
+            .filter_map(|word| word.rsplit('/').next())
+            .collect();
+        let ([name] | ["env" | "busybox", name]) = names[..] else {
+            return None;
+        };
+        match name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-') {
+            "bash" | "zsh" | "ksh" | "mksh" => words.extend(["-eo", "pipefail"]),
+            "sh" | "dash" | "ash" => words.push("-e"),
+            _ => return None,
+        }
+        Some(words)
+    }
+}
+
 impl Workaround {
     /// CTest reports `conv` with the class `conv`, and that test answers to both `conv.conv` and `conv`.
     pub fn expects_failure_of(&self, test: &str) -> bool {

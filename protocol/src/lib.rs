@@ -21,7 +21,7 @@ pub use releases::*;
 pub use results::*;
 pub use runs::*;
 pub use weft_model::{
-    AttemptId, AttemptStatus, Cause, CellStatus, Diagnosis, EndCause, Finding, Health, PickId,
-    PullNumber, RepoId, RepoName, Role, RunEvent, RunId, RunStatus, RunnerId, Sha, Timestamp,
-    TokenId,
+    AttemptId, AttemptStatus, Cause, CellStatus, Diagnosis, EndCause, ErrorKind, Finding, Health,
+    PickId, PullNumber, RepoId, RepoName, Role, RunEvent, RunId, RunStatus, RunnerId, Sha,
+    Timestamp, TokenId,
 };

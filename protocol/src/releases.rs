@@ -85,6 +85,9 @@ pub struct ArchSupport {
     pub minimum: Option<Version>,
     /// Some of the GPUs were declared by their runner, not detected.
     pub declared: bool,
+    /// For a family target such as `gfx11-generic`, the chips that its tests ran on.
+    #[serde(default)]
+    pub ran_on: Vec<String>,
     /// Why each other toolkit is not among `toolkits`.
     pub exclusions: Vec<Exclusion>,
 }

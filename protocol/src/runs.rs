@@ -93,7 +93,19 @@ pub struct RunCell {
     pub declared_gpu: bool,
     /// Less the expected failures. A very long list is cut short; `tests` has the count.
     pub failed_tests: Vec<String>,
+    /// The start of the message of its first few failed tests, new ones first. Only a run's first 100 failed cells have it.
+    #[serde(default)]
+    pub failure_messages: BTreeMap<String, String>,
     pub tests: Option<crate::TestCounts>,
+    /// Its log's last lines, where no first error or failed test says why it failed. Only the first 100 such cells have it.
+    #[serde(default)]
+    pub log_end: Option<String>,
+    /// What may make its result mean less than it seems to.
+    #[serde(default)]
+    pub warnings: Vec<String>,
+    /// For a family target such as `gfx11-generic`, the chips that gave its result.
+    #[serde(default)]
+    pub ran_on: Vec<String>,
     /// The first error in its latest log.
     pub diagnosis: Option<crate::Diagnosis>,
     pub evidence: Option<crate::Evidence>,
@@ -101,6 +113,16 @@ pub struct RunCell {
 }
 
 impl RunCell {
+    /// Its failed tests, starting with those that did not fail on the base.
+    pub fn failed_tests_new_first(&self) -> impl Iterator<Item = &String> {
+        let new = self
+            .evidence
+            .as_ref()
+            .map_or(&[][..], |evidence| &evidence.new_tests);
+        new.iter()
+            .chain(self.failed_tests.iter().filter(|test| !new.contains(test)))
+    }
+
     /// What the cell says of its architectures.
     pub fn outcome(&self) -> weft_model::rollup::CellOutcome {
         weft_model::rollup::CellOutcome {

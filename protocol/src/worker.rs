@@ -15,6 +15,9 @@ pub const MAX_LOG_CHUNK: usize = 1 << 20;
 /// The most bytes of one attempt's log that the server keeps.
 pub const MAX_LOG: u64 = 2 << 30;
 
+/// The most warnings of one attempt.
+pub const MAX_WARNINGS: usize = 10;
+
 /// Registers a runner, and keeps it online: sent at least three times a lease.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Heartbeat {
@@ -157,6 +160,12 @@ pub struct Outcome {
     #[serde(default)]
     pub sickened: Vec<String>,
     pub diagnosis: Option<crate::Diagnosis>,
+    /// The log's last lines, for a failure that neither a first error nor a failed test accounts for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log_end: Option<String>,
+    /// What may make the result mean less than it seems to, a sentence for each thing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 impl Outcome {
@@ -170,6 +179,8 @@ impl Outcome {
             toolkit: None,
             sickened: Vec::new(),
             diagnosis: None,
+            log_end: None,
+            warnings: Vec::new(),
         }
     }
 }

@@ -13,6 +13,7 @@ use weft_protocol::worker::Outcome;
 use crate::detect::Device;
 use crate::host::{FolderInUse, Host};
 use crate::job::{Execution, Fault, Job, Log, Origin, Wanted};
+use crate::report::Reach;
 use crate::{HostConfig, Stop, blocking, files};
 
 pub struct LocalSource {
@@ -96,7 +97,7 @@ impl LocalRun {
         let fits = |device: &&Device| {
             cell.archs
                 .iter()
-                .any(|arch| catalog::chip(device.gpu.vendor, arch) == device.gpu.arch)
+                .any(|arch| catalog::runs_on(device.gpu.vendor, arch, &device.gpu.arch))
                 && self.host.sick(std::slice::from_ref(device)).is_empty()
         };
         self.host
@@ -126,6 +127,7 @@ impl LocalRun {
             env: self.source.env.clone(),
             secrets,
             fork: false,
+            reach: Reach::of(cell, false),
             cache_scope: "local".to_owned(),
             needs: cell
                 .needs
@@ -173,7 +175,7 @@ impl LocalRun {
     ) -> anyhow::Result<()> {
         let unpack = |archive: &PathBuf| {
             fs::create_dir_all(folder)?;
-            files::artifacts::unpack(archive, &folder.canonicalize()?)
+            files::artifacts::unpack(archive, &folder.canonicalize()?, &mut Default::default())
         };
         let unpacked = cells
             .filter_map(|cell| self.artifacts.get(cell))

@@ -65,6 +65,7 @@ struct Ran {
     tests: TestCounts,
     failed_tests: Vec<String>,
     diagnosis: Option<Diagnosis>,
+    warnings: Vec<String>,
 }
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
@@ -249,6 +250,7 @@ async fn run_cell(
             tests: tests.iter().map(|test| test.outcome).collect(),
             failed_tests: failed.map(|test| test.name.clone()).collect(),
             diagnosis: outcome.diagnosis,
+            warnings: outcome.warnings,
             ..Ran::without_result(cell, status, outcome.why)
         });
     }
@@ -265,6 +267,7 @@ impl Ran {
             tests,
             failed_tests: Vec::new(),
             diagnosis: None,
+            warnings: Vec::new(),
         }
     }
 }

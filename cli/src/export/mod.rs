@@ -39,22 +39,20 @@ impl System {
 
 /// One line of POSIX shell that runs each of the cell's scripts in the cell's own shell, until one fails.
 fn command(cell: &Cell) -> String {
-    let run = |script: &String| match cell.spec.shell.as_deref().map(str::trim) {
-        None | Some("bash") => format!("bash -eo pipefail -c {}", quote(script)),
-        Some(shell @ ("sh" | "dash" | "zsh" | "/bin/sh" | "/bin/bash")) => {
-            format!("{shell} -ec {}", quote(script))
+    let run = |script: &String| {
+        if let Some(shell) = cell.spec.strict_shell() {
+            return format!("{} -c {}", shell.join(" "), quote(script));
         }
-        Some(shell) => {
-            let start = if shell.contains("{0}") {
-                shell.replace("{0}", r#""$f""#)
-            } else {
-                format!(r#"{shell} "$f""#)
-            };
-            format!(
-                r#"(f=$(mktemp) && trap 'rm -f "$f"' EXIT && printf %s {} > "$f" && {start})"#,
-                quote(script)
-            )
-        }
+        let shell = cell.spec.shell.as_deref().unwrap_or_default().trim();
+        let start = if shell.contains("{0}") {
+            shell.replace("{0}", r#""$f""#)
+        } else {
+            format!(r#"{shell} "$f""#)
+        };
+        format!(
+            r#"(f=$(mktemp) && trap 'rm -f "$f"' EXIT && printf %s {} > "$f" && {start})"#,
+            quote(script)
+        )
     };
     cell.spec.run.iter().map(run).join(" && ")
 }

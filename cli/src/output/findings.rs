@@ -18,6 +18,9 @@ impl fmt::Display for Findings<'_> {
             evidence,
             diagnosis,
             bisection,
+            warnings,
+            ran_on,
+            status,
             ..
         } = self.0;
         if let Some((finding, evidence)) = finding.zip(evidence.as_ref()) {
@@ -45,6 +48,23 @@ impl fmt::Display for Findings<'_> {
             if let Some(explanation) = &diagnosis.explanation {
                 writeln!(f, "    help: {}", Text(explanation))?;
             }
+        }
+        for test in self.0.failed_tests_new_first() {
+            let Some(message) = self.0.failure_messages.get(test) else {
+                break;
+            };
+            writeln!(
+                f,
+                "    {}: {}",
+                Text(test),
+                Text(message.lines().next().unwrap_or_default())
+            )?;
+        }
+        if !ran_on.is_empty() && status.is_script_failure() {
+            writeln!(f, "    ran on: {}", Text(&ran_on.join(", ")))?;
+        }
+        for warning in warnings {
+            writeln!(f, "    {}: {}", paint(WARN, "warning"), Text(warning))?;
         }
         bisection
             .iter()

@@ -96,7 +96,7 @@ fn row(arch: &ArchSupport) -> [String; 4] {
     [
         Text(&arch.arch).to_string(),
         paint(style, words(arch.state)),
-        toolkits + declared(arch.declared),
+        toolkits + &ran_on(&arch.ran_on) + declared(arch.declared),
         Text(&arch.why).to_string(),
     ]
 }
@@ -138,4 +138,13 @@ fn validation(report: &PickReport) -> String {
         Text(&report.summary),
         paint(DIM, format!("({facts})"))
     )
+}
+
+/// " on gfx1100", for a family target.
+fn ran_on(chips: &[String]) -> String {
+    if chips.is_empty() {
+        String::new()
+    } else {
+        format!(" on {}", Text(&chips.join(", ")))
+    }
 }

@@ -114,7 +114,12 @@ fn write_reasons(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
     let mut notable: Vec<_> = run
         .cells
         .iter()
-        .filter(|cell| urgency(cell.status).is_some() || cell.finding.is_some())
+        .filter(|cell| {
+            urgency(cell.status).is_some()
+                || cell.finding.is_some()
+                || !cell.warnings.is_empty()
+                || !cell.ran_on.is_empty()
+        })
         .collect();
     notable.sort_by_key(|cell| (urgency(cell.status).unwrap_or(u8::MAX), cell.finding));
     if !notable.is_empty() {

@@ -12,6 +12,7 @@ mod clusters;
 mod commands;
 mod dashboard;
 mod demo;
+mod earned;
 mod faults;
 mod gate;
 mod github;

@@ -124,6 +124,27 @@ impl Arch {
         self.entry.map_or(self.stem(), |entry| &entry.name)
     }
 
+    /// The other chips that run its code: a generic target's members, or the later chips of an `f` target's family.
+    pub(crate) fn other_chips(&self) -> Vec<String> {
+        let Some(entry) = self.entry else {
+            return Vec::new();
+        };
+        if self.suffix() != "f" {
+            return entry.members.clone();
+        }
+        let number = |entry: &Architecture| entry.name.strip_prefix("sm_")?.parse::<u32>().ok();
+        let is_later_in_family = |other: &&Architecture| {
+            number(entry)
+                .zip(number(other))
+                .is_some_and(|(own, other)| other > own && other / 10 == own / 10)
+        };
+        let chips = data::of(self.vendor)
+            .architectures
+            .iter()
+            .filter(is_later_in_family);
+        chips.map(|chip| chip.name.clone()).collect()
+    }
+
     /// The 90 of `sm_90a`.
     pub(crate) fn sm(&self) -> Option<u32> {
         self.stem().strip_prefix("sm_")?.parse().ok()

@@ -32,6 +32,9 @@ pub struct Architecture {
     /// Its own family first, then other names and wider groups.
     #[serde(default)]
     pub families: Vec<String>,
+    /// For a generic target, the chips that run its code.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<String>,
     #[serde(default)]
     pub products: Vec<String>,
     /// The first and last toolkits whose compiler accepts it.

@@ -59,6 +59,21 @@ pub fn chip(vendor: Vendor, arch: &str) -> String {
         .map_or_else(|| arch.to_ascii_lowercase(), |arch| arch.chip().to_owned())
 }
 
+/// The chips besides [`chip`] on which a family target runs: `sm_103` for `sm_100f`, `gfx1100` for `gfx11-generic`.
+pub fn other_chips(vendor: Vendor, arch: &str) -> Vec<String> {
+    Arch::parse_for(vendor, arch)
+        .map(|arch| arch.other_chips())
+        .unwrap_or_default()
+}
+
+/// Whether code that was built for `arch` may be tested on a GPU with that chip.
+pub fn runs_on(vendor: Vendor, arch: &str, gpu_chip: &str) -> bool {
+    chip(vendor, arch) == gpu_chip
+        || other_chips(vendor, arch)
+            .iter()
+            .any(|other| other == gpu_chip)
+}
+
 /// A key that sorts architectures by vendor, then as the catalog lists their chips, so that `sm_90a` follows `sm_90`.
 /// Names that the catalog lacks come next, and `None` comes last.
 pub fn arch_order(vendor: Option<Vendor>, arch: Option<&str>) -> impl Ord + use<> {

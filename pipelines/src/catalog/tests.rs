@@ -141,3 +141,20 @@ fn architectures_sort_by_vendor_and_generation_with_unknown_ones_last() {
             .is_sorted_by(|earlier, later| earlier < later)
     );
 }
+
+#[test]
+fn a_family_target_runs_on_its_members_and_nothing_else_does() {
+    assert_eq!(other_chips(Vendor::Nvidia, "sm_100f"), ["sm_103", "sm_107"]);
+    assert_eq!(other_chips(Vendor::Nvidia, "sm_120f"), ["sm_121"]);
+    for alone in ["sm_100", "sm_100a", "sm_101f", "sm_121f", "sm_80"] {
+        assert_eq!(other_chips(Vendor::Nvidia, alone), [""; 0], "{alone}");
+    }
+    assert!(runs_on(Vendor::Amd, "gfx9-4-generic:xnack-", "gfx950"));
+    assert!(
+        !runs_on(Vendor::Amd, "gfx9-generic", "gfx90a")
+            && !runs_on(Vendor::Nvidia, "sm_103f", "sm_100")
+    );
+    for member in architectures().flat_map(|entry| &entry.members) {
+        assert_eq!(find(member).map(|entry| &entry.name), Some(member));
+    }
+}

@@ -6,9 +6,8 @@ use super::includes::{Scans, Tree};
 use super::paths::{self, Role};
 use super::{
     Change, ChangedFile, CodeKind, Edit, File, Files, Mention, Side, content, lexer, mentions,
+    patch,
 };
-
-const GPU_KINDS: [CodeKind; 3] = [CodeKind::Cuda, CodeKind::Hip, CodeKind::Sycl];
 
 impl Change {
     /// Classifies the files that `edits` touch. If a file cannot be read, the change is unreadable, and keeps what
@@ -117,7 +116,7 @@ impl Findings {
             let Some(&(path, blob, is_last_side)) = reads.get(index) else {
                 return;
             };
-            if self.files[path].role.can_be_included() {
+            if self.files[path].role.is_in_include_graph() {
                 scans.add(blob, bytes);
             }
             let text = lexer::decode(bytes);
@@ -128,12 +127,18 @@ impl Findings {
             {
                 self.add(path, kind, format!("uses {name}"));
             }
-            if syntax.is_some() && bytes.len() >= F::READ_LIMIT {
+            let is_patch = self.files[path].role == Role::Patch;
+            if is_patch {
+                patch::kinds(&text)
+                    .into_iter()
+                    .for_each(|(kind, why)| self.add(path, kind, why));
+            }
+            if (syntax.is_some() || is_patch) && bytes.len() >= F::READ_LIMIT {
                 let why = format!(
                     "too large to read past {} MiB, so it may be",
                     F::READ_LIMIT >> 20
                 );
-                GPU_KINDS
+                CodeKind::GPU
                     .into_iter()
                     .for_each(|kind| self.add(path, kind, why.clone()));
             }
@@ -188,11 +193,11 @@ impl Findings {
         files: &mut F,
     ) -> Result<(), F::Error> {
         let tree = Tree::new(side);
-        for kind in GPU_KINDS {
+        for kind in CodeKind::GPU {
             let open = self
                 .files
                 .values()
-                .filter(|file| !file.kinds.contains_key(&kind));
+                .filter(|file| file.role.can_be_included() && !file.kinds.contains_key(&kind));
             let wanted = open.map(|file| file.path.as_str()).collect();
             for (path, why) in tree.reached(kind, &wanted, scans, files)? {
                 self.add(&path, kind, why);

@@ -29,6 +29,8 @@ pub enum CodeKind {
 impl CodeKind {
     pub const ALL: [Self; 4] = [Self::Cuda, Self::Hip, Self::Sycl, Self::Build];
 
+    pub(super) const GPU: [Self; 3] = [Self::Cuda, Self::Hip, Self::Sycl];
+
     /// The name in a sentence such as "ops/conv.h is CUDA code".
     pub fn title(self) -> &'static str {
         match self {

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::CodeKind;
 use super::lexer::{self, Piece, Syntax};
 use super::paths::Role;
+use super::{CodeKind, kernels};
 
 /// Compiles one of this module's ASCII patterns, in which spaces mean nothing.
 pub(crate) fn pattern(source: &str) -> Regex {
@@ -44,7 +44,7 @@ static CUDA: LazyLock<Regex> = LazyLock::new(|| {
 static HIP: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"
-          (?:\b|_|-D) (?:lib)? (?i: rocm | amdgpu | amdgcn | amdhip | migraphx | miopen | rccl | hipcc | hipify | hiprtc
+          (?:\b|_|-D) (?:lib)? (?i: rocm | amdgpu | amdgcn | amdhip | migraphx | miopen | rccl | hipcc | hipify | hiprtc | hipfort
                                   | (?:hip|roc) (?: blas | cub | fft | prim | rand | solver | sparse | thrust | tracer | wmma ) )
         | [a-z0-9] (?: Rocm | ROCm | ROCM | Miopen | MIOpen )
         | \b hip (?: Ctx | Device | Driver | Error | Event | Free | Func | Get | Graph | Host | Init | Ipc | Launch | Malloc
@@ -117,6 +117,7 @@ pub(super) fn syntax(role: Role, text: &[u8]) -> Option<Syntax> {
         || String::from_utf8_lossy(text.split(|byte| *byte == b'\n').next().unwrap_or_default());
     match role {
         Role::Cpp => Some(Syntax::Cpp),
+        Role::Fortran => Some(Syntax::Fortran),
         Role::Python => Some(Syntax::Python),
         Role::CMake => Some(Syntax::CMake),
         Role::Script => Some(Syntax::Script),
@@ -125,8 +126,14 @@ pub(super) fn syntax(role: Role, text: &[u8]) -> Option<Syntax> {
         }
         Role::Bare if text.starts_with(b"#!") => Some(Syntax::Script),
         Role::Bare if memchr::memmem::find(text, b"#include").is_some() => Some(Syntax::Cpp),
+        Role::Bare | Role::Unknown if holds_kernels(text) => Some(Syntax::Cpp),
         _ => None,
     }
+}
+
+fn holds_kernels(text: &[u8]) -> bool {
+    let is_binary = || text.iter().take(8000).any(|byte| *byte == 0);
+    !is_binary() && kernels::may_be_in(text) && !kernels::kinds_in(text).is_empty()
 }
 
 /// For each kind that `text` uses, the first name that shows it.
@@ -134,19 +141,21 @@ pub(crate) fn uses(text: &[u8], syntax: Syntax) -> Vec<(CodeKind, String)> {
     let essence = essence(text, syntax);
     let essence = MESSAGES.replace_all(&essence, &b" "[..]);
     let is_script = matches!(syntax, Syntax::CMake | Syntax::Script);
-    let rules = [
-        (CodeKind::Cuda, &CUDA, Some(&CUDA_IN_SCRIPTS)),
-        (CodeKind::Hip, &HIP, Some(&HIP_IN_SCRIPTS)),
-        (CodeKind::Sycl, &SYCL, None),
-    ];
-    let found = rules
-        .into_iter()
-        .filter_map(|(kind, anywhere, in_scripts)| {
-            let found = anywhere
-                .find(&essence)
-                .or_else(|| in_scripts.filter(|_| is_script)?.find(&essence))?;
-            Some((kind, name_around(&essence, found.range())))
-        });
+    let is_fortran = syntax == Syntax::Fortran;
+    let find = |regex: &Regex, applies: bool| if applies { regex.find(&essence) } else { None };
+    let portable = find(&kernels::PORTABLE, !is_script);
+    let own_use = |kind| match kind {
+        CodeKind::Cuda => find(&CUDA, true)
+            .or_else(|| find(&CUDA_IN_SCRIPTS, is_script))
+            .or_else(|| find(&kernels::CUDA_FORTRAN, is_fortran)),
+        CodeKind::Hip => find(&HIP, true).or_else(|| find(&HIP_IN_SCRIPTS, is_script)),
+        CodeKind::Sycl => find(&SYCL, true),
+        CodeKind::Build => None,
+    };
+    let found = CodeKind::GPU.into_iter().filter_map(|kind| {
+        let found = own_use(kind).or(portable)?;
+        Some((kind, name_around(&essence, found.range())))
+    });
     found.collect()
 }
 
@@ -181,6 +190,13 @@ fn telling_parts<'a>(literal: &'a [u8], before: &[u8], syntax: Syntax) -> Vec<&'
     let is_docstring = is_block && matches!(line.trim_ascii(), b"" | b"r") && !continues();
     if literal.len() < 5 || is_docstring {
         return Vec::new();
+    }
+    if line
+        .trim_ascii_end()
+        .strip_suffix(b"(")
+        .is_some_and(|call| call.trim_ascii_end().ends_with(b"_Pragma"))
+    {
+        return vec![literal];
     }
     let is_formatted = syntax == Syntax::Python && line.ends_with(b"f");
     let fields = is_formatted

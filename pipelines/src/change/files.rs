@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 use std::fmt::Display;
 
-use super::Change;
+use super::{Change, Scan};
 
-/// Rises whenever the same file could give other includes, so that a cache can drop what it remembers.
-pub const SCANNER_VERSION: u32 = 2;
+/// Rises whenever the same file could give another [`Scan`], so that a cache can drop what it remembers.
+pub const SCANNER_VERSION: u32 = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct File {
@@ -49,12 +49,12 @@ pub trait Files {
     ) -> Result<(), Self::Error>;
 
     /// What [`Files::remember`] was told about a blob, perhaps by an earlier process of the same [`SCANNER_VERSION`].
-    fn recall(&mut self, _blob: &str) -> Option<Vec<String>> {
+    fn recall(&mut self, _blob: &str) -> Option<Scan> {
         None
     }
 
-    /// Offers for caching the names that a blob includes. No name holds a control character.
-    fn remember(&mut self, _blob: &str, _includes: &[String]) {}
+    /// Offers a blob's scan for caching.
+    fn remember(&mut self, _blob: &str, _scan: &Scan) {}
 }
 
 impl Change {

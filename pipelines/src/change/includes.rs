@@ -1,63 +1,21 @@
-//! Follows `#include` from the files that are GPU code by their path.
+//! Follows `#include` from the files that are GPU code by their path, or that hold kernels.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::rc::Rc;
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use super::{CodeKind, Edit, File, Files, Scan, paths};
 
-use super::content::pattern;
-use super::lexer::{self, Syntax};
-use super::paths;
-use super::{CodeKind, Edit, File, Files};
-
-static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"^ [\ \t]* \# [\ \t]* (?: include | include_next | import ) (?: [\ \t] | \\ \r? \n )*
-           (?: " [^"\x00-\x1f\x7f]+ " | < [^>\x00-\x1f\x7f]+ > )"#,
-    )
-});
-
-/// The names that a source includes, on any branch of its conditions.
-pub(super) fn scan(bytes: &[u8]) -> Vec<String> {
-    let text = lexer::decode(bytes);
-    // Git stores a symbolic link as the bare path of its target, which is as good as including it.
-    if (1..=1024).contains(&text.len())
-        && text
-            .iter()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"./_+-".contains(byte))
-    {
-        return vec![String::from_utf8_lossy(&text).into_owned()];
-    }
-    // Includes are mostly at the top, and nothing after the last directive can change what comes before it.
-    let last = [&b"include"[..], b"import"]
-        .iter()
-        .filter_map(|word| memchr::memmem::rfind(&text, word))
-        .max();
-    let Some(last) = last else { return Vec::new() };
-    let code = lexer::without_comments(&text[..text.len().min(last + 4096)], Syntax::Cpp);
-    let name = |line: &[u8]| {
-        let start = memchr::memchr2(b'"', b'<', line)?;
-        Some(String::from_utf8_lossy(&line[start + 1..line.len() - 1]).replace('\\', "/"))
-    };
-    INCLUDE
-        .find_iter(&code)
-        .filter_map(|line| name(line.as_bytes()))
-        .collect()
-}
-
-/// The includes of every blob read so far, shared by all sides and kinds.
+/// The scan of every blob read so far, shared by all sides and kinds.
 #[derive(Default)]
-pub(super) struct Scans(HashMap<String, Rc<[String]>>);
+pub(super) struct Scans(HashMap<String, Scan>);
 
 impl Scans {
     pub(super) fn add(&mut self, blob: &str, bytes: &[u8]) {
-        self.0.insert(blob.to_owned(), scan(bytes).into());
+        self.0.insert(blob.to_owned(), Scan::of(bytes));
     }
 
-    /// False if the edits are known to leave every file in its place and including what it did, as most do.
+    /// False if the edits are known to leave every file in its place and with the scan that it had, as most do.
     pub(super) fn graph_may_differ(&self, edits: &[Edit]) -> bool {
-        let takes_part = |file: &File| paths::role(&file.path).can_be_included();
+        let takes_part = |file: &File| paths::role(&file.path).is_in_include_graph();
         let includes = |file: &File| self.0.get(file.blob.as_deref()?);
         edits
             .iter()
@@ -80,18 +38,19 @@ impl Scans {
         let mut unread = BTreeSet::new();
         for blob in blobs {
             if !self.0.contains_key(blob) {
-                match files.recall(blob) {
-                    Some(includes) => drop(self.0.insert(blob.to_owned(), includes.into())),
-                    None => drop(unread.insert(blob)),
+                if let Some(scan) = files.recall(blob) {
+                    self.0.insert(blob.to_owned(), scan);
+                } else {
+                    unread.insert(blob);
                 }
             }
         }
         let unread: Vec<&str> = unread.into_iter().collect();
         let mut scanned = Vec::new();
-        files.read(&unread, &mut |_, bytes| scanned.push(scan(bytes)))?;
-        for (blob, includes) in unread.into_iter().zip(scanned) {
-            files.remember(blob, &includes);
-            self.0.insert(blob.to_owned(), includes.into());
+        files.read(&unread, &mut |_, bytes| scanned.push(Scan::of(bytes)))?;
+        for (blob, scan) in unread.into_iter().zip(scanned) {
+            files.remember(blob, &scan);
+            self.0.insert(blob.to_owned(), scan);
         }
         Ok(())
     }
@@ -109,6 +68,7 @@ struct Node<'a> {
     output: &'a str,
     blob: &'a str,
     is_source: bool,
+    may_hold_kernels: bool,
 }
 
 impl<'a> Tree<'a> {
@@ -119,9 +79,12 @@ impl<'a> Tree<'a> {
         };
         for file in files {
             let role = paths::role(&file.path);
-            let Some(blob) = file.blob.as_deref().filter(|_| role.can_be_included()) else {
+            let Some(blob) = file.blob.as_deref() else {
                 continue;
             };
+            if !role.is_in_include_graph() {
+                continue;
+            }
             let (path, output) = (file.path.as_str(), paths::generated(&file.path));
             for name in [Some(path), (output != path).then_some(output)]
                 .into_iter()
@@ -137,6 +100,7 @@ impl<'a> Tree<'a> {
                 output,
                 blob,
                 is_source: paths::can_include(path, role),
+                may_hold_kernels: paths::may_hold_kernels(path, role),
             });
         }
         tree
@@ -155,13 +119,44 @@ impl<'a> Tree<'a> {
             .iter()
             .filter(|node| wanted.contains(node.path))
             .count();
-        let is_root =
-            |node: &Node| present > 0 && node.is_source && paths::reason(node.path, kind).is_some();
-        let mut level: Vec<usize> = (0..self.nodes.len())
-            .filter(|index| is_root(&self.nodes[*index]))
-            .collect();
+        if present == 0 {
+            return Ok(Vec::new());
+        }
+        let mut by_path =
+            self.places(|node| node.is_source && paths::reason(node.path, kind).is_some());
         // A kernel makes a more telling reason than host code.
-        level.sort_by_key(|index| !paths::has_extension(self.nodes[*index].path, kind));
+        by_path.sort_by_key(|index| !paths::has_extension(self.nodes[*index].path, kind));
+        let mut found = self.follow(by_path, wanted, present, scans, files)?;
+        if found.len() < present {
+            let candidates = self.nodes.iter().filter(|node| node.may_hold_kernels);
+            scans.load(candidates.map(|node| node.blob), files)?;
+            let holds_kernels = |node: &Node| {
+                scans
+                    .0
+                    .get(node.blob)
+                    .is_some_and(|scan| scan.kernels.contains(&kind))
+            };
+            let by_content = self.places(|node| node.may_hold_kernels && holds_kernels(node));
+            found.extend(self.follow(by_content, wanted, present, scans, files)?);
+        }
+        Ok(found)
+    }
+
+    fn places(&self, wanted: impl Fn(&Node) -> bool) -> Vec<usize> {
+        (0..self.nodes.len())
+            .filter(|index| wanted(&self.nodes[*index]))
+            .collect()
+    }
+
+    /// Follows includes from the files in `level`, until it has met all `present` of the `wanted` or can go no further.
+    fn follow<F: Files>(
+        &self,
+        mut level: Vec<usize>,
+        wanted: &HashSet<&str>,
+        present: usize,
+        scans: &mut Scans,
+        files: &mut F,
+    ) -> Result<Vec<(String, String)>, F::Error> {
         let mut root_of: HashMap<usize, usize> =
             level.iter().map(|index| (*index, *index)).collect();
         let mut found = Vec::new();
@@ -173,7 +168,7 @@ impl<'a> Tree<'a> {
                 let names = scans
                     .0
                     .get(self.nodes[includer].blob)
-                    .map_or(&[][..], |names| names);
+                    .map_or(&[][..], |scan| &scan.includes);
                 for included in names.iter().flat_map(|name| self.resolve(includer, name)) {
                     if root_of.contains_key(&included) {
                         continue;

@@ -7,6 +7,7 @@ use memchr::{memchr, memmem};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Syntax {
     Cpp,
+    Fortran,
     Python,
     CMake,
     Script,
@@ -45,6 +46,7 @@ pub(crate) fn split<'a>(text: &'a [u8], syntax: Syntax, mut each: impl FnMut(Pie
                 None
             }
             (b'/', Syntax::Cpp) => slash_comment(text, at).map(|end| (Piece::Comment, end)),
+            (b'!', Syntax::Fortran) => fortran_comment(text, at).map(|end| (Piece::Comment, end)),
             (b'#', _) => hash_comment(text, at, syntax).map(|end| (Piece::Comment, end)),
             (b'"' | b'\'', _) => literal(text, at, syntax).map(|end| (Piece::Literal, end)),
             _ => None,
@@ -86,9 +88,16 @@ fn slash_comment(text: &[u8], at: usize) -> Option<usize> {
     }
 }
 
+/// Directives look like comments, as in `!$omp` and `!@cuf`, and are code. So is the `!` of a preprocessor's line.
+fn fortran_comment(text: &[u8], at: usize) -> Option<usize> {
+    let is_directive = matches!(text.get(at + 1), Some(b'$' | b'@'));
+    let is_negation = text[at + 1..].starts_with(b"defined");
+    (!is_directive && !is_negation).then(|| line_end(text, at))
+}
+
 fn hash_comment(text: &[u8], at: usize, syntax: Syntax) -> Option<usize> {
     match syntax {
-        Syntax::Cpp => None,
+        Syntax::Cpp | Syntax::Fortran => None,
         // Not `$#` or `${name#prefix}`.
         Syntax::Script if at > 0 && !text[at - 1].is_ascii_whitespace() => None,
         Syntax::CMake if text.get(at + 1) == Some(&b'[') => {

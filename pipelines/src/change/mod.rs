@@ -5,9 +5,12 @@ mod code;
 pub(crate) mod content;
 mod files;
 mod includes;
+mod kernels;
 pub(crate) mod lexer;
 mod mentions;
+mod patch;
 pub(crate) mod paths;
+mod scan;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +20,7 @@ pub use code::{Code, CodeFile, CodeKind};
 pub use files::{Edit, File, Files, SCANNER_VERSION, Side};
 pub use mentions::Mention;
 pub(crate) use mentions::architectures_in;
+pub use scan::Scan;
 
 /// The difference between a merge base and a head, as far as planning needs it.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -11,8 +11,11 @@ pub(crate) enum Role {
     Pipeline,
     /// C, C++ and their GPU dialects.
     Cpp,
+    Fortran,
     Python,
     CMake,
+    /// A diff that the build applies to something.
+    Patch,
     /// Shell, Make, Dockerfiles and other build files whose comments start with `#`.
     Script,
     /// No extension: its content tells.
@@ -31,6 +34,9 @@ const NOTE_NAMES: &str = "acknowledgements acknowledgments authors changelog cha
     contributors copying copyright credits faq history licence license maintainers news note notes notice notices \
     readme thirdpartynotices todo";
 const CPP_EXTENSIONS: &str = "c c++ cc cl cp cpp cppm cu cuh cuinc cxx def h h++ hh hip hpp hxx icc inc incl inl ipp ixx m mm sycl tcc tpp txx";
+const FORTRAN_EXTENSIONS: &str = "cuf f f03 f08 f18 f77 f90 f95 for fpp ftn fypp";
+/// A source may include such a file, but it holds no kernel, and can be large.
+const DATA_EXTENSIONS: &str = "bin csv dat json jsonl log map out pbtxt po raw tsv";
 const SCRIPT_EXTENSIONS: &str = "bash bat cmd ps1 sh zsh";
 const FOREIGN_EXTENSIONS: &str = "cs css go html ipynb java jl js jsx kt lock mjs rb rs scss svelte swift toml ts tsx vue xml yaml yml";
 const BINARY_EXTENSIONS: &str = "a bz2 ckpt dll dylib exe gguf gz h5 jar npy npz o onnx ort parquet pb pkl pt pth \
@@ -122,6 +128,8 @@ pub(crate) fn role(path: &str) -> Role {
     match () {
         () if among(DOCUMENTATION_EXTENSIONS, extension) => Role::Documentation,
         () if among(CPP_EXTENSIONS, extension) => Role::Cpp,
+        () if among(FORTRAN_EXTENSIONS, extension) => Role::Fortran,
+        () if among("patch diff", extension) => Role::Patch,
         () if among("py pyi pyx pxd pxi", extension) => Role::Python,
         () if among(".weft.yml .weft.yaml", path) => Role::Pipeline,
         () if name.eq_ignore_ascii_case("CMakeLists.txt")
@@ -155,7 +163,15 @@ pub(crate) fn role(path: &str) -> Role {
 
 impl Role {
     pub(super) fn can_be_included(self) -> bool {
-        matches!(self, Self::Cpp | Self::Bare | Self::Text | Self::Unknown)
+        matches!(
+            self,
+            Self::Cpp | Self::Fortran | Self::Bare | Self::Text | Self::Unknown
+        )
+    }
+
+    /// Python is never included, but a kernel in one of its strings can include a header.
+    pub(super) fn is_in_include_graph(self) -> bool {
+        self.can_be_included() || self == Self::Python
     }
 
     /// Whether its path and its lines count without more ado.
@@ -166,7 +182,13 @@ impl Role {
 
 /// Whether a file goes through the C preprocessor on its own, as sources and assembly do and data does not.
 pub(super) fn can_include(path: &str, role: Role) -> bool {
-    matches!(role, Role::Cpp | Role::Bare) || among("asm cuf ptx s", extension(generated(path)))
+    matches!(role, Role::Cpp | Role::Fortran | Role::Bare)
+        || among("asm ptx s", extension(generated(path)))
+}
+
+/// Whether a file is read for kernels, whatever its name says.
+pub(super) fn may_hold_kernels(path: &str, role: Role) -> bool {
+    role.is_in_include_graph() && role != Role::Text && !among(DATA_EXTENSIONS, extension(path))
 }
 
 fn named_as_build_file(path: &str) -> Option<&'static str> {

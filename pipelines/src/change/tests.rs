@@ -4,6 +4,8 @@ use proptest::prelude::*;
 use super::lexer::{self, Syntax};
 use super::*;
 
+mod portable;
+
 fn code(before: &[(&str, &str)], after: &[(&str, &str)]) -> Code {
     Change::between(before, after).code(|_, _| None)
 }
@@ -377,7 +379,7 @@ fn a_source_saved_as_utf16_reads_like_any_other() {
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
         .collect();
-    assert_eq!(includes::scan(&bytes), ["a.h"]);
+    assert_eq!(Scan::of(&bytes).includes, ["a.h"]);
 }
 
 fn source() -> impl Strategy<Value = String> {
@@ -418,7 +420,7 @@ proptest! {
 
     #[test]
     fn the_pieces_of_any_text_add_up_to_it(text in source()) {
-        for syntax in [Syntax::Cpp, Syntax::Python, Syntax::CMake, Syntax::Script] {
+        for syntax in [Syntax::Cpp, Syntax::Fortran, Syntax::Python, Syntax::CMake, Syntax::Script] {
             let mut joined = Vec::new();
             lexer::split(text.as_bytes(), syntax, |_, piece| joined.extend_from_slice(piece));
             prop_assert_eq!(&joined, text.as_bytes());
@@ -430,7 +432,7 @@ proptest! {
         let text = format!("#include \"first.h\"\ncudaFree(p);\n{rest}");
         let kinds = kinds(&format!("{path}x.cc"), &text);
         prop_assert!(kinds.contains("cuda"));
-        let names = includes::scan(text.as_bytes());
+        let names = Scan::of(text.as_bytes()).includes;
         prop_assert_eq!(&names[0], "first.h");
         prop_assert!(names.iter().all(|name| !name.contains(|c: char| c.is_ascii_control())));
     }

@@ -70,6 +70,26 @@ pub(crate) struct ListedArch {
     pub(crate) arch: Arch,
     pub(crate) like: Option<Arch>,
     pub(crate) build_only: bool,
+    pub(crate) output: CudaOutput,
+}
+
+/// What nvcc is to make for an architecture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CudaOutput {
+    MachineCode,
+    Ptx,
+    Both,
+}
+
+impl CudaOutput {
+    /// Reads CMake's `80-virtual` and PyTorch's `8.0+PTX`.
+    pub(crate) fn of(spelling: &str) -> Self {
+        match spelling.trim().to_ascii_lowercase() {
+            text if text.ends_with("-virtual") => Self::Ptx,
+            text if text.ends_with("+ptx") => Self::Both,
+            _ => Self::MachineCode,
+        }
+    }
 }
 
 impl Pipeline {
@@ -96,6 +116,7 @@ impl Pipeline {
         };
         let mut report = definition.report.clone();
         lint::expired_workarounds(&definition, today, &mut report);
+        lint::guard_on_gpus(&definition, &mut report);
         if let Some(files) = files {
             lint::paths(&definition, files, &mut report);
         }

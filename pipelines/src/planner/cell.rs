@@ -115,12 +115,13 @@ impl Runnable<'_> {
             target.map(|it| definition.vendor_of(it)),
             target.and_then(|it| definition.toolkit_of(it)),
         );
-        let names = state
+        let listed = state
             .targets
             .iter()
-            .map(|target| definition.arch_of(*target).arch.name_in(toolkit));
-        let names: Vec<String> = names.unique().collect();
-        let arch = names.join(";");
+            .map(|target| definition.arch_of(*target));
+        let archs = listed.map(|listed| (listed.arch.name_in(toolkit), listed.output));
+        let archs: Vec<_> = archs.unique_by(|(name, _)| name.clone()).collect();
+        let arch = archs.iter().map(|(name, _)| name).join(";");
         let render = |template: &Template| {
             template.render(|placeholder| match placeholder {
                 Placeholder::Vendor => vendor.map_or("", |listed| listed.vendor.as_str()),
@@ -148,7 +149,7 @@ impl Runnable<'_> {
         let mut env = environment::of_cell(
             &definition.jobs[unit.job].name,
             vendor.map(|it| it.vendor),
-            &names,
+            &archs,
             toolkit,
             &unit.axes,
         );

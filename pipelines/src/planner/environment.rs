@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use crate::pipeline::CudaOutput;
 use crate::{CellId, Vendor, Version};
 
 type Variables = BTreeMap<String, String>;
@@ -21,11 +22,11 @@ pub(crate) fn axis_variable(axis: &str) -> String {
     "WEFT_MATRIX_".chars().chain(name).collect()
 }
 
-/// `archs` are the names that the toolkit knows them by.
+/// The variables of a cell. `archs` have the names that the toolkit knows them by.
 pub(super) fn of_cell(
     job: &str,
     vendor: Option<Vendor>,
-    archs: &[String],
+    archs: &[(String, CudaOutput)],
     toolkit: Option<&Version>,
     axes: &[(Arc<str>, Arc<str>)],
 ) -> Variables {
@@ -34,12 +35,18 @@ pub(super) fn of_cell(
         .map(|(axis, value)| (axis_variable(axis), value.to_string()))
         .collect();
     let mut set = |name: &str, value: String| env.insert(name.to_owned(), value);
-    let list = |spell: fn(&str) -> String| archs.iter().map(|arch| spell(arch)).join(";");
+    let list = |spell: fn(&str, CudaOutput) -> String| {
+        archs
+            .iter()
+            .map(|(arch, output)| spell(arch, *output))
+            .join(";")
+    };
+    let names = list(|arch, _| arch.to_owned());
     set("CI", "true".to_owned());
     set("WEFT_JOB", job.to_owned());
     if let Some(vendor) = vendor {
         set("WEFT_VENDOR", vendor.as_str().to_owned());
-        set("WEFT_ARCH", archs.join(";"));
+        set("WEFT_ARCH", names.clone());
     }
     if let Some(toolkit) = toolkit {
         set("WEFT_TOOLKIT", toolkit.as_str().to_owned());
@@ -49,7 +56,7 @@ pub(super) fn of_cell(
         set("TORCH_CUDA_ARCH_LIST", list(for_torch));
     } else if vendor == Some(Vendor::Amd) {
         for name in ["GPU_TARGETS", "AMDGPU_TARGETS", "PYTORCH_ROCM_ARCH"] {
-            set(name, archs.join(";"));
+            set(name, names.clone());
         }
     }
     env
@@ -62,14 +69,22 @@ pub(super) fn identify(env: &mut Variables, id: &CellId, shard: u32, shards: usi
     env.insert("WEFT_SHARDS".to_owned(), shards.to_string());
 }
 
-/// `90a-real` for `sm_90a`.
-fn for_cmake(arch: &str) -> String {
-    [arch.trim_start_matches("sm_"), "-real"].concat()
+/// `90a-real` for `sm_90a`. With no ending, CMake makes both machine code and PTX.
+fn for_cmake(arch: &str, output: CudaOutput) -> String {
+    let ending = match output {
+        CudaOutput::MachineCode => "-real",
+        CudaOutput::Ptx => "-virtual",
+        CudaOutput::Both => "",
+    };
+    [arch.trim_start_matches("sm_"), ending].concat()
 }
 
-/// `9.0a` for `sm_90a`.
-fn for_torch(arch: &str) -> String {
+/// `9.0a` for `sm_90a`. PyTorch has no word for PTX alone.
+fn for_torch(arch: &str, output: CudaOutput) -> String {
     let mut name = arch.trim_start_matches("sm_").to_owned();
     name.insert(name.rfind(|c: char| c.is_ascii_digit()).unwrap_or(0), '.');
+    if output != CudaOutput::MachineCode {
+        name += "+PTX";
+    }
     name
 }

@@ -3,7 +3,7 @@
 use super::Reader;
 use crate::catalog::{self, Arch};
 use crate::diagnostic::Mark;
-use crate::pipeline::{ListedArch, VendorTargets};
+use crate::pipeline::{CudaOutput, ListedArch, VendorTargets};
 use crate::text::{nearest, quoted, suggest};
 use crate::yaml::{Entry, Node};
 use crate::{Vendor, Version};
@@ -91,17 +91,22 @@ impl Reader {
             let Some(listed) = self.listed_arch(vendor, item) else {
                 continue;
             };
-            let repeats = |earlier: &&ListedArch| earlier.arch == listed.arch;
+            let repeats = |earlier: &&mut ListedArch| earlier.arch == listed.arch;
             let (message, help) = (
                 format!("{} is listed twice", listed.arch.name),
                 "remove one of the two",
             );
-            match archs.iter().find(repeats) {
+            match archs.iter_mut().find(repeats) {
                 None => archs.push(listed),
                 Some(earlier)
                     if (&earlier.like, earlier.build_only) == (&listed.like, listed.build_only) =>
                 {
-                    self.report.warn(item.at, message, help);
+                    if earlier.output == listed.output {
+                        self.report.warn(item.at, message, help);
+                    } else {
+                        // As in CMake's `80-real;80-virtual`.
+                        earlier.output = CudaOutput::Both;
+                    }
                 }
                 Some(_) => self.error(item.at, message + ", with different settings", help),
             }
@@ -110,12 +115,13 @@ impl Reader {
     }
 
     fn listed_arch(&mut self, vendor: Vendor, node: &Node) -> Option<ListedArch> {
-        if node.text().is_some() {
+        if let Some(spelling) = node.text() {
             return Some(ListedArch {
                 at: node.at,
                 arch: self.arch(vendor, node, false)?,
                 like: None,
                 build_only: false,
+                output: CudaOutput::of(spelling),
             });
         }
         self.map(node, "an architecture", &ARCH_KEYS)
@@ -134,6 +140,7 @@ impl Reader {
             arch,
             like,
             build_only,
+            output: CudaOutput::of(name.text().unwrap_or_default()),
         })
     }
 

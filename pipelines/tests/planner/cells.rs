@@ -330,3 +330,14 @@ fn a_selector_sees_the_whole_value_of_a_skipped_cells_axis() {
         );
     }
 }
+
+#[test]
+fn a_request_for_ptx_reaches_the_build_tools() {
+    let archs = "75, 80-virtual, 8.6+PTX, 90-real, 90-virtual";
+    let plan = case(&nvidia(archs, "12.8", "jobs: {b: {per: toolkit, run: x}}")).plan();
+    let env = &plan.cell("b/cuda-12.8").spec.env;
+    assert_eq!(env["CUDAARCHS"], "75-real;80-virtual;86;90");
+    assert_eq!(env["TORCH_CUDA_ARCH_LIST"], "7.5;8.0+PTX;8.6+PTX;9.0+PTX");
+    assert_eq!(env["WEFT_ARCH"], "sm_75;sm_80;sm_86;sm_90");
+    assert!(!plan.warnings().contains("twice"));
+}

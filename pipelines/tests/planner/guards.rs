@@ -137,3 +137,25 @@ fn a_cuda_change_with_no_amd_build_plans_as_usual_and_warns() {
     assert_eq!(ruled_out.ids().len(), 2);
     assert_has(ruled_out.warnings(), "no AMD build exists");
 }
+
+#[test]
+fn check_warns_when_the_guard_has_only_gpu_cells_to_require() {
+    let warns = |rest: &str| {
+        let problems = weft_pipelines::Pipeline::check("p", pipeline(rest).as_bytes(), None, TODAY);
+        problems
+            .warnings()
+            .any(|warning| warning.to_string().contains("requires AMD's GPU cells"))
+    };
+    assert!(warns(""));
+    assert!(warns("  build: {run: x, only: nvidia}"));
+    assert!(warns(
+        "  build: {run: x}\nunsupported: [{cells: amd job=build, reason: r}]"
+    ));
+    for rest in [
+        "  build: {run: x}",
+        "guards: {amd: false}",
+        "guards: {amd: {require: amd}}",
+    ] {
+        assert!(!warns(rest), "{rest}");
+    }
+}

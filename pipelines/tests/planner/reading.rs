@@ -39,7 +39,7 @@ fn every_way_to_save_or_spell_a_file_gives_one_plan() {
         CLEAN
             .replace("nvidia", "NVIDIA")
             .replace("ampere", "Ampere")
-            .replace("sm_80, sm_90a", "8.0+PTX, 9.0a"),
+            .replace("sm_80, sm_90a", "8.0, 9.0a"),
         CLEAN
             .replace("sm_80, sm_90a", "80-real, {name: COMPUTE_90A}")
             .replace("[ampere, hopper]", "all"),

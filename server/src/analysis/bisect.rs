@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use sqlx::types::Json;
 use weft_model::bisect::{Decision, Observation, decide};
+use weft_model::judge::Likeness;
 use weft_pipelines::CellId;
 use weft_protocol::{
     BisectionStatus, BreakingCommit, Evidence, Finding, PullNumber, RepoId, RunEvent, RunId,
@@ -314,13 +315,17 @@ pub(crate) async fn reproduces(
             .iter()
             .find(|shard| shard.id == *cell)
             .and_then(|shard| shard.failure.as_ref());
-        let mut outside = result
+        let outside = result
             .failures
             .iter()
             .filter(|failure| failure.is_outside_tests());
-        return Ok(Some(outside.any(|failure| {
-            original.is_none_or(|original| failure.is_like(original))
-        })));
+        let likeness = outside
+            .map(|failure| original.map_or(Likeness::Same, |original| failure.likeness(original)));
+        return Ok(match likeness.max() {
+            Some(Likeness::Same) => Some(true),
+            Some(Likeness::Unproven) => None,
+            Some(Likeness::Different) | None => Some(false),
+        });
     }
     let attempts: Vec<i64> = result.attempts.iter().map(|attempt| attempt.0).collect();
     let ids: Vec<i64> = tests

@@ -46,9 +46,10 @@ pub(super) async fn endings(
         r#"select c.id, c.run_id, c.key, c.status as "status: CellStatus", c.required, c.why,
                c.definition->>'probe_of' is not null as "is_probe!", a.id as "attempt?",
                a.status as "ended?: AttemptStatus", a.diagnosis as "diagnosis?: Json<Diagnosis>",
+               a.exit_code, a.log_end, a.why as attempt_why,
                (select failed from test_reports where attempt_id = a.id) as failed_tests
            from cells c left join lateral (
-               select id, status, diagnosis from attempts where id = c.attempt_id limit 1) a on true
+               select id, status, diagnosis, exit_code, log_end, why from attempts where id = c.attempt_id limit 1) a on true
            where c.run_id = any($1) and c.planned
                and ($2::text[] is null or c.job = any($2))
            order by c.run_id, c.position"#,
@@ -72,6 +73,9 @@ pub(super) async fn endings(
             timed_out: row.ended == Some(AttemptStatus::TimedOut),
             failed_tests: row.failed_tests.unwrap_or_default().unsigned_abs(),
             diagnosis: row.diagnosis.map(|diagnosis| diagnosis.0),
+            exit_code: row.exit_code,
+            log_end: row.log_end,
+            why: row.attempt_why,
         });
 
         CellEnd {
@@ -285,6 +289,10 @@ pub(crate) enum Change {
     },
     /// It failed, and no base run came as far as its failure.
     NoBaseline,
+    /// It failed in that base run too, and nothing shows whether in the same way.
+    Undecided {
+        base: RunId,
+    },
     NoResult,
 }
 
@@ -331,6 +339,7 @@ fn change(
             base,
             tests: tests.new,
         },
+        (Judgement::Undecided, Some(base)) => Change::Undecided { base },
         _ => Change::NoBaseline,
     }
 }

@@ -1,6 +1,6 @@
 //! Gives each cell of a finished run its finding, and the evidence for it.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use sqlx::types::Json;
 use weft_model::CellRow;
@@ -26,6 +26,8 @@ pub(super) struct Explained {
     pub tests: Vec<String>,
     /// For a new failure, the commit on which the cell did not fail that way.
     pub good: Option<Sha>,
+    /// Some of its failed tests failed on the base too, whatever its finding is.
+    pub has_old_tests: bool,
 }
 
 impl Explained {
@@ -39,6 +41,7 @@ impl Explained {
             },
             tests,
             good: None,
+            has_old_tests: false,
         }
     }
 
@@ -154,6 +157,7 @@ fn failed(
         )
     });
     let base_failed = base.is_some_and(|base| !base.failures.is_empty());
+    let has_old_tests = !tests.old.is_empty();
     let new = subject(&tests.new, tests.new_count);
     let (finding, why, named) = match judgement {
         Judgement::Flaky => {
@@ -181,6 +185,13 @@ fn failed(
             ),
             tests.new,
         ),
+        Judgement::Undecided => (
+            Finding::Unknown,
+            format!(
+                "The cell also failed {there}, but nothing shows that it failed in the same way."
+            ),
+            tests.new,
+        ),
         Judgement::Uncovered => (
             Finding::New,
             format!("{new} did not run {there}, where the cell failed earlier."),
@@ -197,6 +208,7 @@ fn failed(
         }
     };
     let mut explained = Explained::new(cell, finding, why, named);
+    explained.has_old_tests = has_old_tests;
     if finding != Finding::Flaky {
         explained.evidence.baseline = nearest.map(|candidate| candidate.run);
     }
@@ -219,23 +231,25 @@ fn subject(tests: &[String], total: usize) -> String {
     }
 }
 
+/// Gives each job's new, old and unknown failures a pattern each.
 async fn add_patterns(
     db: &mut Connection,
     run: RunId,
     cells: &[CellEnd],
     explained: &mut [Explained],
 ) -> Result<()> {
-    let mut groups: BTreeMap<(Finding, String), Vec<&mut Explained>> = BTreeMap::new();
-    for entry in explained
-        .iter_mut()
-        .filter(|entry| entry.cell.failure.is_some() && entry.finding != Finding::Flaky)
-    {
-        groups
-            .entry((entry.finding, entry.cell.id.job().to_owned()))
-            .or_default()
-            .push(entry);
-    }
-    let jobs: Vec<String> = groups.keys().map(|(_, job)| job.clone()).collect();
+    let has_pattern =
+        |entry: &Explained| entry.cell.failure.is_some() && entry.finding != Finding::Flaky;
+    let failures: HashMap<CellRow, &Explained> = explained
+        .iter()
+        .filter(|entry| has_pattern(entry))
+        .map(|entry| (entry.cell.row, entry))
+        .collect();
+    let groups: BTreeSet<(Finding, String)> = failures
+        .values()
+        .map(|entry| (entry.finding, entry.cell.id.job().to_owned()))
+        .collect();
+    let jobs: Vec<String> = groups.iter().map(|(_, job)| job.clone()).collect();
     let rows = sqlx::query!(
         r#"select id, definition as "cell: Json<Cell>" from cells where run_id = $1 and planned and job = any($2)"#,
         run.0,
@@ -247,32 +261,27 @@ async fn add_patterns(
         .into_iter()
         .map(|row| (row.id.into(), row.cell.0))
         .collect();
-    for ((_, name), group) in groups {
-        let of_job = |wanted: fn(&CellEnd) -> bool| {
-            let cells = cells
-                .iter()
-                .filter(|cell| cell.id.job() == name && wanted(cell));
-            cells
-                .filter_map(|cell| definitions.get(&cell.row))
-                .collect::<Vec<_>>()
-        };
-        let failed: Vec<&Cell> = group
-            .iter()
-            .filter_map(|entry| definitions.get(&entry.cell.row))
-            .collect();
-        let passed = of_job(|cell| cell.status == CellStatus::Passed);
-        // Cells that failed for another reason are no more evidence than those that did not run.
-        let mut silent = of_job(|cell| cell.status != CellStatus::Passed);
-        let own: HashSet<_> = failed.iter().map(|cell| &cell.id).collect();
-        silent.retain(|cell| !own.contains(&cell.id));
-        let pattern = pattern::find(Spread {
-            failed,
-            passed,
-            silent,
-        });
-        group
-            .into_iter()
-            .for_each(|entry| entry.evidence.pattern.clone_from(&pattern));
+
+    let mut patterns = HashMap::new();
+    for (finding, job) in &groups {
+        let mut spread = Spread::default();
+        for cell in cells.iter().filter(|cell| cell.id.job() == job) {
+            let side = match failures.get(&cell.row) {
+                Some(entry) if entry.finding == *finding => &mut spread.failed,
+                // A new failure does not take an old one away.
+                Some(entry) if *finding == Finding::Preexisting && entry.has_old_tests => {
+                    &mut spread.failed
+                }
+                Some(_) => &mut spread.failed_otherwise,
+                None if cell.status == CellStatus::Passed => &mut spread.passed,
+                None => &mut spread.silent,
+            };
+            side.extend(definitions.get(&cell.row));
+        }
+        patterns.insert((*finding, job.as_str()), pattern::find(spread));
+    }
+    for entry in explained.iter_mut().filter(|entry| has_pattern(entry)) {
+        entry.evidence.pattern = patterns.get(&entry.group()).cloned().flatten();
     }
     Ok(())
 }

@@ -13,9 +13,12 @@ const MAX_CANDIDATES: usize = 40;
 const MAX_ALTERNATIVES: usize = 3;
 
 /// One job's cells.
+#[derive(Default)]
 pub(super) struct Spread<'a> {
     pub failed: Vec<&'a Cell>,
     pub passed: Vec<&'a Cell>,
+    /// They have another failure and not this one, so a pattern must leave them out.
+    pub failed_otherwise: Vec<&'a Cell>,
     /// They gave no result, so nothing can be said of "all".
     pub silent: Vec<&'a Cell>,
 }
@@ -53,6 +56,7 @@ impl Term {
 }
 
 pub(super) fn find(mut spread: Spread) -> Option<Pattern> {
+    spread.passed.extend(&spread.failed_otherwise);
     // Shards differ in their tests, not in their hardware.
     let mut seen = HashSet::new();
     spread
@@ -86,6 +90,7 @@ fn one_term(terms: &[Term], spread: &Spread) -> Option<Pattern> {
     let text = match term.kind {
         Kind::Vendor(vendor)
             if !others.is_empty()
+                && spread.failed_otherwise.is_empty()
                 && !spread.silent.iter().any(|cell| term.selector.matches(cell)) =>
         {
             let others: Vec<_> = others.iter().map(|vendor| vendor.title()).collect();
@@ -300,7 +305,7 @@ mod tests {
         find(Spread {
             failed,
             passed,
-            silent: Vec::new(),
+            ..Spread::default()
         })
     }
 
@@ -341,7 +346,7 @@ mod tests {
         let sampled = find(Spread {
             failed: vec![&turing],
             passed: vec![&hopper],
-            silent: vec![],
+            ..Spread::default()
         });
         assert_eq!(
             sampled.unwrap().text,
@@ -353,8 +358,33 @@ mod tests {
             failed: vec![&mi250],
             passed: vec![&hopper],
             silent: vec![&mi300],
+            ..Spread::default()
         });
         assert_eq!(partial.unwrap().text, "fails only on AMD");
+    }
+
+    #[test]
+    fn a_cell_with_another_failure_is_neither_named_nor_said_to_pass() {
+        let [hopper, mi250, mi300] = [("sm_90", "12.8"), ("gfx90a", "6.4"), ("gfx942", "6.4")]
+            .map(|(arch, toolkit)| cell(arch, toolkit));
+        let text = |failed, passed, failed_otherwise| {
+            find(Spread {
+                failed,
+                passed,
+                failed_otherwise,
+                silent: vec![],
+            })
+            .unwrap()
+            .text
+        };
+        assert_eq!(
+            text(vec![&mi300], vec![&hopper], vec![&mi250]),
+            "fails only on CDNA3 (gfx942)"
+        );
+        assert_eq!(
+            text(vec![&mi250, &mi300], vec![], vec![&hopper]),
+            "fails only on AMD"
+        );
     }
 
     #[test]
@@ -378,22 +408,22 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(ProptestConfig {
-                cases: 64, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default()
-            })]
+        #![proptest_config(ProptestConfig {
+            cases: 64, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default()
+        })]
 
-            #[test]
-            fn a_pattern_matches_every_failed_cell_and_no_passed_one(ran in 0..1u16 << 14, half in 0..1u16 << 14, bad: u16) {
-                let numbered = matrix().into_iter().enumerate().filter(|(at, _)| (ran & half) >> at & 1 == 1);
-                let (failed, passed): (Vec<_>, Vec<_>) = numbered.partition(|(at, _)| bad >> at & 1 == 1);
-                let failed = failed.iter().map(|numbered| &numbered.1);
-    let passed = passed.iter().map(|numbered| &numbered.1);
-                let spread = Spread { failed: failed.clone().collect(), passed: passed.clone().collect(), silent: vec![] };
-                if let Some(pattern) = find(spread) {
-                    let selector: Selector = pattern.selector.parse().unwrap();
-                    prop_assert!(failed.clone().all(|cell| selector.matches(cell)), "{pattern:?}");
-                    prop_assert!(!passed.clone().any(|cell| selector.matches(cell)), "{pattern:?}");
-                }
+        #[test]
+        fn a_pattern_matches_every_failed_cell_and_no_passed_one(ran in 0..1u16 << 14, half in 0..1u16 << 14, bad: u16) {
+            let numbered = matrix().into_iter().enumerate().filter(|(at, _)| (ran & half) >> at & 1 == 1);
+            let (failed, passed): (Vec<_>, Vec<_>) = numbered.partition(|(at, _)| bad >> at & 1 == 1);
+            let failed = failed.iter().map(|numbered| &numbered.1);
+            let passed = passed.iter().map(|numbered| &numbered.1);
+            let spread = Spread { failed: failed.clone().collect(), passed: passed.clone().collect(), ..Spread::default() };
+            if let Some(pattern) = find(spread) {
+                let selector: Selector = pattern.selector.parse().unwrap();
+                prop_assert!(failed.clone().all(|cell| selector.matches(cell)), "{pattern:?}");
+                prop_assert!(!passed.clone().any(|cell| selector.matches(cell)), "{pattern:?}");
             }
         }
+    }
 }

@@ -138,6 +138,10 @@ fn blame(setting: &Setting, group: &[&Explained]) -> String {
         (Finding::New, _) if setting.event.tests_branch() => format!("new on {}", setting.branch),
         (Finding::New, _) => "new in this change".to_owned(),
         (Finding::Preexisting, _) => format!("already failing on {}", setting.branch),
+        (Finding::Unknown, _) if group[0].evidence.baseline.is_some() => format!(
+            "also failing on {}, perhaps for another reason",
+            setting.branch
+        ),
         (Finding::Unknown, _) => "no earlier result to compare with".to_owned(),
         (Finding::Flaky, _) => "flaky".to_owned(),
         (Finding::Infrastructure, _) => "infrastructure".to_owned(),
@@ -197,6 +201,9 @@ mod tests {
             timed_out: false,
             failed_tests: u32::from(!is_build),
             diagnosis,
+            exit_code: Some(1),
+            log_end: None,
+            why: None,
         }
     }
 
@@ -226,6 +233,7 @@ mod tests {
             evidence,
             tests: tests.iter().map(|test| test.to_string()).collect(),
             good: None,
+            has_old_tests: false,
         }
     }
 

@@ -2,20 +2,27 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
 use sqlx::types::Json;
 use weft_protocol::{
-    AttemptId, AttemptTests, Bisection, BisectionStatus, BreakingCommit, Diagnosis, Evidence, Run,
-    TestCounts, TestFilter, TestOutcome, TestResult,
+    AttemptId, AttemptTests, Bisection, BisectionStatus, BreakingCommit, Diagnosis, Evidence,
+    Finding, Run, RunCell, TestCounts, TestFilter, TestOutcome, TestResult,
 };
 
-use crate::platform::Platform;
+use super::store::test_id;
 use crate::platform::error::{Error, Result};
+use crate::platform::{Platform, text};
+use crate::runs;
 
 const DEFAULT_PAGE: u32 = 200;
 const MAX_PAGE: u32 = 10_000;
 /// A run's failed cells share this many names, within the bounds for one cell.
 const NAMES_IN_A_RUN: usize = 10_000;
 const NAMES_IN_A_CELL: (usize, usize) = (5, 1000);
+/// How many of a run's failed cells get their messages, or the end of their log.
+const CELLS_IN_DETAIL: usize = 100;
+const MESSAGES_IN_A_CELL: usize = 3;
+const MAX_MESSAGE: usize = 500;
 
 /// Adds what results say to a run's cells.
 pub(crate) async fn attach(platform: &Platform, run: &mut Run) -> Result<()> {
@@ -72,6 +79,81 @@ pub(crate) async fn attach(platform: &Platform, run: &mut Run) -> Result<()> {
                 culprit,
             });
         }
+    }
+    attach_log_ends(platform, run).await?;
+    attach_failure_messages(platform, run).await
+}
+
+/// The first of the failed cells that are `wanted`, required ones first, with their attempts.
+fn first_failed(run: &mut Run, wanted: fn(&RunCell) -> bool) -> Vec<(AttemptId, &mut RunCell)> {
+    let failed = run
+        .cells
+        .iter_mut()
+        .filter(|cell| cell.status.is_script_failure() && wanted(cell));
+    let failed = failed.sorted_by_key(|cell| {
+        (
+            !cell.cell.required,
+            cell.finding == Some(Finding::Preexisting),
+        )
+    });
+    failed
+        .filter_map(|cell| Some((cell.result?, cell)))
+        .take(CELLS_IN_DETAIL)
+        .collect()
+}
+
+async fn attach_log_ends(platform: &Platform, run: &mut Run) -> Result<()> {
+    let cells = first_failed(run, |cell| {
+        cell.diagnosis.is_none() && cell.failed_tests.is_empty()
+    });
+    if cells.is_empty() {
+        return Ok(());
+    }
+    let rows = sqlx::query!(
+        "select id, log_end from attempts where id = any($1) and log_end <> ''",
+        &cells.iter().map(|(attempt, _)| attempt.0).collect_vec()
+    );
+    let rows = rows.fetch_all(&platform.db).await?;
+    let mut ends: HashMap<_, _> = rows
+        .into_iter()
+        .map(|row| (AttemptId(row.id), row.log_end))
+        .collect();
+    for (attempt, cell) in cells {
+        cell.log_end = ends.remove(&attempt).flatten();
+    }
+    Ok(())
+}
+
+async fn attach_failure_messages(platform: &Platform, run: &mut Run) -> Result<()> {
+    let id = run.head.id;
+    let cells = first_failed(run, |cell| !cell.failed_tests.is_empty());
+    if cells.is_empty() {
+        return Ok(());
+    }
+    let repo = runs::repo_of(platform, id).await?;
+    let wanted = cells.iter().flat_map(|(attempt, cell)| {
+        let names = cell.failed_tests_new_first().take(MESSAGES_IN_A_CELL);
+        names.map(|name| (attempt.0, test_id(repo, name)))
+    });
+    let (attempts, tests): (Vec<i64>, Vec<i64>) = wanted.unzip();
+    let rows = sqlx::query!(
+        r#"select attempt as "attempt!", (select name from tests where id = test) as "name!", found.message as "message!"
+           from unnest($1::bigint[], $2::bigint[]) wanted (attempt, test), lateral (
+               select message from test_results
+               where attempt_id = attempt and test_id = test and message is not null limit 1) found"#,
+        &attempts,
+        &tests
+    );
+    let mut messages = rows
+        .fetch_all(&platform.db)
+        .await?
+        .into_iter()
+        .into_group_map_by(|row| row.attempt);
+    for (attempt, cell) in cells {
+        let rows = messages.remove(&attempt.0).into_iter().flatten();
+        cell.failure_messages = rows
+            .map(|row| (row.name, text::clip(&row.message, MAX_MESSAGE)))
+            .collect();
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use weft_protocol::{Gpu, Machine, Runner, RunnerId, RunnerJob, RunnerState};
 pub(crate) use capacity::Capacity;
 #[cfg(test)]
 pub(crate) use requirement::Gpus;
-pub(crate) use requirement::{Class, Demand, Requirement};
+pub(crate) use requirement::{Class, Demand, Requirement, family_members_used};
 
 use crate::audit;
 use crate::platform::error::{Error, Result};

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use weft_pipelines::{Cell, Cpu, Vendor, Version, catalog};
@@ -28,6 +29,9 @@ pub(crate) struct Requirement {
 pub(crate) struct Gpus {
     pub vendor: Vendor,
     pub chip: String,
+    /// The further chips that a family target runs on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_chips: Vec<String>,
     pub count: u32,
     pub driver: Option<Version>,
 }
@@ -63,6 +67,7 @@ impl Requirement {
             (Some(vendor), Some(arch)) if spec.gpus > 0 => Some(Gpus {
                 vendor,
                 chip: catalog::chip(vendor, arch),
+                other_chips: catalog::other_chips(vendor, arch),
                 count: spec.gpus,
                 driver: cell
                     .toolkit
@@ -145,13 +150,28 @@ impl Requirement {
     }
 }
 
+/// The chips of the `gpus` that a cell had, if its architecture does not say by itself which they were.
+pub(crate) fn family_members_used(cell: &Cell, gpus: &[Gpu]) -> Vec<String> {
+    let target = cell.vendor.zip(cell.archs.first());
+    if gpus.is_empty()
+        || target.is_none_or(|(vendor, arch)| catalog::other_chips(vendor, arch).is_empty())
+    {
+        return Vec::new();
+    }
+    gpus.iter()
+        .map(|gpu| gpu.arch.clone())
+        .sorted()
+        .dedup()
+        .collect()
+}
+
 fn fits(installed: &Toolkit, wanted: &Toolkit) -> bool {
     installed.vendor == wanted.vendor && installed.version.starts_with(&wanted.version)
 }
 
 impl Gpus {
     fn is_chip(&self, gpu: &Gpu) -> bool {
-        gpu.vendor == self.vendor && gpu.arch == self.chip
+        gpu.vendor == self.vendor && (gpu.arch == self.chip || self.other_chips.contains(&gpu.arch))
     }
 
     fn has_driver(&self, gpu: &Gpu) -> bool {
@@ -213,10 +233,14 @@ impl Demand<'_> {
 impl fmt::Display for Demand<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let count = |gpus: &Gpus, adjective| {
-            text::count(
+            let wanted = text::count(
                 gpus.count as usize,
                 &format!("{adjective}{} GPU", gpus.chip),
-            )
+            );
+            match gpus.other_chips.as_slice() {
+                [] => wanted,
+                others => format!("{wanted} (or {})", others.join(", ")),
+            }
         };
         match self {
             Self::Gpus(gpus) => f.write_str(&count(gpus, "")),

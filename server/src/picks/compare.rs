@@ -118,6 +118,10 @@ impl ValidationRuns<'_> {
                     self.without_baseline(&mut standing, cell).await?;
                 }
                 (_, Change::Regressed { .. } | Change::NoBaseline) => {}
+                (_, Change::Undecided { base }) => {
+                    let onto = &self.validation.report.onto;
+                    standing.doubt(id, format!("it fails on {onto} too (run {base}), but nothing shows that it is the same failure; `weft retry {base}` tries it there again"));
+                }
                 _ => standing.doubt(id, format!("it has no result: {}", cell.cell.why)),
             }
         }

@@ -8,8 +8,9 @@ use weft_git::pick::Tip;
 use weft_model::Waiver;
 use weft_model::reuse::is_same_work;
 use weft_pipelines::{Cell, CellId, Version};
-use weft_protocol::{CellStatus, RepoId, RunId, Sha};
+use weft_protocol::{CellStatus, Gpu, RepoId, RunId, Sha};
 
+use crate::fleet::family_members_used;
 use crate::platform::Platform;
 use crate::platform::error::Result;
 use crate::runs;
@@ -35,6 +36,8 @@ pub(super) struct Outcome {
     pub declared: bool,
     /// The version that its runner had.
     pub toolkit: Option<Version>,
+    /// For a family target, the chips that it ran on.
+    pub ran_on: Vec<String>,
 }
 
 pub(super) struct Earlier {
@@ -78,9 +81,9 @@ async fn on_tip(
                select id, dense_rank() over (order by sha256(pipeline)) as pipeline from runs
                where repo_id = $1 and branch = $2 and commit = $3 and tested = $3 and not fork)
            select cell as "cell: Json<Cell>", status as "status: CellStatus", why, run_id, declared as "declared?",
-               toolkit, pipeline as "pipeline!"
+               toolkit, gpus as "gpus?: Json<Vec<Gpu>>", pipeline as "pipeline!"
            from (select distinct on (c.key, r.pipeline) c.definition as cell, c.status, c.why, c.run_id, a.declared,
-                     a.toolkit, r.pipeline, c.key, c.id, c.status in ('passed', 'failed', 'timed_out') as has_result,
+                     a.toolkit, a.gpus, r.pipeline, c.key, c.id, c.status in ('passed', 'failed', 'timed_out') as has_result,
                      coalesce(a.finished_at, c.finished_at) as ended_at
                  from runs_on_tip r join cells c on c.run_id = r.id and c.planned
                      left join attempts a on a.id = c.attempt_id
@@ -120,6 +123,11 @@ async fn on_tip(
         status: row.status,
         why: row.why.clone().unwrap_or_default(),
         run: row.run_id.into(),
+        ran_on: row
+            .gpus
+            .as_ref()
+            .map(|gpus| family_members_used(&row.cell, gpus))
+            .unwrap_or_default(),
         declared: row.declared.unwrap_or(false),
         toolkit: row
             .toolkit

@@ -17,6 +17,8 @@ pub(super) struct CellReadiness {
     pub cell: Cell,
     pub standing: ReleaseCell,
     declared: bool,
+    /// For a family target that passed, the chips that it ran on.
+    ran_on: Vec<String>,
     /// The one asked for, and else the one that its runner had.
     toolkit: Option<Version>,
 }
@@ -54,6 +56,10 @@ pub(super) fn cells(mut planned: Vec<Cell>, evidence: &BranchResults) -> Vec<Cel
                 state,
                 why,
                 run,
+            },
+            ran_on: match outcome {
+                Some(outcome) if state == Readiness::Tested => outcome.ran_on.clone(),
+                _ => Vec::new(),
             },
             declared: state == Readiness::Tested && outcome.is_some_and(|outcome| outcome.declared),
             toolkit: cell.toolkit.clone().or_else(|| outcome?.toolkit.clone()),
@@ -167,6 +173,13 @@ pub(super) fn archs(targets: &[BranchTarget], cells: &[CellReadiness]) -> Vec<Ar
             minimum: toolkits.first().cloned(),
             toolkits,
             declared: tested.iter().any(|pair| pair.declared),
+            ran_on: targets
+                .iter()
+                .flat_map(cells_of)
+                .flat_map(|planned_cell| planned_cell.ran_on.clone())
+                .sorted()
+                .dedup()
+                .collect(),
             exclusions: exclusions(&others),
         })
     };

@@ -36,6 +36,13 @@ fn row(arch: &ArchSupport) -> String {
         Readiness::Unsupported => "unsupported",
         Readiness::Stale | Readiness::NeverRun => "not tested",
     };
+    let status = match arch.ran_on.as_slice() {
+        [] => status.to_owned(),
+        chips => format!(
+            "{status} (ran on {})",
+            text_with_references(&chips.join(", "))
+        ),
+    };
     let excluded = |exclusion: &Exclusion| {
         let why = text_with_references(if status_says(arch, exclusion) {
             &exclusion.reason

@@ -1,7 +1,8 @@
 //! Renews and ends attempts, and hears what holds them up.
 
+use weft_model::exit::is_crash;
 use weft_model::run::{Command, OUTAGE_LIMIT};
-use weft_protocol::worker::{Outcome, Renewal, Verdict};
+use weft_protocol::worker::{MAX_WARNINGS, Outcome, Renewal, Verdict};
 use weft_protocol::{AttemptId, AttemptStatus, Diagnosis, RunId, RunnerId, Timestamp};
 
 use super::store::{self, AttemptEnding};
@@ -12,6 +13,7 @@ use crate::platform::{Platform, text};
 
 const MAX_WHY: usize = 1000;
 const MAX_DIAGNOSIS_PART: usize = 500;
+const MAX_LOG_END: usize = 4000;
 
 pub(crate) async fn renew(platform: &Platform, id: AttemptId, renewal: &Renewal) -> Result<()> {
     let until = platform.clock.now() + platform.settings.lease;
@@ -46,7 +48,7 @@ pub(crate) async fn finish(platform: &Platform, id: AttemptId, outcome: &Outcome
         r#"select status as "status: AttemptStatus" from attempts where id = $1"#,
         id.0
     );
-    if status.fetch_optional(&platform.db).await? == Some(outcome.verdict.into()) {
+    if status.fetch_optional(&platform.db).await? == Some(fit_to_store(outcome).verdict.into()) {
         Ok(())
     } else {
         Err(attempt_gone(id))
@@ -101,6 +103,7 @@ pub(crate) async fn end(
     outcome: &Outcome,
     by: EndedBy,
 ) -> Result<bool> {
+    let outcome = &fit_to_store(outcome);
     let run = sqlx::query_scalar!(
         r#"select run_id as "run: RunId" from attempts where id = $1 and status = 'running'"#,
         id.0
@@ -116,7 +119,7 @@ pub(crate) async fn end(
     };
     let ending = AttemptEnding {
         attempt: id,
-        outcome: &fit_to_store(outcome),
+        outcome,
         lease_expired_by: if let EndedBy::Lease(time) = by {
             Some(time)
         } else {
@@ -158,7 +161,9 @@ pub(super) fn count_end(
         .inc();
 }
 
-/// The outcome, with its texts cut to the lengths that are stored.
+/// The outcome as it is stored, with its texts cut to their limits.
+///
+/// An older worker lets `expect_failure` excuse a crash, and that pass is made a failure here.
 pub(super) fn fit_to_store(outcome: &Outcome) -> Outcome {
     let clip = |part: &String| text::clip(part, MAX_DIAGNOSIS_PART);
     let diagnosis = outcome.diagnosis.as_ref().map(|found| Diagnosis {
@@ -167,11 +172,28 @@ pub(super) fn fit_to_store(outcome: &Outcome) -> Outcome {
         message: clip(&found.message),
         ..*found
     });
-    Outcome {
+    let warnings = outcome.warnings.iter().take(MAX_WARNINGS);
+    let mut stored = Outcome {
         why: outcome.why.as_deref().map(|why| text::clip(why, MAX_WHY)),
         diagnosis,
+        log_end: outcome
+            .log_end
+            .as_deref()
+            .map(|lines| text::clip(lines, MAX_LOG_END)),
+        warnings: warnings
+            .map(|warning| text::clip(warning, MAX_WHY))
+            .collect(),
         ..outcome.clone()
+    };
+    if stored.verdict == Verdict::Passed
+        && let Some(code) = stored.exit_code.filter(|code| is_crash(*code))
+    {
+        stored.verdict = Verdict::Failed;
+        stored.why = Some(format!(
+            "its script exited with code {code}, which `expect_failure` does not excuse"
+        ));
     }
+    stored
 }
 
 /// Does work for an attempt that needs git or the blob store. While that is away, the attempt's run says so; the worker

@@ -13,7 +13,7 @@ use weft_protocol::{
 };
 
 use super::{RunRecord, not_found, store};
-use crate::fleet::{Capacity, Requirement};
+use crate::fleet::{self, Capacity, Requirement};
 use crate::platform::error::{Error, Result};
 use crate::platform::signals::Signal;
 use crate::platform::{Connection, Platform, text};
@@ -305,10 +305,13 @@ async fn cells(
     let rows = sqlx::query!(
         r#"select c.id, c.definition - $3::text[] as "cell!: Json<Cell>", c.status as "status: CellStatus", c.why,
                c.finding as "finding: Finding", c.attempt_id, c.reused_from,
-               c.gpus > 0 and (select declared from attempts where id = c.attempt_id) as declared_gpu,
+               c.gpus > 0 and result.declared as declared_gpu,
+               result.warnings, result.gpus as "gpus?: Json<Vec<Gpu>>",
                (select requirement from ready where cell_id = c.id and c.status = 'queued')
                    as "requirement: Json<Requirement>"
-           from cells c where c.run_id = $1 and c.planned and ($2::bigint[] is null or c.id = any($2))
+           from cells c
+               left join lateral (select declared, warnings, gpus from attempts where id = c.attempt_id limit 1) result on true
+           where c.run_id = $1 and c.planned and ($2::bigint[] is null or c.id = any($2))
            order by c.position"#,
         run.id.0,
         only,
@@ -359,6 +362,20 @@ async fn cells(
         };
         let why_planned = cell.why.clone();
         cell.why = why.unwrap_or(cell.why);
+        // A cell that waits to run again still points at its last attempt.
+        let has_result = row.status == CellStatus::Passed || row.status.is_script_failure();
+        let ran_on = match &row.gpus {
+            Some(gpus) if has_result => fleet::family_members_used(&cell, gpus),
+            _ => Vec::new(),
+        };
+        if row.status == CellStatus::Passed && !ran_on.is_empty() {
+            let said = if cell.why == why_planned {
+                "it passed".to_owned()
+            } else {
+                cell.why
+            };
+            cell.why = format!("{said}; it ran on {}", text::list(&ran_on, 3));
+        }
         let cell = RunCell {
             cell,
             why_planned,
@@ -369,7 +386,15 @@ async fn cells(
             reused_from: row.reused_from.map(RunId),
             declared_gpu: row.declared_gpu == Some(true),
             failed_tests: Vec::new(),
+            failure_messages: Default::default(),
             tests: None,
+            log_end: None,
+            warnings: if has_result {
+                row.warnings.unwrap_or_default()
+            } else {
+                Vec::new()
+            },
+            ran_on,
             diagnosis: None,
             evidence: None,
             bisection: None,

@@ -91,6 +91,7 @@ fn arch(arch: &ArchSupport) -> Markup {
             td {
                 @for toolkit in &arch.toolkits { span.tag { (ui::toolkit(arch.vendor, toolkit)) } " " }
                 @if arch.declared { (ui::declared("Declared GPU")) }
+                @if !arch.ran_on.is_empty() { span.tag { "ran on " (arch.ran_on.join(", ")) } }
             }
             td.prose {
                 p.sentence {

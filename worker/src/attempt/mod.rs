@@ -18,6 +18,7 @@ pub use self::single::{AttemptConfig, run_attempt};
 use crate::Stop;
 use crate::host::Host;
 use crate::job::{Execution, Fault, Job, Log};
+use crate::report::Reach;
 
 /// How long a worker that must stop at once tries to tell the server.
 pub(crate) const FAREWELL: Duration = Duration::from_secs(5);
@@ -38,6 +39,7 @@ pub(crate) fn job_of(host: &Host, assignment: &Assignment) -> Job {
         env: assignment.env.clone(),
         secrets: assignment.secrets.clone(),
         fork: assignment.fork,
+        reach: Reach::of(&assignment.cell, assignment.fork),
         cache_scope: assignment.cache_scope.clone(),
         needs: assignment
             .needs

@@ -11,6 +11,7 @@ use weft_protocol::worker::AttemptKey;
 use super::{Link, job_of};
 use crate::host::Host;
 use crate::job::Fault;
+use crate::report::Reach;
 use crate::{ContainerChoice, HostConfig, SandboxChoice, Stop};
 
 #[derive(Clone, Debug)]
@@ -72,16 +73,12 @@ pub async fn run_attempt(config: AttemptConfig, stop: Stop) -> anyhow::Result<()
         .extend(toolkits.into_iter().map(|toolkit| toolkit.0));
     let mut job = job_of(&host, &assignment);
     let spec = &mut job.cell.spec;
-    let chip = assignment
-        .cell
-        .vendor
-        .zip(assignment.cell.archs.first())
-        .map(|(vendor, arch)| catalog::chip(vendor, arch));
-    let own = host
-        .inventory
-        .devices
-        .iter()
-        .filter(|device| Some(&device.gpu.arch) == chip.as_ref());
+    let target = assignment.cell.vendor.zip(assignment.cell.archs.first());
+    let chip = target.map(|(vendor, arch)| catalog::chip(vendor, arch));
+    let devices = host.inventory.devices.iter();
+    let own = devices.filter(|device| {
+        target.is_some_and(|(vendor, arch)| catalog::runs_on(vendor, arch, &device.gpu.arch))
+    });
     (job.gpus, job.placed) = (own.take(spec.gpus as usize).cloned().collect(), true);
     if job.gpus.len() < spec.gpus as usize {
         let found = Vec::from_iter(
@@ -111,6 +108,8 @@ pub async fn run_attempt(config: AttemptConfig, stop: Stop) -> anyhow::Result<()
             .or_else(|| which::which("bash").is_err().then(|| "sh".to_owned()));
         spec.own_toolkit |= spec.image.take().is_some();
         job.fork = false;
+        // The worker sees the same files as the job here.
+        job.reach = Reach::of(&job.cell, assignment.fork);
     }
     tokio::select! {
         () = super::run(&host, &client, &assignment, &job, &stop) => Ok(()),

@@ -1,18 +1,17 @@
 //! Makes a workspace hold exactly one commit. A workspace is used again and again, so only what differs is fetched
 //! and written.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
 use weft_git::{LfsPointer, Sha, SnapshotStore, Tracked};
 use weft_pipelines::Checkout;
 use weft_protocol::worker::MAX_HAVE;
 
-use super::{name_for, remove};
+use super::{name_for, paths, remove, sha256};
 use crate::blocking;
 use crate::job::{Fault, Origin, Wanted};
 
@@ -26,19 +25,50 @@ pub(crate) fn stores_in(lease: &Path) -> PathBuf {
     lease.join("git")
 }
 
+fn store_of(lease: &Path, part: &Path) -> PathBuf {
+    stores_in(lease).join(name_for([part.to_string_lossy().as_ref()]))
+}
+
+/// What a checkout holds. Paths are from its root.
+#[derive(Default)]
+pub(crate) struct CheckedOut {
+    /// [`Tracked::version`] of each file and link.
+    pub versions: HashMap<PathBuf, String>,
+    /// The repository itself, as an empty path, and its submodules.
+    parts: Vec<PathBuf>,
+}
+
+impl CheckedOut {
+    /// Tells git that the files' times have been changed.
+    pub(crate) fn note_new_times(&self, lease: &Path) -> Result<(), Fault> {
+        let root = files_in(lease);
+        for part in &self.parts {
+            // An artifact may have put a link in a submodule's place.
+            let index = part.join(".git/index");
+            if paths::resolve(&root, &index)
+                .is_some_and(|real| real == root.join(&index) && real.exists())
+            {
+                SnapshotStore::open(&store_of(lease, part))?.note_new_times(&root.join(part))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Makes the leased workspace hold `commit` and nothing else.
 pub(crate) async fn check_out(
     lease: &Path,
     commit: &Sha,
     options: Checkout,
     origin: &impl Origin,
-) -> Result<(), Fault> {
+) -> Result<CheckedOut, Fault> {
+    let new_mode = mode_of_new_folder(lease)?;
+    let mut checked_out = CheckedOut::default();
     let mut parts = vec![(PathBuf::new(), commit.clone())];
     while let Some((path, commit)) = parts.pop() {
         let name = path.to_string_lossy().into_owned();
-        let (folder, store) = (
-            files_in(lease).join(&path),
-            stores_in(lease).join(name_for([name.as_str()])),
-        );
+        let folder = files_in(lease).join(&path);
+        let store = store_of(lease, &path);
         let mut store = blocking(move || SnapshotStore::open(&store)).await?;
         let pack = (!store.commits().contains(&commit)).then(|| lease.join("download"));
         if let Some(pack) = &pack {
@@ -60,46 +90,88 @@ pub(crate) async fn check_out(
                 fs::remove_file(pack)?;
             }
             let tracked = store.tracked(&commit)?;
-            clean(&at, &tracked, options.submodules)?;
+            let submodules = if options.submodules {
+                wanted_submodules(&store, &commit, &tracked)?
+            } else {
+                HashMap::new()
+            };
+            clean(&at, &tracked, &submodules, new_mode)?;
             store.check_out(&commit, &at)?;
-            Ok((
-                tracked,
-                if options.lfs {
-                    store.lfs_files(&at)?
-                } else {
-                    Vec::new()
-                },
-            ))
+            let lfs_files = if options.lfs {
+                store.lfs_files(&at)?
+            } else {
+                Vec::new()
+            };
+            Ok((tracked, submodules, lfs_files))
         });
-        let (tracked, lfs_files) = written.await?;
+        let (tracked, submodules, lfs_files) = written.await?;
         for file in lfs_files {
             let name = path.join(&file).to_string_lossy().into_owned();
             fill_in(&folder.join(file), name, &lease.join("lfs"), origin).await?;
         }
-        if options.submodules {
-            parts.extend(
-                tracked
-                    .into_iter()
-                    .filter_map(|entry| Some((path.join(entry.path), entry.submodule?))),
-            );
-        }
+        parts.extend(
+            submodules
+                .into_iter()
+                .map(|(inner, commit)| (path.join(inner), commit)),
+        );
+        let files = tracked
+            .into_iter()
+            .filter(|entry| entry.submodule.is_none());
+        checked_out
+            .versions
+            .extend(files.map(|entry| (path.join(entry.path), entry.version)));
+        checked_out.parts.push(path);
     }
-    Ok(())
+    Ok(checked_out)
 }
 
-/// Removes all that the commit lacks. `git clean` would leave pipes, sockets and a `.git` inside a tracked folder, and
-/// would fail at read-only folders.
-pub(super) fn clean(root: &Path, tracked: &[Tracked], keep_submodules: bool) -> io::Result<()> {
-    let paths = |submodules: bool| {
-        tracked
-            .iter()
-            .filter(move |entry| entry.submodule.is_some() == submodules)
-    };
-    let files: HashSet<&Path> = paths(false).map(|entry| entry.path.as_path()).collect();
-    let submodules: HashSet<&Path> = paths(true)
-        .filter(|_| keep_submodules)
-        .map(|entry| entry.path.as_path())
+/// The commit of each submodule that is to be checked out, by path.
+fn wanted_submodules(
+    store: &SnapshotStore,
+    commit: &Sha,
+    tracked: &[Tracked],
+) -> Result<HashMap<PathBuf, Sha>, Fault> {
+    let mut wanted: HashMap<_, _> = tracked
+        .iter()
+        .filter_map(|entry| Some((entry.path.clone(), entry.submodule.clone()?)))
         .collect();
+    if !wanted.is_empty() {
+        for path in store.unwanted_submodules(commit)? {
+            wanted.remove(&path);
+        }
+    }
+    Ok(wanted)
+}
+
+/// The permissions that the worker's umask leaves. Git gives its files these, less `x` unless they are executable.
+fn mode_of_new_folder(lease: &Path) -> io::Result<u32> {
+    let sample = lease.join("sample");
+    fs::create_dir_all(&sample)?;
+    let mode = sample.metadata()?.mode() & 0o777;
+    fs::remove_dir(sample)?;
+    Ok(mode)
+}
+
+/// Removes all that the commit lacks, and the files that are no longer as git made them in ways that it overlooks.
+///
+/// `git clean` would leave pipes, sockets and a `.git` inside a tracked folder, and would fail at read-only folders.
+fn clean(
+    root: &Path,
+    tracked: &[Tracked],
+    submodules: &HashMap<PathBuf, Sha>,
+    new_mode: u32,
+) -> io::Result<()> {
+    let files = tracked.iter().filter(|entry| entry.submodule.is_none());
+    let files: HashMap<&Path, &Tracked> =
+        files.map(|entry| (entry.path.as_path(), entry)).collect();
+    let is_as_made = |entry: &Tracked, found: fs::Metadata| {
+        let mode = if entry.is_executable {
+            new_mode
+        } else {
+            new_mode & 0o666
+        };
+        found.is_symlink() || (found.mode() & 0o7777 == mode && found.nlink() == 1)
+    };
     let folders: HashSet<&Path> = tracked
         .iter()
         .flat_map(|entry| entry.path.ancestors().skip(1))
@@ -116,11 +188,20 @@ pub(super) fn clean(root: &Path, tracked: &[Tracked], keep_submodules: bool) -> 
         }
         for entry in fs::read_dir(real)? {
             let entry = entry?;
-            let (name, kind) = (folder.join(entry.file_name()), entry.file_type()?);
-            let kept = if kind.is_dir() { &submodules } else { &files };
-            if kind.is_dir() && folders.contains(name.as_path()) {
+            let name = folder.join(entry.file_name());
+            let found = entry.metadata()?;
+            if found.is_dir() && folders.contains(name.as_path()) {
                 pending.push(name);
-            } else if !kept.contains(name.as_path()) {
+                continue;
+            }
+            let stays = if found.is_dir() {
+                submodules.contains_key(&name)
+            } else {
+                files
+                    .get(name.as_path())
+                    .is_some_and(|tracked| is_as_made(tracked, found))
+            };
+            if !stays {
                 remove(&entry.path())?;
             }
         }
@@ -169,12 +250,4 @@ async fn fill_in(
         Ok(fs::set_permissions(file, found.permissions())?)
     })
     .await
-}
-
-fn sha256(path: &Path) -> io::Result<String> {
-    let (mut file, mut hash, mut buffer) = (fs::File::open(path)?, Sha256::new(), vec![0; 1 << 18]);
-    while let length @ 1.. = io::Read::read(&mut file, &mut buffer)? {
-        hash.update(&buffer[..length]);
-    }
-    Ok(hex::encode(hash.finalize()))
 }

@@ -3,16 +3,24 @@
 pub(crate) mod artifacts;
 pub(crate) mod caches;
 pub(crate) mod checkout;
-mod paths;
+pub(crate) mod inputs;
+pub(crate) mod overwrites;
+pub(crate) mod paths;
 pub(crate) mod patterns;
+mod relocation;
+mod selection;
 mod storage;
 #[cfg(test)]
 mod tests;
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use nix::time::ClockId;
+use sha2::{Digest, Sha256};
 
 pub(crate) use storage::{Lease, PRUNE_EVERY, Storage};
 
@@ -109,9 +117,63 @@ pub(crate) fn remove(path: &Path) -> io::Result<()> {
 
 /// A short file name that stands for `parts`.
 pub(crate) fn name_for<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    use sha2::Digest;
-    let hash = parts.into_iter().fold(sha2::Sha256::new(), |hash, part| {
+    let hash = parts.into_iter().fold(Sha256::new(), |hash, part| {
         hash.chain_update(part).chain_update([0])
     });
     hex::encode(&hash.finalize()[..12])
+}
+
+/// The hash of a file's content, in hexadecimal.
+fn sha256(path: &Path) -> io::Result<String> {
+    let mut file = File::open(path)?;
+    let mut hash = Sha256::new();
+    let mut buffer = vec![0; 1 << 18];
+    while let length @ 1.. = io::Read::read(&mut file, &mut buffer)? {
+        hash.update(&buffer[..length]);
+    }
+    Ok(hex::encode(hash.finalize()))
+}
+
+/// A text that differs between two files, links or folders whenever what they hold does.
+fn content_id(path: &Path) -> io::Result<String> {
+    match path.symlink_metadata()? {
+        found if found.is_file() => sha256(path),
+        found if found.is_symlink() => Ok(format!("link to {}", path.read_link()?.display())),
+        _ => Ok("folder".to_owned()),
+    }
+}
+
+/// The time by the clock that dates files. It lags behind the usual one, so that no file written later is older.
+pub(crate) fn now() -> SystemTime {
+    ClockId::CLOCK_REALTIME_COARSE.now().map_or_else(
+        |_| SystemTime::now(),
+        |time| SystemTime::UNIX_EPOCH + Duration::from(time),
+    )
+}
+
+/// Differs whenever a file has been written, replaced or changed in any other way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    inode: u64,
+    length: u64,
+    changed: (i64, i64),
+}
+
+impl From<&fs::Metadata> for Stamp {
+    fn from(file: &fs::Metadata) -> Self {
+        Self {
+            inode: file.ino(),
+            length: file.len(),
+            changed: (file.ctime(), file.ctime_nsec()),
+        }
+    }
+}
+
+impl Stamp {
+    pub(crate) fn is_since(self, time: SystemTime) -> bool {
+        let time = time
+            .duration_since(SystemTime::UNIX_EPOCH)
+            .unwrap_or_default();
+        self.changed >= (time.as_secs().cast_signed(), time.subsec_nanos().into())
+    }
 }

@@ -1,29 +1,93 @@
-//! Keeps the paths that a pipeline names, and the links that a job makes, inside the workspace.
+//! Works out where the paths that a pipeline names, and the links that a job makes, really lead.
 
 use std::path::{Component, Path, PathBuf};
 
-const MAX_LINKS: u32 = 40;
+use weft_pipelines::Cell;
+
+const MAX_LINKS: usize = 40;
+/// What is read here depends on the reader, and the worker's own secrets are among it.
+const NEVER_READ: [&str; 3] = ["/proc", "/sys", "/dev"];
+
+/// How far the links that a job makes may lead, for its reports and artifacts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// A fork's job, whose links must all stay in its workspace.
+    Workspace,
+    /// A trusted job in a container. Its links may point anywhere, but what they point to here is not what it saw.
+    LinksOnly,
+    /// A trusted job on the host, which could itself read whatever the worker follows a link to.
+    Machine,
+}
+
+impl Reach {
+    pub(crate) fn of(cell: &Cell, fork: bool) -> Self {
+        match (fork, &cell.spec.image) {
+            (true, _) => Self::Workspace,
+            (false, Some(_)) => Self::LinksOnly,
+            (false, None) => Self::Machine,
+        }
+    }
+
+    /// Whether the worker may read what is at this real path.
+    pub(crate) fn allows(self, workspace: &Path, real: &Path) -> bool {
+        let is_special = NEVER_READ.iter().any(|folder| real.starts_with(folder))
+            && !real.starts_with("/dev/shm");
+        real.starts_with(workspace)
+            || (self == Self::Machine && !is_special && real.parent().is_some())
+    }
+}
+
+/// Where a path leads.
+pub(super) struct Route {
+    pub real: PathBuf,
+    /// The real places of the links that it passes.
+    pub links: Vec<PathBuf>,
+}
+
+/// Follows `path` from the real folder `start`. It need not exist. `None` if its links go round in a circle.
+pub(super) fn route(start: &Path, path: &Path) -> Option<Route> {
+    let mut links = Vec::new();
+    let real = follow(start.to_owned(), path, &mut links)?;
+    Some(Route { real, links })
+}
 
 /// Where `path` really leads, if that is inside `workspace`, which is a real path. It need not exist.
 pub(super) fn resolve(workspace: &Path, path: &Path) -> Option<PathBuf> {
-    let mut links_left = MAX_LINKS;
-    follow(workspace.to_owned(), path, &mut links_left).filter(|real| real.starts_with(workspace))
+    route(workspace, path)
+        .map(|route| route.real)
+        .filter(|real| real.starts_with(workspace))
 }
 
-fn follow(mut at: PathBuf, path: &Path, links_left: &mut u32) -> Option<PathBuf> {
+/// Like [`resolve`], but a link at the end of `path` is not followed.
+pub(super) fn resolve_parent(workspace: &Path, path: &Path) -> Option<PathBuf> {
+    Some(resolve(workspace, path.parent()?)?.join(path.file_name()?))
+}
+
+fn follow(mut at: PathBuf, path: &Path, links: &mut Vec<PathBuf>) -> Option<PathBuf> {
     for component in path.components() {
         match component {
             Component::CurDir => {}
-            Component::ParentDir => drop(at.pop()),
+            Component::ParentDir => {
+                at.pop();
+            }
             other => at.push(other),
         }
         if let Ok(target) = at.read_link() {
-            *links_left = links_left.checked_sub(1)?;
+            if links.len() == MAX_LINKS {
+                return None;
+            }
+            links.push(at.clone());
             at.pop();
-            at = follow(at, &target, links_left)?;
+            at = follow(at, &target, links)?;
         }
     }
     Some(at)
+}
+
+/// Whether a path goes only downwards as it is written, so that nothing but a link can take it out of the workspace.
+pub(crate) fn is_downward(path: &Path) -> bool {
+    path.components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
 /// The way from the folder `from` to `to`. Both are real paths.

@@ -8,6 +8,8 @@ use std::time::{Duration, SystemTime};
 use tempfile::TempDir;
 use weft_pipelines::Cell;
 
+use super::inputs::Inputs;
+use super::paths::Reach;
 use super::{Layout, Storage, artifacts, caches};
 use crate::HostConfig;
 use crate::job::Fault;
@@ -36,17 +38,36 @@ impl Pair {
         self.0.path().canonicalize().unwrap().join(name)
     }
 
+    /// Gives a cache to a job in that workspace, and returns the job's inputs.
+    fn restore(&self, cache: caches::Cache, workspace: &str) -> Result<Inputs, Fault> {
+        let workspace = self.at(workspace);
+        let mut inputs = Inputs::read(&workspace, &Default::default())?;
+        caches::restore(&[cache], &workspace, &mut inputs, &self.at("aside"))?;
+        inputs.stamp_again(&workspace);
+        Ok(inputs)
+    }
+
     /// The files and links that arrive, or whose fault it was that none did.
     fn hand_over(&self, patterns: &[&str]) -> Result<Vec<String>, String> {
+        self.hand_over_with(Reach::Workspace, patterns)
+    }
+
+    fn hand_over_with(&self, reach: Reach, patterns: &[&str]) -> Result<Vec<String>, String> {
         let patterns: Vec<String> = patterns
             .iter()
             .map(|pattern| (*pattern).to_owned())
             .collect();
-        match artifacts::pack(&self.at("from"), &patterns, true, &self.at("archive")) {
+        match artifacts::pack(
+            &self.at("from"),
+            &patterns,
+            reach,
+            true,
+            &self.at("archive"),
+        ) {
             Err(Fault::Job(why)) => return Err(why),
             packed => assert!(packed.unwrap()),
         }
-        artifacts::unpack(&self.at("archive"), &self.at("to")).unwrap();
+        artifacts::unpack(&self.at("archive"), &self.at("to"), &mut Default::default()).unwrap();
         let all = walkdir::WalkDir::new(self.at("to"))
             .sort_by_file_name()
             .into_iter()
@@ -126,6 +147,60 @@ fn no_artifact_comes_from_outside_the_workspace() {
 }
 
 #[test]
+fn a_link_brings_what_it_leads_to() {
+    let made = "mkdir lib obj big; touch obj/k.so.1.2 obj/other big/a; ln -s ../obj/k.so.1.2 lib/k.so.1; ln -s k.so.1 lib/k.so
+                ln -s ../big lib/folder";
+    let arrive = |patterns| Pair::after(made).hand_over(patterns).unwrap();
+    assert_eq!(
+        arrive(&["lib/*.so"]),
+        ["lib/k.so", "lib/k.so.1", "obj/k.so.1.2"]
+    );
+    assert_eq!(arrive(&["lib/f*"]), ["big/a", "lib/folder"]);
+    assert_eq!(
+        arrive(&["lib", "!obj"]),
+        ["lib/folder", "lib/k.so", "lib/k.so.1"]
+    );
+}
+
+#[test]
+fn a_trusted_job_s_links_bring_its_products_from_outside_and_never_the_machine_s() {
+    let made = "mkdir -p ../base/bin/sub ../data out; echo x > ../base/bin/a; touch ../data/huge; ln -s ../base/bin bazel-bin
+                ln -s .. ../base/bin/sub/up; ln -s /bin/sh out/sh; ln -s /proc/self/environ out/env; ln -s ../../data out/data
+                ln -s ../bazel-bin/a out/a; ln -s /proc/self proc";
+    let pair = Pair::after(made);
+    pair.hand_over_with(Reach::Machine, &["bazel-bin", "out"])
+        .unwrap();
+    let is_link = |name: &str| pair.at("to").join(name).is_symlink();
+    assert_eq!(
+        ["bazel-bin", "out/a", "out/sh", "out/env", "out/data"].map(is_link),
+        [false, false, true, true, true]
+    );
+    assert_eq!(
+        fs::read_to_string(pair.at("to/bazel-bin/sub/up/sub/up/a")).unwrap(),
+        "x\n"
+    );
+    for pattern in ["../base", "proc", "proc/environ"] {
+        assert!(
+            pair.hand_over_with(Reach::Machine, &[pattern])
+                .unwrap_err()
+                .contains("leads outside"),
+            "{pattern}"
+        );
+    }
+
+    let in_container = Pair::after(made);
+    assert!(
+        in_container
+            .hand_over_with(Reach::LinksOnly, &["bazel-bin"])
+            .is_err()
+    );
+    in_container
+        .hand_over_with(Reach::LinksOnly, &["out"])
+        .unwrap();
+    assert!(in_container.at("to/out/a").is_symlink());
+}
+
+#[test]
 fn no_archive_writes_outside_the_workspace() {
     let pair = Pair::after(
         "mkdir -p out ../elsewhere; echo new | tee out/file > single; echo old > ../elsewhere/file",
@@ -135,12 +210,13 @@ fn no_archive_writes_outside_the_workspace() {
     artifacts::pack(
         &pair.at("from"),
         &["out/file".to_owned()],
+        Reach::Workspace,
         true,
         &pair.at("archive"),
     )
     .unwrap();
     assert!(
-        artifacts::unpack(&pair.at("archive"), &pair.at("to"))
+        artifacts::unpack(&pair.at("archive"), &pair.at("to"), &mut Default::default())
             .unwrap_err()
             .to_string()
             .contains("outside")
@@ -162,7 +238,9 @@ fn a_damaged_archive_is_refused() {
     pair.hand_over(&["numbers"]).unwrap();
     let whole = fs::read(pair.at("archive")).unwrap();
     fs::write(pair.at("archive"), &whole[..whole.len() - 2]).unwrap();
-    assert!(artifacts::unpack(&pair.at("archive"), &pair.at("to")).is_err());
+    assert!(
+        artifacts::unpack(&pair.at("archive"), &pair.at("to"), &mut Default::default()).is_err()
+    );
 }
 
 fn storage(folder: &Path, config: HostConfig) -> Arc<Storage> {
@@ -190,22 +268,56 @@ fn a_cache_passes_between_jobs_of_one_repository_scope_and_target_only() {
         caches::of(&storage, repo, scope, &cell(job, arch, "build")).remove(0)
     };
     cache("1", "pulls", "build", "sm_90")
-        .save(&storage, &pair.at("from"))
+        .save(&storage, &pair.at("from"), &Default::default())
         .unwrap();
     for other in [
         cache("2", "pulls", "build", "sm_90"),
         cache("1", "branches", "build", "sm_90"),
         cache("1", "pulls", "build", "sm_75"),
     ] {
-        other.restore(&pair.at("to"), &pair.at("aside")).unwrap();
+        pair.restore(other, "to").unwrap();
         assert!(!pair.at("to/build/object").exists());
     }
-    cache("1", "pulls", "test", "sm_90")
-        .restore(&pair.at("to"), &pair.at("aside"))
+    pair.restore(cache("1", "pulls", "test", "sm_90"), "to")
         .unwrap();
     let content = ["object", "tracked"]
         .map(|name| fs::read_to_string(pair.at("to/build").join(name)).unwrap());
     assert_eq!(content, ["cached\n", "new\n"]);
+}
+
+#[test]
+fn what_differs_from_a_cache_s_sources_is_newer_than_all_of_it_and_the_rest_is_not() {
+    let pair = Pair::after(
+        "for side in . ../to; do echo same > $side/same; echo 1 > $side/old; echo 2 > $side/older; done
+         echo a > edited; echo b > ../to/edited; echo > ../to/added; ln -s old link; ln -s older ../to/link
+         touch -d 2020-01-01 *; touch -d 2001-01-01 ../to/edited ../to/added ../to/older",
+    );
+    let storage = storage(&pair.at("data"), HostConfig::default());
+    let cache = || caches::of(&storage, "1", "pulls", &cell("build", "sm_90", "build")).remove(0);
+    let inputs = pair.restore(cache(), "from").unwrap();
+    let build = "mkdir build; touch build/now; touch -d 2999-01-01 build/ahead";
+    assert!(
+        Command::new("sh")
+            .args(["-ec", build])
+            .current_dir(pair.at("from"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    cache()
+        .save(&storage, &pair.at("from"), &inputs.record(&pair.at("from")))
+        .unwrap();
+
+    pair.restore(cache(), "to").unwrap();
+    let second = |name: &str| pair.at("to").join(name).metadata().unwrap().mtime();
+    let built = second("build/now").max(second("build/ahead"));
+    let is_newer = ["same", "old", "edited", "added", "link"].map(|name| second(name) > built);
+    assert_eq!(is_newer, [false, false, true, true, true]);
+    assert_eq!(
+        second("same"),
+        pair.at("from/same").metadata().unwrap().mtime()
+    );
+    assert_eq!(fs::read_dir(pair.at("to/build")).unwrap().count(), 2);
 }
 
 #[test]
@@ -215,14 +327,14 @@ fn no_cache_lies_outside_the_workspace() {
     for path in ["away", "away/deep", "../to", "."] {
         let cache = caches::of(&storage, "1", "pulls", &cell("build", "sm_90", path)).remove(0);
         assert!(
-            matches!(cache.save(&storage, &pair.at("from")), Err(Fault::Job(_))),
+            matches!(
+                cache.save(&storage, &pair.at("from"), &Default::default()),
+                Err(Fault::Job(_))
+            ),
             "{path}"
         );
         assert!(
-            matches!(
-                cache.restore(&pair.at("from"), &pair.at("aside")),
-                Err(Fault::Job(_))
-            ),
+            matches!(pair.restore(cache, "from"), Err(Fault::Job(_))),
             "{path}"
         );
     }

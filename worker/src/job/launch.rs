@@ -4,16 +4,20 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::env::{self, Env, Fence};
+use super::pauses::Pauses;
 use super::workspace::Workspace;
 use super::{Execution, Fault, Origin, Slot, script};
 use crate::container::Container;
 use crate::keeper::{Launch, WORKSPACE_VARIABLE};
+use crate::report::Excuses;
 use crate::{blocking, files, sandbox};
 
 pub(super) struct Prepared {
     pub launch: Launch,
     /// Appears once a confined job has started, which tells its own failure from that of its confinement.
     pub started: Option<PathBuf>,
+    /// For a job whose later scripts may run after a failure.
+    pub pauses: Option<Pauses>,
 }
 
 impl<O: Origin> Execution<'_, O> {
@@ -23,8 +27,11 @@ impl<O: Origin> Execution<'_, O> {
         slot: &Slot,
     ) -> Result<Prepared, Fault> {
         let (job, spec, folder) = (self.job, &self.job.cell.spec, workspace.folder.clone());
+        let needs_pauses = spec.run.len() > 1 && Excuses::apply_to(&job.cell);
+        let pauses_in = |folder: &Path| needs_pauses.then(|| Pauses::open(folder)).transpose();
         if spec.image.is_none() && !job.fork {
-            let argv = script::chain(script::write(spec, &slot.folder)?);
+            let pauses = pauses_in(&slot.folder)?;
+            let argv = script::chain(script::write(spec, &slot.folder)?, pauses.as_ref());
             let mut env = self.environment(&folder, Fence::Variables);
             env.extend(job.secrets.clone());
             return Ok(Prepared {
@@ -35,15 +42,17 @@ impl<O: Origin> Execution<'_, O> {
                     remote: None,
                 },
                 started: None,
+                pauses,
             });
         }
         let control = slot.folder.join("control");
         fs::create_dir(&control)?;
         let started = control.join("started");
+        let pauses = pauses_in(&control)?;
         let command = format!(
             ": > {} && {}",
             script::quote(&files::text(&started)),
-            script::line(&script::write(spec, &control)?)
+            script::line(&script::write(spec, &control)?, pauses.as_ref())
         );
         let launch = if let Some(image) = &spec.image {
             let engine = self
@@ -101,6 +110,7 @@ impl<O: Origin> Execution<'_, O> {
         Ok(Prepared {
             launch,
             started: Some(started),
+            pauses,
         })
     }
 

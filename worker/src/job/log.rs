@@ -134,8 +134,8 @@ impl Log {
         lines.next_back().unwrap_or("it gave no reason").to_owned()
     }
 
-    /// Gives the file, which exists unless the job printed nothing.
-    pub(super) fn close(self) -> PathBuf {
+    /// The file, which exists once the job has printed something.
+    pub(super) fn path(&self) -> PathBuf {
         self.path.clone()
     }
 }
@@ -204,7 +204,7 @@ mod tests {
         writes
             .into_iter()
             .for_each(|text| log.write(text.as_bytes()));
-        log.close();
+        drop(log);
         let mut all = Vec::new();
         while let Some(bytes) = reader.read(all.len() as u64).await.unwrap() {
             all.extend(bytes);

@@ -4,6 +4,7 @@ mod env;
 mod launch;
 mod log;
 mod mask;
+mod pauses;
 pub(crate) mod script;
 mod slot;
 mod supervise;
@@ -11,6 +12,7 @@ mod workspace;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 use weft_pipelines::{Cell, CellId};
@@ -24,6 +26,7 @@ use self::workspace::Workspace;
 use crate::detect::{Device, InstalledToolkit};
 use crate::health::Sickness;
 use crate::host::Host;
+use crate::report::{self, Excuses, Reach};
 
 pub(crate) struct Job {
     pub cell: Cell,
@@ -37,6 +40,8 @@ pub(crate) struct Job {
     pub secrets: BTreeMap<String, String>,
     /// It runs a fork's code, which must be confined.
     pub fork: bool,
+    /// How far the links among its reports and artifacts may lead.
+    pub reach: Reach,
     pub cache_scope: String,
     /// Those that left artifacts.
     pub needs: Vec<CellId>,
@@ -149,14 +154,31 @@ impl<O: Origin> Execution<'_, O> {
 
     async fn run_on_healthy_gpus(&self, slot: &mut Slot, mut log: Log) -> Result<Done, Fault> {
         let (host, job) = (self.host, self.job);
-        let workspace = Workspace::prepare(self, slot).await?;
+        let mut workspace = Workspace::prepare(self, slot).await?;
+        for warning in &workspace.warnings {
+            log.write(format!("weft: warning: {warning}\n").as_bytes());
+        }
+        let judged = Arc::new(report::Job {
+            cell: job.cell.clone(),
+            workspace: workspace.folder.clone(),
+            seen_as: workspace.folder.clone(),
+            log: log.path(),
+            secrets: job.secrets.values().cloned().collect(),
+            reach: job.reach,
+            started: crate::files::now(),
+        });
+        let mut excuses = Excuses::default();
         host.set_in_use(&job.gpus, true);
-        let ended = self.run_scripts(&workspace, slot, &mut log).await;
-        let log = log.close();
+        let ended = self
+            .run_scripts(&mut workspace, slot, &mut log, &judged, &mut excuses)
+            .await;
+        drop(log);
         host.release(&job.gpus).await;
         let mut outcome = ended.unwrap_or_else(Fault::outcome);
         blame_sick_gpus(&mut outcome, &host.sick(&job.gpus));
-        Ok(workspace.collect(self, slot, outcome, log).await)
+        Ok(workspace
+            .collect(self, slot, judged, excuses, outcome)
+            .await)
     }
 
     /// The newest of the runner's that is the one asked for, unless the job brings its own.

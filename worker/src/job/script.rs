@@ -7,9 +7,9 @@ use std::path::Path;
 use itertools::Itertools;
 use weft_pipelines::Spec;
 
+use super::pauses::Pauses;
 use crate::files;
 
-const BASH: [&str; 3] = ["bash", "-eo", "pipefail"];
 /// Many small images have no bash.
 const BASH_OR_SH: &str =
     r#"if command -v bash >/dev/null; then exec bash -eo pipefail "$0"; else exec sh -e "$0"; fi"#;
@@ -28,11 +28,7 @@ pub(super) fn write(spec: &Spec, folder: &Path) -> io::Result<Vec<Vec<String>>> 
             .open(&file)?;
         content.write_all(script.as_bytes())?;
         content.set_len(script.len() as u64)?;
-        Ok(command(
-            spec.shell.as_deref(),
-            spec.image.is_some(),
-            files::text(&file),
-        ))
+        Ok(command(spec, files::text(&file)))
     };
     spec.run.iter().enumerate().map(write).collect()
 }
@@ -41,14 +37,13 @@ pub(super) fn file_name(index: usize) -> String {
     format!("script-{}", index + 1)
 }
 
-fn command(shell: Option<&str>, in_image: bool, file: String) -> Vec<String> {
+fn command(spec: &Spec, file: String) -> Vec<String> {
     let words = |words: &[&str]| words.iter().map(|word| (*word).to_owned()).collect();
-    let mut argv: Vec<String> = match shell.map(str::trim) {
-        None if in_image => words(&["/bin/sh", "-c", BASH_OR_SH]),
-        // Named alone, a shell stops at the first failure too: a script that carries on would pass by its last line.
-        None | Some("bash") => words(&BASH),
-        Some(shell @ ("sh" | "dash" | "zsh" | "/bin/sh" | "/bin/bash")) => words(&[shell, "-e"]),
-        Some(shell) => shlex::split(shell).unwrap_or_else(|| words(&[shell])),
+    let shell = spec.shell.as_deref().unwrap_or_default().trim();
+    let mut argv: Vec<String> = match spec.strict_shell() {
+        _ if spec.shell.is_none() && spec.image.is_some() => words(&["/bin/sh", "-c", BASH_OR_SH]),
+        Some(strict) => words(&strict),
+        None => shlex::split(shell).unwrap_or_else(|| words(&[shell])),
     };
     if argv.iter().any(|word| word.contains(PLACEHOLDER)) {
         return argv
@@ -61,20 +56,26 @@ fn command(shell: Option<&str>, in_image: bool, file: String) -> Vec<String> {
 }
 
 /// One command that runs them all until one fails. What an early script leaves running is still there for the next.
-pub(super) fn chain(mut commands: Vec<Vec<String>>) -> Vec<String> {
+pub(super) fn chain(mut commands: Vec<Vec<String>>, pauses: Option<&Pauses>) -> Vec<String> {
     if commands.len() == 1 {
         commands.remove(0)
     } else {
-        vec!["/bin/sh".into(), "-c".into(), line(&commands)]
+        vec!["/bin/sh".into(), "-c".into(), line(&commands, pauses)]
     }
 }
 
-/// The same, as a line of shell.
-pub(super) fn line(commands: &[Vec<String>]) -> String {
-    let quoted = |argv: &Vec<String>| argv.iter().map(|word| quote(word)).join(" ");
+/// The same, as a line of shell. With `pauses`, the worker decides after each script whether the next one runs.
+pub(super) fn line(commands: &[Vec<String>], pauses: Option<&Pauses>) -> String {
+    let step = |(index, argv): (usize, &Vec<String>)| {
+        let command = argv.iter().map(|word| quote(word)).join(" ");
+        match pauses {
+            Some(pauses) if index + 1 < commands.len() => pauses.after(&command),
+            _ => command,
+        }
+    };
     [":".to_owned()]
         .into_iter()
-        .chain(commands.iter().map(quoted))
+        .chain(commands.iter().enumerate().map(step))
         .join(" && ")
 }
 
@@ -91,15 +92,41 @@ pub(crate) fn quote(word: &str) -> String {
 mod tests {
     use super::*;
 
+    fn of(shell: Option<&str>) -> Vec<String> {
+        command(
+            &Spec {
+                shell: shell.map(str::to_owned),
+                ..Spec::default()
+            },
+            "a b".to_owned(),
+        )
+    }
+
     #[test]
     fn the_file_goes_last_or_where_the_shell_says() {
-        let of = |shell| command(shell, false, "a b".to_owned());
         assert_eq!(of(None), ["bash", "-eo", "pipefail", "a b"]);
-        assert_eq!(of(Some("sh")), ["sh", "-e", "a b"]);
         assert_eq!(of(Some("python3 -u")), ["python3", "-u", "a b"]);
         assert_eq!(
             of(Some("cmake -P {0} --verbose")),
             ["cmake", "-P", "a b", "--verbose"]
         );
+    }
+
+    #[test]
+    fn a_shell_with_no_flags_stops_at_a_failure_however_it_is_named() {
+        for shell in [
+            "/bin/bash",
+            "/usr/local/bin/bash",
+            "/usr/bin/env bash",
+            " /opt/bin/bash-5.2 ",
+            "zsh",
+        ] {
+            assert_eq!(
+                of(Some(shell)).join(" "),
+                format!("{} -eo pipefail a b", shell.trim())
+            );
+        }
+        assert_eq!(of(Some("/usr/bin/sh")), ["/usr/bin/sh", "-e", "a b"]);
+        assert_eq!(of(Some("bash {0}")), ["bash", "a b"]);
     }
 }

@@ -1,6 +1,7 @@
 //! Watches a running job: takes its output, and ends it when its time is up or its GPU is lost.
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
@@ -10,6 +11,7 @@ use super::launch::Prepared;
 use super::workspace::Workspace;
 use super::{Execution, Fault, Log, Origin, Slot};
 use crate::keeper::{self, Ending, Event, Keeper};
+use crate::report::{self, Excuses};
 use crate::{blocking, container};
 
 /// Longer than a keeper ever takes to end a job, unless it waits for a container engine that hangs.
@@ -28,17 +30,38 @@ enum Cut {
 impl<O: Origin> Execution<'_, O> {
     pub(super) async fn run_scripts(
         &self,
-        workspace: &Workspace,
+        workspace: &mut Workspace,
         slot: &mut Slot,
         log: &mut Log,
+        judged: &Arc<report::Job>,
+        excuses: &mut Excuses,
     ) -> Result<Outcome, Fault> {
-        let Prepared { launch, started } = self.prepare_launch(workspace, slot).await?;
+        let Prepared {
+            launch,
+            started,
+            mut pauses,
+        } = self.prepare_launch(workspace, slot).await?;
+        workspace.note_start().await;
+        if Excuses::apply_to(&self.job.cell) {
+            let judged = Arc::clone(judged);
+            *excuses = blocking(move || Excuses::before_scripts(&judged)).await;
+        }
         if self.stop.is_cancelled() {
             return Err(Fault::Stopped);
         }
         let mut keeper = slot.take_keeper(&self.host.config.program)?;
         keeper.start(launch).await?;
-        let (ending, cut) = match self.watch(&mut keeper, log).await {
+        let answering = async {
+            if let Some(pauses) = &mut pauses {
+                pauses.answer(judged, excuses).await?;
+            }
+            std::future::pending().await
+        };
+        let watched = tokio::select! {
+            watched = self.watch(&mut keeper, log) => watched,
+            failed = answering => failed,
+        };
+        let (ending, cut) = match watched {
             Ok(ended) => ended,
             Err(error) => {
                 let folder = workspace.folder.clone();

@@ -1,13 +1,16 @@
-//! Plain words for the errors that mean a toolkit, a driver or a binary does not fit the GPU, and for kernel faults.
+//! Plain words for the errors whose meaning is known: a toolkit, a driver or a binary that does not fit the GPU, a
+//! kernel's fault, a failed collective, and a compiler that was killed.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use weft_pipelines::{Cell, Vendor, Version, catalog};
-use weft_protocol::Cause;
+use weft_protocol::ErrorKind;
+
+const LESS_MEMORY: &str = "Run fewer compilers at once, with a lower `-j` or `MAX_JOBS`, or choose a larger runner with `runs_on`.";
 
 pub(super) struct Known {
-    pub(super) cause: Cause,
+    pub(super) kind: ErrorKind,
     pub(super) explanation: String,
 }
 
@@ -23,10 +26,14 @@ enum Fault {
     NoLibraryKernels,
     OldDriver,
     Kernel,
+    CollectiveTimeout,
+    Collective,
+    CompilerKilled,
+    CompilerOutOfMemory,
 }
 
 /// A pattern's groups, where it has any, are what its explanation quotes.
-const TEXTS: [(Fault, &str); 17] = [
+const TEXTS: &[(Fault, &str)] = &[
     (Fault::UnknownArch, r"Unsupported gpu architecture '(\w+)'"),
     (
         Fault::UnknownArch,
@@ -88,6 +95,42 @@ const TEXTS: [(Fault, &str); 17] = [
     (
         Fault::Kernel,
         r"Memory access fault by GPU node-|HSA_STATUS_ERROR_(?:MEMORY_APERTURE_VIOLATION|MEMORY_FAULT|EXCEPTION)",
+    ),
+    (
+        Fault::CollectiveTimeout,
+        r"Watchdog caught collective operation timeout|[NR]CCL (?:operations? (?:have |has )?)?(?:timeout|timed out)",
+    ),
+    (
+        Fault::Collective,
+        r"\b[NR]CCL (?:[Ee]rror(?: in)?:|[Ee]rror \d|failure|WARN (?:Cuda|CUDA|HIP) failure)",
+    ),
+    (
+        Fault::Collective,
+        r"\bnccl(?:UnhandledCudaError|SystemError|InternalError|RemoteError|InvalidUsage|InvalidArgument): ",
+    ),
+    (
+        Fault::CompilerKilled,
+        r"Killed signal terminated program|died due to signal 9\b|ld terminated with signal 9\b",
+    ),
+    (
+        Fault::CompilerKilled,
+        r"(?:internal compiler error|unable to execute command): Killed|`rustc .*\(signal: 9",
+    ),
+    (
+        Fault::CompilerKilled,
+        r"\*\*\* \[.*\.o(?:bj)?\] (?:Killed|Error 137)|FAILED: .*\.o(?:bj)?\b.*Killed$|\[code=137\] \S+\.o\b",
+    ),
+    (
+        Fault::CompilerKilled,
+        r"\d Killed +\S*(?:nvcc|hipcc|icpx|gcc|g\+\+|c\+\+|clang|cicc|ptxas)|Compiling \S+ failed: \(Killed\)",
+    ),
+    (
+        Fault::CompilerOutOfMemory,
+        r"\b(?:cc1\w*|lto1|LLVM ERROR|[Cc]atastrophic error): out of memory|virtual memory exhausted",
+    ),
+    (
+        Fault::CompilerOutOfMemory,
+        r"ptxas fatal *: Memory allocation failure|error C10(?:02|60|76):",
     ),
 ];
 
@@ -163,18 +206,20 @@ pub(super) fn recognise(line: &str, cell: &Cell) -> Option<Known> {
             )
         }
         Fault::Kernel => {
-            "A kernel or its launch did something illegal. That points at the code, not the GPU."
-                .to_owned()
-        }
+            "A kernel or its launch did something illegal. That points at the code, not the GPU.".to_owned() }
+        Fault::CollectiveTimeout => "A collective operation timed out: one rank did not reach it, or the ranks called different ones. \
+            Look for an earlier error or a hang on another rank.".to_owned(),
+        Fault::Collective => "NCCL or RCCL failed. Set `NCCL_DEBUG: INFO` in the job's `env` for its reason.".to_owned(),
+        Fault::CompilerKilled => format!("The compiler was killed, probably because the machine ran out of memory. {LESS_MEMORY}"),
+        Fault::CompilerOutOfMemory => format!("The compiler ran out of memory. {LESS_MEMORY}"),
     };
-    Some(Known {
-        cause: if matches!(fault, Fault::Kernel) {
-            Cause::Kernel
-        } else {
-            Cause::Mismatch
-        },
-        explanation,
-    })
+    let kind = match fault {
+        Fault::Kernel => ErrorKind::Kernel,
+        Fault::Collective | Fault::CollectiveTimeout => ErrorKind::Collective,
+        Fault::CompilerKilled | Fault::CompilerOutOfMemory => ErrorKind::OutOfMemory,
+        _ => ErrorKind::Mismatch,
+    };
+    Some(Known { kind, explanation })
 }
 
 fn unknown_arch(spelling: &str) -> String {

@@ -1,22 +1,36 @@
-//! Finds a cell's reports, inside its workspace only.
+//! Finds and reads a cell's reports.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
-use weft_pipelines::{Cell, text::some_of};
+use weft_pipelines::Cell;
+use weft_pipelines::text::some_of;
 
+use super::results::Tests;
+use super::text::Scrubber;
+use super::{Job, Reach, junit};
 use crate::files::patterns::{Pattern, Patterns, tidy};
+use crate::files::{Stamp, paths};
 
 const MAX_REPORTS: usize = 100_000;
 
 pub(super) struct Report {
     /// From the workspace.
-    pub(super) name: String,
-    pub(super) path: PathBuf,
+    pub name: String,
+    /// Its real path.
+    pub path: PathBuf,
+    pub stamp: Stamp,
+}
+
+pub(super) struct Found {
+    pub reports: Vec<Report>,
+    /// Says which reports should be there and are not.
+    pub missing: Option<String>,
 }
 
 /// Removes the reports that other jobs wrote, which would otherwise speak for this one: those in a cache, and any that
@@ -26,10 +40,7 @@ pub(crate) fn discard_stale(cell: &Cell, workspace: &Path) {
     if !inherits && cell.spec.cache.is_empty() {
         return;
     }
-    let Ok(root) = workspace.canonicalize() else {
-        return;
-    };
-    let Ok(patterns) = Patterns::new(&root, &cell.spec.reports) else {
+    let Ok(patterns) = Patterns::new(workspace, &cell.spec.reports) else {
         return;
     };
     let is_cached = |name: &Path| {
@@ -38,88 +49,134 @@ pub(crate) fn discard_stale(cell: &Cell, workspace: &Path) {
             .iter()
             .any(|folder| name.starts_with(tidy(folder)))
     };
-    let is_stale = |name: &Path| (inherits || is_cached(name)) && !patterns.excludes(name);
     for pattern in &patterns.wanted {
-        for report in matches(&root, pattern)
-            .unwrap_or_default()
-            .iter()
-            .filter(|it| is_stale(it.name.as_ref()))
-        {
-            if let Err(error) = fs::remove_file(root.join(&report.name)) {
+        for report in matches(workspace, pattern, Reach::Machine).unwrap_or_default() {
+            // One outside the workspace is not Weft's to remove, and does not count until it is written again.
+            let Ok(real_name) = report.path.strip_prefix(workspace) else {
+                continue;
+            };
+            let name = Path::new(&report.name);
+            let is_stale =
+                (inherits || is_cached(name) || is_cached(real_name)) && !patterns.excludes(name);
+            if is_stale && let Err(error) = fs::remove_file(workspace.join(name)) {
                 tracing::warn!(%error, report = report.name, "could not remove another job's report");
             }
         }
     }
 }
 
-/// At least one file. A pattern is a file, a folder of `.xml` files, or a glob.
-pub(super) fn find(workspace: &Path, written: &[String]) -> Result<Vec<Report>, String> {
-    let root = workspace
-        .canonicalize()
-        .map_err(|error| format!("the workspace cannot be read: {error}"))?;
-    let patterns = Patterns::new(&root, written).map_err(|error| error.to_string())?;
-    let mut found = BTreeMap::new();
+/// The reports that are there now. A pattern is a file, a folder of `.xml` files, or a glob.
+///
+/// What lies outside the workspace outlives a job, so a report there counts only if this job has written it.
+pub(super) fn find(job: &Job) -> Result<Found, String> {
+    let written = &job.cell.spec.reports;
+    let patterns = Patterns::new(&job.workspace, written).map_err(|error| error.to_string())?;
+    let mut by_path = BTreeMap::new();
+    let mut missing = Vec::new();
+    let mut has_old_ones = false;
     for pattern in &patterns.wanted {
-        found.extend(
-            matches(&root, pattern)?
-                .into_iter()
-                .map(|report| (report.path.clone(), report)),
-        );
+        let is_own = |report: &Report| {
+            report.path.starts_with(&job.workspace) || report.stamp.is_since(job.started)
+        };
+        let (own, old): (Vec<_>, Vec<_>) = matches(&job.workspace, pattern, job.reach)?
+            .into_iter()
+            .partition(is_own);
+        has_old_ones |= !old.is_empty();
+        if own.is_empty() && pattern.glob.is_none() && !patterns.excludes(&pattern.fixed) {
+            missing.push(pattern.text);
+        }
+        by_path.extend(own.into_iter().map(|report| (report.path.clone(), report)));
     }
-    found.retain(|_, report| !patterns.excludes(report.name.as_ref()));
-    if found.is_empty() {
-        return Err(format!(
-            "no test report was written at {}; check `reports`",
-            some_of(written)
-        ));
+    by_path.retain(|_, report| !patterns.excludes(report.name.as_ref()));
+    if by_path.is_empty() {
+        missing = written.iter().map(String::as_str).collect();
     }
-    Ok(found.into_values().collect())
+    let fix = match has_old_ones {
+        true => {
+            "one that an earlier job left does not count, so give Bazel `--nocache_test_results`"
+        }
+        false => "check `reports`",
+    };
+    let missing = (!missing.is_empty())
+        .then(|| format!("no test report was written at {}; {fix}", some_of(missing)));
+    Ok(Found {
+        reports: by_path.into_values().collect(),
+        missing,
+    })
 }
 
-fn matches(
-    root: &Path,
-    Pattern {
-        text: pattern,
-        fixed,
-        glob,
-    }: &Pattern,
-) -> Result<Vec<Report>, String> {
-    if pattern.starts_with('/') {
-        return Err(outside(pattern));
+/// The tests of all these reports, or what is wrong with one of them.
+pub(super) fn read(job: &Job, reports: &[Report], scrubber: &Scrubber) -> Result<Tests, String> {
+    let mut tests = Tests::default();
+    for report in reports {
+        let file = open(job, &report.path).map_err(junit::Malformed::from);
+        file.and_then(|file| junit::read(file, scrubber, &mut tests))
+            .map_err(|error| format!("the report {} {error}", report.name))?;
     }
-    if resolve(root, &fixed.to_string_lossy())?.is_none() {
+    Ok(tests)
+}
+
+/// Opens a report, and checks what was opened: between two scripts, the job's processes can still replace it.
+fn open(job: &Job, path: &Path) -> io::Result<File> {
+    let file = File::options()
+        .read(true)
+        .custom_flags(nix::libc::O_NONBLOCK)
+        .open(path)?;
+    let opened = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
+    if file.metadata()?.is_file() && job.reach.allows(&job.workspace, &opened) {
+        return Ok(file);
+    }
+    Err(io::Error::other("it was replaced by something else"))
+}
+
+fn matches(workspace: &Path, pattern: &Pattern, reach: Reach) -> Result<Vec<Report>, String> {
+    let Pattern { text, fixed, glob } = pattern;
+    if text.starts_with('/') {
+        return Err(outside(text));
+    }
+    let resolve = |name: &str| {
+        let reach = if paths::is_downward(name.as_ref()) {
+            reach
+        } else {
+            Reach::Workspace
+        };
+        match workspace.join(name).canonicalize() {
+            Ok(path) if !reach.allows(workspace, &path) => Err(outside(name)),
+            resolved => Ok(resolved.ok()),
+        }
+    };
+    if resolve(&fixed.to_string_lossy())?.is_none() {
         return Ok(Vec::new());
     }
     let mut found = Vec::new();
-    for entry in WalkDir::new(root.join(fixed)) {
+    for entry in WalkDir::new(workspace.join(fixed)) {
         let entry =
-            entry.map_err(|error| format!("the reports at {pattern} cannot be listed: {error}"))?;
+            entry.map_err(|error| format!("the reports at {text} cannot be listed: {error}"))?;
         let name = entry
             .path()
-            .strip_prefix(root)
+            .strip_prefix(workspace)
             .unwrap_or(entry.path())
             .to_string_lossy()
             .into_owned();
-        let wanted = match glob {
+        let is_wanted = match glob {
             Some(glob) => glob.matches(&name),
             None => entry.depth() == 0 || name.to_ascii_lowercase().ends_with(".xml"),
         };
-        // Opening a pipe would block for ever.
-        if wanted && let Some(path) = resolve(root, &name)?.filter(|path| path.is_file()) {
-            found.push(Report { name, path });
+        if is_wanted
+            && let Some(path) = resolve(&name)?
+            && let Some(file) = path.metadata().ok().filter(fs::Metadata::is_file)
+        {
+            found.push(Report {
+                name,
+                path,
+                stamp: Stamp::from(&file),
+            });
         }
         if found.len() > MAX_REPORTS {
-            return Err(format!("{pattern} matches more than {MAX_REPORTS} reports"));
+            return Err(format!("{text} matches more than {MAX_REPORTS} reports"));
         }
     }
     Ok(found)
-}
-
-fn resolve(root: &Path, name: &str) -> Result<Option<PathBuf>, String> {
-    match root.join(name).canonicalize() {
-        Ok(path) if !path.starts_with(root) => Err(outside(name)),
-        resolved => Ok(resolved.ok()),
-    }
 }
 
 fn outside(name: &str) -> String {

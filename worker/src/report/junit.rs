@@ -2,8 +2,8 @@
 
 use std::{
     borrow::Cow,
-    collections::{BTreeMap, btree_map::Entry},
     io::{self, BufRead, BufReader, Read},
+    sync::Arc,
 };
 
 use encoding_rs::{Encoding, UTF_8};
@@ -15,13 +15,14 @@ use quick_xml::{
 };
 use weft_protocol::{MAX_TEST_MESSAGE, MAX_TEST_NAME, MAX_TESTS, TestOutcome, TestResult};
 
+use super::results::{Tests, WITHIN};
 use super::text::Scrubber;
 
 /// The XML reader holds one tag or one run of text at a time.
 const MAX_PIECE_MIB: u64 = 256;
 const MAX_DEPTH: usize = 100;
-/// Later failures keep their names and lose their messages.
-const MAX_MESSAGES: usize = 5000;
+/// Of the names of the suites around a test, which are cut from the outermost.
+const MAX_SUITE_PATH: usize = 300;
 /// Far more than is kept, so that a secret is whole when it is masked.
 const TEXT_WINDOW: usize = 128 << 10;
 /// CTest writes every test that did not start as skipped, and counts it as failed unless its reason starts like this.
@@ -54,38 +55,7 @@ pub(super) enum Malformed {
     TooMany,
 }
 
-/// One result for each name. Where a name comes twice, the worse result stays.
-#[derive(Default)]
-pub(super) struct Tests {
-    by_name: BTreeMap<String, TestResult>,
-    messages: usize,
-}
-
-impl Tests {
-    fn add(&mut self, mut test: TestResult) -> Result<(), Malformed> {
-        self.messages += usize::from(test.message.is_some());
-        test.message = test.message.filter(|_| self.messages <= MAX_MESSAGES);
-        match self.by_name.entry(std::mem::take(&mut test.name)) {
-            Entry::Vacant(slot) => _ = slot.insert(test),
-            // Outcomes are declared worst first.
-            Entry::Occupied(mut slot) if test.outcome < slot.get().outcome => _ = slot.insert(test),
-            Entry::Occupied(_) => {}
-        }
-        if self.by_name.len() > MAX_TESTS {
-            Err(Malformed::TooMany)
-        } else {
-            Ok(())
-        }
-    }
-
-    pub(super) fn into_vec(self) -> Vec<TestResult> {
-        self.by_name
-            .into_iter()
-            .map(|(name, test)| TestResult { name, ..test })
-            .collect()
-    }
-}
-
+/// Adds the tests of one report to `tests`.
 pub(super) fn read(
     report: impl Read,
     scrubber: &Scrubber,
@@ -104,10 +74,12 @@ pub(super) fn read(
             return Err(Malformed::TooLong(line));
         }
         match event {
-            Ok(Event::Start(tag)) => document.open(&tag, line)?,
-            Ok(Event::End(_)) => document
-                .close()
-                .map_or(Ok(()), |case| tests.add(case.finish(scrubber)))?,
+            Ok(Event::Start(tag)) => document.open(&tag, line, scrubber)?,
+            Ok(Event::End(_)) => {
+                if let Some(case) = document.close().filter(Case::is_test) {
+                    tests.add(Arc::clone(&case.suite), case.finish(scrubber))?;
+                }
+            }
             Ok(Event::Text(text)) => document.text(&text.xml10_content(), line)?,
             Ok(Event::CData(text)) => document.text(&text.xml10_content(), line)?,
             Ok(Event::GeneralRef(entity)) => document.text(&resolve(&entity), line)?,
@@ -154,7 +126,11 @@ fn resolve(entity: &BytesRef) -> Cow<'static, str> {
 }
 
 enum Element {
-    Suite(String),
+    Suite {
+        name: String,
+        /// Its name after those of the suites around it.
+        path: Arc<str>,
+    },
     Case,
     /// A failure of a whole suite, which stands as a test of the suite's name.
     SuiteFailure,
@@ -172,17 +148,31 @@ struct Document {
 }
 
 impl Document {
-    fn open(&mut self, tag: &BytesStart, line: usize) -> Result<(), Malformed> {
+    fn open(
+        &mut self,
+        tag: &BytesStart,
+        line: usize,
+        scrubber: &Scrubber,
+    ) -> Result<(), Malformed> {
         let attributes =
             Attributes::of(tag).map_err(|error| Malformed::Syntax(line, error.to_string()))?;
         let name = tag.local_name().into_inner();
-        let suite = match self.open.last() {
-            Some(Element::Suite(suite)) => suite.as_str(),
-            _ => "",
+        let (suite, path) = match self.open.last() {
+            Some(Element::Suite { name, path }) => (name.as_str(), Arc::clone(path)),
+            _ => ("", Arc::default()),
         };
         let element = match (name, &mut self.case, self.open.last()) {
             ("testsuites" | "testsuite", None, _) => {
-                Element::Suite(attributes.get("name").into_owned())
+                let name = attributes.get("name").into_owned();
+                let own = scrubber.line(&name, MAX_SUITE_PATH);
+                let parts: Vec<&str> = [&*path, &own]
+                    .into_iter()
+                    .filter(|part| !part.is_empty())
+                    .collect();
+                Element::Suite {
+                    name,
+                    path: scrubber.end(&parts.join(WITHIN), MAX_SUITE_PATH).into(),
+                }
             }
             (_, _, None) => return Err(Malformed::NotJunit(name.chars().take(40).collect())),
             ("testcase", Some(_), _) => {
@@ -192,12 +182,12 @@ impl Document {
                 ));
             }
             ("testcase", None, _) => {
-                self.case = Some(Case::new(&attributes, suite));
+                self.case = Some(Case::new(&attributes, suite, path));
                 Element::Case
             }
-            ("failure" | "error", None, Some(Element::Suite(_))) => {
+            ("failure" | "error", None, Some(Element::Suite { .. })) => {
                 self.case
-                    .insert(Case::new(&Attributes::default(), suite))
+                    .insert(Case::new(&Attributes::default(), suite, path))
                     .child(name, &attributes);
                 Element::SuiteFailure
             }
@@ -271,6 +261,8 @@ impl<'a> Attributes<'a> {
 
 struct Case {
     name: String,
+    has_own_name: bool,
+    suite: Arc<str>,
     /// CTest's way of saying that it did not run the test.
     unstarted: bool,
     outcome: TestOutcome,
@@ -283,13 +275,13 @@ struct Case {
 }
 
 impl Case {
-    fn new(attributes: &Attributes, suite: &str) -> Self {
+    fn new(attributes: &Attributes, suite_name: &str, suite: Arc<str>) -> Self {
         let name = match (
             attributes.get("classname").trim(),
             attributes.get("name").trim(),
         ) {
             // GoogleTest's entry for a failure in a suite's set-up.
-            ("", "") => suite.to_owned(),
+            ("", "") => suite_name.to_owned(),
             ("", only) | (only, "") => only.to_owned(),
             (class, name) => format!("{class}.{name}"),
         };
@@ -303,16 +295,13 @@ impl Case {
             }
             _ => TestOutcome::Passed,
         };
-        let seconds = attributes
-            .get("time")
-            .trim()
-            .parse::<f64>()
-            .ok()
-            .filter(|s| s.is_finite() && *s >= 0.0);
+        let seconds = seconds(&attributes.get("time"));
         let duration_ms = seconds.map(|seconds| (seconds * 1000.0).round() as u32);
         let (headline, detail, output) = Default::default();
         Self {
             name,
+            has_own_name: !attributes.get("name").trim().is_empty(),
+            suite,
             unstarted,
             outcome,
             duration_ms,
@@ -321,6 +310,11 @@ impl Case {
             detail,
             output,
         }
+    }
+
+    /// An entry with no name counts only if it failed. pytest writes one for the test that a run was stopped in.
+    fn is_test(&self) -> bool {
+        self.has_own_name || self.outcome == TestOutcome::Failed
     }
 
     fn child(&mut self, name: &str, attributes: &Attributes) -> Element {
@@ -376,4 +370,18 @@ impl Case {
         };
         scrubber.start(&whole, MAX_TEST_MESSAGE)
     }
+}
+
+/// Reads a duration in any locale's writing: `1234.5`, `1,234.5`, `1234,5`, `1.234,5` or `1 234,5`.
+///
+/// The last mark is the decimal one unless it comes twice, so `1,234` is just over a second.
+fn seconds(written: &str) -> Option<f64> {
+    let written = written.replace(|c: char| c.is_whitespace() || c == '\'', "");
+    let last_mark = written.chars().rfind(|c| matches!(c, ',' | '.'));
+    let decimal_mark = last_mark.filter(|mark| written.matches(*mark).count() == 1);
+    let digits = written
+        .chars()
+        .filter(|c| !matches!(c, ',' | '.') || Some(*c) == decimal_mark);
+    let seconds: f64 = digits.collect::<String>().replace(',', ".").parse().ok()?;
+    (seconds.is_finite() && seconds >= 0.0).then_some(seconds)
 }

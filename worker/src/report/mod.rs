@@ -1,38 +1,44 @@
 //! What a finished job's reports and log say: its tests, its verdict, and the first error.
 
+mod excuses;
 mod explain;
 mod files;
 mod junit;
 mod log;
+mod results;
 #[cfg(test)]
 mod tests;
 mod text;
 mod verdict;
 
-use std::{
-    fs::File,
-    io::{BufRead, BufReader, Read},
-    path::Path,
-};
+use std::io::{BufRead, Read};
+use std::path::PathBuf;
+use std::time::SystemTime;
 
 use weft_pipelines::Cell;
-use weft_protocol::{
-    Diagnosis, TestResult,
-    worker::{Outcome, Verdict},
-};
+use weft_protocol::worker::{Outcome, Verdict};
+use weft_protocol::{Diagnosis, TestResult};
 
+pub use crate::files::paths::Reach;
+pub(crate) use excuses::Excuses;
 pub(crate) use files::discard_stale;
+use results::Tests;
 use text::Scrubber;
+use verdict::Reports;
 
-/// A job whose script has ended.
-pub struct Job<'a> {
-    pub cell: &'a Cell,
-    pub workspace: &'a Path,
-    /// The workspace as the job saw it, which differs in a container.
-    pub seen_as: &'a Path,
-    pub log: &'a Path,
+/// A job whose scripts are to be judged.
+#[derive(Clone)]
+pub struct Job {
+    pub cell: Cell,
+    /// A real path.
+    pub workspace: PathBuf,
+    /// The workspace as the job's output names it.
+    pub seen_as: PathBuf,
+    pub log: PathBuf,
     /// The values of its secrets.
-    pub secrets: &'a [String],
+    pub secrets: Vec<String>,
+    pub reach: Reach,
+    pub started: SystemTime,
 }
 
 pub(crate) struct Examined {
@@ -40,8 +46,8 @@ pub(crate) struct Examined {
     pub tests: Vec<TestResult>,
 }
 
-/// Turns how the script ended into how the attempt ended. Blocks.
-pub(crate) fn examine(job: &Job, mut outcome: Outcome) -> Examined {
+/// Turns how the scripts ended into how the attempt ended. Blocks.
+pub(crate) fn examine(job: &Job, mut excuses: Excuses, mut outcome: Outcome) -> Examined {
     if !matches!(
         outcome.verdict,
         Verdict::Passed | Verdict::Failed | Verdict::TimedOut
@@ -51,46 +57,66 @@ pub(crate) fn examine(job: &Job, mut outcome: Outcome) -> Examined {
             tests: Vec::new(),
         };
     }
-    let scrubber = Scrubber::new(job.secrets);
-    let mut reports = (!job.cell.spec.reports.is_empty()).then(|| read_reports(job, &scrubber));
-    if let Some(Ok(tests)) = &mut reports {
-        verdict::excuse(tests, &job.cell.workarounds);
-    }
-    let diagnose = |search| {
-        let log = BufReader::new(File::open(job.log).ok()?);
-        log::first_error(log, job, search, &scrubber)
+    let scrubber = Scrubber::new(&job.secrets);
+    let is_excused = outcome.verdict == Verdict::Failed
+        && outcome
+            .exit_code
+            .is_some_and(|code| excuses.excuse_last_script(job, code));
+    let (earlier_tests, refusal) = excuses.finish();
+    let reports = read_reports(job, earlier_tests, &scrubber);
+    let scripts = verdict::Scripts {
+        is_excused,
+        refusal,
     };
     verdict::decide(
         &mut outcome,
-        reports.as_ref().map(Result::as_deref),
-        diagnose,
+        &scripts,
+        &reports,
+        &log::JobLog {
+            job,
+            scrubber: &scrubber,
+        },
     );
     outcome.why = outcome
         .why
         .map(|why| scrubber.line(&why, text::MAX_SENTENCE));
     Examined {
         outcome,
-        tests: reports.and_then(Result::ok).unwrap_or_default(),
+        tests: reports.tests,
     }
 }
 
-/// All or nothing: beside a broken report, the rest would pass for the whole story.
-fn read_reports(job: &Job, scrubber: &Scrubber) -> Result<Vec<TestResult>, String> {
-    let mut tests = junit::Tests::default();
-    for report in files::find(job.workspace, &job.cell.spec.reports)? {
-        let read = File::open(&report.path).map_err(junit::Malformed::from);
-        read.and_then(|file| junit::read(file, scrubber, &mut tests))
-            .map_err(|error| format!("the report {} {error}", report.name))?;
+/// Reads the job's reports. `earlier` holds the tests of excused scripts, whose reports a later one may have replaced.
+fn read_reports(job: &Job, earlier: Tests, scrubber: &Scrubber) -> Reports {
+    if job.cell.spec.reports.is_empty() {
+        return Reports::default();
     }
-    Ok(tests.into_vec())
+    let read = files::find(job)
+        .and_then(|found| Ok((files::read(job, &found.reports, scrubber)?, found.missing)));
+    match read {
+        Ok((mut tests, missing)) => {
+            tests.add_absent(earlier);
+            Reports {
+                are_named: true,
+                tests: tests.into_results(&job.cell.workarounds),
+                problem: missing,
+            }
+        }
+        // Beside a broken report, the rest would pass for the whole story.
+        Err(problem) => Reports {
+            are_named: true,
+            tests: Vec::new(),
+            problem: Some(problem),
+        },
+    }
 }
 
 /// Reads one JUnit report. For the fuzzer.
 #[doc(hidden)]
 pub fn read_junit(report: impl Read) -> Result<Vec<TestResult>, String> {
-    let mut tests = junit::Tests::default();
+    let mut tests = Tests::default();
     junit::read(report, &Scrubber::new(&[]), &mut tests).map_err(|error| error.to_string())?;
-    Ok(tests.into_vec())
+    Ok(tests.into_results(&[]))
 }
 
 /// Finds the first error in a log. For the fuzzer.
@@ -100,6 +126,6 @@ pub fn read_log(log: impl BufRead, job: &Job) -> Option<Diagnosis> {
         log,
         job,
         log::Search::Everything,
-        &Scrubber::new(job.secrets),
+        &Scrubber::new(&job.secrets),
     )
 }

@@ -1,11 +1,14 @@
-use std::{fs, io::Read, os::unix::fs::symlink};
+use std::{fs, io::Read, os::unix::fs::symlink, path::Path};
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 use tempfile::TempDir;
-use weft_protocol::{Cause, MAX_TEST_MESSAGE, MAX_TEST_NAME, TestOutcome, TestOutcome::*};
+use weft_protocol::{MAX_TEST_MESSAGE, MAX_TEST_NAME, TestOutcome, TestOutcome::*};
 
 use super::*;
+
+mod errors;
+mod names;
 
 fn sample(name: &str) -> String {
     fs::read_to_string(
@@ -51,7 +54,7 @@ struct Scene {
 impl Scene {
     fn new(reports: &[&str]) -> Self {
         let cell = json!({"id": "test", "job": "test", "vendor": "nvidia", "arch": "sm_80", "toolkit": "12.8",
-            "required": true, "needs": [], "why": "", "reports": reports});
+            "required": true, "needs": [], "why": "", "run": ["test"], "reports": reports});
         let scene = Self {
             cell: serde_json::from_value(cell).unwrap(),
             home: TempDir::new().unwrap(),
@@ -78,25 +81,21 @@ impl Scene {
     }
 
     fn ends(&self, verdict: Verdict) -> Examined {
-        let (workspace, log) = (
-            self.home.path().join("workspace"),
-            self.home.path().join("log"),
-        );
-        let seen_as = Path::new("/tmp/kernels");
         let job = Job {
-            cell: &self.cell,
-            workspace: &workspace,
-            seen_as,
-            log: &log,
-            secrets: &self.secrets,
+            cell: self.cell.clone(),
+            workspace: self.home.path().canonicalize().unwrap().join("workspace"),
+            seen_as: "/tmp/kernels".into(),
+            log: self.home.path().join("log"),
+            secrets: self.secrets.clone(),
+            reach: Reach::Workspace,
+            started: SystemTime::now(),
         };
-        examine(
-            &job,
-            Outcome::new(
-                verdict,
-                (verdict != Verdict::Passed).then(|| "it exited with 1".to_owned()),
-            ),
-        )
+        let has_failed = verdict != Verdict::Passed;
+        let outcome = Outcome {
+            exit_code: (verdict != Verdict::TimedOut).then_some(has_failed.into()),
+            ..Outcome::new(verdict, has_failed.then(|| "it exited with 1".to_owned()))
+        };
+        examine(&job, Excuses::default(), outcome)
     }
 
     #[track_caller]
@@ -407,7 +406,7 @@ fn reports_are_files_folders_or_globs() {
     for patterns in [
         &["./out/"][..],
         &["out/**/*.xml"],
-        &["out/a.xml", "out/*/b.xml", "absent.xml"],
+        &["out/a.xml", "out/*/b.xml", "absent/*.xml"],
     ] {
         let scene = Scene::new(patterns)
             .file("out/a.xml", &suite(&[("a", "")]))
@@ -497,155 +496,6 @@ fn secrets_are_masked_even_when_escaped_overlapping_or_at_a_cut() {
         examined.outcome.diagnosis.unwrap().message,
         "***: misaligned address"
     );
-}
-
-#[test]
-fn the_first_error_of_each_tool_is_found() {
-    use Cause::*;
-    for (name, cause, log_line, expected) in [
-        (
-            "gcc",
-            Compiler,
-            3,
-            "ops/pad.h:1: ‘width’ was not declared in this scope",
-        ),
-        (
-            "clang",
-            Compiler,
-            2,
-            "ops/pad.h:1: use of undeclared identifier 'width'",
-        ),
-        (
-            "nvcc",
-            Compiler,
-            1,
-            "ops/conv.cu:2: identifier \"scale\" is undefined",
-        ),
-        (
-            "hipcc",
-            Compiler,
-            1,
-            "ops/warp.hip:3: use of undeclared identifier '__shfl_sync'",
-        ),
-        (
-            "cmake",
-            Compiler,
-            1,
-            "CMakeLists.txt:3: hipBLAS was not found",
-        ),
-        (
-            "ld",
-            Linker,
-            2,
-            "ops/link.cc:2: undefined reference to `gemm(int)'",
-        ),
-        (
-            "ld-library",
-            Linker,
-            1,
-            "cannot find -lcudnn: No such file or directory",
-        ),
-        ("gold", Linker, 1, "undefined reference to 'gemm(int)'"),
-        (
-            "lld",
-            Linker,
-            1,
-            "ops/link.cc:2: undefined symbol: gemm(int)",
-        ),
-        ("nvlink", Linker, 1, "Undefined reference to '_Z1ff'"),
-        (
-            "ptxas",
-            Mismatch,
-            1,
-            "Instruction 'wgmma.fence' not supported on .target 'sm_80'",
-        ),
-        (
-            "nvcc-arch",
-            Mismatch,
-            1,
-            "Unsupported gpu architecture 'sm_70'",
-        ),
-        ("hipcc-arch", Mismatch, 1, "invalid target ID 'gfx950'"),
-    ] {
-        let found = diagnosis(&sample(&format!("{name}.log"))).expect(name);
-        assert!(found.to_string().starts_with(expected), "{name}: {found}");
-        assert_eq!((found.cause, found.log_line), (cause, log_line), "{name}");
-    }
-}
-
-#[test]
-fn paths_are_given_from_the_root_whatever_precedes_them() {
-    for start in [
-        "../ops/conv.cu",
-        "#7 1.5 /tmp/kernels/build/../ops/conv.cu",
-        "[1/9] Building\r  ./ops/conv.cu",
-    ] {
-        let found = diagnosis(&format!("{start}:4:2: error: no\r\n")).unwrap();
-        assert_eq!(
-            (found.file.as_deref(), found.line, found.column),
-            (Some("ops/conv.cu"), Some(4), Some(2))
-        );
-    }
-}
-
-#[test]
-fn lines_that_only_look_like_errors_are_passed_over() {
-    let log = "g++ -Werror -c error.cc\na.cc:1:2: warning: unused 'error'\n12:30:45: error: retrying\n0 errors\n";
-    assert_eq!(
-        diagnosis(&format!("{log}UserWarning: no kernel image is available\n")),
-        None
-    );
-    let tested = Scene::new(&["r.xml"])
-        .file("r.xml", &suite(&[("conv", "<failure/>")]))
-        .log("a.cc:1:2: error: no");
-    assert_eq!(tested.ends(Verdict::Failed).outcome.diagnosis, None);
-}
-
-#[test]
-fn mismatches_are_explained_in_plain_words() {
-    for (line, words) in [
-        (
-            "nvcc fatal   : Unsupported gpu architecture 'compute_70'",
-            "sm_70, which needs CUDA 9.0 to 12.9",
-        ),
-        (
-            "ptxas fatal   : Value 'sm_90a' is not defined for option 'gpu-name'",
-            "CUDA 12.0 or newer",
-        ),
-        (
-            "nvcc fatal   : Unsupported gpu architecture 'sm_101'",
-            "sm_101 up to CUDA 12.9 and sm_110 after",
-        ),
-        (
-            "error   : Feature 'tanh' requires .target sm_75 or higher",
-            "`requires: sm>=75`",
-        ),
-        (
-            "error   : Feature 'tanh' requires PTX ISA .version 7.0 or later",
-            "PTX 7.0, hence CUDA 11.0 or newer",
-        ),
-        (
-            "Unsupported .version 9.0; current version is '8.8'",
-            "CUDA 13.0 or newer",
-        ),
-        (
-            "CUDA error: no kernel image is available for execution on the device",
-            "no code that runs on sm_80",
-        ),
-        (
-            "CUDA driver version is insufficient for CUDA runtime version",
-            "too old for CUDA 12.8",
-        ),
-        (
-            "Memory access fault by GPU node-2",
-            "points at the code, not the GPU",
-        ),
-    ] {
-        let explanation = diagnosis(line)
-            .and_then(|found| found.explanation)
-            .expect(line);
-        assert!(explanation.contains(words), "{explanation}");
-    }
 }
 
 proptest! {

@@ -92,7 +92,8 @@ fn printable(text: &str) -> String {
     without_terminal_codes(text).replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "")
 }
 
-fn clip(mut text: String, most: usize) -> String {
+/// The first `most` bytes of a text that has been scrubbed.
+pub(super) fn clip(mut text: String, most: usize) -> String {
     if text.len() > most {
         text.truncate(text.floor_char_boundary(most - ELLIPSIS.len()));
         text.push_str(ELLIPSIS);

@@ -1,74 +1,133 @@
-//! An attempt's verdict, from its exit code, its tests and its workarounds.
+//! An attempt's verdict and its reason, from its scripts' exits, its tests and its log.
 
-use weft_pipelines::{Workaround, text::some_of};
-use weft_protocol::{
-    Diagnosis, TestCounts, TestOutcome, TestResult,
-    worker::{Outcome, Verdict},
-};
+use itertools::Itertools;
+use weft_model::exit::is_crash;
+use weft_pipelines::text::some_of;
+use weft_protocol::worker::{Outcome, Verdict};
+use weft_protocol::{TestCounts, TestOutcome, TestResult};
 
-use super::log::Search;
+use super::excuses::Refusal;
+use super::log::{JobLog, Search};
 
-/// Marks the tests that an `expect_failure` names.
-pub(super) fn excuse(tests: &mut [TestResult], workarounds: &[Workaround]) {
-    for test in tests.iter_mut().filter(|test| {
-        workarounds
-            .iter()
-            .any(|it| it.expects_failure_of(&test.name))
-    }) {
-        test.outcome = match test.outcome {
-            TestOutcome::Failed => TestOutcome::ExpectedFailure,
-            TestOutcome::Passed => TestOutcome::UnexpectedPass,
-            other => other,
-        };
+/// How many of the log's last lines a reason quotes, and in how many bytes at most.
+const QUOTED_LINES: usize = 3;
+const QUOTED_BYTES: usize = 400;
+
+/// What `expect_failure` made of the scripts' exits.
+pub(super) struct Scripts {
+    /// The last script failed, and that is excused.
+    pub is_excused: bool,
+    pub refusal: Option<Refusal>,
+}
+
+/// What the job's reports hold.
+#[derive(Default)]
+pub(super) struct Reports {
+    /// The job has the key `reports`.
+    pub are_named: bool,
+    pub tests: Vec<TestResult>,
+    /// Says that a report is missing or broken.
+    pub problem: Option<String>,
+}
+
+impl Reports {
+    /// Why these reports cannot support a pass, even with no failed test.
+    fn shortcoming(&self, counts: TestCounts) -> Option<String> {
+        match &self.problem {
+            Some(problem) => Some(problem.clone()),
+            None if !self.are_named => None,
+            None if self.tests.is_empty() => Some("no test ran: the reports list none".to_owned()),
+            None if counts.skipped as usize == self.tests.len() => {
+                Some(format!("no test ran: {counts}"))
+            }
+            None => None,
+        }
     }
 }
 
-/// `reports` is none for a job that names none, and otherwise holds its tests or why there are none.
-pub(super) fn decide(
-    outcome: &mut Outcome,
-    reports: Option<Result<&[TestResult], &String>>,
-    diagnose: impl FnOnce(Search) -> Option<Diagnosis>,
-) {
-    let tests = reports.and_then(Result::ok).unwrap_or_default();
+/// Turns the `outcome` of the scripts into that of the attempt.
+pub(super) fn decide(outcome: &mut Outcome, scripts: &Scripts, reports: &Reports, log: &JobLog) {
+    let tests = &reports.tests;
     let counts: TestCounts = tests.iter().map(|test| test.outcome).collect();
-    let problem = match reports {
-        Some(Err(problem)) => Some(problem.clone()),
-        Some(Ok([])) => Some("no test ran: the reports list none".to_owned()),
-        Some(Ok(_)) if counts.skipped as usize == tests.len() => {
-            Some(format!("no test ran: {counts}"))
-        }
-        _ => None,
-    };
-    let script_passed = outcome.verdict == Verdict::Passed;
-    let excused = outcome.verdict == Verdict::Failed && counts.expected_failures > 0;
-    if (script_passed || excused) && counts.failed == 0 && problem.is_none() {
+    let problem = reports.shortcoming(counts);
+    let scripts_passed = outcome.verdict == Verdict::Passed || scripts.is_excused;
+    if scripts_passed && counts.failed == 0 && problem.is_none() {
         outcome.verdict = Verdict::Passed;
-        outcome.why = reports
-            .map(|_| passed_tests(tests, counts))
-            .or(outcome.why.take());
+        outcome.why = reports.are_named.then(|| passed_tests(tests, counts));
         return;
     }
 
     // Tests of compilers print errors when all is well, and so do scripts that succeed.
-    let search = if counts.failed > 0 || script_passed {
+    let search = if counts.failed > 0 || scripts_passed {
         Search::RunTime
     } else {
         Search::Everything
     };
-    outcome.diagnosis = diagnose(search);
-    if outcome.verdict == Verdict::TimedOut {
+    outcome.diagnosis = log.first_error(search);
+    let has_timed_out = outcome.verdict == Verdict::TimedOut;
+    let is_outside_tests =
+        counts.failed == 0 || has_timed_out || outcome.exit_code.is_some_and(is_crash);
+    if is_outside_tests && outcome.diagnosis.is_none() {
+        outcome.log_end = Some(log.end());
+    }
+    if has_timed_out {
         return;
     }
     outcome.verdict = Verdict::Failed;
-    let ended = outcome.why.take().filter(|_| !script_passed);
-    outcome.why = match (&outcome.diagnosis, problem, ended) {
-        _ if counts.failed > 0 => Some(failed_tests(tests, counts)),
-        (Some(diagnosis), ..) if !script_passed => Some(diagnosis.to_string()),
-        (_, Some(problem), Some(ended)) => {
-            Some(format!("{}, and {problem}", ended.trim_end_matches('.')))
-        }
-        (_, problem, ended) => problem.or(ended),
+    let exit = if scripts_passed {
+        None
+    } else {
+        outcome.why.take()
     };
+    let refusal = if counts.expected_failures > 0 {
+        scripts.refusal.as_ref()
+    } else {
+        None
+    };
+    outcome.why = match (exit, &outcome.diagnosis) {
+        (Some(exit), _) if counts.failed > 0 && is_outside_tests => {
+            Some(format!("{}, and {exit}", failed_tests(tests, counts)))
+        }
+        _ if counts.failed > 0 => Some(failed_tests(tests, counts)),
+        (None, _) => problem,
+        (Some(exit), _)
+            if let Some(refusal) = refusal
+                && !matches!(refusal, Refusal::Reports) =>
+        {
+            Some(format!(
+                "{exit}, which `expect_failure` does not excuse{refusal}"
+            ))
+        }
+        (Some(_), Some(diagnosis)) => Some(diagnosis.to_string()),
+        (Some(exit), None) => {
+            let problem = problem
+                .map(|problem| format!(", and {problem}"))
+                .unwrap_or_default();
+            // With no exit code, no script has run to its end, and the reason is not in the log.
+            let log_end = outcome
+                .exit_code
+                .and(outcome.log_end.as_deref())
+                .unwrap_or_default();
+            Some(format!(
+                "{}{problem}{}",
+                exit.trim_end_matches('.'),
+                quote(log_end)
+            ))
+        }
+    };
+}
+
+/// The last few lines of `log_end`, as a further clause.
+fn quote(log_end: &str) -> String {
+    let mut lines: Vec<&str> = log_end.lines().map(str::trim).tail(QUOTED_LINES).collect();
+    while lines.len() > 1 && lines.iter().map(|line| line.len()).sum::<usize>() > QUOTED_BYTES {
+        lines.remove(0);
+    }
+    if lines.is_empty() {
+        String::new()
+    } else {
+        format!("; the log ends: {}", lines.join(" | "))
+    }
 }
 
 fn passed_tests(tests: &[TestResult], counts: TestCounts) -> String {

@@ -27,10 +27,8 @@ async fn capped_server() -> Weft {
         },
     );
     // SAFETY: one pointer is to a live value, and the other may be null.
-    assert_eq!(
-        unsafe { libc::prlimit(pid, libc::RLIMIT_DATA, &cap, std::ptr::null_mut()) },
-        0
-    );
+    let result = unsafe { libc::prlimit(pid, libc::RLIMIT_DATA, &cap, std::ptr::null_mut()) };
+    assert_eq!(result, 0);
     weft
 }
 

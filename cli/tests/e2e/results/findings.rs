@@ -19,8 +19,8 @@ async fn a_new_failure_is_told_from_an_old_one_even_behind_it() {
     assert_eq!(findings(&run), [(MI250, Preexisting), (MI300, New)].into());
     assert_eq!(
         run.head.summary,
-        "New in this change: test/gfx942/rocm-6.4 fails (ops.gemm); \
-         already failing on main: test/gfx90a/rocm-6.4 fails (ops.conv)."
+        "New in this change: test fails only on CDNA3 (gfx942; ops.gemm); \
+         already failing on main: test fails only on CDNA2 (gfx90a; ops.conv)."
     );
 
     let behind = pull_request(&weft, 2, &[("gemm.gfx90a", "")]).await;
@@ -241,4 +241,24 @@ async fn a_cell_that_reads_its_run_is_not_flaky_for_failing_in_another() {
         findings(&weft.run("other").await),
         [("test", Finding::Unknown)].into()
     );
+}
+
+#[tokio::test]
+async fn an_old_failure_keeps_its_hardware_behind_a_new_one_and_the_comment_quotes_the_test() {
+    let weft = library(NO_PUSH, &["conv.gfx90a", "conv.gfx942"]).await;
+    weft.run("main").await;
+    let run = pull_request(&weft, 1, &[("gemm.gfx942", "")]).await;
+    assert_eq!(
+        run.head.summary,
+        "New in this change: test fails only on CDNA3 (gfx942; ops.gemm); \
+         already failing on main: test fails everywhere (ops.conv)."
+    );
+    let comment = until("the comment", async || weft.repo.pull(1).replies().pop()).await;
+    assert_says(
+        &comment,
+        &["- `ops.gemm`: `=wrong, by \"1\"`\n- `ops.conv`"],
+    );
+    weft.cli(&format!("show {}", run.head.id))
+        .await
+        .expect_text("ops.gemm: =wrong");
 }

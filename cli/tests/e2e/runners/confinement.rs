@@ -331,3 +331,45 @@ async fn a_fork_never_runs_on_a_worker_that_cannot_confine_it() {
     let fork = approved_fork(&weft, &[("a.c", "")]).await;
     assert_eq!(cell(&fork, "pry").status, CellStatus::NoRunner);
 }
+
+/// The first script fails as expected, and the second then shows that it ran.
+const EXCUSED: &str = r##"
+workarounds: [{cells: all, issue: "#1", expect_failure: [asm]}]
+jobs:
+  test:
+    per: run
+    IMAGE
+    reports: [a.xml]
+    run: ['echo "<testsuite><testcase name=\"asm\"><failure/></testcase></testsuite>" > a.xml; exit 1', echo second]
+  link: {per: run, needs: test, optional: true, IMAGE_TOO run: ln -s /var out, artifacts: [out]}
+"##;
+
+#[tokio::test]
+async fn a_confined_job_goes_on_after_an_excused_script_and_no_link_leads_out_of_it() {
+    let in_image = EXCUSED
+        .replace("IMAGE_TOO", "image: localhost/tiny,")
+        .replace("IMAGE", "image: localhost/tiny");
+    let weft = Weft::start(&in_image).await;
+    let Some(podman) = Podman::set_up(&weft.home) else {
+        return;
+    };
+    let worker = weft
+        .worker_command("box", "--containers podman --sandbox none")
+        .await;
+    weft.online("box", podman.for_worker(worker)).await;
+    let in_container = weft.run("main").await;
+    assert_eq!(weft.log(&in_container, "test").await, "second\n");
+    assert_says(
+        &cell(&in_container, "link").cell.why,
+        &["leads outside the workspace"],
+    );
+
+    weft.fork_worker("sandbox", "--containers none").await;
+    let on_host = EXCUSED.replace("IMAGE_TOO", "").replace("IMAGE", "");
+    let in_sandbox = approved_fork(&weft, &[(".weft.yml", &on_host)]).await;
+    assert_eq!(weft.log(&in_sandbox, "test").await, "second\n");
+    assert_says(
+        &cell(&in_sandbox, "link").cell.why,
+        &["leads outside the workspace"],
+    );
+}

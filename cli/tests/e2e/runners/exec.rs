@@ -105,7 +105,10 @@ async fn scripts_stop_at_the_first_failure_which_blocks_what_needs_them() {
         (&cells[0]["exit_code"], &cells[1]["status"]),
         (&1.into(), &"blocked".into())
     );
-    assert_eq!(cells[0]["why"], "its script exited with code 1");
+    assert_eq!(
+        cells[0]["why"],
+        "its script exited with code 1; the log ends: one"
+    );
     assert_eq!(
         (
             ran.stderr.matches("one\n").count(),

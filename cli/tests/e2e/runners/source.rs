@@ -97,6 +97,29 @@ async fn submodules_and_lfs_files_come_through_the_server_and_only_when_asked_fo
 }
 
 #[tokio::test]
+async fn a_submodule_marked_update_none_is_left_out_even_where_it_once_was() {
+    let lib = GitRepo::new(&[("a.h", "")]);
+    let top = Here::new(
+        "jobs: {list: {per: run, checkout: {submodules: true}, run: ls -A lib}}",
+        &[],
+    );
+    add_submodule(&top.repo, &lib, "lib");
+    let weft = serve(top.repo.path()).await;
+    assert_eq!(
+        weft.log(&weft.run("main").await, "list").await,
+        ".git\na.h\n"
+    );
+
+    top.repo
+        .git("config -f .gitmodules submodule.lib.update none");
+    top.repo.commit(&[], "Leave it out");
+    drop(lib);
+    let run = weft.run("main").await;
+    expect_passed(&weft, &run).await;
+    assert_eq!(weft.log(&run, "list").await, "");
+}
+
+#[tokio::test]
 async fn the_server_drops_the_copies_that_no_job_asks_for_and_fetches_them_again() {
     const WEEK: std::time::Duration = std::time::Duration::from_secs(7 * 24 * 60 * 60);
     let Some(_) = require("git-lfs") else { return };

@@ -13,6 +13,8 @@ use crate::platform::text::{clip, count};
 
 const MAX_FAILURES: usize = 20;
 const MAX_ITEMS: usize = 10;
+const MAX_TEST_MESSAGE: usize = 300;
+const MAX_LOG_END: usize = 1500;
 const MAX_ANNOTATION_CHARS: usize = 4000;
 
 pub(super) fn verb(status: CellStatus) -> &'static str {
@@ -139,6 +141,17 @@ fn describe(
         .iter()
         .filter(|cell| cell.status == CellStatus::Passed && cell.finding == Some(Finding::Flaky));
     document.add(list("Passed only on a retry", flaky.map(named)));
+    let warnings = cells.iter().flat_map(|cell| {
+        cell.warnings
+            .iter()
+            .map(move |warning| format!("{}: {}", named(cell), prose(warning)))
+    });
+    document.add(list("Warnings about cells", warnings));
+    let on_members = cells.iter().filter(|cell| !cell.ran_on.is_empty());
+    document.add(list(
+        "Family targets",
+        on_members.map(|cell| format!("{} ran on {}", named(cell), code(&cell.ran_on.join(", ")))),
+    ));
     if cells.iter().any(|cell| cell.declared_gpu) {
         document.add("Some of these GPUs were declared by their runner, not detected. They may be simulated.");
     }
@@ -173,15 +186,24 @@ fn failure(site: &str, run: &Run, cell: &RunCell) -> String {
         parts.push(block(&clip(&diagnosis.to_string(), 1000)));
         parts.extend(diagnosis.explanation.as_deref().map(prose));
     }
+    parts.extend(
+        cell.log_end
+            .as_deref()
+            .map(|lines| block(&clip(lines, MAX_LOG_END))),
+    );
     if !cell.failed_tests.is_empty() {
         let total = cell
             .tests
             .map_or(0, |tests| tests.failed as usize)
             .max(cell.failed_tests.len());
-        parts.push(bullets(
-            cell.failed_tests.iter().map(|test| code(&clip(test, 200))),
-            total,
-        ));
+        let test = |name: &String| {
+            let message = cell
+                .failure_messages
+                .get(name)
+                .map(|message| format!(": {}", code(&clip(message, MAX_TEST_MESSAGE))));
+            format!("{}{}", code(&clip(name, 200)), message.unwrap_or_default())
+        };
+        parts.push(bullets(cell.failed_tests_new_first().map(test), total));
     }
     parts.join("\n\n")
 }

@@ -52,7 +52,7 @@ impl Locked<'_> {
             r#"with a as (
                    update attempts set status = $2, why = $3, exit_code = $4, gpus = coalesce($5, gpus),
                        toolkit = coalesce($6, toolkit), sickened = $7, finished_at = $8, diagnosis = $10,
-                       declared = coalesce($11, declared)
+                       declared = coalesce($11, declared), log_end = $12, warnings = nullif($13::text[], '{}')
                    where id = $1 and finished_at is null and ($9::timestamptz is null or lease_until < $9)
                    returning cell_id, runner_id, log_bytes, declared)
                select a.cell_id, a.runner_id, a.log_bytes, c.key, a.declared and c.gpus > 0 as "declared_gpu!",
@@ -68,7 +68,9 @@ impl Locked<'_> {
             self.tx.now,
             ending.lease_expired_by,
             outcome.diagnosis.as_ref().map(Json) as _,
-            outcome.declared
+            outcome.declared,
+            outcome.log_end,
+            &outcome.warnings
         );
         let Some(ended) = ended.fetch_optional(&mut **self.tx).await? else {
             return Ok(None);

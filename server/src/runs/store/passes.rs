@@ -41,9 +41,13 @@ impl Pass {
             toolkit,
             sickened,
             diagnosis,
+            log_end: _,
+            warnings,
         } = attempts::fit_to_store(outcome);
-        let is_plain_pass =
-            verdict == Verdict::Passed && sickened.is_empty() && diagnosis.is_none();
+        let is_plain_pass = verdict == Verdict::Passed
+            && sickened.is_empty()
+            && diagnosis.is_none()
+            && warnings.is_empty();
         is_plain_pass.then_some(Self {
             attempt: token.attempt,
             nonce: token.nonce,

@@ -14,6 +14,7 @@ fn needs_attention(cell: &RunCell) -> bool {
     cell.status.is_script_failure()
         || matches!(cell.status, CellStatus::Errored | CellStatus::NoRunner)
         || cell.finding == Some(Finding::Flaky)
+        || !cell.warnings.is_empty()
 }
 
 /// Whether one account serves for both cells.
@@ -33,6 +34,7 @@ fn same_story(one: &RunCell, other: &RunCell) -> bool {
             .map(|error| (error.to_string(), error.explanation.clone()))
     };
     labels(one) == labels(other)
+        && (&one.warnings, &one.ran_on) == (&other.warnings, &other.ran_on)
         && (&one.cell.why, &one.failed_tests) == (&other.cell.why, &other.failed_tests)
         && (&one.evidence, &one.bisection, error(one))
             == (&other.evidence, &other.bisection, error(other))
@@ -96,6 +98,7 @@ pub(crate) fn labels(cell: &RunCell) -> Markup {
         @if let Some(finding) = cell.finding { (ui::badge(finding)) }
         @if let Some(guard) = &cell.cell.guard { span.tag { "guard: " (guard) } }
         @if !cell.cell.required { span.tag { "optional" } }
+        @if !cell.ran_on.is_empty() { span.tag { "ran on " (cell.ran_on.join(", ")) } }
         @if cell.declared_gpu { (ui::declared("declared GPU")) }
     }
 }
@@ -106,6 +109,8 @@ pub(crate) fn explanation(run: &RunSummary, cell: &RunCell) -> Markup {
         @if let Some(diagnosis) = cell.diagnosis.as_ref().filter(|_| cell.status != CellStatus::Passed) {
             (first_error(diagnosis, &links::cell(run.id, &cell.cell.id)))
         }
+        @if let Some(lines) = &cell.log_end { pre.output.log-end tabindex="0" aria-label="The end of the log" { (lines) } }
+        @for warning in &cell.warnings { p.sentence { span.tag { "warning" } " " (ui::prose(warning)) } }
         @if let Some(evidence) = &cell.evidence {
             p.sentence {
                 (ui::prose(&evidence.why))
@@ -141,7 +146,6 @@ fn failed_tests(run: &RunSummary, cell: &RunCell) -> Markup {
         .evidence
         .as_ref()
         .map_or(&[][..], |evidence| &evidence.new_tests);
-    let old = cell.failed_tests.iter().filter(|test| !new.contains(test));
     let total = cell
         .tests
         .map_or(0, |tests| tests.failed as usize)
@@ -149,7 +153,7 @@ fn failed_tests(run: &RunSummary, cell: &RunCell) -> Markup {
     html! {
         @if total > 0 {
             p.row {
-                @for test in new.iter().chain(old).take(MAX_TESTS) {
+                @for test in cell.failed_tests_new_first().take(MAX_TESTS) {
                     a.test-name href=(links::test(&run.repo, Some(&run.branch), test)) {
                         (test) @if new.contains(test) { span.tag.bad { "new" } }
                     }

@@ -1,0 +1,14 @@
+//! What a script's exit code says by itself.
+
+/// Whether a failing exit is one that a program chose, as a test runner does when a test fails.
+///
+/// Higher codes are not: `timeout` gives 124 and 125, a shell 126 and 127 for a program that it cannot run, and 128 and
+/// more for one that a signal killed.
+pub fn is_ordinary_failure(exit_code: i32) -> bool {
+    (1..=123).contains(&exit_code)
+}
+
+/// Whether a script ended in a way that no failed test accounts for.
+pub fn is_crash(exit_code: i32) -> bool {
+    exit_code != 0 && !is_ordinary_failure(exit_code)
+}

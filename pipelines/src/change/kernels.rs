@@ -1,0 +1,81 @@
+//! Finds code that runs on a GPU, in CUDA's syntax or through a layer that hides the vendor.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::CodeKind;
+use super::content::pattern;
+
+/// Layers and directives whose code is compiled for whichever GPU the build has.
+pub(super) static PORTABLE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"
+          \b (?: Kokkos | KokkosBlas | KokkosSparse | Cabana | RAJA | alpaka | yakl | YAKL | occa | hemi ) (?: :: | / )
+        | \b using \s+ namespace \s+ (?: Kokkos | RAJA | alpaka | yakl ) \b
+        | \b (?: Kokkos | Cabana ) _ \w+ \. hpp | \b (?: YAKL | occa ) \. h
+        | \b (?: KOKKOS | RAJA | ALPAKA | YAKL | HEMI | AMREX_GPU | CHAI ) _ [A-Z]
+        | \b amrex :: (?: ParallelFor | Gpu ) | \b mfem :: forall | \b MFEM_FORALL
+        | \b [A-Z][A-Z0-9_]* _ (?: HOST_DEVICE | DEVICE_FUNC ) \b
+        | @ (?: kernel \s+ void | outer \b )
+        | (?: \# [\ \t]* pragma [\ \t]+ | \b (?: _Pragma | __pragma ) \s* \( \s* "? \s*
+            | ^ (?: [\ \t]* ! | [cC*] ) \$ | \[\[ \s* )
+          (?i: omp (?: \s+ | \\ \r? \n | & \s* ! \$ omp &? | :: directive \s* \( )+
+                   (?: target | (?: begin \s+ )? declare [\ \t_]+ target | requires \s+ unified | metadirective ) \b
+             | acc [\ \t]+ [a-z]+ )
+        | \b (?i: omp_target_ \w | omp_ (?: get_num_devices | is_initial_device | [gs]et_default_device ) )
+        | \b _OPENACC \b | < openacc \. h > | ^ [\ \t]* (?i: use [\ \t]+ openacc ) \b
+        "#,
+    )
+});
+
+/// CUDA Fortran, in any letter case.
+pub(super) static CUDA_FORTRAN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i: \b attributes \s* \( [^)\n]* \b (?: global | device | managed | constant | shared ) \b
+             | ^ [\ \t]* ! [$@] cuf \b
+             | , \s* (?: device | managed | pinned ) \s* (?: , [^:\n]* )? :: \s )",
+    )
+});
+
+static CUDA_KERNEL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\b __ (?: global | device ) __ \b | <<< [^<;] [^;]{0,400} >>> \s* \( | \b hipLaunchKernel",
+    )
+});
+static FOR_HIP: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b hip (?: / | [A-Z] ) | \b __HIP"));
+static SYCL_KERNEL: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\b sycl \s* :: \s* (?: handler | nd_item | nd_range | queue | item ) \b | \b SYCL_EXTERNAL \b",
+    )
+});
+
+/// Each of the patterns above needs one of these, which are far quicker to look for.
+static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"__global__ | __device__ | <<< | hipLaunchKernel | sycl | SYCL_EXTERNAL | Kokkos | KOKKOS_ | Cabana | RAJA
+        | alpaka | ALPAKA_ | yakl | YAKL | occa[:/.] | hemi[:/] | HEMI_ | CHAI_ | amrex | AMREX_GPU | mfem | MFEM_
+        | _HOST_DEVICE | _DEVICE_FUNC | @kernel | @outer | [\ \t$\x22(\[] (?: omp | OMP | Omp | acc | ACC | Acc ) [\ \t_:]
+        | openacc | OPENACC | OpenACC | [$@] (?: cuf | CUF ) | attributes | ATTRIBUTES | Attributes",
+    )
+});
+
+/// Whether `text` is worth the closer look of [`kinds_in`].
+pub(super) fn may_be_in(text: &[u8]) -> bool {
+    SIGNS.is_match(text)
+}
+
+/// The kinds of kernel in `code`, which has no comments. Calling a GPU's API from the host is not enough.
+pub(super) fn kinds_in(code: &[u8]) -> Vec<CodeKind> {
+    if PORTABLE.is_match(code) {
+        return CodeKind::GPU.to_vec();
+    }
+    let has_cuda_syntax = CUDA_KERNEL.is_match(code);
+    let holds = |kind: &CodeKind| match kind {
+        CodeKind::Cuda => has_cuda_syntax || CUDA_FORTRAN.is_match(code),
+        CodeKind::Hip => has_cuda_syntax && FOR_HIP.is_match(code),
+        CodeKind::Sycl => SYCL_KERNEL.is_match(code),
+        CodeKind::Build => false,
+    };
+    CodeKind::GPU.into_iter().filter(holds).collect()
+}

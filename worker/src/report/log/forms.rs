@@ -1,0 +1,353 @@
+//! How compilers, linkers and build tools word an error.
+
+use std::io::BufRead;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use weft_protocol::ErrorKind::{self, BuildTool, Compiler, Linker, Python};
+
+use super::lines::Lines;
+use super::source;
+use crate::report::Job;
+
+/// Every error below holds one of these, and few other lines do.
+pub(super) const SIGNS: &str = r"(?-u)rror|ERROR|Exception|fatal|FAILED|undefined ref|multiple def|cannot find|ld[.:]|\*\*\*|\.p[yx][xdi]:|relocation";
+/// The most lines that carry on one message.
+const MAX_WRAPPED_LINES: usize = 4;
+
+/// An error in a log.
+pub(super) struct Error {
+    pub kind: ErrorKind,
+    pub weight: Weight,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub column: Option<u32>,
+    pub message: String,
+    pub explanation: Option<String>,
+    pub log_line: u64,
+}
+
+/// How far an error, by itself, shows why the job failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Weight {
+    /// Any program may print `error:`, so it counts only once a compiler shows that it was its own.
+    Unclaimed,
+    /// It may be a probe's, so it counts only if the job did not carry on.
+    Doubtful,
+    /// It counts, unless the job says outright that it carries on.
+    Firm,
+    /// A build tool says that a step failed. That step's own error, which follows, says more.
+    Announcement,
+}
+
+/// What the lines after an error add to it.
+#[derive(Clone, Copy)]
+enum Sequel {
+    Nothing,
+    /// The next line may give its place, in the groups of this pattern.
+    Place(&'static str),
+    /// The message may have been wrapped, as gcc and clang do to fit a terminal.
+    Wrapped,
+    /// The message is the indented paragraph below.
+    Paragraph,
+}
+
+/// The first that matches holds. An error in a source file is firm, whatever weight its form has.
+const FORMS: &[(ErrorKind, Weight, &str, Sequel)] = {
+    use Sequel::*;
+    use Weight::*;
+    &[
+        // Bazel and ninja.
+        (
+            BuildTool,
+            Announcement,
+            r"^ERROR: (?<file>\S*(?:BUILD|WORKSPACE|\.bazel|\.bzl)):(?<line>\d+):(?<column>\d+): (?<message>.+?)(?:: \S+ failed: error executing .*)?$",
+            Nothing,
+        ),
+        (
+            BuildTool,
+            Announcement,
+            r"^ERROR: (?<message>(?:Skipping '|no such (?:package|target)|[Ee]rror loading package|Analysis of target|An error occurred during the fetch).*)",
+            Nothing,
+        ),
+        (
+            BuildTool,
+            Announcement,
+            r"^\s*(?<message>FAILED: (?:\[code=\d+\] )?[^\s:]*[/.][^\s:]+(?: [^\s:]*[/.][^\s:]+)*)$",
+            Nothing,
+        ),
+        (
+            BuildTool,
+            Firm,
+            r"\bninja: (?:error|fatal): (?<message>.+)",
+            Nothing,
+        ),
+        // Make's own errors.
+        (
+            BuildTool,
+            Firm,
+            r"(?<file>[^\s:]+):(?<line>\d+): \*\*\* (?<message>.+?)\.? +Stop\.$",
+            Nothing,
+        ),
+        (
+            BuildTool,
+            Firm,
+            r"make(?:\[\d+\])?: \*\*\* (?<message>No (?:rule to make target|targets).+?)\.?(?: +Stop\.)?$",
+            Nothing,
+        ),
+        // GNU ld and gold, with debug information and without.
+        (
+            Linker,
+            Doubtful,
+            r"(?<file>[^\s:]+\.\w+):(?<line>\d+):.*? (?<message>(?:undefined reference|multiple definition) .*)",
+            Nothing,
+        ),
+        (
+            Linker,
+            Doubtful,
+            r": (?<message>(?:undefined reference to|multiple definition of|cannot find -l|relocation truncated to fit).*)",
+            Nothing,
+        ),
+        (
+            Linker,
+            Doubtful,
+            r"\b(?:ld|lld|ld\.\w+|mold|lld-link)(?:-\d+)?: (?:fatal )?error: (?<message>.+)",
+            Place(r"^>>> (?:referenced by|defined at) (?:\S+ \()?(?<file>[^\s:()]+):(?<line>\d+)"),
+        ),
+        // GNU ld gives most of its reasons without the word "error". A line that ends with a colon only says where.
+        (
+            Linker,
+            Doubtful,
+            r"(?:^\s*|[/-])ld(?:\.bfd|\.gold)?: ?(?<message>.*[^:])$",
+            Nothing,
+        ),
+        (
+            Linker,
+            Doubtful,
+            r"\bnvlink (?:error|fatal) *: (?<message>.+)",
+            Nothing,
+        ),
+        // MSVC. MSBuild adds the project's name.
+        (
+            Compiler,
+            Doubtful,
+            r"(?<file>(?:\b[A-Za-z]:[\\/])?[^:]+\.\w+)\((?<line>\d+)(?:,(?<column>\d+))?\) ?: (?:fatal )?error (?<message>C\d{4}: .+?)(?: \[[^\]]*proj\])?$",
+            Nothing,
+        ),
+        (
+            Linker,
+            Doubtful,
+            r": (?:fatal )?error (?<message>LNK\d{4}: .+?)(?: \[[^\]]*proj\])?$",
+            Nothing,
+        ),
+        (
+            Compiler,
+            Doubtful,
+            r": (?:fatal |[Cc]ommand line )?error (?<message>[CD]\d{4} ?: .+?)(?: \[[^\]]*proj\])?$",
+            Nothing,
+        ),
+        // Cython starts a warning with a word, and an error with its file.
+        (
+            Compiler,
+            Firm,
+            r"^\s*(?<file>[^\s:]+\.(?:pyx|pxd|pxi)):(?<line>\d+):(?<column>\d+): (?<message>.+)",
+            Nothing,
+        ),
+        // gcc, clang, hipcc and icpx.
+        (
+            Compiler,
+            Doubtful,
+            r"(?<file>(?:\b[A-Za-z]:[\\/])?[^:]*[^\s:\d]|[^\s:]+\.[fF]\d\d):(?<line>\d+):(?:(?<column>\d+):)? (?:fatal |internal compiler )?[eE]rror:(?: (?<message>.+))?$",
+            Wrapped,
+        ),
+        // nvcc.
+        (
+            Compiler,
+            Doubtful,
+            r"(?<file>(?:\b[A-Za-z]:[\\/])?[^:]+\.\w+)\((?<line>\d+)(?:,(?<column>\d+))?\) ?: (?:fatal |catastrophic )?error(?: [#\w-]+)?:(?: (?<message>.+))?$",
+            Wrapped,
+        ),
+        // The line that ptxas gives is in a temporary file.
+        (
+            Compiler,
+            Doubtful,
+            r"\b(?:ptxas .*?|nvcc )(?:error|fatal) *: (?<message>.+)",
+            Nothing,
+        ),
+        // A compiler's driver, which may have a target before its name and a version after it.
+        (
+            Compiler,
+            Doubtful,
+            r"(?:^|[\s/\\-])(?:gcc|g\+\+|c\+\+|cc|cc1|cc1plus|f951|lto1|(?:amd)?clang(?:\+\+|-[a-z-]+)?|hipcc|icpx|icx|ifx|gfortran|nvc\+\+|mpic(?:c|xx|\+\+))(?:-[\d.]+)?(?:\.exe)?: (?:fatal |internal compiler )?error:(?: (?<message>.+))?$",
+            Wrapped,
+        ),
+        (
+            Compiler,
+            Doubtful,
+            r"^\s*(?:LLVM ERROR|fatal error: error in backend): (?<message>.+)",
+            Nothing,
+        ),
+        (
+            Compiler,
+            Firm,
+            r"^error\[E\d+\]: (?<message>.+)",
+            Place(RUST_PLACE),
+        ),
+        (
+            Compiler,
+            Firm,
+            r"^\s*(?<message>CMake Error) at (?<file>[^:]+):(?<line>\d+)",
+            Paragraph,
+        ),
+        (
+            Compiler,
+            Firm,
+            r"^\s*(?<message>CMake Error) in (?<file>[^:]+):$",
+            Paragraph,
+        ),
+        (Compiler, Firm, r"^\s*CMake Error: (?<message>.+)", Nothing),
+        // An exception without its traceback.
+        (
+            Python,
+            Doubtful,
+            r"^(?:\[\w+\]: ?)?(?<message>(?:\w+\.)*[A-Z]\w+(?:Error|Exception): .+)",
+            Nothing,
+        ),
+        // hipcc and icpx give no place for what they find in code that is already compiled.
+        (
+            Compiler,
+            Unclaimed,
+            r"^\s*(?:fatal )?error:(?: (?:<unknown>:0:0: )?(?<message>.+))?$",
+            Wrapped,
+        ),
+    ]
+};
+const RUST_PLACE: &str = r"^\s*--> (?<file>[^:]+):(?<line>\d+):(?<column>\d+)";
+
+struct Form {
+    kind: ErrorKind,
+    weight: Weight,
+    first_line: Regex,
+    sequel: Sequel,
+    place: Option<Regex>,
+}
+
+fn compile(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("a valid pattern")
+}
+
+static COMPILED: LazyLock<Vec<Form>> = LazyLock::new(|| {
+    let form = |&(kind, weight, first_line, sequel)| {
+        let place = if let Sequel::Place(pattern) = sequel {
+            Some(compile(pattern))
+        } else {
+            None
+        };
+        Form {
+            kind,
+            weight,
+            first_line: compile(first_line),
+            sequel,
+            place,
+        }
+    };
+    FORMS.iter().map(form).collect()
+});
+
+/// What GNU ld says that is no error.
+static REMARK: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r"\bld[.\w]*: (?:.*: )?(?:warning|NOTE|note|skipping incompatible)\b")
+});
+/// The line of marks below a line of source, or a line of source with its number.
+static MARKS: LazyLock<Regex> = LazyLock::new(|| compile(r"^[\s~]*\^[\s~^]*$|^\s*\d*\s*\|"));
+
+/// Reads the error that starts with `text`, if one does.
+pub(super) fn read(
+    text: &str,
+    log_line: u64,
+    later: &mut Lines<impl BufRead>,
+    job: &Job,
+) -> Option<Error> {
+    if REMARK.is_match(text) {
+        return None;
+    }
+    let (form, first) = COMPILED
+        .iter()
+        .find_map(|form| Some((form, form.first_line.captures(text)?)))?;
+    let next_line = later.peek(0);
+    let place = form
+        .place
+        .as_ref()
+        .and_then(|place| place.captures(&next_line));
+    let part = |name| {
+        [place.as_ref(), Some(&first)]
+            .into_iter()
+            .flatten()
+            .find_map(|groups: &Captures| Some(groups.name(name)?.as_str()))
+    };
+    let message = part("message").unwrap_or_default();
+    let message = match form.sequel {
+        Sequel::Wrapped => unwrapped(message, later),
+        Sequel::Paragraph => paragraph(later).unwrap_or_else(|| message.to_owned()),
+        Sequel::Nothing | Sequel::Place(_) => message.to_owned(),
+    };
+    // Such as `<unknown>` and `<inline asm>`.
+    let file = part("file")
+        .filter(|file| !file.ends_with('>'))
+        .map(|file| source::from_root(file, job));
+    let number = |name| {
+        file.as_ref()
+            .and(part(name))
+            .and_then(|number| number.parse().ok())
+    };
+    let is_in_source = file.as_deref().is_some_and(|file| !source::is_probe(file));
+    Some(Error {
+        kind: form.kind,
+        weight: if is_in_source && form.weight == Weight::Doubtful {
+            Weight::Firm
+        } else {
+            form.weight
+        },
+        line: number("line"),
+        column: number("column"),
+        message: if message.is_empty() {
+            text.trim().to_owned()
+        } else {
+            message
+        },
+        file,
+        explanation: None,
+        log_line,
+    })
+}
+
+/// A message with the lines that carry it on. gcc indents those by three or four spaces, and clang by six.
+fn unwrapped(start: &str, later: &mut Lines<impl BufRead>) -> String {
+    let mut message = start.to_owned();
+    for distance in 0..MAX_WRAPPED_LINES {
+        let line = later.peek(distance);
+        let indent = line.len() - line.trim_start().len();
+        let is_source = MARKS.is_match(&line)
+            || later
+                .peek(distance + 1)
+                .trim_start_matches([' ', '~'])
+                .starts_with('^');
+        let carries_on = message.is_empty()
+            || (matches!(indent, 3 | 4 | 6) && !is_source && !line.contains(": error: "));
+        if line.is_empty() || !carries_on {
+            break;
+        }
+        message = format!("{message} {}", line.trim()).trim_start().to_owned();
+    }
+    message
+}
+
+fn paragraph(later: &mut Lines<impl BufRead>) -> Option<String> {
+    let lines = (0..MAX_WRAPPED_LINES).map(|distance| later.peek(distance));
+    let lines: Vec<String> = lines.take_while(|line| line.starts_with(' ')).collect();
+    let words: Vec<&str> = lines
+        .iter()
+        .flat_map(|line| line.split_whitespace())
+        .collect();
+    (!words.is_empty()).then(|| words.join(" "))
+}

@@ -1,0 +1,82 @@
+//! The lines of a log, with a look ahead.
+
+use std::collections::VecDeque;
+use std::io::{BufRead, Read};
+
+use crate::report::text::without_terminal_codes;
+
+/// The rest of a longer line is not read.
+const MAX_LINE: u64 = 16 << 10;
+
+pub(super) struct Line {
+    pub raw: String,
+    /// Counted from 1.
+    pub number: u64,
+}
+
+impl Line {
+    /// What a terminal would leave of the line: no colours, and no progress that was written over.
+    pub(super) fn shown(&self) -> String {
+        let text = without_terminal_codes(&self.raw);
+        text.trim_end()
+            .rsplit('\r')
+            .next()
+            .unwrap_or_default()
+            .to_owned()
+    }
+}
+
+pub(super) struct Lines<R> {
+    log: R,
+    ahead: VecDeque<Line>,
+    read: u64,
+}
+
+impl<R: BufRead> Lines<R> {
+    pub(super) fn new(log: R) -> Self {
+        Self {
+            log,
+            ahead: VecDeque::new(),
+            read: 0,
+        }
+    }
+
+    /// The text of a line that is still to come, where 0 is the next. Beyond the log's end it is empty.
+    pub(super) fn peek(&mut self, distance: usize) -> String {
+        while self.ahead.len() <= distance
+            && let Some(line) = self.read_line()
+        {
+            self.ahead.push_back(line);
+        }
+        self.ahead
+            .get(distance)
+            .map(Line::shown)
+            .unwrap_or_default()
+    }
+
+    fn read_line(&mut self) -> Option<Line> {
+        let mut bytes = Vec::new();
+        self.log
+            .by_ref()
+            .take(MAX_LINE)
+            .read_until(b'\n', &mut bytes)
+            .ok()
+            .filter(|read| *read > 0)?;
+        if !bytes.ends_with(b"\n") {
+            self.log.skip_until(b'\n').ok()?;
+        }
+        self.read += 1;
+        Some(Line {
+            raw: String::from_utf8_lossy(&bytes).into_owned(),
+            number: self.read,
+        })
+    }
+}
+
+impl<R: BufRead> Iterator for Lines<R> {
+    type Item = Line;
+
+    fn next(&mut self) -> Option<Line> {
+        self.ahead.pop_front().or_else(|| self.read_line())
+    }
+}

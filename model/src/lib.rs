@@ -7,6 +7,7 @@ pub mod bisect;
 pub mod exit;
 pub mod gate;
 pub mod judge;
+pub mod kernels;
 pub mod reuse;
 pub mod rollup;
 pub mod run;

@@ -82,7 +82,7 @@ pub struct Figures {
     pub stack: Option<u32>,
     /// In bytes, less what the GPU reserves.
     pub shared: Option<u32>,
-    /// For NVIDIA, the instructions that spill or refill a register. For AMD, the registers that are spilled.
+    /// For NVIDIA, the instructions that spill or refill a register. For AMD, the vector registers that are spilled.
     pub spills: Option<u32>,
     pub code_bytes: Option<u32>,
 }

@@ -1,0 +1,165 @@
+//! The names of kernels: as people read them, and without the parts that change from build to build.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::LazyLock;
+
+use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
+use regex::Regex;
+use weft_model::kernels::{Figures, Kernel};
+
+use crate::error::Result;
+use crate::limits::Limit;
+
+/// A symbol stays mangled if it is longer than this, or would be. A short one can stand for gigabytes.
+const LONGEST_NAME: usize = 64 << 10;
+
+/// How deeply a symbol's types may nest. CUTLASS goes beyond the demangler's default.
+const DEEPEST_NAME: u32 = 160;
+
+/// How many bytes of names are remembered. Each architecture repeats the last one's kernels.
+const REMEMBERED: usize = 8 << 20;
+
+/// The starts of identifiers that hold a hash, a version or a list of architectures, and what stands for each.
+const UNSTABLE: [(&str, &str); 5] = [
+    ("_GLOBAL__N_", "_GLOBAL__N_1"),
+    ("_INTERNAL_", "_INTERNAL"),
+    ("CUB_", "CUB_NS"),
+    ("THRUST_", "THRUST_NS"),
+    ("_V_", "_V_NS"),
+];
+
+/// No such identifier is longer, so a greater number has digits of the name before it.
+const LONGEST_UNSTABLE: usize = 250;
+
+static UNSTABLE_START: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = "([0-9]{1,3})(_GLOBAL__N_|_INTERNAL_|CUB_[0-9]|THRUST_[0-9]|_V_[0-9]+_SM)";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+/// Makes the kernels of one file, and keeps their number and their names within the limits.
+#[derive(Default)]
+pub(crate) struct Names {
+    /// For each symbol, its name and its stable name.
+    known: HashMap<String, (String, Option<String>)>,
+    known_bytes: usize,
+    found: u64,
+    bytes: u64,
+}
+
+impl Names {
+    /// Counts an image or a kernel whose names take that many bytes.
+    pub(crate) fn count(&mut self, bytes: usize) -> Result<()> {
+        self.found += 1;
+        self.bytes += bytes as u64;
+        Limit::Found.check(self.found)?;
+        Limit::Names.check(self.bytes)?;
+        Ok(())
+    }
+
+    pub(crate) fn kernel(&mut self, symbol: &[u8], figures: Figures) -> Result<Kernel> {
+        let symbol = String::from_utf8_lossy(symbol).into_owned();
+        let known = self.known.get(&symbol).cloned();
+        let is_new = known.is_none();
+        let (name, stable_name) = known.unwrap_or_else(|| readable(&symbol));
+        let bytes = symbol.len() + name.len() + stable_name.as_ref().map_or(0, String::len);
+        self.count(bytes)?;
+        if is_new {
+            if self.known_bytes > REMEMBERED {
+                self.known.clear();
+                self.known_bytes = 0;
+            }
+            self.known_bytes += bytes;
+            let names = (name.clone(), stable_name.clone());
+            self.known.insert(symbol.clone(), names);
+        }
+        Ok(Kernel {
+            symbol,
+            name,
+            stable_name,
+            figures,
+            fingerprint: None,
+        })
+    }
+}
+
+fn readable(symbol: &str) -> (String, Option<String>) {
+    let name = demangle(without_module(symbol));
+    let stable_name = match stable(symbol) {
+        Cow::Borrowed(_) => None,
+        Cow::Owned(stable) => Some(demangle(&stable)).filter(|stable| *stable != name),
+    };
+    (name, stable_name)
+}
+
+/// The symbol without the prefix or suffix that makes a static one unique in relocatable code.
+fn without_module(symbol: &str) -> &str {
+    let unprefixed = symbol.strip_prefix("__nv_static_").and_then(|rest| {
+        let (length, rest) = rest.split_once('_')?;
+        rest.get(length.parse::<usize>().ok()?.checked_add(1)?..)
+    });
+    let symbol = unprefixed.unwrap_or(symbol);
+    let unsuffixed = symbol.rsplit_once('.').and_then(|(rest, hash)| {
+        let (name, word) = rest.rsplit_once('.')?;
+        let is_hash = hash.bytes().all(|byte| byte.is_ascii_hexdigit());
+        (is_hash && matches!(word, "intern" | "static" | "anon")).then_some(name)
+    });
+    unsuffixed.unwrap_or(symbol)
+}
+
+/// The symbol as any build of the same source would have it, still mangled.
+pub(crate) fn stable(symbol: &str) -> Cow<'_, str> {
+    let mut rest = without_module(symbol);
+    let mut cleaned = String::new();
+    while let Some(found) = UNSTABLE_START.captures(rest) {
+        let Some(digits) = found.get(1) else { break };
+        let identifier = &rest[digits.end()..];
+        let word = UNSTABLE
+            .iter()
+            .find(|(start, _)| identifier.starts_with(start));
+        let length = digits.range().find_map(|start| {
+            let written = &rest[start..digits.end()];
+            let length = written.parse().ok().filter(|_| !written.starts_with('0'))?;
+            let fits = length <= LONGEST_UNSTABLE && identifier.is_char_boundary(length);
+            fits.then_some((start, length))
+        });
+        let (Some((_, word)), Some((start, length))) = (word, length) else {
+            break;
+        };
+        cleaned.push_str(&format!("{}{}{word}", &rest[..start], word.len()));
+        rest = &identifier[length..];
+    }
+    if cleaned.is_empty() {
+        Cow::Borrowed(rest)
+    } else {
+        Cow::Owned(cleaned + rest)
+    }
+}
+
+fn demangle(symbol: &str) -> String {
+    let demangled = || {
+        let options = ParseOptions::default().recursion_limit(DEEPEST_NAME);
+        let parsed = Symbol::new_with_options(symbol, &options).ok()?;
+        let mut name = Bounded(String::new());
+        let options = DemangleOptions::new().recursion_limit(DEEPEST_NAME);
+        parsed.structured_demangle(&mut name, &options).ok()?;
+        Some(name.0)
+    };
+    // The demangler would also read a C function called `f` as the type `float`.
+    let is_mangled = symbol.starts_with("_Z") && symbol.len() <= LONGEST_NAME;
+    let name = is_mangled.then(demangled).flatten();
+    name.unwrap_or_else(|| symbol.to_owned())
+}
+
+struct Bounded(String);
+
+impl fmt::Write for Bounded {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        if self.0.len() + text.len() > LONGEST_NAME {
+            return Err(fmt::Error);
+        }
+        self.0.push_str(text);
+        Ok(())
+    }
+}

@@ -72,6 +72,9 @@ pub(crate) struct MachineFlags {
         value_delimiter = ','
     )]
     pass_env: Vec<String>,
+    /// Leave every workspace at its real path, even where `reuse: inputs` would gain from a fixed one
+    #[arg(long, env = "WEFT_NO_FIXED_PATH", value_parser = clap::builder::BoolishValueParser::new())]
+    no_fixed_path: bool,
     /// The most of one job's output to keep, up to 2GiB
     #[arg(long, env = "WEFT_MAX_LOG", value_name = "SIZE", default_value = "256MiB", value_parser = log_size)]
     max_log: u64,
@@ -118,6 +121,7 @@ impl MachineFlags {
                 .chain(settings::config_home())
                 .collect(),
             pass_env: self.pass_env,
+            fixed_path: !self.no_fixed_path,
             max_log: self.max_log,
             max_cache: self.max_cache,
             min_free: self.min_free,

@@ -68,7 +68,7 @@ impl SnapshotStore {
             .map(|entry| Tracked {
                 path: entry.path.into(),
                 submodule: entry.submodule(),
-                version: format!("{} {}", entry.mode, entry.id),
+                version: entry.version(),
                 is_executable: entry.mode == "100755",
             })
             .collect())

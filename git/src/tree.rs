@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use weft_model::equivalence::CommitFile;
+
 use crate::{Repository, Result, Sha};
 
 pub(crate) const SUBMODULE_MODE: &str = "160000";
@@ -26,6 +28,16 @@ impl Repository {
             .run()
             .map(Listing)
     }
+
+    /// The same of a commit or a tree, each with its version.
+    pub fn commit_files(&self, commit: &Sha) -> Result<Vec<CommitFile>> {
+        let file = |entry: TreeEntry| CommitFile {
+            path: entry.path.into(),
+            version: entry.version(),
+            is_submodule: entry.mode == SUBMODULE_MODE,
+        };
+        Ok(self.list_tree(commit)?.entries().map(file).collect())
+    }
 }
 
 impl Listing {
@@ -44,6 +56,11 @@ impl Listing {
 }
 
 impl TreeEntry<'_> {
+    /// Its mode and the id of its content, which together change whenever it does.
+    pub(crate) fn version(&self) -> String {
+        format!("{} {}", self.mode, self.id)
+    }
+
     /// The commit that it records, if it is a submodule.
     pub(crate) fn submodule(&self) -> Option<Sha> {
         (self.mode == SUBMODULE_MODE).then(|| self.id.parse().ok())?

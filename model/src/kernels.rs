@@ -4,8 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::{EitherOrBoth, Itertools};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 use weft_pipelines::Vendor;
+
+use crate::KernelId;
+
+/// The most bytes of a [`BuiltKernel`]'s name. Templates make names of many thousands.
+pub const MAX_NAME: usize = 1000;
 
 crate::words! {
     /// What form GPU code has. Later releases may add kinds.
@@ -105,6 +111,12 @@ pub struct BuiltKernel {
 }
 
 impl BuiltKernel {
+    /// A number that is equal for equal kernels.
+    pub fn id(&self) -> KernelId {
+        let hash = Sha256::digest(serde_json::to_vec(self).unwrap_or_default());
+        KernelId(i64::from_be_bytes(std::array::from_fn(|at| hash[at])))
+    }
+
     /// The distinct kernels that these images hold as machine code.
     pub fn all_in<'a>(images: impl IntoIterator<Item = &'a GpuImage>) -> BTreeSet<Self> {
         let machine_code = images
@@ -113,13 +125,26 @@ impl BuiltKernel {
         let kernels = machine_code.flat_map(|image| {
             image.kernels.iter().map(|kernel| Self {
                 arch: image.arch.clone(),
-                name: kernel.stable_name.as_ref().unwrap_or(&kernel.name).clone(),
+                name: shortened(kernel.stable_name.as_ref().unwrap_or(&kernel.name)),
                 fingerprint: kernel.fingerprint.clone(),
                 figures: kernel.figures,
             })
         });
         kernels.collect()
     }
+}
+
+/// The name on one line, within [`MAX_NAME`] bytes. One that is cut ends with a hash of the whole, and so stays distinct.
+fn shortened(name: &str) -> String {
+    let name = name.replace(char::is_control, "?");
+    if name.len() <= MAX_NAME {
+        return name;
+    }
+    let ending = format!("… ({})", hex::encode(&Sha256::digest(&name)[..4]));
+    format!(
+        "{}{ending}",
+        &name[..name.floor_char_boundary(MAX_NAME - ending.len())]
+    )
 }
 
 /// A kernel that was changed, added (nothing before) or removed (nothing after).
@@ -132,6 +157,40 @@ pub struct KernelChange {
 }
 
 impl KernelChange {
+    /// What [`Self::figures_in_words`] gives, in order.
+    pub const FIGURES: [&str; 5] = ["Registers", "Spills", "Stack", "Shared", "Code"];
+
+    /// "changed", "added" or "removed".
+    pub fn verb(&self) -> &'static str {
+        match (self.before, self.after) {
+            (None, _) => "added",
+            (_, None) => "removed",
+            _ => "changed",
+        }
+    }
+
+    /// Each figure as "32", as "32 → 40" if it has changed, or with "?" for what is not known.
+    pub fn figures_in_words(&self) -> [String; 5] {
+        let listed = |figures: Figures| {
+            [
+                figures.registers,
+                figures.spills,
+                figures.stack,
+                figures.shared,
+                figures.code_bytes,
+            ]
+        };
+        let word = |figure: Option<u32>| {
+            figure.map_or_else(|| "?".to_owned(), |figure| figure.to_string())
+        };
+        let before = listed(self.before.or(self.after).unwrap_or_default());
+        let after = listed(self.after.or(self.before).unwrap_or_default());
+        std::array::from_fn(|at| match before[at] == after[at] {
+            true => word(after[at]),
+            false => format!("{} → {}", word(before[at]), word(after[at])),
+        })
+    }
+
     /// Whether it spills now, and is new or was known not to.
     pub fn starts_to_spill(&self) -> bool {
         self.after.is_some_and(Figures::is_spilling)
@@ -184,6 +243,13 @@ mod tests {
             },
         };
         kernels.iter().map(kernel).collect()
+    }
+
+    #[test]
+    fn long_names_are_cut_and_stay_distinct() {
+        let [one, other] =
+            ["float", "half"].map(|end| shortened(&format!("{}<{end}>", "é".repeat(MAX_NAME))));
+        assert!(one != other && one.len() <= MAX_NAME);
     }
 
     #[test]

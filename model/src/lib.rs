@@ -4,10 +4,12 @@
 //! crate what becomes of it, and stores the answer.
 
 pub mod bisect;
+pub mod equivalence;
 pub mod exit;
 pub mod gate;
 pub mod judge;
 pub mod kernels;
+pub mod proof;
 pub mod reuse;
 pub mod rollup;
 pub mod run;

@@ -23,6 +23,8 @@ pub enum Reason {
     Reused {
         run: RunId,
         declared: bool,
+        /// It passed there on equivalent inputs, which need not be the same tree.
+        by_inputs: bool,
     },
     Cancelled(Cancellation),
     /// A new plan no longer has it, or has it with other work.
@@ -59,15 +61,24 @@ impl fmt::Display for Reason {
                 write!(f, "it needs {need} ({})", status.as_str().replace('_', " "))
             }
             Self::Waived(waiver) => waiver.fmt(f),
-            Self::Reused { run, declared } => {
+            Self::Reused {
+                run,
+                declared,
+                by_inputs,
+            } => {
                 let hardware = if *declared {
                     ", on declared hardware"
                 } else {
                     ""
                 };
+                let what = if *by_inputs {
+                    "equivalent inputs"
+                } else {
+                    "the same tree"
+                };
                 write!(
                     f,
-                    "reused from run {run}, where it passed on the same tree{hardware}"
+                    "reused from run {run}, where it passed on {what}{hardware}"
                 )
             }
             Self::Cancelled(cancellation) => cancellation.fmt(f),

@@ -3,19 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use sha2::{Digest, Sha256};
+pub use weft_pipelines::RUN_VARIABLES;
 use weft_pipelines::{Cell, CellId, Reuse};
 
 use crate::{PullNumber, RepoId, RunEvent, Sha};
 
 const TITLE_VARIABLE: &str = "WEFT_PR_TITLE";
-/// The variables that differ between runs of one tree.
-pub const RUN_VARIABLES: [&str; 5] = [
-    "WEFT_EVENT",
-    "WEFT_BRANCH",
-    "WEFT_COMMIT",
-    "WEFT_PR",
-    TITLE_VARIABLE,
-];
 
 /// The values of [`RUN_VARIABLES`] that a run's jobs get.
 pub fn run_variables(
@@ -101,6 +94,9 @@ pub struct Surroundings {
     pub secrets: Option<HashMap<String, Vec<u8>>>,
 }
 
+/// The name of a secret, and its version unless it is withheld.
+type SecretVersion<'a> = (&'a String, Option<&'a Vec<u8>>);
+
 /// Equal for cells that see the same inputs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Fingerprint(pub Vec<u8>);
@@ -108,7 +104,7 @@ pub struct Fingerprint(pub Vec<u8>);
 impl Surroundings {
     /// Whether the cell's result may depend on the pull request's title.
     pub fn shows_title_to(&self, cell: &Cell) -> bool {
-        self.named_in_tree.contains(TITLE_VARIABLE) || names(cell, TITLE_VARIABLE)
+        self.named_in_tree.contains(TITLE_VARIABLE) || cell.spec.mentions(TITLE_VARIABLE)
     }
 
     /// One for each of `cells`, whose needs come first. A cell that has none is never reused, and nor are its dependants.
@@ -128,7 +124,9 @@ impl Surroundings {
         known: &HashMap<&CellId, Fingerprint>,
     ) -> Option<Fingerprint> {
         if cell.spec.reuse == Reuse::Never
-            || RUN_VARIABLES.iter().any(|variable| names(cell, variable))
+            || RUN_VARIABLES
+                .iter()
+                .any(|variable| cell.spec.mentions(variable))
         {
             return None;
         }
@@ -146,28 +144,24 @@ impl Surroundings {
         for variable in &self.named_in_tree {
             hash.update(serde_json::to_vec(&(variable, self.variables.get(variable))).ok()?);
         }
-        for name in &cell.spec.secrets {
-            // A secret that is not set may be set before the cell runs, and removed again.
-            let version = match &self.secrets {
-                Some(secrets) => Some(secrets.get(name)?),
-                None => None,
-            };
-            hash.update(serde_json::to_vec(&(name, version)).ok()?);
+        for secret in self.secret_versions(cell)? {
+            hash.update(serde_json::to_vec(&secret).ok()?);
         }
         for need in &cell.needs {
             hash.update(&known.get(need)?.0);
         }
         Some(Fingerprint(hash.finalize().to_vec()))
     }
-}
 
-fn names(cell: &Cell, variable: &str) -> bool {
-    let spec = &cell.spec;
-    spec.run
-        .iter()
-        .chain(spec.env.values())
-        .chain(&spec.shell)
-        .any(|text| text.contains(variable))
+    /// The name and version of each of the cell's secrets. `None` if one is not set, since it may be set before the cell
+    /// runs, and removed again.
+    pub(crate) fn secret_versions<'a>(&'a self, cell: &'a Cell) -> Option<Vec<SecretVersion<'a>>> {
+        let version = |name| match &self.secrets {
+            Some(secrets) => Some((name, Some(secrets.get(name)?))),
+            None => Some((name, None)),
+        };
+        cell.spec.secrets.iter().map(version).collect()
+    }
 }
 
 /// Whether two cells do the same work and are judged alike, so that a result of one speaks for the other on one tree.

@@ -6,9 +6,19 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::shell::KnownShell;
 use crate::{CellId, Cpu, Vendor, Version};
 
 pub(crate) const DEFAULT_TIMEOUT_SECS: u64 = 60 * 60;
+
+/// The variables that only a run knows, and that differ between runs of one tree.
+pub const RUN_VARIABLES: [&str; 5] = [
+    "WEFT_EVENT",
+    "WEFT_BRANCH",
+    "WEFT_COMMIT",
+    "WEFT_PR",
+    "WEFT_PR_TITLE",
+];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Cell {
@@ -50,6 +60,9 @@ pub struct ArchFacts {
     /// Of the listed toolkits that compile the architecture, the cell's is the newest.
     pub newest_toolkit: bool,
     pub oldest_toolkit: bool,
+    /// It is listed as `-virtual`, so that only PTX is to be made.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ptx_only: bool,
 }
 
 /// How a cell runs. Two cells with one id and equal specs do the same work.
@@ -72,7 +85,7 @@ pub struct Spec {
     pub timeout_secs: u64,
     pub silence_secs: Option<u64>,
     pub retries: u32,
-    // Left out when it is `auto`, so that the stored hashes of specs stay valid.
+    // This and later additions are left out at their defaults, so that the stored hashes of specs stay valid.
     #[serde(skip_serializing_if = "Reuse::is_auto")]
     pub reuse: Reuse,
     pub artifacts: Vec<String>,
@@ -80,6 +93,15 @@ pub struct Spec {
     pub cache: Vec<String>,
     /// None means `checkout: false`.
     pub checkout: Option<Checkout>,
+    /// The pipeline's `binaries`. An empty list says that the job compiles no GPU code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub binary_paths: Option<Vec<String>>,
+    /// By the job that is needed, the only ones of its artifacts that this cell gets.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub need_artifacts: BTreeMap<String, Vec<String>>,
+    /// A job with `reuse: inputs` builds on this cell, which should therefore make the same files from the same sources.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub repeatable: bool,
 }
 
 impl Default for Spec {
@@ -103,6 +125,9 @@ impl Default for Spec {
             reports: Vec::new(),
             cache: Vec::new(),
             checkout: Some(Checkout::default()),
+            binary_paths: None,
+            need_artifacts: BTreeMap::new(),
+            repeatable: false,
         }
     }
 }
@@ -111,8 +136,11 @@ impl Default for Spec {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Reuse {
+    /// A pass on the same tree counts.
     #[default]
     Auto,
+    /// So does a pass with the same checked-out files and equivalent artifacts of its needs, on any tree.
+    Inputs,
     /// The cell, and those that need it, always run.
     Never,
 }
@@ -131,11 +159,14 @@ pub struct Image {
     pub options: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Checkout {
     pub submodules: bool,
     pub lfs: bool,
+    /// The only files that the job gets.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paths: Option<Vec<String>>,
 }
 
 /// A workaround as it bears on one cell.
@@ -148,30 +179,51 @@ pub struct Workaround {
     pub expect_failure: Vec<String>,
 }
 
+impl Cell {
+    /// Whether a pass shows that the cell compiled kernels for each of its architectures.
+    pub fn proves_its_archs(&self) -> bool {
+        !self.archs.is_empty() && !self.spec.binaries().is_empty()
+    }
+
+    /// Whether it is a build for some architecture, and does not say that it compiles no GPU code.
+    pub fn is_gpu_build(&self) -> bool {
+        let is_declared_plain = self.spec.binary_paths.as_ref().is_some_and(Vec::is_empty);
+        !self.archs.is_empty() && self.spec.gpus == 0 && !is_declared_plain
+    }
+}
+
 impl Spec {
+    /// The paths of what the job compiles.
+    pub fn binaries(&self) -> &[String] {
+        self.binary_paths.as_deref().unwrap_or_default()
+    }
+
+    /// The only files of the commit that the job gets, if it does not get all.
+    pub fn checkout_paths(&self) -> Option<&[String]> {
+        self.checkout.as_ref()?.paths.as_deref()
+    }
+
+    /// Whether the job gets files alone: no `.git`, and none of the [`RUN_VARIABLES`]. It then cannot tell one commit
+    /// from another except by those files.
+    pub fn gets_only_files(&self) -> bool {
+        self.reuse == Reuse::Inputs || self.checkout_paths().is_some()
+    }
+
+    /// Whether the job's scripts, variables or shell hold this text.
+    pub fn mentions(&self, wanted: &str) -> bool {
+        let mut texts = self.run.iter().chain(self.env.values()).chain(&self.shell);
+        texts.any(|text| text.contains(wanted))
+    }
+
     /// The cell's shell with the flags that stop it at the first failure, if it is a known shell and was given no flags.
     ///
     /// A script that carried on would pass by its last line alone.
     pub fn strict_shell(&self) -> Option<Vec<&str>> {
-        let mut words: Vec<&str> = self
-            .shell
-            .as_deref()
-            .unwrap_or("bash")
-            .split_whitespace()
-            .collect();
-        let names: Vec<&str> = words
-            .iter()
-            .filter_map(|word| word.rsplit('/').next())
-            .collect();
-        let ([name] | ["env" | "busybox", name]) = names[..] else {
-            return None;
-        };
-        match name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == '-') {
-            "bash" | "zsh" | "ksh" | "mksh" => words.extend(["-eo", "pipefail"]),
-            "sh" | "dash" | "ash" => words.push("-e"),
-            _ => return None,
-        }
-        Some(words)
+        let shell = KnownShell::parse(self.shell.as_deref().unwrap_or("bash"))?;
+        shell
+            .flags
+            .is_empty()
+            .then(|| [&shell.command, shell.strict_flags].concat())
     }
 }
 

@@ -1,5 +1,7 @@
 //! The format's globs, for paths, branches and names.
 
+use std::path::{Path, PathBuf};
+
 use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 use itertools::Itertools;
 use wildmatch::WildMatch;
@@ -57,15 +59,56 @@ impl Globs {
 
     /// Whether the list names the path. A list of negations alone names everything else.
     pub fn matches(&self, path: &str) -> bool {
-        self.verdict(path).unwrap_or_else(|| {
-            !self.patterns.is_empty()
-                && self.patterns.iter().all(|pattern| pattern.starts_with('!'))
-        })
+        self.verdict(path)
+            .unwrap_or_else(|| self.has_only_negations())
+    }
+
+    fn has_only_negations(&self) -> bool {
+        !self.patterns.is_empty() && self.patterns.iter().all(|pattern| pattern.starts_with('!'))
     }
 
     /// The positions of all the patterns that match, negated or not.
     pub(crate) fn matching(&self, path: &str) -> Vec<usize> {
         self.set.matches(path)
+    }
+}
+
+/// A list of files, folders and globs, of which a job gets only what it names. A folder stands for all that it holds.
+/// `!` leaves something out, and the last match decides.
+#[derive(Clone, Debug)]
+pub struct FileFilter(Globs);
+
+impl FileFilter {
+    pub fn new(patterns: &[String]) -> Result<Self, InvalidGlob> {
+        let tidy = patterns.iter().map(|pattern| {
+            let (sign, path) = pattern.split_at(usize::from(pattern.starts_with('!')));
+            match path.trim_start_matches("./").trim_end_matches('/') {
+                "" | "." => format!("{sign}**"),
+                path => format!("{sign}{path}"),
+            }
+        });
+        Globs::new(tidy).map(Self)
+    }
+
+    /// Whether the file or folder at `path`, which starts at the workspace, is among those named.
+    pub fn takes(&self, path: &Path) -> bool {
+        let parts = path.ancestors().filter(|part| !part.as_os_str().is_empty());
+        let last_match = parts.flat_map(|part| self.0.set.matches(part)).max();
+        match last_match {
+            Some(position) => !self.0.patterns[position].starts_with('!'),
+            None => self.0.has_only_negations(),
+        }
+    }
+
+    /// Whether anything below `folder` could be among those named. It errs towards yes.
+    pub fn may_take_from(&self, folder: &Path) -> bool {
+        let leads_there = |pattern: &String| {
+            let parts = pattern.split('/');
+            let fixed = parts.take_while(|part| !part.contains(['*', '?', '[', '{', '\\']));
+            let fixed: PathBuf = fixed.collect();
+            !pattern.starts_with('!') && (fixed.starts_with(folder) || folder.starts_with(fixed))
+        };
+        self.takes(folder) || self.0.patterns.iter().any(leads_there)
     }
 }
 
@@ -155,6 +198,54 @@ mod tests {
         assert!(matches(&["!docs/**"], "src/a.h"));
         assert!(!matches(&["!docs/**"], "docs/a.md"));
         assert!(!matches(&[], "src/a.h"));
+    }
+
+    fn filter(patterns: &[&str]) -> FileFilter {
+        FileFilter::new(&patterns.iter().map(ToString::to_string).collect_vec()).unwrap()
+    }
+
+    #[test]
+    fn a_filter_takes_a_folder_whole_however_it_is_written() {
+        for folder in [
+            "tests", "tests/", "./tests", "tests/**", "tests/*", "t*s", ".",
+        ] {
+            assert!(
+                filter(&[folder]).takes("tests/data/a.bin".as_ref()),
+                "{folder}"
+            );
+        }
+        assert!(!filter(&["tests"]).takes("tests2/a".as_ref()));
+        assert!(!filter(&["tests"]).takes("src/tests/a".as_ref()));
+        assert!(!filter(&[]).takes("a".as_ref()));
+    }
+
+    #[test]
+    fn a_filter_goes_by_its_last_match() {
+        let some = filter(&["tests", "!tests/data", "tests/data/small.bin"]);
+        assert!(some.takes("tests/a.py".as_ref()) && some.takes("tests/data/small.bin".as_ref()));
+        assert!(!some.takes("tests/data/large.bin".as_ref()));
+        let most = filter(&["!docs", "!**/*.cu"]);
+        assert!(most.takes("src/a.py".as_ref()));
+        assert!(!most.takes("docs/a.md".as_ref()) && !most.takes("src/a.cu".as_ref()));
+    }
+
+    #[test]
+    fn a_filter_rules_out_a_folder_only_if_it_takes_nothing_there() {
+        let patterns = [
+            "a", "b", "a/b", "a/*", "*/b", "**/c", "{a,b}/c", "a/b/c", "!a", "!a/b", "!**/c",
+        ];
+        for (first, second) in patterns.iter().cartesian_product(patterns) {
+            let filter = filter(&[first, second]);
+            for file in ["a/b/c", "a/b/d", "a/c", "b/c", "b/b/d"].map(Path::new) {
+                for folder in file.ancestors().skip(1) {
+                    assert!(
+                        filter.may_take_from(folder) || !filter.takes(file),
+                        "{first} and {second} on {file:?}"
+                    );
+                }
+            }
+        }
+        assert!(!filter(&["tests", "tools/*.py"]).may_take_from("third_party/cub".as_ref()));
     }
 
     #[test]

@@ -20,11 +20,12 @@ mod pipeline;
 mod planner;
 mod read;
 mod selector;
+mod shell;
 mod vendor;
 mod version;
 mod yaml;
 
-pub use cell::{ArchFacts, Cell, Checkout, Image, Reuse, Spec, Workaround};
+pub use cell::{ArchFacts, Cell, Checkout, Image, RUN_VARIABLES, Reuse, Spec, Workaround};
 pub use cell_id::{CellId, CellKey, Variant};
 pub use change::{Code, CodeKind};
 pub use context::{Context, Event};

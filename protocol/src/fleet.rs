@@ -48,6 +48,9 @@ pub struct Machine {
     pub paused: Option<String>,
     /// Of the worker.
     pub version: String,
+    /// The worker's [`crate::worker::PROTOCOL`]. It gets no cell with a key that it would not obey.
+    #[serde(default)]
+    pub protocol: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -91,6 +91,8 @@ pub struct Comparison {
     pub untested: Vec<CellNote>,
     /// They passed, but not at the first try.
     pub flaky: Vec<CellId>,
+    /// The cells whose kernels the picks change, each with its first few changes.
+    pub kernels: Vec<crate::CellKernels>,
     /// The runs of the untouched branch and of parts of the batch, oldest first.
     pub further_runs: Vec<RunId>,
     /// Some of the GPUs were declared by their runner, not detected.

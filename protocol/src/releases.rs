@@ -85,11 +85,25 @@ pub struct ArchSupport {
     pub minimum: Option<Version>,
     /// Some of the GPUs were declared by their runner, not detected.
     pub declared: bool,
+    /// With every toolkit that built it on the tip, a job's `binaries` showed kernels for it.
+    #[serde(default)]
+    pub proved: bool,
     /// For a family target such as `gfx11-generic`, the chips that its tests ran on.
     #[serde(default)]
     pub ran_on: Vec<String>,
     /// Why each other toolkit is not among `toolkits`.
     pub exclusions: Vec<Exclusion>,
+}
+
+impl ArchSupport {
+    /// "proved", or "unproved" for an architecture of which nothing else is known than that its build passed.
+    pub fn proof(&self) -> Option<&'static str> {
+        match self.state {
+            Readiness::Tested | Readiness::BuiltOnly if self.proved => Some("proved"),
+            Readiness::BuiltOnly => Some("unproved"),
+            _ => None,
+        }
+    }
 }
 
 /// Toolkits with which an architecture is not tested, for one reason.

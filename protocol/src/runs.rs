@@ -87,8 +87,17 @@ pub struct RunCell {
     pub attempts: Vec<Attempt>,
     /// The attempt that holds its log, tests and artifacts: its latest, or the one that it reuses.
     pub result: Option<AttemptId>,
-    /// The run in which it passed on the same tree, if it did not run again.
+    /// The run in which it passed on the same tree or on equivalent inputs, if it did not run again.
     pub reused_from: Option<RunId>,
+    /// Why it had to run in spite of `reuse: inputs`.
+    #[serde(default)]
+    pub not_reused: Option<String>,
+    /// For a build that passed: whether its `binaries` showed a kernel for each of its architectures.
+    #[serde(default)]
+    pub proved: Option<bool>,
+    /// For a cell with `binaries` that passed, once its run has ended: what became of its kernels.
+    #[serde(default)]
+    pub binaries: Option<crate::Binaries>,
     /// That result came from GPUs that were declared, not detected.
     pub declared_gpu: bool,
     /// Less the expected failures. A very long list is cut short; `tests` has the count.
@@ -121,6 +130,12 @@ impl RunCell {
             .map_or(&[][..], |evidence| &evidence.new_tests);
         new.iter()
             .chain(self.failed_tests.iter().filter(|test| !new.contains(test)))
+    }
+
+    /// "proved" or "unproved", for a build that passed.
+    pub fn proof(&self) -> Option<&'static str> {
+        self.proved
+            .map(|is_proved| if is_proved { "proved" } else { "unproved" })
     }
 
     /// What the cell says of its architectures.

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-pub use weft_model::Verdict;
+pub use weft_model::equivalence::ArtifactDigests;
+pub use weft_model::kernels::BuiltKernel;
 use weft_model::words;
-use weft_pipelines::{Cell, CellId, Version};
+pub use weft_model::{KernelId, Verdict};
+use weft_pipelines::{Cell, CellId, Spec, Version};
 
 use crate::{AttemptId, Gpu, Machine, RepoId, RepoName, RunId, RunnerId, Sha};
 
@@ -14,6 +16,23 @@ use crate::{AttemptId, Gpu, Machine, RepoId, RepoName, RunId, RunnerId, Sha};
 pub const MAX_LOG_CHUNK: usize = 1 << 20;
 /// The most bytes of one attempt's log that the server keeps.
 pub const MAX_LOG: u64 = 2 << 30;
+
+/// Rises whenever a cell can ask for something that an earlier worker would overlook.
+pub const PROTOCOL: u32 = 1;
+
+/// The least [`PROTOCOL`] of a worker that obeys all of a spec.
+pub fn protocol_for(spec: &Spec) -> u32 {
+    u32::from(
+        spec.gets_only_files() || !spec.binaries().is_empty() || !spec.need_artifacts.is_empty(),
+    )
+}
+
+/// The most kernels of one attempt that are compared with the base.
+pub const MAX_KERNELS: usize = 500_000;
+/// The most kernels in one request.
+pub const MAX_KERNEL_BATCH: usize = 5000;
+/// The most bytes of an attempt's [`ArtifactDigests`], as JSON.
+pub const MAX_DIGEST_BYTES: usize = 16 << 20;
 
 /// The most warnings of one attempt.
 pub const MAX_WARNINGS: usize = 10;

@@ -1,4 +1,4 @@
-//! Frees what old runs hold: first their logs and artifacts, later their passed and skipped tests.
+//! Frees what old runs hold: first their logs and artifacts, later their passed and skipped tests and their kernels.
 //!
 //! Verdicts, failed tests, approvals and waivers stay. Release evidence loses only its artifacts.
 
@@ -7,6 +7,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use weft_protocol::{AttemptId, RepoId, RunId, Sha, Timestamp};
 
+use crate::analysis::drop_unused_kernels;
 use crate::mirrors::drop_made_commit;
 use crate::platform::Platform;
 use crate::platform::error::Result;
@@ -51,13 +52,14 @@ pub(crate) async fn sweep(platform: &Platform) -> Result<Next> {
                 match stage {
                     Swept::Blobs => drop_blobs(platform, &run, now - keep).await?,
                     Swept::Tests if run.evidence => {}
-                    Swept::Tests => drop_tests(platform, run.id).await?,
+                    Swept::Tests => drop_details(platform, run.id).await?,
                 }
                 runs::mark_swept(&platform.db, run.id, stage, now - keep).await?;
             }
         }
     }
     drop_merges(platform, now - platform.settings.keep_logs).await?;
+    drop_unused_kernels(platform, now - platform.settings.keep_tests).await?;
     Ok(Next::At(now + EVERY))
 }
 
@@ -104,7 +106,11 @@ async fn drop_blobs(platform: &Platform, run: &OldRun, before: Timestamp) -> Res
     runs::forget_blobs(&platform.db, &ids, !run.evidence).await
 }
 
-async fn drop_tests(platform: &Platform, run: RunId) -> Result<()> {
+/// Drops a run's passed and skipped tests, and its kernels' changes.
+async fn drop_details(platform: &Platform, run: RunId) -> Result<()> {
+    sqlx::query!("delete from kernel_changes where run_id = $1", run.0)
+        .execute(&platform.db)
+        .await?;
     loop {
         let dropped = sqlx::query!(
             "delete from test_results where ctid = any(array(

@@ -138,6 +138,9 @@ impl Modules {
             runs::Event::PlannedForRelease { repo, run } => {
                 picks::on_plan(services, repo, run).await
             }
+            runs::Event::ComparisonWanted { run, .. } => {
+                planning::compare_inputs(services, run, history).await
+            }
             runs::Event::GateChanged { repo, commit, .. } => {
                 github::report(&self.github, repo, &commit, history).await
             }

@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 
 /// The tables that only `runs/store` may write.
 const RUN_TABLES: &str =
-    "runs|cells|ready|attempts|waivers|need_groups|cell_need_groups|failed_inputs";
+    "runs|cells|ready|attempts|waivers|need_groups|cell_need_groups|failed_inputs|cell_inputs";
 
 struct Source {
     /// From `src`.

@@ -43,6 +43,11 @@ pub fn run(run: RunId) -> String {
     format!("/runs/{run}")
 }
 
+/// The kernels of a run's builds, or of one of them.
+pub fn kernels(run: RunId, cell: Option<&CellId>) -> String {
+    with_query(&format!("/runs/{run}/kernels"), [("cell", cell)])
+}
+
 pub fn cell(run: RunId, cell: &CellId) -> String {
     format!("/runs/{run}/cells/{}", tail(cell.as_str()))
 }

@@ -52,6 +52,8 @@ pub struct HostConfig {
     pub private_files: Vec<PathBuf>,
     /// Globs of the worker's variables that jobs inherit, beside the usual few.
     pub pass_env: Vec<String>,
+    /// Jobs whose builds should repeat see their workspace at the fixed path, where this machine can show it there.
+    pub fixed_path: bool,
     pub max_log: u64,
     pub max_cache: u64,
     /// With less disk than this the worker takes no jobs; by default 1 GiB, or 5% of a smaller disk.
@@ -74,6 +76,7 @@ impl Default for HostConfig {
             sandbox_read: Vec::new(),
             private_files: Vec::new(),
             pass_env: Vec::new(),
+            fixed_path: true,
             max_log: 256 << 20,
             max_cache: 20 << 30,
             min_free: None,

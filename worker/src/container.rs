@@ -35,6 +35,8 @@ pub(crate) struct Container<'a> {
     pub env: BTreeMap<String, String>,
     pub secrets: &'a BTreeMap<String, String>,
     pub workspace: &'a Path,
+    /// Where the workspace is in the container.
+    pub seen_as: &'a Path,
     pub control: &'a Path,
     pub read: Vec<PathBuf>,
     pub gpus: &'a [Device],
@@ -97,7 +99,7 @@ impl Engine {
                 .map(|word| (*word).into())
                 .collect()
         };
-        let workspace = files::text(job.workspace);
+        let workspace = files::text(job.seen_as);
         let mut argv = command(&[
             "run",
             "--rm",
@@ -120,10 +122,12 @@ impl Engine {
             "--entrypoint=/bin/sh".to_owned(),
             format!("--workdir={workspace}"),
         ]);
-        let writable = [job.workspace, job.control]
-            .into_iter()
-            .map(|path| (path, "rw"));
-        for (path, mode) in writable.chain(job.read.iter().map(|path| (path.as_path(), "ro"))) {
+        argv.push(format!(
+            "--volume={}:{workspace}:rw",
+            job.workspace.display()
+        ));
+        let readable = job.read.iter().map(|path| (path.as_path(), "ro"));
+        for (path, mode) in readable.chain([(job.control, "rw")]) {
             argv.push(format!("--volume={0}:{0}:{mode}", path.display()));
         }
         if job.fork {
@@ -182,6 +186,7 @@ impl Engine {
             argv,
             env,
             folder: job.control.into(),
+            at_fixed_path: false,
             remote: Some(remote),
         }
     }
@@ -289,6 +294,7 @@ mod tests {
             env: [("DOCKER_HOST".to_owned(), "elsewhere".to_owned())].into(),
             secrets: &[("LD_PRELOAD".to_owned(), "correct-horse".to_owned())].into(),
             workspace: Path::new("/work"),
+            seen_as: Path::new("/work"),
             control: Path::new("/control"),
             read: Vec::new(),
             gpus: &[],

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use futures::future::join_all;
-use tokio::sync::watch;
+use tokio::sync::{OnceCell, watch};
 use weft_pipelines::{Cpu, catalog};
 use weft_protocol::{Gpu, Machine, Toolkit};
 
@@ -18,8 +18,9 @@ use crate::detect::{Device, Inventory, Reading};
 use crate::files::{Layout, Storage};
 use crate::health::{self, Health, Sickness};
 use crate::job::Slots;
+use crate::keeper::{Keeper, Launch};
 use crate::sandbox::Sandbox;
-use crate::{blocking, files, keeper};
+use crate::{blocking, files, fixed_path, keeper};
 
 /// A driver frees a process's memory a little after the process has gone.
 const MEMORY_SETTLES: Duration = Duration::from_secs(5);
@@ -36,6 +37,8 @@ pub(crate) struct Host {
     pub inherited: Vec<(String, String)>,
     /// Its watchers hear only of what changes the machine's offer.
     pub condition: watch::Sender<Condition>,
+    /// Whether a job on the host can have a mount namespace. It is tried when first needed.
+    can_mount: OnceCell<bool>,
     cpu: Cpu,
     _lock: File,
 }
@@ -98,6 +101,7 @@ impl Host {
             slots: Slots::new(Layout(&data_dir).slots()),
             inherited: crate::job::inherited(&config.pass_env),
             condition: watch::Sender::default(),
+            can_mount: OnceCell::new(),
             _lock: lock,
             config,
             data_dir,
@@ -152,7 +156,22 @@ impl Host {
             sandbox: self.sandbox.is_some(),
             paused: condition.disk_full.clone(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
+            protocol: weft_protocol::worker::PROTOCOL,
         }
+    }
+
+    /// Whether a job with no container or sandbox can see its workspace at the fixed path now.
+    pub(crate) async fn offers_fixed_path(&self) -> bool {
+        let trial = async || {
+            let launch = Launch {
+                argv: ["/bin/sh", "-c", ":"].map(String::from).into(),
+                folder: self.data_dir.clone(),
+                at_fixed_path: true,
+                ..Launch::default()
+            };
+            Keeper::succeeds(&self.config.program, launch).await
+        };
+        fixed_path::prepare() && matches!(self.can_mount.get_or_try_init(trial).await, Ok(true))
     }
 
     /// Reads the GPUs, and quarantines or releases them.

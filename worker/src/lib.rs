@@ -11,6 +11,7 @@ mod container;
 mod detect;
 mod doctor;
 mod files;
+mod fixed_path;
 mod health;
 mod host;
 mod job;

@@ -11,6 +11,7 @@ use weft_protocol::TestResult;
 use weft_protocol::worker::Outcome;
 
 use crate::detect::Device;
+use crate::files::{Place, unpacking};
 use crate::host::{FolderInUse, Host};
 use crate::job::{Execution, Fault, Job, Log, Origin, Wanted};
 use crate::report::Reach;
@@ -153,11 +154,11 @@ impl LocalRun {
             stop: &stop.at_once,
         };
         let (done, ()) = tokio::join!(execution.run(&mut slot, log), follow);
-        if let Some(archive) = done.artifacts {
+        if let Some(packed) = done.artifacts {
             let kept = slot
                 .folder
                 .with_file_name(files::name_for([cell.id.as_str()]));
-            fs::rename(archive, &kept)?;
+            fs::rename(packed.archive, &kept)?;
             self.artifacts.insert(cell.id.clone(), kept);
         }
         self.host.slots.give_back(slot, &self.host.storage).await;
@@ -175,7 +176,13 @@ impl LocalRun {
     ) -> anyhow::Result<()> {
         let unpack = |archive: &PathBuf| {
             fs::create_dir_all(folder)?;
-            files::artifacts::unpack(archive, &folder.canonicalize()?, &mut Default::default())
+            unpacking::unpack(
+                archive,
+                Place::at(&folder.canonicalize()?),
+                None,
+                &mut Default::default(),
+            )
+            .map(drop)
         };
         let unpacked = cells
             .filter_map(|cell| self.artifacts.get(cell))

@@ -1,12 +1,12 @@
 //! `weft show`.
 
-use weft_protocol::{PickReport, Run, RunEvent, RunId};
+use weft_protocol::{KernelQuery, PickReport, Run, RunEvent, RunId};
 
 use crate::connection::Connection;
 use crate::exit::{Exit, Failure};
-use crate::output::Format;
 use crate::output::pick::PickText;
 use crate::output::run::{Report, cell_table};
+use crate::output::{Format, kernels};
 use crate::progress;
 
 /// Show a run: what happened, on which architectures, and why
@@ -17,7 +17,8 @@ The run of a pick exits as `weft pick` does.
 
 Examples:
   weft show 7 --wait
-  weft show 7 --list")]
+  weft show 7 --list
+  weft show 7 --kernels")]
 pub(crate) struct Args {
     /// Its number, from `weft runs`
     run: RunId,
@@ -27,6 +28,9 @@ pub(crate) struct Args {
     /// List every cell with its reason, skipped ones too
     #[arg(long, alias = "cells")]
     list: bool,
+    /// List only what became of the kernels: of every build, or of this cell
+    #[arg(long, value_name = "CELL", num_args = 0..=1, conflicts_with = "list")]
+    kernels: Option<Option<String>>,
     #[command(flatten)]
     server: Connection,
     #[command(flatten)]
@@ -38,6 +42,14 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let mut run = client.run(args.run).await?;
     if args.wait && !run.head.status.is_finished() {
         run = progress::wait(&client, args.run).await?;
+    }
+    if let Some(cell) = args.kernels {
+        let builds = client.kernels(args.run, &KernelQuery { cell }).await?;
+        args.format.show(&builds, |builds| match builds.as_slice() {
+            [] => "No kernels were compared. That happens when a run ends, for each cell that passed with `binaries`.\n".to_owned(),
+            builds => kernels::of_cells(args.run, builds).trim_start().to_owned(),
+        })?;
+        return Ok(Exit::from(&run));
     }
     let is_pick = run.head.event == RunEvent::Pick;
     let mut pick = if is_pick || run.head.pr.is_some() {
@@ -58,7 +70,12 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         };
         let pick = pick
             .as_ref()
-            .map(|pick| format!("\n{}", PickText(pick)))
+            .map(|pick| {
+                // The run's report has listed its kernels.
+                let mut pick = pick.clone();
+                pick.comparison.kernels.clear();
+                format!("\n{}", PickText(&pick))
+            })
             .unwrap_or_default();
         format!("{}{cells}{pick}", Report(run))
     })?;

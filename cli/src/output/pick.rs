@@ -74,6 +74,9 @@ fn write_findings(f: &mut fmt::Formatter, report: &PickReport) -> fmt::Result {
         )?;
     }
     write_comparison(f, report)?;
+    if let Some(run) = report.run {
+        f.write_str(&super::kernels::of_cells(run, &report.comparison.kernels))?;
+    }
     if let Some(pull) = &report.pull_request {
         writeln!(f, "\nPull request #{}: {}", pull.number, Text(&pull.url))?;
     }

@@ -95,7 +95,11 @@ fn row(arch: &ArchSupport) -> [String; 4] {
     };
     [
         Text(&arch.arch).to_string(),
-        paint(style, words(arch.state)),
+        paint(style, words(arch.state))
+            + &arch
+                .proof()
+                .map(|word| format!(", {word}"))
+                .unwrap_or_default(),
         toolkits + &ran_on(&arch.ran_on) + declared(arch.declared),
         Text(&arch.why).to_string(),
     ]

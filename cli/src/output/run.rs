@@ -5,16 +5,19 @@ use std::fmt;
 
 use anstyle::Style;
 use itertools::Itertools;
-use weft_protocol::{CellStatus, Changed, Run, RunCell, RunStatus, RunSummary};
+use weft_pipelines::text::some_of;
+use weft_protocol::{CellKernels, CellStatus, Changed, Run, RunCell, RunStatus, RunSummary};
 
 use super::findings::Findings;
 use super::grid::{Grid, Mark};
 use super::list::write_warnings;
 use super::style::{BAD, BOLD, BUSY, DIM, GOOD, WARN, paint};
-use super::{Lines, Table, Text, count, declared, span, words};
+use super::{Lines, Table, Text, count, declared, kernels, span, words};
 
 /// Beyond this, the grid says enough.
 const MOST_EXPLAINED: usize = 20;
+/// The most cells whose kernels are listed.
+const MOST_BUILDS: usize = 4;
 
 /// The summary sentence, the grid, and why each cell that has not passed stands as it does.
 pub(crate) struct Report<'a>(pub &'a Run);
@@ -55,6 +58,7 @@ impl fmt::Display for Report<'_> {
         if !cells.is_empty() {
             write_grid(f, self.0)?;
             write_reasons(f, self.0)?;
+            write_builds(f, self.0)?;
         }
         let declared: BTreeSet<_> = cells
             .iter()
@@ -119,6 +123,7 @@ fn write_reasons(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
                 || cell.finding.is_some()
                 || !cell.warnings.is_empty()
                 || !cell.ran_on.is_empty()
+                || cell.not_reused.is_some()
         })
         .collect();
     notable.sort_by_key(|cell| (urgency(cell.status).unwrap_or(u8::MAX), cell.finding));
@@ -153,6 +158,49 @@ fn write_reasons(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
                 DIM,
                 format!("Its output: weft logs {} {}", run.head.id, Text(&id))
             )
+        )?;
+    }
+    Ok(())
+}
+
+/// Which builds are proved, which cells were reused, and what became of the kernels.
+fn write_builds(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
+    let ids = |is_wanted: fn(&RunCell) -> bool| {
+        let cells = run.cells.iter().filter(|cell| is_wanted(cell));
+        some_of(cells.map(|cell| Text(cell.cell.id.as_str())))
+    };
+    let lists = [
+        (
+            "Proved by their binaries",
+            ids(|cell| cell.proved == Some(true)),
+        ),
+        (
+            "Unproved, for lack of `binaries`",
+            ids(|cell| cell.proved == Some(false)),
+        ),
+        (
+            "Reused, and not run again",
+            ids(|cell| cell.reused_from.is_some()),
+        ),
+    ];
+    let lines = lists.iter().filter(|(_, ids)| !ids.is_empty());
+    let lines = lines
+        .map(|(title, ids)| format!("{title}: {ids}"))
+        .join("\n");
+    if !lines.is_empty() {
+        writeln!(f, "\n{}", paint(DIM, lines))?;
+    }
+    let changed = CellKernels::of_changed(&run.cells);
+    f.write_str(&kernels::of_cells(
+        run.head.id,
+        &changed[..changed.len().min(MOST_BUILDS)],
+    ))?;
+    if changed.len() > MOST_BUILDS {
+        let more = count(changed.len() - MOST_BUILDS, "more cell");
+        writeln!(
+            f,
+            "\nKernels changed in {more}; see `weft show {} --kernels`",
+            run.head.id
         )?;
     }
     Ok(())

@@ -34,8 +34,8 @@ pub fn may_become(from: CellStatus, to: CellStatus) -> bool {
         Waiting => from != Waiting,
         Queued | Blocked => from == Waiting,
         Running | NoRunner => from == Queued,
-        // A waiting cell passes only as it is added, by reusing a pass.
-        Passed => matches!(from, Running | Waiting),
+        // A cell that is not running passes only by reusing a pass: as it is added, or once its needs have ended.
+        Passed => !from.is_finished(),
         Failed | TimedOut => from == Running,
         Errored | Cancelled => !from.is_finished(),
         Waived => from != Passed,

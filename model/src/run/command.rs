@@ -1,10 +1,10 @@
 //! All that can happen to a run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use weft_pipelines::CellId;
 
-use super::{InputsVersion, NewPlan};
+use super::{EarlierPass, InputsVersion, NewPlan};
 use crate::{Cancellation, Problem, Verdict, Waiver};
 
 /// Something that happens to a run. One that comes late or twice does no harm.
@@ -38,6 +38,8 @@ pub enum Command {
     Cancel(Cancellation),
     /// Cancels a run for good.
     Supersede(Cancellation),
+    /// These queued cells, which have `reuse: inputs`, have passed before on equivalent inputs.
+    PassesFound(BTreeMap<CellId, EarlierPass>),
     /// Runners have taken these queued cells.
     AttemptsStarted(BTreeSet<CellId>),
     AttemptsEnded(Vec<AttemptEnd>),

@@ -149,6 +149,7 @@ impl Step<'_> {
             Command::Waive(named, waiver) => self.waive(named, waiver)?,
             Command::Cancel(why) => self.cancel(why),
             Command::Supersede(why) => self.supersede(why),
+            Command::PassesFound(passes) => self.reuse_by_inputs(&passes),
             Command::AttemptsStarted(cells) => self.start_attempts(&cells),
             Command::AttemptsEnded(ends) => ends.into_iter().for_each(|end| self.end_attempt(end)),
             Command::NeedsLost { cell } => self.wait_for_lost_needs(&cell),

@@ -103,6 +103,11 @@ impl Trial {
                     .filter(|end| end.verdict == Verdict::Passed && was_running(&end.cell));
                 self.earned.extend(passes.map(|end| end.cell.clone()));
             }
+            Command::PassesFound(passes) => {
+                let was_queued = |id: &&CellId| status_in(before, id) == Some(CellStatus::Queued);
+                self.earned
+                    .extend(passes.keys().filter(was_queued).cloned());
+            }
             Command::Waive(named, _) => self.waived.extend(named.ids.iter().cloned()),
             _ => {}
         }

@@ -1,6 +1,7 @@
-//! Takes in a plan. Cells that it leaves as they were carry over, running ones too.
+//! Takes in a plan, and the earlier passes that stand for its cells. Cells that a plan leaves as they were carry over,
+//! running ones too.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use weft_pipelines::CellId;
 
@@ -142,19 +143,40 @@ impl Step<'_> {
             },
         );
         match (cell.earlier_pass, cell.waiver) {
-            (Some(EarlierPass { run, declared, .. }), _) if can_reuse => {
-                self.move_cell(
-                    place,
-                    CellStatus::Passed,
-                    Some(Reason::Reused { run, declared }),
-                );
-                self.run.cells[place].declared_gpu = declared && cell.uses_gpus;
-            }
+            (Some(pass), _) if can_reuse => self.reuse(place, pass, false),
             (_, Some(waiver)) => {
                 self.move_cell(place, CellStatus::Waived, Some(Reason::Waived(waiver)));
             }
             _ => {}
         }
+    }
+
+    /// Passes those of the cells that are still queued.
+    pub(super) fn reuse_by_inputs(&mut self, passes: &BTreeMap<CellId, EarlierPass>) {
+        for place in self.places(|cell| cell.status == CellStatus::Queued) {
+            if let Some(pass) = passes.get(&self.run.cells[place].id) {
+                self.reuse(place, *pass, true);
+            }
+        }
+    }
+
+    fn reuse(
+        &mut self,
+        place: usize,
+        EarlierPass { run, declared, .. }: EarlierPass,
+        by_inputs: bool,
+    ) {
+        self.move_cell(
+            place,
+            CellStatus::Passed,
+            Some(Reason::Reused {
+                run,
+                declared,
+                by_inputs,
+            }),
+        );
+        let cell = &mut self.run.cells[place];
+        cell.declared_gpu = declared && cell.uses_gpus;
     }
 
     /// Takes the unfinished cells out of the plan, so that the next plan adds them afresh.

@@ -7,10 +7,10 @@ use proptest::sample::Index;
 use weft_pipelines::CellId;
 
 use super::{
-    AttemptEnd, CellState, Command, InputsVersion, NamedCells, NeedGroup, NewPlan, PlanState,
-    PlannedCell, Run,
+    AttemptEnd, CellState, Command, EarlierPass, InputsVersion, NamedCells, NeedGroup, NewPlan,
+    PlanState, PlannedCell, Run,
 };
-use crate::{Cancellation, CellStatus, Problem, Verdict, Waiver};
+use crate::{AttemptId, Cancellation, CellStatus, Problem, Verdict, Waiver};
 
 const MOST_CELLS: usize = 7;
 
@@ -47,6 +47,8 @@ pub enum Happening {
     Waive(Index),
     Cancel,
     Supersede,
+    /// A queued cell turns out to have passed before.
+    PassFound(Index),
     /// Runners take every queued cell, or one.
     Start(Option<Index>),
     End(Index, Verdict),
@@ -67,23 +69,24 @@ fn happening() -> impl Strategy<Value = Happening> {
         Passed, Passed, Failed, Failed, TimedOut, Errored, Errored, HandedBack,
     ]);
     prop_oneof![
-        12 => plan(),
-        1 => Just(Happening::PlanFails),
-        6 => Just(Happening::InputsChange),
-        4 => any::<Option<Index>>().prop_map(Happening::Outage),
-        1 => any::<Index>().prop_map(Happening::OutageEnds),
-        4 => Just(Happening::Approve),
-        8 => any::<Option<Index>>().prop_map(Happening::Retry),
-        1 => Just(Happening::RetryEveryCell),
-        4 => any::<Index>().prop_map(Happening::Waive),
-        2 => Just(Happening::Cancel),
-        1 => Just(Happening::Supersede),
-        30 => any::<Option<Index>>().prop_map(Happening::Start),
-        20 => (any::<Index>(), verdict).prop_map(|(cell, verdict)| Happening::End(cell, verdict)),
-        15 => Just(Happening::AllPass),
-        3 => any::<Index>().prop_map(Happening::NeedsLost),
-        2 => any::<Index>().prop_map(Happening::NoRunner),
-    ]
+            12 => plan(),
+            1 => Just(Happening::PlanFails),
+            6 => Just(Happening::InputsChange),
+            4 => any::<Option<Index>>().prop_map(Happening::Outage),
+            1 => any::<Index>().prop_map(Happening::OutageEnds),
+            4 => Just(Happening::Approve),
+            8 => any::<Option<Index>>().prop_map(Happening::Retry),
+            1 => Just(Happening::RetryEveryCell),
+            4 => any::<Index>().prop_map(Happening::Waive),
+            2 => Just(Happening::Cancel),
+            1 => Just(Happening::Supersede),
+            4 => any::<Index>().prop_map(Happening::PassFound),
+    30 => any::<Option<Index>>().prop_map(Happening::Start),
+            20 => (any::<Index>(), verdict).prop_map(|(cell, verdict)| Happening::End(cell, verdict)),
+            15 => Just(Happening::AllPass),
+            3 => any::<Index>().prop_map(Happening::NeedsLost),
+            2 => any::<Index>().prop_map(Happening::NoRunner),
+        ]
 }
 
 /// Plans are drawn from few shapes, so that a new plan often keeps cells of the last.
@@ -182,6 +185,14 @@ impl Scene {
             ),
             Happening::Cancel => Command::Cancel(Cancellation::By("a".into())),
             Happening::Supersede => Command::Supersede(Cancellation::Closed),
+            Happening::PassFound(pick) => {
+                let pass = EarlierPass {
+                    run: self.run.head.id,
+                    attempt: AttemptId(0),
+                    declared: false,
+                };
+                Command::PassesFound([(queued(pick), pass)].into())
+            }
             Happening::Start(None) => Command::AttemptsStarted(self.ids(CellStatus::Queued)),
             Happening::Start(Some(pick)) => Command::AttemptsStarted([queued(pick)].into()),
             Happening::End(pick, verdict) => {

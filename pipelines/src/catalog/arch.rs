@@ -1,5 +1,7 @@
 //! An architecture's name, and what follows from it.
 
+use itertools::Itertools;
+
 use super::data::{self, Architecture, Capability};
 use crate::{Vendor, Version};
 
@@ -143,6 +145,26 @@ impl Arch {
             .iter()
             .filter(is_later_in_family);
         chips.map(|chip| chip.name.clone()).collect()
+    }
+
+    /// Whether code that was compiled for `built` is code for this architecture: for the same chip, or for a family
+    /// that has it, and with every feature that this one asks for.
+    pub(crate) fn is_served_by(&self, built: &Self) -> bool {
+        let built_others = built.other_chips();
+        let covers =
+            |chip: &str| built.chip() == chip || built_others.iter().any(|other| other == chip);
+        let has_features = match self.vendor {
+            Vendor::Nvidia => self.suffix().is_empty() || self.suffix() == built.suffix(),
+            // Code that is silent on a feature runs with it on or off.
+            _ => {
+                let features = self.suffix().split(':').chain(built.suffix().split(':'));
+                let settings = features.unique();
+                settings
+                    .map(|setting| setting.trim_end_matches(['+', '-']))
+                    .all_unique()
+            }
+        };
+        self.vendor == built.vendor && has_features && covers(self.chip())
     }
 
     /// The 90 of `sm_90a`.

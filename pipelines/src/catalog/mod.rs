@@ -74,6 +74,13 @@ pub fn runs_on(vendor: Vendor, arch: &str, gpu_chip: &str) -> bool {
             .any(|other| other == gpu_chip)
 }
 
+/// Whether code that was compiled for `built` counts as a build for `arch`: `sm_90a` does for `sm_90`, and
+/// `gfx11-generic` for `gfx1100`. That older code would merely run there, as `sm_80` does on `sm_86`, is not enough.
+pub fn is_build_for(vendor: Vendor, arch: &str, built: &str) -> bool {
+    let both = Arch::parse_for(vendor, arch).zip(Arch::parse_for(vendor, built));
+    both.is_some_and(|(arch, built)| arch.is_served_by(&built))
+}
+
 /// A key that sorts architectures by vendor, then as the catalog lists their chips, so that `sm_90a` follows `sm_90`.
 /// Names that the catalog lacks come next, and `None` comes last.
 pub fn arch_order(vendor: Option<Vendor>, arch: Option<&str>) -> impl Ord + use<> {

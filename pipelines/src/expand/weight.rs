@@ -33,8 +33,20 @@ pub(super) fn check(definition: &Definition, report: &mut Diagnostics) -> Option
         )
     };
     let layer = |it: &Settings| {
-        let lists = [&it.run, &it.secrets, &it.artifacts, &it.reports, &it.cache]
+        let of_checkout = it.checkout.iter().flatten().map(|checkout| &checkout.paths);
+        let of_needs = it.needs.iter().flatten().map(|need| &need.artifacts);
+        let lists = [
+            &it.run,
+            &it.secrets,
+            &it.artifacts,
+            &it.binaries,
+            &it.reports,
+            &it.cache,
+        ];
+        let lists = lists
             .into_iter()
+            .chain(of_checkout)
+            .chain(of_needs)
             .flatten()
             .flatten();
         let singles = [&it.shell, &it.os, &it.cpu].into_iter().flatten();

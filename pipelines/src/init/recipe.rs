@@ -160,6 +160,11 @@ impl<'a> Recipe<'a> {
         }
     }
 
+    /// The folder in which the build leaves its GPU code. A Makefile may put it anywhere.
+    pub(super) fn binaries(&self) -> &'static str {
+        self.artifacts().unwrap_or(".")
+    }
+
     pub(super) fn test(&self) -> Option<Test> {
         match self.tool?.0 {
             Tool::CMake => self

@@ -173,6 +173,10 @@ fn build_job(survey: &Survey, targets: &[FoundTarget], recipe: &Recipe<'_>) -> S
     if survey.has_submodules {
         text += "    checkout: {submodules: true}\n";
     }
+    if !targets.is_empty() {
+        text += "    # The cell fails unless a kernel for its architecture is in here.\n";
+        text += &format!("    binaries: [{}]\n", recipe.binaries());
+    }
     if let Some(folder) = recipe.artifacts().filter(|_| recipe.test().is_some()) {
         text += &format!("    artifacts: [{folder}]\n");
     }

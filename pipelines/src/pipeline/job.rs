@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Env, Template, WhenId};
 use crate::diagnostic::Mark;
 use crate::yaml::Node;
-use crate::{Checkout, Reuse, Selector};
+use crate::{Reuse, Selector};
 
 #[derive(Debug)]
 pub(crate) struct Job {
@@ -68,7 +68,16 @@ pub(crate) struct Settings {
     pub(crate) artifacts: Option<Vec<Template>>,
     pub(crate) reports: Option<Vec<Template>>,
     pub(crate) cache: Option<Vec<Template>>,
-    pub(crate) checkout: Option<Option<Checkout>>,
+    pub(crate) binaries: Option<Vec<Template>>,
+    /// The inner `None` is `checkout: false`.
+    pub(crate) checkout: Option<Option<CheckoutTemplate>>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct CheckoutTemplate {
+    pub(crate) submodules: bool,
+    pub(crate) lfs: bool,
+    pub(crate) paths: Option<Vec<Template>>,
 }
 
 #[derive(Debug)]
@@ -77,6 +86,8 @@ pub(crate) struct Need {
     pub(crate) job: String,
     /// Replaces the agreement on shared axes.
     pub(crate) cells: Option<Selector>,
+    /// The only ones of that job's artifacts that are wanted.
+    pub(crate) artifacts: Option<Vec<Template>>,
 }
 
 #[derive(Debug)]
@@ -93,6 +104,12 @@ impl Job {
     /// The job's own settings, then those of each override.
     pub(crate) fn all_settings(&self) -> impl Iterator<Item = &Settings> {
         std::iter::once(&self.settings).chain(self.overrides.iter().map(|layer| &layer.settings))
+    }
+
+    /// Whether any of its cells may have `reuse: inputs`.
+    pub(crate) fn reuses_by_inputs(&self) -> bool {
+        self.all_settings()
+            .any(|settings| settings.reuse == Some(Reuse::Inputs))
     }
 
     pub(crate) fn all_needs(&self) -> impl Iterator<Item = &Need> {

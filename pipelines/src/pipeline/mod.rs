@@ -6,11 +6,11 @@ mod rules;
 mod template;
 mod triggers;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use chrono::NaiveDate;
-pub(crate) use job::{ImageTemplate, Job, Need, Override, Per, Row, Settings};
+pub(crate) use job::{CheckoutTemplate, ImageTemplate, Job, Need, Override, Per, Row, Settings};
 pub use release::{BranchTarget, Expired};
 pub(crate) use rules::{Clause, Feature, Guard, Unsupported, When, WhenId, WorkaroundRule};
 pub(crate) use template::{Env, Placeholder, Template};
@@ -117,6 +117,9 @@ impl Pipeline {
         let mut report = definition.report.clone();
         lint::expired_workarounds(&definition, today, &mut report);
         lint::guard_on_gpus(&definition, &mut report);
+        lint::unproved_guards(&definition, &mut report);
+        lint::reuse_by_inputs(&definition, &mut report);
+        lint::lenient_shells(&definition, &mut report);
         if let Some(files) = files {
             lint::paths(&definition, files, &mut report);
         }
@@ -164,6 +167,19 @@ impl Pipeline {
 }
 
 impl Definition {
+    /// For each job, whether one with `reuse: inputs` needs it, directly or through others.
+    pub(crate) fn repeatable_jobs(&self) -> Vec<bool> {
+        let mut needed: HashSet<&str> = HashSet::new();
+        // A job comes after its needs, so one pass from the end reaches them all.
+        for job in self.jobs.iter().rev() {
+            if job.reuses_by_inputs() || needed.contains(job.name.as_str()) {
+                needed.extend(job.all_needs().map(|need| need.job.as_str()));
+            }
+        }
+        let jobs = self.jobs.iter();
+        jobs.map(|job| needed.contains(job.name.as_str())).collect()
+    }
+
     pub(crate) fn watches_pushes_to(&self, branch: &str, default_branch: &str) -> bool {
         match &self.triggers.push_branches {
             Some(branches) => branches.matches(branch),

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::{Runnable, environment};
 use crate::cell::DEFAULT_TIMEOUT_SECS;
-use crate::pipeline::{Per, Placeholder, Settings, Template};
+use crate::pipeline::{CheckoutTemplate, CudaOutput, Per, Placeholder, Settings, Template};
 use crate::text::some_of;
 use crate::{ArchFacts, Cell, CellId, Checkout, Image, SkipKind, Skipped, Spec};
 
@@ -26,6 +26,7 @@ impl Runnable<'_> {
             build_only: definition.arch_of(target).build_only,
             newest_toolkit: definition.targets[target].newest,
             oldest_toolkit: definition.targets[target].oldest,
+            ptx_only: definition.arch_of(target).output == CudaOutput::Ptx,
         };
         let workarounds = state
             .workarounds
@@ -137,14 +138,23 @@ impl Runnable<'_> {
         let one = |key: fn(&Settings) -> Option<&Template>| {
             definition.setting(unit, key).and_then(filled)
         };
+        let all_filled =
+            |templates: &Vec<Template>| templates.iter().filter_map(filled).collect_vec();
         let list = |key: fn(&Settings) -> Option<&Vec<Template>>| {
             definition
                 .setting(unit, key)
-                .into_iter()
-                .flatten()
-                .filter_map(filled)
-                .collect()
+                .map(all_filled)
+                .unwrap_or_default()
         };
+        let checkout = |written: &CheckoutTemplate| Checkout {
+            submodules: written.submodules,
+            lfs: written.lfs,
+            paths: written.paths.as_ref().map(all_filled),
+        };
+        let need_artifacts = definition
+            .needs_of(unit)
+            .iter()
+            .filter_map(|need| Some((need.job.clone(), all_filled(need.artifacts.as_ref()?))));
 
         let mut env = environment::of_cell(
             &definition.jobs[unit.job].name,
@@ -209,9 +219,15 @@ impl Runnable<'_> {
             artifacts: list(|it| it.artifacts.as_ref()),
             reports: list(|it| it.reports.as_ref()),
             cache: list(|it| it.cache.as_ref()),
-            checkout: definition
-                .setting(unit, |it| it.checkout)
-                .unwrap_or(Some(Checkout::default())),
+            checkout: match definition.setting(unit, |settings| settings.checkout.as_ref()) {
+                Some(written) => written.as_ref().map(checkout),
+                None => Some(Checkout::default()),
+            },
+            binary_paths: definition
+                .setting(unit, |settings| settings.binaries.as_ref())
+                .map(all_filled),
+            need_artifacts: need_artifacts.collect(),
+            repeatable: self.repeatable_jobs[unit.job],
         }
     }
 }

@@ -12,6 +12,8 @@ pub(super) struct Runnable<'a> {
     pub(super) context: &'a Context,
     /// One for each unit.
     pub(super) states: Vec<UnitState>,
+    /// [`Definition::repeatable_jobs`].
+    pub(super) repeatable_jobs: Vec<bool>,
 }
 
 #[derive(Default)]
@@ -93,6 +95,7 @@ impl<'a> Runnable<'a> {
             definition,
             context,
             states: Vec::with_capacity(definition.units.len()),
+            repeatable_jobs: definition.repeatable_jobs(),
         };
         for unit in &definition.units {
             let mut state = UnitState::default();

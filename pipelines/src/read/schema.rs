@@ -130,10 +130,15 @@ fn job() -> Value {
     job
 }
 
-fn settings() -> [Key; 23] {
+fn settings() -> [Key; 24] {
     let need = [
         ("job", "The job needed", text()),
         ("cells", "Replaces the agreement on shared axes", texts()),
+        (
+            "artifacts",
+            "The only ones of its artifacts to get",
+            texts(),
+        ),
     ];
     let checkout = [
         (
@@ -142,6 +147,11 @@ fn settings() -> [Key; 23] {
             either(flag(), one_of(&["recursive"])),
         ),
         ("lfs", "Fetch LFS files", flag()),
+        (
+            "paths",
+            "The only files to get, with no .git and none of the run's variables",
+            texts(),
+        ),
     ];
     [
         ("run", "A script, or a list of them", texts()),
@@ -199,8 +209,8 @@ fn settings() -> [Key; 23] {
         ("retries", "Retries of a failed script", number(0)),
         (
             "reuse",
-            "`never` to run even where a pass on the same inputs exists",
-            one_of(&["auto", "never"]),
+            "`inputs` to reuse a pass on the same files and artifacts, whatever the tree; `never` to always run",
+            one_of(&["auto", "inputs", "never"]),
         ),
         ("optional", "Its failure does not fail the run", flag()),
         (
@@ -208,11 +218,16 @@ fn settings() -> [Key; 23] {
             "Paths to keep, and to give to cells that need this one",
             texts(),
         ),
+        (
+            "binaries",
+            "What it compiles, which must hold a kernel for each of the cell's architectures",
+            texts(),
+        ),
         ("reports", "JUnit XML files", texts()),
         ("cache", "Folders kept on the runner between jobs", texts()),
         (
             "checkout",
-            "`false`, or what else to check out",
+            "`false`, or what to check out",
             either(flag(), object(&[], checkout)),
         ),
     ]

@@ -1,11 +1,15 @@
 //! Reads the keys that a job and its overrides share.
 
-use super::{Reader, Scope};
-use crate::pipeline::{Need, Settings, Template};
-use crate::yaml::Node;
-use crate::{Checkout, Reuse};
+use std::collections::HashMap;
 
-pub(super) const KEYS: [&str; 23] = [
+use super::{Reader, Scope};
+use crate::Reuse;
+use crate::glob::FileFilter;
+use crate::pipeline::{CheckoutTemplate, Need, Settings, Template};
+use crate::text::quoted;
+use crate::yaml::Node;
+
+pub(super) const KEYS: [&str; 24] = [
     "run",
     "shell",
     "requires",
@@ -26,12 +30,13 @@ pub(super) const KEYS: [&str; 23] = [
     "reuse",
     "optional",
     "artifacts",
+    "binaries",
     "reports",
     "cache",
     "checkout",
 ];
-pub(super) const NEED_KEYS: [&str; 2] = ["job", "cells"];
-pub(super) const CHECKOUT_KEYS: [&str; 2] = ["submodules", "lfs"];
+pub(super) const NEED_KEYS: [&str; 3] = ["job", "cells", "artifacts"];
+pub(super) const CHECKOUT_KEYS: [&str; 3] = ["submodules", "lfs", "paths"];
 
 impl Reader {
     pub(super) fn settings(&mut self, map: &Node, job: &str) -> Settings {
@@ -43,12 +48,7 @@ impl Reader {
                 .get("requires")
                 .and_then(|node| self.selector(node, Scope::Requirement(job.to_owned()))),
             gpus: self.number(map, "gpus", 0..=1024),
-            needs: map.get("needs").map(|node| {
-                node.items()
-                    .iter()
-                    .filter_map(|item| self.need(item))
-                    .collect()
-            }),
+            needs: map.get("needs").map(|node| self.needs(node)),
             when: map.get("when").map(|node| self.when(node)),
             shards: self.number(map, "shards", 1..=10_000),
             runs_on: map
@@ -69,6 +69,7 @@ impl Reader {
             reuse: map.get("reuse").and_then(|node| self.reuse(node)),
             optional: self.flag(map, "optional"),
             artifacts: map.get("artifacts").map(|node| self.workspace_paths(node)),
+            binaries: map.get("binaries").map(|node| self.file_patterns(node)),
             reports: map.get("reports").map(|node| self.workspace_paths(node)),
             cache: map.get("cache").map(|node| self.workspace_paths(node)),
             checkout: map.get("checkout").map(|node| self.checkout(node)),
@@ -98,8 +99,51 @@ impl Reader {
         self.choice(
             node,
             "reuse",
-            &[("auto", Reuse::Auto), ("never", Reuse::Never)],
+            &[
+                ("auto", Reuse::Auto),
+                ("inputs", Reuse::Inputs),
+                ("never", Reuse::Never),
+            ],
         )
+    }
+
+    /// Paths and globs in the workspace, which [`FileFilter`] can read.
+    fn file_patterns(&mut self, node: &Node) -> Vec<Template> {
+        let patterns = self.workspace_paths(node);
+        for pattern in &patterns {
+            if let Err(error) = FileFilter::new(&[pattern.render(|_| "X")]) {
+                self.error(
+                    pattern.at,
+                    error.to_string(),
+                    "put a `\\` before a bracket or brace that is part of a name",
+                );
+            }
+        }
+        patterns
+    }
+
+    fn needs(&mut self, node: &Node) -> Vec<Need> {
+        let mut needs = Vec::new();
+        // A job's artifacts are chosen once, whichever of its cells they come from.
+        let mut choices: HashMap<String, Option<&Node>> = HashMap::new();
+        for item in node.items() {
+            let Some(need) = self.need(item) else {
+                continue;
+            };
+            let choice = item.get("artifacts");
+            if *choices.entry(need.job.clone()).or_insert(choice) != choice {
+                self.error(
+                    need.at,
+                    format!(
+                        "{} is needed twice, with different `artifacts`",
+                        quoted(&need.job)
+                    ),
+                    "give both the same list",
+                );
+            }
+            needs.push(need);
+        }
+        needs
     }
 
     fn need(&mut self, node: &Node) -> Option<Need> {
@@ -108,6 +152,7 @@ impl Reader {
                 at: node.at,
                 job: job.to_owned(),
                 cells: None,
+                artifacts: None,
             });
         }
         self.map(node, "a need", &NEED_KEYS).then_some(())?;
@@ -123,19 +168,32 @@ impl Reader {
             at: job.at,
             job: self.text(job)?.to_owned(),
             cells,
+            artifacts: node.get("artifacts").map(|node| self.file_patterns(node)),
         })
     }
 
-    fn checkout(&mut self, node: &Node) -> Option<Checkout> {
+    fn checkout(&mut self, node: &Node) -> Option<CheckoutTemplate> {
         if let Some(wanted) = node.boolean() {
-            return wanted.then(Checkout::default);
+            return wanted.then(CheckoutTemplate::default);
         }
         self.map(node, "`checkout`, unless it is `false`,", &CHECKOUT_KEYS);
         let recursive = node.get("submodules").and_then(Node::text) == Some("recursive");
         let submodules = recursive || self.flag(node, "submodules").unwrap_or(false);
-        Some(Checkout {
+        Some(CheckoutTemplate {
             submodules,
             lfs: self.flag(node, "lfs").unwrap_or(false),
+            paths: node.get("paths").map(|node| self.checkout_paths(node)),
         })
+    }
+
+    fn checkout_paths(&mut self, node: &Node) -> Vec<Template> {
+        if node.items().is_empty() {
+            self.error(
+                node.at,
+                "`paths` is empty, so the job would get no file",
+                "list some, or write `checkout: false`",
+            );
+        }
+        self.file_patterns(node)
     }
 }

@@ -215,6 +215,7 @@ fn an_override_changes_any_key_but_those_that_make_cells() {
     assert_eq!(
         spec.checkout,
         Some(Checkout {
+            paths: None,
             submodules: false,
             lfs: true
         })

@@ -6,9 +6,9 @@ use reqwest::{Method, RequestBuilder, Response};
 
 use super::{Client, ClientError, json, send};
 use crate::{
-    AttemptId, AttemptTests, BranchHealth, BranchQuery, ExportQuery, FlakyTest, FleetUsage,
-    HeatMap, MAX_TEST_BATCH, RepoName, RunId, TestFilter, TestHistory, TestQuery, TestResult,
-    UsageQuery, WorkaroundReport, worker::AttemptKey,
+    AttemptId, AttemptTests, BranchHealth, BranchQuery, CellKernels, ExportQuery, FlakyTest,
+    FleetUsage, HeatMap, KernelQuery, MAX_TEST_BATCH, RepoName, RunId, TestFilter, TestHistory,
+    TestQuery, TestResult, UsageQuery, WorkaroundReport, worker::AttemptKey,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -39,6 +39,18 @@ impl Client {
         json(
             self.quick(Method::GET, &["attempts", &attempt.to_string(), "tests"])
                 .query(filter),
+        )
+        .await
+    }
+
+    pub async fn kernels(
+        &self,
+        run: RunId,
+        query: &KernelQuery,
+    ) -> Result<Vec<CellKernels>, ClientError> {
+        json(
+            self.quick(Method::GET, &["runs", &run.to_string(), "kernels"])
+                .query(query),
         )
         .await
     }

@@ -1,5 +1,6 @@
 //! Requests that workers make. Those about an attempt carry that attempt's token, not the worker's.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -9,8 +10,8 @@ use super::{Client, ClientError, json, send};
 use crate::{
     AttemptId,
     worker::{
-        Assignment, AttemptKey, Claim, Heartbeat, HeartbeatReply, LogOffset, LogReceipt, Outcome,
-        Renewal,
+        ArtifactDigests, Assignment, AttemptKey, BuiltKernel, Claim, Heartbeat, HeartbeatReply,
+        KernelId, LogOffset, LogReceipt, MAX_KERNEL_BATCH, Outcome, Renewal,
     },
 };
 
@@ -93,6 +94,37 @@ impl Client {
         )
         .await
         .map(drop)
+    }
+
+    pub async fn upload_digests(
+        &self,
+        attempt: &AttemptKey,
+        digests: &ArtifactDigests,
+    ) -> Result<(), ClientError> {
+        let request = self.attempt_request(Method::PUT, attempt, &["digests"]);
+        send(request.timeout(TIMEOUT).json(digests)).await.map(drop)
+    }
+
+    /// Names all the kernels, and then sends those that the server has not seen before.
+    pub async fn upload_kernels(
+        &self,
+        attempt: &AttemptKey,
+        kernels: &BTreeMap<KernelId, BuiltKernel>,
+    ) -> Result<(), ClientError> {
+        let request = |method| {
+            self.attempt_request(method, attempt, &["kernels"])
+                .timeout(TIMEOUT)
+        };
+        let ids: Vec<&KernelId> = kernels.keys().collect();
+        let unknown: Vec<KernelId> = json(request(Method::PUT).json(&ids)).await?;
+        let batches = unknown.chunks(MAX_KERNEL_BATCH).map(|ids| {
+            let batch: Vec<&BuiltKernel> = ids.iter().filter_map(|id| kernels.get(id)).collect();
+            request(Method::POST).json(&batch)
+        });
+        for batch in batches {
+            send(batch).await?;
+        }
+        Ok(())
     }
 
     pub async fn need_artifacts(

@@ -9,6 +9,7 @@ mod findings;
 mod flaky;
 mod health;
 mod history;
+mod kernels;
 mod pattern;
 mod savings;
 mod store;
@@ -27,6 +28,9 @@ pub(crate) use export::export;
 pub(crate) use flaky::flaky_tests;
 pub(crate) use health::{branches, heat_map};
 pub(crate) use history::{find_tests, test_history};
+pub(crate) use kernels::{
+    add_kernel_changes, drop_unused_kernels, kernel_changes, store_kernel_set, store_kernels,
+};
 pub(crate) use store::store_tests;
 pub(crate) use usage::usage;
 pub(crate) use view::{attach, attempt_tests};
@@ -93,6 +97,14 @@ pub(crate) async fn run(platform: &Platform, id: RunId) -> Result<Run> {
 
 /// Gives a run that has ended its findings and its final summary, and starts the runs that would explain more.
 pub(crate) async fn on_end(platform: &Platform, id: RunId, history: Try) -> Result<()> {
+    // This can take seconds, so it is done before the run is locked. Findings matter more, and do not wait for a retry.
+    if let Err(error) = kernels::record(platform, id).await {
+        tracing::error!(
+            run = id.0,
+            "a run's kernels were not compared: {}",
+            error.into_message()
+        );
+    }
     match explain_end(platform, id).await {
         Err(error) if history.failures + 1 >= TRIES && !matches!(error, Error::Unavailable(_)) => {
             tracing::error!(

@@ -40,6 +40,7 @@ fn machine(chips: &[&str], slots: u32) -> Machine {
         image_options: Vec::new(),
         sandbox: false,
         paused: None,
+        protocol: 0,
         version: String::new(),
     }
 }

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use weft_pipelines::{Cell, Cpu, Vendor, Version, catalog};
+use weft_protocol::worker::protocol_for;
 use weft_protocol::{Gpu, Machine, Toolkit};
 
 use crate::platform::text;
@@ -23,6 +24,13 @@ pub(crate) struct Requirement {
     pub container: Option<BTreeSet<String>>,
     pub gpus: Option<Gpus>,
     pub fork: bool,
+    /// The least [`Machine::protocol`]. It is left out at 0, so that stored classes stay as they are.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub protocol: u32,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,6 +62,7 @@ pub(crate) enum Demand<'a> {
     ContainerOption(&'a str),
     ForkToken,
     Sandbox,
+    Protocol(u32),
 }
 
 impl Requirement {
@@ -88,6 +97,7 @@ impl Requirement {
                 .map(|image| image.options.iter().cloned().collect()),
             gpus,
             fork,
+            protocol: protocol_for(spec),
         }
     }
 
@@ -130,6 +140,7 @@ impl Requirement {
             )
             .chain(self.fork.then_some(Demand::ForkToken))
             .chain((self.fork && self.container.is_none()).then_some(Demand::Sandbox))
+            .chain((self.protocol > 0).then_some(Demand::Protocol(self.protocol)))
     }
 
     /// Whether the machine could take the cell if it were idle. `forks` is the mark on its token.
@@ -225,6 +236,7 @@ impl Demand<'_> {
                 .any(|allowed| allowed == option),
             Self::ForkToken => forks,
             Self::Sandbox => machine.sandbox,
+            Self::Protocol(least) => machine.protocol >= least,
         }
     }
 }
@@ -259,6 +271,9 @@ impl fmt::Display for Demand<'_> {
             Self::Containers => f.write_str("a container engine"),
             Self::ContainerOption(option) => {
                 write!(f, "permission to use the image option `{option}`")
+            }
+            Self::Protocol(_) => {
+                f.write_str("a worker that is new enough for this job's keys; upgrade `weft` there")
             }
             Self::ForkToken => f.write_str("a token marked for forks"),
             Self::Sandbox => f.write_str("a sandbox for a fork's code"),

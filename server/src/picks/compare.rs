@@ -6,8 +6,8 @@ use weft_git::pick::Step;
 use weft_model::bisect::{Decision, Observation, decide};
 use weft_pipelines::{CellId, Skipped};
 use weft_protocol::{
-    CellNote, CellStatus, CommitRef, Comparison, Finding, Regression, Run, RunCell, RunEvent,
-    RunId, Sha,
+    CellKernels, CellNote, CellStatus, CommitRef, Comparison, Finding, Regression, Run, RunCell,
+    RunEvent, RunId, Sha,
 };
 
 use super::store::Validation;
@@ -131,6 +131,7 @@ impl ValidationRuns<'_> {
             self.run.head.id.0
         );
         standing.comparison.declared = declared.fetch_optional(&self.services.db).await?.is_some();
+        standing.comparison.kernels = CellKernels::of_changed(&self.run.cells);
         standing.comparison.further_runs = self
             .children
             .iter()

@@ -5,6 +5,7 @@ use weft_protocol::{
 };
 use weft_web::links;
 
+use crate::analysis::add_kernel_changes;
 use crate::forge::markdown::{Document, code, prose, text as plain};
 use crate::platform::Platform;
 use crate::platform::text;
@@ -169,6 +170,14 @@ pub(super) fn body(platform: &Platform, report: &PickReport) -> String {
         MAX_CELLS,
     );
     add_picks(&mut document, report);
+    if let Some(run) = report.run {
+        add_kernel_changes(
+            &mut document,
+            &platform.public_url,
+            run,
+            &comparison.kernels,
+        );
+    }
     if comparison.declared {
         document.add("Some of the GPUs were declared by their runner, not detected.");
     }

@@ -4,6 +4,7 @@
 //! once that has lasted too long, and the next plan that is made starts it again.
 
 mod commits;
+mod equivalence;
 mod pipelines;
 mod plan;
 
@@ -15,6 +16,7 @@ use weft_model::Problem;
 use weft_model::run::Head;
 use weft_protocol::{RunId, Sha, Timestamp};
 
+pub(crate) use equivalence::compare_inputs;
 pub(crate) use pipelines::{DefaultTip, pipeline_for};
 
 use crate::platform::error::{Error, Result};

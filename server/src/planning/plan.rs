@@ -10,7 +10,7 @@ use weft_protocol::{RunEvent, Sha};
 
 use super::commits::{self, Commits};
 use super::pipelines::{DefaultTip, default_pipeline, pipeline_in};
-use super::{NoPlan, Request};
+use super::{NoPlan, Request, equivalence};
 use crate::mirrors::Mirror;
 use crate::platform::error::Result;
 use crate::repos::{self, secrets};
@@ -48,6 +48,7 @@ pub(super) async fn make(services: &Services, request: &Request) -> Result<Prepa
             Some(secrets::versions(services, repo.id).await?)
         },
     };
+    let own_inputs = equivalence::own_inputs(&mirror, &surroundings, &plan.cells).await?;
     let is_into_release = || {
         Pipeline::parse(&pipeline.name, &pipeline.bytes)
             .is_ok_and(|parsed| parsed.is_release_branch(&run.branch))
@@ -68,6 +69,7 @@ pub(super) async fn make(services: &Services, request: &Request) -> Result<Prepa
         plan,
         pipeline,
         surroundings,
+        own_inputs,
     })
 }
 

@@ -172,6 +172,7 @@ pub(super) fn archs(targets: &[BranchTarget], cells: &[CellReadiness]) -> Vec<Ar
             run: worst.run,
             minimum: toolkits.first().cloned(),
             toolkits,
+            proved: is_proved(targets.iter().map(cells_of)),
             declared: tested.iter().any(|pair| pair.declared),
             ran_on: targets
                 .iter()
@@ -187,6 +188,21 @@ pub(super) fn archs(targets: &[BranchTarget], cells: &[CellReadiness]) -> Vec<Ar
         .chunk_by(|one, next| one.arch == next.arch)
         .filter_map(support)
         .collect()
+}
+
+/// Whether some of an architecture's targets have a pass, and each of those has one that proves it.
+fn is_proved<'a>(targets: impl Iterator<Item = Vec<&'a CellReadiness>>) -> bool {
+    let has_passed = |cell: &&CellReadiness| {
+        matches!(
+            cell.standing.state,
+            Readiness::Tested | Readiness::BuiltOnly
+        )
+    };
+    let proofs = targets.filter_map(|cells| {
+        let passed = cells.into_iter().filter(has_passed);
+        passed.map(|passed| passed.cell.proves_its_archs()).max()
+    });
+    proofs.min() == Some(true)
 }
 
 /// How one target stands: as the worst of the cells that decide it.

@@ -9,8 +9,23 @@ use crate::forge::markdown::text_with_references;
 pub(crate) fn markdown(branch: &str, commit: &Sha, archs: &[ArchSupport]) -> String {
     let heading = "| Architecture | Status | Tested with | Minimum | Not covered |\n| --- | --- | --- | --- | --- |\n";
     let rows: String = archs.iter().map(row).collect();
+    let note = |proof: &str, meaning: &str| {
+        let named = archs.iter().filter(|arch| arch.proof() == Some(proof));
+        match named
+            .map(|arch| text_with_references(&arch.arch))
+            .join(", ")
+        {
+            names if names.is_empty() => names,
+            names => format!("{meaning}: {names}.\n\n"),
+        }
+    };
     format!(
-        "{heading}{rows}\nAs tested on {} at {}.\n",
+        "{heading}{rows}\n{}{}As tested on {} at {}.\n",
+        note("proved", "Proved, by kernels found in the binaries"),
+        note(
+            "unproved",
+            "Unproved, since the build passed and its binaries were not checked"
+        ),
         text_with_references(branch),
         commit.short()
     )
@@ -36,8 +51,13 @@ fn row(arch: &ArchSupport) -> String {
         Readiness::Unsupported => "unsupported",
         Readiness::Stale | Readiness::NeverRun => "not tested",
     };
+    let status = if arch.proof() == Some("proved") {
+        format!("{status}, proved")
+    } else {
+        status.to_owned()
+    };
     let status = match arch.ran_on.as_slice() {
-        [] => status.to_owned(),
+        [] => status,
         chips => format!(
             "{status} (ran on {})",
             text_with_references(&chips.join(", "))

@@ -5,8 +5,11 @@ use std::io;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt};
+use sqlx::types::Json;
 use weft_model::run::Command;
+use weft_pipelines::CellId;
 use weft_protocol::AttemptId;
+use weft_protocol::worker::ArtifactDigests;
 
 use super::{attempts, store};
 use crate::auth::{LiveAttempt, attempt_gone};
@@ -138,4 +141,50 @@ async fn forget_lost_needs(platform: &Platform, attempt: AttemptId) -> Result<()
         }
     }
     Ok(())
+}
+
+/// Keeps the digests of an attempt's artifacts, for `reuse: inputs`.
+pub(crate) async fn store_digests(
+    platform: &Platform,
+    attempt: AttemptId,
+    digests: &ArtifactDigests,
+) -> Result<()> {
+    if digests
+        .iter()
+        .any(|(name, digest)| name.contains('\0') || digest.contains('\0'))
+    {
+        return Err(Error::BadRequest(
+            "a file's name and digest cannot hold a NUL".to_owned(),
+        ));
+    }
+    sqlx::query!(
+        "insert into artifact_digests select id, $2 from attempts where id = $1 and status = 'running'
+         on conflict do nothing",
+        attempt.0,
+        Json(digests) as _
+    )
+    .execute(&platform.db)
+    .await?;
+    Ok(())
+}
+
+/// What an attempt left for the cells that need its own.
+pub(crate) struct Left {
+    pub cell: CellId,
+    /// Empty if it left no artifacts, and `None` if it left some with no digests.
+    pub digests: Option<ArtifactDigests>,
+}
+
+pub(crate) async fn left_by(platform: &Platform, attempt: AttemptId) -> Result<Left> {
+    let row = sqlx::query!(
+        r#"select c.key, case when a.artifacts_bytes is null then '{}' else d.digests end as "digests: Json<ArtifactDigests>"
+           from attempts a join cells c on c.id = a.cell_id left join artifact_digests d on d.attempt_id = a.id
+           where a.id = $1"#,
+        attempt.0
+    );
+    let row = row.fetch_one(&platform.db).await?;
+    Ok(Left {
+        cell: row.key.into(),
+        digests: row.digests.map(|digests| digests.0),
+    })
 }

@@ -21,6 +21,8 @@ pub(crate) enum Event {
     },
     /// A pull request into a release branch has its plan.
     PlannedForRelease { repo: RepoId, run: RunId },
+    /// Cells with `reuse: inputs` have been queued, and are held back until their inputs have been compared.
+    ComparisonWanted { repo: RepoId, run: RunId },
     /// What is to be said of a commit may have changed.
     #[serde(rename = "report")]
     GateChanged {
@@ -64,6 +66,9 @@ impl Task for Event {
             } => Place::new(Lane::Work, *repo, format!("prepare {run}")).on(*track),
             Self::PlannedForRelease { repo, run } => {
                 Place::new(Lane::Work, *repo, format!("planned {run}"))
+            }
+            Self::ComparisonWanted { repo, run } => {
+                Place::new(Lane::Work, *repo, format!("compare {run}"))
             }
             Self::GateChanged {
                 repo,

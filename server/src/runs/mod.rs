@@ -20,9 +20,9 @@ pub(crate) use inputs::{Inputs, MAX_TITLE, NewRun, QueuedPull};
 #[cfg(test)]
 pub(crate) use rank::{PRIORITY_GAP, Priority, delays};
 pub(crate) use store::{
-    Locked, Pass, Prepared, RunRecord, Start, Swept, apply, create, forget_blobs,
-    give_up_on_runners, lock, mark_swept, record, record_passes, resume_planning, start_attempts,
-    waivers_on_branch,
+    Comparison, HeldCell, Locked, Pass, Prepared, RunRecord, Start, Swept, apply, create,
+    forget_blobs, give_up_on_runners, held_cells, lock, mark_swept, record, record_passes,
+    resume_planning, start_attempts, waivers_on_branch,
 };
 pub(crate) use view::{
     Overview, around_cell, list, outline, overviews, repo_of, specs, summary, tally,

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
+use itertools::Itertools;
 use sqlx::types::Json;
 use weft_model::gate::{self, GateState};
 use weft_model::{CellRow, Tally, summary};
@@ -306,6 +307,7 @@ async fn cells(
         r#"select c.id, c.definition - $3::text[] as "cell!: Json<Cell>", c.status as "status: CellStatus", c.why,
                c.finding as "finding: Finding", c.attempt_id, c.reused_from,
                c.gpus > 0 and result.declared as declared_gpu,
+               (select not_reused from cell_inputs where cell_id = c.id) as not_reused,
                result.warnings, result.gpus as "gpus?: Json<Vec<Gpu>>",
                (select requirement from ready where cell_id = c.id and c.status = 'queued')
                    as "requirement: Json<Requirement>"
@@ -342,6 +344,9 @@ async fn cells(
                     .or_insert_with(|| capacity.why_queued(&it))
                     .clone(),
             ),
+            (CellStatus::Queued, ..) => {
+                Some("comparing its inputs with those of earlier passes".to_owned())
+            }
             (CellStatus::Waiting, ..) if run.status == RunStatus::AwaitingApproval => {
                 Some("waiting for a maintainer to approve this commit".to_owned())
             }
@@ -368,15 +373,25 @@ async fn cells(
             Some(gpus) if has_result => fleet::family_members_used(&cell, gpus),
             _ => Vec::new(),
         };
-        if row.status == CellStatus::Passed && !ran_on.is_empty() {
+        let not_reused = row.not_reused.filter(|_| row.reused_from.is_none());
+        let remarks = [
+            (!ran_on.is_empty()).then(|| format!("it ran on {}", text::list(&ran_on, 3))),
+            not_reused.as_ref().map(|why| format!("not reused: {why}")),
+        ];
+        let remarks = remarks.into_iter().flatten().join("; ");
+        if row.status == CellStatus::Passed && !remarks.is_empty() {
             let said = if cell.why == why_planned {
-                "it passed".to_owned()
+                "it passed"
             } else {
-                cell.why
+                &cell.why
             };
-            cell.why = format!("{said}; it ran on {}", text::list(&ran_on, 3));
+            cell.why = format!("{said}; {remarks}");
         }
+        let is_build = cell.is_gpu_build() || cell.proves_its_archs();
         let cell = RunCell {
+            proved: (row.status == CellStatus::Passed && is_build).then(|| cell.proves_its_archs()),
+            binaries: None,
+            not_reused,
             cell,
             why_planned,
             status: row.status,

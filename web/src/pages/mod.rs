@@ -7,6 +7,7 @@ pub mod flaky;
 pub mod fleet;
 pub mod github_setup;
 pub mod home;
+pub mod kernels;
 pub mod pick;
 pub mod release;
 pub mod run;

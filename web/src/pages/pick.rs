@@ -73,7 +73,7 @@ pub fn page(cx: &Context, repo: &RepoName, report: &PickReport) -> Page {
         (ui::banner(look(report), std::slice::from_ref(&report.summary), side))
         @if let Some(problem) = &report.problem { (ui::notice(Tone::Bad, html! { p { "No pull request was opened: " (problem) } })) }
         (ui::warnings(&report.warnings))
-        @if let Some(run) = report.run { (comparison(run, report)) }
+        @if let Some(run) = report.run { (comparison(run, report)) (super::kernels::card(run, &report.comparison.kernels)) }
         @if !report.picks.is_empty() {
             (ui::card("picks", "Picks, in merge order", html! {}, html! {
                 (ui::table(&["Pick", "Status", "Change"], html! { @for pick in &report.picks { (row(pick, report)) } }))

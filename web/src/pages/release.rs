@@ -87,7 +87,7 @@ fn arch(arch: &ArchSupport) -> Markup {
     html! {
         tr {
             td { (ui::arch_name(&arch.arch)) }
-            td.nowrap { (ui::badge(arch.state)) }
+            td.nowrap { (ui::badge(arch.state)) @if let Some(proof) = arch.proof() { " " span.tag { (proof) } } }
             td {
                 @for toolkit in &arch.toolkits { span.tag { (ui::toolkit(arch.vendor, toolkit)) } " " }
                 @if arch.declared { (ui::declared("Declared GPU")) }

@@ -10,7 +10,7 @@ use reqwest::StatusCode;
 use tokio::io::AsyncWriteExt;
 use tokio_util::io::ReaderStream;
 use tokio_util::sync::CancellationToken;
-use weft_protocol::worker::{AttemptKey, LfsQuery, Need, Outcome, Renewal, SourceQuery, Verdict};
+use weft_protocol::worker::{AttemptKey, LfsQuery, Need, Outcome, Renewal, SourceQuery};
 use weft_protocol::{Client, ClientError};
 
 use crate::files;
@@ -154,10 +154,10 @@ impl Link<'_> {
     }
 
     /// Sends the artifacts and tests, and gives the outcome to report: a result counts only if they arrived.
-    pub(super) async fn send_results(&self, done: Done) -> Outcome {
+    pub(super) async fn send_results(&self, mut done: Done) -> Outcome {
         let sent = async {
-            if let Some(archive) = &done.artifacts {
-                self.persist(|| self.upload(archive))
+            if let Some(packed) = &done.artifacts {
+                self.persist(|| self.upload(&packed.archive))
                     .await
                     .map_err(|failure| failure.fault("upload the artifacts"))?;
             }
@@ -166,16 +166,32 @@ impl Link<'_> {
                 .await;
             tests.map_err(|failure| failure.fault("upload the test results"))
         };
-        match sent.await.map_err(Fault::outcome) {
-            Err(Outcome { verdict, why, .. }) if done.outcome.verdict == Verdict::Passed => {
-                Outcome {
-                    verdict,
-                    why,
-                    ..done.outcome
-                }
-            }
-            _ => done.outcome,
+        let sent = sent.await;
+        if done.or_fail(sent).is_some()
+            && let Err(failure) = self.send_for_comparison(&done).await
+        {
+            let warning =
+                format!("its files cannot be compared with those of other runs: {failure}");
+            done.outcome.warnings.push(warning);
         }
+        done.outcome
+    }
+
+    /// Sends the digests of the artifacts, and the kernels. No verdict rests on either.
+    async fn send_for_comparison(&self, done: &Done) -> Result<(), Failure> {
+        if let Some(digests) = done
+            .artifacts
+            .as_ref()
+            .and_then(|packed| packed.digests.as_ref())
+        {
+            self.persist(|| self.client.upload_digests(self.key, digests))
+                .await?;
+        }
+        if let Some(kernels) = &done.kernels {
+            self.persist(|| self.client.upload_kernels(self.key, kernels))
+                .await?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn finish(&self, outcome: &Outcome) {

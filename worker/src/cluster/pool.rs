@@ -84,6 +84,7 @@ impl<P> Pool<P> {
             sandbox: self.sandbox,
             paused,
             version: env!("CARGO_PKG_VERSION").to_owned(),
+            protocol: weft_protocol::worker::PROTOCOL,
         }
     }
 

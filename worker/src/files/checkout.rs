@@ -4,14 +4,15 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use weft_git::{LfsPointer, Sha, SnapshotStore, Tracked};
 use weft_pipelines::Checkout;
+use weft_pipelines::glob::FileFilter;
 use weft_protocol::worker::MAX_HAVE;
 
-use super::{name_for, paths, remove, sha256};
+use super::{name_for, paths, remove, sha256, text};
 use crate::blocking;
 use crate::job::{Fault, Origin, Wanted};
 
@@ -39,6 +40,28 @@ pub(crate) struct CheckedOut {
 }
 
 impl CheckedOut {
+    /// Copies the files, or only those that `filter` takes, from the leased workspace into an empty folder. That then has no
+    /// `.git`, and no folder that holds none of them.
+    pub(crate) fn copy_to(
+        mut self,
+        lease: &Path,
+        folder: &Path,
+        filter: Option<&FileFilter>,
+    ) -> io::Result<Self> {
+        self.versions
+            .retain(|name, _| filter.is_none_or(|filter| filter.takes(name)));
+        self.parts.clear();
+        for name in self.versions.keys() {
+            let (from, to) = (files_in(lease).join(name), folder.join(name));
+            fs::create_dir_all(to.parent().unwrap_or(folder))?;
+            match from.read_link() {
+                Ok(target) => symlink(target, to)?,
+                Err(_) => drop(fs::copy(from, to)?),
+            }
+        }
+        Ok(self)
+    }
+
     /// Tells git that the files' times have been changed.
     pub(crate) fn note_new_times(&self, lease: &Path) -> Result<(), Fault> {
         let root = files_in(lease);
@@ -55,11 +78,13 @@ impl CheckedOut {
     }
 }
 
-/// Makes the leased workspace hold `commit` and nothing else.
+/// Makes the leased workspace hold `commit` and nothing else. Submodules and LFS files that `filter` has no use for are
+/// not fetched.
 pub(crate) async fn check_out(
     lease: &Path,
     commit: &Sha,
-    options: Checkout,
+    options: &Checkout,
+    filter: Option<&FileFilter>,
     origin: &impl Origin,
 ) -> Result<CheckedOut, Fault> {
     let new_mode = mode_of_new_folder(lease)?;
@@ -84,20 +109,25 @@ pub(crate) async fn check_out(
                 .await?;
         }
         let at = folder.clone();
+        let &Checkout {
+            submodules: wants_submodules,
+            lfs: wants_lfs,
+            ..
+        } = options;
         let written = blocking(move || -> Result<_, Fault> {
             if let Some(pack) = pack {
                 store.add(&commit, &pack)?;
                 fs::remove_file(pack)?;
             }
             let tracked = store.tracked(&commit)?;
-            let submodules = if options.submodules {
+            let submodules = if wants_submodules {
                 wanted_submodules(&store, &commit, &tracked)?
             } else {
                 HashMap::new()
             };
             clean(&at, &tracked, &submodules, new_mode)?;
             store.check_out(&commit, &at)?;
-            let lfs_files = if options.lfs {
+            let lfs_files = if wants_lfs {
                 store.lfs_files(&at)?
             } else {
                 Vec::new()
@@ -106,13 +136,16 @@ pub(crate) async fn check_out(
         });
         let (tracked, submodules, lfs_files) = written.await?;
         for file in lfs_files {
-            let name = path.join(&file).to_string_lossy().into_owned();
-            fill_in(&folder.join(file), name, &lease.join("lfs"), origin).await?;
+            let name = path.join(&file);
+            if filter.is_none_or(|filter| filter.takes(&name)) {
+                fill_in(&folder.join(file), text(&name), &lease.join("lfs"), origin).await?;
+            }
         }
+        let submodules = submodules
+            .into_iter()
+            .map(|(inner, commit)| (path.join(inner), commit));
         parts.extend(
-            submodules
-                .into_iter()
-                .map(|(inner, commit)| (path.join(inner), commit)),
+            submodules.filter(|(path, _)| filter.is_none_or(|filter| filter.may_take_from(path))),
         );
         let files = tracked
             .into_iter()

@@ -31,7 +31,6 @@ struct Input {
     version: String,
     /// The time that the build saw, since 1970.
     modified: Duration,
-    is_tracked: bool,
 }
 
 /// The files that a job starts with: its commit's and its needs'.
@@ -39,12 +38,8 @@ struct Input {
 pub(crate) struct Inputs(BTreeMap<PathBuf, (Input, Stamp)>);
 
 impl BuiltFrom {
-    /// The files of the commit among them.
-    pub(super) fn tracked(&self) -> impl Iterator<Item = &Path> {
-        self.0
-            .iter()
-            .filter(|(_, input)| input.is_tracked)
-            .map(|(name, _)| Path::new(name))
+    pub(super) fn names(&self) -> impl Iterator<Item = &Path> {
+        self.0.keys().map(Path::new)
     }
 }
 
@@ -70,7 +65,6 @@ impl Inputs {
             let input = Input {
                 version,
                 modified: since_1970(found.modified()?),
-                is_tracked: tracked.contains_key(&name),
             };
             inputs.insert(name, (input, Stamp::from(&found)));
         }

@@ -1,8 +1,10 @@
 //! What a worker keeps on disk, and how a job's files come and go.
 
 pub(crate) mod artifacts;
+pub(crate) mod binaries;
 pub(crate) mod caches;
 pub(crate) mod checkout;
+mod digests;
 pub(crate) mod inputs;
 pub(crate) mod overwrites;
 pub(crate) mod paths;
@@ -12,6 +14,7 @@ mod selection;
 mod storage;
 #[cfg(test)]
 mod tests;
+pub(crate) mod unpacking;
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Write};
@@ -26,6 +29,25 @@ pub(crate) use storage::{Lease, PRUNE_EVERY, Storage};
 
 /// Others may pass through such a folder, as a sandboxed job must, but not list it.
 const ENTER_ONLY: u32 = 0o711;
+
+/// Where a job's workspace is.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    /// A real path.
+    pub folder: &'a Path,
+    /// The path at which the job sees it.
+    pub seen_as: &'a Path,
+}
+
+impl<'a> Place<'a> {
+    /// For a job that sees its workspace where it is.
+    pub(crate) fn at(folder: &'a Path) -> Self {
+        Self {
+            folder,
+            seen_as: folder,
+        }
+    }
+}
 
 /// The folders in a data folder.
 #[derive(Clone, Copy)]

@@ -4,6 +4,8 @@ use std::path::{Component, Path, PathBuf};
 
 use weft_pipelines::Cell;
 
+use crate::fixed_path::FIXED_PATH;
+
 const MAX_LINKS: usize = 40;
 /// What is read here depends on the reader, and the worker's own secrets are among it.
 const NEVER_READ: [&str; 3] = ["/proc", "/sys", "/dev"];
@@ -38,16 +40,16 @@ impl Reach {
 }
 
 /// Where a path leads.
-pub(super) struct Route {
+pub(crate) struct Route {
     pub real: PathBuf,
     /// The real places of the links that it passes.
     pub links: Vec<PathBuf>,
 }
 
-/// Follows `path` from the real folder `start`. It need not exist. `None` if its links go round in a circle.
-pub(super) fn route(start: &Path, path: &Path) -> Option<Route> {
+/// Follows `path` from `workspace`, which is a real path. It need not exist. `None` if its links go round in a circle.
+pub(crate) fn route(workspace: &Path, path: &Path) -> Option<Route> {
     let mut links = Vec::new();
-    let real = follow(start.to_owned(), path, &mut links)?;
+    let real = follow(workspace, workspace.to_owned(), path, &mut links)?;
     Some(Route { real, links })
 }
 
@@ -63,7 +65,12 @@ pub(super) fn resolve_parent(workspace: &Path, path: &Path) -> Option<PathBuf> {
     Some(resolve(workspace, path.parent()?)?.join(path.file_name()?))
 }
 
-fn follow(mut at: PathBuf, path: &Path, links: &mut Vec<PathBuf>) -> Option<PathBuf> {
+fn follow(
+    workspace: &Path,
+    mut at: PathBuf,
+    path: &Path,
+    links: &mut Vec<PathBuf>,
+) -> Option<PathBuf> {
     for component in path.components() {
         match component {
             Component::CurDir => {}
@@ -72,13 +79,17 @@ fn follow(mut at: PathBuf, path: &Path, links: &mut Vec<PathBuf>) -> Option<Path
             }
             other => at.push(other),
         }
+        // A job that saw its workspace there may have made links that name it.
+        if at == Path::new(FIXED_PATH) {
+            workspace.clone_into(&mut at);
+        }
         if let Ok(target) = at.read_link() {
             if links.len() == MAX_LINKS {
                 return None;
             }
             links.push(at.clone());
             at.pop();
-            at = follow(at, &target, links)?;
+            at = follow(workspace, at, &target, links)?;
         }
     }
     Some(at)
@@ -104,4 +115,10 @@ pub(super) fn relative(from: &Path, to: &Path) -> PathBuf {
     } else {
         way
     }
+}
+
+/// Like `join`, without a `.` at the start or a `/` at the end.
+pub(crate) fn joined(start: &Path, rest: &Path) -> PathBuf {
+    let parts = start.components().chain(rest.components());
+    parts.filter(|part| *part != Component::CurDir).collect()
 }

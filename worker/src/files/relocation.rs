@@ -1,17 +1,26 @@
-//! Corrects the workspace's path in the artifacts that hold it, since it differs between jobs.
+//! Finds a workspace's path in the files that hold it, and corrects it in artifacts, since it differs between jobs.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+
+use memchr::memmem;
+use walkdir::WalkDir;
 
 /// A larger file arrives unchanged.
 pub(super) const MAX_BYTES: u64 = 16 << 20;
 const VENV_SETTINGS: &str = "pyvenv.cfg";
 
+/// Whether the file at this real path, and of this length, is corrected when it is unpacked.
+pub(super) fn applies_to(path: &Path, length: u64) -> bool {
+    length <= MAX_BYTES && may_hold_paths(path)
+}
+
 /// Whether the file at this real path may name its workspace.
 ///
 /// CTest names its programs by their absolute paths. So do the scripts of a Python venv, and its editable installs.
-pub(super) fn may_hold_paths(path: &Path) -> bool {
+fn may_hold_paths(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     path.extension()
         .is_some_and(|end| end == "cmake" || end == "pth" || end == "egg-link")
@@ -29,9 +38,7 @@ pub(super) fn is_in_venv_bin(path: &Path) -> bool {
 
 /// Replaces one workspace's path by another's in a text file, which keeps its mode and its time.
 pub(super) fn relocate(path: &Path, from: &str, to: &str) -> io::Result<()> {
-    let is_affected =
-        |content: &String| from != to && content.contains(from) && !content.contains('\0');
-    let Some(content) = fs::read_to_string(path).ok().filter(is_affected) else {
+    let Some(content) = text_naming(path, from).filter(|_| from != to) else {
         return Ok(());
     };
     let old = path.metadata()?;
@@ -40,4 +47,43 @@ pub(super) fn relocate(path: &Path, from: &str, to: &str) -> io::Result<()> {
     file.write_all(content.replace(from, to).as_bytes())?;
     file.set_permissions(old.permissions())?;
     file.set_modified(old.modified()?)
+}
+
+/// What the file holds, if that is text in which `folder` occurs.
+pub(super) fn text_naming(path: &Path, folder: &str) -> Option<String> {
+    let content = fs::read_to_string(path).ok()?;
+    (content.contains(folder) && !content.contains('\0')).then_some(content)
+}
+
+/// Whether a link in `tree`, or a file that a build tool might go by, names a path that starts with `folder` and not with
+/// `own`. Programs and objects are passed over: the paths in them steer no build.
+pub(super) fn names_folder(tree: &Path, folder: &str, own: &str) -> bool {
+    let names_it = |content: &[u8]| {
+        memmem::find_iter(content, folder).any(|at| !content[at..].starts_with(own.as_bytes()))
+    };
+    WalkDir::new(tree).into_iter().flatten().any(|entry| {
+        let path = entry.path();
+        match path.read_link() {
+            Ok(target) => names_it(target.as_os_str().as_bytes()),
+            Err(_) => {
+                entry.file_type().is_file()
+                    && read_if_bookkeeping(path).is_ok_and(|content| names_it(&content))
+            }
+        }
+    })
+}
+
+/// The start of a text file or of one of Ninja's own, and nothing of any other.
+fn read_if_bookkeeping(path: &Path) -> io::Result<Vec<u8>> {
+    const SAMPLE: u64 = 1024;
+    let mut file = File::open(path)?;
+    let mut content = Vec::new();
+    Read::by_ref(&mut file)
+        .take(SAMPLE)
+        .read_to_end(&mut content)?;
+    if content.contains(&0) && !path.ends_with(".ninja_deps") {
+        return Ok(Vec::new());
+    }
+    file.take(MAX_BYTES).read_to_end(&mut content)?;
+    Ok(content)
 }

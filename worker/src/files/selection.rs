@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 use weft_pipelines::glob::Globs;
 
-use super::paths::{self, Reach, Route};
+use super::paths::{self, Reach, Route, joined};
 use super::patterns::{Pattern, Patterns, covers};
 use super::relocation::is_in_venv_bin;
 use crate::job::Fault;
@@ -260,15 +260,6 @@ impl Selection<'_> {
         );
         Ok(())
     }
-}
-
-/// Like `join`, without a `.` at the start or a `/` at the end.
-fn joined(start: &Path, rest: &Path) -> PathBuf {
-    start
-        .components()
-        .chain(rest.components())
-        .filter(|part| part.as_os_str() != ".")
-        .collect()
 }
 
 pub(super) fn unreadable(name: &Path, error: &dyn std::error::Error) -> Fault {

@@ -80,6 +80,10 @@ impl Storage {
         Ok(lease)
     }
 
+    pub(super) fn data_dir(&self) -> &Path {
+        &self.data_dir
+    }
+
     pub(super) fn cache(&self, name: &str) -> PathBuf {
         Layout(&self.data_dir).caches().join(name)
     }

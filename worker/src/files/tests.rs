@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use tempfile::TempDir;
-use weft_pipelines::Cell;
+use weft_pipelines::glob::FileFilter;
+use weft_pipelines::{Cell, Spec};
 
 use super::inputs::Inputs;
 use super::paths::Reach;
-use super::{Layout, Storage, artifacts, caches};
+use super::{Layout, Place, Storage, artifacts, caches, unpacking};
 use crate::HostConfig;
 use crate::job::Fault;
 
@@ -42,9 +43,41 @@ impl Pair {
     fn restore(&self, cache: caches::Cache, workspace: &str) -> Result<Inputs, Fault> {
         let workspace = self.at(workspace);
         let mut inputs = Inputs::read(&workspace, &Default::default())?;
-        caches::restore(&[cache], &workspace, &mut inputs, &self.at("aside"))?;
+        let storage = storage(&self.at("data"), HostConfig::default());
+        caches::restore(
+            &mut [cache],
+            &storage,
+            Place::at(&workspace),
+            &mut inputs,
+            &self.at("aside"),
+        )?;
         inputs.stamp_again(&workspace);
         Ok(inputs)
+    }
+
+    fn pack(&self, reach: Reach, patterns: &[&str]) -> Result<Option<artifacts::Packed>, Fault> {
+        let artifacts = patterns.iter().map(ToString::to_string).collect();
+        let spec = Spec {
+            artifacts,
+            repeatable: true,
+            ..Spec::default()
+        };
+        artifacts::pack(
+            Place::at(&self.at("from")),
+            &spec,
+            reach,
+            true,
+            &self.at("archive"),
+        )
+    }
+
+    fn unpack(&self, filter: Option<&FileFilter>) -> std::io::Result<bool> {
+        unpacking::unpack(
+            &self.at("archive"),
+            Place::at(&self.at("to")),
+            filter,
+            &mut Default::default(),
+        )
     }
 
     /// The files and links that arrive, or whose fault it was that none did.
@@ -53,21 +86,11 @@ impl Pair {
     }
 
     fn hand_over_with(&self, reach: Reach, patterns: &[&str]) -> Result<Vec<String>, String> {
-        let patterns: Vec<String> = patterns
-            .iter()
-            .map(|pattern| (*pattern).to_owned())
-            .collect();
-        match artifacts::pack(
-            &self.at("from"),
-            &patterns,
-            reach,
-            true,
-            &self.at("archive"),
-        ) {
+        match self.pack(reach, patterns) {
             Err(Fault::Job(why)) => return Err(why),
-            packed => assert!(packed.unwrap()),
+            packed => assert!(packed.unwrap().is_some()),
         }
-        artifacts::unpack(&self.at("archive"), &self.at("to"), &mut Default::default()).unwrap();
+        self.unpack(None).unwrap();
         let all = walkdir::WalkDir::new(self.at("to"))
             .sort_by_file_name()
             .into_iter()
@@ -207,16 +230,9 @@ fn no_archive_writes_outside_the_workspace() {
     );
     symlink("../elsewhere", pair.at("to/out")).unwrap();
     symlink("../elsewhere/file", pair.at("to/single")).unwrap();
-    artifacts::pack(
-        &pair.at("from"),
-        &["out/file".to_owned()],
-        Reach::Workspace,
-        true,
-        &pair.at("archive"),
-    )
-    .unwrap();
+    pair.pack(Reach::Workspace, &["out/file"]).unwrap();
     assert!(
-        artifacts::unpack(&pair.at("archive"), &pair.at("to"), &mut Default::default())
+        pair.unpack(None)
             .unwrap_err()
             .to_string()
             .contains("outside")
@@ -233,14 +249,57 @@ fn no_archive_writes_outside_the_workspace() {
 }
 
 #[test]
+fn only_the_chosen_artifacts_arrive_even_if_one_is_a_second_name_of_another() {
+    let pair =
+        Pair::after("mkdir a bin; echo code > a/k; ln a/k bin/k; ln a/k bin/l; echo > log.txt");
+    pair.pack(Reach::Workspace, &["a", "bin", "log.txt"])
+        .unwrap();
+    let only = |pattern: &str| {
+        pair.unpack(Some(&FileFilter::new(&[pattern.to_owned()]).unwrap()))
+            .unwrap()
+    };
+    assert!(!only("lib"));
+    assert!(only("bin"));
+    assert_eq!(fs::read_dir(pair.at("to")).unwrap().count(), 1);
+    for name in ["to/bin/k", "to/bin/l"] {
+        assert_eq!(fs::read_to_string(pair.at(name)).unwrap(), "code\n");
+    }
+}
+
+#[test]
+fn a_digest_covers_content_mode_and_target_and_not_time_or_a_path_that_is_corrected() {
+    let usual =
+        "mkdir out; cd out; echo 1 > file; ln -s file link; echo $PWD > test.cmake; mkdir folder";
+    let digests = |change: &str| {
+        let pair = Pair::after(&format!("{usual}; {change}"));
+        pair.pack(Reach::Workspace, &["out"])
+            .unwrap()
+            .unwrap()
+            .digests
+            .unwrap()
+    };
+    let unchanged = digests(":");
+    assert_eq!(digests("touch -d 2001-01-01 file"), unchanged);
+    for change in [
+        "echo 2 > file",
+        "chmod +x file",
+        "ln -sf test.cmake link",
+        "echo $PWD/ > test.cmake",
+        "rmdir folder; touch folder",
+        "mkdir empty",
+    ] {
+        assert_ne!(digests(change), unchanged, "{change}");
+    }
+    assert_ne!(digests("echo $PWD > file"), digests("echo $PWD > file"));
+}
+
+#[test]
 fn a_damaged_archive_is_refused() {
     let pair = Pair::after("seq 1000 > numbers");
     pair.hand_over(&["numbers"]).unwrap();
     let whole = fs::read(pair.at("archive")).unwrap();
     fs::write(pair.at("archive"), &whole[..whole.len() - 2]).unwrap();
-    assert!(
-        artifacts::unpack(&pair.at("archive"), &pair.at("to"), &mut Default::default()).is_err()
-    );
+    assert!(pair.unpack(None).is_err());
 }
 
 fn storage(folder: &Path, config: HostConfig) -> Arc<Storage> {
@@ -268,7 +327,7 @@ fn a_cache_passes_between_jobs_of_one_repository_scope_and_target_only() {
         caches::of(&storage, repo, scope, &cell(job, arch, "build")).remove(0)
     };
     cache("1", "pulls", "build", "sm_90")
-        .save(&storage, &pair.at("from"), &Default::default())
+        .save(&storage, Place::at(&pair.at("from")), &Default::default())
         .unwrap();
     for other in [
         cache("2", "pulls", "build", "sm_90"),
@@ -305,7 +364,11 @@ fn what_differs_from_a_cache_s_sources_is_newer_than_all_of_it_and_the_rest_is_n
             .success()
     );
     cache()
-        .save(&storage, &pair.at("from"), &inputs.record(&pair.at("from")))
+        .save(
+            &storage,
+            Place::at(&pair.at("from")),
+            &inputs.record(&pair.at("from")),
+        )
         .unwrap();
 
     pair.restore(cache(), "to").unwrap();
@@ -321,6 +384,28 @@ fn what_differs_from_a_cache_s_sources_is_newer_than_all_of_it_and_the_rest_is_n
 }
 
 #[test]
+fn a_cache_that_names_its_workspace_stays_with_it() {
+    for (script, is_tied) in [
+        ("echo \"k.o: $PWD/k.c\" > build/k.d", true),
+        ("printf '\\0%s' $PWD/k.c > build/.ninja_deps", true),
+        ("ln -s $PWD/k.c build/k.c", true),
+        ("printf '\\0%s' $PWD/k.c > build/k.o", false),
+    ] {
+        let pair = Pair::after(&format!("mkdir build; {script}"));
+        let storage = storage(&pair.at("data"), HostConfig::default());
+        let cache =
+            || caches::of(&storage, "1", "pulls", &cell("build", "sm_90", "build")).remove(0);
+        cache()
+            .save(&storage, Place::at(&pair.at("from")), &Default::default())
+            .unwrap();
+        pair.restore(cache(), "to").unwrap();
+        pair.restore(cache(), "from").unwrap();
+        let has_it = ["from/build", "to/build"].map(|folder| pair.at(folder).exists());
+        assert_eq!(has_it, [is_tied, !is_tied], "{script}");
+    }
+}
+
+#[test]
 fn no_cache_lies_outside_the_workspace() {
     let pair = Pair::after("ln -s ../to away");
     let storage = storage(&pair.at("data"), HostConfig::default());
@@ -328,7 +413,7 @@ fn no_cache_lies_outside_the_workspace() {
         let cache = caches::of(&storage, "1", "pulls", &cell("build", "sm_90", path)).remove(0);
         assert!(
             matches!(
-                cache.save(&storage, &pair.at("from"), &Default::default()),
+                cache.save(&storage, Place::at(&pair.at("from")), &Default::default()),
                 Err(Fault::Job(_))
             ),
             "{path}"

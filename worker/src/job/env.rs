@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use weft_pipelines::Vendor;
 use weft_pipelines::glob::wildcard;
+use weft_pipelines::{Spec, Vendor};
 
 use crate::detect::{Device, INTEL_NUMBERING, InstalledToolkit, Probe, visibility_variable};
 use crate::{files, tool};
@@ -77,6 +77,24 @@ pub(super) fn use_toolkit(env: &mut Env, own: &Env, toolkit: &InstalledToolkit) 
             .filter(|name| !own.contains_key(**name))
             .map(|name| ((*name).to_owned(), files::text(root))),
     );
+}
+
+/// Has nvcc name its temporary files after the object file, and not after its process id, which ends up in debug data.
+///
+/// That also renames the files that `-keep` leaves, and fails `nvcc -c -o /dev/null` in a job that may not write to /dev.
+pub(super) fn make_nvcc_repeat(env: &mut Env, spec: &Spec) {
+    const VARIABLE: &str = "NVCC_APPEND_FLAGS";
+    const FLAG: &str = "--objdir-as-tempdir";
+    let has_opted_out = spec.env.get(VARIABLE).is_some_and(String::is_empty);
+    if has_opted_out
+        || ["-keep", "-save-temps", FLAG]
+            .iter()
+            .any(|flag| spec.mentions(flag))
+    {
+        return;
+    }
+    let flags = env.entry(VARIABLE.to_owned()).or_default();
+    *flags = format!("{flags} {FLAG}").trim_start().to_owned();
 }
 
 /// What keeps a job from the GPUs that are not its own.

@@ -3,12 +3,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use nix::unistd::Uid;
+use weft_pipelines::Reuse;
+
 use super::env::{self, Env, Fence};
 use super::pauses::Pauses;
 use super::workspace::Workspace;
 use super::{Execution, Fault, Origin, Slot, script};
 use crate::container::Container;
-use crate::keeper::{Launch, WORKSPACE_VARIABLE};
+use crate::keeper::{Launch, REAL_WORKSPACE_VARIABLE, WORKSPACE_VARIABLE};
 use crate::report::Excuses;
 use crate::{blocking, files, sandbox};
 
@@ -27,18 +30,20 @@ impl<O: Origin> Execution<'_, O> {
         slot: &Slot,
     ) -> Result<Prepared, Fault> {
         let (job, spec, folder) = (self.job, &self.job.cell.spec, workspace.folder.clone());
+        let at_fixed_path = workspace.seen_as != folder;
         let needs_pauses = spec.run.len() > 1 && Excuses::apply_to(&job.cell);
         let pauses_in = |folder: &Path| needs_pauses.then(|| Pauses::open(folder)).transpose();
         if spec.image.is_none() && !job.fork {
             let pauses = pauses_in(&slot.folder)?;
             let argv = script::chain(script::write(spec, &slot.folder)?, pauses.as_ref());
-            let mut env = self.environment(&folder, Fence::Variables);
+            let mut env = self.environment(workspace, Fence::Variables);
             env.extend(job.secrets.clone());
             return Ok(Prepared {
                 launch: Launch {
                     argv,
                     env,
                     folder,
+                    at_fixed_path,
                     remote: None,
                 },
                 started: None,
@@ -70,19 +75,19 @@ impl<O: Origin> Execution<'_, O> {
                 )));
             }
             let (env, read) = (
-                self.environment(&folder, Fence::Container),
+                self.environment(workspace, Fence::Container),
                 workspace.borrowed(),
             );
-            let (secrets, gpus, workspace, control) = (&job.secrets, &job.gpus, &folder, &control);
             engine.wrap(&Container {
                 image,
                 command,
                 env,
-                secrets,
-                workspace,
-                control,
+                secrets: &job.secrets,
+                workspace: &folder,
+                seen_as: &workspace.seen_as,
+                control: &control,
                 read,
-                gpus,
+                gpus: &job.gpus,
                 fork: job.fork,
             })
         } else {
@@ -91,11 +96,12 @@ impl<O: Origin> Execution<'_, O> {
                 .sandbox
                 .clone()
                 .ok_or_else(|| lacking("a sandbox for a fork's job"))?;
-            let env = self.environment(&folder, Fence::Sandbox);
+            let env = self.environment(workspace, Fence::Sandbox);
             let launch = Launch {
                 argv: vec!["/bin/sh".into(), "-c".into(), command],
                 env,
                 folder,
+                at_fixed_path,
                 remote: None,
             };
             let (scratch, gpus) = (slot.folder.clone(), job.gpus.clone());
@@ -114,8 +120,27 @@ impl<O: Origin> Execution<'_, O> {
         })
     }
 
+    /// Whether the job is to see its workspace at the fixed path: it should, and this machine can show it there.
+    pub(super) async fn gets_fixed_path(&self) -> bool {
+        let spec = &self.job.cell.spec;
+        // A test finds what it was built with, such as a library or a data file, at the path of its build.
+        let should =
+            self.host.config.fixed_path && (spec.repeatable || spec.reuse == Reuse::Inputs);
+        match (&spec.image, self.job.fork) {
+            _ if !should => false,
+            (Some(_), _) => true,
+            (None, true) => self.has_sandbox_of_namespaces(),
+            (None, false) => self.host.offers_fixed_path().await,
+        }
+    }
+
+    fn has_sandbox_of_namespaces(&self) -> bool {
+        let sandbox = self.host.sandbox.as_ref();
+        sandbox.is_some_and(|sandbox| sandbox.method == sandbox::Method::Namespaces)
+    }
+
     /// All but the secrets.
-    fn environment(&self, workspace: &Path, fence: Fence) -> Env {
+    fn environment(&self, workspace: &Workspace, fence: Fence) -> Env {
         let (job, own) = (self.job, &self.job.cell.spec.env);
         let inherits = |name: &str| match fence {
             // A secret that the job is not given must not come from the worker's own variables instead.
@@ -140,8 +165,28 @@ impl<O: Origin> Execution<'_, O> {
             ];
             env.extend(trust.map(|(name, value)| (name.to_owned(), value.to_owned())));
         }
-        env.extend(own.clone().into_iter().chain(job.env.clone()));
-        env.insert(WORKSPACE_VARIABLE.to_owned(), files::text(workspace));
+        env.extend(own.clone());
+        if !job.cell.spec.gets_only_files() {
+            env.extend(job.env.clone());
+        }
+        env.insert(
+            WORKSPACE_VARIABLE.to_owned(),
+            files::text(&workspace.seen_as),
+        );
+        if workspace.seen_as != workspace.folder {
+            env.insert(
+                REAL_WORKSPACE_VARIABLE.to_owned(),
+                files::text(&workspace.folder),
+            );
+        }
+        let may_write_to_dev = match fence {
+            Fence::Variables => Uid::effective().is_root(),
+            Fence::Sandbox => self.has_sandbox_of_namespaces(),
+            Fence::Container => true,
+        };
+        if job.cell.spec.repeatable && may_write_to_dev {
+            env::make_nvcc_repeat(&mut env, &job.cell.spec);
+        }
         if let Some(toolkit) = self.toolkit() {
             env::use_toolkit(&mut env, own, toolkit);
         }

@@ -11,12 +11,12 @@ mod supervise;
 mod workspace;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 use weft_pipelines::{Cell, CellId};
-use weft_protocol::worker::{Outcome, Verdict};
+use weft_protocol::worker::{BuiltKernel, KernelId, Outcome, Verdict};
 use weft_protocol::{Sha, TestResult};
 
 pub(crate) use self::env::inherited;
@@ -24,6 +24,7 @@ pub(crate) use self::log::{Log, LogReader};
 pub(crate) use self::slot::{Slot, Slots};
 use self::workspace::Workspace;
 use crate::detect::{Device, InstalledToolkit};
+use crate::files::artifacts::Packed;
 use crate::health::Sickness;
 use crate::host::Host;
 use crate::report::{self, Excuses, Reach};
@@ -102,8 +103,32 @@ impl Fault {
 pub(crate) struct Done {
     pub outcome: Outcome,
     pub tests: Vec<TestResult>,
-    /// An archive in the slot.
-    pub artifacts: Option<PathBuf>,
+    /// Their archive is in the slot.
+    pub artifacts: Option<Packed>,
+    /// Those of its `binaries`.
+    pub kernels: Option<BTreeMap<KernelId, BuiltKernel>>,
+}
+
+impl Done {
+    fn has_passed(&self) -> bool {
+        self.outcome.verdict == Verdict::Passed
+    }
+
+    /// The result of a step that follows the scripts. If that has failed, a job that had passed fails with it.
+    pub(crate) fn or_fail<T>(&mut self, step: Result<T, Fault>) -> Option<T> {
+        match step {
+            Ok(result) => return Some(result),
+            Err(fault) if self.has_passed() => {
+                Outcome {
+                    verdict: self.outcome.verdict,
+                    why: self.outcome.why,
+                    ..
+                } = fault.outcome();
+            }
+            Err(_) => {}
+        }
+        None
+    }
 }
 
 impl From<Outcome> for Done {
@@ -112,6 +137,7 @@ impl From<Outcome> for Done {
             outcome,
             tests: Vec::new(),
             artifacts: None,
+            kernels: None,
         }
     }
 }
@@ -161,7 +187,7 @@ impl<O: Origin> Execution<'_, O> {
         let judged = Arc::new(report::Job {
             cell: job.cell.clone(),
             workspace: workspace.folder.clone(),
-            seen_as: workspace.folder.clone(),
+            seen_as: workspace.seen_as.clone(),
             log: log.path(),
             secrets: job.secrets.values().cloned().collect(),
             reach: job.reach,

@@ -1,29 +1,40 @@
 //! Fills a job's workspace before its scripts, and takes its results from there afterwards.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use weft_pipelines::Checkout;
+use weft_pipelines::glob::FileFilter;
+use weft_pipelines::text::some_of;
 use weft_protocol::worker::{Outcome, Verdict};
 
 use super::{Done, Execution, Fault, Origin, Slot, Wanted};
 use crate::blocking;
+use crate::files::binaries::{self, Given};
 use crate::files::caches::{self, Cache};
 use crate::files::checkout::{self, CheckedOut};
 use crate::files::inputs::Inputs;
 use crate::files::overwrites::Overwrites;
-use crate::files::{self, Lease, artifacts};
+use crate::files::{self, Lease, Place, Storage, artifacts, unpacking};
+use crate::fixed_path::FIXED_PATH;
 use crate::report::{self, Excuses};
 
 pub(super) struct Workspace {
+    /// A real path.
     pub folder: PathBuf,
+    /// The path at which the job sees it.
+    pub seen_as: PathBuf,
     /// About what its needs left there.
     pub warnings: Vec<String>,
-    /// `None` with `checkout: false`: the folder is then an empty one in the slot.
+    /// `None` for a job with no checkout, or with only copies of files. Its folder is then one in the slot.
     lease: Option<Lease>,
     caches: Vec<Cache>,
     /// They are listed only for a job with caches.
     inputs: Inputs,
+    /// They are noted only for a job whose files are searched for GPU code.
+    given: Given,
 }
 
 impl Workspace {
@@ -32,59 +43,109 @@ impl Workspace {
         slot: &Slot,
     ) -> Result<Self, Fault> {
         let job = run.job;
-        let (lease, checked_out) = Self::check_out(run).await?.unzip();
-        let folder = match &lease {
-            Some(lease) => checkout::files_in(&lease.folder),
-            None => slot.work_folder()?,
+        let (folder, lease, checked_out) = fill_from_commit(run, slot).await?;
+        let seen_as = match run.gets_fixed_path().await {
+            true => FIXED_PATH.into(),
+            false => folder.clone(),
         };
-        let overwrites = unpack_needs(run, slot, &folder).await?;
         let mut workspace = Self {
             folder,
-            warnings: overwrites.warnings(),
+            seen_as,
+            warnings: Vec::new(),
             lease,
             caches: caches::of(&run.host.storage, &job.repo, &job.cache_scope, &job.cell),
             inputs: Inputs::default(),
+            given: Given::default(),
         };
-        if workspace.caches.is_empty() && job.needs.is_empty() {
+        let overwrites = workspace.unpack_needs(run, slot).await?;
+        workspace.warnings = overwrites.warnings();
+        let is_searched = binaries::are_searched(&job.cell);
+        if workspace.caches.is_empty() && job.needs.is_empty() && !is_searched {
             return Ok(workspace);
         }
         let aside = slot.folder.join("caches");
         let cell = job.cell.clone();
+        let storage = Arc::clone(&run.host.storage);
         // Caches come last, so that a failed download loses none.
         blocking(move || {
-            workspace.restore_caches(checked_out.unwrap_or_default(), &overwrites, &aside)?;
+            let tracked: Vec<PathBuf> = checked_out
+                .versions
+                .keys()
+                .map(|name| workspace.folder.join(name))
+                .collect();
+            workspace.restore_caches(&storage, checked_out, &overwrites, &aside)?;
             report::discard_stale(&cell, &workspace.folder);
+            if is_searched {
+                workspace.given =
+                    Given::note(tracked.into_iter().chain(overwrites.written().cloned()));
+            }
             Ok(workspace)
         })
         .await
     }
 
-    async fn check_out(
+    fn place(&self) -> Place<'_> {
+        Place {
+            folder: &self.folder,
+            seen_as: &self.seen_as,
+        }
+    }
+
+    /// Unpacks the artifacts of the job's needs, one over the other.
+    async fn unpack_needs(
+        &self,
         run: &Execution<'_, impl Origin>,
-    ) -> Result<Option<(Lease, CheckedOut)>, Fault> {
-        let job = run.job;
-        let storage = &run.host.storage;
-        let Some(options) = job.cell.spec.checkout else {
-            return Ok(None);
-        };
-        let lease = storage.workspace(&job.repo, job.fork.then_some(job.cache_scope.as_str()))?;
-        let was_used = checkout::stores_in(&lease.folder).exists();
-        let check_out = || checkout::check_out(&lease.folder, &job.commit, options, run.origin);
-        let checked_out = match check_out().await {
-            // An earlier job or a crash may have spoiled it.
-            Err(Fault::Runner(why)) if was_used => {
-                tracing::warn!("starting a workspace afresh: {why}");
-                storage.discard(&lease.folder);
-                files::make_folder(&lease.folder, job.fork)?;
-                check_out().await?
+        slot: &Slot,
+    ) -> Result<Overwrites, Fault> {
+        let choices = &run.job.cell.spec.need_artifacts;
+        let mut overwrites = Overwrites::default();
+        // For each job whose artifacts are chosen, whether any has arrived.
+        let mut has_arrived: BTreeMap<&str, bool> = BTreeMap::new();
+        for need in &run.job.needs {
+            let choice = choices.get(need.job());
+            if choice.is_some_and(Vec::is_empty) {
+                continue;
             }
-            first => first?,
-        };
-        Ok(Some((lease, checked_out)))
+            let filter = choice.map(|patterns| filter_of(patterns)).transpose()?;
+            let archive = slot.folder.join("download");
+            run.origin
+                .fetch(&Wanted::Artifacts(need.clone()), &archive)
+                .await?;
+            overwrites.begin(need.clone());
+            let (folder, seen_as) = (self.folder.clone(), self.seen_as.clone());
+            let unpacked = blocking(move || {
+                let place = Place {
+                    folder: &folder,
+                    seen_as: &seen_as,
+                };
+                let has_unpacked =
+                    unpacking::unpack(&archive, place, filter.as_ref(), &mut overwrites)?;
+                fs::remove_file(archive).map(|()| (overwrites, has_unpacked))
+            });
+            let has_unpacked;
+            (overwrites, has_unpacked) = unpacked.await.map_err(|error| {
+                Fault::Runner(format!("cannot unpack the artifacts of {need}: {error}"))
+            })?;
+            if choice.is_some() {
+                *has_arrived.entry(need.job()).or_default() |= has_unpacked;
+            }
+        }
+        // A script that loops over what it was given would pass having run nothing.
+        match has_arrived
+            .into_iter()
+            .find(|(_, has_arrived)| !has_arrived)
+        {
+            Some((job, _)) => Err(Fault::Job(format!(
+                "no artifact of {job} matches {}; check `artifacts` in `needs`",
+                some_of(&choices[job])
+            ))),
+            None => Ok(overwrites),
+        }
     }
 
     fn restore_caches(
         &mut self,
+        storage: &Storage,
         mut checked_out: CheckedOut,
         overwrites: &Overwrites,
         aside: &Path,
@@ -99,7 +160,11 @@ impl Workspace {
             checked_out.versions.remove(name);
         }
         self.inputs = Inputs::read(&self.folder, &checked_out.versions)?;
-        let has_dated = caches::restore(&self.caches, &self.folder, &mut self.inputs, aside)?;
+        let place = Place {
+            folder: &self.folder,
+            seen_as: &self.seen_as,
+        };
+        let has_dated = caches::restore(&mut self.caches, storage, place, &mut self.inputs, aside)?;
         match &self.lease {
             Some(lease) if has_dated => checked_out.note_new_times(&lease.folder),
             _ => Ok(()),
@@ -127,7 +192,8 @@ impl Workspace {
             .collect()
     }
 
-    /// Reads the reports, packs the artifacts and puts the caches away, in that order: a cache may hold the others.
+    /// Reads the reports and the binaries, packs the artifacts and puts the caches away, in that order: a cache may hold
+    /// the others.
     pub(super) async fn collect(
         self,
         run: &Execution<'_, impl Origin>,
@@ -138,46 +204,38 @@ impl Workspace {
     ) -> Done {
         outcome.warnings.clone_from(&self.warnings);
         let spec = &job.cell.spec;
-        let leaves_nothing = [&spec.reports, &spec.artifacts, &spec.cache]
-            .iter()
-            .all(|paths| paths.is_empty());
-        if outcome.verdict == Verdict::Passed && leaves_nothing {
+        let lists = [&spec.reports, spec.binaries(), &spec.artifacts, &spec.cache];
+        if outcome.verdict == Verdict::Passed && lists.iter().all(|paths| paths.is_empty()) {
             return outcome.into();
         }
         let storage = Arc::clone(&run.host.storage);
         let archive = slot.folder.join("artifacts");
         blocking(move || {
-            let workspace = &self.folder;
             let report::Examined { outcome, tests } = report::examine(&job, excuses, outcome);
-            let passed = outcome.verdict == Verdict::Passed;
-            // What a failed job made helps to find out why it failed.
-            let packed = match outcome.verdict {
-                Verdict::Errored | Verdict::HandedBack => Ok(false),
-                _ => artifacts::pack(
-                    workspace,
-                    &job.cell.spec.artifacts,
-                    job.reach,
-                    passed,
-                    &archive,
-                ),
-            };
-            let record = self.inputs.record(workspace);
-            let saved = self
-                .caches
-                .iter()
-                .try_for_each(|cache| cache.save(&storage, workspace, &record));
             let mut done = Done {
-                outcome,
                 tests,
-                artifacts: matches!(packed, Ok(true)).then_some(archive),
+                ..outcome.into()
             };
-            if passed && let Err(fault) = packed.and(saved) {
-                let Outcome { verdict, why, .. } = fault.outcome();
-                done.outcome = Outcome {
-                    verdict,
-                    why,
-                    ..done.outcome
-                };
+            if done.has_passed() && binaries::are_searched(&job.cell) {
+                let inspected = binaries::inspect(&job.cell, &self.folder, job.reach, &self.given);
+                let inspection = done.or_fail(inspected).unwrap_or_default();
+                done.outcome.warnings.extend(inspection.warnings);
+                done.kernels = inspection.kernels;
+            }
+            // What a failed job made helps to find out why it failed.
+            if !matches!(done.outcome.verdict, Verdict::Errored | Verdict::HandedBack) {
+                let packed = artifacts::pack(
+                    self.place(),
+                    &job.cell.spec,
+                    job.reach,
+                    done.has_passed(),
+                    &archive,
+                );
+                done.artifacts = done.or_fail(packed).flatten();
+            }
+            let record = self.inputs.record(&self.folder);
+            for cache in &self.caches {
+                done.or_fail(cache.save(&storage, self.place(), &record));
             }
             done
         })
@@ -185,27 +243,55 @@ impl Workspace {
     }
 }
 
-/// Unpacks the artifacts of the job's needs into `folder`, one over the other.
-async fn unpack_needs(
+/// Gives the job what it gets of its commit. Returns its folder, and the lease on that if it is a checkout.
+async fn fill_from_commit(
     run: &Execution<'_, impl Origin>,
     slot: &Slot,
-    folder: &Path,
-) -> Result<Overwrites, Fault> {
-    let mut overwrites = Overwrites::default();
-    for need in &run.job.needs {
-        let archive = slot.folder.join("download");
-        let folder = folder.to_owned();
-        run.origin
-            .fetch(&Wanted::Artifacts(need.clone()), &archive)
-            .await?;
-        overwrites.begin(need.clone());
-        let unpacked = blocking(move || {
-            artifacts::unpack(&archive, &folder, &mut overwrites)?;
-            fs::remove_file(archive).map(|()| overwrites)
-        });
-        overwrites = unpacked.await.map_err(|error| {
-            Fault::Runner(format!("cannot unpack the artifacts of {need}: {error}"))
-        })?;
+) -> Result<(PathBuf, Option<Lease>, CheckedOut), Fault> {
+    let spec = &run.job.cell.spec;
+    let Some(options) = &spec.checkout else {
+        return Ok((slot.work_folder()?, None, CheckedOut::default()));
+    };
+    let filter = spec.checkout_paths().map(filter_of).transpose()?;
+    let (lease, checked_out) = check_out(run, options, filter.as_ref()).await?;
+    if !spec.gets_only_files() {
+        return Ok((checkout::files_in(&lease.folder), Some(lease), checked_out));
     }
-    Ok(overwrites)
+    let folder = slot.work_folder()?;
+    let to = folder.clone();
+    let copied = blocking(move || checked_out.copy_to(&lease.folder, &to, filter.as_ref())).await?;
+    match spec.checkout_paths() {
+        Some(paths) if copied.versions.is_empty() => Err(Fault::Job(format!(
+            "the commit has no file at {}; check `paths` in `checkout`",
+            some_of(paths)
+        ))),
+        _ => Ok((folder, None, copied)),
+    }
+}
+
+async fn check_out(
+    run: &Execution<'_, impl Origin>,
+    options: &Checkout,
+    filter: Option<&FileFilter>,
+) -> Result<(Lease, CheckedOut), Fault> {
+    let job = run.job;
+    let storage = &run.host.storage;
+    let lease = storage.workspace(&job.repo, job.fork.then_some(job.cache_scope.as_str()))?;
+    let was_used = checkout::stores_in(&lease.folder).exists();
+    let check_out = || checkout::check_out(&lease.folder, &job.commit, options, filter, run.origin);
+    let checked_out = match check_out().await {
+        // An earlier job or a crash may have spoiled it.
+        Err(Fault::Runner(why)) if was_used => {
+            tracing::warn!("starting a workspace afresh: {why}");
+            storage.discard(&lease.folder);
+            files::make_folder(&lease.folder, job.fork)?;
+            check_out().await?
+        }
+        first => first?,
+    };
+    Ok((lease, checked_out))
+}
+
+fn filter_of(patterns: &[String]) -> Result<FileFilter, Fault> {
+    FileFilter::new(patterns).map_err(|error| Fault::Job(error.to_string()))
 }

@@ -11,14 +11,16 @@ mod tree;
 use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tokio::net::unix::pipe;
 
+use crate::fixed_path;
 use channel::Channel;
 pub(crate) use serve::{serve, wait_for};
-pub(crate) use tree::{WORKSPACE_VARIABLE, kill_strays};
+pub(crate) use tree::{REAL_WORKSPACE_VARIABLE, WORKSPACE_VARIABLE, kill_strays};
 
 pub(crate) const FLAG: &str = "--keeper";
 pub(crate) const OWN_PROGRAM: &str = "/proc/self/exe";
@@ -30,6 +32,8 @@ pub(crate) struct Launch {
     pub argv: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub folder: PathBuf,
+    /// The command sees `folder` at the [fixed path](crate::fixed_path), and starts there.
+    pub at_fixed_path: bool,
     pub remote: Option<RemoteControl>,
 }
 
@@ -90,6 +94,17 @@ impl Keeper {
         })
     }
 
+    /// Whether a command runs and exits with 0.
+    pub(crate) async fn succeeds(program: &Path, launch: Launch) -> io::Result<bool> {
+        let mut keeper = Self::spawn(program)?;
+        keeper.start(launch).await?;
+        loop {
+            if let Event::Ended(ending) = keeper.next().await? {
+                return Ok(matches!(ending, Ending::Exited(0)));
+            }
+        }
+    }
+
     pub(crate) fn is_alive(&mut self) -> bool {
         matches!(self.process.try_wait(), Ok(None))
     }
@@ -129,12 +144,16 @@ impl Keeper {
 
 impl Launch {
     pub(crate) fn command(&self) -> io::Result<std::process::Command> {
-        self.command_for(&self.argv)
+        let mut command = self.command_for(&self.argv)?;
+        if self.at_fixed_path {
+            let folder = self.folder.clone();
+            // SAFETY: the keeper has one thread, so its child may do whatever it could.
+            unsafe { command.pre_exec(move || fixed_path::enter(&folder)) };
+        }
+        Ok(command)
     }
 
     fn command_for(&self, argv: &[String]) -> io::Result<std::process::Command> {
-        use std::os::unix::process::CommandExt;
-
         let (name, args) = argv
             .split_first()
             .ok_or_else(|| io::Error::other("the command is empty"))?;

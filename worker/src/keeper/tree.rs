@@ -14,6 +14,8 @@ use nix::unistd::Pid;
 
 /// Names a job's workspace, and so marks its processes.
 pub(crate) const WORKSPACE_VARIABLE: &str = "WEFT_WORKSPACE";
+/// Does both for a job that sees its workspace at the fixed path.
+pub(crate) const REAL_WORKSPACE_VARIABLE: &str = "WEFT_WORKSPACE_ON_RUNNER";
 /// From TERM to KILL.
 pub(super) const GRACE: Duration = Duration::from_secs(5);
 /// Giving back many gigabytes of pinned memory takes a killed process a while.
@@ -61,12 +63,14 @@ fn signal_descendants(signals: &[Signal]) {
 
 /// Kills the processes of jobs whose workspace was in `folder` and whose keeper was killed.
 pub(crate) fn kill_strays(folder: &Path) {
-    let prefix = format!("{WORKSPACE_VARIABLE}=");
+    let prefixes = [WORKSPACE_VARIABLE, REAL_WORKSPACE_VARIABLE].map(|name| format!("{name}="));
     let is_marked = |pid: &Pid| {
         let env = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        let mut workspaces = env
-            .split(|byte| *byte == 0)
-            .filter_map(|pair| pair.strip_prefix(prefix.as_bytes()));
+        let mut workspaces = env.split(|byte| *byte == 0).filter_map(|pair| {
+            prefixes
+                .iter()
+                .find_map(|prefix| pair.strip_prefix(prefix.as_bytes()))
+        });
         workspaces.any(|workspace| Path::new(OsStr::from_bytes(workspace)).starts_with(folder))
     };
     // A stray may fork between the search and the signal.

@@ -140,24 +140,23 @@ fn matches(workspace: &Path, pattern: &Pattern, reach: Reach) -> Result<Vec<Repo
         } else {
             Reach::Workspace
         };
-        match workspace.join(name).canonicalize() {
-            Ok(path) if !reach.allows(workspace, &path) => Err(outside(name)),
-            resolved => Ok(resolved.ok()),
+        match paths::route(workspace, name.as_ref()).filter(|route| route.real.exists()) {
+            Some(route) if !reach.allows(workspace, &route.real) => Err(outside(name)),
+            route => Ok(route.map(|route| route.real)),
         }
     };
-    if resolve(&fixed.to_string_lossy())?.is_none() {
+    let Some(start) = resolve(&fixed.to_string_lossy())? else {
         return Ok(Vec::new());
-    }
+    };
     let mut found = Vec::new();
-    for entry in WalkDir::new(workspace.join(fixed)) {
+    for entry in WalkDir::new(&start) {
         let entry =
             entry.map_err(|error| format!("the reports at {text} cannot be listed: {error}"))?;
-        let name = entry
-            .path()
-            .strip_prefix(workspace)
-            .unwrap_or(entry.path())
-            .to_string_lossy()
-            .into_owned();
+        let name = paths::joined(
+            fixed,
+            entry.path().strip_prefix(&start).unwrap_or(entry.path()),
+        );
+        let name = name.to_string_lossy().into_owned();
         let is_wanted = match glob {
             Some(glob) => glob.matches(&name),
             None => entry.depth() == 0 || name.to_ascii_lowercase().ends_with(".xml"),

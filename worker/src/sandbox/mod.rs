@@ -16,6 +16,7 @@ use weft_pipelines::Vendor;
 
 use crate::config::{HostConfig, SandboxChoice};
 use crate::detect::{Device, InstalledToolkit, Problem};
+use crate::fixed_path::FIXED_PATH;
 use crate::keeper::{self, Launch, WORKSPACE_VARIABLE};
 use crate::{files, tool};
 
@@ -51,6 +52,8 @@ pub(crate) struct Needs {
 struct Plan {
     method: Method,
     launch: Launch,
+    /// The workspace, if it is to be mounted at the fixed path too.
+    at_fixed_path: Option<PathBuf>,
     read: Vec<PathBuf>,
     write: Vec<PathBuf>,
     devices: Vec<PathBuf>,
@@ -157,7 +160,12 @@ impl Sandbox {
             .env
             .insert("GIT_CONFIG_NOSYSTEM".to_owned(), "1".to_owned());
         if let Some(path) = launch.env.get_mut("PATH") {
-            *path = view::usable_path(path, &self.readable, &launch.folder);
+            let workspace = if launch.at_fixed_path {
+                Path::new(FIXED_PATH)
+            } else {
+                &launch.folder
+            };
+            *path = view::usable_path(path, &self.readable, workspace);
         }
         let write = vec![launch.folder.clone(), needs.control];
         if Uid::effective().is_root() {
@@ -177,7 +185,7 @@ impl Sandbox {
             ],
             env: [(WORKSPACE_VARIABLE.to_owned(), files::text(&launch.folder))].into(),
             folder: needs.scratch,
-            remote: None,
+            ..Launch::default()
         };
         let read = self.readable.iter().cloned().chain(needs.read).collect();
         let devices = view::PLAIN_DEVICES
@@ -189,9 +197,12 @@ impl Sandbox {
             .gpus
             .iter()
             .any(|device| device.gpu.vendor == Vendor::Nvidia);
+        let at_fixed_path = std::mem::take(&mut launch.at_fixed_path)
+            .then(|| std::mem::replace(&mut launch.folder, FIXED_PATH.into()));
         let plan = Plan {
             method: self.method,
             launch,
+            at_fixed_path,
             read,
             write,
             devices,

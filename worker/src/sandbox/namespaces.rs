@@ -1,7 +1,7 @@
 //! A sandbox of mount, process and IPC namespaces, with a root folder of its own.
 
-use std::fs::{self, File};
-use std::os::unix::fs::symlink;
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -9,22 +9,16 @@ use nix::errno::Errno;
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::statvfs::{FsFlags, statvfs};
-use nix::unistd::{ForkResult, Gid, Uid, fork, pivot_root};
+use nix::unistd::{ForkResult, fork, pivot_root};
 
 use super::{Plan, give_up_privileges, run_job};
+use crate::fixed_path::{FIXED_PATH, become_able_to_mount};
 use crate::keeper;
 
 const NONE: Option<&str> = None;
 
 pub(super) fn run(plan: &Plan) -> anyhow::Result<i32> {
-    let (user, group) = (Uid::effective(), Gid::effective());
-    if !user.is_root() {
-        unshare(CloneFlags::CLONE_NEWUSER).context("cannot make a user namespace")?;
-        fs::write("/proc/self/setgroups", "deny")
-            .and_then(|()| fs::write("/proc/self/uid_map", format!("{user} {user} 1")))
-            .and_then(|()| fs::write("/proc/self/gid_map", format!("{group} {group} 1")))
-            .context("cannot set up a user namespace")?;
-    }
+    become_able_to_mount().context("cannot make a user namespace")?;
     unshare(CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWPID | CloneFlags::CLONE_NEWIPC)
         .context("cannot make namespaces")?;
     // SAFETY: the helper has one thread, so the child may do whatever the parent could.
@@ -55,6 +49,14 @@ fn build_root(plan: &Plan) -> anyhow::Result<()> {
     for path in plan.write.iter().chain(&plan.devices) {
         root.bind(path, path)?;
     }
+    if let Some(workspace) = &plan.at_fixed_path {
+        root.bind(workspace, Path::new(FIXED_PATH))?;
+    }
+    // As in a container, this /dev is the job's own, and `nvcc -o /dev/null` may keep its temporary files in it.
+    fs::set_permissions(
+        root.holding(Path::new("/dev")),
+        Permissions::from_mode(0o1777),
+    )?;
     root.mount_new("proc", "/proc", "")?;
     root.mount_new("tmpfs", "/dev/shm", "mode=1777")?;
     for (name, target) in [

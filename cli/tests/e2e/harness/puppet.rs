@@ -28,6 +28,7 @@ impl Weft {
             image_options: Vec::new(),
             sandbox: true,
             paused: None,
+            protocol: 0,
             version: env!("CARGO_PKG_VERSION").into(),
         };
         let client = Client::new(&self.url, self.token(Role::Worker).await.into()).unwrap();

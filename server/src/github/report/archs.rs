@@ -234,7 +234,14 @@ fn title(verdict: CheckState, cells: &[&RunCell]) -> String {
             "{} did not pass.",
             count(cells.len() - passed, "optional cell")
         ),
-        _ if on_gpus.is_empty() => format!("Built, not run: {tally}."),
+        _ if on_gpus.is_empty() => {
+            let proof = match cells.iter().filter_map(|cell| cell.proved).max() {
+                Some(true) => " Proved by its kernels.",
+                Some(false) => " Unproved: no job names its binaries.",
+                None => "",
+            };
+            format!("Built, not run: {tally}.{proof}")
+        }
         _ if on_gpus.iter().any(|cell| cell.declared_gpu) => format!("{tally}, on declared GPUs."),
         _ => format!("{tally}."),
     }

@@ -99,13 +99,17 @@ fn words(state: GateState) -> &'static str {
 }
 
 /// Whether a run is worth a first comment. A green gate says all there is to say, unless a reviewer should know how it
-/// got there.
+/// got there, or that a kernel starts to spill.
 fn is_news(state: GateState, run: &Run) -> bool {
+    let mut builds = run.cells.iter().filter_map(|cell| cell.binaries.as_ref());
+    let starts_to_spill = builds.any(|build| build.summary.counts.start_to_spill > 0);
     match state {
         GateState::AwaitingApproval | GateState::Failed => true,
-        GateState::Pending | GateState::Draft | GateState::Cancelled => false,
+        GateState::Pending | GateState::Cancelled => false,
+        GateState::Draft => starts_to_spill,
         GateState::Passed => {
-            run.notes.guard_warning
+            starts_to_spill
+                || run.notes.guard_warning
                 || run
                     .cells
                     .iter()

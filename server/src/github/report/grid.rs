@@ -54,7 +54,7 @@ pub(super) fn table(cells: &[&RunCell], only: Option<&str>) -> String {
     if archs.len() > COMFORTABLE_COLUMNS && jobs.len() < archs.len() {
         draw("Architecture", &archs, &jobs, |arch, job| entry(job, arch))
     } else {
-        draw("GitHubTask", &jobs, &archs, entry)
+        draw("Job", &jobs, &archs, entry)
     }
 }
 
@@ -104,10 +104,14 @@ fn entry(cells: &[&RunCell]) -> String {
 /// A rank, worst first, and how it is shown.
 fn look(cell: &RunCell) -> (u8, String) {
     let (rank, mark, word) = match cell.status {
-        CellStatus::Passed if cell.cell.spec.gpus == 0 && !cell.cell.archs.is_empty() => {
-            (6, "🔨", "built")
+        CellStatus::Passed if cell.proved == Some(false) => (6, "🔨", "built, unproved"),
+        CellStatus::Passed if cell.cell.spec.gpus == 0 && cell.proved == Some(true) => {
+            (7, "🔨", "built, proved")
         }
-        CellStatus::Passed => (7, "✅", "passed"),
+        CellStatus::Passed if cell.cell.spec.gpus == 0 && !cell.cell.archs.is_empty() => {
+            (7, "🔨", "built")
+        }
+        CellStatus::Passed => (8, "✅", "passed"),
         CellStatus::Waived => (5, "⚠️", "waived"),
         CellStatus::Waiting | CellStatus::Queued | CellStatus::Running => (3, "⏳", "pending"),
         CellStatus::Cancelled => (2, "⏹️", "cancelled"),

@@ -4,10 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
-use weft_protocol::{CellStatus, Finding, Run, RunCell, RunStatus};
+use weft_pipelines::Reuse;
+use weft_protocol::{CellKernels, CellStatus, Finding, Run, RunCell, RunStatus};
 use weft_web::links;
 
 use super::grid;
+use crate::analysis::add_kernel_changes;
 use crate::forge::markdown::{Document, block, code, plain, prose};
 use crate::platform::text::{clip, count};
 
@@ -49,8 +51,15 @@ pub(super) fn whole_run(
     {
         document.add(block(problem));
     }
+    // A comparison lists the kernels itself.
+    let kernels = if comparison.is_some() {
+        Vec::new()
+    } else {
+        CellKernels::of_changed(&run.cells)
+    };
     document.add(comparison.unwrap_or_default());
     describe(&mut document, site, run, &Vec::from_iter(&run.cells), None);
+    add_kernel_changes(&mut document, site, run.head.id, &kernels);
     document.add(list(
         "Warnings",
         run.notes.warnings.iter().map(|warning| prose(warning)),
@@ -74,6 +83,20 @@ pub(super) fn some_cells(
     let mut document = Document::default();
     document.add(prose(sentence));
     describe(&mut document, site, run, cells, Some(arch));
+    add_kernel_changes(
+        &mut document,
+        site,
+        run.head.id,
+        &CellKernels::of_changed(cells.iter().copied()),
+    );
+    let not_reused = cells.iter().filter_map(|cell| {
+        Some(format!(
+            "{}: {}",
+            code(cell.cell.id.as_str()),
+            prose(cell.not_reused.as_ref()?)
+        ))
+    });
+    document.add(list("Not reused", not_reused));
     document.finish(&ending(site, run))
 }
 
@@ -136,6 +159,13 @@ fn describe(
     document.add(list(
         "Waived, not tested",
         waived.map(|cell| format!("{}: {}", named(cell), prose(&cell.cell.why))),
+    ));
+    let reused = cells
+        .iter()
+        .filter(|cell| cell.reused_from.is_some() && cell.cell.spec.reuse == Reuse::Inputs);
+    document.add(list(
+        "Not run again",
+        reused.map(|cell| format!("{}: {}", named(cell), prose(&cell.cell.why))),
     ));
     let flaky = cells
         .iter()

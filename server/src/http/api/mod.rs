@@ -1,6 +1,7 @@
 //! The HTTP API below `/api/v1`. Handlers check roles, and leave the rest to the modules that they call.
 
 mod admin;
+mod binaries;
 mod description;
 mod fleet;
 mod picks;
@@ -33,6 +34,7 @@ pub(super) fn routes(forge: OpenApiRouter<App>) -> Router<App> {
         .merge(admin::routes())
         .merge(fleet::routes())
         .merge(results::routes())
+        .merge(binaries::routes())
         .merge(forge)
         .merge(runs::routes())
         .merge(source::routes())

@@ -36,6 +36,7 @@ pub(super) fn routes(app: &App, forge: Router<App>) -> Router<App> {
         .route("/runs", get(runs::list))
         .route("/runs/{run}", get(runs::show))
         .route("/runs/{run}/export", get(runs::export))
+        .route("/runs/{run}/kernels", get(runs::kernels))
         .route("/runs/{run}/retry", post(actions::retry))
         .route("/runs/{run}/cancel", post(actions::cancel))
         .route("/runs/{run}/approve", post(actions::approve))

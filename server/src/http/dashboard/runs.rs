@@ -3,7 +3,7 @@
 use axum::extract::{Path, Query, State};
 use axum::response::Response;
 use serde::Deserialize;
-use weft_protocol::{ExportQuery, Role, RunFilter, RunId};
+use weft_protocol::{ExportQuery, KernelQuery, Role, RunFilter, RunId};
 use weft_web::pages;
 
 use super::Visitor;
@@ -91,6 +91,21 @@ pub(super) async fn show(
         pick.as_ref(),
         &filter.cells,
         may_act,
+    ))
+}
+
+pub(super) async fn kernels(
+    State(app): State<App>,
+    visitor: Visitor,
+    Path(id): Path<RunId>,
+    Query(query): Query<KernelQuery>,
+) -> Result<Response> {
+    visitor.repo_of(&app, id).await?;
+    runs::until_explained(&app, id).await?;
+    let builds = analysis::kernel_changes(&app, id, query.cell.as_deref()).await?;
+    visitor.show(pages::kernels::page(
+        &runs::summary(&app, id).await?,
+        &builds,
     ))
 }
 

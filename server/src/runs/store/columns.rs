@@ -124,7 +124,8 @@ pub(in crate::runs) async fn forget_lost_artifacts(
 /// Notes that retention has taken the artifacts of these attempts, and with `logs_too`, drops their logs.
 pub(crate) async fn forget_blobs(db: &Database, attempts: &[i64], logs_too: bool) -> Result<()> {
     sqlx::query!(
-        "with chunks as (delete from log_chunks where attempt_id = any($1) and $2)
+        "with chunks as (delete from log_chunks where attempt_id = any($1) and $2),
+             digests as (delete from artifact_digests where attempt_id = any($1))
          update attempts set artifacts_blob = null, log_dropped = log_dropped or $2 where id = any($1)",
         attempts,
         logs_too

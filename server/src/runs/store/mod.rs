@@ -3,6 +3,7 @@
 mod attempts;
 mod columns;
 mod create;
+mod held;
 mod load;
 mod passes;
 mod plan;
@@ -25,6 +26,7 @@ pub(super) use columns::{
     set_artifacts, shorten_leases,
 };
 pub(crate) use create::{create, resume_planning};
+pub(crate) use held::{Comparison, HeldCell, held_cells};
 pub(crate) use passes::{Pass, record_passes};
 pub(crate) use plan::Prepared;
 pub(crate) use queue::give_up_on_runners;

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 use weft_git::PipelineFile;
+use weft_model::equivalence::{NotReused, OwnInputs};
 use weft_model::reuse::{Fingerprint, Surroundings, is_same_work};
 use weft_model::run::{
     Changes, Command, EarlierPass, InputsVersion, NewPlan, PlanState, PlannedCell, Run, group_needs,
@@ -38,6 +39,8 @@ pub(crate) struct Prepared {
     pub plan: Plan,
     pub pipeline: PipelineFile,
     pub surroundings: Surroundings,
+    /// Of each cell with `reuse: inputs`.
+    pub own_inputs: HashMap<CellId, Result<OwnInputs, NotReused>>,
     /// It is on or into a release branch, or serves a pick.
     pub for_release: bool,
     pub needs_no_approval: bool,
@@ -120,6 +123,7 @@ impl Locked<'_> {
         self.redefine_kept(&run, cells).await?;
         self.insert_added(&mut run, &changes, prepared, &fingerprints, &passes)
             .await?;
+        self.insert_own_inputs(&run, &changes, prepared).await?;
         let group_ids = self.insert_groups(&run, &changes).await?;
         self.write(&run, &changes, &group_ids).await?;
         if prepared.for_release && self.record.pr.is_some() && !run.head.is_stopped() {

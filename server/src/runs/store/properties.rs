@@ -89,6 +89,7 @@ impl Stored<'_> {
                 named_in_tree: BTreeSet::new(),
                 secrets: None,
             },
+            own_inputs: Default::default(),
             for_release: false,
             needs_no_approval: false,
             may_reuse: false,

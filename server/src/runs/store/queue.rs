@@ -1,4 +1,4 @@
-//! The table `ready`, which has a row for each queued cell.
+//! The table `ready`, which has a row for each queued cell, unless that is held back for a comparison of its inputs.
 
 use std::collections::{BTreeSet, HashMap};
 

@@ -5,7 +5,7 @@ use weft_model::CellRow;
 use weft_model::reuse::{Fingerprint, Trust};
 use weft_model::run::EarlierPass;
 use weft_pipelines::Cell;
-use weft_protocol::{PullNumber, RunEvent};
+use weft_protocol::{AttemptId, PullNumber, RunEvent, RunId, Timestamp};
 
 use crate::platform::Connection;
 use crate::platform::error::Result;
@@ -13,61 +13,119 @@ use crate::platform::error::Result;
 /// How many of a fingerprint's latest passes are looked at for one that is trusted enough.
 const PASSES_TRIED: i64 = 10;
 
-/// For each cell, the latest pass on its inputs that still has its log and artifacts, and after which nothing has failed
-/// on those inputs.
+/// A pass that still has its log and artifacts, and after which nothing has failed on its tree or its inputs.
+struct Candidate {
+    fingerprint: Vec<u8>,
+    attempt: AttemptId,
+    run: RunId,
+    declared: bool,
+    fork: bool,
+    pr: Option<PullNumber>,
+    event: RunEvent,
+    parent_event: Option<RunEvent>,
+}
+
+/// A query for the [`Candidate`]s of `$fingerprints`, newest first, among the cells that meet `$condition`.
+macro_rules! select_candidates {
+    ($condition:tt, $fingerprints:expr $(, $argument:expr)?) => {
+        sqlx::query_as!(
+            Candidate,
+            r#"select wanted as "fingerprint!", pass.id as attempt, pass.run_id as run, pass.declared, pass.fork,
+                   pass.pr as "pr: PullNumber", pass.event as "event: RunEvent",
+                   (select event from runs where id = pass.parent_id) as "parent_event: RunEvent"
+               from unnest($1::bytea[]) wanted, lateral (
+                   select a.id, a.run_id, a.declared, r.event, r.fork, r.pr, r.parent_id
+                   from cells c join attempts a on a.id = c.attempt_id join runs r on r.id = a.run_id
+                       left join cell_inputs i on i.cell_id = c.id
+                   where c.status = 'passed' and c.reused_from is null and r.swept = 0
+                       and not a.log_dropped and (a.artifacts_blob is null) = (a.artifacts_bytes is null)
+                       and a.id > coalesce((select max(last_attempt) from failed_inputs
+                                            where fingerprint = any(array[c.fingerprint, i.fingerprint])), 0)
+                       and "# + $condition + "
+                   order by a.id desc limit $2) pass
+               order by pass.id desc",
+            $fingerprints,
+            PASSES_TRIED
+            $(, $argument)?
+        )
+    };
+}
+
+/// A cell, and the fingerprint by which it may be reused.
+type Wanted<'a> = (&'a Cell, Option<&'a Fingerprint>);
+
+/// For each cell, the latest pass on its tree that it can reuse.
 pub(super) async fn earlier_passes(
     db: &mut Connection,
     trust: Trust,
     cells: &[Cell],
     fingerprints: &[Option<Fingerprint>],
 ) -> Result<Vec<Option<EarlierPass>>> {
-    let rows = sqlx::query!(
-        r#"select wanted as "fingerprint!", pass.id, pass.run_id, pass.declared, pass.fork, pass.pr as "pr: PullNumber",
-               pass.event as "event: RunEvent",
-               (select event from runs where id = pass.parent_id) as "parent_event: RunEvent"
-           from unnest($1::bytea[]) wanted, lateral (
-               select a.id, a.run_id, a.declared, r.event, r.fork, r.pr, r.parent_id
-               from cells c join attempts a on a.id = c.attempt_id join runs r on r.id = a.run_id
-               where c.fingerprint = wanted and c.status = 'passed' and c.reused_from is null and r.swept = 0
-                   and not a.log_dropped and (a.artifacts_blob is null) = (a.artifacts_bytes is null)
-                   and a.id > coalesce((select last_attempt from failed_inputs where fingerprint = wanted), 0)
-               order by a.id desc limit $2) pass
-           order by pass.id desc"#,
-        &fingerprints
-            .iter()
-            .flatten()
-            .map(|fingerprint| fingerprint.0.clone())
-            .collect_vec(),
-        PASSES_TRIED
-    );
-    let passes = rows
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .into_group_map_by(|row| Fingerprint(row.fingerprint.clone()));
-    let best = cells.iter().zip(fingerprints).map(|(cell, fingerprint)| {
-        let uses_cache = !cell.spec.cache.is_empty();
-        let mut passes = passes.get(fingerprint.as_ref()?)?.iter();
-        let pass = passes.find(|row| {
-            trust.accepts(
-                Trust::of(row.event, row.parent_event, row.fork, row.pr),
-                uses_cache,
-            )
-        })?;
-        Some(EarlierPass {
-            run: pass.run_id.into(),
-            attempt: pass.id.into(),
-            declared: pass.declared,
-        })
-    });
-    Ok(best.collect())
+    let wanted = cells
+        .iter()
+        .zip(fingerprints.iter().map(Option::as_ref))
+        .collect_vec();
+    let candidates = select_candidates!("c.fingerprint = wanted", &fingerprints_of(&wanted));
+    Ok(best(trust, &wanted, candidates.fetch_all(db).await?))
 }
 
-/// Rules out every pass on a cell's inputs that has started so far. Attempts are ordered by id, which no clock upsets.
+/// The same by the fingerprints of `reuse: inputs`, among the passes since `oldest`.
+///
+/// A pass whose needs ran again after its inputs were noted may have got other artifacts than those, so it does not count.
+pub(super) async fn passes_on_inputs(
+    db: &mut Connection,
+    trust: Trust,
+    wanted: &[Wanted<'_>],
+    oldest: Timestamp,
+) -> Result<Vec<Option<EarlierPass>>> {
+    let candidates = select_candidates!(
+        "i.fingerprint = wanted and a.finished_at >= $3
+         and not exists (select from cell_needs e join cells n on n.id = e.need_id
+                         where e.cell_id = c.id and (n.attempt_id = any(i.need_attempts)) is not true)",
+        &fingerprints_of(wanted),
+        oldest
+    );
+    Ok(best(trust, wanted, candidates.fetch_all(db).await?))
+}
+
+fn fingerprints_of(wanted: &[Wanted]) -> Vec<Vec<u8>> {
+    let fingerprints = wanted.iter().filter_map(|(_, fingerprint)| *fingerprint);
+    fingerprints
+        .map(|fingerprint| fingerprint.0.clone())
+        .collect()
+}
+
+/// For each wanted cell, the first of its candidates that a run with this `trust` accepts.
+fn best(trust: Trust, wanted: &[Wanted], candidates: Vec<Candidate>) -> Vec<Option<EarlierPass>> {
+    let candidates = candidates
+        .into_iter()
+        .into_group_map_by(|pass| Fingerprint(pass.fingerprint.clone()));
+    let best_for = |&(cell, fingerprint): &Wanted| {
+        let uses_cache = !cell.spec.cache.is_empty();
+        let is_trusted = |pass: &&Candidate| {
+            trust.accepts(
+                Trust::of(pass.event, pass.parent_event, pass.fork, pass.pr),
+                uses_cache,
+            )
+        };
+        let pass = candidates.get(fingerprint?)?.iter().find(is_trusted)?;
+        Some(EarlierPass {
+            run: pass.run,
+            attempt: pass.attempt,
+            declared: pass.declared,
+        })
+    };
+    wanted.iter().map(best_for).collect()
+}
+
+/// Rules out every pass on a cell's tree, or its inputs, that has started so far. Attempts are ordered by id, which no
+/// clock upsets.
 pub(super) async fn note_failure(db: &mut Connection, cell: CellRow) -> Result<()> {
     sqlx::query!(
         "insert into failed_inputs
-         select fingerprint, (select max(id) from attempts) from cells where id = $1 and fingerprint is not null
+         select fingerprint, (select max(id) from attempts)
+         from (select fingerprint from cells where id = $1 union select fingerprint from cell_inputs where cell_id = $1) failed
+         where fingerprint is not null order by fingerprint
          on conflict (fingerprint) do update set last_attempt = greatest(failed_inputs.last_attempt, excluded.last_attempt)",
         cell.0
     )

@@ -49,7 +49,8 @@ impl Locked<'_> {
             .keys()
             .map(|place| &run.cells[*place])
             .filter(|cell| cell.status == CellStatus::Queued);
-        queue::add(self.tx, &run.head, &Vec::from_iter(queued), group_ids).await?;
+        let free = self.hold_for_comparison(queued.collect()).await?;
+        queue::add(self.tx, &run.head, &free, group_ids).await?;
 
         let before = std::mem::replace(&mut self.record.head, run.head.clone());
         if before != run.head || changes.ending.is_some() {

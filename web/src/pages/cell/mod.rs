@@ -5,12 +5,14 @@ mod test_list;
 
 use maud::{Markup, html};
 use weft_pipelines::{CellId, Skipped};
-use weft_protocol::{AttemptId, AttemptTests, Run, RunCell, RunEvent, RunSummary};
+use weft_protocol::{
+    AttemptId, AttemptTests, CellKernels, CellStatus, Run, RunCell, RunEvent, RunSummary,
+};
 
 use crate::layout::RepoTab;
 use crate::log::{self, Log};
 use crate::pages::run::{cell_actions, failures, skip_look, superseded};
-use crate::pages::runs;
+use crate::pages::{kernels, runs};
 use crate::ui::{self, Look, Tone};
 use crate::{Context, Page, links};
 
@@ -39,6 +41,20 @@ pub fn page(
     let why = html! {
         @if !failures::why_is_first_error(cell) { p.verdict-sentence.sentence { (ui::prose(&cell.cell.why)) } }
         @if look.tone == Tone::Built { p.muted { "It used no GPU, so it does not show that the code runs on one." } }
+        @match cell.proved {
+            Some(true) => p.muted {
+                "Proved: its binaries hold kernels for " (cell.cell.archs.join(", ")) "."
+                @if let Some(binaries) = &cell.binaries { " They have " (binaries.summary) "." }
+            },
+            Some(false) => p.muted {
+                "Unproved: the job has no " code { "binaries" } ", so nothing shows that it compiled for " (cell.cell.archs.join(", ")) "."
+            },
+            None => {}
+        }
+        // The reason of a cell that passed says this already.
+        @if let Some(why) = cell.not_reused.as_ref().filter(|_| cell.status != CellStatus::Passed) {
+            p.muted { "Not reused: " (ui::prose(why)) "." }
+        }
         @if let Some(source) = cell.reused_from {
             p { "The log and tests below are from " a href=(links::cell(source, id)) { "run " (source) } "." }
         }
@@ -48,6 +64,7 @@ pub fn page(
         (heading(head, id, html! { @if may_act && !run.superseded { (cell_actions(cx, head.id, cell)) } }))
         (verdict(look, failures::labels(cell), why))
         @if run.superseded { (superseded(head)) }
+        (kernels::card(head.id, &CellKernels::of_changed([cell])))
         @if let Some(output) = output {
             @if cell.result != Some(output.attempt) {
                 (ui::notice(Tone::Warn, html! {

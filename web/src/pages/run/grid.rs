@@ -234,6 +234,7 @@ fn crowd(run: RunId, entries: &[Entry]) -> Markup {
             }
             small {
                 (counts.iter().map(|(word, count)| format!("{count} {}", word.to_lowercase())).join(", "))
+                @for proof in entries.iter().filter_map(|entry| entry.planned()?.proof()).unique() { " · " (proof) }
                 @if entries.iter().filter_map(|entry| entry.planned()).any(|cell| cell.declared_gpu) { " · declared GPU" }
             }
         }
@@ -261,6 +262,7 @@ fn notes(cx: &Context, cell: &RunCell) -> Vec<String> {
     let notes = [
         cell.finding
             .map(|finding| Look::from(finding).word.to_lowercase()),
+        cell.proof().map(str::to_owned),
         (!cell.cell.required).then(|| "optional".to_owned()),
         cell.cell.guard.as_ref().map(|_| "guard".to_owned()),
         cell.declared_gpu.then(|| "declared GPU".to_owned()),

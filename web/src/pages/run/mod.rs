@@ -7,10 +7,10 @@ mod reasons;
 
 use maud::{Markup, html};
 use weft_pipelines::{CodeKind, Selector, Skipped};
-use weft_protocol::{PickReport, Run, RunCell, RunFilter, RunStatus, RunSummary};
+use weft_protocol::{CellKernels, PickReport, Run, RunCell, RunFilter, RunStatus, RunSummary};
 
 use crate::layout::RepoTab;
-use crate::pages::runs;
+use crate::pages::{kernels, runs};
 use crate::ui::{self, Look, Tone};
 use crate::{Context, Page, links};
 
@@ -90,6 +90,7 @@ pub fn page(
             (ui::card("matrix", "Matrix", filter_form(run, filter), matrix))
         }
         @if !is_large { (failures) }
+        (kernels::card(head.id, &CellKernels::of_changed(shown.cells.iter().copied())))
         (reasons::card(head.id, &shown))
         (details(run))
     };
@@ -168,6 +169,9 @@ fn details(run: &Run) -> Markup {
                         @if files.len() > MAX_FILES { p.muted { "and " (ui::count(files.len() - MAX_FILES, "more file")) } }
                     }
                 }
+            }
+            @if run.cells.iter().any(|cell| cell.binaries.is_some()) {
+                dt { "Kernels" } dd { a href=(links::kernels(head.id, None)) { "Each build against the base" } }
             }
             @if let Some(version) = &run.planner_version { dt { "Planned by" } dd { "Weft " (version) } }
         }

@@ -1,10 +1,13 @@
 //! Warnings: what is valid, but cannot be what its author meant.
 
+mod jobs;
+
 use std::ops::ControlFlow;
 
 use chrono::NaiveDate;
 
-use crate::expand::{Budget, Point, Stop, Terms, Unit, each_or_none, walk};
+pub(crate) use self::jobs::{guard_on_gpus, lenient_shells, reuse_by_inputs, unproved_guards};
+use crate::expand::{Budget, Point, Stop, Unit, each_or_none, walk};
 use crate::glob::Globs;
 use crate::pipeline::{Definition, Job, ListedArch, Per, VendorTargets, WhenId};
 use crate::read::{Scope, WrittenSelector};
@@ -167,31 +170,6 @@ fn has_candidate(
             .is_break()
         })
     })
-}
-
-/// Warns if the AMD guard finds no build without a GPU, and so makes every change of GPU code wait for AMD's GPUs.
-pub(crate) fn guard_on_gpus(definition: &Definition, report: &mut Diagnostics) {
-    let can_run = |unit: &Unit, selector: &Selector| {
-        let targets = unit.targets.iter().copied();
-        let live: Vec<usize> = targets
-            .filter(|target| {
-                definition
-                    .ruling(unit, Some(*target), Terms::ALWAYS)
-                    .is_none()
-            })
-            .collect();
-        !live.is_empty() && definition.matches(selector, unit, &live)
-    };
-    let first = |selector| definition.units.iter().find(|unit| can_run(unit, selector));
-    for guard in &definition.guards {
-        if let Some(unit) = guard.fallback.as_ref().and_then(first)
-            && first(&guard.require).is_none()
-        {
-            let message = "no AMD cell is free of GPUs, so the AMD guard requires AMD's GPU cells for every change of GPU or build code";
-            let help = "add a job that builds for AMD with `gpus: 0`, or write `guards: {amd: {require: amd}}` if this is meant";
-            report.warn(definition.jobs[unit.job].at, message, help);
-        }
-    }
 }
 
 pub(crate) fn expired_workarounds(

@@ -98,11 +98,16 @@ const TEXTS: &[(Fault, &str)] = &[
     ),
     (
         Fault::CollectiveTimeout,
-        r"Watchdog caught collective operation timeout|[NR]CCL (?:operations? (?:have |has )?)?(?:timeout|timed out)",
+        r"Watchdog caught collective operation timeout|[NR]CCL (?:operations? (?:have |has )?)?timed out",
+    ),
+    // Programs also print the timeout that they set.
+    (
+        Fault::CollectiveTimeout,
+        r"[NR]CCL (?:operations? )?timeout(?:\s*$|[.,!]|: [^\d\s]| (?:in|on|at|after|while|during|detected|occurred|error)\b)",
     ),
     (
         Fault::Collective,
-        r"\b[NR]CCL (?:[Ee]rror(?: in)?:|[Ee]rror \d|failure|WARN (?:Cuda|CUDA|HIP) failure)",
+        r"\b[NR]CCL (?:[Ee]rror(?: in)?:|[Ee]rror (?:\S+:)?\d|failure|WARN (?:(?:Cuda|CUDA|HIP) failure|Duplicate GPU detected))",
     ),
     (
         Fault::Collective,
@@ -123,6 +128,14 @@ const TEXTS: &[(Fault, &str)] = &[
     (
         Fault::CompilerKilled,
         r"\d Killed +\S*(?:nvcc|hipcc|icpx|gcc|g\+\+|c\+\+|clang|cicc|ptxas)|Compiling \S+ failed: \(Killed\)",
+    ),
+    (
+        Fault::CompilerKilled,
+        r"^Killed: .*\*\*\* \[.*\.o(?:bj)?\] |error #10106: .*terminated by kill signal",
+    ),
+    (
+        Fault::CompilerKilled,
+        r"command '[^']*(?:cc|\+\+|clang|icpx|icx)[\d.-]*' (?:failed with exit (?:code|status) (?:-9|137)|terminated by signal 9)\b",
     ),
     (
         Fault::CompilerOutOfMemory,

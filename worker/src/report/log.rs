@@ -1,8 +1,11 @@
 //! Reads a failed job's log: its first error, and its last lines.
 
+mod candidate;
 mod forms;
 mod lines;
+mod probes;
 mod python;
+mod reader;
 mod search;
 mod source;
 mod surroundings;
@@ -21,6 +24,8 @@ use lines::Lines;
 /// How many lines make up the end of a log, and how many bytes of each are kept.
 const END_LINES: usize = 8;
 const END_LINE_BYTES: usize = 400;
+/// How many bytes of each clue are kept. With the last lines they stay below the 4000 that the server stores.
+const CLUE_BYTES: usize = 750 / search::MAX_CLUES;
 /// How far back the last lines are looked for.
 const END_BYTES: u64 = 256 << 10;
 
@@ -44,12 +49,31 @@ impl JobLog<'_> {
     }
 
     /// Its last lines, which are none if the job printed nothing.
+    ///
+    /// Any earlier line that may be the cause stands before them. Without it, two failures that are followed by the
+    /// same cleanup would look the same.
     pub(super) fn end(&self) -> String {
         let lines = last_lines(&self.job.log, 0, END_LINES);
-        lines
+        let mut clues = if lines.len() == END_LINES {
+            self.clues()
+        } else {
+            Vec::new()
+        };
+        clues.retain(|clue| !lines.iter().any(|line| line.contains(clue)));
+        let gap = (!clues.is_empty()).then(|| "…".to_owned());
+        let clues = clues
             .iter()
-            .map(|line| self.scrubber.line(line, END_LINE_BYTES))
-            .join("\n")
+            .map(|clue| self.scrubber.line(clue, CLUE_BYTES));
+        let lines = lines
+            .iter()
+            .map(|line| self.scrubber.line(line, END_LINE_BYTES));
+        clues.dedup().chain(gap).chain(lines).join("\n")
+    }
+
+    fn clues(&self) -> Vec<String> {
+        File::open(&self.job.log)
+            .map(|log| search::find(BufReader::new(log), self.job, Search::Everything).clues())
+            .unwrap_or_default()
     }
 }
 
@@ -73,7 +97,7 @@ pub(super) fn first_error(
     search: Search,
     scrubber: &Scrubber,
 ) -> Option<Diagnosis> {
-    let error = search::find(Lines::new(log), job, search)?;
+    let error = search::find(log, job, search).error?;
     let workspace = format!("{}/", job.seen_as.display());
     let fit = |text: &str| scrubber.line(text, MAX_SENTENCE);
     Some(Diagnosis {

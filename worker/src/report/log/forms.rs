@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use weft_protocol::ErrorKind::{self, BuildTool, Compiler, Linker, Python};
 
-use super::lines::Lines;
-use super::source;
+use super::lines::{Lines, indent};
+use super::{probes, source};
 use crate::report::Job;
 
 /// Every error below holds one of these, and few other lines do.
-pub(super) const SIGNS: &str = r"(?-u)rror|ERROR|Exception|fatal|FAILED|undefined ref|multiple def|cannot find|ld[.:]|\*\*\*|\.p[yx][xdi]:|relocation";
+pub(super) const SIGNS: &str = r"(?-u)rror|ERROR|Exception|fatal|FAILED|undefined ref|multiple def|cannot find|ld[.:]|\*\*\*|\.p[yx][xdi]:|relocation|not recognized|could not read symbols";
 /// The most lines that carry on one message.
 const MAX_WRAPPED_LINES: usize = 4;
 
@@ -32,27 +32,31 @@ pub(super) struct Error {
 pub(super) enum Weight {
     /// Any program may print `error:`, so it counts only once a compiler shows that it was its own.
     Unclaimed,
-    /// It may be a probe's, so it counts only if the job did not carry on.
+    /// It looks like a probe's, so it counts only if the job did nothing else after it.
+    Probe,
+    /// It counts only if the job ended soon after it, with no sign of another failure.
     Doubtful,
-    /// It counts, unless the job says outright that it carries on.
+    /// It counts, unless the job says that it carries on, and does.
     Firm,
     /// A build tool says that a step failed. That step's own error, which follows, says more.
     Announcement,
 }
 
-/// What the lines after an error add to it.
+/// What the lines around an error add to it.
 #[derive(Clone, Copy)]
 enum Sequel {
     Nothing,
     /// The next line may give its place, in the groups of this pattern.
     Place(&'static str),
+    /// It is an error only if one of so many lines before it matches this pattern, whose groups may give its place.
+    After(usize, &'static str),
     /// The message may have been wrapped, as gcc and clang do to fit a terminal.
     Wrapped,
     /// The message is the indented paragraph below.
     Paragraph,
 }
 
-/// The first that matches holds. An error in a source file is firm, whatever weight its form has.
+/// The first that matches holds. A doubtful error becomes firm in a source file, and lighter if it looks like a probe's.
 const FORMS: &[(ErrorKind, Weight, &str, Sequel)] = {
     use Sequel::*;
     use Weight::*;
@@ -74,6 +78,25 @@ const FORMS: &[(ErrorKind, Weight, &str, Sequel)] = {
             BuildTool,
             Announcement,
             r"^\s*(?<message>FAILED: (?:\[code=\d+\] )?[^\s:]*[/.][^\s:]+(?: [^\s:]*[/.][^\s:]+)*)$",
+            Nothing,
+        ),
+        // Test runners print this too, so a target that is no path needs ninja's count of steps before it.
+        (
+            BuildTool,
+            Announcement,
+            r"^\s*(?<message>FAILED: (?:\[code=\d+\] )?[^:]+)$",
+            After(1, r"\[\d+/\d+\] "),
+        ),
+        (
+            BuildTool,
+            Firm,
+            r"^ERROR: (?<message>Config value .+|\S+ :: Unrecognized option.*)",
+            Nothing,
+        ),
+        (
+            BuildTool,
+            Firm,
+            r"^Error in (?:fail|download\w*|execute|repository_rule|glob): (?<message>.+)",
             Nothing,
         ),
         (
@@ -124,6 +147,12 @@ const FORMS: &[(ErrorKind, Weight, &str, Sequel)] = {
         (
             Linker,
             Doubtful,
+            r"(?<message>\S+: (?:file not recognized|error adding symbols|could not read symbols): .+)",
+            Nothing,
+        ),
+        (
+            Linker,
+            Doubtful,
             r"\bnvlink (?:error|fatal) *: (?<message>.+)",
             Nothing,
         ),
@@ -159,6 +188,22 @@ const FORMS: &[(ErrorKind, Weight, &str, Sequel)] = {
             Doubtful,
             r"(?<file>(?:\b[A-Za-z]:[\\/])?[^:]*[^\s:\d]|[^\s:]+\.[fF]\d\d):(?<line>\d+):(?:(?<column>\d+):)? (?:fatal |internal compiler )?[eE]rror:(?: (?<message>.+))?$",
             Wrapped,
+        ),
+        (
+            Compiler,
+            Doubtful,
+            r"<(?:command[- ]line|built-in)>: (?:fatal )?error: (?<message>.+)",
+            Wrapped,
+        ),
+        // gfortran gives the place, then the source, then the message.
+        (
+            Compiler,
+            Doubtful,
+            r"^\s*(?:Fatal )?Error: (?<message>.+)",
+            After(
+                4,
+                r"(?<file>[^\s:]+\.(?i:f\w*|inc|h)):(?<line>\d+):(?<column>\d+)(?:-\d+)?:$",
+            ),
         ),
         // nvcc.
         (
@@ -213,11 +258,24 @@ const FORMS: &[(ErrorKind, Weight, &str, Sequel)] = {
             r"^(?:\[\w+\]: ?)?(?<message>(?:\w+\.)*[A-Z]\w+(?:Error|Exception): .+)",
             Nothing,
         ),
-        // hipcc and icpx give no place for what they find in code that is already compiled.
+        // pytest cannot import a file of tests. Its other exceptions are those of single tests.
+        (
+            Python,
+            Doubtful,
+            r"^E +(?<message>(?:Import|ModuleNotFound)Error: .+)",
+            Nothing,
+        ),
+        // hipcc and icpx give no place for what they find in code that is already compiled. Some of it only they say.
+        (
+            Compiler,
+            Doubtful,
+            r"^\s*error: (?:<unknown>:0:0: )?(?<message>(?:(?:local memory|stack frame size|[\w ]+ registers) (?:\(\d+\) exceeds )?limit|Illegal instruction detected|ran out of registers).*)",
+            Wrapped,
+        ),
         (
             Compiler,
             Unclaimed,
-            r"^\s*(?:fatal )?error:(?: (?:<unknown>:0:0: )?(?<message>.+))?$",
+            r"^\s*(?:\[\d+\]: )?(?:fatal )?error:(?: (?:<unknown>:0:0: )?(?<message>.+))?$",
             Wrapped,
         ),
     ]
@@ -238,7 +296,7 @@ fn compile(pattern: &str) -> Regex {
 
 static COMPILED: LazyLock<Vec<Form>> = LazyLock::new(|| {
     let form = |&(kind, weight, first_line, sequel)| {
-        let place = if let Sequel::Place(pattern) = sequel {
+        let place = if let Sequel::Place(pattern) | Sequel::After(_, pattern) = sequel {
             Some(compile(pattern))
         } else {
             None
@@ -265,20 +323,26 @@ static MARKS: LazyLock<Regex> = LazyLock::new(|| compile(r"^[\s~]*\^[\s~^]*$|^\s
 pub(super) fn read(
     text: &str,
     log_line: u64,
-    later: &mut Lines<impl BufRead>,
+    lines: &mut Lines<impl BufRead>,
     job: &Job,
 ) -> Option<Error> {
     if REMARK.is_match(text) {
         return None;
     }
-    let (form, first) = COMPILED
-        .iter()
-        .find_map(|form| Some((form, form.first_line.captures(text)?)))?;
-    let next_line = later.peek(0);
+    let (form, first, neighbour) = COMPILED.iter().find_map(|form| {
+        let first = form.first_line.captures(text)?;
+        let neighbour = match (form.sequel, &form.place) {
+            (Sequel::After(count, _), Some(place)) => {
+                (lines.earlier().take(count)).find(|line| place.is_match(line))?
+            }
+            _ => lines.peek(0),
+        };
+        Some((form, first, neighbour))
+    })?;
     let place = form
         .place
         .as_ref()
-        .and_then(|place| place.captures(&next_line));
+        .and_then(|place| place.captures(&neighbour));
     let part = |name| {
         [place.as_ref(), Some(&first)]
             .into_iter()
@@ -287,9 +351,9 @@ pub(super) fn read(
     };
     let message = part("message").unwrap_or_default();
     let message = match form.sequel {
-        Sequel::Wrapped => unwrapped(message, later),
-        Sequel::Paragraph => paragraph(later).unwrap_or_else(|| message.to_owned()),
-        Sequel::Nothing | Sequel::Place(_) => message.to_owned(),
+        Sequel::Wrapped => unwrapped(message, indent(text), lines),
+        Sequel::Paragraph => paragraph(indent(text), lines).unwrap_or_else(|| message.to_owned()),
+        Sequel::Nothing | Sequel::Place(_) | Sequel::After(..) => message.to_owned(),
     };
     // Such as `<unknown>` and `<inline asm>`.
     let file = part("file")
@@ -300,14 +364,15 @@ pub(super) fn read(
             .and(part(name))
             .and_then(|number| number.parse().ok())
     };
-    let is_in_source = file.as_deref().is_some_and(|file| !source::is_probe(file));
+    let weight = match (form.weight, &file) {
+        (Weight::Doubtful, Some(file)) if probes::is_probe(file) => Weight::Probe,
+        (Weight::Doubtful, Some(_)) => Weight::Firm,
+        (Weight::Doubtful, None) if probes::is_usual_answer(text) => Weight::Probe,
+        (weight, _) => weight,
+    };
     Some(Error {
         kind: form.kind,
-        weight: if is_in_source && form.weight == Weight::Doubtful {
-            Weight::Firm
-        } else {
-            form.weight
-        },
+        weight,
         line: number("line"),
         column: number("column"),
         message: if message.is_empty() {
@@ -321,12 +386,13 @@ pub(super) fn read(
     })
 }
 
-/// A message with the lines that carry it on. gcc indents those by three or four spaces, and clang by six.
-fn unwrapped(start: &str, later: &mut Lines<impl BufRead>) -> String {
+/// A message with the lines that carry it on. gcc indents those by three or four spaces, and clang by six,
+/// beyond the `margin` of the first.
+fn unwrapped(start: &str, margin: usize, later: &mut Lines<impl BufRead>) -> String {
     let mut message = start.to_owned();
     for distance in 0..MAX_WRAPPED_LINES {
         let line = later.peek(distance);
-        let indent = line.len() - line.trim_start().len();
+        let indent = indent(&line).saturating_sub(margin);
         let is_source = MARKS.is_match(&line)
             || later
                 .peek(distance + 1)
@@ -342,9 +408,9 @@ fn unwrapped(start: &str, later: &mut Lines<impl BufRead>) -> String {
     message
 }
 
-fn paragraph(later: &mut Lines<impl BufRead>) -> Option<String> {
+fn paragraph(margin: usize, later: &mut Lines<impl BufRead>) -> Option<String> {
     let lines = (0..MAX_WRAPPED_LINES).map(|distance| later.peek(distance));
-    let lines: Vec<String> = lines.take_while(|line| line.starts_with(' ')).collect();
+    let lines: Vec<String> = lines.take_while(|line| indent(line) > margin).collect();
     let words: Vec<&str> = lines
         .iter()
         .flat_map(|line| line.split_whitespace())

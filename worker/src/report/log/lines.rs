@@ -1,15 +1,19 @@
-//! The lines of a log, with a look ahead.
+//! The lines of a log, with a look ahead and a look back.
 
 use std::collections::VecDeque;
 use std::io::{BufRead, Read};
+use std::rc::Rc;
 
 use crate::report::text::without_terminal_codes;
 
 /// The rest of a longer line is not read.
 const MAX_LINE: u64 = 16 << 10;
+/// How many lines can be looked back at.
+const EARLIER_LINES: usize = 4;
 
+#[derive(Clone)]
 pub(super) struct Line {
-    pub raw: String,
+    pub raw: Rc<str>,
     /// Counted from 1.
     pub number: u64,
 }
@@ -26,9 +30,16 @@ impl Line {
     }
 }
 
+/// How many spaces `text` starts with.
+pub(super) fn indent(text: &str) -> usize {
+    text.len() - text.trim_start_matches(' ').len()
+}
+
 pub(super) struct Lines<R> {
     log: R,
     ahead: VecDeque<Line>,
+    /// The current line, then the nearest before it that are not blank.
+    behind: VecDeque<Line>,
     read: u64,
 }
 
@@ -37,6 +48,7 @@ impl<R: BufRead> Lines<R> {
         Self {
             log,
             ahead: VecDeque::new(),
+            behind: VecDeque::new(),
             read: 0,
         }
     }
@@ -54,6 +66,11 @@ impl<R: BufRead> Lines<R> {
             .unwrap_or_default()
     }
 
+    /// The last few lines before the current one that are not blank, nearest first.
+    pub(super) fn earlier(&self) -> impl Iterator<Item = String> {
+        self.behind.iter().skip(1).map(Line::shown)
+    }
+
     fn read_line(&mut self) -> Option<Line> {
         let mut bytes = Vec::new();
         self.log
@@ -67,7 +84,7 @@ impl<R: BufRead> Lines<R> {
         }
         self.read += 1;
         Some(Line {
-            raw: String::from_utf8_lossy(&bytes).into_owned(),
+            raw: String::from_utf8_lossy(&bytes).into(),
             number: self.read,
         })
     }
@@ -77,6 +94,12 @@ impl<R: BufRead> Iterator for Lines<R> {
     type Item = Line;
 
     fn next(&mut self) -> Option<Line> {
-        self.ahead.pop_front().or_else(|| self.read_line())
+        let line = self.ahead.pop_front().or_else(|| self.read_line())?;
+        if (self.behind.front()).is_some_and(|last| last.raw.trim().is_empty()) {
+            self.behind.pop_front();
+        }
+        self.behind.truncate(EARLIER_LINES);
+        self.behind.push_front(line.clone());
+        Some(line)
     }
 }

@@ -6,7 +6,7 @@ use regex::Regex;
 use weft_protocol::ErrorKind;
 
 use super::forms::{Error, Weight};
-use super::source;
+use super::{probes, source};
 use crate::report::Job;
 
 /// Every frame holds this.
@@ -18,7 +18,7 @@ static FRAME: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 static EXCEPTION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"^(?:[\w<>]+\.)*[A-Za-z_]\w*(?<words>: .*)?$").expect("a valid pattern")
+    Regex::new(r"^(?:[\w<>]+\.)*[A-Za-z_]\w*(?<words>:(?: .*)?)?$").expect("a valid pattern")
 });
 
 /// The traceback that is being read, if any.
@@ -75,7 +75,11 @@ impl Traceback {
         let (file, line) = frames.place.unzip();
         Some(Part::Exception(Error {
             kind: ErrorKind::Python,
-            weight: Weight::Doubtful,
+            weight: if probes::is_usual_answer(rest) {
+                Weight::Probe
+            } else {
+                Weight::Doubtful
+            },
             file,
             line,
             column: None,

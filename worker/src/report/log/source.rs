@@ -1,23 +1,8 @@
 //! Turns the path in an error into one from the repository's root.
 
 use std::path::{Component, Path, PathBuf};
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use crate::report::Job;
-
-/// The places and names of the small programs with which a build finds out what its machine has.
-static PROBE: LazyLock<Regex> = LazyLock::new(|| {
-    let folders = r"(?:^/.*|^|/)(?:te?mp[^/]*|CMakeTmp|CMakeScratch|meson-private|\.sconf_temp)/";
-    let names = r"(?:^|/)(?:conftest|test|dummy|flagcheck|[\w-]*probe[\w-]*|(?:check|try|has|have|detect|tmp)[\w-]*)\.\w+$";
-    Regex::new(&format!("(?i){folders}|{names}")).expect("a valid pattern")
-});
-
-/// Whether a path that [`from_root`] gave looks like that of a probe.
-pub(super) fn is_probe(file: &str) -> bool {
-    PROBE.is_match(file)
-}
 
 /// The file that `printed` names. That ends with a path, and may start with whatever a build tool puts before its children's lines.
 pub(super) fn from_root(printed: &str, job: &Job) -> String {
@@ -31,6 +16,9 @@ pub(super) fn from_root(printed: &str, job: &Job) -> String {
         .replace('\\', "/");
     let printed = printed.as_str();
     let last_word = printed.rsplit(' ').next().unwrap_or(printed);
+    // An absolute path may hold spaces, as in `C:/Program Files`.
+    let is_one_path = is_absolute(printed) && !is_absolute(last_word);
+    let last_word = if is_one_path { printed } else { last_word };
     let inside = printed
         .match_indices(&root)
         .find(|(at, _)| *at == 0 || printed[..*at].ends_with(' '));
@@ -51,6 +39,10 @@ pub(super) fn from_root(printed: &str, job: &Job) -> String {
         || last_word.to_owned(),
         |path| path.to_string_lossy().into_owned(),
     )
+}
+
+fn is_absolute(path: &str) -> bool {
+    matches!(path.as_bytes(), [b'/', ..] | [_, b':', b'/', ..])
 }
 
 fn tidy(path: &str) -> PathBuf {

@@ -2,12 +2,17 @@
 
 use std::sync::LazyLock;
 
-use regex::RegexSet;
+use regex::{Regex, RegexSet};
+
+/// The endings that hold none of the signs of an error hold this.
+pub(super) const SIGN: &str = r"\[end of output\]|build stopped";
 
 /// A line that is not an error of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Surrounding {
-    /// The error before it was not allowed to stop the job.
+    /// Make says that it goes on in spite of the error before it.
+    Ignored,
+    /// Its words suggest that the error before it was not allowed to stop the job.
     Dismissal,
     /// A build tool or a script stops because of the error before it.
     BuildFailed,
@@ -17,10 +22,16 @@ pub(super) enum Surrounding {
     Chained,
     /// It belongs to the error before it, or says nothing.
     Detail,
+    /// It belongs to the error before it, unless the program that printed that has ended.
+    Indented,
+    /// What a job prints on its way out: that something above failed, or that it cleans up.
+    Aftermath,
     /// A build starts or ends another step, perhaps beside the one that failed.
     Progress,
     /// A build tool shows the command that it runs.
     Command,
+    /// It may report a failure, in no known form.
+    Complaint,
     /// The job is doing something else.
     Other,
 }
@@ -29,7 +40,7 @@ pub(super) enum Surrounding {
 const ENDINGS: &[(Surrounding, &str)] = {
     use Surrounding::*;
     &[
-        (Dismissal, r"make(?:\[\d+\])?: .*Error \d+ \(ignored\)"),
+        (Ignored, r"make(?:\[\d+\])?: .*Error \d+ \(ignored\)"),
         (
             BuildFailed,
             r"make(?:\[\d+\])?: \*\*\* (?:\[|Waiting for)|ninja: build stopped|Configuring incomplete|Build FAILED",
@@ -45,6 +56,18 @@ const ENDINGS: &[(Surrounding, &str)] = {
         (
             BuildFailed,
             r"(?:^|[\s.])(?:CalledProcessError|ChildFailedError|CompileError|LinkError|DistutilsExecError)(?::|$)",
+        ),
+        (
+            BuildFailed,
+            r"\[end of output\]$|^ERROR conda\.cli\.main_run|fatal error U1077|Done Building Project .* FAILED",
+        ),
+        (
+            BuildFailed,
+            r"^_+ ERROR collecting |Interrupted: \d+ errors? during collection",
+        ),
+        (
+            Aftermath,
+            r"(?i)^\s*error: (?:the )?(?:build|compilation|job|script|step) failed\W*$",
         ),
         (
             CompilerEnded,
@@ -68,23 +91,59 @@ const OTHERS: &[(Surrounding, &str)] = {
         (Progress, r"^\s*\[ *\d+(?:%| ?/ ?[\d,]+)\]|^INFO: "),
         (
             Command,
-            r"^make(?:\[\d+\])?: |^\S*(?:cc|gcc|c\+\+|g\+\+|clang\S*|nvcc|hipcc|icpx) +-",
+            r"^make(?:\[\d+\])?: |^(?:\S*ccache )?\S*(?:cc|gcc|c\+\+|g\+\+|clang\S*|nvcc|hipcc|icpx) +-",
         ),
         (
             Detail,
-            r"^(?:\s|$|>>> |In file included from|in kernel: |Command was: |llvm-foreach:|Use --\w+)|Traceback \(most recent",
+            r"^(?:$|\s*\d*\s*\||>>> |In file included from|in kernel: |Command was: |llvm-foreach:|Use --\w+)|Traceback \(most recent",
         ),
+        (Indented, r"^\s"),
         (
             Detail,
             r"\S: (?:warning|note|remark|In |At |in function| +required )|^\S*(?:ld|ld\.\w+|cc1\w*|ptxas \w+ *): ",
+        ),
+        // What clang and icpx print when they crash.
+        (
+            Detail,
+            r"^(?:#\d+ 0x|Target: \w+-|Thread model: |InstalledDir: |Configuration file: |Intel\(R\) oneAPI |PLEASE |Preprocessed source)|\bclang version \d",
+        ),
+        // The commands that a shell traces with `set -x`.
+        (Dismissal, r"^\++ (?:true|:)$"),
+        (Detail, r"^\++ (?:echo|printf)\b"),
+        (
+            Aftermath,
+            r"^\++ (?:rm|rmdir|exit|kill|popd|trap|clean_?up|\w+=\d+$)",
+        ),
+        // The epilogues of make before 4.2, torchrun and pytest.
+        (
+            Aftermath,
+            r"recipe for target .* failed$|closing signal SIG|failed \(exitcode: \d+\) local_rank|^ERROR \S+\.py$|^=+ (?:short test|warnings) summary|^[-=*]{8,}$",
+        ),
+        (
+            Aftermath,
+            r"(?i)\b(?:failed|stopped|aborted)\W+(?:without\b|skipping (?:the )?(?:tests|rest|remaining))",
         ),
         (
             Dismissal,
             r"(?i)\b(?:skipping|disabl(?:ed|ing)|fall(?:ing)? ?back|without|continuing|optional|not (?:available|supported))\b|(?:^|\s)(?:off|no)$",
         ),
+        // CMake's checks.
         (
-            Detail,
-            r"(?i)warn|^note: |\b(?:build|compil\w+|link\w*|install\w*) (?:has )?failed\b|failed (?:to build|building)",
+            Dismissal,
+            r"(?i)^-- .* - (?:failed|not found)$|\bdetection failed\b",
+        ),
+        (Detail, r"(?i)warn|^note: "),
+        (
+            Aftermath,
+            r"(?i)\b(?:build|compil\w+|link\w*|install\w*) (?:has )?failed\b|failed (?:to build|building)|\bsee (?:the )?(?:\w+ )?above\b|^something went wrong\W*$",
+        ),
+        (
+            Complaint,
+            r"(?i)error|fail|fatal|wrong|differ|mismatch|missing|invalid|denied|refused|expected|abort|fault\b|killed|corrupt|exceed|timed? ?out|(?:\b|can)not\b|n't\b|\b(?:no|bad|unable|too|must)\b|!=",
+        ),
+        (
+            Aftermath,
+            r"(?i)^\W*(?:clean(?:ing|ed)?[ -]?up|remov(?:ing|ed)|delet(?:ing|ed)|stopp(?:ing|ed)|shutting down|tearing down|exiting|giving up)\b",
         ),
     ]
 };
@@ -115,6 +174,13 @@ impl Table {
 pub(super) fn ending(text: &str) -> Option<Surrounding> {
     static TABLE: LazyLock<Table> = LazyLock::new(|| Table::new(ENDINGS));
     TABLE.find(text)
+}
+
+/// Whether make says in this line that it could not build an object file.
+pub(super) fn is_failed_object(text: &str) -> bool {
+    static LINE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\*\*\* \[.*\.o(?:bj)?\] ").expect("a valid pattern"));
+    LINE.is_match(text)
 }
 
 /// What a line means that is neither an error nor an ending.

@@ -4,6 +4,9 @@ use weft_protocol::ErrorKind::*;
 
 use super::*;
 
+mod forms;
+mod sequels;
+
 #[test]
 fn the_first_error_of_each_tool_is_found() {
     for (name, cause, log_line, expected) in [

@@ -29,6 +29,21 @@ pub const LARGER_BLOCKS: Files = &[(
     "#pragma once\n\n#define BLOCK_THREADS 256\n",
 )];
 
+/// Changes one kernel for Hopper and later, where it then spills registers.
+pub const HOPPER_ONLY: Files = &[("include/axpy.h", include_str!("../sample/changes/axpy_batched_on_hopper.h"))];
+/// Changes a file that every build reads, and nothing that any of them makes.
+pub const COMMENT_ONLY: Files = &[(
+    "include/axpy.h",
+    concat!("/* y = a * x + y */\n", include_str!("../sample/base/include/axpy.h")),
+)];
+
+/// The build script, edited to compile the kernels for one architecture of each vendor, whichever it is asked for.
+pub fn build_for_fixed_archs() -> (&'static str, String) {
+    let (path, script) = BUILD_SCRIPT;
+    let script = script.replace(r#"--offload-arch="$WEFT_ARCH""#, "--offload-arch=gfx90a");
+    (path, script.replace(r#"-arch="$WEFT_ARCH""#, "-arch=sm_75"))
+}
+
 macro_rules! base {
     ($path:literal) => {
         ($path, include_str!(concat!("../sample/base/", $path)))
@@ -36,10 +51,12 @@ macro_rules! base {
 }
 
 const OCCUPANCY: (&str, &str) = base!("src/occupancy.h");
+const BUILD_SCRIPT: (&str, &str) = base!("build.sh");
 const BASE: Files = &[
     base!(".weft.yml"),
     base!("README.md"),
-    base!("build.sh"),
+    BUILD_SCRIPT,
+    base!("include/axpy.h"),
     base!("include/dot.h"),
     base!("sim/gpu.h"),
     base!("src/kernels.cu"),
@@ -58,7 +75,10 @@ pub struct Toolkit {
 
 /// The library's first commit. A file named after an architecture in `faults` makes its next test run flaky.
 pub fn files(cuda: &Toolkit, rocm: &Toolkit, faults: &Path) -> Vec<(&'static str, String)> {
+    let binaries = |toolkit: &Toolkit| toolkit.compiler.map_or("", |_| "build/kernels.bin").to_owned();
     let blanks = [
+        ("@CUDA_BINARIES@", binaries(cuda)),
+        ("@ROCM_BINARIES@", binaries(rocm)),
         ("@CUDA_VERSION@", cuda.version.clone()),
         (
             "@CUDA_COMPILER@",

@@ -38,6 +38,12 @@ impl Compilers {
             amd: Compiler::among(&installed, Vendor::Amd, "hipcc", "6.4"),
         })
     }
+
+    /// The vendors whose own compilers are installed.
+    pub(super) fn real(&self) -> Vec<Vendor> {
+        let real = [&self.nvidia, &self.amd].into_iter().filter(|compiler| compiler.toolkit.compiler.is_some());
+        real.map(|compiler| compiler.vendor).collect()
+    }
 }
 
 impl Compiler {

@@ -9,6 +9,7 @@ use tempfile::TempDir;
 use tokio::task::JoinSet;
 use weft_demo::github::{self, GitHub};
 use weft_demo::sample;
+use weft_pipelines::Vendor;
 use weft_protocol::{AddRepo, Client, CreateToken, RepoName, Role};
 use weft_server::Server;
 use weft_worker::Stop;
@@ -28,6 +29,8 @@ pub(crate) struct Stage {
     pub(super) name: RepoName,
     /// See [`sample::files`].
     pub(super) faults: PathBuf,
+    /// The vendors whose own compilers build the kernels.
+    pub(super) real_compilers: Vec<Vendor>,
     token: SecretString,
     workers: JoinSet<()>,
     stop: Stop,
@@ -68,6 +71,7 @@ impl Stage {
             repo,
             name,
             faults,
+            real_compilers: compilers.real(),
             token,
             workers,
             stop,

@@ -48,7 +48,9 @@ async fn with_the_real_compilers_the_story_goes_as_told() {
     played
         .expect_text("the real nvcc")
         .expect_text("the real hipcc")
-        .expect_text("undeclared identifier '__dp4a'");
+        .expect_text("undeclared identifier '__dp4a'")
+        .expect_text("hold no kernel for gfx1030: they hold gfx90a")
+        .expect_text("the kernel starts to spill");
     expect_nothing_left(folder.path());
 }
 
@@ -75,7 +77,7 @@ async fn with_the_host_compiler_it_stays_up_until_ctrl_c() {
     .await;
     for told in [
         "cc and a shim",
-        "Every GPU is simulated",
+        "Every GPU is simulated", "This scene is left out", "on equivalent inputs",
         "The story went as told",
     ] {
         assert!(demo.stdout().contains(told), "it should say {told:?}");

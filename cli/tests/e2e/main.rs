@@ -8,6 +8,7 @@ mod harness;
 
 mod adoption;
 mod api;
+mod binaries;
 mod clusters;
 mod commands;
 mod dashboard;

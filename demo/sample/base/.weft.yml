@@ -17,9 +17,14 @@ jobs:
     run: ./build.sh
     cache: [.cache]
     artifacts: [build]
+    binaries: [@CUDA_BINARIES@] # the cell fails unless a kernel for its architecture is in here
+    overrides:
+      - {cells: amd, binaries: [@ROCM_BINARIES@]}
   test:
     needs: build
     gpus: 1
+    reuse: inputs # it runs only if what was built for its architecture has changed
+    checkout: false
     runs_on: [simulated]
     env: {SIM_FAULTS: @FAULTS@}
     run: build/tests junit.xml

@@ -5,7 +5,7 @@ mkdir -p build .cache .tmp
 export TMPDIR="$PWD/.tmp" # hipcc leaves folders there
 
 if [ -n "$DEVICE_COMPILER" ]; then
-    code=.cache/$WEFT_ARCH-$(cat src/kernels.cu include/* | cksum | tr ' ' -).bin
+    code=.cache/$WEFT_ARCH-$(cat build.sh src/kernels.cu include/* | cksum | tr ' ' -).bin
     if [ -e "$code" ]; then
         echo "The kernels have not changed since $DEVICE_COMPILER compiled them for $WEFT_ARCH"
     else

@@ -1,6 +1,7 @@
 //! The story. Each scene acts as people would, tells what Weft made of it, and fails if that is not what it should be.
 //! Each leaves `main` passing.
 
+mod binaries;
 mod branches;
 mod flaky;
 mod guard;
@@ -21,6 +22,8 @@ pub(crate) async fn play(stage: &Stage) -> Result<()> {
     )
     .await?;
     scene("A CUDA change breaks the AMD build", guard::play(stage)).await?;
+    scene("A build succeeds, for the wrong GPU", binaries::proof(stage)).await?;
+    scene("A change for Hopper is tested on Hopper alone", binaries::hopper_only(stage)).await?;
     scene("A release branch is cut", branches::release(stage)).await?;
     scene("A test is flaky", flaky::play(stage)).await?;
     scene(

@@ -6,6 +6,7 @@
 
 #define __global__ static
 #define __device__
+#define __launch_bounds__(...)
 
 static struct { int x; } threadIdx, blockIdx, blockDim;
 

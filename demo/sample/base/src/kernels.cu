@@ -1,9 +1,5 @@
+#include "axpy.h"
 #include "dot.h"
-
-__global__ void axpy(int n, float a, const float *x, float *y) {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < n) y[i] += a * x[i];
-}
 
 __global__ void int8_dot(int n, const int *a, const int *b, int *sum) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;

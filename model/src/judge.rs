@@ -13,6 +13,8 @@ pub struct Failure {
     pub diagnosis: Option<Diagnosis>,
     pub exit_code: Option<i32>,
     /// The log's last lines, where there is no first error. Older workers do not send them.
+    ///
+    /// Where tests failed and the scripts ended in an ordinary way, it holds what else went wrong, if anything did.
     pub log_end: Option<String>,
     pub why: Option<String>,
 }
@@ -29,6 +31,18 @@ pub enum Likeness {
 impl Failure {
     /// Whether it failed for a reason that no failed test accounts for.
     pub fn is_outside_tests(&self) -> bool {
+        self.is_more_than_tests() || self.besides_tests().is_some()
+    }
+
+    /// What went wrong beside its failed tests, such as a missing report or a later program's error.
+    fn besides_tests(&self) -> Option<&str> {
+        self.log_end
+            .as_deref()
+            .filter(|_| !self.is_more_than_tests())
+    }
+
+    /// Whether how it ended shows by itself that failed tests are not the reason.
+    fn is_more_than_tests(&self) -> bool {
         self.timed_out || self.failed_tests == 0 || self.exit_code.is_some_and(is_crash)
     }
 
@@ -41,6 +55,9 @@ impl Failure {
             return Likeness::Different;
         }
         let is_same = match (&self.diagnosis, &other.diagnosis) {
+            _ if let Some((one, other)) = self.besides_tests().zip(other.besides_tests()) => {
+                is_alike(one, other)
+            }
             (Some(one), Some(other)) => is_same_error(one, other),
             _ if !self.has_evidence() || !other.has_evidence() => return Likeness::Unproven,
             (None, None) => self.ends_like(other),
@@ -136,7 +153,10 @@ pub fn judge(
         None => Judgement::Unknown,
         Some(_) if is_explained => Judgement::Preexisting,
         Some(base)
-            if !outside && tests.ran_on_base == 0 && base.iter().any(Failure::is_outside_tests) =>
+            if !failure.is_more_than_tests()
+                && tests.new_count > 0
+                && tests.ran_on_base == 0
+                && base.iter().any(Failure::is_outside_tests) =>
         {
             Judgement::Uncovered
         }
@@ -159,7 +179,7 @@ mod tests {
             failed_tests,
             diagnosis: None,
             exit_code: Some(1),
-            log_end: Some(String::new()),
+            log_end: (failed_tests == 0).then(String::new),
             why: None,
         }
     }
@@ -287,6 +307,22 @@ mod tests {
             ),
             Preexisting
         );
+    }
+
+    #[test]
+    fn an_old_failed_test_hides_no_missing_report_and_no_later_error() {
+        let besides = |words: &str| Failure {
+            log_end: Some(words.to_owned()),
+            ..failure(1)
+        };
+        let verdict = |failure, base| judge(&failure, &tests(0, 1, 0), false, Some(&[base]));
+        assert_eq!(verdict(besides("no b.xml"), failure(1)), New);
+        assert_eq!(verdict(besides("no b.xml"), besides("no c.xml")), New);
+        assert_eq!(
+            verdict(besides("no b.xml"), besides("no b.xml")),
+            Preexisting
+        );
+        assert_eq!(verdict(failure(1), besides("no b.xml")), Preexisting);
     }
 
     #[test]

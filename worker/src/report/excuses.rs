@@ -1,40 +1,32 @@
-//! Decides, script by script, whether `expect_failure` accounts for a failing exit.
+//! Decides, script by script, whether failed tests account for a failing exit, and so whether `expect_failure` can.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::fmt;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use itertools::Itertools;
+use regex::{Regex, RegexSet};
 use weft_model::exit::is_ordinary_failure;
 use weft_pipelines::Cell;
+use weft_protocol::{Diagnosis, ErrorKind};
 
 use super::results::Tests;
-use super::text::Scrubber;
-use super::{Job, files, log};
+use super::text::{Scrubber, without_terminal_codes};
+use super::{Job, files, gather, log, read_report};
 use crate::files::Stamp;
-
-/// How many of a script's last lines can show that it was cut short.
-const LAST_LINES: usize = 4;
-
-/// A shell or make says that a program crashed, or pytest or nextest that it stopped before its last test.
-static CUT_SHORT: LazyLock<Regex> = LazyLock::new(|| {
-    let signal = "(?:Segmentation fault|Aborted|Killed|Bus error|Illegal instruction|Floating point exception)";
-    let patterns = [
-        format!(r"line \d+: +\d+ {signal}"),
-        format!(r"^{signal}(?: \(core dumped\))?$"),
-        format!(r"make(?:\[\d+\])?: \*\*\* .*(?:{signal}|Error 1(?:2[4-9]|[3-5]\d))"),
-        r"^!{3,} .+ !{3,}$|^INTERNALERROR>|tests? (?:was|were) not run due to".to_owned(),
-    ];
-    Regex::new(&patterns.join("|")).expect("a valid pattern")
-});
 
 /// Why a failing exit is not excused.
 pub(super) enum Refusal {
     NotOrdinary,
-    /// This line of the log shows that not all of the script's tests ran.
-    CutShort(String),
+    Mishap(Mishap),
+    /// A report has the entry that pytest writes for the test that it was stopped in.
+    Stopped,
     NoOwnFailure,
+    /// Its reports only repeat earlier ones.
+    NothingNew,
     /// A report is broken, or another test failed. The verdict says so by itself.
     Reports,
 }
@@ -44,8 +36,10 @@ impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::NotOrdinary => f.write_str(", since that is a crash or a missing program"),
-            Self::CutShort(line) => write!(f, ", since it was cut short: {line}"),
+            Self::Mishap(mishap) => write!(f, ", since {mishap}"),
+            Self::Stopped => f.write_str(", since its report shows that the run was stopped"),
             Self::NoOwnFailure => f.write_str(", since that script reported no failed test"),
+            Self::NothingNew => f.write_str(", since that script only repeated an earlier report"),
             Self::Reports => Ok(()),
         }
     }
@@ -56,12 +50,24 @@ impl fmt::Display for Refusal {
 pub(crate) struct Excuses {
     /// The reports as they were when the present script began. Only those that differ afterwards are its own.
     reports: HashMap<PathBuf, Stamp>,
+    /// Of every content that a report has had by then.
+    digests: HashSet<u64>,
     /// Where the present script's output begins in the log.
     log_start: u64,
     /// How many scripts have passed or been excused.
     scripts_done: usize,
-    excused_tests: Tests,
+    /// The tests of the scripts that were excused, and the failed ones of those that passed.
+    tests: Tests,
     refusal: Option<Refusal>,
+}
+
+/// What the reports hold that one script wrote.
+#[derive(Default)]
+struct Written {
+    tests: Tests,
+    is_broken: bool,
+    /// A failed test is in a report whose content is new.
+    has_fresh_failure: bool,
 }
 
 impl Excuses {
@@ -77,22 +83,24 @@ impl Excuses {
     /// Looks at the workspace before the first script. Blocks.
     pub(crate) fn before_scripts(job: &Job) -> Self {
         let mut excuses = Self::default();
-        excuses.new_reports(job).ok();
+        excuses.read_new_reports(job);
         excuses
     }
 
     /// Takes in a script's exit, and says whether the job goes on. Blocks.
     pub(crate) fn script_ended(&mut self, job: &Job, exit_code: i32) -> bool {
-        let own_reports = self.new_reports(job);
-        if exit_code != 0 {
-            match self.excuse(job, exit_code, own_reports) {
-                Ok(tests) => self.excused_tests.add_absent(tests),
-                Err(refusal) => {
-                    self.refusal = Some(refusal);
-                    return false;
-                }
+        let written = self.read_new_reports(job);
+        let mut tests = if exit_code == 0 {
+            written.tests.without_clean_results()
+        } else {
+            self.refusal = self.refuse(job, exit_code, &written);
+            if self.refusal.is_some() {
+                return false;
             }
-        }
+            written.tests
+        };
+        tests.add_earlier(self.take_tests(), &job.cell.workarounds);
+        self.tests = tests;
         self.log_start = job.log.metadata().map_or(0, |log| log.len());
         self.scripts_done += 1;
         true
@@ -104,45 +112,380 @@ impl Excuses {
         Self::apply_to(&job.cell) && is_last && self.script_ended(job, exit_code)
     }
 
-    /// The tests of the scripts that were excused, and why one was not.
-    pub(super) fn finish(self) -> (Tests, Option<Refusal>) {
-        (self.excused_tests, self.refusal)
+    /// What the scripts that passed or were excused have reported.
+    pub(super) fn take_tests(&mut self) -> Tests {
+        std::mem::take(&mut self.tests)
     }
 
-    /// The reports that have been written since the last look.
-    fn new_reports(&mut self, job: &Job) -> Result<Vec<files::Report>, String> {
-        let mut reports = files::find(job)?.reports;
-        reports.retain(|report| {
-            self.reports.insert(report.path.clone(), report.stamp) != Some(report.stamp)
-        });
-        Ok(reports)
+    /// Why a script was not excused.
+    pub(super) fn into_refusal(self) -> Option<Refusal> {
+        self.refusal
     }
 
-    /// The script's own tests, if they account for its exit.
-    fn excuse(
-        &self,
-        job: &Job,
-        exit_code: i32,
-        reports: Result<Vec<files::Report>, String>,
-    ) -> Result<Tests, Refusal> {
-        if !is_ordinary_failure(exit_code) {
-            return Err(Refusal::NotOrdinary);
-        }
+    /// What the present script's output shows that the failed ones of `tests` do not account for. Blocks.
+    pub(super) fn mishap(&self, job: &Job, tests: &Tests) -> Option<Mishap> {
+        let mut output = Output::new(tests);
+        output.read(job, self.log_start).ok()?;
+        output.into_mishap(job)
+    }
+
+    /// Reads the reports that have been written since the last look.
+    fn read_new_reports(&mut self, job: &Job) -> Written {
+        let mut written = Written::default();
+        let Ok(found) = files::find(job) else {
+            written.is_broken = true;
+            return written;
+        };
         let scrubber = Scrubber::new(&job.secrets);
-        let tests = reports
-            .and_then(|reports| files::read(job, &reports, &scrubber))
-            .map_err(|_| Refusal::Reports)?;
-        let are_expected: Vec<bool> = tests.failures(&job.cell.workarounds).collect();
-        if are_expected.contains(&false) {
-            return Err(Refusal::Reports);
+        for report in &found.reports {
+            if self.reports.insert(report.path.clone(), report.stamp) == Some(report.stamp) {
+                continue;
+            }
+            let gathered = read_report(job, report, &scrubber).and_then(|tests| {
+                let is_fresh = self.digests.insert(tests.digest);
+                written.has_fresh_failure |= is_fresh && tests.failed().next().is_some();
+                gather(&mut written.tests, job, report, tests, &scrubber)
+            });
+            written.is_broken |= gathered.is_err();
         }
-        if are_expected.is_empty() {
-            return Err(Refusal::NoOwnFailure);
-        }
-        let last_lines = log::last_lines(&job.log, self.log_start, LAST_LINES);
-        match last_lines.into_iter().find(|line| CUT_SHORT.is_match(line)) {
-            Some(line) => Err(Refusal::CutShort(line)),
-            None => Ok(tests),
+        written
+    }
+
+    /// Why the script's own tests do not account for its exit.
+    fn refuse(&self, job: &Job, exit_code: i32, written: &Written) -> Option<Refusal> {
+        let tests = &written.tests;
+        if !is_ordinary_failure(exit_code) {
+            Some(Refusal::NotOrdinary)
+        } else if written.is_broken || tests.has_unexpected_failure(&job.cell.workarounds) {
+            Some(Refusal::Reports)
+        } else if tests.failed().next().is_none() {
+            Some(Refusal::NoOwnFailure)
+        } else if !written.has_fresh_failure {
+            Some(Refusal::NothingNew)
+        } else if tests.was_stopped {
+            Some(Refusal::Stopped)
+        } else {
+            self.mishap(job, tests).map(Refusal::Mishap)
         }
     }
+}
+
+/// Something in a script's output that is not the failure of a test.
+pub(super) enum Mishap {
+    /// This line says that a program crashed or is missing.
+    Crash(String),
+    /// An error came after all that the tests printed.
+    Error(Diagnosis),
+    /// These words say that a test runner did not come to its last test.
+    StoppedEarly(String),
+}
+
+impl fmt::Display for Mishap {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Crash(line) | Self::StoppedEarly(line) => write!(f, "it was cut short: {line}"),
+            Self::Error(error) => write!(f, "another error followed the tests: {error}"),
+        }
+    }
+}
+
+/// How many of the lines after the tests are searched for an error, and how many bytes of each line are read.
+const MAX_LAST_LINES: usize = 400;
+const MAX_LINE: u64 = 4 << 10;
+/// How many of the failed tests are looked for in the output.
+const MAX_FAILED_TESTS: usize = 200;
+
+/// The first and the last line of a run of CTest, pytest, GoogleTest, lit and nextest. What lies between is their tests'.
+const RUNS: [(&str, &str); 7] = [
+    (r"^Test project ", r"^\d+% tests passed"),
+    (r"^=+ test session starts =+$", PYTEST_END),
+    (r"^=+ ERRORS =+$", PYTEST_END),
+    (r"^=+ FAILURES =+$", PYTEST_END),
+    (r"^\[=+\] Running ", r"^\[=+\] \d+ tests? from .* ran"),
+    (r"^-- Testing: ", r"^Testing Time: |^Total Discovered Tests"),
+    (r"^ +Starting \d+ tests? across", r"^ +Summary \["),
+];
+const PYTEST_END: &str =
+    r"^(?:=+ )?(?:\d+ \w+, )*\d+ \w+ in [\d.]+ ?s|^=+ short test summary info =+$";
+
+struct Patterns {
+    run_starts: RegexSet,
+    run_ends: RegexSet,
+    /// A shell, make, Python, xargs, MPI or a sanitizer says that a program crashed.
+    crash: Regex,
+    /// A shell cannot run a command. Scripts try such commands, so this counts only after the tests.
+    missing_program: Regex,
+    stopped_early: Regex,
+    /// CTest's line for a test, with how many it has to run.
+    ctest_progress: Regex,
+    /// Any runner's count of its failed tests.
+    summary: Regex,
+    failure_word: Regex,
+}
+
+static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
+    let one = |pattern: &str| Regex::new(&format!("(?-u){pattern}")).expect("a valid pattern");
+    let any = |pattern: &str| Regex::new(pattern).expect("a valid pattern");
+    let signal = "(?:Segmentation fault|Aborted|Killed|Bus error|Illegal instruction|Floating point exception)";
+    let high_code = "1(?:2[4-9]|[3-5][0-9])";
+    let crashes = [
+        format!(r"line [0-9]+: +[0-9]+ {signal}"),
+        format!(r"^{signal}(?: \(core dumped\))?$|^Fatal Python error: "),
+        format!(r"make(?:\[[0-9]+\])?: \*\*\* .*(?:{signal}|Error {high_code})"),
+        format!(r"CalledProcessError: .* (?:died with |exit status {high_code})"),
+        r"^xargs: .* terminated by signal |^mpi\w+ noticed .* on signal ".to_owned(),
+        r"^SUMMARY: (?:Address|HWAddress|Leak|Memory|Thread)Sanitizer: |ERROR: \w+Sanitizer: "
+            .to_owned(),
+    ];
+    Patterns {
+        run_starts: RegexSet::new(RUNS.map(|run| run.0)).expect("valid patterns"),
+        run_ends: RegexSet::new(RUNS.map(|run| run.1)).expect("valid patterns"),
+        crash: any(&crashes.join("|")),
+        missing_program: any(
+            r": (?:line )?[0-9]+: .+: (?:(?:command )?not found|No such file or directory|Permission denied)$|: error while loading shared libraries: ",
+        ),
+        stopped_early: any(
+            r"^!{3,} .*(?:stopping after|Interrupt|Exit: ).* !{3,}$|^INTERNALERROR>|tests? (?:was|were) not run due to|reached maximum number of test failures",
+        ),
+        ctest_progress: one(r"^ *(?:\d+/(?<total>\d+))? +Test +#(?<test>\d+): "),
+        summary: one(
+            r"(?i)\b[1-9]\d* (?:tests? )?(?:fails|failed|failing|failures?)\b|\b(?:fail|failed|failures) ?[=:] *[1-9]|^FAILED \(errors=",
+        ),
+        failure_word: one(r"(?i)fail|^not ok "),
+    }
+});
+
+/// Follows a script's output, to tell what its tests printed from what other programs did.
+struct Output<'a> {
+    /// Each failed test's own name, without its class or its parameters, and its message.
+    failed: Vec<(&'a str, &'a str)>,
+    /// The row of [`RUNS`] whose run has started and not ended.
+    run: Option<usize>,
+    /// A crash in that run, which is a test's if the runner lives to report it.
+    crash_in_run: Option<String>,
+    crash: Option<String>,
+    stopped_early: Option<String>,
+    ctest_total: usize,
+    ctest_ran: HashSet<String>,
+    has_heard_of_tests: bool,
+    has_run_ended: bool,
+    /// The lines, each after its number, since the last one that spoke of the tests.
+    last_lines: VecDeque<(u64, String)>,
+    /// The rest of the present Python traceback ended no program, or is a failed test's.
+    is_in_harmless_traceback: bool,
+}
+
+impl<'a> Output<'a> {
+    fn new(tests: &'a Tests) -> Self {
+        let own_name = |name: &'a str| {
+            let name = name.split('[').next().unwrap_or(name);
+            name.rsplit('.').next().unwrap_or(name)
+        };
+        let failed = tests.failed().take(MAX_FAILED_TESTS);
+        Self {
+            failed: failed
+                .map(|(name, message)| (own_name(name), message))
+                .collect(),
+            run: None,
+            crash_in_run: None,
+            crash: None,
+            stopped_early: None,
+            ctest_total: 0,
+            ctest_ran: HashSet::new(),
+            has_heard_of_tests: false,
+            has_run_ended: false,
+            last_lines: VecDeque::new(),
+            is_in_harmless_traceback: false,
+        }
+    }
+
+    /// Takes in the job's log from the byte `start` on.
+    fn read(&mut self, job: &Job, start: u64) -> io::Result<()> {
+        let mut log = BufReader::new(File::open(&job.log)?);
+        let mut number = 1;
+        let mut earlier = log.by_ref().take(start);
+        while earlier.skip_until(b'\n')? > 0 {
+            number += 1;
+        }
+        let mut bytes = Vec::new();
+        while log.by_ref().take(MAX_LINE).read_until(b'\n', &mut bytes)? > 0 {
+            if !bytes.ends_with(b"\n") {
+                log.skip_until(b'\n')?;
+            }
+            let raw = String::from_utf8_lossy(&bytes);
+            let text = without_terminal_codes(&raw);
+            self.take_line(
+                number,
+                text.trim_end().rsplit('\r').next().unwrap_or_default(),
+            );
+            bytes.clear();
+            number += 1;
+        }
+        Ok(())
+    }
+
+    fn take_line(&mut self, number: u64, line: &str) {
+        let ends_run = self.follow_runs(line);
+        self.has_run_ended |= ends_run;
+        if PATTERNS.stopped_early.is_match(line) {
+            self.stopped_early.get_or_insert_with(|| line.to_owned());
+        }
+        if PATTERNS.crash.is_match(line) && !self.is_in_a_message(line) {
+            let crash = match self.run {
+                Some(_) => &mut self.crash_in_run,
+                None => &mut self.crash,
+            };
+            // A sanitizer's summary names the function, which its first line does not.
+            if crash.is_none() || line.starts_with("SUMMARY: ") {
+                *crash = Some(line.to_owned());
+            }
+        }
+        if ends_run || self.speaks_of_tests(line) {
+            self.has_heard_of_tests = true;
+            self.last_lines.clear();
+        } else if !self.is_harmless_traceback(line) {
+            if self.last_lines.len() == MAX_LAST_LINES {
+                self.last_lines.pop_front();
+            }
+            self.last_lines.push_back((number, line.to_owned()));
+        }
+    }
+
+    /// Notes where a test runner starts and ends, and says whether this line ends one.
+    fn follow_runs(&mut self, line: &str) -> bool {
+        let is_in = |set: &RegexSet, run| set.is_match(line) && set.matches(line).matched(run);
+        let Some(run) = self.run else {
+            if PATTERNS.run_starts.is_match(line) {
+                self.run = PATTERNS.run_starts.matches(line).iter().next();
+            }
+            return false;
+        };
+        if is_in(&PATTERNS.run_starts, run) {
+            // The run before this one never came to its end.
+            self.crash = self.crash.take().or(self.crash_in_run.take());
+        } else if let Some(progress) = PATTERNS.ctest_progress.captures(line) {
+            let total = progress
+                .name("total")
+                .and_then(|total| total.as_str().parse().ok());
+            self.ctest_total = total.unwrap_or(self.ctest_total);
+            self.ctest_ran.insert(progress["test"].to_owned());
+        } else if is_in(&PATTERNS.run_ends, run) {
+            let total = std::mem::take(&mut self.ctest_total);
+            let ran = std::mem::take(&mut self.ctest_ran).len();
+            if ran < total {
+                self.stopped_early = Some(format!("CTest ran {ran} of {total} tests"));
+            }
+            (self.run, self.crash_in_run) = (None, None);
+            return true;
+        }
+        false
+    }
+
+    /// Whether the line counts the failed tests, or says that one of them failed.
+    fn speaks_of_tests(&self, line: &str) -> bool {
+        if !PATTERNS.failure_word.is_match(line) {
+            return false;
+        }
+        // A compiler's or Python's own line may hold such words too, and stays to be searched.
+        let is_error = line.contains("rror: ") && !line.starts_with("FAILED ");
+        let is_named = |word: &str| self.failed.iter().any(|(name, _)| is_same_test(word, name));
+        let mut words = line.split([' ', '\t', ':', '.', ',', '(', ')', '[', '\'', '"']);
+        !is_error && (PATTERNS.summary.is_match(line) || words.any(is_named))
+    }
+
+    fn is_harmless_traceback(&mut self, line: &str) -> bool {
+        let function = line
+            .strip_prefix("  File \"")
+            .and_then(|frame| frame.rsplit_once(", in "));
+        let is_in_failed_test = function.is_some_and(|(_, function)| {
+            self.failed
+                .iter()
+                .any(|(name, _)| is_same_test(function, name))
+        });
+        if is_in_failed_test {
+            while self
+                .last_lines
+                .back()
+                .is_some_and(|(_, frame)| frame.starts_with(' '))
+            {
+                self.last_lines.pop_back();
+            }
+        }
+        // Python says this of what fails while it shuts down, and leaves its exit code as it is.
+        if is_in_failed_test || line.starts_with("Exception ignored ") {
+            self.is_in_harmless_traceback = true;
+            return true;
+        }
+        let was_in_it = self.is_in_harmless_traceback;
+        self.is_in_harmless_traceback &= line.starts_with(' ') || line.starts_with("Traceback (");
+        was_in_it
+    }
+
+    /// Whether a failed test's message holds these words, which are then that test's.
+    fn is_in_a_message(&self, words: &str) -> bool {
+        let words = words.trim();
+        !words.is_empty()
+            && self
+                .failed
+                .iter()
+                .any(|(_, message)| message.contains(words))
+    }
+
+    fn into_mishap(mut self, job: &Job) -> Option<Mishap> {
+        let missing_program =
+            self.last_lines.back().map(|(_, line)| line).filter(|line| {
+                PATTERNS.missing_program.is_match(line) && !self.is_in_a_message(line)
+            });
+        let missing_program = missing_program.cloned();
+        let crash = self.crash.take().or(self.crash_in_run.take());
+        crash
+            .map(Mishap::Crash)
+            .or_else(|| self.later_error(job).map(Mishap::Error))
+            .or(missing_program.map(Mishap::Crash))
+            .or(self.stopped_early.map(Mishap::StoppedEarly))
+    }
+
+    /// The first error in the last lines that is no test's.
+    fn later_error(&self, job: &Job) -> Option<Diagnosis> {
+        let scrubber = Scrubber::new(&job.secrets);
+        let mut start = 0;
+        loop {
+            let lines = self.last_lines.iter().skip(start);
+            let text = lines.map(|(_, line)| line).join("\n");
+            let mut error =
+                log::first_error(text.as_bytes(), job, log::Search::Everything, &scrubber)?;
+            start += usize::try_from(error.log_line).ok()?.max(1);
+            if !self.comes_from_a_test(&error) {
+                error.log_line = self.last_lines.get(start - 1)?.0;
+                return Some(error);
+            }
+        }
+    }
+
+    fn comes_from_a_test(&self, error: &Diagnosis) -> bool {
+        let message = error.message.as_str();
+        // After a runner's last line, even an error that a test had too is another program's.
+        let is_quoted = |words| !self.has_run_ended && self.is_in_a_message(words);
+        let follows_from_tests = match error.kind {
+            // Ninja, or a script in Python, passes on the test runner's exit.
+            Some(ErrorKind::BuildTool) => message.starts_with("FAILED: "),
+            Some(ErrorKind::Python) => {
+                let exception = message.split(" at `").next().unwrap_or(message);
+                let words = exception
+                    .split_once(": ")
+                    .map_or(exception, |(_, words)| words);
+                message.contains("returned non-zero exit status") || is_quoted(words)
+            }
+            // This is how tests on a GPU fail, and nothing shows that these were over.
+            Some(ErrorKind::Kernel | ErrorKind::Mismatch | ErrorKind::Collective) => {
+                !self.has_heard_of_tests
+            }
+            _ => false,
+        };
+        follows_from_tests || is_quoted(message)
+    }
+}
+
+fn is_same_test(word: &str, name: &str) -> bool {
+    !name.is_empty() && (word == name || word.strip_prefix("test_") == Some(name))
 }

@@ -2,6 +2,7 @@
 
 use std::{
     borrow::Cow,
+    hash::{DefaultHasher, Hasher},
     io::{self, BufRead, BufReader, Read},
     sync::Arc,
 };
@@ -15,14 +16,14 @@ use quick_xml::{
 };
 use weft_protocol::{MAX_TEST_MESSAGE, MAX_TEST_NAME, MAX_TESTS, TestOutcome, TestResult};
 
-use super::results::{Tests, WITHIN};
+use super::results::{Place, Tests, WITHIN};
 use super::text::Scrubber;
 
 /// The XML reader holds one tag or one run of text at a time.
 const MAX_PIECE_MIB: u64 = 256;
 const MAX_DEPTH: usize = 100;
 /// Of the names of the suites around a test, which are cut from the outermost.
-const MAX_SUITE_PATH: usize = 300;
+pub(super) const MAX_SUITE_PATH: usize = 300;
 /// Far more than is kept, so that a secret is whole when it is masked.
 const TEXT_WINDOW: usize = 128 << 10;
 /// CTest writes every test that did not start as skipped, and counts it as failed unless its reason starts like this.
@@ -65,6 +66,7 @@ pub(super) fn read(
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
     let mut document = Document::default();
+    let mut digest = DefaultHasher::new();
     // Doubling from a power of two, it stops at the limit and not at nearly twice that.
     let (mut buffer, mut line) = (Vec::with_capacity(64 << 10), 1);
     loop {
@@ -75,16 +77,20 @@ pub(super) fn read(
         }
         match event {
             Ok(Event::Start(tag)) => document.open(&tag, line, scrubber)?,
-            Ok(Event::End(_)) => {
-                if let Some(case) = document.close().filter(Case::is_test) {
-                    tests.add(Arc::clone(&case.suite), case.finish(scrubber))?;
+            Ok(Event::End(_)) => match document.close() {
+                Some(case) if case.is_test() => {
+                    tests.add(case.place.clone(), case.finish(scrubber))?;
                 }
-            }
+                // GoogleTest writes a nameless, skipped entry for a suite whose set-up skips it.
+                Some(case) => tests.was_stopped |= case.outcome == TestOutcome::Passed,
+                None => {}
+            },
             Ok(Event::Text(text)) => document.text(&text.xml10_content(), line)?,
             Ok(Event::CData(text)) => document.text(&text.xml10_content(), line)?,
             Ok(Event::GeneralRef(entity)) => document.text(&resolve(&entity), line)?,
             Ok(Event::Eof) if !document.open.is_empty() => return Err(Malformed::CutShort(line)),
             Ok(Event::Eof) => {
+                tests.digest = digest.finish();
                 return if document.begun {
                     Ok(())
                 } else {
@@ -94,6 +100,7 @@ pub(super) fn read(
             Ok(_) => {}
             Err(error) => return Err(Malformed::Syntax(line, error.to_string())),
         }
+        digest.write(&buffer);
         line += buffer.drain(..).filter(|byte| *byte == b'\n').count();
     }
 }
@@ -128,8 +135,8 @@ fn resolve(entity: &BytesRef) -> Cow<'static, str> {
 enum Element {
     Suite {
         name: String,
-        /// Its name after those of the suites around it.
-        path: Arc<str>,
+        /// That of its tests.
+        place: Place,
     },
     Case,
     /// A failure of a whole suite, which stands as a test of the suite's name.
@@ -157,22 +164,18 @@ impl Document {
         let attributes =
             Attributes::of(tag).map_err(|error| Malformed::Syntax(line, error.to_string()))?;
         let name = tag.local_name().into_inner();
-        let (suite, path) = match self.open.last() {
-            Some(Element::Suite { name, path }) => (name.as_str(), Arc::clone(path)),
-            _ => ("", Arc::default()),
+        let (suite, mut place) = match self.open.last() {
+            Some(Element::Suite { name, place }) => (name.as_str(), place.clone()),
+            _ => ("", Place::default()),
         };
         let element = match (name, &mut self.case, self.open.last()) {
             ("testsuites" | "testsuite", None, _) => {
                 let name = attributes.get("name").into_owned();
-                let own = scrubber.line(&name, MAX_SUITE_PATH);
-                let parts: Vec<&str> = [&*path, &own]
-                    .into_iter()
-                    .filter(|part| !part.is_empty())
-                    .collect();
-                Element::Suite {
-                    name,
-                    path: scrubber.end(&parts.join(WITHIN), MAX_SUITE_PATH).into(),
+                place.suite = extended(&place.suite, &name, scrubber);
+                for key in ["package", "file"] {
+                    place.source = extended(&place.source, &attributes.get(key), scrubber);
                 }
+                Element::Suite { name, place }
             }
             (_, _, None) => return Err(Malformed::NotJunit(name.chars().take(40).collect())),
             ("testcase", Some(_), _) => {
@@ -182,12 +185,13 @@ impl Document {
                 ));
             }
             ("testcase", None, _) => {
-                self.case = Some(Case::new(&attributes, suite, path));
+                place.source = extended(&place.source, &attributes.get("file"), scrubber);
+                self.case = Some(Case::new(&attributes, suite, place));
                 Element::Case
             }
             ("failure" | "error", None, Some(Element::Suite { .. })) => {
                 self.case
-                    .insert(Case::new(&Attributes::default(), suite, path))
+                    .insert(Case::new(&Attributes::default(), suite, place))
                     .child(name, &attributes);
                 Element::SuiteFailure
             }
@@ -235,6 +239,19 @@ impl Document {
     }
 }
 
+/// `outer` with `part` as its last name.
+fn extended(outer: &Arc<str>, part: &str, scrubber: &Scrubber) -> Arc<str> {
+    if part.trim().is_empty() {
+        return Arc::clone(outer);
+    }
+    let own = scrubber.line(part, MAX_SUITE_PATH);
+    let parts: Vec<&str> = [&**outer, &own]
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .collect();
+    scrubber.end(&parts.join(WITHIN), MAX_SUITE_PATH).into()
+}
+
 #[derive(Default)]
 struct Attributes<'a>(Vec<quick_xml::events::attributes::Attribute<'a>>);
 
@@ -262,7 +279,7 @@ impl<'a> Attributes<'a> {
 struct Case {
     name: String,
     has_own_name: bool,
-    suite: Arc<str>,
+    place: Place,
     /// CTest's way of saying that it did not run the test.
     unstarted: bool,
     outcome: TestOutcome,
@@ -275,7 +292,7 @@ struct Case {
 }
 
 impl Case {
-    fn new(attributes: &Attributes, suite_name: &str, suite: Arc<str>) -> Self {
+    fn new(attributes: &Attributes, suite_name: &str, place: Place) -> Self {
         let name = match (
             attributes.get("classname").trim(),
             attributes.get("name").trim(),
@@ -301,7 +318,7 @@ impl Case {
         Self {
             name,
             has_own_name: !attributes.get("name").trim().is_empty(),
-            suite,
+            place,
             unstarted,
             outcome,
             duration_ms,

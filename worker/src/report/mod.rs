@@ -20,6 +20,7 @@ use weft_protocol::worker::{Outcome, Verdict};
 use weft_protocol::{Diagnosis, TestResult};
 
 pub use crate::files::paths::Reach;
+use crate::files::patterns::tidy;
 pub(crate) use excuses::Excuses;
 pub(crate) use files::discard_stale;
 use results::Tests;
@@ -62,11 +63,24 @@ pub(crate) fn examine(job: &Job, mut excuses: Excuses, mut outcome: Outcome) -> 
         && outcome
             .exit_code
             .is_some_and(|code| excuses.excuse_last_script(job, code));
-    let (earlier_tests, refusal) = excuses.finish();
-    let reports = read_reports(job, earlier_tests, &scrubber);
+    let failing_exit = outcome
+        .exit_code
+        .filter(|_| outcome.verdict == Verdict::Failed && !is_excused);
+    let (tests, problem) = read_reports(job, excuses.take_tests(), &scrubber);
+    let mishap = failing_exit
+        .filter(|_| tests.has_unexpected_failure(&job.cell.workarounds))
+        .and_then(|_| excuses.mishap(job, &tests));
+    let refusal = excuses.into_refusal();
+    let reports = Reports {
+        are_named: !job.cell.spec.reports.is_empty(),
+        was_stopped: tests.was_stopped,
+        tests: tests.into_results(&job.cell.workarounds),
+        problem,
+    };
     let scripts = verdict::Scripts {
         is_excused,
         refusal,
+        mishap,
     };
     verdict::decide(
         &mut outcome,
@@ -86,29 +100,51 @@ pub(crate) fn examine(job: &Job, mut excuses: Excuses, mut outcome: Outcome) -> 
     }
 }
 
-/// Reads the job's reports. `earlier` holds the tests of excused scripts, whose reports a later one may have replaced.
-fn read_reports(job: &Job, earlier: Tests, scrubber: &Scrubber) -> Reports {
+/// The job's tests, and what is wrong with its reports. `earlier` holds what scripts before the last reported, which a
+/// later one may have written over.
+fn read_reports(job: &Job, earlier: Tests, scrubber: &Scrubber) -> (Tests, Option<String>) {
     if job.cell.spec.reports.is_empty() {
-        return Reports::default();
+        return (Tests::default(), None);
     }
-    let read = files::find(job)
-        .and_then(|found| Ok((files::read(job, &found.reports, scrubber)?, found.missing)));
-    match read {
-        Ok((mut tests, missing)) => {
-            tests.add_absent(earlier);
-            Reports {
-                are_named: true,
-                tests: tests.into_results(&job.cell.workarounds),
-                problem: missing,
+    let read = || {
+        let found = files::find(job)?;
+        let (mut tests, mut empty) = (Tests::default(), None);
+        for report in &found.reports {
+            let own = read_report(job, report, scrubber)?;
+            if own.is_empty() && must_hold_tests(&job.cell, report) {
+                empty.get_or_insert_with(|| format!("the report {} lists no test", report.name));
             }
+            gather(&mut tests, job, report, own, scrubber)?;
         }
-        // Beside a broken report, the rest would pass for the whole story.
-        Err(problem) => Reports {
-            are_named: true,
-            tests: Vec::new(),
-            problem: Some(problem),
-        },
-    }
+        let problem = found.missing.or(empty.filter(|_| !tests.is_empty()));
+        tests.add_earlier(earlier, &job.cell.workarounds);
+        Ok((tests, problem))
+    };
+    // Beside a broken report, the rest would pass for the whole story.
+    read().unwrap_or_else(|problem| (Tests::default(), Some(problem)))
+}
+
+/// A report that is named outright stands for a test program that must run. A shard may get none of its tests.
+fn must_hold_tests(cell: &Cell, report: &files::Report) -> bool {
+    let mut patterns = cell.spec.reports.iter();
+    cell.shard.is_none() && patterns.any(|pattern| tidy(pattern) == report.name)
+}
+
+fn read_report(job: &Job, report: &files::Report, scrubber: &Scrubber) -> Result<Tests, String> {
+    files::read(job, std::slice::from_ref(report), scrubber)
+}
+
+/// Adds the tests that were read from `report` to `all`.
+fn gather(
+    all: &mut Tests,
+    job: &Job,
+    report: &files::Report,
+    tests: Tests,
+    scrubber: &Scrubber,
+) -> Result<(), String> {
+    let name = scrubber.line(&report.name, junit::MAX_SUITE_PATH);
+    all.add_report(&name, &format!("{}/", job.seen_as.display()), tests)
+        .map_err(|error| format!("the report {} {error}", report.name))
 }
 
 /// Reads one JUnit report. For the fuzzer.

@@ -9,6 +9,7 @@ use super::*;
 
 mod errors;
 mod names;
+mod scripts;
 
 fn sample(name: &str) -> String {
     fs::read_to_string(
@@ -80,8 +81,8 @@ impl Scene {
         self
     }
 
-    fn ends(&self, verdict: Verdict) -> Examined {
-        let job = Job {
+    fn job(&self) -> Job {
+        Job {
             cell: self.cell.clone(),
             workspace: self.home.path().canonicalize().unwrap().join("workspace"),
             seen_as: "/tmp/kernels".into(),
@@ -89,13 +90,16 @@ impl Scene {
             secrets: self.secrets.clone(),
             reach: Reach::Workspace,
             started: SystemTime::now(),
-        };
+        }
+    }
+
+    fn ends(&self, verdict: Verdict) -> Examined {
         let has_failed = verdict != Verdict::Passed;
         let outcome = Outcome {
             exit_code: (verdict != Verdict::TimedOut).then_some(has_failed.into()),
             ..Outcome::new(verdict, has_failed.then(|| "it exited with 1".to_owned()))
         };
-        examine(&job, Excuses::default(), outcome)
+        examine(&self.job(), Excuses::default(), outcome)
     }
 
     #[track_caller]

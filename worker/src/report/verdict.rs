@@ -6,27 +6,32 @@ use weft_pipelines::text::some_of;
 use weft_protocol::worker::{Outcome, Verdict};
 use weft_protocol::{TestCounts, TestOutcome, TestResult};
 
-use super::excuses::Refusal;
+use super::excuses::{Mishap, Refusal};
 use super::log::{JobLog, Search};
+use super::text::MAX_SENTENCE;
 
 /// How many of the log's last lines a reason quotes, and in how many bytes at most.
 const QUOTED_LINES: usize = 3;
 const QUOTED_BYTES: usize = 400;
+const STOPPED: &str = "a report has an entry with no name, as pytest writes when a run is stopped, so some tests may not have run";
 
 /// What `expect_failure` made of the scripts' exits.
 pub(super) struct Scripts {
     /// The last script failed, and that is excused.
     pub is_excused: bool,
     pub refusal: Option<Refusal>,
+    /// What else went wrong in a script that failed, where a test failed unexpectedly.
+    pub mishap: Option<Mishap>,
 }
 
 /// What the job's reports hold.
-#[derive(Default)]
 pub(super) struct Reports {
     /// The job has the key `reports`.
     pub are_named: bool,
     pub tests: Vec<TestResult>,
-    /// Says that a report is missing or broken.
+    /// A test runner was stopped in the middle of a test.
+    pub was_stopped: bool,
+    /// Says that a report is missing, empty or broken.
     pub problem: Option<String>,
 }
 
@@ -54,6 +59,9 @@ pub(super) fn decide(outcome: &mut Outcome, scripts: &Scripts, reports: &Reports
     if scripts_passed && counts.failed == 0 && problem.is_none() {
         outcome.verdict = Verdict::Passed;
         outcome.why = reports.are_named.then(|| passed_tests(tests, counts));
+        if reports.was_stopped {
+            outcome.warnings.push(STOPPED.to_owned());
+        }
         return;
     }
 
@@ -63,13 +71,23 @@ pub(super) fn decide(outcome: &mut Outcome, scripts: &Scripts, reports: &Reports
     } else {
         Search::Everything
     };
-    outcome.diagnosis = log.first_error(search);
+    let mishap = match &scripts.refusal {
+        Some(Refusal::Mishap(mishap)) => Some(mishap),
+        _ => scripts.mishap.as_ref(),
+    };
+    outcome.diagnosis = match mishap {
+        Some(Mishap::Error(error)) if counts.failed == 0 => Some(error.clone()),
+        _ => log.first_error(search),
+    };
     let has_timed_out = outcome.verdict == Verdict::TimedOut;
     let is_outside_tests =
         counts.failed == 0 || has_timed_out || outcome.exit_code.is_some_and(is_crash);
-    if is_outside_tests && outcome.diagnosis.is_none() {
-        outcome.log_end = Some(log.end());
-    }
+    let besides = besides_tests(mishap, reports).filter(|_| !is_outside_tests);
+    outcome.log_end = match &besides {
+        // The rest of the log changes with every test that is added, so two such failures are compared by this alone.
+        Some(besides) => Some(log.scrubber.line(besides, MAX_SENTENCE)),
+        None => (is_outside_tests && outcome.diagnosis.is_none()).then(|| log.end()),
+    };
     if has_timed_out {
         return;
     }
@@ -87,6 +105,9 @@ pub(super) fn decide(outcome: &mut Outcome, scripts: &Scripts, reports: &Reports
     outcome.why = match (exit, &outcome.diagnosis) {
         (Some(exit), _) if counts.failed > 0 && is_outside_tests => {
             Some(format!("{}, and {exit}", failed_tests(tests, counts)))
+        }
+        _ if let Some(besides) = besides => {
+            Some(format!("{}, and {besides}", failed_tests(tests, counts)))
         }
         _ if counts.failed > 0 => Some(failed_tests(tests, counts)),
         (None, _) => problem,
@@ -115,6 +136,14 @@ pub(super) fn decide(outcome: &mut Outcome, scripts: &Scripts, reports: &Reports
             ))
         }
     };
+}
+
+/// What went wrong that no failed test accounts for. A runner that stops at a failed test is only obeying its options.
+fn besides_tests(mishap: Option<&Mishap>, reports: &Reports) -> Option<String> {
+    let mishap = mishap.filter(|mishap| !matches!(mishap, Mishap::StoppedEarly(_)));
+    let mishap = mishap.map(Mishap::to_string);
+    let words = mishap.iter().chain(&reports.problem).join(", and ");
+    (!words.is_empty()).then_some(words)
 }
 
 /// The last few lines of `log_end`, as a further clause.

@@ -121,5 +121,110 @@ fn a_report_that_is_named_outright_must_be_there() {
         );
     }
     let stopped = Scene::new(&["a.xml", "b.xml"]).file("a.xml", &suite(&[("a", "<failure/>")]));
-    stopped.assert(Verdict::Failed, Verdict::Failed, "ops.a failed");
+    stopped.assert(
+        Verdict::Failed,
+        Verdict::Failed,
+        "ops.a failed, and no test report was written at b.xml; check `reports`",
+    );
+}
+
+#[test]
+fn namesakes_in_different_reports_packages_or_files_stay_apart() {
+    let (fails, passes) = (
+        "<testcase name='t'><failure/></testcase>",
+        "<testcase name='t'/>",
+    );
+    let scene = || {
+        Scene::new(&["*.xml"])
+            .file(
+                "a.xml",
+                &named_suite("pytest", &format!("{fails}<testcase name='only'/>")),
+            )
+            .file("b.xml", &named_suite("pytest", passes))
+    };
+    assert_eq!(
+        outcomes(&scene().ends(Verdict::Failed).tests),
+        [
+            ("a.xml > pytest > t", Failed),
+            ("b.xml > pytest > t", Passed),
+            ("only", Passed)
+        ]
+    );
+    for (glob, verdict) in [
+        ("t", Verdict::Passed),
+        ("pytest > t", Verdict::Passed),
+        ("a.xml > pytest > t", Verdict::Passed),
+        ("b.xml > *", Verdict::Failed),
+    ] {
+        let outcome = scene().expecting(glob).ends(Verdict::Failed).outcome;
+        assert_eq!(outcome.verdict, verdict, "{glob}");
+    }
+
+    for (one, other, names) in [
+        (
+            "name='S' package='p'",
+            "name='S' package='q'",
+            ["p > S > t", "q > S > t"],
+        ),
+        (
+            "file='/tmp/kernels/a.js'",
+            "file='b.js'",
+            ["a.js > t", "b.js > t"],
+        ),
+        (
+            "name='A' file='a.js'",
+            "name='B' file='b.js'",
+            ["A > t", "B > t"],
+        ),
+    ] {
+        let report = format!(
+            "<testsuites><testsuite {one}>{fails}</testsuite><testsuite {other}>{passes}</testsuite></testsuites>"
+        );
+        let tests = Scene::new(&["r.xml"])
+            .file("r.xml", &report)
+            .ends(Verdict::Failed)
+            .tests;
+        assert_eq!(outcomes(&tests), [(names[0], Failed), (names[1], Passed)]);
+    }
+}
+
+#[test]
+fn a_report_that_is_named_outright_must_hold_a_test_unless_it_is_a_shard_s() {
+    for empty in [
+        "<testsuites/>",
+        "<testsuite><testcase time='0'/></testsuite>",
+    ] {
+        let scene = |patterns| {
+            Scene::new(patterns)
+                .file("a.xml", &suite(&[("a", "")]))
+                .file("b.xml", empty)
+        };
+        let mut named = scene(&["a.xml", "./b.xml"]);
+        named.assert(
+            Verdict::Passed,
+            Verdict::Failed,
+            "the report b.xml lists no test",
+        );
+        named.cell.shard = Some(1);
+        named.assert(Verdict::Passed, Verdict::Passed, "1 passed");
+        scene(&["*.xml"]).assert(Verdict::Passed, Verdict::Passed, "1 passed");
+    }
+}
+
+#[test]
+fn a_pass_beside_a_nameless_entry_gets_a_warning() {
+    for (entry, warnings) in [
+        ("<testcase time='0'/>", 1),
+        ("<testcase name=''><skipped/></testcase>", 0),
+    ] {
+        let report = named_suite("pytest", &format!("<testcase name='a'/>{entry}"));
+        let outcome = Scene::new(&["r.xml"])
+            .file("r.xml", &report)
+            .ends(Verdict::Passed)
+            .outcome;
+        assert_eq!(
+            (outcome.verdict, outcome.warnings.len()),
+            (Verdict::Passed, warnings)
+        );
+    }
 }

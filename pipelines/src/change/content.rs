@@ -27,6 +27,7 @@ static CUDA: LazyLock<Regex> = LazyLock::new(|| {
                                      | nvshmem | nvtoolsext | nvtx | ptxas )
         | [a-z0-9] (?: Cuda | CUDA | Cudnn | CuDNN | Cublas | Nccl | NCCL )
         | \b __ (?: global | device | host | shared | constant | managed | grid_constant | launch_bounds | NVCC ) __ \b
+        | \b __attribute__ \s* \( \( \s* (?: host \s* , \s* )? (?: global | device ) \s* [,)]
         | \b __ (?: syncthreads | syncwarp | shfl_ | ballot_sync | threadfence | nv_ )
         | < (?: mma | npp[is]? | cufile | device_launch_parameters | driver_types | vector_types ) \.h >
         | \b (?: threadIdx | blockIdx | blockDim | gridDim ) \. [xyz] \b
@@ -44,7 +45,7 @@ static CUDA: LazyLock<Regex> = LazyLock::new(|| {
 static HIP: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"
-          (?:\b|_|-D) (?:lib)? (?i: rocm | amdgpu | amdgcn | amdhip | migraphx | miopen | rccl | hipcc | hipify | hiprtc | hipfort
+          (?:\b|_|-D) (?:lib)? (?i: rocm | amdgpu | amdgcn | amdhip | migraphx | miopen | rccl | hipcc | hipify | hiprtc | hipfort | hipstdpar
                                   | (?:hip|roc) (?: blas | cub | fft | prim | rand | solver | sparse | thrust | tracer | wmma ) )
         | [a-z0-9] (?: Rocm | ROCm | ROCM | Miopen | MIOpen )
         | \b hip (?: Ctx | Device | Driver | Error | Event | Free | Func | Get | Graph | Host | Init | Ipc | Launch | Malloc

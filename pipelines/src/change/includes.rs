@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{CodeKind, Edit, File, Files, Scan, paths};
+use super::paths::{self, Role};
+use super::scan::MODULE_ENDING;
+use super::{CodeKind, Edit, File, Files, Scan};
 
 /// The scan of every blob read so far, shared by all sides and kinds.
 #[derive(Default)]
@@ -60,6 +62,8 @@ impl Scans {
 pub(super) struct Tree<'a> {
     nodes: Vec<Node<'a>>,
     by_name: HashMap<&'a str, Vec<usize>>,
+    /// Fortran's files by their names in lower case, less the extension. A module is by custom in a file of its name.
+    by_module: HashMap<String, Vec<usize>>,
 }
 
 struct Node<'a> {
@@ -76,6 +80,7 @@ impl<'a> Tree<'a> {
         let mut tree = Self {
             nodes: Vec::new(),
             by_name: HashMap::new(),
+            by_module: HashMap::new(),
         };
         for file in files {
             let role = paths::role(&file.path);
@@ -92,6 +97,13 @@ impl<'a> Tree<'a> {
             {
                 tree.by_name
                     .entry(name.rsplit('/').next().unwrap_or(name))
+                    .or_default()
+                    .push(tree.nodes.len());
+            }
+            if role == Role::Fortran {
+                let stem = paths::file_name(path).split('.').next().unwrap_or_default();
+                tree.by_module
+                    .entry(stem.to_ascii_lowercase())
                     .or_default()
                     .push(tree.nodes.len());
             }
@@ -197,8 +209,14 @@ impl<'a> Tree<'a> {
         format!("included by {}{through}", self.nodes[root].path)
     }
 
-    /// The file beside the includer, else every file whose path ends with the name.
+    /// A Fortran module's files, or else the file beside the includer, or else every file whose path ends with the name.
     fn resolve(&self, includer: usize, name: &str) -> Vec<usize> {
+        if let Some(files) = name
+            .strip_suffix(MODULE_ENDING)
+            .and_then(|module| self.by_module.get(module))
+        {
+            return files.clone();
+        }
         let Some(namesakes) = name
             .rsplit('/')
             .next()

@@ -11,12 +11,17 @@ use super::content::pattern;
 pub(super) static PORTABLE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"
-          \b (?: Kokkos | KokkosBlas | KokkosSparse | Cabana | RAJA | alpaka | yakl | YAKL | occa | hemi ) (?: :: | / )
-        | \b using \s+ namespace \s+ (?: Kokkos | RAJA | alpaka | yakl ) \b
+          \b (?: Kokkos | KokkosBlas | KokkosSparse | Cabana | RAJA | alpaka | yakl | YAKL | occa | hemi | umpire ) (?: :: | / )
+        | \b namespace \s+ (?: \w+ \s* = \s* (?: :: )? )? (?: Kokkos | RAJA | alpaka | yakl ) \b
+        | \b (?: import | from ) [\ \t]+ pykokkos \b
         | \b (?: Kokkos | Cabana ) _ \w+ \. hpp | \b (?: YAKL | occa ) \. h
         | \b (?: KOKKOS | RAJA | ALPAKA | YAKL | HEMI | AMREX_GPU | CHAI ) _ [A-Z]
         | \b amrex :: (?: ParallelFor | Gpu ) | \b mfem :: forall | \b MFEM_FORALL
         | \b [A-Z][A-Z0-9_]* _ (?: HOST_DEVICE | DEVICE_FUNC ) \b
+        | \b (?: (?: [A-Z][A-Z0-9]* _ )? HOST _? DEVICE (?: _INLINE )? | GT_FUNCTION (?: _DEVICE )? | XGBOOST_DEV (?: ICE | _INLINE ) )
+          \s+ [A-Za-z_~]
+        | ^ [\ \t]* (?: (?: static | inline | constexpr ) [\ \t]+ )* [A-Z][A-Z0-9_]* _DEVICE [\ \t]+
+          (?: inline | static | constexpr | void | bool | int | float | double | auto ) \b
         | @ (?: kernel \s+ void | outer \b )
         | (?: \# [\ \t]* pragma [\ \t]+ | \b (?: _Pragma | __pragma ) \s* \( \s* "? \s*
             | ^ (?: [\ \t]* ! | [cC*] ) \$ | \[\[ \s* )
@@ -40,10 +45,16 @@ pub(super) static CUDA_FORTRAN: LazyLock<Regex> = LazyLock::new(|| {
 
 static CUDA_KERNEL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"\b __ (?: global | device ) __ \b | <<< [^<;] [^;]{0,400} >>> \s* \( | \b hipLaunchKernel",
+        r"
+          (?: \b | \\ [nt] ) __ (?: global | device | shared ) __ \b | <<< [^<;] [^;]{0,400} >>> \s* \( | \b hipLaunchKernel
+        | \b __attribute__ \s* \( \( \s* (?: host \s* , \s* )? (?: global | device ) \s* [,)]
+        | \b (?: threadIdx | blockIdx ) \. [xyz] \b | \b hip (?: Thread | Block ) Idx_ [xyz] \b
+        | \b thrust :: (?: device (?: _vector | _ptr )? \b | (?: cuda | hip ) :: par ) | < hipstdpar /
+        ",
     )
 });
-static FOR_HIP: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b hip (?: / | [A-Z] ) | \b __HIP"));
+static FOR_HIP: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b hip (?: / | [A-Z] | :: | stdpar ) | \b __HIP"));
 static SYCL_KERNEL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"\b sycl \s* :: \s* (?: handler | nd_item | nd_range | queue | item ) \b | \b SYCL_EXTERNAL \b",
@@ -55,7 +66,8 @@ static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"__global__ | __device__ | <<< | hipLaunchKernel | sycl | SYCL_EXTERNAL | Kokkos | KOKKOS_ | Cabana | RAJA
         | alpaka | ALPAKA_ | yakl | YAKL | occa[:/.] | hemi[:/] | HEMI_ | CHAI_ | amrex | AMREX_GPU | mfem | MFEM_
-        | _HOST_DEVICE | _DEVICE_FUNC | @kernel | @outer | [\ \t$\x22(\[] (?: omp | OMP | Omp | acc | ACC | Acc ) [\ \t_:]
+        | __shared__ | __attribute__\s*\(\(\s*(?:host|global|device) | Idx[._][xyz] | thrust:: | hipstdpar | umpire | pykokkos | GT_FUNCTION | XGBOOST_DEV
+        | HOST_?DEVICE | _DEVICE_FUNC | _DEVICE[\ \t]+[a-z] | @kernel | @outer | [\ \t$\x22(\[] (?: omp | OMP | Omp | acc | ACC | Acc ) [\ \t_:]
         | openacc | OPENACC | OpenACC | [$@] (?: cuf | CUF ) | attributes | ATTRIBUTES | Attributes",
     )
 });

@@ -47,6 +47,9 @@ pub(crate) fn split<'a>(text: &'a [u8], syntax: Syntax, mut each: impl FnMut(Pie
             }
             (b'/', Syntax::Cpp) => slash_comment(text, at).map(|end| (Piece::Comment, end)),
             (b'!', Syntax::Fortran) => fortran_comment(text, at).map(|end| (Piece::Comment, end)),
+            (b'c' | b'C' | b'*', Syntax::Fortran) => {
+                fixed_form_comment(text, at).map(|end| (Piece::Comment, end))
+            }
             (b'#', _) => hash_comment(text, at, syntax).map(|end| (Piece::Comment, end)),
             (b'"' | b'\'', _) => literal(text, at, syntax).map(|end| (Piece::Literal, end)),
             _ => None,
@@ -93,6 +96,20 @@ fn fortran_comment(text: &[u8], at: usize) -> Option<usize> {
     let is_directive = matches!(text.get(at + 1), Some(b'$' | b'@'));
     let is_negation = text[at + 1..].starts_with(b"defined");
     (!is_directive && !is_negation).then(|| line_end(text, at))
+}
+
+/// In fixed form, a `C` or `*` in the first column starts a comment. A file's name does not settle its form, so what could
+/// be free-form code stays code: `call`, `c = 1`, and a line that continues the one before.
+fn fixed_form_comment(text: &[u8], at: usize) -> Option<usize> {
+    let before = &text[..at];
+    if !(before.is_empty() || before.ends_with(b"\n")) || before.trim_ascii_end().ends_with(b"&") {
+        return None;
+    }
+    let end = line_end(text, at);
+    let rest = &text[at + 1..end];
+    let is_apart = matches!(rest.first()?, b' ' | b'\t' | b'-' | b'*' | b'.' | b'!');
+    let is_assigned = matches!(rest.trim_ascii_start().first(), Some(b'=' | b'(' | b'%'));
+    (is_apart && !is_assigned).then_some(end)
 }
 
 fn hash_comment(text: &[u8], at: usize, syntax: Syntax) -> Option<usize> {

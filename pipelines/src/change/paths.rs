@@ -36,7 +36,8 @@ const NOTE_NAMES: &str = "acknowledgements acknowledgments authors changelog cha
 const CPP_EXTENSIONS: &str = "c c++ cc cl cp cpp cppm cu cuh cuinc cxx def h h++ hh hip hpp hxx icc inc incl inl ipp ixx m mm sycl tcc tpp txx";
 const FORTRAN_EXTENSIONS: &str = "cuf f f03 f08 f18 f77 f90 f95 for fpp ftn fypp";
 /// A source may include such a file, but it holds no kernel, and can be large.
-const DATA_EXTENSIONS: &str = "bin csv dat json jsonl log map out pbtxt po raw tsv";
+const DATA_EXTENSIONS: &str =
+    "bin csv dat json json5 jsonc jsonl log map out pbtxt po prototxt raw textproto tsv";
 const SCRIPT_EXTENSIONS: &str = "bash bat cmd ps1 sh zsh";
 const FOREIGN_EXTENSIONS: &str = "cs css go html ipynb java jl js jsx kt lock mjs rb rs scss svelte swift toml ts tsx vue xml yaml yml";
 const BINARY_EXTENSIONS: &str = "a bz2 ckpt dll dylib exe gguf gz h5 jar npy npz o onnx ort parquet pb pkl pt pth \
@@ -169,9 +170,9 @@ impl Role {
         )
     }
 
-    /// Python is never included, but a kernel in one of its strings can include a header.
+    /// Python and patches are never included, but a kernel in one of them can include a header.
     pub(super) fn is_in_include_graph(self) -> bool {
-        self.can_be_included() || self == Self::Python
+        self.can_be_included() || matches!(self, Self::Python | Self::Patch)
     }
 
     /// Whether its path and its lines count without more ado.
@@ -188,7 +189,7 @@ pub(super) fn can_include(path: &str, role: Role) -> bool {
 
 /// Whether a file is read for kernels, whatever its name says.
 pub(super) fn may_hold_kernels(path: &str, role: Role) -> bool {
-    role.is_in_include_graph() && role != Role::Text && !among(DATA_EXTENSIONS, extension(path))
+    role.is_in_include_graph() && !among(DATA_EXTENSIONS, extension(path))
 }
 
 fn named_as_build_file(path: &str) -> Option<&'static str> {

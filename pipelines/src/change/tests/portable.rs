@@ -24,8 +24,28 @@ fn a_layer_that_hides_the_vendor_is_code_for_every_gpu() {
         "[[omp::directive(target)]] {}",
         "#pragma acc parallel loop",
         "omp_target_alloc(n, 0);",
+        "namespace K = Kokkos;\nvoid f() { K::parallel_for(n, g); }",
+        "HOST_DEVICE int f();",
+        "HOSTDEVICE inline int f();",
+        "XGBOOST_DEVICE T f();",
+        "GT_FUNCTION int f();",
+        "static LIB_DEVICE void f();",
+        "#include <umpire/ResourceManager.hpp>",
     ];
     assert_kinds(&uses.map(|text| ("a.cpp", text, EVERY_GPU)));
+    // A call from the host is no kernel.
+    for text in uses.iter().filter(|text| !text.starts_with("omp_")) {
+        let tree = [
+            ("a.cpp", &*format!("#include \"a.h\"\n{text}")),
+            ("a.h", ""),
+        ];
+        assert!(why_cuda(&tree, "a.h").is_some(), "{text}");
+    }
+    assert_kinds(&[
+        ("a.py", "import pykokkos as pk", EVERY_GPU),
+        ("a.cpp", "#include <hipstdpar/hipstdpar_lib.hpp>", "hip"),
+        ("a.cpp", "__attribute__((global)) void k();", "cuda"),
+    ]);
 }
 
 #[test]
@@ -47,6 +67,14 @@ fn fortran_is_read_with_its_directives_and_without_its_comments() {
         ("a.f90", "USE CUDAFOR\n", "cuda"),
         ("a.f90", "use hipfort\n", "hip"),
         (
+            "a.f",
+            "C     port this to cuda later\n* or cudnn\n      x = 1\n",
+            "",
+        ),
+        ("a.f", "call cudaFree(p)\n", "cuda"),
+        ("a.f90", "c = cudaFree(p)\n", "cuda"),
+        ("a.f90", "a = b &\n* cudaFree(p)\n", "cuda"),
+        (
             "a.f90",
             "!$omp parallel do\n! no cuda here, and no !$acc loop\n",
             "",
@@ -64,6 +92,11 @@ fn threads_on_the_host_and_talk_of_a_layer_are_not_gpu_code() {
             "",
         ),
         ("a.cpp", "int acc = target; occasion(acc);", ""),
+        (
+            "a.cpp",
+            "enum { HOST_DEVICE, NO_DEVICE };\nint a = NO_DEVICE and b;",
+            "",
+        ),
     ]);
 }
 
@@ -93,6 +126,16 @@ fn a_patch_counts_as_what_it_changes() {
             patch("CMakeLists.txt", "@@ -1 +1 @@\n+add_library(a)\n"),
             "build",
         ),
+        (patch("k.cpp", "@@ -1 +1 @@ __global__ void k(int *a)\n-a[0] = 1;\n+a[0] = 2;\n"), "cuda"),
+        (patch("k.cpp", "@@ -1 +1 @@ void f() /* open\n+++ i; hipFree(p);\n"), "hip"),
+        ("@@ -1 +1 @@\n+__global__ void k() {}\n".to_owned(), "cuda"),
+        ("+hipFree(p);\n".to_owned(), "hip"),
+        ("1c1\n< int a;\n---\n> __device__ int a;\n".to_owned(), "cuda"),
+        ("+++ b/k.hip\n@@ -0,0 +1 @@\n+int a;\n".to_owned(), "hip"),
+        ("diff --git a/k.cu b/k.cc\nrename from k.cu\nrename to k.cc\n".to_owned(), "cuda"),
+        ("*** a/k.cpp\n--- b/k.cpp\n***************\n*** 1 ****\n--- 1 ----\n+ __global__ void k();\n".to_owned(), "cuda"),
+        ("*** a/k.md\n--- b/k.md\n***************\n*** 1 ****\n--- 1 ----\n+ __global__ void k();\n".to_owned(), ""),
+        ("Subject: x\n cuda\n@@ -1 +1 @@\n+int a;\n".to_owned(), ""),
         (patch("src/k.h", "@@ -1 +1 @@\n+// __device__\n"), ""),
         (patch("docs/cuda.md", "@@ -1 +1 @@\n+cudaFree(p)\n"), ""),
     ];
@@ -125,6 +168,47 @@ fn a_header_counts_if_any_file_that_holds_kernels_reaches_it() {
             "lib/scale.py",
             "source = \"\"\"\n#include \"step.h\"\n__global__ void k() {}\n\"\"\"\n",
         ),
+        ("lib/s.txt", "#include \"step.h\"\n__global__ void k() {}\n"),
+        (
+            "lib/s.patch",
+            "--- a/k.cu\n+++ b/k.cu\n@@ -1 +1 @@\n+#include \"step.h\"\n",
+        ),
+        (
+            "lib/s.patch",
+            "@@ -1 +1 @@\n #include \"step.h\"\n+__global__ void k();\n",
+        ),
+        (
+            "lib/s.py",
+            "s = r\"\"\"#include \"step.h\"\n__global__ void k() {}\n\"\"\"\n",
+        ),
+        (
+            "lib/s.py",
+            r#"s = '#include "step.h"\n__global__ void k() {}'"#,
+        ),
+        (
+            "lib/s.py",
+            "import a\n# See src/*.py\ns = '#include <step.h>\\n__global__ void k();'",
+        ),
+        (
+            "lib/s.cpp",
+            r##"auto s = "#include \"step.h\"\n" "__global__ void k();";"##,
+        ),
+        (
+            "lib/s.cpp",
+            "#include \"step.h\"\nKERNEL void k() { int i = threadIdx.x; }\n",
+        ),
+        (
+            "lib/s.cpp",
+            "#include \"step.h\"\n__attribute__((global)) void k() {}\n",
+        ),
+        (
+            "lib/s.cpp",
+            "#include \"step.h\"\nvoid f() { thrust::transform(thrust::device, a, b); }\n",
+        ),
+        (
+            "lib/s.F90",
+            "! see src/*.f90\n#include \"step.h\"\n!$acc kernels\n",
+        ),
     ];
     for holder in holders {
         let why = why_cuda(&[holder, ("lib/step.h", "int step();\n")], "lib/step.h");
@@ -154,6 +238,14 @@ fn a_fortran_module_counts_if_a_kernel_uses_it() {
         why_cuda(&tree, "util/tables.f90").unwrap(),
         "included by k.F90"
     );
+    for (used, file) in [
+        ("USE STEP_MOD", "step_mod.f90"),
+        ("use step_mod", "step_mod.F"),
+        ("use, non_intrinsic :: step_mod", "Step_Mod.f08"),
+    ] {
+        let tree = [("k.f90", &*format!("{used}\n!$acc kernels\n")), (file, "")];
+        assert!(why_cuda(&tree, file).is_some(), "{used}");
+    }
 }
 
 #[test]

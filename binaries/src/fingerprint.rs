@@ -88,15 +88,15 @@ impl<'a, K: Copy + Eq + Hash, F: Fn(K) -> Option<Node<K>>> Graph<'a, K, F> {
         Some(hasher)
     }
 
-    /// One hash of several nodes and all that they reach, in whatever order they come.
+    /// One hash of several nodes and all that they reach, in whatever order they come. `None` if there are none.
     pub(crate) fn reach_all(&mut self, starts: impl Iterator<Item = K>) -> Option<String> {
         let hashes = starts.map(|start| Some(self.reach(start)?.finish()));
         let mut hashes = hashes.collect::<Option<Vec<_>>>()?;
         hashes.sort_unstable();
         let mut hasher = Hasher::default();
-        for hash in hashes {
+        for &hash in &hashes {
             hasher.number(hash);
         }
-        Some(hasher.text())
+        (!hashes.is_empty()).then(|| hasher.text())
     }
 }

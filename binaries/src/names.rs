@@ -163,3 +163,52 @@ impl fmt::Write for Bounded {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn paired_as(symbol: &str) -> String {
+        let (name, stable_name) = readable(symbol);
+        stable_name.unwrap_or(name)
+    }
+
+    #[test]
+    fn versions_and_module_ids_are_left_out_of_the_stable_name() {
+        for (symbol, expected) in [
+            ("f", "f"),
+            ("_Z5scalePf.intern.3fa9", "scale(float*)"),
+            ("__nv_static_4__k_c__Z5scalePf", "scale(float*)"),
+            (
+                "_ZN3cub21CUB_200302_600_700_NS4sortEv",
+                "cub::CUB_NS::sort()",
+            ),
+            ("_ZN3cub20_V_300200_SM_800_9004sortEv", "cub::_V_NS::sort()"),
+            (
+                "_ZN2v125_INTERNAL_3c5fa0f3_4_k_cu1fEv",
+                "v1::_INTERNAL::f()",
+            ),
+        ] {
+            assert_eq!(paired_as(symbol), expected);
+        }
+        assert_eq!(readable("_Z5scalePf").1, None);
+    }
+
+    #[test]
+    fn a_symbol_that_would_demangle_to_gigabytes_stays_mangled() {
+        let doubled = "0123456789ABCDEFGHIJKLMNOPQRSTU"
+            .chars()
+            .map(|last| format!("S_IS{last}_S{last}_E"));
+        let symbol = format!("_Z1f1pIiiE{}", doubled.collect::<String>());
+        assert!(demangle(&symbol[..30]).starts_with("f(p<int, int>, p<p<int, int>"));
+        assert_eq!(demangle(&symbol), symbol);
+    }
+
+    #[test]
+    fn the_deepest_symbol_fits_a_threads_stack() {
+        for (open, close) in [("P", ""), ("1aI", "E"), ("N1aI", "EE"), ("DTng", "E")] {
+            let symbol = format!("_Z1f{}i{}", open.repeat(2000), close.repeat(2000));
+            assert_eq!(demangle(&symbol), symbol);
+        }
+    }
+}

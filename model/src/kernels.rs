@@ -40,7 +40,7 @@ pub struct GpuImage {
     pub bytes: u64,
     /// The architecture whose source paths it was compiled from, where that is known and is not `arch`.
     pub source_arch: Option<String>,
-    /// A hash of its variables and constants.
+    /// A hash of its variables and constants, if it has any.
     pub data: Option<String>,
     pub kernels: Vec<Kernel>,
 }

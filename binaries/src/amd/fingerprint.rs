@@ -22,6 +22,10 @@ const REACH: usize = 12;
 const ADD_LOW: u32 = 0x8000_ff00;
 const ADD_HIGH: u32 = 0x8200_ff00;
 
+/// The starts of variables that hold nothing: one names the source file, and the others stand for the likes of
+/// `threadIdx.x`.
+const NOT_DATA: [&[u8]; 2] = [b"__hip_cuid_", b"_ZN17__HIP_Coordinates"];
+
 /// A function, a variable, or unnamed data such as a string.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Part<'a> {
@@ -54,11 +58,10 @@ pub(super) fn fill(
     for (kernel, descriptor) in image.kernels.iter_mut().zip(descriptors) {
         kernel.fingerprint = descriptor.and_then(&mut fingerprint);
     }
-    // The variable `__hip_cuid_HASH` only names the source file.
     let variables = parts.symbols.iter().filter(|symbol| {
         symbol.kind == VARIABLE
             && !symbol.name.ends_with(b".kd")
-            && !symbol.name.starts_with(b"__hip_cuid_")
+            && !NOT_DATA.iter().any(|start| symbol.name.starts_with(start))
     });
     image.data = graph.reach_all(variables.map(|symbol| Part::of(symbol)));
 }

@@ -130,6 +130,11 @@ impl Elf {
         };
         let segments = usize::from(header.e_phnum(endian));
         let segments_offset = header.e_phoff(endian).into();
+        let segments = extent(segments_offset, segments, size_of::<H::ProgramHeader>());
+        // A cubin ends with this table.
+        if !segments.is_empty() && segments.end > file.len {
+            return Err(Problem::Truncated("its table of segments"));
+        }
         Ok(Self {
             machine: header.e_machine(endian).0,
             flags: header.e_flags(endian).0,
@@ -138,7 +143,7 @@ impl Elf {
             file_type: header.e_type(endian).0,
             tables: [
                 extent(0, 1, size_of::<H>()),
-                extent(segments_offset, segments, size_of::<H::ProgramHeader>()),
+                segments,
                 extent(offset, sections.len(), size_of::<H::SectionHeader>()),
             ],
             sections,

@@ -5,6 +5,7 @@
 //! out only if it is right, and a file with any gap is not treated as a wheel.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -17,6 +18,7 @@ use crate::limits::Limit;
 use crate::span::{Span, number};
 
 const CENTRAL_HEADER: u64 = 46;
+const ZIP64_END_MAGIC: &[u8] = b"PK\x06\x06";
 const ZIP64_FIELD: u64 = 1;
 const TIMES_FIELD: u64 = 0x5455;
 
@@ -65,16 +67,11 @@ pub(super) fn digest(file: Span) -> Option<Digest> {
         header(&mut hasher, central, Copy::Central, entry)?;
         position = end;
     }
-    let mut ending = load(file, position, file.len)?;
-    let is_usual = ending.starts_with(zip::END_MAGIC);
-    blank_if_right(
+    ending(
         &mut hasher,
-        &mut ending,
-        16,
-        4,
-        is_usual.then_some(directory),
+        load(file, position, file.len)?,
+        directory..position,
     );
-    hasher.bytes(&ending);
 
     let text = with_content(file, record, |content| content.load(Limit::Table).ok())?;
     record_lines(&mut hasher, &text, &plain_hashes);
@@ -132,23 +129,25 @@ fn header(hasher: &mut Hasher, mut bytes: Vec<u8>, copy: Copy, entry: &Entry) ->
     let extra = extra..extra + number(&bytes, common + 24, 2) as usize;
     extra_fields(hasher, bytes.get_mut(extra)?, entry);
     if copy == Copy::Central {
-        blank_if_right(hasher, &mut bytes, 42, 4, Some(entry.local_header));
+        blank_if_right(hasher, &mut bytes, 42, 4, entry.local_header);
     }
 
+    // It takes version 1.0 to store and 2.0 to deflate. Some writers also give that as their own version.
+    for offset in [4, common] {
+        if let Some(version @ 10) = bytes.get_mut(offset) {
+            *version = 20;
+        }
+    }
     let fields = bytes.get_mut(common..common + 26)?;
     let method = match entry.packing? {
         Packing::Stored => 0,
         Packing::Deflated => 8,
     };
-    // The version needed is 1.0 to store and 2.0 to deflate.
-    if fields[0] == 10 {
-        fields[0] = 20;
-    }
     fields[2] &= !LEVEL_FLAGS;
-    blank_if_right(hasher, fields, 4, 2, Some(method));
+    blank_if_right(hasher, fields, 4, 2, method);
     fields[6..10].fill(0);
-    blank_if_right(hasher, fields, 10, 4, Some(entry.crc.into()));
-    blank_if_right(hasher, fields, 14, 4, Some(entry.packed_size));
+    blank_if_right(hasher, fields, 10, 4, entry.crc.into());
+    blank_if_right(hasher, fields, 14, 4, entry.packed_size);
     hasher.bytes(&bytes);
     Some(())
 }
@@ -165,7 +164,8 @@ fn extra_fields(hasher: &mut Hasher, mut rest: &mut [u8], entry: &Entry) {
         match id {
             TIMES_FIELD if (5..=17).contains(&length) => field[5..].fill(0),
             ZIP64_FIELD if length >= 20 && number(field, 4, 8) == entry.size => {
-                blank_if_right(&mut verdicts, field, 12, 8, Some(entry.packed_size));
+                blank_if_right(&mut verdicts, field, 12, 8, entry.packed_size);
+                blank_if_right(&mut verdicts, field, 20, 8, entry.local_header);
             }
             _ => {}
         }
@@ -190,16 +190,31 @@ fn descriptor(hasher: &mut Hasher, bytes: &[u8], entry: &Entry) -> Option<()> {
     is_right.then_some(())
 }
 
+/// Hashes what follows the directory, without the offsets that lead back to it.
+fn ending(hasher: &mut Hasher, mut bytes: Vec<u8>, directory: Range<u64>) {
+    let right_offsets: &[_] = if bytes.starts_with(zip::END_MAGIC) {
+        &[(16, 4, directory.start)]
+    } else if bytes.starts_with(ZIP64_END_MAGIC) && number(&bytes, 4, 8) == 44 {
+        // Its own record, the pointer to that, and then the usual record.
+        &[
+            (48, 8, directory.start),
+            (64, 8, directory.end),
+            (92, 4, directory.start),
+        ]
+    } else {
+        &[]
+    };
+    hasher.number(right_offsets.len() as u64);
+    for &(offset, width, right) in right_offsets {
+        blank_if_right(hasher, &mut bytes, offset, width, right);
+    }
+    hasher.bytes(&bytes);
+}
+
 /// Blanks a field that has the value that it should, and hashes whether it did.
-fn blank_if_right(
-    hasher: &mut Hasher,
-    bytes: &mut [u8],
-    offset: usize,
-    width: usize,
-    right: Option<u64>,
-) {
+fn blank_if_right(hasher: &mut Hasher, bytes: &mut [u8], offset: usize, width: usize, right: u64) {
     let field = bytes.get_mut(offset..offset + width);
-    let field = field.filter(|field| Some(number(field, 0, width)) == right);
+    let field = field.filter(|field| number(field, 0, width) == right);
     hasher.number(field.is_some().into());
     if let Some(field) = field {
         field.fill(0);

@@ -28,6 +28,9 @@ const MARKS: u8 = 0x55;
 /// In `.nv.compat`: whether the code uses what only this very chip has.
 const IS_SPECIFIC: u8 = 9;
 
+/// The stack of a kernel that has no bound on it.
+const UNBOUNDED: u32 = u32::MAX;
+
 /// Linked code for sm_90 and later counts this much shared memory that is the GPU's own.
 const RESERVED_SHARED: u64 = 1024;
 
@@ -163,11 +166,13 @@ impl<'a> Cubin<'a> {
         }
         self.file.budget.spend(self.section_names[code].len())?;
         let value = |attribute| module.values.get(&(attribute, symbol)).copied();
-        let stack = Some(value(STACK).unwrap_or(0)).filter(|&stack| stack != u32::MAX);
+        // Only the link step adds up the frames of what a kernel calls.
+        let is_linked = !self.file.elf.is_relocatable();
+        let stack = value(STACK).or(is_linked.then_some(0));
 
         let shared = self.companion(code, b".nv.shared.");
         let mut shared = shared.map_or(0, |section| section.size);
-        if self.sm >= 90 && !self.file.elf.is_relocatable() {
+        if self.sm >= 90 && is_linked {
             shared = shared.checked_sub(RESERVED_SHARED).unwrap_or(shared);
         }
 
@@ -177,11 +182,11 @@ impl<'a> Cubin<'a> {
         let marks = marks.flat_map(|(_, pairs)| pairs.chunks_exact(8));
         let spills = marks.filter(|pair| number(pair, 0, 4) == 1).count();
         // Older compilers leave no marks, and a frame may be a local array, so only its absence proves anything.
-        let is_frameless = stack == Some(0) && !module.framed.contains(&code);
+        let is_frameless = stack.unwrap_or(0) == 0 && !module.framed.contains(&code);
 
         Ok(Figures {
             registers: Some(value(REGISTERS).unwrap_or(text.info >> 24)),
-            stack,
+            stack: stack.filter(|&stack| stack != UNBOUNDED),
             shared: shared.try_into().ok(),
             spills: (spills > 0 || is_frameless).then_some(spills as u32),
             code_bytes: text.size.try_into().ok(),

@@ -33,10 +33,14 @@ class Server(NamedTuple):
         clone = self.home / "clone"
         subprocess.run(["git", "init", "-qb", "main", clone], check=True)
         (clone / ".weft.yml").write_text(pipeline)
-        git = ["git", "-C", str(clone), "-c", "user.name=bench", "-c", "user.email=bench@example.com"]
-        for step in (["add", "."], ["commit", "-qm", "Add a pipeline"]):
-            subprocess.run([*git, *step], check=True)
+        self.commit("Add a pipeline")
         self.cli("repo", "add", REPO, "--git-url", str(clone))
+
+    def commit(self, message: str) -> None:
+        """Commits all that the repository's clone holds, even if that has not changed."""
+        git = ["git", "-C", str(self.home / "clone"), "-c", "user.name=bench", "-c", "user.email=bench@example.com"]
+        for step in (["add", "."], ["commit", "--allow-empty", "-qm", message]):
+            subprocess.run([*git, *step], check=True)
 
     def sql(self, *args: str) -> str:
         folder = next((self.home / "server/postgres").rglob(".s.PGSQL.5432")).parent
@@ -54,10 +58,10 @@ class Server(NamedTuple):
             raise ConnectionError(f"{path} answered {response.status}")
         return (time.perf_counter() - started) * 1000, size
 
-    def post(self, path: str, body: bytes, headers: dict[str, str]) -> bytes:
+    def post(self, path: str, body: bytes, headers: dict[str, str], method: str = "POST") -> bytes:
         """Sends JSON, and gives the reply."""
         with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
-            connection.request("POST", path, body, {"Content-Type": "application/json", **headers})
+            connection.request(method, path, body, {"Content-Type": "application/json", **headers})
             response = connection.getresponse()
             reply = response.read()
         if response.status >= 300:

@@ -30,11 +30,17 @@ pub const LARGER_BLOCKS: Files = &[(
 )];
 
 /// Changes one kernel for Hopper and later, where it then spills registers.
-pub const HOPPER_ONLY: Files = &[("include/axpy.h", include_str!("../sample/changes/axpy_batched_on_hopper.h"))];
+pub const HOPPER_ONLY: Files = &[(
+    "include/axpy.h",
+    include_str!("../sample/changes/axpy_batched_on_hopper.h"),
+)];
 /// Changes a file that every build reads, and nothing that any of them makes.
 pub const COMMENT_ONLY: Files = &[(
     "include/axpy.h",
-    concat!("/* y = a * x + y */\n", include_str!("../sample/base/include/axpy.h")),
+    concat!(
+        "/* y = a * x + y */\n",
+        include_str!("../sample/base/include/axpy.h")
+    ),
 )];
 
 /// The build script, edited to compile the kernels for one architecture of each vendor, whichever it is asked for.
@@ -75,7 +81,12 @@ pub struct Toolkit {
 
 /// The library's first commit. A file named after an architecture in `faults` makes its next test run flaky.
 pub fn files(cuda: &Toolkit, rocm: &Toolkit, faults: &Path) -> Vec<(&'static str, String)> {
-    let binaries = |toolkit: &Toolkit| toolkit.compiler.map_or("", |_| "build/kernels.bin").to_owned();
+    let binaries = |toolkit: &Toolkit| {
+        toolkit
+            .compiler
+            .map_or("", |_| "build/kernels.bin")
+            .to_owned()
+    };
     let blanks = [
         ("@CUDA_BINARIES@", binaries(cuda)),
         ("@ROCM_BINARIES@", binaries(rocm)),

@@ -179,7 +179,8 @@ pub struct Outcome {
     #[serde(default)]
     pub sickened: Vec<String>,
     pub diagnosis: Option<crate::Diagnosis>,
-    /// The log's last lines, for a failure that neither a first error nor a failed test accounts for.
+    /// What else tells this failure from another: the log's last lines, if neither a first error nor a failed test accounts
+    /// for it, or a sentence on what went wrong besides its failed tests.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub log_end: Option<String>,
     /// What may make the result mean less than it seems to, a sentence for each thing.

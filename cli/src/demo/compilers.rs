@@ -41,7 +41,9 @@ impl Compilers {
 
     /// The vendors whose own compilers are installed.
     pub(super) fn real(&self) -> Vec<Vendor> {
-        let real = [&self.nvidia, &self.amd].into_iter().filter(|compiler| compiler.toolkit.compiler.is_some());
+        let real = [&self.nvidia, &self.amd]
+            .into_iter()
+            .filter(|compiler| compiler.toolkit.compiler.is_some());
         real.map(|compiler| compiler.vendor).collect()
     }
 }

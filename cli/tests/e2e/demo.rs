@@ -77,7 +77,9 @@ async fn with_the_host_compiler_it_stays_up_until_ctrl_c() {
     .await;
     for told in [
         "cc and a shim",
-        "Every GPU is simulated", "This scene is left out", "on equivalent inputs",
+        "Every GPU is simulated",
+        "This scene is left out",
+        "on equivalent inputs",
         "The story went as told",
     ] {
         assert!(demo.stdout().contains(told), "it should say {told:?}");

@@ -1,6 +1,7 @@
 //! The format and the planner, through the crate's public interface.
 
 mod base_guards;
+mod binaries;
 mod cells;
 mod diagnostics;
 mod examples;

@@ -5,6 +5,7 @@ mod explain;
 mod files;
 mod junit;
 mod log;
+mod mishaps;
 mod results;
 #[cfg(test)]
 mod tests;

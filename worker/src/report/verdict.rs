@@ -6,8 +6,9 @@ use weft_pipelines::text::some_of;
 use weft_protocol::worker::{Outcome, Verdict};
 use weft_protocol::{TestCounts, TestOutcome, TestResult};
 
-use super::excuses::{Mishap, Refusal};
+use super::excuses::Refusal;
 use super::log::{JobLog, Search};
+use super::mishaps::Mishap;
 use super::text::MAX_SENTENCE;
 
 /// How many of the log's last lines a reason quotes, and in how many bytes at most.

@@ -22,8 +22,16 @@ pub(crate) async fn play(stage: &Stage) -> Result<()> {
     )
     .await?;
     scene("A CUDA change breaks the AMD build", guard::play(stage)).await?;
-    scene("A build succeeds, for the wrong GPU", binaries::proof(stage)).await?;
-    scene("A change for Hopper is tested on Hopper alone", binaries::hopper_only(stage)).await?;
+    scene(
+        "A build succeeds, for the wrong GPU",
+        binaries::proof(stage),
+    )
+    .await?;
+    scene(
+        "A change for Hopper is tested on Hopper alone",
+        binaries::hopper_only(stage),
+    )
+    .await?;
     scene("A release branch is cut", branches::release(stage)).await?;
     scene("A test is flaky", flaky::play(stage)).await?;
     scene(

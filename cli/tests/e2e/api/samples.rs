@@ -99,6 +99,7 @@ pub(super) fn reads(stage: &Stage) -> Vec<Request> {
         "identity repos tokens audit github/health runners usage?days=1
          runs runs?repo={REPO}&pr=1&branch=main&status=failed&before=1000&limit=5
          runs/{run} runs/{} runs/{} runs/{pick_run} runs/{run}/summary?wait=1 runs/{pick_run}/pick picks/{pick}
+         runs/{run}/kernels runs/{run}/kernels?cell=compile/sm_90/cuda-12.8
          runs/{run}/export runs/{run}/export?format=json runs/{run}/export?format=json&rows=cells
          attempts/{attempt}/log?offset=1&length=10&follow=true attempts/{attempt}/artifacts
          attempts/{attempt}/tests?notable=false&offset=0&limit=1
@@ -117,6 +118,10 @@ fn of_workers(stage: &Stage) -> Vec<Request> {
     let (beat, attempt) = (stage::heartbeat(), format!("worker/attempts/{ATTEMPT}"));
     let test =
         json!({"name": "ops.held", "outcome": "failed", "duration_ms": 5, "message": "wrong"});
+    let kernel = json!({
+        "arch": "sm_80", "name": "scale(float*)", "fingerprint": "00ff", "registers": 8, "stack": 0, "shared": 0, "spills": 0,
+        "code_bytes": 256,
+    });
     let diagnosis = json!({
         "cause": "compiler", "file": "a.cu", "line": 2, "column": 5, "message": "no", "explanation": "why", "log_line": 1,
     });
@@ -145,6 +150,13 @@ fn of_workers(stage: &Stage) -> Vec<Request> {
             json!("some output"),
         ),
         with("PUT", &format!("{attempt}/artifacts"), json!("an archive")),
+        with(
+            "PUT",
+            &format!("{attempt}/digests"),
+            json!({"bin/k": "00ff"}),
+        ),
+        with("PUT", &format!("{attempt}/kernels"), json!([7])),
+        with("POST", &format!("{attempt}/kernels"), json!([kernel])),
         with("POST", &format!("{attempt}/tests"), json!([test])),
         with("POST", &format!("{attempt}/finish"), outcome),
     ]

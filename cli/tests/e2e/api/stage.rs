@@ -21,6 +21,7 @@ triggers: {push: false}
 releases: {blocker_label: blocker}
 workarounds: [{cells: gfx90a, issue: "#7", env: {USE_ASM: "0"}, until: 2020-01-01}]
 jobs:
+  compile: {only: sm_90, run: cp SAMPLE k.cubin, binaries: [k.cubin]}
   test:
     gpus: 1
     retries: 1
@@ -104,7 +105,11 @@ async fn take(hand: &Client, claim: &Claim) -> Assignment {
 
 impl Stage {
     pub(super) async fn set() -> Self {
-        let weft = Weft::with(LIBRARY)
+        let sample = concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/../binaries/tests/samples/small.cubin"
+        );
+        let weft = Weft::with(&LIBRARY.replace("SAMPLE", &format!("'{sample}'")))
             .config(|config| (config.lease, config.no_runner_timeout) = (NEVER, NEVER));
         let weft = weft.start().await;
         let hardware = "--gpu sm_75 --gpu gfx90a --toolkit cuda=12.8 --toolkit rocm=6.4";

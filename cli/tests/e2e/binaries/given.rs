@@ -22,14 +22,28 @@ async fn a_job_gets_only_the_files_that_it_names_and_no_word_of_the_run() {
     });
     let files = ["a.cfg", "src/b.cfg", "tests/a", "tests/large/b"];
     let builder = Weft::with(&pipeline(&["sm_90"], jobs));
-    let weft = files.iter().fold(builder, |builder, path| builder.file(path, "")).start().await;
+    let weft = files
+        .iter()
+        .fold(builder, |builder, path| builder.file(path, ""))
+        .start()
+        .await;
     weft.worker("box", PLAIN).await;
     let run = weft.run("main").await;
-    assert_eq!(weft.log(&run, "test/sm_90").await, "./a.cfg ./bin/k ./tests/a\n0\n");
+    assert_eq!(
+        weft.log(&run, "test/sm_90").await,
+        "./a.cfg ./bin/k ./tests/a\n0\n"
+    );
     assert_eq!(weft.log(&run, "after/sm_90").await, "\n");
-    assert_eq!(weft.log(&run, "whole/sm_90").await, "./.weft.yml ./a.cfg ./src/b.cfg ./tests/a ./tests/large/b\n0\n");
+    assert_eq!(
+        weft.log(&run, "whole/sm_90").await,
+        "./.weft.yml ./a.cfg ./src/b.cfg ./tests/a ./tests/large/b\n0\n"
+    );
     assert_failed(&run, "typo/sm_90", &["no file at test", "`paths`"]);
-    assert_failed(&run, "other-typo/sm_90", &["no artifact of build matches lib"]);
+    assert_failed(
+        &run,
+        "other-typo/sm_90",
+        &["no artifact of build matches lib"],
+    );
 }
 
 #[tokio::test]
@@ -51,12 +65,15 @@ async fn what_names_the_fixed_path_works_there_and_on_a_runner_without_it() {
     });
     let weft = Weft::start(&pipeline(&["sm_90"], jobs)).await;
     weft.worker("fixed", &format!("{PLAIN} --tag fixed")).await;
-    weft.worker("plain", &format!("{PLAIN} --tag plain --no-fixed-path")).await;
+    weft.worker("plain", &format!("{PLAIN} --tag plain --no-fixed-path"))
+        .await;
     let run = weft.run("main").await;
     assert_passed(&run);
     let mut places = Vec::new();
     for job in ["build", "here", "there", "apart"] {
-        places.push(weft.log(&run, &format!("{job}/sm_90")).await.trim() == "/var/tmp/weft-workspace");
+        places.push(
+            weft.log(&run, &format!("{job}/sm_90")).await.trim() == "/var/tmp/weft-workspace",
+        );
     }
     if !places[0] {
         return skip("this machine allows no mount namespace");

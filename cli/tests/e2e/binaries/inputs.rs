@@ -20,8 +20,16 @@ fn jobs() -> Value {
 
 /// With one pass on `main`, for sm_90.
 async fn start(jobs: Value) -> Weft {
-    let weft = Weft::with(&pipeline(&["sm_90"], jobs)).file("program", "1").file("tests/a", "1").start().await;
-    weft.fork_worker("box", &format!("--containers none --toolkit cuda=12.8 {GPUS}")).await;
+    let weft = Weft::with(&pipeline(&["sm_90"], jobs))
+        .file("program", "1")
+        .file("tests/a", "1")
+        .start()
+        .await;
+    weft.fork_worker(
+        "box",
+        &format!("--containers none --toolkit cuda=12.8 {GPUS}"),
+    )
+    .await;
     assert_passed(&weft.run("main").await);
     weft
 }
@@ -30,18 +38,34 @@ async fn start(jobs: Value) -> Weft {
 #[track_caller]
 fn why_run(run: &Run) -> Option<&str> {
     let test = cell(run, "test/sm_90");
-    assert_eq!(test.reused_from.is_some(), test.attempts.is_empty(), "{}", test.cell.why);
-    assert_eq!(test.reused_from.is_some(), test.not_reused.is_none(), "{}", test.cell.why);
+    assert_eq!(
+        test.reused_from.is_some(),
+        test.attempts.is_empty(),
+        "{}",
+        test.cell.why
+    );
+    assert_eq!(
+        test.reused_from.is_some(),
+        test.not_reused.is_none(),
+        "{}",
+        test.cell.why
+    );
     test.not_reused.as_deref()
 }
 
 #[tokio::test]
 async fn real_builds_on_two_runners_repeat_so_that_only_the_changed_architecture_is_tested() {
     let Some(_) = require("nvcc") else { return };
-    let source = format!("{KERNELS}namespace {{ __global__ void hidden() {{}} }}\nint main() {{ hidden<<<1, 1>>>(); }}\n");
+    let source = format!(
+        "{KERNELS}namespace {{ __global__ void hidden() {{}} }}\nint main() {{ hidden<<<1, 1>>>(); }}\n"
+    );
     let build = "mkdir bin; nvcc -c -arch=$WEFT_ARCH $PWD/k.cu -o k.o; nvcc -arch=$WEFT_ARCH k.o -o bin/k; echo $PWD >> $OUT/places";
     let jobs = json!({"build": {"run": build, "artifacts": ["bin"], "binaries": ["bin"]}, "test": test_job()});
-    let weft = Weft::with(&pipeline(&["sm_80", "sm_90"], jobs)).file("k.cu", &source).file("tests/a", "1").start().await;
+    let weft = Weft::with(&pipeline(&["sm_80", "sm_90"], jobs))
+        .file("k.cu", &source)
+        .file("tests/a", "1")
+        .start()
+        .await;
     let first = weft.worker("first", &format!("{PLAIN} {GPUS}")).await;
     assert_passed(&weft.run("main").await);
     if weft.marks("places") != ["/var/tmp/weft-workspace"; 2] {
@@ -55,24 +79,43 @@ async fn real_builds_on_two_runners_repeat_so_that_only_the_changed_architecture
     let run = change(&weft, 1, &[("k.cu", &source.replace("2.5f", "3.5f"))]).await;
     assert_passed(&run);
     assert_eq!(weft.marks("ran"), ["sm_90"]);
-    assert_says(&cell(&run, "test/sm_90").cell.why, &["bin/k from build/sm_90", "commit id", "-lineinfo", "path"]);
-    assert_says(&cell(&run, "test/sm_80").cell.why, &["reused from run 1", "equivalent inputs", "declared"]);
+    assert_says(
+        &cell(&run, "test/sm_90").cell.why,
+        &["bin/k from build/sm_90", "commit id", "-lineinfo", "path"],
+    );
+    assert_says(
+        &cell(&run, "test/sm_80").cell.why,
+        &["reused from run 1", "equivalent inputs", "declared"],
+    );
 
     assert_passed(&change(&weft, 2, &[("k.cu", &format!("{source}// A remark.\n"))]).await);
     assert_eq!(weft.marks("ran"), ["sm_90"]);
-    let usage = serde_json::to_value(weft.client.usage(&UsageQuery::default()).await.unwrap()).unwrap();
-    assert!(usage["saved"]["reused"].as_f64().unwrap() > 0.0, "{usage}");
+    let usage = weft.client.usage(&UsageQuery::default()).await.unwrap();
+    assert!(usage.gpu_hours_saved.reused > 0.0);
 }
 
 #[tokio::test]
 async fn each_input_that_differs_is_named() {
     let weft = start(jobs()).await;
     assert_eq!(why_run(&change(&weft, 1, &[("other", "")]).await), None);
-    assert_says(why_run(&change(&weft, 2, &[("tests/b", "")]).await).unwrap(), &["run 1", "checked-out tests/b"]);
+    assert_says(
+        why_run(&change(&weft, 2, &[("tests/b", "")]).await).unwrap(),
+        &["run 1", "checked-out tests/b"],
+    );
     let attributes = [(".gitattributes", "tests/a text eol=crlf\n")];
-    assert_says(why_run(&change(&weft, 3, &attributes).await).unwrap(), &[".gitattributes"]);
-    assert_says(why_run(&change(&weft, 4, &[("program", "2")]).await).unwrap(), &["bin/k from build/sm_90"]);
-    assert_eq!(why_run(&change(&weft, 4, &[("other", "")]).await), None, "its own earlier push has passed");
+    assert_says(
+        why_run(&change(&weft, 3, &attributes).await).unwrap(),
+        &[".gitattributes"],
+    );
+    assert_says(
+        why_run(&change(&weft, 4, &[("program", "2")]).await).unwrap(),
+        &["bin/k from build/sm_90"],
+    );
+    assert_eq!(
+        why_run(&change(&weft, 4, &[("other", "")]).await),
+        None,
+        "its own earlier push has passed"
+    );
 
     let mut edited = jobs();
     edited["test"]["env"] = json!({"MODE": "thorough"});
@@ -87,9 +130,12 @@ async fn a_retry_runs_and_its_failure_ends_reuse_on_every_tree() {
     let run = change(&weft, 1, &[("other", "1")]).await;
     assert_eq!(why_run(&run), None);
     weft.release("broken");
-    let retry = Retry { cells: Some("job=test".into()) };
+    let retry = Retry {
+        cells: Some("job=test".into()),
+    };
     weft.client.retry(run.head.id, &retry).await.unwrap();
-    weft.until_cell(run.head.id, "test/sm_90", CellStatus::Failed).await;
+    weft.until_cell(run.head.id, "test/sm_90", CellStatus::Failed)
+        .await;
 
     // The first has main's very tree, and the second only its inputs.
     for (number, files) in [(2, &[][..]), (3, &[("other", "3")])] {
@@ -108,8 +154,22 @@ async fn a_fork_gains_from_the_branchs_passes_and_gives_it_none() {
     jobs["test"]["run"] = json!("true");
     let weft = start(jobs).await;
     let from_fork = async |files| {
-        let pull = weft.open(NewPull { fork: true, ..NewPull::default() }, files).await;
-        let run = weft.until_cell(weft.latest(pull.number()).await.head.id, "test/sm_90", CellStatus::Waiting).await;
+        let pull = weft
+            .open(
+                NewPull {
+                    fork: true,
+                    ..NewPull::default()
+                },
+                files,
+            )
+            .await;
+        let run = weft
+            .until_cell(
+                weft.latest(pull.number()).await.head.id,
+                "test/sm_90",
+                CellStatus::Waiting,
+            )
+            .await;
         weft.client.approve(run.head.id).await.unwrap();
         weft.finished(run.head.id).await
     };
@@ -123,13 +183,19 @@ async fn nothing_is_reused_behind_a_job_that_always_runs_or_once_its_pass_is_old
     let mut always = jobs();
     always["build"]["reuse"] = json!("never");
     let weft = start(always).await;
-    assert_says(why_run(&change(&weft, 1, &[("other", "")]).await).unwrap(), &["`reuse: never`"]);
+    assert_says(
+        why_run(&change(&weft, 1, &[("other", "")]).await).unwrap(),
+        &["`reuse: never`"],
+    );
 
     let weft = start(jobs()).await;
     let mut database = weft.database.connect().await;
     let aged = sqlx::query("update attempts set finished_at = finished_at - interval '1 year'");
     aged.execute(&mut database).await.unwrap();
-    assert_says(why_run(&change(&weft, 1, &[("other", "")]).await).unwrap(), &["too old"]);
+    assert_says(
+        why_run(&change(&weft, 1, &[("other", "")]).await).unwrap(),
+        &["too old"],
+    );
 }
 
 #[tokio::test]
@@ -147,7 +213,9 @@ async fn a_job_after_a_reused_one_gets_its_artifacts() {
 #[tokio::test]
 async fn a_pass_that_may_have_got_other_artifacts_than_were_compared_is_not_reused() {
     let weft = start(jobs()).await;
-    let retry = Retry { cells: Some("job=build".into()) };
+    let retry = Retry {
+        cells: Some("job=build".into()),
+    };
     let first = weft.runs().await[0].id;
     weft.client.retry(first, &retry).await.unwrap();
     weft.finished(first).await;

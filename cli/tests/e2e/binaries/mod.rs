@@ -31,7 +31,8 @@ fn pipeline(archs: &[&str], mut jobs: Value) -> String {
     for job in jobs.as_object_mut().unwrap().values_mut() {
         job["toolkit"] = json!("self");
     }
-    json!({"targets": {"nvidia": {"archs": archs}}, "triggers": {"push": false}, "jobs": jobs}).to_string()
+    json!({"targets": {"nvidia": {"archs": archs}}, "triggers": {"push": false}, "jobs": jobs})
+        .to_string()
 }
 
 /// Opens pull request `number` or pushes to it, and gives that run at its end.
@@ -43,19 +44,44 @@ async fn change(weft: &Weft, number: i64, files: Files<'_>) -> Run {
 
 #[track_caller]
 fn assert_passed(run: &Run) {
-    let reasons = Vec::from_iter(run.cells.iter().map(|cell| format!("{}: {}", cell.cell.id, cell.cell.why)));
-    assert_eq!(run.head.status, RunStatus::Passed, "{}\n{reasons:#?}", run.head.summary);
+    let reasons = Vec::from_iter(
+        run.cells
+            .iter()
+            .map(|cell| format!("{}: {}", cell.cell.id, cell.cell.why)),
+    );
+    assert_eq!(
+        run.head.status,
+        RunStatus::Passed,
+        "{}\n{reasons:#?}",
+        run.head.summary
+    );
 }
 
 #[track_caller]
 fn assert_failed(run: &Run, id: &str, phrases: &[&str]) {
     let failed = cell(run, id);
-    assert_eq!(failed.status, CellStatus::Failed, "{id}: {}", failed.cell.why);
+    assert_eq!(
+        failed.status,
+        CellStatus::Failed,
+        "{id}: {}",
+        failed.cell.why
+    );
     assert_says(&failed.cell.why, phrases);
 }
 
 /// A page of the dashboard, as an admin sees it.
 async fn page(weft: &Weft, path: &str) -> String {
-    let response = weft.http().get(format!("{}{path}", weft.url)).bearer_auth(ADMIN_TOKEN).send().await;
-    response.unwrap().error_for_status().unwrap().text().await.unwrap()
+    let response = weft
+        .http()
+        .get(format!("{}{path}", weft.url))
+        .bearer_auth(ADMIN_TOKEN)
+        .send()
+        .await;
+    response
+        .unwrap()
+        .error_for_status()
+        .unwrap()
+        .text()
+        .await
+        .unwrap()
 }

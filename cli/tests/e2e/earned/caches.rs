@@ -103,16 +103,26 @@ async fn a_source_that_a_job_patched_or_a_need_made_counts_by_its_content() {
 
 #[tokio::test]
 async fn a_cache_that_names_another_workspace_is_not_used() {
-    let makefile = "build/m.o: m.c\n\tmkdir -p build; cc -MD -I$(CURDIR) -c m.c -o $@\n-include build/m.d\n";
+    let makefile =
+        "build/m.o: m.c\n\tmkdir -p build; cc -MD -I$(CURDIR) -c m.c -o $@\n-include build/m.d\n";
     let wait = r#"if [ -e slow ]; then echo > "$OUT/waiting"; until [ -e "$OUT/go" ]; do sleep 0.1; done; fi"#;
     let jobs = json!({"lint": {"run": wait}, "build": {"needs": "lint", "cache": ["build"], "run": "make"}});
     let builder = Weft::with(&pipeline(jobs, json!({}))).file("Makefile", makefile);
-    let weft = builder.file("m.c", "#include <k.h>\n").file("k.h", "int k;\n").start().await;
+    let weft = builder
+        .file("m.c", "#include <k.h>\n")
+        .file("k.h", "int k;\n")
+        .start()
+        .await;
     weft.worker("box", &format!("{PLAIN} --slots 2")).await;
 
-    let broken = weft.push(1, &[("k.h", "this is not C\n"), ("slow", "")]).await;
+    let broken = weft
+        .push(1, &[("k.h", "this is not C\n"), ("slow", "")])
+        .await;
     until("the first lint", async || !weft.marks("waiting").is_empty()).await;
-    assert!(weft.verdict(&weft.push(2, &[("notes.txt", "")]).await).await);
+    assert!(
+        weft.verdict(&weft.push(2, &[("notes.txt", "")]).await)
+            .await
+    );
     weft.release("go");
     assert!(!weft.verdict(&broken).await);
 }

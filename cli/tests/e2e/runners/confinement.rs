@@ -373,3 +373,37 @@ async fn a_confined_job_goes_on_after_an_excused_script_and_no_link_leads_out_of
         &["leads outside the workspace"],
     );
 }
+
+#[tokio::test]
+async fn a_container_and_a_sandbox_show_the_workspace_at_the_fixed_path() {
+    let pipeline = r#"
+        triggers: {push: false}
+        jobs:
+          build:
+            per: run
+            image: localhost/tiny
+            artifacts: [out]
+            run: 'mkdir out; echo $PWD $WEFT_WORKSPACE $NVCC_APPEND_FLAGS > made; ln -s $PWD/made out/link; touch /dev/null.ii'
+          test: {per: run, image: localhost/tiny, needs: build, reuse: inputs, checkout: false, run: 'cat out/link; pwd'}
+    "#;
+    let expected = "/var/tmp/weft-workspace /var/tmp/weft-workspace --objdir-as-tempdir\n/var/tmp/weft-workspace\n";
+    let weft = Weft::start(pipeline).await;
+    let Some(podman) = Podman::set_up(&weft.home) else {
+        return;
+    };
+    let worker = weft
+        .worker_command("box", "--containers podman --sandbox none")
+        .await;
+    weft.online("box", podman.for_worker(worker)).await;
+    assert_eq!(weft.log(&weft.run("main").await, "test").await, expected);
+
+    if is_allowed(&weft, "namespaces").await {
+        weft.fork_worker("sandbox", "--containers none --sandbox namespaces")
+            .await;
+        let on_host = pipeline
+            .replace("image: localhost/tiny,", "")
+            .replace("image: localhost/tiny", "");
+        let run = approved_fork(&weft, &[(".weft.yml", &on_host)]).await;
+        assert_eq!(weft.log(&run, "test").await, expected);
+    }
+}

@@ -38,6 +38,8 @@ pub enum Detail {
 }
 
 /// The GPU code that a file holds, which is none for a file of any other sort. `name` only labels what is found.
+///
+/// A symbol that is made to stall the demangler gets an error in time, but leaves a thread busy until the process ends.
 pub fn read<R: Read + Seek>(name: &str, source: R, detail: Detail) -> Result<Vec<GpuImage>, Error> {
     let input = Input::new(source).map_err(|error| Error::io(name, error))?;
     let budget = Budget::for_file(input.len());
@@ -47,7 +49,9 @@ pub fn read<R: Read + Seek>(name: &str, source: R, detail: Detail) -> Result<Vec
         return Err(Error::io(name, error));
     }
     match outcome {
-        Ok(()) => Ok(scan.into_images()),
+        Ok(()) => scan
+            .into_images()
+            .map_err(|problem| Error::content(name, problem)),
         Err(problem) => Err(Error::content(scan.place(), problem)),
     }
 }

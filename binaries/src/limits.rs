@@ -26,6 +26,8 @@ pub(crate) enum Limit {
     Names,
     /// The bytes that describe one AMD kernel.
     Metadata,
+    /// The seconds that demangling may take, with one more for each mebibyte of symbols.
+    Demangling,
 }
 
 impl Limit {
@@ -35,6 +37,7 @@ impl Limit {
             Self::Table => 64 * MIB,
             Self::Unpacked => 1024 * MIB,
             Self::Depth => 4,
+            Self::Demangling => 5,
             Self::Found => 2_000_000,
             Self::Metadata => 4 * MIB,
         }
@@ -59,6 +62,10 @@ impl fmt::Display for Limit {
             Self::Unpacked => write!(
                 f,
                 "it unpacks to more than {mib} MiB plus {UNPACKED_RATIO} times the file's size"
+            ),
+            Self::Demangling => write!(
+                f,
+                "its kernels' names take more than {most} s, plus 1 s for each MiB, to demangle"
             ),
             Self::Depth => write!(f, "it nests more than {most} archives or bundles"),
             Self::Found => write!(f, "it holds more than {most} images and kernels"),

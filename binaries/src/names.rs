@@ -2,14 +2,16 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::fmt;
 use std::sync::LazyLock;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{fmt, thread};
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 use regex::Regex;
-use weft_model::kernels::{Figures, Kernel};
+use weft_model::kernels::{Figures, GpuImage, Kernel};
 
-use crate::error::Result;
+use crate::error::{Problem, Result};
 use crate::limits::Limit;
 
 /// A symbol stays mangled if it is longer than this, or would be. A short one can stand for gigabytes.
@@ -18,8 +20,8 @@ const LONGEST_NAME: usize = 64 << 10;
 /// How deeply a symbol's types may nest. CUTLASS goes beyond the demangler's default.
 const DEEPEST_NAME: u32 = 160;
 
-/// How many bytes of names are remembered. Each architecture repeats the last one's kernels.
-const REMEMBERED: usize = 8 << 20;
+/// Enough for [`DEEPEST_NAME`], even without optimisation.
+const DEMANGLER_STACK: usize = 16 << 20;
 
 /// The starts of identifiers that hold a hash, a version or a list of architectures, and what stands for each.
 const UNSTABLE: [(&str, &str); 5] = [
@@ -41,9 +43,6 @@ static UNSTABLE_START: LazyLock<Regex> = LazyLock::new(|| {
 /// Makes the kernels of one file, and keeps their number and their names within the limits.
 #[derive(Default)]
 pub(crate) struct Names {
-    /// For each symbol, its name and its stable name.
-    known: HashMap<String, (String, Option<String>)>,
-    known_bytes: usize,
     found: u64,
     bytes: u64,
 }
@@ -52,35 +51,68 @@ impl Names {
     /// Counts an image or a kernel whose names take that many bytes.
     pub(crate) fn count(&mut self, bytes: usize) -> Result<()> {
         self.found += 1;
-        self.bytes += bytes as u64;
         Limit::Found.check(self.found)?;
-        Limit::Names.check(self.bytes)?;
-        Ok(())
+        self.count_bytes(bytes)
     }
 
+    fn count_bytes(&mut self, bytes: usize) -> Result<()> {
+        self.bytes += bytes as u64;
+        Limit::Names.check(self.bytes).map(drop)
+    }
+
+    /// A kernel that has only its symbol until [`Self::name_all`].
     pub(crate) fn kernel(&mut self, symbol: &[u8], figures: Figures) -> Result<Kernel> {
-        let symbol = String::from_utf8_lossy(symbol).into_owned();
-        let known = self.known.get(&symbol).cloned();
-        let is_new = known.is_none();
-        let (name, stable_name) = known.unwrap_or_else(|| readable(&symbol));
-        let bytes = symbol.len() + name.len() + stable_name.as_ref().map_or(0, String::len);
-        self.count(bytes)?;
-        if is_new {
-            if self.known_bytes > REMEMBERED {
-                self.known.clear();
-                self.known_bytes = 0;
-            }
-            self.known_bytes += bytes;
-            let names = (name.clone(), stable_name.clone());
-            self.known.insert(symbol.clone(), names);
-        }
+        self.count(symbol.len())?;
         Ok(Kernel {
-            symbol,
-            name,
-            stable_name,
+            symbol: String::from_utf8_lossy(symbol).into_owned(),
             figures,
-            fingerprint: None,
+            ..Kernel::default()
         })
+    }
+
+    /// Gives each kernel its name.
+    ///
+    /// The demangler takes exponential time on some malformed symbols, and cannot be interrupted. So it has a thread of
+    /// its own, which is left behind if it takes too long.
+    pub(crate) fn name_all(mut self, mut images: Vec<GpuImage>) -> Result<Vec<GpuImage>> {
+        if images.iter().all(|image| image.kernels.is_empty()) {
+            return Ok(images);
+        }
+        let allowed = Duration::from_secs(Limit::Demangling.most() + (self.bytes >> 20));
+        within(allowed, move || self.name(&mut images).map(|()| images))
+    }
+
+    fn name(&mut self, images: &mut [GpuImage]) -> Result<()> {
+        let mut named: HashMap<&str, (&String, &Option<String>)> = HashMap::new();
+        for kernel in images.iter_mut().flat_map(|image| &mut image.kernels) {
+            // Each architecture repeats the last one's kernels.
+            (kernel.name, kernel.stable_name) = match named.get(kernel.symbol.as_str()) {
+                Some(&(name, stable_name)) => (name.clone(), stable_name.clone()),
+                None => readable(&kernel.symbol),
+            };
+            kernel.name.shrink_to_fit();
+            let stable_bytes = kernel.stable_name.as_ref().map_or(0, String::len);
+            self.count_bytes(kernel.name.len() + stable_bytes)?;
+            named.insert(&kernel.symbol, (&kernel.name, &kernel.stable_name));
+        }
+        Ok(())
+    }
+}
+
+fn within<T: Send + 'static>(
+    allowed: Duration,
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let (sender, receiver) = mpsc::channel();
+    let thread = thread::Builder::new().stack_size(DEMANGLER_STACK);
+    let started = thread.spawn(move || drop(sender.send(work())));
+    started.map_err(|error| Problem::Io(error.to_string()))?;
+    match receiver.recv_timeout(allowed) {
+        Ok(outcome) => outcome,
+        Err(RecvTimeoutError::Timeout) => Err(Problem::Over(Limit::Demangling)),
+        Err(RecvTimeoutError::Disconnected) => {
+            Err(Problem::Damaged("a kernel's name is not valid"))
+        }
     }
 }
 
@@ -202,6 +234,13 @@ mod tests {
         let symbol = format!("_Z1f1pIiiE{}", doubled.collect::<String>());
         assert!(demangle(&symbol[..30]).starts_with("f(p<int, int>, p<p<int, int>"));
         assert_eq!(demangle(&symbol), symbol);
+    }
+
+    #[test]
+    fn a_symbol_that_makes_the_demangler_backtrack_is_not_waited_for() {
+        let symbol = format!("_Z1fIX{}i", "nw".repeat(22));
+        let outcome = within(Duration::from_millis(10), move || Ok(demangle(&symbol)));
+        assert!(matches!(outcome, Err(Problem::Over(Limit::Demangling))));
     }
 
     #[test]

@@ -55,8 +55,8 @@ impl Scan {
         &self.place
     }
 
-    pub(crate) fn into_images(self) -> Vec<GpuImage> {
-        self.images
+    pub(crate) fn into_images(self) -> Result<Vec<GpuImage>> {
+        self.names.name_all(self.images)
     }
 
     pub(crate) fn add(&mut self, mut image: GpuImage) -> Result<()> {

@@ -31,6 +31,7 @@ mod doctor;
 mod exec;
 mod export;
 mod init;
+mod inspect;
 mod login;
 mod logout;
 mod logs;
@@ -60,6 +61,7 @@ commands! {
     Plan => plan,
     Exec => exec,
     Replay => replay,
+    Inspect => inspect,
     Catalog => catalog,
     Schema => schema,
     Server => server,

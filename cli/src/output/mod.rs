@@ -2,6 +2,7 @@
 
 mod findings;
 mod grid;
+pub(crate) mod kernels;
 mod list;
 pub(crate) mod pick;
 pub(crate) mod plan;

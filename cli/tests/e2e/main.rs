@@ -16,6 +16,7 @@ mod earned;
 mod faults;
 mod gate;
 mod github;
+mod inspect;
 mod limits;
 mod main_job;
 mod manual;

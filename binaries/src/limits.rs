@@ -35,7 +35,7 @@ impl Limit {
         match self {
             Self::Image | Self::Names => 512 * MIB,
             Self::Table => 64 * MIB,
-            Self::Unpacked => 1024 * MIB,
+            Self::Unpacked => 256 * MIB,
             Self::Depth => 4,
             Self::Demangling => 5,
             Self::Found => 2_000_000,

@@ -53,7 +53,7 @@ impl Entry {
     }
 }
 
-/// The members, in the order of the directory.
+/// The members, in the order of the directory. A bomb is refused by the sizes that they state.
 pub(crate) fn entries(file: Span) -> Result<Vec<Entry>> {
     let tail = file.after(file.len.saturating_sub(LONGEST_END));
     if memchr::memmem::rfind(&tail.load(Limit::Table)?, END_MAGIC).is_none() {
@@ -83,7 +83,10 @@ pub(crate) fn entries(file: Span) -> Result<Vec<Entry>> {
             packing,
         })
     };
-    (0..archive.len()).map(entry).collect()
+    let entries: Vec<_> = (0..archive.len()).map(entry).collect::<Result<_>>()?;
+    let sizes = entries.iter().map(|entry| entry.size);
+    file.budget.afford(sizes.fold(0, u64::saturating_add))?;
+    Ok(entries)
 }
 
 /// Visits the name and plain content of each member that can be unpacked.

@@ -30,10 +30,6 @@ pub(super) fn digest(file: Span) -> Option<Digest> {
     let entries = zip::entries(file).ok()?;
     let mut records = entries.iter().filter(|entry| is_record(&entry.name));
     let record = records.next().filter(|_| records.next().is_none())?;
-    let sizes = entries.iter().map(|entry| entry.size);
-    file.budget
-        .afford(sizes.fold(0, u64::saturating_add))
-        .ok()?;
 
     let mut hasher = Hasher::new("wheel");
     hasher.number(entries.len() as u64);

@@ -73,7 +73,7 @@ fn damage_inside_a_file_is_refused() {
 }
 
 const UNPACKS_TOO_FAR: &str =
-    "is over a limit: it unpacks to more than 1024 MiB plus 500 times the file's size";
+    "is over a limit: it unpacks to more than 256 MiB plus 500 times the file's size";
 
 /// A zstd frame of that many mebibytes of zeros, at 32 bytes for each.
 fn zeros(mebibytes: usize) -> Vec<u8> {
@@ -120,13 +120,14 @@ fn a_bomb_in_a_bundle_is_refused_whatever_size_it_states() {
 }
 
 #[test]
-fn a_member_is_not_unpacked_to_reach_a_table_beyond_the_limit() {
-    let mut library = patched(&sample("first.so"), 40, &(3u64 << 30).to_le_bytes());
+fn a_bomb_in_a_wheel_is_refused_whatever_size_it_states() {
+    let mut library = sample("first.so");
     library.resize(1 << 20, 0);
     let wheel = zip(&[("k.so", &library)]);
     let size = find(&wheel, b"PK\x01\x02") + 24;
-    let wheel = patched(&wheel, size, &(u32::MAX - 1).to_le_bytes());
-    assert_eq!(refusal(&wheel), format!("f/k.so {UNPACKS_TOO_FAR}"));
+    let stating = |stated: u32| patched(&wheel, size, &stated.to_le_bytes());
+    assert_eq!(refusal(&stating(1 << 30)), format!("f {UNPACKS_TOO_FAR}"));
+    assert!(refusal(&stating(20_000)).contains("its stated size"));
 }
 
 #[test]

@@ -154,7 +154,13 @@ fn noise(bytes: &[u8]) -> Vec<Range<usize>> {
     noise
 }
 
-fn files() -> Vec<(Vec<u8>, [u8; 32], Vec<Range<usize>>)> {
+struct Original {
+    bytes: Vec<u8>,
+    digest: [u8; 32],
+    noise: Vec<Range<usize>>,
+}
+
+fn files() -> Vec<Original> {
     let mut files = ["first.o", "first.a", "first.so", "hip.o", "windows.dll"]
         .map(sample)
         .to_vec();
@@ -163,7 +169,11 @@ fn files() -> Vec<(Vec<u8>, [u8; 32], Vec<Range<usize>>)> {
         let digest = digest(&bytes);
         let noise = noise(&bytes);
         assert!(noise.iter().map(Range::len).sum::<usize>() < 100);
-        (bytes, digest, noise)
+        Original {
+            bytes,
+            digest,
+            noise,
+        }
     };
     files.into_iter().map(with_facts).collect()
 }
@@ -172,7 +182,7 @@ fn files() -> Vec<(Vec<u8>, [u8; 32], Vec<Range<usize>>)> {
 fn any_change_to_a_byte_outside_the_masked_fields_changes_the_digest() {
     let files = files();
     proptest!(seeded(5000), |(file: Index, place: Index, flipped in 1..=255u8)| {
-        let (bytes, original, noise) = file.get(&files);
+        let Original { bytes, digest: original, noise } = file.get(&files);
         let offset = place.index(bytes.len());
         let changed = patched(bytes, offset, &[bytes[offset] ^ flipped]);
         let is_noise = noise.iter().any(|field| field.contains(&offset));
@@ -182,7 +192,12 @@ fn any_change_to_a_byte_outside_the_masked_fields_changes_the_digest() {
 
 #[test]
 fn every_byte_outside_the_masked_fields_counts() {
-    for (bytes, original, noise) in files() {
+    for Original {
+        bytes,
+        digest: original,
+        noise,
+    } in files()
+    {
         for offset in (0..bytes.len()).filter(|at| !noise.iter().any(|field| field.contains(at))) {
             let changed = patched(&bytes, offset, &[bytes[offset] ^ 1]);
             assert_ne!(

@@ -131,6 +131,14 @@ impl<'a> Span<'a> {
         self.head(limit.check(self.len)?)
     }
 
+    /// Like [`Self::load`], into memory that is used again. Fresh pages take longer to get than to fill.
+    pub(crate) fn load_into(self, buffer: &mut Vec<u8>, limit: Limit) -> Result<&[u8]> {
+        let len = limit.check(self.len)?;
+        buffer.resize(len.max(buffer.len()), 0);
+        self.fill(&mut buffer[..len])?;
+        Ok(&buffer[..len])
+    }
+
     /// All its bytes, in pieces of that size.
     pub(crate) fn chunks(self, size: usize) -> impl Iterator<Item = Result<Vec<u8>>> {
         let offsets = (0..self.len).step_by(size);

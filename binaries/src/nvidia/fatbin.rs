@@ -29,20 +29,21 @@ const ENTRY_HEADER: usize = 64;
 /// Reads fatbins that lie back to back.
 pub(crate) fn fatbins(scan: &mut Scan, section: Span) -> Result<()> {
     let otherwise = "its section of CUDA code holds no fatbin";
+    let mut buffer = Vec::new();
     section.records(&[FATBIN_MAGIC], otherwise, |fatbin| {
         let header: [u8; 16] = fatbin.array(0, "a fatbin")?;
         let header_size = number(&header, 6, 2);
         let size = number(&header, 8, 8);
         let mut rest = fatbin.part(header_size, size, "a fatbin")?;
         while rest.len > 0 {
-            rest = rest.after(entry(scan, rest)?);
+            rest = rest.after(entry(scan, rest, &mut buffer)?);
         }
         Ok(header_size + size)
     })
 }
 
 /// Reads the first entry, and gives its length.
-fn entry(scan: &mut Scan, entries: Span) -> Result<u64> {
+fn entry(scan: &mut Scan, entries: Span, buffer: &mut Vec<u8>) -> Result<u64> {
     let header: [u8; ENTRY_HEADER] = entries.array(0, "an entry of a fatbin")?;
     let kind = number(&header, 0, 2);
     let header_size = number(&header, 4, 4);
@@ -61,19 +62,22 @@ fn entry(scan: &mut Scan, entries: Span) -> Result<u64> {
         0 => payload.len,
         _ => number(&header, 56, 8),
     };
-    let plain = || match flags & (LZ4 | ZSTD) {
-        0 => payload.load(Limit::Image),
-        _ => {
-            let packed = payload.part(0, number(&header, 16, 4), "compressed data")?;
-            unpack(packed, flags, size)
-        }
-    };
     // Some of NVIDIA's own libraries scramble their code with a key.
     let is_readable = flags & OTHER_COMPRESSION == 0 && number(&header, 48, 8) == 0;
     let unread = |kind| image(Vendor::Nvidia, &arch, kind, size);
     let image = match kind {
-        CUBIN if is_readable => cubin(scan, Some(&arch), &plain()?, payload.budget)?,
-        PTX if is_readable => ptx(scan, &arch, &plain()?)?,
+        CUBIN | PTX if is_readable => {
+            let plain = if flags & (LZ4 | ZSTD) == 0 {
+                payload.load_into(buffer, Limit::Image)?
+            } else {
+                let packed = payload.part(0, number(&header, 16, 4), "compressed data")?;
+                &unpack(packed, flags, size)?
+            };
+            match kind {
+                CUBIN => cubin(scan, Some(&arch), plain, payload.budget)?,
+                _ => ptx(scan, &arch, plain)?,
+            }
+        }
         CUBIN => unread(ImageKind::Machine),
         PTX => unread(ImageKind::Ptx),
         LTO_IR => unread(ImageKind::LtoIr),

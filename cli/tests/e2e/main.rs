@@ -17,6 +17,7 @@ mod earned;
 mod faults;
 mod gate;
 mod github;
+mod inspect;
 mod limits;
 mod main_job;
 mod manual;

@@ -35,7 +35,7 @@ pub use local::{LocalResult, LocalRun, LocalSource};
 pub use runner::run;
 pub use stop::Stop;
 
-/// Jobs are started by helper processes, which are this same program. Call this first in `main`, before any thread
+/// Jobs are started, and their binaries read, by helper processes, which are this same program. Call this first in `main`, before any thread
 /// starts: in a helper it does the helper's work and exits, and otherwise it returns at once.
 pub fn serve_if_helper() {
     let mut args = std::env::args_os().skip(1);
@@ -44,6 +44,7 @@ pub fn serve_if_helper() {
         Some(flag) if flag == sandbox::FLAG => {
             sandbox::enter(args.next().unwrap_or_default().as_ref())
         }
+        Some(flag) if flag == files::binaries::FLAG => files::binaries::serve(),
         _ => return,
     };
     std::process::exit(result.unwrap_or_else(|error| {

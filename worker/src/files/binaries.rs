@@ -1,10 +1,15 @@
 //! Reads the GPU code in what a job has made, and holds it against the cell's architectures.
+//!
+//! A job can write any bytes, so they are read in a helper process. Whatever time or memory they cost ends with it.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{File, Metadata};
+use std::io::{self, BufReader, BufWriter, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
+use serde::{Deserialize, Serialize};
 use weft_binaries::Detail;
 use weft_model::kernels::{BuiltKernel, GpuImage};
 use weft_model::{KernelId, proof};
@@ -16,12 +21,18 @@ use super::paths::Reach;
 use super::selection::{self, Entry};
 use crate::job::Fault;
 
-/// The files that a job started with, by their real paths. They prove nothing while they stay as they came.
-#[derive(Default)]
-pub(crate) struct Given(HashMap<PathBuf, Version>);
+/// Makes this program the helper.
+pub(crate) const FLAG: &str = "--read-binaries";
 
-/// Differs once a file has been written or replaced. Unlike a [`super::Stamp`], it outlasts a change of owner.
-#[derive(PartialEq, Eq)]
+const ADVICE: &str =
+    "name what the job compiles in `binaries`, or write `binaries: []` if that is no GPU code";
+
+/// The files that a job started with. They prove nothing while they stay as they came.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Given(HashSet<Version>);
+
+/// Differs once a file has been written or replaced. Unlike a [`super::Stamp`], it outlasts a change of owner or name.
+#[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Version {
     inode: u64,
     modified: (i64, i64),
@@ -39,20 +50,22 @@ impl From<&Metadata> for Version {
 impl Given {
     /// Notes how these files, of the commit and of the needs, stand now.
     pub(crate) fn note(files: impl Iterator<Item = PathBuf>) -> Self {
-        let versions = files.filter_map(|path| {
-            let version = Version::from(&path.symlink_metadata().ok()?);
-            Some((path, version))
-        });
-        Self(versions.collect())
-    }
-
-    fn has(&self, path: &Path, now: &Metadata) -> bool {
-        self.0.get(path) == Some(&Version::from(now))
+        let found = files.filter_map(|path| path.symlink_metadata().ok());
+        Self(found.map(|file| Version::from(&file)).collect())
     }
 }
 
+/// Where the files of a job that passed are.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Search {
+    pub cell: Cell,
+    pub workspace: PathBuf,
+    pub reach: Reach,
+    pub given: Given,
+}
+
 /// What the files of a job that passed have shown.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Inspection {
     pub warnings: Vec<String>,
     /// To compare with the base's.
@@ -68,27 +81,61 @@ pub(crate) fn are_searched(cell: &Cell) -> bool {
 }
 
 /// Fails a cell whose `binaries` lack one of its architectures. Without that key, its artifacts can only earn a warning.
-pub(crate) fn inspect(
-    cell: &Cell,
-    workspace: &Path,
-    reach: Reach,
-    given: &Given,
-) -> Result<Inspection, Fault> {
-    let search = Search {
-        workspace,
-        reach,
-        given,
-    };
-    match &cell.spec.binary_paths {
-        Some(paths) => prove(cell, search.read(paths, Detail::Fingerprints)?),
-        None => Ok(Inspection {
-            warnings: Vec::from_iter(doubt(
-                cell,
-                search.read(&cell.spec.artifacts, Detail::Figures),
-            )),
-            kernels: None,
-        }),
+/// `program` is the helper. Blocks.
+pub(crate) fn inspect(program: &Path, search: &Search) -> Result<Inspection, Fault> {
+    let answer = ask_helper(program, search).unwrap_or_else(|error| {
+        Err(Fault::Runner(format!(
+            "the process that reads its files failed: {error}"
+        )))
+    });
+    match answer {
+        Err(Fault::Job(why) | Fault::Runner(why)) if search.cell.spec.binary_paths.is_none() => {
+            Ok(Inspection {
+                warnings: vec![format!("{why}; {ADVICE}")],
+                kernels: None,
+            })
+        }
+        answer => answer,
     }
+}
+
+fn ask_helper(program: &Path, search: &Search) -> io::Result<Result<Inspection, Fault>> {
+    let (input, mut request) = io::pipe()?;
+    let helper = Command::new(program)
+        .arg(FLAG)
+        .env_clear()
+        .stdin(input)
+        .stdout(Stdio::piped())
+        .spawn()?;
+    // If the helper has gone, its exit status says more than this error would.
+    request.write_all(&serde_json::to_vec(search)?).ok();
+    drop(request);
+    let output = helper.wait_with_output()?;
+    if !output.status.success() {
+        return Err(io::Error::other(output.status.to_string()));
+    }
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
+/// The helper process: answers the one [`Search`] on its standard input.
+pub(crate) fn serve() -> anyhow::Result<i32> {
+    let search: Search = serde_json::from_reader(BufReader::new(io::stdin()))?;
+    let cell = &search.cell;
+    let answer = match &cell.spec.binary_paths {
+        Some(paths) => search
+            .read(paths, Detail::Fingerprints)
+            .and_then(|found| prove(cell, found)),
+        None => search
+            .read(&cell.spec.artifacts, Detail::Figures)
+            .map(|found| Inspection {
+                warnings: Vec::from_iter(doubt(cell, &found)),
+                kernels: None,
+            }),
+    };
+    let mut output = BufWriter::new(io::stdout());
+    serde_json::to_writer(&mut output, &answer)?;
+    output.flush()?;
+    Ok(0)
 }
 
 fn prove(cell: &Cell, found: Found) -> Result<Inspection, Fault> {
@@ -115,23 +162,13 @@ fn prove(cell: &Cell, found: Found) -> Result<Inspection, Fault> {
 }
 
 /// The warning for a cell with no `binaries`, whose artifacts are `found`.
-fn doubt(cell: &Cell, found: Result<Found, Fault>) -> Option<String> {
-    const ADVICE: &str =
-        "name what the job compiles in `binaries`, or write `binaries: []` if that is no GPU code";
-    match found {
-        // A test's artifacts are mostly its logs.
-        Ok(found) if found.files == 0 || (found.images.is_empty() && cell.spec.gpus > 0) => None,
-        Ok(found) => proof::shortfall(cell, &found.images)
-            .map(|shortfall| format!("its artifacts {shortfall}. Then {ADVICE}")),
-        Err(Fault::Job(why) | Fault::Runner(why)) => Some(format!("{why}; {ADVICE}")),
-        Err(Fault::Stopped) => None,
+fn doubt(cell: &Cell, found: &Found) -> Option<String> {
+    // A test's artifacts are mostly its logs.
+    if found.files == 0 || (found.images.is_empty() && cell.spec.gpus > 0) {
+        return None;
     }
-}
-
-struct Search<'a> {
-    workspace: &'a Path,
-    reach: Reach,
-    given: &'a Given,
+    let shortfall = proof::shortfall(cell, &found.images)?;
+    Some(format!("its artifacts {shortfall}. Then {ADVICE}"))
 }
 
 #[derive(Default)]
@@ -145,7 +182,7 @@ struct Found {
     kernels: BTreeMap<KernelId, BuiltKernel>,
 }
 
-impl Search<'_> {
+impl Search {
     fn read(&self, patterns: &[String], detail: Detail) -> Result<Found, Fault> {
         // A link that a fork's job may not follow is only passed over here.
         let reach = if self.reach == Reach::Workspace {
@@ -155,7 +192,7 @@ impl Search<'_> {
         };
         let mut found = Found::default();
         let mut seen = HashSet::new();
-        for (name, entry) in selection::select(self.workspace, patterns, reach, false)? {
+        for (name, entry) in selection::select(&self.workspace, patterns, reach, false)? {
             let Entry::Content(path) = entry else {
                 continue;
             };
@@ -163,7 +200,7 @@ impl Search<'_> {
             if !file.is_file() {
                 continue;
             }
-            if self.given.has(&path, &file) {
+            if self.given.0.contains(&Version::from(&file)) {
                 found.has_given_files = true;
             } else if seen.insert((file.dev(), file.ino())) {
                 found.add(read_file(&name.to_string_lossy(), &path, detail)?, detail);

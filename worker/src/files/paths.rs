@@ -2,6 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use weft_pipelines::Cell;
 
 use crate::fixed_path::FIXED_PATH;
@@ -11,7 +12,7 @@ const MAX_LINKS: usize = 40;
 const NEVER_READ: [&str; 3] = ["/proc", "/sys", "/dev"];
 
 /// How far the links that a job makes may lead, for its reports and artifacts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reach {
     /// A fork's job, whose links must all stay in its workspace.
     Workspace,

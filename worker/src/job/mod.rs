@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 use weft_pipelines::{Cell, CellId};
 use weft_protocol::worker::{BuiltKernel, KernelId, Outcome, Verdict};
@@ -67,7 +68,7 @@ pub(crate) trait Origin: Sync {
 }
 
 /// Why a job did not come to its script's own end.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Fault {
     /// It would happen on any runner.
     Job(String),

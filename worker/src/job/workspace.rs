@@ -195,7 +195,7 @@ impl Workspace {
     /// Reads the reports and the binaries, packs the artifacts and puts the caches away, in that order: a cache may hold
     /// the others.
     pub(super) async fn collect(
-        self,
+        mut self,
         run: &Execution<'_, impl Origin>,
         slot: &Slot,
         job: Arc<report::Job>,
@@ -210,6 +210,7 @@ impl Workspace {
         }
         let storage = Arc::clone(&run.host.storage);
         let archive = slot.folder.join("artifacts");
+        let program = run.host.config.program.clone();
         blocking(move || {
             let report::Examined { outcome, tests } = report::examine(&job, excuses, outcome);
             let mut done = Done {
@@ -217,7 +218,13 @@ impl Workspace {
                 ..outcome.into()
             };
             if done.has_passed() && binaries::are_searched(&job.cell) {
-                let inspected = binaries::inspect(&job.cell, &self.folder, job.reach, &self.given);
+                let search = binaries::Search {
+                    cell: job.cell.clone(),
+                    workspace: self.folder.clone(),
+                    reach: job.reach,
+                    given: std::mem::take(&mut self.given),
+                };
+                let inspected = binaries::inspect(&program, &search);
                 let inspection = done.or_fail(inspected).unwrap_or_default();
                 done.outcome.warnings.extend(inspection.warnings);
                 done.kernels = inspection.kernels;

@@ -153,7 +153,7 @@ fn of_workers(stage: &Stage) -> Vec<Request> {
         with(
             "PUT",
             &format!("{attempt}/digests"),
-            json!({"bin/k": "00ff"}),
+            json!({"libk.so": "00ff"}),
         ),
         with("PUT", &format!("{attempt}/kernels"), json!([7])),
         with("POST", &format!("{attempt}/kernels"), json!([kernel])),

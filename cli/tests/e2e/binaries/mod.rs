@@ -31,7 +31,7 @@ fn pipeline(archs: &[&str], mut jobs: Value) -> String {
     for job in jobs.as_object_mut().unwrap().values_mut() {
         job["toolkit"] = json!("self");
     }
-    json!({"targets": {"nvidia": {"archs": archs}}, "triggers": {"push": false}, "jobs": jobs})
+    json!({"targets": {"nvidia": {"archs": archs}}, "triggers": {"push": false}, "guards": {"amd": false}, "jobs": jobs})
         .to_string()
 }
 

@@ -1,6 +1,6 @@
 //! A cell: one job on one target, with all that a runner needs to run it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
@@ -12,12 +12,14 @@ use crate::{CellId, Cpu, Vendor, Version};
 pub(crate) const DEFAULT_TIMEOUT_SECS: u64 = 60 * 60;
 
 /// The variables that only a run knows, and that differ between runs of one tree.
-pub const RUN_VARIABLES: [&str; 5] = [
+pub const RUN_VARIABLES: [&str; 7] = [
     "WEFT_EVENT",
     "WEFT_BRANCH",
     "WEFT_COMMIT",
     "WEFT_PR",
     "WEFT_PR_TITLE",
+    "WEFT_TAG",
+    "WEFT_BASE",
 ];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -25,6 +27,9 @@ pub struct Cell {
     pub id: CellId,
     pub job: String,
     pub vendor: Option<Vendor>,
+    /// A back end that the pipeline declares itself, such as `vulkan`. Such a cell has no `vendor`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backend: Option<String>,
     /// The architecture as the pipeline lists it; none for `per: toolkit` and `per: run`.
     pub arch: Option<String>,
     /// All that the cell builds: one architecture, several for `per: toolkit`, or none.
@@ -61,7 +66,7 @@ pub struct ArchFacts {
     pub newest_toolkit: bool,
     pub oldest_toolkit: bool,
     /// It is listed as `-virtual`, so that only PTX is to be made.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     pub ptx_only: bool,
 }
 
@@ -100,8 +105,59 @@ pub struct Spec {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub need_artifacts: BTreeMap<String, Vec<String>>,
     /// A job with `reuse: inputs` builds on this cell, which should therefore make the same files from the same sources.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(skip_serializing_if = "is_default")]
     pub repeatable: bool,
+    /// It acts on the world, so it is never reused, and runs again only if a person asks.
+    #[serde(skip_serializing_if = "is_default")]
+    pub deploy: bool,
+    /// It runs once its needs have ended, whether or not they passed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub always: bool,
+    /// The name of each of the scripts, empty for one that has none. The list is empty if none has a name.
+    #[serde(skip_serializing_if = "is_default")]
+    pub step_names: Vec<String>,
+    /// The needed jobs whose artifacts arrive in `needs/CELL_ID/`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub needs_apart: BTreeSet<String>,
+    /// What is filled in once its needs have given their outputs. Until then, `env` and `image` show the placeholders.
+    #[serde(skip_serializing_if = "is_default")]
+    pub from_outputs: FromOutputs,
+    /// The least that it asks of its runner.
+    #[serde(skip_serializing_if = "is_default")]
+    pub resources: Resources,
+    /// For a declared back end, whose GPUs it takes. With none, Weft hands out no device.
+    #[serde(skip_serializing_if = "is_default")]
+    pub gpu_vendors: Vec<Vendor>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Zero asks for nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Resources {
+    pub cpus: u32,
+    pub memory_mib: u64,
+    /// Of each of its GPUs.
+    pub gpu_memory_mib: u64,
+}
+
+/// The variables, and the image's name, that hold `${{ needs.JOB.KEY }}`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct FromOutputs {
+    pub env: BTreeMap<String, Vec<TextPart>>,
+    pub image: Option<Vec<TextPart>>,
+}
+
+/// A piece of a text that is complete only once a cell's needs have ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TextPart {
+    Text(String),
+    Output { job: String, key: String },
 }
 
 impl Default for Spec {
@@ -128,6 +184,13 @@ impl Default for Spec {
             binary_paths: None,
             need_artifacts: BTreeMap::new(),
             repeatable: false,
+            deploy: false,
+            always: false,
+            step_names: Vec::new(),
+            needs_apart: BTreeSet::new(),
+            from_outputs: FromOutputs::default(),
+            resources: Resources::default(),
+            gpu_vendors: Vec::new(),
         }
     }
 }
@@ -157,6 +220,9 @@ pub struct Image {
     /// Options for the container engine, which the runner must allow.
     #[serde(default)]
     pub options: Vec<String>,
+    /// `name` is the path, in the workspace, of an image archive that a need left as an artifact.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_artifact: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -164,6 +230,9 @@ pub struct Image {
 pub struct Checkout {
     pub submodules: bool,
     pub lfs: bool,
+    /// The commit's ancestors, and the tags among them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub history: bool,
     /// The only files that the job gets.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paths: Option<Vec<String>>,

@@ -25,7 +25,10 @@ mod vendor;
 mod version;
 mod yaml;
 
-pub use cell::{ArchFacts, Cell, Checkout, Image, RUN_VARIABLES, Reuse, Spec, Workaround};
+pub use cell::{
+    ArchFacts, Cell, Checkout, FromOutputs, Image, RUN_VARIABLES, Resources, Reuse, Spec, TextPart,
+    Workaround,
+};
 pub use cell_id::{CellId, CellKey, Variant};
 pub use change::{Code, CodeKind};
 pub use context::{Context, Event};

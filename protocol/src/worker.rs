@@ -22,9 +22,18 @@ pub const PROTOCOL: u32 = 1;
 
 /// The least [`PROTOCOL`] of a worker that obeys all of a spec.
 pub fn protocol_for(spec: &Spec) -> u32 {
-    u32::from(
-        spec.gets_only_files() || !spec.binaries().is_empty() || !spec.need_artifacts.is_empty(),
-    )
+    let needs_first = [
+        spec.gets_only_files(),
+        !spec.binaries().is_empty(),
+        !spec.need_artifacts.is_empty(),
+        !spec.needs_apart.is_empty(),
+        spec.checkout
+            .as_ref()
+            .is_some_and(|checkout| checkout.history),
+        spec.image.as_ref().is_some_and(|image| image.is_artifact),
+        spec.mentions("WEFT_OUTPUT"),
+    ];
+    u32::from(needs_first.contains(&true))
 }
 
 /// The most kernels of one attempt that are compared with the base.

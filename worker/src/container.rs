@@ -289,6 +289,7 @@ mod tests {
             image: &Image {
                 name: "--privileged".to_owned(),
                 options: Vec::new(),
+                is_artifact: false,
             },
             command: "true".to_owned(),
             env: [("DOCKER_HOST".to_owned(), "elsewhere".to_owned())].into(),

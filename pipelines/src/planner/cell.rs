@@ -35,6 +35,7 @@ impl Runnable<'_> {
         Cell {
             id: String::new().into(),
             job: job.name.clone(),
+            backend: None,
             vendor: target.map(|target| definition.vendor_of(target).vendor),
             arch: archs.first().filter(|_| job.per == Per::Target).cloned(),
             archs,
@@ -149,6 +150,7 @@ impl Runnable<'_> {
         let checkout = |written: &CheckoutTemplate| Checkout {
             submodules: written.submodules,
             lfs: written.lfs,
+            history: false,
             paths: written.paths.as_ref().map(all_filled),
         };
         let need_artifacts = definition
@@ -200,6 +202,7 @@ impl Runnable<'_> {
             image: image.and_then(|image| {
                 Some(Image {
                     name: filled(&image.name)?,
+                    is_artifact: false,
                     options: image.options.iter().filter_map(filled).collect(),
                 })
             }),
@@ -228,6 +231,7 @@ impl Runnable<'_> {
                 .map(all_filled),
             need_artifacts: need_artifacts.collect(),
             repeatable: self.repeatable_jobs[unit.job],
+            ..Spec::default()
         }
     }
 }

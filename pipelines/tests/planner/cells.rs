@@ -216,6 +216,7 @@ fn an_override_changes_any_key_but_those_that_make_cells() {
         spec.checkout,
         Some(Checkout {
             paths: None,
+            history: false,
             submodules: false,
             lfs: true
         })

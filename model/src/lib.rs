@@ -9,6 +9,7 @@ pub mod exit;
 pub mod gate;
 pub mod judge;
 pub mod kernels;
+pub mod outputs;
 pub mod proof;
 pub mod reuse;
 pub mod rollup;

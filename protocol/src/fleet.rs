@@ -35,6 +35,12 @@ pub struct Machine {
     pub gpus: Vec<Gpu>,
     /// For a pool, the GPUs of one node.
     pub max_gpus_per_job: Option<u32>,
+    /// Its CPUs, if they are known. For a pool, those of its largest node.
+    #[serde(default)]
+    pub cpus: Option<u32>,
+    /// Its memory, likewise.
+    #[serde(default)]
+    pub memory_mib: Option<u64>,
     pub toolkits: Vec<Toolkit>,
     /// The GPUs and toolkits were declared, not detected.
     pub declared: bool,

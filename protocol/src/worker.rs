@@ -195,6 +195,9 @@ pub struct Outcome {
     /// What may make the result mean less than it seems to, a sentence for each thing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// What a job that passed wrote to `$WEFT_OUTPUT`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub outputs: BTreeMap<String, String>,
 }
 
 impl Outcome {
@@ -210,6 +213,7 @@ impl Outcome {
             diagnosis: None,
             log_end: None,
             warnings: Vec::new(),
+            outputs: BTreeMap::new(),
         }
     }
 }

@@ -144,6 +144,8 @@ impl Host {
             slots: gpus.len().max(1) as u32,
             gpus,
             max_gpus_per_job: None,
+            cpus: None,
+            memory_mib: None,
             toolkits: toolkits
                 .map(|kit| Toolkit {
                     vendor: kit.vendor,

@@ -34,6 +34,8 @@ fn machine(chips: &[&str], slots: u32) -> Machine {
         slots,
         gpus: chips.iter().enumerate().map(gpu).collect(),
         max_gpus_per_job: None,
+        cpus: None,
+        memory_mib: None,
         toolkits: Vec::new(),
         declared: true,
         containers: false,

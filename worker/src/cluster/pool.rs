@@ -70,6 +70,8 @@ impl<P> Pool<P> {
                 .flat_map(|gpus| (0..self.cap).map(|number| numbered(gpus, number)))
                 .collect(),
             max_gpus_per_job: self.gpus.as_ref().map(|gpus| gpus.per_node),
+            cpus: None,
+            memory_mib: None,
             toolkits: self
                 .toolkits
                 .iter()

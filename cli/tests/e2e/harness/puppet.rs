@@ -22,6 +22,8 @@ impl Weft {
             slots: 8,
             gpus: Vec::new(),
             max_gpus_per_job: None,
+            cpus: None,
+            memory_mib: None,
             toolkits: Vec::new(),
             declared: true,
             containers: false,

@@ -43,6 +43,7 @@ impl Pass {
             diagnosis,
             log_end: _,
             warnings,
+            outputs: _,
         } = attempts::fit_to_store(outcome);
         let is_plain_pass = verdict == Verdict::Passed
             && sickened.is_empty()

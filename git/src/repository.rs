@@ -201,6 +201,26 @@ impl Repository {
             .collect()
     }
 
+    /// The tags that lead to commits, and those commits, by name.
+    pub fn tags(&self) -> Result<Vec<(String, Sha)>> {
+        let field = |name| format!("%(if)%(*{name})%(then)%(*{name})%(else)%({name})%(end)");
+        let format = format!("--format={} {} %(refname:strip=2)", field("objecttype"), field("objectname"));
+        let list = self.git("for-each-ref").args([&format, "refs/tags/"]).text()?;
+        let pairs = list.lines().filter_map(|line| line.strip_prefix("commit ")?.split_once(' '));
+        pairs
+            .map(|(id, name)| Ok((name.to_owned(), id.parse()?)))
+            .collect()
+    }
+
+    /// Whether a branch or a tag leads to this commit.
+    pub fn is_published(&self, commit: &Sha) -> Result<bool> {
+        let found = self
+            .git("for-each-ref")
+            .args(["--count=1", "--contains", commit.as_str(), "refs/heads/", "refs/tags/"])
+            .text()?;
+        Ok(!found.is_empty())
+    }
+
     /// The branch that is checked out, even if it has no commit yet.
     pub fn current_branch(&self) -> Result<Option<String>> {
         let head = self

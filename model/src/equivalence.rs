@@ -14,7 +14,8 @@ use weft_pipelines::text::some_of;
 use weft_pipelines::{Cell, CellId, Checkout, Reuse, Spec};
 
 use crate::RunId;
-use crate::reuse::{Fingerprint, Surroundings};
+use crate::outputs::Resolved;
+use crate::reuse::{Fingerprint, Surroundings, key_against_reuse};
 
 /// A file, link or submodule of a commit.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,10 +95,14 @@ pub fn own_inputs(
     let mut inputs = HashMap::new();
     for cell in cells {
         let rerun_need = cell.needs.iter().find(|need| always_run.contains(need));
-        if cell.spec.reuse == Reuse::Never || rerun_need.is_some() {
+        if cell.spec.reuse == Reuse::Never || cell.spec.deploy || rerun_need.is_some() {
             always_run.insert(&cell.id);
         }
         if cell.spec.reuse != Reuse::Inputs {
+            continue;
+        }
+        if let Some(key) = key_against_reuse(&cell.spec) {
+            inputs.insert(cell.id.clone(), Err(NotReused::HasKey(key)));
             continue;
         }
         let checkout = cell.spec.checkout.as_ref();
@@ -149,6 +154,9 @@ pub struct CellInputs {
     pub own: OwnInputs,
     /// What it gets from each need, in the order in which that is unpacked.
     needs: Vec<(CellId, ArtifactDigests)>,
+    /// The variables, and the image, that its needs' outputs fill in.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    filled_in: BTreeMap<String, String>,
 }
 
 impl CellInputs {
@@ -179,6 +187,17 @@ impl CellInputs {
         Self {
             own,
             needs: given.collect(),
+            filled_in: BTreeMap::new(),
+        }
+    }
+
+    /// Adds what the outputs of its needs give it.
+    pub fn with_outputs(self, Resolved { mut env, image }: Resolved) -> Self {
+        // No variable has a space in its name.
+        env.extend(image.map(|image| ("its image".to_owned(), image)));
+        Self {
+            filled_in: env,
+            ..self
         }
     }
 
@@ -200,6 +219,9 @@ impl CellInputs {
         if self.own.files != earlier.own.files {
             differences.push(Difference::Files(files));
         }
+        let filled_in = self.filled_in.iter();
+        let changed = filled_in.filter(|(name, value)| earlier.filled_in.get(*name) != Some(value));
+        differences.extend(changed.map(|(name, _)| Difference::Output(name.clone())));
         for ((need, now), (_, before)) in self.needs.iter().zip(&earlier.needs) {
             let names: BTreeSet<&String> = now.keys().chain(before.keys()).collect();
             let names = names
@@ -223,6 +245,8 @@ pub enum Difference {
     Definition,
     Secrets,
     Files(Vec<String>),
+    /// An output fills in this variable, or the image, otherwise.
+    Output(String),
     Artifacts { need: CellId, names: Vec<String> },
 }
 
@@ -233,6 +257,7 @@ impl fmt::Display for Difference {
             Self::Secrets => f.write_str("its secrets"),
             Self::Files(names) if names.is_empty() => f.write_str("a file that it checks out"),
             Self::Files(names) => write!(f, "the checked-out {}", some_of(names)),
+            Self::Output(name) => write!(f, "the output that fills in {name}"),
             Self::Artifacts { need, names } => write!(f, "{} from {need}", some_of(names)),
         }
     }
@@ -243,6 +268,8 @@ impl fmt::Display for Difference {
 pub enum NotReused {
     /// It is in a manual or scheduled run, or somebody asked for it again.
     AskedToRun,
+    /// It has this key, and so sees or does more than can be compared.
+    HasKey(&'static str),
     NeedAlwaysRuns(CellId),
     SecretIsUnset,
     /// This need left artifacts, and no digests of them.
@@ -264,9 +291,10 @@ impl fmt::Display for NotReused {
             Self::AskedToRun => {
                 f.write_str("a manual run, a scheduled run and a retry always run it")
             }
+            Self::HasKey(key) => write!(f, "a job with `{key}` always runs"),
             Self::NeedAlwaysRuns(need) => write!(
                 f,
-                "it needs {need}, which always runs because of `reuse: never`"
+                "it needs {need}, which always runs because of `reuse: never` or `deploy`"
             ),
             Self::SecretIsUnset => {
                 f.write_str("one of its secrets is not set; see `weft secret list`")

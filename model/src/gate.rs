@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::run::Head;
-use crate::{RunId, RunStatus, Tally};
+use crate::{CellStatus, RunId, RunStatus, Tally};
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +38,9 @@ pub fn of_run(head: &Head, tally: &Tally) -> GateState {
         _ if tally.is_satisfied() => GateState::Passed,
         RunStatus::Cancelled => GateState::Cancelled,
         _ if tally.is_decided() => GateState::Failed,
+        _ if head.fails_fast() && tally.count_required(CellStatus::is_failure) > 0 => {
+            GateState::Failed
+        }
         _ => GateState::Pending,
     }
 }

@@ -4,6 +4,7 @@
 //! crate what becomes of it, and stores the answer.
 
 pub mod bisect;
+pub mod deploy_order;
 pub mod equivalence;
 pub mod exit;
 pub mod gate;

@@ -10,6 +10,9 @@ use crate::{CellStatus, EndCause, RunId, Sha};
 /// How the problem of a run starts when the infrastructure failed it. Released command lines look for this.
 pub const CANNOT_PLAN: &str = "Cannot plan this run: ";
 
+const RETRY_DEPLOY: &str =
+    "a deploy does not start again by itself, so check what it did, then use `weft retry`";
+
 /// Why a cell has its status.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reason {
@@ -47,6 +50,13 @@ pub enum Reason {
     RunLeftGpusSick {
         times: u32,
     },
+    /// `fail_fast` stopped it, for this cell.
+    FailedFast(CellId),
+    DeployInterrupted {
+        last: Option<String>,
+    },
+    /// It had started under an earlier plan of its run.
+    DeployNotRepeated,
 }
 
 impl fmt::Display for Reason {
@@ -107,6 +117,15 @@ impl fmt::Display for Reason {
                     "it left a healthy GPU sick {times} times; the last time, {}",
                     or_nothing(last)
                 )
+            }
+            Self::FailedFast(cell) => {
+                write!(f, "`fail_fast` stopped it, since {cell} did not pass")
+            }
+            Self::DeployInterrupted { last } => {
+                write!(f, "{}; {RETRY_DEPLOY}", or_nothing(last))
+            }
+            Self::DeployNotRepeated => {
+                write!(f, "it started under an earlier plan of this run; {RETRY_DEPLOY}")
             }
             Self::RunLeftGpusSick { times } => {
                 write!(

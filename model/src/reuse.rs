@@ -4,37 +4,54 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use sha2::{Digest, Sha256};
 pub use weft_pipelines::RUN_VARIABLES;
-use weft_pipelines::{Cell, CellId, Reuse};
+use weft_pipelines::{Cell, CellId, Reuse, Spec};
 
 use crate::{PullNumber, RepoId, RunEvent, Sha};
 
 const TITLE_VARIABLE: &str = "WEFT_PR_TITLE";
 
-/// The values of [`RUN_VARIABLES`] that a run's jobs get.
-pub fn run_variables(
-    event: RunEvent,
-    branch: &str,
-    tested: &Sha,
-    pr: Option<PullNumber>,
-    title: &str,
-) -> BTreeMap<String, String> {
-    let pr = if event == RunEvent::PullRequest {
-        pr
-    } else {
-        None
-    };
-    let values = [
-        event.to_string(),
-        branch.to_owned(),
-        tested.to_string(),
-        pr.map(|pr| pr.to_string()).unwrap_or_default(),
-        pr.map(|_| title.to_owned()).unwrap_or_default(),
+/// What a run tells its jobs of itself.
+pub struct RunFacts<'a> {
+    pub event: RunEvent,
+    /// Empty for a run of a tag or of a commit.
+    pub branch: &'a str,
+    pub tag: Option<&'a str>,
+    pub tested: &'a Sha,
+    pub base: Option<&'a Sha>,
+    pub pr: Option<PullNumber>,
+    pub title: &'a str,
+}
+
+impl RunFacts<'_> {
+    /// The values of [`RUN_VARIABLES`].
+    pub fn variables(&self) -> BTreeMap<String, String> {
+        let pr = self.pr.filter(|_| self.event == RunEvent::PullRequest);
+        let values: [String; RUN_VARIABLES.len()] = [
+            self.event.to_string(),
+            self.branch.to_owned(),
+            self.tested.to_string(),
+            pr.map(|pr| pr.to_string()).unwrap_or_default(),
+            pr.map(|_| self.title.to_owned()).unwrap_or_default(),
+            self.tag.unwrap_or_default().to_owned(),
+            self.base.map(Sha::to_string).unwrap_or_default(),
+        ];
+        RUN_VARIABLES
+            .map(str::to_owned)
+            .into_iter()
+            .zip(values)
+            .collect()
+    }
+}
+
+/// The key, if any, that lets a cell see or do more than any fingerprint covers.
+pub(crate) fn key_against_reuse(spec: &Spec) -> Option<&'static str> {
+    let has_history = spec.checkout.as_ref().is_some_and(|it| it.history);
+    let keys = [
+        (spec.deploy, "deploy"),
+        (spec.always, "always"),
+        (has_history, "checkout.history"),
     ];
-    RUN_VARIABLES
-        .map(str::to_owned)
-        .into_iter()
-        .zip(values)
-        .collect()
+    keys.into_iter().find_map(|(is_set, key)| is_set.then_some(key))
 }
 
 /// How far the code of a run is trusted. Caches, and passes that were built from them, never go to a more trusted run.
@@ -124,6 +141,7 @@ impl Surroundings {
         known: &HashMap<&CellId, Fingerprint>,
     ) -> Option<Fingerprint> {
         if cell.spec.reuse == Reuse::Never
+            || key_against_reuse(&cell.spec).is_some()
             || RUN_VARIABLES
                 .iter()
                 .any(|variable| cell.spec.mentions(variable))
@@ -180,7 +198,7 @@ mod tests {
         let tree: Sha = "a".repeat(40).parse().unwrap();
         let mut surroundings = Surroundings {
             repo: RepoId(1),
-            variables: run_variables(RunEvent::Push, "main", &tree, None, ""),
+            variables: [("WEFT_EVENT".to_owned(), "push".to_owned())].into(),
             tree,
             named_in_tree: BTreeSet::new(),
             secrets: Some([("KEY".to_owned(), vec![1])].into()),

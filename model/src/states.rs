@@ -75,6 +75,7 @@ words! {
         Baseline,
         /// One step of a search for the commit that broke a cell.
         Bisect,
+        Tag,
     }
 
     Role { Admin, Maintainer, Viewer, Worker }
@@ -126,7 +127,12 @@ impl RunEvent {
     /// Whether such a run starts again by itself after an outage has failed it. The others were asked for by somebody,
     /// or by another run, who has had the failure as an answer.
     pub fn outlasts_outages(self) -> bool {
-        self.gates() || matches!(self, Self::Push | Self::Schedule)
+        self.gates() || matches!(self, Self::Push | Self::Schedule | Self::Tag)
+    }
+
+    /// Whether such a run only tries cells for the sake of another run.
+    pub fn explains_another(self) -> bool {
+        matches!(self, Self::Baseline | Self::Bisect)
     }
 }
 

@@ -88,11 +88,12 @@ pub struct Unpassed {
     pub why: Option<String>,
 }
 
-/// The sentence for a failed run. It names the cells that failed in themselves, and only counts those that they blocked.
+/// The sentence for a failed run. It names the cells that failed in themselves, and only counts those that they
+/// blocked, or that were cancelled.
 pub fn failed(cells: &[Unpassed]) -> String {
     let mut named: Vec<_> = cells
         .iter()
-        .filter(|cell| cell.status != CellStatus::Blocked)
+        .filter(|cell| !matches!(cell.status, CellStatus::Blocked | CellStatus::Cancelled))
         .collect();
     if named.is_empty() {
         named.extend(cells);
@@ -106,11 +107,15 @@ pub fn failed(cells: &[Unpassed]) -> String {
     };
     let ids: Vec<_> = named.iter().map(|cell| cell.id.as_str()).collect();
     let mut sentence = format!("{} {verb}", list(&ids, 3));
-    if cells.len() > named.len() {
-        sentence += &format!(
-            ", which blocks {}",
-            count(cells.len() - named.len(), "cell")
-        );
+    let unnamed = |status| match named.len() == cells.len() {
+        true => 0,
+        false => cells.iter().filter(|cell| cell.status == status).count(),
+    };
+    if let blocked @ 1.. = unnamed(CellStatus::Blocked) {
+        sentence += &format!(", which blocks {}", count(blocked, "cell"));
+    }
+    if let cancelled @ 1.. = unnamed(CellStatus::Cancelled) {
+        sentence += &format!(", with {} cancelled", count(cancelled, "cell"));
     }
     match named
         .iter()

@@ -21,8 +21,11 @@ pub struct RunSummary {
     pub pr: Option<PullNumber>,
     /// The run that this one helps to explain.
     pub parent: Option<RunId>,
-    /// The branch merged into, or pushed to.
+    /// The branch merged into, or pushed to. For a tag it is `refs/tags/NAME`, and for a run of a commit, that commit.
     pub branch: String,
+    /// The tag that it is a run of.
+    #[serde(default)]
+    pub tag: Option<String>,
     /// The head commit.
     pub commit: Sha,
     /// The commit that the change is measured from.
@@ -43,6 +46,17 @@ pub struct RunSummary {
     pub finished_at: Option<DateTime<Utc>>,
 }
 
+impl RunSummary {
+    /// Its tag or its branch, or for a run of a commit, the start of that.
+    pub fn shown_name(&self) -> &str {
+        match &self.tag {
+            Some(tag) => tag,
+            None if self.branch == self.commit.as_str() => self.commit.short(),
+            None => &self.branch,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Run {
     #[serde(flatten)]
@@ -53,6 +67,9 @@ pub struct Run {
     pub superseded: bool,
     pub approved_by: Option<String>,
     pub planner_version: Option<String>,
+    /// The values that a person gave for the pipeline's inputs.
+    #[serde(default)]
+    pub inputs: BTreeMap<String, String>,
     pub cells: Vec<RunCell>,
     #[serde(flatten)]
     pub notes: PlanNotes,
@@ -112,6 +129,9 @@ pub struct RunCell {
     /// What may make its result mean less than it seems to.
     #[serde(default)]
     pub warnings: Vec<String>,
+    /// What it wrote to `$WEFT_OUTPUT`, if it passed.
+    #[serde(default)]
+    pub outputs: BTreeMap<String, String>,
     /// For a family target such as `gfx11-generic`, the chips that gave its result.
     #[serde(default)]
     pub ran_on: Vec<String>,
@@ -185,9 +205,30 @@ pub struct RunFilter {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct StartRun {
     pub repo: RepoName,
+    /// A branch, a tag, a schedule or a commit, looked for in that order. With `schedule`, it may be left out.
+    #[serde(default)]
     pub branch: String,
     /// A selector.
     pub cells: Option<String>,
+    /// Runs the branch as the schedule of this name does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<String>,
+    /// Values for `triggers.manual.inputs`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub inputs: BTreeMap<String, String>,
+}
+
+impl StartRun {
+    /// A whole run of `branch`, with the defaults of its inputs.
+    pub fn new(repo: RepoName, branch: impl Into<String>) -> Self {
+        Self {
+            repo,
+            branch: branch.into(),
+            cells: None,
+            schedule: None,
+            inputs: BTreeMap::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]

@@ -141,6 +141,12 @@ impl Modules {
             runs::Event::ComparisonWanted { run, .. } => {
                 planning::compare_inputs(services, run, history).await
             }
+            runs::Event::DeploysChanged { repo } => runs::start_deploys_in_turn(services, repo).await,
+            runs::Event::GraceOver { run, .. } => {
+                let mut tx = services.begin().await?;
+                runs::apply(&mut tx, run, runs::Command::GraceOver).await?;
+                tx.commit().await.map(|()| Next::Done)
+            }
             runs::Event::GateChanged { repo, commit, .. } => {
                 github::report(&self.github, repo, &commit, history).await
             }

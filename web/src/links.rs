@@ -56,6 +56,11 @@ pub(crate) fn branch(repo: &RepoName, branch: &str) -> String {
     format!("/repos/{repo}/branches/{}", tail(branch))
 }
 
+/// The form that starts a run of `name`, or of the default branch.
+pub(crate) fn start_run(repo: &RepoName, name: Option<&str>) -> String {
+    with_query(&format!("/repos/{repo}/run"), [("name", name)])
+}
+
 pub fn pick(pick: PickId) -> String {
     format!("/picks/{pick}")
 }

@@ -8,14 +8,21 @@ use crate::output::Format;
 use crate::output::run::Report;
 use crate::progress;
 
-/// Run the pipeline on a branch, and wait for the result
+/// Run the pipeline on a branch, a tag or a commit, and wait for the result
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  weft run main\n  weft run rel-1.23 --cells 'amd job=test' --no-wait"
+    after_help = "Examples:\n  weft run main\n  weft run rel-1.23 --cells 'amd job=test' --no-wait\n  weft run v1.4.0\n  weft run nightly\n  weft run main --input channel=rc"
 )]
 pub(crate) struct Args {
-    /// The branch, which the server fetches first
-    branch: String,
+    /// A branch, a tag, a schedule or a commit, looked for in that order
+    #[arg(required_unless_present = "schedule")]
+    name: Option<String>,
+    /// Run the branch as this schedule does
+    #[arg(long, value_name = "NAME")]
+    schedule: Option<String>,
+    /// A value for one of the pipeline's `triggers.manual.inputs`; may be repeated
+    #[arg(long = "input", value_name = "NAME=VALUE", value_parser = name_and_value)]
+    inputs: Vec<(String, String)>,
     /// Run only these cells, and what they need
     #[arg(long, value_name = "SELECTOR")]
     cells: Option<String>,
@@ -30,14 +37,21 @@ pub(crate) struct Args {
     format: Format,
 }
 
+fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let client = args.server.client()?;
     let repo = args.repo.on(&client).await?;
     let id = client
         .start_run(&StartRun {
             repo,
-            branch: args.branch,
+            branch: args.name.unwrap_or_default(),
             cells: args.cells,
+            schedule: args.schedule,
+            inputs: args.inputs.into_iter().collect(),
         })
         .await?
         .id;

@@ -25,7 +25,11 @@ impl Step<'_> {
     pub(super) fn start_attempts(&mut self, cells: &BTreeSet<CellId>) {
         let is_taken =
             |cell: &CellState| cell.status == CellStatus::Queued && cells.contains(&cell.id);
-        self.move_cells(is_taken, CellStatus::Running, None);
+        for place in self.places(is_taken) {
+            self.move_cell(place, CellStatus::Running, None);
+            let cell = &mut self.run.cells[place];
+            cell.has_deployed = cell.rules.is_deploy;
+        }
     }
 
     pub(super) fn end_attempt(&mut self, end: AttemptEnd) {
@@ -53,7 +57,8 @@ impl Step<'_> {
         }
     }
 
-    /// Stops a cell that cannot get the artifacts of its needs, and has them made again.
+    /// Stops a cell that cannot get the artifacts of its needs, and has them made again. Its script has not begun, so this
+    /// holds for a deploy too.
     pub(super) fn wait_for_lost_needs(&mut self, id: &CellId) {
         let Some(place) = self.running(id) else {
             return;
@@ -90,7 +95,12 @@ fn consequence(end: &AttemptEnd, cell: &CellState) -> (CellStatus, Option<Reason
     let reported = end.why.clone().map(Reason::Reported);
     match end.verdict {
         Verdict::Passed => (CellStatus::Passed, reported),
+        Verdict::Failed if end.is_final || cell.rules.is_deploy => (CellStatus::Failed, reported),
         _ if end.is_final => (CellStatus::Errored, reported),
+        Verdict::Errored | Verdict::HandedBack if cell.rules.is_deploy => (
+            CellStatus::Errored,
+            Some(Reason::DeployInterrupted { last }),
+        ),
         _ if end.sick_gpus.by_cell >= SICK_GPUS_PER_CELL => (
             CellStatus::Failed,
             Some(Reason::LeftGpusSick {

@@ -1,6 +1,6 @@
 //! The state of a cell, and the table of its transitions.
 
-use weft_pipelines::CellId;
+use weft_pipelines::{Cell, CellId};
 
 use super::{Move, Step};
 use crate::{CellRow, CellStatus, Reason};
@@ -14,6 +14,7 @@ pub struct CellState {
     pub status: CellStatus,
     pub required: bool,
     pub uses_gpus: bool,
+    pub rules: CellRules,
     /// Places in [`super::Run::groups`].
     pub need_groups: Vec<usize>,
     /// How often its script has failed since a person last asked for it.
@@ -24,6 +25,29 @@ pub struct CellState {
     pub artifacts_lost: bool,
     /// Its result came from GPUs that were declared, not detected.
     pub declared_gpu: bool,
+    /// It is a deploy, and a runner has taken it before, so that only a person may start it again.
+    pub has_deployed: bool,
+}
+
+/// The rules that hold for only some cells.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct CellRules {
+    /// It acts on the world.
+    pub is_deploy: bool,
+    /// It runs once its needs have ended, however they did.
+    pub runs_always: bool,
+    /// A guard demands it.
+    pub is_guarded: bool,
+}
+
+impl CellRules {
+    pub fn of(cell: &Cell) -> Self {
+        Self {
+            is_deploy: cell.spec.deploy,
+            runs_always: cell.spec.always,
+            is_guarded: cell.guard.is_some(),
+        }
+    }
 }
 
 /// The table of a cell's transitions. One command may take a cell through several of them.
@@ -67,7 +91,7 @@ impl Step<'_> {
         change
     }
 
-    /// Makes a finished cell wait to run again, with its retries renewed.
+    /// Makes a cell wait to run again, with its retries renewed.
     pub(super) fn restart_cell(&mut self, place: usize) {
         self.move_cell(place, CellStatus::Waiting, None).restarted = true;
         let cell = &mut self.run.cells[place];
@@ -114,11 +138,13 @@ impl CellState {
             status: CellStatus::Waiting,
             required: true,
             uses_gpus: false,
+            rules: CellRules::default(),
             need_groups: Vec::new(),
             failures: 0,
             errors: 0,
             artifacts_lost: false,
             declared_gpu: false,
+            has_deployed: false,
         }
     }
 }

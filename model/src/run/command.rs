@@ -30,7 +30,7 @@ pub enum Command {
     },
     /// Lets a fork's commit run.
     Approve,
-    /// Runs cells again: those named, else those that did not pass, else all.
+    /// Runs cells again: those named, else those that did not pass, else all but the deploys.
     Retry(Option<NamedCells>),
     /// Lifts those of the named cells that are required and have not passed.
     Waive(NamedCells, Waiver),
@@ -43,6 +43,8 @@ pub enum Command {
     /// Runners have taken these queued cells.
     AttemptsStarted(BTreeSet<CellId>),
     AttemptsEnded(Vec<AttemptEnd>),
+    /// The guards' cells that `fail_fast` spared have had their time.
+    GraceOver,
     /// A running cell has found that artifacts of its needs are gone.
     NeedsLost {
         cell: CellId,

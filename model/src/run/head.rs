@@ -27,6 +27,8 @@ pub struct Head {
     pub superseded: bool,
     pub inputs_version: InputsVersion,
     pub plan: Option<PlanState>,
+    /// `fail_fast` has cancelled cells, which start again once no required cell stands failed.
+    pub failed_fast: bool,
     /// What it is waiting for, or has failed for want of.
     pub outage: Option<Outage>,
     /// Its cells' places in the queue count from here.
@@ -39,6 +41,7 @@ pub struct PlanState {
     /// The inputs that it was made from.
     pub version: InputsVersion,
     pub cut_for_draft: bool,
+    pub fail_fast: bool,
 }
 
 /// Git, GitHub or the blob store does not answer. It is stored as JSON.
@@ -63,6 +66,7 @@ impl Head {
             superseded: false,
             inputs_version: InputsVersion::default(),
             plan: None,
+            failed_fast: false,
             outage: None,
             queued_at: now,
         }
@@ -89,6 +93,11 @@ impl Head {
 
     pub fn is_cut_for_draft(&self) -> bool {
         self.plan.is_some_and(|plan| plan.cut_for_draft)
+    }
+
+    /// Whether its first required failure decides it.
+    pub fn fails_fast(&self) -> bool {
+        self.plan.is_some_and(|plan| plan.fail_fast)
     }
 
     /// Whether it was cancelled, and so stays ended until a person asks for more. A draft that was cut short shows as

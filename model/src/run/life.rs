@@ -61,6 +61,7 @@ impl Step<'_> {
         if self.run.head.status.is_finished() && !self.run.head.awaits_recovery() {
             return;
         }
+        self.run.head.failed_fast = false;
         let reason = Reason::Cancelled(why.clone());
         self.move_cells(
             |cell| !cell.status.is_finished(),

@@ -6,6 +6,7 @@
 mod attempts;
 mod cells;
 mod command;
+mod fail_fast;
 mod head;
 mod life;
 mod needs;
@@ -18,8 +19,9 @@ pub mod scenario;
 
 use std::collections::BTreeMap;
 
-pub use cells::{CellState, may_become};
+pub use cells::{CellRules, CellState, may_become};
 pub use command::{AttemptEnd, Command, NamedCells, SickGpus};
+pub use fail_fast::GUARD_GRACE;
 pub use head::{Head, InputsVersion, OUTAGE_LIMIT, Outage, PlanState};
 pub use needs::{NeedGroup, Needs, group_needs};
 pub use replan::{EarlierPass, NewPlan, PlannedCell};
@@ -54,6 +56,8 @@ pub struct Changes {
     pub reopened: bool,
     /// The plan that was offered is now the run's.
     pub took_plan: bool,
+    /// `fail_fast` has spared a guard's cells for now, and [`Command::GraceOver`] is due after [`GUARD_GRACE`].
+    pub began_grace: bool,
 }
 
 /// How one cell changed.
@@ -152,6 +156,7 @@ impl Step<'_> {
             Command::PassesFound(passes) => self.reuse_by_inputs(&passes),
             Command::AttemptsStarted(cells) => self.start_attempts(&cells),
             Command::AttemptsEnded(ends) => ends.into_iter().for_each(|end| self.end_attempt(end)),
+            Command::GraceOver => self.end_grace(),
             Command::NeedsLost { cell } => self.wait_for_lost_needs(&cell),
             Command::NoRunner { cells, why } => self.give_up_on_runners(&cells, why),
         }

@@ -1,10 +1,10 @@
 //! When a waiting cell can start, and when it never will.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use weft_pipelines::{Cell, CellId};
 
-use super::Step;
+use super::{CellRules, CellState, Step};
 use crate::{CellStatus, Reason, RunStatus};
 
 /// Cells of one job that other cells need together.
@@ -24,29 +24,54 @@ impl NeedGroup {
     pub fn new(members: Vec<usize>) -> Self {
         Self {
             members,
-            elsewhere: Needs::Passed,
+            elsewhere: Needs::default(),
         }
     }
 }
 
-/// How some needs stand. Of several answers, the least holds.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Needs {
-    /// This need has ended without passing. A waived need left nothing to build on either.
-    NeverPass(CellId, CellStatus),
-    Unfinished,
-    Passed,
+/// How some needs stand. By default, all have passed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Needs {
+    /// The first by name of those that have ended without passing. A waived need left nothing to build on either.
+    unpassed: Option<(CellId, CellStatus)>,
+    has_unfinished: bool,
 }
 
 impl Needs {
     /// How one need stands.
     pub fn of(id: &CellId, status: CellStatus) -> Self {
-        match status {
-            CellStatus::Passed => Self::Passed,
-            _ if status.is_finished() => Self::NeverPass(id.clone(), status),
-            _ => Self::Unfinished,
+        let is_unpassed = status.is_finished() && status != CellStatus::Passed;
+        Self {
+            unpassed: is_unpassed.then(|| (id.clone(), status)),
+            has_unfinished: !status.is_finished(),
         }
     }
+
+    /// How these and `others` stand together.
+    pub fn and(self, others: Self) -> Self {
+        Self {
+            unpassed: self.unpassed.into_iter().chain(others.unpassed).min(),
+            has_unfinished: self.has_unfinished || others.has_unfinished,
+        }
+    }
+
+    /// What they mean for a waiting cell.
+    pub(super) fn readiness(self, rules: CellRules) -> Readiness {
+        match self.unpassed {
+            Some((need, status)) if !rules.runs_always => Readiness::Never(need, status),
+            _ if self.has_unfinished => Readiness::Later,
+            _ => Readiness::Now,
+        }
+    }
+}
+
+/// When a waiting cell can start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Readiness {
+    Now,
+    Later,
+    /// This need has ended without passing.
+    Never(CellId, CellStatus),
 }
 
 /// Sorts the needs of a plan's cells into groups. Gives the groups, and for each cell the places of its own.
@@ -93,10 +118,14 @@ impl Step<'_> {
         if self.run.head.status != RunStatus::Running || self.run.head.plan.is_none() {
             return;
         }
+        self.resume_after_failure();
+        self.block_cells();
+        self.stop_after_failure();
+        // A cell that was spared may need one that was not.
         self.block_cells();
         let mut answers = GroupAnswers::new();
         for place in self.places(|cell| cell.status == CellStatus::Waiting) {
-            if self.needs_of(place, &mut answers) == Needs::Passed {
+            if self.readiness(place, &mut answers) == Readiness::Now {
                 self.move_cell(place, CellStatus::Queued, None);
             }
         }
@@ -106,7 +135,7 @@ impl Step<'_> {
     fn block_cells(&mut self) {
         let mut answers = GroupAnswers::new();
         for place in self.places(|cell| cell.status == CellStatus::Waiting) {
-            if let Needs::NeverPass(need, status) = self.needs_of(place, &mut answers) {
+            if let Readiness::Never(need, status) = self.readiness(place, &mut answers) {
                 self.move_cell(
                     place,
                     CellStatus::Blocked,
@@ -116,36 +145,38 @@ impl Step<'_> {
         }
     }
 
-    fn needs_of(&self, place: usize, answers: &mut GroupAnswers<Needs>) -> Needs {
+    fn readiness(&self, place: usize, answers: &mut GroupAnswers<Needs>) -> Readiness {
         let cells = &self.run.cells;
         let of_group = |group: &NeedGroup| {
             let members = group
                 .members
                 .iter()
                 .map(|member| Needs::of(&cells[*member].id, cells[*member].status));
-            members.fold(group.elsewhere.clone(), Needs::min)
+            members.fold(group.elsewhere.clone(), Needs::and)
         };
         let groups = cells[place].need_groups.iter();
         groups
             .map(|&group| answers.get(group, || of_group(&self.run.groups[group])))
-            .fold(Needs::Passed, Needs::min)
+            .fold(Needs::default(), Needs::and)
+.readiness(cells[place].rules)
     }
 
-    /// Restarts the needs of `starting`, and theirs in turn, as far as they are `unfit` to build on.
+    /// Restarts the needs of `starting`, and theirs in turn, as far as they are `unfit` for a cell with those rules.
     pub(super) fn restart_needs(
         &mut self,
         starting: &[usize],
-        unfit: impl Fn(&super::CellState) -> bool,
+        unfit: impl Fn(&CellState, CellRules) -> bool,
     ) {
         let mut to_visit = starting.to_vec();
-        let mut is_visited = vec![false; self.run.groups.len()];
+        let mut visited = HashSet::new();
         while let Some(place) = to_visit.pop() {
+            let rules = self.run.cells[place].rules;
             for group in self.run.cells[place].need_groups.clone() {
-                if std::mem::replace(&mut is_visited[group], true) {
+                if !visited.insert((group, rules)) {
                     continue;
                 }
                 for member in self.run.groups[group].members.clone() {
-                    if unfit(&self.run.cells[member]) {
+                    if unfit(&self.run.cells[member], rules) {
                         self.restart_cell(member);
                         to_visit.push(member);
                     }
@@ -154,19 +185,33 @@ impl Step<'_> {
         }
     }
 
-    /// Makes the cells with one of `statuses` wait again if a need of theirs does.
-    pub(super) fn wait_behind_needs(&mut self, statuses: &[CellStatus]) {
+    /// Makes the cells that are `wanted` wait again if a need of theirs does.
+    fn wait_behind_needs(&mut self, wanted: impl Fn(&CellState) -> bool) {
         let mut answers = GroupAnswers::new();
-        for place in self.places(|cell| statuses.contains(&cell.status)) {
+        for place in self.places(wanted) {
             let run = &*self.run;
             let waits = |member: &usize| run.cells[*member].status == CellStatus::Waiting;
             let mut groups = run.cells[place].need_groups.iter();
-            if groups
-                .any(|&group| answers.get(group, || run.groups[group].members.iter().any(waits)))
-            {
-                self.move_cell(place, CellStatus::Waiting, None);
+            if !groups.any(|&group| answers.get(group, || run.groups[group].members.iter().any(waits))) {
+                continue;
+            }
+            match run.cells[place].status {
+                CellStatus::Blocked | CellStatus::Queued => {
+                    self.move_cell(place, CellStatus::Waiting, None);
+                }
+                _ => self.restart_cell(place),
             }
         }
+    }
+
+    /// Makes the cells wait again that restarted needs held up, and those with `always`, whose results speak of how their
+    /// needs had ended.
+    pub(super) fn follow_restarted_needs(&mut self) {
+        self.wait_behind_needs(|cell| match cell.status {
+            CellStatus::Blocked | CellStatus::Queued => true,
+            CellStatus::Waiting | CellStatus::Waived => false,
+            _ => cell.rules.runs_always && !cell.has_deployed,
+        });
     }
 
     /// Has lost artifacts made again, where a cell that has yet to start needs them.
@@ -176,9 +221,9 @@ impl Step<'_> {
         }
         let unstarted =
             self.places(|cell| matches!(cell.status, CellStatus::Waiting | CellStatus::Queued));
-        self.restart_needs(&unstarted, |need| {
-            need.status == CellStatus::Passed && need.artifacts_lost
+        self.restart_needs(&unstarted, |need, _| {
+            need.status == CellStatus::Passed && need.artifacts_lost && !need.rules.is_deploy
         });
-        self.wait_behind_needs(&[CellStatus::Queued]);
+        self.wait_behind_needs(|cell| cell.status == CellStatus::Queued);
     }
 }

@@ -31,7 +31,8 @@ impl Step<'_> {
             None => self.places(|cell| cell.status.did_not_pass()),
         };
         if named.is_none() && chosen.is_empty() && has_ended && head.plan.is_some() {
-            chosen = self.places(|cell| cell.status == CellStatus::Passed);
+            // What has been published is published again only by name.
+            chosen = self.places(|cell| cell.status == CellStatus::Passed && !cell.rules.is_deploy);
         }
         let can_go_on = head.is_stopped() || (has_ended && head.plan.is_none());
         if chosen.is_empty() && !can_go_on {
@@ -44,8 +45,8 @@ impl Step<'_> {
         for &place in &chosen {
             self.restart_cell(place);
         }
-        self.restart_needs(&chosen, |need| need.status.did_not_pass());
-        self.wait_behind_needs(&[CellStatus::Blocked, CellStatus::Queued]);
+        self.restart_needs(&chosen, |need, rules| need.status.did_not_pass() && !rules.runs_always);
+        self.follow_restarted_needs();
         self.rebuild_lost_needs();
         Ok(())
     }

@@ -7,6 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use weft_pipelines::CellId;
 
+use super::needs::Readiness;
 use super::scenario::{Happening, Scene, history};
 use super::*;
 use crate::{AttemptId, RunEvent, RunId, RunStatus, Verdict};
@@ -45,6 +46,8 @@ struct Trial {
     earned: BTreeSet<CellId>,
     /// The same for waivers.
     waived: BTreeSet<CellId>,
+    /// The deploys whose scripts may have begun since a person last retried anything.
+    deployed: BTreeSet<CellId>,
 }
 
 impl Trial {
@@ -52,13 +55,11 @@ impl Trial {
         let now = Timestamp::UNIX_EPOCH;
         let run = Run::new(Head::new(RunId(1), RunEvent::PullRequest, fork, false, now));
         Self {
-            scene: Scene {
-                run,
-                sketches: Vec::new(),
-            },
+            scene: Scene::new(run),
             now,
             earned: BTreeSet::new(),
             waived: BTreeSet::new(),
+            deployed: BTreeSet::new(),
         }
     }
 
@@ -74,13 +75,34 @@ impl Trial {
             assert_eq!(self.scene.run, before, "a refusal changes nothing");
             return;
         };
-        if changes.took_plan {
-            self.scene.adopt(happening);
-        }
+        self.scene.note(happening, &changes);
+        self.check_deploys(&before, &command, &changes);
         self.keep_record(&before, &command, &changes);
         self.check_gate();
         check_changes(&before, &self.scene.run, &changes);
         check_state(&self.scene.run);
+    }
+
+    /// No deploy is reused, and none starts twice unless a person has asked for a retry between.
+    fn check_deploys(&mut self, before: &Run, command: &Command, changes: &Changes) {
+        match command {
+            Command::Retry(_) => self.deployed.clear(),
+            Command::NeedsLost { cell } if status_in(before, cell) == Some(CellStatus::Running) => {
+                self.deployed.remove(cell);
+            }
+            _ => {}
+        }
+        for (place, change) in &changes.moved {
+            let cell = &self.scene.run.cells[*place];
+            match cell.status {
+                _ if !cell.rules.is_deploy => {}
+                CellStatus::Passed => assert_eq!(change.from, Some(CellStatus::Running)),
+                CellStatus::Running => {
+                    assert!(self.deployed.insert(cell.id.clone()), "{} deploys twice", cell.id);
+                }
+                _ => {}
+            }
+        }
     }
 
     fn keep_record(&mut self, before: &Run, command: &Command, changes: &Changes) {
@@ -214,15 +236,15 @@ fn check_state(run: &Run) {
             .iter()
             .flat_map(|group| &run.groups[*group].members);
         let needs = needs.map(|need| Needs::of(&run.cells[*need].id, run.cells[*need].status));
-        let needs = needs.fold(Needs::Passed, Needs::min);
+        let needs = needs.fold(Needs::default(), Needs::and).readiness(cell.rules);
         match cell.status {
             CellStatus::Queued => {
-                assert_eq!(needs, Needs::Passed, "{} is queued too soon", cell.id)
+                assert_eq!(needs, Readiness::Now, "{} is queued too soon", cell.id)
             }
             CellStatus::Waiting
                 if run.head.status == RunStatus::Running && run.head.plan.is_some() =>
             {
-                assert_eq!(needs, Needs::Unfinished, "{} waits for nothing", cell.id);
+                assert_eq!(needs, Readiness::Later, "{} waits for nothing", cell.id);
             }
             _ => {}
         }
@@ -261,7 +283,7 @@ proptest! {
             trial.play(happening, calm);
         }
         let cells = trial.scene.sketches.clone();
-        let plan = Happening::Plan { cells, is_cut_for_draft: false, is_late: false };
+        let plan = Happening::Plan { cells, is_cut_for_draft: false, fails_fast: false, is_late: false };
         let mending = [Happening::Approve, Happening::RetryEveryCell, Happening::InputsChange, plan];
         let work = [Happening::AllPass, Happening::Start(None)];
         for happening in mending.iter().chain(work.iter().cycle().take(16)).cycle().take(40) {

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use weft_pipelines::CellId;
 
 use super::needs::GroupAnswers;
-use super::{CellState, Dropped, Move, NeedGroup, PlanState, Step};
+use super::{CellRules, CellState, Dropped, Move, NeedGroup, PlanState, Step};
 use crate::{AttemptId, CellStatus, Reason, RunId, RunStatus, Waiver};
 
 /// A plan, with what is on record about each of its cells.
@@ -25,10 +25,13 @@ pub struct PlannedCell {
     pub id: CellId,
     pub required: bool,
     pub uses_gpus: bool,
+    pub rules: CellRules,
     /// Places in [`NewPlan::groups`].
     pub need_groups: Vec<usize>,
     /// The run has a cell of this id with the same work and needs, which has seen the same inputs.
     pub is_unchanged: bool,
+    /// A runner has taken a deploy of this id in this run, under whichever plan.
+    pub has_deployed: bool,
     pub earlier_pass: Option<EarlierPass>,
     pub waiver: Option<Waiver>,
 }
@@ -92,6 +95,7 @@ impl Step<'_> {
             if let Some(kept) = kept {
                 self.run.cells.push(CellState {
                     required: cell.required,
+                    rules: cell.rules,
                     need_groups: cell.need_groups,
                     ..kept
                 });
@@ -131,6 +135,7 @@ impl Step<'_> {
         self.run.cells.push(CellState {
             required: cell.required,
             uses_gpus: cell.uses_gpus,
+            rules: cell.rules,
             need_groups: cell.need_groups,
             ..CellState::waiting(cell.id)
         });
@@ -143,9 +148,12 @@ impl Step<'_> {
             },
         );
         match (cell.earlier_pass, cell.waiver) {
-            (Some(pass), _) if can_reuse => self.reuse(place, pass, false),
+            (Some(pass), _) if can_reuse && !cell.rules.is_deploy => self.reuse(place, pass, false),
             (_, Some(waiver)) => {
                 self.move_cell(place, CellStatus::Waived, Some(Reason::Waived(waiver)));
+            }
+            _ if cell.rules.is_deploy && cell.has_deployed => {
+                self.move_cell(place, CellStatus::Errored, Some(Reason::DeployNotRepeated));
             }
             _ => {}
         }
@@ -153,7 +161,7 @@ impl Step<'_> {
 
     /// Passes those of the cells that are still queued.
     pub(super) fn reuse_by_inputs(&mut self, passes: &BTreeMap<CellId, EarlierPass>) {
-        for place in self.places(|cell| cell.status == CellStatus::Queued) {
+        for place in self.places(|cell| cell.status == CellStatus::Queued && !cell.rules.is_deploy) {
             if let Some(pass) = passes.get(&self.run.cells[place].id) {
                 self.reuse(place, *pass, true);
             }

@@ -7,7 +7,7 @@ use proptest::sample::Index;
 use weft_pipelines::CellId;
 
 use super::{
-    AttemptEnd, CellState, Command, EarlierPass, InputsVersion, NamedCells, NeedGroup, NewPlan,
+    AttemptEnd, CellRules, CellState, Changes, Command, EarlierPass, InputsVersion, NamedCells, NeedGroup, NewPlan,
     PlanState, PlannedCell, Run,
 };
 use crate::{AttemptId, Cancellation, CellStatus, Problem, Verdict, Waiver};
@@ -24,6 +24,7 @@ pub struct Sketch {
     pub required: bool,
     pub uses_gpus: bool,
     pub retries: u32,
+    pub rules: CellRules,
 }
 
 /// Something that happens. It picks its cells only when it happens, so that it suits the run's state then.
@@ -33,6 +34,7 @@ pub enum Happening {
     Plan {
         cells: Vec<Sketch>,
         is_cut_for_draft: bool,
+        fails_fast: bool,
         is_late: bool,
     },
     PlanFails,
@@ -53,6 +55,7 @@ pub enum Happening {
     Start(Option<Index>),
     End(Index, Verdict),
     AllPass,
+    GraceOver,
     NeedsLost(Index),
     NoRunner(Index),
 }
@@ -84,6 +87,7 @@ fn happening() -> impl Strategy<Value = Happening> {
     30 => any::<Option<Index>>().prop_map(Happening::Start),
             20 => (any::<Index>(), verdict).prop_map(|(cell, verdict)| Happening::End(cell, verdict)),
             15 => Just(Happening::AllPass),
+            3 => Just(Happening::GraceOver),
             3 => any::<Index>().prop_map(Happening::NeedsLost),
             2 => any::<Index>().prop_map(Happening::NoRunner),
         ]
@@ -92,10 +96,12 @@ fn happening() -> impl Strategy<Value = Happening> {
 /// Plans are drawn from few shapes, so that a new plan often keeps cells of the last.
 fn plan() -> impl Strategy<Value = Happening> {
     let is_rare = || prop::bool::weighted(0.15);
-    let cells = prop::collection::vec((is_rare(), is_rare(), is_rare(), is_rare()), 0..=MOST_CELLS)
+    let rules = (is_rare(), is_rare(), is_rare()).prop_map(|(is_deploy, runs_always, is_guarded)| CellRules { is_deploy, runs_always, is_guarded });
+    let rules = prop_oneof![Just(CellRules::default()), rules];
+    let cells = prop::collection::vec((is_rare(), is_rare(), is_rare(), is_rare(), rules), 0..=MOST_CELLS)
         .prop_map(|choices| {
             let mut cells: Vec<Sketch> = Vec::new();
-            for (number, (is_left_out, is_optional, has_retries, needs_all)) in
+            for (number, (is_left_out, is_optional, has_retries, needs_all, rules)) in
                 choices.into_iter().enumerate()
             {
                 let stage = number / 2;
@@ -110,6 +116,7 @@ fn plan() -> impl Strategy<Value = Happening> {
                     required: !is_optional,
                     uses_gpus: number % 2 == 1,
                     retries: has_retries.into(),
+rules,
                 };
                 if !is_left_out {
                     cells.push(sketch);
@@ -117,9 +124,10 @@ fn plan() -> impl Strategy<Value = Happening> {
             }
             cells
         });
-    (cells, is_rare(), is_rare()).prop_map(|(cells, is_cut_for_draft, is_late)| Happening::Plan {
+    (cells, is_rare(), prop::bool::weighted(0.3), is_rare()).prop_map(|(cells, is_cut_for_draft, fails_fast, is_late)| Happening::Plan {
         cells,
         is_cut_for_draft,
+        fails_fast,
         is_late,
     })
 }
@@ -129,9 +137,19 @@ fn plan() -> impl Strategy<Value = Happening> {
 pub struct Scene {
     pub run: Run,
     pub sketches: Vec<Sketch>,
+    /// The deploys that have started, under whichever plan.
+    deployed: BTreeSet<CellId>,
 }
 
 impl Scene {
+    pub fn new(run: Run) -> Self {
+        Self {
+            run,
+            sketches: Vec::new(),
+            deployed: BTreeSet::new(),
+        }
+    }
+
     /// The command that tells the run of `happening`. It may name a cell that is in no state for it.
     pub fn command(&self, happening: &Happening) -> Command {
         let running = |pick: &Index| self.pick(pick, |cell| cell.status == CellStatus::Running);
@@ -144,6 +162,7 @@ impl Scene {
             Happening::Plan {
                 cells,
                 is_cut_for_draft,
+                fails_fast,
                 is_late,
             } => {
                 let version = InputsVersion(self.run.head.inputs_version.0 - i64::from(*is_late));
@@ -152,6 +171,7 @@ impl Scene {
                     PlanState {
                         version,
                         cut_for_draft: *is_cut_for_draft,
+fail_fast: *fails_fast,
                     },
                 ))
             }
@@ -202,6 +222,7 @@ impl Scene {
                 let cells = self.ids(CellStatus::Running).into_iter();
                 Command::AttemptsEnded(cells.map(|cell| self.end(cell, Verdict::Passed)).collect())
             }
+            Happening::GraceOver => Command::GraceOver,
             Happening::NeedsLost(pick) => Command::NeedsLost {
                 cell: running(pick),
             },
@@ -212,11 +233,13 @@ impl Scene {
         }
     }
 
-    /// Notes that the run has taken the plan of `happening`.
-    pub fn adopt(&mut self, happening: &Happening) {
-        if let Happening::Plan { cells, .. } = happening {
+    /// Notes what `happening` has changed.
+    pub fn note(&mut self, happening: &Happening, changes: &Changes) {
+        if let (Happening::Plan { cells, .. }, true) = (happening, changes.took_plan) {
             self.sketches = cells.clone();
         }
+        let deployed = self.run.cells.iter().filter(|cell| cell.has_deployed);
+        self.deployed.extend(deployed.map(|cell| cell.id.clone()));
     }
 
     /// One of the cells that are `wanted`, or with none of those, the first that any plan has.
@@ -252,6 +275,10 @@ impl Scene {
             let is_same = |old: &Sketch| {
                 *old == Sketch {
                     required: old.required,
+                    rules: CellRules {
+                        is_guarded: old.rules.is_guarded,
+                        ..sketch.rules
+                    },
                     ..sketch.clone()
                 }
             };
@@ -261,7 +288,9 @@ impl Scene {
                 id: sketch.id.clone(),
                 required: sketch.required,
                 uses_gpus: sketch.uses_gpus,
+                rules: sketch.rules,
                 need_groups: needs.collect(),
+                has_deployed: self.deployed.contains(&sketch.id),
                 is_unchanged: self.sketches.iter().any(is_same),
                 earlier_pass: None,
                 waiver: None,

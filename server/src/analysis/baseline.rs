@@ -6,7 +6,7 @@ use weft_protocol::{Finding, RepoId, RunEvent, RunId, Sha};
 use super::findings::Explained;
 use crate::platform::Connection;
 use crate::platform::error::Result;
-use crate::runs::{self, Inputs, Locked, NewRun};
+use crate::runs::{self, Detached, Inputs, Locked, NewRun};
 
 const MAX_CANDIDATES: i64 = 300;
 /// Who starts the runs that nobody asked for.
@@ -64,8 +64,13 @@ pub(super) async fn start(run: &mut Locked<'_>, explained: &[Explained]) -> Resu
     let unknown = explained
         .iter()
         .filter(|explained| explained.finding == Finding::Unknown)
-        .map(|explained| explained.cell.id.clone());
-    let unknown: Vec<CellId> = unknown.collect();
+        .map(|explained| explained.cell.row.0);
+    let unknown = sqlx::query_scalar!(
+        "select key from cells where id = any($1) and not deploy order by position",
+        &unknown.collect::<Vec<i64>>()
+    );
+    let unknown = unknown.fetch_all(&mut **run.tx()).await?;
+    let unknown: Vec<CellId> = unknown.into_iter().map(CellId::from).collect();
     if unknown.is_empty() {
         return Ok(());
     }
@@ -88,7 +93,7 @@ pub(super) async fn start_child(
     cells: Vec<CellId>,
 ) -> Result<()> {
     let Inputs {
-        labels, schedule, ..
+        labels, schedule, given, detached, ..
     } = parent.inputs().await?;
     let record = parent.record().clone();
     let plan_as = match record.event {
@@ -99,6 +104,8 @@ pub(super) async fn start_child(
     };
     let inputs = Inputs {
         labels,
+        given,
+        detached: detached.map(|_| Detached::Commit),
         only: Some(cells),
         plan_as: Some(plan_as),
         ..Inputs::default()

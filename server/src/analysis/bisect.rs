@@ -52,7 +52,8 @@ pub(super) async fn begin(tx: &mut Tx, run: &RunRecord, explained: &[Explained])
     sqlx::query!(
         "insert into bisections (cell_id, run_id, good, status, why)
          select (it->0)::bigint, r.id, it->>1, 'running', 'Looking for the commit that broke it.'
-         from runs r, jsonb_array_elements($2) it where r.id = $1 and it->>1 <> r.ancestors[1] limit $3
+         from runs r, jsonb_array_elements($2) it
+         where r.id = $1 and it->>1 <> r.ancestors[1] and not (select deploy from cells where id = (it->0)::bigint) limit $3
          on conflict do nothing",
         run.id.0,
         Json(new) as _,

@@ -26,6 +26,7 @@ pub(crate) async fn branches(platform: &Platform, repo: &Repo) -> Result<Vec<Bra
     let names = sqlx::query_scalar!(
         r#"select branch as "branch!" from (
                (select branch, id from runs where repo_id = $1 and event in ('push', 'manual', 'schedule')
+                    and inputs->'detached' is null
                 order by id desc limit $3)
                union all select $2, null) latest
            group by branch order by branch <> $2, max(id) desc limit $4"#,

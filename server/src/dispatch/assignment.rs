@@ -1,15 +1,17 @@
 //! All that a worker is told of an attempt.
 
 use sqlx::types::Json;
-use weft_model::reuse::{Trust, run_variables};
+use weft_model::reuse::{RunFacts, Trust};
 use weft_pipelines::Cell;
 use weft_protocol::worker::{Assignment, Need, Outcome, Verdict};
 use weft_protocol::{AttemptId, Gpu, PullNumber, RepoId, RepoName, RunEvent, RunId, RunnerId, Sha};
 
+use super::needs;
 use crate::auth::AttemptToken;
 use crate::platform::error::Result;
 use crate::platform::{Connection, Platform};
 use crate::repos::secrets;
+use crate::runs::Detached;
 use crate::runs::attempts::{self, EndedBy};
 
 /// What is stored of a running attempt.
@@ -26,7 +28,9 @@ pub(super) struct RunningAttempt {
     parent_event: Option<RunEvent>,
     pr: Option<PullNumber>,
     branch: String,
+    detached: Option<Json<Detached>>,
     tested: Sha,
+    base: Option<Sha>,
     title: String,
     fork: bool,
     needs: Option<Json<Vec<Need>>>,
@@ -50,6 +54,7 @@ pub(crate) async fn assignment(
 ///
 /// Every need that left artifacts is listed, even if they have since been lost: the download then fails and has them
 /// made again, where leaving the need out would run the job without them. So is one that was restarted a moment ago.
+/// A cell with `always` also gets what its failed needs left, as far as that is still there.
 pub(super) async fn running_attempts(
     db: &mut Connection,
     attempts: &[AttemptId],
@@ -60,18 +65,24 @@ pub(super) async fn running_attempts(
                c.definition as "cell: Json<Cell>", r.repo_id,
                (select name from repos where id = r.repo_id) as "repo!: RepoName", r.event as "event: RunEvent",
                (select event from runs where id = r.parent_id) as "parent_event: RunEvent", r.pr as "pr: PullNumber",
-               r.branch, r.tested as "tested!: Sha", r.title as "title!", r.fork,
+               r.branch, r.detached as "detached: Json<Detached>", r.tested as "tested!: Sha", r.base as "base: Sha",
+               r.title as "title!", r.fork,
                (select json_agg(json_build_object('cell', n.key, 'attempt', made.id) order by n.position)
                 from cell_need_groups g,
                     lateral (select need_id from need_groups where group_id = g.group_id offset 0) e,
-                    lateral (select id, key, status, attempt_id, position from cells where id = e.need_id limit 1) n,
+                    lateral (select id, key, status, finished_at, attempt_id, position from cells
+                             where id = e.need_id limit 1) n,
                     lateral (select coalesce(n.attempt_id, 0) as id) made
                 where g.cell_id = c.id
-                    and (n.status <> 'passed' or (select artifacts_bytes from attempts where id = made.id) is not null))
+                    and case when n.status = 'passed' then (select artifacts_bytes from attempts where id = made.id) is not null
+                        when n.finished_at is null or not c.runs_always then true
+                        else n.status in ('failed', 'timed_out')
+                            and (select artifacts_blob from attempts where id = made.id) is not null end)
                    as "needs: Json<Vec<Need>>"
            from attempts a,
-               lateral (select id, definition from cells where id = a.cell_id limit 1) c,
-               lateral (select repo_id, event, parent_id, pr, branch, tested, coalesce(planned_title, title) as title, fork
+               lateral (select id, definition, runs_always from cells where id = a.cell_id limit 1) c,
+               lateral (select repo_id, event, parent_id, pr, branch, inputs->'detached' as detached, tested, base,
+                            coalesce(planned_title, title) as title, fork
                         from runs where id = a.run_id limit 1) r
            where a.id = any($1) and a.finished_at is null"#,
         attempts as _
@@ -80,10 +91,24 @@ pub(super) async fn running_attempts(
 }
 
 impl RunningAttempt {
-    /// Adds what the worker needs to run the attempt. `None` if its secrets cannot be had: the
-    /// attempt then fails here, and says why.
+    /// Adds what the worker needs to run the attempt. `None` if its secrets, or the outputs of its needs, cannot be had:
+    /// the attempt then ends here, and says why.
     pub(super) async fn into_assignment(self, platform: &Platform) -> Result<Option<Assignment>> {
-        let Json(cell) = self.cell;
+        let Json(mut cell) = self.cell;
+        let mut env = RunFacts {
+            event: self.event,
+            branch: if self.detached.is_some() { "" } else { &self.branch },
+            tag: self.detached.as_deref().and_then(Detached::tag),
+            tested: &self.tested,
+            base: self.base.as_ref(),
+            pr: self.pr,
+            title: &self.title,
+        }
+        .variables();
+        match needs::fill_in(platform, self.id, &mut cell.spec).await? {
+            Some(from_needs) => env.extend(from_needs),
+            None => return Ok(None),
+        }
         let names = if self.fork {
             &[]
         } else {
@@ -108,7 +133,7 @@ impl RunningAttempt {
             repo: self.repo,
             run: self.run,
             cell,
-            env: run_variables(self.event, &self.branch, &self.tested, self.pr, &self.title),
+            env,
             commit: self.tested,
             gpus: self.gpus.0.into_iter().map(|gpu| gpu.id).collect(),
             secrets,

@@ -6,6 +6,7 @@
 mod assignment;
 mod claim;
 mod matching;
+mod needs;
 mod ready;
 mod runners;
 #[cfg(test)]

@@ -125,9 +125,10 @@ impl Capacity {
             })
         };
         let words = |demands: &[Demand]| demands.iter().map(Demand::to_string).collect_vec();
-        // The driver and health of GPUs are worth naming only where they are what is lacking.
+        // The memory, driver and health of GPUs are worth naming only where they are what is lacking.
         let plain = |demand: &Demand| match *demand {
-            Demand::Driver(gpus) => anyone(&[Demand::Gpus(gpus)]) && !anyone(&[*demand]),
+            Demand::GpuMemory(gpus) => anyone(&[Demand::Gpus(gpus)]) && !anyone(&[*demand]),
+            Demand::Driver(gpus) => anyone(&[Demand::GpuMemory(gpus)]) && !anyone(&[*demand]),
             Demand::HealthyGpus(gpus) => anyone(&[Demand::Driver(gpus)]) && !anyone(&[*demand]),
             Demand::Os(os) => os != "linux" || (!self.0.is_empty() && !anyone(&[*demand])),
             _ => true,

@@ -6,11 +6,13 @@ use std::fmt;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use weft_pipelines::{Cell, Cpu, Vendor, Version, catalog};
+use weft_pipelines::{Cell, Cpu, TextPart, Vendor, Version, catalog};
 use weft_protocol::worker::protocol_for;
 use weft_protocol::{Gpu, Machine, Toolkit};
 
 use crate::platform::text;
+
+const PROTOCOL_FOR_OUTPUTS: u32 = 1;
 
 /// Stored with cells, so a released field must stay readable.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,23 +27,34 @@ pub(crate) struct Requirement {
     pub gpus: Option<Gpus>,
     pub fork: bool,
     /// The least [`Machine::protocol`]. It is left out at 0, so that stored classes stay as they are.
-    #[serde(skip_serializing_if = "is_zero")]
+    #[serde(skip_serializing_if = "is_default")]
     pub protocol: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub cpus: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub memory_mib: u64,
 }
 
-fn is_zero(number: &u32) -> bool {
-    *number == 0
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Gpus {
     pub vendor: Vendor,
+    /// For a declared back end, the further vendors whose GPUs will do.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub other_vendors: Vec<Vendor>,
+    /// Empty if any will do.
     pub chip: String,
     /// The further chips that a family target runs on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_chips: Vec<String>,
     pub count: u32,
     pub driver: Option<Version>,
+    /// The least that each has.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub memory_mib: u64,
 }
 
 /// Cells with equal requirements.
@@ -52,12 +65,15 @@ pub(crate) struct Class(pub i64);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Demand<'a> {
     Gpus(&'a Gpus),
+    GpuMemory(&'a Gpus),
     Driver(&'a Gpus),
     HealthyGpus(&'a Gpus),
     Tag(&'a str),
     Toolkit(&'a Toolkit),
     Os(&'a str),
     Cpu(Cpu),
+    Cpus(u32),
+    Memory(u64),
     Containers,
     ContainerOption(&'a str),
     ForkToken,
@@ -72,19 +88,6 @@ impl Requirement {
             .vendor
             .zip(cell.toolkit.clone())
             .map(|(vendor, version)| Toolkit { vendor, version });
-        let gpus = match (cell.vendor, cell.archs.first()) {
-            (Some(vendor), Some(arch)) if spec.gpus > 0 => Some(Gpus {
-                vendor,
-                chip: catalog::chip(vendor, arch),
-                other_chips: catalog::other_chips(vendor, arch),
-                count: spec.gpus,
-                driver: cell
-                    .toolkit
-                    .as_ref()
-                    .and_then(|toolkit| catalog::min_driver(vendor, toolkit)),
-            }),
-            _ => None,
-        };
         let brings_toolkit = spec.image.is_some() || spec.own_toolkit;
         Self {
             os: spec.os.to_lowercase(),
@@ -95,10 +98,36 @@ impl Requirement {
                 .image
                 .as_ref()
                 .map(|image| image.options.iter().cloned().collect()),
-            gpus,
+            gpus: Gpus::of(cell),
             fork,
             protocol: protocol_for(spec),
+            cpus: spec.resources.cpus,
+            memory_mib: spec.resources.memory_mib,
         }
+    }
+
+    /// One for each of a plan's cells. A job whose outputs are read needs a worker that collects them, even if only a script
+    /// file names `$WEFT_OUTPUT`.
+    pub(crate) fn of_plan(cells: &[Cell], fork: bool) -> Vec<Self> {
+        let texts = cells.iter().flat_map(|cell| {
+            let from_outputs = &cell.spec.from_outputs;
+            from_outputs.env.values().chain(&from_outputs.image)
+        });
+        let read_jobs: BTreeSet<&String> = texts
+            .flatten()
+            .filter_map(|part| match part {
+                TextPart::Output { job, .. } => Some(job),
+                TextPart::Text(_) => None,
+            })
+            .collect();
+        let of_cell = |cell: &Cell| {
+            let mut requirement = Self::of(cell, fork);
+            if read_jobs.contains(&cell.job) {
+                requirement.protocol = requirement.protocol.max(PROTOCOL_FOR_OUTPUTS);
+            }
+            requirement
+        };
+        cells.iter().map(of_cell).collect()
     }
 
     /// Binds a cell to the CPU that built its artifacts. One that names its own `cpu` takes cross-compiled ones.
@@ -123,6 +152,7 @@ impl Requirement {
         let gpus = self.gpus.iter().flat_map(|gpus| {
             [
                 Demand::Gpus(gpus),
+                Demand::GpuMemory(gpus),
                 Demand::Driver(gpus),
                 Demand::HealthyGpus(gpus),
             ]
@@ -131,6 +161,8 @@ impl Requirement {
             .chain(self.toolkit.iter().map(Demand::Toolkit))
             .chain([Demand::Os(&self.os)])
             .chain(self.cpu.map(Demand::Cpu))
+            .chain((self.cpus > 0).then_some(Demand::Cpus(self.cpus)))
+            .chain((self.memory_mib > 0).then_some(Demand::Memory(self.memory_mib)))
             .chain(self.container.iter().map(|_| Demand::Containers))
             .chain(
                 self.container
@@ -163,10 +195,8 @@ impl Requirement {
 
 /// The chips of the `gpus` that a cell had, if its architecture does not say by itself which they were.
 pub(crate) fn family_members_used(cell: &Cell, gpus: &[Gpu]) -> Vec<String> {
-    let target = cell.vendor.zip(cell.archs.first());
-    if gpus.is_empty()
-        || target.is_none_or(|(vendor, arch)| catalog::other_chips(vendor, arch).is_empty())
-    {
+    let is_one_chip = |wanted: Gpus| !wanted.chip.is_empty() && wanted.other_chips.is_empty();
+    if Gpus::of(cell).is_none_or(is_one_chip) {
         return Vec::new();
     }
     gpus.iter()
@@ -176,18 +206,46 @@ pub(crate) fn family_members_used(cell: &Cell, gpus: &[Gpu]) -> Vec<String> {
         .collect()
 }
 
+/// Firmware and the kernel keep some memory back, so that a card or a machine sold with 80 GiB reports a little less. What
+/// is not known is never enough.
+pub(crate) fn is_enough_memory(reported_mib: Option<u64>, wanted_mib: u64) -> bool {
+    reported_mib.unwrap_or(0) >= wanted_mib - wanted_mib / 14
+}
+
 fn fits(installed: &Toolkit, wanted: &Toolkit) -> bool {
     installed.vendor == wanted.vendor && installed.version.starts_with(&wanted.version)
 }
 
 impl Gpus {
+    fn of(cell: &Cell) -> Option<Self> {
+        let spec = &cell.spec;
+        let mut vendors = cell.vendor.into_iter().chain(spec.gpu_vendors.iter().copied());
+        let vendor = vendors.next().filter(|_| spec.gpus > 0)?;
+        let arch = cell.arch.as_ref().filter(|_| cell.vendor.is_some());
+        let toolkit = cell.toolkit.as_ref().filter(|_| cell.vendor.is_some());
+        Some(Self {
+            vendor,
+            other_vendors: vendors.collect(),
+            chip: arch.map(|arch| catalog::chip(vendor, arch)).unwrap_or_default(),
+            other_chips: arch.map(|arch| catalog::other_chips(vendor, arch)).unwrap_or_default(),
+            count: spec.gpus,
+            driver: toolkit.and_then(|toolkit| catalog::min_driver(vendor, toolkit)),
+            memory_mib: spec.resources.gpu_memory_mib,
+        })
+    }
+
     fn is_chip(&self, gpu: &Gpu) -> bool {
-        gpu.vendor == self.vendor && (gpu.arch == self.chip || self.other_chips.contains(&gpu.arch))
+        let is_vendor = gpu.vendor == self.vendor || self.other_vendors.contains(&gpu.vendor);
+        is_vendor && (self.chip.is_empty() || gpu.arch == self.chip || self.other_chips.contains(&gpu.arch))
+    }
+
+    fn has_memory(&self, gpu: &Gpu) -> bool {
+        self.is_chip(gpu) && is_enough_memory(gpu.memory_mib, self.memory_mib)
     }
 
     fn has_driver(&self, gpu: &Gpu) -> bool {
-        self.is_chip(gpu)
-            && gpu
+        self.has_memory(gpu)
+&& gpu
                 .driver
                 .as_ref()
                 .zip(self.driver.as_ref())
@@ -217,6 +275,9 @@ impl Demand<'_> {
     pub(crate) fn is_met_by(self, machine: &Machine, forks: bool) -> bool {
         match self {
             Self::Gpus(gpus) => gpus.enough(machine, |gpu| gpus.is_chip(gpu)),
+            Self::GpuMemory(gpus) => gpus.enough(machine, |gpu| gpus.has_memory(gpu)),
+            Self::Cpus(least) => machine.cpus.is_some_and(|cpus| cpus >= least),
+            Self::Memory(mib) => is_enough_memory(machine.memory_mib, mib),
             Self::Driver(gpus) => gpus.enough(machine, |gpu| gpus.has_driver(gpu)),
             Self::HealthyGpus(gpus) => gpus.enough(machine, |gpu| gpus.can_use(gpu)),
             Self::Tag(tag) => machine
@@ -245,15 +306,18 @@ impl Demand<'_> {
 impl fmt::Display for Demand<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let count = |gpus: &Gpus, adjective| {
-            let wanted = text::count(
-                gpus.count as usize,
-                &format!("{adjective}{} GPU", gpus.chip),
-            );
+            let vendors = [gpus.vendor].into_iter().chain(gpus.other_vendors.iter().copied());
+            let kind = match gpus.chip.as_str() {
+                "" => vendors.map(Vendor::title).join(" or "),
+                chip => chip.to_owned(),
+            };
+            let wanted = text::count(gpus.count as usize, &format!("{adjective}{kind} GPU"));
             match gpus.other_chips.as_slice() {
                 [] => wanted,
                 others => format!("{wanted} (or {})", others.join(", ")),
             }
         };
+        let size = |mib: u64| bytesize::ByteSize::mib(mib);
         match self {
             Self::Gpus(gpus) => f.write_str(&count(gpus, "")),
             Self::HealthyGpus(gpus) => f.write_str(&count(gpus, "healthy ")),
@@ -262,6 +326,9 @@ impl fmt::Display for Demand<'_> {
                 "driver {} or newer",
                 gpus.driver.as_ref().map_or("0", Version::as_str)
             ),
+            Self::GpuMemory(gpus) => write!(f, "{} of memory on each GPU", size(gpus.memory_mib)),
+            Self::Cpus(least) => f.write_str(&text::count(*least as usize, "CPU")),
+            Self::Memory(mib) => write!(f, "{} of memory", size(*mib)),
             Self::Tag(tag) => write!(f, "the tag `{tag}`"),
             Self::Toolkit(toolkit) => {
                 write!(f, "{} {}", toolkit.vendor.toolkit_title(), toolkit.version)
@@ -270,7 +337,7 @@ impl fmt::Display for Demand<'_> {
             Self::Cpu(cpu) => write!(f, "an {cpu} CPU"),
             Self::Containers => f.write_str("a container engine"),
             Self::ContainerOption(option) => {
-                write!(f, "permission to use the image option `{option}`")
+                write!(f, "the image option `{option}`, which `weft worker --allow-image-option` permits")
             }
             Self::Protocol(_) => {
                 f.write_str("a worker that is new enough for this job's keys; upgrade `weft` there")

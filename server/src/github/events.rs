@@ -46,6 +46,7 @@ pub(super) enum Hint {
         was_reopened: bool,
     },
     Branch(String),
+    Tag(String),
     /// `live` is false once the group is destroyed.
     MergeGroup {
         head: Sha,
@@ -214,6 +215,9 @@ struct Push {
 
 impl Push {
     fn hint(self) -> Option<Hint> {
+        if let Some(tag) = self.name.strip_prefix("refs/tags/") {
+            return Some(Hint::Tag(tag.to_owned()));
+        }
         let branch = self.name.strip_prefix("refs/heads/")?;
         let Some(entry) = queue_entry(branch) else {
             return Some(Hint::Branch(branch.to_owned()));

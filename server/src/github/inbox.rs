@@ -110,6 +110,7 @@ async fn of_known(tx: &mut Tx, known: &Repo, delivery: &str, event: Event) -> Re
             branch,
             actor,
         }),
+        Hint::Tag(tag) => tx.enqueue(SyncTask::Tag { repo, tag, actor }),
         Hint::MergeGroup { head, entry, live } => {
             sync::hear_of_group(
                 tx,

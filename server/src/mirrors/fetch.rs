@@ -20,6 +20,14 @@ pub(crate) fn branch_refspec(branch: &str) -> String {
     format!("{0}:{0}", branch_ref(branch))
 }
 
+pub(crate) fn tag_ref(tag: &str) -> String {
+    format!("refs/tags/{tag}")
+}
+
+fn tag_refspec(tag: &str) -> String {
+    format!("{0}:{0}", tag_ref(tag))
+}
+
 /// Fetches a commit, and keeps it from being collected.
 pub(crate) fn commit_refspec(commit: &Sha) -> String {
     format!("{commit}:{}", Repository::pin_ref(commit))
@@ -47,9 +55,9 @@ impl Mirror<'_> {
     pub(crate) async fn fetch(&self, refspecs: Vec<String>) -> Result<bool> {
         let mut fetched = self.fetch_once(refspecs.clone()).await?;
         let can_try_again = match &fetched {
-            // Fetching every branch drops those that the remote has deleted.
+            // Fetching every branch and tag drops those that the remote has deleted.
             Err(weft_git::Error::RefInTheWay(_)) => {
-                self.fetch_once(vec![branch_refspec("*")]).await?.is_ok()
+                self.fetch_once(vec![branch_refspec("*"), tag_refspec("*")]).await?.is_ok()
             }
             Err(weft_git::Error::Failed { .. }) => self.repair().await?,
             _ => false,
@@ -113,6 +121,19 @@ impl Mirror<'_> {
     pub(crate) async fn fetch_branches(&self) -> Result<Vec<(String, Sha)>> {
         self.fetch(vec![branch_refspec("*")]).await?;
         self.with(Repository::branches).await
+    }
+
+    /// Fetches every branch and every tag.
+    pub(crate) async fn fetch_branches_and_tags(&self) -> Result<()> {
+        self.fetch(vec![branch_refspec("*"), tag_refspec("*")]).await.map(drop)
+    }
+
+    /// Fetches a tag and gives its commit, or `None` if the remote has no such tag of a commit.
+    pub(crate) async fn fetch_tag(&self, tag: &str) -> Result<Option<Sha>> {
+        if !is_branch_name(tag) || !self.fetch(vec![tag_refspec(tag)]).await? {
+            return Ok(None);
+        }
+        self.resolve(tag_ref(tag)).await
     }
 
     /// Fetches a branch and gives its tip, or `None` if the remote has no such branch.

@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 
 use sqlx::types::Json;
 use weft_model::equivalence::{self, CellInputs, CommitFile, NotReused, OwnInputs};
+use weft_model::outputs;
 use weft_model::reuse::Surroundings;
 use weft_pipelines::{Cell, CellId, Reuse, Spec};
 use weft_protocol::{AttemptId, RunId, Sha};
@@ -119,12 +120,18 @@ impl Comparer<'_> {
         let digests = needs
             .iter()
             .map(|need| &self.left[need])
-            .map(|Left { cell, digests }| match digests {
+            .map(|Left { cell, digests, .. }| match digests {
                 Some(digests) => Ok((cell, digests)),
                 None => Err(NotReused::NoDigests(cell.clone())),
             });
         let digests: Result<Vec<_>, NotReused> = digests.collect();
-        Ok(digests.map(|digests| CellInputs::new(own, spec, digests)))
+        let outputs = needs.iter().map(|need| &self.left[need]);
+        let outputs: Vec<_> = outputs.map(|left| (left.cell.clone(), left.outputs.clone())).collect();
+        // The cell then fails, and says why.
+        let Ok(resolved) = outputs::resolve(spec, &outputs) else {
+            return Ok(Err(NotReused::NotCompared));
+        };
+        Ok(digests.map(|digests| CellInputs::new(own, spec, digests).with_outputs(resolved)))
     }
 
     /// Why the cell's latest pass on this branch, or in this pull request, does not stand for it.

@@ -108,6 +108,14 @@ pub(crate) async fn count_changed_inputs(services: &Services, id: RunId) -> Resu
 }
 
 impl Request {
+    /// The branch that the pipeline sees, which is empty for a run of a tag or a commit.
+    fn branch(&self) -> &str {
+        match self.inputs.detached {
+            Some(_) => "",
+            None => &self.run.branch,
+        }
+    }
+
     async fn read(platform: &Platform, id: RunId) -> Result<Self> {
         // The version is read before the inputs, so a plan is never taken for newer than it is.
         let run = runs::record(platform, id).await?;

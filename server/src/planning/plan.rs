@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use weft_git::{PipelineFile, PlanError, PlanRequest, Planned};
 use weft_model::Problem;
-use weft_model::reuse::{Surroundings, run_variables};
+use weft_model::reuse::{RunFacts, Surroundings};
 use weft_pipelines::{CellId, Context, Event, Pipeline, Plan};
 use weft_protocol::{RunEvent, Sha};
 
@@ -14,7 +14,7 @@ use super::{NoPlan, Request, equivalence};
 use crate::mirrors::Mirror;
 use crate::platform::error::Result;
 use crate::repos::{self, secrets};
-use crate::runs::{Inputs, Prepared, artifacts};
+use crate::runs::{Detached, Inputs, Prepared, artifacts};
 use crate::services::Services;
 
 pub(super) async fn make(services: &Services, request: &Request) -> Result<Prepared, NoPlan> {
@@ -40,7 +40,16 @@ pub(super) async fn make(services: &Services, request: &Request) -> Result<Prepa
     let surroundings = Surroundings {
         repo: repo.id,
         tree,
-        variables: run_variables(run.event, &run.branch, &tested, run.pr, &request.title),
+        variables: RunFacts {
+            event: run.event,
+            branch: request.branch(),
+            tag: request.inputs.detached.as_ref().and_then(Detached::tag),
+            tested: &tested,
+            base: base.as_ref(),
+            pr: run.pr,
+            title: &request.title,
+        }
+        .variables(),
         named_in_tree,
         secrets: if run.head.fork {
             None
@@ -61,7 +70,7 @@ pub(super) async fn make(services: &Services, request: &Request) -> Result<Prepa
             && plan.cells.is_empty()
             && keeps_pipeline(&mirror, base.as_ref(), &pipeline).await?,
         may_reuse: !request.inputs.fresh
-            && !matches!(run.event, RunEvent::Manual | RunEvent::Schedule),
+            && !matches!(run.event, RunEvent::Manual | RunEvent::Schedule | RunEvent::Tag),
         subject,
         tested,
         base,
@@ -133,6 +142,7 @@ fn context(mirror: &Mirror<'_>, request: &Request, tested: &Sha) -> Context {
             RunEvent::PullRequest => Event::PullRequest,
             RunEvent::MergeGroup => Event::MergeGroup,
             RunEvent::Push => Event::Push,
+            RunEvent::Tag => Event::Tag,
             RunEvent::Pick => Event::Pick,
             RunEvent::Schedule => Event::Schedule(inputs.schedule.clone()),
             RunEvent::Manual | RunEvent::Baseline | RunEvent::Bisect => Event::Manual,
@@ -151,6 +161,8 @@ fn context(mirror: &Mirror<'_>, request: &Request, tested: &Sha) -> Context {
         labels: inputs.labels.clone(),
         draft: inputs.draft,
         is_pull_request,
+        inputs: inputs.given.clone(),
+        may_deploy: !request.run.head.fork && !request.run.event.explains_another() && request.run.event != RunEvent::Pick,
         requested: inputs
             .requested
             .iter()
@@ -160,7 +172,7 @@ fn context(mirror: &Mirror<'_>, request: &Request, tested: &Sha) -> Context {
             .collect(),
         ..Context::new(
             event,
-            &request.run.branch,
+            request.branch(),
             mirror.platform().clock.now().date_naive(),
         )
     }

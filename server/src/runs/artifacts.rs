@@ -6,6 +6,7 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt};
 use sqlx::types::Json;
+use weft_model::outputs::Outputs;
 use weft_model::run::Command;
 use weft_pipelines::CellId;
 use weft_protocol::AttemptId;
@@ -131,7 +132,7 @@ async fn forget_lost_needs(platform: &Platform, attempt: AttemptId) -> Result<()
         r#"select result.id, result.artifacts_blob as "key!"
            from attempts a join cell_needs e on e.cell_id = a.cell_id join cells n on n.id = e.need_id
                join attempts result on result.id = n.attempt_id
-           where a.id = $1 and n.status = 'passed' and result.artifacts_blob is not null"#,
+           where a.id = $1 and n.finished_at is not null and result.artifacts_blob is not null"#,
         attempt.0
     );
     for need in kept.fetch_all(&platform.db).await? {
@@ -173,11 +174,13 @@ pub(crate) struct Left {
     pub cell: CellId,
     /// Empty if it left no artifacts, and `None` if it left some with no digests.
     pub digests: Option<ArtifactDigests>,
+    pub outputs: Outputs,
 }
 
 pub(crate) async fn left_by(platform: &Platform, attempt: AttemptId) -> Result<Left> {
     let row = sqlx::query!(
-        r#"select c.key, case when a.artifacts_bytes is null then '{}' else d.digests end as "digests: Json<ArtifactDigests>"
+        r#"select c.key, case when a.artifacts_bytes is null then '{}' else d.digests end as "digests: Json<ArtifactDigests>",
+               coalesce(a.outputs, '{}') as "outputs!: Json<Outputs>"
            from attempts a join cells c on c.id = a.cell_id left join artifact_digests d on d.attempt_id = a.id
            where a.id = $1"#,
         attempt.0
@@ -186,5 +189,6 @@ pub(crate) async fn left_by(platform: &Platform, attempt: AttemptId) -> Result<L
     Ok(Left {
         cell: row.key.into(),
         digests: row.digests.map(|digests| digests.0),
+outputs: row.outputs.0,
     })
 }

@@ -1,6 +1,7 @@
 //! Renews and ends attempts, and hears what holds them up.
 
 use weft_model::exit::is_crash;
+use weft_model::outputs;
 use weft_model::run::{Command, OUTAGE_LIMIT};
 use weft_protocol::worker::{MAX_WARNINGS, Outcome, Renewal, Verdict};
 use weft_protocol::{AttemptId, AttemptStatus, Diagnosis, RunId, RunnerId, Timestamp};
@@ -185,6 +186,10 @@ pub(super) fn fit_to_store(outcome: &Outcome) -> Outcome {
             .collect(),
         ..outcome.clone()
     };
+    if let Err(invalid) = outputs::check(&stored.outputs) {
+        stored.verdict = Verdict::Failed;
+        stored.why = Some(invalid.to_string());
+    }
     if stored.verdict == Verdict::Passed
         && let Some(code) = stored.exit_code.filter(|code| is_crash(*code))
     {
@@ -192,6 +197,9 @@ pub(super) fn fit_to_store(outcome: &Outcome) -> Outcome {
         stored.why = Some(format!(
             "its script exited with code {code}, which `expect_failure` does not excuse"
         ));
+    }
+    if stored.verdict != Verdict::Passed {
+        stored.outputs.clear();
     }
     stored
 }

@@ -23,6 +23,10 @@ pub(crate) enum Event {
     PlannedForRelease { repo: RepoId, run: RunId },
     /// Cells with `reuse: inputs` have been queued, and are held back until their inputs have been compared.
     ComparisonWanted { repo: RepoId, run: RunId },
+    /// A deploy has been queued or has ended, so that it may be the turn of one.
+    DeploysChanged { repo: RepoId },
+    /// The guards' cells that `fail_fast` spared have had their time.
+    GraceOver { repo: RepoId, run: RunId },
     /// What is to be said of a commit may have changed.
     #[serde(rename = "report")]
     GateChanged {
@@ -70,6 +74,8 @@ impl Task for Event {
             Self::ComparisonWanted { repo, run } => {
                 Place::new(Lane::Work, *repo, format!("compare {run}"))
             }
+            Self::DeploysChanged { repo } => Place::new(Lane::Work, *repo, format!("deploys {repo}")),
+            Self::GraceOver { repo, run } => Place::new(Lane::Work, *repo, format!("grace {run}")),
             Self::GateChanged {
                 repo,
                 commit,

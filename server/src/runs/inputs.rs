@@ -1,5 +1,7 @@
 //! What a run is asked to do.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use weft_pipelines::{CellId, Event, Selector};
 use weft_protocol::{PullNumber, RepoId, RunEvent, RunId, Sha};
@@ -25,6 +27,29 @@ pub(crate) struct Inputs {
     pub fresh: bool,
     /// For a merge group, the pull request that it ends with, whose waivers hold in it.
     pub queued_pull: Option<QueuedPull>,
+    /// What a person gave for `triggers.manual.inputs`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub given: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detached: Option<Detached>,
+}
+
+/// What a run is of, if not of a branch. Such a run's `branch` is the tag's full ref or the commit's id, which keeps it out
+/// of every branch's history.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Detached {
+    Tag(String),
+    Commit,
+}
+
+impl Detached {
+    pub(crate) fn tag(&self) -> Option<&str> {
+        match self {
+            Self::Tag(name) => Some(name),
+            Self::Commit => None,
+        }
+    }
 }
 
 /// A pull request, with the head that it had when it entered a merge queue.

@@ -16,13 +16,13 @@ mod view;
 
 pub(crate) use actions::{approve, cancel_by, request, retry, waive};
 pub(crate) use events::Event;
-pub(crate) use inputs::{Inputs, MAX_TITLE, NewRun, QueuedPull};
+pub(crate) use inputs::{Detached, Inputs, MAX_TITLE, NewRun, QueuedPull};
 #[cfg(test)]
 pub(crate) use rank::{PRIORITY_GAP, Priority, delays};
 pub(crate) use store::{
     Comparison, HeldCell, Locked, Pass, Prepared, RunRecord, Start, Swept, apply, create,
     forget_blobs, give_up_on_runners, held_cells, lock, mark_swept, record, record_passes,
-    resume_planning, start_attempts, waivers_on_branch,
+    resume_planning, start_attempts, start_deploys_in_turn, waivers_on_branch,
 };
 pub(crate) use view::{
     Overview, around_cell, list, outline, overviews, repo_of, specs, summary, tally,

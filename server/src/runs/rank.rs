@@ -34,8 +34,8 @@ impl Priority {
             }
             RunEvent::Pick => Self::Pick,
             RunEvent::MergeGroup => Self::MergeGroup,
-            // Somebody is waiting for a manual run.
-            RunEvent::PullRequest | RunEvent::Manual => Self::PullRequest,
+            // Somebody is waiting for a manual run, and for a release.
+            RunEvent::PullRequest | RunEvent::Manual | RunEvent::Tag => Self::PullRequest,
             RunEvent::Push => Self::Push,
             RunEvent::Schedule => Self::Schedule,
             RunEvent::Baseline | RunEvent::Bisect => Self::Baseline,

@@ -1,11 +1,12 @@
 //! Runs as the API shows them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use itertools::Itertools;
 use sqlx::types::Json;
 use weft_model::gate::{self, GateState};
+use weft_model::outputs::Outputs;
 use weft_model::{CellRow, Tally, summary};
 use weft_pipelines::{Cell, CellId, Skipped, Spec};
 use weft_protocol::{
@@ -13,7 +14,7 @@ use weft_protocol::{
     RunCell, RunFilter, RunId, RunStatus, RunSummary, Sha,
 };
 
-use super::{RunRecord, not_found, store};
+use super::{Detached, RunRecord, not_found, store};
 use crate::fleet::{self, Capacity, Requirement};
 use crate::platform::error::{Error, Result};
 use crate::platform::signals::Signal;
@@ -131,6 +132,7 @@ impl Overview {
 pub(crate) async fn overviews(db: &mut Connection, runs: &[i64]) -> Result<Vec<Overview>> {
     let rows = sqlx::query!(
         r#"select r.id, p.name as "repo: RepoName", r.base as "base: Sha", r.tested as "tested: Sha", r.title, r.actor,
+               r.inputs->'detached' as "detached: Json<Detached>",
                case when r.finished_at is not null then coalesce(r.explanation, r.summary) end as summary,
                r.created_at, r.finished_at, cell_tally(r.id) as "counts!: Json<Vec<(bool, CellStatus, u32)>>"
            from runs r join repos p on p.id = r.repo_id where r.id = any($1)"#,
@@ -159,6 +161,7 @@ pub(crate) async fn overviews(db: &mut Connection, runs: &[i64]) -> Result<Vec<O
             pr: record.pr,
             parent: record.parent,
             branch: record.branch.clone(),
+            tag: row.detached.and_then(|it| it.tag().map(str::to_owned)),
             commit: record.commit.clone(),
             base: row.base,
             tested: row.tested,
@@ -278,7 +281,8 @@ async fn read(platform: &Platform, id: RunId, only: Option<&[i64]>) -> Result<(R
         ..
     } = Overview::read(&mut db, id).await?;
     let row = sqlx::query!(
-        r#"select problem, approved_by, planner_version, case when $2 then plan end as "plan: Json<PlanNotes>"
+        r#"select problem, approved_by, planner_version, case when $2 then plan end as "plan: Json<PlanNotes>",
+               coalesce(inputs->'given', '{}') as "inputs!: Json<BTreeMap<String, String>>"
            from runs where id = $1"#,
         id.0,
         only.is_none()
@@ -292,6 +296,7 @@ async fn read(platform: &Platform, id: RunId, only: Option<&[i64]>) -> Result<(R
         superseded: record.head.superseded,
         approved_by: row.approved_by,
         planner_version: row.planner_version,
+inputs: row.inputs.0,
         notes: row.plan.map(|plan| plan.0).unwrap_or_default(),
     };
     Ok((run, rows))
@@ -308,11 +313,12 @@ async fn cells(
                c.finding as "finding: Finding", c.attempt_id, c.reused_from,
                c.gpus > 0 and result.declared as declared_gpu,
                (select not_reused from cell_inputs where cell_id = c.id) as not_reused,
-               result.warnings, result.gpus as "gpus?: Json<Vec<Gpu>>",
+               result.warnings, result.gpus as "gpus?: Json<Vec<Gpu>>", result.outputs as "outputs: Json<Outputs>",
                (select requirement from ready where cell_id = c.id and c.status = 'queued')
                    as "requirement: Json<Requirement>"
            from cells c
-               left join lateral (select declared, warnings, gpus from attempts where id = c.attempt_id limit 1) result on true
+               left join lateral (select declared, warnings, gpus, outputs from attempts where id = c.attempt_id limit 1)
+                   result on true
            where c.run_id = $1 and c.planned and ($2::bigint[] is null or c.id = any($2))
            order by c.position"#,
         run.id.0,
@@ -328,9 +334,9 @@ async fn cells(
     } else {
         None
     };
-    let passed: HashSet<_> = rows
+    let finished: HashSet<_> = rows
         .iter()
-        .filter(|row| row.status == CellStatus::Passed)
+        .filter(|row| row.status.is_finished())
         .map(|row| row.cell.id.clone())
         .collect();
     let mut explained = HashMap::new();
@@ -344,6 +350,9 @@ async fn cells(
                     .or_insert_with(|| capacity.why_queued(&it))
                     .clone(),
             ),
+            (CellStatus::Queued, ..) if cell.spec.deploy => {
+                row.why.or_else(|| Some("waiting for its turn to deploy".to_owned()))
+            }
             (CellStatus::Queued, ..) => {
                 Some("comparing its inputs with those of earlier passes".to_owned())
             }
@@ -354,7 +363,7 @@ async fn cells(
                 let needs = cell
                     .needs
                     .iter()
-                    .filter(|need| !passed.contains(need))
+                    .filter(|need| !finished.contains(need))
                     .map(|need| need.as_str());
                 let needs: Vec<_> = needs.collect();
                 (!needs.is_empty()).then(|| format!("waiting for {}", text::list(&needs, 3)))
@@ -387,6 +396,14 @@ async fn cells(
             };
             cell.why = format!("{said}; {remarks}");
         }
+        let mut warnings = row.warnings.filter(|_| has_result).unwrap_or_default();
+        if run.fork && has_result && !cell.spec.secrets.is_empty() {
+            warnings.push(format!(
+                "a fork's run gets no secrets, so it ran without {}",
+                text::list(&cell.spec.secrets, 3)
+            ));
+        }
+        let outputs = row.outputs.filter(|_| row.status == CellStatus::Passed);
         let is_build = cell.is_gpu_build() || cell.proves_its_archs();
         let cell = RunCell {
             proved: (row.status == CellStatus::Passed && is_build).then(|| cell.proves_its_archs()),
@@ -404,11 +421,8 @@ async fn cells(
             failure_messages: Default::default(),
             tests: None,
             log_end: None,
-            warnings: if has_result {
-                row.warnings.unwrap_or_default()
-            } else {
-                Vec::new()
-            },
+            warnings,
+outputs: outputs.map(|outputs| outputs.0).unwrap_or_default(),
             ran_on,
             diagnosis: None,
             evidence: None,

@@ -1,22 +1,23 @@
-//! Runs of branches: pushes and manual runs.
+//! Runs of pushes to branches.
 
 use std::collections::HashMap;
 
+use weft_git::Repository;
 use weft_model::Cancellation;
-use weft_pipelines::{Pipeline, Selector};
-use weft_protocol::{PullNumber, RepoId, RunEvent, RunId, Sha};
+use weft_pipelines::{Diagnostics, Pipeline};
+use weft_protocol::{PullNumber, RepoId, RunEvent, Sha};
 
-use super::{SyncTask, groups};
+use super::{SyncTask, groups, tags};
 use crate::mirrors::Mirror;
 use crate::planning::{self, DefaultTip};
 use crate::platform::error::Result;
 use crate::platform::tasks::Track;
 use crate::platform::{Platform, Tx};
 use crate::repos::Repo;
-use crate::runs::{self, Command, Inputs, NewRun};
+use crate::runs::{self, Command, NewRun};
 use crate::services::Services;
 
-/// Fetches every branch at once, and has each that moved followed. The first time, it only notes the tips.
+/// Fetches every branch and tag at once, and has each that moved followed. The first time, it only notes the tips.
 pub(super) async fn compare_all(services: &Services, repo: &Repo) -> Result<()> {
     // Read before the fetch, so that a push which is acted on meanwhile is not undone.
     let known = sqlx::query!(
@@ -29,11 +30,14 @@ pub(super) async fn compare_all(services: &Services, repo: &Repo) -> Result<()> 
         .into_iter()
         .map(|row| (row.name, row.commit))
         .collect();
+    let known_tags = tags::known(services, repo.id).await?;
     let read_at = services.clock.now();
     let mirror = services.mirrors.open(repo).await?;
+    mirror.fetch_branches_and_tags().await?;
+    tags::compare(&mirror, known_tags).await?;
     let mut tips = Vec::new();
     let mut queued = HashMap::new();
-    for (name, tip) in mirror.fetch_branches().await? {
+    for (name, tip) in mirror.with(Repository::branches).await? {
         match services.forge.queue_entry(&name) {
             Some(entry) => queued.extend([(tip, entry)]),
             None => tips.push((name, tip)),
@@ -146,7 +150,17 @@ pub(super) async fn follow(
     if from.as_ref() == Some(&tip) || !mirror.obtain(&tip).await? {
         return Ok(());
     }
-    let is_tested = is_tested(&mirror, branch, &tip).await?;
+    let pipeline = pipeline_at(&mirror, branch, &tip).await?;
+    let is_tested = match &pipeline {
+        Some(Ok(pipeline)) => pipeline.runs_on_push(branch, &repo.default_branch),
+        // A broken pipeline cannot say, so its failure shows where people are used to seeing runs.
+        Some(Err(_)) => branch == repo.default_branch || has_had_push_run(&mirror, branch).await?,
+        None => false,
+    };
+    let spared = match pipeline {
+        Some(Ok(pipeline)) if !pipeline.has_deploy_jobs() => Spared::Deploying,
+        _ => Spared::DeployingOrUnplanned,
+    };
 
     let mut tx = services.begin().await?;
     let moved = sqlx::query!(
@@ -163,7 +177,7 @@ pub(super) async fn follow(
     groups::note_tip(&mut tx, repo.id, branch, &tip).await?;
     if is_tested {
         let why = Cancellation::PushedBeforeStart(tip.clone());
-        let base = supersede_unstarted(&mut tx, repo.id, branch, why)
+        let base = supersede_unstarted(&mut tx, repo.id, branch, why, spared)
             .await?
             .unwrap_or(from);
         runs::create(
@@ -195,7 +209,7 @@ async fn follow_deletion(
         from.map(Sha::as_str)
     );
     if deleted.execute(&mut *tx).await?.rows_affected() == 1 {
-        supersede_unstarted(&mut tx, repo, branch, Cancellation::BranchDeleted).await?;
+        supersede_unstarted(&mut tx, repo, branch, Cancellation::BranchDeleted, Spared::None).await?;
     }
     // The forge moves its pull requests to another base, and may send no event for that.
     let based_on_it = sqlx::query_scalar!(
@@ -213,28 +227,44 @@ async fn follow_deletion(
     tx.commit().await
 }
 
-/// Whether a push to the branch starts a run.
-async fn is_tested(mirror: &Mirror<'_>, branch: &str, tip: &Sha) -> Result<bool> {
+/// The pipeline that a run of `commit` on `branch` would follow, if there is one.
+pub(super) async fn pipeline_at(
+    mirror: &Mirror<'_>,
+    branch: &str,
+    commit: &Sha,
+) -> Result<Option<Result<Pipeline, Diagnostics>>> {
     let repo = mirror.repo;
     let default_tip = known_tip(mirror.platform(), repo.id, &repo.default_branch).await?;
     let default_tip = default_tip.map_or(DefaultTip::Fetched, DefaultTip::Known);
-    let Some(file) = planning::pipeline_for(mirror, branch, tip, default_tip).await? else {
-        return Ok(false);
+    let file = planning::pipeline_for(mirror, branch, commit, default_tip).await?;
+    Ok(file.map(|file| Pipeline::parse(&file.name, &file.bytes)))
+}
+
+/// The pipeline at the default branch's known tip, if it has a valid one.
+pub(super) async fn default_pipeline(mirror: &Mirror<'_>) -> Result<Option<Pipeline>> {
+    let repo = mirror.repo;
+    let Some(tip) = known_tip(mirror.platform(), repo.id, &repo.default_branch).await? else {
+        return Ok(None);
     };
-    if let Ok(pipeline) = Pipeline::parse(&file.name, &file.bytes) {
-        return Ok(pipeline.runs_on_push(branch, &repo.default_branch));
-    }
-    // A broken pipeline cannot say, so its failure shows where people are used to seeing runs.
-    let before = sqlx::query_scalar!(
+    mirror.ensure(&tip).await?;
+    Ok(pipeline_at(mirror, &repo.default_branch, &tip).await?.and_then(Result::ok))
+}
+
+async fn has_had_push_run(mirror: &Mirror<'_>, branch: &str) -> Result<bool> {
+    let run = sqlx::query_scalar!(
         "select id from runs where repo_id = $1 and branch = $2 and event = 'push' limit 1",
-        repo.id.0,
+        mirror.repo.id.0,
         branch
     );
-    Ok(branch == repo.default_branch
-        || before
-            .fetch_optional(&mirror.platform().db)
-            .await?
-            .is_some())
+    Ok(run.fetch_optional(&mirror.platform().db).await?.is_some())
+}
+
+/// The runs that go on although a newer push has come before they began. Each push that deploys gets its turn.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Spared {
+    None,
+    Deploying,
+    DeployingOrUnplanned,
 }
 
 /// Supersedes the runs of pushes to a branch that have not begun. One that has is left to finish, or a busy branch
@@ -244,51 +274,27 @@ async fn supersede_unstarted(
     repo: RepoId,
     branch: &str,
     why: Cancellation,
+    spared: Spared,
 ) -> Result<Option<Option<Sha>>> {
     let unstarted = sqlx::query!(
-        r#"select id, base as "base: Sha" from runs r
+        r#"select id, base as "base: Sha", plan is null as "is_unplanned!",
+               exists (select from cells where run_id = r.id and planned and deploy) as "deploys!"
+           from runs r
            where repo_id = $1 and (finished_at is null or unreachable) and branch = $2 and event = 'push'
                and not exists (select from attempts where run_id = r.id)
            order by id"#,
         repo.0,
         branch
     );
-    let unstarted = unstarted.fetch_all(&mut **tx).await?;
+    let mut unstarted = unstarted.fetch_all(&mut **tx).await?;
+    unstarted.retain(|run| match spared {
+        Spared::None => true,
+        Spared::Deploying => !run.deploys,
+        Spared::DeployingOrUnplanned => !run.deploys && !run.is_unplanned,
+    });
     for run in &unstarted {
         runs::apply(tx, run.id.into(), Command::Supersede(why.clone())).await?;
     }
     Ok(unstarted.into_iter().next().map(|run| run.base))
 }
 
-/// Fetches a branch, and starts a run of its tip.
-pub(crate) async fn start_manual_run(
-    services: &Services,
-    actor: &str,
-    repo: &Repo,
-    branch: &str,
-    cells: Option<Selector>,
-) -> Result<RunId> {
-    let branch = branch.trim();
-    let branch = branch.strip_prefix("refs/heads/").unwrap_or(branch);
-    let tip = services
-        .mirrors
-        .open(repo)
-        .await?
-        .fetch_named_branch(branch)
-        .await?;
-    let inputs = Inputs {
-        cells,
-        ..Inputs::default()
-    };
-    let mut tx = services.begin().await?;
-    let run = runs::create(
-        &mut tx,
-        NewRun {
-            inputs,
-            ..NewRun::new(repo.id, RunEvent::Manual, branch, tip, actor)
-        },
-    )
-    .await?;
-    tx.commit().await?;
-    Ok(run)
-}

@@ -1,21 +1,23 @@
-//! Brings runs into line with the repositories: their pull requests, merge groups, branches and schedules.
+//! Brings runs into line with the repositories: their pull requests, merge groups, branches, tags and schedules.
 
 mod branch;
 mod freshness;
 pub(crate) mod gate;
 mod groups;
+mod manual;
 mod pull;
 mod repositories;
 mod schedules;
 mod sightings;
+mod tags;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use weft_protocol::{PullNumber, RepoId, Sha};
 
-pub(crate) use branch::start_manual_run;
 pub(crate) use groups::{GroupNews, hear_of_group};
+pub(crate) use manual::{inputs_of, start_manual_run};
 pub(crate) use pull::{current_run, hear_of_pull};
 pub(crate) use repositories::{add_repo, register_repo, remove_repo, resume_upkeep};
 
@@ -54,6 +56,13 @@ pub(crate) enum SyncTask {
         from: Option<Sha>,
         to: Option<Sha>,
     },
+    /// Somebody has pushed a tag, or deleted it.
+    #[serde(rename = "sync_tag")]
+    Tag {
+        repo: RepoId,
+        tag: String,
+        actor: String,
+    },
     /// News of a merge group, as an earlier release stored it.
     MergeGroup {
         repo: RepoId,
@@ -83,6 +92,7 @@ impl SyncTask {
         let (Self::Pull { repo, .. }
         | Self::Branch { repo, .. }
         | Self::BranchMoved { repo, .. }
+        | Self::Tag { repo, .. }
         | Self::MergeGroup { repo, .. }
         | Self::Reconcile { repo }
         | Self::FireSchedules { repo }) = self;
@@ -99,6 +109,7 @@ impl SyncTask {
             Self::BranchMoved {
                 branch, from, to, ..
             } => branch::follow(services, &repo, &branch, from, to, ACTOR).await?,
+            Self::Tag { tag, actor, .. } => tags::sync(services, &repo, &tag, &actor).await?,
             Self::MergeGroup {
                 head,
                 branch,
@@ -139,6 +150,9 @@ impl Task for SyncTask {
             }
             Self::BranchMoved { repo, branch, .. } => {
                 Place::new(Lane::Inbox, *repo, format!("moved {repo} {branch}")).on(Track::Slow)
+            }
+            Self::Tag { repo, tag, .. } => {
+                Place::new(Lane::Inbox, *repo, format!("tag {repo} {tag}")).on(Track::Slow)
             }
             Self::MergeGroup { repo, head, .. } => {
                 Place::new(Lane::Inbox, *repo, format!("group {repo} {head}"))

@@ -1,10 +1,9 @@
 //! Starts the scheduled runs that the default branch's pipeline asks for.
 
-use weft_pipelines::{Pipeline, Schedule};
-use weft_protocol::{RunEvent, Timestamp};
+use weft_pipelines::Schedule;
+use weft_protocol::{RepoId, RunEvent, Sha, Timestamp};
 
 use super::{ACTOR, branch};
-use crate::planning::{self, DefaultTip};
 use crate::platform::error::Result;
 use crate::services::Services;
 
@@ -14,7 +13,7 @@ use crate::runs::{self, Inputs, NewRun};
 
 /// Starts the runs that are due. Each due time fires once, and those that passed while no server ran fire as one.
 pub(super) async fn fire_due(services: &Services, repo: &Repo) -> Result<Next> {
-    let Some(pipeline) = default_pipeline(services, repo).await? else {
+    let Some(pipeline) = branch::default_pipeline(&services.mirrors.open(repo).await?).await? else {
         return Ok(Next::Done);
     };
     let names: Vec<_> = pipeline
@@ -59,17 +58,6 @@ pub(super) async fn fire_due(services: &Services, repo: &Repo) -> Result<Next> {
     Ok(soonest.map_or(Next::Done, Next::At))
 }
 
-async fn default_pipeline(services: &Services, repo: &Repo) -> Result<Option<Pipeline>> {
-    let mirror = services.mirrors.open(repo).await?;
-    let Some(tip) = branch::known_tip(services, repo.id, &repo.default_branch).await? else {
-        return Ok(None);
-    };
-    mirror.ensure(&tip).await?;
-    let file =
-        planning::pipeline_for(&mirror, &repo.default_branch, &tip, DefaultTip::Fetched).await?;
-    Ok(file.and_then(|file| Pipeline::parse(&file.name, &file.bytes).ok()))
-}
-
 async fn fire(
     services: &Services,
     repo: &Repo,
@@ -94,20 +82,18 @@ async fn fire(
             && services.forge.queue_entry(name).is_none()
     };
     for (branch, tip) in tips.into_iter().filter(|(branch, _)| applies(branch)) {
-        let inputs = Inputs {
-            schedule: Some(schedule.name.clone()),
-            ..Inputs::default()
-        };
-        let run = NewRun::new(repo.id, RunEvent::Schedule, branch, tip, ACTOR);
-        runs::create(
-            &mut tx,
-            NewRun {
-                title: schedule.name.clone(),
-                inputs,
-                ..run
-            },
-        )
-        .await?;
+        runs::create(&mut tx, new_run(repo.id, &schedule.name, branch, tip, ACTOR)).await?;
     }
     tx.commit().await
+}
+
+pub(super) fn new_run(repo: RepoId, schedule: &str, branch: String, tip: Sha, actor: &str) -> NewRun {
+    NewRun {
+        title: schedule.to_owned(),
+        inputs: Inputs {
+            schedule: Some(schedule.to_owned()),
+            ..Inputs::default()
+        },
+        ..NewRun::new(repo, RunEvent::Schedule, branch, tip, actor)
+    }
 }

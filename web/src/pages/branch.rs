@@ -56,8 +56,9 @@ fn is_active(commit: &CommitHealth) -> bool {
 }
 
 pub fn index(cx: &Context, repo: &RepoHealth) -> Page {
+    let start = html! { a.button href=(links::start_run(&repo.name, None)) { "Start a run" } };
     let body = html! {
-        (ui::heading("Branches", "The latest commit of each that has a run. Open a branch for its history.", html! {}))
+        (ui::heading("Branches", "The latest commit of each that has a run. Open a branch for its history.", start))
         section.card #branches {
             @if repo.branches.is_empty() { (runs::none_yet(Some(&repo.name), &repo.default_branch)) }
             @else { (list(cx, &repo.name, &repo.branches)) }
@@ -123,6 +124,7 @@ pub fn heat_map(cx: &Context, repo: &RepoName, map: &HeatMap) -> Page {
         ..RunFilter::default()
     };
     let controls = html! {
+        a.button href=(links::start_run(repo, Some(&map.branch))) { "Start a run" }
         a.button href=(links::runs(&filter)) { "Runs" }
         a.button href=(links::with_query(&format!("/repos/{repo}/workarounds"), [("branch", &map.branch)])) { "Workarounds" }
     };

@@ -13,5 +13,6 @@ pub mod release;
 pub mod run;
 pub mod runs;
 pub mod sign_in;
+pub mod start_run;
 pub mod test_history;
 pub mod workarounds;

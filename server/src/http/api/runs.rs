@@ -58,7 +58,7 @@ async fn list_runs(
     ))
 }
 
-/// Fetch a branch and run its tip. Role: maintainer.
+/// Fetch a branch, a tag or a commit, and run it. Role: maintainer.
 #[utoipa::path(post, path = "/runs", tag = "runs", responses((status = OK, body = RunSummary)))]
 async fn start_run(
     State(app): State<App>,
@@ -68,7 +68,7 @@ async fn start_run(
     let repo = repos::by_name(&app, request.repo.as_str()).await?;
     actor.require(Role::Maintainer, Some(repo.id))?;
     let cells = request.cells.as_deref().map(selector).transpose()?;
-    let run = sync::start_manual_run(&app, &actor.name, &repo, &request.branch, cells).await?;
+    let run = sync::start_manual_run(&app, &actor.name, &repo, &request, cells).await?;
     Ok(Json(runs::summary(&app, run).await?))
 }
 

@@ -12,6 +12,7 @@ mod repo;
 mod runs;
 pub(crate) mod session;
 mod sign_in;
+mod start_run;
 mod visitor;
 
 use axum::extract::Path;
@@ -50,6 +51,7 @@ pub(super) fn routes(app: &App, forge: Router<App>) -> Router<App> {
             "/repos/{owner}/{name}/branches/{*branch}",
             get(repo::heat_map),
         )
+        .route("/repos/{owner}/{name}/run", get(start_run::show).post(start_run::start))
         .route("/repos/{owner}/{name}/tests", get(repo::find_tests))
         .route(
             "/repos/{owner}/{name}/tests/history",

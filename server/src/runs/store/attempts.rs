@@ -52,7 +52,8 @@ impl Locked<'_> {
             r#"with a as (
                    update attempts set status = $2, why = $3, exit_code = $4, gpus = coalesce($5, gpus),
                        toolkit = coalesce($6, toolkit), sickened = $7, finished_at = $8, diagnosis = $10,
-                       declared = coalesce($11, declared), log_end = $12, warnings = nullif($13::text[], '{}')
+                       declared = coalesce($11, declared), log_end = $12, warnings = nullif($13::text[], '{}'),
+                       outputs = nullif($14::jsonb, '{}')
                    where id = $1 and finished_at is null and ($9::timestamptz is null or lease_until < $9)
                    returning cell_id, runner_id, log_bytes, declared)
                select a.cell_id, a.runner_id, a.log_bytes, c.key, a.declared and c.gpus > 0 as "declared_gpu!",
@@ -70,7 +71,8 @@ impl Locked<'_> {
             outcome.diagnosis.as_ref().map(Json) as _,
             outcome.declared,
             outcome.log_end,
-            &outcome.warnings
+            &outcome.warnings,
+            Json(&outcome.outputs) as _
         );
         let Some(ended) = ended.fetch_optional(&mut **self.tx).await? else {
             return Ok(None);
@@ -93,7 +95,8 @@ impl Locked<'_> {
                 self.sick_gpus(row).await?
             },
         };
-        let loaded = if end.sick_gpus.stop_the_run() {
+        let may_fail_fast = self.record.head.fails_fast() && outcome.verdict != Verdict::Passed;
+        let loaded = if may_fail_fast || end.sick_gpus.stop_the_run() {
             load::whole(self.tx, &self.record).await?
         } else {
             load::around(

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use weft_model::CellRow;
-use weft_model::run::{CellState, NeedGroup, Needs, Run};
+use weft_model::run::{CellRules, CellState, NeedGroup, Needs, Run};
 use weft_protocol::CellStatus;
 
 use super::RunRecord;
@@ -99,23 +99,22 @@ pub(super) async fn part(db: &mut Connection, record: &RunRecord, rows: &[i64]) 
         match places.get(&CellRow(need.id)) {
             Some(place) => group.members.push(*place),
             None => {
-                group.elsewhere =
-                    Needs::of(&need.key.into(), need.status).min(group.elsewhere.clone())
+                group.elsewhere = Needs::of(&need.key.into(), need.status).and(group.elsewhere.clone())
             }
         }
     }
     Ok(loaded)
 }
 
-/// The waiting cells with a group of needs that these passes complete.
+/// The waiting cells with a group of needs of which these passes leave none unfinished.
 pub(super) async fn released_by(db: &mut Connection, passed: &[i64]) -> Result<Vec<i64>> {
-    // Members mostly pass in order, so a look from the end of a group finds an unpassed one at once.
+    // Members mostly pass in order, so a look from the end of a group finds an unfinished one at once.
     let released = sqlx::query_scalar!(
         r#"with complete as materialized (
                select group_id from (select distinct group_id from need_groups where need_id = any($1) offset 0) touched
                where (select need_id from need_groups
                       where group_id = touched.group_id and need_id <> all($1)
-                          and (select status from cells where id = need_id) <> 'passed'
+                          and (select finished_at from cells where id = need_id) is null
                       order by need_id desc limit 1) is null)
            select distinct cell_id as "cell!" from cell_need_groups
            where group_id = any(array(select group_id from complete))
@@ -146,6 +145,7 @@ async fn waiting_behind(db: &mut Connection, cell: CellRow) -> Result<HashSet<i6
 async fn cells(db: &mut Connection, record: &RunRecord, only: Option<&[i64]>) -> Result<Loaded> {
     let rows = sqlx::query!(
         r#"select c.id, c.key, c.status as "status: CellStatus", c.required, c.gpus, c.failures, c.errors,
+               c.deploy, c.runs_always, c.guarded, c.attempt_id,
                array(select group_id from cell_need_groups where cell_id = c.id) as "groups!",
                result.declared as "declared?", result.artifacts_lost
            from cells c left join lateral (
@@ -170,6 +170,8 @@ async fn cells(db: &mut Connection, record: &RunRecord, only: Option<&[i64]>) ->
         status: row.status,
         required: row.required,
         uses_gpus: row.gpus > 0,
+        rules: CellRules { is_deploy: row.deploy, runs_always: row.runs_always, is_guarded: row.guarded },
+        has_deployed: row.deploy && row.attempt_id.is_some(),
         need_groups: row
             .groups
             .iter()

@@ -3,6 +3,7 @@
 mod attempts;
 mod columns;
 mod create;
+mod deploys;
 mod held;
 mod load;
 mod passes;
@@ -26,6 +27,7 @@ pub(super) use columns::{
     set_artifacts, shorten_leases,
 };
 pub(crate) use create::{create, resume_planning};
+pub(crate) use deploys::start_deploys_in_turn;
 pub(crate) use held::{Comparison, HeldCell, held_cells};
 pub(crate) use passes::{Pass, record_passes};
 pub(crate) use plan::Prepared;

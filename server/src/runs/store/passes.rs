@@ -15,7 +15,7 @@ use super::{Locked, load, record};
 use crate::auth::AttemptToken;
 use crate::platform::error::Result;
 use crate::platform::{Platform, Tx};
-use crate::runs::{attempts, logs};
+use crate::runs::{Event, attempts, logs};
 
 /// An attempt that passed, and has nothing else to report.
 #[derive(Clone, Serialize)]
@@ -43,12 +43,13 @@ impl Pass {
             diagnosis,
             log_end: _,
             warnings,
-            outputs: _,
+            outputs,
         } = attempts::fit_to_store(outcome);
         let is_plain_pass = verdict == Verdict::Passed
             && sickened.is_empty()
             && diagnosis.is_none()
-            && warnings.is_empty();
+            && warnings.is_empty()
+&& outputs.is_empty();
         is_plain_pass.then_some(Self {
             attempt: token.attempt,
             nonce: token.nonce,
@@ -86,7 +87,7 @@ pub(crate) async fn record_passes(platform: &Platform, passes: &[Pass]) -> Resul
                returning a.id, a.nonce, a.cell_id, a.why, a.log_bytes)
            update cells c set status = 'passed', why = ended.why, finished_at = $4 from ended
            where c.id = any(array(select cell_id from ended)) and c.id = ended.cell_id
-           returning ended.id, ended.nonce, ended.log_bytes, ended.cell_id, c.run_id, c.key,
+           returning ended.id, ended.nonce, ended.log_bytes, ended.cell_id, c.run_id, c.key, c.deploy,
                (select group_id from need_groups where need_id = c.id limit 1) is not null as "is_needed!""#,
         Json(passes) as _,
         &runs.iter().map(|run| run.id.0).collect_vec(),
@@ -101,6 +102,9 @@ pub(crate) async fn record_passes(platform: &Platform, passes: &[Pass]) -> Resul
     let by_run = ended.iter().into_group_map_by(|attempt| attempt.run_id);
     for record in runs {
         if let Some(passed) = by_run.get(&record.id.0) {
+            if passed.iter().any(|row| row.deploy) {
+                tx.enqueue(Event::DeploysChanged { repo: record.repo });
+            }
             let needed: Vec<i64> = passed
                 .iter()
                 .filter(|row| row.is_needed)

@@ -9,7 +9,7 @@ use weft_git::PipelineFile;
 use weft_model::equivalence::{NotReused, OwnInputs};
 use weft_model::reuse::{Fingerprint, Surroundings, is_same_work};
 use weft_model::run::{
-    Changes, Command, EarlierPass, InputsVersion, NewPlan, PlanState, PlannedCell, Run, group_needs,
+    CellRules, Changes, Command, EarlierPass, InputsVersion, NewPlan, PlanState, PlannedCell, Run, group_needs,
 };
 use weft_model::{CellRow, Reason};
 use weft_pipelines::{Cell, CellId, Description, PLANNER_VERSION, Plan, Reads};
@@ -89,6 +89,7 @@ impl Locked<'_> {
         };
         let queued_pull = self.inputs().await?.queued_pull;
         let mut waivers = waivers::of_run(self.tx, &self.record, queued_pull.as_ref()).await?;
+        let deployed = self.started_deploys(cells).await?;
         let (groups, groups_of_cells) = group_needs(cells);
         let planned =
             cells
@@ -99,6 +100,8 @@ impl Locked<'_> {
                     id: cell.id.clone(),
                     required: cell.required,
                     uses_gpus: cell.spec.gpus > 0,
+                    rules: CellRules::of(cell),
+                    has_deployed: deployed.contains(&cell.id),
                     need_groups,
                     is_unchanged: unchanged.contains(&cell.id),
                     earlier_pass: *pass,
@@ -108,6 +111,8 @@ impl Locked<'_> {
             state: PlanState {
                 version: prepared.version,
                 cut_for_draft: prepared.plan.facts.cut_for_draft,
+                // A baseline or a bisection wants each cell's own result.
+                fail_fast: prepared.plan.facts.fail_fast && !self.record.event.explains_another(),
             },
             needs_no_approval: prepared.needs_no_approval,
             cells: planned.collect(),
@@ -234,7 +239,8 @@ impl Locked<'_> {
             );
         for kept in Vec::from_iter(kept).chunks(CELLS_AT_ONCE) {
             sqlx::query!(
-                "update cells set position = (kept->1)::int, definition = kept->2, required = (kept->2->'required')::bool
+                "update cells set position = (kept->1)::int, definition = kept->2, required = (kept->2->'required')::bool,
+                     guarded = kept->2->>'guard' is not null
                  from jsonb_array_elements($1) kept
                  where id = (kept->0)::bigint and (position, definition) <> ((kept->1)::int, kept->2)",
                 Json(kept) as _
@@ -255,10 +261,7 @@ impl Locked<'_> {
         passes: &[Option<EarlierPass>],
     ) -> Result<()> {
         let cells = &prepared.plan.cells;
-        let requirements: Vec<_> = cells
-            .iter()
-            .map(|cell| Requirement::of(cell, run.head.fork))
-            .collect();
+let requirements = Requirement::of_plan(cells, run.head.fork);
         let classes: Vec<_> = requirements
             .iter()
             .zip(cells)
@@ -304,14 +307,16 @@ impl Locked<'_> {
         for added in Vec::from_iter(added).chunks(CELLS_AT_ONCE) {
             let rows = sqlx::query!(
                 "insert into cells (run_id, key, position, job, vendor, arch, archs, toolkit, gpus, required, definition,
-                                    requirement, fingerprint, delay_secs, status, why, attempt_id, reused_from, finished_at)
+                                    requirement, fingerprint, delay_secs, status, why, attempt_id, reused_from, finished_at,
+                                    deploy, runs_always, guarded)
                  select $1, c.id, n.position, c.job, c.vendor, c.arch, c.archs, c.toolkit, c.gpus, c.required, n.definition,
                      n.requirement, decode(n.fingerprint, 'hex'), n.delay, n.status, n.why, n.attempt, n.reused_from,
-                     case when n.finished then $3::timestamptz end
+                     case when n.finished then $3::timestamptz end, c.deploy is true, c.always is true, c.guard is not null
                  from jsonb_to_recordset($2) as n (position int, definition jsonb, requirement jsonb, fingerprint text,
                          delay float8, status text, finished bool, why text, attempt bigint, reused_from bigint),
                      jsonb_to_record(n.definition)
-                         as c (id text, job text, vendor text, arch text, archs text[], toolkit text, gpus int, required bool)
+                         as c (id text, job text, vendor text, arch text, archs text[], toolkit text, gpus int, required bool,
+                               deploy bool, always bool, guard text)
                  returning id, position",
                 self.record.id.0,
                 Json(added) as _,

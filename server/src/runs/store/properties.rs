@@ -70,6 +70,7 @@ impl Stored<'_> {
                 .unwrap();
         plan.cells = sketches.iter().map(cell).collect();
         plan.facts.cut_for_draft = offered.state.cut_for_draft;
+plan.facts.fail_fast = offered.state.fail_fast;
         let prepared = Prepared {
             version: offered.state.version,
             title: String::new(),
@@ -243,10 +244,11 @@ fn cell(sketch: &Sketch) -> Cell {
         required,
         uses_gpus,
         retries,
+        rules,
     } = sketch;
     let cell = json!({
         "id": id, "job": job, "needs": needs, "required": required, "gpus": u32::from(*uses_gpus), "retries": retries,
-        "why": "",
+        "why": "", "deploy": rules.is_deploy, "always": rules.runs_always, "guard": rules.is_guarded.then_some("amd"),
     });
     serde_json::from_value(cell).unwrap()
 }
@@ -297,10 +299,7 @@ async fn play(platform: &Platform, number: usize, happenings: &[Happening]) -> u
         false,
         platform.clock.now(),
     ));
-    let mut scene = Scene {
-        run,
-        sketches: Vec::new(),
-    };
+    let mut scene = Scene::new(run);
     let mut stored = Stored {
         platform,
         id,
@@ -314,12 +313,19 @@ async fn play(platform: &Platform, number: usize, happenings: &[Happening]) -> u
             .advance(std::time::Duration::from_secs(4 * 60));
         let command = scene.command(happening);
         let changes = scene.run.apply(command.clone(), platform.clock.now());
-        if changes.as_ref().is_ok_and(|changes| changes.took_plan) {
-            scene.adopt(happening);
+        if let Ok(changes) = &changes {
+            scene.note(happening, changes);
         }
         assert_eq!(stored.carry_out(happening, command).await, changes.is_ok());
+        if scene.run.cells.iter().any(|cell| cell.rules.is_deploy) {
+            // A cancelled deploy keeps its turn for as long as its lease lasts.
+            platform.clock.advance(platform.settings.lease);
+            start_deploys_in_turn(platform, REPO).await.unwrap();
+        }
         stored.assert_is(&scene.run).await;
     }
+    // The deploys of later histories would wait for this one.
+    stored.carry_out(&Happening::Supersede, scene.command(&Happening::Supersede)).await;
     stored.batched
 }
 

@@ -1,4 +1,5 @@
-//! The table `ready`, which has a row for each queued cell, unless that is held back for a comparison of its inputs.
+//! The table `ready`, which has a row for each queued cell, unless that is held back for a comparison of its inputs, or
+//! is a deploy that waits its turn.
 
 use std::collections::{BTreeSet, HashMap};
 

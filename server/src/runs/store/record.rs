@@ -44,6 +44,8 @@ struct Row {
     inputs_version: i64,
     planned_version: i64,
     cut_for_draft: bool,
+    fail_fast: bool,
+    failed_fast: bool,
     outage: Option<Json<Outage>>,
     explaining: bool,
     queued_at: Timestamp,
@@ -54,6 +56,7 @@ impl From<Row> for RunRecord {
         let plan = PlanState {
             version: InputsVersion(row.planned_version),
             cut_for_draft: row.cut_for_draft,
+fail_fast: row.fail_fast,
         };
         Self {
             id: row.id,
@@ -75,6 +78,7 @@ impl From<Row> for RunRecord {
                 superseded: row.superseded,
                 inputs_version: InputsVersion(row.inputs_version),
                 plan: row.has_plan.then_some(plan),
+failed_fast: row.failed_fast,
                 outage: row.outage.map(|outage| outage.0),
                 queued_at: row.queued_at,
             },
@@ -91,7 +95,8 @@ macro_rules! select_rows {
                    (select event from runs parent where id = runs.parent_id) as "parent_event: RunEvent", branch,
                    commit as "commit: Sha", fork, approved_by is not null as "approved!", status as "status: RunStatus",
                    cause as "cause: EndCause", superseded, plan is not null as "has_plan!", inputs_version,
-                   planned_version, cut_for_draft, outage as "outage: Json<Outage>", explaining, queued_at
+                   planned_version, cut_for_draft, fail_fast, failed_fast, outage as "outage: Json<Outage>", explaining,
+                   queued_at
                from runs "# + $rest,
             $argument
         )

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde::Serialize;
 use sqlx::types::Json;
-use weft_model::run::{Changes, Ending, Head, Run};
+use weft_model::run::{Changes, Ending, GUARD_GRACE, Head, Run};
 use weft_model::summary::{self, Unpassed};
 use weft_model::{CellRow, Reason};
 use weft_protocol::{CellStatus, RunStatus};
@@ -48,7 +48,8 @@ impl Locked<'_> {
             .moved
             .keys()
             .map(|place| &run.cells[*place])
-            .filter(|cell| cell.status == CellStatus::Queued);
+            // A deploy gets its place in the queue once it is its turn.
+.filter(|cell| cell.status == CellStatus::Queued && !cell.rules.is_deploy);
         let free = self.hold_for_comparison(queued.collect()).await?;
         queue::add(self.tx, &run.head, &free, group_ids).await?;
 
@@ -58,6 +59,11 @@ impl Locked<'_> {
         }
         if let Some(ending) = &changes.ending {
             self.write_ending(run, ending).await?;
+        }
+        let moved = changes.moved.keys().map(|place| &run.cells[*place]);
+        let dropped = changes.dropped.iter().map(|dropped| &dropped.cell);
+        if moved.chain(dropped).any(|cell| cell.rules.is_deploy) {
+            self.tx.enqueue(Event::DeploysChanged { repo: self.record.repo });
         }
         self.emit(&before, changes);
         Ok(())
@@ -109,7 +115,7 @@ impl Locked<'_> {
                  finished_at = case when not $11 then coalesce(finished_at, $12) end,
                  summary = case when not $11 then summary end, problem = case when not $11 then problem end,
                  explanation = case when not $11 then explanation end, explaining = explaining and not $11,
-                 swept = case when $13 then 0 else swept end
+                 swept = case when $13 then 0 else swept end, fail_fast = $14, failed_fast = $15
              where id = $1",
             head.id.0,
             head.status.as_str(),
@@ -123,7 +129,9 @@ impl Locked<'_> {
             head.queued_at,
             is_open,
             self.tx.now,
-            reopened
+            reopened,
+            head.fails_fast(),
+            head.failed_fast
         )
         .execute(&mut **self.tx)
         .await?;
@@ -201,6 +209,10 @@ impl Locked<'_> {
                 is_counted: true,
                 track,
             });
+        }
+        if changes.began_grace {
+            let due = self.tx.now + GUARD_GRACE;
+            self.tx.enqueue_at(Event::GraceOver { repo, run: head.id }, due);
         }
         if changes.ending.is_some() {
             tracing::info!(

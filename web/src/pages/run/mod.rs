@@ -159,6 +159,7 @@ fn details(run: &Run) -> Markup {
             @if let Some(tested) = head.tested.as_ref().filter(|tested| **tested != head.commit) {
                 dt { "Tested as" } dd { code { (tested) } span.muted { ", merged into the base" } }
             }
+            @for (name, value) in &run.inputs { dt { "Input " (name) } dd { code { (value) } } }
             @if let Some(approver) = &run.approved_by { dt { "Approved by" } dd { (approver) } }
             @for kind in CodeKind::ALL {
                 @let files = run.notes.code.of(kind);

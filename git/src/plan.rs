@@ -64,7 +64,7 @@ pub fn plan(repository: &Repository, request: &PlanRequest) -> Result<Planned, P
 
     let change = match (&request.base, &request.context.event) {
         (Some(base), _) => repository.change(&mut objects, base, &request.head, &request.tested),
-        (None, Event::Manual | Event::Schedule(_)) => Change::default(),
+        (None, Event::Manual | Event::Tag | Event::Schedule(_)) => Change::default(),
         (None, _) => Change::unreadable("there is no earlier commit to compare with"),
     };
     let mut plan = weft_pipelines::plan(&pipeline, base, &change, &request.context);

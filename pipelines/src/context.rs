@@ -1,5 +1,6 @@
 //! What a plan depends on besides the pipeline and the change.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use chrono::NaiveDate;
@@ -14,6 +15,7 @@ pub enum Event {
     PullRequest,
     MergeGroup,
     Push,
+    Tag,
     Pick,
     Manual,
     /// The schedule of that name, or the first.
@@ -21,10 +23,11 @@ pub enum Event {
 }
 
 impl Event {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::PullRequest,
         Self::MergeGroup,
         Self::Push,
+        Self::Tag,
         Self::Pick,
         Self::Manual,
         Self::Schedule(None),
@@ -42,6 +45,7 @@ impl Event {
             Self::PullRequest => "pull_request",
             Self::MergeGroup => "merge_group",
             Self::Push => "push",
+            Self::Tag => "tag",
             Self::Pick => "pick",
             Self::Manual => "manual",
             Self::Schedule(_) => "schedule",
@@ -58,7 +62,7 @@ impl fmt::Display for Event {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Context {
     pub event: Event,
-    /// The branch merged into, or pushed to.
+    /// The branch merged into, or pushed to. It is empty for a tag.
     pub branch: String,
     pub default_branch: String,
     /// What `${{ commit }}` stands for.
@@ -75,7 +79,17 @@ pub struct Context {
     /// Cells asked for with `/weft run`.
     #[serde(default)]
     pub requested: Vec<Selector>,
+    /// The values that a person gave for the pipeline's manual inputs.
+    #[serde(default)]
+    pub inputs: BTreeMap<String, String>,
+    /// False for a run that must not act on the world, such as a baseline, a bisection or a fork's.
+    #[serde(default = "may_deploy_by_default")]
+    pub may_deploy: bool,
     pub today: NaiveDate,
+}
+
+fn may_deploy_by_default() -> bool {
+    true
 }
 
 impl Context {
@@ -91,7 +105,14 @@ impl Context {
             labels: Vec::new(),
             draft: false,
             requested: Vec::new(),
+            inputs: BTreeMap::new(),
+            may_deploy: true,
             today,
         }
+    }
+
+    /// The branch, unless the run is on none.
+    pub(crate) fn on_branch(&self) -> Option<&str> {
+        (self.event != Event::Tag && !self.branch.is_empty()).then_some(&self.branch)
     }
 }

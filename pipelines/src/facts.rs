@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::change::architectures_in;
-use crate::pipeline::Definition;
+use crate::pipeline::{Definition, When};
 use crate::planner::selector_in_label;
 
 /// How a plan came about.
@@ -17,6 +17,9 @@ pub struct PlanFacts {
     pub cut_for_draft: bool,
     /// One of the plan's warnings is about the guards, so reviewers should see it even if the run passes.
     pub guard_warning: bool,
+    /// The first required cell that fails ends the run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fail_fast: bool,
     pub reads: Reads,
 }
 
@@ -47,7 +50,7 @@ impl Reads {
         let definitions = || std::iter::once(head).chain(base);
         let clauses = definitions()
             .flat_map(|definition| &definition.whens)
-            .flat_map(|when| &when.0);
+            .flat_map(When::clauses_at_any_depth);
         let labels = clauses.flat_map(|clause| clause.labels.iter().flatten());
         Self {
             recorded: true,

@@ -35,7 +35,7 @@ pub use context::{Context, Event};
 pub use diagnostic::{Diagnostic, Diagnostics};
 pub use facts::{Description, PlanFacts, Reads};
 pub use outcome::{Plan, SkipKind, Skipped};
-pub use pipeline::{BranchTarget, Expired, Pipeline, Schedule};
+pub use pipeline::{BranchTarget, Expired, ManualInput, Pipeline, Schedule};
 pub use planner::plan;
 pub use selector::{InvalidSelector, Selector};
 pub use vendor::{Cpu, Vendor};

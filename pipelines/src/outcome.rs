@@ -71,14 +71,19 @@ impl SkipKind {
 }
 
 impl Plan {
-    /// Keeps these cells and their needs; the rest become `not_selected`.
+    /// Keeps these cells and their needs; the rest become `not_selected`. A cell with `always` keeps none of its needs.
     pub fn keep(&mut self, keep: impl Fn(&Cell) -> bool) {
         let mut kept = HashSet::new();
         for cell in self.cells.iter().rev() {
             if keep(cell) || kept.contains(&cell.id) {
                 kept.insert(cell.id.clone());
-                kept.extend(cell.needs.iter().cloned());
+                if !cell.spec.always {
+                    kept.extend(cell.needs.iter().cloned());
+                }
             }
+        }
+        for cell in self.cells.iter_mut().filter(|cell| cell.spec.always) {
+            cell.needs.retain(|need| kept.contains(need));
         }
         let dropped = self.cells.extract_if(.., |cell| !kept.contains(&cell.id));
         self.skipped.extend(dropped.map(|cell| Skipped {

@@ -174,7 +174,7 @@ fn plan_everything(args: &Args, repository: &Repository) -> Result<(Sha, String,
     let context = Context {
         default_branch,
         commit: head.to_string(),
-        requested: vec!["all".parse::<Selector>()?],
+        requested: vec!["job=*".parse::<Selector>()?],
         ..Context::new(Event::Manual, &branch, Utc::now().date_naive())
     };
     let pipeline = args

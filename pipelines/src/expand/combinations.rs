@@ -5,7 +5,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::each_or_none;
+use super::{Place, each_or_none};
 use crate::Selector;
 use crate::pipeline::{Definition, Job, Row};
 use crate::selector::{Axes, Axis, Subject};
@@ -30,6 +30,7 @@ pub(crate) enum Stop {
 /// A row with values chosen for its first axes.
 pub(crate) struct Point<'a> {
     row: &'a Row,
+    pub(super) place: &'a Place,
     pub(super) chosen: Vec<(Arc<str>, Arc<str>)>,
     pub(super) id: String,
 }
@@ -68,6 +69,10 @@ impl Point<'_> {
             job: &job.name,
             gpus,
             axes: self,
+            vendor: self
+                .place
+                .vendor
+                .map(|vendor| definition.vendors[vendor].vendor),
             target,
         })
     }
@@ -77,9 +82,8 @@ impl Point<'_> {
         &self,
         definition: &Definition,
         job: &Job,
-        place: &[usize],
     ) -> impl Iterator<Item = Option<usize>> {
-        each_or_none(place).filter(move |target| {
+        each_or_none(&self.place.targets).filter(move |target| {
             let says = |selector: &Option<Selector>| {
                 self.judge(definition, job, *target, selector.as_ref()?)
             };
@@ -91,6 +95,7 @@ impl Point<'_> {
 /// Visits each combination that stays `possible`. Asking that once takes `cost` from the budget.
 pub(crate) fn walk(
     id_stem: String,
+    place: &Place,
     row: &Row,
     budget: &mut Budget,
     cost: usize,
@@ -100,6 +105,7 @@ pub(crate) fn walk(
     descend(
         &mut Point {
             row,
+            place,
             chosen: Vec::new(),
             id: id_stem,
         },

@@ -1,21 +1,22 @@
 //! Step 1 of planning, done once when the file is read: every job becomes its cells.
 
 mod combinations;
+mod consistency;
 mod needs;
 mod ruling;
 mod unit;
 mod weight;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 pub(crate) use combinations::{Budget, Point, Stop, walk};
 pub(crate) use ruling::{RuledOut, Terms};
-pub(crate) use unit::{Target, Unit, each_or_none};
+pub(crate) use unit::{Place, Target, Unit, each_or_none};
 
-use crate::pipeline::{Definition, Per, Placeholder};
+use crate::Diagnostics;
+use crate::pipeline::{Definition, Per};
 use crate::text::quoted;
-use crate::{Cpu, Diagnostics};
 
 const MAX_CELLS: usize = 10_000;
 /// Every selector may be judged on every architecture of every cell.
@@ -36,7 +37,7 @@ pub(crate) fn expand(
         pairs_left,
         budget,
     };
-    let places = [Per::Target, Per::Toolkit, Per::Run].map(|per| definition.places(per));
+    let places = Per::ALL.map(|per| definition.places(per));
     for (index, job) in definition.jobs.iter().enumerate() {
         if let ControlFlow::Break(stop) = expansion.add_job(index, &places[job.per as usize]) {
             let name = quoted(&job.name);
@@ -65,7 +66,7 @@ pub(crate) fn expand(
     }
     definition.units = expansion.units;
     weight::check(definition, report)?;
-    check_rendered(definition, report);
+    consistency::check(definition, report);
     let needs = needs::resolve(definition, report)?;
     definition
         .units
@@ -85,7 +86,7 @@ struct Expansion<'a> {
 }
 
 impl Expansion<'_> {
-    fn add_job(&mut self, index: usize, places: &[Vec<usize>]) -> ControlFlow<Stop> {
+    fn add_job(&mut self, index: usize, places: &[Place]) -> ControlFlow<Stop> {
         let Self {
             definition,
             units,
@@ -103,9 +104,9 @@ impl Expansion<'_> {
         for place in places {
             for row in &job.rows {
                 let cost = (1 + terms + row.cells.as_ref().map_or(0, |cells| cells.term_count()))
-                    * place.len().max(1);
+                    * place.targets.len().max(1);
                 let possible = |point: &Point<'_>| {
-                    let targets = || point.narrow(definition, job, place);
+                    let targets = || point.narrow(definition, job);
                     let in_row = |target| {
                         row.cells.as_ref().is_none_or(|it| {
                             point.judge(definition, job, target, it) != Some(false)
@@ -117,7 +118,7 @@ impl Expansion<'_> {
                     let unit = new_unit(
                         definition,
                         index,
-                        point.narrow(definition, job, place).flatten().collect(),
+                        point.narrow(definition, job).flatten().collect(),
                         point,
                     );
                     let Some(left) = pairs_left.checked_sub(unit.targets.len().max(1)) else {
@@ -136,6 +137,7 @@ impl Expansion<'_> {
                 };
                 walk(
                     definition.id_stem(job, place),
+                    place,
                     row,
                     budget,
                     cost,
@@ -158,6 +160,7 @@ fn new_unit(
     let mut unit = Unit {
         job: job_index,
         id: point.id.clone(),
+        vendor: point.place.vendor,
         targets,
         axes: point.chosen.clone(),
         overrides: Vec::new(),
@@ -185,48 +188,4 @@ fn new_unit(
         }
     }
     unit
-}
-
-/// `run` and `cpu` may come from an axis, so only a cell can tell whether they are valid.
-fn check_rendered(definition: &Definition, report: &mut Diagnostics) {
-    let mut idle = BTreeSet::new();
-    for unit in &definition.units {
-        let value = |placeholder: &Placeholder| match placeholder {
-            Placeholder::Axis(axis) => unit.axis(axis),
-            _ => "?",
-        };
-        let scripts = definition
-            .setting(unit, |it| it.run.as_deref())
-            .unwrap_or_default();
-        let can_run = || {
-            each_or_none(&unit.targets)
-                .any(|it| definition.ruling(unit, it, Terms::ALWAYS).is_none())
-        };
-        if let Some(script) = scripts.iter().find(|script| !script.holes.is_empty())
-            && scripts.iter().all(|script| script.is_blank(value))
-            && can_run()
-            && idle.insert(script.at)
-        {
-            let message = format!(
-                "`run` is empty for {}, so the cell passes having done nothing",
-                unit.id
-            );
-            report.warn(
-                script.at,
-                message,
-                "give that row of `matrix` a value, or the cell a script by `overrides`",
-            );
-        }
-        let Some(template) = definition.setting(unit, |it| it.cpu.as_ref()) else {
-            continue;
-        };
-        let cpu = template.render(value);
-        if !cpu.is_empty() && cpu.parse::<Cpu>().is_err() {
-            report.error(
-                template.at,
-                format!("unknown value {} for `cpu`", quoted(&cpu)),
-                "write `x64` or `arm64`",
-            );
-        }
-    }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::{Unit, each_or_none};
 use crate::Diagnostics;
 use crate::diagnostic::Mark;
-use crate::pipeline::{Definition, Need, Per};
+use crate::pipeline::{Agreement, Definition, Need, Per};
 use crate::text::some_of;
 
 const MAX_LINKS: usize = 1_000_000;
@@ -26,8 +26,7 @@ pub(super) fn resolve(
     let mut resolved = vec![Vec::new(); units.len()];
     let mut links = 0;
     for (index, job) in definition.jobs.iter().enumerate() {
-        let mut indexes: HashMap<usize, Index<'_>> = HashMap::new();
-        let mut selected: HashMap<*const Need, Vec<usize>> = HashMap::new();
+        let mut indexes: HashMap<_, Index<'_>> = HashMap::new();
         let mut unanswered: BTreeMap<Mark, (&Need, Vec<&str>)> = BTreeMap::new();
         for at in definition.units_of(index) {
             let unit = &units[at];
@@ -35,23 +34,12 @@ pub(super) fn resolve(
                 let Some(&needed) = jobs.get(&*need.job) else {
                     continue;
                 };
-                let found = match &need.cells {
-                    Some(cells) => {
-                        let matching = |other: &usize| {
-                            definition.matches(cells, &units[*other], &units[*other].targets)
-                        };
-                        selected
-                            .entry(need)
-                            .or_insert_with(|| {
-                                definition.units_of(needed).filter(matching).collect()
-                            })
-                            .clone()
-                    }
-                    None => indexes
-                        .entry(needed)
-                        .or_insert_with(|| Index::new(definition, needed))
-                        .agreeing(unit),
-                };
+                // Needs without `cells` that ask the same of one job can share an index.
+                let narrowed = need.cells.as_ref().map(std::ptr::from_ref);
+                let found = indexes
+                    .entry((needed, narrowed, &need.agreement))
+                    .or_insert_with(|| Index::new(definition, needed, need))
+                    .agreeing(unit);
                 let can_run = || {
                     each_or_none(&unit.targets)
                         .any(|it| definition.incompatibility(unit, it).is_none())
@@ -96,6 +84,14 @@ pub(super) fn resolve(
 fn report_unanswered(need: &Need, job: &str, cells: &[&str], report: &mut Diagnostics) {
     let needed = &need.job;
     match &need.cells {
+        _ if ![Agreement::FULL, Agreement::NONE].contains(&need.agreement) => report.error(
+            need.at,
+            format!(
+                "`{needed}` has no cell for {}, which needs it",
+                some_of(cells)
+            ),
+            "check the need's `cells` and `match`; `weft plan` lists the cells that there are",
+        ),
         Some(selector) => {
             let message =
                 format!("`{job}` needs `{needed}`, which has no cell that matches `{selector}`");
@@ -121,13 +117,14 @@ fn report_unanswered(need: &Need, job: &str, cells: &[&str], report: &mut Diagno
     }
 }
 
-/// What two cells must have in common, as far as both have it: toolkit, architecture, and the values of axes.
-type Key<'a> = (Option<(usize, Option<usize>)>, Option<usize>, Vec<&'a str>);
+/// What two cells must have in common, as far as both have it: vendor, toolkit, architecture, and the values of axes.
+type Key<'a> = ([Option<usize>; 3], Vec<&'a str>);
 
-/// One job's units, by what another job's may share with them. Rows can differ in their axes.
+/// The units of one job that a need may take, by what another job's may share with them. Rows can differ in their axes.
 struct Index<'a> {
     definition: &'a Definition,
     per: Per,
+    agreement: &'a Agreement,
     groups: Vec<Group<'a>>,
 }
 
@@ -139,13 +136,18 @@ struct Group<'a> {
 }
 
 impl<'a> Index<'a> {
-    fn new(definition: &'a Definition, job: usize) -> Self {
+    fn new(definition: &'a Definition, job: usize, need: &'a Need) -> Self {
         let mut groups: BTreeMap<Vec<&str>, Vec<usize>> = BTreeMap::new();
         for at in definition.units_of(job) {
-            groups
-                .entry(axis_names(&definition.units[at]).collect())
-                .or_default()
-                .push(at);
+            let unit = &definition.units[at];
+            if need
+                .cells
+                .as_ref()
+                .is_none_or(|cells| definition.matches(cells, unit, &unit.targets))
+            {
+                let axes = axis_names(unit).filter(|axis| need.agreement.has_axis(axis));
+                groups.entry(axes.collect()).or_default().push(at);
+            }
         }
         let groups = groups
             .into_iter()
@@ -158,6 +160,7 @@ impl<'a> Index<'a> {
         Self {
             definition,
             per: definition.jobs[job].per,
+            agreement: &need.agreement,
             groups,
         }
     }
@@ -166,20 +169,18 @@ impl<'a> Index<'a> {
     fn agreeing(&mut self, unit: &'a Unit) -> Vec<usize> {
         let definition = self.definition;
         let pers = [self.per, definition.jobs[unit.job].per];
+        let agreement = self.agreement;
+        let on_vendor = agreement.vendor && !pers.contains(&Per::Run);
+        let on_toolkit = agreement.toolkit && on_vendor && !pers.contains(&Per::Vendor);
+        let on_arch = agreement.arch && pers == [Per::Target; 2];
         let key = |unit: &'a Unit, axes: &[&str]| -> Key<'a> {
-            let target = unit
-                .targets
-                .first()
-                .filter(|_| !pers.contains(&Per::Run))
-                .map(|it| &definition.targets[*it]);
-            let arch = target
-                .filter(|_| !pers.contains(&Per::Toolkit))
-                .map(|target| target.arch);
-            (
-                target.map(|it| (it.vendor, it.toolkit)),
-                arch,
-                axes.iter().map(|axis| unit.axis(axis)).collect(),
-            )
+            let target = unit.targets.first().map(|it| &definition.targets[*it]);
+            let place = [
+                unit.vendor.filter(|_| on_vendor),
+                target.and_then(|it| it.toolkit).filter(|_| on_toolkit),
+                target.map(|it| it.arch).filter(|_| on_arch),
+            ];
+            (place, axes.iter().map(|axis| unit.axis(axis)).collect())
         };
         let mut found = Vec::new();
         for Group {
@@ -206,7 +207,8 @@ impl<'a> Index<'a> {
         }
         found.retain(|at| {
             let other = &definition.units[*at];
-            definition.share_an_architecture((unit, &unit.targets), (other, &other.targets))
+            !agreement.arch
+                || definition.share_an_architecture((unit, &unit.targets), (other, &other.targets))
         });
         found.sort_unstable();
         found
@@ -231,7 +233,12 @@ impl Definition {
     ) -> bool {
         match (self.jobs[one.0.job].per, self.jobs[other.0.job].per) {
             (Per::Target, Per::Toolkit) | (Per::Toolkit, Per::Target) => {
-                one.1.iter().any(|it| other.1.contains(it))
+                let arch =
+                    |target: &usize| (self.targets[*target].vendor, self.targets[*target].arch);
+                one.1
+                    .iter()
+                    .map(arch)
+                    .any(|own| other.1.iter().map(arch).any(|it| it == own))
             }
             _ => true,
         }

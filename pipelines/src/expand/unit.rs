@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::pipeline::{Definition, Job, ListedArch, Need, Per, Settings, VendorTargets};
+use crate::pipeline::{
+    Definition, ImageTemplate, Job, ListedArch, Need, Per, Settings, VendorTargets,
+};
 use crate::selector::{self, Subject};
 use crate::{CellId, Selector, Variant, Version};
 
@@ -18,12 +20,20 @@ pub(crate) struct Target {
     pub(crate) oldest: bool,
 }
 
+/// What a job has one cell for, before its matrix.
+pub(crate) struct Place {
+    pub(crate) vendor: Option<usize>,
+    pub(crate) targets: Vec<usize>,
+}
+
 /// All the shards of a cell. Planning treats them as one.
 #[derive(Debug)]
 pub(crate) struct Unit {
     pub(crate) job: usize,
     pub(crate) id: String,
-    /// One, several for `per: toolkit`, or none for `per: run`.
+    /// None for `per: run`.
+    pub(crate) vendor: Option<usize>,
+    /// One, several for `per: toolkit`, or none for `per: vendor` and `per: run`.
     pub(crate) targets: Vec<usize>,
     /// Sorted by name.
     pub(crate) axes: Vec<(Arc<str>, Arc<str>)>,
@@ -104,29 +114,39 @@ pub(super) fn targets(vendors: &[VendorTargets]) -> Vec<Target> {
 }
 
 impl Definition {
-    /// The groups of targets that a job has one cell for, before its matrix.
-    pub(crate) fn places(&self, per: Per) -> Vec<Vec<usize>> {
+    pub(crate) fn places(&self, per: Per) -> Vec<Place> {
         let mut all: Vec<usize> = (0..self.targets.len()).collect();
         let toolkit =
             |target: &usize| (self.targets[*target].vendor, self.targets[*target].toolkit);
+        let of_targets = |targets: &[usize]| Place {
+            vendor: targets.first().map(|it| self.targets[*it].vendor),
+            targets: targets.to_vec(),
+        };
+        let of_vendor = |vendor| Place {
+            vendor,
+            targets: Vec::new(),
+        };
         match per {
-            Per::Run => vec![Vec::new()],
-            Per::Target => all.into_iter().map(|target| vec![target]).collect(),
+            Per::Run => vec![of_vendor(None)],
+            Per::Vendor => (0..self.vendors.len()).map(Some).map(of_vendor).collect(),
+            Per::Target => all.chunks(1).map(of_targets).collect(),
             Per::Toolkit => {
                 all.sort_by_key(toolkit);
                 all.chunk_by(|a, b| toolkit(a) == toolkit(b))
-                    .map(<[usize]>::to_vec)
+                    .map(of_targets)
                     .collect()
             }
         }
     }
 
     /// A cell's id up to its axes.
-    pub(crate) fn id_stem(&self, job: &Job, place: &[usize]) -> String {
-        let Some(&target) = place.first() else {
+    pub(crate) fn id_stem(&self, job: &Job, place: &Place) -> String {
+        let Some(vendor) = place.vendor.map(|vendor| self.vendors[vendor].vendor) else {
             return job.name.clone();
         };
-        let vendor = self.vendor_of(target).vendor;
+        let Some(&target) = place.targets.first() else {
+            return format!("{}/{vendor}", job.name);
+        };
         let arch = (job.per == Per::Target).then(|| self.arch_of(target).arch.name.as_str());
         match (arch, self.toolkit_of(target)) {
             (Some(arch), Some(toolkit)) => {
@@ -139,6 +159,10 @@ impl Definition {
 
     pub(crate) fn vendor_of(&self, target: usize) -> &VendorTargets {
         &self.vendors[self.targets[target].vendor]
+    }
+
+    pub(crate) fn vendor_of_unit(&self, unit: &Unit) -> Option<&VendorTargets> {
+        unit.vendor.map(|vendor| &self.vendors[vendor])
     }
 
     pub(crate) fn arch_of(&self, target: usize) -> &ListedArch {
@@ -183,6 +207,27 @@ impl Definition {
             .unwrap_or(false)
     }
 
+    pub(crate) fn is_deploy(&self, unit: &Unit) -> bool {
+        self.jobs[unit.job].deploy
+    }
+
+    /// Whether it runs whatever its needs did, and so also without them.
+    pub(crate) fn runs_always(&self, unit: &Unit) -> bool {
+        self.setting(unit, |settings| settings.always)
+            .unwrap_or(false)
+    }
+
+    pub(crate) fn is_on_request(&self, unit: &Unit) -> bool {
+        self.setting(unit, |settings| settings.on_request)
+            .unwrap_or(false)
+    }
+
+    /// The job's image, or else the vendor's.
+    pub(crate) fn image_of(&self, unit: &Unit) -> Option<&ImageTemplate> {
+        self.setting(unit, |settings| settings.image.as_ref())
+            .or_else(|| self.vendor_of_unit(unit)?.image.as_ref())
+    }
+
     pub(crate) fn view(&self, target: usize) -> selector::Target<'_> {
         let (listed, Target { newest, oldest, .. }) = (self.arch_of(target), &self.targets[target]);
         let toolkit = self.toolkit_of(target);
@@ -202,6 +247,7 @@ impl Definition {
             job: &self.jobs[unit.job].name,
             gpus: unit.gpus,
             axes: &unit.axes,
+            vendor: self.vendor_of_unit(unit).map(|listed| listed.vendor),
             target,
         }
     }

@@ -1,9 +1,9 @@
 //! Bounds the size of a plan. Each cell carries its own scripts and variables, so a small file could ask for a vast one.
 
-use crate::Diagnostics;
 use crate::pipeline::{
     Definition, Env, ImageTemplate, Job, Row, Settings, Template, VendorTargets,
 };
+use crate::{Diagnostics, ManualInput};
 
 const MAX_PLAN_BYTES: usize = 128 << 20;
 /// What a string costs besides its text.
@@ -36,7 +36,6 @@ pub(super) fn check(definition: &Definition, report: &mut Diagnostics) -> Option
         let of_checkout = it.checkout.iter().flatten().map(|checkout| &checkout.paths);
         let of_needs = it.needs.iter().flatten().map(|need| &need.artifacts);
         let lists = [
-            &it.run,
             &it.secrets,
             &it.artifacts,
             &it.binaries,
@@ -50,13 +49,22 @@ pub(super) fn check(definition: &Definition, report: &mut Diagnostics) -> Option
             .flatten()
             .flatten();
         let singles = [&it.shell, &it.os, &it.cpu].into_iter().flatten();
-        strings(&mut lists.chain(singles).chain(&it.runs_on)) + env(&it.env) + image(&it.image)
+        let steps = it
+            .run
+            .iter()
+            .flatten()
+            .flat_map(|step| step.name.iter().chain([&step.script]));
+        strings(&mut lists.chain(steps).chain(singles).chain(&it.runs_on))
+            + env(&it.env)
+            + image(&it.image)
     };
     let vendors = definition
         .vendors
         .iter()
         .map(|it| env(&it.env) + image(&it.image) + strings(&mut it.runs_on.iter()));
-    let shared = env(&definition.env) + vendors.max().unwrap_or(0);
+    let inputs = definition.triggers.inputs.iter();
+    let inputs = inputs.map(|input| ENTRY_BYTES + input.name.len() + ManualInput::MAX_VALUE_BYTES);
+    let shared = env(&definition.env) + inputs.sum::<usize>() + vendors.max().unwrap_or(0);
     let features = definition
         .features
         .iter()

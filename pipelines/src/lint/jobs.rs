@@ -135,5 +135,6 @@ fn named_run_variables(job: &Job) -> Vec<&'static str> {
 
 fn texts_of(settings: &Settings) -> impl Iterator<Item = &Template> {
     let values = settings.env.iter().map(|(_, value)| value);
-    settings.run.iter().flatten().chain(values)
+    let scripts = settings.run.iter().flatten().map(|step| &step.script);
+    scripts.chain(values)
 }

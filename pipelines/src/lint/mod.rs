@@ -1,13 +1,17 @@
 //! Warnings: what is valid, but cannot be what its author meant.
 
 mod jobs;
+mod settings;
 
 use std::ops::ControlFlow;
 
 use chrono::NaiveDate;
 
 pub(crate) use self::jobs::{guard_on_gpus, lenient_shells, reuse_by_inputs, unproved_guards};
-use crate::expand::{Budget, Point, Stop, Unit, each_or_none, walk};
+pub(crate) use self::settings::{
+    systems_without_workers, undeclared_deploys, unexpanded_variables,
+};
+use crate::expand::{Budget, Place, Point, Stop, Unit, each_or_none, walk};
 use crate::glob::Globs;
 use crate::pipeline::{Definition, Job, ListedArch, Per, VendorTargets, WhenId};
 use crate::read::{Scope, WrittenSelector};
@@ -65,9 +69,10 @@ fn toolkits_of(
     if !outside.is_empty() {
         let title = listed.vendor.toolkit_title();
         let message = format!(
-            "{title} {} does not officially support {} (support: {official})",
+            "{title} {} does not officially support {}: {}",
             some_of(outside),
-            arch.name
+            arch.name,
+            support_in_words(official, title)
         );
         report.warn(
             *at,
@@ -77,12 +82,22 @@ fn toolkits_of(
     }
 }
 
+fn support_in_words(official: &catalog::Official, title: &str) -> String {
+    match (&official.from, &official.after, &official.until) {
+        (_, Some(after), _) => format!("no release up to {title} {after} does"),
+        (Some(from), _, Some(until)) => format!("{title} {from} to {until} do"),
+        (Some(from), _, None) => format!("support starts with {title} {from}"),
+        (None, _, Some(until)) => format!("support ended with {title} {until}"),
+        (None, None, None) => "no release does".to_owned(),
+    }
+}
+
 pub(crate) fn selectors(
     definition: &Definition,
     written: &[WrittenSelector],
     report: &mut Diagnostics,
 ) {
-    let places = [Per::Target, Per::Toolkit, Per::Run].map(|per| definition.places(per));
+    let places = Per::ALL.map(|per| definition.places(per));
     let position = |name: &str| definition.jobs.iter().position(|job| job.name == name);
     let units_of =
         |name: &str| &definition.units[position(name).map_or(0..0, |job| definition.units_of(job))];
@@ -148,19 +163,21 @@ pub(crate) fn selectors(
 fn has_candidate(
     definition: &Definition,
     job: &Job,
-    places: &[Vec<usize>],
+    places: &[Place],
     selector: &Selector,
     budget: &mut Budget,
 ) -> bool {
     places.iter().any(|place| {
         let possible = |point: &Point<'_>| {
-            each_or_none(place).any(|it| point.judge(definition, job, it, selector) != Some(false))
+            each_or_none(&place.targets)
+                .any(|it| point.judge(definition, job, it, selector) != Some(false))
         };
-        let cost = selector.term_count() * place.len().max(1);
+        let cost = selector.term_count() * place.targets.len().max(1);
         let stop = |_: &Point<'_>| ControlFlow::Break(Stop::Enough);
         job.rows.iter().any(|row| {
             walk(
                 definition.id_stem(job, place),
+                place,
                 row,
                 budget,
                 cost,

@@ -13,6 +13,8 @@ pub(crate) struct Job {
     pub(crate) at: Mark,
     pub(crate) source: Node,
     pub(crate) per: Per,
+    /// It acts on the world, and so runs only where its `when` holds.
+    pub(crate) deploy: bool,
     pub(crate) only: Option<Selector>,
     pub(crate) except: Option<Selector>,
     /// A job with no `matrix` has one empty row.
@@ -27,7 +29,13 @@ pub(crate) struct Job {
 pub(crate) enum Per {
     Target,
     Toolkit,
+    Vendor,
     Run,
+}
+
+impl Per {
+    /// In the order of their numbers.
+    pub(crate) const ALL: [Self; 4] = [Self::Target, Self::Toolkit, Self::Vendor, Self::Run];
 }
 
 #[derive(Debug, Default)]
@@ -46,10 +54,15 @@ pub(crate) struct Override {
 /// The keys that an override may change. None means that this layer is silent.
 #[derive(Debug, Default)]
 pub(crate) struct Settings {
-    pub(crate) run: Option<Vec<Template>>,
+    pub(crate) run: Option<Vec<Step>>,
     pub(crate) shell: Option<Template>,
     pub(crate) requires: Option<Selector>,
     pub(crate) gpus: Option<u32>,
+    pub(crate) cpus: Option<u32>,
+    pub(crate) memory_mib: Option<u64>,
+    pub(crate) gpu_memory_mib: Option<u64>,
+    pub(crate) always: Option<bool>,
+    pub(crate) on_request: Option<bool>,
     pub(crate) needs: Option<Vec<Need>>,
     pub(crate) when: Option<WhenId>,
     pub(crate) shards: Option<u32>,
@@ -73,8 +86,16 @@ pub(crate) struct Settings {
     pub(crate) checkout: Option<Option<CheckoutTemplate>>,
 }
 
+#[derive(Debug)]
+pub(crate) struct Step {
+    pub(crate) name: Option<Template>,
+    pub(crate) script: Template,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct CheckoutTemplate {
+    /// Where `history: true` is written.
+    pub(crate) history: Option<Mark>,
     pub(crate) submodules: bool,
     pub(crate) lfs: bool,
     pub(crate) paths: Option<Vec<Template>>,
@@ -84,14 +105,49 @@ pub(crate) struct CheckoutTemplate {
 pub(crate) struct Need {
     pub(crate) at: Mark,
     pub(crate) job: String,
-    /// Replaces the agreement on shared axes.
     pub(crate) cells: Option<Selector>,
+    pub(crate) agreement: Agreement,
+    /// Each cell's artifacts arrive in a folder of their own.
+    pub(crate) apart: bool,
     /// The only ones of that job's artifacts that are wanted.
     pub(crate) artifacts: Option<Vec<Template>>,
 }
 
+/// What a cell and a cell that it needs must have in common, as far as both have it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Agreement {
+    pub(crate) vendor: bool,
+    pub(crate) toolkit: bool,
+    pub(crate) arch: bool,
+    /// None means every axis.
+    pub(crate) axes: Option<Vec<String>>,
+}
+
+impl Agreement {
+    pub(crate) const FULL: Self = Self {
+        vendor: true,
+        toolkit: true,
+        arch: true,
+        axes: None,
+    };
+    pub(crate) const NONE: Self = Self {
+        vendor: false,
+        toolkit: false,
+        arch: false,
+        axes: Some(Vec::new()),
+    };
+
+    pub(crate) fn has_axis(&self, axis: &str) -> bool {
+        self.axes
+            .as_ref()
+            .is_none_or(|axes| axes.iter().any(|it| it == axis))
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct ImageTemplate {
+    /// `name` is the path of an archive that a need leaves.
+    pub(crate) is_artifact: bool,
     pub(crate) name: Template,
     pub(crate) options: Vec<Template>,
 }
@@ -120,6 +176,6 @@ impl Job {
 
 impl PartialEq for Need {
     fn eq(&self, other: &Self) -> bool {
-        (&self.job, &self.cells) == (&other.job, &other.cells)
+        (&self.job, &self.cells, &self.agreement) == (&other.job, &other.cells, &other.agreement)
     }
 }

@@ -1,5 +1,6 @@
 //! A pipeline that has been read, checked and expanded.
 
+mod inputs;
 mod job;
 mod release;
 mod rules;
@@ -10,7 +11,10 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use chrono::NaiveDate;
-pub(crate) use job::{CheckoutTemplate, ImageTemplate, Job, Need, Override, Per, Row, Settings};
+pub use inputs::ManualInput;
+pub(crate) use job::{
+    Agreement, CheckoutTemplate, ImageTemplate, Job, Need, Override, Per, Row, Settings, Step,
+};
 pub use release::{BranchTarget, Expired};
 pub(crate) use rules::{Clause, Feature, Guard, Unsupported, When, WhenId, WorkaroundRule};
 pub(crate) use template::{Env, Placeholder, Template};
@@ -120,6 +124,9 @@ impl Pipeline {
         lint::unproved_guards(&definition, &mut report);
         lint::reuse_by_inputs(&definition, &mut report);
         lint::lenient_shells(&definition, &mut report);
+        lint::undeclared_deploys(&definition, &mut report);
+        lint::unexpanded_variables(&definition, &mut report);
+        lint::systems_without_workers(&definition, &mut report);
         if let Some(files) = files {
             lint::paths(&definition, files, &mut report);
         }
@@ -138,6 +145,15 @@ impl Pipeline {
 
     pub fn runs_on_push(&self, branch: &str, default_branch: &str) -> bool {
         self.has_event(&Event::Push) && self.0.watches_pushes_to(branch, default_branch)
+    }
+
+    pub fn runs_on_tag(&self, name: &str) -> bool {
+        let names = self.0.triggers.tag_names.as_ref();
+        self.has_event(&Event::Tag) && names.is_none_or(|names| names.matches(name))
+    }
+
+    pub fn has_deploy_jobs(&self) -> bool {
+        self.0.jobs.iter().any(|job| job.deploy)
     }
 
     pub fn schedules(&self) -> &[Schedule] {

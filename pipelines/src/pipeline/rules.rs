@@ -23,6 +23,23 @@ pub(crate) struct Clause {
     pub(crate) labels: Option<Vec<String>>,
     pub(crate) branches: Option<Globs>,
     pub(crate) events: Option<Vec<String>>,
+    pub(crate) unless: Option<When>,
+}
+
+impl When {
+    /// Its clauses, and those under their `unless`.
+    pub(crate) fn clauses_at_any_depth(&self) -> Vec<&Clause> {
+        let nested = self.0.iter().flat_map(|clause| &clause.unless);
+        self.0
+            .iter()
+            .chain(nested.flat_map(Self::clauses_at_any_depth))
+            .collect()
+    }
+
+    /// Whether it can hold only on events that it names.
+    pub(crate) fn names_its_events(&self) -> bool {
+        self.0.iter().all(|clause| clause.events.is_some())
+    }
 }
 
 #[derive(Debug)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use croner::Cron;
 
-use super::Template;
+use super::{ManualInput, Template};
 use crate::glob::Globs;
 use crate::{Event, Selector};
 
@@ -16,6 +16,8 @@ pub(crate) struct Triggers {
     pub(crate) skips_drafts: bool,
     pub(crate) narrows_pushes: bool,
     pub(crate) push_branches: Option<Globs>,
+    pub(crate) tag_names: Option<Globs>,
+    pub(crate) inputs: Vec<ManualInput>,
     pub(crate) schedules: Vec<Schedule>,
 }
 
@@ -23,6 +25,7 @@ pub(crate) struct Triggers {
 pub(crate) struct Trigger {
     pub(crate) cells: Option<Selector>,
     pub(crate) cover: Cover,
+    pub(crate) fail_fast: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display)]

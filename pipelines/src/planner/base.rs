@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{Choices, Runnable, Situation, guard, ids_of, shards};
+use super::{Choices, Deploys, Runnable, Situation, add, guard, ids_of, shards};
 use crate::change::Change;
 use crate::pipeline::Definition;
 use crate::text::some_of;
@@ -20,18 +20,19 @@ impl<'a> Base<'a> {
         change: &'a Change,
         context: &'a Context,
     ) -> Self {
-        let runnable = Runnable::new(definition, context, &mut Vec::new());
+        // A guard imports cells with their needs, and none of those may act on the world.
+        let runnable = Runnable::new(definition, context, Deploys::Never, &mut Vec::new());
         Self {
             situation: Situation::new(definition, change, context),
             runnable,
         }
     }
 
-    pub(super) fn add_redefined(&self, choices: &mut Choices<'_>) {
+    pub(super) fn add_redefined(&self, situation: &Situation<'_>, choices: &mut Choices<'_>) {
         let (head, before) = (choices.runnable, by_id(&self.runnable));
         for unit in head.live() {
             match before.get(head.definition.units[unit].id.as_str()) {
-                _ if choices.runs(unit) => {}
+                _ if choices.runs(unit) || !add::follows_edits(situation, unit) => {}
                 Some(&old) if self.is_same(old, head, unit) => {}
                 Some(_) => choices.add(unit, || "this change redefines the cell".to_owned()),
                 None => choices.add(unit, || {
@@ -112,7 +113,7 @@ impl<'a> Base<'a> {
             }
             let choice = &own.units[unit];
             let why = format!("{} (as the base branch defines it)", choice.why);
-            let needs = ids_of(&runnable.states[unit].needs, |need| &ids[&need]);
+            let needs = ids_of(&runnable.states[unit].needs, |need| ids.get(&need));
             let cell = Cell {
                 required: true,
                 guard: choice.guard.clone(),

@@ -6,9 +6,36 @@ use itertools::Itertools;
 
 use super::{Runnable, environment};
 use crate::cell::DEFAULT_TIMEOUT_SECS;
+use crate::expand::Unit;
 use crate::pipeline::{CheckoutTemplate, CudaOutput, Per, Placeholder, Settings, Template};
 use crate::text::some_of;
-use crate::{ArchFacts, Cell, CellId, Checkout, Image, SkipKind, Skipped, Spec};
+use crate::{
+    ArchFacts, Cell, CellId, Checkout, FromOutputs, Image, Resources, Reuse, SkipKind, Skipped,
+    Spec,
+};
+
+/// What the placeholders stand for in one cell.
+struct Values<'a> {
+    vendor: &'a str,
+    arch: &'a str,
+    toolkit: &'a str,
+    commit: &'a str,
+    unit: &'a Unit,
+}
+
+impl Values<'_> {
+    fn of<'a>(&'a self, placeholder: &'a Placeholder) -> &'a str {
+        match placeholder {
+            Placeholder::Vendor => self.vendor,
+            Placeholder::Arch => self.arch,
+            Placeholder::Toolkit => self.toolkit,
+            Placeholder::Commit => self.commit,
+            Placeholder::Axis(axis) => self.unit.axis(axis),
+            Placeholder::Output { shown, .. } => shown,
+            Placeholder::Version => "",
+        }
+    }
+}
 
 impl Runnable<'_> {
     /// A required, unguarded cell that still lacks its id and shard.
@@ -36,7 +63,7 @@ impl Runnable<'_> {
             id: String::new().into(),
             job: job.name.clone(),
             backend: None,
-            vendor: target.map(|target| definition.vendor_of(target).vendor),
+            vendor: definition.vendor_of_unit(unit).map(|listed| listed.vendor),
             arch: archs.first().filter(|_| job.per == Per::Target).cloned(),
             archs,
             toolkit: target
@@ -74,7 +101,7 @@ impl Runnable<'_> {
         Skipped {
             id: id.clone(),
             job: job.name.clone(),
-            vendor: target.map(|target| definition.vendor_of(target).vendor),
+            vendor: definition.vendor_of_unit(unit).map(|listed| listed.vendor),
             arch: archs.first().filter(|_| job.per == Per::Target).cloned(),
             archs,
             toolkit: target
@@ -114,7 +141,7 @@ impl Runnable<'_> {
         let unit = &definition.units[index];
         let target = unit.targets.first().copied();
         let (vendor, toolkit) = (
-            target.map(|it| definition.vendor_of(it)),
+            definition.vendor_of_unit(unit),
             target.and_then(|it| definition.toolkit_of(it)),
         );
         let listed = state
@@ -124,16 +151,15 @@ impl Runnable<'_> {
         let archs = listed.map(|listed| (listed.arch.name_in(toolkit), listed.output));
         let archs: Vec<_> = archs.unique_by(|(name, _)| name.clone()).collect();
         let arch = archs.iter().map(|(name, _)| name).join(";");
-        let render = |template: &Template| {
-            template.render(|placeholder| match placeholder {
-                Placeholder::Vendor => vendor.map_or("", |listed| listed.vendor.as_str()),
-                Placeholder::Arch => &arch,
-                Placeholder::Toolkit => toolkit.map_or("", |toolkit| toolkit.as_str()),
-                Placeholder::Commit => &self.context.commit,
-                Placeholder::Axis(axis) => unit.axis(axis),
-                Placeholder::Version => "",
-            })
+        let values = Values {
+            vendor: vendor.map_or("", |listed| listed.vendor.as_str()),
+            arch: &arch,
+            toolkit: toolkit.map_or("", |toolkit| toolkit.as_str()),
+            commit: &self.context.commit,
+            unit,
         };
+        let render = |template: &Template| template.render(|it| values.of(it));
+        let parts = |template: &Template| template.around_outputs(|it| values.of(it));
         // A placeholder that the cell lacks leaves an empty string, which is no tag, path or name.
         let filled = |template: &Template| Some(render(template)).filter(|text| !text.is_empty());
         let one = |key: fn(&Settings) -> Option<&Template>| {
@@ -150,7 +176,7 @@ impl Runnable<'_> {
         let checkout = |written: &CheckoutTemplate| Checkout {
             submodules: written.submodules,
             lfs: written.lfs,
-            history: false,
+            history: written.history.is_some(),
             paths: written.paths.as_ref().map(all_filled),
         };
         let need_artifacts = definition
@@ -180,20 +206,50 @@ impl Runnable<'_> {
                     .iter()
                     .map(|rule| &definition.workarounds[*rule].env),
             );
-        env.extend(
-            layers
-                .flatten()
-                .map(|(name, value)| (name.clone(), render(value))),
-        );
+        let mut from_outputs = FromOutputs::default();
+        for (name, value) in layers.flatten() {
+            env.insert(name.clone(), render(value));
+            match parts(value) {
+                Some(parts) => from_outputs.env.insert(name.clone(), parts),
+                None => from_outputs.env.remove(name),
+            };
+        }
+        for input in &definition.triggers.inputs {
+            if let Some(value) = self
+                .context
+                .inputs
+                .get(&input.name)
+                .or(input.default.as_ref())
+            {
+                from_outputs.env.remove(&input.variable());
+                env.insert(input.variable(), value.clone());
+            }
+        }
         let tags = vendor
             .into_iter()
             .flat_map(|it| &it.runs_on)
             .chain(definition.layers(unit).flat_map(|it| &it.runs_on));
-        let image = definition
-            .setting(unit, |it| it.image.as_ref())
-            .or(vendor.and_then(|it| it.image.as_ref()));
+        let image = definition.image_of(unit);
+        from_outputs.image = image.and_then(|image| parts(&image.name));
+        let steps = definition
+            .setting(unit, |it| it.run.as_ref())
+            .into_iter()
+            .flatten();
+        let (run, mut step_names): (Vec<String>, Vec<String>) = steps
+            .filter_map(|step| {
+                Some((
+                    filled(&step.script)?,
+                    step.name.as_ref().map(render).unwrap_or_default(),
+                ))
+            })
+            .unzip();
+        if step_names.iter().all(String::is_empty) {
+            step_names.clear();
+        }
+        let deploy = definition.is_deploy(unit);
+        let apart = definition.needs_of(unit).iter().filter(|need| need.apart);
         Spec {
-            run: list(|it| it.run.as_ref()),
+            run,
             shell: one(|it| it.shell.as_ref()),
             gpus: unit.gpus,
             runs_on: tags.filter_map(filled).unique().collect(),
@@ -202,7 +258,7 @@ impl Runnable<'_> {
             image: image.and_then(|image| {
                 Some(Image {
                     name: filled(&image.name)?,
-                    is_artifact: false,
+                    is_artifact: image.is_artifact,
                     options: image.options.iter().filter_map(filled).collect(),
                 })
             }),
@@ -218,6 +274,7 @@ impl Runnable<'_> {
             retries: definition.setting(unit, |it| it.retries).unwrap_or(0),
             reuse: definition
                 .setting(unit, |settings| settings.reuse)
+                .or(deploy.then_some(Reuse::Never))
                 .unwrap_or_default(),
             artifacts: list(|it| it.artifacts.as_ref()),
             reports: list(|it| it.reports.as_ref()),
@@ -231,7 +288,23 @@ impl Runnable<'_> {
                 .map(all_filled),
             need_artifacts: need_artifacts.collect(),
             repeatable: self.repeatable_jobs[unit.job],
-            ..Spec::default()
+            deploy,
+            always: definition.runs_always(unit),
+            step_names,
+            needs_apart: apart.map(|need| need.job.clone()).collect(),
+            from_outputs,
+            resources: self.resources(unit),
+            gpu_vendors: Vec::new(),
+        }
+    }
+
+    fn resources(&self, unit: &Unit) -> Resources {
+        let definition = self.definition;
+        let gpu_memory = definition.setting(unit, |it| it.gpu_memory_mib);
+        Resources {
+            cpus: definition.setting(unit, |it| it.cpus).unwrap_or(0),
+            memory_mib: definition.setting(unit, |it| it.memory_mib).unwrap_or(0),
+            gpu_memory_mib: gpu_memory.filter(|_| unit.gpus > 0).unwrap_or(0),
         }
     }
 }

@@ -54,6 +54,11 @@ impl<'a> Choices<'a> {
         self.units[unit].skip.is_none()
     }
 
+    /// Whether it runs, or the base branch's cells do in its place.
+    pub(super) fn is_answered(&self, unit: usize) -> bool {
+        self.runs(unit) || self.units[unit].replaced_by.is_some()
+    }
+
     /// Brings back a unit that was not selected or not sampled. One that already runs keeps its reason.
     pub(super) fn add(&mut self, unit: usize, why: impl FnOnce() -> String) {
         let choice = &mut self.units[unit];
@@ -69,7 +74,7 @@ impl<'a> Choices<'a> {
             if !self.runs(unit) || self.units[unit].replaced_by.is_some() {
                 continue;
             }
-            for &need in &runnable.states[unit].needs {
+            for &need in runnable.firm_needs(unit) {
                 self.add(need, || {
                     format!("needed by {}", runnable.definition.units[unit].id)
                 });
@@ -88,6 +93,7 @@ impl<'a> Choices<'a> {
 
     pub(super) fn finish(self) -> (Vec<Cell>, Vec<Skipped>) {
         let ids: Vec<Vec<CellId>> = (0..self.units.len()).map(|unit| self.ids(unit)).collect();
+        let answered: Vec<bool> = (0..ids.len()).map(|unit| self.is_answered(unit)).collect();
         let (mut cells, mut skipped) = (Vec::with_capacity(ids.len()), Vec::new());
         for (unit, choice) in self
             .units
@@ -103,7 +109,9 @@ impl<'a> Choices<'a> {
                 );
                 continue;
             }
-            let needs = ids_of(&self.runnable.states[unit].needs, |need| &ids[need]);
+            let needs = ids_of(&self.runnable.states[unit].needs, |need| {
+                answered[need].then(|| &ids[need])
+            });
             let cell = Cell {
                 required: choice.required,
                 guard: choice.guard,

@@ -36,9 +36,10 @@ pub(super) fn sample(cover: Cover, choices: &mut Choices<'_>) {
                     .map(|it| runnable.definition.toolkit_of(*it)),
             )
         });
+        let is_deploy = runnable.definition.jobs[job].deploy;
         let kept = candidates
             .iter()
-            .map(|unit| needed[*unit] || !runnable.states[*unit].features.is_empty())
+            .map(|unit| is_deploy || needed[*unit] || !runnable.states[*unit].features.is_empty())
             .collect();
         let kept = choose(&goals(runnable, &candidates, cover), kept);
         let thinned = kept.contains(&false);
@@ -61,8 +62,8 @@ pub(super) fn sample(cover: Cover, choices: &mut Choices<'_>) {
         }
         for unit in units {
             if choices.runs(unit) || needed[unit] {
-                runnable.states[unit]
-                    .needs
+                runnable
+                    .firm_needs(unit)
                     .iter()
                     .for_each(|need| needed[*need] = true);
             }
@@ -85,9 +86,9 @@ fn goals(runnable: &Runnable<'_>, units: &[usize], cover: Cover) -> Vec<Vec<Goal
                 .iter()
                 .map(|target| &definition.targets[*target])
         };
-        let toolkit = targets()
-            .take(1)
-            .map(|target| Value::Toolkit(target.vendor, target.toolkit));
+        let toolkit = targets().next().and_then(|target| target.toolkit);
+        let vendor = definition.units[*unit].vendor.into_iter();
+        let toolkit = vendor.map(|vendor| Value::Toolkit(vendor, toolkit));
         let axes = definition.units[*unit]
             .axes
             .iter()

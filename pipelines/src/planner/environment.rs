@@ -12,14 +12,19 @@ type Variables = BTreeMap<String, String>;
 
 /// `WEFT_MATRIX_BUILD_TYPE` for `build-type`.
 pub(crate) fn axis_variable(axis: &str) -> String {
-    let name = axis.chars().map(|c| {
+    format!("WEFT_MATRIX_{}", variable_part(axis))
+}
+
+/// `BUILD_TYPE` for `build-type`.
+pub(crate) fn variable_part(name: &str) -> String {
+    let spell = |c: char| {
         if c.is_ascii_alphanumeric() {
             c.to_ascii_uppercase()
         } else {
             '_'
         }
-    });
-    "WEFT_MATRIX_".chars().chain(name).collect()
+    };
+    name.chars().map(spell).collect()
 }
 
 /// The variables of a cell. `archs` have the names that the toolkit knows them by.
@@ -46,8 +51,11 @@ pub(super) fn of_cell(
     set("WEFT_JOB", job.to_owned());
     if let Some(vendor) = vendor {
         set("WEFT_VENDOR", vendor.as_str().to_owned());
-        set("WEFT_ARCH", names.clone());
     }
+    if archs.is_empty() {
+        return env;
+    }
+    set("WEFT_ARCH", names.clone());
     if let Some(toolkit) = toolkit {
         set("WEFT_TOOLKIT", toolkit.as_str().to_owned());
     }

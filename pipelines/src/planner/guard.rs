@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Choices, Runnable, Situation};
-use crate::pipeline::Guard;
+use crate::pipeline::{Guard, Per};
 use crate::{Cell, Selector, Vendor};
 
 /// Makes guarded units run and be required. Of two guards on one unit, the first gives the reason.
@@ -37,31 +37,35 @@ fn cause(situation: &Situation<'_>, guard: &Guard) -> Option<String> {
 
 /// The units that a guard covers, whether or not it fires.
 pub(super) fn covered(runnable: &Runnable<'_>, guard: &Guard) -> Vec<usize> {
+    let definition = runnable.definition;
     let matching = |selector: &Selector| {
-        runnable
+        let candidates = runnable
             .live()
+            .filter(|unit| !definition.is_deploy(&definition.units[*unit]));
+        candidates
             .filter(|unit| runnable.matches(selector, *unit))
             .collect::<Vec<_>>()
     };
+    // A `per: vendor` cell is no build for any architecture.
+    let has_an_architecture = |unit: &usize| !runnable.states[*unit].targets.is_empty();
     match (matching(&guard.require), &guard.fallback) {
-        (units, Some(fallback)) if units.is_empty() => matching(fallback),
+        (units, Some(fallback)) if !units.iter().any(has_an_architecture) => matching(fallback),
         (units, _) => units,
     }
 }
 
-/// Leaves out a job that `when.events` or `when.branches` keeps off this run, as long as another remains.
+/// Leaves out a job that `when.events`, `when.branches` or `on_request` keeps off this run, as long as another remains.
 fn demanded(situation: &Situation<'_>, runnable: &Runnable<'_>, guard: &Guard) -> Vec<usize> {
     let units = &runnable.definition.units;
     let kept_off = |unit: usize| {
-        let when = runnable
-            .definition
-            .setting(&units[unit], |settings| settings.when);
-        when.is_some_and(|when| situation.outcome(when).kept_off)
+        situation.keeps_off(&units[unit]) || runnable.definition.is_on_request(&units[unit])
     };
     let mut covered = covered(runnable, guard);
     let remaining: BTreeSet<usize> = covered
         .iter()
-        .filter(|unit| !kept_off(**unit))
+        .filter(|unit| {
+            !kept_off(**unit) && runnable.definition.jobs[units[**unit].job].per != Per::Vendor
+        })
         .map(|unit| units[*unit].job)
         .collect();
     covered.retain(|unit| !kept_off(*unit) || remaining.iter().all(|job| *job == units[*unit].job));

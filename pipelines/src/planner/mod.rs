@@ -14,8 +14,8 @@ mod situation;
 
 pub(crate) use add::selector_in_label;
 use choices::Choices;
-pub(crate) use environment::axis_variable;
-use runnable::Runnable;
+pub(crate) use environment::{axis_variable, variable_part};
+use runnable::{Deploys, Runnable};
 use situation::Situation;
 
 use crate::change::Change;
@@ -41,7 +41,7 @@ pub fn plan(
             "the change could not be read, so everything runs: {why}"
         ));
     }
-    let runnable = Runnable::new(definition, context, &mut warnings);
+    let runnable = Runnable::new(definition, context, Deploys::of(&situation), &mut warnings);
     let edited = base
         .map(|base| &*base.0)
         .filter(|base| base.source != definition.source);
@@ -52,8 +52,8 @@ pub fn plan(
     cover::sample(situation.cover(), &mut choices);
     add::named_architectures(&situation, &mut choices);
     match &edited {
-        Some(base) => base.add_redefined(&mut choices),
-        None if base.is_none() => add::everything("this change adds the pipeline", &mut choices),
+        Some(base) => base.add_redefined(&situation, &mut choices),
+        None if base.is_none() => add::new_pipeline(&situation, &mut choices),
         None => {}
     }
     add::requested(context, &mut choices, &mut warnings);
@@ -64,6 +64,7 @@ pub fn plan(
         .unwrap_or_default();
     let probes = probe::plan(&situation, &mut choices);
     choices.close();
+    warnings.extend(add::misplaced_secrets(&situation, &choices));
 
     let (planned, skipped) = choices.finish();
     cells.extend(planned);
@@ -72,6 +73,10 @@ pub fn plan(
     let facts = PlanFacts {
         cut_for_draft: situation.is_cut_for_draft(),
         guard_warning: !guard_warnings.is_empty(),
+        fail_fast: definition
+            .triggers
+            .of(&situation.event)
+            .is_some_and(|trigger| trigger.fail_fast),
         reads: Reads::of(definition, base.map(|base| &*base.0)),
     };
     warnings.extend(guard_warnings);
@@ -85,9 +90,14 @@ pub fn plan(
     }
 }
 
-/// The ids of the cells that stand for these units.
-fn ids_of<'a>(units: &[usize], ids: impl Fn(usize) -> &'a [CellId]) -> Vec<CellId> {
-    units.iter().flat_map(|unit| ids(*unit)).cloned().collect()
+/// The ids of the cells that stand for these units. A need that does not run, as one of an `always` job may not, has none.
+fn ids_of<'a>(units: &[usize], ids: impl Fn(usize) -> Option<&'a Vec<CellId>>) -> Vec<CellId> {
+    units
+        .iter()
+        .filter_map(|unit| ids(*unit))
+        .flatten()
+        .cloned()
+        .collect()
 }
 
 /// One cell for each id, which differ only in their shard.

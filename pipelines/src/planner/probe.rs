@@ -29,12 +29,12 @@ pub(super) fn plan(situation: &Situation<'_>, choices: &mut Choices<'_>) -> Vec<
         .map(|it| bare.is_live(it) && is_affected(it) && is_wanted(it))
         .collect();
     for unit in bare.live().rev() {
-        for &need in bare.states[unit]
-            .needs
-            .iter()
-            .filter(|_| probed[unit])
-            .collect::<Vec<_>>()
-        {
+        let needs = if probed[unit] {
+            bare.firm_needs(unit)
+        } else {
+            &[]
+        };
+        for &need in needs {
             probed[need] = is_affected(need) || !runnable.is_live(need);
             if !probed[need] {
                 let probe = CellId::from_stem(&definition.units[unit].id, None, Variant::Probe);
@@ -50,7 +50,10 @@ pub(super) fn plan(situation: &Situation<'_>, choices: &mut Choices<'_>) -> Vec<
             choices.ids(unit)
         }
     };
-    let ids: BTreeMap<usize, Vec<CellId>> = bare.live().map(|unit| (unit, named(unit))).collect();
+    let running = bare
+        .live()
+        .filter(|unit| probed[*unit] || choices.is_answered(*unit));
+    let ids: BTreeMap<usize, Vec<CellId>> = running.map(|unit| (unit, named(unit))).collect();
     let mut cells = Vec::new();
     for unit in bare.live().filter(|unit| probed[*unit]) {
         let why =
@@ -58,7 +61,7 @@ pub(super) fn plan(situation: &Situation<'_>, choices: &mut Choices<'_>) -> Vec<
         let whole = bare.cell(
             unit,
             why,
-            ids_of(&bare.states[unit].needs, |need| &ids[&need]),
+            ids_of(&bare.states[unit].needs, |need| ids.get(&need)),
         );
         let probes = shards(whole, &ids[&unit]).zip(definition.units[unit].ids(Variant::None));
         cells.extend(probes.map(|(cell, of)| Cell {

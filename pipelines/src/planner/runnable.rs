@@ -1,7 +1,8 @@
-//! What can run on this branch, whatever the change.
+//! What can run on this branch and event, whoever asks for it.
 
 use std::cmp::Reverse;
 
+use super::Situation;
 use crate::expand::{RuledOut, Terms, Unit, each_or_none};
 use crate::pipeline::{Definition, Feature};
 use crate::text::some_of;
@@ -29,13 +30,54 @@ pub(super) struct UnitState {
     pub(super) workarounds: Vec<usize>,
 }
 
+/// Where jobs with `deploy: true` can run.
+#[derive(Clone, Copy)]
+pub(super) enum Deploys<'a> {
+    Never,
+    /// Where their `when` holds.
+    In(&'a Situation<'a>),
+}
+
+impl<'a> Deploys<'a> {
+    pub(super) fn of(situation: &'a Situation<'a>) -> Self {
+        if situation.context.may_deploy {
+            Self::In(situation)
+        } else {
+            Self::Never
+        }
+    }
+
+    /// Rules out a deploy job's unit, unless it belongs to this run.
+    fn ruling(self, unit: &Unit) -> Option<RuledOut> {
+        let why = match self {
+            Self::Never => {
+                "a deploy job never runs in a baseline, a bisection or for a fork".to_owned()
+            }
+            Self::In(situation) => {
+                let unmet = situation
+                    .outcome_for(unit)
+                    .filter(|outcome| !outcome.holds)?;
+                format!(
+                    "a deploy job runs only where its `when` is met: {}",
+                    unmet.why
+                )
+            }
+        };
+        Some(RuledOut {
+            kind: SkipKind::Unsupported,
+            why,
+        })
+    }
+}
+
 impl<'a> Runnable<'a> {
     pub(super) fn new(
         definition: &'a Definition,
         context: &'a Context,
+        deploys: Deploys<'_>,
         warnings: &mut Vec<String>,
     ) -> Self {
-        let mut runnable = Self::rule_out(definition, context, true);
+        let mut runnable = Self::rule_out(definition, context, deploys, true);
         for (index, feature) in definition.features.iter().enumerate() {
             let units = runnable.units_for(feature);
             if units.is_empty() {
@@ -51,9 +93,10 @@ impl<'a> Runnable<'a> {
         runnable
     }
 
-    /// The same cells, with the same features, as they would be if there were no workarounds.
+    /// The same cells, with the same features, as they would be if there were no workarounds. No deploy job
+    /// is among them, since a probe would make it act twice.
     pub(super) fn without_workarounds(&self) -> Self {
-        let mut bare = Self::rule_out(self.definition, self.context, false);
+        let mut bare = Self::rule_out(self.definition, self.context, Deploys::Never, false);
         bare.states
             .iter_mut()
             .zip(&self.states)
@@ -68,6 +111,15 @@ impl<'a> Runnable<'a> {
 
     pub(super) fn is_live(&self, unit: usize) -> bool {
         self.states[unit].ruled_out.is_none()
+    }
+
+    /// The needs that the unit cannot run without.
+    pub(super) fn firm_needs(&self, unit: usize) -> &[usize] {
+        if self.definition.runs_always(&self.definition.units[unit]) {
+            &[]
+        } else {
+            &self.states[unit].needs
+        }
     }
 
     pub(super) fn matches(&self, selector: &Selector, unit: usize) -> bool {
@@ -86,9 +138,14 @@ impl<'a> Runnable<'a> {
             .map(move |target| definition.arch_of(*target).arch.name.as_str())
     }
 
-    fn rule_out(definition: &'a Definition, context: &'a Context, workarounds: bool) -> Self {
+    fn rule_out(
+        definition: &'a Definition,
+        context: &'a Context,
+        deploys: Deploys<'_>,
+        workarounds: bool,
+    ) -> Self {
         let terms = Terms {
-            branch: Some(&context.branch),
+            branch: context.on_branch(),
             workarounds,
         };
         let mut runnable = Self {
@@ -107,6 +164,9 @@ impl<'a> Runnable<'a> {
             }
             if state.targets.is_empty() {
                 state.ruled_out = joined(&state.dropped);
+            }
+            if state.ruled_out.is_none() && definition.is_deploy(unit) {
+                state.ruled_out = deploys.ruling(unit);
             }
             if state.ruled_out.is_none() {
                 state.ruled_out = runnable.link(unit, &mut state).err();
@@ -130,13 +190,15 @@ impl<'a> Runnable<'a> {
             let remains = |other: &usize| {
                 let built = (&definition.units[*other], &self.states[*other].targets[..]);
                 self.is_live(*other)
-                    && match &need.cells {
-                        Some(cells) => self.matches(cells, *other),
-                        None => definition.share_an_architecture((unit, &state.targets), built),
-                    }
+                    && need
+                        .cells
+                        .as_ref()
+                        .is_none_or(|cells| self.matches(cells, *other))
+                    && (!need.agreement.arch
+                        || definition.share_an_architecture((unit, &state.targets), built))
             };
             let remaining: Vec<usize> = answers.iter().copied().filter(remains).collect();
-            if remaining.is_empty() {
+            if remaining.is_empty() && !definition.runs_always(unit) {
                 return Err(RuledOut {
                     kind: SkipKind::Needs,
                     why: self.explain_need(unit, &need.job, answers),

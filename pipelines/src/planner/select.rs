@@ -50,9 +50,14 @@ impl<'a> Selection<'a> {
     pub(super) fn judge(&self, runnable: &Runnable<'_>, index: usize) -> Result<String, Left> {
         let (definition, situation) = (runnable.definition, self.situation);
         let unit = &definition.units[index];
-        let own = definition
-            .setting(unit, |settings| settings.when)
-            .map(|when| situation.outcome(when));
+        if definition.is_on_request(unit) {
+            let job = &definition.jobs[unit.job].name;
+            return Err(Left {
+                why: format!("the job runs only on request, as by `job={job}`"),
+                declined: true,
+            });
+        }
+        let own = situation.outcome_for(unit);
         if self.ignored && !own.is_some_and(|outcome| outcome.by_paths) {
             return Err(Left {
                 why: "the change is made only of ignored files".to_owned(),
@@ -77,10 +82,7 @@ impl<'a> Selection<'a> {
         {
             return Err(left(self.outside_trigger.clone()));
         }
-        let vendor = unit
-            .targets
-            .first()
-            .map(|target| definition.vendor_of(*target));
+        let vendor = definition.vendor_of_unit(unit);
         let shared =
             vendor.and_then(|listed| Some((listed.vendor, situation.outcome(listed.when?))));
         if let Some((vendor, outcome)) = shared.filter(|(_, outcome)| !outcome.holds) {

@@ -1,9 +1,13 @@
 //! What one pipeline makes of the event and the change: its trigger, and which of its conditions hold.
 
 use crate::change::Change;
+use crate::expand::Unit;
 use crate::pipeline::{Clause, Cover, Definition, Trigger, When, WhenId};
 use crate::text::{clipped, some_of};
 use crate::{Code, CodeKind, Context, Event};
+
+/// A part of a longer list, with its negations, would explain nothing.
+const MOST_PATTERNS_SHOWN: usize = 5;
 
 pub(super) struct Situation<'a> {
     pub(super) definition: &'a Definition,
@@ -24,6 +28,16 @@ pub(super) struct WhenOutcome {
     pub(super) by_paths: bool,
     /// `events` or `branches` keeps every clause from holding, whatever the change.
     pub(super) kept_off: bool,
+    /// It holds through `events` and `branches` alone, whatever the change.
+    settled: bool,
+}
+
+/// What `paths` and `code` count as where changed files do not narrow the run: whichever leaves nothing out.
+#[derive(Clone, Copy, PartialEq)]
+enum Unnarrowed {
+    Met,
+    /// Under an `unless`.
+    Unmet,
 }
 
 /// Why one key of a clause holds, or why it does not.
@@ -54,13 +68,25 @@ impl<'a> Situation<'a> {
         situation.outcomes = definition
             .whens
             .iter()
-            .map(|when| situation.judge(when))
+            .map(|when| situation.judge(when, Unnarrowed::Met))
             .collect();
         situation
     }
 
     pub(super) fn outcome(&self, when: WhenId) -> &WhenOutcome {
         &self.outcomes[when.0]
+    }
+
+    /// How the unit's own `when` came out, if it has one.
+    pub(super) fn outcome_for(&self, unit: &Unit) -> Option<&WhenOutcome> {
+        let when = self.definition.setting(unit, |settings| settings.when)?;
+        Some(self.outcome(when))
+    }
+
+    /// Whether the unit's `when` is for other events or branches.
+    pub(super) fn keeps_off(&self, unit: &Unit) -> bool {
+        self.outcome_for(unit)
+            .is_some_and(|outcome| outcome.kept_off)
     }
 
     /// The trigger, or why it starts nothing here.
@@ -148,25 +174,48 @@ impl<'a> Situation<'a> {
         self.event_narrows() && self.change.why_unreadable().is_none()
     }
 
-    fn judge(&self, when: &When) -> WhenOutcome {
+    fn judge(&self, when: &When, unnarrowed: Unnarrowed) -> WhenOutcome {
         let mut outcome = WhenOutcome {
             holds: false,
             why: String::new(),
             by_paths: false,
             kept_off: true,
+            settled: false,
         };
         let mut failures = Vec::new();
         for clause in &when.0 {
             let placement = [self.events(clause), self.branches(clause)];
-            outcome.kept_off &= placement.iter().flatten().any(Result::is_err);
-            let answers = placement.into_iter().chain([
-                self.labels(clause),
-                self.kinds(clause),
-                self.paths(clause),
-            ]);
+            let inverse = match unnarrowed {
+                Unnarrowed::Met => Unnarrowed::Unmet,
+                Unnarrowed::Unmet => Unnarrowed::Met,
+            };
+            let exception = clause
+                .unless
+                .as_ref()
+                .map(|unless| self.judge(unless, inverse));
+            outcome.kept_off &= placement.iter().flatten().any(Result::is_err)
+                || exception.as_ref().is_some_and(|it| it.settled);
+            let on_change =
+                [self.kinds(clause), self.paths(clause)].map(|answer| match unnarrowed {
+                    Unnarrowed::Unmet if !self.narrows() => answer.map(|_| Err(String::new())),
+                    _ => answer,
+                });
+            let labels = self.labels(clause);
+            let is_placement = labels.is_none()
+                && on_change.iter().all(Option::is_none)
+                && exception.as_ref().is_none_or(|it| it.kept_off);
+            let exception = exception
+                .filter(|it| it.holds)
+                .map(|it| Err(excepted(&it.why)));
+            let answers = placement
+                .into_iter()
+                .chain([labels])
+                .chain(on_change)
+                .chain([exception]);
             match answers.flatten().collect::<Result<Vec<_>, _>>() {
                 Ok(mut reasons) => {
                     outcome.by_paths |= clause.paths.is_some();
+                    outcome.settled |= is_placement;
                     if !std::mem::replace(&mut outcome.holds, true) {
                         reasons.dedup();
                         outcome.why = reasons.join(", and ");
@@ -202,7 +251,10 @@ impl<'a> Situation<'a> {
     }
 
     fn branches(&self, clause: &Clause) -> Option<Answer> {
-        let (globs, branch) = (clause.branches.as_ref()?, &self.context.branch);
+        let globs = clause.branches.as_ref()?;
+        let Some(branch) = self.context.on_branch() else {
+            return Some(Err(format!("this {} is on no branch", self.noun())));
+        };
         Some(match globs.matches(branch) {
             true => Ok(format!("the branch is {branch}")),
             false => Err(format!(
@@ -253,7 +305,15 @@ impl<'a> Situation<'a> {
             .paths()
             .find(|path| globs.matches(path))
             .map(|path| format!("{path} changed"));
-        let missing = || format!("no changed file matches {}", some_of(globs.patterns()));
+        let missing = || match globs.patterns() {
+            few if few.len() <= MOST_PATTERNS_SHOWN => {
+                format!("no changed file matches {}", some_of(few))
+            }
+            many => format!(
+                "no changed file is among its `paths` ({} globs)",
+                many.len()
+            ),
+        };
         Some(found.or_else(|| self.unnarrowed()).ok_or_else(missing))
     }
 
@@ -276,5 +336,12 @@ fn either<T: AsRef<str>>(choices: &[T]) -> String {
             some_of(others.iter().map(T::as_ref)),
             last.as_ref()
         ),
+    }
+}
+
+fn excepted(why: &str) -> String {
+    match why {
+        "" => "its `unless` always holds".to_owned(),
+        _ => format!("its `unless` holds, as {why}"),
     }
 }

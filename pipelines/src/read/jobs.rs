@@ -1,13 +1,14 @@
 //! Reads `jobs`.
 
 use super::{Reader, Scope, matrix, order, settings};
+use crate::Reuse;
 use crate::diagnostic::Mark;
 use crate::pipeline::{Job, Override, Per, Row};
 use crate::text::quoted;
 use crate::yaml::{Entry, Node};
 
 /// The keys that decide which cells exist, and which an override therefore cannot change.
-pub(super) const SHAPE_KEYS: [&str; 5] = ["per", "only", "except", "matrix", "overrides"];
+pub(super) const SHAPE_KEYS: [&str; 6] = ["per", "only", "except", "matrix", "overrides", "deploy"];
 const MAX_JOBS: usize = 10_000;
 const MAX_NAME_BYTES: usize = 100;
 
@@ -97,6 +98,7 @@ impl Reader {
             let choices = [
                 ("target", Per::Target),
                 ("toolkit", Per::Toolkit),
+                ("vendor", Per::Vendor),
                 ("run", Per::Run),
             ];
             let per = node
@@ -124,6 +126,7 @@ impl Reader {
             at: entry.at,
             source,
             per,
+            deploy: self.flag(node, "deploy").unwrap_or(false),
             only,
             except,
             rows,
@@ -131,22 +134,70 @@ impl Reader {
             overrides,
             in_doubt: in_doubt || !is_map,
         };
-        if per != Per::Target
-            && job
-                .all_settings()
-                .any(|settings| settings.gpus.is_some_and(|gpus| gpus > 0))
-        {
-            let message = format!(
-                "job {} asks for GPUs, but its cells have no one architecture",
-                quoted(&job.name)
-            );
-            self.error(
-                node.get("gpus").map_or(job.at, |gpus| gpus.at),
-                message,
-                "remove `per`, and narrow with `only`",
-            );
+        self.check_gpus(&job);
+        if job.deploy {
+            self.check_deploy(&job);
         }
         job
+    }
+
+    fn check_gpus(&mut self, job: &Job) {
+        let asks = job
+            .all_settings()
+            .any(|it| it.gpus.is_some_and(|gpus| gpus > 0));
+        let (name, place_of) = (quoted(&job.name), |key| {
+            job.source.get(key).map_or(job.at, |it| it.at)
+        });
+        if asks && matches!(job.per, Per::Toolkit | Per::Run) {
+            self.error(
+                place_of("gpus"),
+                format!("job {name} asks for GPUs, but its cells have no one architecture"),
+                "remove `per`, and narrow with `only`; or write `per: vendor` for any GPU of a vendor",
+            );
+        }
+        if !asks && job.all_settings().any(|it| it.gpu_memory_mib.is_some()) {
+            self.error(
+                place_of("gpu_memory"),
+                format!("job {name} asks for `gpu_memory`, but for no GPU"),
+                "add `gpus: 1`",
+            );
+        }
+    }
+
+    /// A job that acts on the world must say on which events, and must not run twice or be passed over.
+    fn check_deploy(&mut self, job: &Job) {
+        let name = quoted(&job.name);
+        let mut whens = job.all_settings().filter_map(|settings| settings.when);
+        if job.settings.when.is_none() || !whens.all(|when| self.whens[when.0].names_its_events()) {
+            self.error(
+                job.source.get("when").map_or(job.at, |when| when.at),
+                format!(
+                    "job {name} has `deploy: true`, so each condition of its `when` needs `events`"
+                ),
+                "say where it runs, as in `when: {events: [push], branches: [main]}`",
+            );
+        }
+        let place_of = |key| job.source.get(key).map_or(job.at, |it| it.at);
+        if job
+            .all_settings()
+            .any(|it| it.retries.is_some_and(|retries| retries > 0))
+        {
+            self.error(
+                place_of("retries"),
+                format!("job {name} has `deploy: true`, so only a person can start it again"),
+                "remove `retries`",
+            );
+        }
+        if job
+            .all_settings()
+            .any(|it| it.reuse.is_some_and(|reuse| reuse != Reuse::Never))
+        {
+            self.error(
+                place_of("reuse"),
+                format!("job {name} has `deploy: true`, so it is never reused"),
+                "remove `reuse`",
+            );
+        }
     }
 
     fn job_override(&mut self, node: &Node, job: &str) -> Option<Override> {

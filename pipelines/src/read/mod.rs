@@ -1,7 +1,9 @@
 //! Reads the file into a definition. Reading goes on after an error, so that one pass finds them all.
 
+mod inputs;
 mod jobs;
 mod matrix;
+mod needs;
 mod order;
 mod reader;
 mod rules;

@@ -15,10 +15,15 @@ const MAX_SELECTOR_TERMS: usize = 10_000;
 const MAX_REQUIREMENT_TERMS: usize = 64;
 const MAX_GLOBS: usize = 20_000;
 const MAX_GLOB_BYTES: usize = 512;
+const MAX_MEBIBYTES: u64 = 64 << 20;
 const MAX_DURATION_SECS: u64 = 30 * 24 * 60 * 60;
 
 /// What other CI systems, and people, call our keys.
-const SYNONYMS: [(&str, &[&str]); 13] = [
+const SYNONYMS: [(&str, &[&str]); 17] = [
+    ("history", &["depth", "fetch-depth", "fetch_depth", "tags"]),
+    ("deploy", &["concurrency", "concurrency_group"]),
+    ("memory", &["mem", "ram"]),
+    ("names", &["tags"]),
     ("run", &["steps", "script", "command", "commands"]),
     ("when", &["if", "rules"]),
     ("matrix", &["strategy"]),
@@ -263,6 +268,20 @@ impl Reader {
         })
     }
 
+    /// An amount of memory, in MiB.
+    pub(super) fn mebibytes(&mut self, map: &Node, key: &str) -> Option<u64> {
+        let node = map.get(key)?;
+        let text = self.text(node)?;
+        let size = parse_mebibytes(text).filter(|size| (1..=MAX_MEBIBYTES).contains(size));
+        size.or_else(|| {
+            self.refuse(
+                node.at,
+                format!("{} is not a size for `{key}`", quoted(text)),
+                "write a size from `1MiB` to `64TiB` with its unit, as in `512MiB`, `64GiB` or `80GB`",
+            )
+        })
+    }
+
     /// A selector, or a list of which one must match.
     pub(super) fn selector(&mut self, node: &Node, scope: Scope) -> Option<Selector> {
         let (parts, failed) = self.doubting(|reader| {
@@ -358,6 +377,21 @@ impl Reader {
         })
     }
 
+    pub(super) fn branch_globs(&mut self, node: &Node) -> Globs {
+        let is_for_tags = |item: &&Node| {
+            item.text()
+                .is_some_and(|text| text.starts_with("refs/tags/"))
+        };
+        for item in node.items().iter().filter(is_for_tags) {
+            self.report.warn(
+                item.at,
+                "`branches` never matches a tag",
+                "write `triggers: {tag: {names: [GLOB]}}`, and give jobs `when: {events: [tag]}`",
+            );
+        }
+        self.globs(node)
+    }
+
     /// Globs that `weft check` tries against the repository's files.
     pub(super) fn path_globs(&mut self, node: &Node) -> Globs {
         let (globs, failed) = self.doubting(|reader| reader.globs(node));
@@ -390,4 +424,21 @@ impl Reader {
             ),
         }
     }
+}
+
+/// Reads `64GiB` and `64Gi` in powers of two, and `80GB` and `80G` in powers of ten. It rounds down.
+fn parse_mebibytes(text: &str) -> Option<u64> {
+    const MIB: f64 = 1024.0 * 1024.0;
+    let (number, unit) = text.split_at(text.find(|c: char| c.is_ascii_alphabetic())?);
+    let unit = unit.to_ascii_lowercase();
+    let bytes = match unit.strip_suffix('b').unwrap_or(&unit) {
+        "mi" => MIB,
+        "gi" => MIB * 1024.0,
+        "ti" => MIB * MIB,
+        "m" => 1e6,
+        "g" => 1e9,
+        "t" => 1e12,
+        _ => return None,
+    };
+    Some((number.trim().parse::<f64>().ok()? * bytes / MIB) as u64)
 }

@@ -12,7 +12,7 @@ use crate::text::{quoted, suggest};
 use crate::yaml::{Entry, Node};
 use crate::{CodeKind, Selector};
 
-pub(super) const WHEN_KEYS: [&str; 5] = ["paths", "code", "labels", "branches", "events"];
+pub(super) const WHEN_KEYS: [&str; 6] = ["paths", "code", "labels", "branches", "events", "unless"];
 pub(super) const GUARD_KEYS: [&str; 2] = ["when", "require"];
 pub(super) const FEATURE_KEYS: [&str; 2] = ["one_of", "env"];
 pub(super) const UNSUPPORTED_KEYS: [&str; 3] = ["cells", "reason", "branches"];
@@ -29,19 +29,24 @@ const MAX_NOTE_BYTES: usize = 1000;
 
 impl Reader {
     pub(super) fn when(&mut self, node: &Node) -> WhenId {
+        let When(clauses) = self.condition(node, "`when`");
+        self.add_when(clauses)
+    }
+
+    fn condition(&mut self, node: &Node, what: &str) -> When {
         if node.items().is_empty() {
             self.error(
                 node.at,
-                "`when` is an empty list, which never holds",
+                format!("{what} is an empty list, which never holds"),
                 "add a condition, or remove the key",
             );
         }
-        let clauses = node
-            .items()
-            .iter()
-            .map(|clause| self.clause(clause))
-            .collect();
-        self.add_when(clauses)
+        When(
+            node.items()
+                .iter()
+                .map(|clause| self.clause(clause, what))
+                .collect(),
+        )
     }
 
     fn add_when(&mut self, clauses: Vec<Clause>) -> WhenId {
@@ -49,8 +54,8 @@ impl Reader {
         WhenId(self.whens.len() - 1)
     }
 
-    fn clause(&mut self, node: &Node) -> Clause {
-        self.map(node, "`when`", &WHEN_KEYS);
+    fn clause(&mut self, node: &Node, what: &str) -> Clause {
+        self.map(node, what, &WHEN_KEYS);
         let kinds = node.get("code").map(|kinds| kinds.items().iter());
         Clause {
             paths: node.get("paths").map(|paths| self.path_globs(paths)),
@@ -59,8 +64,13 @@ impl Reader {
                     .filter_map(|kind| self.choice(kind, "code", &CODE_KINDS))
                     .collect()
             }),
+            unless: node
+                .get("unless")
+                .map(|unless| self.condition(unless, "`unless`")),
             labels: node.get("labels").map(|labels| self.texts(labels)),
-            branches: node.get("branches").map(|branches| self.globs(branches)),
+            branches: node
+                .get("branches")
+                .map(|branches| self.branch_globs(branches)),
             events: node.get("events").map(|events| {
                 events
                     .items()
@@ -174,7 +184,9 @@ impl Reader {
         let rule = |node: &Node| {
             self.map(node, WHAT, &UNSUPPORTED_KEYS).then_some(())?;
             let cells = self.required_selector(node, WHAT, "cells");
-            let branches = node.get("branches").map(|branches| self.globs(branches));
+            let branches = node
+                .get("branches")
+                .map(|branches| self.branch_globs(branches));
             let reason = self.note(node, WHAT, "reason", "TEXT");
             Some(Unsupported {
                 cells: cells?,

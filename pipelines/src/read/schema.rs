@@ -113,8 +113,13 @@ fn job() -> Value {
     let shape = [
         (
             "per",
-            "One cell for each target, for each toolkit, or for the run",
-            one_of(&["target", "toolkit", "run"]),
+            "One cell for each target, toolkit or vendor, or one for the run",
+            one_of(&["target", "toolkit", "vendor", "run"]),
+        ),
+        (
+            "deploy",
+            "It acts on the world, so it runs only where its `when` holds, in turn, and is never reused",
+            flag(),
         ),
         ("only", "Cells outside this selector do not exist", texts()),
         ("except", "Cells in this selector do not exist", texts()),
@@ -130,10 +135,24 @@ fn job() -> Value {
     job
 }
 
-fn settings() -> [Key; 24] {
+fn settings() -> [Key; 29] {
+    let step = [
+        ("name", "What the log calls the step", text()),
+        ("run", "A script", text()),
+    ];
     let need = [
         ("job", "The job needed", text()),
         ("cells", "Replaces the agreement on shared axes", texts()),
+        (
+            "match",
+            "The only things to agree on: axes, `arch`, `toolkit` and `vendor`",
+            texts(),
+        ),
+        (
+            "apart",
+            "Put each cell's artifacts in needs/CELL_ID/",
+            flag(),
+        ),
         (
             "artifacts",
             "The only ones of its artifacts to get",
@@ -148,13 +167,22 @@ fn settings() -> [Key; 24] {
         ),
         ("lfs", "Fetch LFS files", flag()),
         (
+            "history",
+            "Fetch the commit's ancestors and their tags",
+            flag(),
+        ),
+        (
             "paths",
             "The only files to get, with no .git and none of the run's variables",
             texts(),
         ),
     ];
     [
-        ("run", "A script, or a list of them", texts()),
+        (
+            "run",
+            "A script, or a list of scripts and named steps",
+            list(either(text(), object(&["run"], step))),
+        ),
         (
             "shell",
             "What runs the scripts; by default bash with -eo pipefail",
@@ -166,6 +194,23 @@ fn settings() -> [Key; 24] {
             texts(),
         ),
         ("gpus", "GPUs of the cell's architecture", number(0)),
+        (
+            "gpu_memory",
+            "The least memory of each GPU, such as 40GiB",
+            json!({"type": "string"}),
+        ),
+        ("cpus", "CPU cores", number(1)),
+        ("memory", "Memory, such as 64GiB", json!({"type": "string"})),
+        (
+            "always",
+            "Run once its needs have ended, whatever they did",
+            flag(),
+        ),
+        (
+            "on_request",
+            "Run only if it is asked for by name, or needed",
+            flag(),
+        ),
         (
             "needs",
             "Jobs whose cells must pass first",
@@ -258,12 +303,37 @@ fn clause() -> Value {
                 texts(),
             ),
             ("events", "Names of triggers or schedules", texts()),
+            ("unless", "A condition that must not hold", when()),
         ],
     )
 }
 
 fn trigger(event: &Event) -> Key {
+    let input = [
+        (
+            "default",
+            "The value if none is given, and on other events",
+            text(),
+        ),
+        ("options", "The only values allowed", texts()),
+        ("description", "Shown to whoever starts the run", text()),
+    ];
     let all = [
+        (
+            "fail_fast",
+            "End the run at the first required failure",
+            flag(),
+        ),
+        (
+            "names",
+            "Globs of the tags to run on; by default all",
+            texts(),
+        ),
+        (
+            "inputs",
+            "Values that a person gives, by name",
+            named(either(object(&[], input), json!({"type": "null"}))),
+        ),
         ("cells", "Select only these cells", texts()),
         (
             "cover",
@@ -383,12 +453,19 @@ fn image() -> Value {
     let keys = [
         ("name", "The image", text()),
         (
+            "artifact",
+            "The path of an image archive that a need left",
+            text(),
+        ),
+        (
             "options",
             "Options for the engine, which the runner must allow",
             texts(),
         ),
     ];
-    either(text(), object(&["name"], keys))
+    let mut in_full = object(&[], keys);
+    in_full["oneOf"] = json!([{"required": ["name"]}, {"required": ["artifact"]}]);
+    either(text(), in_full)
 }
 
 /// A key may be left without a value, and `x-` keys and merges may stand anywhere.
@@ -450,7 +527,7 @@ fn number(minimum: u32) -> Value {
 mod tests {
     use std::collections::BTreeSet;
 
-    use super::super::{KEYS, jobs, rules, settings, strings, targets, triggers};
+    use super::super::{KEYS, inputs, jobs, needs, rules, settings, strings, targets, triggers};
     use super::*;
 
     fn key_sets<'a>(value: &'a Value, found: &mut BTreeSet<BTreeSet<&'a str>>) {
@@ -469,7 +546,7 @@ mod tests {
     fn the_schema_and_the_reader_know_the_same_keys() {
         let (schema, mut described) = (Pipeline::schema(), BTreeSet::new());
         key_sets(&schema, &mut described);
-        let read: [&[&str]; 17] = [
+        let read: [&[&str]; 19] = [
             &KEYS,
             &Vendor::ALL.map(Vendor::as_str),
             &Event::ALL.map(|event| event.trigger()),
@@ -478,7 +555,9 @@ mod tests {
             &targets::ARCH_KEYS,
             &[&settings::KEYS[..], &jobs::SHAPE_KEYS].concat(),
             &[&settings::KEYS[..], &["cells"]].concat(),
-            &settings::NEED_KEYS,
+            &needs::KEYS,
+            &inputs::KEYS,
+            &settings::STEP_KEYS,
             &settings::CHECKOUT_KEYS,
             &strings::IMAGE_KEYS,
             &triggers::RELEASE_KEYS,

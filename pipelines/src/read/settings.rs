@@ -1,19 +1,21 @@
 //! Reads the keys that a job and its overrides share.
 
-use std::collections::HashMap;
-
 use super::{Reader, Scope};
 use crate::Reuse;
 use crate::glob::FileFilter;
-use crate::pipeline::{CheckoutTemplate, Need, Settings, Template};
-use crate::text::quoted;
+use crate::pipeline::{CheckoutTemplate, Settings, Step, Template};
 use crate::yaml::Node;
 
-pub(super) const KEYS: [&str; 24] = [
+pub(super) const KEYS: [&str; 29] = [
     "run",
     "shell",
     "requires",
     "gpus",
+    "gpu_memory",
+    "cpus",
+    "memory",
+    "always",
+    "on_request",
     "needs",
     "when",
     "shards",
@@ -35,19 +37,25 @@ pub(super) const KEYS: [&str; 24] = [
     "cache",
     "checkout",
 ];
-pub(super) const NEED_KEYS: [&str; 3] = ["job", "cells", "artifacts"];
-pub(super) const CHECKOUT_KEYS: [&str; 3] = ["submodules", "lfs", "paths"];
+pub(super) const STEP_KEYS: [&str; 2] = ["name", "run"];
+pub(super) const CHECKOUT_KEYS: [&str; 4] = ["submodules", "lfs", "history", "paths"];
+const MAX_STEP_NAME_BYTES: usize = 200;
 
 impl Reader {
     pub(super) fn settings(&mut self, map: &Node, job: &str) -> Settings {
         let toolkits = [("runner", false), ("self", true)];
         Settings {
-            run: map.get("run").map(|node| self.scripts(node)),
+            run: map.get("run").map(|node| self.steps(node)),
             shell: map.get("shell").and_then(|node| self.template(node)),
             requires: map
                 .get("requires")
                 .and_then(|node| self.selector(node, Scope::Requirement(job.to_owned()))),
             gpus: self.number(map, "gpus", 0..=1024),
+            gpu_memory_mib: self.mebibytes(map, "gpu_memory"),
+            cpus: self.number(map, "cpus", 1..=4096),
+            memory_mib: self.mebibytes(map, "memory"),
+            always: self.flag(map, "always"),
+            on_request: self.flag(map, "on_request"),
             needs: map.get("needs").map(|node| self.needs(node)),
             when: map.get("when").map(|node| self.when(node)),
             shards: self.number(map, "shards", 1..=10_000),
@@ -57,11 +65,13 @@ impl Reader {
                 .unwrap_or_default(),
             os: map.get("os").and_then(|node| self.template(node)),
             cpu: map.get("cpu").and_then(|node| self.template(node)),
-            image: map.get("image").and_then(|node| self.image(node)),
+            image: map
+                .get("image")
+                .and_then(|node| self.image(node, Self::template_with_outputs)),
             own_toolkit: map
                 .get("toolkit")
                 .and_then(|node| self.choice(node, "toolkit", &toolkits)),
-            env: self.env(map.get("env")),
+            env: self.env_with(map.get("env"), Self::template_with_outputs),
             secrets: map.get("secrets").map(|node| self.secrets(node)),
             timeout_secs: self.seconds(map, "timeout"),
             silence_secs: self.seconds(map, "silence"),
@@ -76,7 +86,7 @@ impl Reader {
         }
     }
 
-    fn scripts(&mut self, node: &Node) -> Vec<Template> {
+    fn steps(&mut self, node: &Node) -> Vec<Step> {
         if node
             .items()
             .iter()
@@ -88,7 +98,34 @@ impl Reader {
                 "give it a script",
             );
         }
-        self.templates(node)
+        node.items()
+            .iter()
+            .filter_map(|item| self.step(item))
+            .collect()
+    }
+
+    fn step(&mut self, node: &Node) -> Option<Step> {
+        if !STEP_KEYS.iter().any(|key| node.get(key).is_some()) {
+            let script = self.template(node)?;
+            return Some(Step { name: None, script });
+        }
+        self.map(node, "a step", &STEP_KEYS);
+        let name = node.get("name").and_then(|name| self.step_name(name));
+        let script = self.required(node, "a step", "run", "SCRIPT")?;
+        Some(Step {
+            name,
+            script: self.template(script)?,
+        })
+    }
+
+    fn step_name(&mut self, node: &Node) -> Option<Template> {
+        let name = self.text(node)?;
+        if name.len() > MAX_STEP_NAME_BYTES || name.contains(char::is_control) {
+            let message =
+                format!("a step's `name` is limited to one line of {MAX_STEP_NAME_BYTES} bytes");
+            return self.refuse(node.at, message, "use a shorter one");
+        }
+        self.template(node)
     }
 
     fn reuse(&mut self, node: &Node) -> Option<Reuse> {
@@ -108,7 +145,7 @@ impl Reader {
     }
 
     /// Paths and globs in the workspace, which [`FileFilter`] can read.
-    fn file_patterns(&mut self, node: &Node) -> Vec<Template> {
+    pub(super) fn file_patterns(&mut self, node: &Node) -> Vec<Template> {
         let patterns = self.workspace_paths(node);
         for pattern in &patterns {
             if let Err(error) = FileFilter::new(&[pattern.render(|_| "X")]) {
@@ -122,65 +159,31 @@ impl Reader {
         patterns
     }
 
-    fn needs(&mut self, node: &Node) -> Vec<Need> {
-        let mut needs = Vec::new();
-        // A job's artifacts are chosen once, whichever of its cells they come from.
-        let mut choices: HashMap<String, Option<&Node>> = HashMap::new();
-        for item in node.items() {
-            let Some(need) = self.need(item) else {
-                continue;
-            };
-            let choice = item.get("artifacts");
-            if *choices.entry(need.job.clone()).or_insert(choice) != choice {
-                self.error(
-                    need.at,
-                    format!(
-                        "{} is needed twice, with different `artifacts`",
-                        quoted(&need.job)
-                    ),
-                    "give both the same list",
-                );
-            }
-            needs.push(need);
-        }
-        needs
-    }
-
-    fn need(&mut self, node: &Node) -> Option<Need> {
-        if let Some(job) = node.text() {
-            return Some(Need {
-                at: node.at,
-                job: job.to_owned(),
-                cells: None,
-                artifacts: None,
-            });
-        }
-        self.map(node, "a need", &NEED_KEYS).then_some(())?;
-        let cells = node
-            .get("cells")
-            .map(|cells| self.selector(cells, Scope::Need));
-        let job = self.required(node, "a need", "job", "NAME")?;
-        let cells = match cells {
-            Some(read) => Some(read?),
-            None => None,
-        };
-        Some(Need {
-            at: job.at,
-            job: self.text(job)?.to_owned(),
-            cells,
-            artifacts: node.get("artifacts").map(|node| self.file_patterns(node)),
-        })
-    }
-
     fn checkout(&mut self, node: &Node) -> Option<CheckoutTemplate> {
         if let Some(wanted) = node.boolean() {
             return wanted.then(CheckoutTemplate::default);
         }
-        self.map(node, "`checkout`, unless it is `false`,", &CHECKOUT_KEYS);
+        if !node.is_map() {
+            let help = format!(
+                "write `false`, or a map with keys from: {}",
+                CHECKOUT_KEYS.join(", ")
+            );
+            return self.refuse(
+                node.at,
+                format!("`checkout` cannot be {}", node.shape()),
+                help,
+            );
+        }
+        self.map(node, "`checkout`", &CHECKOUT_KEYS);
+        let history = self.flag(node, "history").unwrap_or(false);
         let recursive = node.get("submodules").and_then(Node::text) == Some("recursive");
         let submodules = recursive || self.flag(node, "submodules").unwrap_or(false);
         Some(CheckoutTemplate {
             submodules,
+            history: node
+                .get("history")
+                .filter(|_| history)
+                .map(|written| written.at),
             lfs: self.flag(node, "lfs").unwrap_or(false),
             paths: node.get("paths").map(|node| self.checkout_paths(node)),
         })

@@ -2,18 +2,61 @@
 
 use super::Reader;
 use crate::pipeline::{Env, ImageTemplate, Placeholder, Template};
-use crate::text::{nearest, quoted};
+use crate::text::{nearest, quoted, suggest};
 use crate::yaml::Node;
 
-pub(super) const IMAGE_KEYS: [&str; 2] = ["name", "options"];
+pub(super) const IMAGE_KEYS: [&str; 3] = ["name", "artifact", "options"];
+const MAX_OUTPUT_KEY_BYTES: usize = 100;
 const OWN_VARIABLES: [&str; 12] = [
     "JOB", "CELL", "VENDOR", "ARCH", "TOOLKIT", "SHARD", "SHARDS", "EVENT", "BRANCH", "COMMIT",
     "PR", "PR_TITLE",
 ];
 
+/// Reads a string, with the placeholders that its place allows.
+pub(super) type ReadTemplate = fn(&mut Reader, &Node) -> Option<Template>;
+
 impl Reader {
     pub(super) fn template(&mut self, node: &Node) -> Option<Template> {
         self.template_with(node, Self::placeholder)
+    }
+
+    /// Also allows `${{ needs.JOB.KEY }}`.
+    pub(super) fn template_with_outputs(&mut self, node: &Node) -> Option<Template> {
+        self.template_with(node, |reader, name| match name.strip_prefix("needs.") {
+            Some(output) => reader.output(output),
+            None => reader.placeholder(name),
+        })
+    }
+
+    /// Reads `JOB.KEY`. A job's name may hold dots, and a key may not.
+    fn output(&self, name: &str) -> Result<Placeholder, String> {
+        let is_key = |key: &str| {
+            (1..=MAX_OUTPUT_KEY_BYTES).contains(&key.len())
+                && key
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+        };
+        let Some((job, key)) = name.rsplit_once('.').filter(|(_, key)| is_key(key)) else {
+            return Err(format!(
+                "write `needs.JOB.KEY`, with a key of up to {MAX_OUTPUT_KEY_BYTES} letters, digits, `_` and `-`"
+            ));
+        };
+        let jobs = &self.vocabulary.jobs;
+        match job.strip_suffix(".outputs") {
+            _ if jobs.contains(job) => Ok(Placeholder::Output {
+                job: job.to_owned(),
+                key: key.to_owned(),
+                shown: format!("${{{{ needs.{name} }}}}"),
+            }),
+            Some(job) => Err(format!(
+                "did you mean {}?",
+                quoted(&format!("needs.{job}.{key}"))
+            )),
+            None => Err(format!(
+                "there is no such job; {}",
+                suggest(job, jobs.iter().map(String::as_str))
+            )),
+        }
     }
 
     pub(super) fn templates(&mut self, node: &Node) -> Vec<Template> {
@@ -64,6 +107,11 @@ impl Reader {
             ("toolkit", _) => Ok(Placeholder::Toolkit),
             ("commit", _) => Ok(Placeholder::Commit),
             (_, Some(axis)) if self.axes.contains(axis) => Ok(Placeholder::Axis(axis.to_owned())),
+            _ if name.starts_with("needs.") => Err(
+                "a need's output can stand only in a job's `env` and its image's name; set a variable in the job's `env`, and use that"
+                    .to_owned(),
+            ),
+            _ if name.starts_with("inputs.") => Err("an input reaches a job as the variable $WEFT_INPUT_NAME".to_owned()),
             (_, axis) => {
                 let axes: Vec<String> = self
                     .axes
@@ -84,6 +132,10 @@ impl Reader {
     }
 
     pub(super) fn env(&mut self, node: Option<&Node>) -> Env {
+        self.env_with(node, Self::template)
+    }
+
+    pub(super) fn env_with(&mut self, node: Option<&Node>, read: ReadTemplate) -> Env {
         let mut env = Env::new();
         for entry in self.named(node, "`env`", "env: {NAME: VALUE}") {
             let name = &*entry.key;
@@ -103,7 +155,7 @@ impl Reader {
                     format!("Weft sets `{name}` itself, so this is ignored"),
                     "rename it",
                 );
-            } else if let Some(value) = self.template(&entry.value) {
+            } else if let Some(value) = read(self, &entry.value) {
                 env.push((name.to_owned(), value));
             }
         }
@@ -126,10 +178,11 @@ impl Reader {
         secrets
     }
 
-    pub(super) fn image(&mut self, node: &Node) -> Option<ImageTemplate> {
+    pub(super) fn image(&mut self, node: &Node, read_name: ReadTemplate) -> Option<ImageTemplate> {
         if node.text().is_some() {
             return Some(ImageTemplate {
-                name: self.template(node)?,
+                name: read_name(self, node)?,
+                is_artifact: false,
                 options: Vec::new(),
             });
         }
@@ -138,6 +191,21 @@ impl Reader {
             .get("options")
             .map(|options| self.templates(options))
             .unwrap_or_default();
+        if let Some(path) = node.get("artifact") {
+            if let Some(name) = node.get("name") {
+                self.error(
+                    name.at,
+                    "an image has a `name` or an `artifact`, not both",
+                    "remove one of the two",
+                );
+            }
+            self.text(path)?;
+            return Some(ImageTemplate {
+                name: self.workspace_paths(path).pop()?,
+                is_artifact: true,
+                options,
+            });
+        }
         let name = self.required(
             node,
             "`image`",
@@ -145,7 +213,8 @@ impl Reader {
             "nvidia/cuda:12.8.0-devel-ubuntu24.04",
         )?;
         Some(ImageTemplate {
-            name: self.template(name)?,
+            name: read_name(self, name)?,
+            is_artifact: false,
             options,
         })
     }

@@ -58,7 +58,9 @@ impl Reader {
                 .unwrap_or_default(),
             when: node.get("when").map(|when| self.when(when)),
             env: self.env(node.get("env")),
-            image: node.get("image").and_then(|image| self.image(image)),
+            image: node
+                .get("image")
+                .and_then(|image| self.image(image, Self::template)),
             runs_on: node
                 .get("runs_on")
                 .map(|tags| self.templates(tags))

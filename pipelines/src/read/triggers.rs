@@ -16,10 +16,12 @@ const MAX_SCHEDULES: usize = 100;
 
 pub(super) fn keys_of(event: &Event) -> &'static [&'static str] {
     match event {
-        Event::PullRequest => &["cells", "cover", "drafts"],
-        Event::Push => &["cells", "cover", "branches", "narrow"],
-        Event::Schedule(_) => &["cells", "cover", "name", "cron", "branches"],
-        Event::MergeGroup | Event::Pick | Event::Manual => &["cells", "cover"],
+        Event::PullRequest => &["cells", "cover", "fail_fast", "drafts"],
+        Event::Push => &["cells", "cover", "fail_fast", "branches", "narrow"],
+        Event::Tag => &["cells", "cover", "fail_fast", "names"],
+        Event::Manual => &["cells", "cover", "fail_fast", "inputs"],
+        Event::Schedule(_) => &["cells", "cover", "fail_fast", "name", "cron", "branches"],
+        Event::MergeGroup | Event::Pick => &["cells", "cover", "fail_fast"],
     }
 }
 
@@ -33,18 +35,24 @@ impl Reader {
             let name = event.trigger();
             match (node.and_then(|node| node.get(name)), &event) {
                 (Some(node), _) if node.boolean() == Some(false) => {}
+                (None, Event::Tag) => {}
                 (node, Event::Schedule(_)) => {
-                    triggers.schedules = self.schedules(node.map_or(&[], Node::items))
+                    triggers.schedules = self.schedules(node.map_or(&[], Node::items), &triggers)
                 }
                 (Some(node), _) if node.boolean().is_none() => {
                     self.map(node, &format!("`triggers.{name}`"), keys_of(&event));
                     triggers.on.insert(name, self.trigger(node));
                     if event == Event::PullRequest {
                         triggers.skips_drafts = self.flag(node, "drafts") == Some(false);
+                    } else if event == Event::Tag {
+                        triggers.tag_names = node.get("names").map(|names| self.globs(names));
+                    } else if event == Event::Manual {
+                        triggers.inputs = self.inputs(node.get("inputs"));
                     } else if event == Event::Push {
                         triggers.narrows_pushes = self.flag(node, "narrow") == Some(true);
-                        triggers.push_branches =
-                            node.get("branches").map(|branches| self.globs(branches));
+                        triggers.push_branches = node
+                            .get("branches")
+                            .map(|branches| self.branch_globs(branches));
                     }
                 }
                 _ => _ = triggers.on.insert(name, Trigger::default()),
@@ -60,6 +68,7 @@ impl Reader {
             ("each", Cover::Each),
         ];
         Trigger {
+            fail_fast: self.flag(node, "fail_fast").unwrap_or(false),
             cells: node
                 .get("cells")
                 .and_then(|cells| self.selector(cells, Scope::Pipeline)),
@@ -70,7 +79,7 @@ impl Reader {
         }
     }
 
-    fn schedules(&mut self, nodes: &[Node]) -> Vec<Schedule> {
+    fn schedules(&mut self, nodes: &[Node], others: &Triggers) -> Vec<Schedule> {
         if let Some(beyond) = nodes.get(MAX_SCHEDULES) {
             self.error(
                 beyond.at,
@@ -82,7 +91,7 @@ impl Reader {
         let mut schedules: Vec<Schedule> = Vec::new();
         let mut one_is_never_due = false;
         for node in nodes {
-            let Some(schedule) = self.schedule(node) else {
+            let Some(schedule) = self.schedule(node, others) else {
                 continue;
             };
             if schedules
@@ -109,18 +118,24 @@ impl Reader {
         schedules
     }
 
-    fn schedule(&mut self, node: &Node) -> Option<Schedule> {
+    fn schedule(&mut self, node: &Node, others: &Triggers) -> Option<Schedule> {
         self.map(node, "a schedule", keys_of(&Event::Schedule(None)))
             .then_some(())?;
         let trigger = self.trigger(node);
-        let branches = node.get("branches").map(|branches| self.globs(branches));
+        let branches = node
+            .get("branches")
+            .map(|branches| self.branch_globs(branches));
         let cron = self
             .required(node, "a schedule", "cron", "\"0 3 * * *\"")
             .and_then(|cron| self.cron(cron));
         let named = self.required(node, "a schedule", "name", "nightly")?;
         let name = self.text(named)?;
         self.check_name(name, named.at, "a schedule");
-        if Event::ALL.iter().any(|event| event.trigger() == name) {
+        // `tag` is off unless it is given, and until then its name is free.
+        let is_taken = |event: &Event| {
+            event.trigger() == name && (*event != Event::Tag || others.of(event).is_some())
+        };
+        if Event::ALL.iter().any(is_taken) {
             self.error(
                 named.at,
                 format!("`{name}` is the name of a trigger"),
@@ -167,7 +182,7 @@ impl Reader {
         Releases {
             branches: get("branches").map_or_else(
                 || Globs::new(RELEASE_BRANCHES).unwrap_or_default(),
-                |branches| self.globs(branches),
+                |branches| self.branch_globs(branches),
             ),
             label: get("label").and_then(|label| self.template_with(label, version)),
             blocker_label: get("blocker_label")

@@ -34,11 +34,11 @@ impl Selector {
             job: &cell.job,
             gpus: cell.spec.gpus,
             axes: &cell.matrix,
+            vendor: cell.vendor,
             target: None,
         };
         self.matches_stored(
             subject,
-            cell.vendor,
             &cell.archs,
             &cell.arch_facts,
             cell.toolkit.as_ref(),
@@ -56,15 +56,10 @@ impl Selector {
             job: &cell.job,
             gpus: cell.gpus,
             axes: &axes,
+            vendor: cell.vendor,
             target: None,
         };
-        self.matches_stored(
-            subject,
-            cell.vendor,
-            &cell.archs,
-            &[],
-            cell.toolkit.as_ref(),
-        )
+        self.matches_stored(subject, &cell.archs, &[], cell.toolkit.as_ref())
     }
 
     /// Whether [`Self::matches_skipped`] can be relied on: no term asks for a toolkit by name or by age.
@@ -103,6 +98,7 @@ impl Selector {
                         job: "",
                         gpus: 0,
                         axes: &(),
+                        vendor: Some(entry.vendor),
                         target: Some(target),
                     })
                 })
@@ -119,15 +115,23 @@ impl Selector {
         )
     }
 
+    /// The alternatives that name a job or a cell's id.
+    pub(crate) fn by_name_only(&self) -> Self {
+        let naming = self
+            .0
+            .iter()
+            .filter(|terms| terms.iter().any(Term::is_a_name));
+        Self(naming.cloned().collect())
+    }
+
     fn matches_stored(
         &self,
         subject: Subject<'_>,
-        vendor: Option<crate::Vendor>,
         archs: &[String],
         facts: &[ArchFacts],
         toolkit: Option<&Version>,
     ) -> bool {
-        let Some(vendor) = vendor else {
+        let Some(vendor) = subject.vendor.filter(|_| !archs.is_empty()) else {
             return self.holds(&subject);
         };
         archs.iter().enumerate().any(|(index, name)| {

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::Version;
 use crate::catalog::{self, Arch, Capability};
+use crate::{Vendor, Version};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Subject<'a> {
@@ -11,6 +11,8 @@ pub(crate) struct Subject<'a> {
     pub(crate) job: &'a str,
     pub(crate) gpus: u32,
     pub(crate) axes: &'a dyn Axes,
+    /// A `per: vendor` cell has this, and no target.
+    pub(crate) vendor: Option<Vendor>,
     pub(crate) target: Option<Target<'a>>,
 }
 

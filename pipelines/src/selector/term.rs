@@ -90,6 +90,15 @@ impl Term {
             .map_or(Axis::Absent, |(key, _)| subject.axes.axis(key))
     }
 
+    /// Whether it picks cells by their job's name or their id.
+    pub(super) fn is_a_name(&self) -> bool {
+        !self.negated
+            && self
+                .tests
+                .iter()
+                .any(|test| matches!(test, Test::Job | Test::Id))
+    }
+
     pub(super) fn operator(&self) -> Operator {
         self.key
             .as_ref()
@@ -160,6 +169,7 @@ impl Test {
                         .is_some_and(|(id, shard)| !shard.contains('/') && value.globs(id))
             }
             Self::Job => value.globs(subject.job),
+            Self::Vendor(vendor) => subject.vendor == Some(*vendor),
             Self::Gpus => value.admits_number(operator, subject.gpus),
             _ => subject.target.is_some_and(|target| {
                 self.vendor()
@@ -171,7 +181,6 @@ impl Test {
 
     fn holds_on(&self, operator: Operator, value: &Value, target: &Target<'_>) -> bool {
         match self {
-            Self::Vendor(vendor) => *vendor == target.arch.vendor,
             Self::Arch(arch) => {
                 arch.names(target.arch) || target.like.is_some_and(|like| arch.names(like))
             }
@@ -195,7 +204,7 @@ impl Test {
             Self::Newest => target.newest,
             Self::Oldest => target.oldest,
             Self::Has(_, capability) => target.has(capability),
-            Self::All | Self::Id | Self::Job | Self::Gpus => false,
+            Self::All | Self::Id | Self::Job | Self::Gpus | Self::Vendor(_) => false,
         }
     }
 

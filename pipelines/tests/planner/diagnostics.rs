@@ -64,7 +64,7 @@ fn mistakes_in_a_job_come_with_a_suggestion() {
         ("optional: maybe", "write `true` or `false`"),
         ("reuse: false", "write `reuse: never` to always run the job"),
         ("reuse: nevr", "did you mean `never`?"),
-        ("reuse: always", "use one of: auto, never"),
+        ("reuse: always", "use one of: auto, inputs, never"),
         ("cpu: riscv", "write `x64` or `arm64`"),
         ("needs: a", "cycle: a -> a"),
         ("when: {events: pull}", "unknown event `pull`"),

@@ -107,7 +107,11 @@ impl Case {
             weft_pipelines::plan(&self.head, self.base.as_ref(), &self.change, &self.context);
         let (mut earlier, mut required) = (BTreeSet::new(), BTreeSet::new());
         for cell in &plan.cells {
-            let answered = if cell.required { &required } else { &earlier };
+            let answered = if cell.required && !cell.spec.always {
+                &required
+            } else {
+                &earlier
+            };
             assert!(
                 cell.needs.iter().all(|need| answered.contains(need)),
                 "{} lacks one of {:?}",

@@ -138,7 +138,7 @@ fn context(mirror: &Mirror<'_>, request: &Request, tested: &Sha) -> Context {
             RunEvent::Manual | RunEvent::Baseline | RunEvent::Bisect => Event::Manual,
         });
     // Cells that are asked for by name run even where the trigger would not choose them.
-    let everything = inputs.only.as_ref().and_then(|_| "all".parse().ok());
+    let everything = inputs.only.as_ref().and_then(|_| "job=*".parse().ok());
     let is_pull_request = request.run.event == RunEvent::PullRequest;
     Context {
         default_branch: mirror.repo.default_branch.clone(),

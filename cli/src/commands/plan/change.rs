@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use chrono::Utc;
-use weft_git::{Error, Merge, PipelineFile, PlanRequest, Repository, Sha};
+use weft_git::{Error, Merge, PlanRequest, Repository, Sha};
 use weft_pipelines::text::{nearest, some_of};
 use weft_pipelines::{Context, Event, Pipeline, Plan};
 
@@ -22,7 +22,7 @@ pub(super) struct Change {
     /// A file that stands for the pipeline of both the base and the head
     #[arg(long, value_name = "FILE")]
     pipeline: Option<PathBuf>,
-    /// pull_request, merge_group, push, pick, manual, schedule, or a schedule's name
+    /// pull_request, merge_group, push, tag, pick, manual, schedule, or a schedule's name
     #[arg(long, default_value = "pull_request")]
     event: String,
     /// The branch merged into, or pushed to [default: the name of the base]
@@ -37,10 +37,22 @@ pub(super) struct Change {
     /// The pull request is a draft
     #[arg(long)]
     draft: bool,
+    /// A value for one of the pipeline's manual inputs; may be repeated
+    #[arg(long = "input", value_name = "NAME=VALUE", value_parser = name_and_value)]
+    inputs: Vec<(String, String)>,
+}
+
+fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 impl Change {
     pub(super) fn plan(&self) -> Result<(Plan, Context), Failure> {
+        self.plan_on(Event::from_name(&self.event))
+    }
+
+    fn plan_on(&self, event: Event) -> Result<(Plan, Context), Failure> {
         let repository = repository()?;
         let default = repository.default_branch()?;
         let default_branch = default.as_ref().map_or("main", |(name, _)| name).to_owned();
@@ -55,8 +67,8 @@ impl Change {
             Some(head) => revision(&repository, head)?,
             None => present_state(&repository)?,
         };
-        let event = Event::from_name(&self.event);
-        let base = base.filter(|_| !matches!(event, Event::Manual | Event::Schedule(_)));
+        let base =
+            base.filter(|_| !matches!(event, Event::Manual | Event::Tag | Event::Schedule(_)));
         let (tested, warning) = match &base {
             Some(base) if event != Event::Push => merged(&repository, base, &head)?,
             _ => (head.clone(), None),
@@ -66,13 +78,15 @@ impl Change {
             .clone()
             .or(branch)
             .unwrap_or_else(|| default_branch.clone());
+        let branch = if event == Event::Tag { "" } else { &branch };
         let context = Context {
             default_branch,
             commit: head.to_string(),
             title: self.title.clone().unwrap_or_default(),
             labels: self.labels.clone(),
             draft: self.draft,
-            ..Context::new(event, &branch, Utc::now().date_naive())
+            inputs: self.inputs.iter().cloned().collect(),
+            ..Context::new(event, branch, Utc::now().date_naive())
         };
         let pipeline = self.pipeline.as_deref().map(read_pipeline).transpose()?;
         let fallback = match &default {
@@ -88,7 +102,25 @@ impl Change {
             context,
         };
         let mut planned = weft_git::plan(&repository, &request).map_err(failure)?;
-        check_event(&request.context.event, &planned.pipeline)?;
+        let context = &request.context;
+        if matches!(context.event, Event::Tag | Event::Schedule(Some(_)))
+            || !context.inputs.is_empty()
+        {
+            let file = &planned.pipeline;
+            let pipeline = Pipeline::parse(&file.name, &file.bytes)
+                .map_err(|problems| failure(problems.into()))?;
+            // A schedule may be called `tag` in a pipeline that lacks that trigger.
+            let schedule = Event::Schedule(Some(self.event.clone()));
+            if context.event == Event::Tag && pipeline.has_event(&schedule) {
+                return self.plan_on(schedule);
+            }
+            check_event(&context.event, &pipeline)?;
+            if !context.inputs.is_empty() {
+                pipeline
+                    .check_inputs(&context.inputs)
+                    .map_err(Failure::usage)?;
+            }
+        }
         planned.plan.warnings.splice(..0, warning);
         Ok((planned.plan, request.context))
     }
@@ -150,12 +182,10 @@ fn branch_of(repository: &Repository, revision: &str) -> Result<Option<String>, 
 }
 
 /// Any name that is no trigger's was taken for a schedule's, which only the pipeline can confirm.
-fn check_event(event: &Event, file: &PipelineFile) -> Result<(), Failure> {
+fn check_event(event: &Event, pipeline: &Pipeline) -> Result<(), Failure> {
     let Event::Schedule(Some(name)) = event else {
         return Ok(());
     };
-    let pipeline =
-        Pipeline::parse(&file.name, &file.bytes).map_err(|problems| failure(problems.into()))?;
     if pipeline.has_event(event) {
         return Ok(());
     }

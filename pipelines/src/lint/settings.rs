@@ -1,0 +1,92 @@
+//! Warnings about settings that do something other than they seem to.
+
+use std::collections::BTreeSet;
+
+use crate::Diagnostics;
+use crate::pipeline::{Definition, Job, Placeholder};
+use crate::text::quoted;
+
+/// Warns of a job that has secrets and names its events, which a label or an edit can draw into other runs.
+pub(crate) fn undeclared_deploys(definition: &Definition, report: &mut Diagnostics) {
+    // `deploy: false` says that its author has thought about it.
+    for job in definition
+        .jobs
+        .iter()
+        .filter(|job| job.source.get("deploy").is_none())
+    {
+        let has_secrets = job
+            .all_settings()
+            .flat_map(|it| &it.secrets)
+            .any(|names| !names.is_empty());
+        let names_events = job
+            .settings
+            .when
+            .is_some_and(|when| definition.whens[when.0].names_its_events());
+        if has_secrets && names_events {
+            report.warn(
+                job.at,
+                format!(
+                    "job {} has secrets, and a label, an edit or a bisection can run it outside its `when.events`",
+                    quoted(&job.name)
+                ),
+                "if it publishes anything, add `deploy: true`; if not, add `deploy: false`",
+            );
+        }
+    }
+}
+
+/// Warns of a search path that names another variable. Only a variable's own name is expanded in its value.
+pub(crate) fn unexpanded_variables(definition: &Definition, report: &mut Diagnostics) {
+    let of_jobs = definition.jobs.iter().flat_map(Job::all_settings);
+    let variables = (definition.env.iter())
+        .chain(definition.vendors.iter().flat_map(|it| &it.env))
+        .chain(of_jobs.flat_map(|it| &it.env))
+        .chain(definition.features.iter().flat_map(|it| &it.env))
+        .chain(definition.workarounds.iter().flat_map(|it| &it.env));
+    for (name, value) in variables.filter(|(name, _)| name.ends_with("PATH")) {
+        let text = value.render(|_| "-");
+        // `$ORIGIN` is for the dynamic loader, which wants it as text.
+        if let Some(other) = variables_in(&text).find(|it| it != name && *it != "ORIGIN") {
+            report.warn(
+                value.at,
+                format!("{} stays as text in {}", quoted(&format!("${other}")), quoted(name)),
+                "in `env`, only a variable's own name is expanded; `export` it in the script instead",
+            );
+        }
+    }
+}
+
+/// The names in each `$NAME` and `${NAME}`.
+fn variables_in(text: &str) -> impl Iterator<Item = &str> {
+    let names = text.split('$').skip(1).filter_map(|rest| {
+        let rest = rest.strip_prefix('{').unwrap_or(rest);
+        rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .next()
+    });
+    names.filter(|name| name.starts_with(|c: char| !c.is_ascii_digit()))
+}
+
+/// Warns of cells for Windows or macOS, once for each place that asks for one.
+pub(crate) fn systems_without_workers(definition: &Definition, report: &mut Diagnostics) {
+    let mut warned = BTreeSet::new();
+    for unit in &definition.units {
+        let Some(template) = definition.setting(unit, |it| it.os.as_ref()) else {
+            continue;
+        };
+        let os = template.render(|placeholder| match placeholder {
+            Placeholder::Axis(axis) => unit.axis(axis),
+            _ => "",
+        });
+        let os = os.to_lowercase();
+        let is_foreign = ["win", "mac", "darwin", "osx"]
+            .iter()
+            .any(|start| os.starts_with(start));
+        if is_foreign && warned.insert(template.at) {
+            report.warn(
+                template.at,
+                format!("`weft worker` runs only on Linux, so no runner can take a cell with the `os` {}", quoted(&os)),
+                "hand these cells to another CI with `weft plan --format`, or rule them out with `unsupported`",
+            );
+        }
+    }
+}

@@ -11,6 +11,7 @@ mod equivalence;
 mod error;
 mod fingerprint;
 mod intel;
+mod library_folders;
 mod limits;
 mod names;
 mod nvidia;
@@ -24,6 +25,7 @@ use std::io::{self, Read, Seek};
 use weft_model::kernels::GpuImage;
 
 pub use error::Error;
+pub use library_folders::library_folders;
 use limits::Budget;
 use scan::Scan;
 use span::Input;

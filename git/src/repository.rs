@@ -204,9 +204,18 @@ impl Repository {
     /// The tags that lead to commits, and those commits, by name.
     pub fn tags(&self) -> Result<Vec<(String, Sha)>> {
         let field = |name| format!("%(if)%(*{name})%(then)%(*{name})%(else)%({name})%(end)");
-        let format = format!("--format={} {} %(refname:strip=2)", field("objecttype"), field("objectname"));
-        let list = self.git("for-each-ref").args([&format, "refs/tags/"]).text()?;
-        let pairs = list.lines().filter_map(|line| line.strip_prefix("commit ")?.split_once(' '));
+        let format = format!(
+            "--format={} {} %(refname:strip=2)",
+            field("objecttype"),
+            field("objectname")
+        );
+        let list = self
+            .git("for-each-ref")
+            .args([&format, "refs/tags/"])
+            .text()?;
+        let pairs = list
+            .lines()
+            .filter_map(|line| line.strip_prefix("commit ")?.split_once(' '));
         pairs
             .map(|(id, name)| Ok((name.to_owned(), id.parse()?)))
             .collect()
@@ -216,7 +225,13 @@ impl Repository {
     pub fn is_published(&self, commit: &Sha) -> Result<bool> {
         let found = self
             .git("for-each-ref")
-            .args(["--count=1", "--contains", commit.as_str(), "refs/heads/", "refs/tags/"])
+            .args([
+                "--count=1",
+                "--contains",
+                commit.as_str(),
+                "refs/heads/",
+                "refs/tags/",
+            ])
             .text()?;
         Ok(!found.is_empty())
     }

@@ -83,6 +83,26 @@ impl SnapshotStore {
             .collect())
     }
 
+    /// Has the next checkout write every file if its `.gitattributes` are not those of the last. Git would leave the line ends
+    /// of an unchanged file as the old ones had them.
+    pub fn follow_attributes(&self, tracked: &[Tracked]) -> Result<()> {
+        let files = tracked
+            .iter()
+            .filter(|file| file.path.ends_with(".gitattributes"));
+        let now: String = files
+            .map(|file| format!("{:?} {}\n", file.path, file.version))
+            .collect();
+        let note = self.git.git_dir().join("attributes");
+        if fs::read_to_string(&note).unwrap_or_default() != now {
+            let index = self.git.git_dir().join("index");
+            if index.exists() {
+                fs::remove_file(index)?;
+            }
+            fs::write(note, now)?;
+        }
+        Ok(())
+    }
+
     /// Writes those of the commit's files that differ in `folder`, and makes it a shallow clone. It must hold no `.git`.
     pub fn check_out(&self, commit: &Sha, folder: &Path) -> Result<()> {
         let store = self.git.git_dir();

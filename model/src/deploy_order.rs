@@ -49,7 +49,11 @@ mod tests {
 
     #[test]
     fn an_earlier_run_goes_first_and_other_cells_do_not_wait() {
-        let all = [deploy(1, "pypi", false), deploy(2, "pypi", false), deploy(2, "docs", false)];
+        let all = [
+            deploy(1, "pypi", false),
+            deploy(2, "pypi", false),
+            deploy(2, "docs", false),
+        ];
         let waits = all.each_ref().map(|it| waits_for(it, &all, &[]));
         assert_eq!(waits, [None, Some(RunId(1)), None]);
     }
@@ -62,7 +66,16 @@ mod tests {
 
     #[test]
     fn only_an_earlier_unplanned_run_of_its_kind_holds_it_up() {
-        let waits = |run, event| waits_for(&deploy(5, "pypi", false), &[], &[Unplanned { run: RunId(run), event }]);
+        let waits = |run, event| {
+            waits_for(
+                &deploy(5, "pypi", false),
+                &[],
+                &[Unplanned {
+                    run: RunId(run),
+                    event,
+                }],
+            )
+        };
         assert_eq!(waits(4, RunEvent::Tag), Some(RunId(4)));
         assert_eq!(waits(6, RunEvent::Push), None);
         assert_eq!(waits(4, RunEvent::PullRequest), None);

@@ -247,7 +247,10 @@ pub enum Difference {
     Files(Vec<String>),
     /// An output fills in this variable, or the image, otherwise.
     Output(String),
-    Artifacts { need: CellId, names: Vec<String> },
+    Artifacts {
+        need: CellId,
+        names: Vec<String>,
+    },
 }
 
 impl fmt::Display for Difference {

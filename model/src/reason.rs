@@ -125,7 +125,10 @@ impl fmt::Display for Reason {
                 write!(f, "{}; {RETRY_DEPLOY}", or_nothing(last))
             }
             Self::DeployNotRepeated => {
-                write!(f, "it started under an earlier plan of this run; {RETRY_DEPLOY}")
+                write!(
+                    f,
+                    "it started under an earlier plan of this run; {RETRY_DEPLOY}"
+                )
             }
             Self::RunLeftGpusSick { times } => {
                 write!(

@@ -51,7 +51,8 @@ pub(crate) fn key_against_reuse(spec: &Spec) -> Option<&'static str> {
         (spec.always, "always"),
         (has_history, "checkout.history"),
     ];
-    keys.into_iter().find_map(|(is_set, key)| is_set.then_some(key))
+    keys.into_iter()
+        .find_map(|(is_set, key)| is_set.then_some(key))
 }
 
 /// How far the code of a run is trusted. Caches, and passes that were built from them, never go to a more trusted run.

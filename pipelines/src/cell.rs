@@ -107,6 +107,9 @@ pub struct Spec {
     /// A job with `reuse: inputs` builds on this cell, which should therefore make the same files from the same sources.
     #[serde(skip_serializing_if = "is_default")]
     pub repeatable: bool,
+    /// Needs link it to a job with `reuse: inputs`, so it is to see its workspace at the same path as that job's builds do.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fixed_path: bool,
     /// It acts on the world, so it is never reused, and runs again only if a person asks.
     #[serde(skip_serializing_if = "is_default")]
     pub deploy: bool,
@@ -184,6 +187,7 @@ impl Default for Spec {
             binary_paths: None,
             need_artifacts: BTreeMap::new(),
             repeatable: false,
+            fixed_path: false,
             deploy: false,
             always: false,
             step_names: Vec::new(),

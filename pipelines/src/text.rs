@@ -78,3 +78,8 @@ pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>) -> String {
         more => format!("{} and {more} more", shown.join(", ")),
     }
 }
+
+/// A size in MiB as GiB, to one decimal place.
+pub fn gibibytes(mib: u64) -> String {
+    format!("{} GiB", (mib as f64 / 102.4).round() / 10.0)
+}

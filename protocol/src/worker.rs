@@ -8,7 +8,7 @@ pub use weft_model::equivalence::ArtifactDigests;
 pub use weft_model::kernels::BuiltKernel;
 use weft_model::words;
 pub use weft_model::{KernelId, Verdict};
-use weft_pipelines::{Cell, CellId, Spec, Version};
+use weft_pipelines::{Cell, CellId, Resources, Spec, Version};
 
 use crate::{AttemptId, Gpu, Machine, RepoId, RepoName, RunId, RunnerId, Sha};
 
@@ -87,6 +87,9 @@ pub struct Claim {
     pub machine: Machine,
     /// The ids of the GPUs that no job holds.
     pub free_gpus: Vec<String>,
+    /// The CPUs and the memory that the jobs in hand have asked for. A pool leaves it to its cluster to share those out.
+    #[serde(default)]
+    pub taken: Resources,
 }
 
 /// An attempt, and the token that opens that attempt alone.

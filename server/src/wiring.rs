@@ -141,7 +141,9 @@ impl Modules {
             runs::Event::ComparisonWanted { run, .. } => {
                 planning::compare_inputs(services, run, history).await
             }
-            runs::Event::DeploysChanged { repo } => runs::start_deploys_in_turn(services, repo).await,
+            runs::Event::DeploysChanged { repo } => {
+                runs::start_deploys_in_turn(services, repo).await
+            }
             runs::Event::GraceOver { run, .. } => {
                 let mut tx = services.begin().await?;
                 runs::apply(&mut tx, run, runs::Command::GraceOver).await?;

@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 use weft_model::kernels::{Figures, GpuImage, ImageKind};
 use weft_pipelines::Vendor;
 
-use crate::error::Result;
+use crate::error::{Problem, Result};
 use crate::scan::{Scan, image};
 
 const ENTRY: &[u8] = b".entry";
@@ -30,13 +30,36 @@ pub(crate) fn ptx_target(head: &[u8]) -> Option<String> {
 
 pub(crate) fn ptx(scan: &mut Scan, arch: &str, text: &[u8]) -> Result<GpuImage> {
     let mut image = image(Vendor::Nvidia, arch, ImageKind::Ptx, text.len() as u64);
+    let mut last = None;
     for offset in memchr::memmem::find_iter(text, ENTRY) {
         if let Some(symbol) = defined_kernel(text, offset) {
+            last = Some(offset);
             let kernel = scan.names.kernel(symbol, Figures::default())?;
             image.kernels.push(kernel);
         }
     }
+    if last.is_some_and(|offset| !is_whole(&text[offset..])) {
+        return Err(Problem::Truncated("the last kernel of its PTX"));
+    }
     Ok(image)
+}
+
+/// Whether the kernel with which `text` starts comes to its end.
+fn is_whole(text: &[u8]) -> bool {
+    let code = text
+        .split(|byte| *byte == b'\n')
+        .flat_map(|line| &line[..memchr::memmem::find(line, b"//").unwrap_or(line.len())]);
+    let mut depth = 0_usize;
+    for byte in code {
+        match (byte, depth) {
+            // The second ends a declaration, which has no body.
+            (b'}', 0 | 1) | (b';', 0) => return true,
+            (b'{', _) => depth += 1,
+            (b'}', _) => depth -= 1,
+            _ => {}
+        }
+    }
+    false
 }
 
 /// The name after the `.entry` at that offset, unless that is in a comment or declares another module's kernel.

@@ -39,6 +39,14 @@ fn a_file_that_is_cut_anywhere_is_refused() {
 }
 
 #[test]
+fn ptx_that_ends_inside_a_kernel_is_refused() {
+    let text = sample("small.ptx");
+    assert!(
+        refusal(&text[..find(&text, b"ret;")]).contains("the last kernel of its PTX is cut short")
+    );
+}
+
+#[test]
 fn a_refusal_names_the_member() {
     let wheel = zip(&[("k/k.so", &sample("first.so")[..5000])]);
     assert_eq!(

@@ -154,6 +154,7 @@ async fn runner(client: Client, index: usize, delay: Duration, arrivals: Arrival
                 key,
                 machine: machine.clone(),
                 free_gpus: vec!["0".into()],
+                taken: Default::default(),
             };
             if let Some(assignment) = client.claim(&claim).await? {
                 arrivals

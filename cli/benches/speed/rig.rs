@@ -197,11 +197,7 @@ impl Weft {
     pub(crate) async fn start_run(&self, branch: &str) -> Result<RunId> {
         Ok(self
             .client
-            .start_run(&StartRun {
-                repo: parse(REPO)?,
-                branch: branch.into(),
-                cells: None,
-            })
+            .start_run(&StartRun::new(parse(REPO)?, branch))
             .await?
             .id)
     }

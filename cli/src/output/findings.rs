@@ -72,6 +72,9 @@ impl fmt::Display for Findings<'_> {
         {
             writeln!(f, "    not reused: {}", Text(why))?;
         }
+        for (key, value) in &self.0.outputs {
+            writeln!(f, "    output: {}={}", Text(key), Text(value))?;
+        }
         for warning in warnings {
             writeln!(f, "    {}: {}", paint(WARN, "warning"), Text(warning))?;
         }

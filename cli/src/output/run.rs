@@ -6,7 +6,9 @@ use std::fmt;
 use anstyle::Style;
 use itertools::Itertools;
 use weft_pipelines::text::some_of;
-use weft_protocol::{CellKernels, CellStatus, Changed, Run, RunCell, RunStatus, RunSummary};
+use weft_protocol::{
+    CellKernels, CellStatus, Changed, Run, RunCell, RunEvent, RunStatus, RunSummary,
+};
 
 use super::findings::Findings;
 use super::grid::{Grid, Mark};
@@ -124,6 +126,7 @@ fn write_reasons(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
                 || !cell.warnings.is_empty()
                 || !cell.ran_on.is_empty()
                 || cell.not_reused.is_some()
+                || !cell.outputs.is_empty()
         })
         .collect();
     notable.sort_by_key(|cell| (urgency(cell.status).unwrap_or(u8::MAX), cell.finding));
@@ -270,7 +273,8 @@ pub(crate) fn cell_table(run: &Run) -> Table<5> {
 pub(crate) fn subject(run: &RunSummary) -> String {
     match run.pr {
         Some(pr) if run.event.gates() => format!("#{pr} into {}", Text(&run.branch)),
-        _ => format!("{} on {}", words(run.event), Text(&run.branch)),
+        _ if run.event == RunEvent::Tag => format!("tag {}", Text(run.shown_name())),
+        _ => format!("{} on {}", words(run.event), Text(run.shown_name())),
     }
 }
 

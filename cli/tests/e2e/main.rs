@@ -24,5 +24,6 @@ mod manual;
 mod operations;
 mod picks;
 mod planning;
+mod releasing;
 mod results;
 mod runners;

@@ -80,6 +80,36 @@ impl Repo {
         self.announce().await
     }
 
+    /// Points the annotated tag `name` at the revision `start`.
+    pub async fn tag(&self, name: &str, start: &str) -> Result<()> {
+        let identity = [
+            "-c",
+            "user.name=Maintainer",
+            "-c",
+            "user.email=maintainer@example.com",
+        ];
+        let tag = [
+            "tag",
+            "--force",
+            "--annotate",
+            "--message",
+            name,
+            name,
+            start,
+        ];
+        self.git().run(&[&identity[..], &tag].concat()).await?;
+        let full_name = format!("refs/tags/{name}");
+        let object = self.git().run(&["rev-parse", &full_name]).await?;
+        let fields = json!({
+            "ref": full_name, "before": NO_COMMIT, "after": object.trim(), "created": true, "deleted": false,
+            "forced": false, "commits": [], "head_commit": null,
+        });
+        self.site()
+            .change(|world| world.emit(self.index, MAINTAINER, "push", fields))
+            .await;
+        Ok(())
+    }
+
     pub async fn delete_branch(&self, name: &str) -> Result<()> {
         self.git()
             .run(&["update-ref", "-d", &format!("refs/heads/{name}")])

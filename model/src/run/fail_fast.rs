@@ -88,7 +88,8 @@ impl Step<'_> {
             return;
         }
         self.run.head.failed_fast = false;
-        for place in self.places(|cell| cell.status == CellStatus::Cancelled && !cell.has_deployed) {
+        for place in self.places(|cell| cell.status == CellStatus::Cancelled && !cell.has_deployed)
+        {
             self.restart_cell(place);
         }
         self.follow_restarted_needs();

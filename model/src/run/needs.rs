@@ -158,7 +158,7 @@ impl Step<'_> {
         groups
             .map(|&group| answers.get(group, || of_group(&self.run.groups[group])))
             .fold(Needs::default(), Needs::and)
-.readiness(cells[place].rules)
+            .readiness(cells[place].rules)
     }
 
     /// Restarts the needs of `starting`, and theirs in turn, as far as they are `unfit` for a cell with those rules.
@@ -192,7 +192,9 @@ impl Step<'_> {
             let run = &*self.run;
             let waits = |member: &usize| run.cells[*member].status == CellStatus::Waiting;
             let mut groups = run.cells[place].need_groups.iter();
-            if !groups.any(|&group| answers.get(group, || run.groups[group].members.iter().any(waits))) {
+            if !groups
+                .any(|&group| answers.get(group, || run.groups[group].members.iter().any(waits)))
+            {
                 continue;
             }
             match run.cells[place].status {

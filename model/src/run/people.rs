@@ -45,7 +45,9 @@ impl Step<'_> {
         for &place in &chosen {
             self.restart_cell(place);
         }
-        self.restart_needs(&chosen, |need, rules| need.status.did_not_pass() && !rules.runs_always);
+        self.restart_needs(&chosen, |need, rules| {
+            need.status.did_not_pass() && !rules.runs_always
+        });
         self.follow_restarted_needs();
         self.rebuild_lost_needs();
         Ok(())

@@ -98,7 +98,11 @@ impl Trial {
                 _ if !cell.rules.is_deploy => {}
                 CellStatus::Passed => assert_eq!(change.from, Some(CellStatus::Running)),
                 CellStatus::Running => {
-                    assert!(self.deployed.insert(cell.id.clone()), "{} deploys twice", cell.id);
+                    assert!(
+                        self.deployed.insert(cell.id.clone()),
+                        "{} deploys twice",
+                        cell.id
+                    );
                 }
                 _ => {}
             }
@@ -236,7 +240,9 @@ fn check_state(run: &Run) {
             .iter()
             .flat_map(|group| &run.groups[*group].members);
         let needs = needs.map(|need| Needs::of(&run.cells[*need].id, run.cells[*need].status));
-        let needs = needs.fold(Needs::default(), Needs::and).readiness(cell.rules);
+        let needs = needs
+            .fold(Needs::default(), Needs::and)
+            .readiness(cell.rules);
         match cell.status {
             CellStatus::Queued => {
                 assert_eq!(needs, Readiness::Now, "{} is queued too soon", cell.id)

@@ -161,7 +161,8 @@ impl Step<'_> {
 
     /// Passes those of the cells that are still queued.
     pub(super) fn reuse_by_inputs(&mut self, passes: &BTreeMap<CellId, EarlierPass>) {
-        for place in self.places(|cell| cell.status == CellStatus::Queued && !cell.rules.is_deploy) {
+        for place in self.places(|cell| cell.status == CellStatus::Queued && !cell.rules.is_deploy)
+        {
             if let Some(pass) = passes.get(&self.run.cells[place].id) {
                 self.reuse(place, *pass, true);
             }

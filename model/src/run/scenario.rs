@@ -7,8 +7,8 @@ use proptest::sample::Index;
 use weft_pipelines::CellId;
 
 use super::{
-    AttemptEnd, CellRules, CellState, Changes, Command, EarlierPass, InputsVersion, NamedCells, NeedGroup, NewPlan,
-    PlanState, PlannedCell, Run,
+    AttemptEnd, CellRules, CellState, Changes, Command, EarlierPass, InputsVersion, NamedCells,
+    NeedGroup, NewPlan, PlanState, PlannedCell, Run,
 };
 use crate::{AttemptId, Cancellation, CellStatus, Problem, Verdict, Waiver};
 
@@ -96,40 +96,52 @@ fn happening() -> impl Strategy<Value = Happening> {
 /// Plans are drawn from few shapes, so that a new plan often keeps cells of the last.
 fn plan() -> impl Strategy<Value = Happening> {
     let is_rare = || prop::bool::weighted(0.15);
-    let rules = (is_rare(), is_rare(), is_rare()).prop_map(|(is_deploy, runs_always, is_guarded)| CellRules { is_deploy, runs_always, is_guarded });
-    let rules = prop_oneof![Just(CellRules::default()), rules];
-    let cells = prop::collection::vec((is_rare(), is_rare(), is_rare(), is_rare(), rules), 0..=MOST_CELLS)
-        .prop_map(|choices| {
-            let mut cells: Vec<Sketch> = Vec::new();
-            for (number, (is_left_out, is_optional, has_retries, needs_all, rules)) in
-                choices.into_iter().enumerate()
-            {
-                let stage = number / 2;
-                let job_before = stage.checked_sub(1).map(|before| format!("job{before}"));
-                let needs = cells
-                    .iter()
-                    .filter(|need| needs_all || Some(&need.job) == job_before.as_ref());
-                let sketch = Sketch {
-                    id: format!("job{stage}/n={number}").into(),
-                    job: format!("job{stage}"),
-                    needs: needs.map(|need| need.id.clone()).collect(),
-                    required: !is_optional,
-                    uses_gpus: number % 2 == 1,
-                    retries: has_retries.into(),
-rules,
-                };
-                if !is_left_out {
-                    cells.push(sketch);
-                }
+    let rules =
+        (is_rare(), is_rare(), is_rare()).prop_map(|(is_deploy, runs_always, is_guarded)| {
+            CellRules {
+                is_deploy,
+                runs_always,
+                is_guarded,
             }
-            cells
         });
-    (cells, is_rare(), prop::bool::weighted(0.3), is_rare()).prop_map(|(cells, is_cut_for_draft, fails_fast, is_late)| Happening::Plan {
-        cells,
-        is_cut_for_draft,
-        fails_fast,
-        is_late,
-    })
+    let rules = prop_oneof![Just(CellRules::default()), rules];
+    let cells = prop::collection::vec(
+        (is_rare(), is_rare(), is_rare(), is_rare(), rules),
+        0..=MOST_CELLS,
+    )
+    .prop_map(|choices| {
+        let mut cells: Vec<Sketch> = Vec::new();
+        for (number, (is_left_out, is_optional, has_retries, needs_all, rules)) in
+            choices.into_iter().enumerate()
+        {
+            let stage = number / 2;
+            let job_before = stage.checked_sub(1).map(|before| format!("job{before}"));
+            let needs = cells
+                .iter()
+                .filter(|need| needs_all || Some(&need.job) == job_before.as_ref());
+            let sketch = Sketch {
+                id: format!("job{stage}/n={number}").into(),
+                job: format!("job{stage}"),
+                needs: needs.map(|need| need.id.clone()).collect(),
+                required: !is_optional,
+                uses_gpus: number % 2 == 1,
+                retries: has_retries.into(),
+                rules,
+            };
+            if !is_left_out {
+                cells.push(sketch);
+            }
+        }
+        cells
+    });
+    (cells, is_rare(), prop::bool::weighted(0.3), is_rare()).prop_map(
+        |(cells, is_cut_for_draft, fails_fast, is_late)| Happening::Plan {
+            cells,
+            is_cut_for_draft,
+            fails_fast,
+            is_late,
+        },
+    )
 }
 
 /// A run, and the plan that its cells come from.
@@ -171,7 +183,7 @@ impl Scene {
                     PlanState {
                         version,
                         cut_for_draft: *is_cut_for_draft,
-fail_fast: *fails_fast,
+                        fail_fast: *fails_fast,
                     },
                 ))
             }

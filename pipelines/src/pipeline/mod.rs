@@ -7,7 +7,7 @@ mod rules;
 mod template;
 mod triggers;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use chrono::NaiveDate;
@@ -194,6 +194,27 @@ impl Definition {
         }
         let jobs = self.jobs.iter();
         jobs.map(|job| needed.contains(job.name.as_str())).collect()
+    }
+
+    /// For each job, whether needs link it to one with `reuse: inputs`, in either direction. A program finds its libraries at
+    /// the path of its build, so jobs that hand files on must agree on that path.
+    pub(crate) fn fixed_path_jobs(&self) -> Vec<bool> {
+        let mut links: HashMap<&str, Vec<&str>> = HashMap::new();
+        for job in &self.jobs {
+            for need in job.all_needs() {
+                links.entry(&job.name).or_default().push(&need.job);
+                links.entry(&need.job).or_default().push(&job.name);
+            }
+        }
+        let reusing = self.jobs.iter().filter(|job| job.reuses_by_inputs());
+        let mut to_visit: Vec<&str> = reusing.map(|job| job.name.as_str()).collect();
+        let mut linked = HashSet::new();
+        while let Some(job) = to_visit.pop() {
+            linked.insert(job);
+            to_visit.extend(links.remove(job).unwrap_or_default());
+        }
+        let jobs = self.jobs.iter();
+        jobs.map(|job| linked.contains(job.name.as_str())).collect()
     }
 
     pub(crate) fn watches_pushes_to(&self, branch: &str, default_branch: &str) -> bool {

@@ -288,6 +288,7 @@ impl Runnable<'_> {
                 .map(all_filled),
             need_artifacts: need_artifacts.collect(),
             repeatable: self.repeatable_jobs[unit.job],
+            fixed_path: self.fixed_path_jobs[unit.job],
             deploy,
             always: definition.runs_always(unit),
             step_names,

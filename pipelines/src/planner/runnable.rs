@@ -15,6 +15,8 @@ pub(super) struct Runnable<'a> {
     pub(super) states: Vec<UnitState>,
     /// [`Definition::repeatable_jobs`].
     pub(super) repeatable_jobs: Vec<bool>,
+    /// [`Definition::fixed_path_jobs`].
+    pub(super) fixed_path_jobs: Vec<bool>,
 }
 
 #[derive(Default)]
@@ -153,6 +155,7 @@ impl<'a> Runnable<'a> {
             context,
             states: Vec::with_capacity(definition.units.len()),
             repeatable_jobs: definition.repeatable_jobs(),
+            fixed_path_jobs: definition.fixed_path_jobs(),
         };
         for unit in &definition.units {
             let mut state = UnitState::default();

@@ -93,7 +93,11 @@ pub(super) async fn start_child(
     cells: Vec<CellId>,
 ) -> Result<()> {
     let Inputs {
-        labels, schedule, given, detached, ..
+        labels,
+        schedule,
+        given,
+        detached,
+        ..
     } = parent.inputs().await?;
     let record = parent.record().clone();
     let plan_as = match record.event {

@@ -97,7 +97,11 @@ impl RunningAttempt {
         let Json(mut cell) = self.cell;
         let mut env = RunFacts {
             event: self.event,
-            branch: if self.detached.is_some() { "" } else { &self.branch },
+            branch: if self.detached.is_some() {
+                ""
+            } else {
+                &self.branch
+            },
             tag: self.detached.as_deref().and_then(Detached::tag),
             tested: &self.tested,
             base: self.base.as_ref(),

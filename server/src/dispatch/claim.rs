@@ -51,6 +51,7 @@ pub(crate) async fn claim(
             machine,
             forks: token.forks,
             free_gpus: claim.free_gpus.clone(),
+            taken: claim.taken,
         })
     };
     // The slow steps are boxed, or each of thousands of open claims would hold room for them.

@@ -4,11 +4,12 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use weft_model::CellRow;
+use weft_pipelines::Resources;
 use weft_protocol::{Gpu, Machine, RunnerId, Timestamp};
 
 use crate::fleet::{Class, Requirement};
 
-/// After this long, a cell that needs several GPUs keeps others off a runner until enough are free.
+/// After this long, a cell that needs several GPUs, or CPUs or memory, keeps others off a runner until enough are free.
 pub(super) const RESERVE_AFTER: Duration = Duration::from_secs(10);
 /// Long enough for a machine without GPUs to come back for more, having just finished or taken a cell.
 pub(super) const CPU_GRACE: Duration = Duration::from_millis(250);
@@ -20,6 +21,8 @@ pub(super) struct Offer {
     pub machine: Machine,
     pub forks: bool,
     pub free_gpus: Vec<String>,
+    /// What its jobs have asked for.
+    pub taken: Resources,
 }
 
 /// The front of one class.
@@ -154,7 +157,7 @@ fn spares_gpu_machine(offer: &Offer, waited: Duration, rules: &Rules) -> bool {
 
 enum Placement {
     Fit(usize, Vec<Gpu>),
-    /// No offer has enough free GPUs, and this one has the most.
+    /// No offer has enough free, and this one is the nearest to that.
     Nearest(usize),
     Nobody,
 }
@@ -163,9 +166,15 @@ fn choose<'a>(
     requirement: &Requirement,
     offers: impl Iterator<Item = (usize, &'a Offer)>,
 ) -> Placement {
+    let lacks_room = |offer: &Offer| !requirement.has_room_on(&offer.machine, offer.taken);
     let Some(wanted) = &requirement.gpus else {
-        let smallest = offers.min_by_key(|(_, offer)| (offer.machine.gpus.len(), offer.runner));
-        return smallest.map_or(Placement::Nobody, |(at, _)| Placement::Fit(at, Vec::new()));
+        let smallest = offers
+            .min_by_key(|(_, offer)| (lacks_room(offer), offer.machine.gpus.len(), offer.runner));
+        return match smallest {
+            Some((at, offer)) if lacks_room(offer) => Placement::Nearest(at),
+            Some((at, _)) => Placement::Fit(at, Vec::new()),
+            None => Placement::Nobody,
+        };
     };
     let count = wanted.count as usize;
     let free = |offer: &'a Offer| {
@@ -176,15 +185,18 @@ fn choose<'a>(
             .filter(|gpu| wanted.can_use(gpu) && offer.free_gpus.contains(&gpu.id))
     };
     // The tightest fit, which leaves whole machines for the cells that need them.
-    let distance = |free: usize| (free < count, free.abs_diff(count));
+    let distance = |offer: &'a Offer| {
+        let free = free(offer).count();
+        (free < count || lacks_room(offer), free.abs_diff(count))
+    };
     match offers
-        .map(|(at, offer)| (distance(free(offer).count()), offer.runner, at, offer))
+        .map(|(at, offer)| (distance(offer), offer.runner, at, offer))
         .min_by_key(|&(distance, runner, ..)| (distance, runner))
     {
         Some(((false, _), _, at, offer)) => {
             Placement::Fit(at, free(offer).take(count).cloned().collect())
         }
-        Some((.., at, _)) if count > 1 => Placement::Nearest(at),
+        Some((.., at, offer)) if count > 1 || lacks_room(offer) => Placement::Nearest(at),
         _ => Placement::Nobody,
     }
 }

@@ -37,15 +37,21 @@ pub(super) async fn fill_in(
     let needs = needs.fetch_all(&platform.db).await?;
     let end = async |verdict, why, by| {
         let outcome = Outcome::new(verdict, Some(why));
-        Box::pin(attempts::end(platform, attempt, &outcome, by)).await.map(|_| None)
+        Box::pin(attempts::end(platform, attempt, &outcome, by))
+            .await
+            .map(|_| None)
     };
     if let Some(need) = needs.iter().find(|need| !need.status.is_finished()) {
         let why = format!("its need {} has just been restarted", need.key);
         return end(Verdict::HandedBack, why, EndedBy::Runner).await;
     }
-    let unpassed = needs.iter().filter(|need| need.status != CellStatus::Passed);
+    let unpassed = needs
+        .iter()
+        .filter(|need| need.status != CellStatus::Passed);
     let unpassed = unpassed.take(MAX_UNPASSED).map(|need| &need.key).join("\n");
-    let given = needs.into_iter().filter_map(|need| Some((CellId::from(need.key), need.outputs?.0)));
+    let given = needs
+        .into_iter()
+        .filter_map(|need| Some((CellId::from(need.key), need.outputs?.0)));
     let mut resolved = match outputs::resolve(spec, &given.collect_vec()) {
         Ok(resolved) => resolved,
         Err(why) => return end(Verdict::Failed, why, EndedBy::Server).await,

@@ -108,6 +108,7 @@ impl World {
                 machine: machine.clone(),
                 forks: false,
                 free_gpus,
+                taken: Default::default(),
             })
         };
         self.machines.iter().enumerate().filter_map(offer).collect()

@@ -6,7 +6,8 @@ use std::fmt;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use weft_pipelines::{Cell, Cpu, TextPart, Vendor, Version, catalog};
+use weft_pipelines::text::gibibytes;
+use weft_pipelines::{Cell, Cpu, Resources, TextPart, Vendor, Version, catalog};
 use weft_protocol::worker::protocol_for;
 use weft_protocol::{Gpu, Machine, Toolkit};
 
@@ -181,6 +182,16 @@ impl Requirement {
             .all(|demand| demand.is_met_by(machine, forks))
     }
 
+    /// Whether the machine has the CPUs and the memory for the cell, besides those that are `taken`.
+    pub(crate) fn has_room_on(&self, machine: &Machine, taken: Resources) -> bool {
+        let is_met = |demand: Demand| demand.is_met_by(machine, false);
+        (self.cpus == 0 || is_met(Demand::Cpus(self.cpus.saturating_add(taken.cpus))))
+            && (self.memory_mib == 0
+                || is_met(Demand::Memory(
+                    self.memory_mib.saturating_add(taken.memory_mib),
+                )))
+    }
+
     /// The version that the machine would give the cell: the newest that fits.
     pub(crate) fn toolkit_on<'a>(&self, machine: &'a Machine) -> Option<&'a Version> {
         let wanted = self.toolkit.as_ref()?;
@@ -208,7 +219,7 @@ pub(crate) fn family_members_used(cell: &Cell, gpus: &[Gpu]) -> Vec<String> {
 
 /// Firmware and the kernel keep some memory back, so that a card or a machine sold with 80 GiB reports a little less. What
 /// is not known is never enough.
-pub(crate) fn is_enough_memory(reported_mib: Option<u64>, wanted_mib: u64) -> bool {
+fn is_enough_memory(reported_mib: Option<u64>, wanted_mib: u64) -> bool {
     reported_mib.unwrap_or(0) >= wanted_mib - wanted_mib / 14
 }
 
@@ -219,15 +230,22 @@ fn fits(installed: &Toolkit, wanted: &Toolkit) -> bool {
 impl Gpus {
     fn of(cell: &Cell) -> Option<Self> {
         let spec = &cell.spec;
-        let mut vendors = cell.vendor.into_iter().chain(spec.gpu_vendors.iter().copied());
+        let mut vendors = cell
+            .vendor
+            .into_iter()
+            .chain(spec.gpu_vendors.iter().copied());
         let vendor = vendors.next().filter(|_| spec.gpus > 0)?;
-        let arch = cell.arch.as_ref().filter(|_| cell.vendor.is_some());
+        let arch = cell.archs.first().filter(|_| cell.vendor.is_some());
         let toolkit = cell.toolkit.as_ref().filter(|_| cell.vendor.is_some());
         Some(Self {
             vendor,
             other_vendors: vendors.collect(),
-            chip: arch.map(|arch| catalog::chip(vendor, arch)).unwrap_or_default(),
-            other_chips: arch.map(|arch| catalog::other_chips(vendor, arch)).unwrap_or_default(),
+            chip: arch
+                .map(|arch| catalog::chip(vendor, arch))
+                .unwrap_or_default(),
+            other_chips: arch
+                .map(|arch| catalog::other_chips(vendor, arch))
+                .unwrap_or_default(),
             count: spec.gpus,
             driver: toolkit.and_then(|toolkit| catalog::min_driver(vendor, toolkit)),
             memory_mib: spec.resources.gpu_memory_mib,
@@ -236,7 +254,10 @@ impl Gpus {
 
     fn is_chip(&self, gpu: &Gpu) -> bool {
         let is_vendor = gpu.vendor == self.vendor || self.other_vendors.contains(&gpu.vendor);
-        is_vendor && (self.chip.is_empty() || gpu.arch == self.chip || self.other_chips.contains(&gpu.arch))
+        is_vendor
+            && (self.chip.is_empty()
+                || gpu.arch == self.chip
+                || self.other_chips.contains(&gpu.arch))
     }
 
     fn has_memory(&self, gpu: &Gpu) -> bool {
@@ -245,7 +266,7 @@ impl Gpus {
 
     fn has_driver(&self, gpu: &Gpu) -> bool {
         self.has_memory(gpu)
-&& gpu
+            && gpu
                 .driver
                 .as_ref()
                 .zip(self.driver.as_ref())
@@ -306,7 +327,9 @@ impl Demand<'_> {
 impl fmt::Display for Demand<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let count = |gpus: &Gpus, adjective| {
-            let vendors = [gpus.vendor].into_iter().chain(gpus.other_vendors.iter().copied());
+            let vendors = [gpus.vendor]
+                .into_iter()
+                .chain(gpus.other_vendors.iter().copied());
             let kind = match gpus.chip.as_str() {
                 "" => vendors.map(Vendor::title).join(" or "),
                 chip => chip.to_owned(),
@@ -317,7 +340,7 @@ impl fmt::Display for Demand<'_> {
                 others => format!("{wanted} (or {})", others.join(", ")),
             }
         };
-        let size = |mib: u64| bytesize::ByteSize::mib(mib);
+
         match self {
             Self::Gpus(gpus) => f.write_str(&count(gpus, "")),
             Self::HealthyGpus(gpus) => f.write_str(&count(gpus, "healthy ")),
@@ -326,9 +349,11 @@ impl fmt::Display for Demand<'_> {
                 "driver {} or newer",
                 gpus.driver.as_ref().map_or("0", Version::as_str)
             ),
-            Self::GpuMemory(gpus) => write!(f, "{} of memory on each GPU", size(gpus.memory_mib)),
+            Self::GpuMemory(gpus) => {
+                write!(f, "{} of memory on each GPU", gibibytes(gpus.memory_mib))
+            }
             Self::Cpus(least) => f.write_str(&text::count(*least as usize, "CPU")),
-            Self::Memory(mib) => write!(f, "{} of memory", size(*mib)),
+            Self::Memory(mib) => write!(f, "{} of memory", gibibytes(*mib)),
             Self::Tag(tag) => write!(f, "the tag `{tag}`"),
             Self::Toolkit(toolkit) => {
                 write!(f, "{} {}", toolkit.vendor.toolkit_title(), toolkit.version)
@@ -337,7 +362,10 @@ impl fmt::Display for Demand<'_> {
             Self::Cpu(cpu) => write!(f, "an {cpu} CPU"),
             Self::Containers => f.write_str("a container engine"),
             Self::ContainerOption(option) => {
-                write!(f, "the image option `{option}`, which `weft worker --allow-image-option` permits")
+                write!(
+                    f,
+                    "the image option `{option}`, which `weft worker --allow-image-option` permits"
+                )
             }
             Self::Protocol(_) => {
                 f.write_str("a worker that is new enough for this job's keys; upgrade `weft` there")

@@ -56,9 +56,10 @@ impl Mirror<'_> {
         let mut fetched = self.fetch_once(refspecs.clone()).await?;
         let can_try_again = match &fetched {
             // Fetching every branch and tag drops those that the remote has deleted.
-            Err(weft_git::Error::RefInTheWay(_)) => {
-                self.fetch_once(vec![branch_refspec("*"), tag_refspec("*")]).await?.is_ok()
-            }
+            Err(weft_git::Error::RefInTheWay(_)) => self
+                .fetch_once(vec![branch_refspec("*"), tag_refspec("*")])
+                .await?
+                .is_ok(),
             Err(weft_git::Error::Failed { .. }) => self.repair().await?,
             _ => false,
         };
@@ -125,7 +126,9 @@ impl Mirror<'_> {
 
     /// Fetches every branch and every tag.
     pub(crate) async fn fetch_branches_and_tags(&self) -> Result<()> {
-        self.fetch(vec![branch_refspec("*"), tag_refspec("*")]).await.map(drop)
+        self.fetch(vec![branch_refspec("*"), tag_refspec("*")])
+            .await
+            .map(drop)
     }
 
     /// Fetches a tag and gives its commit, or `None` if the remote has no such tag of a commit.

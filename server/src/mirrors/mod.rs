@@ -18,7 +18,7 @@ use weft_model::reuse::RUN_VARIABLES;
 use weft_protocol::{RepoId, Sha};
 
 pub(crate) use commits::drop_made_commit;
-pub(crate) use fetch::{branch_ref, branch_refspec, tag_ref, commit_refspec};
+pub(crate) use fetch::{branch_ref, branch_refspec, commit_refspec, tag_ref};
 pub(crate) use tidy::{TIDY_EVERY, TidyMirror, note_submodule_use, submodules_of, tidy};
 
 use crate::forge::Forge;

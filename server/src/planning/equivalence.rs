@@ -117,16 +117,17 @@ impl Comparer<'_> {
                 entry.insert(artifacts::left_by(self.services, need).await?);
             }
         }
-        let digests = needs
-            .iter()
-            .map(|need| &self.left[need])
-            .map(|Left { cell, digests, .. }| match digests {
+        let digests = needs.iter().map(|need| &self.left[need]).map(
+            |Left { cell, digests, .. }| match digests {
                 Some(digests) => Ok((cell, digests)),
                 None => Err(NotReused::NoDigests(cell.clone())),
-            });
+            },
+        );
         let digests: Result<Vec<_>, NotReused> = digests.collect();
         let outputs = needs.iter().map(|need| &self.left[need]);
-        let outputs: Vec<_> = outputs.map(|left| (left.cell.clone(), left.outputs.clone())).collect();
+        let outputs: Vec<_> = outputs
+            .map(|left| (left.cell.clone(), left.outputs.clone()))
+            .collect();
         // The cell then fails, and says why.
         let Ok(resolved) = outputs::resolve(spec, &outputs) else {
             return Ok(Err(NotReused::NotCompared));

@@ -70,7 +70,10 @@ pub(super) async fn make(services: &Services, request: &Request) -> Result<Prepa
             && plan.cells.is_empty()
             && keeps_pipeline(&mirror, base.as_ref(), &pipeline).await?,
         may_reuse: !request.inputs.fresh
-            && !matches!(run.event, RunEvent::Manual | RunEvent::Schedule | RunEvent::Tag),
+            && !matches!(
+                run.event,
+                RunEvent::Manual | RunEvent::Schedule | RunEvent::Tag
+            ),
         subject,
         tested,
         base,
@@ -162,7 +165,9 @@ fn context(mirror: &Mirror<'_>, request: &Request, tested: &Sha) -> Context {
         draft: inputs.draft,
         is_pull_request,
         inputs: inputs.given.clone(),
-        may_deploy: !request.run.head.fork && !request.run.event.explains_another() && request.run.event != RunEvent::Pick,
+        may_deploy: !request.run.head.fork
+            && !request.run.event.explains_another()
+            && request.run.event != RunEvent::Pick,
         requested: inputs
             .requested
             .iter()

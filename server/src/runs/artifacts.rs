@@ -189,6 +189,6 @@ pub(crate) async fn left_by(platform: &Platform, attempt: AttemptId) -> Result<L
     Ok(Left {
         cell: row.key.into(),
         digests: row.digests.map(|digests| digests.0),
-outputs: row.outputs.0,
+        outputs: row.outputs.0,
     })
 }

@@ -74,7 +74,9 @@ impl Task for Event {
             Self::ComparisonWanted { repo, run } => {
                 Place::new(Lane::Work, *repo, format!("compare {run}"))
             }
-            Self::DeploysChanged { repo } => Place::new(Lane::Work, *repo, format!("deploys {repo}")),
+            Self::DeploysChanged { repo } => {
+                Place::new(Lane::Work, *repo, format!("deploys {repo}"))
+            }
             Self::GraceOver { repo, run } => Place::new(Lane::Work, *repo, format!("grace {run}")),
             Self::GateChanged {
                 repo,

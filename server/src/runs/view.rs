@@ -296,7 +296,7 @@ async fn read(platform: &Platform, id: RunId, only: Option<&[i64]>) -> Result<(R
         superseded: record.head.superseded,
         approved_by: row.approved_by,
         planner_version: row.planner_version,
-inputs: row.inputs.0,
+        inputs: row.inputs.0,
         notes: row.plan.map(|plan| plan.0).unwrap_or_default(),
     };
     Ok((run, rows))
@@ -350,9 +350,9 @@ async fn cells(
                     .or_insert_with(|| capacity.why_queued(&it))
                     .clone(),
             ),
-            (CellStatus::Queued, ..) if cell.spec.deploy => {
-                row.why.or_else(|| Some("waiting for its turn to deploy".to_owned()))
-            }
+            (CellStatus::Queued, ..) if cell.spec.deploy => row
+                .why
+                .or_else(|| Some("waiting for its turn to deploy".to_owned())),
             (CellStatus::Queued, ..) => {
                 Some("comparing its inputs with those of earlier passes".to_owned())
             }
@@ -422,7 +422,7 @@ async fn cells(
             tests: None,
             log_end: None,
             warnings,
-outputs: outputs.map(|outputs| outputs.0).unwrap_or_default(),
+            outputs: outputs.map(|outputs| outputs.0).unwrap_or_default(),
             ran_on,
             diagnosis: None,
             evidence: None,

@@ -209,7 +209,14 @@ async fn follow_deletion(
         from.map(Sha::as_str)
     );
     if deleted.execute(&mut *tx).await?.rows_affected() == 1 {
-        supersede_unstarted(&mut tx, repo, branch, Cancellation::BranchDeleted, Spared::None).await?;
+        supersede_unstarted(
+            &mut tx,
+            repo,
+            branch,
+            Cancellation::BranchDeleted,
+            Spared::None,
+        )
+        .await?;
     }
     // The forge moves its pull requests to another base, and may send no event for that.
     let based_on_it = sqlx::query_scalar!(
@@ -247,7 +254,9 @@ pub(super) async fn default_pipeline(mirror: &Mirror<'_>) -> Result<Option<Pipel
         return Ok(None);
     };
     mirror.ensure(&tip).await?;
-    Ok(pipeline_at(mirror, &repo.default_branch, &tip).await?.and_then(Result::ok))
+    Ok(pipeline_at(mirror, &repo.default_branch, &tip)
+        .await?
+        .and_then(Result::ok))
 }
 
 async fn has_had_push_run(mirror: &Mirror<'_>, branch: &str) -> Result<bool> {
@@ -297,4 +306,3 @@ async fn supersede_unstarted(
     }
     Ok(unstarted.into_iter().next().map(|run| run.base))
 }
-

@@ -24,7 +24,10 @@ pub(crate) async fn start_manual_run(
     cells: Option<Selector>,
 ) -> Result<RunId> {
     let mirror = services.mirrors.open(repo).await?;
-    let finder = Finder { mirror: &mirror, actor };
+    let finder = Finder {
+        mirror: &mirror,
+        actor,
+    };
     let name = request.branch.trim();
     let mut run = match &request.schedule {
         Some(schedule) => finder.scheduled(schedule.trim(), name).await?,
@@ -32,8 +35,12 @@ pub(crate) async fn start_manual_run(
     };
     // A run whose pipeline is missing or broken starts, and says so itself.
     let pipeline = pipeline_of(&mirror, &run).await?;
-    if let Some(pipeline) = pipeline.filter(|_| run.event == RunEvent::Manual || !request.inputs.is_empty()) {
-        pipeline.check_inputs(&request.inputs).map_err(Error::BadRequest)?;
+    if let Some(pipeline) =
+        pipeline.filter(|_| run.event == RunEvent::Manual || !request.inputs.is_empty())
+    {
+        pipeline
+            .check_inputs(&request.inputs)
+            .map_err(Error::BadRequest)?;
         run.inputs.given.clone_from(&request.inputs);
     }
     run.inputs.cells = cells;
@@ -44,15 +51,28 @@ pub(crate) async fn start_manual_run(
 }
 
 /// The inputs that a run of `name` takes.
-pub(crate) async fn inputs_of(services: &Services, repo: &Repo, name: &str) -> Result<Vec<ManualInput>> {
+pub(crate) async fn inputs_of(
+    services: &Services,
+    repo: &Repo,
+    name: &str,
+) -> Result<Vec<ManualInput>> {
     let mirror = services.mirrors.open(repo).await?;
-    let run = Finder { mirror: &mirror, actor: "" }.named(name).await?;
+    let run = Finder {
+        mirror: &mirror,
+        actor: "",
+    }
+    .named(name)
+    .await?;
     let pipeline = pipeline_of(&mirror, &run).await?;
-    Ok(pipeline.map(|pipeline| pipeline.manual_inputs().to_vec()).unwrap_or_default())
+    Ok(pipeline
+        .map(|pipeline| pipeline.manual_inputs().to_vec())
+        .unwrap_or_default())
 }
 
 async fn pipeline_of(mirror: &Mirror<'_>, run: &NewRun) -> Result<Option<Pipeline>> {
-    Ok(branch::pipeline_at(mirror, &run.branch, &run.commit).await?.and_then(Result::ok))
+    Ok(branch::pipeline_at(mirror, &run.branch, &run.commit)
+        .await?
+        .and_then(Result::ok))
 }
 
 /// Finds the run that a name stands for.
@@ -67,10 +87,20 @@ impl Finder<'_> {
         let only_tag = name.strip_prefix("refs/tags/");
         let only_branch = name.strip_prefix("refs/heads/");
         let bare = only_tag.or(only_branch).unwrap_or(name);
-        if only_tag.is_none() && let Some(tip) = self.mirror.fetch_branch(bare).await? {
-            return Ok(NewRun::new(repo.id, RunEvent::Manual, bare, tip, self.actor));
+        if only_tag.is_none()
+            && let Some(tip) = self.mirror.fetch_branch(bare).await?
+        {
+            return Ok(NewRun::new(
+                repo.id,
+                RunEvent::Manual,
+                bare,
+                tip,
+                self.actor,
+            ));
         }
-        if only_branch.is_none() && let Some(commit) = self.mirror.fetch_tag(bare).await? {
+        if only_branch.is_none()
+            && let Some(commit) = self.mirror.fetch_tag(bare).await?
+        {
             let event = match tags::is_run(self.mirror, bare, &commit).await? {
                 true => RunEvent::Tag,
                 false => RunEvent::Manual,
@@ -78,7 +108,11 @@ impl Finder<'_> {
             return Ok(tags::new_run(repo.id, event, bare, commit, self.actor));
         }
         let pipeline = self.default_pipeline().await?;
-        if pipeline.iter().flat_map(Pipeline::schedules).any(|schedule| schedule.name == name) {
+        if pipeline
+            .iter()
+            .flat_map(Pipeline::schedules)
+            .any(|schedule| schedule.name == name)
+        {
             return self.scheduled(name, "").await;
         }
         let commit = self.commit(name).await?.ok_or_else(|| {
@@ -92,7 +126,13 @@ impl Finder<'_> {
                 detached: Some(Detached::Commit),
                 ..Inputs::default()
             },
-            ..NewRun::new(repo.id, RunEvent::Manual, commit.to_string(), commit, self.actor)
+            ..NewRun::new(
+                repo.id,
+                RunEvent::Manual,
+                commit.to_string(),
+                commit,
+                self.actor,
+            )
         })
     }
 
@@ -107,7 +147,11 @@ impl Finder<'_> {
             return Ok(None);
         };
         let checked = commit.clone();
-        if !self.mirror.with(move |git| git.is_published(&checked)).await? {
+        if !self
+            .mirror
+            .with(move |git| git.is_published(&checked))
+            .await?
+        {
             return Err(Error::BadRequest(format!(
                 "{} is on no branch or tag of {}; push it to one first",
                 commit.short(),
@@ -125,18 +169,30 @@ impl Finder<'_> {
         let Some(schedule) = all.iter().find(|schedule| schedule.name == name) else {
             let names = all.iter().map(|schedule| &schedule.name).collect_vec();
             return Err(Error::NotFound(match names.is_empty() {
-                true => format!("the pipeline of {} has no `schedules`", repo.default_branch),
-                false => format!("there is no schedule {name:?}; use {}", text::list(&names, 10)),
+                true => format!(
+                    "the pipeline of {} has no `triggers.schedule`",
+                    repo.default_branch
+                ),
+                false => format!(
+                    "there is no schedule {name:?}; use {}",
+                    text::list(&names, 10)
+                ),
             }));
         };
         let branch = if !branch.is_empty() {
-            branch.strip_prefix("refs/heads/").unwrap_or(branch).to_owned()
+            branch
+                .strip_prefix("refs/heads/")
+                .unwrap_or(branch)
+                .to_owned()
         } else if schedule.applies_to(&repo.default_branch, &repo.default_branch) {
             repo.default_branch.clone()
         } else {
             let branches = self.mirror.fetch_branches().await?.into_iter();
-            let only = branches.filter(|(branch, _)| schedule.applies_to(branch, &repo.default_branch)).exactly_one();
-            let unclear = || format!("say which branch to run: `weft run BRANCH --schedule {name}`");
+            let only = branches
+                .filter(|(branch, _)| schedule.applies_to(branch, &repo.default_branch))
+                .exactly_one();
+            let unclear =
+                || format!("say which branch to run: `weft run BRANCH --schedule {name}`");
             only.map_err(|_| Error::BadRequest(unclear()))?.0
         };
         let tip = self.mirror.fetch_named_branch(&branch).await?;
@@ -149,6 +205,8 @@ impl Finder<'_> {
         let Some(tip) = self.mirror.fetch_branch(branch).await? else {
             return Ok(None);
         };
-        Ok(branch::pipeline_at(self.mirror, branch, &tip).await?.and_then(Result::ok))
+        Ok(branch::pipeline_at(self.mirror, branch, &tip)
+            .await?
+            .and_then(Result::ok))
     }
 }

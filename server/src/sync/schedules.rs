@@ -13,7 +13,8 @@ use crate::runs::{self, Inputs, NewRun};
 
 /// Starts the runs that are due. Each due time fires once, and those that passed while no server ran fire as one.
 pub(super) async fn fire_due(services: &Services, repo: &Repo) -> Result<Next> {
-    let Some(pipeline) = branch::default_pipeline(&services.mirrors.open(repo).await?).await? else {
+    let Some(pipeline) = branch::default_pipeline(&services.mirrors.open(repo).await?).await?
+    else {
         return Ok(Next::Done);
     };
     let names: Vec<_> = pipeline
@@ -82,12 +83,22 @@ async fn fire(
             && services.forge.queue_entry(name).is_none()
     };
     for (branch, tip) in tips.into_iter().filter(|(branch, _)| applies(branch)) {
-        runs::create(&mut tx, new_run(repo.id, &schedule.name, branch, tip, ACTOR)).await?;
+        runs::create(
+            &mut tx,
+            new_run(repo.id, &schedule.name, branch, tip, ACTOR),
+        )
+        .await?;
     }
     tx.commit().await
 }
 
-pub(super) fn new_run(repo: RepoId, schedule: &str, branch: String, tip: Sha, actor: &str) -> NewRun {
+pub(super) fn new_run(
+    repo: RepoId,
+    schedule: &str,
+    branch: String,
+    tip: Sha,
+    actor: &str,
+) -> NewRun {
     NewRun {
         title: schedule.to_owned(),
         inputs: Inputs {

@@ -18,9 +18,15 @@ const MAX_UNANNOUNCED: usize = 10;
 
 /// The commit of each tag, as it was last acted on.
 pub(super) async fn known(platform: &Platform, repo: RepoId) -> Result<HashMap<String, Sha>> {
-    let known = sqlx::query!(r#"select name, commit as "commit: Sha" from tags where repo_id = $1"#, repo.0);
+    let known = sqlx::query!(
+        r#"select name, commit as "commit: Sha" from tags where repo_id = $1"#,
+        repo.0
+    );
     let known = known.fetch_all(&platform.db).await?;
-    Ok(known.into_iter().map(|row| (row.name, row.commit)).collect())
+    Ok(known
+        .into_iter()
+        .map(|row| (row.name, row.commit))
+        .collect())
 }
 
 /// Has each tag followed that a mirror, just fetched, has otherwise than it was `known` before that. The first time, it only
@@ -30,13 +36,18 @@ pub(super) async fn compare(mirror: &Mirror<'_>, mut known: HashMap<String, Sha>
     let mut changed = mirror.with(Repository::tags).await?;
     changed.retain(|(tag, commit)| known.remove(tag).as_ref() != Some(commit));
     let mut tx = mirror.platform().begin().await?;
-    let first = sqlx::query!("update repos set tags_known = true where id = $1 and active and not tags_known", repo.id.0);
+    let first = sqlx::query!(
+        "update repos set tags_known = true where id = $1 and active and not tags_known",
+        repo.id.0
+    );
     let is_first = first.execute(&mut *tx).await?.rows_affected() == 1;
     if !is_first && changed.len() > MAX_UNANNOUNCED {
         tracing::warn!(repo = %repo.name, "{} tags appeared at once, so none is run; use `weft run TAG`", changed.len());
     }
     if is_first || changed.len() > MAX_UNANNOUNCED {
-        let noted = changed.drain(..).map(|(tag, commit)| (tag, commit.to_string()));
+        let noted = changed
+            .drain(..)
+            .map(|(tag, commit)| (tag, commit.to_string()));
         let (tags, commits): (Vec<_>, Vec<_>) = noted.unzip();
         // A tag whose event has come is left to its task.
         sqlx::query!(
@@ -51,12 +62,20 @@ pub(super) async fn compare(mirror: &Mirror<'_>, mut known: HashMap<String, Sha>
         .await?;
     }
     for (tag, _) in changed {
-        tx.enqueue(SyncTask::Tag { repo: repo.id, tag, actor: ACTOR.to_owned() });
+        tx.enqueue(SyncTask::Tag {
+            repo: repo.id,
+            tag,
+            actor: ACTOR.to_owned(),
+        });
     }
     let deleted: Vec<String> = known.into_keys().collect();
-    sqlx::query!("delete from tags where repo_id = $1 and name = any($2)", repo.id.0, &deleted)
-        .execute(&mut *tx)
-        .await?;
+    sqlx::query!(
+        "delete from tags where repo_id = $1 and name = any($2)",
+        repo.id.0,
+        &deleted
+    )
+    .execute(&mut *tx)
+    .await?;
     tx.commit().await
 }
 
@@ -64,9 +83,13 @@ pub(super) async fn compare(mirror: &Mirror<'_>, mut known: HashMap<String, Sha>
 pub(super) async fn sync(services: &Services, repo: &Repo, tag: &str, actor: &str) -> Result<()> {
     let mirror = services.mirrors.open(repo).await?.impatient();
     let Some(commit) = mirror.fetch_tag(tag).await? else {
-        sqlx::query!("delete from tags where repo_id = $1 and name = $2", repo.id.0, tag)
-            .execute(&services.db)
-            .await?;
+        sqlx::query!(
+            "delete from tags where repo_id = $1 and name = $2",
+            repo.id.0,
+            tag
+        )
+        .execute(&services.db)
+        .await?;
         return Ok(());
     };
     let is_run = is_run(&mirror, tag, &commit).await?;
@@ -94,7 +117,13 @@ pub(super) async fn is_run(mirror: &Mirror<'_>, tag: &str, commit: &Sha) -> Resu
     Ok(pipeline.is_some_and(|pipeline| pipeline.runs_on_tag(tag)))
 }
 
-pub(super) fn new_run(repo: RepoId, event: RunEvent, tag: &str, commit: Sha, actor: &str) -> NewRun {
+pub(super) fn new_run(
+    repo: RepoId,
+    event: RunEvent,
+    tag: &str,
+    commit: Sha,
+    actor: &str,
+) -> NewRun {
     NewRun {
         inputs: Inputs {
             detached: Some(Detached::Tag(tag.to_owned())),

@@ -131,7 +131,8 @@ pub(crate) fn title(run: &RunSummary) -> String {
 
 /// What started a run, on which commit, and for whom: items of a `.meta` line.
 pub(crate) fn origin(run: &RunSummary) -> Markup {
-    let branch = html! { a.branch href=(links::branch(&run.repo, &run.branch)) { (run.shown_name()) } };
+    let branch =
+        html! { a.branch href=(links::branch(&run.repo, &run.branch)) { (run.shown_name()) } };
     let event = match run.event {
         RunEvent::PullRequest => "Pull request into",
         RunEvent::MergeGroup => "Merge queue of",

@@ -12,7 +12,12 @@ use crate::{Context, Page, links};
 pub const INPUT_PREFIX: &str = "input.";
 
 /// `inputs` are those of `name`, or why that cannot be run.
-pub fn page(cx: &Context, repo: &RepoName, name: &str, inputs: Result<&[ManualInput], &str>) -> Page {
+pub fn page(
+    cx: &Context,
+    repo: &RepoName,
+    name: &str,
+    inputs: Result<&[ManualInput], &str>,
+) -> Page {
     let address = links::start_run(repo, None);
     let choice = html! {
         form.filters action=(address) {

@@ -54,7 +54,7 @@ pub(crate) fn pack(
     Ok(Some(Packed {
         archive: to.to_owned(),
         digests: wants_digests
-            .then(|| digests::of(&entries, workspace.seen_as))
+            .then(|| digests::of(&entries, workspace))
             .flatten(),
     }))
 }

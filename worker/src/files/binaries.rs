@@ -152,6 +152,12 @@ fn prove(cell: &Cell, found: Found) -> Result<Inspection, Fault> {
         return Err(Fault::Job(format!("its binaries ({paths}) {shortfall}")));
     }
     let mut warnings = Vec::from_iter(proof::older_source_paths(cell, &found.images));
+    if !found.unmatched.is_empty() {
+        warnings.push(format!(
+            "the job made nothing at {}; check `binaries`",
+            some_of(&found.unmatched)
+        ));
+    }
     let kernels = Some(found.kernels).filter(|kernels| kernels.len() <= MAX_KERNELS);
     if kernels.is_none() {
         warnings.push(format!(
@@ -176,6 +182,8 @@ struct Found {
     /// How many files the job has made there.
     files: usize,
     has_given_files: bool,
+    /// The patterns that name nothing at all.
+    unmatched: Vec<String>,
     /// Each with no more than its first kernel.
     images: Vec<GpuImage>,
     /// It stops growing once it is beyond the limit.
@@ -191,6 +199,21 @@ impl Search {
             self.reach
         };
         let mut found = Found::default();
+        for pattern in patterns
+            .iter()
+            .filter(|it| patterns.len() > 1 && !it.starts_with('!'))
+        {
+            if selection::select(
+                &self.workspace,
+                std::slice::from_ref(pattern),
+                Reach::LinksOnly,
+                false,
+            )
+            .is_ok_and(|entries| entries.is_empty())
+            {
+                found.unmatched.push(pattern.clone());
+            }
+        }
         let mut seen = HashSet::new();
         for (name, entry) in selection::select(&self.workspace, patterns, reach, false)? {
             let Entry::Content(path) = entry else {

@@ -126,6 +126,7 @@ pub(crate) async fn check_out(
                 HashMap::new()
             };
             clean(&at, &tracked, &submodules, new_mode)?;
+            store.follow_attributes(&tracked)?;
             store.check_out(&commit, &at)?;
             let lfs_files = if wants_lfs {
                 store.lfs_files(&at)?

@@ -124,8 +124,7 @@ impl<O: Origin> Execution<'_, O> {
     pub(super) async fn gets_fixed_path(&self) -> bool {
         let spec = &self.job.cell.spec;
         // A test finds what it was built with, such as a library or a data file, at the path of its build.
-        let should =
-            self.host.config.fixed_path && (spec.repeatable || spec.reuse == Reuse::Inputs);
+        let should = self.host.config.fixed_path && spec.fixed_path;
         match (&spec.image, self.job.fork) {
             _ if !should => false,
             (Some(_), _) => true,

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use backon::BackoffBuilder;
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use weft_pipelines::Resources;
 use weft_protocol::Machine;
 use weft_protocol::worker::{Assignment, Claim};
 
@@ -22,6 +23,7 @@ pub(crate) struct Claims<'a> {
 pub(crate) struct Offer {
     machine: Machine,
     free_gpus: Vec<String>,
+    taken: Resources,
 }
 
 impl Offer {
@@ -39,8 +41,21 @@ impl Offer {
                 .filter(|id| !taken.contains(id))
                 .cloned()
                 .collect();
-            Self { machine, free_gpus }
+            Self {
+                machine,
+                free_gpus,
+                taken: Resources::default(),
+            }
         })
+    }
+
+    /// Leaves out what the jobs in hand have asked for.
+    pub(crate) fn less<'a>(mut self, asked: impl Iterator<Item = &'a Resources>) -> Self {
+        for job in asked {
+            self.taken.cpus = self.taken.cpus.saturating_add(job.cpus);
+            self.taken.memory_mib = self.taken.memory_mib.saturating_add(job.memory_mib);
+        }
+        self
     }
 }
 
@@ -75,7 +90,11 @@ impl<'a> Claims<'a> {
 
 async fn claim(
     presence: &Presence,
-    Offer { machine, free_gpus }: Offer,
+    Offer {
+        machine,
+        free_gpus,
+        taken,
+    }: Offer,
     key: String,
 ) -> Assignment {
     let Some(runner) = presence.runner() else {
@@ -86,6 +105,7 @@ async fn claim(
         key,
         machine,
         free_gpus,
+        taken,
     };
     let mut waits = backoff(presence.pulse()).build();
     loop {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use itertools::Itertools;
 use tokio::task::JoinSet;
+use weft_pipelines::Resources;
 use weft_protocol::{Client, Machine};
 
 use super::{Claims, IfTaken, Offer, Presence};
@@ -110,21 +111,24 @@ impl<'a> Worker<'a> {
     pub(super) async fn serve(&self) {
         let (mut claims, mut condition) =
             (Claims::new(&self.presence), self.host.condition.subscribe());
-        let (mut jobs, mut gpus_of) = (JoinSet::new(), HashMap::new());
+        let mut jobs = JoinSet::new();
+        // The GPUs of each job, and what else it asked for.
+        let mut held: HashMap<_, (Vec<String>, Resources)> = HashMap::new();
         let mut draining = false;
         while !(self.stop.draining.is_cancelled() && jobs.is_empty()) {
-            let offer = Offer::new(self.machine(), gpus_of.values());
+            let offer = Offer::new(self.machine(), held.values().map(|(gpus, _)| gpus))
+                .map(|offer| offer.less(held.values().map(|(_, asked)| asked)));
             tokio::select! {
                 assignment = claims.next(offer) => {
                     let (host, client, stop) = (Arc::clone(self.host), self.presence.client.clone(), self.stop.clone());
-                    let gpus = assignment.gpus.clone();
+                    let share = (assignment.gpus.clone(), assignment.cell.spec.resources);
                     let job = jobs.spawn(Box::pin(async move {
                         attempt::run(&host, &client, &assignment, &attempt::job_of(&host, &assignment), &stop).await;
                     }));
-                    gpus_of.insert(job.id(), gpus);
+                    held.insert(job.id(), share);
                 }
                 Some(ended) = jobs.join_next_with_id() => {
-                    gpus_of.remove(&ended.map_or_else(|panic| panic.id(), |(id, ())| id));
+                    held.remove(&ended.map_or_else(|panic| panic.id(), |(id, ())| id));
                     self.host.check_disk().await;
                 }
                 _ = condition.changed() => self.presence.hurry(),

@@ -155,11 +155,7 @@ impl Stage {
             .arg(plain.path())
             .await
             .expect_code(0);
-        let start = weft_protocol::StartRun {
-            repo: "acme/plain".parse().unwrap(),
-            branch: "main".into(),
-            cells: None,
-        };
+        let start = weft_protocol::StartRun::new("acme/plain".parse().unwrap(), "main");
         let held = weft.client.start_run(&start).await.unwrap().id;
         weft.until_cell(held, "build", weft_protocol::CellStatus::Passed)
             .await;
@@ -178,6 +174,7 @@ impl Stage {
             key: "sample".into(),
             machine: beat.machine,
             free_gpus: vec!["0".into()],
+            taken: Default::default(),
         };
         let job = take(&hand, &claim).await;
         let spare = weft

@@ -221,3 +221,40 @@ async fn a_pass_that_may_have_got_other_artifacts_than_were_compared_is_not_reus
     weft.finished(first).await;
     assert!(why_run(&change(&weft, 1, &[("other", "")]).await).is_some());
 }
+
+#[tokio::test]
+async fn new_attributes_reach_the_files_of_a_warm_workspace() {
+    let mut jobs = jobs();
+    jobs["test"]["run"] = json!("! grep -r $'\\r' tests");
+    let weft = start(jobs).await;
+    assert_passed(&change(&weft, 1, &[("tests/b", "line\n")]).await);
+    let run = change(&weft, 1, &[(".gitattributes", "tests/* text eol=crlf\n")]).await;
+    assert_failed(&run, "test/sm_90", &["tests/b"]);
+}
+
+#[tokio::test]
+async fn a_library_on_a_programs_runpath_is_found_by_every_job_and_counts_wherever_it_can_be_loaded()
+ {
+    if require("cc").is_none() {
+        return;
+    }
+    let build = "mkdir bin lib; cc -shared -fPIC k.c -o lib/libk.so; cc t.c -Llib -lk -Wl,-rpath,$PWD/lib -o bin/t";
+    let jobs = json!({
+        "build": {"run": build, "artifacts": ["bin", "lib"], "binaries": []},
+        "test": {"needs": {"job": "build", "artifacts": ["bin"]}, "reuse": "inputs", "checkout": false, "run": "true"},
+        "bench": {"needs": "build", "run": "bin/t"},
+    });
+    for flags in ["", "--no-fixed-path"] {
+        let weft = Weft::with(&pipeline(&["sm_90"], jobs.clone()))
+            .file("k.c", "int k(void) { return 0; }")
+            .file("t.c", "int k(void); int main(void) { return k() > 1; }")
+            .start()
+            .await;
+        weft.worker("box", &format!("{PLAIN} --slots 1 {flags}"))
+            .await;
+        assert_passed(&weft.run("main").await);
+        assert_eq!(why_run(&change(&weft, 1, &[("other", "")]).await), None);
+        let run = change(&weft, 2, &[("k.c", "int k(void) { return 1; }")]).await;
+        assert!(flags.is_empty() || why_run(&run).is_some());
+    }
+}

@@ -320,3 +320,45 @@ async fn behind_https_the_cookie_is_bound_to_its_host() {
             .ends_with("; Secure")
     );
 }
+
+#[tokio::test]
+async fn a_maintainer_starts_a_run_with_inputs_and_a_viewer_cannot() {
+    let inputs = "{channel: {default: beta, options: [beta, rc]}, note: {default: '<b>'}}";
+    let job = r#"{per: run, run: 'echo "$WEFT_INPUT_CHANNEL $WEFT_INPUT_NOTE" > $OUT/got'}"#;
+    let weft = Weft::start(&format!(
+        "triggers: {{push: false, manual: {{inputs: {inputs}}}}}\njobs: {{say: {job}}}"
+    ))
+    .await;
+    weft.worker("box", "").await;
+    let path = format!("/repos/{REPO}/run");
+    let fields = [
+        ("name", "main"),
+        ("input.channel", "rc"),
+        ("input.note", "$(a) & b"),
+    ];
+    let viewer = Session::start(&weft, &weft.token(Role::Viewer).await).await;
+    assert_eq!(
+        viewer.post(&path, &fields).await.status(),
+        StatusCode::FORBIDDEN
+    );
+
+    let maintainer = Session::start(&weft, &weft.token(Role::Maintainer).await).await;
+    let form = maintainer.get(&path).await.text().await.unwrap();
+    assert_says(
+        &form,
+        &[r#"<option value="beta" selected>"#, r#"value="&lt;b&gt;""#],
+    );
+    let unknown = maintainer
+        .get(&format!("{path}?name=nothing"))
+        .await
+        .text()
+        .await
+        .unwrap();
+    assert_says(&unknown, &["no such tag"]);
+    assert_eq!(
+        maintainer.post(&path, &fields).await.headers()[LOCATION],
+        "/runs/1"
+    );
+    weft.finished(RunId(1)).await;
+    assert_eq!(weft.marks("got"), ["rc $(a) & b"]);
+}

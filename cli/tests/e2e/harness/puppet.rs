@@ -65,6 +65,7 @@ impl Puppet {
             key: key.into(),
             machine: self.beat.machine.clone(),
             free_gpus: Vec::new(),
+            taken: Default::default(),
         };
         until("a cell to claim", async || {
             self.beat().await;

@@ -80,11 +80,7 @@ impl Weft {
 
     /// Starts a manual run.
     pub(crate) async fn start_run(&self, branch: &str) -> RunId {
-        let start = StartRun {
-            repo: REPO.parse().unwrap(),
-            branch: branch.to_owned(),
-            cells: None,
-        };
+        let start = StartRun::new(REPO.parse().unwrap(), branch);
         self.client.start_run(&start).await.unwrap().id
     }
 

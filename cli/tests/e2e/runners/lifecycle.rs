@@ -181,6 +181,7 @@ async fn one_attempt_runs_with_its_own_token_alone_on_the_gpus_that_a_cluster_ga
         key: "key".into(),
         machine,
         free_gpus: vec!["0".into()],
+        taken: Default::default(),
     };
     let key = until("a cell", async || launcher.claim(&claim).await.unwrap())
         .await

@@ -51,7 +51,10 @@ pub(super) fn routes(app: &App, forge: Router<App>) -> Router<App> {
             "/repos/{owner}/{name}/branches/{*branch}",
             get(repo::heat_map),
         )
-        .route("/repos/{owner}/{name}/run", get(start_run::show).post(start_run::start))
+        .route(
+            "/repos/{owner}/{name}/run",
+            get(start_run::show).post(start_run::start),
+        )
         .route("/repos/{owner}/{name}/tests", get(repo::find_tests))
         .route(
             "/repos/{owner}/{name}/tests/history",

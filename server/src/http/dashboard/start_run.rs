@@ -27,7 +27,11 @@ pub(super) async fn show(
     Query(choice): Query<Choice>,
 ) -> Result<Response> {
     visitor.require(Role::Maintainer, Some(repo.id))?;
-    let name = choice.name.as_deref().unwrap_or(&repo.default_branch).trim();
+    let name = choice
+        .name
+        .as_deref()
+        .unwrap_or(&repo.default_branch)
+        .trim();
     let inputs = match sync::inputs_of(&app, &repo, name).await {
         Err(Error::NotFound(why) | Error::BadRequest(why)) => Err(why),
         found => Ok(found?),
@@ -43,9 +47,9 @@ pub(super) async fn start(
 ) -> Result<Redirect> {
     let actor = visitor.require(Role::Maintainer, Some(repo.id))?;
     let field = |name| fields.get(name).map_or("", String::as_str);
-    let inputs = fields
-        .iter()
-        .filter_map(|(name, value)| Some((name.strip_prefix(INPUT_PREFIX)?.to_owned(), value.clone())));
+    let inputs = fields.iter().filter_map(|(name, value)| {
+        Some((name.strip_prefix(INPUT_PREFIX)?.to_owned(), value.clone()))
+    });
     let request = StartRun {
         inputs: inputs.collect(),
         ..StartRun::new(repo.name.clone(), field("name"))

@@ -30,7 +30,9 @@ struct Held {
 impl Held {
     fn why(&self) -> Option<String> {
         let run = self.after?;
-        Some(format!("waiting for run {run}, since a deploy runs one at a time, in the order of the runs"))
+        Some(format!(
+            "waiting for run {run}, since a deploy runs one at a time, in the order of the runs"
+        ))
     }
 }
 
@@ -38,9 +40,12 @@ impl Held {
 pub(crate) async fn start_deploys_in_turn(platform: &Platform, repo: RepoId) -> Result<Next> {
     let mut tx = platform.begin().await?;
     // Two servers can have one task at once, if the first has stalled for long.
-    sqlx::query!("select from pg_advisory_xact_lock(hashtextextended('deploys ' || $1::bigint, 0))", repo.0)
-        .execute(&mut *tx)
-        .await?;
+    sqlx::query!(
+        "select from pg_advisory_xact_lock(hashtextextended('deploys ' || $1::bigint, 0))",
+        repo.0
+    )
+    .execute(&mut *tx)
+    .await?;
     let held = held_by_run(&mut tx, repo).await?;
     let is_any_left = held.values().flatten().any(|cell| cell.after.is_some());
     for (run, mut cells) in held {
@@ -51,7 +56,11 @@ pub(crate) async fn start_deploys_in_turn(platform: &Platform, repo: RepoId) -> 
     }
     let again = tx.now + LOOK_AGAIN_AFTER;
     tx.commit().await?;
-    Ok(if is_any_left { Next::At(again) } else { Next::Done })
+    Ok(if is_any_left {
+        Next::At(again)
+    } else {
+        Next::Done
+    })
 }
 
 async fn held_by_run(tx: &mut Tx, repo: RepoId) -> Result<BTreeMap<RunId, Vec<Held>>> {
@@ -112,8 +121,15 @@ impl Locked<'_> {
         let free = held.iter().filter(|cell| cell.after.is_none());
         let free: HashSet<Option<CellRow>> = free.map(|cell| Some(cell.row)).collect();
         let cells = loaded.run.cells.iter();
-        let cells = cells.filter(|cell| cell.status == CellStatus::Queued && free.contains(&cell.row));
-        queue::add(self.tx, &loaded.run.head, &cells.collect_vec(), &loaded.group_ids).await
+        let cells =
+            cells.filter(|cell| cell.status == CellStatus::Queued && free.contains(&cell.row));
+        queue::add(
+            self.tx,
+            &loaded.run.head,
+            &cells.collect_vec(),
+            &loaded.group_ids,
+        )
+        .await
     }
 
     /// The deploys of this run that a runner has taken, under whichever plan. None is looked for unless `cells` has one.

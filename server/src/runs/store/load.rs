@@ -99,7 +99,8 @@ pub(super) async fn part(db: &mut Connection, record: &RunRecord, rows: &[i64]) 
         match places.get(&CellRow(need.id)) {
             Some(place) => group.members.push(*place),
             None => {
-                group.elsewhere = Needs::of(&need.key.into(), need.status).and(group.elsewhere.clone())
+                group.elsewhere =
+                    Needs::of(&need.key.into(), need.status).and(group.elsewhere.clone())
             }
         }
     }
@@ -170,7 +171,11 @@ async fn cells(db: &mut Connection, record: &RunRecord, only: Option<&[i64]>) ->
         status: row.status,
         required: row.required,
         uses_gpus: row.gpus > 0,
-        rules: CellRules { is_deploy: row.deploy, runs_always: row.runs_always, is_guarded: row.guarded },
+        rules: CellRules {
+            is_deploy: row.deploy,
+            runs_always: row.runs_always,
+            is_guarded: row.guarded,
+        },
         has_deployed: row.deploy && row.attempt_id.is_some(),
         need_groups: row
             .groups

@@ -49,7 +49,7 @@ impl Pass {
             && sickened.is_empty()
             && diagnosis.is_none()
             && warnings.is_empty()
-&& outputs.is_empty();
+            && outputs.is_empty();
         is_plain_pass.then_some(Self {
             attempt: token.attempt,
             nonce: token.nonce,

@@ -9,7 +9,8 @@ use weft_git::PipelineFile;
 use weft_model::equivalence::{NotReused, OwnInputs};
 use weft_model::reuse::{Fingerprint, Surroundings, is_same_work};
 use weft_model::run::{
-    CellRules, Changes, Command, EarlierPass, InputsVersion, NewPlan, PlanState, PlannedCell, Run, group_needs,
+    CellRules, Changes, Command, EarlierPass, InputsVersion, NewPlan, PlanState, PlannedCell, Run,
+    group_needs,
 };
 use weft_model::{CellRow, Reason};
 use weft_pipelines::{Cell, CellId, Description, PLANNER_VERSION, Plan, Reads};
@@ -261,7 +262,7 @@ impl Locked<'_> {
         passes: &[Option<EarlierPass>],
     ) -> Result<()> {
         let cells = &prepared.plan.cells;
-let requirements = Requirement::of_plan(cells, run.head.fork);
+        let requirements = Requirement::of_plan(cells, run.head.fork);
         let classes: Vec<_> = requirements
             .iter()
             .zip(cells)

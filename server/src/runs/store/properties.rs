@@ -70,7 +70,7 @@ impl Stored<'_> {
                 .unwrap();
         plan.cells = sketches.iter().map(cell).collect();
         plan.facts.cut_for_draft = offered.state.cut_for_draft;
-plan.facts.fail_fast = offered.state.fail_fast;
+        plan.facts.fail_fast = offered.state.fail_fast;
         let prepared = Prepared {
             version: offered.state.version,
             title: String::new(),
@@ -325,7 +325,9 @@ async fn play(platform: &Platform, number: usize, happenings: &[Happening]) -> u
         stored.assert_is(&scene.run).await;
     }
     // The deploys of later histories would wait for this one.
-    stored.carry_out(&Happening::Supersede, scene.command(&Happening::Supersede)).await;
+    stored
+        .carry_out(&Happening::Supersede, scene.command(&Happening::Supersede))
+        .await;
     stored.batched
 }
 

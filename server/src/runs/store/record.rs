@@ -56,7 +56,7 @@ impl From<Row> for RunRecord {
         let plan = PlanState {
             version: InputsVersion(row.planned_version),
             cut_for_draft: row.cut_for_draft,
-fail_fast: row.fail_fast,
+            fail_fast: row.fail_fast,
         };
         Self {
             id: row.id,
@@ -78,7 +78,7 @@ fail_fast: row.fail_fast,
                 superseded: row.superseded,
                 inputs_version: InputsVersion(row.inputs_version),
                 plan: row.has_plan.then_some(plan),
-failed_fast: row.failed_fast,
+                failed_fast: row.failed_fast,
                 outage: row.outage.map(|outage| outage.0),
                 queued_at: row.queued_at,
             },

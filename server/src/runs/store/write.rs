@@ -49,7 +49,7 @@ impl Locked<'_> {
             .keys()
             .map(|place| &run.cells[*place])
             // A deploy gets its place in the queue once it is its turn.
-.filter(|cell| cell.status == CellStatus::Queued && !cell.rules.is_deploy);
+            .filter(|cell| cell.status == CellStatus::Queued && !cell.rules.is_deploy);
         let free = self.hold_for_comparison(queued.collect()).await?;
         queue::add(self.tx, &run.head, &free, group_ids).await?;
 
@@ -63,7 +63,9 @@ impl Locked<'_> {
         let moved = changes.moved.keys().map(|place| &run.cells[*place]);
         let dropped = changes.dropped.iter().map(|dropped| &dropped.cell);
         if moved.chain(dropped).any(|cell| cell.rules.is_deploy) {
-            self.tx.enqueue(Event::DeploysChanged { repo: self.record.repo });
+            self.tx.enqueue(Event::DeploysChanged {
+                repo: self.record.repo,
+            });
         }
         self.emit(&before, changes);
         Ok(())
@@ -212,7 +214,8 @@ impl Locked<'_> {
         }
         if changes.began_grace {
             let due = self.tx.now + GUARD_GRACE;
-            self.tx.enqueue_at(Event::GraceOver { repo, run: head.id }, due);
+            self.tx
+                .enqueue_at(Event::GraceOver { repo, run: head.id }, due);
         }
         if changes.ending.is_some() {
             tracing::info!(

@@ -4,6 +4,7 @@ mod attempts;
 mod test_list;
 
 use maud::{Markup, html};
+use weft_pipelines::text::gibibytes;
 use weft_pipelines::{CellId, Skipped};
 use weft_protocol::{
     AttemptId, AttemptTests, CellKernels, CellStatus, Run, RunCell, RunEvent, RunSummary,
@@ -151,11 +152,16 @@ fn plan(run: &Run, cell: &RunCell) -> Markup {
             dt { "Asks for" }
             dd {
                 @if spec.gpus == 0 { "No GPU" } @else { (ui::count(spec.gpus as usize, "GPU")) }
+                @if spec.resources.gpu_memory_mib > 0 { " with " (gibibytes(spec.resources.gpu_memory_mib)) }
+                @if spec.resources.cpus > 0 { ", " (ui::count(spec.resources.cpus as usize, "CPU")) }
+                @if spec.resources.memory_mib > 0 { ", " (gibibytes(spec.resources.memory_mib)) " of memory" }
                 ", " (spec.os)
                 @if let Some(cpu) = spec.cpu { ", " (cpu.as_str()) }
                 @for tag in &spec.runs_on { " " span.tag { (tag) } }
             }
             @if let Some(image) = &spec.image { dt { "Image" } dd { code { (image.name) } } }
+            @if spec.deploy { dt { "Deploys" } dd { "One run at a time, and again only if a person asks" } }
+            @for (key, value) in &cell.outputs { dt { "Output " (key) } dd { code { (value) } } }
             @if !planned.needs.is_empty() {
                 dt { "Needs" }
                 dd.stack.tight {

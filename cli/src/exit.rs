@@ -13,6 +13,8 @@ pub(crate) enum Exit {
     /// Failed, in conflict, or not ready.
     No,
     Inconclusive,
+    /// That of a program that the user ran through it.
+    Code(u8),
 }
 
 impl From<&Run> for Exit {
@@ -88,6 +90,7 @@ pub(crate) fn conclude(outcome: Result<Exit, Failure>) -> ExitCode {
         Ok(Exit::Yes) => (0, None),
         Ok(Exit::No) => (1, None),
         Ok(Exit::Inconclusive) => (3, None),
+        Ok(Exit::Code(code)) => (code, None),
         Err(Failure::Usage(error)) => (2, Some(error)),
         Err(Failure::Unknown(error)) => (3, Some(error)),
     };

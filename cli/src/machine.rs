@@ -16,11 +16,11 @@ pub(crate) struct MachineFlags {
     /// The folder for workspaces and caches [default: under ~/.local/share/weft]
     #[arg(long, env = "WEFT_DATA_DIR", value_name = "FOLDER")]
     data_dir: Option<PathBuf>,
-    /// Declare a GPU; with any --gpu or --toolkit, neither is detected
+    /// Declare a GPU, such as sm_90 or sm_90:80GiB; with any --gpu or --toolkit, neither is detected
     #[arg(
         long = "gpu",
         env = "WEFT_GPU",
-        value_name = "ARCH",
+        value_name = "ARCH[:MEMORY]",
         value_delimiter = ','
     )]
     gpus: Vec<DeclaredGpu>,
@@ -29,6 +29,12 @@ pub(crate) struct MachineFlags {
     #[arg(long = "toolkit", env = "WEFT_TOOLKITS", hide_env = true)]
     #[arg(value_name = "NAME=VERSION[:FOLDER]", value_delimiter = ',')]
     toolkits: Vec<DeclaredToolkit>,
+    /// The CPUs that it offers to jobs [default: those that this process may use]
+    #[arg(long, env = "WEFT_CPUS", value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    cpus: Option<u32>,
+    /// The memory that it offers to jobs [default: what this process may use]
+    #[arg(long = "memory", env = "WEFT_MEMORY", value_name = "SIZE", value_parser = weft_worker::size::mebibytes)]
+    memory_mib: Option<u64>,
     /// What runs the jobs that have an image
     #[arg(
         long,
@@ -108,6 +114,8 @@ impl MachineFlags {
             } else {
                 self.toolkits
             },
+            cpus: self.cpus,
+            memory_mib: self.memory_mib,
             containers: self.containers,
             image_options: self.allow_image_option,
             sandbox: self.sandbox,

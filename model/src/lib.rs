@@ -14,6 +14,7 @@ pub mod proof;
 pub mod reuse;
 pub mod rollup;
 pub mod run;
+pub mod steps;
 pub mod summary;
 pub mod text;
 

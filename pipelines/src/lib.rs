@@ -36,7 +36,7 @@ pub use diagnostic::{Diagnostic, Diagnostics};
 pub use facts::{Description, PlanFacts, Reads};
 pub use outcome::{Plan, SkipKind, Skipped};
 pub use pipeline::{BranchTarget, Expired, Pipeline, Schedule};
-pub use planner::plan;
+pub use planner::{gpu_variables, plan};
 pub use selector::{InvalidSelector, Selector};
 pub use vendor::{Cpu, Vendor};
 pub use version::{InvalidVersion, Version};

@@ -1,5 +1,5 @@
 // Turns the server's window of log lines into an endless one: it loads lines as the reader nears either end, drops
-// those far away, and follows a running job.
+// those far away, and follows a running job. The server folds steps, so opening or closing one fetches a new window.
 
 const MAX_LINES = 3000;
 /** How near an end the reader comes before more is loaded. */
@@ -39,21 +39,68 @@ export class LogViewer extends HTMLElement {
 
   /** Scrolls to the marked line, or else to the end, unless the reader asked for another place. */
   #showStart() {
-    const marked = this.querySelector(".marked");
     const asked = new URLSearchParams(location.search);
+    const marked = this.querySelector(".marked") ?? this.querySelector(`#L${Number(asked.get("near"))}`);
     if (marked instanceof HTMLElement) this.#pane.scrollTop = marked.offsetTop - this.#pane.clientHeight / 3;
     else if (!asked.has("from") && !asked.get("q")) this.#pane.scrollTop = this.#pane.scrollHeight;
   }
 
   /** @param {MouseEvent} event */
   #click(event) {
-    const link = event.target instanceof Element ? event.target.closest(".line > a") : null;
+    const link = event.target instanceof Element ? event.target.closest(".line a") : null;
     const modified = event.ctrlKey || event.metaKey || event.shiftKey;
     if (!(link instanceof HTMLAnchorElement) || modified || this.#lines?.hasAttribute("data-matches")) return;
     event.preventDefault();
+    if (link.dataset.step) {
+      this.#toggle(link).catch(() => location.assign(link.href));
+      return;
+    }
     this.querySelector(".marked")?.classList.remove("marked");
     link.parentElement?.classList.add("marked");
     history.replaceState(null, "", link.href);
+  }
+
+  /** @param {HTMLAnchorElement} heading that of the step to open or close */
+  async #toggle(heading) {
+    const row = /** @type {Element} */ (heading.closest(".line"));
+    const step = heading.dataset.step ?? "";
+    const open = this.#openSteps(false).filter((other) => other !== step);
+    if (heading.getAttribute("aria-expanded") === "false") open.push(step);
+    this.#replace(await this.#fetch(`?near=${numberOf(row)}`, open), row);
+    /** @type {HTMLElement | null} */ (this.querySelector(`[data-step="${step}"]`))?.focus({ preventScroll: true });
+  }
+
+  /**
+   * The steps that are not to be folded. A running step folds when it passes, unless somebody is reading it.
+   *
+   * @param {boolean} following
+   */
+  #openSteps(following) {
+    const { open = "", running = "" } = this.#lines?.dataset ?? {};
+    return [...open.split(","), following ? "" : running].filter(Boolean);
+  }
+
+  /**
+   * Shows another window, with `row` where it was on the screen and the same line marked.
+   *
+   * @param {Element} lines
+   * @param {Element} row
+   */
+  #replace(lines, row) {
+    const before = row.getBoundingClientRect().top;
+    const marked = this.querySelector(".marked");
+    this.#lines?.replaceWith(lines);
+    if (marked) lines.querySelector(`#${marked.id}`)?.classList.add("marked");
+    this.#pane.scrollTop += (lines.querySelector(`#${row.id}`)?.getBoundingClientRect().top ?? before) - before;
+  }
+
+  /** Fetches anew the lines that the reader sees, since the headings of steps among them may have changed. */
+  async #refresh() {
+    const { top } = this.#pane.getBoundingClientRect();
+    const row = [...this.querySelectorAll(".line")].find((line) => line.getBoundingClientRect().bottom > top);
+    if (!row) return;
+    const lines = await this.#fetch(`?near=${numberOf(row)}`);
+    if (row.isConnected) this.#replace(lines, row);
   }
 
   get #gapBelow() {
@@ -77,7 +124,9 @@ export class LogViewer extends HTMLElement {
         lines.replaceWith(await this.#fetch(all.search));
         this.#showStart();
       } else if (earlier && this.#pane.scrollTop < NEAR_PX) {
-        this.#prepend(lines, await this.#fetch(earlier.search));
+        const above = await this.#fetch(earlier.search);
+        if (hasStepEnded(lines, above)) await this.#refresh();
+        else if (lines.isConnected) this.#prepend(lines, above);
       } else if (this.#gapBelow < NEAR_PX && (later || (follow && lines.hasAttribute("data-growing")))) {
         await this.#extend(lines, !later);
       }
@@ -89,9 +138,14 @@ export class LogViewer extends HTMLElement {
     }
   }
 
-  /** @param {string} query */
-  async #fetch(query) {
-    const response = await fetch(`/attempts/${this.dataset.attempt}/lines${query}`, {
+  /**
+   * @param {string} query
+   * @param {string[]} open
+   */
+  async #fetch(query, open = this.#openSteps(false)) {
+    const asked = new URLSearchParams(query);
+    if (open.length > 0) asked.set("open", open.join());
+    const response = await fetch(`/attempts/${this.dataset.attempt}/lines?${asked}`, {
       signal: this.#connection?.signal ?? null,
     });
     const lines = new DOMParser().parseFromString(await response.text(), "text/html").querySelector(".lines");
@@ -122,9 +176,12 @@ export class LogViewer extends HTMLElement {
     const last = [...lines.querySelectorAll(".line")].at(-1);
     const later = await this.#fetch(`?from=${last ? numberOf(last) : 1}`);
     const following = atEnd && this.#gapBelow < BOTTOM_PX;
-    if (following && later.querySelector('[data-more="later"]')) {
-      // The job writes faster than anyone reads: skip to its end.
-      lines.replaceWith(await this.#fetch("?end=true"));
+    if (!lines.isConnected) return;
+    if (following && (hasStepEnded(lines, later) || later.querySelector('[data-more="later"]'))) {
+      // A step may have folded, or the job writes faster than anyone reads: skip to its end.
+      lines.replaceWith(await this.#fetch("?end=true", this.#openSteps(true)));
+    } else if (last && hasStepEnded(lines, later)) {
+      await this.#refresh();
     } else {
       this.#append(lines, later, last);
     }
@@ -138,8 +195,9 @@ export class LogViewer extends HTMLElement {
    */
   #append(lines, later, last) {
     later.querySelector('[data-more="earlier"]')?.remove();
+    if (!last) return lines.replaceWith(later);
     lines.toggleAttribute("data-growing", later.hasAttribute("data-growing"));
-    if (!last) return lines.replaceChildren(...later.children);
+    lines.setAttribute("data-running", later.getAttribute("data-running") ?? "");
     const again = later.querySelector(".line");
     if (!again) return;
     if (again.textContent !== last.textContent) last.replaceChildren(...again.childNodes);
@@ -185,4 +243,12 @@ export class LogViewer extends HTMLElement {
 /** @param {Element} line */
 function numberOf(line) {
   return Number(line.id.slice(1));
+}
+
+/**
+ * @param {Element} shown
+ * @param {Element} fetched
+ */
+function hasStepEnded(shown, fetched) {
+  return shown.getAttribute("data-ended") !== fetched.getAttribute("data-ended");
 }

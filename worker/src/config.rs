@@ -7,7 +7,7 @@ use std::time::Duration;
 use secrecy::SecretString;
 use weft_pipelines::{Vendor, catalog};
 
-use crate::InstalledToolkit;
+use crate::{InstalledToolkit, size};
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -42,6 +42,9 @@ pub struct HostConfig {
     /// Any of these, or of `toolkits`, turns off the detection of both.
     pub gpus: Vec<DeclaredGpu>,
     pub toolkits: Vec<DeclaredToolkit>,
+    /// What it offers in place of what is detected.
+    pub cpus: Option<u32>,
+    pub memory_mib: Option<u64>,
     pub containers: ContainerChoice,
     /// The container options that a job may ask for.
     pub image_options: Vec<String>,
@@ -70,6 +73,8 @@ impl Default for HostConfig {
         Self {
             gpus: Vec::new(),
             toolkits: Vec::new(),
+            cpus: None,
+            memory_mib: None,
             containers: ContainerChoice::Auto,
             image_options: Vec::new(),
             sandbox: SandboxChoice::Auto,
@@ -106,22 +111,30 @@ pub enum SandboxChoice {
     None,
 }
 
-/// An architecture in any spelling, such as `sm_90` or `gfx942`.
+/// An architecture in any spelling, such as `sm_90` or `gfx942`, and perhaps its memory: `sm_90:80GiB`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DeclaredGpu {
     pub(crate) vendor: Vendor,
     pub(crate) arch: String,
+    pub(crate) memory_mib: Option<u64>,
 }
 
 impl FromStr for DeclaredGpu {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let text = text.trim();
+        // AMD's features follow a colon too, and start with a letter.
+        let (text, memory_mib) = match text.trim().rsplit_once(':') {
+            Some((arch, memory)) if memory.starts_with(|c: char| c.is_ascii_digit()) => {
+                (arch, Some(size::mebibytes(memory)?))
+            }
+            _ => (text.trim(), None),
+        };
         if let Some((vendor, arch)) = catalog::parse(text) {
             return Ok(Self {
                 vendor,
                 arch: catalog::chip(vendor, &arch),
+                memory_mib,
             });
         }
         Err(match catalog::find_product(text) {
@@ -178,6 +191,15 @@ mod tests {
             "h100".parse::<DeclaredGpu>().unwrap_err(),
             "`h100` is a product; write --gpu sm_90 --tag h100"
         );
+    }
+
+    #[test]
+    fn a_gpu_may_be_declared_with_its_memory() {
+        let memory = |text: &str| text.parse::<DeclaredGpu>().map(|gpu| gpu.memory_mib);
+        assert_eq!(memory("sm_90:80GiB"), Ok(Some(81_920)));
+        assert_eq!(memory("gfx90a:xnack+:64g"), Ok(Some(65_536)));
+        assert_eq!(memory("gfx90a:xnack+"), Ok(None));
+        assert!(memory("sm_90:80").unwrap_err().contains("with its unit"));
     }
 
     #[test]

@@ -1,19 +1,28 @@
 //! Runs a job that has an `image`, through Docker's or Podman's command line.
 
+pub(crate) mod archive;
+mod images;
+
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use weft_pipelines::{Image, Vendor};
+use weft_pipelines::{Image, Resources, Vendor};
 
 use crate::config::ContainerChoice;
 use crate::detect::{Device, Problem};
 use crate::job::script::quote;
+use crate::job::shell::Input;
 use crate::keeper::{Launch, RemoteControl};
 use crate::{files, tool};
 
-/// Marks the containers of one data folder.
+/// Marks the containers and the loaded images of one data folder.
 const LABEL: &str = "weft.data-dir";
+/// A container's share of busy CPUs for each that it asks for, and the most that the kernel takes.
+const SHARES_PER_CPU: u32 = 1024;
+const MAX_SHARES: u32 = 1 << 18;
+/// Docker refuses to reserve less.
+const LEAST_MEMORY_MIB: u64 = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub(crate) enum Kind {
@@ -40,11 +49,15 @@ pub(crate) struct Container<'a> {
     pub control: &'a Path,
     pub read: Vec<PathBuf>,
     pub gpus: &'a [Device],
+    /// From [`Engine::reservation`].
+    pub reservation: Vec<String>,
     pub fork: bool,
+    /// It runs a person's shell, which reads this.
+    pub shell: Option<Input>,
 }
 
 impl Engine {
-    /// The first chosen engine that answers. The containers that an earlier worker left in it are removed.
+    /// The first chosen engine that answers. The containers and images that an earlier worker left in it are removed.
     pub(crate) async fn find(
         choice: ContainerChoice,
         data_dir: &Path,
@@ -75,7 +88,7 @@ impl Engine {
                 || tool::ask(program, &["--version"])
                     .await
                     .is_some_and(|version| version.stdout.contains("podman"));
-            return Ok(Some(Self {
+            let engine = Self {
                 kind: if is_podman {
                     Kind::Podman
                 } else {
@@ -83,11 +96,42 @@ impl Engine {
                 },
                 program,
                 label,
-            }));
+            };
+            engine.remove_left_images().await;
+            return Ok(Some(engine));
         }
         let what = failure.unwrap_or_else(|| "no container engine is installed".to_owned());
         let fix = "jobs with an `image` need Docker or Podman, running and open to this user";
         Err(Problem::new(what, fix, choice != ContainerChoice::Auto))
+    }
+
+    /// The options that give a container what it asks for when the machine is busy. They are no limits: a job asks for
+    /// the least that it needs.
+    pub(crate) async fn reservation(&self, asked: Resources) -> Vec<String> {
+        let mut options = Vec::new();
+        if asked.cpus > 0 {
+            let shares = asked.cpus.saturating_mul(SHARES_PER_CPU).min(MAX_SHARES);
+            options.push(("cpu", format!("--cpu-shares={shares}")));
+        }
+        if asked.memory_mib > 0 {
+            let size = asked.memory_mib.max(LEAST_MEMORY_MIB);
+            options.push(("memory", format!("--memory-reservation={size}m")));
+        }
+        // Where its user lacks a controller, Docker does without, and Podman would refuse to start the container.
+        if self.kind == Kind::Podman && !options.is_empty() {
+            let info = tool::ask(
+                self.program,
+                &["info", "--format={{.Host.CgroupControllers}}"],
+            )
+            .await;
+            let listed = info.map(|info| info.stdout).unwrap_or_default();
+            options.retain(|(controller, _)| {
+                listed
+                    .split(['[', ' ', ']'])
+                    .any(|word| word == *controller)
+            });
+        }
+        options.into_iter().map(|(_, option)| option).collect()
     }
 
     pub(crate) fn wrap(&self, job: &Container) -> Launch {
@@ -140,6 +184,9 @@ impl Engine {
                 .map(String::from),
             );
         }
+        argv.extend(job.shell.map(|_| "--interactive".to_owned()));
+        argv.extend((job.shell == Some(Input::Terminal)).then(|| "--tty".to_owned()));
+        argv.extend(job.reservation.iter().cloned());
         argv.extend(self.gpu_options(job.gpus));
         argv.extend(
             job.env
@@ -160,8 +207,9 @@ impl Engine {
         // What root made in the container goes to the workspace's owner, who could not clean it up otherwise.
         script += &format!(
             "({command}); code=$?; kill -TERM -1 2>/dev/null; owner=$(stat -c %u:%g {folder} 2>/dev/null) &&\n\
-             find {folder} -xdev ! -user \"${{owner%:*}}\" -exec chown -h \"$owner\" {{}} + 2>/dev/null; exit $code",
+             find {folder} {control} -xdev ! -user \"${{owner%:*}}\" -exec chown -h \"$owner\" {{}} + 2>/dev/null; exit $code",
             command = job.command,
+            control = quote(&files::text(job.control)),
             folder = quote(&workspace)
         );
         argv.extend(
@@ -283,6 +331,21 @@ mod tests {
         );
     }
 
+    #[tokio::test]
+    async fn what_a_job_asks_for_is_reserved_and_is_no_limit() {
+        let docker = engine(Kind::Docker);
+        let asked = Resources {
+            cpus: 4,
+            memory_mib: 2048,
+            gpu_memory_mib: 0,
+        };
+        assert_eq!(
+            docker.reservation(asked).await,
+            ["--cpu-shares=4096", "--memory-reservation=2048m"]
+        );
+        assert!(docker.reservation(Resources::default()).await.is_empty());
+    }
+
     #[test]
     fn a_job_cannot_steer_the_client_and_its_secrets_stay_off_the_command_line() {
         let launch = engine(Kind::Docker).wrap(&Container {
@@ -299,7 +362,9 @@ mod tests {
             control: Path::new("/control"),
             read: Vec::new(),
             gpus: &[],
+            reservation: Vec::new(),
             fork: false,
+            shell: None,
         });
         assert!(
             launch

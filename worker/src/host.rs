@@ -14,7 +14,7 @@ use weft_protocol::{Gpu, Machine, Toolkit};
 
 use crate::config::HostConfig;
 use crate::container::Engine;
-use crate::detect::{Device, Inventory, Reading};
+use crate::detect::{Device, Inventory, Reading, capacity};
 use crate::files::{Layout, Storage};
 use crate::health::{self, Health, Sickness};
 use crate::job::Slots;
@@ -40,6 +40,8 @@ pub(crate) struct Host {
     /// Whether a job on the host can have a mount namespace. It is tried when first needed.
     can_mount: OnceCell<bool>,
     cpu: Cpu,
+    cpus: Option<u32>,
+    memory_mib: Option<u64>,
     _lock: File,
 }
 
@@ -102,6 +104,10 @@ impl Host {
             inherited: crate::job::inherited(&config.pass_env),
             condition: watch::Sender::default(),
             can_mount: OnceCell::new(),
+            cpus: config.cpus.or_else(capacity::cpus),
+            memory_mib: config
+                .memory_mib
+                .or_else(|| capacity::memory_mib(&config.system_root)),
             _lock: lock,
             config,
             data_dir,
@@ -144,8 +150,8 @@ impl Host {
             slots: gpus.len().max(1) as u32,
             gpus,
             max_gpus_per_job: None,
-            cpus: None,
-            memory_mib: None,
+            cpus: self.cpus,
+            memory_mib: self.memory_mib,
             toolkits: toolkits
                 .map(|kit| Toolkit {
                     vendor: kit.vendor,

@@ -12,6 +12,7 @@ mod detect;
 mod doctor;
 mod files;
 mod fixed_path;
+mod gpu_choice;
 mod health;
 mod host;
 mod job;
@@ -21,6 +22,7 @@ mod local;
 pub mod report;
 mod runner;
 mod sandbox;
+pub mod size;
 mod stop;
 mod tool;
 

@@ -6,16 +6,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use weft_git::{Repository, Sha};
-use weft_pipelines::{Cell, CellId, catalog};
+use weft_model::outputs::{self, Outputs};
+use weft_pipelines::{Cell, CellId};
 use weft_protocol::TestResult;
 use weft_protocol::worker::Outcome;
 
 use crate::detect::Device;
 use crate::files::{Place, unpacking};
 use crate::host::{FolderInUse, Host};
-use crate::job::{Execution, Fault, Job, Log, Origin, Wanted};
+use crate::job::{Execution, Fault, Job, Log, Origin, Wanted, shell};
 use crate::report::Reach;
-use crate::{HostConfig, Stop, blocking, files};
+use crate::{HostConfig, Stop, blocking, files, gpu_choice};
 
 pub struct LocalSource {
     pub repository: Repository,
@@ -29,6 +30,7 @@ pub struct LocalRun {
     source: LocalSource,
     /// The archives of the cells that have run.
     artifacts: BTreeMap<CellId, PathBuf>,
+    outputs: BTreeMap<CellId, Outputs>,
 }
 
 pub struct LocalResult {
@@ -56,6 +58,7 @@ impl LocalRun {
             host,
             source,
             artifacts: BTreeMap::new(),
+            outputs: BTreeMap::new(),
         })
     }
 
@@ -67,12 +70,13 @@ impl LocalRun {
     /// What the cell cannot run without, and this machine lacks.
     pub fn lack(&self, cell: &Cell) -> Option<String> {
         let spec = &cell.spec;
-        if self.gpus_for(cell).len() < spec.gpus as usize {
+        if self.gpus_for(cell).is_none() {
             let noun = if spec.gpus == 1 { "GPU" } else { "GPUs" };
             return Some(format!(
-                "{} healthy {} {noun}",
+                "{} healthy {} {noun}{}",
                 spec.gpus,
-                cell.archs.join(" or ")
+                gpu_choice::kind(cell),
+                gpu_choice::with_memory(cell)
             ));
         }
         (spec.image.is_some() && self.host.engine.is_none()).then(|| "Docker or Podman".to_owned())
@@ -94,21 +98,9 @@ impl LocalRun {
         (!has).then(|| format!("{} {version}", vendor.toolkit_title()))
     }
 
-    fn gpus_for(&self, cell: &Cell) -> Vec<Device> {
-        let fits = |device: &&Device| {
-            cell.archs
-                .iter()
-                .any(|arch| catalog::runs_on(device.gpu.vendor, arch, &device.gpu.arch))
-                && self.host.sick(std::slice::from_ref(device)).is_empty()
-        };
-        self.host
-            .inventory
-            .devices
-            .iter()
-            .filter(fits)
-            .take(cell.spec.gpus as usize)
-            .cloned()
-            .collect()
+    fn gpus_for(&self, cell: &Cell) -> Option<Vec<Device>> {
+        let is_healthy = |device: &&Device| self.host.sick(std::slice::from_ref(device)).is_empty();
+        gpu_choice::choose(cell, self.host.inventory.devices.iter().filter(is_healthy))
     }
 
     /// Run a cell's needs before it. `show` gets the output, masked as a server would.
@@ -117,15 +109,60 @@ impl LocalRun {
         cell: &Cell,
         secrets: BTreeMap<String, String>,
         stop: &Stop,
-        mut show: impl FnMut(&[u8]),
+        show: impl FnMut(&[u8]),
     ) -> anyhow::Result<LocalResult> {
-        let job = Job {
-            cell: cell.clone(),
+        match self.job_of(cell, secrets) {
+            Ok(job) => self.execute(&job, stop, show).await,
+            Err(why) => Ok(LocalResult {
+                outcome: Fault::Job(why).outcome(),
+                tests: Vec::new(),
+            }),
+        }
+    }
+
+    /// Runs a shell in place of the cell's scripts, on this process's input and output, and gives its exit code. `show`
+    /// gets Weft's own warnings.
+    pub async fn shell(
+        &mut self,
+        cell: &Cell,
+        secrets: BTreeMap<String, String>,
+        stop: &Stop,
+        show: impl FnMut(&[u8]),
+    ) -> anyhow::Result<i32> {
+        let mut job = self.job_of(cell, secrets).map_err(anyhow::Error::msg)?;
+        job.shell = Some(shell::Input::of_this_process());
+        job.cell.spec.step_names.clear();
+        let Outcome { exit_code, why, .. } = self.execute(&job, stop, show).await?.outcome;
+        exit_code.with_context(|| format!("no shell in {}: {}", cell.id, why.unwrap_or_default()))
+    }
+
+    /// Fails if its needs have not given the outputs that it uses.
+    fn job_of(&self, cell: &Cell, secrets: BTreeMap<String, String>) -> Result<Job, String> {
+        let given = |need: &CellId| Some((need.clone(), self.outputs.get(need)?.clone()));
+        let resolved = outputs::resolve(
+            &cell.spec,
+            &Vec::from_iter(cell.needs.iter().filter_map(given)),
+        )?;
+        let mut filled = cell.clone();
+        if let Some((image, name)) = filled.spec.image.as_mut().zip(resolved.image) {
+            image.name = name;
+        }
+        Ok(Job {
+            cell: filled,
             repo: files::name_for([self.source.repository.git_dir().to_string_lossy().as_ref()]),
             commit: self.source.commit.clone(),
-            gpus: self.gpus_for(cell),
+            gpus: self
+                .gpus_for(cell)
+                .ok_or("one of its GPUs has been quarantined")?,
             placed: false,
-            env: self.source.env.clone(),
+            shell: None,
+            env: self
+                .source
+                .env
+                .clone()
+                .into_iter()
+                .chain(resolved.env)
+                .collect(),
             secrets,
             fork: false,
             reach: Reach::of(cell, false),
@@ -136,7 +173,16 @@ impl LocalRun {
                 .filter(|need| self.artifacts.contains_key(need))
                 .cloned()
                 .collect(),
-        };
+        })
+    }
+
+    async fn execute(
+        &mut self,
+        job: &Job,
+        stop: &Stop,
+        mut show: impl FnMut(&[u8]),
+    ) -> anyhow::Result<LocalResult> {
+        let cell = &job.cell;
         let mut slot = self.host.slots.take(false)?;
         let (log, mut reader) =
             Log::new(&slot.folder, self.host.config.max_log, job.secrets.values())?;
@@ -149,7 +195,7 @@ impl LocalRun {
         };
         let execution = Execution {
             host: &self.host,
-            job: &job,
+            job,
             origin: self,
             stop: &stop.at_once,
         };
@@ -161,6 +207,8 @@ impl LocalRun {
             fs::rename(packed.archive, &kept)?;
             self.artifacts.insert(cell.id.clone(), kept);
         }
+        self.outputs
+            .insert(cell.id.clone(), done.outcome.outputs.clone());
         self.host.slots.give_back(slot, &self.host.storage).await;
         Ok(LocalResult {
             outcome: done.outcome,

@@ -21,10 +21,31 @@ impl Answer {
             .find(|line| !line.is_empty())
             .unwrap_or("it failed and said nothing")
     }
+
+    /// The last thing that it said, for a tool that lists all that it tried.
+    pub(crate) fn last_words(&self) -> &str {
+        let mut lines = self.stderr.lines().map(str::trim);
+        lines
+            .rfind(|line| !line.is_empty())
+            .unwrap_or_else(|| self.complaint())
+    }
+
+    pub(crate) fn mentions(&self, words: &str) -> bool {
+        self.stderr.contains(words)
+    }
 }
 
 /// `None` if the tool is not installed.
 pub(crate) async fn ask(program: impl AsRef<OsStr>, args: &[&str]) -> Option<Answer> {
+    ask_within(PATIENCE, program, args).await
+}
+
+/// The same, for work that takes its time.
+pub(crate) async fn ask_within(
+    patience: Duration,
+    program: impl AsRef<OsStr>,
+    args: &[&str],
+) -> Option<Answer> {
     let mut command = tokio::process::Command::new(program);
     command
         .args(args)
@@ -41,7 +62,7 @@ pub(crate) async fn ask(program: impl AsRef<OsStr>, args: &[&str]) -> Option<Ans
             stderr,
         })
     };
-    match tokio::time::timeout(PATIENCE, output).await {
+    match tokio::time::timeout(patience, output).await {
         Ok(Ok(output)) => Some(Answer {
             ok: output.status.success(),
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
@@ -49,7 +70,7 @@ pub(crate) async fn ask(program: impl AsRef<OsStr>, args: &[&str]) -> Option<Ans
         }),
         Ok(Err(error)) if error.kind() == std::io::ErrorKind::NotFound => None,
         Ok(Err(error)) => failure(error.to_string()),
-        Err(_) => failure(format!("no answer within {} s", PATIENCE.as_secs())),
+        Err(_) => failure(format!("no answer within {} s", patience.as_secs())),
     }
 }
 

@@ -88,3 +88,19 @@ fn for_torch(arch: &str, output: CudaOutput) -> String {
     }
     name
 }
+
+/// `WEFT_ARCH` and the build tools' variables for a cell that takes any GPU of its vendor, once it has these chips.
+pub fn gpu_variables<'a>(
+    vendor: Vendor,
+    chips: impl Iterator<Item = &'a str>,
+) -> BTreeMap<String, String> {
+    let archs = chips
+        .map(|chip| (chip.to_owned(), CudaOutput::MachineCode))
+        .collect_vec();
+    let (without, mut with) = (
+        of_cell("", None, &[], None, &[]),
+        of_cell("", Some(vendor), &archs, None, &[]),
+    );
+    with.retain(|name, _| !without.contains_key(name));
+    with
+}

@@ -12,6 +12,8 @@ mod runnable;
 mod select;
 mod situation;
 
+pub use environment::gpu_variables;
+
 pub(crate) use add::selector_in_label;
 use choices::Choices;
 pub(crate) use environment::axis_variable;

@@ -1,7 +1,11 @@
 //! The log viewer. It shows a window of lines, so that a log of any size costs the browser the same.
 
 mod ansi;
+mod steps;
 
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 use weft_protocol::AttemptId;
@@ -9,6 +13,7 @@ use weft_protocol::AttemptId;
 use crate::links;
 use crate::ui::{self, Icon};
 use ansi::Painter;
+pub use steps::Step;
 
 /// The most characters in a search.
 pub const MAX_SEARCH: usize = 200;
@@ -18,6 +23,8 @@ pub const MAX_SEARCH: usize = 200;
 pub struct Query {
     /// Those around this one, which is marked.
     pub line: Option<u64>,
+    /// The same, with no mark, and its step stays folded.
+    pub near: Option<u64>,
     /// From this one on.
     pub from: Option<u64>,
     /// Those just before this one.
@@ -26,6 +33,8 @@ pub struct Query {
     pub end: Option<bool>,
     /// Only those that hold this text, in any letter case.
     pub q: Option<String>,
+    /// The numbers of the steps that are not to be folded, with commas between.
+    pub open: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,11 +48,16 @@ pub struct Line {
 
 #[derive(Clone, Debug, Default)]
 pub struct Window {
+    /// Of a folded step, only the first is here.
     pub lines: Vec<Line>,
     /// More lines, or more matches, follow these.
     pub more: bool,
     /// The attempt is still writing.
     pub growing: bool,
+    /// All of the log's, in order.
+    pub steps: Vec<Step>,
+    /// The numbers of those that could be folded and are not.
+    pub open: BTreeSet<u32>,
 }
 
 /// What a page has of a log.
@@ -60,10 +74,20 @@ impl Query {
         self.q.as_deref().filter(|text| !text.is_empty())
     }
 
+    pub fn open_steps(&self) -> BTreeSet<u32> {
+        let words = self.open.iter().flat_map(|list| list.split(','));
+        words.filter_map(|word| word.parse().ok()).collect()
+    }
+
     /// A link from a cell's page to itself.
     fn link(&self, attempt: AttemptId) -> String {
         format!("{}&attempt={attempt}#log", links::with_query("", self))
     }
+}
+
+/// The value of [`Query::open`].
+fn list_of(steps: &BTreeSet<u32>) -> Option<String> {
+    (!steps.is_empty()).then(|| steps.iter().join(","))
 }
 
 pub(crate) fn viewer(attempt: AttemptId, query: &Query, log: &Log) -> Markup {
@@ -113,19 +137,27 @@ pub fn fragment(attempt: AttemptId, query: &Query, window: &Window) -> String {
 fn lines(attempt: AttemptId, query: &Query, window: &Window) -> Markup {
     let search = query.search();
     let first = window.lines.first().map_or(1, |line| line.number);
-    let last = window.lines.last().map_or(0, |line| line.number);
+    let last = window.lines.last().map_or(0, |line| match search {
+        Some(_) => line.number,
+        None => window.end_of_row(line.number),
+    });
+    let open = list_of(&window.open);
     let earlier = Query {
         before: Some(first),
+        open: open.clone(),
         ..Query::default()
     };
     let later = Query {
         from: Some(last + 1),
         q: query.q.clone(),
+        open: open.clone(),
         ..Query::default()
     };
     let mut painter = Painter::default();
     html! {
-        div.lines data-growing[window.growing && search.is_none()] data-matches[search.is_some()] {
+        div.lines data-growing[window.growing && search.is_none()] data-matches[search.is_some()]
+            data-open=[open] data-running=[window.running_step().map(|step| step.number)]
+            data-ended=[Some(window.steps_ended()).filter(|count| *count > 0)] {
             @if let Some(search) = search {
                 p.log-note {
                     (ui::count(window.lines.len(), "line")) " with “" (search) "”" @if window.more { ", and more below" } ". "
@@ -141,7 +173,10 @@ fn lines(attempt: AttemptId, query: &Query, window: &Window) -> Markup {
                 div.line.marked[query.line == Some(number)] id={ "L" (number) } {
                     a href={ "?attempt=" (attempt) "&line=" (number) "#L" (number) } tabindex=[search.is_none().then_some("-1")] { (number) }
                     span {
-                        (painter.line(&line.bytes, search))
+                        @match window.step_at(number).filter(|_| search.is_none()) {
+                            Some(step) => (steps::heading(attempt, window, step)),
+                            None => (painter.line(&line.bytes, search)),
+                        }
                         @if line.omitted > 0 { em.omitted { " … " (ui::size(line.omitted)) " more in the raw log" } }
                     }
                 }

@@ -36,6 +36,7 @@ pub(crate) fn job_of(host: &Host, assignment: &Assignment) -> Job {
         commit: assignment.commit.clone(),
         gpus: gpus.cloned().collect(),
         placed: false,
+        shell: None,
         env: assignment.env.clone(),
         secrets: assignment.secrets.clone(),
         fork: assignment.fork,

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
-use weft_pipelines::catalog;
 use weft_protocol::Client;
 use weft_protocol::worker::AttemptKey;
 
@@ -12,7 +11,7 @@ use super::{Link, job_of};
 use crate::host::Host;
 use crate::job::Fault;
 use crate::report::Reach;
-use crate::{ContainerChoice, HostConfig, SandboxChoice, Stop};
+use crate::{ContainerChoice, HostConfig, SandboxChoice, Stop, gpu_choice};
 
 #[derive(Clone, Debug)]
 pub struct AttemptConfig {
@@ -73,14 +72,7 @@ pub async fn run_attempt(config: AttemptConfig, stop: Stop) -> anyhow::Result<()
         .extend(toolkits.into_iter().map(|toolkit| toolkit.0));
     let mut job = job_of(&host, &assignment);
     let spec = &mut job.cell.spec;
-    let target = assignment.cell.vendor.zip(assignment.cell.archs.first());
-    let chip = target.map(|(vendor, arch)| catalog::chip(vendor, arch));
-    let devices = host.inventory.devices.iter();
-    let own = devices.filter(|device| {
-        target.is_some_and(|(vendor, arch)| catalog::runs_on(vendor, arch, &device.gpu.arch))
-    });
-    (job.gpus, job.placed) = (own.take(spec.gpus as usize).cloned().collect(), true);
-    if job.gpus.len() < spec.gpus as usize {
+    let Some(gpus) = gpu_choice::choose(&assignment.cell, host.inventory.devices.iter()) else {
         let found = Vec::from_iter(
             host.inventory
                 .devices
@@ -93,13 +85,15 @@ pub async fn run_attempt(config: AttemptConfig, stop: Stop) -> anyhow::Result<()
             found.join(", ")
         };
         let why = format!(
-            "it needs {} of {}, and the cluster gave it {found}",
+            "it needs {} of {}{}, and the cluster gave it {found}",
             spec.gpus,
-            chip.unwrap_or_default()
+            gpu_choice::kind(&assignment.cell),
+            gpu_choice::with_memory(&assignment.cell)
         );
         link.finish(&Fault::Runner(why).outcome()).await;
         return Ok(());
-    }
+    };
+    (job.gpus, job.placed) = (gpus, true);
     if in_image {
         // Many small images have no bash.
         spec.shell = spec

@@ -17,6 +17,9 @@ pub(super) struct Pool<P> {
     pub engine: Engine,
     pub cpu: Cpu,
     pub gpus: Option<PoolGpus>,
+    /// Of its largest node, where that is known.
+    pub cpus: Option<u32>,
+    pub memory_mib: Option<u64>,
     /// The most GPUs in use at once. It also bounds the jobs.
     pub cap: u32,
     pub tags: Vec<String>,
@@ -32,6 +35,7 @@ pub(super) struct PoolGpus {
     pub vendor: Vendor,
     pub arch: String,
     pub product: Option<String>,
+    pub memory_mib: Option<u64>,
     pub driver: Option<Version>,
     pub per_node: u32,
 }
@@ -44,7 +48,7 @@ impl<P> Pool<P> {
             vendor: gpus.vendor,
             arch: gpus.arch.clone(),
             product: gpus.product.clone(),
-            memory_mib: None,
+            memory_mib: gpus.memory_mib,
             driver: gpus.driver.clone(),
             quarantine: None,
         };
@@ -70,8 +74,8 @@ impl<P> Pool<P> {
                 .flat_map(|gpus| (0..self.cap).map(|number| numbered(gpus, number)))
                 .collect(),
             max_gpus_per_job: self.gpus.as_ref().map(|gpus| gpus.per_node),
-            cpus: None,
-            memory_mib: None,
+            cpus: self.cpus,
+            memory_mib: self.memory_mib,
             toolkits: self
                 .toolkits
                 .iter()

@@ -12,7 +12,7 @@ use weft_protocol::Engine;
 
 use super::pool::{MAX_CAP, Pool, PoolGpus};
 use super::scalars;
-use crate::{DeclaredGpu, DeclaredToolkit};
+use crate::{DeclaredGpu, DeclaredToolkit, size};
 
 const MAX_BYTES: u64 = 256 << 10;
 const MAX_NAME: usize = 40;
@@ -40,6 +40,9 @@ pub(super) struct PoolSettings {
     cap: Option<u32>,
     #[serde(deserialize_with = "scalars::number")]
     gpus_per_node: Option<u32>,
+    #[serde(deserialize_with = "scalars::number")]
+    cpus_per_node: Option<u32>,
+    memory_per_node: Option<String>,
     cpu: Option<String>,
     tags: Vec<String>,
     toolkits: Vec<String>,
@@ -212,7 +215,12 @@ impl PoolSettings {
             .map_or(Ok(Cpu::X64), str::parse)
             .map_err(|_| "`cpu` is x64 or arm64")?;
         let gpus = self.arch.as_deref().map(str::parse).transpose()?.map(
-            |DeclaredGpu { vendor, arch }| PoolGpus {
+            |DeclaredGpu {
+                 vendor,
+                 arch,
+                 memory_mib,
+             }| PoolGpus {
+                memory_mib,
                 vendor,
                 arch,
                 product: None,
@@ -220,6 +228,13 @@ impl PoolSettings {
                 per_node: self.gpus_per_node.unwrap_or(1),
             },
         );
+        if self.cpus_per_node == Some(0) {
+            return Err("`cpus_per_node` is at least 1".to_owned());
+        }
+        let memory_mib = self.memory_per_node.as_deref().map(size::mebibytes);
+        let memory_mib = memory_mib
+            .transpose()
+            .map_err(|why| format!("`memory_per_node`: {why}"))?;
         let toolkits = self
             .toolkits
             .iter()
@@ -229,6 +244,8 @@ impl PoolSettings {
             placement: place(self, gpus.as_ref(), cpu)?,
             toolkits: toolkits.collect::<Result<_, _>>()?,
             tags: self.tags.clone(),
+            cpus: self.cpus_per_node,
+            memory_mib,
             declared: true,
             containers: self.containers || engine == Engine::Kubernetes,
             sandbox: self.sandbox || engine == Engine::Kubernetes,
@@ -369,5 +386,20 @@ mod tests {
             let has_room = |pool: &Pool<()>| pool.cap > 0 && pool.gpus.iter().all(|gpus| gpus.per_node > 0);
             proptest::prop_assert!(pools(&text).map_or_else(|why| !why.is_empty(), |pools| pools.iter().all(has_room)));
         }
+    }
+
+    #[test]
+    fn a_pool_may_give_the_size_of_its_nodes_and_gpus() {
+        let text = "pools: {big: {cap: 1, arch: 'sm_90:80GiB', cpus_per_node: 64, memory_per_node: 512GiB}}";
+        let machine = pools(text).unwrap()[0].machine(&[], None);
+        assert_eq!(
+            (machine.cpus, machine.memory_mib, machine.gpus[0].memory_mib),
+            (Some(64), Some(512 << 10), Some(80 << 10))
+        );
+        assert!(
+            pools(&text.replace("512GiB", "512"))
+                .unwrap_err()
+                .contains("memory_per_node")
+        );
     }
 }

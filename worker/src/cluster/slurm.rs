@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use anyhow::{Context, ensure};
+use weft_pipelines::Resources;
 use weft_protocol::worker::Assignment;
 use weft_protocol::{AttemptId, Engine};
 
@@ -91,6 +92,12 @@ impl Slurm {
             )
         }));
         flags.extend(pool.options.iter().cloned());
+        // The later flag wins, so a pool's options are the default for a cell that asks for nothing.
+        let Resources {
+            cpus, memory_mib, ..
+        } = spec.resources;
+        flags.extend((cpus > 0).then(|| format!("--cpus-per-task={cpus}")));
+        flags.extend((memory_mib > 0).then(|| format!("--mem={memory_mib}M")));
         flags.push(format!(
             "--job-name={}{}",
             self.prefix, assignment.attempt.id

@@ -1,6 +1,7 @@
 //! Finds this machine's GPUs and toolkits, and reads how its GPUs are doing.
 
 mod amd;
+pub(crate) mod capacity;
 mod intel;
 mod nvidia;
 mod nvml;
@@ -192,6 +193,7 @@ impl Inventory {
                 .count();
             let mut device = Device::new(gpu.vendor, &gpu.arch, &number.to_string());
             device.gpu.id = position.to_string();
+            device.gpu.memory_mib = gpu.memory_mib;
             device.nodes = match gpu.vendor {
                 Vendor::Nvidia => nvidia::nodes(&config.system_root, None),
                 Vendor::Amd => vec!["/dev/kfd".into(), "/dev/dri".into()],

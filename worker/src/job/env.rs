@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use weft_pipelines::glob::wildcard;
-use weft_pipelines::{Spec, Vendor};
+use weft_pipelines::{Cell, Spec, Vendor, gpu_variables};
 
 use crate::detect::{Device, INTEL_NUMBERING, InstalledToolkit, Probe, visibility_variable};
 use crate::{files, tool};
@@ -40,6 +40,22 @@ pub(super) fn suits_forks(name: &str) -> bool {
 
 pub(super) fn shows_gpus(name: &str) -> bool {
     name == HIP_VISIBLE || Vendor::ALL.map(visibility_variable).contains(&name)
+}
+
+/// Tells the job how many CPUs it asked for and, if it takes any GPU of its vendor, which one it got. What the pipeline
+/// set itself stays.
+pub(super) fn describe_machine(own: &mut Env, cell: &Cell, gpus: &[Device]) {
+    let cpus = cell.spec.resources.cpus;
+    let mut facts = Env::from_iter((cpus > 0).then(|| ("WEFT_CPUS".to_owned(), cpus.to_string())));
+    if let Some(vendor) = cell
+        .vendor
+        .filter(|_| cell.archs.is_empty() && !gpus.is_empty())
+    {
+        let chips = gpus.iter().map(|device| device.gpu.arch.as_str()).unique();
+        facts.extend(gpu_variables(vendor, chips));
+    }
+    facts.retain(|name, _| own.get(name).is_none_or(String::is_empty));
+    own.extend(facts);
 }
 
 /// Puts the toolkit before any other, and names it in the variables that `own` does not set.

@@ -4,13 +4,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use nix::unistd::Uid;
-use weft_pipelines::Reuse;
+use weft_model::outputs;
+use weft_pipelines::{Image, RUN_VARIABLES, Reuse};
 
 use super::env::{self, Env, Fence};
 use super::pauses::Pauses;
+use super::search_paths::SearchPath;
+use super::steps::Steps;
 use super::workspace::Workspace;
-use super::{Execution, Fault, Origin, Slot, script};
-use crate::container::Container;
+use super::{Execution, Fault, Origin, Slot, script, shell};
+use crate::container::{Container, Engine};
 use crate::keeper::{Launch, REAL_WORKSPACE_VARIABLE, WORKSPACE_VARIABLE};
 use crate::report::Excuses;
 use crate::{blocking, files, sandbox};
@@ -24,19 +27,30 @@ pub(super) struct Prepared {
 }
 
 impl<O: Origin> Execution<'_, O> {
+    /// `image` is the cell's, by the name that the engine knows it by.
     pub(super) async fn prepare_launch(
         &self,
         workspace: &Workspace,
         slot: &Slot,
+        image: Option<&Image>,
+        steps: &Steps,
     ) -> Result<Prepared, Fault> {
         let (job, spec, folder) = (self.job, &self.job.cell.spec, workspace.folder.clone());
         let at_fixed_path = workspace.seen_as != folder;
-        let needs_pauses = spec.run.len() > 1 && Excuses::apply_to(&job.cell);
-        let pauses_in = |folder: &Path| needs_pauses.then(|| Pauses::open(folder)).transpose();
-        if spec.image.is_none() && !job.fork {
-            let pauses = pauses_in(&slot.folder)?;
-            let argv = script::chain(script::write(spec, &slot.folder)?, pauses.as_ref());
-            let mut env = self.environment(workspace, Fence::Variables);
+        let control = self.control_folder(slot);
+        if self.is_confined() {
+            fs::create_dir(&control)?;
+        }
+        let needs_pauses =
+            spec.run.len() > 1 && Excuses::apply_to(&job.cell) && job.shell.is_none();
+        let pauses = needs_pauses.then(|| Pauses::open(&control)).transpose()?;
+        let commands = match job.shell {
+            Some(_) => vec![shell::command()],
+            None => script::write(spec, &control)?,
+        };
+        if !self.is_confined() {
+            let argv = script::chain(commands, steps, pauses.as_ref());
+            let mut env = self.environment(workspace, slot, Fence::Variables);
             env.extend(job.secrets.clone());
             return Ok(Prepared {
                 launch: Launch {
@@ -50,45 +64,28 @@ impl<O: Origin> Execution<'_, O> {
                 pauses,
             });
         }
-        let control = slot.folder.join("control");
-        fs::create_dir(&control)?;
         let started = control.join("started");
-        let pauses = pauses_in(&control)?;
         let command = format!(
             ": > {} && {}",
             script::quote(&files::text(&started)),
-            script::line(&script::write(spec, &control)?, pauses.as_ref())
+            script::line(&commands, steps, pauses.as_ref())
         );
-        let launch = if let Some(image) = &spec.image {
-            let engine = self
-                .host
-                .engine
-                .as_ref()
-                .ok_or_else(|| lacking("a container engine for its `image`"))?;
-            if let Some(option) = image
-                .options
-                .iter()
-                .find(|option| !self.host.config.image_options.contains(option))
-            {
-                return Err(lacking(&format!(
-                    "leave to use the container option {option}; see --allow-image-option"
-                )));
-            }
-            let (env, read) = (
-                self.environment(workspace, Fence::Container),
-                workspace.borrowed(),
-            );
+        let launch = if let Some(image) = image {
+            let engine = self.engine_for(image)?;
+            let search_paths = SearchPath::all_in(spec, &job.env);
             engine.wrap(&Container {
                 image,
-                command,
-                env,
+                command: String::from_iter(search_paths.iter().map(SearchPath::export)) + &command,
+                env: self.environment(workspace, slot, Fence::Container),
                 secrets: &job.secrets,
                 workspace: &folder,
                 seen_as: &workspace.seen_as,
                 control: &control,
-                read,
+                read: workspace.borrowed(),
                 gpus: &job.gpus,
+                reservation: engine.reservation(spec.resources).await,
                 fork: job.fork,
+                shell: job.shell,
             })
         } else {
             let sandbox = self
@@ -96,7 +93,7 @@ impl<O: Origin> Execution<'_, O> {
                 .sandbox
                 .clone()
                 .ok_or_else(|| lacking("a sandbox for a fork's job"))?;
-            let env = self.environment(workspace, Fence::Sandbox);
+            let env = self.environment(workspace, slot, Fence::Sandbox);
             let launch = Launch {
                 argv: vec!["/bin/sh".into(), "-c".into(), command],
                 env,
@@ -120,6 +117,40 @@ impl<O: Origin> Execution<'_, O> {
         })
     }
 
+    fn is_confined(&self) -> bool {
+        self.job.cell.spec.image.is_some() || self.job.fork
+    }
+
+    /// Where the job finds its scripts. It may write there, and the folder is emptied before another job has it.
+    fn control_folder(&self, slot: &Slot) -> PathBuf {
+        match self.is_confined() {
+            true => slot.folder.join("control"),
+            false => slot.folder.clone(),
+        }
+    }
+
+    /// `$WEFT_OUTPUT`. The job's first write makes it, so a job with no outputs pays for no file.
+    pub(super) fn output_file(&self, slot: &Slot) -> PathBuf {
+        self.control_folder(slot).join("output")
+    }
+
+    /// The engine, if this machine may run the image as it asks.
+    pub(super) fn engine_for(&self, image: &Image) -> Result<&Engine, Fault> {
+        let engine = self.host.engine.as_ref();
+        let engine = engine.ok_or_else(|| lacking("a container engine for its `image`"))?;
+        let allowed = &self.host.config.image_options;
+        match image
+            .options
+            .iter()
+            .find(|option| !allowed.contains(option))
+        {
+            Some(option) => Err(lacking(&format!(
+                "leave to use the container option {option}; see --allow-image-option"
+            ))),
+            None => Ok(engine),
+        }
+    }
+
     /// Whether the job is to see its workspace at the fixed path: it should, and this machine can show it there.
     pub(super) async fn gets_fixed_path(&self) -> bool {
         let spec = &self.job.cell.spec;
@@ -139,9 +170,24 @@ impl<O: Origin> Execution<'_, O> {
         sandbox.is_some_and(|sandbox| sandbox.method == sandbox::Method::Namespaces)
     }
 
-    /// All but the secrets.
-    fn environment(&self, workspace: &Workspace, fence: Fence) -> Env {
-        let (job, own) = (self.job, &self.job.cell.spec.env);
+    /// The variables that the cell and its run set.
+    fn own_variables(&self) -> Env {
+        let (job, spec) = (self.job, &self.job.cell.spec);
+        let mut own = spec.env.clone();
+        let is_withheld = |name: &str| spec.gets_only_files() && RUN_VARIABLES.contains(&name);
+        let of_run = job.env.iter().filter(|(name, _)| !is_withheld(name));
+        own.extend(of_run.map(|(name, value)| (name.clone(), value.clone())));
+        env::describe_machine(&mut own, &job.cell, &job.gpus);
+        own
+    }
+
+    /// All but the secrets, and in a container the search paths that extend the image's.
+    fn environment(&self, workspace: &Workspace, slot: &Slot, fence: Fence) -> Env {
+        let (job, mut own) = (self.job, self.own_variables());
+        let search_paths = SearchPath::all_in(&job.cell.spec, &job.env);
+        for path in &search_paths {
+            own.remove(&path.name);
+        }
         let inherits = |name: &str| match fence {
             // A secret that the job is not given must not come from the worker's own variables instead.
             _ if job.cell.spec.secrets.iter().any(|secret| secret == name) => false,
@@ -166,9 +212,11 @@ impl<O: Origin> Execution<'_, O> {
             env.extend(trust.map(|(name, value)| (name.to_owned(), value.to_owned())));
         }
         env.extend(own.clone());
-        if !job.cell.spec.gets_only_files() {
-            env.extend(job.env.clone());
-        }
+        env.insert(
+            outputs::VARIABLE.to_owned(),
+            files::text(&self.output_file(slot)),
+        );
+        env.extend(job.shell.and_then(shell::Input::variable));
         env.insert(
             WORKSPACE_VARIABLE.to_owned(),
             files::text(&workspace.seen_as),
@@ -188,7 +236,11 @@ impl<O: Origin> Execution<'_, O> {
             env::make_nvcc_repeat(&mut env, &job.cell.spec);
         }
         if let Some(toolkit) = self.toolkit() {
-            env::use_toolkit(&mut env, own, toolkit);
+            env::use_toolkit(&mut env, &own, toolkit);
+        }
+        for path in search_paths.iter().filter(|_| fence != Fence::Container) {
+            let value = env.entry(path.name.clone()).or_default();
+            *value = path.value(value);
         }
         if !job.placed || job.cell.spec.gpus == 0 {
             env::show_gpus(&mut env, &job.gpus, &self.host.inventory.devices, fence);

@@ -61,6 +61,11 @@ impl Masker {
         self.release(unfinished.min().unwrap_or(self.held.len()))
     }
 
+    /// Whether a secret is in `text`.
+    pub(super) fn would_hide(&self, text: &str) -> bool {
+        self.finder.is_match(text)
+    }
+
     pub(super) fn finish(mut self) -> Vec<u8> {
         self.release(self.held.len())
     }

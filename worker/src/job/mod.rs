@@ -1,12 +1,17 @@
 //! The executor: runs one cell on this machine, from an empty slot to an outcome.
 
 mod env;
+mod image;
 mod launch;
 mod log;
 mod mask;
+mod outputs;
 mod pauses;
 pub(crate) mod script;
+mod search_paths;
+pub(crate) mod shell;
 mod slot;
+mod steps;
 mod supervise;
 mod workspace;
 
@@ -23,6 +28,8 @@ use weft_protocol::{Sha, TestResult};
 pub(crate) use self::env::inherited;
 pub(crate) use self::log::{Log, LogReader};
 pub(crate) use self::slot::{Slot, Slots};
+use self::steps::Steps;
+use self::supervise::Record;
 use self::workspace::Workspace;
 use crate::detect::{Device, InstalledToolkit};
 use crate::files::artifacts::Packed;
@@ -38,6 +45,8 @@ pub(crate) struct Job {
     pub gpus: Vec<Device>,
     /// A cluster chose the GPUs, and its visibility variables stay as they are.
     pub placed: bool,
+    /// A person gets a shell in place of its scripts.
+    pub shell: Option<shell::Input>,
     pub env: BTreeMap<String, String>,
     pub secrets: BTreeMap<String, String>,
     /// It runs a fork's code, which must be confined.
@@ -196,16 +205,27 @@ impl<O: Origin> Execution<'_, O> {
         });
         let mut excuses = Excuses::default();
         host.set_in_use(&job.gpus, true);
-        let ended = self
-            .run_scripts(&mut workspace, slot, &mut log, &judged, &mut excuses)
-            .await;
+        let mut steps = Steps::of(&job.cell.spec);
+        let record = Record {
+            log: &mut log,
+            steps: &mut steps,
+            judged: &judged,
+            excuses: &mut excuses,
+        };
+        let ended = self.run_scripts(&mut workspace, slot, record).await;
         drop(log);
         host.release(&job.gpus).await;
         let mut outcome = ended.unwrap_or_else(Fault::outcome);
         blame_sick_gpus(&mut outcome, &host.sick(&job.gpus));
-        Ok(workspace
+        let mut done = workspace
             .collect(self, slot, judged, excuses, outcome)
-            .await)
+            .await;
+        steps.name_in(&mut done.outcome);
+        if done.has_passed() {
+            let read = outputs::read(&self.output_file(slot), &job.secrets);
+            done.outcome.outputs = done.or_fail(read).unwrap_or_default();
+        }
+        Ok(done)
     }
 
     /// The newest of the runner's that is the one asked for, unless the job brings its own.

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use weft_pipelines::Spec;
 
 use super::pauses::Pauses;
+use super::steps::Steps;
 use crate::files;
 
 /// Many small images have no bash.
@@ -56,18 +57,26 @@ fn command(spec: &Spec, file: String) -> Vec<String> {
 }
 
 /// One command that runs them all until one fails. What an early script leaves running is still there for the next.
-pub(super) fn chain(mut commands: Vec<Vec<String>>, pauses: Option<&Pauses>) -> Vec<String> {
-    if commands.len() == 1 {
+pub(super) fn chain(
+    mut commands: Vec<Vec<String>>,
+    steps: &Steps,
+    pauses: Option<&Pauses>,
+) -> Vec<String> {
+    if commands.len() == 1 && !steps.are_named() {
         commands.remove(0)
     } else {
-        vec!["/bin/sh".into(), "-c".into(), line(&commands, pauses)]
+        vec![
+            "/bin/sh".into(),
+            "-c".into(),
+            line(&commands, steps, pauses),
+        ]
     }
 }
 
 /// The same, as a line of shell. With `pauses`, the worker decides after each script whether the next one runs.
-pub(super) fn line(commands: &[Vec<String>], pauses: Option<&Pauses>) -> String {
+pub(super) fn line(commands: &[Vec<String>], steps: &Steps, pauses: Option<&Pauses>) -> String {
     let step = |(index, argv): (usize, &Vec<String>)| {
-        let command = argv.iter().map(|word| quote(word)).join(" ");
+        let command = steps.around(argv.iter().map(|word| quote(word)).join(" "));
         match pauses {
             Some(pauses) if index + 1 < commands.len() => pauses.after(&command),
             _ => command,

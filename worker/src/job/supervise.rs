@@ -5,9 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
+use weft_pipelines::Image;
 use weft_protocol::worker::{Outcome, Verdict};
 
 use super::launch::Prepared;
+use super::steps::Steps;
 use super::workspace::Workspace;
 use super::{Execution, Fault, Log, Origin, Slot};
 use crate::keeper::{self, Ending, Event, Keeper};
@@ -27,21 +29,54 @@ enum Cut {
     SickGpu,
 }
 
+/// What is kept of a job's scripts as they run.
+pub(super) struct Record<'a> {
+    pub log: &'a mut Log,
+    pub steps: &'a mut Steps,
+    pub judged: &'a Arc<report::Job>,
+    pub excuses: &'a mut Excuses,
+}
+
 impl<O: Origin> Execution<'_, O> {
     pub(super) async fn run_scripts(
         &self,
         workspace: &mut Workspace,
         slot: &mut Slot,
-        log: &mut Log,
-        judged: &Arc<report::Job>,
-        excuses: &mut Excuses,
+        record: Record<'_>,
+    ) -> Result<Outcome, Fault> {
+        match &self.job.cell.spec.image {
+            Some(image) if image.is_artifact => {
+                let engine = self.engine_for(image)?;
+                let loaded = self.load_image(engine, image, workspace, slot).await?;
+                let ended = self.run_in(Some(&loaded), workspace, slot, record).await;
+                engine.remove_image(&loaded.name).await;
+                ended
+            }
+            image => self.run_in(image.as_ref(), workspace, slot, record).await,
+        }
+    }
+
+    async fn run_in(
+        &self,
+        image: Option<&Image>,
+        workspace: &mut Workspace,
+        slot: &mut Slot,
+        Record {
+            log,
+            steps,
+            judged,
+            excuses,
+        }: Record<'_>,
     ) -> Result<Outcome, Fault> {
         let Prepared {
             launch,
             started,
             mut pauses,
-        } = self.prepare_launch(workspace, slot).await?;
+        } = self.prepare_launch(workspace, slot, image, steps).await?;
         workspace.note_start().await;
+        if self.job.shell.is_some() {
+            return self.run_shell(&launch, workspace, started).await;
+        }
         if Excuses::apply_to(&self.job.cell) {
             let judged = Arc::clone(judged);
             *excuses = blocking(move || Excuses::before_scripts(&judged)).await;
@@ -58,9 +93,10 @@ impl<O: Origin> Execution<'_, O> {
             std::future::pending().await
         };
         let watched = tokio::select! {
-            watched = self.watch(&mut keeper, log) => watched,
+            watched = self.watch(&mut keeper, log, steps) => watched,
             failed = answering => failed,
         };
+        steps.finish(|bytes| log.write(bytes));
         let (ending, cut) = match watched {
             Ok(ended) => ended,
             Err(error) => {
@@ -111,6 +147,7 @@ impl<O: Origin> Execution<'_, O> {
         &self,
         keeper: &mut Keeper,
         log: &mut Log,
+        steps: &mut Steps,
     ) -> std::io::Result<(Ending, Option<Cut>)> {
         let spec = &self.job.cell.spec;
         let limit = |seconds: Option<u64>| seconds.map_or(NEVER, Duration::from_secs).min(NEVER);
@@ -127,7 +164,7 @@ impl<O: Origin> Execution<'_, O> {
             let reason = tokio::select! {
                 event = keeper.next() => {
                     match event? {
-                        Event::Output(bytes) => log.write(bytes),
+                        Event::Output(bytes) => steps.pass(bytes, |bytes| log.write(bytes)),
                         Event::Ended(ending) => return Ok((ending, cut)),
                     }
                     heard = Instant::now();

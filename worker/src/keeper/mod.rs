@@ -143,17 +143,28 @@ impl Keeper {
 }
 
 impl Launch {
+    /// The command, with no input and in a process group of its own.
     pub(crate) fn command(&self) -> io::Result<std::process::Command> {
-        let mut command = self.command_for(&self.argv)?;
+        self.attached_command().map(detached)
+    }
+
+    /// The command, with this process's input and terminal.
+    pub(crate) fn attached_command(&self) -> io::Result<std::process::Command> {
+        let mut command = self.find(&self.argv)?;
         if self.at_fixed_path {
             let folder = self.folder.clone();
-            // SAFETY: the keeper has one thread, so its child may do whatever it could.
+            // SAFETY: the child only makes system calls and allocates, which the C library keeps safe across a fork.
             unsafe { command.pre_exec(move || fixed_path::enter(&folder)) };
         }
         Ok(command)
     }
 
-    fn command_for(&self, argv: &[String]) -> io::Result<std::process::Command> {
+    /// Another command, with the same variables and folder.
+    pub(crate) fn command_for(&self, argv: &[String]) -> io::Result<std::process::Command> {
+        self.find(argv).map(detached)
+    }
+
+    fn find(&self, argv: &[String]) -> io::Result<std::process::Command> {
         let (name, args) = argv
             .split_first()
             .ok_or_else(|| io::Error::other("the command is empty"))?;
@@ -170,7 +181,11 @@ impl Launch {
             .env_clear()
             .envs(&self.env)
             .current_dir(&self.folder);
-        command.stdin(std::process::Stdio::null()).process_group(0);
         Ok(command)
     }
+}
+
+fn detached(mut command: std::process::Command) -> std::process::Command {
+    command.stdin(std::process::Stdio::null()).process_group(0);
+    command
 }

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 use regex::{Regex, RegexSet};
+use weft_model::steps::StepLine;
 use weft_protocol::{Diagnosis, ErrorKind};
 
 use super::results::Tests;
@@ -158,10 +159,12 @@ impl<'a> Output<'a> {
             }
             let raw = String::from_utf8_lossy(&bytes);
             let text = without_terminal_codes(&raw);
-            self.take_line(
-                number,
-                text.trim_end().rsplit('\r').next().unwrap_or_default(),
-            );
+            if StepLine::parse(&bytes).is_none() {
+                self.take_line(
+                    number,
+                    text.trim_end().rsplit('\r').next().unwrap_or_default(),
+                );
+            }
             bytes.clear();
             number += 1;
         }

@@ -43,12 +43,13 @@ impl Pass {
             diagnosis,
             log_end: _,
             warnings,
-            outputs: _,
+            outputs,
         } = attempts::fit_to_store(outcome);
         let is_plain_pass = verdict == Verdict::Passed
             && sickened.is_empty()
             && diagnosis.is_none()
-            && warnings.is_empty();
+            && warnings.is_empty()
+            && outputs.is_empty();
         is_plain_pass.then_some(Self {
             attempt: token.attempt,
             nonce: token.nonce,

@@ -5,6 +5,7 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::Resource;
 use kube::api::ObjectMeta;
 use serde_json::{Map, Value, json};
+use weft_pipelines::Resources;
 use weft_protocol::AttemptId;
 use weft_protocol::worker::{Assignment, AttemptKey};
 
@@ -43,6 +44,13 @@ impl Launch {
         let mut pod = json!({"metadata": {"labels": labels, "annotations": annotations}, "spec": self.pod(pool, assignment)});
         for template in self.template.iter().chain(&pool.placement.template) {
             overlay(&mut pod, template);
+        }
+        // A template's requests are the default for a cell that asks for nothing.
+        if let Some(requests) = requests(assignment.cell.spec.resources) {
+            overlay(
+                &mut pod,
+                &json!({"spec": {"containers": [{"name": "job", "resources": {"requests": requests}}]}}),
+            );
         }
         serde_json::from_value(json!({
             "metadata": {"name": self.name(assignment.attempt.id), "labels": labels, "annotations": annotations},
@@ -117,6 +125,14 @@ impl Launch {
             }],
         })
     }
+}
+
+fn requests(asked: Resources) -> Option<Map<String, Value>> {
+    let cpu = (asked.cpus > 0).then(|| ("cpu", asked.cpus.to_string()));
+    let memory = (asked.memory_mib > 0).then(|| ("memory", format!("{}Mi", asked.memory_mib)));
+    let both = cpu.into_iter().chain(memory);
+    let requests = Map::from_iter(both.map(|(name, amount)| (name.to_owned(), amount.into())));
+    (!requests.is_empty()).then_some(requests)
 }
 
 /// The attempt's token opens the job's secrets, so it is not written in the Job, which more people may read.

@@ -91,6 +91,11 @@ impl Cluster for Kubernetes {
     }
 
     async fn submit(&self, pool: &Pool<Placement>, assignment: &Assignment) -> anyhow::Result<()> {
+        let image = assignment.cell.spec.image.as_ref();
+        anyhow::ensure!(
+            !image.is_some_and(|image| image.is_artifact),
+            "a pod cannot run an image that is an artifact; send the job to another runner with `runs_on`"
+        );
         let job = self
             .launch
             .job(pool, assignment)

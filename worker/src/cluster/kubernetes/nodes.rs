@@ -19,6 +19,7 @@ const NVIDIA_COMPUTE: [&str; 2] = [
 ];
 const NVIDIA_PRODUCT: &str = "nvidia.com/gpu.product";
 const NVIDIA_DRIVER: &str = "nvidia.com/cuda.driver-version.full";
+const NVIDIA_MEMORY_MIB: &str = "nvidia.com/gpu.memory";
 /// No label gives AMD's architecture, so it is found from the device's id.
 const AMD_DEVICE: [&str; 2] = ["amd.com/gpu.device-id", "beta.amd.com/gpu.device-id"];
 const AMD_PRODUCT: &str = "amd.com/gpu.product-name";
@@ -120,6 +121,8 @@ pub(super) fn pools(nodes: &[Node]) -> Vec<Pool<Placement>> {
             continue;
         };
         pool.cap = pool.cap.saturating_add(found.cap).min(MAX_CAP);
+        pool.cpus = pool.cpus.max(found.cpus);
+        pool.memory_mib = pool.memory_mib.max(found.memory_mib);
         for (label, values) in &mut pool.placement.labels {
             let more = found.placement.labels.get(label).into_iter().flatten();
             values.extend(Vec::from_iter(
@@ -128,6 +131,8 @@ pub(super) fn pools(nodes: &[Node]) -> Vec<Pool<Placement>> {
         }
         if let Some((pool, node)) = pool.gpus.as_mut().zip(found.gpus) {
             pool.per_node = pool.per_node.max(node.per_node);
+            // A pod may land on any of the nodes.
+            pool.memory_mib = pool.memory_mib.min(node.memory_mib);
             pool.driver = pool.driver.take().into_iter().chain(node.driver).min();
         }
     }
@@ -190,7 +195,10 @@ fn pool_of(node: &Node) -> Option<Pool<Placement>> {
         .chain(product)
         .chain((cpu != Cpu::X64).then(|| cpu.to_string()))
         .join("-");
+    let amount = |resource| quantity(&allocatable.get(resource)?.0);
     Some(Pool {
+        cpus: amount("cpu").map(|cpus| cpus as u32),
+        memory_mib: amount("memory").map(|bytes| bytes as u64 >> 20),
         name,
         engine: Engine::Kubernetes,
         cpu,
@@ -203,6 +211,25 @@ fn pool_of(node: &Node) -> Option<Pool<Placement>> {
         sandbox: true,
         placement,
     })
+}
+
+/// A number as Kubernetes writes one: `8`, `7910m` or `32Gi`.
+fn quantity(text: &str) -> Option<f64> {
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let unit = &text[number.len()..];
+    let (prefix, base) = unit
+        .strip_suffix('i')
+        .map_or((unit, 1000_f64), |prefix| (prefix, 1024.0));
+    let power = match prefix {
+        "m" => -1,
+        "" => 0,
+        "k" | "K" => 1,
+        "M" => 2,
+        "G" => 3,
+        "T" => 4,
+        _ => return None,
+    };
+    Some(number.parse::<f64>().ok()? * base.powi(power))
 }
 
 /// Notes the labels that it went by in `selecting`, so that pods go to just such nodes.
@@ -249,6 +276,10 @@ fn gpus_of(
         vendor,
         arch: catalog::chip(vendor, &arch),
         product,
+        memory_mib: node
+            .labels()
+            .get(NVIDIA_MEMORY_MIB)
+            .and_then(|size| size.parse().ok()),
         driver,
         per_node,
     })
@@ -301,11 +332,31 @@ mod tests {
     }
 
     #[test]
+    fn a_pool_is_as_large_as_its_largest_node() {
+        let sized = |cpu: &str, memory: &str| {
+            let mut node = node("cpu", 1, &[]);
+            let allocatable = serde_json::from_value(json!({"cpu": cpu, "memory": memory}));
+            node.status.as_mut().unwrap().allocatable = allocatable.unwrap();
+            node
+        };
+        let pools = pools(&[
+            sized("15910m", "8Gi"),
+            sized("8", "33554432Ki"),
+            sized("?", ""),
+        ]);
+        assert_eq!(
+            (pools[0].cpus, pools[0].memory_mib),
+            (Some(15), Some(32 << 10))
+        );
+    }
+
+    #[test]
     fn a_declared_pool_is_placed_by_the_catalog() {
         let gpus = |vendor, arch: &str| PoolGpus {
             vendor,
             arch: arch.into(),
             product: None,
+            memory_mib: None,
             driver: None,
             per_node: 1,
         };

@@ -4,6 +4,8 @@ use std::collections::VecDeque;
 use std::io::{BufRead, Read};
 use std::rc::Rc;
 
+use weft_model::steps::StepLine;
+
 use crate::report::text::without_terminal_codes;
 
 /// The rest of a longer line is not read.
@@ -71,7 +73,13 @@ impl<R: BufRead> Lines<R> {
         self.behind.iter().skip(1).map(Line::shown)
     }
 
+    /// Weft's own lines about steps are passed over: their names may look like errors, and their times always differ.
     fn read_line(&mut self) -> Option<Line> {
+        std::iter::from_fn(|| self.read_any_line())
+            .find(|line| StepLine::parse(line.raw.as_bytes()).is_none())
+    }
+
+    fn read_any_line(&mut self) -> Option<Line> {
         let mut bytes = Vec::new();
         self.log
             .by_ref()

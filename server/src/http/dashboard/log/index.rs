@@ -1,10 +1,13 @@
-//! Where a log's lines start. Logs only grow, so what was counted once stays true.
+//! Where a log's lines and steps start. Logs only grow, so what was counted once stays true.
 
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use weft_protocol::AttemptId;
+use weft_web::log::Step;
+
+use super::steps::StepFinder;
 
 /// About how many bytes lie between marks. The largest log then needs 256 KiB of them.
 const STRIDE: usize = 128 << 10;
@@ -25,6 +28,7 @@ pub(super) struct Index {
     scanned: u64,
     newlines: u64,
     unfinished_line: bool,
+    finder: StepFinder,
 }
 
 impl Index {
@@ -36,8 +40,13 @@ impl Index {
         self.newlines + u64::from(self.unfinished_line)
     }
 
+    pub(super) fn steps(&self) -> &[Step] {
+        &self.finder.steps
+    }
+
     /// Takes the next bytes of the log.
     pub(super) fn extend(&mut self, chunk: &[u8]) {
+        self.finder.feed(chunk, self.newlines + 1);
         for piece in chunk.chunks(STRIDE) {
             if let Some(last) = memchr::memrchr(b'\n', piece) {
                 self.newlines += memchr::memchr_iter(b'\n', piece).count() as u64;

@@ -12,7 +12,7 @@ pub(super) struct Splitter {
     lines: Vec<Line>,
 }
 
-fn empty(number: u64) -> Line {
+pub(super) fn empty(number: u64) -> Line {
     Line {
         number,
         bytes: Vec::new(),

@@ -1,18 +1,21 @@
 //! Reads a log by line number, or searches it, in little memory however large it is.
 
+mod folds;
 mod index;
 mod lines;
 mod search;
+mod steps;
 
 use std::ops::Range;
 
 use bytes::Bytes;
 use futures::TryStreamExt;
 use weft_protocol::{AttemptId, LogRange};
-use weft_web::log::{Query, Window};
+use weft_web::log::{Line, Query, Window};
 
+use folds::{Folds, Part};
 pub(super) use index::Indexes;
-use index::Mark;
+use index::{Index, Mark};
 use lines::Splitter;
 use search::Search;
 
@@ -20,7 +23,7 @@ use crate::http::App;
 use crate::platform::error::{Error, Result};
 use crate::runs::logs;
 
-/// The lines in one window.
+/// The rows in one window. A row is a line, or a folded step.
 const WINDOW: u64 = 400;
 /// Of those, the lines above one that was asked for.
 const ABOVE: u64 = 150;
@@ -72,6 +75,7 @@ impl<'a> StoredLog<'a> {
         .await?;
         self.indexes.keep(self.attempt, &index);
 
+        let folds = Folds::new(index.steps(), query);
         let (lines, more) = if let Some(text) = query.search() {
             let from = query.from.unwrap_or(1);
             let Mark { line, offset } = index.mark_before(from);
@@ -79,18 +83,34 @@ impl<'a> StoredLog<'a> {
             self.scan(offset, |chunk| search.feed(chunk)).await?;
             search.finish()
         } else {
-            let wanted = wanted_lines(query, index.lines());
-            let Mark { line, offset } = index.mark_before(wanted.start);
-            let more = wanted.end <= index.lines();
-            let mut splitter = Splitter::new(line, wanted);
-            self.scan(offset, |chunk| splitter.feed(chunk)).await?;
-            (splitter.finish(), more)
+            let rows = folds.row_of(index.lines());
+            let wanted = wanted_lines(&folds.in_rows(query), rows);
+            let more = wanted.end <= rows;
+            (self.read(&index, folds.parts(wanted)).await?, more)
         };
         Ok(Window {
             lines,
             more,
             growing: self.growing,
+            steps: index.steps().to_vec(),
+            open: folds.open,
         })
+    }
+
+    async fn read(&self, index: &Index, parts: Vec<Part>) -> Result<Vec<Line>> {
+        let mut lines = Vec::new();
+        for part in parts {
+            match part {
+                Part::Fold(line) => lines.push(lines::empty(line)),
+                Part::Lines(wanted) => {
+                    let Mark { line, offset } = index.mark_before(wanted.start);
+                    let mut splitter = Splitter::new(line, wanted);
+                    self.scan(offset, |chunk| splitter.feed(chunk)).await?;
+                    lines.extend(splitter.finish());
+                }
+            }
+        }
+        Ok(lines)
     }
 
     /// Gives `take` the log from `offset` on, for as long as it answers true.
@@ -124,7 +144,6 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::index::Index;
     use super::*;
 
     #[test]

@@ -33,6 +33,11 @@ pub(crate) fn log_size(text: &str) -> Result<u64, String> {
         .ok_or_else(|| "it must be from 1KiB to 2GiB".to_owned())
 }
 
+pub(crate) fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
 pub(crate) fn period(text: &str) -> Result<Duration, String> {
     let allowed = Duration::from_millis(100)..=Duration::from_secs(24 * 60 * 60);
     let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;

@@ -1,7 +1,7 @@
 //! Makes the command that runs a job's scripts: on the host, in the sandbox or in a container.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use nix::unistd::Uid;
 use weft_model::outputs;

@@ -9,6 +9,7 @@ use weft_pipelines::{Context, Event, Pipeline, Plan};
 
 use crate::exit::Failure;
 use crate::local::{failure, present_state, read_pipeline, repository, revision};
+use crate::values::name_and_value;
 
 /// The change to plan, and the event to plan it for.
 #[derive(clap::Args)]
@@ -40,11 +41,6 @@ pub(super) struct Change {
     /// A value for one of the pipeline's manual inputs; may be repeated
     #[arg(long = "input", value_name = "NAME=VALUE", value_parser = name_and_value)]
     inputs: Vec<(String, String)>,
-}
-
-fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
-    Ok((name.to_owned(), value.to_owned()))
 }
 
 impl Change {

@@ -22,7 +22,8 @@ jobs:
 /// The cap is twice what the node has, so that a cell has to queue in Slurm.
 const POOLS: &str = "
 pools:
-  t4: {arch: sm_75, cap: 4, gpus_per_node: 2, partition: gpu, gres: 'gpu:t4', constraint: turing,
+  t4: {arch: sm_75, cap: 4, gpus_per_node: 2, cpus_per_node: 4, memory_per_node: 1GiB,
+       partition: gpu, gres: 'gpu:t4', constraint: turing,
        env: {WEFT_GPU: 'sm_75,sm_75'}}
 ";
 
@@ -53,7 +54,7 @@ impl Slurm {
              SelectType=select/cons_tres SlurmdParameters=config_overrides SchedulerParameters=batch_sched_delay=0"
         );
         let mut lines = Vec::from_iter(settings.split_whitespace());
-        lines.push("NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 Gres=gpu:t4:2 Features=turing");
+        lines.push("NodeName=localhost NodeAddr=127.0.0.1 CPUs=4 RealMemory=1024 Gres=gpu:t4:2 Features=turing");
         lines.push("PartitionName=gpu Nodes=localhost State=UP\n");
         std::fs::write(&config, lines.join("\n")).unwrap();
         std::fs::write(
@@ -202,4 +203,32 @@ async fn slurm_queues_runs_and_cancels_cells_of_two_gpus() {
         slurm.ask("squeue --noheader").await.is_empty()
     })
     .await;
+}
+
+#[tokio::test]
+async fn slurm_gives_a_cell_for_any_gpu_the_cpus_and_memory_that_it_asks_for() {
+    let Some(slurm) = Slurm::start().await else {
+        return;
+    };
+    let pipeline = r#"
+        triggers: {push: false}
+        targets: {nvidia: {archs: [sm_90]}}
+        jobs:
+          any:
+            per: vendor
+            gpus: 1
+            cpus: 2
+            memory: 512MiB
+            run: echo $WEFT_ARCH $WEFT_CPUS $SLURM_CPUS_PER_TASK $SLURM_MEM_PER_NODE
+    "#;
+    let weft = Weft::start(pipeline).await;
+    std::fs::write(weft.home.join("pools.yml"), POOLS).unwrap();
+    let launcher = weft
+        .worker_command("slurm", "--engine slurm --pools pools.yml")
+        .await;
+    weft.online("slurm/t4", launcher.env("SLURM_CONF", &slurm.config))
+        .await;
+    let run = weft.run("main").await;
+    assert_eq!(run.head.status, RunStatus::Passed, "{}", run.head.summary);
+    assert_eq!(weft.log(&run, "any/nvidia").await, "sm_75 2 2 512\n");
 }

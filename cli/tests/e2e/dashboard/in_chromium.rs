@@ -136,6 +136,63 @@ async fn a_long_log_is_followed_scrolled_searched_and_linked_by_line() {
     browser.finish().await;
 }
 
+const STEPS: &str = r#"
+triggers: {push: false}
+jobs:
+  build:
+    per: run
+    run:
+      - name: <b>Configure</b>
+        run: |
+          seq -f 'check %g' 50000
+          until [ -e $OUT/go ]; do sleep 0.05; done
+      - {name: Compile, run: 'echo it broke; exit 2'}
+"#;
+
+#[tokio::test]
+async fn a_step_folds_when_it_passes_and_opens_for_a_click_a_link_or_a_match() {
+    let weft = Weft::start(STEPS).await;
+    let Some(browser) = Browser::start(&weft).await else {
+        return;
+    };
+    let run = weft.start_run("main").await;
+    weft.worker("box", "").await;
+    weft.until_cell(run, "build", CellStatus::Running).await;
+    let page = format!("/runs/{run}/cells/build");
+    browser.sign_in(&page, ADMIN_TOKEN).await;
+    browser.until_text("#L50001", "check 50000").await;
+
+    weft.release("go");
+    browser.until_text("#L50003", "failed with code 2").await;
+    browser
+        .until_text("#L1", "<b>Configure</b> passed in")
+        .await;
+    browser.until_text("#L50004", "it broke").await;
+    assert_eq!(browser.count(".line").await, 4);
+
+    // What a browser without scripts would follow.
+    let link = browser
+        .eval("document.querySelector('#L1 .step').search")
+        .await;
+    browser.click("#L1 .step").await;
+    browser.until_text("#L2", "check 1").await;
+    browser.until("(document.querySelector('.log-pane').scrollTop = 1e9, document.querySelector('#L900'))").await;
+    browser
+        .open(&format!("{page}{}", link.as_str().unwrap()))
+        .await;
+    browser.until_text("#L2", "check 1").await;
+    browser.click("#L1 .step").await;
+    browser.until_text("#L50004", "it broke").await;
+
+    browser
+        .type_in("[name=q]", &format!("check 12345{ENTER}"))
+        .await;
+    browser.until_text(".log-note", "1 line").await;
+    browser.click("#L12346 a").await;
+    browser.until_text(".line.marked", "check 12345").await;
+    browser.finish().await;
+}
+
 #[tokio::test]
 async fn on_a_phone_every_page_fits_and_a_refused_waiver_loses_nothing() {
     let weft = library().await;

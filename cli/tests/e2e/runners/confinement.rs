@@ -1,81 +1,15 @@
 //! Jobs in a real container engine, and forks' jobs in the sandbox.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
 use serde_json::Value;
 use weft_demo::github::NewPull;
 use weft_protocol::{CellStatus, CreateToken, Role, Run, RunStatus};
 
+use super::podman::Podman;
 use super::{PLAIN, expect_passed, is_held, write};
 use crate::harness::*;
-
-/// Podman with a store of its own, which holds the image `localhost/tiny`: BusyBox alone.
-struct Podman {
-    settings: [(&'static str, PathBuf); 2],
-}
-
-impl Podman {
-    fn set_up(folder: &Path) -> Option<Self> {
-        let (busybox, _, _) = (require("busybox")?, require("podman")?, require("runc")?);
-        let place = folder.display();
-        let settings = [
-            ("CONTAINERS_CONF", folder.join("engine.conf")),
-            ("CONTAINERS_STORAGE_CONF", folder.join("store.conf")),
-        ];
-        let containers = "[containers]\nnetns = 'none'\ndefault_ulimits = ['nofile=1024:1024', 'nproc=4096:4096']";
-        let engine =
-            "[engine]\nruntime = 'runc'\ncgroup_manager = 'cgroupfs'\nevents_logger = 'none'";
-        write(
-            &settings[0].1,
-            &format!("{containers}\n{engine}\ntmp_dir = '{place}/tmp'\n"),
-        );
-        write(
-            &settings[1].1,
-            &format!(
-                "[storage]\ndriver = 'vfs'\ngraphroot = '{place}/store'\nrunroot = '{place}/run'\n"
-            ),
-        );
-        let make = r#"mkdir -p root/bin && cp "$0" root/bin && for name in $("$0" --list); do
-            [ "$name" = busybox ] || ln -s busybox "root/bin/$name"; done
-            for library in $(ldd "$0" 2>/dev/null | grep -o '/[^ ]*'); do cp --parents "$library" root; done
-            tar -C root -cf root.tar . && podman import -q root.tar localhost/tiny"#;
-        let made = Command::new("sh")
-            .args(["-c", make])
-            .arg(busybox)
-            .envs(settings.clone())
-            .current_dir(folder)
-            .output();
-        assert!(made.as_ref().unwrap().status.success(), "{made:?}");
-        Some(Self { settings })
-    }
-
-    fn for_worker(&self, worker: Cli) -> Cli {
-        self.settings
-            .iter()
-            .fold(worker, |worker, (name, file)| worker.env(name, file))
-    }
-
-    fn run(&self, arguments: &[&str]) -> String {
-        let output = Command::new("podman")
-            .args(arguments)
-            .envs(self.settings.clone())
-            .output();
-        String::from_utf8(output.unwrap().stdout).unwrap()
-    }
-
-    fn containers(&self) -> usize {
-        self.run(&["ps", "--all", "--quiet"]).lines().count()
-    }
-}
-
-impl Drop for Podman {
-    fn drop(&mut self) {
-        self.run(&["rm", "--all", "--force"]);
-    }
-}
 
 async fn fork_token(weft: &Weft) -> String {
     weft.client
@@ -89,7 +23,7 @@ async fn fork_token(weft: &Weft) -> String {
         .token
 }
 
-async fn approved_fork(weft: &Weft, files: Files<'_>) -> Run {
+pub(super) async fn approved_fork(weft: &Weft, files: Files<'_>) -> Run {
     let pull = weft
         .open(
             NewPull {
@@ -221,7 +155,7 @@ const PRYING: &str = r#"
           setsid flock made sleep 1000 &
 "#;
 
-async fn is_allowed(weft: &Weft, method: &str) -> bool {
+pub(super) async fn is_allowed(weft: &Weft, method: &str) -> bool {
     let doctor = cli(&format!(
         "doctor --json --containers none --sandbox {method} --data-dir"
     ))

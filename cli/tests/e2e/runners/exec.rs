@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::podman::Podman;
 use super::{PLAIN, is_held, write};
 use crate::harness::*;
 
@@ -30,6 +31,10 @@ impl Here {
 
     pub(super) fn exec(&self, arguments: &str) -> Cli {
         self.command(&format!("{arguments} {PLAIN}"))
+    }
+
+    pub(super) fn exec_with(&self, podman: &Podman, arguments: &str) -> Cli {
+        podman.for_worker(self.command(&format!("{arguments} --containers podman --sandbox none")))
     }
 }
 

@@ -2,9 +2,15 @@
 
 mod confinement;
 mod exec;
+mod given;
 mod health;
+mod images;
 mod lifecycle;
+mod outputs;
+mod podman;
+mod shell;
 mod source;
+mod steps;
 mod toolchains;
 
 use std::fs::{self, File};

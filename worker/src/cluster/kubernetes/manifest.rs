@@ -180,6 +180,21 @@ mod tests {
     use super::*;
 
     #[test]
+    fn only_what_a_cell_asks_for_is_requested() {
+        let asked = |cpus, memory_mib| {
+            requests(Resources {
+                cpus,
+                memory_mib,
+                gpu_memory_mib: 1,
+            })
+            .map(Value::from)
+        };
+        assert_eq!(asked(0, 0), None);
+        assert_eq!(asked(0, 512), Some(json!({"memory": "512Mi"})));
+        assert_eq!(asked(8, 512), Some(json!({"cpu": "8", "memory": "512Mi"})));
+    }
+
+    #[test]
     fn a_template_adds_to_named_things_and_replaces_the_rest() {
         let mut pod = json!({"containers": [{"name": "job", "env": [{"name": "A"}]}], "tolerations": [1], "nodeSelector": {"a": 1, "b": 2}});
         overlay(

@@ -1,17 +1,18 @@
 //! `weft exec`.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod choice;
+
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use chrono::Utc;
 use serde::Serialize;
-use weft_git::{PlanRequest, Repository, Sha};
-use weft_pipelines::{Cell, CellId, Context, Event, Plan, Selector};
+use weft_git::Sha;
+use weft_pipelines::{Cell, CellId};
 use weft_protocol::worker::Verdict;
 use weft_protocol::{CellStatus, Diagnosis, TestCounts, TestOutcome};
 use weft_worker::{LocalResult, LocalRun, LocalSource, Stop};
 
-use crate::cell_name::{self, Named};
+use self::choice::{Choice, Chosen};
 use crate::exit::{Exit, Failure};
 use crate::interrupts::Interrupts;
 use crate::local;
@@ -26,19 +27,14 @@ It runs in a clean copy of the working tree, which stays as it is. A secret come
 
 Examples:
   weft exec test/sm_90/cuda-12.8
-  weft exec build/gfx942/rocm-6.4 --artifacts-into out")]
+  weft exec build/gfx942/rocm-6.4 --artifacts-into out
+  weft exec test/sm_90/cuda-12.8 --shell")]
 pub(crate) struct Args {
-    /// Its id, or the first parts of it
-    cell: String,
-    /// The commit to run [default: the working tree]
-    #[arg(long, value_name = "REV")]
-    head: Option<String>,
-    /// A file that stands for the pipeline
-    #[arg(long, value_name = "FILE")]
-    pipeline: Option<PathBuf>,
-    /// The branch to plan for [default: the default branch]
-    #[arg(long, value_name = "NAME")]
-    branch: Option<String>,
+    #[command(flatten)]
+    choice: Choice,
+    /// Run its needs, and then open a shell in place of its scripts
+    #[arg(long, conflicts_with = "json")]
+    shell: bool,
     /// Unpack the cells' artifacts in this folder
     #[arg(long, alias = "artifacts", value_name = "FOLDER")]
     artifacts_into: Option<PathBuf>,
@@ -66,33 +62,23 @@ struct Ran {
     failed_tests: Vec<String>,
     diagnosis: Option<Diagnosis>,
     warnings: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    outputs: BTreeMap<String, String>,
 }
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let repository = local::repository()?;
-    let (commit, branch, mut plan) = plan_everything(&args, &repository)?;
-    let wanted: BTreeSet<CellId> =
-        match cell_name::find(&args.cell, &plan.cells, |cell| &cell.id, &plan.skipped)? {
-            Named::Planned(shards) => shards.into_iter().map(|shard| shard.id.clone()).collect(),
-            Named::Skipped(cell) => {
-                return Err(Failure::usage(format_args!(
-                    "{} cannot run: {}",
-                    cell.id, cell.why
-                )));
-            }
-        };
-    plan.keep(|cell| wanted.contains(&cell.id));
-
-    let env = [
-        ("EVENT", "manual"),
-        ("BRANCH", &branch),
-        ("COMMIT", commit.as_str()),
-        ("PR", ""),
-        ("PR_TITLE", ""),
-    ];
-    let env = env
-        .map(|(name, value)| (format!("WEFT_{name}"), value.to_owned()))
-        .into();
+    let Chosen {
+        commit,
+        env,
+        cells,
+        named,
+    } = args.choice.choose(&repository)?;
+    if args.shell && named > 1 {
+        return Err(Failure::usage(format_args!(
+            "that cell has {named} shards; for --shell, name one of them"
+        )));
+    }
     let (data_dir, source) = (
         args.machine.data_dir("exec")?,
         LocalSource {
@@ -102,8 +88,7 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         },
     );
     let mut here = LocalRun::open(args.machine.config()?, &data_dir, source).await?;
-    if let Some((cell, lack)) = plan
-        .cells
+    if let Some((cell, lack)) = cells
         .iter()
         .find_map(|cell| Some((&cell.id, here.lack(cell)?)))
     {
@@ -124,23 +109,31 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         declared: here.is_declared(),
         cells: Vec::new(),
     };
-    for cell in &plan.cells {
-        let failed_need = report
-            .cells
-            .iter()
-            .find(|ran| cell.needs.contains(&ran.id) && ran.status != CellStatus::Passed);
+    let mut shell_exit = None;
+    for (number, cell) in (1..).zip(&cells) {
+        let blocks = |ran: &&Ran| {
+            cell.needs.contains(&ran.id) && ran.status != CellStatus::Passed && !cell.spec.always
+        };
+        let failed_need = report.cells.iter().find(blocks);
         let ran = match failed_need {
             Some(need) => Ran::without_result(
                 cell,
                 CellStatus::Blocked,
                 Some(format!("{} did not pass", need.id)),
             ),
+            None if args.shell && number == cells.len() => {
+                shell_exit = Some(open_shell(&mut here, cell, &stop).await?);
+                break;
+            }
             None => run_cell(&mut here, cell, &stop, args.format).await?,
         };
         report.cells.push(ran);
     }
     if let Some(folder) = &args.artifacts_into {
-        here.unpack_artifacts(plan.cells.iter().map(|cell| &cell.id), folder)?;
+        here.unpack_artifacts(cells.iter().map(|cell| &cell.id), folder)?;
+    }
+    if let Some(exit) = shell_exit {
+        return Ok(exit);
     }
     match args.format.json {
         true => output::json(&report)?,
@@ -159,57 +152,8 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     )
 }
 
-/// Every cell that can run at all, whichever triggers select it.
-fn plan_everything(args: &Args, repository: &Repository) -> Result<(Sha, String, Plan), Failure> {
-    let head = match &args.head {
-        Some(head) => local::revision(repository, head)?,
-        None => local::present_state(repository)?,
-    };
-    let default = repository.default_branch()?;
-    let default_branch = default.as_ref().map_or("main", |(name, _)| name).to_owned();
-    let branch = args
-        .branch
-        .clone()
-        .unwrap_or_else(|| default_branch.clone());
-    let context = Context {
-        default_branch,
-        commit: head.to_string(),
-        requested: vec!["job=*".parse::<Selector>()?],
-        ..Context::new(Event::Manual, &branch, Utc::now().date_naive())
-    };
-    let pipeline = args
-        .pipeline
-        .as_deref()
-        .map(local::read_pipeline)
-        .transpose()?;
-    let fallback = default
-        .map(|(_, tip)| repository.read_pipeline(&tip))
-        .transpose()?
-        .flatten();
-    let request = PlanRequest {
-        tested: head.clone(),
-        base: None,
-        head: head.clone(),
-        pipeline,
-        fallback,
-        context,
-    };
-    Ok((
-        head,
-        branch,
-        weft_git::plan(repository, &request)
-            .map_err(local::failure)?
-            .plan,
-    ))
-}
-
-async fn run_cell(
-    here: &mut LocalRun,
-    cell: &Cell,
-    stop: &Stop,
-    format: Format,
-) -> Result<Ran, Failure> {
-    output::note(paint(BOLD, format!("Running {}", Text(cell.id.as_str()))));
+/// The cell's secrets that are set here. It warns of the others, and of a missing toolkit.
+fn prepare(here: &LocalRun, cell: &Cell) -> BTreeMap<String, String> {
     if let Some(toolkit) = here.missing_toolkit(cell) {
         output::note(warning(&format!(
             "{toolkit} is not installed, so the job gets what is on PATH; see --toolkit"
@@ -222,8 +166,31 @@ async fn run_cell(
             Err(_) => output::note(warning(&format!("the secret {name} is not set here"))),
         }
     }
+    secrets
+}
+
+async fn open_shell(here: &mut LocalRun, cell: &Cell, stop: &Stop) -> Result<Exit, Failure> {
+    let greeting = format!("A shell in {}; `exit` leaves it", Text(cell.id.as_str()));
+    output::note(paint(BOLD, greeting));
+    let secrets = prepare(here, cell);
+    let code = here.shell(cell, secrets, stop, show_beside_result).await?;
+    Ok(Exit::Code(code.try_into().unwrap_or(u8::MAX)))
+}
+
+fn show_beside_result(bytes: &[u8]) {
+    std::io::Write::write_all(&mut std::io::stderr(), bytes).ok();
+}
+
+async fn run_cell(
+    here: &mut LocalRun,
+    cell: &Cell,
+    stop: &Stop,
+    format: Format,
+) -> Result<Ran, Failure> {
+    output::note(paint(BOLD, format!("Running {}", Text(cell.id.as_str()))));
+    let secrets = prepare(here, cell);
     let show = |bytes: &[u8]| match format.json {
-        true => drop(std::io::Write::write_all(&mut std::io::stderr(), bytes)),
+        true => show_beside_result(bytes),
         false => drop(output::bytes(bytes)),
     };
     let mut retries = 0..cell.spec.retries;
@@ -251,6 +218,7 @@ async fn run_cell(
             failed_tests: failed.map(|test| test.name.clone()).collect(),
             diagnosis: outcome.diagnosis,
             warnings: outcome.warnings,
+            outputs: outcome.outputs,
             ..Ran::without_result(cell, status, outcome.why)
         });
     }
@@ -268,6 +236,7 @@ impl Ran {
             failed_tests: Vec::new(),
             diagnosis: None,
             warnings: Vec::new(),
+            outputs: BTreeMap::new(),
         }
     }
 }

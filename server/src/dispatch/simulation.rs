@@ -49,8 +49,8 @@ fn machine(chips: &[&str], slots: u32) -> Machine {
 
 fn needing(chip: &str, count: u32) -> Requirement {
     let gpus = (count > 0).then(|| Gpus {
-other_vendors: Vec::new(),
-memory_mib: 0,
+        other_vendors: Vec::new(),
+        memory_mib: 0,
         other_chips: Vec::new(),
         vendor: Vendor::Nvidia,
         chip: chip.into(),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use nix::unistd::Uid;
 use weft_model::outputs;
-use weft_pipelines::{Image, RUN_VARIABLES, Reuse};
+use weft_pipelines::{Image, RUN_VARIABLES};
 
 use super::env::{self, Env, Fence};
 use super::pauses::Pauses;

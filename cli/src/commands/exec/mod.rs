@@ -260,8 +260,13 @@ fn summary(report: &Report) -> String {
             .or(tests)
             .map(|detail| format!(": {}", Text(&detail)))
             .unwrap_or_default();
+        let warnings = ran
+            .warnings
+            .iter()
+            .map(|text| format!("\n    {}", warning(text)));
+        let warnings: String = warnings.collect();
         format!(
-            "\n{} {status}{}{detail}",
+            "\n{} {status}{}{detail}{warnings}",
             Text(ran.id.as_str()),
             declared(report.declared)
         )

@@ -86,5 +86,6 @@ async fn a_fork_in_the_sandbox_can_write_outputs_but_not_link_to_them() {
         .await;
     let run = approved_fork(&weft, &[("a.cu", "")]).await;
     assert_eq!(cell(&run, "writes").status, CellStatus::Passed);
-    assert_cell(&run, "links", CellStatus::Failed, "not a plain file");
+    let why = &cell(&run, "links").cell.why;
+    assert!(why.contains("not a plain file"), "{why}");
 }

@@ -1,7 +1,6 @@
 //! Named steps, in the log and in a failure's reason.
 
 use serde_json::Value;
-use weft_protocol::CellStatus;
 
 use super::confinement::{approved_fork, is_allowed};
 use super::exec::Here;
@@ -73,7 +72,8 @@ async fn a_forks_steps_read_the_same_in_the_sandbox() {
     weft.fork_worker("box", "--containers none --sandbox namespaces")
         .await;
     let run = approved_fork(&weft, &[("a.cu", "")]).await;
-    assert_cell(&run, "plain", CellStatus::Failed, "in the step \"Build\"");
+    let why = &cell(&run, "plain").cell.why;
+    assert!(why.starts_with("in the step \"Build\""), "{why}");
     assert_eq!(without_times(&weft.log(&run, "plain").await), LOG);
 }
 

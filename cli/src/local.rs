@@ -2,12 +2,14 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use weft_git::{Error, PipelineFile, PlanError, Repository, Sha};
-use weft_pipelines::Pipeline;
+use weft_pipelines::{Includes, Pipeline};
 
 use crate::exit::Failure;
+
+const MOST_FILES_OUTSIDE_A_CLONE: usize = 200_000;
 
 /// The clone that holds the current folder. Whatever is made in it leaves no trace.
 pub(crate) fn repository() -> Result<Repository, Failure> {
@@ -40,26 +42,68 @@ pub(crate) fn present_state(repository: &Repository) -> Result<Sha, Failure> {
     }
 }
 
-/// The file at `path`, else the working tree's pipeline, else that of `commit`.
+/// The file at `path`, else the working tree's pipeline, else that of `commit`. The first two include files of the
+/// working tree.
 pub(crate) fn pipeline_file(
     repository: &Repository,
     path: Option<&Path>,
     commit: &Sha,
 ) -> Result<PipelineFile, Failure> {
-    if let Some(path) = path {
-        return read_pipeline(path);
-    }
-    match repository
-        .work_tree()
-        .map(pipeline_in)
-        .transpose()?
-        .flatten()
-    {
-        Some(file) => Ok(file),
+    let on_disk = match path {
+        Some(path) => Some(read_pipeline(path)?),
+        None => repository
+            .work_tree()
+            .map(pipeline_in)
+            .transpose()?
+            .flatten(),
+    };
+    match on_disk {
+        Some(file) if Includes::of(&file.bytes).is_none() => Ok(file),
+        Some(file) => Ok(repository.with_includes(file, &present_state(repository)?)?),
         None => repository
             .read_pipeline(commit)?
             .ok_or_else(|| failure(PlanError::NoPipeline)),
     }
+}
+
+/// Outside a clone, gives a pipeline the files below the current folder that it includes.
+pub(crate) fn with_includes_from_here(file: PipelineFile) -> Result<PipelineFile, Failure> {
+    let Some(includes) = Includes::of(&file.bytes) else {
+        return Ok(file);
+    };
+    let (mut paths, mut folders) = (Vec::new(), vec![PathBuf::new()]);
+    while let Some(folder) = folders.pop() {
+        // What cannot be listed matches no glob, and the parser says so.
+        for entry in Path::new(".")
+            .join(&folder)
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let path = folder.join(entry.file_name());
+            if entry.file_type()?.is_dir() {
+                folders.push(path.clone());
+            }
+            paths.push(path);
+        }
+        if paths.len() > MOST_FILES_OUTSIDE_A_CLONE {
+            return Err(Failure::usage(format_args!(
+                "this folder holds more than {MOST_FILES_OUTSIDE_A_CLONE} files to search for `include`; run this in a clone"
+            )));
+        }
+    }
+    let files = paths
+        .iter()
+        .filter(|path| path.is_file())
+        .filter_map(|path| path.to_str());
+    let files = files
+        .filter(|path| !PipelineFile::NAMES.contains(path))
+        .map(str::to_owned);
+    let included = includes.collect(files, |path, _| {
+        read_pipeline(Path::new(path)).map(|it| it.bytes)
+    })?;
+    Ok(PipelineFile { included, ..file })
 }
 
 pub(crate) fn pipeline_in(folder: &Path) -> Result<Option<PipelineFile>, Failure> {
@@ -88,10 +132,7 @@ pub(crate) fn read_pipeline(path: &Path) -> Result<PipelineFile, Failure> {
             path.display()
         ))
     })?;
-    Ok(PipelineFile {
-        name: path.display().to_string(),
-        bytes,
-    })
+    Ok(PipelineFile::new(path.display().to_string(), bytes))
 }
 
 pub(crate) fn failure(error: PlanError) -> Failure {

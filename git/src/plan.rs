@@ -1,9 +1,8 @@
 //! The one way from commits to a plan, so that the server and the CLI cannot disagree.
 
 use weft_pipelines::change::Change;
-use weft_pipelines::{Context, Diagnostics, Event, Pipeline, Plan};
+use weft_pipelines::{Context, Diagnostics, Event, Plan};
 
-use crate::objects::Objects;
 use crate::{Error, PipelineFile, Repository, Sha};
 
 #[derive(Clone, Debug)]
@@ -13,9 +12,10 @@ pub struct PlanRequest {
     /// What `head` is merged into, or was pushed onto. Without one, nothing is left out for being unchanged.
     pub base: Option<Sha>,
     pub head: Sha,
-    /// Stands for the pipeline on both sides.
+    /// Stands for the pipeline on both sides. What it includes comes from `tested`.
     pub pipeline: Option<PipelineFile>,
-    /// Stands for the pipeline of a commit that holds none.
+    /// Stands for the pipeline of a commit that holds none. What it includes comes from that commit, unless it has
+    /// brought its own.
     pub fallback: Option<PipelineFile>,
     pub context: Context,
 }
@@ -40,23 +40,33 @@ pub enum PlanError {
 /// Plans a change. A diff that cannot be read is no error: everything runs, and the plan says why.
 pub fn plan(repository: &Repository, request: &PlanRequest) -> Result<Planned, PlanError> {
     let mut objects = repository.objects()?;
-    let file = request
-        .pipeline_of(&request.tested, &mut objects)?
-        .ok_or(PlanError::NoPipeline)?;
-    let pipeline = Pipeline::parse(&file.name, &file.bytes)?;
+    let chosen = request
+        .pipeline
+        .clone()
+        .map(|file| repository.complete(file, &request.tested, &mut objects))
+        .transpose()?;
+    let mut pipeline_of = |commit: &Sha| match &chosen {
+        Some(file) => Ok(Some(file.clone())),
+        None => (objects.pipeline(commit)?)
+            .or_else(|| request.fallback.clone())
+            .map(|file| repository.complete(file, commit, &mut objects))
+            .transpose(),
+    };
+    let file = pipeline_of(&request.tested)?.ok_or(PlanError::NoPipeline)?;
+    let pipeline = file.parse()?;
 
     let base_file = match &request.base {
         // A base that is not here also makes the diff unreadable, which the plan reports.
-        Some(base) => request
-            .pipeline_of(base, &mut objects)
-            .or_else(|error| match error {
-                Error::Missing(_) => Ok(Some(file.clone())),
-                _ => Err(error),
-            })?,
+        Some(base) => pipeline_of(base).or_else(|error| match error {
+            Error::Missing(_) => Ok(Some(file.clone())),
+            _ => Err(error),
+        })?,
         None => Some(file.clone()),
     };
-    let edited = base_file.as_ref().filter(|base| base.bytes != file.bytes);
-    let edited = edited.map(|base| Pipeline::parse(&base.name, &base.bytes));
+    let edited = base_file
+        .as_ref()
+        .filter(|base| !base.says_the_same_as(&file));
+    let edited = edited.map(PipelineFile::parse);
     let base = match &edited {
         Some(parsed) => parsed.as_ref().ok(),
         None => base_file.is_some().then_some(&pipeline),
@@ -79,17 +89,4 @@ pub fn plan(repository: &Repository, request: &PlanRequest) -> Result<Planned, P
         plan,
         pipeline: file,
     })
-}
-
-impl PlanRequest {
-    fn pipeline_of(
-        &self,
-        commit: &Sha,
-        objects: &mut Objects,
-    ) -> Result<Option<PipelineFile>, Error> {
-        if self.pipeline.is_some() {
-            return Ok(self.pipeline.clone());
-        }
-        Ok(objects.pipeline(commit)?.or_else(|| self.fallback.clone()))
-    }
 }

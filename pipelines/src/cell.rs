@@ -30,7 +30,7 @@ pub struct Cell {
     /// A back end that the pipeline declares itself, such as `vulkan`. Such a cell has no `vendor`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub backend: Option<String>,
-    /// The architecture as the pipeline lists it; none for `per: toolkit` and `per: run`.
+    /// The architecture as the pipeline lists it; none unless the job is `per: target`.
     pub arch: Option<String>,
     /// All that the cell builds: one architecture, several for `per: toolkit`, or none.
     #[serde(default)]
@@ -257,7 +257,10 @@ impl Cell {
     /// Whether it is a build for some architecture, and does not say that it compiles no GPU code.
     pub fn is_gpu_build(&self) -> bool {
         let is_declared_plain = self.spec.binary_paths.as_ref().is_some_and(Vec::is_empty);
-        !self.archs.is_empty() && self.spec.gpus == 0 && !is_declared_plain
+        self.backend.is_none()
+            && !self.archs.is_empty()
+            && self.spec.gpus == 0
+            && !is_declared_plain
     }
 }
 

@@ -13,9 +13,12 @@ use crate::text::printable;
 const MAX_DIAGNOSTICS: usize = 200;
 const MAX_EXCERPT_BYTES: usize = 1000;
 
-/// A place in the file. Lines and columns count from 1, in characters.
+/// A place in a file. Lines and columns count from 1, in characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(crate) struct Mark {
+    /// 0 for the pipeline itself, then each file that it includes.
+    #[serde(skip)]
+    pub(crate) file: usize,
     pub(crate) line: usize,
     pub(crate) column: usize,
     #[serde(skip)]
@@ -24,10 +27,18 @@ pub(crate) struct Mark {
 
 impl Mark {
     pub(crate) const START: Self = Self {
+        file: 0,
         line: 1,
         column: 1,
         width: 1,
     };
+
+    pub(crate) fn start_of(file: usize) -> Self {
+        Self {
+            file,
+            ..Self::START
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -58,11 +69,11 @@ impl fmt::Display for Diagnostic {
     }
 }
 
-/// All that is wrong with one file, in the order of its lines.
+/// All that is wrong with one pipeline, in the order of its files and their lines.
 #[derive(Clone, Debug, thiserror::Error)]
 pub struct Diagnostics {
-    file: Arc<str>,
-    text: Arc<str>,
+    /// The name and the text of each.
+    files: Vec<(Arc<str>, Arc<str>)>,
     errors: BTreeSet<Diagnostic>,
     warnings: BTreeSet<Diagnostic>,
     errors_raised: usize,
@@ -71,15 +82,27 @@ pub struct Diagnostics {
 
 impl Diagnostics {
     pub(crate) fn new(file: &str, text: Arc<str>) -> Self {
-        let file = file.chars().map(printable).collect::<String>().into();
-        Self {
-            file,
-            text,
+        let mut report = Self {
+            files: Vec::new(),
             errors: BTreeSet::new(),
             warnings: BTreeSet::new(),
             errors_raised: 0,
             truncated: false,
-        }
+        };
+        report.add_file(file, text);
+        report
+    }
+
+    /// Gives the number by which marks point into the file.
+    pub(crate) fn add_file(&mut self, name: &str, text: Arc<str>) -> usize {
+        let name: String = name.chars().map(printable).collect();
+        self.files.push((name.into(), text));
+        self.files.len() - 1
+    }
+
+    /// `FILE:LINE`.
+    pub(crate) fn place(&self, at: Mark) -> String {
+        format!("{}:{}", self.files[at.file].0, at.line)
     }
 
     pub fn errors(&self) -> impl ExactSizeIterator<Item = &Diagnostic> {
@@ -139,7 +162,7 @@ impl Diagnostics {
         }
         let [message, help] = [message, help].map(|text| text.chars().map(printable).collect());
         kept.insert(Diagnostic {
-            file: self.file.clone(),
+            file: self.files[at.file].0.clone(),
             at,
             severity,
             message,
@@ -148,10 +171,14 @@ impl Diagnostics {
     }
 
     fn render(&self, renderer: &Renderer) -> String {
-        let lines: Vec<&str> = self.text.lines().collect();
+        let lines: Vec<Vec<&str>> = self
+            .files
+            .iter()
+            .map(|(_, text)| text.lines().collect())
+            .collect();
         let all = self.errors.iter().chain(&self.warnings);
         let mut parts: Vec<String> = all
-            .map(|found| found.render(renderer, lines.get(found.at.line - 1)))
+            .map(|found| found.render(renderer, lines[found.at.file].get(found.at.line - 1)))
             .collect();
         if self.truncated || self.is_full() {
             parts.push(format!(

@@ -25,6 +25,8 @@ pub struct Skipped {
     pub id: CellId,
     pub job: String,
     pub vendor: Option<Vendor>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub backend: Option<String>,
     pub arch: Option<String>,
     #[serde(default)]
     pub archs: Vec<String>,
@@ -90,6 +92,7 @@ impl Plan {
             id: cell.id,
             job: cell.job,
             vendor: cell.vendor,
+            backend: cell.backend,
             arch: cell.arch,
             archs: cell.archs,
             toolkit: cell.toolkit,

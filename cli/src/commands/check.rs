@@ -36,25 +36,21 @@ struct Checked<'a> {
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     // Outside a clone there are no files to try path patterns on, and all else can still be checked.
-    let (PipelineFile { name, bytes }, files) = match (local::repository(), &args.file) {
-        (Ok(repository), file) => in_clone(&repository, file.as_deref())?,
-        (Err(_), Some(file)) => (local::read_pipeline(file)?, None),
-        (Err(_), None) => (
-            local::pipeline_in(Path::new("."))?
-                .ok_or_else(|| local::failure(PlanError::NoPipeline))?,
-            None,
-        ),
+    let (file, files) = match local::repository() {
+        Ok(repository) => in_clone(&repository, args.file.as_deref())?,
+        Err(_) => (outside_a_clone(args.file.as_deref())?, None),
     };
-    let problems = Pipeline::check(&name, &bytes, files.as_deref(), Utc::now().date_naive());
+    let (name, today) = (&file.name, Utc::now().date_naive());
+    let problems = Pipeline::check_with(name, &file.bytes, &file.included, files.as_deref(), today);
     let (errors, warnings) = (problems.errors().len(), problems.warnings().len());
     let cells = (errors == 0)
-        .then(|| Pipeline::parse(&name, &bytes))
+        .then(|| file.parse())
         .and_then(Result::ok)
         .map(|it| it.cell_count());
     if args.format.json {
         let (errors, warnings) = (problems.errors().collect(), problems.warnings().collect());
         output::json(&Checked {
-            file: &name,
+            file: name,
             valid: cells.is_some(),
             cells,
             errors,
@@ -77,7 +73,7 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         };
         output::line(format_args!(
             "{} is valid: {}{doubts}",
-            Text(&name),
+            Text(name),
             count(cells, "cell")
         ))?;
     }
@@ -99,4 +95,12 @@ fn in_clone(
         .map(|file| file.path)
         .collect();
     Ok((local::pipeline_file(repository, file, &state)?, Some(files)))
+}
+
+fn outside_a_clone(file: Option<&Path>) -> Result<PipelineFile, Failure> {
+    local::with_includes_from_here(match file {
+        Some(file) => local::read_pipeline(file)?,
+        None => local::pipeline_in(Path::new("."))?
+            .ok_or_else(|| local::failure(PlanError::NoPipeline))?,
+    })
 }

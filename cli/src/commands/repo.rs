@@ -104,7 +104,7 @@ fn request(add: Add) -> Result<AddRepo, Failure> {
 /// The server checks it too, but could not name the file.
 fn checked_pipeline(path: &Path) -> Result<String, Failure> {
     let content = settings::read_file(path, Pipeline::MAX_BYTES)?;
-    Pipeline::parse(&path.to_string_lossy(), content.as_bytes()).map_err(Failure::usage)?;
+    Pipeline::check_alone(&path.to_string_lossy(), content.as_bytes()).map_err(Failure::usage)?;
     Ok(content)
 }
 

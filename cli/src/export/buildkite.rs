@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashSet};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use weft_pipelines::{Cell, CellId, Plan, catalog};
+use weft_pipelines::{Cell, CellId, Plan, Resources, catalog};
 
-use super::{command, quote, timeout_minutes};
+use super::{command, plain_env, quote, timeout_minutes};
 use crate::exit::Failure;
+use crate::output::{self, warning};
 
 const MOST_RETRIES: u32 = 10;
 /// With its hash, a key stays within Buildkite's 100 characters.
@@ -21,6 +22,15 @@ pub(super) fn steps(plan: &Plan, cells: &[&Cell]) -> Result<String, Failure> {
         .filter(|cell| !cell.spec.artifacts.is_empty())
         .map(|cell| &cell.id)
         .collect();
+    if let Some(cell) = cells
+        .iter()
+        .find(|cell| cell.spec.resources != Resources::default())
+    {
+        output::note(warning(&format!(
+            "Buildkite is not told the `cpus`, `memory` and `gpu_memory` of cells such as {}; choose their agents with `runs_on`",
+            cell.id
+        )));
+    }
     let steps: Vec<Value> = cells
         .iter()
         .map(|cell| step(cell, &with_artifacts))
@@ -41,12 +51,7 @@ fn step(cell: &Cell, with_artifacts: &HashSet<&CellId>) -> Result<Value, Failure
         .needs
         .iter()
         .filter(|need| with_artifacts.contains(need))
-        .map(|need| {
-            let key = key(need);
-            format!(
-                "buildkite-agent artifact download {key}.tar . && tar -xf {key}.tar && rm {key}.tar"
-            )
-        });
+        .map(|need| download(cell, need));
     // An archive keeps the modes and links that Buildkite's artifacts lose.
     let upload = with_artifacts.contains(&cell.id).then(|| {
         let (key, paths) = (
@@ -67,10 +72,17 @@ fn step(cell: &Cell, with_artifacts: &HashSet<&CellId>) -> Result<Value, Failure
         "command": downloads.chain([command(cell)]).chain(upload).join(" && "),
         "depends_on": cell.needs.iter().map(key).collect::<Vec<_>>(),
         "agents": agents(cell),
-        "env": spec.env,
+        "env": plain_env(cell),
         "soft_fail": !cell.required,
         "timeout_in_minutes": timeout_minutes(cell),
     });
+    if spec.always {
+        step["allow_dependency_failure"] = json!(true);
+    }
+    if spec.deploy {
+        step["concurrency"] = json!(1);
+        step["concurrency_group"] = json!(key(&cell.id));
+    }
     if spec.retries > 0 {
         step["retry"] =
             json!({"automatic": {"exit_status": "*", "limit": spec.retries.min(MOST_RETRIES)}});
@@ -85,6 +97,24 @@ fn step(cell: &Cell, with_artifacts: &HashSet<&CellId>) -> Result<Value, Failure
         step["image"] = json!(image.name);
     }
     Ok(step)
+}
+
+/// The command that brings a need's artifacts into the cell's workspace.
+fn download(cell: &Cell, need: &CellId) -> String {
+    let key = key(need);
+    let unpack = if cell.spec.needs_apart.contains(need.job()) {
+        let folder = quote(&format!("needs/{need}"));
+        format!("mkdir -p {folder} && tar -xf {key}.tar -C {folder}")
+    } else {
+        format!("tar -xf {key}.tar")
+    };
+    let download = format!("buildkite-agent artifact download {key}.tar .");
+    if cell.spec.always {
+        // A need that failed has left none.
+        format!("if {download}; then {unpack} && rm {key}.tar; fi")
+    } else {
+        format!("{download} && {unpack} && rm {key}.tar")
+    }
 }
 
 /// A key takes fewer characters than an id, so a hash keeps two ids from becoming one.
@@ -117,6 +147,12 @@ fn agents(cell: &Cell) -> BTreeMap<String, String> {
         .filter(|_| spec.gpus > 0)
     {
         tags.insert("gpu".to_owned(), catalog::chip(vendor, arch));
+    }
+    if let Some(vendor) = cell
+        .vendor
+        .filter(|_| spec.gpus > 0 && cell.archs.is_empty())
+    {
+        tags.insert("gpu-vendor".to_owned(), vendor.to_string());
     }
     let toolkit = cell
         .vendor

@@ -1,15 +1,25 @@
 //! A value for `strategy.matrix` in GitHub Actions.
 
 use serde_json::{Value, json};
-use weft_pipelines::Cell;
+use weft_pipelines::{Cell, Resources};
 
-use super::{command, timeout_minutes};
+use super::{command, plain_env, timeout_minutes};
 use crate::exit::Failure;
 
 /// GitHub measures a job's outputs in UTF-16.
 const MOST_OUTPUT_BYTES: usize = 1_000_000;
 
 pub(super) fn matrix(cells: &[&Cell]) -> Result<String, Failure> {
+    let waits_here = |cell: &Cell| cells.iter().any(|other| cell.needs.contains(&other.id));
+    if let Some(cell) = cells
+        .iter()
+        .find(|cell| cell.spec.deploy && waits_here(cell))
+    {
+        return Err(Failure::usage(format_args!(
+            "{} is a deploy job, and a matrix would start it beside its needs; emit it as a later stage with `--cells job={}`",
+            cell.id, cell.job
+        )));
+    }
     let text =
         json!({"include": cells.iter().map(|cell| entry(cell)).collect::<Vec<_>>()}).to_string();
     if text.encode_utf16().count() * 2 > MOST_OUTPUT_BYTES {
@@ -22,7 +32,8 @@ pub(super) fn matrix(cells: &[&Cell]) -> Result<String, Failure> {
 }
 
 fn entry(cell: &Cell) -> Value {
-    json!({
+    let spec = &cell.spec;
+    let mut entry = json!({
         "id": cell.id,
         "job": cell.job,
         "vendor": cell.vendor,
@@ -37,7 +48,27 @@ fn entry(cell: &Cell) -> Value {
         "cpu": cell.spec.cpu,
         "image": cell.spec.image.as_ref().map(|image| &image.name),
         "timeout_minutes": timeout_minutes(cell),
-        "env": cell.spec.env,
+        "env": plain_env(cell),
         "run": command(cell),
-    })
+    });
+    let history = spec.checkout.as_ref().is_some_and(|it| it.history);
+    for (key, is_set) in [
+        ("deploy", spec.deploy),
+        ("always", spec.always),
+        ("history", history),
+    ] {
+        if is_set {
+            entry[key] = json!(true);
+        }
+    }
+    if let Some(backend) = &cell.backend {
+        entry["backend"] = json!(backend);
+    }
+    if !spec.needs_apart.is_empty() {
+        entry["needs_apart"] = json!(spec.needs_apart);
+    }
+    if spec.resources != Resources::default() {
+        entry["resources"] = json!(spec.resources);
+    }
+    entry
 }

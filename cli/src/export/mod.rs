@@ -3,8 +3,10 @@
 mod buildkite;
 mod github;
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
-use weft_pipelines::{Cell, Plan};
+use weft_pipelines::{Cell, FromOutputs, Plan};
 
 use crate::exit::Failure;
 
@@ -30,11 +32,63 @@ impl System {
                 cells.len()
             )));
         }
+        cells.iter().copied().try_for_each(check_portable)?;
         match self {
             Self::Github => github::matrix(cells),
             Self::Buildkite => buildkite::steps(plan, cells),
         }
     }
+}
+
+/// Refuses a cell that only a Weft server can complete.
+fn check_portable(cell: &Cell) -> Result<(), Failure> {
+    let what = if cell.spec.from_outputs != FromOutputs::default() {
+        "uses the output of a need"
+    } else if cell
+        .spec
+        .image
+        .as_ref()
+        .is_some_and(|image| image.is_artifact)
+    {
+        "runs in an image that is an artifact"
+    } else {
+        return Ok(());
+    };
+    Err(Failure::usage(format_args!(
+        "{} {what}, which another CI cannot give it; leave it out with `--cells 'not job={}'`",
+        cell.id, cell.job
+    )))
+}
+
+/// The variables that the other system can set as they are.
+fn plain_env(cell: &Cell) -> BTreeMap<&String, &String> {
+    let variables = cell.spec.env.iter();
+    variables
+        .filter(|(name, value)| around_itself(name, value).len() == 1)
+        .collect()
+}
+
+/// The parts of a variable's value between its own `$NAME` or `${NAME}`, which stand for the value that it inherits.
+fn around_itself<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+    let (mut parts, mut start) = (Vec::new(), 0);
+    let is_in_a_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    for (at, _) in value.match_indices('$') {
+        let rest = &value[at + 1..];
+        let braced = || {
+            rest.strip_prefix('{')?
+                .strip_prefix(name)?
+                .strip_prefix('}')
+        };
+        let bare = rest
+            .strip_prefix(name)
+            .filter(|after| !after.starts_with(is_in_a_name));
+        if let Some(after) = bare.or_else(braced) {
+            parts.push(&value[start..at]);
+            start = value.len() - after.len();
+        }
+    }
+    parts.push(&value[start..]);
+    parts
 }
 
 /// One line of POSIX shell that runs each of the cell's scripts in the cell's own shell, until one fails.
@@ -54,7 +108,16 @@ fn command(cell: &Cell) -> String {
             quote(script)
         )
     };
-    cell.spec.run.iter().map(run).join(" && ")
+    let exports = cell.spec.env.iter().filter_map(|(name, value)| {
+        let parts = around_itself(name, value);
+        let value = parts
+            .iter()
+            .copied()
+            .map(quote)
+            .join(&format!(r#""${{{name}-}}""#));
+        (parts.len() > 1).then(|| format!("export {name}={value}"))
+    });
+    exports.chain(cell.spec.run.iter().map(run)).join(" && ")
 }
 
 /// Never leaves `\` next to `$`, which Buildkite would read as an escape of its own.
@@ -64,4 +127,66 @@ fn quote(text: &str) -> String {
 
 fn timeout_minutes(cell: &Cell) -> u64 {
     cell.spec.timeout_secs.div_ceil(60)
+}
+
+#[cfg(test)]
+mod tests {
+    use weft_pipelines::change::Change;
+    use weft_pipelines::{Context, Event, Pipeline};
+
+    use super::*;
+
+    fn export(system: System, jobs: &str) -> Result<String, Failure> {
+        let text = format!(
+            "templates: {{t: {{per: run, run: x}}}}\njobs:\n  a: {{extends: t, artifacts: d}}\n  {jobs}"
+        );
+        let pipeline = Pipeline::parse("p.yml", text.as_bytes()).unwrap();
+        let context = Context::new(Event::Manual, "main", chrono::NaiveDate::default());
+        let plan = weft_pipelines::plan(&pipeline, Some(&pipeline), &Change::default(), &context);
+        system.export(&plan, &plan.cells.iter().collect_vec())
+    }
+
+    #[test]
+    fn what_only_a_server_can_do_is_refused() {
+        for system in [System::Github, System::Buildkite] {
+            assert!(
+                export(
+                    system,
+                    "b: {extends: t, needs: a, env: {V: '${{ needs.a.v }}'}}"
+                )
+                .is_err()
+            );
+            assert!(
+                export(
+                    system,
+                    "b: {extends: t, needs: a, image: {artifact: d/i.tar}}"
+                )
+                .is_err()
+            );
+        }
+    }
+
+    #[test]
+    fn a_deploy_job_never_starts_beside_its_needs() {
+        let job =
+            "b: {extends: t, needs: {job: a, apart: true}, deploy: true, when: {events: manual}}";
+        assert!(export(System::Github, job).is_err());
+        let steps = export(System::Buildkite, job).ok().unwrap();
+        assert!(
+            steps.contains("concurrency_group") && steps.contains("-C 'needs/a'"),
+            "{steps}"
+        );
+    }
+
+    #[test]
+    fn a_variable_that_names_itself_is_set_by_the_command() {
+        assert_eq!(around_itself("P", "a:$P:$PX:${P}"), ["a:", ":$PX:", ""]);
+        let matrix = export(System::Github, "b: {extends: t, env: {PATH: '/x:$PATH'}}")
+            .ok()
+            .unwrap();
+        assert!(
+            matrix.contains(r#"export PATH='/x:'\"${PATH-}\"''"#) && !matrix.contains(r#""PATH":"#),
+            "{matrix}"
+        );
+    }
 }

@@ -15,10 +15,7 @@ const NVIDIA_ONLY: &str = "{targets: {nvidia: {archs: [sm_90]}}, jobs: {build: {
 const BOTH: [&str; 2] = ["build/gfx942", "build/sm_90"];
 
 fn stored(text: &str) -> Option<PipelineFile> {
-    Some(PipelineFile {
-        name: "stored.yml".to_owned(),
-        bytes: text.into(),
-    })
+    Some(PipelineFile::new("stored.yml", text.into()))
 }
 
 fn request(event: Event, base: Option<Sha>, head: Sha) -> PlanRequest {
@@ -184,4 +181,53 @@ fn everything_runs_when_there_is_no_diff_to_read() {
             BOTH
         );
     }
+}
+
+const INCLUDING: &str = "include: ['*.yml', ci/*]
+targets: {nvidia: {archs: [sm_90]}, amd: {archs: [gfx942], when: {code: hip}}}";
+const BUILD: (&str, &str) = ("ci/build", "jobs: {build: {run: make}}");
+const ENV: (&str, &str) = ("env.yml", "env: {A: 1}");
+
+#[test]
+fn the_bases_guard_sees_through_its_included_files() {
+    let project = Project::with(&[(".weft.yml", INCLUDING), BUILD, ENV]);
+    let edit = ("ci/build", "jobs: {build: {only: nvidia, run: make}}");
+    let plan = planned(&project, &pull(&project, &[edit, ("a.cu", "")]));
+    assert_eq!(ids(&plan), BOTH);
+    assert!(plan.facts.guard_warning);
+}
+
+#[test]
+fn a_stored_pipeline_includes_files_of_each_commit() {
+    let project = Project::with(&[BUILD, ENV]);
+    let request = PlanRequest {
+        fallback: stored(INCLUDING),
+        ..pull(&project, &[("env.yml", "env: {A: 2}")])
+    };
+    assert_eq!(ids(&planned(&project, &request)), BOTH);
+}
+
+#[test]
+fn an_included_link_cannot_leave_the_repository() {
+    let project = Project::with(&[(".weft.yml", INCLUDING), BUILD]);
+    project.write("../outside.yml", ENV.1);
+    std::os::unix::fs::symlink("../outside.yml", project.path().join("env.yml")).unwrap();
+    let file = project.repository().read_pipeline(&project.commit(&[]));
+    let refusal = file.unwrap().unwrap().parse().unwrap_err().summary();
+    assert!(refusal.starts_with("env.yml:1:1"), "{refusal}");
+}
+
+#[test]
+fn a_pipeline_survives_being_stored() {
+    let project = Project::with(&[(".weft.yml", INCLUDING), BUILD, ENV]);
+    let file = project
+        .repository()
+        .read_pipeline(&project.sha("main"))
+        .unwrap()
+        .unwrap();
+    let mut bytes = file.to_stored();
+    assert_eq!(PipelineFile::from_stored(bytes.clone()), file);
+    bytes.pop();
+    assert!(PipelineFile::from_stored(bytes).parse().is_err());
+    assert_eq!(stored(GUARDED).unwrap().to_stored(), GUARDED.as_bytes());
 }

@@ -56,6 +56,15 @@ impl Change {
         self.files.iter().map(|file| file.path.as_str())
     }
 
+    /// The same, less documentation, which is never code.
+    pub(crate) fn paths_of_code(&self) -> impl Iterator<Item = &str> {
+        let files = self
+            .files
+            .iter()
+            .filter(|file| file.role != paths::Role::Documentation);
+        files.map(|file| file.path.as_str())
+    }
+
     /// The architectures that changed paths and changed lines of code name, each once.
     pub fn mentions(&self) -> &[Mention] {
         &self.mentions

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::{Place, each_or_none};
 use crate::Selector;
-use crate::pipeline::{Definition, Job, Row};
+use crate::pipeline::{AxisValue, Definition, Job, Row};
 use crate::selector::{Axes, Axis, Subject};
 
 /// The terms that may still be judged: well under a second's work.
@@ -31,19 +31,32 @@ pub(crate) enum Stop {
 pub(crate) struct Point<'a> {
     row: &'a Row,
     pub(super) place: &'a Place,
-    pub(super) chosen: Vec<(Arc<str>, Arc<str>)>,
+    chosen: Vec<&'a AxisValue>,
     pub(super) id: String,
 }
 
 impl Axes for Point<'_> {
     fn axis(&self, name: &str) -> Axis<'_> {
-        match self.row.axes.iter().position(|(axis, _)| &**axis == name) {
-            Some(position) => self
+        let axes = || self.row.axes.iter().map(|(axis, _)| &**axis);
+        if let Some(position) = axes().position(|axis| axis == name) {
+            return self
                 .chosen
                 .get(position)
-                .map_or(Axis::Open, |(_, value)| Axis::Is(value)),
-            None => Axis::Absent,
+                .map_or(Axis::Open, |value| Axis::Is(&value.name));
         }
+        let is_its_field = |axis: &str| {
+            name.strip_prefix(axis)
+                .is_some_and(|rest| rest.starts_with('.'))
+        };
+        if axes().skip(self.chosen.len()).any(is_its_field) {
+            return Axis::Open;
+        }
+        let mut owners = axes()
+            .zip(&self.chosen)
+            .filter(|(axis, _)| is_its_field(axis));
+        let found =
+            owners.find_map(|(_, value)| value.fields.iter().find(|(field, _)| &**field == name));
+        found.map_or(Axis::Absent, |(_, text)| Axis::Is(text))
     }
 
     fn is_open(&self) -> bool {
@@ -52,6 +65,21 @@ impl Axes for Point<'_> {
 }
 
 impl Point<'_> {
+    pub(super) fn axes(&self) -> Vec<(Arc<str>, Arc<str>)> {
+        let chosen = self.row.axes.iter().zip(&self.chosen);
+        chosen
+            .map(|((axis, _), value)| (axis.clone(), value.name.clone()))
+            .collect()
+    }
+
+    pub(super) fn fields(&self) -> Vec<(Arc<str>, Arc<str>)> {
+        self.chosen
+            .iter()
+            .flat_map(|value| &value.fields)
+            .cloned()
+            .collect()
+    }
+
     /// None while the answer depends on a value that is not chosen yet.
     pub(crate) fn judge(
         &self,
@@ -60,20 +88,12 @@ impl Point<'_> {
         target: Option<usize>,
         selector: &Selector,
     ) -> Option<bool> {
-        let (gpus, target) = (
-            job.settings.gpus.unwrap_or(0),
-            target.map(|target| definition.view(target)),
-        );
         selector.judge(&Subject {
             id: &self.id,
             job: &job.name,
-            gpus,
+            gpus: job.settings.gpus.unwrap_or(0),
             axes: self,
-            vendor: self
-                .place
-                .vendor
-                .map(|vendor| definition.vendors[vendor].vendor),
-            target,
+            ..definition.subject_on(self.place.vendor, target)
         })
     }
 
@@ -133,8 +153,8 @@ fn descend(
     };
     let length = point.id.len();
     for value in values {
-        point.chosen.push((axis.clone(), value.clone()));
-        point.id.extend(["/", axis, "=", value]);
+        point.chosen.push(value);
+        point.id.extend(["/", axis, "=", &value.name]);
         descend(point, enter)?;
         point.id.truncate(length);
         point.chosen.pop();

@@ -4,15 +4,30 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{Terms, Unit, each_or_none};
 use crate::diagnostic::Mark;
-use crate::pipeline::{Definition, Placeholder, Template};
+use crate::pipeline::{Definition, Per, Placeholder, Template};
 use crate::text::quoted;
 use crate::{Cpu, Diagnostics, Reuse};
 
 pub(super) fn check(definition: &Definition, report: &mut Diagnostics) {
     check_rendered(definition, report);
     for unit in &definition.units {
+        check_gpus(definition, unit, report);
         check_history(definition, unit, report);
         check_uses_of_needs(definition, unit, report);
+    }
+}
+
+fn check_gpus(definition: &Definition, unit: &Unit, report: &mut Diagnostics) {
+    let job = &definition.jobs[unit.job];
+    if unit.gpus > 0 && matches!(job.per, Per::Toolkit | Per::Run) {
+        report.error(
+            job.place_of("gpus"),
+            format!(
+                "job {} asks for GPUs, but its cells have no one architecture",
+                quoted(&job.name)
+            ),
+            "remove `per`, and narrow with `only`; or write `per: vendor` for any GPU of a vendor",
+        );
     }
 }
 

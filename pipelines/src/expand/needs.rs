@@ -145,7 +145,7 @@ impl<'a> Index<'a> {
                 .as_ref()
                 .is_none_or(|cells| definition.matches(cells, unit, &unit.targets))
             {
-                let axes = axis_names(unit).filter(|axis| need.agreement.has_axis(axis));
+                let axes = agreed_axes(unit, &need.agreement);
                 groups.entry(axes.collect()).or_default().push(at);
             }
         }
@@ -189,7 +189,7 @@ impl<'a> Index<'a> {
             tables,
         } in &mut self.groups
         {
-            let shared: Vec<&str> = axis_names(unit)
+            let shared: Vec<&str> = agreed_axes(unit, agreement)
                 .filter(|axis| axes.contains(axis))
                 .collect();
             let wanted = key(unit, &shared);
@@ -215,8 +215,14 @@ impl<'a> Index<'a> {
     }
 }
 
-fn axis_names(unit: &Unit) -> impl Iterator<Item = &str> {
-    unit.axes.iter().map(|(axis, _)| &**axis)
+/// The unit's axes and fields that the agreement is about.
+fn agreed_axes<'a>(unit: &'a Unit, agreement: &Agreement) -> impl Iterator<Item = &'a str> {
+    let names = unit.values().map(|(name, _)| name).enumerate();
+    let agreed = names.filter(|(position, name)| match agreement.axes {
+        None => *position < unit.axes.len(),
+        Some(_) => agreement.names(name),
+    });
+    agreed.map(|(_, name)| name)
 }
 
 impl Definition {

@@ -54,7 +54,7 @@ impl Definition {
         {
             return ruled(
                 SkipKind::BuildOnly,
-                format!("{} is build_only: built, not run", listed.arch.name),
+                format!("{} is build_only: built, not run", listed.name),
             );
         }
         let rule = self

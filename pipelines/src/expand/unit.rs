@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::pipeline::{
-    Definition, ImageTemplate, Job, ListedArch, Need, Per, Settings, VendorTargets,
+    Backend, Definition, ImageTemplate, Job, ListedArch, Need, Per, Settings, VendorTargets,
 };
-use crate::selector::{self, Subject};
+use crate::selector::{self, Axes, Axis, Subject};
 use crate::{CellId, Selector, Variant, Version};
 
 /// An architecture and a toolkit, as indices into what the file lists.
@@ -37,6 +37,8 @@ pub(crate) struct Unit {
     pub(crate) targets: Vec<usize>,
     /// Sorted by name.
     pub(crate) axes: Vec<(Arc<str>, Arc<str>)>,
+    /// Those of its values, as `AXIS.FIELD`.
+    pub(crate) fields: Vec<(Arc<str>, Arc<str>)>,
     pub(crate) overrides: Vec<usize>,
     pub(crate) gpus: u32,
     pub(crate) shards: u32,
@@ -44,12 +46,26 @@ pub(crate) struct Unit {
     pub(crate) needs: Vec<Vec<usize>>,
 }
 
+impl Axes for Unit {
+    fn axis(&self, name: &str) -> Axis<'_> {
+        let found = self.values().find(|(axis, _)| *axis == name);
+        found.map_or(Axis::Absent, |(_, value)| Axis::Is(value))
+    }
+}
+
 impl Unit {
-    /// The axis's value, which is empty in a row that lacks it.
-    pub(crate) fn axis(&self, name: &str) -> &str {
+    /// Its axes, then their fields, each with its value.
+    pub(crate) fn values(&self) -> impl Iterator<Item = (&str, &str)> {
         self.axes
             .iter()
-            .find(|(axis, _)| &**axis == name)
+            .chain(&self.fields)
+            .map(|(name, value)| (&**name, &**value))
+    }
+
+    /// The value of an axis or a field, which is empty in a row that lacks it.
+    pub(crate) fn axis(&self, name: &str) -> &str {
+        self.values()
+            .find(|(axis, _)| *axis == name)
             .map_or("", |(_, value)| value)
     }
 
@@ -88,7 +104,13 @@ pub(super) fn targets(vendors: &[VendorTargets]) -> Vec<Target> {
             let judged: Vec<_> = listed
                 .toolkits
                 .iter()
-                .map(|(_, it)| (it, name.refusal(like.as_ref(), it)))
+                .map(|(_, it)| {
+                    (
+                        it,
+                        name.as_ref()
+                            .and_then(|name| name.refusal(like.as_ref(), it)),
+                    )
+                })
                 .collect();
             let compiling = judged
                 .iter()
@@ -141,20 +163,27 @@ impl Definition {
 
     /// A cell's id up to its axes.
     pub(crate) fn id_stem(&self, job: &Job, place: &Place) -> String {
-        let Some(vendor) = place.vendor.map(|vendor| self.vendors[vendor].vendor) else {
+        let Some(listed) = place.vendor.map(|vendor| &self.vendors[vendor]) else {
             return job.name.clone();
         };
-        let Some(&target) = place.targets.first() else {
-            return format!("{}/{vendor}", job.name);
-        };
-        let arch = (job.per == Per::Target).then(|| self.arch_of(target).arch.name.as_str());
-        match (arch, self.toolkit_of(target)) {
-            (Some(arch), Some(toolkit)) => {
-                format!("{}/{arch}/{}-{toolkit}", job.name, vendor.toolkit_name())
-            }
-            (None, Some(toolkit)) => format!("{}/{}-{toolkit}", job.name, vendor.toolkit_name()),
-            (arch, None) => format!("{}/{}", job.name, arch.unwrap_or(vendor.as_str())),
+        let target = place.targets.first().copied();
+        let arch = target
+            .filter(|_| job.per == Per::Target)
+            .map(|target| self.arch_of(target).name.as_str());
+        let toolkit = listed
+            .vendor()
+            .zip(target.and_then(|target| self.toolkit_of(target)));
+        let toolkit =
+            toolkit.map(|(vendor, version)| format!("{}-{version}", vendor.toolkit_name()));
+        match (arch, toolkit) {
+            (Some(arch), Some(toolkit)) => format!("{}/{arch}/{toolkit}", job.name),
+            (None, Some(toolkit)) => format!("{}/{toolkit}", job.name),
+            (arch, None) => format!("{}/{}", job.name, arch.unwrap_or(listed.name())),
         }
+    }
+
+    pub(crate) fn backend_of(&self, unit: &Unit) -> Option<&Backend> {
+        self.vendor_of_unit(unit)?.backend()
     }
 
     pub(crate) fn vendor_of(&self, target: usize) -> &VendorTargets {
@@ -228,27 +257,41 @@ impl Definition {
             .or_else(|| self.vendor_of_unit(unit)?.image.as_ref())
     }
 
-    pub(crate) fn view(&self, target: usize) -> selector::Target<'_> {
+    fn view(&self, target: usize) -> Option<selector::Target<'_>> {
         let (listed, Target { newest, oldest, .. }) = (self.arch_of(target), &self.targets[target]);
-        let toolkit = self.toolkit_of(target);
-        selector::Target {
-            arch: &listed.arch,
+        Some(selector::Target {
+            arch: listed.arch.as_ref()?,
             like: listed.like.as_ref(),
-            toolkit,
+            toolkit: self.toolkit_of(target),
             newest: *newest,
             oldest: *oldest,
+        })
+    }
+
+    /// What a selector sees of a cell's vendor and one of its targets, with nothing of its job.
+    pub(super) fn subject_on(&self, vendor: Option<usize>, target: Option<usize>) -> Subject<'_> {
+        let listed = vendor.map(|vendor| &self.vendors[vendor]);
+        let backend = listed
+            .and_then(VendorTargets::backend)
+            .map(|backend| selector::Backend {
+                name: &backend.name,
+                arch: target.map(|target| self.arch_of(target).name.as_str()),
+            });
+        Subject {
+            vendor: listed.and_then(VendorTargets::vendor),
+            backend,
+            target: target.and_then(|target| self.view(target)),
+            ..Subject::NOTHING
         }
     }
 
     pub(crate) fn subject<'a>(&'a self, unit: &'a Unit, target: Option<usize>) -> Subject<'a> {
-        let target = target.map(|target| self.view(target));
         Subject {
             id: &unit.id,
             job: &self.jobs[unit.job].name,
             gpus: unit.gpus,
-            axes: &unit.axes,
-            vendor: self.vendor_of_unit(unit).map(|listed| listed.vendor),
-            target,
+            axes: unit,
+            ..self.subject_on(unit.vendor, target)
         }
     }
 

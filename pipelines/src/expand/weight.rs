@@ -10,11 +10,18 @@ const MAX_PLAN_BYTES: usize = 128 << 20;
 const ENTRY_BYTES: usize = 64;
 
 pub(super) fn check(definition: &Definition, report: &mut Diagnostics) -> Option<()> {
-    let names = |vendor: &VendorTargets| vendor.archs.iter().map(|it| it.arch.name.len() + 1).sum();
+    let names = |vendor: &VendorTargets| vendor.archs.iter().map(|it| it.name.len() + 1).sum();
     let longest = definition
         .vendors
         .iter()
         .map(names)
+        .chain(
+            definition
+                .units
+                .iter()
+                .flat_map(|unit| &unit.fields)
+                .map(|(_, text)| text.len()),
+        )
         .fold(Row::MAX_VALUE_BYTES, usize::max);
     let strings = |all: &mut dyn Iterator<Item = &Template>| {
         all.map(|it| ENTRY_BYTES + it.weight(longest))
@@ -86,7 +93,12 @@ pub(super) fn check(definition: &Definition, report: &mut Diagnostics) -> Option
 
     let mut total = 0;
     for unit in &definition.units {
+        let fields = unit
+            .fields
+            .iter()
+            .map(|(name, text)| ENTRY_BYTES + name.len() + text.len());
         let own = jobs[unit.job][0]
+            + fields.sum::<usize>()
             + unit
                 .overrides
                 .iter()

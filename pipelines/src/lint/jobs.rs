@@ -32,7 +32,7 @@ pub(crate) fn guard_on_gpus(definition: &Definition, report: &mut Diagnostics) {
             && first(&guard.require).is_none()
         {
             let message = "no AMD cell is free of GPUs, so the AMD guard requires AMD's GPU cells for every change of GPU or build code";
-            let help = "add a job that builds for AMD with `gpus: 0`, or write `guards: {amd: {require: amd}}` if this is meant";
+            let help = "add a job that builds for AMD with `gpus: 0` (a `per: run` job does not count; give it `per: toolkit` and `only: amd`), or write `guards: {amd: {require: amd}}` if this is meant";
             report.warn(definition.jobs[unit.job].at, message, help);
         }
     }
@@ -58,9 +58,9 @@ pub(crate) fn unproved_guards(definition: &Definition, report: &mut Diagnostics)
         if let Some(fallback) = guard.fallback.as_ref().filter(|_| guarded.is_empty()) {
             guarded.extend(runnable(definition, fallback));
         }
-        let unproved = guarded
-            .into_iter()
-            .filter(|unit| !has_key(unit) && !needs_proved_build(unit));
+        let unproved = guarded.into_iter().filter(|unit| {
+            definition.backend_of(unit).is_none() && !has_key(unit) && !needs_proved_build(unit)
+        });
         jobs.extend(unproved.map(|unit| unit.job));
     }
     for job in jobs.into_iter().map(|job| &definition.jobs[job]) {

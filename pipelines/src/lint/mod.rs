@@ -3,6 +3,7 @@
 mod jobs;
 mod settings;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
 use chrono::NaiveDate;
@@ -13,18 +14,19 @@ pub(crate) use self::settings::{
 };
 use crate::expand::{Budget, Place, Point, Stop, Unit, each_or_none, walk};
 use crate::glob::Globs;
-use crate::pipeline::{Definition, Job, ListedArch, Per, VendorTargets, WhenId};
+use crate::pipeline::{Definition, Job, Kind, ListedArch, Per, VendorTargets, WhenId};
 use crate::read::{Scope, WrittenSelector};
 use crate::text::{quoted, some_of};
+use crate::yaml::Node;
 use crate::{CodeKind, Diagnostics, Selector, catalog};
 
 pub(crate) fn targets(definition: &Definition, report: &mut Diagnostics) {
     for listed in &definition.vendors {
-        let title = listed.vendor.toolkit_title();
-        if let Some(newest) = catalog::toolkits(listed.vendor)
-            .last()
-            .map(|known| &known.version)
-        {
+        let Some(vendor) = listed.vendor() else {
+            continue;
+        };
+        let title = vendor.toolkit_title();
+        if let Some(newest) = catalog::toolkits(vendor).last().map(|known| &known.version) {
             for (at, toolkit) in listed
                 .toolkits
                 .iter()
@@ -48,6 +50,7 @@ fn toolkits_of(
     ListedArch { at, arch, like, .. }: &ListedArch,
     report: &mut Diagnostics,
 ) {
+    let Some(arch) = arch else { return };
     let toolkits = listed.toolkits.iter().map(|(_, toolkit)| toolkit);
     let refusals: Option<Vec<String>> = toolkits
         .clone()
@@ -67,7 +70,7 @@ fn toolkits_of(
         .filter(|toolkit| !official.includes(toolkit))
         .collect();
     if !outside.is_empty() {
-        let title = listed.vendor.toolkit_title();
+        let title = arch.vendor.toolkit_title();
         let message = format!(
             "{title} {} does not officially support {}: {}",
             some_of(outside),
@@ -102,6 +105,8 @@ pub(crate) fn selectors(
     let units_of =
         |name: &str| &definition.units[position(name).map_or(0..0, |job| definition.units_of(job))];
     let mut budget = Budget::default();
+    // A template's selector is read once for each job that extends it, and need match in only one of them.
+    let (mut matched, mut unmatched) = (BTreeSet::new(), BTreeMap::new());
     for WrittenSelector {
         at,
         selector,
@@ -134,16 +139,24 @@ pub(crate) fn selectors(
                 (job.is_none_or(found), Some(name))
             }
         };
-        if !found {
-            let among = job
-                .map(|job| format!(" of job `{job}`"))
-                .unwrap_or_default();
-            let message = format!(
-                "the selector {} matches no cell{among}",
-                quoted(&selector.to_string())
-            );
-            report.warn(*at, message, "correct it, or remove it");
+        if found {
+            matched.insert(*at);
+        } else {
+            unmatched.entry(*at).or_insert((selector, job));
         }
+    }
+    for (at, (selector, job)) in unmatched
+        .into_iter()
+        .filter(|(at, _)| !matched.contains(at))
+    {
+        let among = job
+            .map(|job| format!(" of job `{job}`"))
+            .unwrap_or_default();
+        let message = format!(
+            "the selector {} matches no cell{among}",
+            quoted(&selector.to_string())
+        );
+        report.warn(at, message, "correct it, or remove it");
     }
     for (_, job) in definition
         .jobs
@@ -239,17 +252,29 @@ pub(crate) fn paths(definition: &Definition, files: &[String], report: &mut Diag
         .filter(|(file, kind)| !is_covered(definition, file, *kind))
         .map(|(file, _)| file)
         .collect();
-    if !uncovered.is_empty() {
-        let message = format!(
-            "a change to these GPU sources selects no job: {}",
-            some_of(uncovered)
-        );
-        report.warn(
+    let Some(example) = uncovered.first() else {
+        return;
+    };
+    let ignoring = definition
+        .ignore
+        .deciding(example)
+        .filter(|glob| !glob.starts_with('!'));
+    let written = definition.source.get("ignore").map_or(&[][..], Node::items);
+    let (at, help) = match written.iter().find(|item| item.text() == ignoring) {
+        Some(glob) => (
+            glob.at,
+            "narrow this glob, or add them to a job's `when.paths`",
+        ),
+        None => (
             first.at,
-            message,
             "add them to a job's `when.paths`, and keep them out of `ignore`",
-        );
-    }
+        ),
+    };
+    let message = format!(
+        "a change to these GPU sources selects no job: {}",
+        some_of(uncovered)
+    );
+    report.warn(at, message, help);
 }
 
 fn help_for(pattern: &str, files: &[String]) -> String {
@@ -286,7 +311,7 @@ fn is_covered(definition: &Definition, file: &str, kind: CodeKind) -> bool {
                 && clause
                     .code
                     .as_ref()
-                    .is_none_or(|kinds| kinds.contains(&kind))
+                    .is_none_or(|kinds| kinds.contains(&Kind::BuiltIn(kind)))
         })
     };
     definition.jobs.iter().any(|job| {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Pipeline;
+use crate::Context;
 use crate::planner::variable_part;
 use crate::text::{quoted, some_of, suggest};
 
@@ -26,6 +27,11 @@ impl ManualInput {
     /// `WEFT_INPUT_DRY_RUN` for `dry-run`.
     pub fn variable(&self) -> String {
         format!("WEFT_INPUT_{}", variable_part(&self.name))
+    }
+
+    /// The value that was given, else the default.
+    pub(crate) fn value_in<'a>(&'a self, context: &'a Context) -> Option<&'a String> {
+        context.inputs.get(&self.name).or(self.default.as_ref())
     }
 
     pub(crate) fn allows(&self, value: &str) -> bool {

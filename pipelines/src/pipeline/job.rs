@@ -42,7 +42,15 @@ impl Per {
 pub(crate) struct Row {
     pub(crate) cells: Option<Selector>,
     /// Sorted by name.
-    pub(crate) axes: Vec<(Arc<str>, Vec<Arc<str>>)>,
+    pub(crate) axes: Vec<(Arc<str>, Vec<AxisValue>)>,
+}
+
+#[derive(Debug)]
+pub(crate) struct AxisValue {
+    /// What stands in a cell's id.
+    pub(crate) name: Arc<str>,
+    /// Each by its full name, `AXIS.FIELD`.
+    pub(crate) fields: Vec<(Arc<str>, Arc<str>)>,
 }
 
 #[derive(Debug)]
@@ -119,7 +127,7 @@ pub(crate) struct Agreement {
     pub(crate) vendor: bool,
     pub(crate) toolkit: bool,
     pub(crate) arch: bool,
-    /// None means every axis.
+    /// Axes and their fields. None means every axis.
     pub(crate) axes: Option<Vec<String>>,
 }
 
@@ -137,10 +145,8 @@ impl Agreement {
         axes: Some(Vec::new()),
     };
 
-    pub(crate) fn has_axis(&self, axis: &str) -> bool {
-        self.axes
-            .as_ref()
-            .is_none_or(|axes| axes.iter().any(|it| it == axis))
+    pub(crate) fn names(&self, axis: &str) -> bool {
+        self.axes.iter().flatten().any(|it| it == axis)
     }
 }
 
@@ -157,6 +163,11 @@ impl Row {
 }
 
 impl Job {
+    /// Where it gives the key, or else where it starts.
+    pub(crate) fn place_of(&self, key: &str) -> Mark {
+        self.source.get(key).map_or(self.at, |value| value.at)
+    }
+
     /// The job's own settings, then those of each override.
     pub(crate) fn all_settings(&self) -> impl Iterator<Item = &Settings> {
         std::iter::once(&self.settings).chain(self.overrides.iter().map(|layer| &layer.settings))

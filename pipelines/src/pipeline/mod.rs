@@ -4,6 +4,7 @@ mod inputs;
 mod job;
 mod release;
 mod rules;
+mod targets;
 mod template;
 mod triggers;
 
@@ -13,21 +14,24 @@ use std::sync::Arc;
 use chrono::NaiveDate;
 pub use inputs::ManualInput;
 pub(crate) use job::{
-    Agreement, CheckoutTemplate, ImageTemplate, Job, Need, Override, Per, Row, Settings, Step,
+    Agreement, AxisValue, CheckoutTemplate, ImageTemplate, Job, Need, Override, Per, Row, Settings,
+    Step,
 };
 pub use release::{BranchTarget, Expired};
-pub(crate) use rules::{Clause, Feature, Guard, Unsupported, When, WhenId, WorkaroundRule};
+pub(crate) use rules::{Clause, Feature, Guard, Kind, Unsupported, When, WhenId, WorkaroundRule};
+pub(crate) use targets::{Backend, CudaOutput, ListedArch, Platform, VendorTargets};
 pub(crate) use template::{Env, Placeholder, Template};
 pub use triggers::Schedule;
 pub(crate) use triggers::{Cover, Releases, Trigger, Triggers};
 
-use crate::catalog::Arch;
 use crate::diagnostic::Mark;
 use crate::expand::{Target, Unit};
 use crate::glob::Globs;
 use crate::selector::Vocabulary;
 use crate::yaml::Node;
-use crate::{CodeKind, Diagnostics, Event, Selector, Vendor, Version, Workaround, lint, read};
+use crate::{
+    CodeKind, Diagnostics, Event, IncludedFile, Includes, Selector, Workaround, lint, read,
+};
 
 /// A valid pipeline file. Cloning it is cheap.
 #[derive(Clone, Debug)]
@@ -35,6 +39,7 @@ pub struct Pipeline(pub(crate) Arc<Definition>);
 
 #[derive(Debug)]
 pub(crate) struct Definition {
+    /// With its included files joined, and its templates written out.
     pub(crate) source: Node,
     pub(crate) vendors: Vec<VendorTargets>,
     /// A job comes after those that it needs.
@@ -57,64 +62,58 @@ pub(crate) struct Definition {
     pub(crate) report: Diagnostics,
 }
 
-#[derive(Debug)]
-pub(crate) struct VendorTargets {
-    pub(crate) vendor: Vendor,
-    pub(crate) archs: Vec<ListedArch>,
-    pub(crate) toolkits: Vec<(Mark, Version)>,
-    pub(crate) when: Option<WhenId>,
-    pub(crate) env: Env,
-    pub(crate) image: Option<ImageTemplate>,
-    pub(crate) runs_on: Vec<Template>,
-}
-
-#[derive(Debug)]
-pub(crate) struct ListedArch {
-    pub(crate) at: Mark,
-    pub(crate) arch: Arch,
-    pub(crate) like: Option<Arch>,
-    pub(crate) build_only: bool,
-    pub(crate) output: CudaOutput,
-}
-
-/// What nvcc is to make for an architecture.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum CudaOutput {
-    MachineCode,
-    Ptx,
-    Both,
-}
-
-impl CudaOutput {
-    /// Reads CMake's `80-virtual` and PyTorch's `8.0+PTX`.
-    pub(crate) fn of(spelling: &str) -> Self {
-        match spelling.trim().to_ascii_lowercase() {
-            text if text.ends_with("-virtual") => Self::Ptx,
-            text if text.ends_with("+ptx") => Self::Both,
-            _ => Self::MachineCode,
-        }
-    }
-}
-
 impl Pipeline {
     pub const MAX_BYTES: usize = 1 << 20;
 
-    /// Reads a pipeline file. `name` is what errors and warnings call it.
+    /// Reads a pipeline of one file. `name` is what errors and warnings call it.
     pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, Diagnostics> {
-        match read::definition(name, bytes)? {
+        Self::parse_with(name, bytes, &[])
+    }
+
+    /// Reads a pipeline with the files that its [`Includes`] name.
+    pub fn parse_with(
+        name: &str,
+        bytes: &[u8],
+        included: &[IncludedFile],
+    ) -> Result<Self, Diagnostics> {
+        match read::definition(name, bytes, included)? {
             definition if definition.report.errors_raised() > 0 => Err(definition.report),
             definition => Ok(Self(Arc::new(definition))),
         }
     }
 
-    /// Every error and warning of a file. Given the repository's files, it also finds stale path patterns.
+    /// Checks a file that belongs to no commit yet. Of one with `include`, only the YAML and its top level can be judged.
+    pub fn check_alone(name: &str, bytes: &[u8]) -> Result<(), Diagnostics> {
+        if Includes::of(bytes).is_none() {
+            return Self::parse(name, bytes).map(drop);
+        }
+        let report = read::outline(name, bytes);
+        if report.errors_raised() > 0 {
+            Err(report)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Every error and warning of a pipeline of one file. Given the repository's files, it also finds stale path patterns.
     pub fn check(
         name: &str,
         bytes: &[u8],
         files: Option<&[String]>,
         today: NaiveDate,
     ) -> Diagnostics {
-        let definition = match read::definition(name, bytes) {
+        Self::check_with(name, bytes, &[], files, today)
+    }
+
+    /// [`Self::check`], with the files that the pipeline includes.
+    pub fn check_with(
+        name: &str,
+        bytes: &[u8],
+        included: &[IncludedFile],
+        files: Option<&[String]>,
+        today: NaiveDate,
+    ) -> Diagnostics {
+        let definition = match read::definition(name, bytes, included) {
             Ok(definition) => definition,
             Err(report) => return report,
         };
@@ -194,6 +193,10 @@ impl Definition {
         }
         let jobs = self.jobs.iter();
         jobs.map(|job| needed.contains(job.name.as_str())).collect()
+    }
+
+    pub(crate) fn backends(&self) -> impl Iterator<Item = &Backend> {
+        self.vendors.iter().filter_map(VendorTargets::backend)
     }
 
     pub(crate) fn watches_pushes_to(&self, branch: &str, default_branch: &str) -> bool {

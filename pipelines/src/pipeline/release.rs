@@ -27,17 +27,20 @@ pub struct Expired {
 }
 
 impl Pipeline {
-    /// In the order listed. It includes those that a `per: toolkit` cell drops without a word.
+    /// In the order listed, less those of declared back ends. It includes those that a `per: toolkit` cell drops without a word.
     pub fn targets_on(&self, branch: &str) -> Vec<BranchTarget> {
         let definition = &self.0;
-        let listed = |target| BranchTarget {
-            vendor: definition.vendor_of(target).vendor,
-            arch: definition.arch_of(target).arch.name.clone(),
-            toolkit: definition.toolkit_of(target).cloned(),
-            ruled_out: None,
-            is_build_only: false,
+        let listed = |target| {
+            Some(BranchTarget {
+                vendor: definition.vendor_of(target).vendor()?,
+                arch: definition.arch_of(target).name.clone(),
+                toolkit: definition.toolkit_of(target).cloned(),
+                ruled_out: None,
+                is_build_only: false,
+            })
         };
-        let mut targets: Vec<BranchTarget> = (0..definition.targets.len()).map(listed).collect();
+        let mut targets: Vec<Option<BranchTarget>> =
+            (0..definition.targets.len()).map(listed).collect();
         let (on_gpus, others): (Vec<_>, Vec<_>) =
             definition.units.iter().partition(|unit| unit.gpus > 0);
         for unit in on_gpus.into_iter().chain(others) {
@@ -46,8 +49,8 @@ impl Pipeline {
                     branch: Some(branch),
                     workarounds: true,
                 };
-                let listed = &mut targets[target];
-                if listed.ruled_out.is_none()
+                if let Some(listed) = &mut targets[target]
+                    && listed.ruled_out.is_none()
                     && let Some(ruling) = definition.ruling(unit, Some(target), terms)
                 {
                     listed.is_build_only = ruling.kind == SkipKind::BuildOnly;
@@ -55,7 +58,7 @@ impl Pipeline {
                 }
             }
         }
-        targets
+        targets.into_iter().flatten().collect()
     }
 
     pub fn expired_workarounds(&self, today: NaiveDate) -> Vec<Expired> {

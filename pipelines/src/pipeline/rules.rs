@@ -19,11 +19,29 @@ pub(crate) struct When(pub(crate) Vec<Clause>);
 #[derive(Debug, Default)]
 pub(crate) struct Clause {
     pub(crate) paths: Option<Globs>,
-    pub(crate) code: Option<Vec<CodeKind>>,
+    pub(crate) code: Option<Vec<Kind>>,
     pub(crate) labels: Option<Vec<String>>,
     pub(crate) branches: Option<Globs>,
     pub(crate) events: Option<Vec<String>>,
+    /// Inputs by name, each with the values of which it must have one.
+    pub(crate) inputs: Option<Vec<(String, Vec<String>)>>,
     pub(crate) unless: Option<When>,
+}
+
+/// A kind of code that `when.code` names.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Kind {
+    BuiltIn(CodeKind),
+    Backend(String),
+}
+
+impl Kind {
+    pub(crate) fn title(&self) -> &str {
+        match self {
+            Self::BuiltIn(kind) => kind.title(),
+            Self::Backend(name) => name,
+        }
+    }
 }
 
 impl When {

@@ -87,7 +87,7 @@ pub(super) fn named_architectures(situation: &Situation<'_>, choices: &mut Choic
         let mut archs = runnable.states[unit]
             .targets
             .iter()
-            .map(|target| &runnable.definition.arch_of(*target).arch);
+            .filter_map(|target| runnable.definition.arch_of(*target).arch.as_ref());
         let named = archs.find_map(|arch| Some((arch.stem(), places.get(arch.chip())?)));
         let is_deploy = runnable
             .definition

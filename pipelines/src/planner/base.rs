@@ -128,9 +128,10 @@ impl<'a> Base<'a> {
     fn edits_to_guards(&self, head: &Runnable<'_>) -> Vec<String> {
         const ADVICE: &str = "review it: a guard stops accidents, not a script that lies";
         let (old, new) = (self.runnable.definition, head.definition);
-        let keys = ["guards", "code"]
-            .into_iter()
-            .filter(|key| old.source.get(key) != new.source.get(key));
+        let keys = ["guards", "code"].into_iter().filter(|key| {
+            old.source.get(key) != new.source.get(key)
+                || (*key == "code" && edits_code_of_backends(old, new))
+        });
         let mut warnings: Vec<String> = keys
             .map(|key| format!("this change edits `{key}`, and so the guards; {ADVICE}"))
             .collect();
@@ -198,4 +199,12 @@ fn by_id<'a>(runnable: &Runnable<'a>) -> HashMap<&'a str, usize> {
         .enumerate()
         .map(|(index, unit)| (unit.id.as_str(), index))
         .collect()
+}
+
+/// Whether a back end that the base declares has other `code` now, or is gone.
+fn edits_code_of_backends(old: &Definition, new: &Definition) -> bool {
+    old.backends().any(|before| {
+        let after = new.backends().find(|after| after.name == before.name);
+        before.code.patterns() != after.map_or(&[][..], |after| after.code.patterns())
+    })
 }

@@ -7,7 +7,9 @@ use itertools::Itertools;
 use super::{Runnable, environment};
 use crate::cell::DEFAULT_TIMEOUT_SECS;
 use crate::expand::Unit;
-use crate::pipeline::{CheckoutTemplate, CudaOutput, Per, Placeholder, Settings, Template};
+use crate::pipeline::{
+    CheckoutTemplate, CudaOutput, Per, Placeholder, Settings, Template, VendorTargets,
+};
 use crate::text::some_of;
 use crate::{
     ArchFacts, Cell, CellId, Checkout, FromOutputs, Image, Resources, Reuse, SkipKind, Skipped,
@@ -62,8 +64,12 @@ impl Runnable<'_> {
         Cell {
             id: String::new().into(),
             job: job.name.clone(),
-            backend: None,
-            vendor: definition.vendor_of_unit(unit).map(|listed| listed.vendor),
+            vendor: definition
+                .vendor_of_unit(unit)
+                .and_then(VendorTargets::vendor),
+            backend: definition
+                .backend_of(unit)
+                .map(|backend| backend.name.clone()),
             arch: archs.first().filter(|_| job.per == Per::Target).cloned(),
             archs,
             toolkit: target
@@ -96,12 +102,17 @@ impl Runnable<'_> {
         };
         let archs: Vec<String> = targets
             .iter()
-            .map(|target| definition.arch_of(*target).arch.name.clone())
+            .map(|target| definition.arch_of(*target).name.clone())
             .collect();
         Skipped {
             id: id.clone(),
             job: job.name.clone(),
-            vendor: definition.vendor_of_unit(unit).map(|listed| listed.vendor),
+            vendor: definition
+                .vendor_of_unit(unit)
+                .and_then(VendorTargets::vendor),
+            backend: definition
+                .backend_of(unit)
+                .map(|backend| backend.name.clone()),
             arch: archs.first().filter(|_| job.per == Per::Target).cloned(),
             archs,
             toolkit: target
@@ -127,7 +138,7 @@ impl Runnable<'_> {
             let dropped = state.dropped.iter().filter_map(|(target, ruling)| {
                 Some(format!(
                     "{} ({})",
-                    definition.arch_of((*target)?).arch.name,
+                    definition.arch_of((*target)?).name,
                     ruling.why
                 ))
             });
@@ -148,11 +159,14 @@ impl Runnable<'_> {
             .targets
             .iter()
             .map(|target| definition.arch_of(*target));
-        let archs = listed.map(|listed| (listed.arch.name_in(toolkit), listed.output));
+        let archs = listed.map(|listed| match &listed.arch {
+            Some(arch) => (arch.name_in(toolkit), listed.output),
+            None => (listed.name.clone(), listed.output),
+        });
         let archs: Vec<_> = archs.unique_by(|(name, _)| name.clone()).collect();
         let arch = archs.iter().map(|(name, _)| name).join(";");
         let values = Values {
-            vendor: vendor.map_or("", |listed| listed.vendor.as_str()),
+            vendor: vendor.map_or("", VendorTargets::name),
             arch: &arch,
             toolkit: toolkit.map_or("", |toolkit| toolkit.as_str()),
             commit: &self.context.commit,
@@ -186,10 +200,10 @@ impl Runnable<'_> {
 
         let mut env = environment::of_cell(
             &definition.jobs[unit.job].name,
-            vendor.map(|it| it.vendor),
+            vendor,
             &archs,
             toolkit,
-            &unit.axes,
+            unit,
         );
         let layers = std::iter::once(&definition.env)
             .chain(vendor.map(|listed| &listed.env))
@@ -215,12 +229,7 @@ impl Runnable<'_> {
             };
         }
         for input in &definition.triggers.inputs {
-            if let Some(value) = self
-                .context
-                .inputs
-                .get(&input.name)
-                .or(input.default.as_ref())
-            {
+            if let Some(value) = input.value_in(self.context) {
                 from_outputs.env.remove(&input.variable());
                 env.insert(input.variable(), value.clone());
             }
@@ -246,13 +255,20 @@ impl Runnable<'_> {
         if step_names.iter().all(String::is_empty) {
             step_names.clear();
         }
+        let backend = definition.backend_of(unit);
+        // Weft cannot detect a back end, so a runner says with a tag that its GPUs have one.
+        let on_gpus = backend.filter(|_| unit.gpus > 0);
         let deploy = definition.is_deploy(unit);
         let apart = definition.needs_of(unit).iter().filter(|need| need.apart);
         Spec {
             run,
             shell: one(|it| it.shell.as_ref()),
             gpus: unit.gpus,
-            runs_on: tags.filter_map(filled).unique().collect(),
+            runs_on: tags
+                .filter_map(filled)
+                .chain(on_gpus.map(|it| it.name.clone()))
+                .unique()
+                .collect(),
             os: one(|it| it.os.as_ref()).map_or_else(|| "linux".to_owned(), |os| os.to_lowercase()),
             cpu: one(|it| it.cpu.as_ref()).and_then(|cpu| cpu.parse().ok()),
             image: image.and_then(|image| {
@@ -283,9 +299,13 @@ impl Runnable<'_> {
                 Some(written) => written.as_ref().map(checkout),
                 None => Some(Checkout::default()),
             },
-            binary_paths: definition
-                .setting(unit, |settings| settings.binaries.as_ref())
-                .map(all_filled),
+            binary_paths: match backend {
+                // Its binaries hold no kernel that Weft can read.
+                Some(_) => Some(Vec::new()),
+                None => definition
+                    .setting(unit, |settings| settings.binaries.as_ref())
+                    .map(all_filled),
+            },
             need_artifacts: need_artifacts.collect(),
             repeatable: self.repeatable_jobs[unit.job],
             deploy,
@@ -294,7 +314,7 @@ impl Runnable<'_> {
             needs_apart: apart.map(|need| need.job.clone()).collect(),
             from_outputs,
             resources: self.resources(unit),
-            gpu_vendors: Vec::new(),
+            gpu_vendors: on_gpus.map(|it| it.gpu_vendors.clone()).unwrap_or_default(),
         }
     }
 

@@ -1,11 +1,11 @@
 //! The variables that Weft gives every cell. Those that only a run knows are the server's to add.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::pipeline::CudaOutput;
+use crate::expand::Unit;
+use crate::pipeline::{CudaOutput, VendorTargets};
 use crate::{CellId, Vendor, Version};
 
 type Variables = BTreeMap<String, String>;
@@ -30,13 +30,13 @@ pub(crate) fn variable_part(name: &str) -> String {
 /// The variables of a cell. `archs` have the names that the toolkit knows them by.
 pub(super) fn of_cell(
     job: &str,
-    vendor: Option<Vendor>,
+    listed: Option<&VendorTargets>,
     archs: &[(String, CudaOutput)],
     toolkit: Option<&Version>,
-    axes: &[(Arc<str>, Arc<str>)],
+    unit: &Unit,
 ) -> Variables {
-    let mut env: Variables = axes
-        .iter()
+    let mut env: Variables = unit
+        .values()
         .map(|(axis, value)| (axis_variable(axis), value.to_string()))
         .collect();
     let mut set = |name: &str, value: String| env.insert(name.to_owned(), value);
@@ -49,8 +49,9 @@ pub(super) fn of_cell(
     let names = list(|arch, _| arch.to_owned());
     set("CI", "true".to_owned());
     set("WEFT_JOB", job.to_owned());
-    if let Some(vendor) = vendor {
-        set("WEFT_VENDOR", vendor.as_str().to_owned());
+    let vendor = listed.and_then(VendorTargets::vendor);
+    if let Some(listed) = listed {
+        set("WEFT_VENDOR", listed.name().to_owned());
     }
     if archs.is_empty() {
         return env;

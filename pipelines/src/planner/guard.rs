@@ -91,7 +91,7 @@ pub(super) fn missing_amd_build(situation: &Situation<'_>, cells: &[Cell]) -> Op
         .definition
         .vendors
         .iter()
-        .any(|listed| listed.vendor == Vendor::Amd)
+        .any(|listed| listed.vendor() == Some(Vendor::Amd))
     {
         true => "every cell that the AMD guard would require is ruled out, or there is none",
         false => "add `targets.amd`, or write `guards: {amd: false}`",

@@ -135,7 +135,7 @@ impl<'a> Runnable<'a> {
         self.states[unit]
             .targets
             .iter()
-            .map(move |target| definition.arch_of(*target).arch.name.as_str())
+            .map(move |target| definition.arch_of(*target).name.as_str())
     }
 
     fn rule_out(

@@ -84,7 +84,7 @@ impl<'a> Selection<'a> {
         }
         let vendor = definition.vendor_of_unit(unit);
         let shared =
-            vendor.and_then(|listed| Some((listed.vendor, situation.outcome(listed.when?))));
+            vendor.and_then(|listed| Some((listed.name(), situation.outcome(listed.when?))));
         if let Some((vendor, outcome)) = shared.filter(|(_, outcome)| !outcome.holds) {
             return Err(left(format!(
                 "the `when` of targets.{vendor} is not met: {}",

@@ -2,7 +2,7 @@
 
 use crate::change::Change;
 use crate::expand::Unit;
-use crate::pipeline::{Clause, Cover, Definition, Trigger, When, WhenId};
+use crate::pipeline::{Clause, Cover, Definition, Kind, Trigger, When, WhenId};
 use crate::text::{clipped, some_of};
 use crate::{Code, CodeKind, Context, Event};
 
@@ -26,9 +26,9 @@ pub(super) struct WhenOutcome {
     pub(super) why: String,
     /// It holds through a clause with `paths`.
     pub(super) by_paths: bool,
-    /// `events` or `branches` keeps every clause from holding, whatever the change.
+    /// `events`, `branches` or `inputs` keeps every clause from holding, whatever the change.
     pub(super) kept_off: bool,
-    /// It holds through `events` and `branches` alone, whatever the change.
+    /// It holds through those keys alone, whatever the change.
     settled: bool,
 }
 
@@ -184,7 +184,11 @@ impl<'a> Situation<'a> {
         };
         let mut failures = Vec::new();
         for clause in &when.0 {
-            let placement = [self.events(clause), self.branches(clause)];
+            let placement = [
+                self.events(clause),
+                self.branches(clause),
+                self.inputs(clause),
+            ];
             let inverse = match unnarrowed {
                 Unnarrowed::Met => Unnarrowed::Unmet,
                 Unnarrowed::Unmet => Unnarrowed::Met,
@@ -264,6 +268,19 @@ impl<'a> Situation<'a> {
         })
     }
 
+    fn inputs(&self, clause: &Clause) -> Option<Answer> {
+        let answer = |(name, wanted): &(String, Vec<String>)| {
+            let mut declared = self.definition.triggers.inputs.iter();
+            let input = declared.find(|input| input.name == *name);
+            match input.and_then(|input| input.value_in(self.context)) {
+                Some(value) if wanted.contains(value) => Ok(format!("the input {name} is {value}")),
+                _ => Err(format!("the input {name} is not {}", either(wanted))),
+            }
+        };
+        let answers: Result<Vec<_>, _> = clause.inputs.as_ref()?.iter().map(answer).collect();
+        Some(answers.map(|reasons| reasons.join(", and ")))
+    }
+
     fn labels(&self, clause: &Clause) -> Option<Answer> {
         let wanted = clause.labels.as_ref()?;
         let on_a_pull_request = self.context.is_pull_request || self.event == Event::Pick;
@@ -284,18 +301,30 @@ impl<'a> Situation<'a> {
     fn kinds(&self, clause: &Clause) -> Option<Answer> {
         let kinds = clause.code.as_ref()?;
         let found = kinds.iter().find_map(|kind| {
-            let path = &self.code.of(*kind).first()?.path;
+            let path = self.first_file_of(kind)?;
             Some(match kind {
-                CodeKind::Build => format!("{path} is a build file"),
+                Kind::BuiltIn(CodeKind::Build) => format!("{path} is a build file"),
                 _ => format!("{path} is {} code", kind.title()),
             })
         });
-        let titles: Vec<&str> = kinds.iter().map(|kind| kind.title()).collect();
+        let titles: Vec<&str> = kinds.iter().map(Kind::title).collect();
         Some(
             found
                 .or_else(|| self.unnarrowed())
                 .ok_or_else(|| format!("no {} code changed", either(&titles))),
         )
+    }
+
+    fn first_file_of(&self, kind: &Kind) -> Option<&str> {
+        match kind {
+            Kind::BuiltIn(kind) => Some(&self.code.of(*kind).first()?.path),
+            Kind::Backend(name) => {
+                let backend = self.definition.backends().find(|it| it.name == *name)?;
+                self.change
+                    .paths_of_code()
+                    .find(|path| backend.code.matches(path))
+            }
+        }
     }
 
     fn paths(&self, clause: &Clause) -> Option<Answer> {

@@ -1,8 +1,8 @@
-//! Reads `triggers.manual.inputs`.
+//! Reads `triggers.manual.inputs`, and the conditions on them.
 
 use super::Reader;
 use crate::ManualInput;
-use crate::text::quoted;
+use crate::text::{quoted, suggest};
 use crate::yaml::{Entry, Node};
 
 pub(super) const KEYS: [&str; 3] = ["default", "options", "description"];
@@ -28,6 +28,37 @@ impl Reader {
             inputs.push(input);
         }
         inputs
+    }
+
+    /// Reads the `inputs` of a `when`.
+    pub(super) fn wanted_inputs(&mut self, node: &Node) -> Vec<(String, Vec<String>)> {
+        let mut wanted = Vec::new();
+        for entry in self.named(Some(node), "`inputs`", "inputs: {NAME: VALUE}") {
+            let values = self.texts(&entry.value);
+            let Some(input) = self.manual_inputs.iter().find(|it| it.name == *entry.key) else {
+                let help = if self.manual_inputs.is_empty() {
+                    "declare it under `triggers.manual.inputs`".to_owned()
+                } else {
+                    suggest(
+                        &entry.key,
+                        self.manual_inputs.iter().map(|it| it.name.as_str()),
+                    )
+                };
+                self.error(
+                    entry.at,
+                    format!("unknown input {}", quoted(&entry.key)),
+                    help,
+                );
+                continue;
+            };
+            if let Some(value) = values.iter().find(|value| !input.allows(value)) {
+                let message = format!("the input `{}` is never {}", input.name, quoted(value));
+                let help = suggest(value, input.options.iter().map(String::as_str));
+                self.error(entry.value.at, message, help);
+            }
+            wanted.push((entry.key.to_string(), values));
+        }
+        wanted
     }
 
     fn input(&mut self, entry: &Entry) -> ManualInput {

@@ -10,7 +10,12 @@ use crate::yaml::{Entry, Node};
 /// The keys that decide which cells exist, and which an override therefore cannot change.
 pub(super) const SHAPE_KEYS: [&str; 6] = ["per", "only", "except", "matrix", "overrides", "deploy"];
 const MAX_JOBS: usize = 10_000;
-const MAX_NAME_BYTES: usize = 100;
+pub(super) const MAX_NAME_BYTES: usize = 100;
+
+/// The keys of a job, and of a template.
+pub(super) fn keys() -> Vec<&'static str> {
+    [&settings::KEYS[..], &SHAPE_KEYS, &["extends"]].concat()
+}
 
 impl Reader {
     /// The jobs, each after those that it needs, and whether some are missing or out of order.
@@ -85,7 +90,7 @@ impl Reader {
         let (name, node) = (entry.key.to_string(), &entry.value);
         self.check_name(&name, entry.at, "a job");
         self.axes = matrix::axis_names(node).collect();
-        let is_map = self.map(node, "a job", &[&settings::KEYS[..], &SHAPE_KEYS].concat());
+        let is_map = self.map(node, "a job", &keys());
         if is_map && node.get("run").is_none() {
             self.error(
                 entry.at,
@@ -134,31 +139,24 @@ impl Reader {
             overrides,
             in_doubt: in_doubt || !is_map,
         };
-        self.check_gpus(&job);
+        self.check_gpu_memory(&job);
         if job.deploy {
             self.check_deploy(&job);
         }
         job
     }
 
-    fn check_gpus(&mut self, job: &Job) {
-        let asks = job
+    fn check_gpu_memory(&mut self, job: &Job) {
+        let has_gpus = job
             .all_settings()
             .any(|it| it.gpus.is_some_and(|gpus| gpus > 0));
-        let (name, place_of) = (quoted(&job.name), |key| {
-            job.source.get(key).map_or(job.at, |it| it.at)
-        });
-        if asks && matches!(job.per, Per::Toolkit | Per::Run) {
+        if !has_gpus && job.all_settings().any(|it| it.gpu_memory_mib.is_some()) {
             self.error(
-                place_of("gpus"),
-                format!("job {name} asks for GPUs, but its cells have no one architecture"),
-                "remove `per`, and narrow with `only`; or write `per: vendor` for any GPU of a vendor",
-            );
-        }
-        if !asks && job.all_settings().any(|it| it.gpu_memory_mib.is_some()) {
-            self.error(
-                place_of("gpu_memory"),
-                format!("job {name} asks for `gpu_memory`, but for no GPU"),
+                job.place_of("gpu_memory"),
+                format!(
+                    "job {} asks for `gpu_memory`, but for no GPU",
+                    quoted(&job.name)
+                ),
                 "add `gpus: 1`",
             );
         }
@@ -170,20 +168,20 @@ impl Reader {
         let mut whens = job.all_settings().filter_map(|settings| settings.when);
         if job.settings.when.is_none() || !whens.all(|when| self.whens[when.0].names_its_events()) {
             self.error(
-                job.source.get("when").map_or(job.at, |when| when.at),
+                job.place_of("when"),
                 format!(
                     "job {name} has `deploy: true`, so each condition of its `when` needs `events`"
                 ),
                 "say where it runs, as in `when: {events: [push], branches: [main]}`",
             );
         }
-        let place_of = |key| job.source.get(key).map_or(job.at, |it| it.at);
+
         if job
             .all_settings()
             .any(|it| it.retries.is_some_and(|retries| retries > 0))
         {
             self.error(
-                place_of("retries"),
+                job.place_of("retries"),
                 format!("job {name} has `deploy: true`, so only a person can start it again"),
                 "remove `retries`",
             );
@@ -193,7 +191,7 @@ impl Reader {
             .any(|it| it.reuse.is_some_and(|reuse| reuse != Reuse::Never))
         {
             self.error(
-                place_of("reuse"),
+                job.place_of("reuse"),
                 format!("job {name} has `deploy: true`, so it is never reused"),
                 "remove `reuse`",
             );

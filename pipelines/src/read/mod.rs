@@ -1,5 +1,8 @@
 //! Reads the file into a definition. Reading goes on after an error, so that one pass finds them all.
 
+mod backends;
+mod extends;
+mod include;
 mod inputs;
 mod jobs;
 mod matrix;
@@ -13,16 +16,21 @@ mod strings;
 mod targets;
 mod triggers;
 
+use std::sync::Arc;
+
 use reader::Reader;
 pub(crate) use reader::{Scope, WrittenSelector};
 
 use crate::diagnostic::Mark;
+use crate::glob::Globs;
 use crate::pipeline::Definition;
-use crate::yaml::{self, Node};
-use crate::{Diagnostics, Event, Pipeline, expand, lint};
+use crate::yaml::{self, Documents, Node};
+use crate::{Diagnostics, Event, IncludedFile, Pipeline, expand, lint};
 
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 14] = [
     "version",
+    "include",
+    "templates",
     "targets",
     "jobs",
     "env",
@@ -36,36 +44,81 @@ const KEYS: [&str; 12] = [
     "guards",
 ];
 
-/// As much of the file as could be read, with its problems in `report`; an error if that is nothing.
-pub(crate) fn definition(name: &str, bytes: &[u8]) -> Result<Definition, Diagnostics> {
-    if bytes.len() > Pipeline::MAX_BYTES {
-        let mut report = Diagnostics::new(name, "".into());
-        report.error(
-            Mark::START,
-            "the file is larger than the limit of 1 MiB",
-            "move long scripts into files",
-        );
-        return Err(report);
+impl Reader {
+    /// A reader of the pipeline's own file, and that file's tree if it has one.
+    fn open(name: &str, bytes: &[u8], documents: &mut Documents) -> (Self, Option<Node>) {
+        let text = text_of(bytes);
+        let mut reader = Self::new(Diagnostics::new(name, text.clone().unwrap_or_default()));
+        let root = reader.load(0, text.as_deref(), documents);
+        (reader, root)
     }
-    let text = yaml::decode(bytes);
-    let mut report = Diagnostics::new(name, text.clone());
-    let Some(root) = yaml::load(&text, &mut report) else {
-        return Err(report);
-    };
-    let mut reader = Reader::new(report);
-    if !reader.map(&root, "a pipeline", &KEYS) {
+
+    /// The tree of an included file.
+    fn document(&mut self, name: &str, bytes: &[u8], documents: &mut Documents) -> Option<Node> {
+        let text = text_of(bytes);
+        let file = self.report.add_file(name, text.clone().unwrap_or_default());
+        self.load(file, text.as_deref(), documents)
+    }
+
+    fn load(&mut self, file: usize, text: Option<&str>, documents: &mut Documents) -> Option<Node> {
+        let Some(text) = text else {
+            return self.refuse(
+                Mark::start_of(file),
+                "the file is larger than the limit of 1 MiB",
+                "move long scripts into files",
+            );
+        };
+        let root = documents.load(file, text, &mut self.report)?;
+        self.map(&root, "a pipeline", &KEYS).then_some(())?;
+        if let Some(version) = root
+            .get("version")
+            .filter(|version| version.text() != Some("1"))
+        {
+            self.error(
+                version.at,
+                "unknown version of the pipeline format",
+                "write `version: 1`, or upgrade Weft",
+            );
+        }
+        Some(root)
+    }
+}
+
+/// None for a file that is too large.
+fn text_of(bytes: &[u8]) -> Option<Arc<str>> {
+    (bytes.len() <= Pipeline::MAX_BYTES).then(|| yaml::decode(bytes))
+}
+
+/// The globs of a pipeline's `include`, if it has one that can be read.
+pub(crate) fn include_globs(bytes: &[u8]) -> Option<Globs> {
+    let (mut reader, root) = Reader::open("", bytes, &mut Documents::default());
+    let root = root?;
+    let include = root.get("include")?;
+    let (globs, failed) = reader.doubting(|reader| reader.include_globs(include));
+    (!failed).then_some(globs)
+}
+
+/// The problems of a pipeline's own file that show without the files that it includes.
+pub(crate) fn outline(name: &str, bytes: &[u8]) -> Diagnostics {
+    Reader::open(name, bytes, &mut Documents::default())
+        .0
+        .report
+}
+
+/// As much of the pipeline as could be read, with its problems in `report`; an error if that is nothing.
+pub(crate) fn definition(
+    name: &str,
+    bytes: &[u8],
+    included: &[IncludedFile],
+) -> Result<Definition, Diagnostics> {
+    let mut documents = Documents::default();
+    let (mut reader, root) = Reader::open(name, bytes, &mut documents);
+    let root = root
+        .and_then(|root| reader.join_included(root, included, &mut documents))
+        .and_then(|root| reader.apply_templates(root));
+    let Some(root) = root else {
         return Err(reader.report);
-    }
-    if let Some(version) = root
-        .get("version")
-        .filter(|version| version.text() != Some("1"))
-    {
-        reader.error(
-            version.at,
-            "unknown version of the pipeline format",
-            "write `version: 1`, or upgrade Weft",
-        );
-    }
+    };
     learn_names(&mut reader, &root);
 
     let (vendors, targets_in_doubt) = reader.doubting(|reader| reader.targets(root.get("targets")));
@@ -115,6 +168,11 @@ fn learn_names(reader: &mut Reader, root: &Node) {
             .extend(matrix::axis_names(&job.value));
     }
     reader.axes = reader.vocabulary.axes.clone();
+    reader.learn_backends(root.get("targets"));
+    let inputs = root
+        .get("triggers")
+        .and_then(|triggers| triggers.get("manual")?.get("inputs"));
+    reader.manual_inputs = reader.inputs(inputs);
     let schedules = root
         .get("triggers")
         .and_then(|triggers| triggers.get("schedule"))

@@ -9,7 +9,7 @@ use crate::pipeline::When;
 use crate::selector::Vocabulary;
 use crate::text::{quoted, suggest};
 use crate::yaml::{Entry, Node};
-use crate::{Diagnostics, Selector};
+use crate::{Diagnostics, ManualInput, Selector};
 
 const MAX_SELECTOR_TERMS: usize = 10_000;
 const MAX_REQUIREMENT_TERMS: usize = 64;
@@ -67,6 +67,9 @@ pub(super) struct Reader {
     /// The axes that `${{ matrix.AXIS }}` may name here.
     pub(super) axes: BTreeSet<String>,
     pub(super) events: BTreeSet<String>,
+    /// The back ends that `when.code` may name.
+    pub(super) backends_with_code: Vec<String>,
+    pub(super) manual_inputs: Vec<ManualInput>,
     pub(super) whens: Vec<When>,
     pub(super) selectors: Vec<WrittenSelector>,
     pub(super) path_patterns: Vec<(Mark, String)>,
@@ -81,6 +84,8 @@ impl Reader {
             vocabulary: Vocabulary::default(),
             axes: BTreeSet::new(),
             events: BTreeSet::new(),
+            backends_with_code: Vec::new(),
+            manual_inputs: Vec::new(),
             whens: Vec::new(),
             selectors: Vec::new(),
             path_patterns: Vec::new(),

@@ -7,12 +7,14 @@ use itertools::Itertools;
 
 use super::{Reader, Scope};
 use crate::glob::Globs;
-use crate::pipeline::{Clause, Feature, Guard, Unsupported, When, WhenId, WorkaroundRule};
+use crate::pipeline::{Clause, Feature, Guard, Kind, Unsupported, When, WhenId, WorkaroundRule};
 use crate::text::{quoted, suggest};
 use crate::yaml::{Entry, Node};
 use crate::{CodeKind, Selector};
 
-pub(super) const WHEN_KEYS: [&str; 6] = ["paths", "code", "labels", "branches", "events", "unless"];
+pub(super) const WHEN_KEYS: [&str; 7] = [
+    "paths", "code", "labels", "branches", "events", "inputs", "unless",
+];
 pub(super) const GUARD_KEYS: [&str; 2] = ["when", "require"];
 pub(super) const FEATURE_KEYS: [&str; 2] = ["one_of", "env"];
 pub(super) const UNSUPPORTED_KEYS: [&str; 3] = ["cells", "reason", "branches"];
@@ -56,14 +58,16 @@ impl Reader {
 
     fn clause(&mut self, node: &Node, what: &str) -> Clause {
         self.map(node, what, &WHEN_KEYS);
-        let kinds = node.get("code").map(|kinds| kinds.items().iter());
         Clause {
             paths: node.get("paths").map(|paths| self.path_globs(paths)),
-            code: kinds.map(|kinds| {
+            code: node.get("code").map(|kinds| {
                 kinds
-                    .filter_map(|kind| self.choice(kind, "code", &CODE_KINDS))
+                    .items()
+                    .iter()
+                    .filter_map(|kind| self.kind(kind))
                     .collect()
             }),
+            inputs: node.get("inputs").map(|inputs| self.wanted_inputs(inputs)),
             unless: node
                 .get("unless")
                 .map(|unless| self.condition(unless, "`unless`")),
@@ -79,6 +83,34 @@ impl Reader {
                     .collect()
             }),
         }
+    }
+
+    fn kind(&mut self, node: &Node) -> Option<Kind> {
+        let name = self.text(node)?;
+        if let Ok(kind) = name.parse() {
+            return Some(Kind::BuiltIn(kind));
+        }
+        if self
+            .backends_with_code
+            .iter()
+            .any(|backend| backend == name)
+        {
+            return Some(Kind::Backend(name.to_owned()));
+        }
+        let help = if self.vocabulary.backends.contains(name) {
+            "give that back end `code: [GLOB, ...]`".to_owned()
+        } else {
+            let declared = self.backends_with_code.iter().map(String::as_str);
+            suggest(
+                name,
+                CODE_KINDS.map(|(name, _)| name).into_iter().chain(declared),
+            )
+        };
+        self.refuse(
+            node.at,
+            format!("unknown value {} for `code`", quoted(name)),
+            help,
+        )
     }
 
     fn event(&mut self, node: &Node) -> Option<String> {
@@ -122,7 +154,11 @@ impl Reader {
         let when = match node.and_then(|node| node.get("when")) {
             Some(when) => self.when(when),
             None => {
-                let code = Some(vec![CodeKind::Cuda, CodeKind::Hip, CodeKind::Build]);
+                let code = Some(
+                    [CodeKind::Cuda, CodeKind::Hip, CodeKind::Build]
+                        .map(Kind::BuiltIn)
+                        .into(),
+                );
                 self.add_when(vec![Clause {
                     code,
                     ..Clause::default()

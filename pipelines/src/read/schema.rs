@@ -10,9 +10,17 @@ impl Pipeline {
             Vendor::ALL.map(|vendor| (vendor.as_str(), vendor.title(), vendor_targets(vendor)));
         let kinds = ["cuda", "hip", "sycl", "build"]
             .map(|kind| (kind, "Globs; `!` overrules the built-in rules", texts()));
+        let mut targets = object(&[], vendors);
+        targets["additionalProperties"] = backend();
         let mut schema = object(
-            &["jobs"],
+            &[],
             [
+                ("include", "Globs of more files of this pipeline", texts()),
+                (
+                    "templates",
+                    "Keys that jobs share, by the name that `extends` gives",
+                    named(job_keys()),
+                ),
                 (
                     "version",
                     "The version of the format",
@@ -21,7 +29,7 @@ impl Pipeline {
                 (
                     "targets",
                     "The architectures and toolkits that jobs expand over",
-                    object(&[], vendors),
+                    targets,
                 ),
                 ("jobs", "What to run, by name", named(job())),
                 ("env", "Variables for every cell", env()),
@@ -103,7 +111,51 @@ fn vendor_targets(vendor: Vendor) -> Value {
     )
 }
 
+fn backend() -> Value {
+    let arch = [
+        ("name", "The architecture", text()),
+        ("build_only", "Skip its GPU cells", flag()),
+    ];
+    object(
+        &["backend"],
+        [
+            (
+                "backend",
+                "Declares a back end that Weft has no catalog for",
+                json!({"const": true}),
+            ),
+            (
+                "archs",
+                "Its columns; by default its own name",
+                list(either(text(), object(&["name"], arch))),
+            ),
+            (
+                "code",
+                "Globs of its files, for `when: {code: NAME}`",
+                texts(),
+            ),
+            (
+                "gpus",
+                "Whose GPUs its cells take",
+                list(one_of(&["any", "nvidia", "amd", "intel"])),
+            ),
+            ("when", "When its cells are selected", when()),
+            ("env", "Variables for its cells", env()),
+            ("image", "The container image of its cells", image()),
+            ("runs_on", "Tags that the runner must have", texts()),
+        ],
+    )
+}
+
 fn job() -> Value {
+    let mut job = job_keys();
+    job["anyOf"] = json!([{"required": ["run"]}, {"required": ["extends"]}, {"required": ["<<"]}]);
+    job
+}
+
+fn job_keys() -> Value {
+    let mut with_fields = named(text());
+    with_fields["required"] = json!(["name"]);
     let layer = object(
         &["cells"],
         settings()
@@ -126,13 +178,16 @@ fn job() -> Value {
         (
             "matrix",
             "More axes, or a list of rows of them, each with an optional `cells`",
-            list(named(texts())),
+            list(named(list(either(text(), with_fields)))),
+        ),
+        (
+            "extends",
+            "Templates to take keys from; a later one wins",
+            texts(),
         ),
         ("overrides", "Other settings for some cells", list(layer)),
     ];
-    let mut job = object(&[], settings().into_iter().chain(shape));
-    job["anyOf"] = json!([{"required": ["run"]}, {"required": ["<<"]}]);
-    job
+    object(&[], settings().into_iter().chain(shape))
 }
 
 fn settings() -> [Key; 29] {
@@ -289,8 +344,8 @@ fn clause() -> Value {
             ),
             (
                 "code",
-                "Kinds of code, of which one must change",
-                list(one_of(&["cuda", "hip", "sycl", "build"])),
+                "Kinds of code or back ends, of which one must change",
+                list(either(one_of(&["cuda", "hip", "sycl", "build"]), text())),
             ),
             (
                 "labels",
@@ -303,6 +358,11 @@ fn clause() -> Value {
                 texts(),
             ),
             ("events", "Names of triggers or schedules", texts()),
+            (
+                "inputs",
+                "Manual inputs, each with the values of which it must have one",
+                named(texts()),
+            ),
             ("unless", "A condition that must not hold", when()),
         ],
     )
@@ -527,7 +587,9 @@ fn number(minimum: u32) -> Value {
 mod tests {
     use std::collections::BTreeSet;
 
-    use super::super::{KEYS, inputs, jobs, needs, rules, settings, strings, targets, triggers};
+    use super::super::{
+        KEYS, backends, inputs, jobs, needs, rules, settings, strings, targets, triggers,
+    };
     use super::*;
 
     fn key_sets<'a>(value: &'a Value, found: &mut BTreeSet<BTreeSet<&'a str>>) {
@@ -546,14 +608,16 @@ mod tests {
     fn the_schema_and_the_reader_know_the_same_keys() {
         let (schema, mut described) = (Pipeline::schema(), BTreeSet::new());
         key_sets(&schema, &mut described);
-        let read: [&[&str]; 19] = [
+        let read: [&[&str]; 21] = [
             &KEYS,
             &Vendor::ALL.map(Vendor::as_str),
             &Event::ALL.map(|event| event.trigger()),
             &["cuda", "hip", "sycl", "build"],
             &targets::VENDOR_KEYS,
             &targets::ARCH_KEYS,
-            &[&settings::KEYS[..], &jobs::SHAPE_KEYS].concat(),
+            &jobs::keys(),
+            &backends::KEYS,
+            &backends::ARCH_KEYS,
             &[&settings::KEYS[..], &["cells"]].concat(),
             &needs::KEYS,
             &inputs::KEYS,

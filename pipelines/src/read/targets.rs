@@ -1,16 +1,16 @@
 //! Reads `targets`.
 
-use super::Reader;
+use super::{Reader, backends};
 use crate::catalog::{self, Arch};
 use crate::diagnostic::Mark;
-use crate::pipeline::{CudaOutput, ListedArch, VendorTargets};
+use crate::pipeline::{CudaOutput, ListedArch, Platform, VendorTargets};
 use crate::text::{nearest, quoted, suggest};
 use crate::yaml::{Entry, Node};
 use crate::{Vendor, Version};
 
 pub(super) const VENDOR_KEYS: [&str; 6] = ["archs", "toolkits", "when", "env", "image", "runs_on"];
 pub(super) const ARCH_KEYS: [&str; 3] = ["name", "like", "build_only"];
-const MAX_LISTED: usize = 256;
+pub(super) const MAX_LISTED: usize = 256;
 const MAX_VERSION_BYTES: usize = 32;
 
 impl Reader {
@@ -20,10 +20,10 @@ impl Reader {
             let Some(targets) = self.vendor_targets(entry) else {
                 continue;
             };
-            if all.iter().any(|earlier| earlier.vendor == targets.vendor) {
+            if all.iter().any(|earlier| earlier.name() == targets.name()) {
                 self.error(
                     entry.at,
-                    format!("duplicate key `{}`", targets.vendor),
+                    format!("duplicate key `{}`", targets.name()),
                     "join the two into one",
                 );
             } else {
@@ -33,11 +33,15 @@ impl Reader {
         all
     }
 
-    fn vendor_targets(&mut self, entry: &Entry) -> Option<VendorTargets> {
+    fn vendor(&mut self, entry: &Entry) -> Option<(Platform, Vec<ListedArch>)> {
         let Ok(vendor) = entry.key.parse::<Vendor>() else {
             let meant =
                 Vendor::from_toolkit_name(&entry.key).map_or(&*entry.key, |vendor| vendor.as_str());
-            let help = suggest(meant, Vendor::ALL.map(Vendor::as_str));
+            let vendors = Vendor::ALL.map(Vendor::as_str);
+            let mut help = suggest(meant, vendors);
+            if nearest(meant, vendors).is_none() {
+                help += "; or add `backend: true` to declare a back end of your own";
+            }
             return self.refuse(
                 entry.at,
                 format!("unknown vendor {}", quoted(&entry.key)),
@@ -47,13 +51,23 @@ impl Reader {
         let (node, what) = (&entry.value, format!("`targets.{vendor}`"));
         self.map(node, &what, &VENDOR_KEYS).then_some(())?;
         let archs = self.required(node, &what, "archs", "[NAME, ...]");
+        let archs = archs.map(|archs| self.archs(vendor, archs));
+        Some((Platform::Vendor(vendor), archs.unwrap_or_default()))
+    }
+
+    fn vendor_targets(&mut self, entry: &Entry) -> Option<VendorTargets> {
+        let (node, is_backend) = (&entry.value, backends::is_declared(entry));
+        let (platform, archs) = if is_backend {
+            self.backend(entry)?
+        } else {
+            self.vendor(entry)?
+        };
         Some(VendorTargets {
-            vendor,
-            archs: archs
-                .map(|archs| self.archs(vendor, archs))
-                .unwrap_or_default(),
+            platform,
+            archs,
             toolkits: node
                 .get("toolkits")
+                .filter(|_| !is_backend)
                 .map(|toolkits| self.toolkits(toolkits))
                 .unwrap_or_default(),
             when: node.get("when").map(|when| self.when(when)),
@@ -68,7 +82,7 @@ impl Reader {
         })
     }
 
-    fn listed<'a>(&mut self, node: &'a Node, key: &str) -> &'a [Node] {
+    pub(super) fn listed<'a>(&mut self, node: &'a Node, key: &str) -> &'a [Node] {
         if node.items().len() > MAX_LISTED {
             self.error(
                 node.at,
@@ -95,7 +109,7 @@ impl Reader {
             };
             let repeats = |earlier: &&mut ListedArch| earlier.arch == listed.arch;
             let (message, help) = (
-                format!("{} is listed twice", listed.arch.name),
+                format!("{} is listed twice", listed.name),
                 "remove one of the two",
             );
             match archs.iter_mut().find(repeats) {
@@ -118,9 +132,11 @@ impl Reader {
 
     fn listed_arch(&mut self, vendor: Vendor, node: &Node) -> Option<ListedArch> {
         if let Some(spelling) = node.text() {
+            let arch = self.arch(vendor, node, false)?;
             return Some(ListedArch {
                 at: node.at,
-                arch: self.arch(vendor, node, false)?,
+                name: arch.name.clone(),
+                arch: Some(arch),
                 like: None,
                 build_only: false,
                 output: CudaOutput::of(spelling),
@@ -134,12 +150,20 @@ impl Reader {
         let build_only = self.flag(node, "build_only").unwrap_or(false);
         let name = self.required(node, "an architecture", "name", "sm_90")?;
         let arch = self.arch(vendor, name, node.get("like").is_some())?;
+        if self.vocabulary.backends.contains(&arch.name) {
+            return self.refuse(
+                name.at,
+                format!("a back end also has the name `{}`", arch.name),
+                "rename that one",
+            );
+        }
         if !arch.is_known() {
             self.vocabulary.archs.push(arch.clone());
         }
         Some(ListedArch {
             at: name.at,
-            arch,
+            name: arch.name.clone(),
+            arch: Some(arch),
             like,
             build_only,
             output: CudaOutput::of(name.text().unwrap_or_default()),

@@ -47,7 +47,7 @@ impl Reader {
                     } else if event == Event::Tag {
                         triggers.tag_names = node.get("names").map(|names| self.globs(names));
                     } else if event == Event::Manual {
-                        triggers.inputs = self.inputs(node.get("inputs"));
+                        triggers.inputs = self.manual_inputs.clone();
                     } else if event == Event::Push {
                         triggers.narrows_pushes = self.flag(node, "narrow") == Some(true);
                         triggers.push_branches = node

@@ -14,7 +14,7 @@ use itertools::Itertools;
 pub use parse::InvalidSelector;
 pub(crate) use parse::Vocabulary;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-pub(crate) use subject::{Axes, Axis, Subject, Target};
+pub(crate) use subject::{Axes, Axis, Backend, Subject, Target};
 use term::Term;
 use utoipa::ToSchema;
 
@@ -33,9 +33,13 @@ impl Selector {
             id: cell.id.as_str(),
             job: &cell.job,
             gpus: cell.spec.gpus,
-            axes: &cell.matrix,
+            axes: cell,
             vendor: cell.vendor,
             target: None,
+            backend: cell
+                .backend
+                .as_deref()
+                .map(|name| Backend { name, arch: None }),
         };
         self.matches_stored(
             subject,
@@ -58,15 +62,18 @@ impl Selector {
             axes: &axes,
             vendor: cell.vendor,
             target: None,
+            backend: cell
+                .backend
+                .as_deref()
+                .map(|name| Backend { name, arch: None }),
         };
         self.matches_stored(subject, &cell.archs, &[], cell.toolkit.as_ref())
     }
 
-    /// Whether [`Self::matches_skipped`] can be relied on: no term asks for a toolkit by name or by age.
+    /// Whether [`Self::matches_skipped`] can be relied on: no term asks for a toolkit by its age, or for a value's field.
     pub fn can_judge_skipped(&self) -> bool {
-        let is_on_toolkit =
-            |term: &Term| term.key.as_ref().is_some_and(|(key, _)| key == "toolkit");
-        !self.0.iter().flatten().any(is_on_toolkit)
+        let mut keys = self.0.iter().flatten().filter_map(|term| term.key.as_ref());
+        !keys.any(|(key, _)| key == "toolkit" || key.contains('.'))
     }
 
     /// Whether the architecture matches, under some suffix and with some known toolkit that compiles it.
@@ -94,12 +101,9 @@ impl Selector {
                         oldest: true,
                     };
                     self.holds(&Subject {
-                        id: "",
-                        job: "",
-                        gpus: 0,
-                        axes: &(),
                         vendor: Some(entry.vendor),
                         target: Some(target),
+                        ..Subject::NOTHING
                     })
                 })
             })
@@ -131,6 +135,15 @@ impl Selector {
         facts: &[ArchFacts],
         toolkit: Option<&Version>,
     ) -> bool {
+        if let Some(backend) = subject.backend.filter(|_| !archs.is_empty()) {
+            return archs.iter().any(|arch| {
+                let backend = Some(Backend {
+                    arch: Some(arch),
+                    ..backend
+                });
+                self.holds(&Subject { backend, ..subject })
+            });
+        }
         let Some(vendor) = subject.vendor.filter(|_| !archs.is_empty()) else {
             return self.holds(&subject);
         };

@@ -13,8 +13,8 @@ use crate::catalog::{self, Arch};
 use crate::text::{nearest, quoted, suggest};
 
 const MAX_BYTES: usize = 4096;
-const KEYS: [&str; 9] = [
-    "sm", "cuda", "ptx", "rocm", "oneapi", "toolkit", "has", "job", "gpus",
+const KEYS: [&str; 10] = [
+    "sm", "cuda", "ptx", "rocm", "oneapi", "toolkit", "has", "job", "gpus", "backend",
 ];
 const OPERATORS: [(&str, Operator); 6] = [
     ("<=", Operator::AtMost),
@@ -34,6 +34,8 @@ pub(crate) struct Vocabulary {
     pub(crate) jobs: BTreeSet<String>,
     /// Listed architectures that the catalog lacks.
     pub(crate) archs: Vec<Arch>,
+    /// The names of declared back ends, and of their architectures.
+    pub(crate) backends: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -214,6 +216,9 @@ fn named(word: &str, vocabulary: Option<&Vocabulary>) -> Result<Test, InvalidSel
     if let Some((vendor, family)) = catalog::find_family(word) {
         return Ok(Test::Family(vendor, family));
     }
+    if vocabulary.is_some_and(|vocabulary| vocabulary.backends.contains(word)) {
+        return Ok(Test::Backend);
+    }
     let admitted = |arch: &Arch| match vocabulary {
         Some(vocabulary) => vocabulary.archs.iter().any(|listed| arch.names(listed)),
         None => {
@@ -262,9 +267,23 @@ fn help_for_name(word: &str, vocabulary: Option<&Vocabulary>) -> String {
     let names = names
         .chain(catalog::families().map(|(_, family)| family))
         .chain(Vendor::ALL.map(Vendor::as_str));
-    nearest(word, names.chain(["all", "not"])).map_or(EXAMPLES.to_owned(), |best| {
-        format!("did you mean `{best}`?")
-    })
+    let declared = vocabulary
+        .into_iter()
+        .flat_map(|it| &it.backends)
+        .map(String::as_str);
+    match nearest(
+        word,
+        names
+            .chain(["all", "not"])
+            .map(|name| -> &str { name })
+            .chain(declared),
+    ) {
+        Some(best) => format!("did you mean `{best}`?"),
+        None if vocabulary.is_none() => {
+            format!("{EXAMPLES}; for a declared back end, write `backend=NAME`")
+        }
+        None => EXAMPLES.to_owned(),
+    }
 }
 
 fn compared(
@@ -312,10 +331,11 @@ fn test(word: &str, key: &str, operator: Operator, value: &Value) -> Result<Test
     let components = value.version.as_ref().map(crate::Version::components);
     let text = value.text.to_ascii_lowercase();
     match key {
-        "job" | "toolkit" | "has" if !equal => {
+        "job" | "toolkit" | "has" | "backend" if !equal => {
             Err(unknown(word, format!("`{key}` takes only `=`")))
         }
         "job" => Ok(Test::Job),
+        "backend" => Ok(Test::Backend),
         "toolkit" if text == "newest" => Ok(Test::Newest),
         "toolkit" if text == "oldest" => Ok(Test::Oldest),
         "toolkit" => Err(unknown(

@@ -1,9 +1,8 @@
 //! A cell as a selector sees it: one architecture at a time.
 
-use std::collections::BTreeMap;
-
 use crate::catalog::{self, Arch, Capability};
-use crate::{Vendor, Version};
+use crate::planner::axis_variable;
+use crate::{Cell, Vendor, Version};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Subject<'a> {
@@ -14,6 +13,26 @@ pub(crate) struct Subject<'a> {
     /// A `per: vendor` cell has this, and no target.
     pub(crate) vendor: Option<Vendor>,
     pub(crate) target: Option<Target<'a>>,
+    /// A declared back end's cell has this, and neither of those.
+    pub(crate) backend: Option<Backend<'a>>,
+}
+
+impl Subject<'_> {
+    pub(crate) const NOTHING: Self = Self {
+        id: "",
+        job: "",
+        gpus: 0,
+        axes: &(),
+        vendor: None,
+        target: None,
+        backend: None,
+    };
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Backend<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) arch: Option<&'a str>,
 }
 
 #[derive(Clone, Copy)]
@@ -63,9 +82,19 @@ impl Axes for () {
     }
 }
 
-impl Axes for BTreeMap<String, String> {
+/// A stored cell has the fields of its values only as variables.
+impl Axes for Cell {
     fn axis(&self, name: &str) -> Axis<'_> {
-        self.get(name).map_or(Axis::Absent, |value| Axis::Is(value))
+        let field = || {
+            let (axis, _) = name.rsplit_once('.')?;
+            self.matrix
+                .get(axis)
+                .and(self.spec.env.get(&axis_variable(name)))
+        };
+        self.matrix
+            .get(name)
+            .or_else(field)
+            .map_or(Axis::Absent, |value| Axis::Is(value))
     }
 }
 

@@ -49,6 +49,8 @@ pub(super) enum Test {
     Job,
     Gpus,
     Vendor(Vendor),
+    /// A declared back end, or one of its architectures.
+    Backend,
     Arch(Arch),
     Family(Vendor, &'static str),
     /// The bound as major and perhaps minor; none for a glob.
@@ -169,6 +171,11 @@ impl Test {
                         .is_some_and(|(id, shard)| !shard.contains('/') && value.globs(id))
             }
             Self::Job => value.globs(subject.job),
+            Self::Backend => subject.backend.is_some_and(|it| {
+                value.globs(it.name) || it.arch.is_some_and(|arch| value.globs(arch))
+            }),
+            // As with a vendor that lists no toolkits, there is just the one.
+            Self::Newest | Self::Oldest if subject.backend.is_some() => true,
             Self::Vendor(vendor) => subject.vendor == Some(*vendor),
             Self::Gpus => value.admits_number(operator, subject.gpus),
             _ => subject.target.is_some_and(|target| {
@@ -204,7 +211,9 @@ impl Test {
             Self::Newest => target.newest,
             Self::Oldest => target.oldest,
             Self::Has(_, capability) => target.has(capability),
-            Self::All | Self::Id | Self::Job | Self::Gpus | Self::Vendor(_) => false,
+            Self::All | Self::Id | Self::Job | Self::Gpus | Self::Vendor(_) | Self::Backend => {
+                false
+            }
         }
     }
 

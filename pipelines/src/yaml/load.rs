@@ -24,18 +24,40 @@ pub(crate) fn decode(bytes: &[u8]) -> Arc<str> {
         .into()
 }
 
-/// The file's one document; none if an error leaves nothing worth reading.
-pub(crate) fn load(text: &str, report: &mut Diagnostics) -> Option<Node> {
-    let mut loader = Loader::new(report);
-    loader.read(text)?;
-    if loader.root.is_none() {
-        loader.report.error(
-            Mark::START,
-            "the file is empty",
-            "add `jobs`, or run `weft init` to write a pipeline",
-        );
+/// Loads the files of one pipeline, which share the limits on aliases.
+#[derive(Default)]
+pub(crate) struct Documents {
+    aliased: Size,
+}
+
+impl Documents {
+    /// The one document of the report's file of that number; none if an error leaves nothing worth reading.
+    pub(crate) fn load(
+        &mut self,
+        file: usize,
+        text: &str,
+        report: &mut Diagnostics,
+    ) -> Option<Node> {
+        let mut loader = Loader {
+            file,
+            aliased: self.aliased,
+            ..Loader::new(report)
+        };
+        loader.read(text)?;
+        self.aliased = loader.aliased;
+        if loader.root.is_none() {
+            let help = match file {
+                0 => "add `jobs`, or run `weft init` to write a pipeline",
+                _ => {
+                    "add `jobs`, or leave it out of `include`; a link must stay inside the repository"
+                }
+            };
+            loader
+                .report
+                .error(Mark::start_of(file), "the file is empty", help);
+        }
+        loader.root
     }
-    loader.root
 }
 
 /// What is wrong with the YAML of a file that is no pipeline, with the advice that a pipeline would get.
@@ -52,7 +74,7 @@ pub fn check_yaml_size(name: &str, text: &str) -> Result<(), Diagnostics> {
     let mut loader = Loader::new(&mut report);
     let mut events = Parser::new_from_str(text).map_while(Result::ok);
     events
-        .try_for_each(|(event, span)| loader.accept(event, mark(span)))
+        .try_for_each(|(event, span)| loader.accept(event, mark(0, span)))
         .ok_or(report)
 }
 
@@ -82,6 +104,7 @@ struct Open {
 
 struct Loader<'a> {
     report: &'a mut Diagnostics,
+    file: usize,
     open: Vec<Open>,
     anchors: HashMap<usize, (Node, Size)>,
     aliased: Size,
@@ -92,6 +115,7 @@ impl<'a> Loader<'a> {
     fn new(report: &'a mut Diagnostics) -> Self {
         Self {
             report,
+            file: 0,
             open: Vec::new(),
             anchors: HashMap::new(),
             aliased: Size::default(),
@@ -103,15 +127,15 @@ impl<'a> Loader<'a> {
     fn read(&mut self, text: &str) -> Option<()> {
         if text.contains('\0') {
             return self.stop(
-                Mark::START,
+                Mark::start_of(self.file),
                 "the file holds NUL bytes, so it is not UTF-8 text",
                 "save it as UTF-8",
             );
         }
         Parser::new_from_str(text).try_for_each(|step| match step {
-            Ok((event, span)) => self.accept(event, mark(span)),
+            Ok((event, span)) => self.accept(event, mark(self.file, span)),
             Err(error) => {
-                let at = mark(Span::empty(*error.marker()));
+                let at = mark(self.file, Span::empty(*error.marker()));
                 self.stop(
                     at,
                     &format!("this is not valid YAML: {}", error.info()),
@@ -323,7 +347,7 @@ impl<'a> Loader<'a> {
     }
 }
 
-fn mark(span: Span) -> Mark {
+fn mark(file: usize, span: Span) -> Mark {
     let same_line = span.start.line() == span.end.line();
     let width = if same_line {
         span.end.col().saturating_sub(span.start.col()).max(1)
@@ -331,6 +355,7 @@ fn mark(span: Span) -> Mark {
         usize::MAX
     };
     Mark {
+        file,
         line: span.start.line().max(1),
         column: span.start.col() + 1,
         width,

@@ -6,8 +6,8 @@ mod load;
 
 use std::sync::Arc;
 
+pub(crate) use load::{Documents, decode};
 pub use load::{check_yaml_size, yaml_problems};
-pub(crate) use load::{decode, load};
 
 use crate::diagnostic::Mark;
 
@@ -42,6 +42,27 @@ pub fn parse_switch(text: &str) -> Option<bool> {
 }
 
 impl Node {
+    pub(crate) fn map(at: Mark, entries: impl IntoIterator<Item = Entry>) -> Self {
+        Self {
+            at,
+            value: Value::Map(entries.into_iter().collect()),
+        }
+    }
+
+    /// How many nodes it holds, and how many bytes of text, with its aliases expanded.
+    pub(crate) fn size(&self) -> (usize, usize) {
+        let add =
+            |(nodes, bytes), (more_nodes, more_bytes)| (nodes + more_nodes, bytes + more_bytes);
+        match &self.value {
+            Value::Scalar { text, .. } => (1, text.len()),
+            Value::List(items) => items.iter().map(Self::size).fold((1, 0), add),
+            Value::Map(entries) => entries
+                .iter()
+                .map(|entry| add((1, entry.key.len()), entry.value.size()))
+                .fold((1, 0), add),
+        }
+    }
+
     pub(crate) fn is_null(&self) -> bool {
         matches!(&self.value, Value::Scalar { text, quoted: false } if matches!(&**text, "" | "~" | "null" | "Null" | "NULL"))
     }

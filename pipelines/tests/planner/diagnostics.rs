@@ -5,11 +5,6 @@ use weft_pipelines::Pipeline;
 
 use crate::support::*;
 
-fn errors(text: &str) -> String {
-    let problems = Pipeline::parse("p.yml", text.as_bytes()).expect_err(text);
-    problems.errors().join("\n")
-}
-
 fn job(keys: &str) -> String {
     nvidia(
         "sm_80, sm_90",
@@ -95,7 +90,7 @@ fn mistakes_in_a_job_come_with_a_suggestion() {
         ),
         ("overrides: [{gpus: 1}]", "needs `cells`"),
     ] {
-        assert_has(errors(&job(keys)), expected);
+        assert_has(errors_of(&job(keys)), expected);
     }
 }
 
@@ -167,7 +162,7 @@ fn mistakes_elsewhere_come_with_a_suggestion() {
             "no cell that matches `amd`",
         ),
     ] {
-        assert_has(errors(&text), expected);
+        assert_has(errors_of(&text), expected);
     }
 }
 
@@ -223,7 +218,7 @@ fn each_limit_is_named() {
             "limit of 256",
         ),
     ] {
-        assert_has(errors(&text), expected);
+        assert_has(errors_of(&text), expected);
     }
 }
 

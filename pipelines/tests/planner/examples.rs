@@ -5,13 +5,23 @@ use std::fs;
 use std::path::Path;
 
 use itertools::Itertools;
-use weft_pipelines::Pipeline;
+use weft_pipelines::{IncludedFile, Pipeline};
 
 use crate::support::*;
 
+const SEVERAL_FILES: [&str; 3] = [".weft.yml", "ci/kernels.yml", "ci/vulkan.yml"];
+
+fn read(path: &str) -> String {
+    fs::read_to_string(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("examples")
+            .join(path),
+    )
+    .expect("it exists")
+}
+
 fn example(name: &str) -> String {
-    fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("examples/{name}.yml")))
-        .expect("it exists")
+    read(&format!("{name}.yml"))
 }
 
 /// One line for each cell; those that were only left out are counted.
@@ -74,12 +84,14 @@ fn each_example_plans_as_pinned() {
             "large-library",
             case(&example("large-library")).changing(&[KERNEL]),
         ),
+        ("release", case(&example("release")).on("tag").branch("")),
     ];
+    // The example of several files has a test of its own.
     assert_eq!(
         fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples"))
             .unwrap()
             .count(),
-        cases.len()
+        cases.len() + 1
     );
     for (name, case) in cases {
         let plan = case.plan();
@@ -87,6 +99,39 @@ fn each_example_plans_as_pinned() {
         assert_fits_the_schema(&example(name));
         insta::assert_snapshot!(name, outline(plan));
     }
+}
+
+#[test]
+fn the_example_of_several_files_plans_as_pinned() {
+    let [top, included @ ..] = SEVERAL_FILES.map(|path| {
+        let text = read(&format!("several-files/{path}"));
+        assert_fits_the_schema(&text);
+        IncludedFile {
+            path: path.to_owned(),
+            bytes: text.into(),
+        }
+    });
+    let problems = Pipeline::check_with(&top.path, &top.bytes, &included, None, TODAY);
+    assert_eq!(problems.to_string(), "");
+    let pipeline = Pipeline::parse_with(&top.path, &top.bytes, &included).unwrap();
+    let plan = case_of(pipeline)
+        .changing(&[("src/vulkan/add.comp", "")])
+        .plan();
+    insta::assert_snapshot!("several-files", outline(plan));
+}
+
+#[test]
+fn the_release_example_publishes_by_hand_only_when_told_to() {
+    let text = example("release");
+    assert_eq!(warnings_of(&text), "");
+    assert_has(
+        case(&text).on("manual").plan().skipped("publish"),
+        "the input publish is not",
+    );
+    let told = case(&text)
+        .on("manual")
+        .with(|it| it.inputs = [("publish".into(), "pre-release".into())].into());
+    assert!(told.plan().ids().contains(&"publish"));
 }
 
 #[test]

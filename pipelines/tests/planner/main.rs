@@ -3,12 +3,16 @@
 mod base_guards;
 mod binaries;
 mod cells;
+mod deploys;
 mod diagnostics;
 mod examples;
 mod facts;
 mod guards;
+mod large;
+mod needs;
 mod properties;
 mod reading;
 mod ruling_out;
 mod selection;
+mod settings;
 mod support;

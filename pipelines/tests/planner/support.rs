@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use chrono::NaiveDate;
+use itertools::Itertools;
 use weft_pipelines::change::Change;
 use weft_pipelines::{Cell, Context, Description, Event, Pipeline, Plan};
 
@@ -21,6 +22,19 @@ pub(crate) fn parse(text: &str) -> Pipeline {
         .unwrap_or_else(|problems| panic!("{problems}\n\n{text}"))
 }
 
+pub(crate) fn errors_of(text: &str) -> String {
+    let problems = Pipeline::parse("p.yml", text.as_bytes()).expect_err("it should be refused");
+    problems.errors().join("\n")
+}
+
+/// What `weft check` warns of, in a valid pipeline.
+pub(crate) fn warnings_of(text: &str) -> String {
+    parse(text);
+    Pipeline::check("p.yml", text.as_bytes(), None, TODAY)
+        .warnings()
+        .join("\n")
+}
+
 pub(crate) fn nvidia(archs: &str, toolkits: &str, rest: &str) -> String {
     format!("targets: {{nvidia: {{archs: [{archs}], toolkits: [{toolkits}]}}}}\n{rest}")
 }
@@ -34,7 +48,10 @@ pub(crate) struct Case {
 }
 
 pub(crate) fn case(pipeline: &str) -> Case {
-    let head = parse(pipeline);
+    case_of(parse(pipeline))
+}
+
+pub(crate) fn case_of(head: Pipeline) -> Case {
     let context = Context {
         commit: "c0ffee".into(),
         ..Context::new(Event::PullRequest, "main", TODAY)

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use itertools::Itertools;
 use serde::Serialize;
 use sqlx::types::Json;
-use weft_pipelines::{Cell, CellId, Pipeline, Selector, Workaround};
+use weft_git::PipelineFile;
+use weft_pipelines::{Cell, CellId, Selector, Workaround};
 use weft_protocol::{CellStatus, RunId, Sha, Timestamp, WorkaroundReport, WorkaroundStatus};
 
 use super::AnalysisTask;
@@ -58,7 +59,7 @@ pub(super) async fn record(tx: &mut Tx, run: &RunRecord) -> Result<Vec<String>> 
     }
     let pipeline = stored
         .pipeline
-        .and_then(|bytes| Pipeline::parse("", &bytes).ok());
+        .and_then(|bytes| PipelineFile::from_stored(bytes).parse().ok());
     let Some(pipeline) = pipeline else {
         return Ok(Vec::new());
     };

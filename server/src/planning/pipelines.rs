@@ -26,7 +26,13 @@ pub(crate) async fn pipeline_for(
     }
     match repos::stored_pipeline(mirror.platform(), mirror.repo.id, branch).await? {
         None if branch != mirror.repo.default_branch => default_pipeline(mirror, tip).await,
-        stored => Ok(stored),
+        None => Ok(None),
+        Some(stored) => {
+            let commit = commit.clone();
+            mirror
+                .with(move |git| git.with_includes(stored, &commit).map(Some))
+                .await
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use weft_git::{PipelineFile, PlanError, PlanRequest, Planned};
 use weft_model::Problem;
 use weft_model::reuse::{Surroundings, run_variables};
-use weft_pipelines::{CellId, Context, Event, Pipeline, Plan};
+use weft_pipelines::{CellId, Context, Event, Plan};
 use weft_protocol::{RunEvent, Sha};
 
 use super::commits::{self, Commits};
@@ -50,7 +50,8 @@ pub(super) async fn make(services: &Services, request: &Request) -> Result<Prepa
     };
     let own_inputs = equivalence::own_inputs(&mirror, &surroundings, &plan.cells).await?;
     let is_into_release = || {
-        Pipeline::parse(&pipeline.name, &pipeline.bytes)
+        pipeline
+            .parse()
             .is_ok_and(|parsed| parsed.is_release_branch(&run.branch))
     };
     Ok(Prepared {
@@ -115,10 +116,7 @@ async fn run_planner(
         return Ok(planned);
     }
     let fallback = match request.pipeline.clone() {
-        Some(bytes) => Some(PipelineFile {
-            name: PipelineFile::NAMES[0].to_owned(),
-            bytes,
-        }),
+        Some(stored) => Some(PipelineFile::from_stored(stored)),
         None => default_pipeline(mirror, DefaultTip::Fetched).await?,
     };
     plan_with(fallback).await

@@ -133,7 +133,7 @@ pub(crate) async fn branches(services: &Services, repo: &Repo) -> Result<Vec<Str
     mirror.ensure(&default.commit).await?;
     let file = planning::pipeline_for(&mirror, &default.name, &default.commit, DefaultTip::Fetched)
         .await?;
-    let Some(Ok(pipeline)) = file.map(|file| Pipeline::parse(&file.name, &file.bytes)) else {
+    let Some(Ok(pipeline)) = file.map(|file| file.parse()) else {
         return Ok(Vec::new());
     };
     let mut names: Vec<String> = known
@@ -179,7 +179,8 @@ async fn matrix(services: &Services, repo: &Repo, branch: &str) -> Result<Matrix
         ..Context::new(Event::Manual, branch, services.clock.now().date_naive())
     };
     let planned = tokio::task::spawn_blocking(move || {
-        let pipeline = Pipeline::parse(&file.name, &file.bytes)
+        let pipeline = file
+            .parse()
             .map_err(|error| Error::BadRequest(error.to_string()))?;
         Ok::<_, Error>((planned_cells(&pipeline, context), pipeline))
     });

@@ -30,7 +30,8 @@ impl<'a> CheckedPipeline<'a> {
         )?;
         let content = pipeline.content.as_bytes();
         Globs::new([branches]).map_err(|error| Error::BadRequest(error.to_string()))?;
-        Pipeline::parse(NAME, content).map_err(|error| Error::BadRequest(error.to_string()))?;
+        Pipeline::check_alone(NAME, content)
+            .map_err(|error| Error::BadRequest(error.to_string()))?;
         Ok(Self { branches, content })
     }
 
@@ -75,8 +76,6 @@ pub(crate) async fn stored_pipeline(
         repo.0,
         pattern
     );
-    Ok(Some(PipelineFile {
-        name: NAME.to_owned(),
-        bytes: content.fetch_one(&platform.db).await?,
-    }))
+    let content = content.fetch_one(&platform.db).await?;
+    Ok(Some(PipelineFile::new(NAME, content)))
 }

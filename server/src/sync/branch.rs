@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use weft_model::Cancellation;
-use weft_pipelines::{Pipeline, Selector};
+use weft_pipelines::Selector;
 use weft_protocol::{PullNumber, RepoId, RunEvent, RunId, Sha};
 
 use super::{SyncTask, groups};
@@ -221,7 +221,7 @@ async fn is_tested(mirror: &Mirror<'_>, branch: &str, tip: &Sha) -> Result<bool>
     let Some(file) = planning::pipeline_for(mirror, branch, tip, default_tip).await? else {
         return Ok(false);
     };
-    if let Ok(pipeline) = Pipeline::parse(&file.name, &file.bytes) {
+    if let Ok(pipeline) = file.parse() {
         return Ok(pipeline.runs_on_push(branch, &repo.default_branch));
     }
     // A broken pipeline cannot say, so its failure shows where people are used to seeing runs.

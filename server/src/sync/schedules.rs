@@ -67,7 +67,7 @@ async fn default_pipeline(services: &Services, repo: &Repo) -> Result<Option<Pip
     mirror.ensure(&tip).await?;
     let file =
         planning::pipeline_for(&mirror, &repo.default_branch, &tip, DefaultTip::Fetched).await?;
-    Ok(file.and_then(|file| Pipeline::parse(&file.name, &file.bytes).ok()))
+    Ok(file.and_then(|file| file.parse().ok()))
 }
 
 async fn fire(

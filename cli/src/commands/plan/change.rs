@@ -107,8 +107,7 @@ impl Change {
             || !context.inputs.is_empty()
         {
             let file = &planned.pipeline;
-            let pipeline = Pipeline::parse(&file.name, &file.bytes)
-                .map_err(|problems| failure(problems.into()))?;
+            let pipeline = file.parse().map_err(|problems| failure(problems.into()))?;
             // A schedule may be called `tag` in a pipeline that lacks that trigger.
             let schedule = Event::Schedule(Some(self.event.clone()));
             if context.event == Event::Tag && pipeline.has_event(&schedule) {

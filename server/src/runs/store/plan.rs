@@ -197,7 +197,7 @@ impl Locked<'_> {
             prepared.subject,
             &prepared.ancestors.iter().map(Sha::to_string).collect_vec(),
             Json(notes) as _,
-            prepared.pipeline.bytes,
+            prepared.pipeline.to_stored(),
             PLANNER_VERSION,
             prepared.for_release,
             Json(StoredFacts { reads: facts.reads.clone(), shows_title }) as _,

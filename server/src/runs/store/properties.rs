@@ -78,10 +78,7 @@ impl Stored<'_> {
             base: None,
             ancestors: Vec::new(),
             plan,
-            pipeline: PipelineFile {
-                name: ".weft.yml".into(),
-                bytes: Vec::new(),
-            },
+            pipeline: PipelineFile::new(".weft.yml", Vec::new()),
             surroundings: Surroundings {
                 repo: REPO,
                 tree: self.commit.clone(),

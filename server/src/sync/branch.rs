@@ -244,7 +244,7 @@ pub(super) async fn pipeline_at(
     let default_tip = known_tip(mirror.platform(), repo.id, &repo.default_branch).await?;
     let default_tip = default_tip.map_or(DefaultTip::Fetched, DefaultTip::Known);
     let file = planning::pipeline_for(mirror, branch, commit, default_tip).await?;
-    Ok(file.map(|file| Pipeline::parse(&file.name, &file.bytes)))
+    Ok(file.map(|file| file.parse()))
 }
 
 /// The pipeline at the default branch's known tip, if it has a valid one.

@@ -4,6 +4,8 @@ mod branch_name;
 mod change;
 mod command;
 mod error;
+mod history;
+mod history_store;
 mod include_cache;
 mod locks;
 mod merge;
@@ -29,6 +31,8 @@ mod work_tree;
 
 pub use branch_name::is_branch_name;
 pub use error::{Error, Result};
+pub use history::History;
+pub use history_store::{HistoryStore, Received};
 pub use merge::Merge;
 pub use pipeline_file::PipelineFile;
 pub use plan::{PlanError, PlanRequest, Planned, plan};

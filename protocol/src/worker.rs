@@ -144,6 +144,15 @@ pub struct SourceQuery {
     pub have: String,
 }
 
+/// The most ids in [`HistoryRequest::have`].
+pub const MAX_HISTORY_HAVE: usize = 20_000;
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct HistoryRequest {
+    /// Commits and annotated tags that the worker has, with all that they reach.
+    pub have: Vec<Sha>,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct LfsQuery {

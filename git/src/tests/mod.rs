@@ -1,6 +1,7 @@
 //! Tests against real git, and the clone that they share.
 
 mod changes;
+mod histories;
 mod merges;
 mod plans;
 mod remotes;

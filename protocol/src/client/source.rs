@@ -3,7 +3,7 @@
 use reqwest::{Method, Response};
 
 use super::{Client, ClientError, send};
-use crate::worker::{AttemptKey, LfsQuery, SourceQuery};
+use crate::worker::{AttemptKey, HistoryRequest, LfsQuery, SourceQuery};
 
 impl Client {
     /// A git pack of the attempt's commit, or of one of its submodules.
@@ -15,6 +15,19 @@ impl Client {
         send(
             self.attempt_request(Method::GET, attempt, &["source"])
                 .query(query),
+        )
+        .await
+    }
+
+    /// A git bundle of the ancestors and tags of the attempt's commit.
+    pub async fn history(
+        &self,
+        attempt: &AttemptKey,
+        request: &HistoryRequest,
+    ) -> Result<Response, ClientError> {
+        send(
+            self.attempt_request(Method::POST, attempt, &["source", "history"])
+                .json(request),
         )
         .await
     }

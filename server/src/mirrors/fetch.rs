@@ -115,6 +115,21 @@ impl Mirror<'_> {
         self.with(Repository::branches).await
     }
 
+    /// Makes the mirror's tags those that the remote has now. All who wait behind one fetch share the next.
+    pub(crate) async fn refresh_tags(&self) -> Result<()> {
+        let platform = self.platform();
+        let asked = platform.clock.instant();
+        let _turn = platform.turns.take(format!("tags {}", self.repo.id)).await;
+        if self.notes(|notes| notes.tags_fetched) > Some(asked) {
+            return Ok(());
+        }
+        let began = platform.clock.instant();
+        self.fetch(vec!["refs/tags/*:refs/tags/*".to_owned()])
+            .await?;
+        self.notes(|notes| notes.tags_fetched = Some(began));
+        Ok(())
+    }
+
     /// Fetches a branch and gives its tip, or `None` if the remote has no such branch.
     pub(crate) async fn fetch_branch(&self, branch: &str) -> Result<Option<Sha>> {
         if !is_branch_name(branch) || !self.fetch(vec![branch_refspec(branch)]).await? {

@@ -42,6 +42,8 @@ pub(crate) struct Mirrors {
 struct Notes {
     /// When its latest fetch began.
     fetch_began: Option<Instant>,
+    /// When the latest fetch of its tags that succeeded began.
+    tags_fetched: Option<Instant>,
     /// When it was last checked for damage, and had none.
     found_sound: Option<Instant>,
     /// The last tree that was searched for the run's variables, and those that it names.

@@ -1,6 +1,7 @@
 //! Serves an attempt its source. It can name only paths in its own commit, never a commit, an address or an object.
 
 mod address;
+mod history;
 mod lfs;
 mod submodules;
 
@@ -10,6 +11,7 @@ use std::io::Seek;
 use weft_protocol::Sha;
 use weft_protocol::worker::{Outcome, Verdict};
 
+pub(crate) use self::history::history;
 use self::submodules::NestedPath;
 use crate::auth::{LiveAttempt, attempt_gone};
 use crate::mirrors::Mirror;

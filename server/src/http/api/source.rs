@@ -9,17 +9,19 @@ use axum::response::{IntoResponse, Response};
 use tokio_util::io::ReaderStream;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-use weft_protocol::worker::{LfsQuery, MAX_HAVE, SourceQuery};
+use weft_protocol::worker::{HistoryRequest, LfsQuery, MAX_HAVE, MAX_HISTORY_HAVE, SourceQuery};
 use weft_protocol::{AttemptId, Sha};
 
 use crate::auth::LiveAttempt;
 use crate::http::App;
+use crate::http::body::Json;
 use crate::platform::error::{Error, Result};
 use crate::source;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(source))
+        .routes(routes!(source_history))
         .routes(routes!(lfs_file))
 }
 
@@ -45,6 +47,23 @@ async fn source(
         )));
     }
     download(source::pack(&app, &attempt, &query.path, have).await?)
+}
+
+/// A git bundle of the ancestors and tags of an attempt's commit, if its cell asks for them. Needs the attempt's token.
+#[utoipa::path(post, path = "/worker/attempts/{attempt}/source/history", tag = "worker",
+    params(("attempt" = AttemptId, Path)),
+    responses((status = 200, description = "The bundle", content_type = "application/octet-stream")))]
+async fn source_history(
+    State(app): State<App>,
+    attempt: LiveAttempt,
+    Json(request): Json<HistoryRequest>,
+) -> Result<Response> {
+    if request.have.len() > MAX_HISTORY_HAVE {
+        return Err(Error::BadRequest(format!(
+            "`have` takes {MAX_HISTORY_HAVE} ids at most"
+        )));
+    }
+    download(source::history(&app, &attempt, request.have).await?)
 }
 
 /// The content of an LFS file in an attempt's commit. Needs the attempt's token.

@@ -1,6 +1,7 @@
 //! The types of Weft's HTTP API, and a client for it.
 
 mod admin;
+pub mod caches;
 mod client;
 mod fleet;
 mod github;

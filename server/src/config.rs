@@ -38,6 +38,10 @@ pub struct Config {
     pub keep_logs: Duration,
     /// The same for its passed and skipped tests.
     pub keep_tests: Duration,
+    /// The bytes of the largest cache that the blob store takes. With 0 it takes none.
+    pub cache_size: u64,
+    /// The bytes of all of one repository's caches there.
+    pub cache_quota: u64,
     pub clock: Clock,
 }
 
@@ -59,6 +63,8 @@ impl Config {
             reconcile: Duration::from_secs(5 * 60),
             keep_logs: DAY * 30,
             keep_tests: DAY * 180,
+            cache_size: 10 << 30,
+            cache_quota: 100 << 30,
             clock: Clock::default(),
         }
     }
@@ -89,6 +95,8 @@ impl Config {
             reconcile: self.reconcile,
             keep_logs: self.keep_logs,
             keep_tests: self.keep_tests,
+            cache_size: self.cache_size,
+            cache_quota: self.cache_quota,
         }
     }
 }

@@ -27,6 +27,8 @@ mod dispatch;
 
 mod source;
 
+mod caches;
+
 mod analysis;
 
 mod sync;

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use weft_protocol::{AttemptId, RepoId, RunId, Sha, Timestamp};
 
 use crate::analysis::drop_unused_kernels;
+use crate::caches;
 use crate::mirrors::drop_made_commit;
 use crate::platform::Platform;
 use crate::platform::error::Result;
@@ -60,6 +61,7 @@ pub(crate) async fn sweep(platform: &Platform) -> Result<Next> {
     }
     drop_merges(platform, now - platform.settings.keep_logs).await?;
     drop_unused_kernels(platform, now - platform.settings.keep_tests).await?;
+    caches::sweep(platform).await?;
     Ok(Next::At(now + EVERY))
 }
 

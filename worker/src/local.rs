@@ -5,15 +5,16 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use weft_git::{Repository, Sha};
+use weft_git::{History, Repository, Sha};
 use weft_pipelines::{Cell, CellId, catalog};
 use weft_protocol::TestResult;
+use weft_protocol::caches::{CacheOffer, CacheSearch};
 use weft_protocol::worker::Outcome;
 
 use crate::detect::Device;
 use crate::files::{Place, unpacking};
 use crate::host::{FolderInUse, Host};
-use crate::job::{Execution, Fault, Job, Log, Origin, Wanted};
+use crate::job::{Execution, Fault, Job, Log, Origin, Wanted, base_in};
 use crate::report::Reach;
 use crate::{HostConfig, Stop, blocking, files};
 
@@ -200,6 +201,10 @@ impl Drop for LocalRun {
 }
 
 impl Origin for LocalRun {
+    async fn find_caches(&self, _: &CacheSearch) -> Result<Option<CacheOffer>, Fault> {
+        Ok(None)
+    }
+
     async fn fetch(&self, wanted: &Wanted, to: &Path) -> Result<(), Fault> {
         let (git, commit, to) = (
             self.source.repository.clone(),
@@ -219,6 +224,19 @@ impl Origin for LocalRun {
                 })
                 .await
             }
+            Wanted::History { .. } if git.lacks_history() => Err(Fault::Runner(
+                "this clone is shallow, and the job wants history; run `git fetch --unshallow --tags`".to_owned(),
+            )),
+            Wanted::History { have } => {
+                let history = History {
+                    commit,
+                    base: base_in(&self.source.env),
+                    tag: None,
+                };
+                let have = have.clone();
+                blocking(move || Ok(git.write_history(&history, &have, &mut File::create(to)?)?)).await
+            }
+            Wanted::Cache { .. } => Err(Fault::Runner("a clone stores no caches".to_owned())),
             Wanted::Lfs { path } => {
                 let path = path.clone();
                 blocking(move || {

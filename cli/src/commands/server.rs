@@ -13,7 +13,7 @@ use crate::interrupts::Interrupts;
 use crate::logging::Logging;
 use crate::output;
 use crate::settings::{self, secret};
-use crate::values::{address, web_address};
+use crate::values::{address, size, web_address};
 
 /// Run a server: webhooks, scheduling, the API and the dashboard
 #[derive(clap::Args)]
@@ -67,6 +67,12 @@ pub(crate) struct Args {
     /// How long to keep passed and skipped tests; those of release branches stay
     #[arg(long, env = "WEFT_KEEP_TESTS", value_name = "TIME", default_value = "180d", value_parser = parse_duration)]
     keep_tests: Duration,
+    /// The largest cache to keep in the blob store; 0 leaves caches on their runners
+    #[arg(long, env = "WEFT_CACHE_SIZE", value_name = "SIZE", default_value = "10GiB", value_parser = size)]
+    cache_size: u64,
+    /// The most that one repository's caches may take in the blob store
+    #[arg(long, env = "WEFT_CACHE_QUOTA", value_name = "SIZE", default_value = "100GiB", value_parser = size)]
+    cache_quota: u64,
     /// The API of a GitHub Enterprise Server, such as https://github.example.com/api/v3
     #[arg(long, env = "WEFT_GITHUB_API_URL", value_name = "URL", value_parser = web_address)]
     github_api_url: Option<String>,
@@ -124,6 +130,8 @@ fn configure(args: &Args) -> Result<Config, Failure> {
     config.reconcile = args.reconcile;
     config.keep_logs = args.keep_logs;
     config.keep_tests = args.keep_tests;
+    config.cache_size = args.cache_size;
+    config.cache_quota = args.cache_quota;
     config.github.api_url = args.github_api_url.clone();
     config.github.webhook_secret = secret("WEFT_WEBHOOK_SECRET")?;
     config.github.token = secret("WEFT_GITHUB_TOKEN")?;

@@ -1,5 +1,6 @@
 //! The HTTP client. It makes single requests; callers decide what to repeat.
 
+mod caches;
 mod picks;
 mod results;
 mod source;

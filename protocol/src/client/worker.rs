@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Longer than the server holds a claim open.
-const TIMEOUT: Duration = Duration::from_secs(45);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(45);
 
 impl Client {
     pub(crate) fn attempt_request(

@@ -1,4 +1,4 @@
-//! Logs, artifacts and the commits that only Weft made: in the data folder, or in S3.
+//! Logs, artifacts, caches and the commits that only Weft made: in the data folder, or in S3.
 
 use std::io::{self, Seek, SeekFrom};
 use std::ops::Range;

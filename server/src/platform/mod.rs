@@ -53,13 +53,15 @@ pub(crate) struct Parts {
     pub stopping: CancellationToken,
 }
 
-/// The periods that a server was started with.
+/// The periods and limits that a server was started with.
 pub(crate) struct Settings {
     pub lease: Duration,
     pub no_runner_timeout: Duration,
     pub reconcile: Duration,
     pub keep_logs: Duration,
     pub keep_tests: Duration,
+    pub cache_size: u64,
+    pub cache_quota: u64,
 }
 
 impl Settings {

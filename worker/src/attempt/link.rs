@@ -10,7 +10,10 @@ use reqwest::StatusCode;
 use tokio::io::AsyncWriteExt;
 use tokio_util::io::ReaderStream;
 use tokio_util::sync::CancellationToken;
-use weft_protocol::worker::{AttemptKey, LfsQuery, Need, Outcome, Renewal, SourceQuery};
+use weft_protocol::caches::{CacheDownload, CacheOffer, CacheSearch};
+use weft_protocol::worker::{
+    AttemptKey, HistoryRequest, LfsQuery, Need, Outcome, Renewal, SourceQuery,
+};
 use weft_protocol::{Client, ClientError};
 
 use crate::files;
@@ -19,6 +22,8 @@ use crate::job::{Done, Fault, LogReader, Origin, Wanted};
 /// Tries of a request that the server is there for, and fails.
 const TRIES: u32 = 7;
 const STALLED: Duration = Duration::from_secs(120);
+/// How long the blob store may take to begin sending a cache.
+const CACHE_PATIENCE: Duration = Duration::from_secs(20);
 const CHUNK: usize = 1 << 18;
 
 /// How often to speak to the server. It also bounds how long a cancelled job runs on.
@@ -34,6 +39,12 @@ pub(crate) fn backoff(pulse: Duration) -> ExponentialBuilder {
         .with_max_delay(pulse / 2)
         .with_jitter()
         .without_max_times()
+}
+
+/// A file, as the body of a request.
+pub(super) async fn body_of(path: &Path) -> std::io::Result<reqwest::Body> {
+    let content = ReaderStream::with_capacity(tokio::fs::File::open(path).await?, CHUNK);
+    Ok(reqwest::Body::wrap_stream(content))
 }
 
 pub(crate) struct Link<'a> {
@@ -71,7 +82,7 @@ impl Failure {
         }
     }
 
-    fn is_final(&self) -> bool {
+    pub(super) fn is_final(&self) -> bool {
         matches!(self, Self::Disk(_))
             || matches!(self, Self::Server(error) if !error.is_transient())
     }
@@ -208,11 +219,8 @@ impl Link<'_> {
     }
 
     async fn upload(&self, archive: &Path) -> Result<(), Failure> {
-        let content = ReaderStream::with_capacity(tokio::fs::File::open(archive).await?, CHUNK);
-        Ok(self
-            .client
-            .upload_artifacts(self.key, reqwest::Body::wrap_stream(content))
-            .await?)
+        let content = body_of(archive).await?;
+        Ok(self.client.upload_artifacts(self.key, content).await?)
     }
 
     async fn download(&self, wanted: &Wanted, to: &Path) -> Result<(), Failure> {
@@ -233,6 +241,18 @@ impl Link<'_> {
                 self.client
                     .lfs_file(self.key, &LfsQuery { path: path.clone() })
                     .await
+            }
+            Wanted::History { have } => {
+                let request = HistoryRequest { have: have.clone() };
+                self.client.history(self.key, &request).await
+            }
+            Wanted::Cache { name, workspace } => {
+                let query = CacheDownload {
+                    workspace: workspace.clone(),
+                };
+                let asked = self.client.download_cache(self.key, name, &query);
+                let answer = tokio::time::timeout(CACHE_PATIENCE, asked).await;
+                answer.map_err(|_| Failure::Stalled)?
             }
             Wanted::Artifacts(cell) => {
                 let need = self.needs.iter().find(|need| need.cell == *cell);
@@ -265,15 +285,33 @@ impl Origin for Link<'_> {
     async fn fetch(&self, wanted: &Wanted, to: &Path) -> Result<(), Fault> {
         let doing = match wanted {
             Wanted::Artifacts(cell) => format!("fetch the artifacts of {cell}"),
+            Wanted::Cache { .. } => "fetch it".to_owned(),
             _ => "fetch the source".to_owned(),
         };
-        let fetched = self
-            .stop
-            .run_until_cancelled(self.persist(|| self.download(wanted, to)))
-            .await;
+        let fetch = async {
+            match wanted {
+                // A job can do without, and must not sit on its GPUs while the blob store is away.
+                Wanted::Cache { .. } => self.download(wanted, to).await,
+                _ => self.persist(|| self.download(wanted, to)).await,
+            }
+        };
+        let fetched = self.stop.run_until_cancelled(fetch).await;
         fetched
             .ok_or(Fault::Stopped)?
             .map_err(|failure| failure.fault(&doing))
+    }
+
+    async fn find_caches(&self, search: &CacheSearch) -> Result<Option<CacheOffer>, Fault> {
+        let find = self.persist(|| self.client.find_caches(self.key, search));
+        let found = self.stop.run_until_cancelled(find).await;
+        match found.ok_or(Fault::Stopped)? {
+            Ok(offer) => Ok(Some(offer)),
+            // The server is of an earlier release.
+            Err(Failure::Server(error)) if error.status() == Some(StatusCode::NOT_FOUND) => {
+                Ok(None)
+            }
+            Err(failure) => Err(failure.fault("ask the server")),
+        }
     }
 }
 

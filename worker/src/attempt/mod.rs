@@ -1,5 +1,6 @@
 //! One attempt from its assignment to its outcome. It needs no token but that attempt's.
 
+mod caches;
 mod link;
 mod single;
 
@@ -112,12 +113,13 @@ async fn work(execution: &Execution<'_, Link<'_>>, give_up: impl Future<Output =
     };
     let mut give_up = pin!(maybe_done(give_up));
     let mut sending = pin!(maybe_done(link.send_log(reader)));
-    let done = tokio::select! {
+    let mut done = tokio::select! {
         done = execution.run(&mut slot, log) => done,
         never = async { sending.as_mut().await; std::future::pending().await } => never,
     };
+    let storing = caches::store(link, std::mem::take(&mut done.caches), job.placed);
     let outcome = unless(give_up.as_mut(), async {
-        tokio::join!(sending, link.send_results(done)).1
+        tokio::join!(sending, link.send_results(done), storing).1
     })
     .await;
     let report = async {

@@ -20,18 +20,22 @@ use crate::job::Fault;
 /// The file in a kept cache that holds its [`BuiltFrom`]. It moves with the cache, and no job sees it.
 const RECORD: &str = ".weft-built-from.json";
 /// The same for the workspace's path, as the job saw it.
-const BUILT_IN: &str = ".weft-built-in.json";
+pub(super) const BUILT_IN: &str = ".weft-built-in.json";
+/// The same for how it stands to the caches in the blob store.
+pub(super) const LINEAGE: &str = ".weft-lineage.json";
 
 pub(crate) struct Cache {
     /// As the pipeline names it.
-    path: String,
+    pub(super) path: String,
     /// Where it is kept: for any workspace, or once it has been taken from there, for this one alone.
-    kept_at: PathBuf,
+    pub(super) kept_at: PathBuf,
+    /// Where it waits to go into the workspace, if there is one to start from.
+    pub(super) content: Option<PathBuf>,
 }
 
-/// Jobs share a cache if they name the same folder for the same target: a build folder of another architecture would
-/// quietly build for that one.
-pub(crate) fn of(storage: &Storage, repo: &str, scope: &str, cell: &Cell) -> Vec<Cache> {
+/// What tells each of a cell's caches from others. Jobs share a cache if they name the same folder for the same target: a
+/// build folder of another architecture would quietly build for that one.
+pub(super) fn identities(cell: &Cell) -> Vec<Vec<String>> {
     let image = cell.spec.image.as_ref().map(|image| &image.name);
     let target = serde_json::json!([
         cell.vendor,
@@ -41,45 +45,68 @@ pub(crate) fn of(storage: &Storage, repo: &str, scope: &str, cell: &Cell) -> Vec
         image,
         cell.probe_of.is_some()
     ]);
-    let target = target.to_string();
     // Another job's cache would bring files that this one is not to see.
-    let owner = cell.spec.gets_only_files().then_some(cell.job.as_str());
-    let cache = |path: &String| {
-        let path = patterns::tidy(path).to_owned();
-        Cache {
-            kept_at: storage.cache(&name_for(
-                [repo, scope, &target, &path].into_iter().chain(owner),
-            )),
-            path,
-        }
+    let owner = cell.spec.gets_only_files().then_some(&cell.job);
+    let backend = cell.backend.as_ref().map(|name| format!("for {name}"));
+    let identity = |path: &String| {
+        let parts = [target.to_string(), patterns::tidy(path).to_owned()];
+        let parts = parts.into_iter().chain(owner.cloned());
+        parts.chain(backend.clone()).collect()
     };
-    cell.spec.cache.iter().map(cache).collect()
+    cell.spec.cache.iter().map(identity).collect()
 }
 
-/// Moves the caches into the workspace by way of the folder `aside`, and dates the `inputs` for them. What the workspace
-/// has stays. Returns whether any input's time was changed.
-pub(crate) fn restore(
+/// A cell's caches on this runner.
+pub(crate) fn of(storage: &Storage, repo: &str, scope: &str, cell: &Cell) -> Vec<Cache> {
+    let cache = |(path, identity): (&String, Vec<String>)| {
+        let parts = identity.iter().map(String::as_str);
+        Cache {
+            path: patterns::tidy(path).to_owned(),
+            kept_at: storage.cache(&name_for([repo, scope].into_iter().chain(parts))),
+            content: None,
+        }
+    };
+    let paths = cell.spec.cache.iter();
+    paths.zip(identities(cell)).map(cache).collect()
+}
+
+/// Moves the runner's copies of the caches into the folder `aside`, where no other job can take them.
+pub(super) fn take(
     caches: &mut [Cache],
     storage: &Storage,
     place: Place,
-    inputs: &mut Inputs,
     aside: &Path,
-) -> Result<bool, Fault> {
-    let workspace = place.folder;
-    let folders: Vec<PathBuf> = caches
-        .iter()
-        .map(|cache| cache.locate(workspace))
-        .collect::<Result<_, _>>()?;
+) -> Result<(), Fault> {
+    for cache in &*caches {
+        cache.locate(place.folder)?;
+    }
     fs::create_dir_all(aside)?;
-    let mut taken = Vec::new();
-    for (number, (cache, folder)) in caches.iter_mut().zip(folders).enumerate() {
+    storage
+        .outbox
+        .wait_for(caches.iter().map(|cache| &*cache.kept_at));
+    for (number, cache) in caches.iter_mut().enumerate() {
         let content = aside.join(number.to_string());
-        if cache.take(storage, place.seen_as, &content) {
-            remove(&content.join(BUILT_IN))?;
+        cache.content = cache
+            .take(storage, place.seen_as, &content)
+            .then_some(content);
+    }
+    Ok(())
+}
+
+/// Moves the caches that were taken into the workspace, and dates the `inputs` for them. What the workspace has stays.
+/// Returns whether any input's time was changed.
+pub(super) fn restore(
+    caches: &[Cache],
+    workspace: &Path,
+    inputs: &mut Inputs,
+) -> Result<bool, Fault> {
+    let mut taken = Vec::new();
+    for cache in caches {
+        if let Some(content) = &cache.content {
             // With no record it counts as built from nothing, so that every file looks newer than it.
-            let record: BuiltFrom = read_note(&content, RECORD).unwrap_or_default();
-            remove(&content.join(RECORD))?;
-            taken.push((cache, folder, record, content));
+            let record: BuiltFrom = read_note(content, RECORD).unwrap_or_default();
+            remove_notes(content)?;
+            taken.push((cache, cache.locate(workspace)?, record, content));
         }
     }
     let records: Vec<_> = taken
@@ -95,17 +122,28 @@ pub(crate) fn restore(
             tracing::warn!(cache = cache.path, "cannot restore all of a cache: {error}");
         }
     }
-    remove(aside)?;
     Ok(has_dated)
 }
 
-fn read_note<T: DeserializeOwned>(content: &Path, name: &str) -> Option<T> {
+pub(super) fn remove_notes(content: &Path) -> io::Result<()> {
+    [RECORD, BUILT_IN, LINEAGE]
+        .iter()
+        .try_for_each(|name| remove(&content.join(name)))
+}
+
+/// Notes in a cache what it was built from, and where.
+pub(super) fn write_notes(content: &Path, place: Place, record: &BuiltFrom) -> io::Result<()> {
+    write_note(content, RECORD, record)?;
+    write_note(content, BUILT_IN, &place.seen_as)
+}
+
+pub(super) fn read_note<T: DeserializeOwned>(content: &Path, name: &str) -> Option<T> {
     let path = content.join(name);
     path.symlink_metadata().ok().filter(fs::Metadata::is_file)?;
     serde_json::from_reader(BufReader::new(File::open(path).ok()?)).ok()
 }
 
-fn write_note(content: &Path, name: &str, note: &impl Serialize) -> io::Result<()> {
+pub(super) fn write_note(content: &Path, name: &str, note: &impl Serialize) -> io::Result<()> {
     let path = content.join(name);
     remove(&path)?;
     let mut file = BufWriter::new(File::create_new(path)?);
@@ -163,28 +201,14 @@ impl Cache {
             .with_extension(name_for([text(workspace).as_str()]))
     }
 
-    /// Puts the cache away with the record of what it was built from.
-    pub(crate) fn save(
-        &self,
-        storage: &Storage,
-        place: Place,
-        record: &BuiltFrom,
-    ) -> Result<(), Fault> {
-        let folder = self.locate(place.folder)?;
-        if folder.is_dir() {
-            storage.discard(&self.kept_at);
-            let kept = write_note(&folder, RECORD, record)
-                .and_then(|()| write_note(&folder, BUILT_IN, &place.seen_as))
-                .and_then(|()| fs::rename(folder, &self.kept_at));
-            match kept {
-                Ok(()) => touch(&self.kept_at),
-                Err(error) => tracing::warn!(cache = self.path, "cannot keep a cache: {error}"),
-            }
-        }
-        Ok(())
+    /// Puts the cache that is in `folder` away.
+    pub(super) fn keep(&self, storage: &Storage, folder: &Path) -> io::Result<()> {
+        storage.discard(&self.kept_at);
+        fs::rename(folder, &self.kept_at).map(|()| touch(&self.kept_at))
     }
 
-    fn locate(&self, workspace: &Path) -> Result<PathBuf, Fault> {
+    /// Its place in the workspace.
+    pub(super) fn locate(&self, workspace: &Path) -> Result<PathBuf, Fault> {
         let inside =
             paths::resolve(workspace, self.path.as_ref()).filter(|folder| folder != workspace);
         inside.ok_or_else(|| {

@@ -219,13 +219,13 @@ fn time_after(caches: &[(&Path, &BuiltFrom)]) -> io::Result<Duration> {
     Ok(next_second)
 }
 
-fn since_1970(time: SystemTime) -> Duration {
+pub(super) fn since_1970(time: SystemTime) -> Duration {
     time.duration_since(SystemTime::UNIX_EPOCH)
         .unwrap_or_default()
 }
 
 /// Sets the time of a file, a folder, or a link itself.
-fn set_modified(path: &Path, time: Duration) -> io::Result<()> {
+pub(super) fn set_modified(path: &Path, time: Duration) -> io::Result<()> {
     Ok(utimensat(
         AT_FDCWD,
         path,

@@ -2,16 +2,21 @@
 
 pub(crate) mod artifacts;
 pub(crate) mod binaries;
+mod cache_archive;
 pub(crate) mod caches;
 pub(crate) mod checkout;
 mod digests;
+pub(crate) mod history;
 pub(crate) mod inputs;
+pub(crate) mod outgoing;
 pub(crate) mod overwrites;
 pub(crate) mod paths;
 pub(crate) mod patterns;
 mod relocation;
 mod selection;
+pub(crate) mod shared_caches;
 mod storage;
+mod system;
 #[cfg(test)]
 mod tests;
 pub(crate) mod unpacking;

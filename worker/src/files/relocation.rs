@@ -8,6 +8,8 @@ use std::path::Path;
 use memchr::memmem;
 use walkdir::WalkDir;
 
+use super::caches::BUILT_IN;
+
 /// A larger file arrives unchanged.
 pub(super) const MAX_BYTES: u64 = 16 << 20;
 const VENV_SETTINGS: &str = "pyvenv.cfg";
@@ -61,16 +63,30 @@ pub(super) fn names_folder(tree: &Path, folder: &str, own: &str) -> bool {
     let names_it = |content: &[u8]| {
         memmem::find_iter(content, folder).any(|at| !content[at..].starts_with(own.as_bytes()))
     };
-    WalkDir::new(tree).into_iter().flatten().any(|entry| {
-        let path = entry.path();
-        match path.read_link() {
-            Ok(target) => names_it(target.as_os_str().as_bytes()),
-            Err(_) => {
-                entry.file_type().is_file()
-                    && read_if_bookkeeping(path).is_ok_and(|content| names_it(&content))
-            }
-        }
+    any_bookkeeping(tree, names_it)
+}
+
+/// Whether the cache in `tree`, apart from Weft's own notes there, names the workspace that it was built in.
+pub(super) fn is_tied_to(tree: &Path, workspace: &str) -> bool {
+    any_bookkeeping(tree, |content| {
+        memmem::find(content, workspace.as_bytes()).is_some()
     })
+}
+
+fn any_bookkeeping(tree: &Path, names_it: impl Fn(&[u8]) -> bool) -> bool {
+    let entries = WalkDir::new(tree).into_iter().flatten();
+    entries
+        .filter(|entry| entry.path() != tree.join(BUILT_IN))
+        .any(|entry| {
+            let path = entry.path();
+            match path.read_link() {
+                Ok(target) => names_it(target.as_os_str().as_bytes()),
+                Err(_) => {
+                    entry.file_type().is_file()
+                        && read_if_bookkeeping(path).is_ok_and(|content| names_it(&content))
+                }
+            }
+        })
 }
 
 /// The start of a text file or of one of Ninja's own, and nothing of any other.

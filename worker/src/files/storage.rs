@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
+use super::outgoing::Outbox;
 use super::{Layout, make_folder, name_for, remove};
 use crate::config::HostConfig;
 
@@ -28,6 +29,7 @@ pub(crate) struct Storage {
     min_free: Option<u64>,
     leased: Mutex<HashSet<PathBuf>>,
     pruning: Mutex<()>,
+    pub outbox: Outbox,
 }
 
 /// A folder that is one job's until this is dropped.
@@ -52,6 +54,7 @@ impl Storage {
             min_free,
             leased: Mutex::default(),
             pruning: Mutex::default(),
+            outbox: Outbox::default(),
         }
     }
 
@@ -86,6 +89,16 @@ impl Storage {
 
     pub(super) fn cache(&self, name: &str) -> PathBuf {
         Layout(&self.data_dir).caches().join(name)
+    }
+
+    pub(super) fn max_cache(&self) -> u64 {
+        self.max_cache
+    }
+
+    /// A folder for what outlasts its job but not the worker. It lies among the slots, which each start sweeps.
+    pub(super) fn passing_folder(&self) -> io::Result<PathBuf> {
+        let folder = Layout(&self.data_dir).slots().join("outgoing");
+        make_folder(&folder, false).map(|()| folder)
     }
 
     /// Frees the name at once. The space comes back with the next pruning.

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use weft_pipelines::glob::FileFilter;
 use weft_pipelines::{Cell, Spec};
 
-use super::inputs::Inputs;
+use super::inputs::{BuiltFrom, Inputs};
 use super::paths::Reach;
 use super::{Layout, Place, Storage, artifacts, caches, unpacking};
 use crate::HostConfig;
@@ -44,13 +44,11 @@ impl Pair {
         let workspace = self.at(workspace);
         let mut inputs = Inputs::read(&workspace, &Default::default())?;
         let storage = storage(&self.at("data"), HostConfig::default());
-        caches::restore(
-            &mut [cache],
-            &storage,
-            Place::at(&workspace),
-            &mut inputs,
-            &self.at("aside"),
-        )?;
+        let mut caches = [cache];
+        let aside = self.at("aside");
+        caches::take(&mut caches, &storage, Place::at(&workspace), &aside)?;
+        caches::restore(&caches, &workspace, &mut inputs)?;
+        super::remove(&aside)?;
         inputs.stamp_again(&workspace);
         Ok(inputs)
     }
@@ -310,6 +308,14 @@ fn storage(folder: &Path, config: HostConfig) -> Arc<Storage> {
             ..config
         },
     ))
+}
+
+impl caches::Cache {
+    fn save(&self, storage: &Storage, place: Place, record: &BuiltFrom) -> Result<(), Fault> {
+        let folder = self.locate(place.folder)?;
+        caches::write_notes(&folder, place, record)?;
+        Ok(self.keep(storage, &folder)?)
+    }
 }
 
 fn cell(job: &str, arch: &str, cache: &str) -> Cell {

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 use weft_pipelines::{Cell, CellId};
+use weft_protocol::caches::{CacheOffer, CacheSearch};
 use weft_protocol::worker::{BuiltKernel, KernelId, Outcome, Verdict};
 use weft_protocol::{Sha, TestResult};
 
@@ -26,6 +27,7 @@ pub(crate) use self::slot::{Slot, Slots};
 use self::workspace::Workspace;
 use crate::detect::{Device, InstalledToolkit};
 use crate::files::artifacts::Packed;
+use crate::files::outgoing::Outgoing;
 use crate::health::Sickness;
 use crate::host::Host;
 use crate::report::{self, Excuses, Reach};
@@ -49,6 +51,11 @@ pub(crate) struct Job {
     pub needs: Vec<CellId>,
 }
 
+/// The base that a run's variables name.
+pub(crate) fn base_in(env: &BTreeMap<String, String>) -> Option<Sha> {
+    env.get("WEFT_BASE")?.parse().ok()
+}
+
 /// What a job needs from elsewhere.
 pub(crate) enum Wanted {
     /// A pack of the commit, or of the submodule at `path`.
@@ -59,12 +66,27 @@ pub(crate) enum Wanted {
     Lfs {
         path: String,
     },
+    /// A bundle of the commit's ancestors and tags.
+    History {
+        have: Vec<Sha>,
+    },
     Artifacts(CellId),
+    /// A cache that [`Origin::find_caches`] offered.
+    Cache {
+        name: String,
+        workspace: String,
+    },
 }
 
 /// The server, or for a local run the user's clone.
 pub(crate) trait Origin: Sync {
     fn fetch(&self, wanted: &Wanted, to: &Path) -> impl Future<Output = Result<(), Fault>> + Send;
+
+    /// `None` if it stores no caches.
+    fn find_caches(
+        &self,
+        search: &CacheSearch,
+    ) -> impl Future<Output = Result<Option<CacheOffer>, Fault>> + Send;
 }
 
 /// Why a job did not come to its script's own end.
@@ -108,6 +130,8 @@ pub(crate) struct Done {
     pub artifacts: Option<Packed>,
     /// Those of its `binaries`.
     pub kernels: Option<BTreeMap<KernelId, BuiltKernel>>,
+    /// Those that the blob store should get.
+    pub caches: Vec<Outgoing>,
 }
 
 impl Done {
@@ -139,6 +163,7 @@ impl From<Outcome> for Done {
             tests: Vec::new(),
             artifacts: None,
             kernels: None,
+            caches: Vec::new(),
         }
     }
 }
@@ -184,6 +209,9 @@ impl<O: Origin> Execution<'_, O> {
         let mut workspace = Workspace::prepare(self, slot).await?;
         for warning in &workspace.warnings {
             log.write(format!("weft: warning: {warning}\n").as_bytes());
+        }
+        for note in &workspace.notes {
+            log.write(format!("{}{note}\n", report::NOTE).as_bytes());
         }
         let judged = Arc::new(report::Job {
             cell: job.cell.clone(),

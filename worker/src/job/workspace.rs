@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use weft_pipelines::Checkout;
@@ -10,14 +10,14 @@ use weft_pipelines::glob::FileFilter;
 use weft_pipelines::text::some_of;
 use weft_protocol::worker::{Outcome, Verdict};
 
-use super::{Done, Execution, Fault, Origin, Slot, Wanted};
+use super::{Done, Execution, Fault, Origin, Slot, Wanted, base_in};
 use crate::blocking;
 use crate::files::binaries::{self, Given};
-use crate::files::caches::{self, Cache};
 use crate::files::checkout::{self, CheckedOut};
 use crate::files::inputs::Inputs;
 use crate::files::overwrites::Overwrites;
-use crate::files::{self, Lease, Place, Storage, artifacts, unpacking};
+use crate::files::shared_caches::Caches;
+use crate::files::{self, Lease, Place, artifacts, history, unpacking};
 use crate::fixed_path::FIXED_PATH;
 use crate::report::{self, Excuses};
 
@@ -28,9 +28,12 @@ pub(super) struct Workspace {
     pub seen_as: PathBuf,
     /// About what its needs left there.
     pub warnings: Vec<String>,
+    /// For the log, about where its history and caches came from.
+    pub notes: Vec<String>,
     /// `None` for a job with no checkout, or with only copies of files. Its folder is then one in the slot.
     lease: Option<Lease>,
-    caches: Vec<Cache>,
+    has_history: bool,
+    caches: Caches,
     /// They are listed only for a job with caches.
     inputs: Inputs,
     /// They are noted only for a job whose files are searched for GPU code.
@@ -52,28 +55,30 @@ impl Workspace {
             folder,
             seen_as,
             warnings: Vec::new(),
+            notes: Vec::new(),
             lease,
-            caches: caches::of(&run.host.storage, &job.repo, &job.cache_scope, &job.cell),
+            has_history: false,
+            caches: Caches::default(),
             inputs: Inputs::default(),
             given: Given::default(),
         };
+        workspace.add_history(run).await?;
         let overwrites = workspace.unpack_needs(run, slot).await?;
         workspace.warnings = overwrites.warnings();
         let is_searched = binaries::are_searched(&job.cell);
-        if workspace.caches.is_empty() && job.needs.is_empty() && !is_searched {
+        if job.cell.spec.cache.is_empty() && job.needs.is_empty() && !is_searched {
             return Ok(workspace);
         }
-        let aside = slot.folder.join("caches");
-        let cell = job.cell.clone();
-        let storage = Arc::clone(&run.host.storage);
         // Caches come last, so that a failed download loses none.
+        workspace.gather_caches(run, slot).await?;
+        let cell = job.cell.clone();
         blocking(move || {
             let tracked: Vec<PathBuf> = checked_out
                 .versions
                 .keys()
                 .map(|name| workspace.folder.join(name))
                 .collect();
-            workspace.restore_caches(&storage, checked_out, &overwrites, &aside)?;
+            workspace.restore_caches(checked_out, &overwrites)?;
             report::discard_stale(&cell, &workspace.folder);
             if is_searched {
                 workspace.given =
@@ -89,6 +94,21 @@ impl Workspace {
             folder: &self.folder,
             seen_as: &self.seen_as,
         }
+    }
+
+    async fn add_history(&mut self, run: &Execution<'_, impl Origin>) -> Result<(), Fault> {
+        let checkout = run.job.cell.spec.checkout.as_ref();
+        let (Some(lease), Some(Checkout { history: true, .. })) = (&self.lease, checkout) else {
+            return Ok(());
+        };
+        let received = history::add(&lease.folder, &run.host.storage, run.origin).await?;
+        self.has_history = true;
+        if let Some(base) = base_in(&run.job.env).filter(|base| !received.has(base)) {
+            self.notes.push(format!(
+                "the base, {base}, can no longer be fetched, so the clone may lack it"
+            ));
+        }
+        Ok(())
     }
 
     /// Unpacks the artifacts of the job's needs, one over the other.
@@ -143,12 +163,29 @@ impl Workspace {
         }
     }
 
+    async fn gather_caches(
+        &mut self,
+        run: &Execution<'_, impl Origin>,
+        slot: &Slot,
+    ) -> Result<(), Fault> {
+        if run.job.cell.spec.cache.is_empty() {
+            return Ok(());
+        }
+        let toolkit = run.toolkit().map(|toolkit| &toolkit.version);
+        let (from, aside) = ((&run.host.storage, run.origin), slot.folder.join("caches"));
+        let place = Place {
+            folder: &self.folder,
+            seen_as: &self.seen_as,
+        };
+        self.caches =
+            Caches::gather(run.job, toolkit, from, place, &aside, &mut self.notes).await?;
+        Ok(())
+    }
+
     fn restore_caches(
         &mut self,
-        storage: &Storage,
         mut checked_out: CheckedOut,
         overwrites: &Overwrites,
-        aside: &Path,
     ) -> Result<(), Fault> {
         if self.caches.is_empty() {
             return Ok(());
@@ -160,11 +197,7 @@ impl Workspace {
             checked_out.versions.remove(name);
         }
         self.inputs = Inputs::read(&self.folder, &checked_out.versions)?;
-        let place = Place {
-            folder: &self.folder,
-            seen_as: &self.seen_as,
-        };
-        let has_dated = caches::restore(&mut self.caches, storage, place, &mut self.inputs, aside)?;
+        let has_dated = self.caches.restore(&self.folder, &mut self.inputs)?;
         match &self.lease {
             Some(lease) if has_dated => checked_out.note_new_times(&lease.folder),
             _ => Ok(()),
@@ -186,9 +219,13 @@ impl Workspace {
 
     /// What a confined job must be able to read for git to work in its checkout.
     pub(super) fn borrowed(&self) -> Vec<PathBuf> {
-        self.lease
-            .iter()
-            .map(|lease| checkout::stores_in(&lease.folder))
+        let Some(Lease { folder, .. }) = &self.lease else {
+            return Vec::new();
+        };
+        let history = self.has_history.then(|| history::store_in(folder));
+        history
+            .into_iter()
+            .chain([checkout::stores_in(folder)])
             .collect()
     }
 
@@ -241,9 +278,12 @@ impl Workspace {
                 done.artifacts = done.or_fail(packed).flatten();
             }
             let record = self.inputs.record(&self.folder);
-            for cache in &self.caches {
-                done.or_fail(cache.save(&storage, self.place(), &record));
-            }
+            let left = self
+                .caches
+                .put_away(&storage, self.place(), &record, done.has_passed());
+            let left = done.or_fail(left).unwrap_or_default();
+            done.outcome.warnings.extend(left.warnings);
+            done.caches = left.outgoing;
             done
         })
         .await

@@ -85,7 +85,8 @@ pub(super) fn last_lines(log: &Path, start: u64, count: usize) -> Vec<String> {
             start.max(file.metadata()?.len().saturating_sub(END_BYTES)),
         ))?;
         let lines = Lines::new(BufReader::new(file)).map(|line| line.shown());
-        Ok(lines.filter(|line| !line.is_empty()).tail(count).collect())
+        let is_own = |line: &String| !line.is_empty() && !line.starts_with(super::NOTE);
+        Ok(lines.filter(is_own).tail(count).collect())
     };
     read().unwrap_or_default()
 }

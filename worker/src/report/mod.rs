@@ -28,6 +28,10 @@ use results::Tests;
 use text::Scrubber;
 use verdict::Reports;
 
+/// Starts the lines of a log that tell where a job's files came from. They differ between runners, so they are no part of
+/// how a failure looks.
+pub(crate) const NOTE: &str = "weft: note: ";
+
 /// A job whose scripts are to be judged.
 #[derive(Clone)]
 pub struct Job {

@@ -106,7 +106,7 @@ impl<'a> Worker<'a> {
         self.presence.keep_up(|| self.machine(), resume).await
     }
 
-    /// Returns once the worker is draining and its last job has ended.
+    /// Returns once the worker is draining and its last job has ended and its caches are stored.
     pub(super) async fn serve(&self) {
         let (mut claims, mut condition) =
             (Claims::new(&self.presence), self.host.condition.subscribe());
@@ -134,6 +134,8 @@ impl<'a> Worker<'a> {
                 }
             }
         }
+        let stored = self.host.storage.outbox.until_empty();
+        self.stop.at_once.run_until_cancelled(stored).await;
     }
 
     pub(super) async fn leave(&self) {

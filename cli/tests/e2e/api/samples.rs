@@ -135,6 +135,22 @@ fn of_workers(stage: &Stage) -> Vec<Request> {
         bare("GET", &attempt),
         bare("GET", &format!("{attempt}/source")),
         bare("GET", &format!("{attempt}/source/lfs?path=weights.bin")),
+        with(
+            "POST",
+            &format!("{attempt}/source/history"),
+            json!({"have": [stage.job.commit]}),
+        ),
+        with(
+            "PUT",
+            &format!("{attempt}/caches/00ff?version=1&workspace=/src"),
+            json!("an archive"),
+        ),
+        with(
+            "POST",
+            &format!("{attempt}/caches"),
+            json!({"names": ["00ff"], "workspace": "/src"}),
+        ),
+        bare("GET", &format!("{attempt}/caches/00ff?workspace=/src")),
         bare(
             "GET",
             &format!("{attempt}/needs/{}", stage.job.needs[0].attempt),

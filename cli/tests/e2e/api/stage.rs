@@ -38,7 +38,7 @@ jobs:
 const PLAIN: &str = "
 jobs:
   build: {per: run, run: touch lib, artifacts: [lib]}
-  held: {per: run, needs: build, runs_on: hand, shards: 250, retries: 100, run: make}
+  held: {per: run, needs: build, runs_on: hand, shards: 250, retries: 100, run: make, cache: [out], checkout: {history: true}}
 ";
 const NEVER: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
@@ -71,6 +71,7 @@ pub(super) fn heartbeat() -> Value {
         "engine": "host", "os": "linux", "cpu": weft_pipelines::Cpu::X64, "tags": ["hand"], "slots": 500, "gpus": [gpu],
         "max_gpus_per_job": 1, "toolkits": [{"vendor": "nvidia", "version": "12.8"}], "declared": true,
         "containers": false, "image_options": ["--ipc=host"], "sandbox": false, "paused": null, "version": "0.1.0",
+        "protocol": weft_protocol::worker::PROTOCOL,
     });
     json!({"name": "hand", "instance": "first", "machine": machine, "phase": "starting"})
 }

@@ -4,6 +4,7 @@ mod caches;
 mod excuses;
 mod families;
 mod likeness;
+mod stored_caches;
 mod workspaces;
 
 use serde_json::{Value, json};

@@ -89,7 +89,7 @@ async fn fork_token(weft: &Weft) -> String {
         .token
 }
 
-async fn approved_fork(weft: &Weft, files: Files<'_>) -> Run {
+pub(super) async fn approved_fork(weft: &Weft, files: Files<'_>) -> Run {
     let pull = weft
         .open(
             NewPull {
@@ -197,6 +197,24 @@ async fn jobs_run_in_a_real_container_which_ends_with_them() {
     assert_eq!(weft.log(&fork, "pry").await, "no secret\nNoNewPrivs:\t1\n");
 }
 
+#[tokio::test]
+async fn a_container_can_read_its_history_if_it_asks_for_that() {
+    // The image has no git, so the jobs look where git would.
+    let pipeline = r#"
+        triggers: {push: false}
+        jobs:
+          deep: {per: run, image: localhost/tiny, checkout: {history: true}, run: 'test ! -e .git/shallow; ls "$(cat .git/objects/info/alternates)"/pack/*.pack'}
+          flat: {per: run, image: localhost/tiny, needs: deep, run: 'test -e .git/shallow; test ! -e ../history'}
+    "#;
+    let weft = Weft::start(pipeline).await;
+    let Some(podman) = Podman::set_up(&weft.home) else {
+        return;
+    };
+    let worker = weft.worker_command("box", "--containers podman --sandbox none");
+    weft.online("box", podman.for_worker(worker.await)).await;
+    expect_passed(&weft, &weft.run("main").await).await;
+}
+
 /// `reach NAME COMMAND` prints the name if the command works. All that it tries belongs to this test.
 const PRYING: &str = r#"
     triggers: {push: false}
@@ -221,7 +239,7 @@ const PRYING: &str = r#"
           setsid flock made sleep 1000 &
 "#;
 
-async fn is_allowed(weft: &Weft, method: &str) -> bool {
+pub(super) async fn is_allowed(weft: &Weft, method: &str) -> bool {
     let doctor = cli(&format!(
         "doctor --json --containers none --sandbox {method} --data-dir"
     ))

@@ -3,6 +3,7 @@
 mod confinement;
 mod exec;
 mod health;
+mod history;
 mod lifecycle;
 mod source;
 mod toolchains;

@@ -53,7 +53,7 @@ fn nested() -> (Here, [GitRepo; 2]) {
     (top, [lib, inner])
 }
 
-async fn serve(repo: &Path) -> Weft {
+pub(super) async fn serve(repo: &Path) -> Weft {
     let weft = Weft::with("").start_empty().await;
     weft.cli(&format!("repo add {REPO} --git-url"))
         .arg(repo)

@@ -2,6 +2,7 @@
 
 mod admin;
 mod binaries;
+mod caches;
 mod description;
 mod fleet;
 mod picks;
@@ -38,6 +39,7 @@ pub(super) fn routes(forge: OpenApiRouter<App>) -> Router<App> {
         .merge(forge)
         .merge(runs::routes())
         .merge(source::routes())
+        .merge(caches::routes())
         .merge(picks::routes())
         .merge(releases::routes())
         .merge(worker::routes())

@@ -5,6 +5,7 @@ mod exec;
 mod given;
 mod health;
 mod images;
+mod history;
 mod lifecycle;
 mod outputs;
 mod podman;

@@ -199,3 +199,19 @@ async fn replay_names_what_it_lacks() {
         assert!(refusal.contains(want), "{command}: {refusal}");
     }
 }
+
+#[tokio::test]
+async fn init_sees_a_remotes_branches_and_what_a_sparse_checkout_leaves_out() {
+    let repo = GitRepo::new(&[("native/CMakeLists.txt", CMAKE), ("docs/index.md", "")]);
+    repo.git("sparse-checkout set docs");
+    repo.git("update-ref refs/remotes/origin/v2 HEAD");
+    repo.git("tag v2.1.0");
+    let printed = cli("init --print")
+        .dir(repo.path())
+        .await
+        .expect_code(0)
+        .stdout;
+    for part in ["cmake -S native ", r#"releases: {branches: ["v[0-9]*"]}"#] {
+        assert!(printed.contains(part), "{printed}");
+    }
+}

@@ -1,22 +1,42 @@
 //! Drafts a first pipeline from a repository's build files.
 
+mod backend;
+mod cmake;
+mod commands;
+mod environment;
+mod notes;
+mod project;
+mod python;
 mod recipe;
+mod releases;
 mod render;
 mod source;
+mod suite;
 mod targets;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
+use self::project::Project;
 use self::recipe::Recipe;
 use self::source::Source;
 pub use self::targets::FoundTarget;
+use crate::change::paths::file_name;
 
 /// What has been seen of a repository.
 #[derive(Default)]
 pub struct Survey {
+    /// The project's own files.
     paths: Vec<String>,
+    /// Every GPU source, vendored ones too.
+    gpu_sources: Vec<String>,
+    /// The project's own that a compiler is run on, sorted once the survey is complete.
+    kernels: Vec<String>,
+    branches: BTreeSet<String>,
+    tags: BTreeSet<String>,
     sources: Vec<Source>,
     has_submodules: bool,
 }
@@ -45,58 +65,58 @@ impl Survey {
     pub fn add(&mut self, path: &str, content: &[u8]) {
         self.has_submodules |= path == ".gitmodules" && !content.trim_ascii().is_empty();
         self.sources.extend(Source::read(path, content));
+        let extension = file_name(path).rsplit_once('.').map(|(_, end)| end);
+        if matches!(extension, Some("cu" | "cuh" | "hip")) {
+            self.gpu_sources.push(path.to_owned());
+        }
         if !source::is_vendored(path) {
             self.paths.push(path.to_owned());
+            if matches!(extension, Some("cu" | "hip" | "sycl")) {
+                self.kernels.push(path.to_owned());
+            }
         }
     }
 
+    /// Adds a branch, without the name of its remote.
+    pub fn add_branch(&mut self, name: &str) {
+        self.branches.insert(name.to_owned());
+    }
+
+    pub fn add_tag(&mut self, name: &str) {
+        self.tags.insert(name.to_owned());
+    }
+
     pub fn draft(mut self) -> Draft {
+        source::drop_unused_helpers(&mut self.sources);
         self.sources
             .sort_by(|one, other| one.precedence().cmp(&other.precedence()));
-        let (targets, recipe) = (targets::find(&self), Recipe::find(&self));
-        let guessed = targets.iter().filter(|target| target.archs_from.is_none());
-        let mut notes: Vec<String> = guessed
-            .map(|target| {
-                format!(
-                    "no list of {} architectures was found; list your own",
-                    target.vendor.title()
-                )
-            })
-            .collect();
-        // A build that quietly ignored its vendor would pass without compiling anything for it.
-        for target in targets
-            .iter()
-            .skip(1)
-            .filter(|target| recipe.selection(target.vendor).is_none())
-        {
-            let vendor = target.vendor.title();
-            notes.push(format!(
-                "no option that selects {vendor} was found; see that its cells really build for it"
-            ));
-        }
-        notes.extend(recipe.own_lists().iter().map(|(name, file)| {
-            format!("{file} takes architectures from {name}; set that from $WEFT_ARCH, or all cells may build the same")
-        }));
-        if targets.is_empty() {
-            notes.push("no GPU code was found; add `targets` when there is some".to_owned());
-        }
-        match recipe.file() {
-            None => notes.push(
+        self.kernels.sort_unstable();
+        let (targets, project) = (targets::find(&self), Project::find(&self));
+        let recipe = project.as_ref().map(|project| Recipe::of(&self, project));
+        let suite = project.as_ref().and_then(|it| suite::find(&self, it));
+
+        let mut notes = notes::on_targets(&self, &targets, recipe.as_ref());
+        notes.extend(recipe.iter().flat_map(|it| notes::on_build(&targets, it)));
+        notes.extend(match (&recipe, &suite) {
+            (None, _) => Some(
                 "no build file was found; the build job fails until you give it a script"
                     .to_owned(),
             ),
-            Some(_) if recipe.test().is_none() => {
-                notes.push("no tests were found; add a `test` job".to_owned())
-            }
-            Some(_) => {}
-        }
-        let pipeline = render::pipeline(&self, &targets, &recipe);
+            (_, None) => Some("no tests were found; add a `test` job".to_owned()),
+            (_, Some(suite)) => suite.note.clone(),
+        });
         Draft {
-            build_file: recipe.file().map(str::to_owned),
+            build_file: project.as_ref().map(|project| project.file.path.clone()),
+            pipeline: render::pipeline(&self, &targets, recipe.as_ref(), suite.as_ref()),
             targets,
             notes,
-            pipeline,
         }
+    }
+
+    /// How many kernel files lie under a folder, which is empty or ends in `/`.
+    fn kernels_in(&self, folder: &str) -> usize {
+        let from = self.kernels.partition_point(|path| path.as_str() < folder);
+        self.kernels[from..].partition_point(|path| path.starts_with(folder))
     }
 
     /// The project's own build files, the shallowest first.

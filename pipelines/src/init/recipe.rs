@@ -1,333 +1,200 @@
-//! Works out the commands that build and test a project.
+//! Puts together the script that builds a project for each vendor.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::Survey;
-use super::source::Source;
+use super::cmake::{CMake, FOR_THIS_CPU};
+use super::environment::{Environment, OwnList};
+use super::project::{Project, Tool};
+use super::targets::code_of;
+use super::{Survey, backend, python};
+use crate::Vendor;
 use crate::change::content::pattern;
-use crate::change::paths::{among, file_name};
-use crate::{CodeKind, Vendor};
 
-static PROJECT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i) \b project \s* \("));
-static CTEST: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i) \b enable_testing \s* \( | \b include \s* \( \s* CTest \b"));
-static OPTION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r#"(?i: option ) \s* \( \s* (\w+) \s+ " (?: [^"\\] | \\. )* " \s* ( [^\s)]* )"#)
+/// A line of options is broken before it grows beyond this.
+const WIDTH: usize = 104;
+
+/// PyTorch's extension builder and its CMake package both read PyTorch's variables for architectures.
+static BUILT_BY_TORCH: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b CUDAExtension \b | find_package \s* \( \s* Torch \b"));
+/// The build takes its vendor from the PyTorch that is installed.
+static FOLLOWS_TORCH: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b CUDAExtension \b | \b torch \. version \. hip \b"));
+static COMPILES: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"Extension \b | \b ext_modules \b | \b build_ext \b | mesonpy | maturin")
 });
-static CHOICE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\( \s* CACHE \s+ (\w+) \s+ PROPERTY \s+ STRINGS ( [^)]* )"));
-/// A CMake cache entry, or a variable that a Python script reads.
-static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"\b (?i: set ) \s* \( \s* (\w+) \s [^()]* \b CACHE \b | \b (?: getenv \( | environ \. get \( ) \s* ["'] (\w+)"#,
-    )
-});
-static OF_ARCHITECTURES: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i) (?: (?: CUDA | GPU | HIP | ROCM | SYCL ) _ (?: DEVICE_ )? (?: ARCH (?: S | ITECTURES? | _LIST )? | TARGETS )
-             | COMPUTE_CAP (?: S | ABILITY | ABILITIES )? ) $",
-    )
-});
-/// Every cell sets these, or the drafted script does.
-const GIVEN_ARCHITECTURES: &str = "amdgpu_targets cmake_cuda_architectures cmake_hip_architectures gpu_targets pytorch_rocm_arch torch_cuda_arch_list";
-/// Signs that a Python package drives the compilers itself.
-static NATIVE_PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"(?: CUDA | Cpp | Sycl | CMake ) Extension | scikit . build | skbuild | mesonpy | ["'] cmake ["'] \s* , \s* ["'] -"#,
-    )
-});
-static PACKAGE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\b setup \s* \( | ^ \[ (?: build-system | project ) \]"));
-static NEEDS_TORCH: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\b torch \. utils \b | ^ \s* import \s+ torch \b"));
+static FETCHES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i) FetchContent | CPMAddPackage"));
 
 pub(super) struct Recipe<'a> {
     survey: &'a Survey,
-    tool: Option<(Tool, &'a Source)>,
-}
-
-#[derive(Clone, Copy)]
-enum Tool {
-    CMake,
-    Pip,
-    Make,
-}
-
-pub(super) struct Test {
-    pub(super) script: Vec<String>,
-    pub(super) report: &'static str,
+    pub(super) project: &'a Project<'a>,
+    pub(super) cmake: Option<CMake<'a>>,
+    environment: Environment<'a>,
+    pub(super) own_lists: Vec<OwnList<'a>>,
 }
 
 impl<'a> Recipe<'a> {
-    pub(super) fn find(survey: &'a Survey) -> Self {
-        let at_top = |names: [&'static str; 2]| {
-            survey
-                .build_files()
-                .filter(move |file| names.contains(&&*file.path))
-        };
-        let package = |sign: &Regex| {
-            at_top(["setup.py", "pyproject.toml"]).find(|file| sign.is_match(&file.text))
-        };
-        // Its folder goes into a script unquoted.
-        let is_plain = |path: &str| {
-            path.bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || b"./_-".contains(&byte))
-        };
-        let projects = survey.build_files().filter(|file| {
-            file_name(&file.path) == "CMakeLists.txt"
-                && is_plain(&file.path)
-                && (file.path == "CMakeLists.txt" || PROJECT.is_match(&file.text))
-        });
-        let cmake =
-            projects.min_by_key(|file| (file.path.matches('/').count(), file.uses.is_empty()));
-        let candidates = [
-            (Tool::Pip, package(&NATIVE_PACKAGE)),
-            (Tool::CMake, cmake),
-            (Tool::Pip, package(&PACKAGE)),
-            (Tool::Make, at_top(["Makefile", "GNUmakefile"]).next()),
-        ];
+    pub(super) fn of(survey: &'a Survey, project: &'a Project<'a>) -> Self {
+        let environment = Environment::of(survey, project);
         Self {
             survey,
-            tool: candidates
-                .into_iter()
-                .find_map(|(tool, file)| Some((tool, file?))),
+            project,
+            cmake: CMake::of(survey, project),
+            own_lists: environment.own_lists(),
+            environment,
         }
-    }
-
-    pub(super) fn file(&self) -> Option<&str> {
-        self.tool.map(|(_, file)| &*file.path)
     }
 
     /// The lines of the script that builds for a vendor, or for none.
     pub(super) fn build(&self, vendor: Option<Vendor>) -> Vec<String> {
-        match self.tool {
-            Some((Tool::CMake, file)) => {
-                let folder = file.path.rsplit_once('/').map_or(".", |(folder, _)| folder);
-                let mut lines = vec![
+        let variables = vendor
+            .map(|vendor| self.variables(vendor))
+            .unwrap_or_default();
+        let mut lines: Vec<String> = variables.iter().map(|it| format!("export {it}")).collect();
+        let options = self.cmake_options(vendor);
+        match self.project.tool {
+            Tool::CMake => {
+                lines.extend(continued(
                     format!(
-                        "cmake -S {folder} -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON"
+                        "cmake -S {} -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON",
+                        self.project.place()
                     ),
-                    "cmake --build build --parallel \"$(nproc)\"".to_owned(),
-                ];
-                if let Some(vendor) = vendor {
-                    lines[0] += " \\";
-                    lines.insert(1, format!("  {}", self.cmake_options(vendor).join(" ")));
+                    &options,
+                ));
+                lines.push("cmake --build build --parallel \"$(nproc)\"".to_owned());
+            }
+            Tool::Pip => {
+                if !options.is_empty() {
+                    let options = options.join(" ").replace('"', "");
+                    lines.push(format!("export CMAKE_ARGS=\"{options}\""));
                 }
-                lines
+                lines.extend(python::build(self.survey, self.project, vendor));
             }
-            Some((Tool::Pip, file)) => {
-                let has_cmake = self
-                    .survey
-                    .build_files()
-                    .any(|file| file.path == "CMakeLists.txt");
-                let options = vendor
-                    .filter(|_| has_cmake)
-                    .map(|vendor| self.cmake_options(vendor).join(" "));
-                let options = options
-                    .map(|options| format!("export CMAKE_ARGS=\"{}\"", options.replace('"', "")));
-                // An extension must be built against the runner's own PyTorch.
-                let isolation = if NEEDS_TORCH.is_match(&file.text) {
-                    " --no-build-isolation"
-                } else {
-                    ""
-                };
-                options
-                    .into_iter()
-                    .chain([format!(
-                        "python3 -m pip wheel --no-deps{isolation} -w dist ."
-                    )])
-                    .collect()
-            }
-            Some((Tool::Make, _)) => vec!["make -j\"$(nproc)\"".to_owned()],
-            None => {
-                vec![
-                    "echo 'Put the commands that build this project in .weft.yml' >&2".to_owned(),
-                    "exit 1".to_owned(),
-                ]
-            }
+            Tool::Make => lines.push(match self.project.place() {
+                "." => "make -j\"$(nproc)\"".to_owned(),
+                place => format!("make -C {place} -j\"$(nproc)\""),
+            }),
         }
+        lines
     }
 
     /// The folder that the build leaves for the tests.
     pub(super) fn artifacts(&self) -> Option<&'static str> {
-        match self.tool?.0 {
+        match self.project.tool {
             Tool::CMake => Some("build"),
             Tool::Pip => Some("dist"),
             Tool::Make => None,
         }
     }
 
-    /// The folder in which the build leaves its GPU code. A Makefile may put it anywhere.
+    /// Where the build leaves the project's own GPU code, as YAML.
     pub(super) fn binaries(&self) -> &'static str {
-        self.artifacts().unwrap_or(".")
-    }
-
-    pub(super) fn test(&self) -> Option<Test> {
-        match self.tool?.0 {
-            Tool::CMake => self
-                .survey
-                .sources
-                .iter()
-                .any(|file| CTEST.is_match(&file.text))
-                .then(ctest),
-            Tool::Pip => pytest(&self.survey.paths),
-            Tool::Make => None,
+        match self.project.tool {
+            // What CMake fetched may hold kernels that were built elsewhere.
+            Tool::CMake if self.project.says(&FETCHES) => r#"[build, "!build/_deps"]"#,
+            Tool::CMake => "[build]",
+            Tool::Pip => "[dist]",
+            // A Makefile may put it anywhere.
+            Tool::Make => "[.]",
         }
     }
 
-    /// The project's own settings for architectures, each with a file that reads it. No cell sets them by itself.
-    pub(super) fn own_lists(&self) -> BTreeMap<String, &str> {
-        let mut lists = BTreeMap::new();
-        for file in self.survey.build_files() {
-            let names = SETTING
-                .captures_iter(&file.text)
-                .filter_map(|found| found.get(1).or(found.get(2)));
-            for name in names
-                .map(|name| name.as_bytes())
-                .filter(|name| OF_ARCHITECTURES.is_match(name))
-            {
-                lists
-                    .entry(String::from_utf8_lossy(name).into_owned())
-                    .or_insert(&*file.path);
-            }
-        }
-        lists.retain(|name, _| !among(GIVEN_ARCHITECTURES, name));
-        lists
-    }
-
-    /// Turns the vendor's backend on and the others off, and passes on the cell's architecture.
-    fn cmake_options(&self, vendor: Vendor) -> Vec<String> {
-        let others = Vendor::ALL
-            .into_iter()
-            .filter(|other| *other != vendor)
-            .filter_map(|other| self.switch(backends(other)));
-        // Even one that is on by default: a package's own settings may turn it off.
-        let any_gpu = self
-            .switch(&["GPU"])
-            .map(|(name, _)| format!("-D{name}=ON"));
-        let mut options: Vec<String> = any_gpu.into_iter().chain(self.selection(vendor)).collect();
-        options.extend(
-            others
-                .filter(|(_, is_off)| !is_off)
-                .map(|(name, _)| format!("-D{name}=OFF")),
-        );
-        if vendor == Vendor::Intel || self.is_all_sycl() {
-            options.push("-DCMAKE_C_COMPILER=icx -DCMAKE_CXX_COMPILER=icpx".to_owned());
-        }
-        let architecture = match vendor {
-            Vendor::Nvidia => Some(r#"-DCMAKE_CUDA_ARCHITECTURES="$CUDAARCHS""#),
-            Vendor::Amd => {
-                Some(r#"-DCMAKE_HIP_ARCHITECTURES="$GPU_TARGETS" -DGPU_TARGETS="$GPU_TARGETS""#)
-            }
-            Vendor::Intel => None,
+    /// Whether the vendor's kernels are compiled only when they are run, so that no build holds one.
+    pub(super) fn compiles_at_run_time(&self, vendor: Vendor) -> bool {
+        let Some(cmake) = &self.cmake else {
+            return self.project.tool == Tool::Pip
+                && self.survey.kernels_in("") == 0
+                && !self.project.says(&COMPILES);
         };
-        options.extend(architecture.map(str::to_owned));
-        options
+        let switch = cmake.switch(backend::names(vendor));
+        switch.is_some_and(|name| backend::switched_by(name, &[backend::MIGRAPHX]).is_some())
+            && !self.passes_architecture(vendor)
     }
 
-    /// Whether one SYCL compiler builds for every vendor.
-    fn is_all_sycl(&self) -> bool {
-        self.selection(Vendor::Intel).is_none()
-            && self
-                .survey
-                .build_files()
-                .any(|file| file.uses.contains(&CodeKind::Sycl))
-    }
-
-    /// The CMake setting that picks a vendor's backend: `-DUSE_HIP=ON`, or `-DBACKEND=hip`.
-    pub(super) fn selection(&self, vendor: Vendor) -> Option<String> {
-        let mut choices = self
-            .survey
-            .build_files()
-            .flat_map(|file| CHOICE.captures_iter(&file.text));
-        self.switch(backends(vendor))
-            .map(|(name, _)| format!("-D{name}=ON"))
-            .or_else(|| {
-                choices.find_map(|choice| {
-                    let [name, values] = choice.extract().1.map(String::from_utf8_lossy);
-                    let mut values = values.split(|c: char| c.is_whitespace() || "\";".contains(c));
-                    let value = values.find(|value| {
-                        backends(vendor)
-                            .iter()
-                            .any(|it| it.eq_ignore_ascii_case(value))
-                    })?;
-                    Some(format!("-D{name}={value}"))
-                })
-            })
-    }
-
-    /// The option that turns one of `backends` on, such as `USE_CUDA`, and whether it is off by default.
-    fn switch(&self, backends: &[&str]) -> Option<(String, bool)> {
-        let options = self
-            .survey
-            .build_files()
-            .flat_map(|file| OPTION.captures_iter(&file.text));
-        let switches = options.filter_map(|option| {
-            let (_, [name, default]) = option.extract();
-            let name = String::from_utf8_lossy(name).into_owned();
-            let upper = name.to_ascii_uppercase();
-            let mut words = upper
-                .rsplit('_')
-                .skip_while(|word| matches!(*word, "ENABLE" | "ENABLED" | "SUPPORT"));
-            let last = words.next()?;
-            let backend = backends.iter().position(|backend| *backend == last)?;
-            let is_negative = words.any(|word| matches!(word, "NO" | "DISABLE" | "WITHOUT"));
-            (!is_negative).then(|| {
-                (
-                    backend,
-                    name,
-                    default.is_empty() || default.eq_ignore_ascii_case(b"OFF"),
-                )
-            })
-        });
-        switches
-            .min_by_key(|(backend, ..)| *backend)
-            .map(|(_, name, is_off)| (name, is_off))
-    }
-}
-
-/// What builds call a vendor's backend, the likeliest first.
-fn backends(vendor: Vendor) -> &'static [&'static str] {
-    match vendor {
-        Vendor::Nvidia => &["CUDA"],
-        Vendor::Amd => &["HIP", "ROCM", "MIGRAPHX"],
-        Vendor::Intel => &["SYCL", "XPU"],
-    }
-}
-
-fn ctest() -> Test {
-    let script =
-        vec!["ctest --test-dir build --output-on-failure --output-junit junit.xml".to_owned()];
-    Test {
-        script,
-        report: "build/junit.xml",
-    }
-}
-
-fn pytest(paths: &[String]) -> Option<Test> {
-    let is_test = |path: &str| {
-        file_name(path)
-            .strip_suffix(".py")
-            .is_some_and(|name| name.starts_with("test_") || name.ends_with("_test"))
-    };
-    // Left to search the whole tree, pytest would also find the tests of submodules.
-    let holds_tests = |folder: &&str| {
-        paths
+    /// Whether the script is known to build the vendor's GPU code. The first vendor's may be built unasked.
+    pub(super) fn turns_on(&self, vendor: Vendor, is_first: bool) -> bool {
+        let files = &self.project.files;
+        let is_used = files
             .iter()
-            .any(|path| path.starts_with(folder) && is_test(path))
-    };
-    let folder = ["tests/", "test/", ""].into_iter().find(holds_tests)?;
-    let script = vec![
-        "python3 -m venv --system-site-packages .venv".to_owned(),
-        ".venv/bin/python -m pip install dist/*.whl pytest".to_owned(),
-        "# -I keeps the unbuilt sources from hiding the package that was built.".to_owned(),
-        format!(".venv/bin/python -I -m pytest --junitxml=junit.xml ./{folder}"),
-    ];
-    Some(Test {
-        script,
-        report: "junit.xml",
-    })
+            .any(|file| file.uses.contains(&code_of(vendor)));
+        self.cmake
+            .as_ref()
+            .is_some_and(|it| it.selection(vendor).is_some() || it.is_all_sycl())
+            || self.environment.selection(vendor).is_some()
+            || python::selection(self.project, vendor).is_some()
+            || (vendor != Vendor::Intel && self.project.says(&FOLLOWS_TORCH))
+            || (is_first && is_used)
+    }
+
+    /// Whether the script is known to build for the cell's architecture.
+    pub(super) fn passes_architecture(&self, vendor: Vendor) -> bool {
+        self.cmake
+            .as_ref()
+            .is_some_and(|it| !it.architecture(vendor).is_empty())
+            || self.environment.reads_architecture(vendor)
+            || (vendor != Vendor::Intel && self.is_built_by_torch())
+            || self.settable(vendor).next().is_some()
+    }
+
+    /// Whether the build tunes for the builder's CPU, with no known way to stop it.
+    pub(super) fn is_tuned_for_builder(&self) -> bool {
+        match &self.cmake {
+            Some(cmake) => cmake.is_always_tuned(),
+            None => self.project.says(&FOR_THIS_CPU),
+        }
+    }
+
+    fn is_built_by_torch(&self) -> bool {
+        match self.project.tool {
+            Tool::Pip => self.project.says(&BUILT_BY_TORCH),
+            // Deeper in such a project, PyTorch is likely to serve only some bindings.
+            Tool::CMake | Tool::Make => BUILT_BY_TORCH.is_match(&self.project.file.text),
+        }
+    }
+
+    fn variables(&self, vendor: Vendor) -> Vec<String> {
+        let lists = self.settable(vendor).filter(|(list, _)| !list.is_cached);
+        let lists = lists.map(|(_, setting)| setting);
+        self.environment
+            .selection(vendor)
+            .into_iter()
+            .chain(lists)
+            .collect()
+    }
+
+    fn cmake_options(&self, vendor: Option<Vendor>) -> Vec<String> {
+        match (&self.cmake, vendor) {
+            (Some(cmake), Some(vendor)) => {
+                let lists = self.settable(vendor).filter(|(list, _)| list.is_cached);
+                let lists = lists.map(|(_, setting)| format!("-D{setting}"));
+                cmake.options(vendor).into_iter().chain(lists).collect()
+            }
+            (Some(cmake), None) => cmake.for_any_cpu(),
+            (None, _) => Vec::new(),
+        }
+    }
+
+    /// The vendor's own lists whose form is known, each as `NAME="VALUE"`.
+    fn settable(&self, vendor: Vendor) -> impl Iterator<Item = (&OwnList<'a>, String)> {
+        let lists = self
+            .own_lists
+            .iter()
+            .filter(move |list| list.vendor == Some(vendor));
+        lists.filter_map(|list| Some((list, format!("{}=\"{}\"", list.name, list.value?))))
+    }
+}
+
+/// A command, with its further options on lines of their own.
+fn continued(command: String, options: &[String]) -> Vec<String> {
+    let (mut lines, mut line) = (Vec::new(), command);
+    for option in options {
+        if lines.is_empty() || line.len() + option.len() > WIDTH {
+            lines.push(line + " \\");
+            line = " ".to_owned();
+        }
+        line = format!("{line} {option}");
+    }
+    lines.push(line);
+    lines
 }

@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
-use super::Survey;
 use super::recipe::Recipe;
+use super::suite::Suite;
 use super::targets::{FoundTarget, code_of, common_choices};
+use super::{Survey, notes, releases};
 use crate::text::printable;
 use crate::{Vendor, catalog};
 
@@ -20,6 +21,16 @@ triggers:
   pull_request: {cover: each}
 ";
 
+const NO_BUILD: [&str; 2] = [
+    "echo 'Put the commands that build this project in .weft.yml' >&2",
+    "exit 1",
+];
+
+/// The guard builds for every AMD architecture, if there are no more than this.
+const MOST_GUARDED: usize = 4;
+/// A comment's text is broken into lines of about this length.
+const COMMENT_WIDTH: usize = 108;
+
 /// Patterns for documentation, each with the start and the end of the paths that it matches.
 const DOCUMENTATION: [(&str, &str, &str); 4] = [
     ("docs/**", "docs/", ""),
@@ -28,18 +39,25 @@ const DOCUMENTATION: [(&str, &str, &str); 4] = [
     ("**/*.rst", "", ".rst"),
 ];
 
-pub(super) fn pipeline(survey: &Survey, targets: &[FoundTarget], recipe: &Recipe<'_>) -> String {
+pub(super) fn pipeline(
+    survey: &Survey,
+    targets: &[FoundTarget],
+    recipe: Option<&Recipe<'_>>,
+    suite: Option<&Suite>,
+) -> String {
     let triggers = if targets.is_empty() { "" } else { TRIGGERS };
     let jobs = format!(
         "jobs:\n{}\n{}",
-        build_job(survey, targets, recipe),
-        test_job(survey, targets, recipe)
+        build_job(survey, targets, recipe, suite.is_some()),
+        test_job(survey, targets, suite)
     );
     let sections = [
         HEADER,
         &targets_section(targets),
         &ignore_section(survey),
         triggers,
+        &guards_section(targets, recipe),
+        &releases_section(survey),
         &jobs,
     ];
     sections
@@ -79,6 +97,7 @@ fn target_entry(
         vendor,
         archs,
         archs_from,
+        unsupported,
         toolkits,
     }: &FoundTarget,
     is_secondary: bool,
@@ -107,6 +126,12 @@ fn target_entry(
     } else {
         format!("    archs: [{}]\n", archs.join(", "))
     };
+    if !unsupported.is_empty() {
+        let list = unsupported.join(", ");
+        text += &comment(&format!(
+            "Also listed, but not officially supported by this toolkit: {list}"
+        ));
+    }
     let versions: Vec<&str> = toolkits.iter().map(|version| version.as_str()).collect();
     text += &match versions[..] {
         [] => format!(
@@ -136,9 +161,21 @@ fn ignore_section(survey: &Survey) -> String {
             .iter()
             .any(|path| path.starts_with(start) && path.ends_with(end))
     });
-    let patterns: Vec<String> = present
-        .map(|(pattern, ..)| format!("{pattern:?}"))
-        .collect();
+    let (mut patterns, mut exceptions) = (Vec::new(), Vec::new());
+    for (pattern, start, end) in present {
+        patterns.push(format!("{pattern:?}"));
+        // A change to GPU code must select a job, wherever that code is.
+        let sources = survey
+            .gpu_sources
+            .iter()
+            .filter(|path| end.is_empty() && path.starts_with(start));
+        let extensions = sources
+            .filter_map(|path| path.rsplit('.').next())
+            .sorted()
+            .dedup();
+        exceptions.extend(extensions.map(|extension| format!("\"!{pattern}/*.{extension}\"")));
+    }
+    patterns.extend(exceptions);
     match patterns[..] {
         [] => String::new(),
         _ => format!(
@@ -148,7 +185,62 @@ fn ignore_section(survey: &Survey) -> String {
     }
 }
 
-fn build_job(survey: &Survey, targets: &[FoundTarget], recipe: &Recipe<'_>) -> String {
+/// Narrows the AMD guard, where it would make every change of GPU code wait for many builds or for equal ones.
+fn guards_section(targets: &[FoundTarget], recipe: Option<&Recipe<'_>>) -> String {
+    let Some(amd) = targets.iter().find(|target| target.vendor == Vendor::Amd) else {
+        return String::new();
+    };
+    let has = |arch: &String, capability: &str| {
+        catalog::find(arch).is_some_and(|entry| entry.has.iter().any(|it| it == capability))
+    };
+    let are_equal = recipe.is_some_and(|recipe| recipe.compiles_at_run_time(Vendor::Amd));
+    let (why, chosen): (&str, Vec<&String>) = match amd.archs.len() {
+        2.. if are_equal => (
+            "one AMD architecture, since all build the same",
+            amd.archs.last().into_iter().collect(),
+        ),
+        count if count > MOST_GUARDED => {
+            let newest = |size: &str| amd.archs.iter().rfind(|arch| has(arch, size));
+            let chosen = ["wave64", "wave32"]
+                .into_iter()
+                .filter_map(newest)
+                .collect();
+            ("one AMD architecture of each wavefront size", chosen)
+        }
+        _ => ("", Vec::new()),
+    };
+    if chosen.is_empty() {
+        return String::new();
+    }
+    let selectors = chosen
+        .iter()
+        .map(|arch| format!("{arch} gpus=0"))
+        .join(", ");
+    format!(
+        "# A change to GPU code or build files must build for {why}.\n\
+         # Without this, it must build for all {}.\nguards:\n  amd: {{require: [{selectors}]}}\n",
+        amd.archs.len()
+    )
+}
+
+fn releases_section(survey: &Survey) -> String {
+    let globs = releases::find(&survey.branches, &survey.tags);
+    if globs.is_empty() {
+        return String::new();
+    }
+    format!(
+        "# From the names of this repository's branches. Pushes to these are tested, and `weft pick` picks onto them.\n\
+         releases: {{branches: [{}]}}\n",
+        globs.iter().map(|glob| format!("{glob:?}")).join(", ")
+    )
+}
+
+fn build_job(
+    survey: &Survey,
+    targets: &[FoundTarget],
+    recipe: Option<&Recipe<'_>>,
+    is_tested: bool,
+) -> String {
     let mut text = "  build:\n".to_owned();
     text += match targets {
         [] => "    per: run\n",
@@ -157,52 +249,84 @@ fn build_job(survey: &Survey, targets: &[FoundTarget], recipe: &Recipe<'_>) -> S
               # a build that sets its own list must yield to them, or each cell builds the whole list.\n"
         }
     };
-    let usual = recipe.build(targets.first().map(|target| target.vendor));
-    text += &format!("    run: |\n{}", indented(&usual, 6));
-    let others = targets
-        .iter()
-        .skip(1)
-        .map(|target| (target.vendor, recipe.build(Some(target.vendor))));
-    for (index, (vendor, script)) in others.filter(|(_, script)| *script != usual).enumerate() {
-        text += if index == 0 { "    overrides:\n" } else { "" };
-        text += &format!(
-            "      - cells: {vendor}\n        run: |\n{}",
-            indented(script, 10)
-        );
+    for note in recipe.iter().flat_map(|it| notes::on_build(targets, it)) {
+        text += &comment(&format!("Note: {note}."));
+    }
+    let script =
+        |vendor| recipe.map_or_else(|| NO_BUILD.map(str::to_owned).into(), |it| it.build(vendor));
+    let binaries = |vendor| match recipe {
+        Some(recipe) if recipe.compiles_at_run_time(vendor) => "[]",
+        Some(recipe) => recipe.binaries(),
+        None => "[.]",
+    };
+    let first = targets.first().map(|target| target.vendor);
+    let (usual_script, usual_binaries) = (script(first), first.map(binaries));
+    text += &format!("    run: |\n{}", indented(&usual_script, 6));
+    let mut overrides = String::new();
+    for vendor in targets.iter().skip(1).map(|target| target.vendor) {
+        let mut settings = String::new();
+        if script(Some(vendor)) != usual_script {
+            settings += &format!("        run: |\n{}", indented(script(Some(vendor)), 10));
+        }
+        if Some(binaries(vendor)) != usual_binaries {
+            settings += &format!("        binaries: {}\n", binaries(vendor));
+        }
+        if !settings.is_empty() {
+            overrides += &format!("      - cells: {vendor}\n{settings}");
+        }
+    }
+    if !overrides.is_empty() {
+        text += &format!("    overrides:\n{overrides}");
     }
     if survey.has_submodules {
         text += "    checkout: {submodules: true}\n";
     }
-    if !targets.is_empty() {
-        text += "    # The cell fails unless a kernel for its architecture is in here.\n";
-        text += &format!("    binaries: [{}]\n", recipe.binaries());
-    }
-    if let Some(folder) = recipe.artifacts().filter(|_| recipe.test().is_some()) {
+    text += &match usual_binaries {
+        None => String::new(),
+        Some("[]") => "    # If the build does compile kernels, name where it leaves them.\n    binaries: []\n".to_owned(),
+        Some(list) => format!("    # The cell fails unless a kernel for its architecture is in here.\n    binaries: {list}\n"),
+    };
+    if let Some(folder) = recipe.and_then(Recipe::artifacts).filter(|_| is_tested) {
         text += &format!("    artifacts: [{folder}]\n");
     }
     text
 }
 
-fn test_job(survey: &Survey, targets: &[FoundTarget], recipe: &Recipe<'_>) -> String {
+fn test_job(survey: &Survey, targets: &[FoundTarget], suite: Option<&Suite>) -> String {
     let place = if targets.is_empty() {
         "per: run"
     } else {
         "gpus: 1"
     };
-    let Some(test) = recipe.test() else {
+    let Some(suite) = suite else {
         let advice = "  # No tests were found. To run some, list what they need in the build's `artifacts`, and add:";
         return format!("{advice}\n  # test: {{needs: build, {place}, run: ./run-tests.sh}}\n");
     };
-    let checkout = if survey.has_submodules {
-        "    checkout: {submodules: true}\n"
-    } else {
-        ""
-    };
-    let script = indented(test.script, 6);
-    format!(
-        "  test:\n    needs: build\n    {place}\n    run: |\n{script}{checkout}    reports: [{}]\n",
-        test.report
-    )
+    let mut text = format!("  test:\n    needs: build\n    {place}\n");
+    if let Some(note) = &suite.note {
+        text += &comment(&format!("Note: {note}."));
+    }
+    if suite.shards > 1 {
+        text += &format!("    shards: {}\n", suite.shards);
+    }
+    text += &format!("    run: |\n{}", indented(&suite.script, 6));
+    if survey.has_submodules {
+        text += "    checkout: {submodules: true}\n";
+    }
+    text + &format!("    reports: [{}]\n", suite.report)
+}
+
+/// A comment on a key of a job or a vendor. Nothing in the text can end it.
+fn comment(text: &str) -> String {
+    let text: String = text.chars().map(printable).collect();
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if line.len() + word.len() < COMMENT_WIDTH => *line += &format!(" {word}"),
+            _ => lines.push(format!("# {word}")),
+        }
+    }
+    indented(lines, 4)
 }
 
 fn indented(lines: impl IntoIterator<Item = impl AsRef<str>>, width: usize) -> String {

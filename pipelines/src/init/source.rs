@@ -1,9 +1,11 @@
 //! The files that say how a project is built, and how far each can be trusted.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::commands::{self, Command};
 use crate::CodeKind;
 use crate::change::content::{self, pattern};
 use crate::change::lexer::{self, Syntax};
@@ -24,6 +26,9 @@ static ASIDES: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+static IMPORT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^ [\ \t]* (?: from | import ) [\ \t]+ ( [\w.]+ )"));
+
 /// The most telling kind of file comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Rank {
@@ -36,6 +41,12 @@ pub(super) enum Rank {
 pub(super) struct Source {
     pub(super) path: String,
     pub(super) rank: Rank,
+    /// A Python module that a `setup.py` hands its work to.
+    pub(super) is_helper: bool,
+    /// Without comments.
+    pub(super) code: Vec<u8>,
+    /// Empty unless it is a CMake file.
+    pub(super) commands: Vec<Command>,
     /// Without comments and asides.
     pub(super) text: Vec<u8>,
     pub(super) uses: Vec<CodeKind>,
@@ -55,20 +66,69 @@ impl Source {
         } else {
             Vec::new()
         };
-        let text = ASIDES
-            .replace_all(&lexer::without_comments(&content, syntax), &b""[..])
-            .into_owned();
+        let code = lexer::without_comments(&content, syntax);
         Some(Self {
             path: path.to_owned(),
             rank,
-            text,
+            is_helper: is_helper(path),
+            commands: match syntax {
+                Syntax::CMake => commands::parse(&code),
+                _ => Vec::new(),
+            },
+            text: ASIDES.replace_all(&code, &b""[..]).into_owned(),
+            code,
             uses: uses.into_iter().map(|(kind, _)| kind).collect(),
         })
+    }
+
+    /// Empty at the top, and else with a `/` at its end.
+    pub(super) fn folder(&self) -> &str {
+        &self.path[..self.path.len() - file_name(&self.path).len()]
+    }
+
+    pub(super) fn declares_project(&self) -> bool {
+        file_name(&self.path) == "CMakeLists.txt"
+            && self
+                .commands
+                .iter()
+                .any(|command| command.name == "project")
     }
 
     pub(super) fn precedence(&self) -> (Rank, usize, &str) {
         (self.rank, self.path.matches('/').count(), &self.path)
     }
+}
+
+/// Whether a Python file is named as a build's helper is. Only `setup.py`'s imports tell whether it is one.
+fn is_helper(path: &str) -> bool {
+    path.ends_with(".py")
+        && file_name(path) != "setup.py"
+        && module_names(path).any(is_named_for_building)
+        && !in_folder(path, SIDE_FOLDERS)
+}
+
+fn module_names(path: &str) -> impl Iterator<Item = &str> {
+    path.trim_end_matches(".py").split('/')
+}
+
+fn is_named_for_building(name: &str) -> bool {
+    name.split('_')
+        .any(|word| among("build builder setup", word))
+}
+
+/// Keeps those helpers that a `setup.py` imports, alone or with their package.
+pub(super) fn drop_unused_helpers(sources: &mut Vec<Source>) {
+    let imported: HashSet<String> = sources
+        .iter()
+        .filter(|file| file_name(&file.path) == "setup.py")
+        .flat_map(|file| IMPORT.captures_iter(&file.text))
+        .flat_map(|found| found.extract::<1>().1[0].split(|byte| *byte == b'.'))
+        .map(|name| String::from_utf8_lossy(name).into_owned())
+        .filter(|name| is_named_for_building(name))
+        .collect();
+    sources.retain(|file| {
+        !file.is_helper || module_names(&file.path).any(|name| imported.contains(name))
+    });
 }
 
 /// Somebody else's code. A project's own `cmake/external` only says how to find that.
@@ -83,6 +143,7 @@ pub(super) fn rank(path: &str) -> Option<Rank> {
     match () {
         () if is_vendored(path) => None,
         () if is_build_file && !in_folder(path, SIDE_FOLDERS) => Some(Rank::Build),
+        () if is_helper(path) => Some(Rank::Build),
         () if role == Role::Script && name.to_ascii_lowercase().contains("dockerfile") => {
             Some(Rank::Dockerfile)
         }

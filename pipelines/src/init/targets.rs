@@ -17,7 +17,7 @@ use crate::{CodeKind, Vendor, Version};
 /// A variable or property whose name speaks of architectures, and the NVIDIA numbers that follow it.
 static NUMBER_LIST: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?i: arch (?: s | itectures? | _?list | _bin )? | compute_cap \w* | sm_ (?: list | versions ) ) (?i: _all | _default | _supported )?
+        r#"(?i: arch (?: s | itectures? | _?list | _bin )? | compute_cap \w* | sm_ (?: list | versions ) | \b sm \b ) (?i: _all | _default | _supported )?
            (?: : STRING )? ["'\]\ \t]* (?: [:?+]? = )?
            (?<list> (?: (?: [\s"',;:\[({\\-] | \$ \{ \w+ \} )* \b (?: sm_ )? \d+ (?: \. \d+ )? [af]? (?: \+PTX | -real | -virtual )? \b )+ )"#,
     )
@@ -28,8 +28,8 @@ static NUMBER: LazyLock<Regex> =
 /// Compilers' options, and AMD's names, which mean nothing else wherever they are.
 static NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?: arch [=\ ] | code = [\[\\"']* | nvidia_gpu_ ) ( (?: sm | compute ) _ \d+ [af]? ) \b
-         | (?: \b | amd_gpu_ ) ( gfx [0-9a-f]{3,4} ) \b
+        r#"(?: arch [=\ ] | code = [\[\\"']* | nvidia_gpu_ | \( ["'] ) ( (?: sm | compute ) _ \d+ [af]? ) \b
+         | (?: \b | amd_gpu_ ) ( gfx \d+ (?: - \d+ )? -generic | gfx [0-9a-f]{3,4} ) \b
          | (?: intel_gpu_ | -device [\ \t]+ | DEVICE_ARCH [=\ "]+ ) ( [a-z] [\w,-]* )"#,
     )
 });
@@ -50,6 +50,8 @@ pub struct FoundTarget {
     pub archs: Vec<String>,
     /// The file that lists `archs`. Without one, they are common choices.
     pub archs_from: Option<String>,
+    /// Also in that file, but left out of `archs`, since the vendor does not support them with `toolkits`.
+    pub unsupported: Vec<String>,
     /// Empty if the project names no version.
     pub toolkits: Vec<Version>,
 }
@@ -98,11 +100,16 @@ fn target(survey: &Survey, vendor: Vendor) -> FoundTarget {
         .sources
         .iter()
         .map(|source| (source, architectures(source, vendor)));
-    let best = lists
-        .filter(|(_, list)| !list.is_empty())
+    let lists: Vec<_> = lists.filter(|(_, list)| !list.is_empty()).collect();
+    let mut best = lists
+        .iter()
         .min_by_key(|(source, list)| (source.rank, source.path.contains('/'), Reverse(list.len())));
+    // Presets are alternatives for one developer, so a longer list anywhere says more.
+    if best.is_some_and(|(source, _)| source.path.ends_with("CMakePresets.json")) {
+        best = lists.iter().min_by_key(|(_, list)| Reverse(list.len()));
+    }
     let (archs_from, archs) = match best {
-        Some((source, list)) => (Some(source.path.clone()), list),
+        Some((source, list)) => (Some(source.path.clone()), list.clone()),
         None => (
             None,
             common_choices(vendor)
@@ -111,11 +118,23 @@ fn target(survey: &Survey, vendor: Vendor) -> FoundTarget {
                 .collect(),
         ),
     };
+    let mut toolkits = toolkits(survey, vendor, &archs);
+    let is_supported = |arch: &String| {
+        let official = catalog::find(arch).and_then(|entry| entry.official.as_ref());
+        official.is_none_or(|official| toolkits.iter().all(|it| official.includes(it)))
+    };
+    let (mut supported, mut unsupported): (Vec<_>, Vec<_>) =
+        archs.iter().cloned().partition(is_supported);
+    // Then the version that was found cannot be the one that the list is built with.
+    if supported.is_empty() || unsupported.iter().any(|arch| arch.ends_with("-generic")) {
+        (supported, unsupported, toolkits) = (archs, Vec::new(), Vec::new());
+    }
     FoundTarget {
         vendor,
-        toolkits: toolkits(survey, vendor, &archs),
-        archs,
+        archs: supported,
         archs_from,
+        unsupported,
+        toolkits,
     }
 }
 
@@ -128,6 +147,7 @@ pub(super) fn common_choices(vendor: Vendor) -> &'static [&'static str] {
 }
 
 /// One name for each chip, in the catalog's order. A suffixed one wins, since it can do all that the plain one can.
+/// A family's target stays beside it, since it is for other chips too.
 fn architectures(source: &Source, vendor: Vendor) -> Vec<String> {
     let lists = NUMBER_LIST
         .captures_iter(&source.text)
@@ -143,11 +163,14 @@ fn architectures(source: &Source, vendor: Vendor) -> Vec<String> {
         .filter_map(|spelling| Arch::parse(str::from_utf8(spelling).ok()?))
         .collect();
     let entries = catalog::architectures().filter(|entry| entry.vendor == vendor);
-    let chosen = entries.filter_map(|entry| {
-        found
+    let chosen = entries.flat_map(|entry| {
+        let (family, own): (Vec<&Arch>, Vec<&Arch>) = found
             .iter()
             .filter(|arch| arch.is_known() && arch.chip() == entry.name)
-            .max_by_key(|arch| arch.suffix().len())
+            .partition(|arch| arch.suffix() == "f");
+        let own = own.into_iter().max_by_key(|arch| arch.suffix().len());
+        let own = own.filter(|arch| family.is_empty() || !arch.suffix().is_empty());
+        own.into_iter().chain(family.first().copied())
     });
     chosen
         .map(|arch| format!("{}{}", arch.chip(), arch.suffix()))

@@ -1,3 +1,6 @@
+mod builds;
+mod settings;
+
 use itertools::Itertools;
 use proptest::prelude::*;
 
@@ -5,7 +8,41 @@ use super::*;
 use crate::change::Change;
 use crate::{Context, Event, Pipeline, Plan};
 
+/// A draft, which `weft check` has nothing to say about.
+#[track_caller]
 fn draft(files: &[(&str, &str)]) -> Draft {
+    let draft = unchecked_draft(files);
+    assert_passes_check(&draft, files);
+    draft
+}
+
+#[track_caller]
+fn assert_passes_check(draft: &Draft, files: &[(&str, &str)]) {
+    let paths: Vec<String> = files.iter().map(|(path, _)| (*path).to_owned()).collect();
+    let today = chrono::NaiveDate::default();
+    let problems = Pipeline::check(".weft.yml", draft.pipeline.as_bytes(), Some(&paths), today);
+    assert_eq!(
+        problems.errors().len() + problems.warnings().len(),
+        0,
+        "{problems}"
+    );
+}
+
+#[track_caller]
+fn assert_drafts(draft: &Draft, text: &str) {
+    assert!(draft.pipeline.contains(text), "{}", draft.pipeline);
+}
+
+#[track_caller]
+fn assert_notes(draft: &Draft, text: &str) {
+    assert!(
+        draft.notes.iter().any(|note| note.contains(text)),
+        "{:?}",
+        draft.notes
+    );
+}
+
+fn unchecked_draft(files: &[(&str, &str)]) -> Draft {
     let mut survey = Survey::default();
     for (path, content) in files {
         survey.add(
@@ -57,6 +94,9 @@ const THREE_VENDORS: &[(&str, &str)] = &[
         option(K_HIP "Use HIP" OFF)
         option(K_SYCL "Use SYCL")
         set(CMAKE_CUDA_ARCHITECTURES 70 87 90a)
+        enable_language(HIP)
+        target_link_libraries(k hip::device)
+        set(K_SYCL_DEVICE_ARCH "" CACHE STRING "")
         enable_testing()"#,
     ),
     (
@@ -121,7 +161,7 @@ fn the_build_is_the_one_that_compiles_the_kernels() {
     let plain = draft(&files);
     assert_eq!(plain.build_file.unwrap(), "cpp/CMakeLists.txt");
     assert!(
-        ["-S cpp ", "-DBACKEND=cuda ", "-DBACKEND=hip "]
+        ["-S cpp ", "-DBACKEND=cuda ", "-DBACKEND=hip\n"]
             .iter()
             .all(|part| plain.pipeline.contains(part))
     );
@@ -144,7 +184,7 @@ fn the_build_is_the_one_that_compiles_the_kernels() {
 
 #[test]
 fn a_package_that_turns_gpus_off_is_still_built_for_them() {
-    let cmake = "option(K_ENABLE_GPU \"\" ON)\noption(K_GPU_STATIC \"\" OFF)\noption(K_ENABLE_ROCM \"\" OFF)";
+    let cmake = "project(k CUDA HIP)\noption(K_ENABLE_GPU \"\" ON)\noption(K_GPU_STATIC \"\" OFF)\noption(K_ENABLE_ROCM \"\" OFF)";
     let package = "[tool.scikit-build.cmake.define]\nK_ENABLE_GPU = \"OFF\"";
     let draft = draft(&[
         ("CMakeLists.txt", cmake),
@@ -166,7 +206,7 @@ fn a_setting_that_would_overrule_the_cells_architecture_is_named() {
         set(CMAKE_CUDA_ARCHITECTURES 80 CACHE STRING "")
         set(K_CPU_ARCH "" CACHE STRING "")
         set(K_CUDA_ARCHS 80)"#;
-    let setup = "os.getenv('GPU_ARCHS', 'native')\nos.environ.get(\"TORCH_CUDA_ARCH_LIST\")";
+    let setup = "import skbuild\nos.getenv('GPU_ARCHS', 'native')\nos.environ.get(\"TORCH_CUDA_ARCH_LIST\")";
     let notes = draft(&[("CMakeLists.txt", cmake), ("setup.py", setup)]).notes;
     let named: Vec<_> = notes
         .iter()

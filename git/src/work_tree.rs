@@ -35,7 +35,8 @@ impl Repository {
             Some(1) => tracing::warn!("left part of the working tree out: {}", added.message()),
             _ => return Err(added.error()),
         }
-        let tree = git("write-tree").sha()?;
+        // A sparse or partial clone lacks the content of files that are not checked out, and a tree needs only their ids.
+        let tree = git("write-tree").arg("--missing-ok").sha()?;
         let parents = [self.resolve("HEAD")?, self.resolve("MERGE_HEAD")?];
         if let [Some(head), None] = &parents
             && self.tree(head)? == tree

@@ -345,3 +345,20 @@ async fn check_schema_and_catalog_need_no_clone() {
         .expect_code(2)
         .expect_text("sm_90");
 }
+
+#[tokio::test]
+async fn a_sparse_clone_that_lacks_a_blob_is_checked_and_planned() {
+    let repo = GitRepo::new(&[
+        (".weft.yml", PIPELINE),
+        ("data/model.onnx", "large"),
+        ("src/util.c", ""),
+    ]);
+    repo.git("sparse-checkout set src");
+    let blob = repo.git("rev-parse HEAD:data/model.onnx");
+    let (folder, file) = blob.trim().split_at(2);
+    std::fs::remove_file(repo.path().join(".git/objects").join(folder).join(file)).unwrap();
+    std::fs::write(repo.path().join(KERNEL.0), KERNEL.1).unwrap();
+    cli("check").dir(repo.path()).await.expect_code(0);
+    let plan = plan(&repo, "").await;
+    assert!(has(&plan, "build/gfx90a/rocm-6.4") && !has(&plan, "test/gfx90a/rocm-6.4"));
+}

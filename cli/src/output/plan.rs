@@ -1,5 +1,7 @@
 //! A plan, for a terminal.
 
+mod brief;
+
 use std::fmt;
 
 use chrono::TimeDelta;
@@ -13,7 +15,6 @@ use super::list::write_warnings;
 use super::style::{BOLD, BUSY, DIM, GOOD, WARN, paint};
 use super::{Lines, Text, count, span, words};
 
-const MOST_REASONS: usize = 25;
 const MOST_FILES: usize = 5;
 
 const GUARDED: (Mark, &str) = (
@@ -52,46 +53,67 @@ const RULED_OUT: (Mark, &str) = (
     "ruled out",
 );
 
-/// The totals, the grid, and then the reasons.
-pub(crate) struct Report<'a>(pub &'a Plan, pub &'a Context);
+/// The totals, the grid, and then the reasons. A plan that would not fit a screen is summed up.
+pub(crate) struct Report<'a> {
+    pub plan: &'a Plan,
+    pub context: &'a Context,
+    /// Leave nothing out, however long that makes it.
+    pub is_full: bool,
+}
 
 impl fmt::Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self(plan, context) = self;
-        let possible = plan.cells.len()
-            + plan
-                .skipped
-                .iter()
-                .filter(|cell| !cell.kind.is_ruled_out())
-                .count();
-        let on_gpus = plan.cells.iter().filter(|cell| cell.spec.gpus > 0).count();
-        let totals = paint(
-            BOLD,
-            format_args!("{} of {}", plan.cells.len(), count(possible, "cell")),
-        );
-        writeln!(
-            f,
-            "{totals} would run, {on_gpus} on GPUs ({}, {})",
-            words(&context.event),
-            Text(&context.branch)
-        )?;
-        write_grid(f, plan)?;
-        write_code(f, plan)?;
-        write_reasons(
-            f,
-            "Runs",
-            plan.cells.iter().map(|cell| (cell.why.clone(), &cell.id)),
-        )?;
-        let skipped = plan
-            .skipped
-            .iter()
-            .map(|cell| (format!("{}: {}", words(cell.kind), cell.why), &cell.id));
-        write_reasons(f, "Skipped", skipped)?;
+        let whole = fmt::from_fn(|f| self.write_whole(f)).to_string();
+        if self.is_full || brief::fits(self.plan, &whole) {
+            f.write_str(&whole)
+        } else {
+            brief::write(f, self.plan, &totals(self.plan, self.context))
+        }
+    }
+}
+
+impl Report<'_> {
+    fn write_whole(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let plan = self.plan;
+        writeln!(f, "{}", totals(plan, self.context))?;
+        writeln!(f, "\n{}\n{}", grid(plan), legend(plan))?;
+        write_code(f, plan, if self.is_full { usize::MAX } else { MOST_FILES })?;
+        self.write_reasons(f, "Runs", &reasons_to_run(plan))?;
+        self.write_reasons(f, "Skipped", &reasons_to_skip(plan))?;
         if !plan.warnings.is_empty() {
             writeln!(f)?;
         }
         write_warnings(f, &plan.warnings)
     }
+
+    fn write_reasons(&self, f: &mut fmt::Formatter, title: &str, reasons: &Reasons) -> fmt::Result {
+        if !reasons.is_empty() {
+            writeln!(f, "\n{}", paint(BOLD, title))?;
+        }
+        for (why, ids) in reasons {
+            writeln!(f, "  {}", Text(why))?;
+            let lines = match self.is_full {
+                true => ids.iter().map(ToString::to_string).collect(),
+                false => vec![some_of(ids)],
+            };
+            for line in lines {
+                writeln!(f, "    {}", paint(DIM, Text(&line)))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn totals(plan: &Plan, context: &Context) -> String {
+    let left_out = plan.skipped.iter().filter(|cell| !cell.kind.is_ruled_out());
+    let possible = count(plan.cells.len() + left_out.count(), "cell");
+    let on_gpus = plan.cells.iter().filter(|cell| cell.spec.gpus > 0).count();
+    format!(
+        "{} would run, {on_gpus} on GPUs ({}, {})",
+        paint(BOLD, format_args!("{} of {possible}", plan.cells.len())),
+        words(&context.event),
+        Text(&context.branch)
+    )
 }
 
 fn class_of(cell: &Cell) -> (Mark, &'static str) {
@@ -102,11 +124,12 @@ fn class_of(cell: &Cell) -> (Mark, &'static str) {
     }
 }
 
-fn write_grid(f: &mut fmt::Formatter, plan: &Plan) -> fmt::Result {
+/// The job, the architectures and the class of every cell, planned or not.
+fn classes(plan: &Plan) -> impl Iterator<Item = (&str, &[String], (Mark, &'static str))> {
     let planned = plan
         .cells
         .iter()
-        .map(|cell| (&cell.job, &cell.archs, class_of(cell)));
+        .map(|cell| (&*cell.job, &*cell.archs, class_of(cell)));
     let class = |cell: &Skipped| {
         if cell.kind.is_ruled_out() {
             RULED_OUT
@@ -114,26 +137,30 @@ fn write_grid(f: &mut fmt::Formatter, plan: &Plan) -> fmt::Result {
             LEFT_OUT
         }
     };
-    let all: Vec<_> = planned
-        .chain(
-            plan.skipped
-                .iter()
-                .map(|cell| (&cell.job, &cell.archs, class(cell))),
-        )
-        .collect();
-    let mut grid = Grid::default();
-    all.iter()
-        .for_each(|(job, archs, (mark, _))| grid.add(job, archs, *mark));
-    let mut legend = [GUARDED, REQUIRED, OPTIONAL, LEFT_OUT, RULED_OUT]
-        .into_iter()
-        .filter_map(|class @ (mark, name)| {
-            let number = all.iter().filter(|(.., other)| *other == class).count();
-            (number > 0).then(|| format!("{} {number} {name}", paint(mark.style, mark.symbol)))
-        });
-    writeln!(f, "\n{grid}\n{}", legend.join("   "))
+    planned.chain(
+        plan.skipped
+            .iter()
+            .map(move |cell| (&*cell.job, &*cell.archs, class(cell))),
+    )
 }
 
-fn write_code(f: &mut fmt::Formatter, plan: &Plan) -> fmt::Result {
+fn grid(plan: &Plan) -> Grid {
+    let mut grid = Grid::default();
+    classes(plan).for_each(|(job, archs, (mark, _))| grid.add(job, archs, mark));
+    grid
+}
+
+fn legend(plan: &Plan) -> String {
+    let mut entries = [GUARDED, REQUIRED, OPTIONAL, LEFT_OUT, RULED_OUT]
+        .into_iter()
+        .filter_map(|class @ (mark, name)| {
+            let number = classes(plan).filter(|(.., other)| *other == class).count();
+            (number > 0).then(|| format!("{} {number} {name}", paint(mark.style, mark.symbol)))
+        });
+    entries.join("   ")
+}
+
+fn write_code(f: &mut fmt::Formatter, plan: &Plan, most_files: usize) -> fmt::Result {
     for kind in CodeKind::ALL
         .into_iter()
         .filter(|kind| !plan.code.of(*kind).is_empty())
@@ -144,47 +171,32 @@ fn write_code(f: &mut fmt::Formatter, plan: &Plan) -> fmt::Result {
             "\n{}",
             paint(BOLD, format_args!("Changed {} code", kind.title()))
         )?;
-        for file in files.iter().take(MOST_FILES) {
+        for file in files.iter().take(most_files) {
             writeln!(f, "  {}: {}", Text(&file.path), Text(&file.why))?;
         }
-        if files.len() > MOST_FILES {
-            writeln!(f, "  and {}", count(files.len() - MOST_FILES, "more file"))?;
+        if files.len() > most_files {
+            writeln!(f, "  and {}", count(files.len() - most_files, "more file"))?;
         }
     }
     Ok(())
 }
 
 /// Each reason once, with the cells that share it.
-fn write_reasons<'a>(
-    f: &mut fmt::Formatter,
-    title: &str,
-    cells: impl Iterator<Item = (String, &'a CellId)>,
-) -> fmt::Result {
-    let mut groups: IndexMap<String, Vec<&CellId>> = IndexMap::new();
-    cells.for_each(|(why, id)| groups.entry(why).or_default().push(id));
-    if groups.is_empty() {
-        return Ok(());
-    }
-    if groups.len() > MOST_REASONS {
-        groups.sort_by(|_, one, _, other| other.len().cmp(&one.len()));
-    }
-    writeln!(f, "\n{}", paint(BOLD, title))?;
-    for (why, ids) in groups.iter().take(MOST_REASONS) {
-        writeln!(
-            f,
-            "  {}\n    {}",
-            Text(why),
-            paint(DIM, Text(&some_of(ids)))
-        )?;
-    }
-    if groups.len() > MOST_REASONS {
-        writeln!(
-            f,
-            "  and {}; see --explain CELL, or --json",
-            count(groups.len() - MOST_REASONS, "more reason")
-        )?;
-    }
-    Ok(())
+type Reasons<'a> = IndexMap<String, Vec<&'a CellId>>;
+
+fn reasons_to_run(plan: &Plan) -> Reasons<'_> {
+    grouped(plan.cells.iter().map(|cell| (cell.why.clone(), &cell.id)))
+}
+
+fn reasons_to_skip(plan: &Plan) -> Reasons<'_> {
+    let reason = |cell: &Skipped| format!("{}: {}", words(cell.kind), cell.why);
+    grouped(plan.skipped.iter().map(|cell| (reason(cell), &cell.id)))
+}
+
+fn grouped<'a>(cells: impl Iterator<Item = (String, &'a CellId)>) -> Reasons<'a> {
+    let mut reasons = Reasons::new();
+    cells.for_each(|(why, id)| reasons.entry(why).or_default().push(id));
+    reasons
 }
 
 /// One planned cell in full.

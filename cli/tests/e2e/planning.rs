@@ -362,3 +362,44 @@ async fn a_sparse_clone_that_lacks_a_blob_is_checked_and_planned() {
     let plan = plan(&repo, "").await;
     assert!(has(&plan, "build/gfx90a/rocm-6.4") && !has(&plan, "test/gfx90a/rocm-6.4"));
 }
+
+#[tokio::test]
+async fn a_large_plan_fits_a_screen_unless_it_is_asked_for_in_full() {
+    let targets = "targets: {nvidia: {archs: [sm_80, sm_90]}, amd: {archs: [gfx942]}}\njobs:\n";
+    let job = |n| format!("  suite-{n}: {{run: make, gpus: 1, when: {{paths: [part-{n}/**]}}}}\n");
+    let many_jobs: String = (0..300)
+        .map(job)
+        .chain(["  build: {run: make}".into()])
+        .collect();
+    let values = (0..100)
+        .map(|n| format!("a-rather-long-value-{n}"))
+        .collect::<Vec<_>>()
+        .join(", ");
+    let many_cells = format!("  build: {{run: make, shards: 33, matrix: {{part: [{values}]}}}}");
+    for (jobs, last) in [
+        (many_jobs, "suite-299/gfx942"),
+        (many_cells, "value-99/shard=33"),
+    ] {
+        let repo = project(&format!("{targets}{jobs}"));
+        let brief = cli("plan").dir(repo.path()).await.expect_code(0).stdout;
+        assert!(brief.lines().count() <= 40, "{brief}");
+        assert!(
+            brief.lines().all(|line| line.chars().count() <= 120),
+            "{brief}"
+        );
+        assert!(
+            ["\nbuild ", "AMD guard", "--full"]
+                .iter()
+                .all(|part| brief.contains(part)),
+            "{brief}"
+        );
+        assert!(
+            cli("plan --full")
+                .dir(repo.path())
+                .await
+                .expect_code(0)
+                .stdout
+                .contains(last)
+        );
+    }
+}

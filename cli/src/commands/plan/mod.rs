@@ -30,6 +30,9 @@ pub(crate) struct Args {
     /// Say why one cell runs or does not, and what it would run
     #[arg(long, value_name = "CELL")]
     explain: Option<String>,
+    /// Show every job, reason and cell, even if that fills more than a screen
+    #[arg(long, conflicts_with_all = ["explain", "system"])]
+    full: bool,
     /// Print the cells for another CI system
     #[arg(long = "format", value_name = "SYSTEM", conflicts_with_all = ["explain", "json"])]
     system: Option<System>,
@@ -62,7 +65,11 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     } else if args.fleet {
         return against_fleet(&plan, &context, &args).await;
     } else {
-        args.format.show(&plan, |plan| Report(plan, &context))?;
+        args.format.show(&plan, |plan| Report {
+            plan,
+            context: &context,
+            is_full: args.full,
+        })?;
     }
     // The process is about to end, and freeing a large plan string by string would only delay that.
     std::mem::forget(plan);
@@ -90,7 +97,12 @@ async fn against_fleet(plan: &Plan, context: &Context, args: &Args) -> Result<Ex
         rows,
         "The fleet can take every cell.",
     );
-    let report = Report(plan, context).to_string();
+    let report = Report {
+        plan,
+        context,
+        is_full: args.full,
+    }
+    .to_string();
     args.format.show(
         &Checked {
             plan,

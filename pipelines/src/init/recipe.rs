@@ -25,6 +25,13 @@ static COMPILES: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"Extension \b | \b ext_modules \b | \b build_ext \b | mesonpy | maturin")
 });
 static FETCHES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i) FetchContent | CPMAddPackage"));
+/// Tools and commands that make a version of tags, or of the number of commits.
+static READS_HISTORY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"setuptools [_-] (?: scm | git [_-] versioning ) | use_scm_version | hatch-vcs | versioneer | dunamai
+         | (?: \b git | GIT_EXECUTABLE \} ) [\s"',]+ (?: describe | rev-list ) \b"#,
+    )
+});
 
 pub(super) struct Recipe<'a> {
     survey: &'a Survey,
@@ -143,6 +150,10 @@ impl<'a> Recipe<'a> {
             Some(cmake) => cmake.is_always_tuned(),
             None => self.project.says(&FOR_THIS_CPU),
         }
+    }
+
+    pub(super) fn needs_history(&self) -> bool {
+        self.project.says(&READS_HISTORY)
     }
 
     fn is_built_by_torch(&self) -> bool {

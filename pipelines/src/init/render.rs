@@ -278,9 +278,16 @@ fn build_job(
     if !overrides.is_empty() {
         text += &format!("    overrides:\n{overrides}");
     }
-    if survey.has_submodules {
-        text += "    checkout: {submodules: true}\n";
-    }
+    let history = "    # The project takes its version from git's tags or commits.\n    checkout: {history: true";
+    text += &match (
+        recipe.is_some_and(Recipe::needs_history),
+        survey.has_submodules,
+    ) {
+        (true, true) => format!("{history}, submodules: true}}\n"),
+        (true, false) => format!("{history}}}\n"),
+        (false, true) => "    checkout: {submodules: true}\n".to_owned(),
+        (false, false) => String::new(),
+    };
     text += &match usual_binaries {
         None => String::new(),
         Some("[]") => "    # If the build does compile kernels, name where it leaves them.\n    binaries: []\n".to_owned(),

@@ -222,3 +222,24 @@ fn broken_cmake_still_gets_a_draft() {
         assert!(!draft.pipeline.contains("$(b)"));
     }
 }
+
+#[test]
+fn a_version_from_git_gets_the_history() {
+    for file in [
+        ("pyproject.toml", "[project]\n[tool.setuptools_scm]"),
+        ("setup.py", "setup(version=run(['git', 'describe']))"),
+        (
+            "CMakeLists.txt",
+            "execute_process(COMMAND ${GIT_EXECUTABLE} rev-list --count HEAD)",
+        ),
+    ] {
+        assert_drafts(&unchecked_draft(&[file]), "checkout: {history: true}\n");
+        let with_submodules = unchecked_draft(&[file, (".gitmodules", "[submodule]")]);
+        assert_drafts(
+            &with_submodules,
+            "checkout: {history: true, submodules: true}\n",
+        );
+    }
+    let commit_only = draft(&[("Makefile", "V = $(shell git rev-parse HEAD)")]);
+    assert!(!commit_only.pipeline.contains("history"));
+}

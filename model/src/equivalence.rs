@@ -292,7 +292,7 @@ impl fmt::Display for NotReused {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::AskedToRun => {
-                f.write_str("a manual run, a scheduled run and a retry always run it")
+                f.write_str("a manual run, a scheduled run, a tag and a retry always run it")
             }
             Self::HasKey(key) => write!(f, "a job with `{key}` always runs"),
             Self::NeedAlwaysRuns(need) => write!(

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use weft_pipelines::{Cell, FromOutputs, Plan};
 
 use crate::exit::Failure;
+use crate::output::{self, warning};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub(crate) enum System {
@@ -33,6 +34,12 @@ impl System {
             )));
         }
         cells.iter().copied().try_for_each(check_portable)?;
+        if let Some(cell) = cells.iter().find(|cell| !cell.spec.binaries().is_empty()) {
+            output::note(warning(&format!(
+                "another CI does not check `binaries`, so cells such as {} pass there unproved",
+                cell.id
+            )));
+        }
         match self {
             Self::Github => github::matrix(cells),
             Self::Buildkite => buildkite::steps(plan, cells),
@@ -68,8 +75,11 @@ fn plain_env(cell: &Cell) -> BTreeMap<&String, &String> {
         .collect()
 }
 
-/// The parts of a variable's value between its own `$NAME` or `${NAME}`, which stand for the value that it inherits.
+/// The parts of a search path's value between its own `$NAME` or `${NAME}`, which stand for the value that it inherits.
 fn around_itself<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+    if !name.ends_with("PATH") {
+        return vec![value];
+    }
     let (mut parts, mut start) = (Vec::new(), 0);
     let is_in_a_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
     for (at, _) in value.match_indices('$') {
@@ -180,7 +190,11 @@ mod tests {
 
     #[test]
     fn a_variable_that_names_itself_is_set_by_the_command() {
-        assert_eq!(around_itself("P", "a:$P:$PX:${P}"), ["a:", ":$PX:", ""]);
+        assert_eq!(
+            around_itself("PATH", "a:$PATH:$PATHS:${PATH}"),
+            ["a:", ":$PATHS:", ""]
+        );
+        assert_eq!(around_itself("CC", "a $CC"), ["a $CC"]);
         let matrix = export(System::Github, "b: {extends: t, env: {PATH: '/x:$PATH'}}")
             .ok()
             .unwrap();

@@ -50,7 +50,7 @@ pub(crate) fn unexpanded_variables(definition: &Definition, report: &mut Diagnos
             report.warn(
                 value.at,
                 format!("{} stays as text in {}", quoted(&format!("${other}")), quoted(name)),
-                "in `env`, only a variable's own name is expanded; `export` it in the script instead",
+                "in `env`, only a search path's own name is expanded; `export` it in the script instead",
             );
         }
     }

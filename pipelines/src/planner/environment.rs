@@ -40,6 +40,23 @@ pub(super) fn of_cell(
         .map(|(axis, value)| (axis_variable(axis), value.to_string()))
         .collect();
     let mut set = |name: &str, value: String| env.insert(name.to_owned(), value);
+    set("CI", "true".to_owned());
+    set("WEFT_JOB", job.to_owned());
+    if let Some(listed) = listed {
+        set("WEFT_VENDOR", listed.name().to_owned());
+    }
+    if archs.is_empty() {
+        return env;
+    }
+    if let Some(toolkit) = toolkit {
+        set("WEFT_TOOLKIT", toolkit.as_str().to_owned());
+    }
+    env.extend(of_archs(listed.and_then(VendorTargets::vendor), archs));
+    env
+}
+
+/// `WEFT_ARCH`, and the variables by which the vendor's build tools take architectures.
+fn of_archs(vendor: Option<Vendor>, archs: &[(String, CudaOutput)]) -> Variables {
     let list = |spell: fn(&str, CudaOutput) -> String| {
         archs
             .iter()
@@ -47,19 +64,9 @@ pub(super) fn of_cell(
             .join(";")
     };
     let names = list(|arch, _| arch.to_owned());
-    set("CI", "true".to_owned());
-    set("WEFT_JOB", job.to_owned());
-    let vendor = listed.and_then(VendorTargets::vendor);
-    if let Some(listed) = listed {
-        set("WEFT_VENDOR", listed.name().to_owned());
-    }
-    if archs.is_empty() {
-        return env;
-    }
+    let mut env = Variables::new();
+    let mut set = |name: &str, value: String| env.insert(name.to_owned(), value);
     set("WEFT_ARCH", names.clone());
-    if let Some(toolkit) = toolkit {
-        set("WEFT_TOOLKIT", toolkit.as_str().to_owned());
-    }
     if vendor == Some(Vendor::Nvidia) {
         set("CUDAARCHS", list(for_cmake));
         set("TORCH_CUDA_ARCH_LIST", list(for_torch));
@@ -106,10 +113,5 @@ pub fn gpu_variables<'a>(
     let archs = chips
         .map(|chip| (chip.to_owned(), CudaOutput::MachineCode))
         .collect_vec();
-    let (without, mut with) = (
-        of_cell("", None, &[], None, &[]),
-        of_cell("", Some(vendor), &archs, None, &[]),
-    );
-    with.retain(|name, _| !without.contains_key(name));
-    with
+    of_archs(Some(vendor), &archs)
 }

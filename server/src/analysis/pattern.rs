@@ -209,6 +209,13 @@ fn suggestions(cell: &Cell) -> Vec<(Kind, String, String)> {
     let mut found: Vec<_> = axes
         .map(|term| (Kind::Axis, term.clone(), format!("with {term}")))
         .collect();
+    if let Some(backend) = &cell.backend {
+        found.push((
+            Kind::Family,
+            format!("backend={backend}"),
+            format!("on {backend}"),
+        ));
+    }
     let Some(vendor) = cell.vendor else {
         return found;
     };

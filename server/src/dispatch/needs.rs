@@ -17,8 +17,8 @@ const UNPASSED_VARIABLE: &str = "WEFT_UNPASSED_NEEDS";
 /// Keeps the variable well below the size at which Linux refuses to start a process.
 const MAX_UNPASSED: usize = 200;
 
-/// Puts the image that an output names into `spec`, and gives the variables that come from the needs. These are kept apart
-/// from `spec.env`, in which a worker expands `$PATH`. `None` if the attempt had to be ended.
+/// Fills the outputs into `spec`, and gives the variables that come from the needs, in whose values a worker expands nothing.
+/// `None` if the attempt had to be ended.
 pub(super) async fn fill_in(
     platform: &Platform,
     attempt: AttemptId,
@@ -59,7 +59,7 @@ pub(super) async fn fill_in(
     if let Some((image, name)) = spec.image.as_mut().zip(resolved.image) {
         image.name = name;
     }
-    spec.env.retain(|name, _| !resolved.env.contains_key(name));
+    spec.env.extend(resolved.env.clone());
     if spec.always {
         resolved.env.insert(UNPASSED_VARIABLE.to_owned(), unpassed);
     }

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use weft_pipelines::text::gibibytes;
 use weft_pipelines::{Cell, Cpu, Resources, TextPart, Vendor, Version, catalog};
 use weft_protocol::worker::protocol_for;
-use weft_protocol::{Gpu, Machine, Toolkit};
+use weft_protocol::{Engine, Gpu, Machine, Toolkit};
 
 use crate::platform::text;
 
@@ -34,6 +34,9 @@ pub(crate) struct Requirement {
     pub cpus: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub memory_mib: u64,
+    /// Its image is an artifact, which a cluster's node cannot load.
+    #[serde(skip_serializing_if = "is_default")]
+    pub loads_image: bool,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -77,6 +80,7 @@ pub(crate) enum Demand<'a> {
     Memory(u64),
     Containers,
     ContainerOption(&'a str),
+    ImageLoading,
     ForkToken,
     Sandbox,
     Protocol(u32),
@@ -104,6 +108,7 @@ impl Requirement {
             protocol: protocol_for(spec),
             cpus: spec.resources.cpus,
             memory_mib: spec.resources.memory_mib,
+            loads_image: spec.image.as_ref().is_some_and(|image| image.is_artifact),
         }
     }
 
@@ -171,6 +176,7 @@ impl Requirement {
                     .flatten()
                     .map(|option| Demand::ContainerOption(option)),
             )
+            .chain(self.loads_image.then_some(Demand::ImageLoading))
             .chain(self.fork.then_some(Demand::ForkToken))
             .chain((self.fork && self.container.is_none()).then_some(Demand::Sandbox))
             .chain((self.protocol > 0).then_some(Demand::Protocol(self.protocol)))
@@ -316,6 +322,7 @@ impl Demand<'_> {
                 .image_options
                 .iter()
                 .any(|allowed| allowed == option),
+            Self::ImageLoading => machine.engine != Engine::Kubernetes,
             Self::ForkToken => forks,
             Self::Sandbox => machine.sandbox,
             Self::Protocol(least) => machine.protocol >= least,
@@ -369,6 +376,9 @@ impl fmt::Display for Demand<'_> {
             }
             Self::Protocol(_) => {
                 f.write_str("a worker that is new enough for this job's keys; upgrade `weft` there")
+            }
+            Self::ImageLoading => {
+                f.write_str("a way to load an image from an artifact, which Kubernetes lacks")
             }
             Self::ForkToken => f.write_str("a token marked for forks"),
             Self::Sandbox => f.write_str("a sandbox for a fork's code"),

@@ -148,8 +148,7 @@ impl Mirror<'_> {
             return Ok(());
         }
         let began = platform.clock.instant();
-        self.fetch(vec![tag_refspec("*")])
-            .await?;
+        self.fetch(vec![tag_refspec("*")]).await?;
         self.notes(|notes| notes.tags_fetched = Some(began));
         Ok(())
     }

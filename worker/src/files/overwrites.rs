@@ -64,7 +64,7 @@ impl Overwrites {
             let later = &self.needs[later];
             format!(
                 "the artifacts of {later} replaced those of {earlier} with different content, at {}; give each its own \
-                 path in `artifacts`, or narrow `needs`",
+                 path in `artifacts`, narrow `needs`, or give the need `apart: true`",
                 some_of(names)
             )
         };

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufReader, Read};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
+use weft_pipelines::CellId;
 use weft_pipelines::glob::FileFilter;
 
 use super::artifacts::BUILT_IN;
@@ -57,6 +58,23 @@ pub(crate) fn unpack(
         }
     }
     Ok(has_unpacked)
+}
+
+/// Makes `needs/CELL_ID` in the workspace, and gives that path. A link in its way is replaced, so that it leads nowhere else.
+pub(crate) fn folder_for(workspace: &Path, need: &CellId) -> io::Result<PathBuf> {
+    let mut within = PathBuf::new();
+    for part in Path::new("needs").join(need.as_str()).components() {
+        if !matches!(part, Component::Normal(_)) {
+            return Err(io::Error::other("its id cannot name a folder"));
+        }
+        within.push(part);
+        let path = workspace.join(&within);
+        if !path.symlink_metadata().is_ok_and(|there| there.is_dir()) {
+            remove(&path)?;
+            fs::create_dir(&path)?;
+        }
+    }
+    Ok(within)
 }
 
 fn unpack_under_later_names(

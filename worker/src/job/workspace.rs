@@ -111,13 +111,14 @@ impl Workspace {
         Ok(())
     }
 
-    /// Unpacks the artifacts of the job's needs, one over the other.
+    /// Unpacks the artifacts of the job's needs: one over the other, or with `apart`, each into a folder of its own.
     async fn unpack_needs(
         &self,
         run: &Execution<'_, impl Origin>,
         slot: &Slot,
     ) -> Result<Overwrites, Fault> {
-        let choices = &run.job.cell.spec.need_artifacts;
+        let spec = &run.job.cell.spec;
+        let choices = &spec.need_artifacts;
         let mut overwrites = Overwrites::default();
         // For each job whose artifacts are chosen, whether any has arrived.
         let mut has_arrived: BTreeMap<&str, bool> = BTreeMap::new();
@@ -133,7 +134,15 @@ impl Workspace {
                 .await?;
             overwrites.begin(need.clone());
             let (folder, seen_as) = (self.folder.clone(), self.seen_as.clone());
+            let apart = spec.needs_apart.contains(need.job()).then(|| need.clone());
             let unpacked = blocking(move || {
+                let within = apart
+                    .map(|need| unpacking::folder_for(&folder, &need))
+                    .transpose()?;
+                let [folder, seen_as] = [folder, seen_as].map(|root| match &within {
+                    Some(within) => root.join(within),
+                    None => root,
+                });
                 let place = Place {
                     folder: &folder,
                     seen_as: &seen_as,
@@ -146,7 +155,8 @@ impl Workspace {
             (overwrites, has_unpacked) = unpacked.await.map_err(|error| {
                 Fault::Runner(format!("cannot unpack the artifacts of {need}: {error}"))
             })?;
-            if choice.is_some() {
+            // A need that failed may have left nothing that matches.
+            if choice.is_some() && !spec.always {
                 *has_arrived.entry(need.job()).or_default() |= has_unpacked;
             }
         }
@@ -156,7 +166,7 @@ impl Workspace {
             .find(|(_, has_arrived)| !has_arrived)
         {
             Some((job, _)) => Err(Fault::Job(format!(
-                "no artifact of {job} matches {}; check `artifacts` in `needs`",
+                "no artifact of {job} matches {}; check `artifacts` in `needs`, which follows no link",
                 some_of(&choices[job])
             ))),
             None => Ok(overwrites),

@@ -149,6 +149,9 @@ fn plan(run: &Run, cell: &RunCell) -> Markup {
                     @if let Some(version) = &planned.toolkit { ", " (ui::toolkit(vendor, version)) }
                 }
             }
+            @if let Some(backend) = &planned.backend {
+                dt { "Target" } dd { (backend) @for arch in planned.archs.iter().filter(|arch| *arch != backend) { " " (arch) } }
+            }
             dt { "Asks for" }
             dd {
                 @if spec.gpus == 0 { "No GPU" } @else { (ui::count(spec.gpus as usize, "GPU")) }

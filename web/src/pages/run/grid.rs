@@ -22,26 +22,67 @@ enum Entry<'a> {
     Skipped(&'a Skipped),
 }
 
+/// Whose architectures a block of rows has.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Group<'a> {
+    Vendor(Vendor),
+    Backend(&'a str),
+}
+
+impl<'a> Group<'a> {
+    fn of(vendor: Option<Vendor>, backend: &'a Option<String>, archs: &[String]) -> Option<Self> {
+        let group = vendor
+            .map(Self::Vendor)
+            .or(backend.as_deref().map(Self::Backend));
+        group.filter(|_| !archs.is_empty())
+    }
+
+    fn vendor(self) -> Option<Vendor> {
+        match self {
+            Self::Vendor(vendor) => Some(vendor),
+            Self::Backend(_) => None,
+        }
+    }
+
+    fn title(self) -> &'a str {
+        match self {
+            Self::Vendor(vendor) => vendor.title(),
+            Self::Backend(name) => name,
+        }
+    }
+}
+
 struct Place<'a> {
     id: &'a CellId,
     job: &'a str,
-    vendor: Option<Vendor>,
+    /// `None` for a cell that is for no architecture.
+    group: Option<Group<'a>>,
     arch: Option<&'a str>,
     toolkit: Option<&'a Version>,
 }
 
 impl<'a> Entry<'a> {
     fn place(self) -> Place<'a> {
-        let (id, job, vendor, arch, toolkit) = match self {
+        let (id, job, group, arch, toolkit) = match self {
             Self::Planned(RunCell { cell, .. }) => {
-                (&cell.id, &cell.job, cell.vendor, &cell.arch, &cell.toolkit)
+                let group = Group::of(cell.vendor, &cell.backend, &cell.archs);
+                (&cell.id, &cell.job, group, &cell.arch, &cell.toolkit)
             }
-            Self::Skipped(cell) => (&cell.id, &cell.job, cell.vendor, &cell.arch, &cell.toolkit),
+            Self::Skipped(cell) => {
+                // The skipped cells that an earlier release stored have only `arch`.
+                let archs = if cell.archs.is_empty() {
+                    cell.arch.as_slice()
+                } else {
+                    &cell.archs
+                };
+                let group = Group::of(cell.vendor, &cell.backend, archs);
+                (&cell.id, &cell.job, group, &cell.arch, &cell.toolkit)
+            }
         };
         Place {
             id,
             job,
-            vendor,
+            group,
             arch: arch.as_deref(),
             toolkit: toolkit.as_ref(),
         }
@@ -69,7 +110,7 @@ type Rows<'a> = BTreeMap<Option<&'a Version>, HashMap<&'a str, Vec<Entry<'a>>>>;
 struct Grid<'a> {
     jobs: Vec<&'a str>,
     /// No architecture stands for the cells that build all of a vendor's.
-    vendors: BTreeMap<Vendor, HashMap<Option<&'a str>, Rows<'a>>>,
+    groups: BTreeMap<Group<'a>, HashMap<Option<&'a str>, Rows<'a>>>,
     untargeted: Vec<Entry<'a>>,
 }
 
@@ -80,12 +121,12 @@ impl<'a> Grid<'a> {
         for entry in planned.chain(shown.skipped.iter().copied().map(Entry::Skipped)) {
             let Place {
                 job,
-                vendor,
+                group,
                 arch,
                 toolkit,
                 ..
             } = entry.place();
-            let Some(vendor) = vendor else {
+            let Some(group) = group else {
                 grid.untargeted.push(entry);
                 continue;
             };
@@ -93,8 +134,8 @@ impl<'a> Grid<'a> {
                 grid.jobs.push(job);
             }
             let rows = grid
-                .vendors
-                .entry(vendor)
+                .groups
+                .entry(group)
                 .or_default()
                 .entry(arch)
                 .or_default();
@@ -117,7 +158,7 @@ pub(super) fn grid(cx: &Context, run: &Run, shown: &Shown) -> Markup {
         &run.cells
     });
     html! {
-        @if !grid.vendors.is_empty() {
+        @if !grid.groups.is_empty() {
             div.scroll tabindex="0" {
                 table.grid {
                     thead { tr {
@@ -125,12 +166,12 @@ pub(super) fn grid(cx: &Context, run: &Run, shown: &Shown) -> Markup {
                         th.toolkit scope="col" { "Toolkit" }
                         @for job in &grid.jobs { th.job scope="col" { (job) } }
                     } }
-                    @for (vendor, archs) in &grid.vendors {
+                    @for (group, archs) in &grid.groups {
                         tbody {
-                            tr.vendor { th scope="rowgroup" colspan=(grid.jobs.len() + 2) { span { (vendor.title()) } } }
-                            @for (arch, rows) in in_order(*vendor, archs) {
+                            tr.vendor { th scope="rowgroup" colspan=(grid.jobs.len() + 2) { span { (group.title()) } } }
+                            @for (arch, rows) in in_order(group.vendor(), archs) {
                                 @let verdict = arch.and_then(|arch| verdicts.get(arch)).copied();
-                                (arch_rows(cx, run.head.id, &grid.jobs, arch_heading(arch, verdict), *vendor, rows))
+                                (arch_rows(cx, run.head.id, &grid.jobs, arch_heading(arch, verdict), group.vendor(), rows))
                             }
                         }
                     }
@@ -139,7 +180,7 @@ pub(super) fn grid(cx: &Context, run: &Run, shown: &Shown) -> Markup {
         }
         @if !grid.untargeted.is_empty() {
             div.untargeted {
-                h3 { "No GPU target" }
+                h3 { "No architecture" }
                 @if grid.untargeted.len() > MAX_UNTARGETED_CHIPS { (crowd(run.head.id, &grid.untargeted)) }
                 @else { div.chips { @for entry in &grid.untargeted { (chip(cx, run.head.id, *entry)) } } }
             }
@@ -161,13 +202,11 @@ fn rollups(cells: &[RunCell]) -> HashMap<&str, Rollup> {
 }
 
 fn in_order<'a, T>(
-    vendor: Vendor,
+    vendor: Option<Vendor>,
     archs: &'a HashMap<Option<&'a str>, T>,
 ) -> Vec<(Option<&'a str>, &'a T)> {
     let mut archs: Vec<_> = archs.iter().map(|(arch, rows)| (*arch, rows)).collect();
-    archs.sort_by_cached_key(|(arch, _)| {
-        arch.map(|arch| catalog::arch_order(Some(vendor), Some(arch)))
-    });
+    archs.sort_by_cached_key(|(arch, _)| arch.map(|arch| catalog::arch_order(vendor, Some(arch))));
     archs
 }
 
@@ -190,14 +229,14 @@ fn arch_rows(
     run: RunId,
     jobs: &[&str],
     heading: Markup,
-    vendor: Vendor,
+    vendor: Option<Vendor>,
     rows: &Rows,
 ) -> Markup {
     html! {
         @for (place, (toolkit, by_job)) in rows.iter().enumerate() {
             tr.first[place == 0] {
                 @if place == 0 { th.arch scope="row" rowspan=(rows.len()) { (heading) } }
-                th.toolkit scope="row" { @if let Some(version) = toolkit { (ui::toolkit(vendor, version)) } @else { "Any" } }
+                th.toolkit scope="row" { @if let Some((vendor, version)) = vendor.zip(*toolkit) { (ui::toolkit(vendor, version)) } @else { "Any" } }
                 @for job in jobs {
                     td data-label=(job) {
                         @match by_job.get(job) {
@@ -214,7 +253,7 @@ fn arch_rows(
 
 /// What tells a cell from the others in its square: its axes and shard, or all of its id if it has no target.
 fn variant(place: &Place) -> String {
-    match place.vendor {
+    match place.group {
         Some(_) => place.id.key().after_target(),
         None => place.id.to_string(),
     }

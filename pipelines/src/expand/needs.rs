@@ -215,14 +215,12 @@ impl<'a> Index<'a> {
     }
 }
 
-/// The unit's axes and fields that the agreement is about.
-fn agreed_axes<'a>(unit: &'a Unit, agreement: &Agreement) -> impl Iterator<Item = &'a str> {
-    let names = unit.values().map(|(name, _)| name).enumerate();
-    let agreed = names.filter(|(position, name)| match agreement.axes {
-        None => *position < unit.axes.len(),
-        Some(_) => agreement.names(name),
-    });
-    agreed.map(|(_, name)| name)
+/// The unit's own axes, or else all that the agreement names. One of those that it lacks counts as empty, so that a
+/// plain test does not also take the builds that a further axis sets apart.
+fn agreed_axes<'a>(unit: &'a Unit, agreement: &'a Agreement) -> impl Iterator<Item = &'a str> {
+    let own = unit.axes.iter().filter(|_| agreement.axes.is_none());
+    let named = agreement.axes.iter().flatten().map(String::as_str);
+    own.map(|(axis, _)| &**axis).chain(named)
 }
 
 impl Definition {

@@ -121,13 +121,13 @@ pub(crate) struct Need {
     pub(crate) artifacts: Option<Vec<Template>>,
 }
 
-/// What a cell and a cell that it needs must have in common, as far as both have it.
+/// What a cell and a cell that it needs must have in common. Of a target, only the parts that both have count.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Agreement {
     pub(crate) vendor: bool,
     pub(crate) toolkit: bool,
     pub(crate) arch: bool,
-    /// Axes and their fields. None means every axis.
+    /// Axes and their fields, which count even where a cell lacks them. None means every axis that both have.
     pub(crate) axes: Option<Vec<String>>,
 }
 
@@ -144,10 +144,6 @@ impl Agreement {
         arch: false,
         axes: Some(Vec::new()),
     };
-
-    pub(crate) fn names(&self, axis: &str) -> bool {
-        self.axes.iter().flatten().any(|it| it == axis)
-    }
 }
 
 #[derive(Debug)]

@@ -115,11 +115,11 @@ jobs: {a: {extends: [mid, fast], env: {C: own}, retries: }}";
 fn a_templates_override_need_apply_to_only_one_job() {
     let text = "targets: {nvidia: {archs: sm_90}}
 guards: {amd: false}
-templates: {t: {run: x, overrides: {cells: gpus=1, gpus: 2}}}
+templates: {t: {run: x, overrides: {cells: gpus>=1, gpus: 2}}}
 jobs: {build: {extends: t, per: toolkit}, test: {extends: t, gpus: 1}}";
     assert_eq!(warnings_of(text), "");
     assert_has(
-        errors_of(&text.replace("gpus=1", "all")),
+        errors_of(&text.replace("gpus>=1", "all")),
         "job `build` asks for GPUs",
     );
 }

@@ -86,6 +86,20 @@ fn match_keeps_the_agreement_that_cells_drops() {
 }
 
 #[test]
+fn a_cell_that_lacks_a_matched_axis_takes_only_those_that_lack_it_too() {
+    let text = "x-rows: &rows [{cxx: gcc}, {cxx: gcc, mode: debug}]
+jobs:
+  build: {per: run, run: x, matrix: *rows}
+  test: {per: run, run: x, matrix: *rows, needs: {job: build, match: [cxx, mode]}}";
+    let plan = case(text).plan();
+    assert_eq!(plan.needs("test/cxx=gcc"), ["build/cxx=gcc"]);
+    assert_eq!(
+        plan.needs("test/cxx=gcc/mode=debug"),
+        ["build/cxx=gcc/mode=debug"]
+    );
+}
+
+#[test]
 fn an_always_job_waits_only_for_the_needs_that_run() {
     let text = "unsupported: {cells: job=gone, reason: no}
 jobs:

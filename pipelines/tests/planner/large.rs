@@ -7,12 +7,15 @@ use crate::support::*;
 
 fn with_files(top: &str, files: &[(&str, &str)]) -> Result<Pipeline, String> {
     let read = |path: &str, _| {
-        let (_, text) = files.iter().find(|(name, _)| *name == path).unwrap();
+        let (_, text) = files
+            .iter()
+            .find(|(name, _)| *name == path)
+            .expect("it is listed");
         Ok::<_, ()>(text.as_bytes().to_vec())
     };
     let paths = files.iter().map(|(path, _)| path.to_string());
     let included: Vec<IncludedFile> = Includes::of(top.as_bytes())
-        .map(|includes| includes.collect(paths, read).unwrap())
+        .map(|includes| includes.collect(paths, read).expect("reading cannot fail"))
         .unwrap_or_default();
     Pipeline::parse_with(".weft.yml", top.as_bytes(), &included)
         .map_err(|problems| problems.to_string())

@@ -7,12 +7,15 @@ use crate::support::*;
 
 fn with_files(top: &str, files: &[(&str, &str)]) -> Result<Pipeline, String> {
     let read = |path: &str, _| {
-        let (_, text) = files.iter().find(|(name, _)| *name == path).unwrap();
+        let (_, text) = files
+            .iter()
+            .find(|(name, _)| *name == path)
+            .expect("it is listed");
         Ok::<_, ()>(text.as_bytes().to_vec())
     };
     let paths = files.iter().map(|(path, _)| path.to_string());
     let included: Vec<IncludedFile> = Includes::of(top.as_bytes())
-        .map(|includes| includes.collect(paths, read).unwrap())
+        .map(|includes| includes.collect(paths, read).expect("reading cannot fail"))
         .unwrap_or_default();
     Pipeline::parse_with(".weft.yml", top.as_bytes(), &included)
         .map_err(|problems| problems.to_string())
@@ -115,11 +118,11 @@ jobs: {a: {extends: [mid, fast], env: {C: own}, retries: }}";
 fn a_templates_override_need_apply_to_only_one_job() {
     let text = "targets: {nvidia: {archs: sm_90}}
 guards: {amd: false}
-templates: {t: {run: x, overrides: {cells: gpus=1, gpus: 2}}}
+templates: {t: {run: x, overrides: {cells: gpus>=1, gpus: 2}}}
 jobs: {build: {extends: t, per: toolkit}, test: {extends: t, gpus: 1}}";
     assert_eq!(warnings_of(text), "");
     assert_has(
-        errors_of(&text.replace("gpus=1", "all")),
+        errors_of(&text.replace("gpus>=1", "all")),
         "job `build` asks for GPUs",
     );
 }

@@ -81,7 +81,9 @@ async fn an_archive_is_run_and_removed_and_moves_no_tag() {
 #[tokio::test]
 async fn a_missing_or_bad_archive_is_the_jobs_fault() {
     let here = Here::new(
-        &format!("{PIPELINE}      out: {{per: run, image: {{artifact: link}}, run: 'true'}}\n"),
+        &format!(
+            "{PIPELINE}      out: {{per: run, needs: make, image: {{artifact: link}}, run: 'true'}}\n"
+        ),
         &[],
     );
     let Some(podman) = Podman::set_up(here.out.path()) else {

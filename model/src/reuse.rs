@@ -123,7 +123,10 @@ impl Surroundings {
         cell: &Cell,
         known: &HashMap<&CellId, Fingerprint>,
     ) -> Option<Fingerprint> {
+        // A history differs between runs of one tree, and its tags at any time.
+        let has_history = cell.spec.checkout.as_ref().is_some_and(|it| it.history);
         if cell.spec.reuse == Reuse::Never
+            || has_history
             || RUN_VARIABLES
                 .iter()
                 .any(|variable| cell.spec.mentions(variable))
@@ -228,6 +231,7 @@ mod tests {
         for keys in [
             r#"{"run": ["check $WEFT_PR_TITLE"]}"#,
             r#"{"reuse": "never"}"#,
+            r#"{"checkout": {"history": true}}"#,
             r#"{"secrets": ["UNSET"]}"#,
         ] {
             assert_eq!(

@@ -12,7 +12,7 @@ const PIPELINE: &str = "targets:
   amd: {archs: [gfx90a], toolkits: [6.4], when: {code: hip}}
 triggers: {schedule: {name: nightly, cron: 0 3 * * *}}
 jobs:
-  build: {run: make}
+  build: {run: make, binaries: []}
   test: {needs: build, gpus: 1, run: make test}
 unsupported: [{cells: sm_100, branches: 'rel-*', reason: too new for this release}]
 ";

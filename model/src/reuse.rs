@@ -141,8 +141,6 @@ impl Surroundings {
         cell: &Cell,
         known: &HashMap<&CellId, Fingerprint>,
     ) -> Option<Fingerprint> {
-        // A history differs between runs of one tree, and its tags at any time.
-        let has_history = cell.spec.checkout.as_ref().is_some_and(|it| it.history);
         if cell.spec.reuse == Reuse::Never
             || key_against_reuse(&cell.spec).is_some()
             || RUN_VARIABLES

@@ -33,6 +33,9 @@ pub struct Skipped {
     pub toolkit: Option<Version>,
     #[serde(default)]
     pub gpus: u32,
+    /// Its job has `deploy: true`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub deploy: bool,
     pub kind: SkipKind,
     pub why: String,
 }

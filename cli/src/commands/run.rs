@@ -7,6 +7,7 @@ use crate::exit::{Exit, Failure};
 use crate::output::Format;
 use crate::output::run::Report;
 use crate::progress;
+use crate::values::name_and_value;
 
 /// Run the pipeline on a branch, a tag or a commit, and wait for the result
 #[derive(clap::Args)]
@@ -35,11 +36,6 @@ pub(crate) struct Args {
     server: Connection,
     #[command(flatten)]
     format: Format,
-}
-
-fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
-    Ok((name.to_owned(), value.to_owned()))
 }
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {

@@ -8,7 +8,7 @@ use chrono::TimeDelta;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use weft_pipelines::text::some_of;
-use weft_pipelines::{Cell, CellId, CodeKind, Context, Plan, Skipped};
+use weft_pipelines::{Cell, CellId, CodeKind, Context, Event, Plan, Skipped};
 
 use super::grid::{Grid, Mark};
 use super::list::write_warnings;
@@ -108,11 +108,14 @@ fn totals(plan: &Plan, context: &Context) -> String {
     let left_out = plan.skipped.iter().filter(|cell| !cell.kind.is_ruled_out());
     let possible = count(plan.cells.len() + left_out.count(), "cell");
     let on_gpus = plan.cells.iter().filter(|cell| cell.spec.gpus > 0).count();
+    let branch = match context.event {
+        Event::Tag => String::new(),
+        _ => format!(", {}", Text(&context.branch)),
+    };
     format!(
-        "{} would run, {on_gpus} on GPUs ({}, {})",
+        "{} would run, {on_gpus} on GPUs ({}{branch})",
         paint(BOLD, format_args!("{} of {possible}", plan.cells.len())),
-        words(&context.event),
-        Text(&context.branch)
+        words(&context.event)
     )
 }
 

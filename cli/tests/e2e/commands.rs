@@ -13,6 +13,7 @@ jobs:
   build:
     run: mkdir bin; echo "echo $WEFT_ARCH" > bin/tool; chmod +x bin/tool; ln -s tool bin/link; printf 'not text \xff\n'
     artifacts: [bin]
+    binaries: []
   test: {needs: build, gpus: 1, run: 'seq 100000; test "$(bin/link)" = sm_90'}
 "#;
 

@@ -50,7 +50,7 @@ pub(super) fn on_targets(
         .join(", ");
     if !others.is_empty() {
         notes.push(format!(
-            "Weft has no catalog for these back ends, so no cell builds or tests them until you add one: {others}"
+            "Weft has no catalog for these back ends, so no cell builds or tests them until you add each to `targets` with `backend: true`: {others}"
         ));
     }
     notes

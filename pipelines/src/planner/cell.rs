@@ -106,6 +106,7 @@ impl Runnable<'_> {
             .collect();
         Skipped {
             id: id.clone(),
+            deploy: job.deploy,
             job: job.name.clone(),
             vendor: definition
                 .vendor_of_unit(unit)

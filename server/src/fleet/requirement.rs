@@ -93,6 +93,7 @@ impl Requirement {
             .vendor
             .zip(cell.toolkit.clone())
             .map(|(vendor, version)| Toolkit { vendor, version });
+        let gpus = Gpus::of(cell);
         let brings_toolkit = spec.image.is_some() || spec.own_toolkit;
         Self {
             os: spec.os.to_lowercase(),
@@ -103,9 +104,12 @@ impl Requirement {
                 .image
                 .as_ref()
                 .map(|image| image.options.iter().cloned().collect()),
-            gpus: Gpus::of(cell),
+            // An older worker would not tell the job which GPU it got.
+            protocol: protocol_for(spec).max(u32::from(
+                gpus.as_ref().is_some_and(|gpus| gpus.chip.is_empty()),
+            )),
+            gpus,
             fork,
-            protocol: protocol_for(spec),
             cpus: spec.resources.cpus,
             memory_mib: spec.resources.memory_mib,
             loads_image: spec.image.as_ref().is_some_and(|image| image.is_artifact),

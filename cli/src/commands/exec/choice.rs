@@ -34,6 +34,9 @@ pub(super) struct Choice {
     /// Let jobs with `deploy: true` run, as on this event: push, tag, manual, or a schedule's name
     #[arg(long, value_name = "EVENT")]
     deploy: Option<String>,
+    /// What jobs get as WEFT_BASE, to measure a change from
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
     /// What jobs get as WEFT_TAG
     #[arg(long, value_name = "NAME", required_if_eq("deploy", "tag"))]
     tag: Option<String>,
@@ -63,7 +66,7 @@ impl Choice {
                     shards.into_iter().map(|shard| shard.id.clone()).collect()
                 }
                 Named::Skipped(cell) => {
-                    let why = match self.deploy.is_none() && cell.why.starts_with("a deploy job") {
+                    let why = match self.deploy.is_none() && cell.deploy {
                         true => format!("{}; {HOW_TO_DEPLOY}", cell.why),
                         false => cell.why.clone(),
                     };
@@ -90,12 +93,17 @@ impl Choice {
             )));
         }
         let context = &request.context;
+        let base = self
+            .base
+            .as_ref()
+            .map(|base| local::revision(repository, base))
+            .transpose()?;
         let env = [
             ("EVENT", context.event.trigger()),
             ("BRANCH", &context.branch),
             ("COMMIT", &context.commit),
             ("TAG", self.tag.as_deref().unwrap_or_default()),
-            ("BASE", ""),
+            ("BASE", base.as_ref().map_or("", Sha::as_str)),
             ("PR", ""),
             ("PR_TITLE", ""),
         ];

@@ -86,7 +86,7 @@ fn nothing_is_tuned_for_the_builders_cpu() {
 fn back_ends_outside_the_catalog_are_named() {
     let cmake = "project(k CUDA)\noption(K_VULKAN \"\" OFF)\noption(K_MUSA_GRAPHS \"\" OFF)";
     let draft = draft(&[("CMakeLists.txt", cmake), ("add.metal", "")]);
-    assert_notes(&draft, "until you add one: Vulkan, Metal");
+    assert_notes(&draft, "with `backend: true`: Vulkan, Metal");
 }
 
 #[test]

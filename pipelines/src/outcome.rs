@@ -92,6 +92,7 @@ impl Plan {
         }
         let dropped = self.cells.extract_if(.., |cell| !kept.contains(&cell.id));
         self.skipped.extend(dropped.map(|cell| Skipped {
+            deploy: cell.spec.deploy,
             id: cell.id,
             job: cell.job,
             vendor: cell.vendor,

@@ -201,7 +201,7 @@ impl Repository {
             .collect()
     }
 
-    /// The tags that lead to commits, and those commits, by name.
+    /// The tags that lead to commits, and those commits, with `v1.9` before `v1.10`.
     pub fn tags(&self) -> Result<Vec<(String, Sha)>> {
         let field = |name| format!("%(if)%(*{name})%(then)%(*{name})%(else)%({name})%(end)");
         let format = format!(
@@ -211,7 +211,7 @@ impl Repository {
         );
         let list = self
             .git("for-each-ref")
-            .args([&format, "refs/tags/"])
+            .args([&format, "--sort=version:refname", "refs/tags/"])
             .text()?;
         let pairs = list
             .lines()

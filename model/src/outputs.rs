@@ -71,7 +71,7 @@ fn check_entry(key: &str, value: &str) -> Result<(), Flaw> {
     let suits_key = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
     if key.is_empty() || !key.bytes().all(suits_key) {
         Err(Flaw::BadKey)
-    } else if value.contains(['\0', '\n']) {
+    } else if value.contains(['\0', '\n', '\r']) {
         Err(Flaw::NotText)
     } else {
         Ok(())

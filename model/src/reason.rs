@@ -164,6 +164,7 @@ pub enum Cancellation {
     LeftQueue,
     PushedBeforeStart(Sha),
     BranchDeleted,
+    TagWithdrawn,
     RepositoryRemoved,
 }
 
@@ -180,6 +181,7 @@ impl fmt::Display for Cancellation {
                 write!(f, "{} was pushed before it started", tip.short())
             }
             Self::BranchDeleted => f.write_str("the branch was deleted"),
+            Self::TagWithdrawn => f.write_str("the tag was moved or deleted"),
             Self::RepositoryRemoved => f.write_str("the repository was removed"),
         }
     }

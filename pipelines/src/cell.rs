@@ -269,6 +269,12 @@ impl Cell {
 }
 
 impl Spec {
+    /// Whether the pipeline sets this variable of Weft's itself. Pipelines could do so before Weft used the name, so theirs wins.
+    pub fn keeps_own(&self, variable: &str) -> bool {
+        ["WEFT_TAG", "WEFT_BASE", "WEFT_OUTPUT"].contains(&variable)
+            && self.env.contains_key(variable)
+    }
+
     /// The paths of what the job compiles.
     pub fn binaries(&self) -> &[String] {
         self.binary_paths.as_deref().unwrap_or_default()

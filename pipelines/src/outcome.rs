@@ -76,19 +76,14 @@ impl SkipKind {
 }
 
 impl Plan {
-    /// Keeps these cells and their needs; the rest become `not_selected`. A cell with `always` keeps none of its needs.
+    /// Keeps these cells and their needs; the rest become `not_selected`.
     pub fn keep(&mut self, keep: impl Fn(&Cell) -> bool) {
         let mut kept = HashSet::new();
         for cell in self.cells.iter().rev() {
             if keep(cell) || kept.contains(&cell.id) {
                 kept.insert(cell.id.clone());
-                if !cell.spec.always {
-                    kept.extend(cell.needs.iter().cloned());
-                }
+                kept.extend(cell.needs.iter().cloned());
             }
-        }
-        for cell in self.cells.iter_mut().filter(|cell| cell.spec.always) {
-            cell.needs.retain(|need| kept.contains(need));
         }
         let dropped = self.cells.extract_if(.., |cell| !kept.contains(&cell.id));
         self.skipped.extend(dropped.map(|cell| Skipped {

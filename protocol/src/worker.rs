@@ -31,7 +31,7 @@ pub fn protocol_for(spec: &Spec) -> u32 {
             .as_ref()
             .is_some_and(|checkout| checkout.history),
         spec.image.as_ref().is_some_and(|image| image.is_artifact),
-        spec.mentions("WEFT_OUTPUT"),
+        spec.mentions("WEFT_OUTPUT") && !spec.keeps_own("WEFT_OUTPUT"),
     ];
     u32::from(needs_first.contains(&true))
 }

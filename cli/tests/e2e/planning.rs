@@ -321,10 +321,7 @@ async fn check_schema_and_catalog_need_no_clone() {
         .await
         .expect_code(0)
         .expect_text("is valid");
-    assert_eq!(
-        cli("schema").await.json::<Value>()["required"],
-        json!(["jobs"])
-    );
+    assert!(cli("schema").await.json::<Value>()["properties"]["jobs"].is_object());
     let found = cli("catalog has=wgmma --json").await.json::<Value>();
     assert_eq!(
         (

@@ -79,7 +79,8 @@ impl Step<'_> {
         is_spared
     }
 
-    /// Restarts the cancelled cells once a retry, a waiver or a new plan has taken away what they were stopped for.
+    /// Restarts the cancelled cells once a retry, a waiver or a new plan has taken away what they were stopped for. A
+    /// deploy waits for a retry, since a later run may have deployed meanwhile.
     pub(super) fn resume_after_failure(&mut self) {
         let run = &*self.run;
         let is_still_lost = run.has_unfinished_elsewhere
@@ -88,7 +89,8 @@ impl Step<'_> {
             return;
         }
         self.run.head.failed_fast = false;
-        for place in self.places(|cell| cell.status == CellStatus::Cancelled && !cell.has_deployed)
+        for place in
+            self.places(|cell| cell.status == CellStatus::Cancelled && !cell.rules.is_deploy)
         {
             self.restart_cell(place);
         }

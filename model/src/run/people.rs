@@ -46,7 +46,7 @@ impl Step<'_> {
             self.restart_cell(place);
         }
         self.restart_needs(&chosen, |need, rules| {
-            need.status.did_not_pass() && !rules.runs_always
+            need.status.did_not_pass() && !need.has_deployed && !rules.runs_always
         });
         self.follow_restarted_needs();
         self.rebuild_lost_needs();

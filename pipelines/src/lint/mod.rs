@@ -10,7 +10,7 @@ use chrono::NaiveDate;
 
 pub(crate) use self::jobs::{guard_on_gpus, lenient_shells, reuse_by_inputs, unproved_guards};
 pub(crate) use self::settings::{
-    systems_without_workers, undeclared_deploys, unexpanded_variables,
+    idle_deploys, systems_without_workers, undeclared_deploys, unexpanded_variables,
 };
 use crate::expand::{Budget, Place, Point, Stop, Unit, each_or_none, walk};
 use crate::glob::Globs;

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::Diagnostics;
-use crate::pipeline::{Definition, Job, Placeholder};
+use crate::pipeline::{Clause, Definition, Job, Placeholder};
 use crate::text::quoted;
+use crate::{Diagnostics, Event};
 
 /// Warns of a job that has secrets and names its events, which a label or an edit can draw into other runs.
 pub(crate) fn undeclared_deploys(definition: &Definition, report: &mut Diagnostics) {
@@ -30,6 +30,35 @@ pub(crate) fn undeclared_deploys(definition: &Definition, report: &mut Diagnosti
                     quoted(&job.name)
                 ),
                 "if it publishes anything, add `deploy: true`; if not, add `deploy: false`",
+            );
+        }
+    }
+}
+
+/// Warns of a deploy job whose `when` can never hold, since nobody would notice before a release was missing.
+pub(crate) fn idle_deploys(definition: &Definition, report: &mut Diagnostics) {
+    let can_hold = |clause: &Clause| {
+        let is_possible = |event: &String| {
+            let is_tag = event == "tag"
+                && definition
+                    .triggers
+                    .schedules
+                    .iter()
+                    .all(|it| it.name != *event);
+            !is_tag || (definition.triggers.of(&Event::Tag).is_some() && clause.branches.is_none())
+        };
+        clause.events.iter().flatten().any(is_possible)
+    };
+    for job in definition.jobs.iter().filter(|job| job.deploy) {
+        let whens = job.all_settings().filter_map(|it| it.when);
+        if !whens
+            .flat_map(|when| &definition.whens[when.0].0)
+            .any(can_hold)
+        {
+            report.warn(
+                job.at,
+                format!("the deploy job {} can never run", quoted(&job.name)),
+                "name an event in its `when`; `tag` needs `triggers.tag`, and matches no `branches`",
             );
         }
     }

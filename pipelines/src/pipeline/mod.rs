@@ -124,6 +124,7 @@ impl Pipeline {
         lint::reuse_by_inputs(&definition, &mut report);
         lint::lenient_shells(&definition, &mut report);
         lint::undeclared_deploys(&definition, &mut report);
+        lint::idle_deploys(&definition, &mut report);
         lint::unexpanded_variables(&definition, &mut report);
         lint::systems_without_workers(&definition, &mut report);
         if let Some(files) = files {

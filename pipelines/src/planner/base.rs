@@ -11,7 +11,10 @@ use crate::{Cell, CellId, Context, SkipKind, Variant};
 /// The base branch's pipeline, as it sees the same change.
 pub(super) struct Base<'a> {
     situation: Situation<'a>,
+    /// Without deploys, since a guard imports cells with their needs, and none of those may act on the world.
     runnable: Runnable<'a>,
+    /// With them, if it has any, so that a cell which needs one is not taken for redefined.
+    with_deploys: Option<Runnable<'a>>,
 }
 
 impl<'a> Base<'a> {
@@ -20,16 +23,23 @@ impl<'a> Base<'a> {
         change: &'a Change,
         context: &'a Context,
     ) -> Self {
-        // A guard imports cells with their needs, and none of those may act on the world.
-        let runnable = Runnable::new(definition, context, Deploys::Never, &mut Vec::new());
+        let situation = Situation::new(definition, change, context);
+        let runnable = |deploys| Runnable::new(definition, context, deploys, &mut Vec::new());
+        let has_deploys = definition.jobs.iter().any(|job| job.deploy);
         Self {
-            situation: Situation::new(definition, change, context),
-            runnable,
+            runnable: runnable(Deploys::Never),
+            with_deploys: has_deploys.then(|| runnable(Deploys::of(&situation))),
+            situation,
         }
     }
 
+    /// What the change's cells are compared with.
+    fn before(&self) -> &Runnable<'a> {
+        self.with_deploys.as_ref().unwrap_or(&self.runnable)
+    }
+
     pub(super) fn add_redefined(&self, situation: &Situation<'_>, choices: &mut Choices<'_>) {
-        let (head, before) = (choices.runnable, by_id(&self.runnable));
+        let (head, before) = (choices.runnable, by_id(self.before()));
         for unit in head.live() {
             match before.get(head.definition.units[unit].id.as_str()) {
                 _ if choices.runs(unit) || !add::follows_edits(situation, unit) => {}
@@ -184,10 +194,10 @@ impl<'a> Base<'a> {
             )
         };
         let (before, after) = (self.runnable.definition, head.definition);
-        self.runnable.is_live(old)
+        self.before().is_live(old)
             && head.is_live(new)
             && before.needs_of(&before.units[old]) == after.needs_of(&after.units[new])
-            && outline(&self.runnable, old) == outline(head, new)
+            && outline(self.before(), old) == outline(head, new)
     }
 }
 

@@ -120,7 +120,7 @@ impl Selector {
     }
 
     /// The alternatives that name a job or a cell's id.
-    pub(crate) fn by_name_only(&self) -> Self {
+    pub fn by_name_only(&self) -> Self {
         let naming = self
             .0
             .iter()

@@ -195,3 +195,34 @@ fn bad_inputs_are_refused_by_the_flag_that_gives_them() {
         assert_has(&refusal, "--input");
     }
 }
+
+#[test]
+fn an_edit_elsewhere_does_not_redefine_a_job_that_needs_a_deploy() {
+    let pipeline = "jobs:
+  check: {per: run, run: x}
+  preview: {per: run, run: x, deploy: true, on_request: true, when: {events: pull_request}}
+  smoke: {per: run, run: x, needs: preview, when: {labels: smoke}}
+";
+    let edited = pipeline.replacen("run: x", "run: y", 1);
+    assert_eq!(case(&edited).base(Some(pipeline)).plan().ids(), ["check"]);
+}
+
+#[test]
+fn a_deploy_that_can_never_run_is_warned_of() {
+    for (triggers, when, can_run) in [
+        ("{tag: true}", "{events: tag}", true),
+        ("{}", "{events: tag}", false),
+        ("{tag: true}", "{events: tag, branches: main}", false),
+    ] {
+        let text = format!(
+            "triggers: {triggers}\njobs: {{p: {{per: run, run: x, deploy: true, when: {when}}}}}"
+        );
+        let report =
+            weft_pipelines::Pipeline::check("p.yml", text.as_bytes(), None, Default::default());
+        assert_eq!(
+            report.to_string().contains("can never run"),
+            !can_run,
+            "{text}"
+        );
+    }
+}

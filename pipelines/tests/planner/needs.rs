@@ -112,7 +112,10 @@ jobs:
     assert_eq!(plan.needs("last"), ["soft"]);
     assert!(!plan.cell("soft").required && plan.cell("last").spec.always);
     plan.0.keep(|cell| cell.job == "last");
-    assert_eq!((plan.ids(), plan.needs("last")), (vec!["last"], vec![]));
+    assert_eq!(
+        (plan.ids(), plan.needs("last")),
+        (vec!["soft", "last"], vec!["soft"])
+    );
 
     let probed = format!(
         "triggers: {{schedule: {{name: n, cron: 0 3 * * *}}}}

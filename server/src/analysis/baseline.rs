@@ -1,5 +1,8 @@
 //! The runs that a run is compared with.
 
+use std::collections::HashSet;
+
+use weft_model::CellRow;
 use weft_pipelines::{CellId, Event};
 use weft_protocol::{Finding, RepoId, RunEvent, RunId, Sha};
 
@@ -59,18 +62,31 @@ pub(crate) async fn runs_on(db: &mut Connection, repo: RepoId, commit: &Sha) -> 
     Ok(runs.fetch_all(db).await?.into_iter().map(RunId).collect())
 }
 
+/// The cells of a run that cannot be tried on another commit: its deploys, and all that need one.
+pub(super) async fn unrepeatable(db: &mut Connection, run: RunId) -> Result<HashSet<CellRow>> {
+    let cells = sqlx::query_scalar!(
+        r#"with recursive found (id) as (
+               select id from cells where run_id = $1 and planned and deploy
+               union select e.cell_id from found join cell_needs e on e.need_id = found.id)
+           select id as "id!" from found"#,
+        run.0
+    );
+    Ok(cells
+        .fetch_all(db)
+        .await?
+        .into_iter()
+        .map(CellRow)
+        .collect())
+}
+
 /// Tries a pull request's unexplained failures on its base, once.
 pub(super) async fn start(run: &mut Locked<'_>, explained: &[Explained]) -> Result<()> {
-    let unknown = explained
-        .iter()
-        .filter(|explained| explained.finding == Finding::Unknown)
-        .map(|explained| explained.cell.row.0);
-    let unknown = sqlx::query_scalar!(
-        "select key from cells where id = any($1) and not deploy order by position",
-        &unknown.collect::<Vec<i64>>()
-    );
-    let unknown = unknown.fetch_all(&mut **run.tx()).await?;
-    let unknown: Vec<CellId> = unknown.into_iter().map(CellId::from).collect();
+    let run_id = run.record().id;
+    let unrepeatable = unrepeatable(run.tx(), run_id).await?;
+    let unknown = explained.iter().filter(|explained| {
+        explained.finding == Finding::Unknown && !unrepeatable.contains(&explained.cell.row)
+    });
+    let unknown: Vec<CellId> = unknown.map(|explained| explained.cell.id.clone()).collect();
     if unknown.is_empty() {
         return Ok(());
     }
@@ -114,11 +130,18 @@ pub(super) async fn start_child(
         plan_as: Some(plan_as),
         ..Inputs::default()
     };
+    // A job that measures its change from `WEFT_BASE` must measure it from the same commit as it did when it failed.
+    let base = sqlx::query_scalar!(
+        r#"select base as "base: Sha" from runs where id = $1"#,
+        record.id.0
+    );
+    let base = base.fetch_one(&mut **parent.tx()).await?;
     let child = NewRun::new(record.repo, event, &record.branch, commit, ACTOR);
     runs::create(
         parent.tx(),
         NewRun {
             parent: Some(record.id),
+            base,
             inputs,
             ..child
         },

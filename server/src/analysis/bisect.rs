@@ -13,7 +13,7 @@ use weft_protocol::{
 };
 
 use super::AnalysisTask;
-use super::baseline::start_child;
+use super::baseline::{start_child, unrepeatable};
 use super::compare::{Base, endings};
 use super::findings::Explained;
 use super::flaky::Peers;
@@ -34,8 +34,10 @@ const MAX_SUBJECT: usize = 200;
 
 /// Opens a search for each new failure with untested commits behind it, and ends those that a retry has made moot.
 pub(super) async fn begin(tx: &mut Tx, run: &RunRecord, explained: &[Explained]) -> Result<()> {
+    let unrepeatable = unrepeatable(tx, run.id).await?;
     let new: Vec<_> = explained
         .iter()
+        .filter(|entry| !unrepeatable.contains(&entry.cell.row))
         .filter_map(|entry| Some((entry.cell.row, entry.good.as_ref()?)))
         .collect();
     let rows: Vec<i64> = new.iter().map(|(row, _)| row.0).collect();
@@ -53,7 +55,7 @@ pub(super) async fn begin(tx: &mut Tx, run: &RunRecord, explained: &[Explained])
         "insert into bisections (cell_id, run_id, good, status, why)
          select (it->0)::bigint, r.id, it->>1, 'running', 'Looking for the commit that broke it.'
          from runs r, jsonb_array_elements($2) it
-         where r.id = $1 and it->>1 <> r.ancestors[1] and not (select deploy from cells where id = (it->0)::bigint) limit $3
+         where r.id = $1 and it->>1 <> r.ancestors[1] limit $3
          on conflict do nothing",
         run.id.0,
         Json(new) as _,

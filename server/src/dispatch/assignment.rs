@@ -109,6 +109,8 @@ impl RunningAttempt {
             title: &self.title,
         }
         .variables();
+        // An older worker would let these replace the pipeline's.
+        env.retain(|name, _| !cell.spec.keeps_own(name));
         match needs::fill_in(platform, self.id, &mut cell.spec).await? {
             Some(from_needs) => env.extend(from_needs),
             None => return Ok(None),

@@ -184,7 +184,7 @@ pub(crate) async fn store(
 /// Marks a repository as removed.
 pub(crate) async fn deactivate(tx: &mut Tx, repo: RepoId) -> Result<()> {
     sqlx::query!(
-        "update repos set active = false, tips_known = false where id = $1",
+        "update repos set active = false, tips_known = false, tags_known = false where id = $1",
         repo.0
     )
     .execute(&mut **tx)

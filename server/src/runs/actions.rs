@@ -56,6 +56,27 @@ async fn matching(run: &mut Locked<'_>, selector: &Selector) -> Result<NamedCell
     })
 }
 
+/// The matching cells, less the deploys that have passed, unless the selector names their job or id.
+async fn to_retry(run: &mut Locked<'_>, selector: &Selector) -> Result<NamedCells> {
+    let mut cells = matching(run, selector).await?;
+    let published = sqlx::query_scalar!(
+        "select key from cells where run_id = $1 and planned and deploy and status = 'passed'",
+        run.record().id.0
+    );
+    let published = published.fetch_all(&mut **run.tx()).await?;
+    if !published.is_empty() {
+        let by_name = matching(run, &selector.by_name_only()).await?.ids;
+        for id in published
+            .into_iter()
+            .map(CellId::from)
+            .filter(|id| !by_name.contains(id))
+        {
+            cells.ids.remove(&id);
+        }
+    }
+    Ok(cells)
+}
+
 /// Runs cells again, on the same merge: those that match, else those that did not pass, else all.
 pub(crate) async fn retry(
     platform: &Platform,
@@ -66,7 +87,7 @@ pub(crate) async fn retry(
     let mut tx = platform.begin().await?;
     let mut run = lock_current(&mut tx, id).await?;
     let named = match selector {
-        Some(selector) => Some(matching(&mut run, selector).await?),
+        Some(selector) => Some(to_retry(&mut run, selector).await?),
         None => None,
     };
     let applied = run.apply(Command::Retry(named)).await?;

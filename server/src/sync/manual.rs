@@ -195,6 +195,11 @@ impl Finder<'_> {
                 || format!("say which branch to run: `weft run BRANCH --schedule {name}`");
             only.map_err(|_| Error::BadRequest(unclear()))?.0
         };
+        if !schedule.applies_to(&branch, &repo.default_branch) {
+            return Err(Error::BadRequest(format!(
+                "the schedule {name} is not for {branch}; add that to its `branches`, or run it without `--schedule`"
+            )));
+        }
         let tip = self.mirror.fetch_named_branch(&branch).await?;
         Ok(schedules::new_run(repo.id, name, branch, tip, self.actor))
     }

@@ -3,14 +3,15 @@
 use std::collections::HashMap;
 
 use weft_git::Repository;
-use weft_protocol::{RepoId, RunEvent, Sha};
+use weft_model::Cancellation;
+use weft_protocol::{RepoId, RunEvent, RunId, Sha};
 
-use super::{ACTOR, SyncTask, branch};
+use super::{ACTOR, branch};
 use crate::mirrors::{Mirror, tag_ref};
 use crate::platform::Platform;
 use crate::platform::error::Result;
 use crate::repos::Repo;
-use crate::runs::{self, Detached, Inputs, NewRun};
+use crate::runs::{self, Command, Detached, Inputs, NewRun};
 use crate::services::Services;
 
 /// More new tags than this, with no event for any, are an import of old releases, which must not be published again.
@@ -29,7 +30,7 @@ pub(super) async fn known(platform: &Platform, repo: RepoId) -> Result<HashMap<S
         .collect())
 }
 
-/// Has each tag followed that a mirror, just fetched, has otherwise than it was `known` before that. The first time, it only
+/// Follows each tag that a mirror, just fetched, has otherwise than it was `known` before that. The first time, it only
 /// notes the tags.
 pub(super) async fn compare(mirror: &Mirror<'_>, mut known: HashMap<String, Sha>) -> Result<()> {
     let repo = mirror.repo;
@@ -61,47 +62,71 @@ pub(super) async fn compare(mirror: &Mirror<'_>, mut known: HashMap<String, Sha>
         .execute(&mut *tx)
         .await?;
     }
-    for (tag, _) in changed {
-        tx.enqueue(SyncTask::Tag {
-            repo: repo.id,
-            tag,
-            actor: ACTOR.to_owned(),
-        });
+    tx.commit().await?;
+    for deleted in known.keys() {
+        follow(mirror, deleted, None, ACTOR).await?;
     }
-    let deleted: Vec<String> = known.into_keys().collect();
-    sqlx::query!(
-        "delete from tags where repo_id = $1 and name = any($2)",
-        repo.id.0,
-        &deleted
-    )
-    .execute(&mut *tx)
-    .await?;
-    tx.commit().await
+    // One by one and oldest first, since deploys keep the order of their runs.
+    let in_order = mirror.with(move |git| -> weft_git::Result<Vec<_>> {
+        let dated = changed
+            .into_iter()
+            .map(|(tag, commit)| Ok((git.commit_time(&commit)?, tag, commit)));
+        let mut dated = dated.collect::<weft_git::Result<Vec<_>>>()?;
+        dated.sort_by_key(|(time, ..)| *time);
+        Ok(dated)
+    });
+    for (_, tag, commit) in in_order.await? {
+        follow(mirror, &tag, Some(commit), ACTOR).await?;
+    }
+    Ok(())
 }
 
-/// Fetches one tag, and starts its run if it is new or has moved, and the pipeline asks for that.
+/// Fetches one tag, and follows it.
 pub(super) async fn sync(services: &Services, repo: &Repo, tag: &str, actor: &str) -> Result<()> {
     let mirror = services.mirrors.open(repo).await?.impatient();
-    let Some(commit) = mirror.fetch_tag(tag).await? else {
-        sqlx::query!(
-            "delete from tags where repo_id = $1 and name = $2",
-            repo.id.0,
-            tag
-        )
-        .execute(&services.db)
-        .await?;
-        return Ok(());
+    follow(&mirror, tag, mirror.fetch_tag(tag).await?, actor).await
+}
+
+/// Acts on a tag that is now at `commit`, or gone. It runs if it is new or has moved, and the pipeline asks for that.
+async fn follow(mirror: &Mirror<'_>, tag: &str, commit: Option<Sha>, actor: &str) -> Result<()> {
+    let repo = mirror.repo.id;
+    let is_run = match &commit {
+        Some(commit) => is_run(mirror, tag, commit).await?,
+        None => false,
     };
-    let is_run = is_run(&mirror, tag, &commit).await?;
-    let mut tx = services.begin().await?;
-    let moved = sqlx::query!(
-        "insert into tags values ($1, $2, $3) on conflict (repo_id, name) do update set commit = $3 where tags.commit <> $3",
-        repo.id.0,
-        tag,
-        commit.as_str()
+    let mut tx = mirror.platform().begin().await?;
+    let change = match &commit {
+        Some(commit) => sqlx::query!(
+            "insert into tags values ($1, $2, $3) on conflict (repo_id, name) do update set commit = $3 where tags.commit <> $3",
+            repo.0,
+            tag,
+            commit.as_str()
+        ),
+        None => sqlx::query!(
+            "delete from tags where repo_id = $1 and name = $2",
+            repo.0,
+            tag
+        ),
+    };
+    if change.execute(&mut *tx).await?.rows_affected() == 0 {
+        return Ok(());
+    }
+    // A release that has begun to be published is better finished.
+    let outdated = sqlx::query_scalar!(
+        r#"select id as "id: RunId" from runs r
+           where repo_id = $1 and branch = $2 and event = 'tag' and (finished_at is null or unreachable)
+               and commit is distinct from $3
+               and not exists (select from cells where run_id = r.id and deploy and attempt_id is not null)
+           order by id"#,
+        repo.0,
+        tag_ref(tag),
+        commit.as_ref().map(Sha::as_str)
     );
-    if moved.execute(&mut *tx).await?.rows_affected() == 1 && is_run {
-        runs::create(&mut tx, new_run(repo.id, RunEvent::Tag, tag, commit, actor)).await?;
+    for run in outdated.fetch_all(&mut *tx).await? {
+        runs::apply(&mut tx, run, Command::Supersede(Cancellation::TagWithdrawn)).await?;
+    }
+    if let Some(commit) = commit.filter(|_| is_run) {
+        runs::create(&mut tx, new_run(repo, RunEvent::Tag, tag, commit, actor)).await?;
     }
     tx.commit().await
 }

@@ -173,7 +173,9 @@ impl<O: Origin> Execution<'_, O> {
     fn own_variables(&self) -> Env {
         let (job, spec) = (self.job, &self.job.cell.spec);
         let mut own = spec.env.clone();
-        let is_withheld = |name: &str| spec.gets_only_files() && RUN_VARIABLES.contains(&name);
+        let is_withheld = |name: &str| {
+            spec.keeps_own(name) || (spec.gets_only_files() && RUN_VARIABLES.contains(&name))
+        };
         let of_run = job.env.iter().filter(|(name, _)| !is_withheld(name));
         own.extend(of_run.map(|(name, value)| (name.clone(), value.clone())));
         env::describe_machine(&mut own, &job.cell, &job.gpus);
@@ -211,10 +213,12 @@ impl<O: Origin> Execution<'_, O> {
             env.extend(trust.map(|(name, value)| (name.to_owned(), value.to_owned())));
         }
         env.extend(own.clone());
-        env.insert(
-            outputs::VARIABLE.to_owned(),
-            files::text(&self.output_file(slot)),
-        );
+        if !job.cell.spec.keeps_own(outputs::VARIABLE) {
+            env.insert(
+                outputs::VARIABLE.to_owned(),
+                files::text(&self.output_file(slot)),
+            );
+        }
         env.extend(job.shell.and_then(shell::Input::variable));
         env.insert(
             WORKSPACE_VARIABLE.to_owned(),

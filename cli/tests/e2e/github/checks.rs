@@ -41,7 +41,7 @@ async fn a_guarded_failure_is_explained_annotated_and_retried_with_a_button() {
             (
                 "weft / sm_90".into(),
                 State::Passed,
-                "Built, not run: 1 cell passed.".into()
+                "Built, not run: 1 cell passed. Unproved: no job names its binaries.".into()
             ),
         ]
     );

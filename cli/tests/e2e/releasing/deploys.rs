@@ -56,15 +56,27 @@ async fn only_a_person_starts_a_deploy_again_and_one_that_passed_only_by_name() 
     weft.finished(id).await;
     let again = weft.client.retry(id, &Default::default()).await.unwrap();
     assert_eq!(again.cells, ["check".into()]);
+    for (selector, cell) in [("all", "check"), ("job=publish", "publish")] {
+        puppet.play(Verdict::Passed).await;
+        weft.finished(id).await;
+        let cells = Some(selector.to_owned());
+        let again = weft
+            .client
+            .retry(id, &weft_protocol::Retry { cells })
+            .await
+            .unwrap();
+        assert_eq!(again.cells, [cell.into()]);
+    }
 }
 
 #[tokio::test]
 async fn a_cancelled_deploy_keeps_its_turn_until_its_runner_must_have_heard() {
-    let lease = 10 * MINUTE;
-    let weft = Weft::with(&pipeline(json!({"jobs": {"publish": publish("true")}})))
-        .config(move |config| config.lease = lease)
-        .start()
-        .await;
+    let weft = story(
+        &pipeline(json!({"jobs": {"publish": publish("true")}})),
+        Access::Token,
+    )
+    .start()
+    .await;
     let puppet = weft.puppet("box").await;
     let first = push_to_main(&weft, &[("a", "1")]).await;
     puppet.take().await;
@@ -76,7 +88,7 @@ async fn a_cancelled_deploy_keeps_its_turn_until_its_runner_must_have_heard() {
             .contains(&format!("run {first}"))
     })
     .await;
-    weft.clock.advance(lease);
+    weft.clock.advance(MINUTE);
     assert_eq!(puppet.take().await.run, second);
 }
 

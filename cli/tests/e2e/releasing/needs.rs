@@ -99,3 +99,14 @@ async fn a_fork_is_told_of_the_secret_that_it_did_not_get() {
         &["a fork's run gets no secrets", "HUB_KEY"],
     );
 }
+
+#[tokio::test]
+async fn a_pipeline_keeps_its_own_variables_of_the_names_that_weft_has_since_taken() {
+    let env = json!({"WEFT_TAG": "a", "WEFT_BASE": "b", "WEFT_OUTPUT": "c"});
+    let weft = started(
+        json!({"say": {"env": env, "run": "echo $WEFT_TAG$WEFT_BASE$WEFT_OUTPUT > $OUT/said"}}),
+    )
+    .await;
+    weft.run("main").await;
+    assert_eq!(weft.marks("said"), ["abc"]);
+}

@@ -118,3 +118,31 @@ async fn a_wrong_name_or_input_starts_nothing_and_nor_does_a_forks_commit() {
     }
     assert_eq!(weft.runs().await.len(), 1);
 }
+
+#[tokio::test]
+async fn missed_tags_run_in_order_and_a_moved_tag_takes_its_run_back() {
+    let publish = json!({"deploy": true, "when": {"events": ["tag"]}, "run": "true"});
+    let whole = json!({"triggers": {"push": false, "tag": true}, "jobs": {"publish": publish}});
+    let weft = story(&pipeline(whole), Access::Token).start().await;
+    caught_up(&weft).await;
+    weft.github.faults(|faults| faults.drop_deliveries = true);
+    for name in ["v1.10", "v1.9"] {
+        weft.repo.tag(name, "main").await.unwrap();
+    }
+    weft.clock.advance(180 * MINUTE);
+    until("both runs", async || weft.runs().await.len() == 2).await;
+    weft.github.faults(|faults| faults.drop_deliveries = false);
+    weft.commit("main", &[("fix", "")]).await;
+    weft.repo.tag("v1.10", "main").await.unwrap();
+    run_of(&weft, RunEvent::Tag, &tip(&weft)).await;
+    let runs = weft.runs().await;
+    let runs = Vec::from_iter(runs.iter().rev().map(|run| (run.shown_name(), run.status)));
+    assert_eq!(
+        runs,
+        [
+            ("v1.9", RunStatus::Running),
+            ("v1.10", RunStatus::Cancelled),
+            ("v1.10", RunStatus::Running)
+        ]
+    );
+}

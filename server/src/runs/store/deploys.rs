@@ -16,7 +16,9 @@ use crate::platform::error::Result;
 use crate::platform::tasks::Next;
 use crate::platform::{Platform, Tx};
 
-/// No event tells of a plan that has no deploy, or of a cancelled attempt whose lease has run out.
+/// A runner hears of a cancellation within five seconds, and then gives the job five more to stop.
+const TIME_TO_STOP: TimeDelta = TimeDelta::seconds(12);
+/// No event tells of a plan that has no deploy, or that a cancelled attempt has had its time.
 const LOOK_AGAIN_AFTER: TimeDelta = TimeDelta::seconds(2);
 
 /// A deploy whose needs have passed, and that has no row in `ready`.
@@ -73,16 +75,15 @@ async fn held_by_run(tx: &mut Tx, repo: RepoId) -> Result<BTreeMap<RunId, Vec<He
         repo.0
     );
     let unplanned = unplanned.fetch_all(&mut **tx).await?;
-    // A runner hears of a cancellation only when it next renews its lease.
     let rows = sqlx::query!(
         r#"select c.id, c.run_id, r.event as "event: RunEvent", c.key, c.status as "status: CellStatus", c.why,
                exists (select from ready where cell_id = c.id) as "is_ready!",
-               exists (select from attempts where id = c.attempt_id and status = 'cancelled' and lease_until > $2)
+               exists (select from attempts where id = c.attempt_id and status = 'cancelled' and finished_at > $2)
                    as "is_stopping!"
            from cells c join runs r on r.id = c.run_id
-           where c.deploy and (c.finished_at is null or c.finished_at > $2 - interval '1 hour') and r.repo_id = $1"#,
+           where c.deploy and (c.finished_at is null or c.finished_at > $2) and r.repo_id = $1"#,
         repo.0,
-        tx.now
+        tx.now - TIME_TO_STOP
     );
     let mut rows = rows.fetch_all(&mut **tx).await?;
     rows.retain(|row| !row.status.is_finished() || row.is_stopping);

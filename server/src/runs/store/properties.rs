@@ -315,7 +315,7 @@ async fn play(platform: &Platform, number: usize, happenings: &[Happening]) -> u
         }
         assert_eq!(stored.carry_out(happening, command).await, changes.is_ok());
         if scene.run.cells.iter().any(|cell| cell.rules.is_deploy) {
-            // A cancelled deploy keeps its turn for as long as its lease lasts.
+            // A cancelled deploy keeps its turn for a while.
             platform.clock.advance(platform.settings.lease);
             start_deploys_in_turn(platform, REPO).await.unwrap();
         }

@@ -47,7 +47,7 @@ async fn a_guarded_failure_is_explained_annotated_and_retried_with_a_button() {
     );
     assert_eq!(gate.title, weft.latest(1).await.head.summary);
     let report = [
-        "| build | 🔨 built | 🔨 built | ❌ failed |",
+        "| build | 🔨 built, unproved | 🔨 built, unproved | ❌ failed |",
         "Why a guard added cells",
         "conv.cu",
         "'__dp4a'",

@@ -9,7 +9,7 @@ async fn the_gate_is_red_at_once_the_guards_cells_stop_last_and_a_retry_brings_a
     let lint = format!("{}; test ! -e $OUT/broken", held_until("linted"));
     let jobs = json!({
         "lint": {"run": lint},
-        "spell": {"required": false, "run": "false"},
+        "spell": {"optional": true, "run": "false"},
         "build": {"per": "target", "toolkit": "self", "run": held_until("built")},
         "report": {"needs": ["lint"], "always": true, "run": "echo \"[$WEFT_UNPASSED_NEEDS]\" >> $OUT/reports"},
     });

@@ -29,7 +29,7 @@ async fn jobs_do_not_share_the_cpus_that_they_ask_for() {
     let jobs = json!({
         "wide": {"matrix": {"n": [1, 2]}, "cpus": all, "run": held_until("done")},
         "small": {"run": "true"},
-        "vast": {"required": false, "memory": "60TiB", "run": "true"},
+        "vast": {"optional": true, "memory": "60TiB", "run": "true"},
     });
     let weft = Weft::start(&pipeline(json!({"jobs": jobs}))).await;
     weft.worker("box", "--slots 3").await;

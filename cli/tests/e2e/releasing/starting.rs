@@ -89,7 +89,7 @@ async fn a_person_runs_a_tag_a_commit_or_a_schedule_and_none_of_them_speaks_for_
     );
     let branches = weft
         .http()
-        .get(format!("{}/api/v1/repos/{REPO}/branches", weft.url));
+        .get(format!("{}/api/v1/repos/{REPO}/health", weft.url));
     let branches = branches.bearer_auth(weft.token(weft_protocol::Role::Viewer).await);
     let branches: Vec<Value> = branches.send().await.unwrap().json().await.unwrap();
     assert_eq!(

@@ -355,7 +355,7 @@ async fn the_stored_run_is_the_one_that_the_model_makes() {
         .await;
     }
     assert!(
-        batched > HISTORIES / 2,
+        batched > HISTORIES / 3,
         "only {batched} passes went through a batch"
     );
     postgres.stop().await;

@@ -30,7 +30,9 @@ static ASSETS: [Asset; 7] = [
             "tables.css",
             "grid.css",
             "log.css",
-            "charts.css"
+            "charts.css",
+            "releases.css",
+            "admin.css"
         ]
     ),
     asset!("icon.svg", "image/svg+xml"),

@@ -1,5 +1,7 @@
 //! One module for each page.
 
+pub mod admin;
+pub mod badge;
 pub mod branch;
 pub mod cell;
 pub mod error;

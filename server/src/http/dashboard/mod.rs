@@ -1,6 +1,8 @@
 //! The dashboard's routes. A handler checks who may look, reads, and hands the result to a page of `weft_web`.
 
 mod actions;
+mod admin;
+mod badge;
 mod cell;
 mod fleet;
 mod form;
@@ -62,14 +64,10 @@ pub(super) fn routes(app: &App, forge: Router<App>) -> Router<App> {
         )
         .route("/repos/{owner}/{name}/flaky", get(repo::flaky_tests))
         .route("/repos/{owner}/{name}/workarounds", get(repo::workarounds))
-        .route("/repos/{owner}/{name}/releases", get(releases::list))
-        .route(
-            "/repos/{owner}/{name}/releases/{*branch}",
-            get(releases::board),
-        )
-        .route("/repos/{owner}/{name}/picks", post(releases::start_pick))
-        .route("/picks/{pick}", get(releases::pick))
         .route("/fleet", get(fleet::show))
+        .merge(releases::routes())
+        .merge(admin::routes())
+        .merge(badge::routes())
         .merge(forge)
         .fallback(async || Error::NotFound("there is no page at this address".into()))
         .layer(Extension(log::Indexes::default()))

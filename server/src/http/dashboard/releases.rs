@@ -1,7 +1,9 @@
 //! Release boards and validations, and the form that starts one.
 
+use axum::Router;
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
 use weft_protocol::{PickId, Role, StartPick};
 use weft_web::pages::release::PickForm;
 use weft_web::{links, pages};
@@ -14,17 +16,22 @@ use crate::platform::error::Result;
 use crate::releases;
 use crate::repos;
 
-pub(super) async fn list(
-    State(app): State<App>,
-    InRepo(visitor, repo): InRepo,
-) -> Result<Response> {
+pub(super) fn routes() -> Router<App> {
+    Router::new()
+        .route("/repos/{owner}/{name}/releases", get(list))
+        .route("/repos/{owner}/{name}/releases/{*branch}", get(board))
+        .route("/repos/{owner}/{name}/picks", post(start_pick))
+        .route("/picks/{pick}", get(pick))
+}
+
+async fn list(State(app): State<App>, InRepo(visitor, repo): InRepo) -> Result<Response> {
     visitor.show(pages::release::index(
         &repo.name,
         &releases::branches(&app, &repo).await?,
     ))
 }
 
-pub(super) async fn board(
+async fn board(
     State(app): State<App>,
     InRepo(visitor, repo): InRepo,
     Path((_, _, branch)): Path<(String, String, String)>,
@@ -43,7 +50,7 @@ pub(super) async fn board(
     ))
 }
 
-pub(super) async fn pick(
+async fn pick(
     State(app): State<App>,
     visitor: Visitor,
     Path(id): Path<PickId>,
@@ -54,7 +61,7 @@ pub(super) async fn pick(
     visitor.show(pages::pick::page(&visitor.context, &repo.name, &report))
 }
 
-pub(super) async fn start_pick(
+async fn start_pick(
     State(app): State<App>,
     InRepo(visitor, repo): InRepo,
     Posted(form): Posted<PickForm>,

@@ -39,7 +39,7 @@ pub use include::{IncludedFile, Includes};
 pub use outcome::{Plan, SkipKind, Skipped};
 pub use pipeline::{BranchTarget, Expired, ManualInput, Pipeline, Schedule};
 pub use planner::{gpu_variables, plan};
-pub use selector::{InvalidSelector, Selector};
+pub use selector::{CellResult, InvalidSelector, Names, Selector};
 pub use vendor::{Cpu, Vendor};
 pub use version::{InvalidVersion, Version};
 pub use yaml::{check_yaml_size, parse_switch, yaml_problems};

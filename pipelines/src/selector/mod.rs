@@ -6,6 +6,7 @@ mod subject;
 mod term;
 #[cfg(test)]
 mod tests;
+mod typed;
 
 use std::fmt;
 use std::str::FromStr;
@@ -16,6 +17,7 @@ pub(crate) use parse::Vocabulary;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub(crate) use subject::{Axes, Axis, Backend, Subject, Target};
 use term::Term;
+pub use typed::{CellResult, Names};
 use utoipa::ToSchema;
 
 use crate::catalog::{self, Arch};
@@ -29,11 +31,15 @@ pub struct Selector(Vec<Vec<Term>>);
 impl Selector {
     /// A cell with several architectures matches if one of them does.
     pub fn matches(&self, cell: &Cell) -> bool {
+        self.matches_by(cell, cell)
+    }
+
+    fn matches_by(&self, cell: &Cell, axes: &dyn Axes) -> bool {
         let subject = Subject {
             id: cell.id.as_str(),
             job: &cell.job,
             gpus: cell.spec.gpus,
-            axes: cell,
+            axes,
             vendor: cell.vendor,
             target: None,
             backend: cell
@@ -50,11 +56,14 @@ impl Selector {
     }
 
     /// Judges a skipped cell by what a plan records of it, which is neither `like` nor `toolkit=newest`.
+    ///
+    /// Its status is `skipped`.
     pub fn matches_skipped(&self, cell: &Skipped) -> bool {
         let CellKey {
             mut axes, shard, ..
         } = cell.id.key();
         axes.extend(shard.map(|shard| ("shard".to_owned(), shard.to_string())));
+        axes.push((typed::STATUS.to_owned(), CellResult::SKIPPED.to_owned()));
         let subject = Subject {
             id: cell.id.as_str(),
             job: &cell.job,

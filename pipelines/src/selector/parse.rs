@@ -8,6 +8,7 @@ use wildmatch::WildMatch;
 
 use super::Selector;
 use super::term::{Operator, Term, Test, Value};
+use super::typed::RESULT_KEYS;
 use crate::Vendor;
 use crate::catalog::{self, Arch};
 use crate::text::{nearest, quoted, suggest};
@@ -50,16 +51,29 @@ impl fmt::Display for InvalidSelector {
     }
 }
 
-fn invalid(cause: impl Into<String>, help: impl Into<String>) -> InvalidSelector {
+pub(super) fn invalid(cause: impl Into<String>, help: impl Into<String>) -> InvalidSelector {
     InvalidSelector {
         cause: cause.into(),
         help: help.into(),
     }
 }
 
+pub(super) fn needs_a_run(term: &str) -> InvalidSelector {
+    invalid(
+        format!(
+            "{} asks how a cell ended, which is not known when cells are planned",
+            quoted(term)
+        ),
+        "use it to retry, waive or filter the cells of a run",
+    )
+}
+
 fn unknown(term: &str, help: impl Into<String>) -> InvalidSelector {
     invalid(format!("unknown selector term {}", quoted(term)), help)
 }
+
+/// Says whether a word is the name of a job.
+pub(super) type IsJob<'a> = &'a dyn Fn(&str) -> bool;
 
 impl Selector {
     pub(crate) fn parse(
@@ -73,6 +87,15 @@ impl Selector {
     pub(crate) fn parse_fully(
         text: &str,
         vocabulary: Option<&Vocabulary>,
+    ) -> Result<Self, Vec<InvalidSelector>> {
+        let is_job = |word: &str| vocabulary.is_some_and(|names| names.jobs.contains(word));
+        Self::parse_terms(text, vocabulary, &is_job)
+    }
+
+    pub(super) fn parse_terms(
+        text: &str,
+        vocabulary: Option<&Vocabulary>,
+        is_job: IsJob<'_>,
     ) -> Result<Self, Vec<InvalidSelector>> {
         if text.len() > MAX_BYTES {
             return Err(vec![invalid(
@@ -91,7 +114,7 @@ impl Selector {
                     negated = !negated;
                     continue;
                 }
-                match term(word, std::mem::take(&mut negated), vocabulary) {
+                match term_or_job(word, std::mem::take(&mut negated), vocabulary, is_job) {
                     Ok(term) => terms.push(term),
                     Err(error) => errors.push(error),
                 }
@@ -128,6 +151,27 @@ fn words(text: &str) -> Vec<String> {
         }
     }
     words
+}
+
+/// Reads a job's bare name as `job=NAME`, unless the word means something else. The term then prints in that form, so
+/// that a stored selector can be read again where no job is known.
+fn term_or_job(
+    word: &str,
+    negated: bool,
+    vocabulary: Option<&Vocabulary>,
+    is_job: IsJob<'_>,
+) -> Result<Term, InvalidSelector> {
+    let is_bare_job = |name: &str| is_job(name) && named(name, vocabulary).is_err();
+    match word.split('|').find(|name| is_bare_job(name)) {
+        Some(_) if word.split('|').all(is_bare_job) => {
+            term(&format!("job={word}"), negated, vocabulary)
+        }
+        Some(job) if !word.contains(['<', '>', '=']) => Err(unknown(
+            word,
+            format!("put `or` between the job {} and the others", quoted(job)),
+        )),
+        _ => term(word, negated, vocabulary),
+    }
 }
 
 fn term(
@@ -248,9 +292,6 @@ fn help_for_name(word: &str, vocabulary: Option<&Vocabulary>) -> String {
             ),
         };
     }
-    if vocabulary.is_some_and(|vocabulary| vocabulary.jobs.contains(word)) {
-        return format!("did you mean `job={word}`?");
-    }
     if word.eq_ignore_ascii_case("and") {
         return "leave it out: a space between terms means that all must hold".to_owned();
     }
@@ -313,6 +354,7 @@ fn compared(
             "arch" | "vendor" | "family" => {
                 unknown(word, format!("write just {}", quoted(&values[0].text)))
             }
+            _ if RESULT_KEYS.contains(&key) => needs_a_run(word),
             _ => unknown(word, suggest(key, keys)),
         });
     }

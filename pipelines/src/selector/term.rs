@@ -127,7 +127,7 @@ impl Operator {
 }
 
 impl Value {
-    fn globs(&self, found: &str) -> bool {
+    pub(super) fn globs(&self, found: &str) -> bool {
         found == self.text
             || self
                 .glob

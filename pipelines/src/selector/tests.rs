@@ -87,3 +87,61 @@ fn a_bad_selector_says_how_to_write_it() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+fn names() -> Names {
+    Names::of_pipeline(&Pipeline::parse("p", PIPELINE.as_bytes()).unwrap())
+}
+
+#[test]
+fn a_bare_name_is_a_job_unless_it_means_something_else() {
+    let ids = ["lint".into(), "amd".into(), "docs/sm_90".into()];
+    let read = |text| Selector::for_plan(text, &Names::of_cells(&ids));
+    for (text, meaning) in [
+        ("lint", "job=lint"),
+        ("not lint|docs or hopper", "not job=lint|docs or hopper"),
+        ("amd", "amd"),
+    ] {
+        assert_eq!(read(text).unwrap().to_string(), meaning);
+    }
+    for (text, advice) in [("ampree", "`ampere`"), ("lint|hopper", "put `or`")] {
+        let error = read(text).unwrap_err().to_string();
+        assert!(error.contains(advice), "{error}");
+    }
+    assert_eq!(Selector::text_for(&ids[1]), "job=amd");
+    let guarded = format!("{PIPELINE}\nunsupported: [{{cells: b volta, reason: old}}]");
+    assert!(Pipeline::parse("p", guarded.as_bytes()).is_ok());
+}
+
+#[test]
+fn a_result_can_be_asked_only_of_a_run_and_only_in_its_words() {
+    let error = Selector::for_plan("amd status=failed", &names()).unwrap_err();
+    assert!(error.to_string().contains("cells of a run"), "{error}");
+    let in_file = format!("{PIPELINE}\nunsupported: [{{cells: finding=new, reason: r}}]");
+    let error = Pipeline::parse("p", in_file.as_bytes()).unwrap_err();
+    assert!(error.to_string().contains("cells of a run"), "{error}");
+
+    let read = |text| Selector::for_run(text, &names(), &["failed", "passed"], &["new"]);
+    assert!(read("b status=fail*|passed not finding=new").is_ok());
+    let error = read("status=faild").unwrap_err();
+    assert!(error.to_string().contains("`failed`"), "{error}");
+
+    let with_axis = Names::of_cells(&["test/status=beta".into()]);
+    assert!(Selector::for_plan("status=beta", &with_axis).is_ok());
+}
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+    })]
+
+    #[test]
+    fn a_typed_selector_prints_as_one_that_needs_no_names(
+        text in r"(b|t|test-py|amd|status=|finding=|job=|failed|new|not |or | |\||\*|>|(?s:.)){0,8}",
+        are_known: bool,
+    ) {
+        let names = if are_known { names() } else { Names::default() };
+        if let Ok(selector) = Selector::for_run(&text, &names, &["failed"], &["new"]) {
+            proptest::prop_assert_eq!(selector.to_string().parse(), Ok(selector));
+        }
+    }
+}

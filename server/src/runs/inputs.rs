@@ -68,6 +68,8 @@ pub(crate) struct NewRun {
     /// If empty, the commit's subject.
     pub title: String,
     pub pr: Option<PullNumber>,
+    /// The branch that the pull request comes from.
+    pub head_branch: Option<String>,
     pub parent: Option<RunId>,
     /// For a pull request or a merge group, the branch's tip is used instead.
     pub base: Option<Sha>,
@@ -91,6 +93,7 @@ impl NewRun {
             actor: actor.to_owned(),
             title: String::new(),
             pr: None,
+            head_branch: None,
             parent: None,
             base: None,
             fork: false,

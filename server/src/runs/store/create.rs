@@ -28,8 +28,8 @@ pub(crate) async fn create(tx: &mut Tx, run: NewRun) -> Result<RunId> {
     let status = Head::first_status(run.fork, earlier.approver.is_some());
     let id = sqlx::query_scalar!(
         "insert into runs (repo_id, event, pr, parent_id, branch, commit, base, title, actor, fork, inputs, created_at,
-                           queued_at, approved_by, status)
-         values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $12, $13, $14) returning id",
+                           queued_at, approved_by, status, head_branch)
+         values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $12, $13, $14, $15) returning id",
         run.repo.0,
         run.event.as_str(),
         run.pr.map(|pr| pr.0),
@@ -43,7 +43,7 @@ pub(crate) async fn create(tx: &mut Tx, run: NewRun) -> Result<RunId> {
         Json(&run.inputs) as _,
         tx.now,
         earlier.approver,
-        status.as_str()
+        status.as_str(), run.head_branch
     );
     let id = RunId(id.fetch_one(&mut **tx).await?);
     tx.enqueue(Event::PlanWanted {

@@ -16,6 +16,10 @@ let timer = 0;
 let latest = 0;
 
 export function startLive() {
+  // A refused form comes back at the address that it was sent to, which cannot be asked for again.
+  const address = document.getElementById("refusal")?.dataset.address;
+  if (address) history.replaceState(null, "", address);
+  document.addEventListener("click", ignoreSecondClick);
   document.addEventListener("submit", submit);
   document.addEventListener("visibilitychange", () => schedule(0));
   schedule(interval());
@@ -78,6 +82,17 @@ async function refresh() {
   }
 }
 
+/**
+ * The page may change between the two halves of a double click, and put another button under the pointer.
+ *
+ * @param {MouseEvent} event
+ */
+function ignoreSecondClick(event) {
+  if (event.detail > 1 && event.target instanceof Element && event.target.closest("form[method=post] button")) {
+    event.preventDefault();
+  }
+}
+
 /** @param {SubmitEvent} event */
 async function submit(event) {
   const form = event.target;
@@ -94,6 +109,8 @@ async function submit(event) {
       say("problem", page.getElementById("error-message")?.textContent ?? `The server answered ${response.status}.`);
     } else if (response.url === location.href.split("#")[0]) {
       form.reset();
+      form.removeAttribute("data-keep");
+      document.getElementById("refusal")?.remove();
       form.closest("details")?.removeAttribute("open");
       latest += 1;
       etag = "";

@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, html};
 use weft_protocol::{RepoName, Timestamp};
 
-use crate::ui::{self, Icon};
+use crate::ui::{self, Icon, Tone};
 use crate::{assets, links};
 
 /// Who is looking, and when.
@@ -11,6 +11,7 @@ use crate::{assets, links};
 pub struct Context {
     /// None for someone who has not signed in.
     pub user: Option<String>,
+    pub is_admin: bool,
     /// Goes into every form. None without a session.
     pub csrf: Option<String>,
     /// The path and query that were asked for.
@@ -18,6 +19,33 @@ pub struct Context {
     /// None follows the system.
     pub theme: Option<Theme>,
     pub now: Timestamp,
+    /// The form that they have just sent from this page, if it was refused.
+    pub refused: Option<RefusedForm>,
+}
+
+/// A form that was sent and refused. Its page is shown again, with the cause above it.
+#[derive(Clone, Debug)]
+pub struct RefusedForm {
+    /// Where it was sent.
+    pub action: String,
+    pub fields: Vec<(String, String)>,
+    pub cause: String,
+}
+
+impl Context {
+    /// Whether the form that is sent to `action` has just been refused.
+    pub(crate) fn has_refused(&self, action: &str) -> bool {
+        self.refused
+            .as_ref()
+            .is_some_and(|form| form.action == action)
+    }
+
+    /// What was typed into a field of the form that is sent to `action`, if that form has just been refused.
+    pub(crate) fn typed(&self, action: &str, field: &str) -> Option<&str> {
+        let form = self.refused.as_ref().filter(|form| form.action == action)?;
+        let (_, value) = form.fields.iter().find(|(name, _)| name == field)?;
+        Some(value)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,6 +157,11 @@ impl Page {
                         (top_bar(cx))
                         @if let Some((repo, current)) = &self.repo { (repo_bar(repo, *current)) }
                     }
+                    @if let Some(form) = &cx.refused {
+                        div #refusal role="alert" data-address=(cx.address) {
+                            (ui::notice(Tone::Bad, html! { p #error-message { (ui::message(&form.cause)) } }))
+                        }
+                    }
                     main #main tabindex="-1" data-refresh=[self.refresh_ms] { (self.body) }
                     div.toasts {
                         p #connection .toast role="status" {}
@@ -155,6 +188,7 @@ fn top_bar(cx: &Context) -> Markup {
                 @for (name, href, current) in sections {
                     a href=(href) aria-current=[current.then_some("page")] { (name) }
                 }
+                @if cx.is_admin { a href="/admin" aria-current=[path.starts_with("/admin").then_some("page")] { "Admin" } }
             }
             div.account {
                 button #theme .button.quiet.scripted type="button" aria-label="Switch between light and dark"

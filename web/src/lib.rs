@@ -10,4 +10,4 @@ pub mod pages;
 mod layout;
 mod ui;
 
-pub use layout::{Context, Page, Theme};
+pub use layout::{Context, Page, RefusedForm, Theme};

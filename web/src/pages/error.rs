@@ -3,10 +3,10 @@
 use maud::html;
 
 use crate::ui;
-use crate::{Context, Page, links};
+use crate::{Page, links};
 
-/// `message` names the cause and the fix.
-pub fn page(cx: &Context, status: u16, message: &str) -> Page {
+/// `message` names the cause and the fix. `again` is the page to try again from, if there is one.
+pub fn page(status: u16, message: &str, again: Option<&str>) -> Page {
     let title = match status {
         401 => "Sign in first",
         403 => "Not allowed",
@@ -21,10 +21,10 @@ pub fn page(cx: &Context, status: u16, message: &str) -> Page {
         div.narrow.card.pad.stack {
             p.muted { "Error " (status) }
             h1 { (title) }
-            p #error-message .message { (ui::prose(message)) }
+            p #error-message { (ui::message(message)) }
             div.row {
                 @if status == 401 { a.button.primary href=(links::sign_in("/")) { "Sign in" } }
-                @if status >= 500 { a.button.primary href=(cx.address) { "Try again" } }
+                @if let Some(again) = again.filter(|_| status >= 500) { a.button.primary href=(again) { "Try again" } }
                 a.button href="/" { "Go to the overview" }
             }
         }

@@ -20,7 +20,7 @@ pub fn page(cx: &Context, next: &str, problem: Option<&str>, github: bool) -> Pa
         div.narrow.card.pad.stack {
             h1 { "Sign in to Weft" }
             @if let Some(problem) = problem {
-                div role="alert" { (ui::notice(Tone::Bad, html! { p.message { (ui::prose(problem)) } })) }
+                div role="alert" { (ui::notice(Tone::Bad, html! { p { (ui::message(problem)) } })) }
             }
             @if github {
                 a.button.primary.wide href=(links::with_query("/login/github", [("next", next)])) {

@@ -44,7 +44,9 @@ pub fn search(repo: &RepoName, query: &TestQuery, names: &[String]) -> Page {
             }
         }
     };
-    Page::new("Tests", body).in_repo(repo, RepoTab::Tests)
+    Page::new("Tests", body)
+        .in_repo(repo, RepoTab::Tests)
+        .live(false)
 }
 
 pub fn page(cx: &Context, repo: &RepoName, history: &TestHistory) -> Page {

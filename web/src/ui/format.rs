@@ -89,6 +89,22 @@ pub(crate) fn prose(text: &str) -> Markup {
     }
 }
 
+/// An error's message. It gets a capital only if it starts with a common word, since a name must keep its spelling.
+pub(crate) fn message(text: &str) -> Markup {
+    const COMMON_WORDS: [&str; 16] = [
+        "a", "an", "ask", "cannot", "name", "no", "only", "run", "sign", "text", "that", "the",
+        "there", "this", "unknown", "you",
+    ];
+    let mut text = text.to_owned();
+    if text
+        .split_once(' ')
+        .is_some_and(|(first, _)| COMMON_WORDS.contains(&first))
+    {
+        text[..1].make_ascii_uppercase();
+    }
+    prose(&text)
+}
+
 /// `word` as one argument of a shell command.
 pub(crate) fn shell_word(word: &str) -> Cow<'_, str> {
     // Only a NUL is refused, which no stored name holds.

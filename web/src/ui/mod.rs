@@ -109,19 +109,22 @@ pub(crate) fn command(text: &str) -> Markup {
 }
 
 /// A form that changes something, and leads to another page.
+///
+/// If its handler fails, the server shows this page again with the cause. Fill its fields from [`Context::typed`].
 pub(crate) fn form(cx: &Context, url: &str, body: Markup) -> Markup {
     post(cx, url, false, body)
 }
 
-/// A form that changes something without leaving the page. If it is refused, what was typed stays.
+/// A [`form`] that a browser with scripts sends without leaving the page.
 pub(crate) fn action(cx: &Context, url: &str, body: Markup) -> Markup {
     post(cx, url, true, body)
 }
 
 fn post(cx: &Context, url: &str, in_place: bool, body: Markup) -> Markup {
     html! {
-        form method="post" action=(url) data-in-place[in_place] {
+        form method="post" action=(url) data-in-place[in_place] data-keep[cx.has_refused(url)] {
             input type="hidden" name="csrf" value=[&cx.csrf];
+            input type="hidden" name="page" value=(cx.address);
             (body)
         }
     }

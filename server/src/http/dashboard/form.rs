@@ -4,7 +4,6 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use axum::extract::{FromRequest, FromRequestParts, Request};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::Visitor;
@@ -17,12 +16,6 @@ const MAX_FORM: usize = 64 << 10;
 /// A form that is known to come from one of the visitor's own pages.
 pub(super) struct Posted<T>(pub T);
 
-#[derive(Deserialize)]
-struct Proof {
-    #[serde(default)]
-    csrf: String,
-}
-
 impl<T: DeserializeOwned> FromRequest<App> for Posted<T> {
     type Rejection = Error;
 
@@ -30,17 +23,27 @@ impl<T: DeserializeOwned> FromRequest<App> for Posted<T> {
         let (mut parts, body) = request.into_parts();
         let visitor = Visitor::from_request_parts(&mut parts, app).await?;
         let body = Limit::for_anyone("a form", MAX_FORM).read(body).await?;
-        let malformed =
-            |error| Error::BadRequest(format!("the form is not as its page sends it: {error}"));
-        let Proof { csrf } = serde_urlencoded::from_bytes(&body).map_err(malformed)?;
-        if !visitor.sent_form(app, &csrf) {
+        let malformed = |_| {
+            Error::BadRequest(
+                "this form lacks a field, or has one that it cannot use; reload its page and try again".into(),
+            )
+        };
+        let fields: Vec<(String, String)> =
+            serde_urlencoded::from_bytes(&body).map_err(malformed)?;
+        if !visitor.sent_form(app, field(&fields, "csrf").unwrap_or_default()) {
             let advice = "this form is out of date or came from another site; allow cookies, reload the page and try again";
             return Err(Error::Forbidden(advice.into()));
         }
+        visitor.sent_fields.get_or_init(|| fields);
         serde_urlencoded::from_bytes(&body)
             .map(Self)
             .map_err(malformed)
     }
+}
+
+pub(super) fn field<'a>(fields: &'a [(String, String)], name: &str) -> Option<&'a str> {
+    let (_, value) = fields.iter().find(|(other, _)| other == name)?;
+    Some(value)
 }
 
 /// A field that may be left empty.

@@ -1,27 +1,32 @@
 //! What surrounds every handler: it learns who is asking, turns failures into pages, and sets the security headers.
 
+use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
 use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
-use axum::response::{Html, IntoResponse, Redirect, Response};
-use weft_protocol::ErrorBody;
-use weft_web::{Context, links, pages};
+use axum::response::{IntoResponse, Redirect, Response};
+use weft_web::links;
 
-use super::Visitor;
+use super::{Visitor, failure};
 use crate::http::App;
 
 /// It ends with the places that forms may be sent to.
 pub(crate) const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       base-uri 'none'; frame-ancestors 'none'; form-action 'self'";
-const MAX_ERROR: usize = 64 * 1024;
 
-pub(super) async fn around(State(app): State<App>, request: Request, next: Next) -> Response {
+/// `pages` are the dashboard's routes without this frame, for showing a refused form's page again.
+pub(super) async fn around(
+    State((app, pages)): State<(App, Router)>,
+    request: Request,
+    next: Next,
+) -> Response {
     let (mut parts, body) = request.into_parts();
     let mut visitor = Visitor::anonymous(&app, &parts);
-    let can_sign_in = parts.method == Method::GET && !visitor.has_bearer;
+    let is_read = parts.method == Method::GET;
+    let can_sign_in = is_read && !visitor.has_bearer;
     let response = match visitor.identify(&app, &parts).await {
         Ok(()) => {
             parts.extensions.insert(visitor.clone());
@@ -38,7 +43,7 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
             Redirect::to(&links::sign_in(&visitor.context.address)).into_response()
         }
         status if status.as_u16() >= 400 && !is_page => {
-            error_page(&visitor.context, response).await
+            failure::show(pages, visitor, is_read, response).await
         }
         _ => response,
     };
@@ -55,23 +60,4 @@ pub(super) async fn around(State(app): State<App>, request: Request, next: Next)
             .or_insert(HeaderValue::from_static(value));
     }
     response
-}
-
-/// Turns an error response into a page. A handler's error is JSON, and the rejection of a path or a
-/// query is plain text.
-async fn error_page(context: &Context, response: Response) -> Response {
-    let status = response.status();
-    let body = axum::body::to_bytes(response.into_body(), MAX_ERROR)
-        .await
-        .unwrap_or_default();
-    let message = match serde_json::from_slice::<ErrorBody>(&body) {
-        Ok(body) => body.error,
-        Err(_) if body.is_empty() => status.canonical_reason().unwrap_or_default().to_lowercase(),
-        Err(_) => String::from_utf8_lossy(&body).into_owned(),
-    };
-    (
-        status,
-        Html(pages::error::page(context, status.as_u16(), &message).render(context)),
-    )
-        .into_response()
 }

@@ -4,6 +4,7 @@ mod actions;
 mod admin;
 mod badge;
 mod cell;
+mod failure;
 mod fleet;
 mod form;
 mod frame;
@@ -32,7 +33,7 @@ use crate::http::App;
 use crate::platform::error::{Error, Result};
 
 pub(super) fn routes(app: &App, forge: Router<App>) -> Router<App> {
-    Router::new()
+    let pages = Router::new()
         .route("/", get(home::show))
         .route("/login", get(sign_in::show).post(sign_in::sign_in))
         .route("/logout", post(sign_in::sign_out))
@@ -70,8 +71,10 @@ pub(super) fn routes(app: &App, forge: Router<App>) -> Router<App> {
         .merge(badge::routes())
         .merge(forge)
         .fallback(async || Error::NotFound("there is no page at this address".into()))
-        .layer(Extension(log::Indexes::default()))
-        .layer(middleware::from_fn_with_state(app.clone(), frame::around))
+        .layer(Extension(log::Indexes::default()));
+    let frame = (app.clone(), pages.clone().with_state(app.clone()));
+    pages
+        .layer(middleware::from_fn_with_state(frame, frame::around))
         // Outside the layers, so that even the page that reports a database outage has its styles.
         .route("/assets/{version}/{name}", get(asset))
 }

@@ -28,7 +28,9 @@ impl FromRequestParts<App> for InRepo {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let visitor = Visitor::from_request_parts(parts, app).await?;
         let path = Path::<RepoPath>::from_request_parts(parts, app).await;
-        let path = path.map_err(|rejection| Error::BadRequest(rejection.body_text()))?;
+        let path = path.map_err(|_| {
+            Error::BadRequest("the address holds a name that is not text; check the link".into())
+        })?;
         let repo = visitor
             .repo(app, &format!("{}/{}", path.owner, path.name))
             .await?;

@@ -1,6 +1,7 @@
 //! Who is looking at a page, and what they may see.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Context as _;
 use axum::extract::FromRequestParts;
@@ -31,6 +32,8 @@ pub(crate) struct Visitor {
     pub(super) refreshing: bool,
     /// A browser sends a cookie by itself, but never a bearer token, so only a cookie can be abused by another site.
     pub(super) has_bearer: bool,
+    /// The fields of the form that they sent, once it is known to be their own. Clones share it.
+    pub(super) sent_fields: Arc<OnceLock<Vec<(String, String)>>>,
     known_version: Option<HeaderValue>,
 }
 
@@ -45,18 +48,21 @@ impl Visitor {
         let mut visitor = Self {
             context: Context {
                 user: None,
+                is_admin: false,
                 csrf: None,
                 address: address.to_owned(),
                 theme: cookies
                     .get("weft_theme")
                     .and_then(|cookie| Theme::from_name(cookie.value())),
                 now: app.clock.now(),
+                refused: None,
             },
             actor: None,
             secret: None,
             refreshing: parts.headers.contains_key("weft-refresh"),
             // Any other scheme is for a proxy in front of the server.
             has_bearer: bearer(parts).is_ok(),
+            sent_fields: Arc::default(),
             known_version: parts.headers.get(IF_NONE_MATCH).cloned(),
         };
         if let Some(cookie) = cookies
@@ -90,6 +96,7 @@ impl Visitor {
             self.actor = session::find(app, secret).await?;
         }
         self.context.user = self.actor.as_ref().map(|actor| actor.name.clone());
+        self.context.is_admin = self.may(Role::Admin, None);
         Ok(())
     }
 

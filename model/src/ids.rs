@@ -35,7 +35,7 @@ macro_rules! numbers {
 }
 
 numbers!(
-    RepoId, RunId, CellRow, AttemptId, RunnerId, TokenId, PullNumber, PickId, KernelId
+    RepoId, RunId, CellRow, AttemptId, RunnerId, TokenId, PullNumber, PickId, KernelId, ReceiverId
 );
 
 /// `OWNER/NAME`. Safe in a URL's path.

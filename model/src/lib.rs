@@ -15,6 +15,7 @@ pub mod proof;
 pub mod reuse;
 pub mod rollup;
 pub mod run;
+pub mod standing;
 pub mod steps;
 pub mod summary;
 pub mod text;

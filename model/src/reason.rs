@@ -198,6 +198,8 @@ pub enum Problem {
         branch: String,
     },
     NoPipeline,
+    /// The base has one, and the change takes it away.
+    PipelineDeleted,
     /// One line that sums up, and then each problem at its place in the file.
     BadPipeline {
         summary: String,
@@ -238,7 +240,8 @@ impl fmt::Display for Problem {
                 )
             }
             Self::NoPipeline => f.write_str("There is no .weft.yml; write one with `weft init`."),
-            Self::BadPipeline { summary, details } => write!(f, "{summary}\n\n{details}"),
+            Self::PipelineDeleted => f.write_str("This change deletes .weft.yml, so nothing would test it. Put the file back, or have an admin use `weft repo remove`."),
+Self::BadPipeline { summary, details } => write!(f, "{summary}\n\n{details}"),
             Self::NoCellMatches(selector) => {
                 write!(
                     f,

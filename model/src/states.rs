@@ -119,6 +119,11 @@ impl RunEvent {
         matches!(self, Self::PullRequest | Self::MergeGroup)
     }
 
+    /// Whether such a run leaves a check on its commit that is named after the event.
+    pub fn marks_commit(self) -> bool {
+        matches!(self, Self::Push | Self::Tag | Self::Schedule)
+    }
+
     /// Whether such a run tests a branch as it is, and so belongs to that branch's history.
     pub fn tests_branch(self) -> bool {
         matches!(self, Self::Push | Self::Manual | Self::Schedule)

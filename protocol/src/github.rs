@@ -23,4 +23,7 @@ pub struct HealthCheck {
     pub severity: Severity,
     /// What was found, and what to do about it.
     pub detail: String,
+    /// A repository that is public on GitHub, and whose logs the public cannot read here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub could_be_public: Option<crate::RepoName>,
 }

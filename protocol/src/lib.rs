@@ -6,6 +6,7 @@ mod client;
 mod fleet;
 mod github;
 mod kernels;
+mod notify;
 mod overview;
 mod picks;
 mod releases;
@@ -18,6 +19,7 @@ pub use client::{Client, ClientError, ErrorBody};
 pub use fleet::*;
 pub use github::*;
 pub use kernels::*;
+pub use notify::*;
 pub use overview::*;
 pub use picks::*;
 pub use releases::*;
@@ -25,6 +27,6 @@ pub use results::*;
 pub use runs::*;
 pub use weft_model::{
     AttemptId, AttemptStatus, Cause, CellStatus, Diagnosis, EndCause, ErrorKind, Finding, Health,
-    PickId, PullNumber, RepoId, RepoName, Role, RunEvent, RunId, RunStatus, RunnerId, Sha,
-    Timestamp, TokenId,
+    PickId, PullNumber, ReceiverId, RepoId, RepoName, Role, RunEvent, RunId, RunStatus, RunnerId,
+    Sha, Timestamp, TokenId,
 };

@@ -6,7 +6,7 @@ use crate::platform::Platform;
 use crate::platform::Tx;
 use crate::platform::error::Result;
 
-const PAGE: i64 = 500;
+pub(crate) const PAGE: usize = 500;
 
 /// Who asks for an action.
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +65,7 @@ pub(crate) async fn list(platform: &Platform, before: Option<i64>) -> Result<Vec
            from audit_log a left join repos r on r.id = a.repo_id
            where a.id < $1 order by a.id desc limit $2"#,
         before.unwrap_or(i64::MAX),
-        PAGE
+        PAGE as i64
     );
     Ok(entries.fetch_all(&platform.db).await?)
 }

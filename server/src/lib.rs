@@ -9,6 +9,8 @@ mod audit;
 
 mod repos;
 
+mod notify;
+
 mod forge;
 
 mod mirrors;
@@ -36,6 +38,8 @@ mod sync;
 mod picks;
 
 mod releases;
+
+mod announce;
 
 mod retention;
 

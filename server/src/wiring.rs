@@ -21,7 +21,7 @@ use crate::platform::tasks::{Next, Try};
 use crate::platform::{Parts, Platform, database};
 use crate::retention::{self, Retention};
 use crate::services::Services;
-use crate::{analysis, http, picks, planning, runs, sync};
+use crate::{analysis, announce, http, notify, picks, planning, runs, sync};
 
 /// A server's modules, ready to work. It is cheap to clone.
 #[derive(Clone)]
@@ -37,10 +37,13 @@ pub(crate) struct Modules {
 enum AnyTask {
     RunEvent(runs::Event),
     SyncEvent(sync::Event),
+    AnalysisEvent(analysis::Event),
     Sync(sync::SyncTask),
     Analysis(analysis::AnalysisTask),
     Picks(picks::PickTask),
     GitHub(github::GitHubTask),
+    Announce(announce::AnnounceTask),
+    Deliver(notify::DeliverNotices),
     TidyMirror(TidyMirror),
     Retention(Retention),
 }
@@ -94,6 +97,7 @@ impl Modules {
     pub(crate) async fn resume(&self) -> Result<()> {
         sync::resume_upkeep(&self.services).await?;
         self.services.enqueue(Retention::Retention).await?;
+        announce::resume(&self.services).await?;
         github::resume(&self.github).await
     }
 
@@ -113,6 +117,11 @@ impl Modules {
             AnyTask::SyncEvent(sync::Event::PullClosed { repo, number }) => {
                 picks::on_close(services, repo, number).await
             }
+            AnyTask::AnalysisEvent(analysis::Event::CulpritFound { repo, run }) => {
+                announce::tell_of_culprits(services, repo, run).await
+            }
+            AnyTask::Announce(task) => task.perform(services).await,
+            AnyTask::Deliver(task) => task.perform(services).await,
             AnyTask::Sync(task) => task.perform(services, history).await,
             AnyTask::Analysis(task) => task.perform(services).await,
             AnyTask::Picks(task) => task.perform(services, history).await,
@@ -152,9 +161,13 @@ impl Modules {
             runs::Event::GateChanged { repo, commit, .. } => {
                 github::report(&self.github, repo, &commit, history).await
             }
+            runs::Event::MarkChanged { repo, commit } => {
+                github::send_marks(&self.github, repo, &commit).await
+            }
             runs::Event::RunEnded { repo, run } => {
                 // A validation goes by findings, so those come first.
                 analysis::on_end(services, run, history).await?;
+                announce::on_end(services, run).await?;
                 picks::on_end(services, repo, run).await
             }
             runs::Event::LogClosed { attempt } => runs::logs::archive(services, attempt).await,

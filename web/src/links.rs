@@ -65,7 +65,7 @@ pub fn pick(pick: PickId) -> String {
     format!("/picks/{pick}")
 }
 
-pub(crate) fn release(repo: &RepoName, branch: &str) -> String {
+pub fn release(repo: &RepoName, branch: &str) -> String {
     format!("/repos/{repo}/releases/{}", tail(branch))
 }
 

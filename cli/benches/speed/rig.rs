@@ -129,14 +129,7 @@ impl Weft {
         github.faults(|faults| faults.drop_deliveries = true);
         let client = Client::new(&url, ADMIN_TOKEN.into())?;
         until("the server", async || Ok(client.identity().await.is_ok())).await?;
-        client
-            .add_repo(&AddRepo {
-                name: parse(REPO)?,
-                git_url: None,
-                public: None,
-                pipeline: None,
-            })
-            .await?;
+        client.add_repo(&AddRepo::new(parse(REPO)?)).await?;
         let http = reqwest::Client::builder().no_proxy().build()?;
         Ok(Self {
             workers: Vec::new(),

@@ -35,6 +35,7 @@ mod inspect;
 mod login;
 mod logout;
 mod logs;
+mod notify;
 mod pick;
 mod plan;
 mod release;
@@ -72,6 +73,7 @@ commands! {
     Repo => repo,
     Token => token,
     Secret => secret,
+    Notify => notify,
     Audit => audit,
     Runners => runners,
     Run => run,

@@ -139,6 +139,9 @@ mod tests {
                 default_branch,
                 github: false,
                 public: false,
+                quiet: false,
+                dormant: false,
+                auto_approve: Vec::new(),
             };
             addresses(&[("origin", "git@git.example.com:kernels.git")])
                 .among(&[repo])

@@ -24,6 +24,7 @@ const AMD_GPUS: [(&str, &str); 2] = [("mi250", "gfx90a"), ("w6800", "gfx1030")];
 pub(crate) struct Stage {
     /// With the admin's token.
     pub(super) client: Client,
+    pub(super) github: GitHub,
     /// The sample library, on the stand-in.
     pub(super) repo: github::Repo,
     pub(super) name: RepoName,
@@ -68,6 +69,7 @@ impl Stage {
         let (workers, stop) = (JoinSet::new(), Stop::default());
         let mut stage = Self {
             client,
+            github,
             repo,
             name,
             faults,
@@ -83,10 +85,8 @@ impl Stage {
         })
         .await?;
         let add = AddRepo {
-            name: stage.name.clone(),
-            git_url: None,
             public: Some(true),
-            pipeline: None,
+            ..AddRepo::new(stage.name.clone())
         };
         stage.client.add_repo(&add).await?;
         stage.start_workers(&compilers.nvidia, &NVIDIA_GPUS).await?;

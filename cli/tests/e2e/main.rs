@@ -24,6 +24,7 @@ mod manual;
 mod operations;
 mod picks;
 mod planning;
+mod public;
 mod releasing;
 mod results;
 mod runners;

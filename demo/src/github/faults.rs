@@ -29,6 +29,10 @@ pub struct Faults {
     /// A write that has not been seen before is applied, and then answered with 502.
     pub lose_replies: bool,
     pub rate_limit: Option<RateLimit>,
+    /// See [`super::GitHub::limit_quota`].
+    pub quota_ends_at: Option<u32>,
+    /// Git refuses whoever has no credentials, even for a public repository.
+    pub throttle_anonymous_git: bool,
     /// The most items on a page, whatever was asked for.
     pub page_size: Option<usize>,
     /// Lists end after this many items, with no sign that there are more.

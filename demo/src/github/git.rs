@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
-use super::Files;
 use super::model::DEFAULT_BRANCH;
+use super::{DELETED, Files, SUBMODULE_AT};
 
 const COMMITTER: [&str; 2] = ["Stand-in GitHub", "stand-in@example.com"];
 
@@ -32,6 +32,25 @@ done
 pub(super) struct Git(pub PathBuf);
 
 impl Git {
+    pub(super) fn of(dir: &Path, repo: usize) -> Self {
+        Self(dir.join(format!("{repo}.git")))
+    }
+
+    /// The id and the size of a file. GitHub finds the commits of forks too.
+    pub(super) fn find_file(&self, revision: &str, path: &str) -> Option<(String, u64)> {
+        let fork = Self(self.0.with_extension("fork.git"));
+        [self, &fork].into_iter().find_map(|git| {
+            let mut command = git.command().into_std();
+            let listed = command
+                .args(["ls-tree", "--long", "--end-of-options", revision, path])
+                .output()
+                .ok()?;
+            let line = String::from_utf8(listed.stdout).ok()?;
+            let mut fields = line.split_whitespace().skip(2);
+            Some((fields.next()?.to_owned(), fields.next()?.parse().ok()?))
+        })
+    }
+
     pub(super) async fn init(&self) -> Result<()> {
         let hook = self.0.join("hooks/pre-receive");
         std::fs::create_dir_all(self.0.join("hooks"))?;
@@ -122,6 +141,14 @@ impl Git {
             writeln!(script, "from {parent}")?;
         }
         for (path, content) in files {
+            if *content == DELETED {
+                writeln!(script, "D {path}")?;
+                continue;
+            }
+            if let Some(commit) = content.strip_prefix(SUBMODULE_AT) {
+                writeln!(script, "M 160000 {commit} {path}")?;
+                continue;
+            }
             let mode = if content.starts_with("#!") {
                 "100755"
             } else {

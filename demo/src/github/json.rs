@@ -1,10 +1,10 @@
 //! The model as GitHub's JSON, with every field that its OpenAPI description requires.
 
+use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use serde_json::{Value, json};
 
 use super::model::{
-    APP_ID, APP_SLUG, Check, Comment, DEFAULT_BRANCH, GitHubApp, PullRequest, Repository, World,
-    id_of,
+    APP_SLUG, Check, Comment, DEFAULT_BRANCH, GitHubApp, PullRequest, Repository, World, id_of,
 };
 use super::{OUTSIDER, OWNER};
 
@@ -76,7 +76,16 @@ impl World {
     }
 
     pub(super) fn repository(&self, repo: &Repository) -> Value {
-        self.repository_named(repo.id, &repo.name, repo.private)
+        let pushed_at =
+            LONG_AGO.parse::<DateTime<Utc>>().unwrap_or_default() + TimeDelta::seconds(repo.pushes);
+        let activity = json!({
+            "pushed_at": pushed_at.to_rfc3339_opts(SecondsFormat::Secs, true), "has_pull_requests": !repo.pulls_are_off,
+            "open_issues_count": repo.pulls.iter().filter(|pull| pull.closed_at.is_none()).count(),
+        });
+        merged(
+            self.repository_named(repo.id, &repo.name, repo.private),
+            activity,
+        )
     }
 
     fn repository_named(&self, id: i64, full_name: &str, private: bool) -> Value {
@@ -112,6 +121,16 @@ impl World {
             "description homepage language license mirror_url",
             Value::Null,
         )
+    }
+
+    /// Less its content, which Weft does not read.
+    pub(super) fn file(&self, path: &str, sha: &str, size: u64) -> Value {
+        let links = json!({"git": null, "html": null, "self": self.api()});
+        let file = json!({
+            "type": "file", "name": path, "path": path, "sha": sha, "size": size, "encoding": "none", "content": "",
+            "url": self.api(), "_links": links,
+        });
+        filled(file, "git_url html_url download_url", Value::Null)
     }
 
     pub(super) fn label(&self, name: &str) -> Value {
@@ -268,7 +287,7 @@ impl World {
             "github-apps"
         };
         json!({
-            "id": APP_ID, "node_id": "A_1", "slug": APP_SLUG, "name": "Weft", "description": null, "owner": self.user(OWNER),
+            "id": self.app_id(), "node_id": "A_1", "slug": APP_SLUG, "name": "Weft", "description": null, "owner": self.user(OWNER),
             "client_id": GitHubApp::CLIENT_ID, "permissions": app.permissions, "events": app.events,
             "external_url": self.web, "html_url": format!("{}/{folder}/{APP_SLUG}", self.web),
             "created_at": LONG_AGO, "updated_at": LONG_AGO,
@@ -280,7 +299,7 @@ impl World {
         // The description asks for an enterprise's fields on every kind of account.
         let account = filled(self.profile(repo.owner()), "name slug", json!(repo.owner()));
         let fields = json!({
-            "id": id_of(repo.owner()) + 1, "app_id": APP_ID, "app_slug": APP_SLUG, "account": account,
+            "id": id_of(repo.owner()) + 1 + repo.replaced_apps, "app_id": self.app_id(), "app_slug": APP_SLUG, "account": account,
             "target_id": id_of(repo.owner()), "target_type": "Organization", "repository_selection": "selected",
             "permissions": app.permissions, "events": app.events, "created_at": LONG_AGO, "updated_at": LONG_AGO,
         });

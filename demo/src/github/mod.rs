@@ -46,10 +46,16 @@ pub const MAINTAINER: &str = "maintainer";
 pub const OUTSIDER: &str = "outsider";
 /// Has no access.
 pub const STRANGER: &str = "stranger";
+pub const DEPENDABOT: &str = "dependabot[bot]";
 pub const BOT: &str = "weft-bot";
 
 /// Paths and their contents. A content that starts with `#!` is executable.
 pub type Files<'a> = &'a [(&'a str, &'a str)];
+
+/// In [`Files`], the content of a file that is to be deleted.
+pub const DELETED: &str = "\0deleted";
+/// In [`Files`], this and a commit's id make a submodule.
+pub const SUBMODULE_AT: &str = "\0submodule ";
 
 /// It serves on the loopback interface until its last handle is dropped.
 #[derive(Clone)]
@@ -98,6 +104,7 @@ impl GitHub {
         std::fs::create_dir_all(dir)?;
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let world = World {
+            dir: std::path::absolute(dir)?,
             web: format!("http://{}", listener.local_addr()?),
             api_path,
             ..World::default()
@@ -145,18 +152,29 @@ impl GitHub {
         app.hook.url = url.to_owned();
     }
 
-    /// Registers an App as a person would by hand, with the permissions that the manual lists.
+    /// Registers an App as a person would by hand, with the permissions that the manual lists. It takes the place of
+    /// any other, wherever that was installed.
     pub fn register_app(&self) -> AppCredentials {
         let app = GitHubApp::from_manifest(&json!({
             "default_permissions": {
                 "metadata": "read", "checks": "write", "contents": "write", "pull_requests": "write", "issues": "read",
-                "merge_queues": "read",
+                "merge_queues": "read", "statuses": "write",
             },
             "default_events": [
                 "pull_request", "push", "issue_comment", "merge_group", "check_run", "check_suite", "repository",
             ],
         }));
-        self.site.world().app.insert(app).credentials()
+        let mut world = self.site.world();
+        if world.app.is_some() {
+            world.replaced_apps += 1;
+            world.tokens.clear();
+            world
+                .repos
+                .iter_mut()
+                .for_each(|repo| repo.replaced_apps += 1);
+        }
+        let id = world.app_id();
+        world.app.insert(app).credentials(id)
     }
 
     /// Changes one of the App's permissions to `read` or `write`, or takes it away.
@@ -172,6 +190,26 @@ impl GitHub {
     /// A private repository, with `files` on `main`.
     pub async fn create_repo(&self, name: &str, files: Files<'_>) -> Result<Repo> {
         Repo::create(self.clone(), name, files).await
+    }
+
+    /// Makes somebody a member of the organization that owns the repositories.
+    pub fn add_member(&self, login: &str, is_public: bool) {
+        self.site
+            .world()
+            .members
+            .insert(login.to_owned(), is_public);
+    }
+
+    /// How many requests have counted against the hour's quota of a token or an installation. One that is answered with
+    /// 304 does not.
+    pub fn quota_spent(&self) -> u32 {
+        self.site.world().quota_spent
+    }
+
+    /// Leaves that many requests of the quota. At none, every request is refused.
+    pub fn limit_quota(&self, left: u32) {
+        let mut world = self.site.world();
+        world.faults.quota_ends_at = Some(world.quota_spent + left);
     }
 
     /// Chooses who is signed in to the stand-in's own pages.

@@ -1,6 +1,7 @@
 //! All that the stand-in knows, but for git's objects.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
 
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use serde_json::{Map, Value};
@@ -8,7 +9,7 @@ use serde_json::{Map, Value};
 use super::faults::Service;
 use super::{BOT, Faults, MAINTAINER, OUTSIDER, OWNER, keys};
 
-pub(super) const APP_ID: i64 = 4242;
+const FIRST_APP_ID: i64 = 4242;
 pub(super) const APP_SLUG: &str = "weft";
 pub(super) const APP_LOGIN: &str = "weft[bot]";
 pub(super) const DEFAULT_BRANCH: &str = "main";
@@ -27,10 +28,18 @@ pub(super) fn id_of(name: &str) -> i64 {
 
 #[derive(Default)]
 pub(super) struct World {
+    /// Holds the git repositories.
+    pub dir: PathBuf,
     pub web: String,
     pub api_path: &'static str,
     pub repos: Vec<Repository>,
     pub app: Option<GitHubApp>,
+    /// How many Apps there were before it.
+    pub replaced_apps: i64,
+    /// The people in the organization that owns the repositories, and whether they show it.
+    pub members: HashMap<String, bool>,
+    /// How many requests have counted against the quota.
+    pub quota_spent: u32,
     pub hook: Option<Hook>,
     pub tokens: HashMap<String, Caller>,
     pub minted_tokens: usize,
@@ -52,6 +61,10 @@ pub(super) struct World {
 impl World {
     pub(super) fn api(&self) -> String {
         format!("{}{}", self.web, self.api_path)
+    }
+
+    pub(super) fn app_id(&self) -> i64 {
+        FIRST_APP_ID + self.replaced_apps
     }
 
     pub(super) fn next_id(&mut self) -> i64 {
@@ -165,9 +178,9 @@ impl GitHubApp {
         }
     }
 
-    pub(super) fn credentials(&self) -> AppCredentials {
+    pub(super) fn credentials(&self, id: i64) -> AppCredentials {
         AppCredentials {
-            id: APP_ID.unsigned_abs(),
+            id: id.unsigned_abs(),
             key: keys::private_key_pem(),
             webhook_secret: self.hook.secret.clone(),
             client_id: Self::CLIENT_ID.to_owned(),
@@ -190,6 +203,11 @@ pub(super) struct Repository {
     pub private: bool,
     pub deleted: bool,
     pub installed: bool,
+    /// Another App has other installations.
+    pub replaced_apps: i64,
+    pub pulls_are_off: bool,
+    /// How often its branches have changed.
+    pub pushes: i64,
     /// Where a person's access is not the usual one.
     pub access: HashMap<String, &'static str>,
     pub branches: BTreeMap<String, String>,
@@ -209,7 +227,7 @@ impl Repository {
 
     /// Each owner has one.
     pub(super) fn installation(&self) -> Option<i64> {
-        (self.installed && !self.deleted).then(|| id_of(self.owner()) + 1)
+        (self.installed && !self.deleted).then(|| id_of(self.owner()) + 1 + self.replaced_apps)
     }
 
     /// What a person has been granted, whether or not the repository is public.
@@ -286,6 +304,8 @@ pub struct Check {
     pub created_at: DateTime<Utc>,
     pub(super) id: i64,
     pub(super) sha: String,
+    /// The App that made a check run.
+    pub(super) app: i64,
     /// As they were last written.
     pub(super) fields: Value,
 }

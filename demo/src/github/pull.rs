@@ -16,6 +16,8 @@ pub struct NewPull<'a> {
     pub branch: Option<&'a str>,
     pub fork: bool,
     pub draft: bool,
+    /// By default, the owner of the fork or a maintainer.
+    pub author: Option<&'a str>,
 }
 
 impl Default for NewPull<'_> {
@@ -27,6 +29,7 @@ impl Default for NewPull<'_> {
             branch: None,
             fork: false,
             draft: false,
+            author: None,
         }
     }
 }
@@ -69,7 +72,10 @@ impl Repo {
             self.index,
             PullRequest {
                 title: new.title.to_owned(),
-                author: if new.fork { OUTSIDER } else { MAINTAINER }.to_owned(),
+                author: new
+                    .author
+                    .unwrap_or(if new.fork { OUTSIDER } else { MAINTAINER })
+                    .to_owned(),
                 branch: new.branch.map_or(own_branch, str::to_owned),
                 base: new.base.to_owned(),
                 fork: new.fork,

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::git::Git;
-use super::model::{APP_ID, Check, DEFAULT_BRANCH, Repository, World};
+use super::model::{Check, DEFAULT_BRANCH, Repository, World};
 use super::{Files, GitHub, MAINTAINER, NewPull, OWNER, Pull, Site};
 
 const NO_COMMIT: &str = "0000000000000000000000000000000000000000";
@@ -206,7 +206,7 @@ impl Repo {
 
     /// Presses "Re-run all checks".
     pub async fn rerun_all(&self, login: &str, sha: &str) -> Result<()> {
-        let suite = json!({"head_sha": sha, "head_branch": null, "pull_requests": [], "app": {"id": APP_ID}});
+        let suite = json!({"head_sha": sha, "head_branch": null, "pull_requests": [], "app": {"id": self.site().world().app_id()}});
         self.tell(
             login,
             "check_suite",
@@ -257,6 +257,21 @@ impl Repo {
             |repo| repo.private = false,
         )
         .await
+    }
+
+    pub async fn make_private(&self) -> Result<()> {
+        self.tell(
+            OWNER,
+            "repository",
+            json!({"action": "privatized"}),
+            |repo| repo.private = true,
+        )
+        .await
+    }
+
+    /// After this, it has no list of pull requests.
+    pub fn turn_pulls_off(&self) {
+        self.with(|repo| repo.pulls_are_off = true);
     }
 
     /// `permission` is `admin`, `write`, `read` or `none`.
@@ -323,6 +338,7 @@ impl World {
             .into_iter()
             .filter(|name| before.get(*name) != tips.get(*name))
         {
+            self.repos[repo].pushes += 1;
             let (old, new) = (before.get(name), tips.get(name));
             let [before, after] = [old, new].map(|sha| sha.map_or(NO_COMMIT, String::as_str));
             let fields = json!({
@@ -351,7 +367,7 @@ impl World {
 
 impl Site {
     pub(super) fn git(&self, repo: usize) -> Git {
-        Git(self.dir.join(format!("{repo}.git")))
+        Git::of(&self.dir, repo)
     }
 
     pub(super) async fn scan(&self, repo: usize, sender: &str) -> Result<()> {

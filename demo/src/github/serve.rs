@@ -10,7 +10,7 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Response};
 use serde_json::Value;
 
-use super::model::{APP_ID, Caller, World};
+use super::model::{Caller, World};
 use super::{Site, TOKEN, api, keys, smart_http, web};
 
 pub(super) struct Request {
@@ -50,7 +50,7 @@ impl World {
             "" => Some(Caller::Anonymous),
             TOKEN => Some(Caller::PersonalToken),
             _ if self.tokens.contains_key(token) => self.tokens.get(token).cloned(),
-            _ => (self.app.is_some() && keys::jwt_issuer(token) == Some(APP_ID))
+            _ => (self.app.is_some() && keys::jwt_issuer(token) == Some(self.app_id()))
                 .then_some(Caller::App),
         }
     }
@@ -60,7 +60,9 @@ impl World {
         match caller {
             Caller::Anonymous => !repo.private,
             Caller::App => false,
-            Caller::Installation(id) => repo.installation() == Some(*id),
+            Caller::Installation(id) => {
+                repo.installation() == Some(*id) || (!repo.private && !repo.installed)
+            }
             Caller::PersonalToken | Caller::Person(_) => {
                 !repo.private || repo.granted(caller.login()) != "none"
             }

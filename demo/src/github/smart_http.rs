@@ -51,6 +51,9 @@ fn admit(world: &mut World, request: &Request, name: &str) -> Result<Access, Sta
     if world.is_too_new(token, Service::Git) {
         return Err(StatusCode::NOT_FOUND);
     }
+    if caller == Caller::Anonymous && world.faults.throttle_anonymous_git {
+        return Err(StatusCode::UNAUTHORIZED);
+    }
     let pushing = request.uri.to_string().contains("git-receive-pack");
     let repo = world
         .find_repo(name)

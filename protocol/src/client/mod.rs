@@ -1,6 +1,7 @@
 //! The HTTP client. It makes single requests; callers decide what to repeat.
 
 mod caches;
+mod notify;
 mod picks;
 mod results;
 mod source;

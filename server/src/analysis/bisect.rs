@@ -12,12 +12,12 @@ use weft_protocol::{
     RunStatus, Sha, Timestamp,
 };
 
-use super::AnalysisTask;
 use super::baseline::{start_child, unrepeatable};
 use super::compare::{Base, endings};
 use super::findings::Explained;
 use super::flaky::Peers;
 use super::store::test_id;
+use super::{AnalysisTask, Event};
 use crate::platform::Connection;
 use crate::platform::Tx;
 use crate::platform::error::Result;
@@ -33,6 +33,9 @@ const MAX_UNCLEAR: usize = 3;
 const MAX_SUBJECT: usize = 200;
 
 /// Opens a search for each new failure with untested commits behind it, and ends those that a retry has made moot.
+///
+/// With only one commit there is nothing to search. But if that commit is a pull request's, whose author is about to be
+/// blamed, the search still repeats the failure once.
 pub(super) async fn begin(tx: &mut Tx, run: &RunRecord, explained: &[Explained]) -> Result<()> {
     let unrepeatable = unrepeatable(tx, run.id).await?;
     let new: Vec<_> = explained
@@ -51,15 +54,23 @@ pub(super) async fn begin(tx: &mut Tx, run: &RunRecord, explained: &[Explained])
     if new.is_empty() {
         return Ok(());
     }
+    let commit = sqlx::query!(
+        r#"select title, exists (select from merge_groups where repo_id = r.repo_id and head = r.commit) as "was_queued!"
+           from runs r where id = $1"#,
+        run.id.0
+    );
+    let commit = commit.fetch_one(&mut **tx).await?;
+    let has_pull = commit.was_queued || weft_git::pick::pull_number(&commit.title).is_some();
     sqlx::query!(
         "insert into bisections (cell_id, run_id, good, status, why)
          select (it->0)::bigint, r.id, it->>1, 'running', 'Looking for the commit that broke it.'
          from runs r, jsonb_array_elements($2) it
-         where r.id = $1 and it->>1 <> r.ancestors[1] limit $3
+         where r.id = $1 and (it->>1 <> r.ancestors[1] or $4) limit $3
          on conflict do nothing",
         run.id.0,
         Json(new) as _,
-        MAX_CELLS as i64
+        MAX_CELLS as i64,
+        has_pull
     )
     .execute(&mut **tx)
     .await?;
@@ -159,6 +170,10 @@ pub(super) async fn advance(services: &Services, id: RunId) -> Result<bool> {
     }
     for (commit, cells) in steps {
         start_child(&mut run, RunEvent::Bisect, commit, cells).await?;
+    }
+    if found {
+        let repo = run.record().repo;
+        tx.enqueue(Event::CulpritFound { repo, run: id });
     }
     tx.commit().await?;
     Ok(found)

@@ -86,6 +86,9 @@ pub(super) async fn record(locked: &mut Locked<'_>) -> Result<Vec<Explained>> {
             _ => None,
         });
     let mut explained: Vec<Explained> = explained.collect();
+    if any_failed && run.head.fork {
+        excuse_withheld_secrets(tx, run.id, &mut explained).await?;
+    }
     if any_failed {
         add_patterns(tx, run.id, &cells, &mut explained).await?;
     }
@@ -221,6 +224,35 @@ fn failed(
     explained
 }
 
+/// Takes the blame off a fork's change for the failures of jobs that ran without their secrets. The base had them, so its
+/// pass shows nothing.
+async fn excuse_withheld_secrets(
+    db: &mut Connection,
+    run: RunId,
+    explained: &mut [Explained],
+) -> Result<()> {
+    let rows = sqlx::query!(
+        r#"select id, definition->'secrets' as "secrets!: Json<Vec<String>>" from cells
+           where run_id = $1 and planned and definition->'secrets' <> '[]'"#,
+        run.0
+    );
+    let rows = rows.fetch_all(db).await?.into_iter();
+    let withheld: HashMap<_, _> = rows.map(|row| (CellRow(row.id), row.secrets.0)).collect();
+    for entry in explained {
+        if let Some(secrets) = withheld.get(&entry.cell.row)
+            && matches!(entry.finding, Finding::New | Finding::Unknown)
+        {
+            let why = format!(
+                "It ran without {}, since a fork gets no secrets, so this may say nothing about the change. \
+                 A maintainer can waive it, or push the commit to a branch of the repository.",
+                list(secrets, 3)
+            );
+            *entry = Explained::new(&entry.cell, Finding::Infrastructure, why, Vec::new());
+        }
+    }
+    Ok(())
+}
+
 /// Names the failed tests, as the subject of a sentence. `total` is how many there are, where the
 /// list is known to be cut short.
 fn subject(tests: &[String], total: usize) -> String {
@@ -238,8 +270,10 @@ async fn add_patterns(
     cells: &[CellEnd],
     explained: &mut [Explained],
 ) -> Result<()> {
-    let has_pattern =
-        |entry: &Explained| entry.cell.failure.is_some() && entry.finding != Finding::Flaky;
+    let has_pattern = |entry: &Explained| {
+        entry.cell.failure.is_some()
+            && !matches!(entry.finding, Finding::Flaky | Finding::Infrastructure)
+    };
     let failures: HashMap<CellRow, &Explained> = explained
         .iter()
         .filter(|entry| has_pattern(entry))

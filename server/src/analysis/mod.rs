@@ -12,6 +12,7 @@ mod history;
 mod kernels;
 mod pattern;
 mod savings;
+mod standing;
 mod store;
 mod summary;
 mod usage;
@@ -31,6 +32,7 @@ pub(crate) use history::{find_tests, test_history};
 pub(crate) use kernels::{
     add_kernel_changes, drop_unused_kernels, kernel_changes, store_kernel_set, store_kernels,
 };
+pub(crate) use standing::{BranchCells, record_standing};
 pub(crate) use store::store_tests;
 pub(crate) use usage::usage;
 pub(crate) use view::{attach, attempt_tests};
@@ -85,6 +87,20 @@ impl AnalysisTask {
             Self::DateWorkarounds { run, .. } => workarounds::date(services, run).await?,
         }
         Ok(Next::Done)
+    }
+}
+
+/// Bisection has found the commit that broke a cell of this run. `wiring` says who reacts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "task", rename_all = "snake_case")]
+pub(crate) enum Event {
+    CulpritFound { repo: RepoId, run: RunId },
+}
+
+impl Task for Event {
+    fn place(&self) -> Place {
+        let Self::CulpritFound { repo, run } = self;
+        Place::new(Lane::Outbox, *repo, format!("culprits {run}"))
     }
 }
 

@@ -144,6 +144,10 @@ fn blame(setting: &Setting, group: &[&Explained]) -> String {
         ),
         (Finding::Unknown, _) => "no earlier result to compare with".to_owned(),
         (Finding::Flaky, _) => "flaky".to_owned(),
+        // No other such cell has a failure of its script.
+        (Finding::Infrastructure, _) if group[0].cell.failure.is_some() => {
+            "a secret was withheld".to_owned()
+        }
         (Finding::Infrastructure, _) => "infrastructure".to_owned(),
     }
 }

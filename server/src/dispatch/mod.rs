@@ -30,7 +30,7 @@ pub(crate) use assignment::assignment;
 pub(crate) use claim::claim;
 use matching::{CPU_GRACE, Match, Offer, Queue, Rules};
 pub(crate) use runners::{disown, heartbeat};
-pub(crate) use watch::watch;
+pub(crate) use watch::{waiting_requirements, watch};
 
 use crate::auth::AttemptToken;
 use crate::fleet;

@@ -11,7 +11,7 @@ use weft_protocol::Timestamp;
 use weft_protocol::worker::{Outcome, Verdict};
 
 use super::ready;
-use crate::fleet::{self, Capacity, Class};
+use crate::fleet::{self, Capacity, Class, Requirement};
 use crate::platform::error::{Error, Result};
 use crate::platform::{CLOCK_TOLERANCE, Platform, tasks};
 use crate::runs;
@@ -52,6 +52,12 @@ pub(crate) async fn watch(platform: Platform) {
             watch.start_afresh();
         }
     }
+}
+
+/// What the cells that could start now ask of a runner, once for each class.
+pub(crate) async fn waiting_requirements(platform: &Platform) -> Result<Vec<Requirement>> {
+    let queues = ready::fronts(&platform.db, &[], platform.clock.now()).await?;
+    Ok(queues.into_iter().map(|queue| queue.requirement).collect())
 }
 
 /// Mends what was stored while a clock was ahead, on this server or another, in this process or an earlier one.

@@ -15,12 +15,13 @@ use octocrab::{FromResponse, Octocrab, Page};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::{Mutex, Semaphore};
-use weft_protocol::RepoId;
+use weft_protocol::{RepoId, Timestamp};
 
 use super::credentials::GitHubApp;
 use super::error::{GitHubError, Result};
 use super::model::{Registration, User};
-use super::pace::{Budget, RateLimit, Urgency};
+use super::pace::{Budget, Quota, RateLimit, Urgency};
+use super::replies::StoredReply;
 use super::token::InstallationToken;
 use super::{GitHub, SETUP_PATH, credentials};
 use crate::platform::text;
@@ -46,6 +47,10 @@ pub(super) struct Account {
     requests: Semaphore,
     /// GitHub asks for one write at a time.
     writing: Mutex<()>,
+    /// What the latest reply said of its quota.
+    quota: parking_lot::Mutex<Option<Quota>>,
+    /// Names its stored replies. An ETag holds only for the token that it was given to, and each server mints its own.
+    credential: String,
 }
 
 impl Account {
@@ -67,13 +72,24 @@ impl Account {
         token: Option<InstallationToken>,
         budget: Option<Budget>,
     ) -> Arc<Self> {
+        let credential = match token {
+            Some(_) => format!("installation {}", fastrand::u64(..)),
+            None => "token".to_owned(),
+        };
         Arc::new(Self {
+            quota: parking_lot::Mutex::default(),
+            credential,
             crab,
             token,
             budget,
             requests: Semaphore::new(REQUESTS_AT_ONCE),
             writing: Mutex::new(()),
         })
+    }
+
+    /// When its quota is renewed, if what is left until then is kept for gates.
+    pub(super) fn reserved_until(&self, now: Timestamp) -> Option<Timestamp> {
+        self.quota.lock().as_ref()?.reserved_until(now)
     }
 }
 
@@ -86,6 +102,21 @@ pub(super) struct Client<'a> {
     repo: Option<RepoId>,
     /// It acts as the App, so it can write checks.
     pub is_app: bool,
+    /// The App's id, if it does.
+    pub app: Option<u64>,
+    /// The repository, if nothing may be written to it.
+    quiet: Option<Repo>,
+    reading: Reading,
+}
+
+/// How a client's reads treat the quota.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reading {
+    Once,
+    /// The same read comes again, and is free if its answer is the same.
+    Repeating,
+    /// Likewise, and nobody waits for it, so it leaves the last of the quota to gates.
+    Polling,
 }
 
 pub(super) struct Reply {
@@ -147,6 +178,7 @@ impl<'a> Client<'a> {
         Ok(Self {
             prefix: format!("/repos/{}", repo.name),
             repo: Some(repo.id),
+            quiet: repo.quiet.then(|| repo.clone()),
             ..client
         })
     }
@@ -159,6 +191,7 @@ impl<'a> Client<'a> {
         if let Some(account) = credentials::installation(github, installation).await? {
             return Ok(Self {
                 is_app: true,
+                app: GitHubApp::of(github).await?.map(|app| app.keys.id),
                 ..Self::new(github, account)
             });
         }
@@ -178,7 +211,31 @@ impl<'a> Client<'a> {
             prefix: String::new(),
             repo: None,
             is_app: false,
+            app: None,
+            quiet: None,
+            reading: Reading::Once,
         }
+    }
+
+    /// See [`Reading::Repeating`].
+    pub(super) fn repeating(self) -> Self {
+        Self {
+            reading: Reading::Repeating,
+            ..self
+        }
+    }
+
+    /// See [`Reading::Polling`].
+    pub(super) fn polling(self) -> Self {
+        Self {
+            reading: Reading::Polling,
+            ..self
+        }
+    }
+
+    /// See [`Account::reserved_until`].
+    pub(super) fn reserved_until(&self) -> Option<Timestamp> {
+        self.account.reserved_until(self.github.clock.now())
     }
 
     pub(super) async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
@@ -316,16 +373,44 @@ impl<'a> Client<'a> {
         let _writing = if method == Method::GET {
             None
         } else {
+            self.quiet.as_ref().map_or(Ok(()), Repo::require_writable)?;
             Some(self.account.writing.lock().await)
         };
         let _permit = self.account.requests.acquire().await;
         if let Some(budget) = self.account.budget {
             budget.check(self.github).await?;
         }
+        if let (Reading::Polling, Some(until)) = (self.reading, self.reserved_until()) {
+            return Err(GitHubError::Wait(until));
+        }
+        let stored =
+            (self.reading != Reading::Once && method == Method::GET).then_some(StoredReply {
+                platform: self.github,
+                credential: &self.account.credential,
+                uri,
+            });
+        let etag = match &stored {
+            Some(stored) => stored.etag().await?,
+            None => None,
+        };
         let late = |_| GitHubError::Unclear(format!("no reply within {} s", TIMEOUT.as_secs()));
-        let reply = tokio::time::timeout(TIMEOUT, self.exchange(method, uri, body))
-            .await
-            .map_err(late)??;
+        let mut reply =
+            tokio::time::timeout(TIMEOUT, self.exchange(method, uri, body, etag.as_deref()))
+                .await
+                .map_err(late)??;
+        if let Some(quota) = Quota::of(&reply.headers, self.github.clock.now()) {
+            *self.account.quota.lock() = Some(quota);
+        }
+        match (&stored, &etag) {
+            (Some(stored), Some(etag)) if reply.status == StatusCode::NOT_MODIFIED => {
+                reply.body = stored.restore(etag, &mut reply.headers).await?;
+                reply.status = StatusCode::OK;
+            }
+            (Some(stored), _) if reply.status == StatusCode::OK => {
+                stored.keep(&reply.headers, &reply.body).await?
+            }
+            _ => {}
+        }
 
         if let Some(budget) = self.account.budget {
             budget.note_remaining(self.github, &reply.headers);
@@ -349,7 +434,13 @@ impl<'a> Client<'a> {
         }
     }
 
-    async fn exchange(&self, method: Method, uri: &str, body: Option<&Value>) -> Result<Reply> {
+    async fn exchange(
+        &self,
+        method: Method,
+        uri: &str,
+        body: Option<&Value>,
+        etag: Option<&str>,
+    ) -> Result<Reply> {
         let crab = match &self.account.token {
             Some(token) => match token.get(&self.github.clock).await {
                 Ok(token) => self.account.crab.user_access_token(token)?,
@@ -364,10 +455,13 @@ impl<'a> Client<'a> {
             },
             None => self.account.crab.clone(),
         };
-        let request = http::Request::builder()
+        let mut request = http::Request::builder()
             .method(method)
             .uri(uri)
             .header("accept", "application/vnd.github+json");
+        if let Some(etag) = etag {
+            request = request.header(http::header::IF_NONE_MATCH, etag);
+        }
         let (head, body) = crab
             .execute(crab.build_request(request, body)?)
             .await?
@@ -382,6 +476,9 @@ impl<'a> Client<'a> {
             body,
             complaint: String::new(),
         };
+        if reply.status == StatusCode::NOT_MODIFIED {
+            return Ok(reply);
+        }
         match octocrab::map_github_error(reply.to_response()).await {
             Ok(_) => Ok(reply),
             Err(octocrab::Error::GitHub { source, .. }) => {

@@ -169,6 +169,15 @@ impl GitHubApp {
         Client::new(github, Arc::clone(&self.account))
     }
 
+    /// Whether an installation has no quota to spare for polling.
+    pub(super) fn is_short_of_quota(&self, github: &GitHub) -> bool {
+        let now = github.clock.now();
+        let accounts = self.installations.lock();
+        accounts
+            .values()
+            .any(|account| account.reserved_until(now).is_some())
+    }
+
     pub(super) fn installation(&self, id: i64) -> Arc<Account> {
         let mut known = self.installations.lock();
         Arc::clone(

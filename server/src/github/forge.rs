@@ -7,12 +7,14 @@ use http::Method;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::SecretString;
 use serde_json::json;
-use weft_protocol::{PullLink, PullNumber, RepoId, RepoName, Role};
+use weft_protocol::{ApprovalRule, PullLink, PullNumber, RepoId, RepoName, Role, Sha};
 
 use super::client::Client;
 use super::error::optional;
-use super::{GitHub, comments, credentials, events, model, pages, people, report, repositories};
-use crate::forge::{Forge, Issue, Proposal, Pull, QueueEntry};
+use super::{
+    GitHub, access, comments, credentials, events, model, pages, people, report, repositories,
+};
+use crate::forge::{Forge, FoundRepo, Issue, Proposal, Pull, QueueEntry};
 use crate::platform::error::{Error, Result};
 use crate::repos::{Origin, Repo};
 
@@ -22,8 +24,21 @@ fn encoded(text: &str) -> impl std::fmt::Display {
 
 #[async_trait]
 impl Forge for GitHub {
-    async fn find_repository(&self, name: &RepoName) -> Result<Option<(Origin, Vec<Pull>)>> {
+    async fn find_repository(&self, name: &RepoName) -> Result<Option<FoundRepo>> {
         Ok(repositories::find(self, name).await?)
+    }
+
+    async fn has_pipeline(&self, repo: &Repo, revision: &str) -> Result<bool> {
+        let client = Client::for_installation(self, repo.installation_id).await?;
+        Ok(repositories::has_pipeline(&client, &repo.name, revision).await?)
+    }
+
+    async fn may_poll(&self, repo: &Repo) -> Result<bool> {
+        Ok(!repo.is_on_forge() || Client::of(self, repo).await?.reserved_until().is_none())
+    }
+
+    async fn is_public(&self, repo: &Repo, git_url: &str) -> Result<bool> {
+        Ok(repositories::is_public(self, repo, git_url).await?)
     }
 
     async fn catch_up(&self, repo: &Repo) -> Result<()> {
@@ -48,6 +63,7 @@ impl Forge for GitHub {
         if pull
             .base
             .repo
+            .as_ref()
             .is_some_and(|base| Some(base.id) != repo.github_id)
         {
             return Err(Error::Upstream(format!(
@@ -59,16 +75,80 @@ impl Forge for GitHub {
     }
 
     async fn open_pulls(&self, repo: &Repo) -> Result<Vec<Pull>> {
-        let open: Vec<model::Pull> = Client::of(self, repo)
-            .await?
-            .list("/pulls?state=open&per_page=100")
-            .await?;
-        Ok(open.into_iter().map(Pull::from).collect())
+        let client = Client::of(self, repo).await?.polling();
+        let open = client
+            .list::<model::Pull>("/pulls?state=open&per_page=100")
+            .await;
+        // There is no list where pull requests are turned off.
+        Ok(optional(open)?
+            .into_iter()
+            .flatten()
+            .map(Pull::from)
+            .collect())
+    }
+
+    async fn pull_that_merged(
+        &self,
+        repo: &Repo,
+        branch: &str,
+        commit: &Sha,
+        named: Option<PullNumber>,
+    ) -> Result<Option<PullNumber>> {
+        let client = Client::of(self, repo).await?;
+        let is_merged_there = |pull: &model::Pull| pull.is_merged() && pull.base.branch == branch;
+        let holding = client
+            .list::<model::Pull>(&format!("/commits/{commit}/pulls?per_page=100"))
+            .await;
+        if let Some(pull) = optional(holding)?
+            .into_iter()
+            .flatten()
+            .find(is_merged_there)
+        {
+            return Ok(Some(pull.number));
+        }
+        // A subject can also name an issue, or the original of a cherry-pick.
+        let Some(number) = named else { return Ok(None) };
+        let pull = optional(client.get::<model::Pull>(&format!("/pulls/{number}")).await)?;
+        Ok(pull
+            .filter(|pull| is_merged_there(pull) && pull.may_be_merged_as(commit))
+            .map(|_| number))
+    }
+
+    async fn is_outsiders(&self, repo: &Repo, pull: &Pull) -> Result<bool> {
+        let author = pull.author_id.map(|id| model::User {
+            id,
+            login: pull.author.clone(),
+        });
+        // An App is no collaborator, and only an admin can install one.
+        let Some(author) = author.filter(|author| !author.is_bot()) else {
+            return Ok(false);
+        };
+        Ok(access::write_access(&Client::of(self, repo).await?, &author).await? == Some(false))
+    }
+
+    fn is_untrusted_branch(&self, branch: &str) -> bool {
+        model::is_dependabots_branch(branch)
+    }
+
+    async fn person_id(&self, origin: &Origin, login: &str) -> Result<Option<i64>> {
+        Ok(access::person_id(self, origin, login).await?)
+    }
+
+    async fn approving_rule(
+        &self,
+        repo: &Repo,
+        number: PullNumber,
+    ) -> Result<Option<(ApprovalRule, String)>> {
+        Ok(access::approving_rule(self, repo, number).await?)
     }
 
     async fn labelled(&self, repo: &Repo, label: &str) -> Result<Vec<Issue>> {
         let path = format!("/issues?state=all&per_page=100&labels={}", encoded(label));
-        let mut issues: Vec<model::Issue> = Client::of(self, repo).await?.list(&path).await?;
+        let mut issues: Vec<model::Issue> = Client::of(self, repo)
+            .await?
+            .repeating()
+            .list(&path)
+            .await?;
         issues.sort_by_key(|issue| issue.number);
         Ok(issues.into_iter().map(Issue::from).collect())
     }
@@ -110,7 +190,14 @@ impl Forge for GitHub {
         topic: &str,
         body: &str,
     ) -> Result<()> {
+        if repo.quiet {
+            return Ok(());
+        }
         Ok(comments::comment(&Client::of(self, repo).await?, repo.id, number, topic, body).await?)
+    }
+
+    fn web_url(&self, repo: &Repo) -> String {
+        format!("{}/{}", self.hosts.web, repo.name)
     }
 
     fn queue_entry(&self, branch: &str) -> Option<QueueEntry> {

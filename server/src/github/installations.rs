@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::client::Client;
 use super::credentials::GitHubApp;
 use super::error::{Result, optional};
 use super::model::Repository;
 use super::repositories::{self, ACTOR};
-use crate::github::GitHub;
+use crate::github::{GitHub, digest};
 use crate::platform::tasks::Next;
 use crate::repos::{self, Repo};
 use crate::sync;
@@ -99,37 +99,48 @@ async fn still_reachable(github: &GitHub, repo: &Repo) -> Result<bool> {
 
 async fn take_in(github: &GitHub, installation: i64, installed: &mut HashSet<i64>) -> Result<()> {
     let client = Client::for_installation(github, Some(installation)).await?;
-    let listed: Vec<Repository> = client
+    let listed: Vec<Repository> = Client::for_installation(github, Some(installation))
+        .await?
+        .repeating()
         .list("/installation/repositories?per_page=100")
         .await?;
     for repository in listed.iter().filter(|repository| !repository.archived) {
         installed.insert(repository.id);
         let known = repos::by_github_id(github, repository.id).await?;
-        let seen = sqlx::query_scalar!(
-            "select private from github_installed where github_id = $1",
+        let seen = sqlx::query!(
+            "select private, activity from github_installed where github_id = $1",
             repository.id
         );
-        let seen = seen.fetch_optional(&github.db).await?;
+        let seen = seen
+            .fetch_optional(&github.db)
+            .await?
+            .map(|seen| (seen.private, seen.activity));
         if let Some(known) = &known {
             repositories::follow(github, known, repository, Some(installation)).await?;
         }
-        if seen == Some(repository.private) {
+        let activity = digest(&json!([repository.pushed_at, repository.open_issues_count]));
+        if seen == Some((repository.private, Some(activity.clone()))) {
             continue;
         }
-        let is_new = seen.is_none() && !known.is_some_and(|repo| repo.active);
-        let facts = if is_new {
-            Some(repositories::gather(&client, repository, Some(installation)).await)
-        } else {
-            None
+        let known = known.filter(|repo| repo.active);
+        let found = match (&seen, &known) {
+            (None, None) => {
+                Some(repositories::gather(&client, repository, Some(installation)).await)
+            }
+            _ => None,
         };
         let mut tx = github.begin().await?;
-        if let Some((origin, open_pulls)) = facts {
-            sync::register_repo(&mut tx, ACTOR, &origin, &open_pulls, None).await?;
+        if let Some(found) = found {
+            sync::register_repo(&mut tx, ACTOR, &found).await?;
+        }
+        if let Some(known) = &known {
+            sync::poll_soon(&mut tx, known).await?;
         }
         sqlx::query!(
-            "insert into github_installed values ($1, $2) on conflict (github_id) do update set private = $2",
+            "insert into github_installed values ($1, $2, $3) on conflict (github_id) do update set private = $2, activity = $3",
             repository.id,
-            repository.private
+            repository.private,
+            activity
         )
         .execute(&mut *tx)
         .await?;

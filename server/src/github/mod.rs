@@ -1,6 +1,7 @@
 //! All that touches GitHub: webhooks in, checks and comments out, and the App. The modules below reach it only as a
 //! [`crate::forge::Forge`].
 
+mod access;
 mod client;
 mod commands;
 mod comments;
@@ -18,6 +19,7 @@ mod pace;
 mod pages;
 mod people;
 mod permissions;
+mod replies;
 mod report;
 mod repositories;
 mod tasks;
@@ -30,7 +32,7 @@ use axum::{Extension, Router};
 
 pub use config::GitHubConfig;
 pub(crate) use credentials::GitHub;
-pub(crate) use report::report;
+pub(crate) use report::{report, send_marks};
 pub(crate) use tasks::{GitHubTask, resume};
 
 use crate::http::ForgeRoutes;

@@ -17,6 +17,12 @@ pub(crate) struct User {
     pub login: String,
 }
 
+impl User {
+    pub(super) fn is_bot(&self) -> bool {
+        self.login.ends_with("[bot]")
+    }
+}
+
 /// GitHub's own name for a deleted account.
 pub(super) fn login(user: Option<&User>) -> String {
     user.map_or("ghost", |user| &user.login).to_owned()
@@ -31,6 +37,18 @@ pub(super) struct Repository {
     pub private: bool,
     #[serde(default)]
     pub archived: bool,
+    pub pushed_at: Option<Value>,
+    /// Pull requests count too.
+    pub open_issues_count: Option<i64>,
+}
+
+const DEPENDABOT: &str = "dependabot[bot]";
+
+pub(super) fn is_dependabots_branch(branch: &str) -> bool {
+    // Its separator can be changed.
+    branch
+        .strip_prefix("dependabot")
+        .is_some_and(|rest| rest.starts_with(['/', '-', '_']))
 }
 
 #[derive(Debug, Deserialize)]
@@ -52,13 +70,44 @@ pub(super) struct Pull {
     body: Option<String>,
     #[serde(default)]
     merged: bool,
+    merged_at: Option<Timestamp>,
     /// Before the merge, this is a trial.
     merge_commit_sha: Option<Sha>,
     commits: Option<usize>,
 }
 
+impl Pull {
+    /// Whether its head lies in the repository itself.
+    pub(super) fn is_within_repository(&self) -> bool {
+        let repos = self.head.repo.as_ref().zip(self.base.repo.as_ref());
+        repos.is_some_and(|(head, base)| head.id == base.id)
+    }
+
+    /// Its code comes from the makers of a dependency, and GitHub withholds secrets from it too.
+    fn is_dependabots(&self) -> bool {
+        is_dependabots_branch(&self.head.branch)
+            || self
+                .user
+                .as_ref()
+                .is_some_and(|user| user.login == DEPENDABOT)
+    }
+
+    /// A list says so only by the time.
+    pub(super) fn is_merged(&self) -> bool {
+        self.merged || self.merged_at.is_some()
+    }
+
+    /// Whether it may be this commit that merged it.
+    pub(super) fn may_be_merged_as(&self, commit: &Sha) -> bool {
+        self.merge_commit_sha
+            .as_ref()
+            .is_none_or(|merge| merge == commit)
+    }
+}
+
 impl From<Pull> for crate::forge::Pull {
     fn from(pull: Pull) -> Self {
+        let fork = !pull.is_within_repository() || pull.is_dependabots();
         let mut labels: Vec<_> = pull
             .labels
             .into_iter()
@@ -74,12 +123,10 @@ impl From<Pull> for crate::forge::Pull {
                 draft: pull.draft,
             },
             author: login(pull.user.as_ref()),
-            fork: pull
-                .head
-                .repo
-                .zip(pull.base.repo)
-                .is_none_or(|(head, base)| head.id != base.id),
+            author_id: pull.user.as_ref().map(|user| user.id),
+            fork,
             head: pull.head.sha,
+            head_branch: Some(pull.head.branch.replace('\0', "")),
             target: pull
                 .stack
                 .map_or_else(|| pull.base.branch.clone(), |stack| stack.base.branch),
@@ -106,7 +153,20 @@ pub(super) struct Issue {
     #[serde(default)]
     html_url: String,
     state: String,
+    #[serde(default)]
+    labels: Vec<Label>,
     pull_request: Option<Value>,
+    user: Option<User>,
+}
+
+impl Issue {
+    pub(super) fn is_merged_pull_of(&self, author: &User) -> bool {
+        self.user.as_ref().is_some_and(|user| user.id == author.id)
+            && self
+                .pull_request
+                .as_ref()
+                .is_some_and(|pull| pull["merged_at"].is_string())
+    }
 }
 
 impl From<Issue> for crate::forge::Issue {
@@ -117,6 +177,7 @@ impl From<Issue> for crate::forge::Issue {
             number: issue.number,
             title: issue.title,
             url: issue.html_url,
+            labels: issue.labels.into_iter().map(|label| label.name).collect(),
             is_open,
             is_pull: issue.pull_request.is_some(),
             may_be_merged: !is_open && issue.pull_request.as_ref().is_some_and(is_not_abandoned),
@@ -152,7 +213,13 @@ pub(super) struct Side {
     pub branch: String,
     pub sha: Sha,
     /// Null once a fork is deleted.
-    pub repo: Option<Id>,
+    pub repo: Option<SideRepo>,
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct SideRepo {
+    pub id: i64,
+    pub owner: Option<Id>,
 }
 
 /// The App, as GitHub describes it.

@@ -13,6 +13,8 @@ use crate::platform::metrics::gauge;
 
 /// With the bursts below, at most 78 writes in any minute; GitHub allows 80.
 pub(super) const WRITE_EVERY: Duration = Duration::from_secs(1);
+/// One in this many of the hour's requests is never spent on polling.
+const RESERVED_SHARE: u32 = 2;
 const FIRST_PAUSE: Duration = Duration::from_secs(60);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60 * 60);
 
@@ -70,11 +72,7 @@ impl RateLimit {
         if let (Some(0), Some(reset)) =
             (number("x-ratelimit-remaining"), number("x-ratelimit-reset"))
         {
-            // By GitHub's clock, which ours may not agree with.
-            let now = text("date").and_then(|date| DateTime::parse_from_rfc2822(date).ok());
-            return Some(lasting(
-                i64::from(reset) + 1 - now.map_or(Utc::now().timestamp(), |now| now.timestamp()),
-            ));
+            return Some(lasting(seconds_until(reset, headers)));
         }
         let named = status == StatusCode::TOO_MANY_REQUESTS
             || message.to_lowercase().contains("rate limit");
@@ -88,6 +86,40 @@ impl RateLimit {
                 .saturating_mul(2u32.saturating_pow(strikes))
                 .min(LONGEST_PAUSE),
         }
+    }
+}
+
+/// The seconds until a quota's `reset`, by GitHub's clock, which ours may not agree with.
+fn seconds_until(reset: u32, headers: &HeaderMap) -> i64 {
+    let date = headers.get("date").and_then(|date| date.to_str().ok());
+    let now = date.and_then(|date| DateTime::parse_from_rfc2822(date).ok());
+    i64::from(reset) + 1 - now.map_or(Utc::now().timestamp(), |now| now.timestamp())
+}
+
+/// What is left of the hour's requests.
+pub(super) struct Quota {
+    remaining: u32,
+    limit: u32,
+    renewed_at: Timestamp,
+}
+
+impl Quota {
+    pub(super) fn of(headers: &HeaderMap, now: Timestamp) -> Option<Self> {
+        let number = |name: &str| headers.get(name)?.to_str().ok()?.trim().parse::<u32>().ok();
+        let seconds = seconds_until(number("x-ratelimit-reset")?, headers).max(0);
+        Some(Self {
+            remaining: number("x-ratelimit-remaining")?,
+            limit: number("x-ratelimit-limit")?,
+            renewed_at: now + Duration::from_secs(seconds.unsigned_abs()).min(LONGEST_PAUSE),
+        })
+    }
+
+    /// When it is renewed, if so little is left that polling must wait for that.
+    pub(super) fn reserved_until(&self, now: Timestamp) -> Option<Timestamp> {
+        let is_low = self.remaining <= self.limit / RESERVED_SHARE;
+        // A time that is further off was noted while the clock was ahead.
+        let is_current = now < self.renewed_at && self.renewed_at <= now + LONGEST_PAUSE;
+        (is_low && is_current).then_some(self.renewed_at)
     }
 }
 

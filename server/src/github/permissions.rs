@@ -28,9 +28,14 @@ const fn permission(name: &'static str, level: &'static str, purpose: &'static s
     }
 }
 
-pub(super) const NEEDED: [Permission; 6] = [
+pub(super) const NEEDED: [Permission; 7] = [
     permission("metadata", "read", "look up who has write access"),
     permission("checks", "write", "report the gate and each architecture"),
+    permission(
+        "statuses",
+        "write",
+        "let a ruleset name the App as the source of the gate",
+    ),
     permission("contents", "read", "fetch the code"),
     permission(
         "pull_requests",
@@ -46,6 +51,12 @@ pub(super) const FOR_WORKFLOWS: Permission = permission(
     "workflows",
     "write",
     "push cherry-picks to branches whose `.github/workflows` differ",
+);
+
+pub(super) const FOR_MEMBERS: Permission = permission(
+    "members",
+    "read",
+    "see private members, for `--auto-approve members`",
 );
 
 impl Permission {

@@ -1,14 +1,17 @@
 //! Finds repositories on GitHub, and follows their renames and transfers.
 
 use anyhow::Context;
+use http::Method;
+use weft_git::PipelineFile;
 use weft_protocol::RepoName;
 
 use super::client::Client;
 use super::credentials::GitHubApp;
 use super::error::{GitHubError, Result, optional};
 use super::model::{self, Id, Repository};
+use super::report;
 use crate::audit;
-use crate::forge::Pull;
+use crate::forge::{FoundRepo, Pull};
 use crate::github::GitHub;
 use crate::platform::error::Error;
 use crate::repos::{self, Origin, Repo};
@@ -22,7 +25,7 @@ pub(super) async fn gather(
     client: &Client<'_>,
     repository: &Repository,
     installation_id: Option<i64>,
-) -> (Origin, Vec<Pull>) {
+) -> FoundRepo {
     let origin = Origin {
         name: repository.full_name.clone(),
         github_id: Some(repository.id),
@@ -34,15 +37,58 @@ pub(super) async fn gather(
         "/repos/{}/pulls?state=open&sort=updated&direction=desc&per_page=100",
         repository.full_name
     );
-    let latest = client
-        .get::<Vec<model::Pull>>(&path)
+    // In doubt it has one. Its mirror will tell.
+    let has_pipeline = has_pipeline(client, &origin.name, &origin.default_branch)
         .await
+        .unwrap_or(true);
+    let latest: Vec<model::Pull> = match has_pipeline {
+        true => client.get(&path).await.unwrap_or_default(),
+        false => Vec::new(),
+    };
+    FoundRepo {
+        origin,
+        open_pulls: latest.into_iter().map(Pull::from).collect(),
+        has_pipeline,
+        is_private: Some(repository.private),
+    }
+}
+
+/// Whether a branch or a commit holds a pipeline.
+pub(super) async fn has_pipeline(
+    client: &Client<'_>,
+    name: &RepoName,
+    revision: &str,
+) -> Result<bool> {
+    let query = serde_urlencoded::to_string([("ref", revision)]).map_err(anyhow::Error::new)?;
+    for file in PipelineFile::NAMES {
+        let path = format!("/repos/{name}/contents/{file}?{query}");
+        if optional(client.send(Method::GET, &path, None).await)?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Whether `git_url` is that of a public repository on this GitHub.
+pub(super) async fn is_public(github: &GitHub, repo: &Repo, git_url: &str) -> Result<bool> {
+    let path = git_url
+        .strip_prefix(&format!("{}/", github.hosts.web))
         .unwrap_or_default();
-    (origin, latest.into_iter().map(Pull::from).collect())
+    let path = path.trim_end_matches('/');
+    let Ok(name) = path
+        .strip_suffix(".git")
+        .unwrap_or(path)
+        .parse::<RepoName>()
+    else {
+        return Ok(false);
+    };
+    let client = Client::for_installation(github, repo.installation_id).await?;
+    let found = optional(client.get::<Repository>(&format!("/repos/{name}")).await)?;
+    Ok(found.is_some_and(|found| !found.private))
 }
 
 /// The repository now called `name`, or renamed from that, if Weft's credentials can see it.
-pub(super) async fn find(github: &GitHub, name: &RepoName) -> Result<Option<(Origin, Vec<Pull>)>> {
+pub(super) async fn find(github: &GitHub, name: &RepoName) -> Result<Option<FoundRepo>> {
     let mut installation = None;
     if let Some(github_app) = GitHubApp::of(github).await? {
         let client = github_app.client(github);
@@ -73,7 +119,7 @@ pub(super) async fn find(github: &GitHub, name: &RepoName) -> Result<Option<(Ori
 pub(super) async fn refresh(github: &GitHub, repo: &Repo) -> Result<()> {
     let id = repo.github_id.context("it is not on GitHub")?;
     let client = Client::for_installation(github, repo.installation_id).await?;
-    let repository = client.get(&format!("/repositories/{id}")).await?;
+    let repository = client.polling().get(&format!("/repositories/{id}")).await?;
     follow(github, repo, &repository, repo.installation_id).await
 }
 
@@ -84,9 +130,17 @@ pub(super) async fn follow(
     now: &Repository,
     installation: Option<i64>,
 ) -> Result<()> {
-    if (&repo.name, &repo.default_branch, repo.installation_id)
-        == (&now.full_name, &now.default_branch, installation)
-    {
+    if (
+        &repo.name,
+        &repo.default_branch,
+        repo.installation_id,
+        repo.private_on_forge,
+    ) == (
+        &now.full_name,
+        &now.default_branch,
+        installation,
+        Some(now.private),
+    ) {
         return Ok(());
     }
     let own_remote = !repo.git_url.starts_with(&format!("{}/", github.hosts.web));
@@ -108,5 +162,9 @@ pub(super) async fn follow(
         default_branch: now.default_branch.clone(),
     };
     repos::move_to(&mut tx, repo.id, &origin).await?;
+    repos::note_privacy(&mut tx, ACTOR, repo.id, now.private).await?;
+    if repo.installation_id != installation {
+        report::doubt_gates(&mut tx, Some(repo.id)).await?;
+    }
     Ok(tx.commit().await?)
 }

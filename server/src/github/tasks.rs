@@ -18,6 +18,7 @@ use crate::sync::SyncTask;
 
 /// GitHub can deliver an event again for seven days at most.
 const KEEP_DELIVERIES: TimeDelta = TimeDelta::days(8);
+const KEEP_REPLIES: TimeDelta = TimeDelta::days(2);
 const KEEP_CHECKS: TimeDelta = TimeDelta::days(90);
 
 /// How soon a restore of the database is noticed.
@@ -121,7 +122,13 @@ impl GitHubTask {
             Self::Archs { repo, commit } => report::send_archs(github, repo, &commit).await,
             Self::Comment { repo, number } => report::send_comment(github, repo, number).await,
             Self::Order(order) => order.carry_out(github, services, history).await,
+            Self::Answer(answer) if reported_on(github, answer.repo).await?.is_none() => {
+                Ok(Next::Done)
+            }
             Self::Answer(answer) => answer.send(github).await,
+            Self::Press(press) if report::is_mark(github, &press).await? => {
+                report::retry_marked(github, &press).await
+            }
             Self::Press(press) => press.carry_out(github).await,
             Self::Remove { repo } => remove(github, repo).await,
             Self::Installations => installations::sync(github).await,
@@ -148,6 +155,11 @@ pub(crate) async fn resume(github: &GitHub) -> error::Result<()> {
 /// The repository, unless it was removed or is a plain git remote.
 pub(super) async fn on_github(github: &GitHub, repo: RepoId) -> Result<Option<Repo>> {
     Ok(repos::active(github, repo).await?.filter(Repo::is_on_forge))
+}
+
+/// The same, unless it is quiet.
+pub(super) async fn reported_on(github: &GitHub, repo: RepoId) -> Result<Option<Repo>> {
+    Ok(repos::active(github, repo).await?.filter(Repo::is_reported))
 }
 
 async fn remove(github: &GitHub, repo: RepoId) -> Result<Next> {
@@ -182,15 +194,19 @@ async fn upkeep(github: &GitHub) -> Result<Next> {
     let now = github.clock.now();
     sqlx::query!(
         "with checks as (delete from github_checks where written_at < $1),
-             people as (delete from github_users where checked_at < $2)
+             people as (delete from github_users where checked_at < $2),
+             replies as (delete from github_replies where used_at < $3)
          delete from deliveries where received_at < $2",
         now - KEEP_CHECKS,
-        now - KEEP_DELIVERIES
+        now - KEEP_DELIVERIES,
+        now - KEEP_REPLIES
     )
     .execute(&github.db)
     .await?;
     if let Some(github_app) = GitHubApp::of(github).await? {
-        github.enqueue(GitHubTask::Installations).await?;
+        if !github_app.is_short_of_quota(github) {
+            github.enqueue(GitHubTask::Installations).await?;
+        }
         if let Err(error) = deliveries::recover(github, github_app).await {
             tracing::warn!("cannot ask for the webhooks that were missed: {error:#}");
         }

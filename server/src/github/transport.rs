@@ -1,13 +1,12 @@
 //! Carries octocrab's requests through reqwest, which honours `HTTPS_PROXY` and never sends a failed write again.
 
-use std::time::Duration;
-
 use http::header::{ACCEPT, HeaderName, HeaderValue};
 use http::{HeaderMap, Method, Request, Response, Uri};
 use octocrab::service::middleware::base_uri::BaseUriLayer;
 use octocrab::{AuthState, OctoBody, Octocrab, OctocrabBuilder};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+use crate::platform::outgoing;
+
 /// Later versions leave out a pull request's merge commit.
 const API_VERSION: &str = "2022-11-28";
 
@@ -43,18 +42,9 @@ fn http_client(base: &Uri) -> reqwest::Result<reqwest::Client> {
         (ACCEPT, "application/json"),
         (HeaderName::from_static("x-github-api-version"), API_VERSION),
     ];
-    let mut http = reqwest::Client::builder()
-        .user_agent(concat!("weft/", env!("CARGO_PKG_VERSION")))
+    outgoing::client(base.scheme_str().unwrap_or_default(), base.host())
         .default_headers(HeaderMap::from_iter(
             headers.map(|(name, value)| (name, HeaderValue::from_static(value))),
         ))
-        .connect_timeout(CONNECT_TIMEOUT);
-    if matches!(base.host(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-        // A proxy would take this machine's name for its own.
-        http = http.no_proxy();
-        if base.scheme_str() == Some("http") {
-            http = http.tls_certs_only([]);
-        }
-    }
-    http.build()
+        .build()
 }

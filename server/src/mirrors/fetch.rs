@@ -51,6 +51,15 @@ impl Mirror<'_> {
         })
     }
 
+    /// Whether the forge says that anybody may read the repository at `git_url`.
+    pub(crate) async fn is_public(&self, git_url: &str) -> bool {
+        self.repo.is_on_forge()
+            && matches!(
+                self.mirrors.forge.is_public(self.repo, git_url).await,
+                Ok(true)
+            )
+    }
+
     /// Fetches `refspecs`. Returns false, having fetched nothing, if the remote lacks one of them.
     pub(crate) async fn fetch(&self, refspecs: Vec<String>) -> Result<bool> {
         let mut fetched = self.fetch_once(refspecs.clone()).await?;

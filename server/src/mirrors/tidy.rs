@@ -50,10 +50,13 @@ pub(super) fn submodule_copies(mirror: &Repository) -> io::Result<Vec<PathBuf>> 
     Ok(copies)
 }
 
-/// Tidies a repository's mirror, or discards it if the repository was removed.
+/// Tidies a repository's mirror, or discards it if the repository was removed or is dormant.
 pub(crate) async fn tidy(mirrors: &Mirrors, id: RepoId) -> Result<Next> {
     let platform = &mirrors.platform;
-    let Some(repo) = repos::active(platform, id).await? else {
+    let Some(repo) = repos::active(platform, id)
+        .await?
+        .filter(|repo| !repo.dormant)
+    else {
         let path = mirrors.path_of(id);
         let _turn = platform.turns.take(&path).await;
         blocking(move || discard(&path)).await??;

@@ -3,6 +3,7 @@
 //! While git, the forge or the blob store is away, the run says so and this task keeps trying. The model fails the run
 //! once that has lasted too long, and the next plan that is made starts it again.
 
+mod approval;
 mod commits;
 mod equivalence;
 mod pipelines;
@@ -17,7 +18,7 @@ use weft_model::run::Head;
 use weft_protocol::{RunId, Sha, Timestamp};
 
 pub(crate) use equivalence::compare_inputs;
-pub(crate) use pipelines::{DefaultTip, pipeline_for};
+pub(crate) use pipelines::{DefaultTip, pipeline_for, pipeline_in};
 
 use crate::platform::error::{Error, Result};
 use crate::platform::tasks::Next;
@@ -65,7 +66,11 @@ pub(crate) async fn plan_run(services: &Services, id: RunId) -> Result<Next> {
     if !request.run.head.wants_plan() {
         return Ok(Next::Done);
     }
-    let planning = async { Ok(offer(services, id, &plan::make(services, &request).await?).await?) };
+    let planning = async {
+        let prepared = plan::make(services, &request).await?;
+        let approval = approval::by_rule(services, &request.run, &prepared).await?;
+        Ok(offer(services, id, &prepared, approval).await?)
+    };
     let outcome = tokio::select! {
         outcome = planning => outcome,
         () = report_slowness(services, id) => return Ok(Next::Done),
@@ -140,9 +145,18 @@ impl Request {
     }
 }
 
-async fn offer(platform: &Platform, id: RunId, prepared: &Prepared) -> Result<()> {
+async fn offer(
+    platform: &Platform,
+    id: RunId,
+    prepared: &Prepared,
+    approval: Option<approval::ByRule>,
+) -> Result<()> {
     let mut tx = platform.begin().await?;
-    runs::lock(&mut tx, id).await?.offer_plan(prepared).await?;
+    let mut run = runs::lock(&mut tx, id).await?;
+    if let Some(approval) = approval {
+        approval.give(&mut run).await?;
+    }
+    run.offer_plan(prepared).await?;
     tx.commit().await
 }
 

@@ -50,6 +50,7 @@ pub(super) async fn default_pipeline(
     }
 }
 
-pub(super) async fn pipeline_in(mirror: &Mirror<'_>, commit: Sha) -> Result<Option<PipelineFile>> {
+/// The pipeline that `commit` itself holds.
+pub(crate) async fn pipeline_in(mirror: &Mirror<'_>, commit: Sha) -> Result<Option<PipelineFile>> {
     mirror.with(move |git| git.read_pipeline(&commit)).await
 }

@@ -127,6 +127,12 @@ async fn run_planner(
     if !matches!(planned, Err(Problem::NoPipeline)) {
         return Ok(planned);
     }
+    if let Some(base) = &commits.base
+        && request.run.event.gates()
+        && pipeline_in(mirror, base.clone()).await?.is_some()
+    {
+        return Ok(Err(Problem::PipelineDeleted));
+    }
     let fallback = match request.pipeline.clone() {
         Some(stored) => Some(PipelineFile::from_stored(stored)),
         None => default_pipeline(mirror, DefaultTip::Fetched).await?,

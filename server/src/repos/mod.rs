@@ -1,12 +1,16 @@
 //! The repositories that Weft looks after.
 
+pub(crate) mod dormancy;
 mod pipelines;
 pub(crate) mod secrets;
+mod settings;
 
+use sqlx::types::Json;
 use weft_git::Remote;
 use weft_protocol::{AttemptId, RepoId, RepoName, Timestamp};
 
 pub(crate) use pipelines::{CheckedPipeline, stored_pipeline};
+pub(crate) use settings::{Settings, StoredRule, note_privacy};
 
 use crate::audit;
 use crate::platform::error::{Error, Result};
@@ -25,12 +29,47 @@ pub(crate) struct Repo {
     /// False once removed. Its runs can still be read.
     pub active: bool,
     pub added_at: Timestamp,
+    /// Nothing is written to the forge.
+    pub quiet: bool,
+    pub auto_approve: Json<Vec<StoredRule>>,
+    /// Its default branch holds a pipeline, as far as Weft knows.
+    pub has_pipeline: bool,
+    /// See [`dormancy`].
+    pub dormant: bool,
+    /// `None` until the forge has said.
+    pub private_on_forge: Option<bool>,
 }
 
 impl Repo {
     /// Whether it has pull requests, which a plain git remote has not.
     pub(crate) fn is_on_forge(&self) -> bool {
         self.github_id.is_some()
+    }
+
+    pub(crate) fn origin(&self) -> Origin {
+        Origin {
+            name: self.name.clone(),
+            github_id: self.github_id,
+            installation_id: self.installation_id,
+            git_url: self.git_url.clone(),
+            default_branch: self.default_branch.clone(),
+        }
+    }
+
+    /// Whether Weft writes its checks and comments.
+    pub(crate) fn is_reported(&self) -> bool {
+        self.is_on_forge() && !self.quiet
+    }
+
+    /// Refuses to write to a repository that is on a quiet trial.
+    pub(crate) fn require_writable(&self) -> Result<()> {
+        match self.quiet {
+            false => Ok(()),
+            true => Err(Error::Declined(format!(
+                "Weft writes nothing to {0} while it is quiet; end that with `weft repo add {0} --no-quiet`",
+                self.name
+            ))),
+        }
     }
 }
 
@@ -55,6 +94,14 @@ impl From<Repo> for weft_protocol::Repo {
             default_branch,
             github: repo.github_id.is_some(),
             public,
+            quiet: repo.quiet,
+            dormant: repo.dormant,
+            auto_approve: repo
+                .auto_approve
+                .0
+                .into_iter()
+                .map(|stored| stored.rule)
+                .collect(),
         }
     }
 }
@@ -69,7 +116,7 @@ async fn select(
     let repos = sqlx::query_as!(
         Repo,
         r#"select id, name as "name: RepoName", github_id, installation_id, git_url, default_branch, public, active,
-               added_at
+               added_at, quiet, auto_approve as "auto_approve: Json<Vec<StoredRule>>", has_pipeline, dormant, private_on_forge
            from repos
            where ($1::bigint is null or id = $1) and ($2::text is null or lower(name) = lower($2))
                and ($3::bigint is null or github_id = $3)
@@ -139,12 +186,7 @@ pub(crate) struct Origin {
 }
 
 /// Records a repository, following a rename by its id on the forge. Also says whether that added it, or added it again.
-pub(crate) async fn store(
-    tx: &mut Tx,
-    actor: &str,
-    origin: &Origin,
-    public: Option<bool>,
-) -> Result<(RepoId, bool)> {
+pub(crate) async fn store(tx: &mut Tx, actor: &str, origin: &Origin) -> Result<(RepoId, bool)> {
     let name = origin.name.as_str();
     // The upsert below settles a race for the name, but one for the GitHub id would fail it.
     sqlx::query!("select from pg_advisory_xact_lock(hashtext('weft repos'))")
@@ -161,19 +203,17 @@ pub(crate) async fn store(
     .execute(&mut **tx)
     .await?;
     let stored = sqlx::query!(
-        r#"insert into repos (name, github_id, installation_id, git_url, default_branch, public, added_at)
-         values ($1, $2, $3, $4, $5, coalesce($6, false), $7)
+        r#"insert into repos (name, github_id, installation_id, git_url, default_branch, added_at)
+         values ($1, $2, $3, $4, $5, $6)
          on conflict (lower(name)) do update set
              name = $1, github_id = $2, installation_id = $3, git_url = $4, default_branch = $5,
-             public = coalesce($6, repos.public), active = true,
-             added_at = case when repos.active then repos.added_at else $7 end
-         returning id, added_at = $7 as "is_added!""#,
+             active = true, added_at = case when repos.active then repos.added_at else $6 end
+         returning id, added_at = $6 as "is_added!""#,
         name,
         origin.github_id,
         origin.installation_id,
         origin.git_url,
         origin.default_branch,
-        public,
         tx.now
     );
     let stored = stored.fetch_one(&mut **tx).await?;

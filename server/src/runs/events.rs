@@ -35,6 +35,8 @@ pub(crate) enum Event {
         #[serde(skip)]
         track: Track,
     },
+    /// What is to be said of a commit's push, tag or scheduled runs may have changed.
+    MarkChanged { repo: RepoId, commit: Sha },
     /// A retry, a waiver or a new plan makes a run end again.
     RunEnded { repo: RepoId, run: RunId },
     /// An attempt has ended, with a log that is too long to stay in Postgres.
@@ -43,6 +45,13 @@ pub(crate) enum Event {
 }
 
 impl Event {
+    pub(crate) fn mark_changed(repo: RepoId, commit: &Sha) -> Self {
+        Self::MarkChanged {
+            repo,
+            commit: commit.clone(),
+        }
+    }
+
     /// A change that cannot take a green gate back.
     pub(crate) fn gate_changed(repo: RepoId, commit: &Sha) -> Self {
         Self::GateChanged {
@@ -83,6 +92,9 @@ impl Task for Event {
                 commit,
                 track,
             } => Place::new(Lane::Outbox, *repo, format!("report {repo} {commit}")).on(*track),
+            Self::MarkChanged { repo, commit } => {
+                Place::new(Lane::Outbox, *repo, format!("marks {repo} {commit}"))
+            }
             Self::RunEnded { repo, run } => Place::new(Lane::Work, *repo, format!("ended {run}")),
             Self::LogClosed { attempt } => Place::new(Lane::Upkeep, None, format!("log {attempt}")),
         }

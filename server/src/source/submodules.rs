@@ -67,21 +67,18 @@ pub(super) async fn locate(
             .ok_or_else(|| refuse(".gitmodules gives no url for it"))?;
         let url = address::absolute(&place.remote.as_ref().unwrap_or(&own).url, written);
         let trusted = !attempt.fork || is_on_default_branch(mirror, repo, &url).await?;
-        let remote = address::remote(&own, &url, trusted).map_err(refuse)?;
+        let mut remote = address::remote(&own, &url, trusted).map_err(refuse)?;
 
         // What was fetched with credentials is kept apart from what anybody may read.
         let name = hex::encode(Sha256::digest(format!("{trusted} {}", remote.public_url())));
         let folder = submodules_of(&mirror.git).join(name);
-        let from = remote.clone();
-        let commit = submodule.commit.clone();
-        // Every cell of a run asks at once, and one download is enough.
-        let turn = mirror.platform().turns.take(&folder).await;
-        let now = mirror.platform().clock.now().into();
-        let fetched = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            fetch(&folder, &from, &commit, now)
-        });
-        let git = match fetched.await? {
+        let mut fetched = fetch_in_turn(mirror, &folder, &remote, &submodule.commit).await?;
+        // GitHub limits downloads without credentials. Those give away nothing that anybody may read.
+        if fetched.is_err() && !trusted && mirror.is_public(&remote.url).await {
+            remote = address::remote(&own, &url, true).map_err(refuse)?;
+            fetched = fetch_in_turn(mirror, &folder, &remote, &submodule.commit).await?;
+        }
+        let git = match fetched {
             Ok(git) => git,
             Err(error) => {
                 let message = format!("cannot fetch the submodule {}: {error}", submodule.path);
@@ -118,6 +115,23 @@ async fn is_on_default_branch(mirror: &Mirror<'_>, repo: &Repo, url: &str) -> Re
     Ok(listed
         .values()
         .any(|written| address::absolute(&repo.git_url, written) == url))
+}
+
+/// Every cell of a run asks at once, and one download is enough.
+async fn fetch_in_turn(
+    mirror: &Mirror<'_>,
+    folder: &Path,
+    remote: &Remote,
+    commit: &Sha,
+) -> Result<weft_git::Result<Repository>> {
+    let turn = mirror.platform().turns.take(folder).await;
+    let now = mirror.platform().clock.now().into();
+    let (folder, remote, commit) = (folder.to_owned(), remote.clone(), commit.clone());
+    let fetched = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        fetch(&folder, &remote, &commit, now)
+    });
+    Ok(fetched.await?)
 }
 
 fn fetch(

@@ -7,13 +7,13 @@ use weft_model::Cancellation;
 use weft_pipelines::{Diagnostics, Pipeline};
 use weft_protocol::{PullNumber, RepoId, RunEvent, Sha};
 
-use super::{SyncTask, groups, tags};
-use crate::mirrors::Mirror;
+use super::{SyncTask, admission, groups, repositories, tags};
+use crate::mirrors::{Mirror, TidyMirror};
 use crate::planning::{self, DefaultTip};
 use crate::platform::error::Result;
 use crate::platform::tasks::Track;
 use crate::platform::{Platform, Tx};
-use crate::repos::Repo;
+use crate::repos::{Repo, dormancy};
 use crate::runs::{self, Command, NewRun};
 use crate::services::Services;
 
@@ -44,7 +44,25 @@ pub(super) async fn compare_all(services: &Services, repo: &Repo) -> Result<()> 
         }
     }
 
+    let default_tip = tips.iter().find(|(name, _)| *name == repo.default_branch);
+    let has_pipeline = match default_tip {
+        Some((_, tip)) => planning::pipeline_in(&mirror, tip.clone()).await?.is_some(),
+        None => false,
+    };
+    let is_still =
+        known.is_empty() || default_tip.map(|(_, tip)| tip) == known.get(&repo.default_branch);
+
     let mut tx = services.begin().await?;
+    // A push that deletes the pipeline is followed first, since it breaks the branch.
+    if has_pipeline || is_still {
+        dormancy::note_pipeline(&mut tx, repo.id, has_pipeline).await?;
+    }
+    let has_moves =
+        !known.is_empty() && tips.iter().any(|(name, tip)| known.get(name) != Some(tip));
+    if !has_pipeline && !has_moves && dormancy::begin_if_unused(&mut tx, repo.id).await? {
+        tx.enqueue(TidyMirror::TidyMirror { repo: repo.id });
+        return tx.commit().await;
+    }
     let first = sqlx::query!(
         "update repos set tips_known = true where id = $1 and active and not tips_known",
         repo.id.0
@@ -117,6 +135,9 @@ pub(super) async fn sync(
     branch: &str,
     actor: &str,
 ) -> Result<()> {
+    if repo.dormant && !admission::finds_pipeline(services, repo, branch, None).await? {
+        return Ok(());
+    }
     loop {
         let from = known_tip(services, repo.id, branch).await?;
         let to = services
@@ -129,9 +150,16 @@ pub(super) async fn sync(
         follow(services, repo, branch, from, to.clone(), actor).await?;
         // Otherwise reconciliation has moved it meanwhile, perhaps to an older tip.
         if known_tip(services, repo.id, branch).await? == to {
-            return Ok(());
+            break;
         }
     }
+    // Only now, since the first reconciliation notes the tips without running them.
+    if repo.dormant {
+        let mut tx = services.begin().await?;
+        repositories::wake(&mut tx, repo.id).await?;
+        tx.commit().await?;
+    }
+    Ok(())
 }
 
 /// Acts on a branch's move or deletion, unless its known tip is no longer `from`.
@@ -151,21 +179,34 @@ pub(super) async fn follow(
         return Ok(());
     }
     let pipeline = pipeline_at(&mirror, branch, &tip).await?;
+    let is_default = branch == repo.default_branch;
     let is_tested = match &pipeline {
+        // Its pull request is run instead, as a fork's is.
+        _ if repo.is_on_forge() && !is_default && services.forge.is_untrusted_branch(branch) => {
+            false
+        }
         Some(Ok(pipeline)) => pipeline.runs_on_push(branch, &repo.default_branch),
         // A broken pipeline cannot say, so its failure shows where people are used to seeing runs.
-        Some(Err(_)) => branch == repo.default_branch || has_had_push_run(&mirror, branch).await?,
+        Some(Err(_)) => is_default || has_had_push_run(&mirror, branch).await?,
+        // The push has deleted it, which breaks the branch.
+        None if is_default => holds_pipeline(&mirror, from.as_ref()).await?,
         None => false,
     };
+    let has_own_pipeline =
+        is_default && !repo.has_pipeline && holds_pipeline(&mirror, Some(&tip)).await?;
     let spared = match pipeline {
         Some(Ok(pipeline)) if !pipeline.has_deploy_jobs() => Spared::Deploying,
         _ => Spared::DeployingOrUnplanned,
     };
 
     let mut tx = services.begin().await?;
+    if has_own_pipeline {
+        dormancy::note_pipeline(&mut tx, repo.id, true).await?;
+    }
     let moved = sqlx::query!(
-        "insert into branches values ($1, $2, $3)
-         on conflict (repo_id, name) do update set commit = $3 where branches.commit = $4",
+        "insert into branches values ($1, $2, $3, (select max(id) from runs))
+         on conflict (repo_id, name) do update set commit = $3, moved_after_run = excluded.moved_after_run
+             where branches.commit = $4",
         repo.id.0,
         branch,
         tip.as_str(),
@@ -189,10 +230,21 @@ pub(super) async fn follow(
         )
         .await?;
     }
-    if branch == repo.default_branch {
+    if is_default {
         tx.enqueue(SyncTask::FireSchedules { repo: repo.id });
     }
     tx.commit().await
+}
+
+async fn holds_pipeline(mirror: &Mirror<'_>, commit: Option<&Sha>) -> Result<bool> {
+    Ok(match commit {
+        Some(commit) if mirror.obtain(commit).await? => {
+            planning::pipeline_in(mirror, commit.clone())
+                .await?
+                .is_some()
+        }
+        _ => false,
+    })
 }
 
 async fn follow_deletion(

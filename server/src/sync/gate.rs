@@ -36,7 +36,8 @@ pub(crate) async fn read(platform: &Platform, repo: RepoId, commit: &Sha) -> Res
                exists (select from merge_groups g
                        where g.repo_id = $1 and g.head = $2 and g.run_id = r.id and g.state = 'queued') as "is_queued!",
                exists (select from pulls p where p.repo_id = $1 and p.number = r.pr and p.run_id = r.id and p.open)
-                   as "is_open!"
+                   as "is_open!",
+               (select auto_approve <> '[]' from repos where id = $1) as "has_rules!"
            from runs r where r.repo_id = $1 and r.commit = $2 and r.event in ('pull_request', 'merge_group')
            order by r.id desc"#,
         repo.0,
@@ -56,7 +57,13 @@ pub(crate) async fn read(platform: &Platform, repo: RepoId, commit: &Sha) -> Res
         Candidate {
             run: RunId(row.id),
             voice,
-            state: run.gate(),
+            state: match run.gate() {
+                // Planning decides whether a rule approves it, so nobody is asked to before that.
+                GateState::AwaitingApproval if row.has_rules && run.record.head.wants_plan() => {
+                    GateState::Pending
+                }
+                state => state,
+            },
         }
     });
     let mut current: Vec<_> = candidates.collect();
@@ -77,15 +84,19 @@ pub(crate) async fn read(platform: &Platform, repo: RepoId, commit: &Sha) -> Res
                        and (head = $2 or number in (select number from pulls where repo_id = $1 and head = $2 and open)))
                    as "has_unread_event!",
                array(select number from github_pulls where repo_id = $1 and head = $2
-                     except select number from pulls where repo_id = $1 and head = $2 and open) as "unstarted!""#,
+                     except select number from pulls where repo_id = $1 and head = $2 and open and run_id is not null) as "unstarted!""#,
         repo.0,
         commit.as_str()
     );
     let unknown = unknown.fetch_one(&mut db).await?;
     let is_pull = deciding.voice != Voice::LiveGroup;
+    let description = match deciding.state == run.gate() {
+        true => run.gate_description(),
+        false => "Finding out whether a rule approves this commit.".to_owned(),
+    };
     let description = match run.record.pr {
-        Some(number) if current.len() > 1 => format!("#{number}: {}", run.gate_description()),
-        _ => run.gate_description(),
+        Some(number) if current.len() > 1 => format!("#{number}: {description}"),
+        _ => description,
     };
     Ok(Some(Gate {
         state: deciding.state,

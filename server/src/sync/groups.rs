@@ -100,8 +100,18 @@ pub(crate) async fn hear_of_group(tx: &mut Tx, repo: RepoId, news: GroupNews) ->
     }
 }
 
-/// Starts a group's run, in place of any that it had before it left.
+/// Starts a group's run, in place of any that it had before it left. With no pipeline, it gets none.
 async fn enter(tx: &mut Tx, repo: RepoId, news: GroupNews, group: &Group) -> Result<()> {
+    let has_pipeline = sqlx::query_scalar!(
+        r#"select has_pipeline or exists (select from stored_pipelines where repo_id = $1)
+               or exists (select from pulls where repo_id = $1 and number = $2 and run_id is not null) as "has_pipeline!"
+           from repos where id = $1"#,
+        repo.0,
+        news.pull.map(|pull| pull.0)
+    );
+    if !has_pipeline.fetch_one(&mut **tx).await? {
+        return Ok(());
+    }
     if let Some(earlier) = group.run {
         runs::apply(tx, earlier, Command::Supersede(Cancellation::LeftQueue)).await?;
     }

@@ -1,10 +1,11 @@
 //! Runs that a person asks for: of a branch, a tag, a schedule or a commit.
 
 use itertools::Itertools;
-use weft_pipelines::{ManualInput, Pipeline, Selector};
+use weft_pipelines::{ManualInput, Names, Pipeline, Selector};
 use weft_protocol::{RunEvent, RunId, Sha, StartRun};
 
 use super::{branch, schedules, tags};
+use crate::audit;
 use crate::mirrors::Mirror;
 use crate::platform::error::{Error, Result};
 use crate::platform::text;
@@ -15,13 +16,12 @@ use crate::services::Services;
 /// As git has it.
 const SHORTEST_COMMIT_ID: usize = 4;
 
-/// Fetches what `request` names, and starts a run of it. `cells` is its selector.
+/// Fetches what `request` names, and starts a run of it.
 pub(crate) async fn start_manual_run(
     services: &Services,
     actor: &str,
     repo: &Repo,
     request: &StartRun,
-    cells: Option<Selector>,
 ) -> Result<RunId> {
     let mirror = services.mirrors.open(repo).await?;
     let finder = Finder {
@@ -35,6 +35,11 @@ pub(crate) async fn start_manual_run(
     };
     // A run whose pipeline is missing or broken starts, and says so itself.
     let pipeline = pipeline_of(&mirror, &run).await?;
+    if let Some(cells) = &request.cells {
+        let names = pipeline.as_ref().map(Names::of_pipeline);
+        let cells = Selector::for_plan(cells, &names.unwrap_or_default());
+        run.inputs.cells = Some(cells.map_err(|error| Error::BadRequest(error.to_string()))?);
+    }
     if let Some(pipeline) =
         pipeline.filter(|_| run.event == RunEvent::Manual || !request.inputs.is_empty())
     {
@@ -43,9 +48,11 @@ pub(crate) async fn start_manual_run(
             .map_err(Error::BadRequest)?;
         run.inputs.given.clone_from(&request.inputs);
     }
-    run.inputs.cells = cells;
+    let subject = format!("{} at {}", run.branch, run.commit);
     let mut tx = services.begin().await?;
     let id = runs::create(&mut tx, run).await?;
+    let detail = format!("run {id}, {subject}");
+    audit::record(&mut tx, actor, Some(repo.id), "run.start", &detail).await?;
     tx.commit().await?;
     Ok(id)
 }

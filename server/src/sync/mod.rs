@@ -1,17 +1,17 @@
 //! Brings runs into line with the repositories: their pull requests, merge groups, branches, tags and schedules.
 
+mod admission;
 mod branch;
 mod freshness;
 pub(crate) mod gate;
 mod groups;
 mod manual;
 mod pull;
+mod reconcile;
 mod repositories;
 mod schedules;
 mod sightings;
 mod tags;
-
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use weft_protocol::{PullNumber, RepoId, Sha};
@@ -19,15 +19,16 @@ use weft_protocol::{PullNumber, RepoId, Sha};
 pub(crate) use groups::{GroupNews, hear_of_group};
 pub(crate) use manual::{inputs_of, start_manual_run};
 pub(crate) use pull::{current_run, hear_of_pull};
-pub(crate) use repositories::{add_repo, register_repo, remove_repo, resume_upkeep};
+pub(crate) use reconcile::poll_soon;
+pub(crate) use repositories::{
+    add_repo, change_settings, register_repo, remove_repo, resolve_rules, resume_upkeep,
+};
 
-use crate::platform::error::{Error, Result};
+use crate::platform::error::Result;
 use crate::platform::tasks::{Lane, Next, Place, Task, Track, Try};
-use crate::repos::{self, Repo};
-use crate::runs;
+use crate::repos;
 use crate::services::Services;
 
-const SOONER_AFTER_FAILURE: Duration = Duration::from_secs(30);
 /// Who starts the runs that nobody was seen to ask for.
 const ACTOR: &str = "weft";
 
@@ -101,7 +102,9 @@ impl SyncTask {
         };
         match self {
             Self::Pull { number, .. } => return pull::sync(services, &repo, number, history).await,
-            Self::Reconcile { .. } => return reconcile(services, &repo).await,
+            Self::Reconcile { .. } => return reconcile::round(services, &repo).await,
+            Self::BranchMoved { .. } | Self::Tag { .. } | Self::FireSchedules { .. }
+                if repo.dormant => {}
             Self::FireSchedules { .. } => return schedules::fire_due(services, &repo).await,
             Self::Branch { branch, actor, .. } => {
                 branch::sync(services, &repo, &branch, &actor).await?
@@ -179,35 +182,4 @@ impl Task for Event {
         let Self::PullClosed { repo, number } = self;
         Place::new(Lane::Work, *repo, format!("closed {repo} {number}"))
     }
-}
-
-/// Makes up for the events that never came.
-async fn reconcile(services: &Services, repo: &Repo) -> Result<Next> {
-    let mut tx = services.begin().await?;
-    runs::resume_planning(&mut tx, repo.id).await?;
-    tx.commit().await?;
-    let pulls = match reconcile_pulls(services, repo).await {
-        // A rate limit leaves them to the next round.
-        Err(Error::RateLimited(_)) => Ok(()),
-        outcome => outcome,
-    };
-    // Read again, since the forge may have told of a new name.
-    let Some(repo) = repos::active(services, repo.id).await? else {
-        return Ok(Next::Done);
-    };
-    let mut period = services.settings.reconcile;
-    if let Err(error) = branch::compare_all(services, &repo).await.and(pulls) {
-        tracing::warn!(repo = %repo.name, "cannot reconcile: {error:#}");
-        period = period.min(SOONER_AFTER_FAILURE);
-    }
-    Ok(Next::At(services.clock.now() + period))
-}
-
-async fn reconcile_pulls(services: &Services, repo: &Repo) -> Result<()> {
-    if !repo.is_on_forge() {
-        return Ok(());
-    }
-    services.forge.catch_up(repo).await?;
-    let repo = repos::get(services, repo.id).await?;
-    sightings::compare(services, &repo, &services.forge.open_pulls(&repo).await?).await
 }

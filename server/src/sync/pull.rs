@@ -7,8 +7,9 @@ use sqlx::types::Json;
 use weft_model::Cancellation;
 use weft_protocol::{PullNumber, RepoId, RunEvent, RunId, Sha, Timestamp};
 
+use super::admission::{self, Admission};
 use super::freshness::{Known, Source};
-use super::{Event, SyncTask, groups, sightings};
+use super::{Event, SyncTask, groups, repositories, sightings};
 use crate::forge::Pull;
 use crate::platform::error::Result;
 use crate::platform::tasks::{Next, Track, Try};
@@ -125,16 +126,7 @@ pub(super) async fn sync(
     let api = match tokio::time::timeout(PATIENCE, &mut reading).await {
         Ok(Ok(api)) => api,
         _ if has_news => {
-            store(
-                services,
-                repo.id,
-                number,
-                &stored,
-                Source::Event,
-                None,
-                false,
-            )
-            .await?;
+            store(services, repo, number, &stored, Source::Event, None, false).await?;
             return Ok(Next::At(services.clock.now()));
         }
         Ok(Err(error)) => return Err(error),
@@ -149,7 +141,7 @@ pub(super) async fn sync(
     let is_settled = choice.read_again_in.is_none();
     if !store(
         services,
-        repo.id,
+        repo,
         number,
         &stored,
         choice.source,
@@ -184,22 +176,30 @@ async fn until_next_event(
 
 /// Goes by one account of a pull request. Returns false, having done nothing, if another server has got there first.
 async fn store(
-    platform: &Platform,
-    repo: RepoId,
+    services: &Services,
+    known: &Repo,
     number: PullNumber,
     stored: &StoredPull,
     source: Source,
     api: Option<&Pull>,
     is_settled: bool,
 ) -> Result<bool> {
-    let mut tx = platform.begin().await?;
+    let repo = known.id;
     let account = match source {
         Source::Api => api,
         Source::Event => stored.event.as_deref(),
         Source::Stored => None,
     };
+    let admission = match account {
+        Some(pull) => admission::of_pull(services, known, pull, api.is_some()).await?,
+        None => Admission::LeftAlone,
+    };
+    let mut tx = services.begin().await?;
+    if admission != Admission::LeftAlone && known.dormant {
+        repositories::wake(&mut tx, repo).await?;
+    }
     match account {
-        Some(pull) if !follow(&mut tx, repo, pull, stored).await? => return Ok(false),
+        Some(pull) if !follow(&mut tx, repo, pull, stored, admission).await? => return Ok(false),
         None if api.is_none() && is_settled => sightings::forget(&mut tx, repo, number).await?,
         _ => {}
     }
@@ -219,7 +219,13 @@ async fn store(
 }
 
 /// Starts, supersedes, describes or cancels the run of a pull request, as `pull` calls for.
-async fn follow(tx: &mut Tx, repo: RepoId, pull: &Pull, stored: &StoredPull) -> Result<bool> {
+async fn follow(
+    tx: &mut Tx,
+    repo: RepoId,
+    pull: &Pull,
+    stored: &StoredPull,
+    admission: Admission,
+) -> Result<bool> {
     // Locks the row, and gives it as it was.
     let before = sqlx::query!(
         r#"insert into pulls (repo_id, number, head, base_branch, open, read_at, updated_at, readings)
@@ -266,7 +272,9 @@ async fn follow(tx: &mut Tx, repo: RepoId, pull: &Pull, stored: &StoredPull) -> 
         Some(run) if before.open => {
             runs::apply(tx, run, Command::Cancel(Cancellation::Closed)).await?;
         }
-        None if pull.open => run = Some(start_run(tx, repo, pull).await?),
+        None if admission != Admission::LeftAlone => {
+            run = Some(start_run(tx, repo, pull, admission).await?)
+        }
         _ => {}
     }
     let reopened_at = if was_reopened {
@@ -301,13 +309,14 @@ async fn follow(tx: &mut Tx, repo: RepoId, pull: &Pull, stored: &StoredPull) -> 
     Ok(true)
 }
 
-async fn start_run(tx: &mut Tx, repo: RepoId, pull: &Pull) -> Result<RunId> {
+async fn start_run(tx: &mut Tx, repo: RepoId, pull: &Pull, admission: Admission) -> Result<RunId> {
     groups::recheck_if_queued(tx, repo, &pull.head).await?;
     let description = pull.description.clone();
     let run = NewRun {
         pr: Some(pull.number),
+        head_branch: pull.head_branch.clone(),
         title: description.title,
-        fork: pull.fork,
+        fork: admission == Admission::AsFork,
         inputs: Inputs {
             labels: description.labels,
             draft: description.draft,

@@ -1,20 +1,22 @@
 //! Adds and removes repositories, and keeps up their upkeep.
 
+use itertools::Itertools;
 use weft_git::Remote;
 use weft_model::Cancellation;
-use weft_protocol::{AddRepo, RepoId};
+use weft_protocol::{AddRepo, ApprovalRule, RepoId, Sha};
 
 use super::{SyncTask, branch, sightings};
 use crate::audit;
-use crate::forge::Pull;
+use crate::forge::FoundRepo;
 use crate::mirrors::{TIDY_EVERY, TidyMirror};
 use crate::platform::error::{Error, Result};
 use crate::platform::{Platform, Tx, text};
-use crate::repos::{self, CheckedPipeline, Origin, Repo};
+use crate::repos::{self, CheckedPipeline, Origin, Repo, Settings, StoredRule, dormancy};
 use crate::runs::{self, Command};
 use crate::services::Services;
 
 const MAX_URL: usize = 2000;
+const MAX_RULES: usize = 200;
 
 /// Adds a repository, or changes one. Its present branch tips and pull requests start no run.
 pub(crate) async fn add_repo(services: &Services, actor: &str, request: &AddRepo) -> Result<Repo> {
@@ -23,24 +25,36 @@ pub(crate) async fn add_repo(services: &Services, actor: &str, request: &AddRepo
         .as_ref()
         .map(CheckedPipeline::new)
         .transpose()?;
-    let (origin, open_pulls) = locate(services, request).await?;
+    let found = locate(services, request).await?;
+    let settings = Settings {
+        public: request.public,
+        quiet: request.quiet,
+        auto_approve: match &request.auto_approve {
+            Some(rules) => Some(resolve_rules(services, &found.origin, rules).await?),
+            None => None,
+        },
+    };
 
     let mut tx = services.begin().await?;
-    let id = register_repo(&mut tx, actor, &origin, &open_pulls, request.public).await?;
+    let id = register_repo(&mut tx, actor, &found).await?;
     if let Some(pipeline) = pipeline {
         pipeline.store(&mut tx, actor, id).await?;
+        wake(&mut tx, id).await?;
     }
+    change_settings(&mut tx, actor, id, &settings).await?;
     tx.commit().await?;
 
     let repo = repos::get(services, id).await?;
     // Done before the reply, so that a push right after it counts as one. If it fails, reconciliation does it.
-    if let Err(error) = branch::compare_all(services, &repo).await {
+    if !repo.dormant
+        && let Err(error) = branch::compare_all(services, &repo).await
+    {
         tracing::warn!(repo = %repo.name, "cannot read the branches yet: {error:#}");
     }
     Ok(repo)
 }
 
-async fn locate(services: &Services, request: &AddRepo) -> Result<(Origin, Vec<Pull>)> {
+async fn locate(services: &Services, request: &AddRepo) -> Result<FoundRepo> {
     let name = request.name.clone();
     let known = repos::ever_named(services, name.as_str()).await?;
     let plain_url = known
@@ -70,23 +84,105 @@ async fn locate(services: &Services, request: &AddRepo) -> Result<(Origin, Vec<P
         default_branch: services.mirrors.default_branch_of(remote.clone()).await?,
         git_url: remote.url,
     };
-    Ok((origin, Vec::new()))
+    Ok(FoundRepo {
+        origin,
+        open_pulls: Vec::new(),
+        has_pipeline: true,
+        is_private: None,
+    })
 }
 
-/// Records a repository, and starts its upkeep. If that adds it, its `open_pulls` are noted, and do not run yet.
-pub(crate) async fn register_repo(
+/// Finds the people that `rules` name.
+pub(crate) async fn resolve_rules(
+    services: &Services,
+    origin: &Origin,
+    rules: &[ApprovalRule],
+) -> Result<Vec<StoredRule>> {
+    if rules.len() > MAX_RULES {
+        return Err(Error::BadRequest(format!(
+            "--auto-approve takes {MAX_RULES} names at most; use `members` or `merged` for more"
+        )));
+    }
+    if origin.github_id.is_none() && !rules.is_empty() {
+        return Err(Error::BadRequest(
+            "a plain git remote has no forks; leave --auto-approve out".into(),
+        ));
+    }
+    let mut stored = Vec::new();
+    for rule in rules
+        .iter()
+        .unique_by(|rule| rule.to_string().to_lowercase())
+    {
+        let unknown = || Error::BadRequest(format!("GitHub knows no {rule}; check --auto-approve"));
+        let person = match rule {
+            ApprovalRule::Person(login) => Some(
+                services
+                    .forge
+                    .person_id(origin, login)
+                    .await?
+                    .ok_or_else(unknown)?,
+            ),
+            ApprovalRule::Members | ApprovalRule::Merged => None,
+        };
+        stored.push(StoredRule {
+            rule: rule.clone(),
+            person,
+        });
+    }
+    Ok(stored)
+}
+
+/// Stores settings. If they end a quiet trial, the forge is told how everything stands.
+pub(crate) async fn change_settings(
     tx: &mut Tx,
     actor: &str,
-    origin: &Origin,
-    open_pulls: &[Pull],
-    public: Option<bool>,
-) -> Result<RepoId> {
-    let (id, is_added) = repos::store(tx, actor, origin, public).await?;
-    if is_added {
-        sightings::note_open(tx, id, &Vec::from_iter(open_pulls)).await?;
+    repo: RepoId,
+    settings: &Settings,
+) -> Result<()> {
+    settings.store(tx, actor, repo).await?;
+    if settings.quiet != Some(false) {
+        return Ok(());
     }
-    start_upkeep(tx, id);
+    let commits = sqlx::query!(
+        r#"select head as "commit!: Sha", true as "has_gate!" from pulls where repo_id = $1 and open
+           union select head, true from merge_groups where repo_id = $1 and state = 'queued'
+           union select commit, false from branches b
+               where repo_id = $1 and exists (select from runs where repo_id = $1 and commit = b.commit)"#,
+        repo.0
+    );
+    for row in commits.fetch_all(&mut **tx).await? {
+        tx.enqueue(match row.has_gate {
+            true => runs::Event::gate_may_fall(repo, &row.commit),
+            false => runs::Event::mark_changed(repo, &row.commit),
+        });
+    }
+    Ok(())
+}
+
+/// Records a repository, and starts its upkeep unless it has no pipeline. If that adds it, its open pull requests are
+/// noted, and do not run yet.
+pub(crate) async fn register_repo(tx: &mut Tx, actor: &str, found: &FoundRepo) -> Result<RepoId> {
+    let (id, is_added) = repos::store(tx, actor, &found.origin).await?;
+    if is_added {
+        sightings::note_open(tx, id, &Vec::from_iter(&found.open_pulls)).await?;
+    }
+    if let Some(is_private) = found.is_private {
+        repos::note_privacy(tx, actor, id, is_private).await?;
+    }
+    dormancy::note_pipeline(tx, id, found.has_pipeline).await?;
+    if !dormancy::begin_if_unused(tx, id).await? {
+        dormancy::end(tx, id).await?;
+        start_upkeep(tx, id);
+    }
     Ok(id)
+}
+
+/// Starts the upkeep of a dormant repository, in which a pipeline has turned up.
+pub(super) async fn wake(tx: &mut Tx, repo: RepoId) -> Result<()> {
+    if dormancy::end(tx, repo).await? {
+        start_upkeep(tx, repo);
+    }
+    Ok(())
 }
 
 /// Stops testing a repository and cancels its runs. Its history stays.
@@ -127,7 +223,7 @@ pub(crate) async fn remove_repo(platform: &Platform, actor: &str, repo: &Repo) -
 pub(crate) async fn resume_upkeep(platform: &Platform) -> Result<()> {
     let repos = repos::list(platform).await?;
     let mut tx = platform.begin().await?;
-    for repo in repos {
+    for repo in repos.iter().filter(|repo| !repo.dormant) {
         start_upkeep(&mut tx, repo.id);
     }
     tx.commit().await

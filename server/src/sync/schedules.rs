@@ -81,6 +81,7 @@ async fn fire(
     let applies = |name: &str| {
         schedule.applies_to(name, &repo.default_branch)
             && services.forge.queue_entry(name).is_none()
+            && !services.forge.is_untrusted_branch(name)
     };
     for (branch, tip) in tips.into_iter().filter(|(branch, _)| applies(branch)) {
         runs::create(

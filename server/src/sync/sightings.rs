@@ -67,7 +67,7 @@ pub(super) async fn forget(tx: &mut Tx, repo: RepoId, number: PullNumber) -> Res
 pub(super) async fn compare(platform: &Platform, repo: &Repo, open: &[Pull]) -> Result<()> {
     let mut tx = platform.begin().await?;
     let seen = sqlx::query!(
-        r#"select number as "number: PullNumber", digest, seen.head, coalesce(pulls.open, false) as "has_run!"
+        r#"select number as "number: PullNumber", digest, seen.head, coalesce(pulls.open and pulls.run_id is not null, false) as "has_run!"
            from github_pulls seen left join pulls using (repo_id, number) where repo_id = $1"#,
         repo.id.0
     );

@@ -3,8 +3,8 @@
 use maud::html;
 use weft_protocol::{GitHubHealth, Severity};
 
-use crate::Page;
 use crate::ui::{self, Tone};
+use crate::{Context, Page};
 
 const TITLE: &str = "Connect to GitHub";
 
@@ -25,7 +25,12 @@ pub fn choose(site: &str, is_local: bool) -> Page {
             }
             label { input type="checkbox" name="picks"; " Let Weft push cherry-picks and open their pull requests" }
             label { input type="checkbox" name="workflows"; " Also where their workflow files differ" }
+            label { input type="checkbox" name="members"; " Let Weft see the organization's members, to run their forks without approval" }
             button.button.primary.wide { "Continue" }
+            p.muted {
+                "Only the organization's members can sign in through a private App. For outside contributors to read their logs, "
+                "make each public repository public here too. This page offers that once the App is installed."
+            }
         }
     };
     Page::new(TITLE, body)
@@ -50,13 +55,18 @@ pub fn confirm(action: &str, manifest: &str, permissions: &[[&str; 3]]) -> Page 
     Page::new(TITLE, body)
 }
 
-pub fn health(health: &GitHubHealth) -> Page {
+pub fn health(cx: &Context, health: &GitHubHealth) -> Page {
     let rows = html! {
         @for check in &health.checks {
             tr {
                 td { (check.subject) }
                 td { span.tag.warn[check.severity != Severity::Good] { (check.severity) } }
-                td { (ui::prose(&check.detail)) }
+                td {
+                    (ui::prose(&check.detail))
+                    @if let Some(repo) = &check.could_be_public {
+                        (ui::form(cx, &format!("{}/public", super::admin::repos::address(repo)), html! { button.button { "Let anyone read its logs" } }))
+                    }
+                }
             }
         }
     };

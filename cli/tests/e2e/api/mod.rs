@@ -5,3 +5,5 @@ mod hostile;
 mod roles;
 mod samples;
 mod stage;
+
+pub(crate) use stage::heartbeat;

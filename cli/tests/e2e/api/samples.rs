@@ -54,10 +54,11 @@ pub(super) fn all(stage: &Stage) -> Vec<Request> {
     let removals = [
         bare("DELETE", &format!("repos/{REPO}/secrets/HUB_KEY")),
         bare("DELETE", &format!("tokens/{}", stage.spare_token)),
+        bare("DELETE", "notifications/1"),
         bare("DELETE", "repos/acme/plain"),
     ];
     [
-        settings(),
+        settings(stage),
         reads(stage),
         of_workers(stage),
         actions(stage),
@@ -66,15 +67,21 @@ pub(super) fn all(stage: &Stage) -> Vec<Request> {
     .concat()
 }
 
-/// No sample has a `git_url`, so no change to one can send the server anywhere.
-fn settings() -> Vec<Request> {
+/// No sample has a `git_url`, and the receiver is the server itself, so no change to one can send it anywhere.
+fn settings(stage: &Stage) -> Vec<Request> {
     let pipeline = json!({"branches": "old-*", "content": "jobs: {check: {per: run, run: make}}"});
     vec![
         with(
             "POST",
             "repos",
-            json!({"name": REPO, "public": true, "pipeline": pipeline}),
+            json!({"name": REPO, "public": true, "pipeline": pipeline, "quiet": false, "auto_approve": ["members"]}),
         ),
+        with(
+            "POST",
+            "notifications",
+            json!({"url": format!("{}/nowhere", stage.weft.url), "events": ["branch_broken"], "repo": REPO}),
+        ),
+        bare("POST", "notifications/1/test"),
         with(
             "PUT",
             &format!("repos/{REPO}/secrets/HUB_KEY"),
@@ -96,7 +103,7 @@ pub(super) fn reads(stage: &Stage) -> Vec<Request> {
     );
     let (pick, pick_run) = (stage.pick.id.unwrap(), stage.pick.run.unwrap());
     let addresses = format!(
-        "identity repos tokens audit github/health runners usage?days=1
+        "identity repos tokens notifications audit github/health runners usage?days=1
          runs runs?repo={REPO}&pr=1&branch=main&status=failed&before=1000&limit=5
          runs/{run} runs/{} runs/{} runs/{pick_run} runs/{run}/summary?wait=1 runs/{pick_run}/pick picks/{pick}
          runs/{run}/kernels runs/{run}/kernels?cell=compile/sm_90/cuda-12.8

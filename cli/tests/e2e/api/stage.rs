@@ -62,7 +62,7 @@ pub(super) struct Stage {
     _plain: GitRepo,
 }
 
-pub(super) fn heartbeat() -> Value {
+pub(crate) fn heartbeat() -> Value {
     let gpu = json!({
         "id": "0", "vendor": "nvidia", "arch": "sm_80", "product": "A100", "memory_mib": 81920, "driver": "570.26",
         "quarantine": null,

@@ -146,10 +146,8 @@ async fn a_repository_is_hidden_until_it_is_made_public_and_the_fleet_stays_hidd
     );
 
     let public = AddRepo {
-        name: REPO.parse().unwrap(),
-        git_url: None,
         public: Some(true),
-        pipeline: None,
+        ..AddRepo::new(REPO.parse().unwrap())
     };
     weft.client.add_repo(&public).await.unwrap();
     for path in &paths {

@@ -163,12 +163,7 @@ async fn two_who_add_a_repository_at_once_both_succeed() {
 #[tokio::test]
 async fn adding_a_repository_without_access_is_a_mistake_and_not_an_outage() {
     let weft = story(PIPELINE, Access::App).start_empty().await;
-    let repo = weft_protocol::AddRepo {
-        name: REPO.parse().unwrap(),
-        git_url: None,
-        public: None,
-        pipeline: None,
-    };
+    let repo = weft_protocol::AddRepo::new(REPO.parse().unwrap());
     let refusal = weft.client.add_repo(&repo).await.unwrap_err();
     assert!(
         !refusal.is_transient() && refusal.to_string().contains("install the App"),

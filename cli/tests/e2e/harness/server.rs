@@ -77,6 +77,11 @@ impl Server {
             (Some(running), address, format!("http://{address}"));
     }
 
+    /// Changes the settings that it next starts with.
+    pub(crate) fn reconfigure(&mut self, change: impl FnOnce(&mut Config)) {
+        change(&mut self.config);
+    }
+
     pub(crate) async fn crash(&mut self) {
         match self.running.take() {
             Some(Running::AsProcess(process)) => process.kill(),

@@ -114,12 +114,7 @@ impl Builder {
             weft.settle().await;
             return weft;
         }
-        let repo = AddRepo {
-            name: REPO.parse().unwrap(),
-            git_url: None,
-            public: None,
-            pipeline: None,
-        };
+        let repo = AddRepo::new(REPO.parse().unwrap());
         weft.client.add_repo(&repo).await.unwrap();
         weft
     }

@@ -8,11 +8,15 @@ use serde_json::{Value, json};
 use super::{Answer, Call, Reply, ok};
 use crate::github::faults::Service;
 use crate::github::json::merged;
-use crate::github::keys;
-use crate::github::model::{APP_ID, Caller, Delivery, GitHubApp, Repository, now};
+use crate::github::model::{Caller, Delivery, GitHubApp, Repository, now};
+use crate::github::{DEPENDABOT, MAINTAINER, OUTSIDER, OWNER, STRANGER, keys};
 
 pub(super) fn permissions(level: &str) -> Value {
     json!({"admin": level == "admin", "push": matches!(level, "admin" | "write"), "pull": level != "none"})
+}
+
+fn decoded(login: &str) -> String {
+    login.replace("%5B", "[").replace("%5D", "]")
 }
 
 impl Call<'_> {
@@ -54,9 +58,29 @@ impl Call<'_> {
                     });
                 Ok(self.page(repos).wrapped("repositories"))
             }
+            ("GET", ["users", login], _)
+                if [OWNER, MAINTAINER, OUTSIDER, STRANGER, DEPENDABOT]
+                    .contains(&&*decoded(login)) =>
+            {
+                ok(self.world.profile(&decoded(login)))
+            }
+            ("GET", ["orgs", _, list @ ("members" | "public_members"), login], _) => {
+                self.membership(list, login)
+            }
             (_, ["user", ..], _) => {
                 Err(Reply::error(403, "Resource not accessible by integration"))
             }
+            _ => Err(Reply::not_found()),
+        }
+    }
+
+    /// An App sees the members who do not show it only if it may read members.
+    fn membership(&self, list: &str, login: &str) -> Answer {
+        if list == "members" {
+            self.needs("members", "read")?;
+        }
+        match self.world.members.get(login) {
+            Some(is_public) if *is_public || list == "members" => Ok(Reply::new(204, Value::Null)),
             _ => Err(Reply::not_found()),
         }
     }
@@ -137,7 +161,8 @@ impl Call<'_> {
             .find(|it| it.to_string() == id);
         // Tokens are no longer 40 characters long, and hold dots and dashes.
         let token = format!(
-            "ghs_{APP_ID}_{}.{}-{}",
+            "ghs_{}_{}.{}-{}",
+            self.world.app_id(),
             keys::random(),
             keys::random().repeat(12),
             keys::random()
@@ -169,7 +194,7 @@ impl Call<'_> {
                 .remove(code)
                 .ok_or_else(Reply::not_found)?,
         );
-        let keys = app.credentials();
+        let keys = app.credentials(self.world.app_id());
         let secrets = json!({"pem": keys.key, "webhook_secret": keys.webhook_secret, "client_secret": keys.client_secret});
         let body = merged(self.world.integration(&app), secrets);
         self.world.app = Some(app);

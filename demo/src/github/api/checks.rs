@@ -121,6 +121,7 @@ impl Check {
     fn new(id: i64, sha: &str, name: &str, is_status: bool) -> Self {
         Self {
             id,
+            app: 0,
             is_status,
             created_at: chrono::Utc::now(),
             sha: sha.to_owned(),
@@ -218,17 +219,25 @@ impl Call<'_> {
             "a check needs a name and a head_sha",
         )?;
         let mut check = Check::new(self.world.next_id(), sha, name, false);
+        check.app = self.world.app_id();
         check.apply(self.body);
         self.store(repo, check)
     }
 
     pub(super) fn update_check(&mut self, repo: usize, id: &str) -> Answer {
         self.may_write_checks()?;
+        let app = self.world.app_id();
         let check = self.world.repos[repo]
             .checks
             .iter_mut()
             .find(|it| !it.is_status && it.id.to_string() == id);
         let check = check.ok_or_else(Reply::not_found)?;
+        if check.app != app {
+            return Err(Reply::error(
+                403,
+                "Invalid app_id - check run can only be modified by the GitHub App that created it.",
+            ));
+        }
         check.apply(self.body);
         let check = check.clone();
         ok(self.world.check(&self.world.repos[repo], &check))
@@ -239,7 +248,12 @@ impl Call<'_> {
         let (repo, name) = (&self.world.repos[repo], self.request.param("check_name"));
         let all = || {
             repo.checks.iter().filter(|it| {
-                !it.is_status && it.sha == sha && name.is_none_or(|name| name == it.name)
+                self.request
+                    .param("app_id")
+                    .is_none_or(|app| app == it.app.to_string())
+                    && !it.is_status
+                    && it.sha == sha
+                    && name.is_none_or(|name| name == it.name)
             })
         };
         let latest =

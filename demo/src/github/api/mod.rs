@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 
 use super::RateLimit;
 use super::faults::Service;
-use super::model::{Caller, Exchange, World};
+use super::git::Git;
+use super::model::{Caller, Exchange, World, id_of};
 use super::serve::{Request, bad_gateway};
 
 const API_VERSION: &str = "2022-11-28";
@@ -108,18 +109,38 @@ pub(super) fn answer(world: &mut World, request: &Request) -> Response {
     {
         reply = Reply::new(502, Value::Null);
     }
+    if request.method == "GET" && reply.status == 200 {
+        // It holds only for the token that it was given to.
+        let etag = format!(
+            "W/\"{:x}\"",
+            id_of(&format!(
+                "{} {}",
+                request.header("authorization"),
+                reply.body
+            ))
+        );
+        if request.header("if-none-match") == etag {
+            reply = Reply::new(304, Value::Null);
+        }
+        reply = reply.with("etag", etag);
+    }
+    let is_counted = reply.status != 304 && spends_quota(world, request);
+    world.quota_spent += u32::from(is_counted);
+    let remaining = quota_left(world, request).unwrap_or(4000);
     (exchange.status, exchange.reply) = (reply.status, reply.body.clone());
     world.exchanges.push(exchange);
 
     let status = StatusCode::from_u16(reply.status).unwrap_or_default();
     let mut response = if reply.status == 502 {
         bad_gateway()
+    } else if matches!(reply.status, 204 | 304) {
+        status.into_response()
     } else {
         (status, Json(reply.body)).into_response()
     };
     let quota = [
         ("x-ratelimit-limit", 5000),
-        ("x-ratelimit-remaining", 4000),
+        ("x-ratelimit-remaining", remaining.into()),
         ("x-ratelimit-reset", in_secs(3600)),
     ];
     for (name, value) in quota
@@ -132,6 +153,30 @@ pub(super) fn answer(world: &mut World, request: &Request) -> Response {
         }
     }
     response
+}
+
+fn token_of(request: &Request) -> &str {
+    request
+        .header("authorization")
+        .split_once(' ')
+        .unwrap_or_default()
+        .1
+}
+
+/// The App itself and people have quotas of their own.
+fn spends_quota(world: &World, request: &Request) -> bool {
+    matches!(
+        world.caller(token_of(request)),
+        Some(Caller::PersonalToken | Caller::Installation(_))
+    )
+}
+
+fn quota_left(world: &World, request: &Request) -> Option<u32> {
+    let end = world
+        .faults
+        .quota_ends_at
+        .filter(|_| spends_quota(world, request))?;
+    Some(end.saturating_sub(world.quota_spent))
 }
 
 fn in_secs(seconds: u32) -> i64 {
@@ -154,11 +199,7 @@ fn admit(world: &mut World, request: &Request) -> Result<Caller, Reply> {
             "The stand-in speaks only API version 2022-11-28",
         ));
     }
-    let token = request
-        .header("authorization")
-        .split_once(' ')
-        .unwrap_or_default()
-        .1;
+    let token = token_of(request);
     let bad_credentials = || Reply::error(401, "Bad credentials");
     let caller = world.caller(token).ok_or_else(bad_credentials)?;
     if world.is_too_new(token, Service::Api) {
@@ -170,7 +211,10 @@ fn admit(world: &mut World, request: &Request) -> Result<Caller, Reply> {
             "You have exceeded a secondary rate limit. Please wait a few minutes.",
         )
     };
-    Err(match world.faults.rate_limit {
+    let spent = (quota_left(world, request) == Some(0)).then_some(RateLimit::Primary {
+        resets_in_secs: 3600,
+    });
+    Err(match world.faults.rate_limit.or(spent) {
         None => return Ok(caller),
         Some(RateLimit::Secondary {
             retry_after_secs: None,
@@ -233,6 +277,17 @@ impl Call<'_> {
                 let mut user = self.world.user(login);
                 user["role_name"] = json!(level);
                 ok(json!({"permission": level, "role_name": level, "user": user}))
+            }
+            ("GET", ["contents", path]) => {
+                self.needs("contents", "read")?;
+                let revision = self.request.param("ref").unwrap_or("HEAD");
+                let (sha, size) = Git::of(&self.world.dir, repo)
+                    .find_file(revision, path)
+                    .ok_or_else(Reply::not_found)?;
+                ok(self.world.file(path, &sha, size))
+            }
+            ("GET", ["pulls", ..]) if self.world.repos[repo].pulls_are_off => {
+                Err(Reply::not_found())
             }
             ("POST", ["statuses", sha]) => self.create_status(repo, sha),
             ("POST", ["check-runs"]) => self.create_check(repo),

@@ -125,6 +125,9 @@ impl<'a> Call<'a> {
                 && query.param("head").is_none_or(|head| {
                     !pull.fork && head == format!("{}:{}", repo.owner(), pull.branch)
                 })
+                && query
+                    .param("creator")
+                    .is_none_or(|creator| creator == pull.author)
                 && query.param("labels").is_none_or(labelled)
         })
     }

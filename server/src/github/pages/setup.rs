@@ -1,7 +1,7 @@
 //! Creates the App from a manifest, and shows how it is doing.
 
 use axum::Extension;
-use axum::extract::Query;
+use axum::extract::{Query, State};
 use axum::response::{IntoResponse, Redirect, Response};
 use http::Method;
 use http::header::CONTENT_SECURITY_POLICY;
@@ -19,10 +19,13 @@ use crate::github::client::{Account, Client};
 use crate::github::credentials::{AppKeys, GitHubApp, STORED_APP};
 use crate::github::doctor;
 use crate::github::model::Registration;
-use crate::github::permissions::{EVENTS, FOR_PICKS, FOR_WORKFLOWS, NEEDED, Permission};
+use crate::github::permissions::{
+    EVENTS, FOR_MEMBERS, FOR_PICKS, FOR_WORKFLOWS, NEEDED, Permission,
+};
 use crate::github::tasks::GitHubTask;
 use crate::github::transport::connect;
 use crate::github::{SETUP_PATH, WEBHOOK_PATH};
+use crate::http::App;
 use crate::http::dashboard::{POLICY, Visitor};
 use crate::platform::error::{Error, Result};
 
@@ -35,11 +38,13 @@ pub(super) struct Choices {
     organization: Option<String>,
     picks: Option<String>,
     workflows: Option<String>,
+    members: Option<String>,
     /// GitHub adds it on the way back from an installation.
     setup_action: Option<String>,
 }
 
 pub(super) async fn show(
+    State(app): State<App>,
     Extension(github): Extension<GitHub>,
     visitor: Visitor,
     Query(choices): Query<Choices>,
@@ -49,7 +54,10 @@ pub(super) async fn show(
         if choices.setup_action.is_some() {
             github.enqueue(GitHubTask::Installations).await?;
         }
-        return visitor.show(page::health(&doctor::examine(&github).await?));
+        return visitor.show(page::health(
+            &visitor.context,
+            &doctor::examine(&github, &app).await?,
+        ));
     }
     let Some(organization) = choices.organization.as_deref().map(str::trim) else {
         return visitor.show(page::choose(
@@ -116,6 +124,7 @@ fn permissions(choices: &Choices) -> Vec<Permission> {
     needed
         .into_iter()
         .chain(choices.workflows.as_ref().map(|_| FOR_WORKFLOWS))
+        .chain(choices.members.as_ref().map(|_| FOR_MEMBERS))
         .collect()
 }
 

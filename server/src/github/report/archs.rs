@@ -15,12 +15,12 @@ use crate::github::GitHub;
 use crate::github::client::Client;
 use crate::github::error::Result;
 use crate::github::pace::Urgency;
-use crate::github::tasks::on_github;
+use crate::github::tasks::reported_on;
 use crate::platform::tasks::Next;
 use crate::platform::text::count;
 use crate::sync;
 
-const PREFIX: &str = "weft / ";
+pub(super) const PREFIX: &str = "weft / ";
 
 /// The architecture that a check is named for.
 pub(in crate::github) fn arch_of(check: &str) -> Option<&str> {
@@ -32,7 +32,7 @@ pub(in crate::github) async fn send_archs(
     repo: RepoId,
     commit: &Sha,
 ) -> Result<Next> {
-    let Some(known) = on_github(github, repo).await? else {
+    let Some(known) = reported_on(github, repo).await? else {
         return Ok(Next::Done);
     };
     let Some(gate) = sync::gate::read(github, repo, commit).await? else {
@@ -47,7 +47,7 @@ pub(in crate::github) async fn send_archs(
         return Ok(Next::Done);
     }
     let earlier = sqlx::query_scalar!(
-        "select name from github_checks where repo_id = $1 and commit = $2 and name <> $3",
+        "select name from github_checks where repo_id = $1 and commit = $2 and name <> $3 and not of_branch",
         repo.0,
         commit.as_str(),
         GATE

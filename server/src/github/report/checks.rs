@@ -124,6 +124,8 @@ pub(super) struct Check<'a> {
     name: &'a str,
     shown: Option<Shown>,
     unsure: bool,
+    /// It reports a push, a tag or a schedule.
+    is_mark: bool,
 }
 
 #[derive(Deserialize)]
@@ -165,7 +167,20 @@ impl<'a> Check<'a> {
             name,
             shown,
             unsure: unsure.unwrap_or(false),
+            is_mark: false,
         })
+    }
+
+    /// Keeps it apart from the checks of architectures, whose names look the same.
+    pub(super) fn of_branch(self) -> Self {
+        Self {
+            is_mark: true,
+            ..self
+        }
+    }
+
+    pub(super) fn was_written(&self) -> bool {
+        self.shown.is_some()
     }
 
     fn mark(&self, verdict: CheckState, milestone: &Value) -> String {
@@ -244,7 +259,21 @@ impl<'a> Check<'a> {
             },
         ));
         if self.client.is_app {
-            shown.id = Some(self.send_check_run(&mut shown, wanted).await?);
+            let mut sent = self.send_check_run(&mut shown, wanted).await;
+            // Only the App that made a check run may change it, and that App may have been replaced.
+            let is_foreign = |error: &GitHubError| {
+                error.is(StatusCode::FORBIDDEN) || error.is(StatusCode::NOT_FOUND)
+            };
+            if shown.id.is_some() && sent.as_ref().is_err_and(is_foreign) {
+                shown = Shown {
+                    id: None,
+                    external_id: keys::random_token()?,
+                    annotations: Vec::new(),
+                    ..shown
+                };
+                sent = self.send_check_run(&mut shown, wanted).await;
+            }
+            shown.id = Some(sent?);
         } else {
             self.store(&shown, true).await?;
             self.send_status(wanted).await?;
@@ -274,6 +303,7 @@ impl<'a> Check<'a> {
             let query = serde_urlencoded::to_string([
                 ("check_name", self.name),
                 ("filter", "all"),
+                ("app_id", &self.client.app.unwrap_or_default().to_string()),
                 ("per_page", "100"),
             ]);
             let path = format!(
@@ -348,14 +378,14 @@ impl<'a> Check<'a> {
 
     async fn store(&self, shown: &Shown, unsure: bool) -> Result<(), GitHubError> {
         sqlx::query!(
-            "insert into github_checks values ($1, $2, $3, $4, $5, $6)
+            "insert into github_checks values ($1, $2, $3, $4, $5, $6, false, $7)
              on conflict (repo_id, commit, name) do update set shown = $4, unsure = $5, written_at = $6, unverified = false",
             self.repo.0,
             self.commit.as_str(),
             self.name,
             Json(shown) as _,
             unsure,
-            self.client.github.clock.now()
+            self.client.github.clock.now(), self.is_mark
         )
         .execute(&self.client.github.db)
         .await?;

@@ -12,7 +12,7 @@ use crate::github::comments::Topic;
 use crate::github::digest;
 use crate::github::error::GitHubError;
 use crate::github::pace::Urgency;
-use crate::github::tasks::on_github;
+use crate::github::tasks::reported_on;
 use crate::picks;
 use crate::platform::error::Result;
 use crate::platform::tasks::Next;
@@ -24,7 +24,7 @@ pub(in crate::github) async fn send_comment(
     repo: RepoId,
     number: PullNumber,
 ) -> Result<Next, GitHubError> {
-    let Some(known) = on_github(github, repo).await? else {
+    let Some(known) = reported_on(github, repo).await? else {
         return Ok(Next::Done);
     };
     let Some(run) = sync::current_run(github, repo, number).await? else {
@@ -52,6 +52,10 @@ async fn compose(github: &GitHub, id: RunId, exists: bool) -> Result<Option<(Str
         words(state),
         overview.record.commit.short()
     );
+    // Planning may yet approve it by a rule.
+    if state == GateState::AwaitingApproval && overview.record.head.wants_plan() {
+        return Ok(None);
+    }
     // This is asked every second of a run, so it is answered without the cells.
     if state == GateState::Pending {
         let body = format!("{heading}\n\n[Follow run {id}]({}).", github.run_url(id));

@@ -29,7 +29,7 @@ pub(super) struct Sent {
     pub next: Next,
 }
 
-fn verdict(state: GateState) -> CheckState {
+pub(super) fn verdict(state: GateState) -> CheckState {
     match state {
         GateState::Passed => CheckState::Passed,
         GateState::Pending => CheckState::Running,

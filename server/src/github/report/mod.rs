@@ -8,6 +8,7 @@ mod checks;
 mod comment;
 mod gate;
 mod grid;
+mod marks;
 mod render;
 mod restore;
 
@@ -18,10 +19,12 @@ use weft_protocol::{PullNumber, RepoId, Sha};
 pub(super) use archs::{arch_of, send_archs};
 pub(super) use checks::{APPROVE_BUTTON, RETRY_BUTTON};
 pub(super) use comment::send_comment;
-pub(super) use restore::watch_database;
+pub(crate) use marks::send_marks;
+pub(super) use marks::{is_mark, retry_marked};
+pub(super) use restore::{doubt_gates, watch_database};
 
 use super::client::Client;
-use super::tasks::{GitHubTask, on_github};
+use super::tasks::{GitHubTask, reported_on};
 use crate::github::GitHub;
 use crate::platform::error::{Error, Result};
 use crate::platform::tasks::{Next, Try};
@@ -51,7 +54,7 @@ async fn gate_then_details(
     commit: &Sha,
     history: Try,
 ) -> Result<Next> {
-    let Some(known) = on_github(github, repo).await? else {
+    let Some(known) = reported_on(github, repo).await? else {
         return Ok(Next::Done);
     };
     let client = Client::of(github, &known).await?;
@@ -100,7 +103,8 @@ pub(super) async fn resend(github: &GitHub, repo: RepoId) -> Result<()> {
     let commits = sqlx::query_scalar!(
         r#"select distinct head as "head: Sha" from pulls p
            where repo_id = $1 and open
-               and exists (select from github_checks c where c.repo_id = $1 and c.commit = p.head and (c.unsure or c.unverified
+               and exists (select from github_checks c where c.repo_id = $1 and c.commit = p.head and not c.of_branch
+                   and (c.unsure or c.unverified
                    or coalesce(c.shown->>'conclusion', 'action_required') = 'action_required'
                        and (select finished_at is not null from runs where id = p.run_id)))"#,
         repo.0

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use weft_pipelines::Reuse;
-use weft_protocol::{CellKernels, CellStatus, Finding, Run, RunCell, RunStatus};
+use weft_protocol::{CellKernels, CellStatus, Finding, Run, RunCell, RunEvent, RunStatus};
 use weft_web::links;
 
 use super::grid;
@@ -39,7 +39,7 @@ pub(super) fn whole_run(
 ) -> String {
     let mut document = Document::default();
     if run.head.status == RunStatus::AwaitingApproval {
-        document.add("This commit comes from a fork. After reading it, someone with write access can comment:");
+        document.add("This commit comes from a fork, or is trusted no more than one. After reading it, someone with write access can comment:");
         document.add(block(&format!("/weft approve {}", run.head.commit)));
     } else {
         document.add(prose(sentence));
@@ -101,10 +101,10 @@ pub(super) fn some_cells(
 }
 
 fn ending(site: &str, run: &Run) -> String {
-    let merged = if run.head.pr.is_some() {
-        "merged into"
-    } else {
-        "queued for"
+    let merged = match run.head.event {
+        RunEvent::PullRequest => "merged into",
+        RunEvent::MergeGroup => "queued for",
+        _ => "of",
     };
     format!(
         "[Run {}]({site}{}), {merged} {}",

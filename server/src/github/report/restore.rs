@@ -12,6 +12,7 @@ use super::checks::{Check, OnGitHub};
 use crate::github::GitHub;
 use crate::github::client::Client;
 use crate::github::error::{GitHubError, Result};
+use crate::platform::Tx;
 use crate::runs;
 
 /// Has every gate that matters verified, if Postgres has started, or the tables have been made, since the last look.
@@ -25,19 +26,27 @@ pub(in crate::github) async fn watch_database(github: &GitHub) -> Result<()> {
     if is_another.execute(&mut *tx).await?.rows_affected() == 0 {
         return Ok(());
     }
+    doubt_gates(&mut tx, None).await?;
+    Ok(tx.commit().await?)
+}
+
+/// Has the gates that matter held against what GitHub shows, in one repository or in all. Another App than the one that
+/// wrote them sees none of its own, and so writes them again.
+pub(in crate::github) async fn doubt_gates(tx: &mut Tx, repo: Option<RepoId>) -> Result<()> {
     let commits = sqlx::query!(
         r#"with doubted as (
                update github_checks set unverified = true
-               where (repo_id, commit) in (
+               where not of_branch and ($1::bigint is null or repo_id = $1) and (repo_id, commit) in (
                    select repo_id, head from pulls where open
                    union select repo_id, head from merge_groups where state = 'queued')
                returning repo_id, commit)
-           select distinct repo_id, commit as "commit: Sha" from doubted"#
+           select distinct repo_id, commit as "commit: Sha" from doubted"#,
+        repo as _
     );
-    for row in commits.fetch_all(&mut *tx).await? {
+    for row in commits.fetch_all(&mut **tx).await? {
         tx.enqueue(runs::Event::gate_may_fall(row.repo_id.into(), &row.commit));
     }
-    Ok(tx.commit().await?)
+    Ok(())
 }
 
 /// Corrects the record of a commit's unverified checks by what GitHub shows.
@@ -95,10 +104,10 @@ async fn latest(client: &Client<'_>, commit: &Sha) -> Result<HashMap<String, OnG
     struct Output {
         title: Option<String>,
     }
-    if client.is_app {
+    if let Some(app) = client.app {
         let mut runs: Vec<CheckRun> = client
             .list(&format!(
-                "/commits/{commit}/check-runs?filter=latest&per_page=100"
+                "/commits/{commit}/check-runs?filter=latest&app_id={app}&per_page=100"
             ))
             .await?;
         runs.sort_by_key(|run| run.id);

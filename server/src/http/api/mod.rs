@@ -5,6 +5,7 @@ mod binaries;
 mod caches;
 mod description;
 mod fleet;
+mod notify;
 mod picks;
 mod releases;
 mod results;
@@ -33,6 +34,7 @@ const MAX_REJECTION: usize = 64 << 10;
 pub(super) fn routes(forge: OpenApiRouter<App>) -> Router<App> {
     let (router, description) = OpenApiRouter::with_openapi(description::start())
         .merge(admin::routes())
+        .merge(notify::routes())
         .merge(fleet::routes())
         .merge(results::routes())
         .merge(binaries::routes())

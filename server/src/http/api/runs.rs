@@ -67,8 +67,7 @@ async fn start_run(
 ) -> Result<Json<RunSummary>> {
     let repo = repos::by_name(&app, request.repo.as_str()).await?;
     actor.require(Role::Maintainer, Some(repo.id))?;
-    let cells = request.cells.as_deref().map(selector).transpose()?;
-    let run = sync::start_manual_run(&app, &actor.name, &repo, &request, cells).await?;
+    let run = sync::start_manual_run(&app, &actor.name, &repo, &request).await?;
     Ok(Json(runs::summary(&app, run).await?))
 }
 

@@ -52,9 +52,9 @@ pub(super) async fn start(
     });
     let request = StartRun {
         inputs: inputs.collect(),
+        cells: optional("selector", field("cells"))?,
         ..StartRun::new(repo.name.clone(), field("name"))
     };
-    let cells = optional("selector", field("cells"))?;
-    let run = sync::start_manual_run(&app, &actor.name, &repo, &request, cells).await?;
+    let run = sync::start_manual_run(&app, &actor.name, &repo, &request).await?;
     Ok(Redirect::to(&links::run(run)))
 }

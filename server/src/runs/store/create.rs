@@ -60,6 +60,9 @@ pub(crate) async fn create(tx: &mut Tx, run: NewRun) -> Result<RunId> {
         };
         tx.enqueue(event(run.repo, &run.commit));
     }
+    if run.event.marks_commit() {
+        tx.enqueue(Event::mark_changed(run.repo, &run.commit));
+    }
     Ok(id)
 }
 
@@ -153,7 +156,7 @@ impl Locked<'_> {
     }
 
     /// Lets a fork's commit run, in the name of `actor`.
-    pub(in crate::runs) async fn approve(&mut self, actor: &str) -> Result<()> {
+    pub(crate) async fn approve(&mut self, actor: &str) -> Result<()> {
         self.apply(Command::Approve).await?;
         sqlx::query!(
             "update runs set approved_by = coalesce(approved_by, $2) where id = $1",

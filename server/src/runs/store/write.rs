@@ -228,6 +228,10 @@ impl Locked<'_> {
                 self.tx.signal(Signal::RunEnded(head.id));
             }
         }
+        if changes.reopened && self.record.event.marks_commit() {
+            self.tx
+                .enqueue(Event::mark_changed(repo, &self.record.commit));
+        }
         let could_be_green = before.has_current_plan() && before.status != RunStatus::Failed;
         let undoes_something = has_new_inputs
             || head.plan.is_none()

@@ -1,7 +1,12 @@
 //! Tests the connection to GitHub from end to end, for `weft doctor --github` and the set-up page.
 
+mod repository;
+
 use axum::Extension;
 use axum::Json;
+use axum::extract::State;
+use futures::future::join_all;
+use itertools::Itertools;
 use serde_json::{Map, Value};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -18,9 +23,10 @@ use crate::github::GitHub;
 use crate::http::App;
 use crate::platform::error::Result;
 use crate::platform::text::{count, list};
-use crate::repos::{self, Repo};
+use crate::repos;
+use crate::services::Services;
 
-/// Each costs a request.
+/// Each costs a few requests.
 const MAX_REPOS_TRIED: usize = 20;
 
 pub(crate) fn api_routes() -> OpenApiRouter<App> {
@@ -30,11 +36,12 @@ pub(crate) fn api_routes() -> OpenApiRouter<App> {
 /// Test the credentials, the permissions and the latest webhooks. Role: admin.
 #[utoipa::path(get, path = "/github/health", tag = "repositories", responses((status = OK, body = GitHubHealth)))]
 async fn github_health(
+    State(app): State<App>,
     Extension(github): Extension<GitHub>,
     actor: Actor,
 ) -> Result<Json<GitHubHealth>> {
     actor.require(Role::Admin, None)?;
-    Ok(Json(examine(&github).await?))
+    Ok(Json(examine(&github, &app).await?))
 }
 
 #[derive(Default)]
@@ -46,11 +53,12 @@ impl Findings {
             subject: subject.to_owned(),
             severity,
             detail: detail.into(),
+            could_be_public: None,
         });
     }
 }
 
-pub(super) async fn examine(github: &GitHub) -> Result<GitHubHealth> {
+pub(super) async fn examine(github: &GitHub, services: &Services) -> Result<GitHubHealth> {
     let mut findings = Findings::default();
     let mut install_url = None;
     let github_app = GitHubApp::of(github).await;
@@ -101,13 +109,14 @@ pub(super) async fn examine(github: &GitHub) -> Result<GitHubHealth> {
         examine_received(github, &mut findings).await?;
     }
     let repos = repos::list(github).await?;
+    // Those that are tested come first.
     let tried = repos
         .iter()
         .filter(|repo| repo.is_on_forge())
+        .sorted_by_key(|repo| repo.dormant)
         .take(MAX_REPOS_TRIED);
-    findings
-        .0
-        .extend(futures::future::join_all(tried.map(|repo| examine_repo(github, repo))).await);
+    let examined = join_all(tried.map(|repo| repository::examine(github, services, repo))).await;
+    findings.0.extend(examined.into_iter().flat_map(|it| it.0));
     Ok(GitHubHealth {
         api_url: github.hosts.api.clone(),
         install_url,
@@ -276,27 +285,4 @@ async fn examine_received(github: &GitHub, findings: &mut Findings) -> Result<()
         }
     }
     Ok(())
-}
-
-async fn examine_repo(github: &GitHub, repo: &Repo) -> HealthCheck {
-    let probe = async {
-        let client = Client::of(github, repo).await?;
-        let facts: Value = client.get("").await?;
-        anyhow::Ok(match facts["permissions"]["push"].as_bool() {
-            _ if client.is_app => (Severity::Good, "reported with checks".to_owned()),
-            Some(false) => (
-                Severity::Problem,
-                "the token cannot set statuses; give its owner write access".to_owned(),
-            ),
-            _ => (Severity::Good, "reported with statuses".to_owned()),
-        })
-    };
-    let (severity, detail) = probe
-        .await
-        .unwrap_or_else(|error| (Severity::Problem, format!("{error:#}")));
-    HealthCheck {
-        subject: repo.name.to_string(),
-        severity,
-        detail,
-    }
 }

@@ -1,0 +1,220 @@
+//! The checks on a branch's commits, which are named after their events: `weft / push`, `weft / tag`, or a schedule's
+//! name. None of them is the gate.
+
+use itertools::Itertools;
+use serde_json::json;
+use weft_model::gate::GateState;
+use weft_pipelines::catalog;
+use weft_protocol::{RepoId, RunEvent, RunId, RunStatus, Sha};
+
+use super::archs::PREFIX;
+use super::checks::{Check, CheckState, Wanted};
+use super::{gate, render};
+use crate::analysis::{self, BranchCells};
+use crate::audit::{self, Requester};
+use crate::github::client::Client;
+use crate::github::commands::Press;
+use crate::github::error::Result;
+use crate::github::pace::Urgency;
+use crate::github::tasks::{on_github, reported_on};
+use crate::github::{GitHub, access};
+use crate::platform::error::{self, Error};
+use crate::platform::tasks::Next;
+use crate::platform::text;
+use crate::runs::{self, Overview};
+
+/// What one run has to say under its name.
+struct Mark {
+    name: String,
+    run: Overview,
+    state: GateState,
+    title: String,
+}
+
+impl Mark {
+    /// A newer push took its place before it began.
+    fn is_skipped(&self) -> bool {
+        self.run.record.head.superseded && self.state == GateState::Cancelled
+    }
+}
+
+fn name(event: RunEvent, schedule: Option<&str>) -> String {
+    let is_taken = |name: &str| name.parse::<RunEvent>().is_ok() || catalog::parse(name).is_some();
+    match schedule.filter(|_| event == RunEvent::Schedule) {
+        Some(schedule) if is_taken(schedule) => format!("{PREFIX}schedule {schedule}"),
+        Some(schedule) => format!("{PREFIX}{schedule}"),
+        None => format!("{PREFIX}{event}"),
+    }
+}
+
+/// The newest run of each event and branch on a commit. One that somebody narrowed, or gave inputs, does not count.
+async fn marks(github: &GitHub, repo: RepoId, commit: &Sha) -> Result<Vec<Mark>> {
+    let mut db = github.db.snapshot().await?;
+    let rows = sqlx::query!(
+        "select max(id) as \"id!\", inputs->>'schedule' as schedule from runs
+         where repo_id = $1 and commit = $2 and event in ('push', 'tag', 'schedule')
+             and inputs->>'cells' is null and inputs->'given' is null
+         group by event, branch, schedule order by 1 desc",
+        repo.0,
+        commit.as_str()
+    );
+    let rows = rows.fetch_all(&mut db).await?;
+    let overviews = runs::overviews(&mut db, &rows.iter().map(|row| row.id).collect_vec()).await?;
+    let mut marks = Vec::new();
+    for (row, run) in rows.iter().zip(overviews) {
+        let mut mark = Mark {
+            name: name(run.record.event, row.schedule.as_deref()),
+            state: run.gate(),
+            title: run.gate_description(),
+            run,
+        };
+        let record = &mark.run.record;
+        // A push runs only what it can affect, and the mark on a tip is taken for the state of its branch.
+        if record.event == RunEvent::Push && mark.state == GateState::Passed {
+            let cells = BranchCells::read(&mut db, repo, &record.branch).await?;
+            let older = cells
+                .failures_not_tried_in(record.id)
+                .map(|id| id.as_str())
+                .collect_vec();
+            if !older.is_empty() {
+                mark.title = format!(
+                    "{} is still broken: {} failed earlier, and this push did not need to run it.",
+                    record.branch,
+                    text::list(&older, 2)
+                );
+                mark.state = GateState::Failed;
+            }
+        }
+        marks.push(mark);
+    }
+    Ok(marks)
+}
+
+/// Makes GitHub show how the push, tag and scheduled runs of a commit stand.
+pub(crate) async fn send_marks(github: &GitHub, repo: RepoId, commit: &Sha) -> error::Result<Next> {
+    let sent = send_all(github, repo, commit).await.map_err(Error::from);
+    sent.map(|()| Next::Done).or_else(Error::unless_declined)
+}
+
+async fn send_all(github: &GitHub, repo: RepoId, commit: &Sha) -> Result<()> {
+    let Some(known) = reported_on(github, repo).await? else {
+        return Ok(());
+    };
+    let client = Client::of(github, &known).await?;
+    let marks = marks(github, repo, commit).await?.into_iter();
+    for (name, alike) in marks.into_group_map_by(|mark| mark.name.clone()) {
+        // Of several branches on one commit, the worst decides.
+        let worst = alike
+            .into_iter()
+            .max_by_key(|mark| (!mark.is_skipped(), mark.state));
+        // The end of its findings asks for this task again.
+        if let Some(mark) = worst.filter(|mark| !mark.run.record.is_explaining) {
+            send(
+                &client,
+                Check::load(&client, repo, commit, &name).await?.of_branch(),
+                mark,
+            )
+            .await?;
+        }
+    }
+    Ok(())
+}
+
+async fn send(client: &Client<'_>, check: Check<'_>, mark: Mark) -> Result<()> {
+    let id = mark.run.record.id;
+    let verdict = match mark.is_skipped() {
+        true => CheckState::Excused,
+        false => gate::verdict(mark.state),
+    };
+    let is_running = verdict == CheckState::Running;
+    let milestone = json!([id, (!is_running).then_some(&mark.title)]);
+    // A commit takes 1,000 statuses of one name, which a schedule on a branch that stands still would use up.
+    let is_sparing =
+        !client.is_app && mark.run.record.event == RunEvent::Schedule && check.was_written();
+    if check.shows(verdict, &milestone)
+        || (mark.is_skipped() && !check.was_written())
+        || (is_sparing && (is_running || check.shows_verdict(verdict)))
+    {
+        return Ok(());
+    }
+    client.book(Urgency::Detail).await?;
+    let mut wanted = Wanted {
+        verdict,
+        milestone,
+        title: mark.title,
+        url: client.github.run_url(id),
+        summary: format!("[Follow run {id}]({}).", client.github.run_url(id)),
+        annotations: Vec::new(),
+    };
+    if client.is_app && !is_running {
+        let _describing = client.github.describing.acquire().await;
+        let run = analysis::run(client.github, id).await?;
+        wanted.summary = render::whole_run(&client.github.public_url, &run, &wanted.title, None);
+        wanted.annotations = render::annotations(run.cells.iter());
+    }
+    check.send(&wanted).await
+}
+
+/// Whether a button was pressed on one of these checks.
+pub(in crate::github) async fn is_mark(github: &GitHub, press: &Press) -> Result<bool> {
+    let mark = sqlx::query_scalar!(
+        "select name from github_checks where repo_id = $1 and commit = $2 and name = $3 and of_branch",
+        press.repo.0,
+        press.commit.as_str(),
+        press.check
+    );
+    Ok(mark.fetch_optional(&github.db).await?.is_some())
+}
+
+/// Runs again what did not pass under the check whose button was pressed.
+pub(in crate::github) async fn retry_marked(github: &GitHub, press: &Press) -> Result<Next> {
+    let Some(repo) = on_github(github, press.repo).await? else {
+        return Ok(Next::Done);
+    };
+    if !access::may_write(&Client::of(github, &repo).await?, &press.user).await? {
+        return Ok(Next::Done);
+    }
+    let marks = marks(github, repo.id, &press.commit).await?.into_iter();
+    let unpassed = marks.filter(|mark| {
+        Some(&mark.name) == press.check.as_ref()
+            && matches!(
+                mark.run.summary.status,
+                RunStatus::Failed | RunStatus::Cancelled
+            )
+    });
+    for run in unpassed
+        .map(|mark| mark.run.record.id)
+        .collect::<Vec<RunId>>()
+    {
+        let request = press
+            .delivery
+            .as_ref()
+            .map(|delivery| format!("press {delivery} {run}"));
+        let requester = Requester {
+            name: &press.user.login,
+            request: request.as_deref(),
+        };
+        if audit::is_done(github, requester).await? {
+            continue;
+        }
+        match runs::retry(github, requester, run, None).await {
+            Ok(_) => {}
+            Err(error @ (Error::Unavailable(_) | Error::Internal(_))) => return Err(error.into()),
+            Err(refusal) => tracing::info!(run = run.0, "a button did nothing: {refusal}"),
+        }
+    }
+    Ok(Next::Done)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_schedule_never_takes_another_checks_name() {
+        let of = |schedule| name(RunEvent::Schedule, Some(schedule));
+        assert_eq!(of("nightly"), "weft / nightly");
+        assert_eq!(of("Push"), "weft / schedule Push");
+        assert_eq!(of("sm_90"), "weft / schedule sm_90");
+    }
+}

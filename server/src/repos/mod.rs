@@ -203,8 +203,8 @@ pub(crate) async fn store(tx: &mut Tx, actor: &str, origin: &Origin) -> Result<(
     .execute(&mut **tx)
     .await?;
     let stored = sqlx::query!(
-        r#"insert into repos (name, github_id, installation_id, git_url, default_branch, added_at)
-         values ($1, $2, $3, $4, $5, $6)
+        r#"insert into repos (name, github_id, installation_id, git_url, default_branch, public, added_at)
+         values ($1, $2, $3, $4, $5, false, $6)
          on conflict (lower(name)) do update set
              name = $1, github_id = $2, installation_id = $3, git_url = $4, default_branch = $5,
              active = true, added_at = case when repos.active then repos.added_at else $6 end

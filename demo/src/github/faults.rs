@@ -20,6 +20,8 @@ pub struct Faults {
     pub git_outage: bool,
     /// Git takes requests, and answers them only once this is switched off.
     pub hang_git: bool,
+    /// A request for the list of issues is never answered.
+    pub hang_issue_lists: bool,
     /// Reading or listing pull requests is answered with 502.
     pub fail_pull_reads: bool,
     /// The API gives pull requests as they were when this was switched on, and 404 for newer ones. Webhooks do not lag.

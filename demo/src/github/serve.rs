@@ -109,6 +109,9 @@ async fn serve(
 }
 
 async fn answer(site: &Arc<Site>, request: &Request) -> Response {
+    if request.uri.path().ends_with("/issues") && site.world().faults.hang_issue_lists {
+        return std::future::pending().await;
+    }
     let (response, opened, due) = {
         let mut world = site.world();
         let deliveries = world.deliveries.len();

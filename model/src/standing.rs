@@ -1,6 +1,6 @@
 //! How a branch stands, from the latest result of each of its required cells.
 //!
-//! A push runs only the cells that its change can affect, so one run does not say how the branch stands: a green run of a
+//! A push may run only the cells that its change can affect, so one run does not say how the branch stands: a green run of a
 //! change to the docs mends nothing. Runs also end out of order, so each cell goes by the newest run, not the last to end.
 
 use serde::{Deserialize, Serialize};

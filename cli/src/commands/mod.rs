@@ -150,6 +150,26 @@ mod tests {
         }
     }
 
+    /// clap would give both the same value, and so might send the token to another address than the server's.
+    #[test]
+    fn no_argument_has_the_id_of_a_global_one_above_it() {
+        for (path, command) in all(&Cli::command(), "weft".into()) {
+            for global in command
+                .get_arguments()
+                .filter(|argument| argument.is_global_set())
+            {
+                let mut below = command
+                    .get_subcommands()
+                    .flat_map(clap::Command::get_arguments);
+                assert!(
+                    below.all(|argument| argument.get_id() != global.get_id()),
+                    "`{path}`: {}",
+                    global.get_id()
+                );
+            }
+        }
+    }
+
     #[test]
     fn every_flag_of_a_service_has_the_variable_of_its_name() {
         let cli = Cli::command();

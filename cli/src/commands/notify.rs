@@ -33,7 +33,8 @@ Examples:
   weft notify add - --events branch_broken,branch_fixed --repo acme/kernels < address.txt")]
     Add {
         /// Where to send JSON; `-` reads it from standard input, which keeps it out of the shell's history
-        url: String,
+        #[arg(value_name = "URL")]
+        address: String,
         /// What to send [default: everything]
         #[arg(long, value_name = "EVENT", value_delimiter = ',', num_args = 1.., value_parser = event())]
         events: Vec<NoticeEvent>,
@@ -66,10 +67,14 @@ fn event() -> impl TypedValueParser<Value = NoticeEvent> {
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let client = args.server.client()?;
     match args.action {
-        Action::Add { url, events, repo } => {
-            let url = match url.as_str() {
+        Action::Add {
+            address,
+            events,
+            repo,
+        } => {
+            let url = match address.as_str() {
                 "-" => settings::ask_secret("Address")?.expose_secret().to_owned(),
-                _ => url,
+                _ => address,
             };
             let added = client
                 .add_receiver(&AddReceiver { url, events, repo })

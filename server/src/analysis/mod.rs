@@ -32,7 +32,7 @@ pub(crate) use history::{find_tests, test_history};
 pub(crate) use kernels::{
     add_kernel_changes, drop_unused_kernels, kernel_changes, store_kernel_set, store_kernels,
 };
-pub(crate) use standing::{BranchCells, record_standing};
+pub(crate) use standing::{BranchCells, forget_standing, record_standing};
 pub(crate) use store::store_tests;
 pub(crate) use usage::usage;
 pub(crate) use view::{attach, attempt_tests};

@@ -204,3 +204,15 @@ pub(crate) async fn record_standing(tx: &mut Tx, run: &RunRecord) -> Result<Bran
     .await?;
     Ok(cells)
 }
+
+/// Forgets a branch that was deleted.
+pub(crate) async fn forget_standing(tx: &mut Tx, repo: RepoId, branch: &str) -> Result<()> {
+    sqlx::query!(
+        "delete from branch_cells where repo_id = $1 and branch = $2",
+        repo.0,
+        branch
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}

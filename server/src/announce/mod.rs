@@ -68,7 +68,8 @@ pub(crate) async fn resume(platform: &Platform) -> Result<()> {
         r#"select b.repo_id, latest.id from branches b, lateral (
                select id from runs where repo_id = b.repo_id and branch = b.name
                    and event in ('push', 'manual', 'schedule') and finished_at is not null order by id desc limit 1) latest
-           where not exists (select from branch_cells where repo_id = b.repo_id and branch = b.name)"#
+           where not exists (select from branch_cells where repo_id = b.repo_id and branch = b.name)
+               and not exists (select from tasks where key = 'ended ' || latest.id)"#
     );
     for row in unrecorded.fetch_all(&mut *tx).await? {
         tx.enqueue(AnnounceTask::StartStanding {

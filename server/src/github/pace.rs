@@ -14,7 +14,7 @@ use crate::platform::metrics::gauge;
 /// With the bursts below, at most 78 writes in any minute; GitHub allows 80.
 pub(super) const WRITE_EVERY: Duration = Duration::from_secs(1);
 /// One in this many of the hour's requests is never spent on polling.
-const RESERVED_SHARE: u32 = 2;
+const RESERVED_SHARE: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_secs(60);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60 * 60);
 

@@ -8,6 +8,7 @@ use weft_pipelines::{Diagnostics, Pipeline};
 use weft_protocol::{PullNumber, RepoId, RunEvent, Sha};
 
 use super::{SyncTask, admission, groups, repositories, tags};
+use crate::analysis;
 use crate::mirrors::{Mirror, TidyMirror};
 use crate::planning::{self, DefaultTip};
 use crate::platform::error::Result;
@@ -261,6 +262,7 @@ async fn follow_deletion(
         from.map(Sha::as_str)
     );
     if deleted.execute(&mut *tx).await?.rows_affected() == 1 {
+        analysis::forget_standing(&mut tx, repo, branch).await?;
         supersede_unstarted(
             &mut tx,
             repo,

@@ -168,6 +168,10 @@ impl Oracle {
                 return Err(format!("there is no field {key}"));
             }
         }
+        // Any read can be answered so, though the description says it of only some.
+        if exchange.status == 304 {
+            return Ok(());
+        }
         if exchange.status >= 300 {
             return self
                 .validate(

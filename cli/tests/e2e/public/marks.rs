@@ -13,10 +13,13 @@ fn mark(weft: &Weft, commit: &Sha, name: &str) -> Check {
 
 #[tokio::test]
 async fn a_push_a_tag_and_a_schedule_each_have_a_check_and_none_is_the_gate() {
-    let triggers =
-        "triggers: {tag: {names: ['v*']}, schedule: [{name: nightly, cron: '0 0 29 2 *'}]}";
+    let triggers = "tag: {names: ['v*']}, schedule: [{name: nightly, cron: '0 0 29 2 *'}]";
     for access in [Access::Token, Access::App] {
-        let weft = staffed(story(&format!("{PIPELINE}{triggers}"), access)).await;
+        let weft = staffed(story(
+            &PIPELINE.replace("push: {narrow: true}", triggers),
+            access,
+        ))
+        .await;
         let commit = pushed(&weft, "main", FINE).await.head.commit;
         weft.repo.tag("v1", "main").await.unwrap();
         ended_on(&weft, commit.as_str()).await;

@@ -18,6 +18,7 @@ use crate::harness::*;
 /// `test` fails while the commit or `$OUT` holds a file named `broken`. A change to the docs runs nothing.
 const PIPELINE: &str = r#"
 ignore: ["*.md"]
+triggers: {push: {narrow: true}}
 jobs:
   test: {per: run, run: "test ! -e broken -a ! -e $OUT/broken"}
 "#;

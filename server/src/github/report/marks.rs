@@ -69,7 +69,7 @@ async fn marks(github: &GitHub, repo: RepoId, commit: &Sha) -> Result<Vec<Mark>>
             run,
         };
         let record = &mark.run.record;
-        // A push runs only what it can affect, and the mark on a tip is taken for the state of its branch.
+        // A push may run only what it can affect, and the mark on a tip is taken for the state of its branch.
         if record.event == RunEvent::Push && mark.state == GateState::Passed {
             let cells = BranchCells::read(&mut db, repo, &record.branch).await?;
             let older = cells

@@ -21,6 +21,26 @@ words! {
         Paused,
         Offline,
     }
+
+    OfflineCause {
+        /// Its worker said that it was stopping.
+        Stopped,
+        /// Its token was revoked.
+        Revoked,
+        /// Its worker went silent. A cause that a later release adds is also read as this.
+        #[serde(other)]
+        Lost,
+    }
+}
+
+impl OfflineCause {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Stopped => "its worker was stopped",
+            Self::Revoked => "its token was revoked",
+            Self::Lost => "its worker went silent without stopping",
+        }
+    }
 }
 
 /// What a runner offers: one machine, or one pool of a cluster.
@@ -84,12 +104,57 @@ pub struct Toolkit {
 pub struct Runner {
     pub name: String,
     pub state: RunnerState,
+    /// Why it is offline, if it is.
+    #[serde(default)]
+    pub offline_cause: Option<OfflineCause>,
     /// Its token lets it run the code of forks.
     pub forks: bool,
     #[serde(flatten)]
     pub machine: Machine,
     pub jobs: Vec<RunnerJob>,
     pub seen_at: DateTime<Utc>,
+}
+
+impl Runner {
+    /// Whether it has nothing to do, and could take no cell that needs a GPU, since all of its GPUs are quarantined.
+    pub fn is_idle_without_healthy_gpu(&self) -> bool {
+        let gpus = &self.machine.gpus;
+        self.state == RunnerState::Idle
+            && !gpus.is_empty()
+            && gpus.iter().all(|gpu| gpu.quarantine.is_some())
+    }
+}
+
+/// The cells that are ready to start now, and wait for one kind of GPU, or for a runner of any kind.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct ArchQueue {
+    /// None for the cells that need no GPU.
+    pub vendor: Option<Vendor>,
+    /// None for those, and for the cells that any GPU of the vendor will do for.
+    pub arch: Option<String>,
+    pub cells: u32,
+    /// When the cell that has waited longest was queued.
+    pub oldest: DateTime<Utc>,
+    pub mean_wait_secs: f64,
+    /// The runners in service that could take one of the cells.
+    pub runners: u32,
+    /// The hardware of one of those was declared, not detected.
+    pub declared: bool,
+    /// How many of the cells no runner in service could take.
+    pub stranded: u32,
+    /// Why none could take the oldest of those.
+    pub why: Option<String>,
+}
+
+impl ArchQueue {
+    /// What its cells wait for: `sm_90`, "Any AMD GPU" or "No GPU".
+    pub fn name(&self) -> String {
+        match (&self.arch, self.vendor) {
+            (Some(arch), _) => arch.clone(),
+            (None, Some(vendor)) => format!("Any {} GPU", vendor.title()),
+            (None, None) => "No GPU".to_owned(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

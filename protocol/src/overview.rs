@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use weft_pipelines::Vendor;
+use weft_pipelines::{CellId, Vendor};
 
 use crate::{Health, RunId, Sha};
 
@@ -32,6 +32,12 @@ pub struct CommitHealth {
     pub at: DateTime<Utc>,
     /// By vendor, then architecture. Empty if it has no plan.
     pub archs: Vec<ArchHealth>,
+    /// Only a bisection ran on it, which tries no more than the cells that it traces.
+    #[serde(default)]
+    pub only_bisected: bool,
+    /// The cells whose failure a bisection blames on it. Only the heat map has these.
+    #[serde(default)]
+    pub broke: Vec<CellId>,
 }
 
 /// A branch's latest commit with a run.
@@ -45,9 +51,12 @@ pub struct BranchHealth {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct HeatMap {
     pub branch: String,
-    /// Newest first.
+    /// In the branch's order, newest first. Those that a forced push removed are left out.
     pub commits: Vec<CommitHealth>,
 }
+
+/// How far back the fleet's usage can be asked for.
+pub const MAX_USAGE_DAYS: u32 = 90;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -101,10 +110,13 @@ pub struct UsagePeriod {
 pub struct Usage {
     /// Those that started.
     pub attempts: u32,
+    /// The cells that are still queued, or left the queue without starting. Their waits count too.
+    #[serde(default)]
+    pub unstarted: u32,
     pub gpu_hours: f64,
     /// From 0 to 1. None if no such GPU is known.
     pub utilisation: Option<f64>,
-    /// None if no attempt started.
+    /// None if no cell was queued.
     pub mean_queue_secs: Option<f64>,
     pub longest_queue_secs: Option<f64>,
 }

@@ -43,7 +43,7 @@ words! {
     BisectionStatus { Running, Found, Inconclusive }
 
     WorkaroundStatus {
-        /// No run has tried to do without it.
+        /// No cell is known to need it, and at least one has not been tried without it.
         Untried,
         Needed,
         Removable,
@@ -190,6 +190,27 @@ pub struct TestQuery {
     pub branch: Option<String>,
 }
 
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct TestPage {
+    /// How many names to pass over.
+    pub offset: Option<u32>,
+}
+
+/// One page of the names that a search found.
+#[derive(Clone, Debug, Default)]
+pub struct FoundTests {
+    pub names: Vec<String>,
+    /// How many names come before these.
+    pub offset: u32,
+    /// How many there are in all. It is 0 for a page past the last.
+    pub total: u32,
+}
+
+impl FoundTests {
+    pub const PAGE: u32 = 100;
+}
+
 /// One test in a branch's latest runs.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct TestHistory {
@@ -231,6 +252,12 @@ pub struct FlakyTest {
     /// Where it last did so.
     pub cell: CellId,
     pub run: RunId,
+    /// The branch that this run was on, or into.
+    #[serde(default)]
+    pub branch: Option<String>,
+    /// The pull request of this run.
+    #[serde(default)]
+    pub pr: Option<PullNumber>,
     pub last_seen: DateTime<Utc>,
 }
 

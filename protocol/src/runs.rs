@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use weft_pipelines::{Cell, CellId, Code, Skipped, Version};
+use weft_model::run::choice::{self, Candidate};
+use weft_pipelines::text::some_of;
+use weft_pipelines::{Cell, CellId, Code, InvalidSelector, Names, Selector, Skipped, Version};
 
 use crate::{
     AttemptId, AttemptStatus, CellStatus, Finding, Gpu, PullNumber, RepoName, RunEvent, RunId,
@@ -23,6 +25,9 @@ pub struct RunSummary {
     pub parent: Option<RunId>,
     /// The branch merged into, or pushed to. For a tag it is `refs/tags/NAME`, and for a run of a commit, that commit.
     pub branch: String,
+    /// The branch that its pull request comes from.
+    #[serde(default)]
+    pub head_branch: Option<String>,
     /// The tag that it is a run of.
     #[serde(default)]
     pub tag: Option<String>,
@@ -44,9 +49,24 @@ pub struct RunSummary {
     pub counts: BTreeMap<CellStatus, u32>,
     pub created_at: DateTime<Utc>,
     pub finished_at: Option<DateTime<Utc>>,
+    /// Of the time since `created_at`, the part in which it waited for approval, or had ended before it went on again.
+    #[serde(default)]
+    pub idle_ms: u64,
+    /// Somebody has moved it to the front of the queue, and it has not ended since.
+    #[serde(default)]
+    pub at_front: bool,
 }
 
 impl RunSummary {
+    /// How long it took, or has taken by `now`, less its idle time.
+    pub fn duration(&self, now: DateTime<Utc>) -> TimeDelta {
+        let idle = i64::try_from(self.idle_ms)
+            .ok()
+            .and_then(TimeDelta::try_milliseconds);
+        let whole = self.finished_at.unwrap_or(now) - self.created_at;
+        whole - idle.unwrap_or_default().min(whole)
+    }
+
     /// Its tag or its branch, or for a run of a commit, the start of that.
     pub fn shown_name(&self) -> &str {
         match &self.tag {
@@ -78,6 +98,26 @@ pub struct Run {
 impl Run {
     /// How `problem` starts when git or the server failed, and not the change or its pipeline.
     pub const CANNOT_PLAN: &str = weft_model::CANNOT_PLAN;
+
+    /// The names of its jobs and axes, skipped ones too.
+    pub fn names(&self) -> Names {
+        let planned = self.cells.iter().map(|cell| &cell.cell.id);
+        Names::of_cells(planned.chain(self.notes.skipped.iter().map(|cell| &cell.id)))
+    }
+
+    /// Reads a selector of its cells, which may name a job bare, and use `status=` and `finding=`.
+    pub fn selector(&self, text: &str) -> Result<Selector, InvalidSelector> {
+        choice::read_selector(text, &self.names())
+    }
+
+    /// What `problem` says beyond the summary. For a broken pipeline, that is each error at its place in the file.
+    pub fn problem_in_detail(&self) -> Option<&str> {
+        let problem = self.problem.as_deref()?.trim();
+        match problem.split_once("\n\n") {
+            Some((first, details)) if first == self.head.summary => Some(details),
+            _ => Some(problem).filter(|problem| !self.head.summary.contains(problem)),
+        }
+    }
 }
 
 /// All of a plan but its planned cells.
@@ -142,6 +182,16 @@ pub struct RunCell {
 }
 
 impl RunCell {
+    /// For a selector from [`Run::selector`].
+    pub fn matches(&self, selector: &Selector) -> bool {
+        let candidate = Candidate {
+            cell: &self.cell,
+            status: self.status,
+            finding: self.finding,
+        };
+        candidate.matches(selector)
+    }
+
     /// Its failed tests, starting with those that did not fail on the base.
     pub fn failed_tests_new_first(&self) -> impl Iterator<Item = &String> {
         let new = self
@@ -195,6 +245,11 @@ pub struct RunFilter {
     pub pr: Option<PullNumber>,
     pub branch: Option<String>,
     pub status: Option<RunStatus>,
+    /// Only runs of this commit, or of a merge with this id. Its first 4 digits or more will do.
+    pub commit: Option<String>,
+    /// Up to 10 words, in 200 characters. Each must be the start of the commit, the number of the pull request or of the
+    /// run, the day on which it began (`2026-03-14`, in UTC), or a part of its title or of one of its branches.
+    pub q: Option<String>,
     /// Only runs older than this one.
     pub before: Option<RunId>,
     /// 50 by default, 500 at most.
@@ -233,13 +288,14 @@ impl StartRun {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Retry {
-    /// A selector. Without one, every cell that did not pass runs again.
+    /// A selector, which may use `status=` and `finding=`. Without one, every cell that did not pass runs again. A waived
+    /// cell among others keeps its waiver, unless the selector has its id or `status=waived`.
     pub cells: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Waive {
-    /// A selector.
+    /// A selector, which may use `status=` and `finding=`.
     pub cells: String,
     pub reason: String,
 }
@@ -249,6 +305,27 @@ pub struct Waive {
 pub struct Changed {
     pub run: RunId,
     pub cells: Vec<CellId>,
+    /// Those of them whose waivers a retry took back.
+    #[serde(default)]
+    pub unwaived: Vec<CellId>,
+    /// The waived cells that a retry's selector matched, and left as they were.
+    #[serde(default)]
+    pub still_waived: Vec<CellId>,
+}
+
+impl Changed {
+    /// What a retry did to waivers, in sentences.
+    pub fn about_waivers(&self) -> Vec<String> {
+        let taken_back = (!self.unwaived.is_empty())
+            .then(|| format!("Took back the waiver of {}.", some_of(&self.unwaived)));
+        let kept = (!self.still_waived.is_empty()).then(|| {
+            format!(
+                "Kept the waiver of {}; to take it back, add `status=waived` to the selector.",
+                some_of(&self.still_waived)
+            )
+        });
+        taken_back.into_iter().chain(kept).collect()
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]

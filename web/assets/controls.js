@@ -50,7 +50,7 @@ function shortcut(event) {
     menu?.removeAttribute("open");
     menu?.querySelector("summary")?.focus();
   } else if (event.key === "/" && !typing && !event.ctrlKey && !event.metaKey) {
-    const search = document.querySelector("[data-search]");
+    const search = document.querySelector("[data-search]") ?? document.getElementById("find");
     if (!(search instanceof HTMLInputElement)) return;
     event.preventDefault();
     search.focus();

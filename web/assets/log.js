@@ -43,6 +43,8 @@ export class LogViewer extends HTMLElement {
     const marked = this.querySelector(".marked") ?? this.querySelector(`#L${Number(asked.get("near"))}`);
     if (marked instanceof HTMLElement) this.#pane.scrollTop = marked.offsetTop - this.#pane.clientHeight / 3;
     else if (!asked.has("from") && !asked.get("q")) this.#pane.scrollTop = this.#pane.scrollHeight;
+    // New lines come in at the bottom of the pane, which may lie below the window.
+    if (this.#lines?.hasAttribute("data-growing")) this.scrollIntoView({ block: "nearest" });
   }
 
   /** @param {MouseEvent} event */

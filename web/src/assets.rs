@@ -29,6 +29,7 @@ static ASSETS: [Asset; 7] = [
             "parts.css",
             "tables.css",
             "grid.css",
+            "compact.css",
             "log.css",
             "charts.css",
             "releases.css",

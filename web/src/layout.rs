@@ -3,6 +3,7 @@
 use maud::{DOCTYPE, Markup, html};
 use weft_protocol::{RepoName, Timestamp};
 
+use crate::pages::runs;
 use crate::ui::{self, Icon, Tone};
 use crate::{assets, links};
 
@@ -189,6 +190,10 @@ fn top_bar(cx: &Context) -> Markup {
                     a href=(href) aria-current=[current.then_some("page")] { (name) }
                 }
                 @if cx.is_admin { a href="/admin" aria-current=[path.starts_with("/admin").then_some("page")] { "Admin" } }
+            }
+            // The list of runs has this box beside its filters.
+            @if !["/runs", "/login"].contains(&path) {
+                form.find action="/runs" role="search" { (runs::search_box(None)) }
             }
             div.account {
                 button #theme .button.quiet.scripted type="button" aria-label="Switch between light and dark"

@@ -37,6 +37,9 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         args.selector.join(" ")
     };
     let selector: Selector = selector.parse().map_err(Failure::usage)?;
+    selector
+        .require_no_result(&weft_pipelines::Names::default())
+        .map_err(Failure::usage)?;
     let architectures: Vec<_> = catalog::architectures()
         .filter(|entry| selector.matches_architecture(entry))
         .collect();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use weft_protocol::{Runner, RunnerName, RunnerState};
+use weft_protocol::{ArchQueue, Runner, RunnerName, RunnerState};
 
 use crate::connection::Connection;
 use crate::exit::{Exit, Failure};
@@ -11,7 +11,9 @@ use crate::output::{self, Format, Table, Text, ago, declared};
 
 /// List the runners, or take one out of service and back
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  weft runners\n  weft runners drain h100-1")]
+#[command(
+    after_help = "Examples:\n  weft runners\n  weft runners queue\n  weft runners drain h100-1"
+)]
 pub(crate) struct Args {
     #[command(subcommand)]
     action: Option<Action>,
@@ -23,6 +25,9 @@ pub(crate) struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
+    /// List the cells that wait for a runner now, by architecture, with the worst first
+    #[command(after_help = "Example:\n  weft runners queue")]
+    Queue,
     /// Let a runner finish its jobs, and give it no more
     #[command(after_help = "Example:\n  weft runners drain h100-1")]
     Drain {
@@ -43,6 +48,14 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         None => args
             .format
             .show(&client.runners().await?, |runners| report(runners))?,
+        Some(Action::Queue) => args.format.show(&client.queue().await?, |queues| {
+            let headings = ["WAITING FOR", "CELLS", "OLDEST QUEUED", "RUNNERS"];
+            Table::of(
+                headings,
+                queues.iter().map(queue_row),
+                "No cell is waiting for a runner.",
+            )
+        })?,
         Some(Action::Drain { name }) => {
             client
                 .drain_runner(&RunnerName { name: name.clone() })
@@ -76,9 +89,26 @@ fn report(runners: &[Runner]) -> String {
     )
 }
 
+fn queue_row(queue: &ArchQueue) -> [String; 4] {
+    let runners = match &queue.why {
+        Some(why) => paint(
+            WARN,
+            format!("none for {} of them: {}", queue.stranded, Text(why)),
+        ),
+        None => format!("{}{}", queue.runners, declared(queue.declared)),
+    };
+    [
+        Text(&queue.name()).to_string(),
+        queue.cells.to_string(),
+        ago(queue.oldest),
+        runners,
+    ]
+}
+
 fn row(runner: &Runner) -> [String; 6] {
     let machine = &runner.machine;
     let state = match runner.state {
+        _ if runner.is_idle_without_healthy_gpu() => paint(WARN, "no healthy GPU"),
         RunnerState::Idle => paint(GOOD, runner.state),
         RunnerState::Busy => paint(BUSY, runner.state),
         RunnerState::Draining | RunnerState::Paused => paint(WARN, runner.state),
@@ -135,5 +165,8 @@ fn troubles(runner: &Runner) -> impl Iterator<Item = String> {
             gpu.quarantine.as_ref()?
         ))
     });
-    paused.chain(sick)
+    let offline = runner
+        .offline_cause
+        .map(|cause| format!("{} is offline: {}", runner.name, cause.in_words()));
+    offline.into_iter().chain(paused).chain(sick)
 }

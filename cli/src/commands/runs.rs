@@ -20,9 +20,15 @@ const STATUSES: [&str; 5] = [
 /// List runs, newest first
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  weft runs --pr 12\n  weft runs --branch main --status failed -n 5"
+    after_help = "Examples:\n  weft runs 3f2a9c1\n  weft runs fix conv\n  weft runs --pr 12\n  weft runs --branch main --status failed -n 5"
 )]
 pub(crate) struct Args {
+    /// Only those that fit every word: a commit, a pull request's number, a day, or a part of a branch or of the title
+    #[arg(value_name = "WORD")]
+    words: Vec<String>,
+    /// Only those of this commit; its first 4 digits or more will do
+    #[arg(long, value_name = "SHA")]
+    commit: Option<String>,
     /// Only those of this pull request
     #[arg(long, value_name = "NUMBER")]
     pr: Option<PullNumber>,
@@ -51,6 +57,8 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let Args {
+        words,
+        commit,
         pr,
         branch,
         status,
@@ -71,6 +79,8 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
             pr,
             branch,
             status,
+            commit,
+            q: (!words.is_empty()).then(|| words.join(" ")),
             before,
             limit: Some(limit),
         })

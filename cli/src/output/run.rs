@@ -27,11 +27,7 @@ pub(crate) struct Report<'a>(pub &'a Run);
 impl fmt::Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Run {
-            head,
-            problem,
-            cells,
-            notes,
-            ..
+            head, cells, notes, ..
         } = self.0;
         let title = format!("Run {}, {}", head.id, head.repo);
         writeln!(
@@ -51,10 +47,7 @@ impl fmt::Display for Report<'_> {
             ),
             Text(&head.summary)
         )?;
-        if let Some(problem) = problem
-            .as_deref()
-            .filter(|problem| !head.summary.contains(problem))
-        {
+        if let Some(problem) = self.0.problem_in_detail() {
             writeln!(f, "\n{}", Lines(problem))?;
         }
         if !cells.is_empty() {

@@ -32,7 +32,7 @@ pub enum Command {
     Approve,
     /// Runs cells again: those named, else those that did not pass, else all but the deploys.
     Retry(Option<NamedCells>),
-    /// Lifts those of the named cells that are required and have not passed.
+    /// Lifts those of the named cells that are required and have not passed. A cancelled run refuses it.
     Waive(NamedCells, Waiver),
     /// Stops a run that has not ended.
     Cancel(Cancellation),

@@ -5,6 +5,7 @@
 
 mod attempts;
 mod cells;
+pub mod choice;
 mod command;
 mod fail_fast;
 mod head;

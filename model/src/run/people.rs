@@ -59,6 +59,10 @@ impl Step<'_> {
         if head.plan.is_none() {
             return Err(Refusal::NoPlan(head.id));
         }
+        // Going on would fail it, for the cells that were only cancelled.
+        if head.is_stopped() {
+            return Err(Refusal::Cancelled(head.id));
+        }
         let is_lifted = |cell: &CellState| {
             cell.required && cell.status != CellStatus::Passed && named.ids.contains(&cell.id)
         };

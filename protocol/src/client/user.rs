@@ -130,6 +130,10 @@ impl Client {
         json(self.quick(Method::POST, &["runs", &run.to_string(), "cancel"])).await
     }
 
+    pub async fn move_to_front(&self, run: RunId) -> Result<RunSummary, ClientError> {
+        json(self.quick(Method::POST, &["runs", &run.to_string(), "front"])).await
+    }
+
     pub async fn approve(&self, run: RunId) -> Result<RunSummary, ClientError> {
         json(self.quick(Method::POST, &["runs", &run.to_string(), "approve"])).await
     }
@@ -162,6 +166,10 @@ impl Client {
 
     pub async fn runners(&self) -> Result<Vec<Runner>, ClientError> {
         json(self.quick(Method::GET, &["runners"])).await
+    }
+
+    pub async fn queue(&self) -> Result<Vec<crate::ArchQueue>, ClientError> {
+        json(self.quick(Method::GET, &["queue"])).await
     }
 
     /// Those of `cells` that no runner online could take.

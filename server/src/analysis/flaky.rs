@@ -182,11 +182,12 @@ async fn retried_by_the_runner(db: &mut Connection, run: RunId) -> Result<Vec<Fl
 /// The repository's flaky tests, the most frequent first.
 pub(crate) async fn flaky_tests(platform: &Platform, repo: &Repo) -> Result<Vec<FlakyTest>> {
     let rows = sqlx::query!(
-        r#"select nullif(f.test, '') as test, f.arch, g.times as "times!", f.cell, f.run_id, f.seen_at
+        r#"select nullif(f.test, '') as test, f.arch, g.times as "times!", f.cell, f.run_id, f.seen_at,
+               r.branch, r.pr
            from (select test, count(*) as times, max(attempt_id) as latest from flakes
                  where repo_id = $1 and seen_at > $2 group by test, arch, case when test = '' then cell end
                  order by times desc, latest desc limit $3) g
-               join flakes f on f.attempt_id = g.latest and f.test = g.test
+               join flakes f on f.attempt_id = g.latest and f.test = g.test join runs r on r.id = f.run_id
            order by g.times desc, g.latest desc, f.test"#,
         repo.id.0,
         platform.clock.now() - chrono::Duration::days(LISTED_DAYS),
@@ -202,6 +203,8 @@ pub(crate) async fn flaky_tests(platform: &Platform, repo: &Repo) -> Result<Vec<
             times: row.times.try_into().unwrap_or(u32::MAX),
             cell: row.cell.into(),
             run: row.run_id.into(),
+            branch: Some(row.branch),
+            pr: row.pr.map(Into::into),
             last_seen: row.seen_at,
         });
     Ok(tests.collect())

@@ -4,38 +4,47 @@ use std::collections::BTreeMap;
 
 use weft_pipelines::Vendor;
 use weft_pipelines::catalog::arch_order;
-use weft_protocol::{ArchHistory, PastResult, Sha, TestHistory, TestOutcome, TestQuery};
+use weft_protocol::{
+    ArchHistory, FoundTests, PastResult, Sha, TestHistory, TestOutcome, TestPage, TestQuery,
+};
 
+use super::health::known_branch;
 use super::store::test_id;
 use crate::platform::Platform;
 use crate::platform::error::{Error, Result};
 use crate::platform::text;
 use crate::repos::Repo;
 
-const MAX_FOUND: i64 = 100;
 const MAX_RUNS: i64 = 50;
 /// Each report is one look-up, so a wide matrix goes back fewer runs.
 const MAX_REPORTS: i64 = 10_000;
 const MAX_PER_ARCH: usize = 100;
 
-/// Names that hold the text, in any letter case.
+/// A page of the names that hold the text, in any letter case. They are sorted, but one that is the text comes first.
 pub(crate) async fn find_tests(
     platform: &Platform,
     repo: &Repo,
     query: &TestQuery,
-) -> Result<Vec<String>> {
-    let text = query.name.trim();
-    let names = sqlx::query_scalar!(
-        r#"select name as "name!" from tests where id = $2
-           union (select name from tests where repo_id = $1 and strpos(lower(name collate "C"), lower($3 collate "C")) > 0 limit $4)"#,
+    page: TestPage,
+) -> Result<FoundTests> {
+    let offset = page.offset.unwrap_or(0);
+    let rows = sqlx::query!(
+        r#"select name, count(*) over () as "total!" from tests
+           where repo_id = $1 and strpos(lower(name collate "C"), lower($2 collate "C")) > 0
+           order by name <> $2, name collate "C" offset $3 limit $4"#,
         repo.id.0,
-        test_id(repo.id, text),
-        text,
-        MAX_FOUND
+        query.name.trim(),
+        i64::from(offset),
+        i64::from(FoundTests::PAGE)
     );
-    let mut names = names.fetch_all(&platform.db).await?;
-    names.sort_by(|one, other| (one != text, one).cmp(&(other != text, other)));
-    Ok(names)
+    let rows = rows.fetch_all(&platform.db).await?;
+    Ok(FoundTests {
+        total: rows
+            .first()
+            .map_or(0, |row| row.total.try_into().unwrap_or(u32::MAX)),
+        names: rows.into_iter().map(|row| row.name).collect(),
+        offset,
+    })
 }
 
 pub(crate) async fn test_history(
@@ -44,7 +53,7 @@ pub(crate) async fn test_history(
     query: &TestQuery,
 ) -> Result<TestHistory> {
     let id = test_id(repo.id, &query.name);
-    let branch = query.branch.as_ref().unwrap_or(&repo.default_branch);
+    let branch = known_branch(platform, repo, query.branch.as_deref()).await?;
     if sqlx::query!("select id from tests where id = $1", id)
         .fetch_optional(&platform.db)
         .await?
@@ -114,7 +123,7 @@ pub(crate) async fn test_history(
     archs.sort_by_cached_key(|history| arch_order(history.vendor, history.arch.as_deref()));
     Ok(TestHistory {
         name: query.name.clone(),
-        branch: branch.clone(),
+        branch: branch.to_owned(),
         archs,
     })
 }

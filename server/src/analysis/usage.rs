@@ -7,14 +7,15 @@ use sqlx::types::Json;
 use weft_pipelines::catalog;
 use weft_pipelines::catalog::arch_order;
 use weft_protocol::{
-    ArchUsage, FleetUsage, Gpu, SavedHours, Timestamp, Usage, UsagePeriod, UsageQuery,
+    ArchUsage, FleetUsage, Gpu, MAX_USAGE_DAYS, SavedHours, Timestamp, Usage, UsagePeriod,
+    UsageQuery,
 };
 
+use crate::fleet;
 use crate::platform::Platform;
 use crate::platform::error::{Error, Result};
 
 const DEFAULT_DAYS: u32 = 7;
-const MAX_DAYS: u32 = 90;
 const HOUR: f64 = 3600.0;
 
 /// The attempts on one architecture that began in one period and ended in one period. Times are seconds from the
@@ -33,9 +34,20 @@ struct AttemptSpan {
     longest_wait: f64,
 }
 
+/// The cells of one architecture that waited without starting. They count in the period in which their wait ended, or
+/// in the last one if it has not.
+struct Unstarted {
+    arch: String,
+    period: i32,
+    cells: i64,
+    waited: f64,
+    longest_wait: f64,
+}
+
 #[derive(Clone, Copy, Default)]
 struct Sum {
     attempts: u32,
+    unstarted: u32,
     gpu_secs: f64,
     waited: f64,
     longest_wait: f64,
@@ -45,6 +57,7 @@ impl Sum {
     fn plus(self, other: Self) -> Self {
         Self {
             attempts: self.attempts + other.attempts,
+            unstarted: self.unstarted + other.unstarted,
             gpu_secs: self.gpu_secs + other.gpu_secs,
             waited: self.waited + other.waited,
             longest_wait: self.longest_wait.max(other.longest_wait),
@@ -52,13 +65,15 @@ impl Sum {
     }
 
     fn usage(self, capacity_secs: f64) -> Usage {
+        let queued = self.attempts + self.unstarted;
         Usage {
             attempts: self.attempts,
+            unstarted: self.unstarted,
             gpu_hours: self.gpu_secs / HOUR,
             utilisation: (capacity_secs > 0.0)
                 .then(|| (self.gpu_secs / capacity_secs).clamp(0.0, 1.0)),
-            mean_queue_secs: (self.attempts > 0).then(|| self.waited / f64::from(self.attempts)),
-            longest_queue_secs: (self.attempts > 0).then_some(self.longest_wait),
+            mean_queue_secs: (queued > 0).then(|| self.waited / f64::from(queued)),
+            longest_queue_secs: (queued > 0).then_some(self.longest_wait),
         }
     }
 }
@@ -68,8 +83,12 @@ pub(crate) async fn usage(platform: &Platform, query: &UsageQuery) -> Result<Fle
     let period_hours = match days {
         1..=2 => 1,
         3..=14 => 6,
-        15..=MAX_DAYS => 24,
-        _ => return Err(Error::BadRequest(format!("ask for 1 to {MAX_DAYS} days"))),
+        15..=MAX_USAGE_DAYS => 24,
+        _ => {
+            return Err(Error::BadRequest(format!(
+                "ask for 1 to {MAX_USAGE_DAYS} days"
+            )));
+        }
     };
     let now = platform.clock.now();
     let period = TimeDelta::hours(period_hours.into());
@@ -78,7 +97,8 @@ pub(crate) async fn usage(platform: &Platform, query: &UsageQuery) -> Result<Fle
         now.duration_trunc(period).map_err(anyhow::Error::from)? - period * (periods as i32 - 1);
     let period_secs = period.as_seconds_f64();
     let elapsed = (now - start).as_seconds_f64();
-    let (bands, gpus, gpu_hours_saved) = tokio::try_join!(
+    let (unstarted, bands, gpus, gpu_hours_saved) = tokio::try_join!(
+        unstarted(platform, start, elapsed, period_secs),
         bands(platform, start, elapsed, period_secs),
         gpus(platform, start),
         saved(platform, start)
@@ -95,6 +115,20 @@ pub(crate) async fn usage(platform: &Platform, query: &UsageQuery) -> Result<Fle
             period_secs,
             sums.entry(&band.arch).or_insert_with(|| none.clone()),
         );
+    }
+    for cells in &unstarted {
+        let sums = sums.entry(&cells.arch).or_insert_with(|| none.clone());
+        if let Some(sum) = usize::try_from(cells.period)
+            .ok()
+            .and_then(|at| sums.get_mut(at))
+        {
+            *sum = sum.plus(Sum {
+                unstarted: cells.cells.try_into().unwrap_or(u32::MAX),
+                waited: cells.waited,
+                longest_wait: cells.longest_wait,
+                ..Sum::default()
+            });
+        }
     }
     let archs = sums.into_iter().map(|(arch, sums)| {
         let gpus = gpus.get(arch).copied().unwrap_or(0);
@@ -151,9 +185,9 @@ fn spread(band: &AttemptSpan, period_secs: f64, sums: &mut [Sum]) {
             let attempts = band.attempts.try_into().unwrap_or(u32::MAX);
             *sum = sum.plus(Sum {
                 attempts,
-                gpu_secs: 0.0,
                 waited: band.waited,
                 longest_wait: band.longest_wait,
+                ..Sum::default()
             });
         }
     }
@@ -181,6 +215,36 @@ async fn bands(
         period_secs
     );
     Ok(bands.fetch_all(&platform.db).await?)
+}
+
+async fn unstarted(
+    platform: &Platform,
+    start: Timestamp,
+    elapsed: f64,
+    period_secs: f64,
+) -> Result<Vec<Unstarted>> {
+    let ended = sqlx::query_as!(
+        Unstarted,
+        r#"select arch, floor(least(date_part('epoch', ended_at - $1), $2) / $3)::int as "period!",
+               sum(cells)::bigint as "cells!", sum(total_secs) as "waited!", max(longest_secs) as "longest_wait!"
+           from ended_waits where ended_at >= $1 group by 1, 2"#,
+        start,
+        elapsed,
+        period_secs
+    );
+    let mut unstarted = ended.fetch_all(&platform.db).await?;
+    let queues = fleet::queue(platform, None).await?;
+    let now = platform.clock.now();
+    unstarted.extend(queues.into_iter().filter_map(|queue| {
+        Some(Unstarted {
+            arch: queue.arch?,
+            period: (elapsed / period_secs) as i32,
+            cells: queue.cells.into(),
+            waited: queue.mean_wait_secs * f64::from(queue.cells),
+            longest_wait: (now - queue.oldest).as_seconds_f64().max(0.0),
+        })
+    }));
+    Ok(unstarted)
 }
 
 /// Counts the fleet's GPUs by architecture.

@@ -1,16 +1,16 @@
 //! A branch's workarounds, and the signs of whether each is still needed.
 
-use std::collections::{BTreeMap, HashMap};
+mod trials;
+
+use std::collections::HashMap;
 
 use itertools::Itertools;
-use serde::Serialize;
-use sqlx::types::Json;
 use weft_git::PipelineFile;
-use weft_pipelines::{Cell, CellId, Selector, Workaround};
-use weft_protocol::{CellStatus, RunId, Sha, Timestamp, WorkaroundReport, WorkaroundStatus};
+use weft_pipelines::{Selector, Workaround};
+use weft_protocol::{RunId, Sha, Timestamp, WorkaroundReport, WorkaroundStatus};
 
 use super::AnalysisTask;
-use crate::platform::Connection;
+use super::health::known_branch;
 use crate::platform::Platform;
 use crate::platform::Tx;
 use crate::platform::error::Result;
@@ -18,22 +18,6 @@ use crate::platform::text::list;
 use crate::repos::{self, Repo};
 use crate::runs::RunRecord;
 use crate::services::Services;
-
-/// What one cell showed.
-#[derive(Debug, Serialize)]
-struct Trial {
-    workaround: i64,
-    cell: CellId,
-    needed: bool,
-    why: String,
-}
-
-struct TrialResult {
-    cell: Json<Cell>,
-    status: CellStatus,
-    expected_failures: Vec<String>,
-    unexpected_passes: Vec<String>,
-}
 
 /// Takes in a branch run's workarounds and trials. Returns the issues of those that this run shows to be removable.
 pub(super) async fn record(tx: &mut Tx, run: &RunRecord) -> Result<Vec<String>> {
@@ -69,22 +53,14 @@ pub(super) async fn record(tx: &mut Tx, run: &RunRecord) -> Result<Vec<String>> 
         return Ok(Vec::new());
     }
 
-    // A probe tries a whole cell, so it outweighs what that cell's own tests suggest.
-    let mut trials = BTreeMap::new();
-    for tried in tried_cells(tx, run.id).await? {
-        for (selector, workaround) in &rules {
-            let id = ids.get(&(workaround.issue.clone(), selector.to_string()));
-            let trial = id.and_then(|id| trial(*id, selector, workaround, &tried));
-            trials.extend(trial.map(|trial| ((trial.workaround, trial.cell.clone()), trial)));
-        }
-    }
-    store_trials(
-        tx,
-        run.id,
-        &ids.into_values().collect_vec(),
-        &trials.into_values().collect_vec(),
-    )
-    .await
+    let rules = rules.iter().filter_map(|(selector, workaround)| {
+        Some(trials::Rule {
+            id: *ids.get(&(workaround.issue.clone(), selector.to_string()))?,
+            selector,
+            workaround,
+        })
+    });
+    trials::record(tx, run.id, &rules.collect_vec()).await
 }
 
 /// Stores a pipeline's workarounds, and returns their ids by issue and selector.
@@ -130,108 +106,6 @@ async fn store_list(
         .collect())
 }
 
-/// Probes come last.
-async fn tried_cells(db: &mut Connection, run: RunId) -> Result<Vec<TrialResult>> {
-    let cells = sqlx::query_as!(
-        TrialResult,
-        r#"select definition as "cell: Json<Cell>", status as "status: CellStatus",
-               array(select (select name from tests where id = test_id) from test_results
-                     where attempt_id = c.attempt_id and outcome = 'expected_failure') as "expected_failures!",
-               array(select (select name from tests where id = test_id) from test_results
-                     where attempt_id = c.attempt_id and outcome = 'unexpected_pass') as "unexpected_passes!"
-           from cells c
-           where run_id = $1 and planned and status in ('passed', 'failed', 'timed_out')
-               and (definition->>'probe_of' is not null or definition->'workarounds' <> '[]')
-           order by definition->>'probe_of' is not null"#,
-        run.0
-    );
-    Ok(cells.fetch_all(db).await?)
-}
-
-fn trial(
-    id: i64,
-    selector: &Selector,
-    workaround: &Workaround,
-    tried: &TrialResult,
-) -> Option<Trial> {
-    let trial = |cell: &CellId, needed, why| {
-        Some(Trial {
-            workaround: id,
-            cell: cell.clone(),
-            needed,
-            why,
-        })
-    };
-    if let Some(original) = &tried.cell.probe_of {
-        if !selector.matches(&Cell {
-            id: original.clone(),
-            ..tried.cell.0.clone()
-        }) {
-            return None;
-        }
-        let passed = tried.status == CellStatus::Passed;
-        let why = format!(
-            "{original} {} without it",
-            if passed { "passed" } else { "failed" }
-        );
-        return trial(original, !passed, why);
-    }
-    if !tried.cell.workarounds.contains(workaround) {
-        return None;
-    }
-    let named = |tests: &[String]| {
-        tests
-            .iter()
-            .filter(|test| workaround.expects_failure_of(test))
-            .min()
-            .cloned()
-    };
-    let cell = &tried.cell.id;
-    match named(&tried.expected_failures) {
-        Some(test) => trial(cell, true, format!("{test} still fails in {cell}")),
-        None => trial(
-            cell,
-            false,
-            format!("{} now passes in {cell}", named(&tried.unexpected_passes)?),
-        ),
-    }
-}
-
-async fn store_trials(
-    db: &mut Connection,
-    run: RunId,
-    workarounds: &[i64],
-    trials: &[Trial],
-) -> Result<Vec<String>> {
-    // A cell that the pipeline no longer has cannot need anything.
-    sqlx::query!(
-        "delete from workaround_trials where workaround_id = any($2) and cell not in (
-             select key from cells where run_id = $1 and planned
-             union all select it->>'id' from runs, jsonb_array_elements(plan->'skipped') it where runs.id = $1)",
-        run.0,
-        workarounds
-    )
-    .execute(&mut *db)
-    .await?;
-    sqlx::query!(
-        "insert into workaround_trials as t
-         select *, $1 from jsonb_to_recordset($2) it (workaround bigint, cell text, needed boolean, why text)
-         on conflict (workaround_id, cell) do update set needed = excluded.needed, why = excluded.why, run_id = $1
-         where t.run_id <= $1",
-        run.0,
-        Json(trials) as _
-    )
-    .execute(&mut *db)
-    .await?;
-    let removable = sqlx::query_scalar!(
-        "select distinct w.issue from workarounds w join workaround_trials t on t.workaround_id = w.id
-         where w.id = any($2) group by w.id having not bool_or(t.needed) and bool_or(t.run_id = $1) order by 1",
-        run.0,
-        workarounds
-    );
-    Ok(removable.fetch_all(db).await?)
-}
-
 /// Dates the workarounds that a run brought to light by the commit that first named their issue.
 pub(super) async fn date(services: &Services, run: RunId) -> Result<()> {
     let found = sqlx::query!(
@@ -270,11 +144,12 @@ pub(crate) async fn workarounds(
     let rows = sqlx::query!(
         r#"select w.issue, w.cells, w.since, w.until, max(t.run_id) as run,
                array_agg(t.why order by t.cell) filter (where t.needed) as needed,
-               array_agg(t.why order by t.cell) filter (where not t.needed) as spare
+               array_agg(t.why order by t.cell) filter (where not t.needed) as spare,
+               array_agg(t.why order by t.cell) filter (where t.cell is not null and t.needed is null) as untried
            from workarounds w left join workaround_trials t on t.workaround_id = w.id
            where w.repo_id = $1 and w.branch = $2 group by w.id order by w.since, w.issue, w.cells"#,
         repo.id.0,
-        branch.unwrap_or(&repo.default_branch)
+        known_branch(platform, repo, branch).await?
     );
     let today = platform.clock.now().date_naive();
     let reports = rows.fetch_all(&platform.db).await?.into_iter().map(|row| {
@@ -290,6 +165,14 @@ pub(crate) async fn workarounds(
             (Some(needed), None) => (
                 WorkaroundStatus::Needed,
                 format!("It is still needed: {}.", list(&needed, 2)),
+            ),
+            (None, Some(spare)) if let Some(untried) = row.untried => (
+                WorkaroundStatus::Untried,
+                format!(
+                    "It was not tried {}. Elsewhere, {}.",
+                    list(&untried, 2),
+                    list(&spare, 2)
+                ),
             ),
             (None, Some(spare)) => (
                 WorkaroundStatus::Removable,

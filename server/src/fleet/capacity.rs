@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use sqlx::types::Json;
-use weft_protocol::{Machine, RunnerId, RunnerState, Timestamp};
+use weft_protocol::{Machine, OfflineCause, RunnerId, RunnerState, Timestamp};
 
 use super::{Demand, Requirement};
 use crate::platform::Platform;
@@ -25,14 +25,24 @@ pub(super) struct Member {
     pub seen_at: Timestamp,
     draining: bool,
     stopped: bool,
+    revoked: bool,
     silent: bool,
 }
 
 impl Member {
+    pub(super) fn offline_cause(&self) -> Option<OfflineCause> {
+        match (self.stopped, self.silent) {
+            (false, false) => None,
+            _ if self.revoked => Some(OfflineCause::Revoked),
+            (true, _) => Some(OfflineCause::Stopped),
+            (false, true) => Some(OfflineCause::Lost),
+        }
+    }
+
     /// The state that keeps it from taking jobs, if it is in one.
     pub(super) fn unavailable(&self) -> Option<RunnerState> {
         let states = [
-            (self.stopped || self.silent, RunnerState::Offline),
+            (self.offline_cause().is_some(), RunnerState::Offline),
             (self.draining, RunnerState::Draining),
             (self.machine.paused.is_some(), RunnerState::Paused),
         ];
@@ -56,7 +66,7 @@ impl Capacity {
         let members = sqlx::query_as!(
             Member,
             r#"select r.id, r.name, r.machine as "machine: Json<Machine>", t.forks, r.seen_at, r.draining, r.stopped,
-                   r.seen_at < $1 as "silent!"
+                   t.revoked_at is not null as "revoked!", r.seen_at < $1 as "silent!"
                from runners r join tokens t on t.id = r.token_id where r.seen_at > $2 order by r.name"#,
             now - platform.settings.lease,
             now - platform.settings.lease - FORGET_AFTER
@@ -98,12 +108,21 @@ impl Capacity {
             .filter(|member| member.meets(requirement))
             .filter_map(|member| {
                 let state = member.unavailable()?;
-                Some(match &member.machine.paused {
-                    Some(why) if state == RunnerState::Paused => {
-                        format!("{} is {state} ({why})", member.name)
-                    }
-                    _ => format!("{} is {state}", member.name),
-                })
+                let paused = member
+                    .machine
+                    .paused
+                    .as_deref()
+                    .filter(|_| state == RunnerState::Paused);
+                Some(
+                    match member
+                        .offline_cause()
+                        .map(OfflineCause::in_words)
+                        .or(paused)
+                    {
+                        Some(why) => format!("{} is {state} ({why})", member.name),
+                        None => format!("{} is {state}", member.name),
+                    },
+                )
             });
         let resting: Vec<_> = resting.collect();
         if !resting.is_empty() {

@@ -1,6 +1,7 @@
 //! The runners: who they are, and whether they take jobs.
 
 mod capacity;
+mod queue;
 mod requirement;
 
 use std::collections::HashMap;
@@ -9,6 +10,7 @@ use sqlx::types::Json;
 use weft_protocol::{Gpu, Machine, Runner, RunnerId, RunnerJob, RunnerState};
 
 pub(crate) use capacity::Capacity;
+pub(crate) use queue::queue;
 #[cfg(test)]
 pub(crate) use requirement::Gpus;
 pub(crate) use requirement::{Class, Demand, Requirement, family_members_used};
@@ -108,6 +110,7 @@ pub(crate) async fn list(platform: &Platform) -> Result<Vec<Runner>> {
             RunnerState::Busy
         });
         Runner {
+            offline_cause: member.offline_cause(),
             name: member.name,
             state,
             forks: member.forks,

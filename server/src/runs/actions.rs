@@ -6,15 +6,18 @@ use sqlx::types::Json;
 use weft_model::run::{Command, NamedCells};
 use weft_model::{Cancellation, Refusal, Waiver};
 use weft_pipelines::{CellId, Selector};
-use weft_protocol::{CellStatus, Changed, RunEvent, RunId};
+use weft_protocol::{CellStatus, Changed, RunEvent, RunId, RunStatus};
 
+use super::QueuedPull;
+use super::selection::{self, ToRetry, ToWaive};
 use super::store::{Applied, Locked, lock};
-use super::{QueuedPull, view};
 use crate::audit::{self, Requester};
 use crate::platform::error::{Error, Result};
 use crate::platform::{Platform, Tx, text};
 
 const MAX_REASON: usize = 500;
+/// The most cells that an entry of the audit log names.
+const MAX_NAMED: usize = 20;
 
 /// Locks a run that people can still act on.
 async fn lock_current(tx: &mut Tx, id: RunId) -> Result<Locked<'_>> {
@@ -42,69 +45,36 @@ async fn record(
     audit::record(run.tx(), requester, Some(repo), action, &detail).await
 }
 
-async fn matching(run: &mut Locked<'_>, selector: &Selector) -> Result<NamedCells> {
-    let id = run.record().id;
-    let cells = view::outlined_cells(run.tx(), id).await?;
-    let ids = cells
-        .into_iter()
-        .filter(|cell| selector.matches(cell))
-        .map(|cell| cell.id)
-        .collect();
-    Ok(NamedCells {
-        selector: selector.to_string(),
-        ids,
-    })
-}
-
-/// The matching cells, less the deploys that have passed, unless the selector names their job or id.
-async fn to_retry(run: &mut Locked<'_>, selector: &Selector) -> Result<NamedCells> {
-    let mut cells = matching(run, selector).await?;
-    let published = sqlx::query_scalar!(
-        "select key from cells where run_id = $1 and planned and deploy and status = 'passed'",
-        run.record().id.0
-    );
-    let published = published.fetch_all(&mut **run.tx()).await?;
-    if !published.is_empty() {
-        let by_name = matching(run, &selector.by_name_only()).await?.ids;
-        for id in published
-            .into_iter()
-            .map(CellId::from)
-            .filter(|id| !by_name.contains(id))
-        {
-            cells.ids.remove(&id);
-        }
-    }
-    Ok(cells)
-}
-
-/// Runs cells again, on the same merge: those that match, else those that did not pass, else all.
+/// Runs cells again, on the same merge: those `asked` for, else those that did not pass, else all that passed.
 pub(crate) async fn retry(
     platform: &Platform,
     requester: Requester<'_>,
     id: RunId,
-    selector: Option<&Selector>,
+    asked: Option<ToRetry<'_>>,
 ) -> Result<Changed> {
     let mut tx = platform.begin().await?;
     let mut run = lock_current(&mut tx, id).await?;
-    let named = match selector {
-        Some(selector) => Some(to_retry(&mut run, selector).await?),
-        None => None,
+    let (named, still_waived) = match asked {
+        Some(asked) => {
+            let (named, still_waived) = selection::to_retry(&mut run, asked).await?;
+            (Some(named), still_waived)
+        }
+        None => (None, Vec::new()),
     };
     let applied = run.apply(Command::Retry(named)).await?;
     let cells = moved(&applied, |_, _| true);
-    run.take_back_waivers(&cells.iter().cloned().collect())
-        .await?;
-    record(
-        &mut run,
-        requester,
-        "run.retry",
-        format!("run {id}, {}", text::count(cells.len(), "cell")),
-    )
-    .await?;
+    let unwaived = BTreeSet::from_iter(moved(&applied, |from, _| from == CellStatus::Waived));
+    run.take_back_waivers(&unwaived).await?;
+    let mut detail = format!("run {id}, {}", text::count(cells.len(), "cell"));
+    if !unwaived.is_empty() {
+        let names = Vec::from_iter(unwaived.iter().map(CellId::as_str));
+        detail += &format!(
+            "; took back the waiver of {}",
+            text::list(&names, MAX_NAMED)
+        );
+    }
+    record(&mut run, requester, "run.retry", detail).await?;
 
-    let unwaived: BTreeSet<_> = moved(&applied, |from, _| from == CellStatus::Waived)
-        .into_iter()
-        .collect();
     for group in merge_groups(&mut run, &unwaived).await? {
         let mut group = lock(run.tx(), group).await?;
         let id = group.record().id;
@@ -128,7 +98,33 @@ pub(crate) async fn retry(
         .await?;
     }
     tx.commit().await?;
-    Ok(Changed { run: id, cells })
+    Ok(Changed {
+        run: id,
+        cells,
+        unwaived: unwaived.into_iter().collect(),
+        still_waived,
+    })
+}
+
+/// Has a run's cells go before all others, until it ends or another run is moved before it. No running cell is stopped.
+pub(crate) async fn move_to_front(
+    platform: &Platform,
+    requester: Requester<'_>,
+    id: RunId,
+) -> Result<()> {
+    let mut tx = platform.begin().await?;
+    let mut run = lock_current(&mut tx, id).await?;
+    let why_not = match run.record().head.status {
+        RunStatus::Running => None,
+        RunStatus::AwaitingApproval => Some("is not queued yet; approve it first"),
+        _ => Some("has ended, so it has nothing in the queue"),
+    };
+    if let Some(why) = why_not {
+        return Err(Error::Conflict(format!("run {id} {why}")));
+    }
+    run.move_to_front().await?;
+    record(&mut run, requester, "run.front", format!("run {id}")).await?;
+    tx.commit().await
 }
 
 /// Cancels a run for a person. One that has ended stays as it is.
@@ -139,6 +135,9 @@ pub(crate) async fn cancel_by(
 ) -> Result<()> {
     let mut tx = platform.begin().await?;
     let mut run = lock(&mut tx, id).await?;
+    if run.record().head.is_stopped() {
+        return Ok(());
+    }
     run.apply(Command::Cancel(Cancellation::By(requester.name.to_owned())))
         .await?;
     record(&mut run, requester, "run.cancel", format!("run {id}")).await?;
@@ -167,7 +166,7 @@ pub(crate) async fn waive(
     platform: &Platform,
     requester: Requester<'_>,
     id: RunId,
-    selector: &Selector,
+    asked: ToWaive<'_>,
     reason: &str,
 ) -> Result<Changed> {
     let reason = text::line("the reason", reason, MAX_REASON)?;
@@ -177,7 +176,7 @@ pub(crate) async fn waive(
     };
     let mut tx = platform.begin().await?;
     let mut run = lock_current(&mut tx, id).await?;
-    let named = matching(&mut run, selector).await?;
+    let named = selection::to_waive(&mut run, asked).await?;
     let applied = run.apply(Command::Waive(named, waiver.clone())).await?;
     let cells = moved(&applied, |_, to| to == CellStatus::Waived);
     let ids: BTreeSet<_> = cells.iter().cloned().collect();
@@ -186,7 +185,7 @@ pub(crate) async fn waive(
     let detail = format!(
         "run {id}, commit {}, {}: {reason}",
         run.record().commit,
-        text::list(&names, 20)
+        text::list(&names, MAX_NAMED)
     );
     record(&mut run, requester, "run.waive", detail).await?;
 
@@ -202,7 +201,12 @@ pub(crate) async fn waive(
         .await?;
     }
     tx.commit().await?;
-    Ok(Changed { run: id, cells })
+    Ok(Changed {
+        run: id,
+        cells,
+        unwaived: Vec::new(),
+        still_waived: Vec::new(),
+    })
 }
 
 /// Adds the matching cells to a run's plan.

@@ -11,21 +11,25 @@ mod events;
 mod inputs;
 pub(crate) mod logs;
 mod rank;
+mod search;
+mod selection;
 mod store;
 mod view;
 
-pub(crate) use actions::{approve, cancel_by, request, retry, waive};
+pub(crate) use actions::{approve, cancel_by, move_to_front, request, retry, waive};
 pub(crate) use events::Event;
 pub(crate) use inputs::{Detached, Inputs, MAX_TITLE, NewRun, QueuedPull};
 #[cfg(test)]
 pub(crate) use rank::{PRIORITY_GAP, Priority, delays};
+pub(crate) use search::list;
+pub(crate) use selection::{ToRetry, ToWaive};
 pub(crate) use store::{
     Comparison, HeldCell, Locked, Pass, Prepared, RunRecord, Start, Swept, apply, create,
     forget_blobs, give_up_on_runners, held_cells, lock, mark_swept, record, record_passes,
     resume_planning, start_attempts, start_deploys_in_turn, waivers_on_branch,
 };
 pub(crate) use view::{
-    Overview, around_cell, list, outline, overviews, repo_of, specs, summary, tally,
+    Overview, around_cell, outline, overviews, repo_of, specs, stored_pipeline, summary, tally,
     until_explained,
 };
 pub(crate) use weft_model::run::Command;

@@ -1,7 +1,7 @@
 //! A cell's place in the queue: the time at which its run was queued, plus a delay.
 //!
-//! Ranks never change, so ageing needs no work: whatever has waited longer than the largest delay goes before anything
-//! that is queued later.
+//! Ranks do not change with time, so ageing needs no work: whatever has waited longer than the largest delay goes before
+//! anything that is queued later. A run that is moved to the front counts as queued that long before every other.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -12,6 +12,9 @@ use crate::fleet::Class;
 
 /// Between one priority and the next.
 pub(crate) const PRIORITY_GAP: Duration = Duration::from_secs(60 * 60);
+/// No delay is as long.
+pub(super) const BEYOND_ALL_DELAYS: Duration =
+    PRIORITY_GAP.saturating_mul(Priority::Baseline as u32 + 1);
 /// A run's turns start about a minute apart, and this many of them take half the gap. None crosses it.
 const TURNS_IN_HALF_A_GAP: f64 = 60.0;
 
@@ -74,6 +77,12 @@ mod tests {
     fn the_last_cell_of_a_huge_pick_goes_before_the_first_of_a_merge_group() {
         let pick = delays(Priority::Pick, 50, &[(Class(1), true); 10_000]);
         assert!(pick[9_999] < delays(Priority::MergeGroup, 1, &[(Class(1), true)])[0]);
+    }
+
+    #[test]
+    fn moving_to_the_front_outweighs_the_longest_delay() {
+        let last = delays(Priority::Baseline, 1000, &[(Class(1), true); 10_000])[9_999];
+        assert!(last < BEYOND_ALL_DELAYS);
     }
 
     #[test]

@@ -5,77 +5,33 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use sqlx::types::Json;
+use weft_git::PipelineFile;
 use weft_model::gate::{self, GateState};
 use weft_model::outputs::Outputs;
 use weft_model::{CellRow, Tally, summary};
 use weft_pipelines::{Cell, CellId, Skipped, Spec};
 use weft_protocol::{
     Attempt, AttemptId, AttemptStatus, CellStatus, Finding, Gpu, PlanNotes, RepoId, RepoName, Run,
-    RunCell, RunFilter, RunId, RunStatus, RunSummary, Sha,
+    RunCell, RunId, RunStatus, RunSummary, Sha,
 };
 
 use super::{Detached, RunRecord, not_found, store};
 use crate::fleet::{self, Capacity, Requirement};
-use crate::platform::error::{Error, Result};
+use crate::platform::error::Result;
 use crate::platform::signals::Signal;
 use crate::platform::{Connection, Platform, text};
-use crate::repos;
 
 /// The parts of a cell's definition that only its runner needs. They can make up nearly all of a run, so an outline
 /// leaves them out.
-const BULKY_KEYS: &[&str] = &["run", "shell", "env", "artifacts", "reports", "cache"];
+pub(super) const BULKY_KEYS: &[&str] = &["run", "shell", "env", "artifacts", "reports", "cache"];
 /// How long a reader waits for the findings of a run that has just ended.
 const WAIT_FOR_FINDINGS: Duration = Duration::from_secs(10);
-const DEFAULT_PAGE: u32 = 50;
-const MAX_PAGE: u32 = 500;
 
 pub(crate) async fn repo_of(platform: &Platform, run: RunId) -> Result<RepoId> {
     let repo = sqlx::query_scalar!("select repo_id from runs where id = $1", run.0)
         .fetch_optional(&platform.db)
         .await?;
     repo.map(RepoId).ok_or_else(|| not_found(run))
-}
-
-/// Lists runs, newest first. `visible` holds the repositories that the reader may see; `None` means all.
-pub(crate) async fn list(
-    platform: &Platform,
-    filter: &RunFilter,
-    visible: Option<Vec<i64>>,
-) -> Result<Vec<RunSummary>> {
-    let limit = filter.limit.unwrap_or(DEFAULT_PAGE);
-    if limit > MAX_PAGE {
-        return Err(Error::BadRequest(format!(
-            "ask for {MAX_PAGE} runs at most, and use `before` for older ones"
-        )));
-    }
-    let repo = match &filter.repo {
-        Some(name) => Some(repos::by_name(platform, name.as_str()).await?.id.0),
-        None => None,
-    };
-    // Not prepared once and for all: the best index depends on which filters are given.
-    let ids: Vec<i64> = sqlx::query_scalar(
-        "select id from runs
-         where id < $1 and ($2::bigint is null or repo_id = $2) and ($3::bigint is null or pr = $3)
-             and ($4::text is null or branch = $4) and ($5::text is null or status = $5)
-             and ($5 is null or $5 not in ('running', 'awaiting_approval') or finished_at is null)
-             and ($6::bigint[] is null or repo_id = any($6))
-         order by id desc limit $7",
-    )
-    .persistent(false)
-    .bind(filter.before.map_or(i64::MAX, |run| run.0))
-    .bind(repo)
-    .bind(filter.pr)
-    .bind(&filter.branch)
-    .bind(filter.status.map(RunStatus::as_str))
-    .bind(visible)
-    .bind(i64::from(limit))
-    .fetch_all(&platform.db)
-    .await?;
-    let overviews = overviews(&mut platform.db.snapshot().await?, &ids).await?;
-    Ok(overviews
-        .into_iter()
-        .map(|overview| overview.summary)
-        .collect())
 }
 
 pub(crate) async fn summary(platform: &Platform, run: RunId) -> Result<RunSummary> {
@@ -134,6 +90,8 @@ pub(crate) async fn overviews(db: &mut Connection, runs: &[i64]) -> Result<Vec<O
         r#"select r.id, p.name as "repo: RepoName", r.base as "base: Sha", r.tested as "tested: Sha", r.title, r.actor,
                r.inputs->'detached' as "detached: Json<Detached>",
                case when r.finished_at is not null then coalesce(r.explanation, r.summary) end as summary,
+               r.head_branch, (date_part('epoch', r.idle) * 1000)::bigint as "idle_ms!",
+               r.front_rank is not null as "at_front!",
                r.created_at, r.finished_at, cell_tally(r.id) as "counts!: Json<Vec<(bool, CellStatus, u32)>>"
            from runs r join repos p on p.id = r.repo_id where r.id = any($1)"#,
         runs
@@ -161,6 +119,7 @@ pub(crate) async fn overviews(db: &mut Connection, runs: &[i64]) -> Result<Vec<O
             pr: record.pr,
             parent: record.parent,
             branch: record.branch.clone(),
+            head_branch: row.head_branch,
             tag: row.detached.and_then(|it| it.tag().map(str::to_owned)),
             commit: record.commit.clone(),
             base: row.base,
@@ -176,6 +135,8 @@ pub(crate) async fn overviews(db: &mut Connection, runs: &[i64]) -> Result<Vec<O
             counts: tally.by_status(),
             created_at: row.created_at,
             finished_at: row.finished_at,
+            idle_ms: row.idle_ms.try_into().unwrap_or(0),
+            at_front: row.at_front,
         };
         overviews.push(Overview {
             record,
@@ -211,19 +172,14 @@ pub(crate) async fn outline(platform: &Platform, id: RunId) -> Result<(Run, Vec<
     read(platform, id, None).await
 }
 
-/// The planned cells of a run, less their [`BULKY_KEYS`].
-pub(super) async fn outlined_cells(db: &mut Connection, run: RunId) -> Result<Vec<Cell>> {
-    let cells = sqlx::query_scalar!(
-        r#"select definition - $2::text[] - 'needs' || '{"needs": []}' as "cell!: Json<Cell>" from cells where run_id = $1 and planned"#,
-        run.0,
-        BULKY_KEYS as _
+/// The pipeline that a run followed, if it is one that is stored on the server. Its includes come from the commit.
+pub(crate) async fn stored_pipeline(platform: &Platform, run: RunId) -> Result<Option<String>> {
+    let stored = sqlx::query_scalar!(
+        "select pipeline from runs where id = $1 and pipeline_is_stored",
+        run.0
     );
-    Ok(cells
-        .fetch_all(db)
-        .await?
-        .into_iter()
-        .map(|cell| cell.0)
-        .collect())
+    let stored = stored.fetch_optional(&platform.db).await?.flatten();
+    Ok(stored.and_then(|bytes| String::from_utf8(PipelineFile::from_stored(bytes).bytes).ok()))
 }
 
 /// How each of these cells runs, in full. A cell's spec never changes.

@@ -10,13 +10,14 @@ use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 use weft_protocol::AttemptId;
 
-use crate::links;
 use crate::ui::{self, Icon};
+use crate::{Context, links};
 use ansi::Painter;
 pub use steps::Step;
 
 /// The most characters in a search.
 pub const MAX_SEARCH: usize = 200;
+const AGAIN: &str = "&again=1";
 
 /// Which lines to show. With none of these, the last ones.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,7 +91,16 @@ fn list_of(steps: &BTreeSet<u32>) -> Option<String> {
     (!steps.is_empty()).then(|| steps.iter().join(","))
 }
 
-pub(crate) fn viewer(attempt: AttemptId, query: &Query, log: &Log) -> Markup {
+pub(crate) fn viewer(cx: &Context, attempt: AttemptId, query: &Query, log: &Log) -> Markup {
+    // A browser loads nothing for the address that it is at, so every other request has this word in its address.
+    let again = !cx.address.contains(AGAIN);
+    let link = |query: &Query| {
+        let again = if again { AGAIN } else { "" };
+        format!(
+            "{}&attempt={attempt}{again}#log",
+            links::with_query("", query)
+        )
+    };
     let top = Query {
         from: Some(1),
         ..Query::default()
@@ -107,11 +117,12 @@ pub(crate) fn viewer(attempt: AttemptId, query: &Query, log: &Log) -> Markup {
                     input type="hidden" name="attempt" value=(attempt);
                     input type="search" name="q" value=[query.search()] placeholder="Search the whole log" size="26"
                         aria-label="Search the whole log" maxlength=(MAX_SEARCH) spellcheck="false" data-search;
+                    @if again { input type="hidden" name="again" value="1"; }
                     button.button { "Search" }
                 }
                 div.row {
-                    a.button.quiet href=(top.link(attempt)) { "Top" }
-                    a.button.quiet href=(end.link(attempt)) { "End" }
+                    a #log-top .button.quiet href=(link(&top)) { "Top" }
+                    a #log-end .button.quiet href=(link(&end)) { "End" }
                     a.button.quiet href={ "/attempts/" (attempt) "/log" } { "Raw" }
                 }
             }

@@ -1,8 +1,9 @@
 //! A repository's branches, and one branch as a heat map of commits by architecture.
 
 use maud::{Markup, html};
-use weft_pipelines::Vendor;
+use weft_model::text;
 use weft_pipelines::catalog::arch_order;
+use weft_pipelines::{CellId, Vendor};
 use weft_protocol::{ArchHealth, BranchHealth, CommitHealth, Health, HeatMap, RepoName, RunFilter};
 
 use crate::layout::RepoTab;
@@ -12,6 +13,8 @@ use crate::ui::{self, Look};
 use crate::{Context, Page, links};
 
 const NO_TARGET: &str = "Other jobs";
+/// The most cells named beside the commit that broke them.
+const MAX_BROKEN: usize = 2;
 const HEALTHS: [Health; 6] = [
     Health::Tested,
     Health::Built,
@@ -55,8 +58,8 @@ fn is_active(commit: &CommitHealth) -> bool {
         .any(|arch| arch.health == Health::Running)
 }
 
-pub fn index(cx: &Context, repo: &RepoHealth) -> Page {
-    let start = html! { a.button href=(links::start_run(&repo.name, None)) { "Start a run" } };
+pub fn index(cx: &Context, repo: &RepoHealth, may_start: bool) -> Page {
+    let start = html! { @if may_start { (runs::start_button(&repo.name, None)) } };
     let body = html! {
         (ui::heading("Branches", "The latest commit of each that has a run. Open a branch for its history.", start))
         section.card #branches {
@@ -117,14 +120,14 @@ fn describe(arch: &ArchHealth) -> String {
     format!("{}: {} ({cells}{declared})", name(arch), look(arch).word)
 }
 
-pub fn heat_map(cx: &Context, repo: &RepoName, map: &HeatMap) -> Page {
+pub fn heat_map(cx: &Context, repo: &RepoName, map: &HeatMap, may_start: bool) -> Page {
     let filter = RunFilter {
         repo: Some(repo.clone()),
         branch: Some(map.branch.clone()),
         ..RunFilter::default()
     };
     let controls = html! {
-        a.button href=(links::start_run(repo, Some(&map.branch))) { "Start a run" }
+        @if may_start { (runs::start_button(repo, Some(&map.branch))) }
         a.button href=(links::runs(&filter)) { "Runs" }
         a.button href=(links::with_query(&format!("/repos/{repo}/workarounds"), [("branch", &map.branch)])) { "Workarounds" }
     };
@@ -154,13 +157,24 @@ fn legend(map: &HeatMap) -> Markup {
     }
 }
 
+fn bisection_note(commit: &CommitHealth) -> Markup {
+    html! {
+        @if commit.only_bisected || !commit.broke.is_empty() {
+            p.row {
+                @if !commit.broke.is_empty() { span.tag.bad { "Broke " (text::list(&Vec::from_iter(commit.broke.iter().map(CellId::as_str)), MAX_BROKEN)) } }
+                @if commit.only_bisected { span.tag { "Only the cells of a bisection ran" } }
+            }
+        }
+    }
+}
+
 fn table(cx: &Context, commits: &[CommitHealth]) -> Markup {
     let columns = in_order(commits.iter().flat_map(|commit| &commit.archs));
     html! {
         div.scroll tabindex="0" {
             table.heat {
                 thead {
-                    tr {
+                    tr.heat-vendors {
                         th.commit scope="col" rowspan="2" { "Commit" }
                         @for group in columns.chunk_by(|a, b| a.vendor == b.vendor) {
                             th.heat-vendor scope="colgroup" colspan=(group.len()) { (group[0].vendor.map_or("", Vendor::title)) }
@@ -177,6 +191,7 @@ fn table(cx: &Context, commits: &[CommitHealth]) -> Markup {
                                     a.clip href=(links::run(commit.run)) { (commit.title) }
                                     span.muted.push { (ui::ago(cx, commit.at)) }
                                 }
+                                (bisection_note(commit))
                             }
                             @for column in &columns {
                                 @let same = |it: &&ArchHealth| (it.vendor, &it.arch) == (column.vendor, &column.arch);

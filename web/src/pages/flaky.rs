@@ -11,12 +11,17 @@ pub fn page(cx: &Context, repo: &RepoName, flaky: &[FlakyTest]) -> Page {
         @for flake in flaky {
             tr {
                 td.prose {
-                    @if let Some(test) = &flake.test { a.test-name href=(links::test(repo, None, test)) { (test) } }
+                    @if let Some(test) = &flake.test { a.test-name href=(links::test(repo, flake.branch.as_deref(), test)) { (test) } }
                     @else { span.muted { "The cell failed without naming a test" } }
                 }
                 td.nowrap { @if let Some(arch) = &flake.arch { (ui::arch_name(arch)) } @else { span.muted { "None" } } }
                 td.number { (flake.times) }
-                td.nowrap { a.mono href=(links::cell(flake.run, &flake.cell)) { (flake.cell) } }
+                td.nowrap {
+                    a.mono href=(links::cell(flake.run, &flake.cell)) { (flake.cell) }
+                    @if let Some(branch) = &flake.branch {
+                        p.muted { @if let Some(pr) = flake.pr { "Pull request #" (pr) " into " } @else { "On " } (branch) }
+                    }
+                }
                 td.number { (ui::ago(cx, flake.last_seen)) }
             }
         }

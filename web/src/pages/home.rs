@@ -1,9 +1,9 @@
 //! The overview: each repository's branches with their health per architecture, the active runs and the queue.
 
 use maud::{Markup, html};
-use weft_protocol::{BranchHealth, RepoName, RunStatus, RunSummary, Timestamp};
+use weft_protocol::{ArchQueue, BranchHealth, RepoName, RunStatus, RunSummary};
 
-use crate::pages::{branch, runs};
+use crate::pages::{branch, fleet, runs};
 use crate::ui::{self, Tone};
 use crate::{Context, Page, links};
 
@@ -16,21 +16,13 @@ pub struct Overview {
     pub active: Vec<RunSummary>,
     /// The latest that have ended.
     pub recent: Vec<RunSummary>,
-    pub queue: Vec<Queued>,
+    pub queue: Vec<ArchQueue>,
 }
 
 pub struct RepoHealth {
     pub name: RepoName,
     pub default_branch: String,
     pub branches: Vec<BranchHealth>,
-}
-
-/// The cells that are ready to start, and wait for one kind of runner.
-pub struct Queued {
-    /// None for those that need no GPU.
-    pub arch: Option<String>,
-    pub cells: i64,
-    pub oldest: Timestamp,
 }
 
 pub fn page(cx: &Context, overview: &Overview) -> Page {
@@ -53,7 +45,7 @@ pub fn page(cx: &Context, overview: &Overview) -> Page {
         @for repo in repos { (repo_card(cx, repo)) }
         div.columns.wide-first {
             (ui::card("active", "Active runs", html! {}, if active.is_empty() { idle } else { runs::list(cx, active, repos.len() > 1) }))
-            (ui::card("queue", "Queue", html! {}, queue_table(cx, queue)))
+            (ui::card("queue", "Queue", html! {}, fleet::queue::brief(cx, queue)))
         }
         @if !recent.is_empty() { (ui::card("recent", "Recent runs", all_runs, runs::list(cx, recent, repos.len() > 1))) }
     };
@@ -80,25 +72,6 @@ fn repo_card(cx: &Context, repo: &RepoHealth) -> Markup {
     )
 }
 
-fn queue_table(cx: &Context, queue: &[Queued]) -> Markup {
-    if queue.is_empty() {
-        return ui::empty(
-            "The queue is empty",
-            html! { p { "No cell is waiting for a runner." } },
-        );
-    }
-    let rows = html! {
-        @for queued in queue {
-            tr {
-                td { @if let Some(arch) = &queued.arch { (ui::arch_name(arch)) } @else { "No GPU" } }
-                td.number { (ui::number(queued.cells.unsigned_abs())) }
-                td.number { (ui::elapsed(cx, queued.oldest, None)) }
-            }
-        }
-    };
-    ui::table(&["Waiting for", ">Cells", ">Longest"], rows)
-}
-
 fn first_steps() -> Markup {
     html! {
         div.narrow.card.pad.stack {
@@ -110,7 +83,7 @@ fn first_steps() -> Markup {
                     p { a href="/github/setup" { "Connect to GitHub" } ", or with a token add the repository yourself." }
                     (ui::command("weft repo add OWNER/NAME"))
                 }
-                li { p { "On each GPU machine, start a worker." } (super::fleet::start_a_worker()) }
+                li { p { "On each GPU machine, start a worker." } (fleet::start_a_worker()) }
             }
         }
     }

@@ -17,34 +17,69 @@ const STATUSES: [RunStatus; 5] = [
     RunStatus::Cancelled,
 ];
 
-/// `older` says that more runs follow these.
+/// One page of runs.
+pub struct Found {
+    pub runs: Vec<RunSummary>,
+    /// More runs follow these.
+    pub has_older: bool,
+}
+
+/// `found` is an error if the filter has a mistake. `may_start` offers to start a run of the filter's repository.
 pub fn page(
     cx: &Context,
     filter: &RunFilter,
     repos: &[RepoName],
-    runs: &[RunSummary],
-    older: bool,
+    found: Result<&Found, &str>,
+    may_start: bool,
 ) -> Page {
-    let narrowed = filter.pr.is_some()
-        || filter.branch.is_some()
-        || filter.status.is_some()
-        || filter.before.is_some();
+    let start = html! {
+        @if let Some(repo) = filter.repo.as_ref().filter(|_| may_start) { (start_button(repo, filter.branch.as_deref())) }
+    };
+    let body = html! {
+        (ui::heading("Runs", "Newest first.", start))
+        (filter_form(filter, repos))
+        @match found {
+            Ok(found) => (results(cx, filter, found)),
+            Err(cause) => (ui::mistake(cause)),
+        }
+    };
+    let mut page = Page::new("Runs", body);
+    if let Ok(found) = found {
+        page = page.live(
+            found
+                .runs
+                .iter()
+                .any(|run| run.status == RunStatus::Running),
+        );
+    }
+    match &filter.repo {
+        Some(repo) => page.in_repo(repo, RepoTab::Runs),
+        None => page,
+    }
+}
+
+fn results(cx: &Context, filter: &RunFilter, found: &Found) -> Markup {
+    let Found { runs, has_older } = found;
+    let all = links::runs(&RunFilter {
+        repo: filter.repo.clone(),
+        ..RunFilter::default()
+    });
     let from = |before| {
         links::runs(&RunFilter {
             before,
             ..filter.clone()
         })
     };
-    let body = html! {
-        (ui::heading("Runs", "Newest first.", filter_form(filter, repos)))
+    html! {
         section.card #runs {
             @if !runs.is_empty() {
                 (list(cx, runs, filter.repo.is_none()))
-            } @else if narrowed {
+            } @else if links::runs(filter) != all {
                 (ui::empty("No run matches", html! {
-                    a href=(links::runs(&RunFilter { repo: filter.repo.clone(), ..RunFilter::default() })) {
-                        "Clear the filter"
+                    @if filter.q.is_some() {
+                        p { "A run must fit every word. Try a commit, " code { "#12" } ", a day such as " code { (cx.now.date_naive()) } ", or a part of a branch or a title." }
                     }
+                    a href=(all) { "Clear the filter" }
                 }))
             } @else {
                 (none_yet(filter.repo.as_ref(), "main"))
@@ -52,14 +87,19 @@ pub fn page(
         }
         nav.row aria-label="Pages" {
             @if filter.before.is_some() { a.button href=(from(None)) { "Newest runs" } }
-            @if older { a.button rel="next" href=(from(runs.last().map(|run| run.id))) { "Older runs" } }
+            @if *has_older { a.button rel="next" href=(from(runs.last().map(|run| run.id))) { "Older runs" } }
         }
-    };
-    let page =
-        Page::new("Runs", body).live(runs.iter().any(|run| run.status == RunStatus::Running));
-    match &filter.repo {
-        Some(repo) => page.in_repo(repo, RepoTab::Runs),
-        None => page,
+    }
+}
+
+pub(crate) fn start_button(repo: &RepoName, name: Option<&str>) -> Markup {
+    html! { a #start-run .button href=(links::start_run(repo, name)) { "Start a run" } }
+}
+
+pub(crate) fn search_box(words: Option<&str>) -> Markup {
+    html! {
+        input #find type="search" name="q" value=[words] placeholder="Find a run: commit, #12, branch, title"
+            aria-label="Find a run by its commit, pull request, branch, title or day" spellcheck="false" autocapitalize="off";
     }
 }
 
@@ -73,8 +113,43 @@ pub(crate) fn none_yet(repo: Option<&RepoName>, branch: &str) -> Markup {
 }
 
 fn filter_form(filter: &RunFilter, repos: &[RepoName]) -> Markup {
+    let whole = || RunFilter {
+        before: None,
+        ..filter.clone()
+    };
+    // Links set these. Each shows as a button that takes it off again.
+    let exact = [
+        (
+            "branch",
+            "Branch",
+            filter.branch.clone(),
+            RunFilter {
+                branch: None,
+                ..whole()
+            },
+        ),
+        (
+            "pr",
+            "Pull request",
+            filter.pr.map(|pr| pr.to_string()),
+            RunFilter {
+                pr: None,
+                ..whole()
+            },
+        ),
+        (
+            "commit",
+            "Commit",
+            filter.commit.clone(),
+            RunFilter {
+                commit: None,
+                ..whole()
+            },
+        ),
+    ];
     html! {
-        form.filters action="/runs" role="search" {
+        form #filter .filters action="/runs" role="search" {
+            (search_box(filter.q.as_deref()))
             select name="repo" aria-label="Repository" {
                 option value="" { "All repositories" }
                 @for repo in repos { option selected[filter.repo.as_ref() == Some(repo)] { (repo) } }
@@ -85,10 +160,15 @@ fn filter_form(filter: &RunFilter, repos: &[RepoName]) -> Markup {
                     option value=(status) selected[filter.status == Some(status)] { (Look::from(status).word) }
                 }
             }
-            input name="branch" value=[&filter.branch] placeholder="Branch" aria-label="Branch" size="12" data-search;
-            input name="pr" value=[filter.pr] placeholder="PR number" aria-label="Pull request number" size="9"
-                inputmode="numeric" pattern="\\s*#?[0-9]+\\s*";
-            button.button { "Filter" }
+            button.button { "Search" }
+            @for (name, label, value, without) in &exact {
+                @if let Some(value) = value {
+                    input type="hidden" name=(name) value=(value);
+                    a.button.quiet.applied href=(links::runs(without)) title="Take this filter off" {
+                        span.clip { (label) " " b { (value) } } (ui::Icon::Cross)
+                    }
+                }
+            }
         }
     }
 }
@@ -112,7 +192,7 @@ pub(crate) fn list(cx: &Context, runs: &[RunSummary], with_repo: bool) -> Markup
                         (progress(&run.counts))
                         p.meta {
                             (ui::ago(cx, run.created_at))
-                            @if let Some(end) = run.finished_at { span { "took " (ui::duration(end - run.created_at)) } }
+                            @if run.finished_at.is_some() { span { "took " (ui::duration(run.duration(cx.now))) } }
                         }
                     }
                 }
@@ -148,7 +228,9 @@ pub(crate) fn origin(run: &RunSummary) -> Markup {
         span {
             @if let Some(pr) = run.pr.filter(|_| run.event == RunEvent::PullRequest) {
                 @let filter = RunFilter { repo: Some(run.repo.clone()), pr: Some(pr), ..RunFilter::default() };
-                a href=(links::runs(&filter)) { "Pull request #" (pr) } " into"
+                a href=(links::runs(&filter)) { "Pull request #" (pr) }
+                @if let Some(from) = &run.head_branch { " from " span.branch { (from) } }
+                " into"
             } @else { (event) }
             " " (branch)
             @if let Some(parent) = run.parent { " for " a href=(links::run(parent)) { "run " (parent) } }
@@ -156,6 +238,7 @@ pub(crate) fn origin(run: &RunSummary) -> Markup {
         (ui::commit(&run.commit))
         @if !run.actor.is_empty() { span { (run.actor) } }
         @if run.fork { span.tag { "fork" } }
+        @if run.at_front { span.tag { "at the front of the queue" } }
     }
 }
 

@@ -2,7 +2,9 @@
 
 use maud::{Markup, html};
 use weft_pipelines::catalog::arch_order;
-use weft_protocol::{ArchHistory, PastResult, RepoName, TestHistory, TestOutcome, TestQuery};
+use weft_protocol::{
+    ArchHistory, FoundTests, PastResult, RepoName, TestHistory, TestOutcome, TestQuery,
+};
 
 use crate::layout::RepoTab;
 use crate::ui::{self, Look};
@@ -18,7 +20,22 @@ const OUTCOMES: [TestOutcome; 6] = [
     TestOutcome::Skipped,
 ];
 
-pub fn search(repo: &RepoName, query: &TestQuery, names: &[String]) -> Page {
+pub fn search(repo: &RepoName, query: &TestQuery, found: &FoundTests) -> Page {
+    let FoundTests {
+        names,
+        offset,
+        total,
+    } = found;
+    let from = |offset: u32| {
+        let offset = offset.to_string();
+        let fields = [
+            ("name", Some(&query.name)),
+            ("branch", query.branch.as_ref()),
+            ("offset", Some(&offset)),
+        ];
+        links::with_query(&format!("/repos/{repo}/tests"), fields)
+    };
+    let end = offset.saturating_add(names.len().try_into().unwrap_or(u32::MAX));
     let form = html! {
         form.filters role="search" {
             @if let Some(branch) = &query.branch { input type="hidden" name="branch" value=(branch); }
@@ -34,6 +51,8 @@ pub fn search(repo: &RepoName, query: &TestQuery, names: &[String]) -> Page {
                 ul.items.dense {
                     @for name in names { li { a.test-name href=(links::test(repo, query.branch.as_deref(), name)) { (name) } } }
                 }
+            } @else if *offset > 0 {
+                (ui::empty("There are no more tests", html! { a href=(from(0)) { "Go to the first page" } }))
             } @else if query.name.trim().is_empty() {
                 (ui::empty("No test results yet", html! {
                     p { "Name a job's JUnit XML files in its pipeline, and each test is recorded:" }
@@ -43,18 +62,39 @@ pub fn search(repo: &RepoName, query: &TestQuery, names: &[String]) -> Page {
                 (ui::empty("No test has that in its name", html! { p { "A test is named " code { "CLASSNAME.NAME" } ". Try a shorter part." } }))
             }
         }
+        @if !names.is_empty() {
+            nav #pages .row aria-label="Pages" {
+                span.muted { (ui::number(u64::from(*offset) + 1)) " to " (ui::number(end.into())) " of " (ui::count(*total as usize, "test")) }
+                @if *offset > 0 { a.button rel="prev" href=(from(offset.saturating_sub(FoundTests::PAGE))) { "Previous" } }
+                @if end < *total { a.button rel="next" href=(from(end)) { "Next" } }
+            }
+        }
     };
     Page::new("Tests", body)
         .in_repo(repo, RepoTab::Tests)
         .live(false)
 }
 
-pub fn page(cx: &Context, repo: &RepoName, history: &TestHistory) -> Page {
+/// `history` is an error if the test or the branch is not known.
+pub fn page(
+    cx: &Context,
+    repo: &RepoName,
+    query: &TestQuery,
+    history: Result<&TestHistory, &str>,
+) -> Page {
+    let branch = history.map_or(query.branch.as_deref(), |history| Some(&history.branch));
     let form = html! {
         form.filters {
-            input type="hidden" name="name" value=(history.name);
-            input name="branch" value=(history.branch) aria-label="Branch" size="16" data-search;
+            input type="hidden" name="name" value=(query.name);
+            input name="branch" value=[branch] aria-label="Branch" size="16" data-search;
             button.button { "Show branch" }
+        }
+    };
+    let history = match history {
+        Ok(history) => history,
+        Err(cause) => {
+            let body = html! { (ui::heading(html! { span.mono { (query.name) } }, "", form)) (ui::mistake(cause)) };
+            return Page::new(&query.name, body).in_repo(repo, RepoTab::Tests);
         }
     };
     let lead = html! { "Its latest results on " a.branch href=(links::branch(repo, &history.branch)) { (history.branch) } ", newest first." };

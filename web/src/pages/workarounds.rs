@@ -18,11 +18,24 @@ fn look(status: WorkaroundStatus) -> Look {
     }
 }
 
-pub fn page(cx: &Context, repo: &RepoName, branch: &str, workarounds: &[WorkaroundReport]) -> Page {
+/// `workarounds` is an error if the branch is not known.
+pub fn page(
+    cx: &Context,
+    repo: &RepoName,
+    branch: &str,
+    workarounds: Result<&[WorkaroundReport], &str>,
+) -> Page {
     let form = html! {
         form.filters {
             input name="branch" value=(branch) aria-label="Branch" size="16" data-search;
             button.button { "Show branch" }
+        }
+    };
+    let workarounds = match workarounds {
+        Ok(workarounds) => workarounds,
+        Err(cause) => {
+            let body = html! { (ui::heading("Workarounds", "", form)) (ui::mistake(cause)) };
+            return Page::new("Workarounds", body).in_repo(repo, RepoTab::Workarounds);
         }
     };
     let lead = html! { "In the pipeline of " a.branch href=(links::branch(repo, branch)) { (branch) } ", as of its last run." };

@@ -65,6 +65,11 @@ pub(crate) fn warnings(warnings: &[String]) -> Markup {
     html! { @for warning in warnings { (notice(Tone::Warn, html! { p.sentence { (prose(warning)) } })) } }
 }
 
+/// Says why what somebody typed has no answer.
+pub(crate) fn mistake(cause: &str) -> Markup {
+    notice(Tone::Bad, html! { p role="alert" { (message(cause)) } })
+}
+
 /// A link to GitHub. The address came from there, so only one to the web is followed.
 pub(crate) fn outside_link(url: &str, label: &str) -> Markup {
     let is_web = url.starts_with("https://") || url.starts_with("http://");

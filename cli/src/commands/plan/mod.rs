@@ -5,7 +5,7 @@ mod change;
 use std::collections::HashSet;
 
 use serde_json::json;
-use weft_pipelines::{CellId, Context, Plan, Selector};
+use weft_pipelines::{CellId, Context, Names, Plan, Selector};
 use weft_protocol::Unmatched;
 
 use self::change::Change;
@@ -38,7 +38,7 @@ pub(crate) struct Args {
     system: Option<System>,
     /// With --format, print only the planned cells that match
     #[arg(long, alias = "only", value_name = "SELECTOR", requires = "system")]
-    cells: Option<Selector>,
+    cells: Option<String>,
     /// Ask the server which cells none of its runners can take; exit with 1 if a required one is among them
     #[arg(long, conflicts_with_all = ["explain", "system"])]
     fleet: bool,
@@ -51,11 +51,14 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let (plan, context) = args.change.plan()?;
     if let Some(system) = args.system {
-        let cells = plan.cells.iter().filter(|cell| {
-            args.cells
-                .as_ref()
-                .is_none_or(|wanted| wanted.matches(cell))
-        });
+        let planned = plan.cells.iter().map(|cell| &cell.id);
+        let names = Names::of_cells(planned.chain(plan.skipped.iter().map(|cell| &cell.id)));
+        let wanted = args.cells.map(|text| Selector::for_plan(&text, &names));
+        let wanted = wanted.transpose().map_err(Failure::usage)?;
+        let cells = plan
+            .cells
+            .iter()
+            .filter(|cell| wanted.as_ref().is_none_or(|wanted| wanted.matches(cell)));
         output::bytes((system.export(&plan, &cells.collect::<Vec<_>>())? + "\n").as_bytes())?;
         plan.warnings
             .iter()

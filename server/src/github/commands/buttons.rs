@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use weft_model::gate::GateState;
-use weft_pipelines::Selector;
-use weft_protocol::{RepoId, RunId, RunStatus, Sha};
+use weft_protocol::{CellStatus, RepoId, RunId, RunStatus, Sha};
 
-use super::{may_write, target};
+use super::target;
 use crate::audit::{self, Requester};
 use crate::github::GitHub;
+use crate::github::access::may_write;
 use crate::github::client::Client;
 use crate::github::credentials::GitHubApp;
 use crate::github::error::GitHubError;
@@ -16,7 +16,7 @@ use crate::github::report::{APPROVE_BUTTON, RETRY_BUTTON, arch_of};
 use crate::github::tasks::on_github;
 use crate::platform::error::{Error, Result};
 use crate::platform::tasks::Next;
-use crate::runs;
+use crate::runs::{self, ToRetry};
 use crate::sync;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -98,13 +98,14 @@ impl Press {
                     .filter(|cell| cell.cell.archs.iter().any(|built| built == arch))
             };
             let all_well = own().all(|cell| cell.status.satisfies_gate());
-            let again = own().filter(|cell| {
-                !cell.status.satisfies_gate() || (all_well && self.button.is_none())
+            // A button names no cell, so it neither takes back a waiver nor repeats a deploy.
+            let again = own().filter(|cell| match cell.status {
+                CellStatus::Passed => all_well && self.button.is_none() && !cell.cell.spec.deploy,
+                status => !status.satisfies_gate(),
             });
-            Selector::any_of(again.filter_map(|cell| cell.cell.id.as_str().parse().ok()))
+            Vec::from_iter(again.map(|cell| cell.cell.id.clone()))
         });
-        runs::retry(github, requester, id, cells.as_ref())
-            .await
-            .map(drop)
+        let cells = cells.as_deref().map(ToRetry::Cells);
+        runs::retry(github, requester, id, cells).await.map(drop)
     }
 }

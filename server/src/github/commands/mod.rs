@@ -5,7 +5,6 @@ mod parse;
 mod target;
 
 use http::Method;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use weft_protocol::{PullNumber, RepoId, Sha, Timestamp};
@@ -14,11 +13,12 @@ pub(crate) use buttons::Press;
 pub(super) use parse::lines;
 
 use self::parse::{Command, USAGE};
+use super::access::may_write;
 use super::client::Client;
 use super::comments::Topic;
 use super::digest;
-use super::error::{GitHubError, optional};
-use super::model::{Id, User};
+use super::error::GitHubError;
+use super::model::User;
 use super::pace::Urgency;
 use super::tasks::{GitHubTask, on_github};
 use crate::audit::Requester;
@@ -58,35 +58,20 @@ pub(crate) struct Answer {
     reply: Option<String>,
 }
 
-/// Whether GitHub gives `user` write access. What a payload says of them is no such thing.
-async fn may_write(client: &Client<'_>, user: &User) -> Result<bool, GitHubError> {
-    #[derive(Deserialize)]
-    struct Collaborator {
-        permission: String,
-        user: Option<Id>,
-    }
-    let login = user
-        .login
-        .split('-')
-        .map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC).to_string());
-    let path = format!(
-        "/collaborators/{}/permission",
-        Vec::from_iter(login).join("-")
-    );
-    let access = optional(client.get::<Collaborator>(&path).await)?;
-    // A login can pass to somebody else.
-    let access = access.filter(|access| access.user.is_none_or(|holder| holder.id == user.id));
-    Ok(access.is_some_and(|access| matches!(access.permission.as_str(), "write" | "admin")))
-}
-
 fn help() -> String {
     let rows = USAGE
         .map(|(name, arguments, purpose)| format!("| `/weft {name}{arguments}` | {purpose} |"));
     format!(
         "| Command | What it does |\n| --- | --- |\n{}\n\n\
-         A selector names cells: `sm_90`, `amd`, `job=test sm>=80`, or a cell's id. Commands need write access.",
+         A selector names cells: `sm_90`, `amd`, `test sm>=80`, `status=failed`, or a cell's id. Commands need write access.",
         rows.join("\n")
     )
+}
+
+/// The reaction and the reply to a comment with a mistake in it.
+fn nothing_done(mistake: &str) -> (&'static str, Option<String>) {
+    let reply = format!("Nothing was done: {}\n\n{}", prose(mistake), help());
+    ("confused", Some(reply))
 }
 
 impl Order {
@@ -114,14 +99,7 @@ impl Order {
         } else {
             match commands {
                 Ok(commands) => self.run_all(services, &repo, commands, history).await?,
-                Err(mistake) => (
-                    "confused",
-                    Some(format!(
-                        "Nothing was done: {}\n\n{}",
-                        prose(&mistake),
-                        help()
-                    )),
-                ),
+                Err(mistake) => nothing_done(&mistake),
             }
         };
         let Self {
@@ -159,6 +137,11 @@ impl Order {
         } else {
             None
         };
+        if let Some(Ok(target)) = &target
+            && let Some(mistake) = target.bad_selector(services, &commands).await?
+        {
+            return Ok(nothing_done(&mistake));
+        }
         let mut reaction = "+1";
         let mut reply = Document::default();
         for (index, command) in commands.into_iter().enumerate() {
@@ -168,10 +151,9 @@ impl Order {
                 request: Some(&request),
             };
             let outcome = match (command, &target) {
-                (Command::OnRun(action), Some(Ok(target))) => target
-                    .act(services, self, requester, action)
-                    .await
-                    .map(|()| String::new()),
+                (Command::OnRun(action), Some(Ok(target))) => {
+                    target.act(services, self, requester, action).await
+                }
                 (Command::OnRun(_), Some(Err(why))) => Err(Error::Conflict((*why).to_owned())),
                 (Command::Pick(branch), _) => {
                     picks::from_comment(services, requester, repo, self.number, &branch).await

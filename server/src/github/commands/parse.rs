@@ -1,6 +1,5 @@
 //! Finds the `/weft` commands in a comment, and reads them.
 
-use weft_pipelines::Selector;
 use weft_pipelines::text::nearest;
 
 use crate::github::comments::MARKER;
@@ -11,7 +10,7 @@ const MAX_COMMANDS: usize = 10;
 const MAX_CHARS: usize = 1000;
 
 /// How each command is written, and what it does.
-pub(super) const USAGE: [(&str, &str, &str); 7] = [
+pub(super) const USAGE: [(&str, &str, &str); 8] = [
     ("approve", " FULL_SHA", "let that commit of a fork run"),
     (
         "retry",
@@ -19,6 +18,7 @@ pub(super) const USAGE: [(&str, &str, &str); 7] = [
         "run again what did not pass, or the matching cells",
     ),
     ("run", " SELECTOR", "add the matching cells to the run"),
+    ("front", "", "move the run to the front of the queue"),
     ("cancel", "", "stop the run"),
     (
         "waive",
@@ -40,15 +40,17 @@ pub(super) enum Command {
     OnRun(Action),
 }
 
+/// Its selectors are still text, since they mean something only among the jobs of a run.
 #[derive(Debug, PartialEq)]
 pub(super) enum Action {
     /// What was given for the commit, which may be nothing.
     Approve(String),
-    Retry(Option<Selector>),
-    Run(Selector),
+    Retry(Option<String>),
+    Run(String),
+    Front,
     Cancel,
     Waive {
-        cells: Selector,
+        cells: String,
         reason: String,
     },
 }
@@ -114,11 +116,6 @@ fn command(line: &str) -> Result<Command, String> {
     }
     let (verb, rest) = first_word(line);
     let verb = verb.to_lowercase();
-    let selector = |text: &str| {
-        unquoted(text)
-            .parse::<Selector>()
-            .map_err(|error| error.to_string())
-    };
     let action = match (verb.as_str(), unquoted(rest)) {
         ("" | "help", _) => return Ok(Command::Help),
         ("pick", branch) if !branch.is_empty() && !branch.contains(char::is_whitespace) => {
@@ -126,12 +123,13 @@ fn command(line: &str) -> Result<Command, String> {
         }
         ("approve", commit) => Action::Approve(commit.to_lowercase()),
         ("retry", "") => Action::Retry(None),
-        ("retry", cells) => Action::Retry(Some(selector(cells)?)),
-        ("run", cells) if !cells.is_empty() => Action::Run(selector(cells)?),
+        ("retry", cells) => Action::Retry(Some(cells.to_owned())),
+        ("run", cells) if !cells.is_empty() => Action::Run(cells.to_owned()),
+        ("front", "") => Action::Front,
         ("cancel", "") => Action::Cancel,
         ("waive", _) => match around_because(rest) {
             Some((cells, reason)) => Action::Waive {
-                cells: selector(cells)?,
+                cells: unquoted(cells).to_owned(),
                 reason: reason.to_owned(),
             },
             None => return Err(correction(&verb)),
@@ -182,7 +180,7 @@ mod tests {
         ] {
             assert_eq!(
                 read(comment),
-                Ok(vec![Command::OnRun(Action::Retry("sm_90".parse().ok()))]),
+                Ok(vec![Command::OnRun(Action::Retry(Some("sm_90".into())))]),
                 "{comment:?}"
             );
         }
@@ -208,7 +206,7 @@ mod tests {
     #[test]
     fn a_waiver_keeps_its_whole_reason() {
         let waive = Action::Waive {
-            cells: "job=a".parse().unwrap(),
+            cells: "job=a".to_owned(),
             reason: "é because `x`".to_owned(),
         };
         assert_eq!(

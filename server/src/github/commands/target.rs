@@ -3,18 +3,20 @@
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
+use weft_model::run::choice::read_selector;
 use weft_pipelines::Selector;
 use weft_protocol::{PullNumber, Run, RunId, Sha};
 
 use super::Order;
-use super::parse::Action;
+use super::parse::{Action, Command};
 use crate::audit::{self, Requester};
 use crate::forge::Pull;
+use crate::forge::markdown::prose;
 use crate::github::model::User;
 use crate::platform::Platform;
 use crate::platform::error::{Error, Result};
 use crate::repos::Repo;
-use crate::runs;
+use crate::runs::{self, ToRetry, ToWaive};
 use crate::services::Services;
 use crate::sync::SyncTask;
 
@@ -126,19 +128,42 @@ fn require_match(run: &Run, cells: &Selector) -> Result<()> {
     }
 }
 
+/// Reads the selector of cells to add to a run's plan.
+fn requested(run: &Run, text: &str) -> Result<Selector> {
+    Selector::for_plan(text, &run.names()).map_err(|error| Error::BadRequest(error.to_string()))
+}
+
 impl Target {
+    /// What is wrong with the first selector among the commands that cannot be read, if there is one.
+    pub(super) async fn bad_selector(
+        &self,
+        platform: &Platform,
+        commands: &[Command],
+    ) -> Result<Option<String>> {
+        let names = runs::outline(platform, self.run).await?.0.names();
+        let mistake = commands.iter().find_map(|command| match command {
+            Command::OnRun(Action::Run(cells)) => Selector::for_plan(cells, &names).err(),
+            Command::OnRun(Action::Retry(Some(cells)) | Action::Waive { cells, .. }) => {
+                read_selector(cells, &names).err()
+            }
+            _ => None,
+        });
+        Ok(mistake.map(|mistake| mistake.to_string()))
+    }
+
+    /// Carries out one command. Gives what its author should be told, which is mostly nothing.
     pub(super) async fn act(
         &self,
         platform: &Platform,
         order: &Order,
         requester: Requester<'_>,
         action: Action,
-    ) -> Result<()> {
+    ) -> Result<String> {
         if audit::is_done(platform, requester).await? {
-            return Ok(());
+            return Ok(String::new());
         }
         let head = &self.head;
-        match action {
+        let done = match action {
             Action::Approve(commit) if commit == head.as_str() => {
                 approve(platform, requester, &order.user, self.run).await
             }
@@ -152,18 +177,29 @@ impl Target {
                 "an approval names one commit in full: `/weft approve {head}`"
             ))),
             Action::Retry(_) if self.is_new => Ok(()),
-            Action::Retry(cells) => runs::retry(platform, requester, self.run, cells.as_ref())
-                .await
-                .map(drop),
+            Action::Retry(cells) => {
+                let cells = cells.as_deref().map(ToRetry::Selected);
+                let retried = runs::retry(platform, requester, self.run, cells).await?;
+                return Ok(prose(&retried.about_waivers().join(" ")));
+            }
             Action::Run(cells) => {
-                require_match(&runs::outline(platform, self.run).await?.0, &cells)?;
+                let (run, _) = runs::outline(platform, self.run).await?;
+                let cells = requested(&run, &cells)?;
+                require_match(&run, &cells)?;
                 runs::request(platform, requester, self.run, cells).await
             }
+            Action::Front => runs::move_to_front(platform, requester, self.run).await,
             Action::Waive { cells, reason } => {
                 self.require_seen(platform, order).await?;
-                runs::waive(platform, requester, self.run, &cells, &reason)
-                    .await
-                    .map(drop)
+                runs::waive(
+                    platform,
+                    requester,
+                    self.run,
+                    ToWaive::Selected(&cells),
+                    &reason,
+                )
+                .await
+                .map(drop)
             }
             Action::Cancel => {
                 self.require_seen(platform, order).await?;
@@ -179,7 +215,8 @@ impl Target {
                 }
                 runs::cancel_by(platform, requester, self.run).await
             }
-        }
+        };
+        done.map(|()| String::new())
     }
 
     /// Refuses a command about a head that its author cannot have seen. A comment names no commit,

@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use weft_pipelines::Cell;
-use weft_protocol::{Role, Runner, RunnerName, Unmatched};
+use weft_protocol::{ArchQueue, Role, Runner, RunnerName, Unmatched};
 
 use crate::auth::Actor;
 use crate::fleet::{self, Capacity, Requirement};
@@ -23,6 +23,7 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(match_cells))
         .layer(body::limit(MAX_CELLS_BODY))
         .routes(routes!(list_runners))
+        .routes(routes!(list_queue))
         .routes(routes!(drain_runner))
         .routes(routes!(resume_runner))
 }
@@ -32,6 +33,13 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 async fn list_runners(State(app): State<App>, actor: Actor) -> Result<Json<Vec<Runner>>> {
     actor.require(Role::Viewer, None)?;
     Ok(Json(fleet::list(&app).await?))
+}
+
+/// The cells that wait for a runner now, by architecture, with the worst first. Role: viewer.
+#[utoipa::path(get, path = "/queue", tag = "runners", responses((status = OK, body = Vec<ArchQueue>)))]
+async fn list_queue(State(app): State<App>, actor: Actor) -> Result<Json<Vec<ArchQueue>>> {
+    actor.require(Role::Viewer, None)?;
+    Ok(Json(fleet::queue(&app, None).await?))
 }
 
 /// Which of these cells no runner online could take. Role: viewer.

@@ -8,7 +8,7 @@ use utoipa_axum::routes;
 use weft_protocol::{
     AttemptId, AttemptTests, BranchHealth, BranchQuery, ExportQuery, FlakyTest, FleetUsage,
     HeatMap, MAX_TEST_BATCH, MAX_TEST_MESSAGE, MAX_TEST_NAME, Role, RunId, TestFilter, TestHistory,
-    TestQuery, TestResult, UsageQuery, WorkaroundReport,
+    TestPage, TestQuery, TestResult, UsageQuery, WorkaroundReport,
 };
 
 use crate::analysis;
@@ -86,9 +86,9 @@ async fn export_run(
     files::export(&app, run, &query).await
 }
 
-/// Up to a hundred test names that hold some text. Role: viewer.
+/// The test names that hold some text, sorted, a hundred at a time. Role: viewer.
 #[utoipa::path(
-    get, path = "/repos/{owner}/{name}/tests", tag = "results", params(TestQuery),
+    get, path = "/repos/{owner}/{name}/tests", tag = "results", params(TestQuery, TestPage),
     responses((status = OK, body = Vec<String>))
 )]
 async fn find_tests(
@@ -96,14 +96,12 @@ async fn find_tests(
     actor: Actor,
     Path((owner, name)): Path<(String, String)>,
     Query(query): Query<TestQuery>,
+    Query(page): Query<TestPage>,
 ) -> Result<Json<Vec<String>>> {
-    analysis::find_tests(
-        &app,
-        &actor.repo(&app, Role::Viewer, &owner, &name).await?,
-        &query,
-    )
-    .await
-    .map(Json)
+    let repo = actor.repo(&app, Role::Viewer, &owner, &name).await?;
+    Ok(Json(
+        analysis::find_tests(&app, &repo, &query, page).await?.names,
+    ))
 }
 
 /// One test in a branch's latest runs, by architecture. Role: viewer.

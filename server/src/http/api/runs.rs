@@ -8,7 +8,6 @@ use axum::http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::response::{IntoResponse, Response};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-use weft_pipelines::Selector;
 use weft_protocol::{
     AttemptId, Changed, LogRange, Retry, Role, Run, RunFilter, RunId, RunSummary, StartRun, Wait,
     Waive,
@@ -18,12 +17,12 @@ use crate::auth::Actor;
 use crate::http::App;
 use crate::http::body::Json;
 use crate::http::files;
-use crate::platform::error::{Error, Result};
+use crate::platform::error::Result;
 use crate::platform::signals::Signal;
 use crate::repos;
-use crate::runs;
 use crate::runs::artifacts;
 use crate::runs::logs;
+use crate::runs::{self, ToRetry, ToWaive};
 use crate::sync;
 
 const LONGEST_WAIT_SECS: u32 = 30;
@@ -34,16 +33,12 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(get_run))
         .routes(routes!(get_run_summary))
         .routes(routes!(retry_run))
+        .routes(routes!(move_run_to_front))
         .routes(routes!(cancel_run))
         .routes(routes!(approve_run))
         .routes(routes!(waive_cells))
         .routes(routes!(read_log))
         .routes(routes!(download_artifacts))
-}
-
-fn selector(text: &str) -> Result<Selector> {
-    text.parse::<Selector>()
-        .map_err(|error| Error::BadRequest(error.to_string()))
 }
 
 /// Runs, newest first, without their cells. Role: viewer.
@@ -111,10 +106,22 @@ async fn retry_run(
     Json(retry): Json<Retry>,
 ) -> Result<Json<Changed>> {
     actor.require_for_run(&app, Role::Maintainer, run).await?;
-    let cells = retry.cells.as_deref().map(selector).transpose()?;
+    let cells = retry.cells.as_deref().map(ToRetry::Selected);
     Ok(Json(
-        runs::retry(&app, (&actor.name).into(), run, cells.as_ref()).await?,
+        runs::retry(&app, (&actor.name).into(), run, cells).await?,
     ))
+}
+
+/// Move a run that is going on to the front of the queue. No running cell is stopped for it. Role: maintainer.
+#[utoipa::path(post, path = "/runs/{run}/front", tag = "runs", responses((status = OK, body = RunSummary)))]
+async fn move_run_to_front(
+    State(app): State<App>,
+    actor: Actor,
+    Path(run): Path<RunId>,
+) -> Result<Json<RunSummary>> {
+    actor.require_for_run(&app, Role::Maintainer, run).await?;
+    runs::move_to_front(&app, (&actor.name).into(), run).await?;
+    Ok(Json(runs::summary(&app, run).await?))
 }
 
 /// Cancel a run. One that has ended stays as it is. Role: maintainer.
@@ -155,7 +162,7 @@ async fn waive_cells(
             &app,
             (&actor.name).into(),
             run,
-            &selector(&waive.cells)?,
+            ToWaive::Selected(&waive.cells),
             &waive.reason,
         )
         .await?,

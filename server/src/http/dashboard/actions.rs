@@ -1,36 +1,42 @@
-//! Retry, cancel, approve and waive, from a run's or a cell's page.
+//! Retry, waive, move to the front, cancel and approve, from a run's or a cell's page.
 
 use axum::extract::{Path, State};
 use axum::response::Redirect;
 use serde::Deserialize;
-use weft_pipelines::Selector;
+use weft_pipelines::CellId;
 use weft_protocol::{Role, RunId};
 use weft_web::links;
 
-use super::form::optional;
 use super::{Posted, Visitor, session};
 use crate::audit::Requester;
 use crate::http::App;
 use crate::platform::error::{Error, Result};
-use crate::runs;
+use crate::runs::{self, ToRetry, ToWaive};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Form {
+    /// A selector, from a run's page.
     cells: String,
+    /// From that cell's page.
+    cell: Option<CellId>,
+    /// The retry is to take back the waiver of `cell`.
+    unwaive: bool,
     reason: String,
+    /// The page that it came from.
+    page: Option<String>,
+    /// Where to go afterwards, if not back there.
     next: Option<String>,
 }
 
 impl Form {
-    fn selector(&self) -> Result<Option<Selector>> {
-        optional("selector", &self.cells)
+    fn selector(&self) -> Option<&str> {
+        Some(self.cells.trim()).filter(|text| !text.is_empty())
     }
 
     fn back(&self, run: RunId) -> Redirect {
-        Redirect::to(session::safe_next(Some(
-            self.next.as_deref().unwrap_or(&links::run(run)),
-        )))
+        let next = self.next.as_deref().or(self.page.as_deref());
+        Redirect::to(session::safe_next(Some(next.unwrap_or(&links::run(run)))))
     }
 }
 
@@ -46,13 +52,28 @@ pub(super) async fn retry(
     Path(run): Path<RunId>,
     Posted(form): Posted<Form>,
 ) -> Result<Redirect> {
+    let cells = match &form.cell {
+        Some(cell) if form.unwaive => ToRetry::Waived(cell),
+        Some(cell) => ToRetry::Cells(std::slice::from_ref(cell)),
+        None => ToRetry::Unpassed(form.selector()),
+    };
     runs::retry(
         &app,
         maintainer(&app, &visitor, run).await?,
         run,
-        form.selector()?.as_ref(),
+        Some(cells),
     )
     .await?;
+    Ok(form.back(run))
+}
+
+pub(super) async fn move_to_front(
+    State(app): State<App>,
+    visitor: Visitor,
+    Path(run): Path<RunId>,
+    Posted(form): Posted<Form>,
+) -> Result<Redirect> {
+    runs::move_to_front(&app, maintainer(&app, &visitor, run).await?, run).await?;
     Ok(form.back(run))
 }
 
@@ -84,8 +105,11 @@ pub(super) async fn waive(
 ) -> Result<Redirect> {
     let actor = maintainer(&app, &visitor, run).await?;
     let cells = form
-        .selector()?
+        .cell
+        .as_ref()
+        .map(ToWaive::Cell)
+        .or(form.selector().map(ToWaive::Selected))
         .ok_or_else(|| Error::BadRequest("name the cells to waive with a selector".into()))?;
-    runs::waive(&app, actor, run, &cells, &form.reason).await?;
+    runs::waive(&app, actor, run, cells, &form.reason).await?;
     Ok(form.back(run))
 }

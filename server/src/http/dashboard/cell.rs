@@ -7,7 +7,7 @@ use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{Html, IntoResponse, Response};
 use serde::Deserialize;
 use weft_pipelines::CellId;
-use weft_protocol::{AttemptId, LogRange, Role, RunCell, RunId, TestFilter};
+use weft_protocol::{AttemptId, LogRange, RunCell, RunId, TestFilter};
 use weft_web::log::{self as viewer, Log};
 use weft_web::pages::cell::{self, Output};
 
@@ -43,7 +43,7 @@ pub(super) async fn show(
     Query(choice): Query<CellQuery>,
     Query(log_query): Query<viewer::Query>,
 ) -> Result<Response> {
-    let repo = visitor.repo_of(&app, run).await?;
+    let repo = super::runs::repo_of(&app, &visitor, run).await?;
     runs::until_explained(&app, run).await?;
     let mut run = runs::around_cell(&app, run, &id).await?;
     analysis::attach(&app, &mut run).await?;
@@ -51,7 +51,7 @@ pub(super) async fn show(
         let skipped = run.notes.skipped.iter().find(|cell| cell.id == id);
         let skipped = skipped
             .ok_or_else(|| Error::NotFound(format!("run {} has no cell {id}", run.head.id)))?;
-        return visitor.show(cell::skipped(&run.head, skipped));
+        return visitor.show(cell::skipped(&run.head, skipped, &repo));
     };
     let output = match chosen_attempt(planned, choice.attempt)? {
         Some(attempt) => {
@@ -92,13 +92,14 @@ pub(super) async fn show(
         }
         None => None,
     };
-    let may_act = visitor.may(Role::Maintainer, Some(repo.id));
+    let pipeline = runs::stored_pipeline(&app, run.head.id).await?;
     visitor.show(cell::page(
         &visitor.context,
         &run,
         planned,
         output.as_ref(),
-        may_act,
+        &repo,
+        pipeline.as_deref(),
     ))
 }
 

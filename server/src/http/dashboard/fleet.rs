@@ -26,10 +26,15 @@ pub(super) async fn show(
     {
         visitor.require(Role::Viewer, None)?;
     }
-    let (runners, usage) = tokio::try_join!(fleet::list(&app), analysis::usage(&app, &query))?;
+    let (runners, queues, usage) = tokio::try_join!(
+        fleet::list(&app),
+        fleet::queue(&app, None),
+        analysis::usage(&app, &query)
+    )?;
     visitor.show(pages::fleet::page(
         &visitor.context,
         &runners,
+        &queues,
         &usage,
         visitor.may(Role::Viewer, None),
     ))

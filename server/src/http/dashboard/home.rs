@@ -4,10 +4,11 @@ use axum::extract::State;
 use axum::response::Response;
 use futures::{StreamExt, TryStreamExt, stream};
 use weft_protocol::{RunFilter, RunStatus};
-use weft_web::pages::home::{self, Overview, Queued, RepoHealth};
+use weft_web::pages::home::{self, Overview, RepoHealth};
 
 use super::Visitor;
 use crate::analysis;
+use crate::fleet;
 use crate::http::App;
 use crate::platform::error::Result;
 use crate::repos::Repo;
@@ -41,7 +42,7 @@ pub(super) async fn show(State(app): State<App>, visitor: Visitor) -> Result<Res
         .filter(|run| run.status.is_finished())
         .take(RECENT_RUNS)
         .collect();
-    let queue = queue(&app, &ids).await?;
+    let queue = fleet::queue(&app, Some(&ids)).await?;
     let repos = stream::iter(repos)
         .map(|repo| health(&app, repo))
         .buffered(REPOS_AT_ONCE)
@@ -65,16 +66,4 @@ pub(super) async fn health(app: &App, repo: Repo) -> Result<RepoHealth> {
         default_branch: repo.default_branch,
         branches,
     })
-}
-
-/// What has waited longest comes first.
-async fn queue(app: &App, repos: &[i64]) -> Result<Vec<Queued>> {
-    let queue = sqlx::query_as!(
-        Queued,
-        r#"select case when c.gpus > 0 then c.arch end as arch, count(*) as "cells!", min(q.since) as "oldest!"
-           from ready q join cells c on c.id = q.cell_id join runs r on r.id = q.run_id
-           where r.repo_id = any($1) group by 1 order by 3"#,
-        repos
-    );
-    Ok(queue.fetch_all(&app.db).await?)
 }

@@ -42,6 +42,7 @@ pub(super) fn routes(app: &App, forge: Router<App>) -> Router<App> {
         .route("/runs/{run}/export", get(runs::export))
         .route("/runs/{run}/kernels", get(runs::kernels))
         .route("/runs/{run}/retry", post(actions::retry))
+        .route("/runs/{run}/front", post(actions::move_to_front))
         .route("/runs/{run}/cancel", post(actions::cancel))
         .route("/runs/{run}/approve", post(actions::approve))
         .route("/runs/{run}/waive", post(actions::waive))

@@ -4,7 +4,7 @@ use axum::extract::{FromRequestParts, Path, Query, State};
 use axum::http::request::Parts;
 use axum::response::Response;
 use serde::Deserialize;
-use weft_protocol::TestQuery;
+use weft_protocol::{Role, TestPage, TestQuery};
 use weft_web::pages;
 
 use super::{Visitor, home};
@@ -62,9 +62,11 @@ pub(super) async fn branches(
     State(app): State<App>,
     InRepo(visitor, repo): InRepo,
 ) -> Result<Response> {
+    let may_start = visitor.may(Role::Maintainer, Some(repo.id));
     visitor.show(pages::branch::index(
         &visitor.context,
         &home::health(&app, repo).await?,
+        may_start,
     ))
 }
 
@@ -74,19 +76,26 @@ pub(super) async fn heat_map(
     Path((_, _, branch)): Path<(String, String, String)>,
 ) -> Result<Response> {
     let map = analysis::heat_map(&app, &repo, Some(&branch)).await?;
-    visitor.show(pages::branch::heat_map(&visitor.context, &repo.name, &map))
+    let may_start = visitor.may(Role::Maintainer, Some(repo.id));
+    visitor.show(pages::branch::heat_map(
+        &visitor.context,
+        &repo.name,
+        &map,
+        may_start,
+    ))
 }
 
 pub(super) async fn find_tests(
     State(app): State<App>,
     InRepo(visitor, repo): InRepo,
     Query(choice): Query<RepoQuery>,
+    Query(page): Query<TestPage>,
 ) -> Result<Response> {
     let query = choice.test();
     visitor.show(pages::test_history::search(
         &repo.name,
         &query,
-        &analysis::find_tests(&app, &repo, &query).await?,
+        &analysis::find_tests(&app, &repo, &query, page).await?,
     ))
 }
 
@@ -95,12 +104,11 @@ pub(super) async fn test_history(
     InRepo(visitor, repo): InRepo,
     Query(choice): Query<RepoQuery>,
 ) -> Result<Response> {
-    let history = analysis::test_history(&app, &repo, &choice.test()).await?;
-    visitor.show(pages::test_history::page(
-        &visitor.context,
-        &repo.name,
-        &history,
-    ))
+    let query = choice.test();
+    let history = analysis::test_history(&app, &repo, &query).await;
+    visitor.show_found(history, |history| {
+        pages::test_history::page(&visitor.context, &repo.name, &query, history)
+    })
 }
 
 pub(super) async fn flaky_tests(
@@ -120,11 +128,13 @@ pub(super) async fn workarounds(
     Query(choice): Query<RepoQuery>,
 ) -> Result<Response> {
     let branch = choice.branch().unwrap_or(&repo.default_branch);
-    let workarounds = analysis::workarounds(&app, &repo, Some(branch)).await?;
-    visitor.show(pages::workarounds::page(
-        &visitor.context,
-        &repo.name,
-        branch,
-        &workarounds,
-    ))
+    let workarounds = analysis::workarounds(&app, &repo, Some(branch)).await;
+    visitor.show_found(workarounds, |found| {
+        pages::workarounds::page(
+            &visitor.context,
+            &repo.name,
+            branch,
+            found.map(Vec::as_slice),
+        )
+    })
 }

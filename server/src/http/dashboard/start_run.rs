@@ -34,6 +34,7 @@ pub(super) async fn show(
         .trim();
     let inputs = match sync::inputs_of(&app, &repo, name).await {
         Err(Error::NotFound(why) | Error::BadRequest(why)) => Err(why),
+        Err(error) if error.is_outage() => Err(error.into_message()),
         found => Ok(found?),
     };
     let inputs = inputs.as_deref().map_err(String::as_str);

@@ -17,6 +17,7 @@ use super::session;
 use crate::auth::{self, Actor};
 use crate::http::App;
 use crate::http::extract::bearer;
+use crate::http::status::status;
 use crate::platform::error::{Error, Result};
 use crate::repos::{self, Repo};
 use crate::runs;
@@ -153,6 +154,24 @@ impl Visitor {
             return Err(sign_in_first());
         }
         Ok(repos)
+    }
+
+    /// Shows what a search or a filter has `found`. After a mistake in what was typed, `page` gets the cause instead, so
+    /// that its form can come back filled in.
+    pub(super) fn show_found<T>(
+        &self,
+        found: Result<T>,
+        page: impl FnOnce(Result<&T, &str>) -> Page,
+    ) -> Result<Response> {
+        match found {
+            Ok(found) => self.show(page(Ok(&found))),
+            Err(mistake @ (Error::NotFound(_) | Error::BadRequest(_))) => {
+                let status = status(&mistake);
+                let page = page(Err(&mistake.into_message()));
+                Ok((status, Html(page.render(&self.context))).into_response())
+            }
+            Err(error) => Err(error),
+        }
     }
 
     /// Sends the page, or only word that it is as they have it.

@@ -194,7 +194,8 @@ impl Locked<'_> {
             .any(|cell| prepared.surroundings.shows_title_to(cell));
         sqlx::query!(
             "update runs set tested = $2, base = $3, tree = $4, title = coalesce($5, title), ancestors = $6, plan = $7,
-                 pipeline = $8, planner_version = $9, evidence = $10, plan_facts = $11, planned_title = coalesce($5, $12)
+                 pipeline = $8, planner_version = $9, evidence = $10, plan_facts = $11, planned_title = coalesce($5, $12),
+                 pipeline_is_stored = $13
              where id = $1",
             self.record.id.0,
             prepared.tested.as_str(),
@@ -207,7 +208,8 @@ impl Locked<'_> {
             PLANNER_VERSION,
             prepared.for_release,
             Json(StoredFacts { reads: facts.reads.clone(), shows_title }) as _,
-            prepared.title
+            prepared.title,
+            !PipelineFile::NAMES.contains(&prepared.pipeline.name.as_str())
         )
         .execute(&mut **self.tx)
         .await?;

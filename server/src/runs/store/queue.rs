@@ -8,13 +8,15 @@ use sqlx::types::Json;
 use weft_model::CellRow;
 use weft_model::run::{CellState, Command, Head};
 use weft_pipelines::Cpu;
-use weft_protocol::{RunId, RunnerId, Timestamp};
+use weft_protocol::{MAX_USAGE_DAYS, RunId, RunnerId, Timestamp};
 
+use super::Locked;
 use super::load::GroupId;
 use crate::fleet::{Capacity, Class, Requirement};
 use crate::platform::error::Result;
 use crate::platform::signals::Signal;
 use crate::platform::{Platform, Tx};
+use crate::runs::rank::BEYOND_ALL_DELAYS;
 
 /// Bounds the memory that one statement takes, here and in Postgres.
 const CELLS_AT_ONCE: usize = 1000;
@@ -60,7 +62,8 @@ pub(super) async fn add(
         });
         sqlx::query!(
             "insert into ready (cell_id, run_id, class, requirement, rank, since)
-             select cell, $1, class, requirement, $3::timestamptz + make_interval(secs => delay), $4
+             select cell, $1, class, requirement,
+                 coalesce((select front_rank from runs where id = $1), $3) + make_interval(secs => delay), $4
              from jsonb_to_recordset($2) as queued (cell bigint, class bigint, requirement jsonb, delay float8)",
             head.id.0,
             serde_json::Value::from_iter(queued),
@@ -93,13 +96,49 @@ async fn building_cpus(tx: &mut Tx, groups: &[GroupId]) -> Result<HashMap<GroupI
         .into_group_map())
 }
 
+/// Takes cells off the queue that no runner has taken. How long they waited for a GPU goes on record, since no attempt
+/// will show it.
 pub(super) async fn remove(tx: &mut Tx, cells: &[i64]) -> Result<()> {
-    if !cells.is_empty() {
-        sqlx::query!("delete from ready where cell_id = any($1)", cells)
-            .execute(&mut **tx)
-            .await?;
+    if cells.is_empty() {
+        return Ok(());
     }
+    sqlx::query!(
+        "with removed as (
+             delete from ready where cell_id = any($1)
+             returning requirement->'gpus'->>'chip' as arch, greatest(date_part('epoch', $2 - since), 0) as secs),
+         expired as (
+             delete from ended_waits where id in (select id from ended_waits where ended_at < $3 for update skip locked))
+         insert into ended_waits (arch, ended_at, cells, total_secs, longest_secs)
+         select arch, $2, count(*), sum(secs), max(secs) from removed where arch <> '' group by arch",
+        cells,
+        tx.now,
+        tx.now - chrono::Days::new(MAX_USAGE_DAYS.into())
+    )
+    .execute(&mut **tx)
+    .await?;
     Ok(())
+}
+
+impl Locked<'_> {
+    /// Ranks this run's cells before those of every run that has not ended, now and when more of them are queued.
+    pub(in crate::runs) async fn move_to_front(&mut self) -> Result<()> {
+        let first = sqlx::query_scalar!(
+            r#"select least(min(coalesce(front_rank, queued_at)), $1) as "first!" from runs where finished_at is null"#,
+            self.tx.now
+        );
+        let front: Timestamp = first.fetch_one(&mut **self.tx).await? - BEYOND_ALL_DELAYS;
+        sqlx::query!(
+            "with moved as (update runs set front_rank = $2 where id = $1)
+             update ready set rank = $2 + make_interval(secs => (select delay_secs from cells where id = cell_id))
+             where run_id = $1",
+            self.record.id.0,
+            front
+        )
+        .execute(&mut **self.tx)
+        .await?;
+        self.tx.signal(Signal::Ready);
+        Ok(())
+    }
 }
 
 /// Keeps a cell that this transaction has queued off the runner that has just failed it, if another could take it.

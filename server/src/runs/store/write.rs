@@ -117,7 +117,11 @@ impl Locked<'_> {
                  finished_at = case when not $11 then coalesce(finished_at, $12) end,
                  summary = case when not $11 then summary end, problem = case when not $11 then problem end,
                  explanation = case when not $11 then explanation end, explaining = explaining and not $11,
-                 swept = case when $13 then 0 else swept end, fail_fast = $14, failed_fast = $15
+                 swept = case when $13 then 0 else swept end, fail_fast = $14, failed_fast = $15,
+                 front_rank = case when $11 then front_rank end,
+                 idle = idle + greatest('0', case
+                     when $13 then $12 - finished_at
+                     when status = 'awaiting_approval' and status <> $2 then $12 - queued_at end)
              where id = $1",
             head.id.0,
             head.status.as_str(),

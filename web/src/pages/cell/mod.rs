@@ -1,18 +1,19 @@
 //! A cell: why it is as it is, its tests, its log, its attempts, and how to reproduce it.
 
 mod attempts;
+mod reproduce;
 mod test_list;
 
 use maud::{Markup, html};
 use weft_pipelines::text::gibibytes;
-use weft_pipelines::{CellId, Skipped};
+use weft_pipelines::{CellId, Selector, Skipped};
 use weft_protocol::{
-    AttemptId, AttemptTests, CellKernels, CellStatus, Run, RunCell, RunEvent, RunSummary,
+    AttemptId, AttemptStatus, AttemptTests, CellKernels, CellStatus, Run, RunCell, RunSummary,
 };
 
 use crate::layout::RepoTab;
 use crate::log::{self, Log};
-use crate::pages::run::{cell_actions, failures, skip_look, superseded};
+use crate::pages::run::{RunRepo, cell_actions, failures, github_links, skip_look, superseded};
 use crate::pages::{kernels, runs};
 use crate::ui::{self, Look, Tone};
 use crate::{Context, Page, links};
@@ -30,12 +31,14 @@ pub struct Output {
     pub tests_offset: Option<u32>,
 }
 
+/// `stored_pipeline` is the text of the run's pipeline, if the server stores it and the commit has none.
 pub fn page(
     cx: &Context,
     run: &Run,
     cell: &RunCell,
     output: Option<&Output>,
-    may_act: bool,
+    repo: &RunRepo,
+    stored_pipeline: Option<&str>,
 ) -> Page {
     let (head, id) = (&run.head, &cell.cell.id);
     let look = Look::from(cell);
@@ -62,26 +65,27 @@ pub fn page(
         (failures::explanation(head, cell))
     };
     let body = html! {
-        (heading(head, id, html! { @if may_act && !run.superseded { (cell_actions(cx, head.id, cell)) } }))
+        (heading(head, repo, id, html! { @if repo.may_act && !run.superseded { (cell_actions(cx, head, cell)) } }))
         (verdict(look, failures::labels(cell), why))
         @if run.superseded { (superseded(head)) }
         (kernels::card(head.id, &CellKernels::of_changed([cell])))
         @if let Some(output) = output {
-            @if cell.result != Some(output.attempt) {
+            @if !speaks_for(cell, output.attempt) {
                 (ui::notice(Tone::Warn, html! {
-                    "The log and tests below are from an earlier attempt. "
-                    a href=(links::cell(head.id, id)) { "Show the latest" }
+                    span #old-log { "The log and tests below are from an earlier attempt. " }
+                    @if cell.result != Some(output.attempt) { a href=(links::cell(head.id, id)) { "Show the latest" } }
+                    @else if !cell.status.is_finished() { "The next one has not started yet." }
                 }))
             }
             (test_list::card(head, id, output))
-            section.card #log { (log::viewer(output.attempt, &output.log_query, &output.log)) }
+            section.card #log { (log::viewer(cx, output.attempt, &output.log_query, &output.log)) }
         } @else if !cell.status.is_finished() {
             section.card #no-log { (ui::empty("No log yet", html! { p { "It appears here once a runner takes this cell." } })) }
         }
         (attempts::card(cx, head.id, cell, output.map(|output| output.attempt)))
         div.columns {
             (ui::card("plan", "In the plan", html! {}, plan(run, cell)))
-            (ui::card("reproduce", "Reproduce it", html! {}, reproduce(head, cell)))
+            (ui::card("reproduce", "Reproduce it", html! {}, reproduce::body(run, cell, repo, stored_pipeline)))
         }
     };
     Page::new(format!("{}: {id}", look.word), body)
@@ -89,35 +93,35 @@ pub fn page(
         .live(!cell.status.is_finished())
 }
 
-pub fn skipped(run: &RunSummary, cell: &Skipped) -> Page {
+pub fn skipped(run: &RunSummary, cell: &Skipped, repo: &RunRepo) -> Page {
+    let selector = Selector::text_for(&cell.id);
     let why = html! {
         p.verdict-sentence.sentence { (ui::prose(&cell.why)) }
         @if cell.kind.is_ruled_out() {
             p.muted { "This cell was skipped. Only a change to the pipeline brings it back." }
         } @else if run.pr.is_some() {
             p.muted { "This cell was skipped. To run it, comment on the pull request:" }
-            (ui::command(&format!("/weft run {}", cell.id)))
+            (ui::command(&format!("/weft run {selector}")))
         } @else {
             p.muted { "This cell was skipped. To run it on the branch's tip:" }
             (ui::command(&format!(
-                "weft run {} --repo {} --cells {}", ui::shell_word(&run.branch), run.repo, ui::shell_word(cell.id.as_str())
+                "weft run {} --repo {} --cells {}", ui::shell_word(&run.branch), run.repo, ui::shell_word(&selector)
             )))
         }
     };
-    let body =
-        html! { (heading(run, &cell.id, html! {})) (verdict(skip_look(cell.kind), html! {}, why)) };
+    let body = html! { (heading(run, repo, &cell.id, html! {})) (verdict(skip_look(cell.kind), html! {}, why)) };
     Page::new(format!("Skipped: {}", cell.id), body)
         .in_repo(&run.repo, RepoTab::Runs)
         .live(false)
 }
 
-fn heading(run: &RunSummary, id: &CellId, actions: Markup) -> Markup {
+fn heading(run: &RunSummary, repo: &RunRepo, id: &CellId, actions: Markup) -> Markup {
     html! {
         div.heading {
             div {
                 a.crumb href=(links::run(run.id)) { "Run " (run.id) ": " (runs::title(run)) }
                 h1.mono { (id) }
-                p.meta { (runs::origin(run)) }
+                p.meta { (runs::origin(run)) (github_links(run, repo)) }
             }
             (actions)
         }
@@ -189,33 +193,16 @@ fn plan(run: &Run, cell: &RunCell) -> Markup {
     }
 }
 
-fn reproduce(run: &RunSummary, cell: &RunCell) -> Markup {
-    let commit = run.commit.as_str();
-    let merged_into = run.base.as_ref().filter(|_| {
-        run.tested
-            .as_ref()
-            .is_some_and(|tested| *tested != run.commit)
-    });
-    let checkout = match merged_into {
-        _ if run.event == RunEvent::Pick => String::new(),
-        Some(base) => format!(
-            "git fetch origin {base} {commit}\ngit checkout {}\ngit merge --no-edit {}\n",
-            base.short(),
-            run.commit.short()
-        ),
-        None => format!(
-            "git fetch origin {commit}\ngit checkout {}\n",
-            run.commit.short()
-        ),
-    };
-    html! {
-        div.pad.stack {
-            p.muted {
-                @if checkout.is_empty() { "On a branch with these picks" } @else { "In a clone of " (run.repo) }
-                ", this runs the cell and its needs with no server:"
-            }
-            (ui::command(&format!("{checkout}weft exec {}", ui::shell_word(cell.cell.id.as_str()))))
-            details #script { summary { "The script that it runs" } pre.output tabindex="0" { (cell.cell.spec.run.join("\n")) } }
+/// Whether the cell's status is what this attempt made it. A cell that was retried keeps its last attempt until the next.
+fn speaks_for(cell: &RunCell, attempt: AttemptId) -> bool {
+    let own = cell.attempts.iter().find(|own| own.id == attempt);
+    cell.result == Some(attempt)
+        && match cell.status {
+            CellStatus::Waiting
+            | CellStatus::Queued
+            | CellStatus::Blocked
+            | CellStatus::NoRunner => false,
+            CellStatus::Cancelled => own.is_some_and(|own| own.status == AttemptStatus::Cancelled),
+            _ => true,
         }
-    }
 }

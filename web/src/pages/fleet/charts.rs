@@ -81,6 +81,7 @@ pub(super) fn by_arch(usage: &FleetUsage, runners: &[Runner]) -> Markup {
                         p.muted { (ui::count(arch.gpus as usize, "GPU")) ", " (hours(arch.total.gpu_hours)) " of use" }
                         p.muted {
                             (ui::count(arch.total.attempts as usize, "job"))
+                            @if arch.total.unstarted > 0 { ", " (ui::number(arch.total.unstarted.into())) " not started" }
                             @if let Some(longest) = arch.total.longest_queue_secs { ", longest wait " (seconds(longest)) }
                         }
                         @if declared(&arch.arch) { (ui::declared("declared GPUs")) }

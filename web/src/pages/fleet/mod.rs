@@ -1,10 +1,11 @@
 //! The fleet: runners and GPUs, queue time and utilisation per architecture, and GPU hours used and saved.
 
 mod charts;
+pub(crate) mod queue;
 mod runners;
 
 use maud::{Markup, html};
-use weft_protocol::{FleetUsage, Runner, RunnerState};
+use weft_protocol::{ArchQueue, FleetUsage, Runner, RunnerState};
 
 use crate::{Context, Page, ui};
 
@@ -16,7 +17,13 @@ const PERIODS: [(u32, &str); 4] = [
 ];
 
 /// `name_jobs` is for those who may read every repository.
-pub fn page(cx: &Context, runners: &[Runner], usage: &FleetUsage, name_jobs: bool) -> Page {
+pub fn page(
+    cx: &Context,
+    runners: &[Runner],
+    queues: &[ArchQueue],
+    usage: &FleetUsage,
+    name_jobs: bool,
+) -> Page {
     let periods = html! {
         nav.segments aria-label="Period" {
             @for (days, name) in PERIODS {
@@ -27,6 +34,7 @@ pub fn page(cx: &Context, runners: &[Runner], usage: &FleetUsage, name_jobs: boo
     let body = html! {
         (ui::heading("Fleet", "The runners, and what their GPUs' time went on.", periods))
         (figures(runners, usage))
+        (ui::card("queue", "Queue now", html! {}, queue::table(cx, queues)))
         (ui::card("usage", "By architecture", html! {}, charts::by_arch(usage, runners)))
         (ui::card("runners", "Runners", html! {}, runners::table(cx, runners, name_jobs)))
     };

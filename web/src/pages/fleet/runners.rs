@@ -3,20 +3,27 @@
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
-use weft_protocol::{Engine, Machine, Runner, RunnerState};
+use weft_protocol::{Engine, Machine, OfflineCause, Runner, RunnerState};
 
 use crate::ui::{self, Icon, Look, Tone};
 use crate::{Context, links};
 
 const MAX_JOBS: usize = 8;
 
-fn look(state: RunnerState) -> Look {
-    match state {
+fn look(runner: &Runner) -> Look {
+    match runner.state {
+        _ if runner.is_idle_without_healthy_gpu() => {
+            Look::new(Tone::Bad, Icon::Alert, "No healthy GPU")
+        }
         RunnerState::Idle => Look::new(Tone::Good, Icon::Check, "Idle"),
         RunnerState::Busy => Look::new(Tone::Busy, Icon::Spinner, "Busy"),
         RunnerState::Draining => Look::new(Tone::Warn, Icon::Hourglass, "Draining"),
         RunnerState::Paused => Look::new(Tone::Warn, Icon::Stop, "Paused"),
-        RunnerState::Offline => Look::new(Tone::Plain, Icon::Slash, "Offline"),
+        RunnerState::Offline => match runner.offline_cause {
+            Some(OfflineCause::Stopped) => Look::new(Tone::Plain, Icon::Slash, "Stopped"),
+            Some(OfflineCause::Revoked) => Look::new(Tone::Plain, Icon::Lock, "Revoked"),
+            Some(OfflineCause::Lost) | None => Look::new(Tone::Bad, Icon::Question, "Lost"),
+        },
     }
 }
 
@@ -42,8 +49,8 @@ pub(super) fn table(cx: &Context, runners: &[Runner], name_jobs: bool) -> Markup
                     }
                 }
                 td {
-                    (ui::badge(look(runner.state)))
-                    @if runner.state == RunnerState::Offline { p.muted.nowrap { "Seen " (ui::ago(cx, runner.seen_at)) } }
+                    (ui::badge(look(runner)))
+                    @if let Some(cause) = runner.offline_cause { p.muted { "Offline: " (cause.in_words()) ". Seen " (ui::ago(cx, runner.seen_at)) } }
                     @else if let Some(why) = &machine.paused { p.muted.sentence { (ui::prose(why)) } }
                 }
                 td.prose { (gpus(machine)) }

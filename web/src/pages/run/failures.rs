@@ -118,7 +118,13 @@ pub(crate) fn explanation(run: &RunSummary, cell: &RunCell) -> Markup {
             }
             @if let Some(pattern) = &evidence.pattern {
                 p {
-                    "Across the matrix, " (cell.cell.job) " " strong { (pattern.text) } ". "
+                    // Cells that fail in another way are red too, and are no part of the pattern.
+                    @match cell.finding {
+                        Some(Finding::New) => "Counting new failures alone, ",
+                        Some(Finding::Preexisting) => "Counting old failures alone, ",
+                        _ => "Counting failures with no baseline alone, ",
+                    }
+                    (cell.cell.job) " " strong { (pattern.text) } ". "
                     a.aside href=(links::run_cells(run.id, &pattern.selector)) { "Show " code { (pattern.selector) } }
                 }
             }

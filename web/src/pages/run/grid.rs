@@ -1,5 +1,7 @@
 //! The grid of jobs by architecture, grouped by vendor, with toolkits.
 
+mod compact;
+
 use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
@@ -15,6 +17,8 @@ use crate::{Context, links};
 /// More cells than these in one place are drawn small, so that a grid of a thousand can be taken in.
 const MAX_CHIPS: usize = 2;
 const MAX_UNTARGETED_CHIPS: usize = 24;
+/// With more cells than these in its table, the whole grid is drawn small.
+const MAX_IN_FULL: usize = 60;
 
 #[derive(Clone, Copy)]
 enum Entry<'a> {
@@ -158,7 +162,9 @@ pub(super) fn grid(cx: &Context, run: &Run, shown: &Shown) -> Markup {
         &run.cells
     });
     html! {
-        @if !grid.groups.is_empty() {
+        @if shown.cells.len() + shown.skipped.len() - grid.untargeted.len() > MAX_IN_FULL {
+            (compact::table(cx, run.head.id, &grid, &verdicts))
+        } @else if !grid.groups.is_empty() {
             div.scroll tabindex="0" {
                 table.grid {
                     thead { tr {

@@ -6,8 +6,10 @@ mod grid;
 mod reasons;
 
 use maud::{Markup, html};
-use weft_pipelines::{CodeKind, Selector, Skipped};
-use weft_protocol::{CellKernels, PickReport, Run, RunCell, RunFilter, RunStatus, RunSummary};
+use weft_pipelines::{CodeKind, Skipped};
+use weft_protocol::{
+    CellKernels, EndCause, PickReport, Run, RunCell, RunEvent, RunFilter, RunStatus, RunSummary,
+};
 
 use crate::layout::RepoTab;
 use crate::pages::{kernels, runs};
@@ -29,24 +31,34 @@ struct Shown<'a> {
     skipped: Vec<&'a Skipped>,
 }
 
-/// `filter` is a selector as it was typed. `may_act` offers retry, cancel, approve and waive.
+/// What the pages of a run need to know of its repository.
+pub struct RunRepo {
+    /// The reader may retry, cancel, approve and waive there.
+    pub may_act: bool,
+    /// Its own page on GitHub. None for a plain git remote.
+    pub web_url: Option<String>,
+    pub default_branch: String,
+}
+
+/// `filter` is a selector as it was typed.
 pub fn page(
     cx: &Context,
     run: &Run,
     pick: Option<&PickReport>,
     filter: &str,
-    may_act: bool,
+    repo: &RunRepo,
 ) -> Page {
     let head = &run.head;
+    let may_act = repo.may_act && !run.superseded;
     let parsed = (!filter.trim().is_empty())
-        .then(|| filter.parse::<Selector>())
+        .then(|| run.selector(filter))
         .transpose();
     let selector = parsed.as_ref().ok().and_then(Option::as_ref);
     let shown = Shown {
         cells: run
             .cells
             .iter()
-            .filter(|cell| selector.is_none_or(|it| it.matches(&cell.cell)))
+            .filter(|cell| selector.is_none_or(|it| cell.matches(it)))
             .collect(),
         skipped: run
             .notes
@@ -57,11 +69,11 @@ pub fn page(
     };
     let matrix = html! {
         @if let Err(error) = &parsed {
-            div.pad { (ui::notice(Tone::Bad, html! { p.sentence { (ui::prose(&error.to_string())) } })) }
+            div.pad { (ui::mistake(&error.to_string())) }
         }
         @if shown.cells.is_empty() && shown.skipped.is_empty() {
             (ui::empty("No cell matches", html! {
-                p { "Try a vendor, a family or a job, such as " code { "amd" } ", " code { "sm>=80" } " or " code { "job=test" } "." }
+                p { "Try a vendor, a job or a status, such as " code { "amd" } ", " code { "test sm>=80" } " or " code { "status=failed" } "." }
             }))
         } @else {
             (grid::grid(cx, run, &shown))
@@ -75,11 +87,11 @@ pub fn page(
         div.heading {
             div {
                 h1 { (runs::title(head)) }
-                p.meta { span { "Run " (head.id) } (runs::origin(head)) (ui::ago(cx, head.created_at)) }
+                p.meta { span { "Run " (head.id) } (runs::origin(head)) (ui::ago(cx, head.created_at)) (github_links(head, repo)) }
             }
-            @if may_act && !run.superseded { (actions::run_actions(cx, run, &shown, selector.map(|_| filter))) }
+            @if may_act && parsed.is_ok() { (actions::run_actions(cx, run, &shown, selector.map(|_| filter))) }
         }
-        (verdict(cx, run))
+        (verdict(cx, run, may_act))
         @if run.superseded { (superseded(head)) }
         @if let Some(pick) = pick { (crate::pages::pick::notice(pick)) }
         @if !run.notes.warnings.is_empty() {
@@ -104,25 +116,45 @@ pub fn page(
         .live(active)
 }
 
-fn verdict(cx: &Context, run: &Run) -> Markup {
+fn verdict(cx: &Context, run: &Run, may_act: bool) -> Markup {
     let head = &run.head;
+    let can_approve = may_act && head.status == RunStatus::AwaitingApproval;
+    let details = run.problem_in_detail();
+    let has_bad_pipeline = head.cause == Some(EndCause::Change)
+        && details.is_some_and(|details| Some(details) != run.problem.as_deref().map(str::trim));
+    let sentence = if can_approve {
+        "This commit comes from a fork. Read it before you let it run."
+    } else if has_bad_pipeline {
+        // The summary is the first of the errors below.
+        "The pipeline is not valid, so nothing ran."
+    } else {
+        &head.summary
+    };
     let side = html! {
         div.run-side {
-            (runs::progress(&head.counts))
-            p.meta {
-                @if head.status.is_finished() { "Took " } @else { "So far " }
-                (ui::elapsed(cx, head.created_at, head.finished_at))
+            @if can_approve { (actions::approve(cx, head)) } @else {
+                (runs::progress(&head.counts))
+                p.meta {
+                    @if head.status.is_finished() { "Took " } @else { "So far " }
+                    (ui::duration(head.duration(cx.now)))
+                }
             }
         }
-        @if let Some(problem) = run.problem.as_ref().filter(|problem| !head.summary.contains(problem.trim())) {
-            pre.output tabindex="0" { (problem) }
-        }
+        @if let Some(details) = details { pre.output tabindex="0" { (details) } }
     };
-    ui::banner(
-        head.status.into(),
-        std::slice::from_ref(&head.summary),
-        side,
-    )
+    ui::banner(head.status.into(), &[sentence.to_owned()], side)
+}
+
+/// Items of a `.meta` line. The commits that picks make are not on GitHub, and a bisection may be trying those.
+pub(crate) fn github_links(run: &RunSummary, repo: &RunRepo) -> Markup {
+    html! {
+        @if let Some(url) = &repo.web_url {
+            @if let Some(pr) = run.pr { (ui::outside_link(&format!("{url}/pull/{pr}"), &format!("#{pr} on GitHub"))) }
+            @if !matches!(run.event, RunEvent::Pick | RunEvent::Bisect) {
+                (ui::outside_link(&format!("{url}/commit/{}", run.commit), "Commit on GitHub"))
+            }
+        }
+    }
 }
 
 pub(crate) fn superseded(run: &RunSummary) -> Markup {
@@ -142,7 +174,7 @@ pub(crate) fn superseded(run: &RunSummary) -> Markup {
 fn filter_form(run: &Run, filter: &str) -> Markup {
     html! {
         form.filters action=(links::run(run.head.id)) role="search" {
-            input.mono type="search" name="cells" value=(filter) placeholder="amd, sm>=80, job=test" size="26"
+            input.mono type="search" name="cells" value=(filter) placeholder="amd status=failed" size="26"
                 aria-label="Filter by selector" spellcheck="false" autocapitalize="off" data-search;
             button.button { "Filter" }
             @if !filter.is_empty() { a.button.quiet href=(links::run(run.head.id)) { "Show all" } }

@@ -52,11 +52,13 @@ fn group<'a>(cells: impl Iterator<Item = (Look, &'a str, &'a CellId)>) -> Vec<Re
 pub(super) fn card(run: RunId, shown: &Shown) -> Markup {
     use CellStatus::{Blocked, Cancelled, Queued, Waiting, Waived};
     const PLANNED: Look = Look::new(Tone::Plain, Icon::Info, "Planned");
-    let held = shown
-        .cells
-        .iter()
-        .filter(|cell| matches!(cell.status, Waiting | Queued | Blocked | Cancelled | Waived));
-    let held = held.map(|cell| (cell.status.into(), cell.cell.why.as_str(), &cell.cell.id));
+    let with_status = |statuses: &[CellStatus]| {
+        let cells = shown
+            .cells
+            .iter()
+            .filter(|cell| statuses.contains(&cell.status));
+        group(cells.map(|cell| (cell.status.into(), cell.cell.why.as_str(), &cell.cell.id)))
+    };
     let planned = shown
         .cells
         .iter()
@@ -66,7 +68,16 @@ pub(super) fn card(run: RunId, shown: &Shown) -> Markup {
         .iter()
         .map(|cell| (skip_look(cell.kind), cell.why.as_str(), &cell.id));
     let parts = [
-        ("why-held", "Why cells have not run", group(held)),
+        (
+            "why-held",
+            "Why cells have no result",
+            with_status(&[Waiting, Queued, Blocked, Cancelled]),
+        ),
+        (
+            "why-waived",
+            "Why cells were waived",
+            with_status(&[Waived]),
+        ),
         ("why-planned", "Why cells were planned", group(planned)),
         ("why-skipped", "Why cells were skipped", group(skipped)),
     ];

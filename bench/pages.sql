@@ -24,6 +24,12 @@ from runs, generate_series(1, 989) n,
                  now() - (990 - n) * interval '130 minutes' as at) made
 where id = 1 order by n;
 
+-- Each push follows the 200 before it on its branch, as its plan would have recorded.
+update runs r set ancestors = array(
+    select commit from runs where id between 3 and r.id - 1 and branch = r.branch and event = 'push' order by id desc limit 200)
+where id > 2 and event = 'push';
+update runs set head_branch = 'topic-' || pr where pr is not null;
+
 insert into cells (run_id, key, position, job, vendor, arch, archs, toolkit, gpus, required, definition, requirement,
     delay_secs, status, finished_at)
 select r.id, key, position, job, vendor, arch, archs, toolkit, gpus, required, definition, requirement, 0, 'passed', r.created_at
@@ -70,6 +76,8 @@ select attempt_id, run_id, passed, failed, 0, 0, 0 from attempts join (
 insert into flakes
 select attempt_id, 'suite0.case' || id % 50, 1, run_id, key, arch, finished_at from cells where gpus > 0 and id % 37 = 0;
 insert into savings select id, finished_at, random() * 90000, random() * 9000 from runs where pr is not null;
+insert into ended_waits (arch, ended_at, cells, total_secs, longest_secs)
+select arch, created_at, 9, 900, 200 from runs, (select distinct arch from cells where run_id = 1) kinds;
 insert into workarounds (repo_id, branch, issue, cells, since, until)
 select 1, 'main', '#' || n, 'gfx90a', now() - n * interval '9 days', current_date + 60 - n * 7 from generate_series(1, 20) n;
 

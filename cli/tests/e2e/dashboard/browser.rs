@@ -78,6 +78,13 @@ impl Browser {
         Some(browser)
     }
 
+    /// Signed in as the admin, at `path`.
+    pub(crate) async fn at(weft: &Weft, path: &str) -> Option<Self> {
+        let browser = Self::start(weft).await?;
+        browser.sign_in(path, ADMIN_TOKEN).await;
+        Some(browser)
+    }
+
     async fn send(&self, method: Method, path: &str, body: Value) -> Result<Value, Value> {
         let response = self
             .http
@@ -174,13 +181,59 @@ impl Browser {
         .await;
     }
 
+    /// Clicks twice at the place where `css` is now, with a pause in which the page can change.
+    pub(crate) async fn click_twice(&self, css: &str) {
+        let bounds = format!(
+            "document.querySelector({}).getBoundingClientRect().toJSON()",
+            json!(css)
+        );
+        let bounds = self.eval(&bounds).await;
+        let middle = |start: &str, length: &str| {
+            bounds[start].as_f64().unwrap() + bounds[length].as_f64().unwrap() / 2.0
+        };
+        let (down, up) = (
+            json!({"type": "pointerDown", "button": 0}),
+            json!({"type": "pointerUp", "button": 0}),
+        );
+        let steps = json!([
+            {"type": "pointerMove", "x": middle("x", "width") as i64, "y": middle("y", "height") as i64},
+            down, up, {"type": "pause", "duration": 800}, down, up,
+        ]);
+        let mouse = json!({"type": "pointer", "id": "mouse", "actions": steps});
+        self.post("/actions", json!({"actions": [mouse]})).await;
+    }
+
+    async fn emulate(&self, setting: &str, value: Value) {
+        let command = json!({"cmd": format!("Emulation.{setting}"), "params": value});
+        self.post("/goog/cdp/execute", command).await;
+    }
+
+    pub(crate) async fn resize(&self, width: u32, height: u32) {
+        let screen =
+            json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.emulate("setDeviceMetricsOverride", screen).await;
+    }
+
     pub(crate) async fn become_a_phone(&self) {
-        let screen = json!({"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": false});
-        self.post(
-            "/goog/cdp/execute",
-            json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": screen}),
-        )
-        .await;
+        self.resize(360, 740).await;
+    }
+
+    /// Pages that are opened from now on run none of their own scripts.
+    pub(crate) async fn disable_scripts(&self) {
+        self.emulate("setScriptExecutionDisabled", json!({"value": true}))
+            .await;
+    }
+
+    pub(crate) async fn text(&self, css: &str) -> String {
+        self.property(css, "innerText").await
+    }
+
+    /// A property of the first match of `css`, which must be text.
+    pub(crate) async fn property(&self, css: &str, name: &str) -> String {
+        let element = format!("document.querySelector({})", json!(css));
+        self.until(&element).await;
+        let value = self.eval(&format!("{element}.{name}")).await;
+        value.as_str().unwrap().to_owned()
     }
 
     /// Fails the test if a script threw, or the content security policy had to stop something.

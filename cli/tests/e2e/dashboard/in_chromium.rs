@@ -124,7 +124,7 @@ async fn a_long_log_is_followed_scrolled_searched_and_linked_by_line() {
     );
 
     browser
-        .type_in("[name=q]", &format!("STEP 1234{ENTER}"))
+        .type_in("#log [name=q]", &format!("STEP 1234{ENTER}"))
         .await;
     browser.until_text(".log-note", "11 lines").await;
     browser.click("#L12345 a").await;
@@ -185,7 +185,7 @@ async fn a_step_folds_when_it_passes_and_opens_for_a_click_a_link_or_a_match() {
     browser.until_text("#L50004", "it broke").await;
 
     browser
-        .type_in("[name=q]", &format!("check 12345{ENTER}"))
+        .type_in("#log [name=q]", &format!("check 12345{ENTER}"))
         .await;
     browser.until_text(".log-note", "1 line").await;
     browser.click("#L12346 a").await;
@@ -264,7 +264,7 @@ async fn on_a_phone_every_page_fits_and_a_refused_waiver_loses_nothing() {
     browser
         .type_in("#waive [name=cells]", &format!("\u{e003}{ENTER}"))
         .await;
-    browser.until_text("#why-held", "the card is away").await;
+    browser.until_text("#why-waived", "the card is away").await;
     assert_eq!(
         cell(&weft.finished(run).await, AMD_TEST).status,
         CellStatus::Waived

@@ -1,9 +1,15 @@
 //! The dashboard, in real Chromium and over plain HTTP.
 
 mod access;
+mod acting;
+mod branches;
 pub(crate) mod browser;
+mod fleet;
+mod forms;
 mod in_chromium;
+mod logs;
 mod pages;
+mod runs;
 
 use crate::harness::*;
 

@@ -14,7 +14,7 @@ fn request(weft: &Weft, path: &str) -> reqwest::RequestBuilder {
 }
 
 /// The words of a page, without its markup.
-async fn words(weft: &Weft, path: &str, status: StatusCode) -> String {
+pub(super) async fn words(weft: &Weft, path: &str, status: StatusCode) -> String {
     let response = request(weft, path).send().await.unwrap();
     assert_eq!(response.status(), status, "{path}");
     let html = response.text().await.unwrap();
@@ -31,7 +31,7 @@ async fn words(weft: &Weft, path: &str, status: StatusCode) -> String {
         .join(" ")
 }
 
-async fn expect(weft: &Weft, path: &str, phrases: &[&str]) -> String {
+pub(super) async fn expect(weft: &Weft, path: &str, phrases: &[&str]) -> String {
     let words = words(weft, path, StatusCode::OK).await;
     phrases
         .iter()
@@ -217,7 +217,7 @@ async fn empty_pages_say_what_to_do_and_bad_addresses_say_what_is_wrong() {
     assert!(
         words(&weft, "/", StatusCode::SERVICE_UNAVAILABLE)
             .await
-            .contains("the database is unavailable")
+            .contains("The database is unavailable")
     );
 }
 
@@ -254,7 +254,7 @@ async fn many_shards_are_counted_and_each_still_has_a_link_and_a_reason() {
             cell.id
         );
     }
-    expect(&weft, "/", &["Longest gfx90a CDNA2 40"]).await;
+    expect(&weft, "/", &["Longest gfx90a CDNA2 No runner 40"]).await;
 }
 
 #[tokio::test]

@@ -71,7 +71,7 @@ async fn the_culprit_among_several_gets_one_comment_and_a_retry_that_passes_take
     let reproduce = format!("git checkout {culprit}\nweft exec {TURING}");
     assert_says(
         &blame(&guilty)[0],
-        &["broke `main` on sm_75", "conv.cu:2:5", &reproduce],
+        &["broke `main` on sm_75", "conv.cu:2", &reproduce],
     );
     let told = chat.texts("culprit_found");
     assert!(

@@ -30,6 +30,7 @@ mod demo;
 mod doctor;
 mod exec;
 mod export;
+mod front;
 mod init;
 mod inspect;
 mod login;
@@ -83,6 +84,7 @@ commands! {
     Artifacts => artifacts,
     Export => export,
     Retry => retry,
+    Front => front,
     Cancel => cancel,
     Approve => approve,
     Waive => waive,

@@ -103,17 +103,17 @@ pub(super) fn reads(stage: &Stage) -> Vec<Request> {
     );
     let (pick, pick_run) = (stage.pick.id.unwrap(), stage.pick.run.unwrap());
     let addresses = format!(
-        "identity repos tokens notifications audit github/health runners usage?days=1
-         runs runs?repo={REPO}&pr=1&branch=main&status=failed&before=1000&limit=5
+        "identity repos tokens notifications audit github/health runners queue usage?days=1
+         runs runs?repo={REPO}&pr=1&branch=main&status=failed&before=1000&limit=5 runs?q=main&commit={}
          runs/{run} runs/{} runs/{} runs/{pick_run} runs/{run}/summary?wait=1 runs/{pick_run}/pick picks/{pick}
          runs/{run}/kernels runs/{run}/kernels?cell=compile/sm_90/cuda-12.8
          runs/{run}/export runs/{run}/export?format=json runs/{run}/export?format=json&rows=cells
          attempts/{attempt}/log?offset=1&length=10&follow=true attempts/{attempt}/artifacts
          attempts/{attempt}/tests?notable=false&offset=0&limit=1
          repos/{REPO}/secrets repos/{REPO}/health repos/{REPO}/health/history?branch=main
-         repos/{REPO}/tests?name=conv repos/{REPO}/tests/history?name=ops.conv&branch=main repos/{REPO}/tests/flaky
+         repos/{REPO}/tests?name=conv&offset=0 repos/{REPO}/tests/history?name=ops.conv&branch=main repos/{REPO}/tests/flaky
          repos/{REPO}/workarounds?branch=main repos/{REPO}/release?branch=rel-1.0 repos/{REPO}/support?branch=main",
-        stage.bisected, stage.from_fork
+        stage.failed.head.commit, stage.bisected, stage.from_fork
     );
     addresses
         .split_whitespace()
@@ -210,6 +210,7 @@ fn actions(stage: &Stage) -> Vec<Request> {
             json!({"cells": "sm_75"}),
         ),
         bare("POST", &format!("runs/{fork}/approve")),
+        bare("POST", &format!("runs/{}/front", stage.job.run)),
         bare("POST", &format!("runs/{fork}/cancel")),
         with("POST", &format!("repos/{REPO}/picks"), pick),
         with("POST", "runners/match", json!([cell])),

@@ -57,6 +57,33 @@ impl<'a> Applier<'a> {
         self.apply_range(tree, unit.first(), &unit.last)
     }
 
+    /// Applies the opposite of `unit`.
+    pub(super) fn undo(&self, tree: &Sha, unit: &Unit) -> Result<Applied> {
+        let (git, last) = (self.repository, &unit.last);
+        let before = match unit.first().parents.first() {
+            Some(parent) => git.tree(parent)?,
+            None => git.git("mktree").sha()?,
+        };
+        let merged = git.merge_trees(
+            &git.write_commit(tree, &[&last.id], last.time, "Ours")?,
+            &git.write_commit(&before, &[&last.id], last.time, "Theirs")?,
+        )?;
+        Ok(Applied {
+            tree: merged.tree,
+            conflicts: merged.conflicts,
+        })
+    }
+
+    /// Commits `tree` in Weft's own name. The id depends on the arguments alone.
+    pub(super) fn commit_own(&self, head: &Head, tree: &Sha, message: &str) -> Result<Head> {
+        let git = self.repository;
+        Ok(Head {
+            commit: git.write_commit(tree, &[&head.commit], head.time, message)?,
+            tree: tree.clone(),
+            time: head.time,
+        })
+    }
+
     fn apply_range(&self, tree: &Sha, first: &Commit, last: &Commit) -> Result<Applied> {
         let key = [tree.clone(), first.id.clone(), last.id.clone()];
         if let Some(applied) = self.known.borrow().get(&key) {

@@ -64,21 +64,16 @@ impl<'a> Picker<'a> {
     pub fn diagnose_pull(&self, head: &'a Tip, title: &str, description: &str) -> Result<Batch> {
         let (made, told) = (self.handmade(head)?, Message::new(title, description));
         let is_claimed = |unit: &Unit| {
-            made.branch.carrier(unit, &self.parts(unit)).is_some()
-                || told.carries(&unit.identity(self.route.project()))
+            made.branch.carriers(&self.sought(unit)).is_some()
+                || told.carries(&unit.identity(self.route.repository()))
         };
-        let mut units: Vec<Unit> = Vec::new();
         // One that brings a whole branch along is no batch of picks.
         let candidates = if made.is_too_long() {
             &[]
         } else {
             self.source.commits()
         };
-        for unit in candidates.iter().map(Unit::of).filter(is_claimed) {
-            let brought = self.source.brought_by(&unit.last);
-            units.retain(|part| !brought.iter().any(|commit| commit.id == part.last.id));
-            units.push(unit);
-        }
+        let mut units = self.without_parts(candidates.iter().map(Unit::of).filter(is_claimed));
         units.truncate(MAX_PICKS);
         loop {
             let mut tried = self.try_all(&made.base.tree, units.clone())?;
@@ -144,7 +139,7 @@ impl<'a> Picker<'a> {
                 continue;
             }
             let again = self.applier.apply(&made.merged.tree, unit)?;
-            let is_claimed = made.branch.carrier(unit, &self.parts(unit)).is_some();
+            let is_claimed = made.branch.carriers(&self.sought(unit)).is_some();
             let is_overlaid = again.conflicts.is_some() && meets(&changed);
             let is_there = again.conflicts.is_none() && again.tree == made.merged.tree;
             let what = match pick.status {
@@ -190,7 +185,7 @@ impl<'a> Picker<'a> {
     fn picks_in<'t>(&self, commit: &Commit, tried: &'t [Tried]) -> Vec<&'t Unit> {
         let holds = |unit: &&Unit| {
             let parts = self.parts(unit);
-            let mut identity = unit.identity(self.route.project());
+            let mut identity = unit.identity(self.route.repository());
             identity.commits.extend(parts.iter().map(|part| &part.id));
             commit.message.carries(&identity)
                 || unit

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::log::Commit;
 use super::message::Identity;
-use super::{CommitRef, MAX_PICKS, PickError, PickSpec, Picker, Result};
+use super::{CommitRef, MAX_PICKS, Pick, PickError, PickSpec, PickStatus, Picker, Result};
 use crate::Sha;
 
 /// A rebase merge commits all its commits at once.
@@ -36,6 +36,7 @@ pub(super) struct Unit {
     earlier: Vec<Commit>,
     pub(super) last: Commit,
     pub(super) source: CommitRef,
+    pub(super) is_chosen_by_commit: bool,
 }
 
 impl Unit {
@@ -44,6 +45,7 @@ impl Unit {
             earlier: Vec::new(),
             last: commit.clone(),
             source: commit.reference(),
+            is_chosen_by_commit: false,
         }
     }
 
@@ -59,8 +61,23 @@ impl Unit {
         !self.earlier.is_empty()
     }
 
+    /// Its report, with nothing to say but its status.
+    pub(super) fn pick(&self, status: PickStatus) -> Pick {
+        Pick {
+            source: self.source.clone(),
+            commits: self.commits().map(|commit| commit.id.clone()).collect(),
+            status,
+            why: String::new(),
+            conflicts: Vec::new(),
+            prerequisites: Vec::new(),
+            follow_ups: Vec::new(),
+            reverted_by: None,
+            chosen_by_commit: self.is_chosen_by_commit,
+        }
+    }
+
     /// The ways to name all of it. The id of a rebase's last commit names only that commit.
-    pub(super) fn identity<'a>(&'a self, project: Option<&'a str>) -> Identity<'a> {
+    pub(super) fn identity<'a>(&'a self, repository: Option<&'a str>) -> Identity<'a> {
         let commits = if self.is_several() {
             Vec::new()
         } else {
@@ -70,7 +87,7 @@ impl Unit {
             pr: self.source.pr,
             commits,
             subject: &self.source.subject,
-            project,
+            repository,
         }
     }
 }
@@ -111,6 +128,17 @@ impl Picker<'_> {
         Ok(placed.into_iter().map(|(_, unit)| unit).collect())
     }
 
+    /// Leaves out the commits that a merge among `units`, which are in merge order, brought with it.
+    pub(super) fn without_parts(&self, units: impl Iterator<Item = Unit>) -> Vec<Unit> {
+        let mut kept: Vec<Unit> = Vec::new();
+        for unit in units {
+            let brought = self.source.brought_by(&unit.last);
+            kept.retain(|part| !brought.iter().any(|commit| commit.id == part.last.id));
+            kept.push(unit);
+        }
+        kept
+    }
+
     /// Commits from before the branches parted come first.
     fn place(&self, commit: &Commit) -> Result<(bool, usize)> {
         if let Some(position) = self.source.position(&commit.id) {
@@ -141,7 +169,10 @@ impl Picker<'_> {
                 let commit = self
                     .on_source(&id)?
                     .ok_or_else(|| self.not_merged(revision))?;
-                Ok(Unit::of(&commit))
+                Ok(Unit {
+                    is_chosen_by_commit: true,
+                    ..Unit::of(&commit)
+                })
             }
         }
     }

@@ -4,9 +4,13 @@ use std::time::{Duration, Instant};
 
 use super::apply::Head;
 use super::choose::Unit;
+use super::leftover::Leftover;
 use super::log::Commit;
 use super::prerequisites::Advice;
-use super::{Batch, Choice, FollowUp, FollowUpKind, Pick, PickStatus, Picker, Result, Step};
+use super::presence::Presence;
+use super::{
+    Batch, Choice, CommitRef, FollowUp, FollowUpKind, Pick, PickStatus, Picker, Result, Step,
+};
 use crate::Sha;
 
 /// For all of a batch's searches for prerequisites.
@@ -27,7 +31,7 @@ impl Picker<'_> {
         let mut tried = self.try_all(&base.tree, self.choose(choices)?)?;
         let deadline = Instant::now() + SEARCH_TIME;
         for at in 0..tried.len() {
-            if tried[at].pick.status == PickStatus::Conflict {
+            if tried[at].pick.status == PickStatus::Conflict && tried[at].pick.why.is_empty() {
                 // The search reads files that the batch itself does not need, and that a partial clone may lack.
                 let advice = self
                     .prerequisites(&base.tree, &tried[..at], &tried[at], deadline)
@@ -58,10 +62,18 @@ impl Picker<'_> {
     }
 
     /// For each choice by itself: whether the branch has it, it applies, or it conflicts. It seeks no prerequisites.
-    pub fn standing(&self, choices: &[Choice]) -> Result<Vec<Result<PickStatus>>> {
+    pub fn standing(&self, choices: &[Choice]) -> Result<Vec<Result<Pick>>> {
         let tree = self.repository.tree(&self.route.onto.commit)?;
-        let status = |choice| Ok(self.try_one(&tree, self.find(choice)?)?.pick.status);
-        Ok(choices.iter().map(status).collect())
+        let pick = |choice| Ok(self.try_one(&tree, self.find(choice)?)?.pick);
+        Ok(choices.iter().map(pick).collect())
+    }
+
+    /// The commit by which the branch has reverted this choice, if it has.
+    pub fn reverted_by(&self, choice: &Choice) -> Result<Option<CommitRef>> {
+        Ok(match self.presence(&self.find(choice)?) {
+            Presence::Reverted(by) => Some(by),
+            _ => None,
+        })
     }
 
     pub(super) fn try_all(&self, base: &Sha, units: Vec<Unit>) -> Result<Vec<Tried>> {
@@ -72,10 +84,11 @@ impl Picker<'_> {
         Ok(tried)
     }
 
-    fn try_one(&self, tree: &Sha, unit: Unit) -> Result<Tried> {
+    pub(super) fn try_one(&self, tree: &Sha, unit: Unit) -> Result<Tried> {
         let applied = self.applier.apply(tree, &unit)?;
         let changes_nothing = applied.tree == *tree;
-        let (status, why, conflicts) = match (applied.conflicts, self.claim(&unit)) {
+        let presence = self.presence(&unit);
+        let (status, why, conflicts) = match (applied.conflicts, self.claim(&presence)) {
             (Some(files), None) => (PickStatus::Conflict, String::new(), files),
             (Some(_), Some(claim)) => (PickStatus::AlreadyPicked, claim, Vec::new()),
             (None, claim) if changes_nothing => (
@@ -83,21 +96,32 @@ impl Picker<'_> {
                 claim.unwrap_or_else(|| "applying it changes nothing".into()),
                 Vec::new(),
             ),
-            (None, Some(claim)) => (
-                PickStatus::Applied,
-                format!("{claim}, but not all of it is there"),
-                Vec::new(),
-            ),
+            (None, Some(claim)) => match self.leftover(&unit, &presence, tree, &applied.tree)? {
+                Leftover::Repeated => (PickStatus::AlreadyPicked, claim, Vec::new()),
+                Leftover::PartlyRepeated => (
+                    PickStatus::Conflict,
+                    format!(
+                        "{claim} in another form, and applying it would repeat some of those lines; compare the two, and leave it out or resolve it by hand"
+                    ),
+                    self.repository.differing_files(tree, &applied.tree)?,
+                ),
+                Leftover::Missing => (
+                    PickStatus::Applied,
+                    format!("{claim}, but not all of it is there"),
+                    Vec::new(),
+                ),
+            },
             (None, None) => (PickStatus::Applied, String::new(), Vec::new()),
         };
+        let reverted_by = match presence {
+            Presence::Reverted(by) if status != PickStatus::AlreadyPicked => Some(by),
+            _ => None,
+        };
         let pick = Pick {
-            source: unit.source.clone(),
-            commits: unit.commits().map(|commit| commit.id.clone()).collect(),
-            status,
             why,
             conflicts,
-            prerequisites: Vec::new(),
-            follow_ups: Vec::new(),
+            reverted_by,
+            ..unit.pick(status)
         };
         Ok(Tried {
             unit,
@@ -136,8 +160,8 @@ impl Picker<'_> {
             !tried
                 .iter()
                 .any(|tried| tried.pick.commits.contains(&commit.id))
-                && self.claim(&unit).is_none()
-                && by_hand.is_none_or(|branch| branch.carrier(&unit, &self.parts(&unit)).is_none())
+                && !self.has(&unit)
+                && by_hand.is_none_or(|branch| branch.carriers(&self.sought(&unit)).is_none())
         };
         let complete = |one: &Tried| Pick {
             follow_ups: self.follow_ups(&one.unit, &is_lacking),
@@ -146,8 +170,12 @@ impl Picker<'_> {
         tried.iter().map(complete).collect()
     }
 
-    fn follow_ups(&self, unit: &Unit, is_lacking: &impl Fn(&Commit) -> bool) -> Vec<FollowUp> {
-        let mut identity = unit.identity(self.route.project());
+    pub(super) fn follow_ups(
+        &self,
+        unit: &Unit,
+        is_lacking: &impl Fn(&Commit) -> bool,
+    ) -> Vec<FollowUp> {
+        let mut identity = unit.identity(self.route.repository());
         identity
             .commits
             .extend(self.parts(unit).into_iter().map(|part| &part.id));

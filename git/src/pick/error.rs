@@ -34,6 +34,10 @@ pub enum PickError {
     },
     #[error("{pick} belongs to another repository than {ours}")]
     OtherRepository { pick: String, ours: String },
+    #[error(
+        "{onto} does not have {pick}, so there is nothing to take back; leave it out of the list"
+    )]
+    NotOnBranch { pick: String, onto: String },
     #[error("{head} does not hold {pick}; pick it there, or leave it out of the list")]
     NotInHead { pick: String, head: String },
     #[error("{head} still has conflict markers in {file}; resolve them and commit")]

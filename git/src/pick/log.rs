@@ -16,7 +16,7 @@ pub(super) struct Commit {
     /// When it was committed, in seconds since 1970.
     pub(super) time: u64,
     /// The author's time and address, which picking and rebasing keep.
-    authorship: String,
+    pub(super) authorship: String,
     pub(super) message: Message,
     pub(super) pr: Option<u64>,
 }
@@ -55,12 +55,12 @@ impl Commit {
         found.ok_or_else(|| Error::Missing(format!("commit {id}")))
     }
 
-    pub(super) fn identity<'a>(&'a self, project: Option<&'a str>) -> Identity<'a> {
+    pub(super) fn identity<'a>(&'a self, repository: Option<&'a str>) -> Identity<'a> {
         Identity {
             pr: self.pr,
             commits: vec![&self.id],
             subject: &self.message.subject,
-            project,
+            repository,
         }
     }
 

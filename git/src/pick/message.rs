@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::CommitRef;
+use super::spec::SHORTEST_ID;
 use crate::Sha;
 
 pub(super) fn pattern(source: &str) -> Regex {
@@ -29,7 +30,7 @@ patterns! {
     /// `Revert "SUBJECT"`. GitHub cuts long subjects off with an ellipsis, closing quote and all.
     QUOTING = r#"(?i)^\s*(?:\[[^\]]*\]\s*)*(revert|reapply|reland)\w*:?\s+["“](?:(.*)["”]|(.*)…)"#;
     REFERENCE = concat!(
-        r"(?x) (?: /(?<linked_project>[A-Za-z0-9_.-]+)/pull/ | [A-Za-z0-9-]/(?<project>[A-Za-z0-9_.-]+)\# | \#",
+        r"(?x) (?: /(?<linked>(?:[A-Za-z0-9_.-]+/)?[A-Za-z0-9_.-]+)/pull/ | (?<named>[A-Za-z0-9-]+/[A-Za-z0-9_.-]+)\# | \#",
         r"| (?-u:\b)(?i:prs?|gh|pull\ request)[\ -]? ) (?<number>[0-9]+) (?-u:\b)",
         r"| (?-u:\b) (?<id>[0-9a-f]{7,64}) (?-u:\b)",
     );
@@ -40,6 +41,10 @@ patterns! {
         r"(?:regression|breakage|fallout|part|instead) (?:of|from)|not (?:include|contain|pick)\w*)",
         r"\s+(?:the\s+)?(?:(?:pr|commit|issue)s?\s+)?(?:https?://\S*)?$",
     );
+    /// What comes before a reference that is a link's text, or a commit in the address of a file.
+    IN_A_LINK = r#"(?:<a\s[^<>]*>(?:<code>)?|/(?:blob|tree|blame|raw)/)$"#;
+    /// A link in Markdown, from its text on.
+    LINK_TEXT = r"^[^\s\]]*\]\(";
     PICKING = r"(?i)\b(?:cherry[- ]?pick|back-?port|pick)";
     TRAILER = r"(?i)^\W*(?:cherry[- ]?picked|back-?ported) from\b";
     BULLET = r"^\s*(?:[-*+•]|[0-9]+[.)])\s+(?:\[[xX]\]\s+)?[*_`]*";
@@ -63,8 +68,8 @@ pub(super) struct Identity<'a> {
     pub(super) pr: Option<u64>,
     pub(super) commits: Vec<&'a Sha>,
     pub(super) subject: &'a str,
-    /// The repository's name, if known: a number in another project is another pull request.
-    pub(super) project: Option<&'a str>,
+    /// `OWNER/NAME`, if known: a number in another repository is another pull request.
+    pub(super) repository: Option<&'a str>,
 }
 
 impl Message {
@@ -102,11 +107,33 @@ impl Message {
         }
     }
 
+    /// Whether this commit speaks of `change`, as a fix of it would. Listing it as squashed in does not count.
     pub(super) fn names(&self, change: &Identity) -> bool {
-        let mut places = change
-            .places_in(&self.subject)
-            .chain(change.places_in(&self.body));
-        (self.may_refer_to(change) && places.next().is_some()) || self.reverts(change)
+        let lists_it = |line: &str| {
+            let own_number = OWN_NUMBER.captures_iter(line).last();
+            BULLET.is_match(line)
+                && own_number.is_some_and(|found| {
+                    change.has_number(&found[1]) && found.get_match().end() == line.trim_end().len()
+                })
+        };
+        let speaks = |line: &str| !lists_it(line) && change.is_mentioned_in(line);
+        let is_named = || change.is_mentioned_in(&self.subject) || self.body.lines().any(speaks);
+        (self.may_refer_to(change) && is_named()) || self.reverts(change)
+    }
+
+    /// Whether the commit's id, or the start of it, is anywhere in this message.
+    pub(super) fn has_id(&self, id: &Sha) -> bool {
+        self.subject.contains(id.short()) || self.body.contains(id.short())
+    }
+
+    /// Every run of digits and the start of every word that could be a commit's id.
+    pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
+        [&self.subject, &self.body].into_iter().flat_map(|text| {
+            let numbers = text.split(|c: char| !c.is_ascii_digit());
+            let words = text.split(|c: char| !c.is_ascii_hexdigit());
+            let ids = words.filter_map(|word| word.get(..SHORTEST_ID));
+            numbers.filter(|digits| !digits.is_empty()).chain(ids)
+        })
     }
 
     /// Whether the subject, a list item or a `cherry picked from` line says that this commit holds `change`.
@@ -143,7 +170,7 @@ impl Message {
             || change.commits.iter().any(|id| holds(id.short()))
     }
 
-    fn may_revert(&self) -> bool {
+    pub(super) fn may_revert(&self) -> bool {
         *self
             .may_revert
             .get_or_init(|| REVERT_WORD.is_match(&self.subject) || REVERT_WORD.is_match(&self.body))
@@ -164,18 +191,34 @@ impl Message {
 }
 
 impl Identity<'_> {
-    /// The offsets at which `text` refers to this change.
+    /// The offsets at which `text` refers to this change. The owner may differ, since a fork has its upstream's history.
     fn places_in<'t>(&'t self, text: &'t str) -> impl Iterator<Item = usize> + 't {
+        let project = |name: &str| name.rsplit('/').next().map(str::to_lowercase);
+        self.references(text, move |named, ours| project(named) == project(ours))
+    }
+
+    /// Whether `text` refers to this change in this very repository, other than as a link's text or in a file's address.
+    fn is_mentioned_in(&self, text: &str) -> bool {
+        self.references(text, str::eq_ignore_ascii_case).any(|at| {
+            let (before, rest) = text.split_at(at);
+            let is_link_text = before.ends_with('[') && LINK_TEXT.is_match(rest);
+            !is_link_text && !IN_A_LINK.is_match(before)
+        })
+    }
+
+    fn references<'t>(
+        &'t self,
+        text: &'t str,
+        is_same_repository: impl Fn(&str, &str) -> bool + 't,
+    ) -> impl Iterator<Item = usize> + 't {
         REFERENCE.captures_iter(text).filter_map(move |found| {
             let is_ours = match (found.name("number"), found.name("id")) {
                 (Some(number), _) => {
-                    let project = found
-                        .name("linked_project")
-                        .or(found.name("project"))
-                        .zip(self.project);
+                    let named = found.name("linked").or(found.name("named"));
                     self.has_number(number.as_str())
-                        && project
-                            .is_none_or(|(named, ours)| named.as_str().eq_ignore_ascii_case(ours))
+                        && named
+                            .zip(self.repository)
+                            .is_none_or(|(named, ours)| is_same_repository(named.as_str(), ours))
                 }
                 (None, id) => id.is_some_and(|id| {
                     self.commits

@@ -5,19 +5,24 @@
 mod apply;
 mod branch;
 mod by_hand;
+mod carried;
 mod checkout;
 mod choose;
 mod diagnose;
 mod error;
 mod hunks;
+mod leftover;
 mod log;
 mod message;
 mod prerequisites;
+mod presence;
 mod report;
 mod spec;
+mod take_back;
 #[cfg(test)]
 mod tests;
 
+pub use carried::{Carried, Changes};
 pub use choose::{Choice, MergedPull};
 pub use error::PickError;
 pub use report::{Batch, Beyond, CommitRef, FollowUp, FollowUpKind, Pick, PickStatus, Step};
@@ -27,6 +32,7 @@ use crate::{Repository, Sha};
 use apply::Applier;
 use branch::Branch;
 use log::Log;
+use presence::Reverts;
 
 /// The most picks in one batch.
 pub const MAX_PICKS: usize = 500;
@@ -70,6 +76,7 @@ pub struct Picker<'a> {
     source: Log,
     branch: Branch<'a>,
     applier: Applier<'a>,
+    reverts: Reverts,
 }
 
 impl<'a> Picker<'a> {
@@ -79,6 +86,7 @@ impl<'a> Picker<'a> {
         Ok(Self {
             repository,
             route,
+            reverts: Reverts::default(),
             source: Log::between(repository, onto, from)?,
             branch: Branch::new(Log::between(repository, from, onto)?, route),
             applier: Applier::new(repository),
@@ -87,11 +95,8 @@ impl<'a> Picker<'a> {
 }
 
 impl Route {
-    /// The name without its owner, which a fork shares.
-    fn project(&self) -> Option<&str> {
-        self.repository
-            .as_deref()
-            .and_then(|name| name.rsplit('/').next())
+    fn repository(&self) -> Option<&str> {
+        self.repository.as_deref()
     }
 }
 
@@ -122,7 +127,8 @@ impl Repository {
         }
     }
 
-    fn is_ancestor(&self, older: &Sha, newer: &Sha) -> crate::Result<bool> {
+    /// Whether `newer` is `older`, or comes from it.
+    pub fn is_ancestor(&self, older: &Sha, newer: &Sha) -> crate::Result<bool> {
         Ok(self
             .git("merge-base")
             .arg("--is-ancestor")

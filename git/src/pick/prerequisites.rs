@@ -95,7 +95,7 @@ impl Picker<'_> {
         };
         if let Some(Obstacle { unit, files }) = obstacle {
             why += &format!(
-                ", but {} conflicts in {}",
+                "; first resolve {}, which has a conflict of its own in {}",
                 unit.source,
                 files.first().map_or("a folder", String::as_str)
             );
@@ -294,7 +294,7 @@ impl Search<'_> {
                 .source
                 .get(id)
                 .map(Unit::of)
-                .filter(|unit| self.picker.claim(unit).is_none()),
+                .filter(|unit| !self.picker.has(unit)),
         }
     }
 

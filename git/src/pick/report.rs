@@ -16,6 +16,12 @@ pub struct CommitRef {
 }
 
 impl CommitRef {
+    /// What to type to pick it.
+    pub fn spec(&self) -> String {
+        self.pr
+            .map_or_else(|| format!("{:.12}", self.commit), |pr| pr.to_string())
+    }
+
     /// The subject without the number that GitHub appends to it.
     pub fn title(&self) -> &str {
         let bare = self
@@ -76,6 +82,22 @@ pub struct Pick {
     /// The fewest earlier commits that remove the conflict, likeliest first.
     pub prerequisites: Vec<CommitRef>,
     pub follow_ups: Vec<FollowUp>,
+    /// The commit by which the branch reverted this pick earlier, so that the batch brings it back.
+    #[serde(default)]
+    pub reverted_by: Option<CommitRef>,
+    /// It was chosen by its commit, so its number may stand for more or for something else.
+    #[serde(default)]
+    pub chosen_by_commit: bool,
+}
+
+impl Pick {
+    /// What to type to choose the same pick again.
+    pub fn spec(&self) -> String {
+        match self.chosen_by_commit {
+            true => format!("{:.12}", self.source.commit),
+            false => self.source.spec(),
+        }
+    }
 }
 
 /// A later commit that names a pick, and that neither the branch nor the batch has.

@@ -10,7 +10,7 @@ use super::PickError;
 use super::message::pattern;
 
 /// Git abbreviates ids to seven digits or more, and no project has a million pull requests.
-const SHORTEST_ID: usize = 7;
+pub(super) const SHORTEST_ID: usize = 7;
 const MAX_BYTES: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

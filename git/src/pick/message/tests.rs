@@ -14,7 +14,7 @@ fn ask(question: fn(&Message, &Identity) -> bool, want: bool, texts: &[&str]) {
         pr: Some(1234),
         commits: vec![&id],
         subject: SUBJECT,
-        project: Some("kernels"),
+        repository: Some("acme/kernels"),
     };
     for text in texts {
         assert_eq!(question(&message(text), &change), want, "{text:?}");
@@ -133,6 +133,31 @@ fn a_name_is_a_whole_number_or_the_start_of_an_id() {
     );
 }
 
+#[test]
+fn links_elsewhere_and_lists_of_squashed_commits_name_no_change() {
+    ask(
+        Message::names,
+        false,
+        &[
+            "Add stats\n\nX-link: https://github.com/research/kernels/pull/1234",
+            "Add stats\n\nAs in research/kernels#1234.",
+            "Bump a\n\n<li>Fix <a href=\"https://example.com/x/y/issues/1234\">#1234</a></li>",
+            "Bump a\n\nFixed in [#1234](https://example.com/x/y/issues/1234)",
+            &format!("Move it\n\nSee https://github.com/acme/kernels/blob/{ID}/a.c#L3"),
+            "Merge the topic (#2000)\n\n* Add INT2 (#1234)\n* Tidy up",
+        ],
+    );
+    ask(
+        Message::names,
+        true,
+        &[
+            "Fix\n\nBroken by https://github.com/ACME/kernels/pull/1234",
+            "Fix\n\nBroken by [#1234](https://github.com/acme/kernels/pull/1234)",
+            "Fixes (#2000)\n\n* Mend the build after #1234",
+        ],
+    );
+}
+
 proptest::proptest! {
     #![proptest_config(proptest::test_runner::Config {
         rng_seed: proptest::test_runner::RngSeed::Fixed(5), cases: 256, failure_persistence: None, ..Default::default()
@@ -141,7 +166,7 @@ proptest::proptest! {
     #[test]
     fn nothing_both_carries_and_reverts(text in r#"(Revert |"|“|…|\(#1234\)|#1234|\n\n|\n- |\||é| |(?s:.))*"#) {
         let id: Sha = ID.parse().unwrap();
-        let change = Identity { pr: Some(1234), commits: vec![&id], subject: SUBJECT, project: None };
+        let change = Identity { pr: Some(1234), commits: vec![&id], subject: SUBJECT, repository: None };
         let message = message(&text);
         proptest::prop_assert!(!(message.carries(&change) && message.reverts(&change)));
         proptest::prop_assert!(message.pull_request().is_none_or(|pr| text.contains(&pr.to_string())));

@@ -1,16 +1,5 @@
 use super::*;
 
-/// A file of thirty lines, some of which are given.
-fn lines(given: &[(usize, &str)]) -> String {
-    let line = |at| {
-        given
-            .iter()
-            .find(|(line, _)| *line == at)
-            .map_or(format!("line {at}"), |(_, text)| (*text).into())
-    };
-    (0..30).map(|at| line(at) + "\n").collect()
-}
-
 fn lacking(project: &Project, picks: &str) -> String {
     names(&project.pick(picks).picks.last().unwrap().prerequisites)
 }
@@ -63,7 +52,7 @@ fn what_a_prerequisite_needs_in_another_file_comes_after_it() {
     project.on(RELEASE, || project.say("Pin a", &[("a.c", "pinned\n")]));
     assert_eq!(
         project.pick("16").picks[0].why,
-        "it applies after #15, but #15 conflicts in a.c"
+        "it applies after #15; first resolve #15, which has a conflict of its own in a.c"
     );
 }
 
@@ -159,7 +148,7 @@ fn a_pick_that_a_batch_lists_but_does_not_hold_is_still_outstanding() {
         .unwrap()
         .standing(&typed("11 12 14"))
         .unwrap();
-    let standing = Vec::from_iter(standing.into_iter().map(Result::unwrap));
+    let standing = Vec::from_iter(standing.into_iter().map(|pick| pick.unwrap().status));
     assert_eq!(
         standing,
         [

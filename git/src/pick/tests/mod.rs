@@ -3,6 +3,7 @@
 mod by_hand;
 mod choosing;
 mod diagnosing;
+mod reverts;
 
 use itertools::Itertools;
 
@@ -89,4 +90,15 @@ fn statuses(batch: &Batch) -> String {
 
 fn names<'a>(commits: impl IntoIterator<Item = &'a CommitRef>) -> String {
     commits.into_iter().join(" ")
+}
+
+/// A file of thirty lines, some of which are given.
+fn lines(given: &[(usize, &str)]) -> String {
+    let line = |at| {
+        given
+            .iter()
+            .find(|(line, _)| *line == at)
+            .map_or(format!("line {at}"), |(_, text)| (*text).into())
+    };
+    (0..30).map(|at| line(at) + "\n").collect()
 }

@@ -1,6 +1,7 @@
 //! Frees what old runs hold: first their logs and artifacts, later their passed and skipped tests and their kernels.
 //!
-//! Verdicts, failed tests, approvals and waivers stay. Release evidence loses only its artifacts.
+//! Verdicts, failed tests, approvals and waivers stay. Release evidence loses only its artifacts, and the runs of a tagged
+//! commit lose nothing for as long as the tag stands.
 
 use std::time::Duration;
 
@@ -65,7 +66,8 @@ pub(crate) async fn sweep(platform: &Platform) -> Result<Next> {
     Ok(Next::At(now + EVERY))
 }
 
-/// The next runs that are old enough for a stage. A run whose results others have reused is as young as the youngest of those, and is evidence if one of them is.
+/// The next runs that are old enough for a stage. A run whose results others have reused is as young as the youngest of
+/// those, and is evidence or tagged if one of them is.
 async fn old_runs(
     platform: &Platform,
     stage: Swept,
@@ -80,6 +82,10 @@ async fn old_runs(
                from runs where id in (select run_id from cells where reused_from = r.id)) reuse
            where r.swept < 2 and r.swept = $1::smallint - 1 and r.id > $3 and r.finished_at < $2
                and reuse.young is not true
+               and not exists (
+                   select from runs kept join tags t on t.repo_id = kept.repo_id and t.commit = kept.commit
+                   where kept.id = any(array(select distinct run_id from cells where reused_from = r.id) || r.id)
+                       and kept.event in ('push', 'manual', 'tag'))
            order by r.id limit $4"#,
         stage as i16,
         before,

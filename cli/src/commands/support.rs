@@ -4,11 +4,12 @@ use crate::connection::{Connection, RepoChoice};
 use crate::exit::{Exit, Failure};
 use crate::output::{Format, Lines};
 
-/// Print a Markdown table of the architectures and toolkits that a branch's tip was tested with
+/// Print a Markdown table of the architectures and toolkits that a branch's tip or a tag was tested with
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  weft support rel-1.23 >> RELEASE_NOTES.md")]
 pub(crate) struct Args {
-    /// The branch, which the server fetches first
+    /// The branch or the tag, which the server fetches first
+    #[arg(value_name = "REF")]
     branch: String,
     #[command(flatten)]
     repo: RepoChoice,

@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use weft_pipelines::text::some_of;
-use weft_protocol::{CellNote, CommitRef, Pick, PickReport, PickStatus, PickVerdict};
+use weft_protocol::{CellNote, CommitRef, Pick, PickReport, PickStatus, PickVerdict, StartPick};
 
 use super::Text;
 use super::list::{MOST_LISTED, write_list, write_warnings};
@@ -37,10 +37,15 @@ pub(crate) fn verdict(report: &PickReport) -> String {
 }
 
 fn write_findings(f: &mut fmt::Formatter, report: &PickReport) -> fmt::Result {
+    let what = if report.revert {
+        "Picks taken back from"
+    } else {
+        "Picks onto"
+    };
     writeln!(
         f,
         "{} at {:.10}",
-        paint(BOLD, format!("Picks onto {}", Text(&report.onto))),
+        paint(BOLD, format!("{what} {}", Text(&report.onto))),
         report.base
     )?;
     writeln!(f, "{} {}", verdict(report), Text(&report.summary))?;
@@ -56,7 +61,7 @@ fn write_findings(f: &mut fmt::Formatter, report: &PickReport) -> fmt::Result {
     report
         .picks
         .iter()
-        .try_for_each(|pick| write_pick(f, pick, width))?;
+        .try_for_each(|pick| write_pick(f, pick, width, report.revert))?;
     if let Some(beyond) = report.beyond.as_ref().filter(|beyond| !beyond.is_empty()) {
         let commits = beyond
             .commits
@@ -91,18 +96,22 @@ fn write_findings(f: &mut fmt::Formatter, report: &PickReport) -> fmt::Result {
     write_warnings(f, &report.warnings)
 }
 
-fn named(commit: &CommitRef) -> String {
+pub(super) fn named(commit: &CommitRef) -> String {
     format!("{commit} {}", Text(commit.title()))
 }
 
-fn write_pick(f: &mut fmt::Formatter, pick: &Pick, width: usize) -> fmt::Result {
+fn write_pick(f: &mut fmt::Formatter, pick: &Pick, width: usize, is_revert: bool) -> fmt::Result {
     let (symbol, style) = match pick.status {
         PickStatus::Applied => ('✓', GOOD),
         PickStatus::Resolved => ('✓', WARN),
         PickStatus::AlreadyPicked => ('=', DIM),
         PickStatus::Conflict => ('✗', BAD),
     };
-    let (source, status) = (&pick.source, paint(style, format!("{:14}", pick.status)));
+    let word = match pick.status {
+        PickStatus::Applied if is_revert => "taken back".to_owned(),
+        status => status.to_string(),
+    };
+    let (source, status) = (&pick.source, paint(style, format!("{word:14}")));
     writeln!(
         f,
         "{} {source:width$}  {status}  {}",
@@ -120,6 +129,14 @@ fn write_pick(f: &mut fmt::Formatter, pick: &Pick, width: usize) -> fmt::Result 
             f,
             "    and {} more files",
             pick.conflicts.len() - MOST_LISTED
+        )?;
+    }
+    if let Some(revert) = &pick.reverted_by {
+        writeln!(
+            f,
+            "    {} {}",
+            paint(WARN, "reverted here by"),
+            named(revert)
         )?;
     }
     for commit in &pick.prerequisites {
@@ -190,28 +207,26 @@ fn write_comparison(f: &mut fmt::Formatter, report: &PickReport) -> fmt::Result 
 }
 
 fn write_advice(f: &mut fmt::Formatter, report: &PickReport) -> fmt::Result {
-    let mut lacking: Vec<&CommitRef> = report
-        .picks
-        .iter()
-        .flat_map(|pick| &pick.prerequisites)
-        .collect();
-    lacking.sort_by_key(|commit| (commit.pr, &commit.commit));
-    lacking.dedup();
+    // Retrying the run is cheaper than validating the batch again.
+    let steps = report.next.iter();
+    for step in steps.filter(|_| report.verdict != PickVerdict::Inconclusive) {
+        writeln!(
+            f,
+            "\nTo {}:\n  {}",
+            step.words(),
+            command_for(&step.request, &[])
+        )?;
+    }
     match (report.verdict, report.run) {
-        (PickVerdict::Conflict, _) => {
-            if !lacking.is_empty() {
-                writeln!(
-                    f,
-                    "\nTo add what is lacking:\n  {}",
-                    command(report, &lacking, &["--dry-run"])
-                )?;
-            }
-            writeln!(
-                f,
-                "\nTo resolve it by hand:\n  {}",
-                command(report, &[], &["--checkout", "NAME"])
-            )
-        }
+        (PickVerdict::Conflict, _) if report.revert => writeln!(
+            f,
+            "\nTo resolve it by hand, run `git revert` in a clone and open a pull request."
+        ),
+        (PickVerdict::Conflict, _) => writeln!(
+            f,
+            "\nTo resolve it by hand:\n  {}",
+            command(report, &["--checkout", "NAME"])
+        ),
         (_, Some(run)) if !report.finished => {
             writeln!(f, "\nFollow it with `weft show {run} --wait`.")
         }
@@ -237,26 +252,37 @@ fn write_advice(f: &mut fmt::Formatter, report: &PickReport) -> fmt::Result {
     }
 }
 
-/// The command for the same batch with `more` picks, ready to paste.
-pub(crate) fn command(report: &PickReport, more: &[&CommitRef], flags: &[&str]) -> String {
-    let name = |commit: &CommitRef| {
-        commit
-            .pr
-            .map_or_else(|| format!("{:.12}", commit.commit), |pr| pr.to_string())
+/// The command for the same batch with other `flags`, ready to paste.
+pub(crate) fn command(report: &PickReport, flags: &[&str]) -> String {
+    let request = StartPick {
+        picks: report.picks.iter().map(Pick::spec).collect(),
+        onto: report.onto.clone(),
+        from: Some(report.from.clone()),
+        ..StartPick::default()
     };
-    let picks: Vec<String> = more
-        .iter()
-        .copied()
-        .chain(report.picks.iter().map(|pick| &pick.source))
-        .map(name)
-        .collect();
-    let from = ["--from", &report.from]
-        .into_iter()
-        .filter(|_| !["main", "master"].contains(&report.from.as_str()));
-    let words = ["weft", "pick"]
-        .into_iter()
-        .chain(picks.iter().map(String::as_str))
-        .chain(["--onto", &report.onto]);
-    Text(&shlex::try_join(words.chain(from).chain(flags.iter().copied())).unwrap_or_default())
-        .to_string()
+    command_for(&request, flags)
+}
+
+fn command_for(request: &StartPick, flags: &[&str]) -> String {
+    let mut words = vec!["weft", "pick"];
+    words.extend(request.picks.iter().map(String::as_str));
+    words.extend(["--onto", &request.onto]);
+    let from = request.from.as_deref();
+    let from = from.filter(|from| !["main", "master"].contains(from));
+    for (flag, value) in [("--from", from), ("--head", request.head.as_deref())] {
+        words.extend(value.into_iter().flat_map(|value| [flag, value]));
+    }
+    let switches = [
+        ("--revert", request.revert),
+        ("--open-pr", request.open_pr),
+        ("--dry-run", request.dry_run),
+    ];
+    words.extend(
+        switches
+            .into_iter()
+            .filter(|(_, is_on)| *is_on)
+            .map(|(flag, _)| flag),
+    );
+    words.extend(flags);
+    Text(&shlex::try_join(words).unwrap_or_default()).to_string()
 }

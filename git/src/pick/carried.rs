@@ -6,6 +6,7 @@ use super::choose::Unit;
 use super::log::{Commit, Log};
 use super::presence::Presence;
 use super::{CommitRef, FollowUp, FollowUpKind, PickStatus, Picker, Result};
+use crate::Sha;
 
 /// A pick on the branch, with its later fixes and reverts that the branch lacks.
 #[derive(Clone, Debug)]
@@ -110,6 +111,11 @@ impl Picker<'_> {
         let candidates = self.source.commits().iter().filter(|commit| {
             may_be_carried(commit) || self.source.brought_by(commit).iter().any(may_be_carried)
         });
-        self.without_parts(candidates.map(Unit::of).filter(|unit| self.has(unit)))
+        let mut units = self.without_parts(candidates.map(Unit::of).filter(|unit| self.has(unit)));
+        // A reland takes the place of its reverted landings, whose name its carrier has too.
+        let namesakes = units.iter().flat_map(|unit| self.sought(unit).namesakes);
+        let replaced: HashSet<Sha> = namesakes.map(|commit| commit.id.clone()).collect();
+        units.retain(|unit| !replaced.contains(&unit.last.id));
+        units
     }
 }

@@ -17,6 +17,16 @@ pub enum Choice {
     Merged(MergedPull),
 }
 
+impl Choice {
+    /// The pull request's number, unless a commit was named.
+    pub fn number(&self) -> Option<u64> {
+        match self {
+            Self::Typed(spec) => spec.number(),
+            Self::Merged(pull) => Some(pull.number),
+        }
+    }
+}
+
 /// What GitHub knows of a merged pull request.
 #[derive(Clone, Debug)]
 pub struct MergedPull {

@@ -214,7 +214,7 @@ fn a_back_end_has_its_own_cells_and_code() {
             .unwrap()
             .matches(plan.cell("test/mp_21"))
     );
-    assert_eq!(parse(BACKENDS).targets_on("main").len(), 1);
+    assert_eq!(parse(BACKENDS).targets_on(Some("main")).len(), 1);
 }
 
 #[test]

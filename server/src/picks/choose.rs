@@ -1,7 +1,12 @@
 //! Turns a request into choices, with GitHub's help where it is configured.
 
+use std::collections::BTreeSet;
+
 use futures::{StreamExt, TryStreamExt, stream};
-use weft_git::pick::{Choice, MAX_PICKS, MergedPull, PickError, PickSpec, Recorded, Route, Tip};
+use weft_git::pick::{
+    Choice, MAX_PICKS, MergedPull, PickError, PickSpec, Picker, Recorded, Route, Tip,
+};
+use weft_pipelines::text::nearest;
 use weft_protocol::{PullNumber, Sha, StartPick};
 
 use crate::forge::{Pull, pull_refspec};
@@ -13,19 +18,78 @@ use crate::services::Services;
 
 const MAX_LABELS: usize = 10;
 const MAX_LABEL: usize = 100;
+/// The most characters of a name that a message repeats.
+const MAX_QUOTED: usize = 200;
 const LOOKUPS_AT_ONCE: usize = 6;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Chosen {
-    pub choices: Vec<Choice>,
-    pub warnings: Vec<String>,
+    named: Vec<Choice>,
+    /// What only a label asks for.
+    labelled: Vec<Choice>,
+    warnings: Vec<String>,
+}
+
+impl Chosen {
+    /// The choices for one branch, and the warnings. A label does not bring back what the branch has reverted.
+    pub(super) fn for_branch(self, picker: &Picker) -> Result<(Vec<Choice>, Vec<String>)> {
+        let Self {
+            named: mut choices,
+            labelled,
+            mut warnings,
+        } = self;
+        for choice in labelled {
+            match picker.reverted_by(&choice)? {
+                None => choices.push(choice),
+                Some(revert) => warnings.push(format!(
+                    "#{} was reverted here by {revert}, so it is left out; name it to pick it again",
+                    choice.number().unwrap_or_default()
+                )),
+            }
+        }
+        if choices.is_empty() && !warnings.is_empty() {
+            return Err(Error::BadRequest(format!(
+                "there is nothing to pick: {}",
+                warnings.join("; ")
+            )));
+        }
+        Ok((choices, warnings))
+    }
 }
 
 pub(super) async fn fetch_tip(mirror: &Mirror<'_>, name: &str) -> Result<Tip> {
-    Ok(Tip {
-        name: name.to_owned(),
-        commit: mirror.fetch_named_branch(name).await?,
-    })
+    match mirror.fetch_branch(name).await? {
+        Some(commit) => Ok(Tip {
+            name: name.to_owned(),
+            commit,
+        }),
+        None if mirror.fetch_tag(name).await?.is_some() => Err(Error::BadRequest(format!(
+            "{name} is a tag, and picks go from one branch onto another; cut a branch from it, and name that"
+        ))),
+        None => Err(unknown_name(mirror, "branch", name).await),
+    }
+}
+
+/// Says that the remote has no such branch or tag, and which known one may have been meant.
+pub(crate) async fn unknown_name(mirror: &Mirror<'_>, what: &str, name: &str) -> Error {
+    let known = sqlx::query_scalar!(
+        r#"select name as "name!" from branches where repo_id = $1 union all select name from tags where repo_id = $1"#,
+        mirror.repo.id.0
+    );
+    let known = match known.fetch_all(&mirror.platform().db).await {
+        Ok(known) => known,
+        Err(error) => return error.into(),
+    };
+    let name = text::clip(name, MAX_QUOTED);
+    let others = known.iter().map(String::as_str).filter(|it| *it != name);
+    let advice = match nearest(&name, others) {
+        Some(meant) => format!("did you mean {meant}?"),
+        None => "check the name, or push it first".to_owned(),
+    };
+    Error::NotFound(format!(
+        "{} has no {what} {name:?}; {advice}",
+        mirror.repo.name
+    ))
 }
 
 /// Fetches `from`, and reads what is on record as picked.
@@ -58,13 +122,8 @@ pub(super) async fn choose(
     from: &str,
     request: &StartPick,
 ) -> Result<Chosen> {
-    let specs = PickSpec::parse_all(&request.picks)?;
-    if specs.len() > MAX_PICKS {
-        return Err(PickError::TooMany(specs.len()).into());
-    }
-    specs
-        .iter()
-        .try_for_each(|spec| spec.require_repository(Some(repo.name.as_str())))?;
+    let specs = parse(repo, &request.picks)?;
+    let except = excepted(repo, request, &specs)?;
     if !repo.is_on_forge() {
         if !request.labels.is_empty() {
             return Err(Error::BadRequest(format!(
@@ -73,22 +132,54 @@ pub(super) async fn choose(
             )));
         }
         return Ok(Chosen {
-            choices: specs.into_iter().map(Choice::Typed).collect(),
-            warnings: Vec::new(),
+            named: specs.into_iter().map(Choice::Typed).collect(),
+            ..Chosen::default()
         });
     }
-    let mut chosen = labelled(services, mirror, from, &request.labels).await?;
+    let mut chosen = labelled(services, mirror, from, &request.labels, &except).await?;
+    let is_named = |choice: &Choice| specs.iter().any(|spec| spec.number() == choice.number());
+    chosen.labelled.retain(|choice| !is_named(choice));
     let named = stream::iter(specs)
         .map(|spec| named(services, mirror, from, spec))
         .buffered(LOOKUPS_AT_ONCE);
-    chosen.choices.extend(named.try_collect::<Vec<_>>().await?);
-    if chosen.choices.is_empty() && !request.labels.is_empty() {
+    chosen.named = named.try_collect().await?;
+    if chosen.named.is_empty() && chosen.labelled.is_empty() && !request.labels.is_empty() {
         let labels = request.labels.join(" or ");
+        let other = if except.is_empty() { "" } else { "other " };
         return Err(Error::BadRequest(format!(
-            "no pull request merged into {from} has the label {labels}"
+            "no {other}pull request merged into {from} has the label {labels}"
         )));
     }
     Ok(chosen)
+}
+
+fn parse(repo: &Repo, typed: &[String]) -> Result<Vec<PickSpec>> {
+    let specs = PickSpec::parse_all(typed)?;
+    if specs.len() > MAX_PICKS {
+        return Err(PickError::TooMany(specs.len()).into());
+    }
+    specs
+        .iter()
+        .try_for_each(|spec| spec.require_repository(Some(repo.name.as_str())))?;
+    Ok(specs)
+}
+
+/// The pull requests that the labels are not to add.
+fn excepted(repo: &Repo, request: &StartPick, named: &[PickSpec]) -> Result<Vec<PullNumber>> {
+    let number = |spec: PickSpec| match spec.number() {
+        _ if request.labels.is_empty() => Err(format!(
+            "--except leaves {spec} out of a label, and there is none; give one with --label"
+        )),
+        Some(number) if named.iter().any(|pick| pick.number() == Some(number)) => Err(format!(
+            "{spec} is both named and left out by --except; choose one"
+        )),
+        Some(number) => Ok(PullNumber(number.cast_signed())),
+        None => Err(format!(
+            "--except takes pull requests, and {spec} is not one; give its number"
+        )),
+    };
+    let numbers = parse(repo, &request.except)?.into_iter().map(number);
+    numbers.collect::<Result<_, _>>().map_err(Error::BadRequest)
 }
 
 async fn named(
@@ -120,6 +211,7 @@ async fn labelled(
     mirror: &Mirror<'_>,
     from: &str,
     labels: &[String],
+    except: &[PullNumber],
 ) -> Result<Chosen> {
     if labels.len() > MAX_LABELS {
         return Err(Error::BadRequest(format!(
@@ -127,15 +219,18 @@ async fn labelled(
         )));
     }
     let mut chosen = Chosen::default();
-    let mut numbers = Vec::new();
+    let mut numbers = BTreeSet::new();
+    let mut unused = BTreeSet::from_iter(except);
     for label in labels {
         for issue in services
             .forge
             .labelled(mirror.repo, text::line("a label", label, MAX_LABEL)?)
             .await?
         {
-            if issue.may_be_merged {
-                numbers.push(issue.number);
+            if except.contains(&issue.number) {
+                unused.remove(&issue.number);
+            } else if issue.may_be_merged {
+                numbers.insert(issue.number);
             } else if issue.is_pull && issue.is_open {
                 chosen.warnings.push(format!(
                     "#{} has the label {label} but is not merged, so it is left out",
@@ -143,6 +238,13 @@ async fn labelled(
                 ));
             }
         }
+    }
+    // A mistyped number would let in the very pull request that was to stay out.
+    if let Some(number) = unused.first() {
+        return Err(Error::BadRequest(format!(
+            "#{number} does not have the label {}; check the number given to --except",
+            labels.join(" or ")
+        )));
     }
     if numbers.len() > MAX_PICKS {
         return Err(PickError::TooMany(numbers.len()).into());
@@ -153,7 +255,7 @@ async fn labelled(
         .try_collect()
         .await?;
     for pull in found.iter().flatten().filter(|pull| pull.base == from) {
-        chosen.choices.extend(as_choice(mirror, pull).await?);
+        chosen.labelled.extend(as_choice(mirror, pull).await?);
     }
     Ok(chosen)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use itertools::Itertools;
 use weft_git::pick::Step;
 use weft_model::bisect::{Decision, Observation, decide};
 use weft_pipelines::{CellId, Skipped};
@@ -23,6 +24,8 @@ pub(super) struct Assessment {
     pub baseline: Vec<CellId>,
     /// Cells to run on steps of the batch.
     pub trials: BTreeMap<usize, Vec<CellId>>,
+    /// The cells that fail as on the untouched branch, but only in some of their tests.
+    pub partly_tested: HashSet<CellId>,
 }
 
 /// A finished run that was started for the validation.
@@ -82,19 +85,9 @@ fn why_no_result(run: &Run, cell: &CellId) -> String {
 
 impl ValidationRuns<'_> {
     pub(super) async fn standing(&self) -> Result<Assessment> {
-        let compared = {
-            let mut db = self.services.db.acquire().await?;
-            let base =
-                analysis::runs_on(&mut db, self.validation.repo, &self.validation.report.base)
-                    .await?;
-            analysis::compare(&mut db, self.run.head.id, &base).await?
-        };
+        let mut changes = self.changes().await?;
         let mut standing = Assessment::default();
         let mut searched = HashSet::new();
-        let mut changes: HashMap<_, _> = compared
-            .into_iter()
-            .map(|compared| (compared.cell, compared.change))
-            .collect();
         for cell in self.run.cells.iter().filter(|cell| cell.cell.required) {
             let id = &cell.cell.id;
             match (cell.status, changes.remove(id).unwrap_or(Change::NoResult)) {
@@ -109,6 +102,9 @@ impl ValidationRuns<'_> {
                 ),
                 (_, Change::Preexisting { base, tests }) => {
                     standing.comparison.preexisting.push(id.clone());
+                    standing
+                        .partly_tested
+                        .extend((!tests.is_empty()).then(|| id.clone()));
                     standing.leave_untested(id, self.what_is_hidden(base, &tests));
                 }
                 (_, Change::Regressed { tests, .. }) if searched.insert(id.without_shard()) => {
@@ -138,6 +134,41 @@ impl ValidationRuns<'_> {
             .map(|child| child.run.head.id)
             .collect();
         Ok(standing)
+    }
+
+    /// How each cell compares with the untouched branch. A cell that has ever passed there is held against that pass, so
+    /// that a flake on the branch excuses nothing.
+    async fn changes(&self) -> Result<HashMap<CellId, Change>> {
+        let (id, report) = (self.run.head.id, &self.validation.report);
+        let mut db = self.services.db.acquire().await?;
+        let base = analysis::runs_on(&mut db, self.validation.repo, &report.base).await?;
+        let compared = analysis::compare(&mut db, id, &base).await?.into_iter();
+        let mut changes: HashMap<_, _> = compared.map(|it| (it.cell, it.change)).collect();
+        let is_excused = |change: &Change| {
+            matches!(
+                change,
+                Change::Preexisting { .. } | Change::Undecided { .. }
+            )
+        };
+        let excused = changes.iter().filter(|(_, change)| is_excused(change));
+        let passes = sqlx::query!(
+            r#"select run_id as "run: RunId", array_agg(key) as "cells!" from cells
+               where run_id = any($1) and planned and key = any($2) and status = 'passed'
+               group by run_id order by run_id desc"#,
+            &base.iter().map(|run| run.0).collect_vec(),
+            &excused.map(|(cell, _)| cell.to_string()).collect_vec()
+        );
+        for pass in passes.fetch_all(&mut db).await? {
+            for again in analysis::compare(&mut db, id, &[pass.run]).await? {
+                if pass.cells.iter().any(|cell| cell == again.cell.as_str())
+                    && matches!(again.change, Change::Regressed { .. })
+                    && changes.get(&again.cell).is_some_and(is_excused)
+                {
+                    changes.insert(again.cell, again.change);
+                }
+            }
+        }
+        Ok(changes)
     }
 
     fn what_is_hidden(&self, base: RunId, tests: &[String]) -> String {
@@ -219,7 +250,7 @@ impl ValidationRuns<'_> {
                 });
                 (None, "the search for its culprit goes on".to_owned())
             }
-            Some(Decision::Within(range)) => blame(&steps[range]),
+            Some(Decision::Within(range)) => blame(&steps[range], self.validation.report.revert),
             Some(Decision::Flaky) => {
                 standing.doubt(id, "its failure comes and goes, so it may be flaky");
                 return Ok(());
@@ -297,12 +328,13 @@ impl ValidationRuns<'_> {
     }
 }
 
-fn blame(suspects: &[Step]) -> (Option<CommitRef>, String) {
+fn blame(suspects: &[Step], is_revert: bool) -> (Option<CommitRef>, String) {
     if let [culprit] = suspects {
+        let done = if is_revert { "taken back" } else { "picked" };
         return (
             Some(culprit.adds.clone()),
             format!(
-                "it passes before {0}, and fails once {0} is picked",
+                "it passes before {0}, and fails once {0} is {done}",
                 culprit.adds
             ),
         );

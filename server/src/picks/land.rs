@@ -23,9 +23,12 @@ pub(super) async fn branch_for(tx: &mut Tx, validation: &Validation) -> Result<S
     let report = &validation.report;
     let earlier = sqlx::query!(
         r#"select land_on as "branch!", report->'picks' as "picks!: Json<Vec<Pick>>" from validations
-           where repo_id = $1 and branch = $2 and land_on is not null order by id desc limit 200"#,
+           where repo_id = $1 and branch = $2 and land_on is not null
+               and coalesce((report->>'revert')::boolean, false) = $3
+           order by id desc limit 200"#,
         validation.repo.0,
-        report.onto
+        report.onto,
+        report.revert
     );
     let is_ours = |theirs: &Pick| {
         report
@@ -136,6 +139,7 @@ async fn open(
     else {
         return Ok(None);
     };
+    repo.require_writable()?;
     push(services, repo, validation, branch, commit).await?;
     if !repo.is_on_forge() {
         return Err(Error::Declined(format!(

@@ -35,11 +35,16 @@ pub(super) fn title(report: &PickReport) -> String {
     } else {
         text::list(&names, 8)
     };
-    text::clip(&format!("Cherry-pick {what} onto {}", report.onto), 250)
+    let title = match report.revert {
+        true => format!("Revert {what} on {}", report.onto),
+        false => format!("Cherry-pick {what} onto {}", report.onto),
+    };
+    text::clip(&title, 250)
 }
 
 /// Says which pick breaks which cells: "#24 breaks test/sm_75/cuda-12.8."
-pub(super) fn blame(regressions: &[Regression]) -> String {
+pub(super) fn blame(regressions: &[Regression], is_revert: bool) -> String {
+    let action = if is_revert { "Taking back " } else { "" };
     let mut groups: Vec<(Option<&CommitRef>, Vec<&str>)> = Vec::new();
     for Regression { cell, culprit, .. } in regressions {
         match groups
@@ -53,7 +58,7 @@ pub(super) fn blame(regressions: &[Regression]) -> String {
     let sentence = |(culprit, cells): &(Option<&CommitRef>, Vec<&str>)| {
         format!(
             "{} breaks {}.",
-            culprit.map_or("The batch".to_owned(), ToString::to_string),
+            culprit.map_or("The batch".to_owned(), |pick| format!("{action}{pick}")),
             text::list(cells, 3)
         )
     };
@@ -79,6 +84,9 @@ pub(super) fn is_worth_a_comment(report: &PickReport) -> bool {
 pub(super) fn reply(platform: &Platform, report: &PickReport) -> String {
     let onto = code(&report.onto);
     let link = page_url(platform, report);
+    if report.changes_nothing() {
+        return format!("{onto} [has it already]({link}), so there is nothing to pick.");
+    }
     let Some(pick) = report
         .picks
         .iter()
@@ -169,7 +177,10 @@ pub(super) fn body(platform: &Platform, report: &PickReport) -> String {
         comparison.flaky.iter().map(|cell| code(cell.as_str())),
         MAX_CELLS,
     );
-    add_picks(&mut document, report);
+    match report.revert {
+        true => add_reverts(&mut document, report),
+        false => add_picks(&mut document, report),
+    }
     if let Some(run) = report.run {
         add_kernel_changes(
             &mut document,
@@ -207,6 +218,15 @@ fn section(
     }
 }
 
+/// Lists what the batch takes back. Each item's first sentence is later read as a record of that revert.
+fn add_reverts(document: &mut Document, report: &PickReport) {
+    let item = |pick: &Pick| {
+        let title = plain(&text::clip(pick.source.title(), MAX_SUBJECT));
+        format!("Revert {}. {title}", pick.source)
+    };
+    section(document, "Taken back", added(report).map(item), usize::MAX);
+}
+
 /// Lists the picks. A list item is a claim to hold a pick, so only what the batch brings is listed,
 /// and the rest is prose.
 fn add_picks(document: &mut Document, report: &PickReport) {
@@ -236,6 +256,12 @@ fn add_picks(document: &mut Document, report: &PickReport) {
         ));
     }
     for pick in &report.picks {
+        if let Some(revert) = &pick.reverted_by {
+            document.add(format!(
+                "**Warning:** {} was reverted here by {revert}, and this brings it back.",
+                pick.source
+            ));
+        }
         for later in &pick.follow_ups {
             document.add(format!(
                 "The batch lacks {}, a later {} of {}.",

@@ -11,14 +11,15 @@ mod pull_requests;
 mod start;
 mod store;
 mod validate;
+mod verdict;
 
 use serde::{Deserialize, Serialize};
 use weft_git::pick::PickError;
 use weft_protocol::{PullNumber, RepoId, RunId};
 
-pub(crate) use choose::{as_choice, route};
+pub(crate) use choose::{as_choice, route, unknown_name};
 pub(crate) use land::comparison;
-pub(crate) use start::{from_comment, start};
+pub(crate) use start::{from_comment, start, start_on_branches};
 pub(crate) use store::{get, latest, of_run};
 
 use crate::platform::Platform;

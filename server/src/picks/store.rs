@@ -1,9 +1,11 @@
 //! The table of validations.
 
+use itertools::Itertools;
 use sqlx::types::Json;
 use weft_git::pick::{Batch, Step};
 use weft_protocol::{
-    Comparison, PickId, PickReport, PickVerdict, PullNumber, RepoId, RunId, Sha, Timestamp,
+    Comparison, PickId, PickReport, PickVerdict, PullNumber, RepoId, RunId, Sha, SiblingPick,
+    Timestamp,
 };
 
 use crate::platform::Platform;
@@ -73,6 +75,17 @@ pub(super) async fn save(tx: &mut Tx, validation: &Validation) -> Result<()> {
     Ok(())
 }
 
+/// Notes that one request started these validations.
+pub(super) async fn group(tx: &mut Tx, ids: &[PickId]) -> Result<()> {
+    sqlx::query!(
+        "update validations set group_id = ($1::bigint[])[1] where id = any($1)",
+        &ids.iter().map(|id| id.0).collect_vec()
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}
+
 pub(super) async fn load(platform: &Platform, run: RunId) -> Result<Option<Validation>> {
     let row = sqlx::query!(
         r#"select id, repo_id, commit as "commit: Sha", steps as "steps: Json<Vec<Step>>", land_on, comment_on,
@@ -101,17 +114,39 @@ pub(crate) async fn get(platform: &Platform, id: PickId) -> Result<(RepoId, Pick
             "there is no validation {id}; `weft release BRANCH` lists them"
         ))
     };
-    current(platform, &[id.0]).await?.pop().ok_or_else(missing)
+    let (repo, mut report) = current(platform, &[id.0])
+        .await?
+        .pop()
+        .ok_or_else(missing)?;
+    report.siblings = siblings(platform, id).await?;
+    Ok((repo, report))
+}
+
+/// The validations that were started together with this one, in the order of their branches.
+async fn siblings(platform: &Platform, id: PickId) -> Result<Vec<SiblingPick>> {
+    let ids = sqlx::query_scalar!(
+        "select id from validations where group_id = (select group_id from validations where id = $1) and id <> $1",
+        id.0
+    );
+    let reports = current(platform, &ids.fetch_all(&platform.db).await?).await?;
+    let sibling = |(_, report): (RepoId, PickReport)| {
+        Some(SiblingPick {
+            id: report.id?,
+            onto: report.onto,
+            verdict: report.verdict,
+            finished: report.finished,
+            summary: report.summary,
+        })
+    };
+    Ok(reports.into_iter().rev().filter_map(sibling).collect())
 }
 
 pub(crate) async fn of_run(platform: &Platform, run: RunId) -> Result<Option<PickReport>> {
-    let ids = sqlx::query_scalar!("select id from validations where run_id = $1", run.0)
-        .fetch_all(&platform.db)
-        .await?;
-    Ok(current(platform, &ids)
-        .await?
-        .pop()
-        .map(|(_, report)| report))
+    let id = sqlx::query_scalar!("select id from validations where run_id = $1", run.0);
+    match id.fetch_optional(&platform.db).await? {
+        Some(id) => Ok(Some(get(platform, PickId(id)).await?.1)),
+        None => Ok(None),
+    }
 }
 
 /// The latest validation that a comment on a pull request asked for.
@@ -133,23 +168,32 @@ pub(super) async fn asked_on(
         .map(|(_, report)| report))
 }
 
-/// The latest validations onto a branch, newest first.
+/// The latest batches for a branch, newest first. One that was validated again has only its latest validation, and the
+/// pull request that Weft opened for it is left out unless that fared otherwise.
 pub(crate) async fn latest(
     platform: &Platform,
     repo: RepoId,
     branch: &str,
 ) -> Result<Vec<PickReport>> {
     let ids = sqlx::query_scalar!(
-        "select id from validations where repo_id = $1 and branch = $2 order by id desc limit $3",
+        r#"with recent as materialized (
+               select id, case when run_id is not null then report->>'tree' end as tree, land_on is not null as lands,
+                   report->'pull_request'->>'number' as pr, report->>'verdict' as verdict
+               from validations where repo_id = $1 and branch = $2 order by id desc limit $3::bigint * 5),
+           shown as (
+               select * from recent v where lands or not exists (
+                   select from recent opener
+                   where opener.lands and opener.pr = v.pr and opener.tree = v.tree
+                       and v.verdict in (opener.verdict, 'applies')))
+           select id as "id!" from shown v
+           where not exists (select from shown later where later.id > v.id and (later.tree = v.tree or later.pr = v.pr))
+           order by id desc limit $3"#,
         repo.0,
         branch,
         LATEST
     );
-    Ok(current(platform, &ids.fetch_all(&platform.db).await?)
-        .await?
-        .into_iter()
-        .map(|(_, report)| report)
-        .collect())
+    let reports = current(platform, &ids.fetch_all(&platform.db).await?).await?;
+    Ok(reports.into_iter().map(|(_, report)| report).collect())
 }
 
 /// The stored reports, with the progress of whatever they wait for.
@@ -157,7 +201,8 @@ async fn current(platform: &Platform, ids: &[i64]) -> Result<Vec<(RepoId, PickRe
     let rows = sqlx::query!(
         r#"select v.repo_id, v.report as "report: Json<PickReport>",
                coalesce(r.finished_at = v.judged_end, false) as "is_judged!",
-               (select min(id) from runs where parent_id = r.id and finished_at is null) as child
+               (select min(id) from runs where parent_id = r.id and finished_at is null) as child,
+               (select github_id is not null and not quiet from repos where id = v.repo_id) as "can_land!"
            from validations v left join runs r on r.id = v.run_id where v.id = any($1) order by v.id desc"#,
         ids
     );
@@ -187,7 +232,7 @@ async fn current(platform: &Platform, ids: &[i64]) -> Result<Vec<(RepoId, PickRe
                 runs::summary(platform, child.into()).await?.summary
             );
         }
-        reports.push((row.repo_id.into(), report));
+        reports.push((row.repo_id.into(), report.with_next_steps(row.can_land)));
     }
     Ok(reports)
 }

@@ -2,13 +2,12 @@
 
 use sqlx::types::Json;
 use weft_pipelines::{CellId, Event};
-use weft_protocol::{
-    CellStatus, Comparison, PickVerdict, RepoId, Run, RunEvent, RunId, RunStatus, Sha,
-};
+use weft_protocol::{PickVerdict, RepoId, Run, RunEvent, RunId, RunStatus, Sha};
 
 use super::compare::{Assessment, Child, ValidationRuns};
 use super::store::{self, Validation};
-use super::{land, markdown, pull_requests};
+use super::verdict::verdict;
+use super::{land, pull_requests};
 use crate::analysis;
 use crate::platform::error::Result;
 use crate::platform::tasks::Next;
@@ -108,7 +107,7 @@ async fn judge(
             PickVerdict::Inconclusive,
             format!("The comparison could not be finished: {why}."),
         ),
-        None if is_over => verdict(run, &report.onto, &standing.comparison),
+        None if is_over => verdict(run, report, &standing),
         None => (PickVerdict::Applies, progress(&report.onto, &standing)),
     };
     report.comparison = standing.comparison;
@@ -219,53 +218,5 @@ fn progress(onto: &str, standing: &Assessment) -> String {
             "Trying {} on the untouched {onto}.",
             text::count(cells, "failed cell")
         ),
-    }
-}
-
-fn verdict(run: &Run, onto: &str, comparison: &Comparison) -> (PickVerdict, String) {
-    let Comparison {
-        regressions,
-        preexisting,
-        inconclusive,
-        ..
-    } = comparison;
-    if !regressions.is_empty() {
-        return (PickVerdict::Regression, markdown::blame(regressions));
-    }
-    if let Some(first) = inconclusive.first() {
-        let cells: Vec<&str> = inconclusive.iter().map(|note| note.cell.as_str()).collect();
-        let why = if cells.len() == 1 {
-            format!(": {}", first.why.trim_end_matches('.'))
-        } else {
-            String::new()
-        };
-        return (
-            PickVerdict::Inconclusive,
-            format!("No verdict on {}{why}.", text::list(&cells, 3)),
-        );
-    }
-    let passed = run
-        .cells
-        .iter()
-        .filter(|cell| cell.status == CellStatus::Passed)
-        .count();
-    let failing = text::count(preexisting.len(), "cell");
-    match run.head.status {
-        _ if run.cells.is_empty() => (
-            PickVerdict::Inconclusive,
-            format!("Nothing ran. {}", run.head.summary),
-        ),
-        RunStatus::Passed => (
-            PickVerdict::Passed,
-            format!(
-                "{} passed on {onto} with the picks.",
-                text::count(passed, "cell")
-            ),
-        ),
-        RunStatus::Failed if !preexisting.is_empty() => (
-            PickVerdict::Passed,
-            format!("Nothing fails that passes on {onto}, which was already failing in {failing}."),
-        ),
-        _ => (PickVerdict::Inconclusive, run.head.summary.clone()),
     }
 }

@@ -1,15 +1,15 @@
-//! What has run on a branch's tip, and before it.
+//! What has run on a branch's tip or on a tag, and before it.
 
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use sqlx::types::Json;
-use weft_git::pick::Tip;
 use weft_model::Waiver;
 use weft_model::reuse::is_same_work;
-use weft_pipelines::{Cell, CellId, Version};
-use weft_protocol::{CellStatus, Gpu, RepoId, RunId, Sha};
+use weft_pipelines::{Cell, CellId, Plan, SkipKind, Version};
+use weft_protocol::{AttemptId, CellStatus, Gpu, RepoId, RunId, Sha};
 
+use super::subject::Subject;
 use crate::fleet::family_members_used;
 use crate::platform::Platform;
 use crate::platform::error::Result;
@@ -33,6 +33,7 @@ pub(super) struct Outcome {
     pub status: CellStatus,
     pub why: String,
     pub run: RunId,
+    pub attempt: Option<AttemptId>,
     pub declared: bool,
     /// The version that its runner had.
     pub toolkit: Option<Version>,
@@ -46,26 +47,61 @@ pub(super) struct Earlier {
     pub run: RunId,
 }
 
-/// Reads what is known of the `planned` cells, and of any others that ran on the tip.
+/// Reads what is known of the cells of `plan`, and of any others that ran on the commit.
 pub(super) async fn read(
     platform: &Platform,
     repo: RepoId,
-    tip: &Tip,
-    planned: &[Cell],
+    subject: &Subject,
+    plan: &Plan,
 ) -> Result<BranchResults> {
-    let on_tip = on_tip(platform, repo, tip, planned).await?;
-    let waivers = runs::waivers_on_branch(
-        &mut platform.db.acquire().await?,
-        repo,
-        &tip.name,
-        &tip.commit,
-    )
-    .await?;
+    let mut on_tip = on_tip(platform, repo, subject, &plan.cells).await?;
+    if subject.tag.is_some() {
+        // A tag's own run is on no branch, so it also has what the branch rules out, such as the job that publishes it.
+        let skipped = plan.skipped.iter();
+        let unsupported = skipped.filter(|cell| cell.kind == SkipKind::Unsupported);
+        let unsupported: HashSet<CellId> = unsupported.map(|it| it.id.without_shard()).collect();
+        on_tip.retain(|outcome| !unsupported.contains(&outcome.cell.id.without_shard()));
+    }
+    let mut waivers = HashMap::new();
+    for branch in subject.run_branches() {
+        let db = &mut platform.db.acquire().await?;
+        waivers.extend(runs::waivers_on_branch(db, repo, &branch, &subject.commit).await?);
+    }
+    // Only a cell with no result on the tip is shown with an earlier one.
+    let has_result =
+        |it: &&Outcome| it.status == CellStatus::Passed || it.status.is_script_failure();
+    let settled: HashSet<&CellId> = on_tip
+        .iter()
+        .filter(has_result)
+        .map(|it| &it.cell.id)
+        .collect();
+    let is_complete = plan.cells.iter().all(|cell| settled.contains(&cell.id));
+    let earlier = match is_complete || subject.tag.is_some() {
+        true => HashMap::new(),
+        false => earlier(platform, repo, subject).await?,
+    };
     Ok(BranchResults {
         on_tip,
         waivers,
-        earlier: earlier(platform, repo, tip).await?,
+        earlier,
     })
+}
+
+/// The newest run of the commit that has not ended.
+pub(super) async fn running(
+    platform: &Platform,
+    repo: RepoId,
+    subject: &Subject,
+) -> Result<Option<RunId>> {
+    let run = sqlx::query_scalar!(
+        r#"select max(id) as "id: RunId" from runs
+           where repo_id = $1 and branch = any($2) and commit = $3 and finished_at is null
+               and event in ('push', 'manual', 'schedule', 'tag')"#,
+        repo.0,
+        &subject.run_branches(),
+        subject.commit.as_str()
+    );
+    Ok(run.fetch_one(&platform.db).await?)
 }
 
 /// The best outcome of each cell on the tip. A stored pipeline, or the default branch's, can change while the tip stands
@@ -73,16 +109,17 @@ pub(super) async fn read(
 async fn on_tip(
     platform: &Platform,
     repo: RepoId,
-    tip: &Tip,
+    tip: &Subject,
     planned: &[Cell],
 ) -> Result<Vec<Outcome>> {
     let rows = sqlx::query!(
         r#"with runs_on_tip as materialized (
                select id, dense_rank() over (order by sha256(pipeline)) as pipeline from runs
-               where repo_id = $1 and branch = $2 and commit = $3 and tested = $3 and not fork)
+               where repo_id = $1 and branch = any($2) and commit = $3 and tested = $3 and not fork)
            select cell as "cell: Json<Cell>", status as "status: CellStatus", why, run_id, declared as "declared?",
+               attempt_id,
                toolkit, gpus as "gpus?: Json<Vec<Gpu>>", pipeline as "pipeline!"
-           from (select distinct on (c.key, r.pipeline) c.definition as cell, c.status, c.why, c.run_id, a.declared,
+           from (select distinct on (c.key, r.pipeline) c.definition as cell, c.status, c.why, c.run_id, c.attempt_id, a.declared,
                      a.toolkit, a.gpus, r.pipeline, c.key, c.id, c.status in ('passed', 'failed', 'timed_out') as has_result,
                      coalesce(a.finished_at, c.finished_at) as ended_at
                  from runs_on_tip r join cells c on c.run_id = r.id and c.planned
@@ -90,7 +127,7 @@ async fn on_tip(
                  order by c.key, r.pipeline, has_result desc, ended_at desc nulls first, c.id desc) best
            order by key, has_result desc, ended_at desc nulls first, id desc"#,
         repo.0,
-        tip.name,
+        &tip.run_branches(),
         tip.commit.as_str()
     );
     let rows = rows.fetch_all(&platform.db).await?;
@@ -123,6 +160,7 @@ async fn on_tip(
         status: row.status,
         why: row.why.clone().unwrap_or_default(),
         run: row.run_id.into(),
+        attempt: row.attempt_id.map(AttemptId),
         ran_on: row
             .gpus
             .as_ref()
@@ -137,7 +175,11 @@ async fn on_tip(
     Ok(outcomes.collect())
 }
 
-async fn earlier(platform: &Platform, repo: RepoId, tip: &Tip) -> Result<HashMap<CellId, Earlier>> {
+async fn earlier(
+    platform: &Platform,
+    repo: RepoId,
+    tip: &Subject,
+) -> Result<HashMap<CellId, Earlier>> {
     let rows = sqlx::query!(
         r#"select * from (
                select distinct on (c.key) c.key, c.status = 'passed' as "passed!", r.commit as "commit: Sha", r.id

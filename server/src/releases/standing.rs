@@ -1,16 +1,17 @@
-//! How each cell and each architecture stands on a branch's tip, and whether that makes it ready.
+//! How each cell and each architecture stands on a branch's tip.
 
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use weft_model::rollup;
 use weft_pipelines::{BranchTarget, Cell, CellId, Version};
-use weft_protocol::{
-    ArchSupport, CellStatus, Exclusion, ItemState, Readiness, ReleaseCell, ReleaseItem, RunId,
-};
+use weft_protocol::{ArchSupport, CellStatus, Exclusion, Readiness, ReleaseCell, RunId};
 
 use super::evidence::{BranchResults, Outcome};
 use crate::platform::text;
+
+/// The most jobs that one exclusion names in words.
+const MOST_JOBS: usize = 10;
 
 /// A planned cell, and how it stands on the tip.
 pub(super) struct CellReadiness {
@@ -56,6 +57,11 @@ pub(super) fn cells(mut planned: Vec<Cell>, evidence: &BranchResults) -> Vec<Cel
                 state,
                 why,
                 run,
+                attempt: outcome
+                    .and_then(|it| it.attempt)
+                    .filter(|_| state.has_passed()),
+                has_artifacts: !cell.spec.artifacts.is_empty(),
+                running: state.lacks_result() && outcome.is_some_and(|it| !it.status.is_finished()),
             },
             ran_on: match outcome {
                 Some(outcome) if state == Readiness::Tested => outcome.ran_on.clone(),
@@ -131,6 +137,9 @@ struct Pair {
     says_built_only: bool,
     run: Option<RunId>,
     declared: bool,
+    /// None of its cells is required.
+    is_optional: bool,
+    is_running: bool,
 }
 
 /// How each architecture stands, over all of its toolkits.
@@ -181,7 +190,11 @@ pub(super) fn archs(targets: &[BranchTarget], cells: &[CellReadiness]) -> Vec<Ar
                 .sorted()
                 .dedup()
                 .collect(),
-            exclusions: exclusions(&others),
+            exclusions: [exclusions(&others), gaps(targets, &pairs)].concat(),
+            optional: pairs
+                .iter()
+                .all(|pair| pair.is_optional || pair.state != worst.state),
+            running: worst.is_running,
         })
     };
     targets
@@ -192,14 +205,10 @@ pub(super) fn archs(targets: &[BranchTarget], cells: &[CellReadiness]) -> Vec<Ar
 
 /// Whether some of an architecture's targets have a pass, and each of those has one that proves it.
 fn is_proved<'a>(targets: impl Iterator<Item = Vec<&'a CellReadiness>>) -> bool {
-    let has_passed = |cell: &&CellReadiness| {
-        matches!(
-            cell.standing.state,
-            Readiness::Tested | Readiness::BuiltOnly
-        )
-    };
     let proofs = targets.filter_map(|cells| {
-        let passed = cells.into_iter().filter(has_passed);
+        let passed = cells
+            .into_iter()
+            .filter(|cell| cell.standing.state.has_passed());
         passed.map(|passed| passed.cell.proves_its_archs()).max()
     });
     proofs.min() == Some(true)
@@ -233,6 +242,8 @@ fn pair(target: &BranchTarget, cells: Vec<&CellReadiness>) -> Pair {
             says_built_only: false,
             run: None,
             declared,
+            is_optional: false,
+            is_running: false,
         };
     };
     let ReleaseCell {
@@ -240,6 +251,8 @@ fn pair(target: &BranchTarget, cells: Vec<&CellReadiness>) -> Pair {
         state,
         why,
         run,
+        running,
+        ..
     } = &worst.standing;
     let why = match state {
         Readiness::Tested => format!("{} passed", text::count(cells.len(), "cell")),
@@ -258,6 +271,8 @@ fn pair(target: &BranchTarget, cells: Vec<&CellReadiness>) -> Pair {
         says_built_only,
         run: *run,
         declared,
+        is_optional: cells.iter().all(|planned_cell| !planned_cell.cell.required),
+        is_running: *running,
     }
 }
 
@@ -280,69 +295,36 @@ fn exclusions(pairs: &[&Pair]) -> Vec<Exclusion> {
                 why,
                 state: Some(pair.state),
                 reason: pair.why.clone(),
+                jobs: Vec::new(),
             }),
         }
     }
     exclusions
 }
 
-/// Whether the branch is ready, and the reasons.
-pub(super) fn readiness(
-    branch: &str,
-    required: &[ReleaseCell],
-    blockers: &[ReleaseItem],
-) -> (bool, Vec<String>) {
-    let with = |states: &[Readiness]| {
-        required
-            .iter()
-            .filter(|cell| states.contains(&cell.state))
-            .map(|cell| cell.id.as_str())
-            .collect_vec()
-    };
-    let failing = with(&[Readiness::Failing]);
-    let unrun = with(&[Readiness::NeverRun, Readiness::Stale]);
-    let cells = |ids: &[&str]| text::count(ids.len(), "required cell");
-    let mut reasons = Vec::new();
-    if required.is_empty() {
-        reasons.push(format!(
-            "The pipeline requires no cell on {branch}, so nothing shows that it works."
-        ));
+/// The jobs and tests that rules take from an architecture, less what `pairs` give as their own reasons.
+fn gaps(targets: &[BranchTarget], pairs: &[Pair]) -> Vec<Exclusion> {
+    let mut found: Vec<Exclusion> = Vec::new();
+    for (target, pair) in targets.iter().zip(pairs) {
+        let gaps = target.gaps.iter().filter(|gap| gap.why != pair.why);
+        for reason in gaps.map(|gap| &gap.why).unique() {
+            let gaps = target.gaps.iter().filter(|gap| gap.why == *reason);
+            let names = gaps.clone().map(|gap| match gap.is_partial {
+                true => format!("part of {}", gap.job),
+                false => gap.job.clone(),
+            });
+            let why = format!("{}: {reason}", text::list(&names.collect_vec(), MOST_JOBS));
+            match found.iter_mut().find(|known| known.why == why) {
+                Some(known) => known.toolkits.extend(pair.toolkit.clone()),
+                None => found.push(Exclusion {
+                    toolkits: pair.toolkit.iter().cloned().collect(),
+                    why,
+                    state: None,
+                    reason: reason.clone(),
+                    jobs: gaps.map(|gap| gap.job.clone()).collect(),
+                }),
+            }
+        }
     }
-    if !failing.is_empty() {
-        reasons.push(format!(
-            "{} failed on the tip: {}.",
-            cells(&failing),
-            text::list(&failing, 3)
-        ));
-    }
-    if !unrun.is_empty() {
-        reasons.push(format!(
-            "There is no result on the tip for {}; `weft run {branch}` runs the matrix.",
-            cells(&unrun)
-        ));
-    }
-    let blocks = |item: &ReleaseItem| {
-        let state = if item.state == ItemState::Open {
-            "is still open"
-        } else {
-            "is merged, but not picked"
-        };
-        format!("The blocker #{} {state}.", item.number)
-    };
-    reasons.extend(blockers.iter().map(blocks));
-    if !reasons.is_empty() {
-        return (false, reasons);
-    }
-    let waived = with(&[Readiness::Waived]);
-    let passed = text::count(required.len() - waived.len(), "required cell");
-    reasons.push(format!(
-        "{passed} passed on the tip, and no blocker is outstanding."
-    ));
-    if !waived.is_empty() {
-        reasons.push(format!(
-            "Waived, and so not tested: {}.",
-            text::list(&waived, 3)
-        ));
-    }
-    (true, reasons)
+    found
 }

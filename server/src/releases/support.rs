@@ -1,7 +1,7 @@
 //! The support table of a release's notes.
 
 use itertools::Itertools;
-use weft_pipelines::{Version, catalog};
+use weft_pipelines::{Vendor, Version, catalog};
 use weft_protocol::{ArchSupport, Exclusion, Readiness, Sha};
 
 use crate::forge::markdown::text_with_references;
@@ -32,14 +32,7 @@ pub(crate) fn markdown(branch: &str, commit: &Sha, archs: &[ArchSupport]) -> Str
 }
 
 fn row(arch: &ArchSupport) -> String {
-    let toolkits = |versions: &[Version]| match versions {
-        [] => "-".to_owned(),
-        _ => format!(
-            "{} {}",
-            arch.vendor.toolkit_title(),
-            versions.iter().map(Version::as_str).join(", ")
-        ),
-    };
+    let toolkits = |versions: &[Version]| toolkits(arch.vendor, versions);
     let status = match arch.state {
         Readiness::Tested if arch.declared => "tested, on declared GPUs",
         Readiness::Tested => "tested",
@@ -51,10 +44,16 @@ fn row(arch: &ArchSupport) -> String {
         Readiness::Unsupported => "unsupported",
         Readiness::Stale | Readiness::NeverRun => "not tested",
     };
+    let status = match arch.gaps().next() {
+        Some(_) if arch.state == Readiness::Tested => {
+            status.replacen("tested", "tested with exclusions", 1)
+        }
+        _ => status.to_owned(),
+    };
     let status = if arch.proof() == Some("proved") {
         format!("{status}, proved")
     } else {
-        status.to_owned()
+        status
     };
     let status = match arch.ran_on.as_slice() {
         [] => status,
@@ -75,22 +74,39 @@ fn row(arch: &ArchSupport) -> String {
             format!("{}: {why}", toolkits(&exclusion.toolkits))
         }
     };
-    let family = catalog::family(&arch.arch)
-        .map(|family| format!(" ({family})"))
-        .unwrap_or_default();
     format!(
-        "| {} {}{family} | {status} | {} | {} | {} |\n",
-        arch.vendor.title(),
-        text_with_references(&arch.arch),
+        "| {} | {status} | {} | {} | {} |\n",
+        arch_name(arch.vendor, &arch.arch),
         toolkits(&arch.toolkits),
         toolkits(arch.minimum.as_slice()),
         arch.exclusions.iter().map(excluded).join("; ")
     )
 }
 
+/// "NVIDIA sm_75 (turing)".
+pub(super) fn arch_name(vendor: Vendor, arch: &str) -> String {
+    let family = catalog::family(arch)
+        .map(|family| format!(" ({family})"))
+        .unwrap_or_default();
+    format!("{} {}{family}", vendor.title(), text_with_references(arch))
+}
+
+/// "CUDA 11.8, 12.8".
+pub(super) fn toolkits(vendor: Vendor, versions: &[Version]) -> String {
+    match versions {
+        [] => "-".to_owned(),
+        _ => format!(
+            "{} {}",
+            vendor.toolkit_title(),
+            versions.iter().map(Version::as_str).join(", ")
+        ),
+    }
+}
+
 /// Whether the row's status is the exclusion's state too, which then need not be repeated.
 fn status_says(arch: &ArchSupport, exclusion: &Exclusion) -> bool {
-    let is_untested = |state| matches!(state, Readiness::Stale | Readiness::NeverRun);
-    let is_same = |state| state == arch.state || (is_untested(state) && is_untested(arch.state));
+    let is_same = |state: Readiness| {
+        state == arch.state || (state.lacks_result() && arch.state.lacks_result())
+    };
     arch.toolkits.is_empty() && !arch.declared && exclusion.state.is_some_and(is_same)
 }

@@ -7,6 +7,7 @@ use crate::demo::Stage;
 use crate::demo::story::{cell, tell};
 
 pub(super) const RELEASE_BRANCH: &str = "rel-1.0";
+pub(super) const CANDIDATE_TAG: &str = "v1.0.0-rc1";
 
 pub(super) async fn first_push(stage: &Stage) -> Result<()> {
     tell(
@@ -34,17 +35,26 @@ pub(super) async fn first_push(stage: &Stage) -> Result<()> {
 }
 
 pub(super) async fn release(stage: &Stage) -> Result<()> {
+    let green = stage.client.green(&stage.name, "main").await?;
+    let commit = green.commit.as_ref().with_context(|| green.summary())?;
     tell(format_args!(
-        "{RELEASE_BRANCH} starts from main. What has passed on the same tree does not run again."
+        "$ weft green main\n{}\n{RELEASE_BRANCH} starts there. What has passed on the same tree does not run again.",
+        green.summary()
     ))?;
-    stage.repo.create_branch(RELEASE_BRANCH, "main").await?;
-    let tip = stage
+    stage
         .repo
-        .tip(RELEASE_BRANCH)
-        .context("the branch was not made")?;
+        .create_branch(RELEASE_BRANCH, commit.as_str())
+        .await?;
     stage.sum_up(
         &stage
-            .outcome_on(RELEASE_BRANCH, RunEvent::Push, &tip, RunStatus::Passed)
+            .outcome_on(
+                RELEASE_BRANCH,
+                RunEvent::Push,
+                commit.as_str(),
+                RunStatus::Passed,
+            )
             .await?,
-    )
+    )?;
+    stage.repo.tag(CANDIDATE_TAG, RELEASE_BRANCH).await?;
+    tell(format_args!("It is tagged {CANDIDATE_TAG}."))
 }

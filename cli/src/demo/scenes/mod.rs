@@ -7,6 +7,7 @@ mod flaky;
 mod guard;
 mod picks;
 mod regression;
+mod tag;
 mod visitors;
 
 use anyhow::{Context, Result};
@@ -44,7 +45,8 @@ pub(crate) async fn play(stage: &Stage) -> Result<()> {
         picks::play(stage),
     )
     .await?;
-    scene("Changes that should use no GPU", visitors::play(stage)).await
+    scene("Changes that should use no GPU", visitors::play(stage)).await?;
+    scene("The release is tagged", tag::play(stage)).await
 }
 
 async fn scene(title: &str, scene: impl Future<Output = Result<()>>) -> Result<()> {

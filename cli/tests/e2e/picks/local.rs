@@ -37,8 +37,11 @@ async fn a_dry_run_says_what_is_lacking_and_leaves_no_trace() {
         conflict in new.c
         lacks #12 Add a feature
 
-    To add what is lacking:
+    To add what is lacking, #12:
       weft pick 12 11 14 --onto rel-1.0 --dry-run
+
+    To drop what conflicts, #14:
+      weft pick 11 --onto rel-1.0 --dry-run
 
     To resolve it by hand:
       weft pick 11 14 --onto rel-1.0 --checkout NAME

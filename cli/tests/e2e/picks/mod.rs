@@ -1,13 +1,20 @@
 //! Cherry-picks, from a dry run in a clone to a branch that is ready to ship.
 
+mod artifacts;
 mod board;
 mod evidence;
+mod green;
+mod in_chromium;
 mod landing;
 mod local;
+mod readiness;
+mod reverts;
+mod rounds;
+mod tags;
 mod validating;
 
 use weft_demo::github::Pull;
-use weft_protocol::PickReport;
+use weft_protocol::{PickReport, Release};
 
 use crate::harness::*;
 
@@ -57,6 +64,33 @@ impl Weft {
             .json()
     }
 
+    async fn board(&self, name: &str, code: i32) -> Release {
+        let board = self.cli(&format!("release {name} --json")).await;
+        board.expect_code(code).json()
+    }
+
+    /// Validates a batch, and squash-merges its pull request.
+    async fn land(&self, arguments: &str) {
+        let report = self.pick(&format!("{arguments} --open-pr"), 0).await;
+        let number = report.pull_request.unwrap().number.0;
+        self.repo.pull(number).merge().await.unwrap();
+    }
+
+    /// Merges a revert of `pull` into main, which writes `path` as it was before.
+    async fn revert(&self, pull: &Pull, path: &str, text: &str) -> Pull {
+        let title = format!("Revert \"{} (#{})\"", pull.title(), pull.number());
+        let revert = self.repo.open_pull(&title, &[(path, text)]).await.unwrap();
+        revert.merge().await.unwrap();
+        revert
+    }
+
+    /// A page's status and its HTML, as an admin sees it.
+    async fn view(&self, path: &str) -> (u16, String) {
+        let request = self.http().get(format!("{}{path}", self.url));
+        let page = request.bearer_auth(ADMIN_TOKEN).send().await.unwrap();
+        (page.status().as_u16(), page.text().await.unwrap())
+    }
+
     fn starts_on(&self, arch: &str) -> usize {
         self.marks("starts")
             .iter()
@@ -85,4 +119,11 @@ fn culprits(report: &PickReport) -> Vec<(&str, Option<u64>)> {
             )
         })
         .collect()
+}
+
+#[track_caller]
+fn assert_holds(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} should be in:\n{text}");
+    }
 }

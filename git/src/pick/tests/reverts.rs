@@ -67,11 +67,13 @@ fn a_reland_is_carried_only_by_a_commit_that_gives_its_id() {
     let second = project.say("Tune c (#22)", &[("c.c", "c4\n")]);
     project.cherry_pick(&first);
     assert_eq!(statuses(&project.pick(second.as_str())), "#22 conflict");
+    assert_eq!(project.followed_up()[0], "#22 revert #30");
 
     let message = format!("Tune c (#22)\n\n(cherry picked from commit {second})");
     project.on(RELEASE, || project.say(&message, &[("c.c", "c5\n")]));
     let batch = project.pick(second.as_str());
     assert_eq!(statuses(&batch), "#22 already picked");
+    assert_eq!(project.followed_up(), [""; 0]);
     assert_eq!(batch.picks[0].spec(), second.as_str()[..12]);
 }
 

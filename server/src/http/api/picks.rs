@@ -3,7 +3,7 @@
 use axum::extract::{Path, State};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-use weft_protocol::{PickId, PickReport, Role, RunId, StartPick};
+use weft_protocol::{PickId, PickReport, Role, RunId, StartPick, StartPicks};
 
 use crate::auth::Actor;
 use crate::http::App;
@@ -14,6 +14,7 @@ use crate::platform::error::{Error, Result};
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .routes(routes!(start_pick))
+        .routes(routes!(start_picks))
         .routes(routes!(get_pick))
         .routes(routes!(get_pick_of_run))
 }
@@ -26,21 +27,35 @@ async fn start_pick(
     Path((owner, name)): Path<(String, String)>,
     Json(request): Json<StartPick>,
 ) -> Result<Json<PickReport>> {
-    let repo = actor
-        .repo(
-            &app,
-            if request.dry_run {
-                Role::Viewer
-            } else {
-                Role::Maintainer
-            },
-            &owner,
-            &name,
-        )
-        .await?;
+    let repo = actor.repo(&app, role_for(&request), &owner, &name).await?;
     Ok(Json(
         picks::start(&app, &actor.name, &repo, &request).await?,
     ))
+}
+
+/// Diagnose and validate one batch on several branches, with a report for each. Role: maintainer; for a dry run, viewer.
+#[utoipa::path(post, path = "/repos/{owner}/{name}/picks/branches", tag = "picks",
+    responses((status = OK, body = Vec<PickReport>)))]
+async fn start_picks(
+    State(app): State<App>,
+    actor: Actor,
+    Path((owner, name)): Path<(String, String)>,
+    Json(request): Json<StartPicks>,
+) -> Result<Json<Vec<PickReport>>> {
+    let repo = actor
+        .repo(&app, role_for(&request.batch), &owner, &name)
+        .await?;
+    Ok(Json(
+        picks::start_on_branches(&app, &actor.name, &repo, &request).await?,
+    ))
+}
+
+fn role_for(request: &StartPick) -> Role {
+    if request.dry_run {
+        Role::Viewer
+    } else {
+        Role::Maintainer
+    }
 }
 
 /// A validation. Role: viewer.

@@ -1,10 +1,13 @@
 //! Batches of cherry-picks, and how they fare on a release branch.
 
+mod next;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use weft_git::pick::Batch;
 pub use weft_git::pick::{Beyond, CommitRef, FollowUp, FollowUpKind, Pick, PickStatus};
+use weft_model::text::count;
 use weft_model::words;
 use weft_pipelines::CellId;
 
@@ -18,8 +21,21 @@ words! {
         /// Nothing fails that passes on the untouched branch.
         Passed,
         Regression,
-        /// A result was flaky or missing.
+        /// A result was flaky or missing, or the picks could not be tested.
         Inconclusive,
+    }
+
+    NextAction {
+        /// Run the matrix on the batch.
+        Validate,
+        /// Add the earlier commits that remove a conflict.
+        AddLacking,
+        /// Add the later fixes of the picks.
+        AddFixes,
+        DropConflicting,
+        DropCulprit,
+        /// Open the pull request.
+        Land,
     }
 }
 
@@ -31,6 +47,9 @@ pub struct StartPick {
     /// Adds the merged pull requests that have one of these labels.
     #[serde(default)]
     pub labels: Vec<String>,
+    /// Pull requests that those labels are not to add.
+    #[serde(default)]
+    pub except: Vec<String>,
     pub onto: String,
     /// The default branch, unless given.
     pub from: Option<String>,
@@ -41,6 +60,38 @@ pub struct StartPick {
     /// Diagnose the batch, and neither run nor record anything.
     #[serde(default)]
     pub dry_run: bool,
+    /// Take the picks back off the branch.
+    #[serde(default)]
+    pub revert: bool,
+}
+
+/// One batch for several branches.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct StartPicks {
+    #[serde(flatten)]
+    pub batch: StartPick,
+    /// The branches besides `onto`.
+    pub also_onto: Vec<String>,
+}
+
+/// A validation of the same batch on another branch.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct SiblingPick {
+    pub id: PickId,
+    pub onto: String,
+    pub verdict: PickVerdict,
+    pub finished: bool,
+    pub summary: String,
+}
+
+/// What can be done with a result.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct NextStep {
+    pub action: NextAction,
+    /// What it adds or drops.
+    pub commits: Vec<CommitRef>,
+    /// The request that does it.
+    pub request: StartPick,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -54,14 +105,17 @@ pub struct PickReport {
     pub base: Sha,
     /// The picked tree; none if a pick conflicts.
     pub tree: Option<Sha>,
-    /// The run of the picked tree.
+    /// The run of the picked tree; none if a pick conflicts, or the branch has them all.
     pub run: Option<RunId>,
     pub verdict: PickVerdict,
     /// False while the verdict may change, or the pull request is still to be opened.
     pub finished: bool,
     /// Where it stands, in one sentence.
     pub summary: String,
-    /// In merge order.
+    /// The batch takes its picks back off the branch.
+    #[serde(default)]
+    pub revert: bool,
+    /// In merge order, or newest first if they are taken back.
     pub picks: Vec<Pick>,
     /// The branch that was resolved by hand.
     pub head: Option<String>,
@@ -76,6 +130,11 @@ pub struct PickReport {
     pub warnings: Vec<String>,
     pub actor: Option<String>,
     pub created_at: Option<DateTime<Utc>>,
+    #[serde(default)]
+    pub siblings: Vec<SiblingPick>,
+    /// The likeliest first.
+    #[serde(default)]
+    pub next: Vec<NextStep>,
 }
 
 /// The picked tree's required cells against the untouched branch's.
@@ -174,9 +233,45 @@ impl PickReport {
             comparison: Comparison::default(),
             pull_request: None,
             problem: None,
-            warnings: Vec::new(),
+            warnings: batch.picks.iter().filter_map(brought_back).collect(),
             actor: None,
             created_at: None,
+            revert: false,
+            siblings: Vec::new(),
+            next: Vec::new(),
         }
     }
+
+    /// The same for a batch that takes its picks back.
+    pub fn taken_back(onto: &str, from: &str, batch: &Batch) -> Self {
+        let picks = &batch.picks;
+        let summary = match picks.iter().filter(|it| !it.status.is_added()).count() {
+            0 => format!("{} can be taken back.", count(picks.len(), "pick")),
+            stuck => format!(
+                "Of {}, {stuck} cannot be taken back without a conflict.",
+                count(picks.len(), "pick")
+            ),
+        };
+        Self {
+            summary,
+            revert: true,
+            ..Self::diagnosed(onto, from, batch)
+        }
+    }
+
+    /// Whether the branch has every pick, so that there is nothing to run or to land.
+    pub fn changes_nothing(&self) -> bool {
+        self.verdict == PickVerdict::Applies
+            && self.run.is_none()
+            && !self.picks.iter().any(|pick| pick.status.is_added())
+            && self.beyond.as_ref().is_none_or(Beyond::is_empty)
+    }
+}
+
+fn brought_back(pick: &Pick) -> Option<String> {
+    let revert = pick.reverted_by.as_ref()?;
+    Some(format!(
+        "{} was reverted here by {revert}, and this batch brings it back",
+        pick.source
+    ))
 }

@@ -1,10 +1,14 @@
 //! A validation: its verdict, whom it blames, and each pick with what it lacks.
 
-use itertools::Itertools;
+pub mod form;
+mod next;
+
 use maud::{Markup, html};
 use weft_protocol::{
     CellNote, CommitRef, Pick, PickReport, PickStatus, PickVerdict, Regression, RepoName, RunId,
 };
+
+pub use next::dry_runs;
 
 use crate::layout::RepoTab;
 use crate::ui::{self, Icon, Look, Tone};
@@ -14,10 +18,15 @@ use crate::{Context, Page, links};
 const MOST_NAMED: usize = 20;
 
 pub(super) fn look(report: &PickReport) -> Look {
-    match report.verdict {
-        PickVerdict::Applies if !report.finished => {
-            Look::new(Tone::Busy, Icon::Spinner, "Validating")
-        }
+    match report.changes_nothing() {
+        true => Look::new(Tone::Plain, Icon::Dash, "Nothing to pick"),
+        false => look_of(report.verdict, report.finished),
+    }
+}
+
+fn look_of(verdict: PickVerdict, is_finished: bool) -> Look {
+    match verdict {
+        PickVerdict::Applies if !is_finished => Look::new(Tone::Busy, Icon::Spinner, "Validating"),
         PickVerdict::Applies => Look::new(Tone::Built, Icon::Check, "Applies, not run"),
         PickVerdict::Conflict => PickStatus::Conflict.into(),
         PickVerdict::Passed => Look::new(Tone::Good, Icon::Check, "Passed"),
@@ -46,12 +55,18 @@ pub(super) fn notice(report: &PickReport) -> Markup {
     ui::notice(tone, body)
 }
 
-pub fn page(cx: &Context, repo: &RepoName, report: &PickReport) -> Page {
-    let title = format!(
-        "{} onto {}",
-        ui::count(report.picks.len(), "pick"),
-        report.onto
-    );
+/// `may_pick` offers the next steps.
+pub fn page(cx: &Context, repo: &RepoName, report: &PickReport, may_pick: bool) -> Page {
+    let picks = ui::count(report.picks.len(), "pick");
+    let title = match report.revert {
+        true => format!("Taking {picks} back from {}", report.onto),
+        false => format!("{picks} onto {}", report.onto),
+    };
+    let order = if report.revert {
+        "Picks to take back, newest first"
+    } else {
+        "Picks, in merge order"
+    };
     let side = html! {
         div.row {
             @if let Some(pull) = &report.pull_request { (ui::outside_link(&pull.url, &format!("Pull request #{}", pull.number))) }
@@ -69,29 +84,32 @@ pub fn page(cx: &Context, repo: &RepoName, report: &PickReport) -> Page {
                     @if let Some(time) = report.created_at { (ui::ago(cx, time)) }
                 }
             }
+            @if may_pick && !report.picks.is_empty() { a #change .button href=(next::same_batch(report).link(repo)) { "Change the batch" } }
         }
         (ui::banner(look(report), std::slice::from_ref(&report.summary), side))
         @if let Some(problem) = &report.problem { (ui::notice(Tone::Bad, html! { p { "No pull request was opened: " (problem) } })) }
         (ui::warnings(&report.warnings))
+        @if may_pick { (next::buttons(cx, repo, report)) }
+        (next::siblings(report))
         @if let Some(run) = report.run { (comparison(run, report)) (super::kernels::card(run, &report.comparison.kernels)) }
         @if !report.picks.is_empty() {
-            (ui::card("picks", "Picks, in merge order", html! {}, html! {
+            (ui::card("picks", order, html! {}, html! {
                 (ui::table(&["Pick", "Status", "Change"], html! { @for pick in &report.picks { (row(pick, report)) } }))
             }))
         }
         (beyond(report))
-        @if report.verdict == PickVerdict::Conflict { (by_hand(report)) }
+        @if report.verdict == PickVerdict::Conflict { (next::by_hand(report)) }
     };
     let page =
         Page::new(format!("{}: {title}", look(report).word), body).in_repo(repo, RepoTab::Releases);
-    if report.run.is_some() {
-        page.live(!report.finished)
+    if report.id.is_some() {
+        page.live(!report.finished || report.siblings.iter().any(|it| !it.finished))
     } else {
         page
     }
 }
 
-fn named(commit: &CommitRef) -> Markup {
+pub(super) fn named(commit: &CommitRef) -> Markup {
     html! { b title=(commit.commit) { (commit) } " " (commit.title()) }
 }
 
@@ -108,14 +126,20 @@ fn row(pick: &Pick, report: &PickReport) -> Markup {
         .regressions
         .iter()
         .any(|it| it.culprit.as_ref() == Some(&pick.source));
+    let look = match pick.status {
+        _ if is_culprit => Look::new(Tone::Bad, Icon::Cross, "Culprit"),
+        PickStatus::Applied if report.revert => Look::new(Tone::Good, Icon::Check, "Taken back"),
+        status => status.into(),
+    };
     html! {
         tr {
             td.nowrap { b title=(pick.source.commit) { (pick.source) } }
-            td.nowrap { (ui::badge(if is_culprit { Look::new(Tone::Bad, Icon::Cross, "Culprit") } else { pick.status.into() })) }
+            td.nowrap { (ui::badge(look)) }
             td.prose {
                 p { (pick.source.title()) }
                 @if !pick.why.is_empty() { p.muted.sentence { (pick.why) } }
                 @if !pick.conflicts.is_empty() { p { span.tag { "conflict in" } " " (some(&pick.conflicts)) } }
+                @if let Some(revert) = &pick.reverted_by { p { span.tag.warn { "reverted here by" } " " (named(revert)) } }
                 @for commit in &pick.prerequisites { p { span.tag.warn { "lacks" } " " (named(commit)) } }
                 @for later in &pick.follow_ups { p { span.tag.warn { "later " (later.kind) } " " (named(&later.source)) } }
             }
@@ -170,27 +194,4 @@ fn beyond(report: &PickReport) -> Markup {
         }
     };
     ui::card("beyond", "Beyond the picks", html! {}, items)
-}
-
-fn by_hand(report: &PickReport) -> Markup {
-    let name = |pick: &Pick| {
-        pick.source
-            .pr
-            .map_or_else(|| pick.source.commit.to_string(), |pr| pr.to_string())
-    };
-    let picks = report.picks.iter().map(name).join(" ");
-    let batch = format!(
-        "weft pick {picks} --from {} --onto {}",
-        ui::shell_word(&report.from),
-        ui::shell_word(&report.onto)
-    );
-    let steps = html! {
-        div.pad.stack {
-            p { "Add what a pick lacks to the batch, or resolve the conflict in a clone:" }
-            (ui::command(&format!("{batch} --checkout resolved")))
-            p { "Then push that branch, and validate it:" }
-            (ui::command(&format!("{batch} --head resolved")))
-        }
-    };
-    ui::card("next", "What to do", html! {}, steps)
 }

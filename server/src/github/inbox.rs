@@ -97,7 +97,7 @@ async fn of_known(tx: &mut Tx, known: &Repo, delivery: &str, event: Event) -> Re
         .and_then(|named| named.full_name)
         .is_some_and(|name| name != known.name.as_str())
     {
-        sync::poll_soon(tx, known).await?;
+        tx.enqueue(GitHubTask::Installations);
         tx.enqueue(SyncTask::Reconcile { repo });
     }
     match event.hint {

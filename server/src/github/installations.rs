@@ -134,7 +134,7 @@ async fn take_in(github: &GitHub, installation: i64, installed: &mut HashSet<i64
             sync::register_repo(&mut tx, ACTOR, &found).await?;
         }
         if let Some(known) = &known {
-            sync::poll_soon(&mut tx, known).await?;
+            sync::poll_soon(github, &mut tx, known).await?;
         }
         sqlx::query!(
             "insert into github_installed values ($1, $2, $3) on conflict (github_id) do update set private = $2, activity = $3",

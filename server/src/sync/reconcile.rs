@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use chrono::TimeDelta;
 
-use super::{admission, branch, repositories, sightings};
-use crate::platform::Tx;
+use super::{SyncTask, admission, branch, repositories, sightings};
 use crate::platform::error::{Error, Result};
 use crate::platform::tasks::Next;
+use crate::platform::{Platform, Tx};
 use crate::repos::{self, Repo};
 use crate::runs;
 use crate::services::Services;
@@ -107,10 +107,16 @@ async fn can_skip(services: &Services, repo: &Repo) -> Result<bool> {
     Ok(idle.fetch_optional(&services.db).await?.is_some())
 }
 
-/// Has the next round ask the forge about a repository, even if it seems idle.
-pub(crate) async fn poll_soon(tx: &mut Tx, repo: &Repo) -> Result<()> {
-    sqlx::query!("update repos set polled_at = null where id = $1", repo.id.0)
-        .execute(&mut **tx)
-        .await?;
+/// Has the forge asked about a repository even if it seems idle, and at once if the last round passed it over.
+pub(crate) async fn poll_soon(platform: &Platform, tx: &mut Tx, repo: &Repo) -> Result<()> {
+    let polled_at = sqlx::query_scalar!(
+        "update repos set polled_at = null from repos before where repos.id = $1 and before.id = $1
+         returning before.polled_at",
+        repo.id.0
+    );
+    let polled_at = polled_at.fetch_one(&mut **tx).await?;
+    if !repo.dormant && polled_at.is_some_and(|at| at + platform.settings.reconcile <= tx.now) {
+        tx.enqueue(SyncTask::Reconcile { repo: repo.id });
+    }
     Ok(())
 }

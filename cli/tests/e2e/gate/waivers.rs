@@ -40,6 +40,8 @@ async fn a_waiver_holds_in_its_pull_requests_merge_group() {
 async fn a_waiver_reaches_a_group_that_has_begun() {
     let weft = unstaffed(story(PIPELINE, Access::App)).await;
     let pull = open(&weft, BROKEN).await;
+    // A group knows its pull request only if Weft has heard of that first.
+    gate_becomes(&weft, &pull.head(), State::Pending).await;
     let group = pull.enqueue().await.unwrap();
     gate_becomes(&weft, &group, State::Pending).await;
     waive(&weft, &pull).await;

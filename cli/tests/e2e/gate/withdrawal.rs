@@ -171,8 +171,8 @@ async fn a_success_is_taken_back_before_most_of_a_crowd_gets_its_gates() {
         open(&weft, &[("b.c", &number.to_string())]).await;
     }
 
-    let before = weft.github.exchanges().len();
     weft.github.release_deliveries().await;
+    let before = weft.github.exchanges().len();
     pull.retarget("next").await.unwrap();
     gate_shows(&weft, &pull.head(), State::Pending).await;
     let exchanges = weft.github.exchanges();

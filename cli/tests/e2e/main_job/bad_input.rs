@@ -218,14 +218,11 @@ async fn a_merge_conflict_fails_its_gate_and_names_the_file() {
 #[tokio::test]
 async fn a_repository_with_no_pipeline_is_told_how_to_get_one() {
     let weft = Weft::with(CHECK).start_empty().await;
-    let bare = weft.github.create_repo("acme/bare", A_FILE).await.unwrap();
-    weft.cli("repo add acme/bare").await.expect_code(0);
-    let pull = bare.open_pull("Change", &[("b.c", "")]).await.unwrap();
-    let gate = until("the gate", async || {
-        pull.gate().filter(|gate| gate.state == State::Failed)
-    })
-    .await;
-    assert!(gate.title.contains(".weft.yml"), "{}", gate.title);
+    weft.github.create_repo("acme/bare", A_FILE).await.unwrap();
+    let added = weft.cli("repo add acme/bare").await;
+    added.expect_code(0).expect_text("weft init");
+    let run = weft.cli("run main --repo acme/bare").await;
+    run.expect_text("There is no .weft.yml");
 }
 
 #[tokio::test]

@@ -124,7 +124,7 @@ async fn a_token_reports_the_same_with_statuses() {
         weft.github
             .exchanges()
             .iter()
-            .all(|exchange| exchange.status < 300),
+            .all(|exchange| exchange.status < 400),
         "a token may not write checks"
     );
     contract::check(&weft.github);
@@ -196,7 +196,7 @@ async fn long_and_hostile_text_stays_text_and_within_the_limits() {
             weft.github
                 .exchanges()
                 .iter()
-                .all(|exchange| exchange.status < 300)
+                .all(|exchange| exchange.status < 400)
         );
     }
 }

@@ -36,9 +36,9 @@ words! {
 impl OfflineCause {
     pub fn in_words(self) -> &'static str {
         match self {
-            Self::Stopped => "its worker was stopped",
-            Self::Revoked => "its token was revoked",
-            Self::Lost => "its worker went silent without stopping",
+            Self::Stopped => "the worker was stopped",
+            Self::Revoked => "the token was revoked",
+            Self::Lost => "the worker went silent",
         }
     }
 }

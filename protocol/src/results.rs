@@ -190,11 +190,11 @@ pub struct TestQuery {
     pub branch: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct TestPage {
-    /// How many names to pass over.
-    pub offset: Option<u32>,
+    /// The last name of the page before.
+    pub after: Option<String>,
 }
 
 /// One page of the names that a search found.
@@ -203,12 +203,8 @@ pub struct FoundTests {
     pub names: Vec<String>,
     /// How many names come before these.
     pub offset: u32,
-    /// How many there are in all. It is 0 for a page past the last.
+    /// How many there are in all.
     pub total: u32,
-}
-
-impl FoundTests {
-    pub const PAGE: u32 = 100;
 }
 
 /// One test in a branch's latest runs.
@@ -259,6 +255,11 @@ pub struct FlakyTest {
     #[serde(default)]
     pub pr: Option<PullNumber>,
     pub last_seen: DateTime<Utc>,
+}
+
+impl FlakyTest {
+    /// A list has no more than this many, the most frequent first.
+    pub const MAX_LISTED: usize = 500;
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]

@@ -18,7 +18,6 @@ use crate::runs::RunRecord;
 /// The latest runs of one tree that are looked at.
 const MAX_PEER_RUNS: i64 = 20;
 const LISTED_DAYS: i64 = 30;
-const MAX_LISTED: i64 = 500;
 
 /// A failure that did not repeat on the same code.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -191,7 +190,7 @@ pub(crate) async fn flaky_tests(platform: &Platform, repo: &Repo) -> Result<Vec<
            order by g.times desc, g.latest desc, f.test"#,
         repo.id.0,
         platform.clock.now() - chrono::Duration::days(LISTED_DAYS),
-        MAX_LISTED
+        FlakyTest::MAX_LISTED as i64
     );
     let tests = rows
         .fetch_all(&platform.db)

@@ -15,6 +15,7 @@ use crate::platform::error::{Error, Result};
 use crate::platform::text;
 use crate::repos::Repo;
 
+const NAMES_IN_A_PAGE: i64 = 100;
 const MAX_RUNS: i64 = 50;
 /// Each report is one look-up, so a wide matrix goes back fewer runs.
 const MAX_REPORTS: i64 = 10_000;
@@ -25,25 +26,36 @@ pub(crate) async fn find_tests(
     platform: &Platform,
     repo: &Repo,
     query: &TestQuery,
-    page: TestPage,
+    page: &TestPage,
 ) -> Result<FoundTests> {
-    let offset = page.offset.unwrap_or(0);
-    let rows = sqlx::query!(
-        r#"select name, count(*) over () as "total!" from tests
+    let text = query.name.trim();
+    // Going on from a name, not from an offset, spares a late page the sorting of all that come before it.
+    let names = sqlx::query_scalar!(
+        r#"select name from tests
            where repo_id = $1 and strpos(lower(name collate "C"), lower($2 collate "C")) > 0
-           order by name <> $2, name collate "C" offset $3 limit $4"#,
+               and ($3::text is null or (name <> $2, name collate "C") > ($3 <> $2, $3))
+           order by name <> $2, name collate "C" limit $4"#,
         repo.id.0,
-        query.name.trim(),
-        i64::from(offset),
-        i64::from(FoundTests::PAGE)
+        text,
+        page.after,
+        NAMES_IN_A_PAGE
     );
-    let rows = rows.fetch_all(&platform.db).await?;
+    let counts = sqlx::query!(
+        r#"select count(*)::int as "total!",
+               (count(*) filter (where (name <> $2, name collate "C") <= ($3 <> $2, $3)))::int as "before!"
+           from tests where repo_id = $1 and strpos(lower(name collate "C"), lower($2 collate "C")) > 0"#,
+        repo.id.0,
+        text,
+        page.after
+    );
+    let (names, counts) = tokio::try_join!(
+        names.fetch_all(&platform.db),
+        counts.fetch_one(&platform.db)
+    )?;
     Ok(FoundTests {
-        total: rows
-            .first()
-            .map_or(0, |row| row.total.try_into().unwrap_or(u32::MAX)),
-        names: rows.into_iter().map(|row| row.name).collect(),
-        offset,
+        names,
+        offset: counts.before.unsigned_abs(),
+        total: counts.total.unsigned_abs(),
     })
 }
 

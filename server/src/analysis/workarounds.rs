@@ -178,6 +178,13 @@ pub(crate) async fn workarounds(
                 WorkaroundStatus::Removable,
                 format!("It can go: {}.", list(&spare, 2)),
             ),
+            (None, None) if let Some(untried) = row.untried => (
+                WorkaroundStatus::Untried,
+                format!(
+                    "It was not tried {}. Probes run only on a `schedule`.",
+                    list(&untried, 2)
+                ),
+            ),
             (None, None) => (
                 WorkaroundStatus::Untried,
                 "No run has tried without it; a `schedule` trigger would.".to_owned(),

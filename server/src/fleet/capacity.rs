@@ -1,5 +1,6 @@
 //! What the fleet can and cannot take, and why.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -49,6 +50,22 @@ impl Member {
         states
             .into_iter()
             .find_map(|(holds, state)| holds.then_some(state))
+    }
+
+    /// That state, with its cause if it has one.
+    fn unavailable_in_words(&self) -> Option<String> {
+        let state = self.unavailable()?;
+        let paused = self
+            .machine
+            .paused
+            .as_deref()
+            .filter(|_| state == RunnerState::Paused);
+        Some(
+            match self.offline_cause().map(OfflineCause::in_words).or(paused) {
+                Some(why) => format!("{state} ({why})"),
+                None => state.to_string(),
+            },
+        )
     }
 
     fn meets(&self, requirement: &Requirement) -> bool {
@@ -102,29 +119,17 @@ impl Capacity {
         if self.able(requirement).next().is_some() {
             return None;
         }
-        let resting = self
-            .0
-            .iter()
-            .filter(|member| member.meets(requirement))
-            .filter_map(|member| {
-                let state = member.unavailable()?;
-                let paused = member
-                    .machine
-                    .paused
-                    .as_deref()
-                    .filter(|_| state == RunnerState::Paused);
-                Some(
-                    match member
-                        .offline_cause()
-                        .map(OfflineCause::in_words)
-                        .or(paused)
-                    {
-                        Some(why) => format!("{} is {state} ({why})", member.name),
-                        None => format!("{} is {state}", member.name),
-                    },
-                )
-            });
-        let resting: Vec<_> = resting.collect();
+        let mut by_state = BTreeMap::<String, Vec<&str>>::new();
+        for member in self.0.iter().filter(|member| member.meets(requirement)) {
+            if let Some(state) = member.unavailable_in_words() {
+                by_state.entry(state).or_default().push(&member.name);
+            }
+        }
+        let resting = by_state.iter().map(|(state, names)| {
+            let verb = if names.len() == 1 { "is" } else { "are" };
+            format!("{} {verb} {state}", text::list(names, 3))
+        });
+        let resting = resting.collect_vec();
         if !resting.is_empty() {
             return Some(format!(
                 "no runner that could take it is in service: {}",

@@ -37,6 +37,7 @@ pub fn page(cx: &Context, repo: &RepoName, flaky: &[FlakyTest]) -> Page {
                 (ui::table(&["Test", "Architecture", ">Times", "Last in", ">Last seen"], rows))
             }
         }
+        @if flaky.len() == FlakyTest::MAX_LISTED { p.muted { "Only the " (flaky.len()) " most frequent are listed." } }
     };
     Page::new("Flaky tests", body)
         .in_repo(repo, RepoTab::Flaky)

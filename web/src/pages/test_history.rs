@@ -26,12 +26,11 @@ pub fn search(repo: &RepoName, query: &TestQuery, found: &FoundTests) -> Page {
         offset,
         total,
     } = found;
-    let from = |offset: u32| {
-        let offset = offset.to_string();
+    let from = |after: Option<&String>| {
         let fields = [
             ("name", Some(&query.name)),
             ("branch", query.branch.as_ref()),
-            ("offset", Some(&offset)),
+            ("after", after),
         ];
         links::with_query(&format!("/repos/{repo}/tests"), fields)
     };
@@ -52,7 +51,7 @@ pub fn search(repo: &RepoName, query: &TestQuery, found: &FoundTests) -> Page {
                     @for name in names { li { a.test-name href=(links::test(repo, query.branch.as_deref(), name)) { (name) } } }
                 }
             } @else if *offset > 0 {
-                (ui::empty("There are no more tests", html! { a href=(from(0)) { "Go to the first page" } }))
+                (ui::empty("There are no more tests", html! { a href=(from(None)) { "Go to the first page" } }))
             } @else if query.name.trim().is_empty() {
                 (ui::empty("No test results yet", html! {
                     p { "Name a job's JUnit XML files in its pipeline, and each test is recorded:" }
@@ -65,8 +64,8 @@ pub fn search(repo: &RepoName, query: &TestQuery, found: &FoundTests) -> Page {
         @if !names.is_empty() {
             nav #pages .row aria-label="Pages" {
                 span.muted { (ui::number(u64::from(*offset) + 1)) " to " (ui::number(end.into())) " of " (ui::count(*total as usize, "test")) }
-                @if *offset > 0 { a.button rel="prev" href=(from(offset.saturating_sub(FoundTests::PAGE))) { "Previous" } }
-                @if end < *total { a.button rel="next" href=(from(end)) { "Next" } }
+                @if *offset > 0 { a.button href=(from(None)) { "First page" } }
+                @if end < *total { a.button rel="next" href=(from(names.last())) { "Next" } }
             }
         }
     };

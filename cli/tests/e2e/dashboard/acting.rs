@@ -120,6 +120,28 @@ async fn a_selector_keeps_a_waiver_that_it_does_not_ask_for_and_says_so() {
 }
 
 #[tokio::test]
+async fn rerunning_an_architectures_check_on_github_keeps_its_waivers() {
+    let pipeline =
+        "targets: {amd: {archs: [gfx90a]}}\njobs: {build: {run: 'true'}, test: {run: exit 1}}";
+    let weft = story(pipeline, Access::App).start().await;
+    weft.worker("box", "").await;
+    let pull = open(&weft, &[("a", "")]).await;
+    let run = ended_on(&weft, &pull.head()).await.head.id;
+    weft.cli(&format!("waive {run} test --reason known"))
+        .await
+        .expect_code(0);
+    caught_up(&weft).await;
+    let press = weft
+        .repo
+        .press(MAINTAINER, &pull.head(), "weft / gfx90a", None)
+        .await;
+    press.unwrap();
+    let after = ended_on(&weft, &pull.head()).await;
+    assert_eq!(cell(&after, "build/gfx90a").attempts.len(), 2);
+    assert_eq!(cell(&after, "test/gfx90a").status, CellStatus::Waived);
+}
+
+#[tokio::test]
 async fn no_cell_is_waived_by_its_finding_before_the_run_has_findings() {
     let weft = Weft::start(PER_RUN).await;
     let puppet = weft.puppet("box").await;

@@ -57,6 +57,28 @@ async fn a_workaround_cannot_go_while_one_of_its_cells_was_not_tried() {
 }
 
 #[tokio::test]
+async fn a_blocked_probe_keeps_its_workaround_through_later_runs() {
+    let schedule = "{push: false, schedule: [{name: nightly, cron: '0 3 29 2 *'}]}";
+    let workaround = "workarounds: [{cells: test, issue: '#7', env: {SLOW_PATH: '1'}}]";
+    let pipeline = TWO_CARDS.replace("{push: false}", schedule) + workaround;
+    let weft = Weft::with(&pipeline).file("test.sh", SUITE).start().await;
+    weft.worker("box", "").await;
+    let page = format!("/repos/{REPO}/workarounds");
+    weft.release("build.sm_75");
+    weft.run("nightly").await;
+    mend(&weft, "build.sm_75");
+    weft.run("main").await;
+    expect(
+        &weft,
+        &page,
+        &["not tried on sm_75", "test/sm_90 passed without it"],
+    )
+    .await;
+    weft.run("nightly").await;
+    expect(&weft, &page, &["Can go"]).await;
+}
+
+#[tokio::test]
 async fn the_heat_map_shows_the_commit_that_bisection_blames_on_a_desktop_and_a_phone() {
     let (weft, _) = two_cards("").await;
     weft.run("main").await;
@@ -161,7 +183,7 @@ jobs:
     browser.finish().await;
 
     let address = format!(
-        "{}/api/v1/repos/{REPO}/tests?name=case&offset=200",
+        "{}/api/v1/repos/{REPO}/tests?name=case&after=ops.case200",
         weft.url
     );
     let last = weft

@@ -31,7 +31,7 @@ async fn the_queue_that_has_lost_its_only_runner_shows_as_the_worst() {
         &[
             "gfx90a",
             "No runner",
-            "mi250 is offline (its worker was stopped)",
+            "mi250 is offline (the worker was stopped)",
         ],
     );
     assert_says(
@@ -110,9 +110,9 @@ async fn a_runner_says_why_it_is_offline_and_is_not_green_without_a_healthy_gpu(
         .stdout;
     assert_eq!(browser.text("#runner-sick .badge").await, "No healthy GPU");
     for (name, why) in [
-        ("stopped", "its worker was stopped"),
-        ("killed", "its worker went silent"),
-        ("revoked", "its token was revoked"),
+        ("stopped", "the worker was stopped"),
+        ("killed", "the worker went silent"),
+        ("revoked", "the token was revoked"),
     ] {
         browser.until_text(&format!("#runner-{name}"), why).await;
         assert_says(&listed, &[&format!("{name} is offline: {why}")]);

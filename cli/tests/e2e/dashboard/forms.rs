@@ -65,6 +65,31 @@ async fn without_scripts_a_refused_form_comes_back_filled_in_with_its_cause() {
 }
 
 #[tokio::test]
+async fn the_form_that_starts_a_run_outlasts_a_remote_that_is_away() {
+    let weft = Weft::start(WITH_INPUTS).await;
+    let Some(browser) = Browser::at(&weft, &format!("/repos/{REPO}/run")).await else {
+        return;
+    };
+    browser.disable_scripts().await;
+    browser.open(&format!("/repos/{REPO}/run")).await;
+    let (remote, away) = (weft.repo.git_dir(), weft.home.join("away"));
+    std::fs::rename(&remote, &away).unwrap();
+    browser
+        .type_in("[name='input.note']", &format!(" yet{ENTER}"))
+        .await;
+    browser.until("document.querySelector('#refusal')").await;
+    assert_eq!(
+        browser.property("[name='input.note']", "value").await,
+        "none yet"
+    );
+
+    std::fs::rename(away, remote).unwrap();
+    browser.click("#start").await;
+    browser.until_text("#details", "none yet").await;
+    browser.finish().await;
+}
+
+#[tokio::test]
 async fn a_wrong_address_is_explained_in_words_for_people_and_names_keep_their_spelling() {
     let weft = Weft::start(WITH_INPUTS).await;
     weft.worker("box", "").await;

@@ -100,7 +100,9 @@ async fn find_tests(
 ) -> Result<Json<Vec<String>>> {
     let repo = actor.repo(&app, Role::Viewer, &owner, &name).await?;
     Ok(Json(
-        analysis::find_tests(&app, &repo, &query, page).await?.names,
+        analysis::find_tests(&app, &repo, &query, &page)
+            .await?
+            .names,
     ))
 }
 

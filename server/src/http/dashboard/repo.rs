@@ -95,7 +95,7 @@ pub(super) async fn find_tests(
     visitor.show(pages::test_history::search(
         &repo.name,
         &query,
-        &analysis::find_tests(&app, &repo, &query, page).await?,
+        &analysis::find_tests(&app, &repo, &query, &page).await?,
     ))
 }
 

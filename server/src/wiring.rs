@@ -21,7 +21,7 @@ use crate::platform::tasks::{Next, Try};
 use crate::platform::{Parts, Platform, database};
 use crate::retention::{self, Retention};
 use crate::services::Services;
-use crate::{analysis, announce, http, notify, picks, planning, runs, sync};
+use crate::{analysis, announce, http, notify, picks, planning, releases, runs, sync};
 
 /// A server's modules, ready to work. It is cheap to clone.
 #[derive(Clone)]
@@ -41,6 +41,7 @@ enum AnyTask {
     Sync(sync::SyncTask),
     Analysis(analysis::AnalysisTask),
     Picks(picks::PickTask),
+    Releases(releases::ReleaseTask),
     GitHub(github::GitHubTask),
     Announce(announce::AnnounceTask),
     Deliver(notify::DeliverNotices),
@@ -125,6 +126,10 @@ impl Modules {
             AnyTask::Sync(task) => task.perform(services, history).await,
             AnyTask::Analysis(task) => task.perform(services).await,
             AnyTask::Picks(task) => task.perform(services, history).await,
+            AnyTask::Releases(task) => task.perform(services, history).await,
+            AnyTask::SyncEvent(sync::Event::TagPlaced { repo, tag }) => {
+                releases::on_tag(services, repo, tag).await
+            }
             AnyTask::GitHub(task) => task.perform(&self.github, services, history).await,
             AnyTask::TidyMirror(TidyMirror::TidyMirror { repo }) => {
                 mirrors::tidy(&services.mirrors, repo).await
@@ -168,6 +173,7 @@ impl Modules {
                 // A validation goes by findings, so those come first.
                 analysis::on_end(services, run, history).await?;
                 announce::on_end(services, run).await?;
+                releases::on_end(services, run).await?;
                 picks::on_end(services, repo, run).await
             }
             runs::Event::LogClosed { attempt } => runs::logs::archive(services, attempt).await,

@@ -31,6 +31,7 @@ mod doctor;
 mod exec;
 mod export;
 mod front;
+mod green;
 mod init;
 mod inspect;
 mod login;
@@ -88,6 +89,7 @@ commands! {
     Cancel => cancel,
     Approve => approve,
     Waive => waive,
+    Green => green,
     Pick => pick,
     Release => release,
     Support => support,

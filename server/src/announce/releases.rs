@@ -41,6 +41,7 @@ pub(super) async fn watch(services: &Services, repo: RepoId, branch: &str) -> Re
         return Ok(later);
     }
     let board = match releases::board(services, &repo, branch).await {
+        Ok(board) if board.blockers_unknown.is_some() => return Ok(later),
         Ok(board) => board,
         Err(error) if error.is_outage() => return Ok(later),
         Err(error @ (Error::Unavailable(_) | Error::Internal(_))) => return Err(error),

@@ -186,7 +186,14 @@ pub(super) async fn follow(
         _ if repo.is_on_forge() && !is_default && services.forge.is_untrusted_branch(branch) => {
             false
         }
-        Some(Ok(pipeline)) => pipeline.runs_on_push(branch, &repo.default_branch),
+        Some(Ok(pipeline)) if pipeline.runs_on_push(branch, &repo.default_branch) => true,
+        // The branch may have been cut before `releases.branches` named it.
+        Some(Ok(pipeline)) => {
+            pipeline.runs_on_push_to_releases()
+                && default_pipeline(&mirror)
+                    .await?
+                    .is_some_and(|default| default.is_release_branch(branch))
+        }
         // A broken pipeline cannot say, so its failure shows where people are used to seeing runs.
         Some(Err(_)) => is_default || has_had_push_run(&mirror, branch).await?,
         // The push has deleted it, which breaks the branch.

@@ -170,16 +170,22 @@ impl Task for SyncTask {
     }
 }
 
-/// A pull request was closed, and may have been merged. `wiring` says who reacts.
+/// What a repository has seen happen. `wiring` says who reacts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "task", rename_all = "snake_case")]
 pub(crate) enum Event {
+    /// A pull request was closed, and may have been merged.
     PullClosed { repo: RepoId, number: PullNumber },
+    /// A tag is new, or has moved.
+    TagPlaced { repo: RepoId, tag: String },
 }
 
 impl Task for Event {
     fn place(&self) -> Place {
-        let Self::PullClosed { repo, number } = self;
-        Place::new(Lane::Work, *repo, format!("closed {repo} {number}"))
+        let (repo, key) = match self {
+            Self::PullClosed { repo, number } => (repo, format!("closed {repo} {number}")),
+            Self::TagPlaced { repo, tag } => (repo, format!("placed {repo} {tag}")),
+        };
+        Place::new(Lane::Work, *repo, key)
     }
 }

@@ -6,7 +6,7 @@ use weft_git::Repository;
 use weft_model::Cancellation;
 use weft_protocol::{RepoId, RunEvent, RunId, Sha};
 
-use super::{ACTOR, branch};
+use super::{ACTOR, Event, branch};
 use crate::mirrors::{Mirror, tag_ref};
 use crate::platform::Platform;
 use crate::platform::error::Result;
@@ -124,6 +124,10 @@ async fn follow(mirror: &Mirror<'_>, tag: &str, commit: Option<Sha>, actor: &str
     );
     for run in outdated.fetch_all(&mut *tx).await? {
         runs::apply(&mut tx, run, Command::Supersede(Cancellation::TagWithdrawn)).await?;
+    }
+    if commit.is_some() {
+        let tag = tag.to_owned();
+        tx.enqueue(Event::TagPlaced { repo, tag });
     }
     if let Some(commit) = commit.filter(|_| is_run) {
         runs::create(&mut tx, new_run(repo, RunEvent::Tag, tag, commit, actor)).await?;

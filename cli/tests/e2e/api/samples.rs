@@ -112,7 +112,8 @@ pub(super) fn reads(stage: &Stage) -> Vec<Request> {
          attempts/{attempt}/tests?notable=false&offset=0&limit=1
          repos/{REPO}/secrets repos/{REPO}/health repos/{REPO}/health/history?branch=main
          repos/{REPO}/tests?name=conv&offset=0 repos/{REPO}/tests/history?name=ops.conv&branch=main repos/{REPO}/tests/flaky
-         repos/{REPO}/workarounds?branch=main repos/{REPO}/release?branch=rel-1.0 repos/{REPO}/support?branch=main",
+         repos/{REPO}/workarounds?branch=main repos/{REPO}/release?branch=rel-1.0 repos/{REPO}/support?branch=main
+         repos/{REPO}/green?branch=main repos/{REPO}/release/notes?branch=main&since=rel-1.0",
         stage.failed.head.commit, stage.bisected, stage.from_fork
     );
     addresses
@@ -191,6 +192,10 @@ fn actions(stage: &Stage) -> Vec<Request> {
         "picks": ["1"], "labels": ["release:1.0"], "onto": "rel-1.0", "from": "main", "head": null, "open_pr": false,
         "dry_run": false,
     });
+    let picks = json!({
+        "picks": [], "labels": ["release:1.0"], "except": [], "onto": "rel-1.0", "also_onto": ["rel-0.9"], "revert": false,
+    });
+    let accept = json!({"branch": "rel-0.9", "pick": "90", "reason": "it does no harm here"});
     let mut cell = json!(cell(&stage.failed, "test/sm_75/cuda-12.8").cell);
     cell["runs_on"] = json!(["elsewhere"]);
     vec![
@@ -213,6 +218,8 @@ fn actions(stage: &Stage) -> Vec<Request> {
         bare("POST", &format!("runs/{}/front", stage.job.run)),
         bare("POST", &format!("runs/{fork}/cancel")),
         with("POST", &format!("repos/{REPO}/picks"), pick),
+        with("POST", &format!("repos/{REPO}/picks/branches"), picks),
+        with("POST", &format!("repos/{REPO}/release/accept"), accept),
         with("POST", "runners/match", json!([cell])),
         with("POST", "runners/drain", json!({"name": "box"})),
         with("POST", "runners/resume", json!({"name": "box"})),

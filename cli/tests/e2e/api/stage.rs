@@ -120,6 +120,15 @@ impl Stage {
                 &format!("{hardware} --containers none --sandbox none"),
             )
             .await;
+        // rel-0.9 has a pick that main has reverted.
+        for (branch, subject, text) in [
+            ("rel-0.9", "Tune (#90) (#92)", "2"),
+            ("main", "Tune (#90)", "2"),
+            ("main", "Revert \"Tune (#90)\" (#91)", "1"),
+        ] {
+            let files = [("tuning", text)];
+            weft.repo.push(branch, subject, &files).await.unwrap();
+        }
         weft.repo.create_branch("rel-1.0", "main").await.unwrap();
         weft.run("main").await;
         assert!(

@@ -96,6 +96,33 @@ fn binaries_run_on_the_first_driver_of_their_major_release() {
 }
 
 #[test]
+fn every_id_in_the_vendors_lists_means_one_architecture() {
+    for (vendor, listed) in [(Vendor::Amd, 41), (Vendor::Intel, 174)] {
+        let entries = architectures().filter(|entry| entry.vendor == vendor);
+        let ids = Vec::from_iter(entries.flat_map(|entry| &entry.pci_ids));
+        assert_eq!(ids.len(), listed, "{vendor}");
+        assert_eq!(BTreeSet::from_iter(ids).len(), listed, "{vendor}");
+    }
+    for (vendor, id, arch) in [
+        (Vendor::Amd, 0x74b9, "gfx942"),
+        (Vendor::Amd, 0x75b3, "gfx950"),
+        (Vendor::Amd, 0x7448, "gfx1100"),
+        (Vendor::Intel, 0x0bd5, "pvc"),
+        (Vendor::Intel, 0xe20b, "bmg_g21"),
+        (Vendor::Intel, 0x56c1, "acm_g11"),
+        (Vendor::Intel, 0x6750, "cri"),
+    ] {
+        assert_eq!(find_pci_id(vendor, id).unwrap().name, arch);
+    }
+    for name in ["rkl", "adl_s", "adl_p", "adl_n", "nvl_s", "nvl_u", "nvl_p"] {
+        assert_eq!(find(name).unwrap().vendor, Vendor::Intel);
+    }
+    assert_eq!(find_ip_version(&version("12.10.0")).unwrap().name, "dg1");
+    let preview = release(Vendor::Amd, &version("7.11.0")).unwrap();
+    assert_eq!(preview.version, version("7.11"));
+}
+
+#[test]
 fn the_data_is_consistent() {
     let mut names = BTreeSet::new();
     for entry in architectures() {

@@ -56,6 +56,8 @@ impl Server {
         })?;
         let address = listener.local_addr()?;
 
+        crate::platform::blobs::prove(config.blob_url.as_deref(), &config.data_dir).await?;
+
         let (postgres, url) = match &config.database_url {
             Some(url) => (None, url.expose_secret().to_owned()),
             None => {

@@ -1,5 +1,7 @@
 //! Logs, artifacts, caches and the commits that only Weft made: in the data folder, or in S3.
 
+mod proof;
+
 use std::io::{self, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
@@ -21,6 +23,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::io::ReaderStream;
 use url::Url;
 
+pub(crate) use self::proof::prove;
 use crate::platform::error::{Error, Result};
 
 /// S3 takes at most 10,000 parts, of at least 5 MiB. An upload holds two in memory.

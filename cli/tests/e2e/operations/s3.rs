@@ -1,11 +1,12 @@
-//! A real S3 store on loopback.
+//! A real S3 store on loopback, and how a server tries its blob store as it starts.
 
 use std::net::TcpListener;
 use std::process::Command;
 
+use axum::http::{Method, StatusCode};
 use tempfile::TempDir;
 
-use crate::harness::{Process, require, scratch, until};
+use crate::harness::{Cli, Process, cli, require, scratch, until};
 
 pub(super) struct S3 {
     pub endpoint: String,
@@ -74,5 +75,75 @@ impl S3 {
             _process: process,
             _folder: folder,
         })
+    }
+}
+
+/// A server whose store is at `endpoint`. It has credentials, so it asks no metadata service for any.
+fn server(endpoint: &str, folder: &TempDir) -> Cli {
+    let server =
+        cli("server --listen 127.0.0.1:0 --blob-url s3://weft/ci --data-dir").arg(folder.path());
+    let settings = [("AWS_ENDPOINT_URL", endpoint), ("AWS_ALLOW_HTTP", "true")];
+    (settings.into_iter().chain(S3::KEYS))
+        .fold(server, |server, (name, value)| server.env(name, value))
+}
+
+#[tokio::test]
+async fn a_server_does_not_start_on_a_wrong_setting_of_its_store_and_names_it() {
+    let Some(s3) = S3::start().await else { return };
+    let folder = scratch();
+    for (name, value, advice) in [
+        (
+            "AWS_ACCESS_KEY_ID",
+            "other",
+            "does not know the key in AWS_ACCESS_KEY_ID",
+        ),
+        (
+            "AWS_SECRET_ACCESS_KEY",
+            "other",
+            "AWS_SECRET_ACCESS_KEY does not belong",
+        ),
+        ("AWS_ALLOW_HTTP", "false", "set AWS_ALLOW_HTTP=true"),
+    ] {
+        let refused = server(&s3.endpoint, &folder).env(name, value).await;
+        refused.expect_code(3).expect_text(advice);
+    }
+    let endpoint = s3.endpoint.clone();
+    drop(s3);
+    server(&endpoint, &folder)
+        .await
+        .expect_code(3)
+        .expect_text("check that AWS_ENDPOINT_URL");
+}
+
+/// The store of the other test has neither regions nor policies, so a few lines answer here as Amazon's does.
+#[tokio::test]
+async fn a_wrong_region_and_a_missing_permission_are_named() {
+    let folder = scratch();
+    for (refused, status, advice) in [
+        (
+            Method::PUT,
+            StatusCode::MOVED_PERMANENTLY,
+            "set AWS_REGION to the bucket's region; it is unset",
+        ),
+        (Method::PUT, StatusCode::FORBIDDEN, "s3:PutObject"),
+        (Method::GET, StatusCode::FORBIDDEN, "s3:GetObject"),
+    ] {
+        let answer = async move |method: Method| {
+            let status = if method == refused {
+                status
+            } else {
+                StatusCode::OK
+            };
+            (status, [("etag", "1")])
+        };
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let endpoint = format!("http://{}", listener.local_addr().unwrap());
+        let store =
+            tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer)).into_future());
+        server(&endpoint, &folder)
+            .await
+            .expect_code(3)
+            .expect_text(advice);
+        store.abort();
     }
 }

@@ -5,8 +5,9 @@ COPY . .
 RUN cargo build --release --locked && strip target/release/weft
 
 FROM debian:bookworm-slim AS base
+# libxml2 is for the Postgres that a server downloads when it is given no database.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates git git-lfs openssh-client \
+    && apt-get install -y --no-install-recommends ca-certificates git git-lfs libxml2 openssh-client \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=build /source/target/release/weft /usr/local/bin/weft
 

@@ -6,6 +6,8 @@ services:
     restart: unless-stopped
     stop_grace_period: 20s
     ports: ["127.0.0.1:8080:8080"]
+    # Every other setting, such as WEFT_GITHUB_TOKEN. This form needs Compose 2.24.
+    env_file: [{path: .env, required: false}]
     environment:
       WEFT_DATABASE_URL: postgres://weft:${POSTGRES_PASSWORD:?make one with openssl rand -hex 32}@postgres/weft
       WEFT_ADMIN_TOKEN: ${WEFT_ADMIN_TOKEN:?make one with openssl rand -hex 32}

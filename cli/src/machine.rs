@@ -1,5 +1,7 @@
 //! The flags that say how this machine runs jobs, which `worker`, `doctor` and `exec` share.
 
+pub(crate) mod cluster;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -93,6 +95,12 @@ pub(crate) struct MachineFlags {
     /// How often to check the GPUs, beside before and after each job
     #[arg(long, env = "WEFT_PROBE_EVERY", value_name = "TIME", default_value = "30s", value_parser = period)]
     probe_every: Duration,
+    /// Other programs use these GPUs too, so do not quarantine one whose memory is in use between jobs
+    #[arg(long, env = "WEFT_SHARED_GPUS", value_parser = clap::builder::BoolishValueParser::new())]
+    shared_gpus: bool,
+    /// Put numbers in CUDA_VISIBLE_DEVICES, for programs that cannot read a UUID there
+    #[arg(long, env = "WEFT_GPUS_BY_NUMBER", value_parser = clap::builder::BoolishValueParser::new())]
+    gpus_by_number: bool,
     /// Look for hardware and toolkits below this folder
     #[arg(long, env = "WEFT_SYSTEM_ROOT", default_value = "/", hide = true)]
     system_root: PathBuf,
@@ -134,6 +142,8 @@ impl MachineFlags {
             max_cache: self.max_cache,
             min_free: self.min_free,
             probe_every: self.probe_every,
+            shared_gpus: self.shared_gpus,
+            gpus_by_number: self.gpus_by_number,
             system_root: self.system_root,
             ..HostConfig::default()
         })

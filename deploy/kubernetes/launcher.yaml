@@ -20,8 +20,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: launcher, namespace: weft-jobs}
 rules:
-  - {apiGroups: [batch], resources: [jobs], verbs: [create, list, delete]}
-  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [create, list, watch, delete]}
+  - {apiGroups: [""], resources: [pods, events], verbs: [list, watch]}
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -36,7 +36,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: weft-launcher}
 rules:
-  - {apiGroups: [""], resources: [nodes], verbs: [list]}
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -8,7 +8,7 @@ pub use weft_model::equivalence::ArtifactDigests;
 pub use weft_model::kernels::BuiltKernel;
 use weft_model::words;
 pub use weft_model::{KernelId, Verdict};
-use weft_pipelines::{Cell, CellId, Resources, Spec, Version};
+use weft_pipelines::{Cell, CellId, Resources, Spec, Vendor, Version};
 
 use crate::{AttemptId, Gpu, Machine, RepoId, RepoName, RunId, RunnerId, Sha};
 
@@ -34,6 +34,18 @@ pub fn protocol_for(spec: &Spec) -> u32 {
         spec.mentions("WEFT_OUTPUT") && !spec.keeps_own("WEFT_OUTPUT"),
     ];
     u32::from(needs_first.contains(&true))
+}
+
+/// A runner with this tag takes no cell without GPUs, unless the cell's `runs_on` names a GPU's product.
+pub const GPU_CELLS_ONLY: &str = "gpu-cells-only";
+/// Among a Kubernetes pool's [`Machine::image_options`], it permits that option with any size.
+pub const ANY_SHM_SIZE: &str = "--shm-size";
+
+impl Gpu {
+    /// Whether it is a MIG slice, whose id is its card's with `:` and a number. A cell can use only one slice.
+    pub fn is_slice(&self) -> bool {
+        self.vendor == Vendor::Nvidia && self.id.starts_with("nvidia") && self.id.contains(':')
+    }
 }
 
 /// The most kernels of one attempt that are compared with the base.

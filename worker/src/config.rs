@@ -62,6 +62,10 @@ pub struct HostConfig {
     /// With less disk than this the worker takes no jobs; by default 1 GiB, or 5% of a smaller disk.
     pub min_free: Option<u64>,
     pub probe_every: Duration,
+    /// Other programs may use the GPUs too, so memory in use between jobs is no reason for a quarantine.
+    pub shared_gpus: bool,
+    /// Jobs on the host know their NVIDIA cards by number and not by UUID, where that is safe.
+    pub gpus_by_number: bool,
     /// The folder that holds the `sys`, `dev`, `etc`, `usr` and `opt` in which hardware and toolkits are looked for.
     pub system_root: PathBuf,
     /// A program that calls [`crate::serve_if_helper`].
@@ -86,6 +90,8 @@ impl Default for HostConfig {
             max_cache: 20 << 30,
             min_free: None,
             probe_every: Duration::from_secs(30),
+            shared_gpus: false,
+            gpus_by_number: false,
             system_root: "/".into(),
             // Unlike the binary's path, this still names the same version after an upgrade.
             program: crate::keeper::OWN_PROGRAM.into(),

@@ -23,6 +23,10 @@ const SHARES_PER_CPU: u32 = 1024;
 const MAX_SHARES: u32 = 1 << 18;
 /// Docker refuses to reserve less.
 const LEAST_MEMORY_MIB: u64 = 6;
+/// These send TERM to the container's other processes: from its script, and from a second command in it. Each first makes
+/// sure that the container has its own list of processes, since with `--pid=host` the signal would reach the machine's.
+const END_THE_REST: &str = "[ $$ != 1 ] || kill -TERM -1 2>/dev/null";
+const END_ALL: &str = "[ /proc/1/root -ef / ] && kill -TERM -1";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub(crate) enum Kind {
@@ -51,9 +55,22 @@ pub(crate) struct Container<'a> {
     pub gpus: &'a [Device],
     /// From [`Engine::reservation`].
     pub reservation: Vec<String>,
+    /// The most that its `/dev/shm` may hold, unless its options say.
+    pub shared_memory_mib: Option<u64>,
     pub fork: bool,
     /// It runs a person's shell, which reads this.
     pub shell: Option<Input>,
+}
+
+impl Container<'_> {
+    /// An engine's own default, 64 MiB, is too little for NCCL and for PyTorch's data loaders. Podman refuses a size beside
+    /// `--ipc=host`.
+    fn shared_memory_option(&self) -> Option<String> {
+        let signs = ["--shm-size", "--ipc", "/dev/shm"];
+        let is_chosen = |option: &String| signs.iter().any(|sign| option.contains(sign));
+        let size = self.shared_memory_mib.filter(|size| *size > 64)?;
+        (!self.image.options.iter().any(is_chosen)).then(|| format!("--shm-size={size}m"))
+    }
 }
 
 impl Engine {
@@ -187,6 +204,7 @@ impl Engine {
         argv.extend(job.shell.map(|_| "--interactive".to_owned()));
         argv.extend((job.shell == Some(Input::Terminal)).then(|| "--tty".to_owned()));
         argv.extend(job.reservation.iter().cloned());
+        argv.extend(job.shared_memory_option());
         argv.extend(self.gpu_options(job.gpus));
         argv.extend(
             job.env
@@ -206,7 +224,7 @@ impl Engine {
         }
         // What root made in the container goes to the workspace's owner, who could not clean it up otherwise.
         script += &format!(
-            "({command}); code=$?; kill -TERM -1 2>/dev/null; owner=$(stat -c %u:%g {folder} 2>/dev/null) &&\n\
+            "({command}); code=$?; {END_THE_REST}; owner=$(stat -c %u:%g {folder} 2>/dev/null) &&\n\
              find {folder} {control} -xdev ! -user \"${{owner%:*}}\" -exec chown -h \"$owner\" {{}} + 2>/dev/null; exit $code",
             command = job.command,
             control = quote(&files::text(job.control)),
@@ -225,7 +243,7 @@ impl Engine {
             script,
         ]);
 
-        let terminate = command(&["exec", &name, "/bin/sh", "-c", "kill -TERM -1"]);
+        let terminate = command(&["exec", &name, "/bin/sh", "-c", END_ALL]);
         let remote = RemoteControl {
             terminate,
             kill: command(&["rm", "--force", &name]),
@@ -248,7 +266,9 @@ impl Engine {
             // CUDA's images ask for every GPU, and get them where NVIDIA's runtime is the default.
             (None, _) => vec!["--env=NVIDIA_VISIBLE_DEVICES=void".to_owned()],
             (Some(Vendor::Nvidia), Kind::Docker) if gpus[0].is_tegra => {
-                vec!["--runtime=nvidia".to_owned()]
+                ["--runtime=nvidia", "--env=NVIDIA_VISIBLE_DEVICES=all"]
+                    .map(String::from)
+                    .into()
             }
             (Some(Vendor::Nvidia), Kind::Docker) => {
                 vec![format!("--gpus=\"device={}\"", names.join(","))]
@@ -290,7 +310,10 @@ pub(crate) fn blames_image(complaint: &str) -> bool {
         "no matching manifest",
         "/bin/sh",
     ];
-    SIGNS.iter().any(|sign| complaint.contains(sign))
+    // Docker's containerd store starts its complaint about a registry that is away with the same words.
+    let is_unresolved = complaint.contains("failed to resolve reference")
+        && complaint.trim_end_matches('.').ends_with(": not found");
+    is_unresolved || SIGNS.iter().any(|sign| complaint.contains(sign))
 }
 
 #[cfg(test)]
@@ -346,12 +369,11 @@ mod tests {
         assert!(docker.reservation(Resources::default()).await.is_empty());
     }
 
-    #[test]
-    fn a_job_cannot_steer_the_client_and_its_secrets_stay_off_the_command_line() {
-        let launch = engine(Kind::Docker).wrap(&Container {
+    fn launch(name: &str, options: &[&str]) -> Launch {
+        engine(Kind::Docker).wrap(&Container {
             image: &Image {
-                name: "--privileged".to_owned(),
-                options: Vec::new(),
+                name: name.to_owned(),
+                options: options.iter().map(|&option| option.to_owned()).collect(),
                 is_artifact: false,
             },
             command: "true".to_owned(),
@@ -363,9 +385,60 @@ mod tests {
             read: Vec::new(),
             gpus: &[],
             reservation: Vec::new(),
+            shared_memory_mib: Some(4096),
             fork: false,
             shell: None,
-        });
+        })
+    }
+
+    #[test]
+    fn a_jetson_gets_nvidias_runtime_and_asks_it_for_the_gpu() {
+        let thor = Device {
+            is_tegra: true,
+            ..Device::new(Vendor::Nvidia, "sm_110", "0")
+        };
+        assert_eq!(
+            engine(Kind::Docker).gpu_options(&[thor]),
+            ["--runtime=nvidia", "--env=NVIDIA_VISIBLE_DEVICES=all"]
+        );
+    }
+
+    #[test]
+    fn shared_memory_has_a_size_unless_the_job_chooses() {
+        let sizes = |options| {
+            let argv = launch("image", options).argv.into_iter();
+            Vec::from_iter(argv.filter(|word| word.starts_with("--shm-size")))
+        };
+        assert_eq!(sizes(&[]), ["--shm-size=4096m"]);
+        assert_eq!(sizes(&["--shm-size=8g"]), ["--shm-size=8g"]);
+        assert_eq!(sizes(&["--ipc=host"]), [""; 0]);
+    }
+
+    /// `kill` is a function here, which only says that it was called.
+    #[test]
+    fn a_script_that_is_not_the_first_process_signals_no_other() {
+        assert!(launch("image", &[]).argv.concat().contains(END_THE_REST));
+        let script = format!("kill() {{ echo signalled; }}; {END_THE_REST}; echo spared");
+        let ran = std::process::Command::new("sh")
+            .args(["-c", &script])
+            .output();
+        assert_eq!(ran.unwrap().stdout, b"spared\n");
+    }
+
+    #[test]
+    fn a_mistyped_tag_is_the_jobs_fault_and_a_registry_that_is_away_is_not() {
+        let start = r#"docker: Error response from daemon: failed to resolve reference "example.com/a:typo""#;
+        assert!(blames_image(&format!(
+            "{start}: example.com/a:typo: not found."
+        )));
+        assert!(!blames_image(&format!(
+            "{start}: failed to do request: i/o timeout"
+        )));
+    }
+
+    #[test]
+    fn a_job_cannot_steer_the_client_and_its_secrets_stay_off_the_command_line() {
+        let launch = launch("--privileged", &[]);
         assert!(
             launch
                 .argv

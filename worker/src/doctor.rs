@@ -9,6 +9,7 @@ use weft_protocol::Machine;
 use crate::config::HostConfig;
 use crate::detect::{Device, InstalledToolkit, Problem};
 use crate::host::Host;
+use crate::trial::{Trial, TrialSettings, try_machine};
 
 #[derive(Debug, Serialize)]
 pub struct Checkup {
@@ -17,32 +18,39 @@ pub struct Checkup {
     pub container_engine: Option<String>,
     pub sandbox: Option<String>,
     pub problems: Vec<Problem>,
+    /// Empty unless they were asked for.
+    pub trials: Vec<Trial>,
 }
 
-/// Looks at the machine as a worker with this data folder would. It is safe beside a running worker.
-pub async fn doctor(config: HostConfig, data_dir: &Path) -> anyhow::Result<Checkup> {
+/// Looks at the machine as a worker with this data folder would. It is safe beside a running worker, though
+/// its `trials` use the GPUs.
+pub async fn doctor(
+    config: HostConfig,
+    data_dir: &Path,
+    trials: Option<&TrialSettings>,
+) -> anyhow::Result<Checkup> {
     let nearest = std::path::absolute(data_dir)?
         .ancestors()
         .find(|folder| folder.exists())
         .map(Path::to_owned);
-    let trial = nearest.and_then(|folder| {
+    let folder = nearest.and_then(|folder| {
         tempfile::Builder::new()
             .prefix(".weft-doctor-")
             .tempdir_in(folder)
             .ok()
     });
-    let unwritable = trial.is_none().then(|| {
+    let unwritable = folder.is_none().then(|| {
         Problem::new(
             format!("this user cannot write to {}", data_dir.display()),
             "choose another --data-dir",
             true,
         )
     });
-    let trial = trial.map_or_else(tempfile::tempdir, Ok)?;
-    crate::files::let_others_enter(trial.path())?;
-    let host = Host::open(config, trial.path()).await?;
+    let folder = folder.map_or_else(tempfile::tempdir, Ok)?;
+    crate::files::let_others_enter(folder.path())?;
+    let host = Host::open(config, folder.path()).await?;
     let machine = host.machine();
-    let git = weft_git::Repository::open_or_init_bare(trial.path().join("git")).err();
+    let git = weft_git::Repository::open_or_init_bare(folder.path().join("git")).err();
     let git = git.map(|error| {
         Problem::new(
             error.to_string(),
@@ -50,7 +58,12 @@ pub async fn doctor(config: HostConfig, data_dir: &Path) -> anyhow::Result<Check
             true,
         )
     });
+    let trials = match trials {
+        Some(settings) => try_machine(&host, settings).await?,
+        None => Vec::new(),
+    };
     Ok(Checkup {
+        trials,
         problems: [problems(&host), unwritable.into_iter().chain(git).collect()].concat(),
         toolkits: host.inventory.toolkits.clone(),
         container_engine: host.engine.as_ref().map(|engine| engine.kind.to_string()),
@@ -82,7 +95,7 @@ pub(crate) fn problems(host: &Host) -> Vec<Problem> {
         let what = format!("GPU {} gets no jobs: {}", gpu.id, gpu.quarantine.as_ref()?);
         Some(Problem::new(
             what,
-            "end what uses it, or reset it; the kernel's log (`dmesg`) may say more",
+            "end what uses it, or stop the worker and reset it; the kernel's log (`dmesg`) may say more",
             true,
         ))
     }));

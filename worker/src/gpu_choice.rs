@@ -39,6 +39,7 @@ fn suits(cell: &Cell, Device { gpu, .. }: &Device) -> bool {
         None => cell.spec.gpu_vendors.contains(&gpu.vendor),
     };
     is_of_its_kind
+        && (cell.spec.gpus == 1 || !gpu.is_slice())
         && gpu
             .memory_mib
             .is_none_or(|has| has >= cell.spec.resources.gpu_memory_mib)

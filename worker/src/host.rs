@@ -25,6 +25,9 @@ use crate::{blocking, files, fixed_path, keeper};
 /// A driver frees a process's memory a little after the process has gone.
 const MEMORY_SETTLES: Duration = Duration::from_secs(5);
 
+/// The tag of a runner that offers MIG slices.
+pub(crate) const MIG_TAG: &str = "mig";
+
 pub(crate) struct Host {
     pub config: HostConfig,
     pub data_dir: PathBuf,
@@ -41,7 +44,7 @@ pub(crate) struct Host {
     can_mount: OnceCell<bool>,
     cpu: Cpu,
     cpus: Option<u32>,
-    memory_mib: Option<u64>,
+    pub memory_mib: Option<u64>,
     _lock: File,
 }
 
@@ -139,6 +142,7 @@ impl Host {
             .filter_map(|gpu| gpu.product.as_deref())
             .flat_map(catalog::product_tags);
         let tags: BTreeSet<String> = products
+            .chain(gpus.iter().any(Gpu::is_slice).then(|| MIG_TAG.to_owned()))
             .chain([std::env::consts::OS, self.cpu.as_str()].map(String::from))
             .collect();
         let toolkits = self.inventory.toolkits.iter();

@@ -18,6 +18,7 @@ mod host;
 mod job;
 mod keeper;
 mod local;
+mod placed;
 #[doc(hidden)]
 pub mod report;
 mod runner;
@@ -25,17 +26,19 @@ mod sandbox;
 pub mod size;
 mod stop;
 mod tool;
+mod trial;
 
 pub use attempt::{AttemptConfig, run_attempt};
-pub use cluster::{InvalidPools, LauncherConfig, Scheduler, launch};
+pub use cluster::{InvalidPools, LauncherConfig, PoolTrials, Scheduler, launch, try_pools};
 pub use config::{
     Config, ContainerChoice, DeclaredGpu, DeclaredToolkit, HostConfig, SandboxChoice,
 };
-pub use detect::{InstalledToolkit, Problem, toolkits};
+pub use detect::{Capture, InstalledToolkit, Problem, toolkits};
 pub use doctor::{Checkup, doctor};
 pub use local::{LocalResult, LocalRun, LocalSource};
 pub use runner::run;
 pub use stop::Stop;
+pub use trial::{Place, Step, Trial, TrialResult, TrialSettings, try_in_cluster_job};
 
 /// Jobs are started, and their binaries read, by helper processes, which are this same program. Call this first in `main`, before any thread
 /// starts: in a helper it does the helper's work and exits, and otherwise it returns at once.

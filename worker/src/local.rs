@@ -15,7 +15,7 @@ use weft_protocol::worker::Outcome;
 use crate::detect::Device;
 use crate::files::{Place, unpacking};
 use crate::host::{FolderInUse, Host};
-use crate::job::{Execution, Fault, Job, Log, Origin, Wanted, base_in, shell};
+use crate::job::{Execution, Fault, Job, Origin, Wanted, base_in, shell};
 use crate::report::Reach;
 use crate::{HostConfig, Stop, blocking, files, gpu_choice};
 
@@ -156,6 +156,7 @@ impl LocalRun {
                 .gpus_for(cell)
                 .ok_or("one of its GPUs has been quarantined")?,
             placed: false,
+            time_runs_out: None,
             shell: None,
             env: self
                 .source
@@ -181,26 +182,17 @@ impl LocalRun {
         &mut self,
         job: &Job,
         stop: &Stop,
-        mut show: impl FnMut(&[u8]),
+        show: impl FnMut(&[u8]),
     ) -> anyhow::Result<LocalResult> {
         let cell = &job.cell;
         let mut slot = self.host.slots.take(false)?;
-        let (log, mut reader) =
-            Log::new(&slot.folder, self.host.config.max_log, job.secrets.values())?;
-        let follow = async {
-            let mut offset = 0;
-            while let Ok(Some(bytes)) = reader.read(offset).await {
-                offset += bytes.len() as u64;
-                show(&bytes);
-            }
-        };
         let execution = Execution {
             host: &self.host,
             job,
             origin: self,
             stop: &stop.at_once,
         };
-        let (done, ()) = tokio::join!(execution.run(&mut slot, log), follow);
+        let done = execution.run_showing(&mut slot, show).await?;
         if let Some(packed) = done.artifacts {
             let kept = slot
                 .folder

@@ -4,11 +4,18 @@ use std::ffi::OsStr;
 use std::process::Stdio;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
+pub(crate) type Env = std::collections::BTreeMap<String, String>;
+
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Answer {
     pub ok: bool,
     pub stdout: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
     stderr: String,
 }
 
@@ -46,11 +53,30 @@ pub(crate) async fn ask_within(
     program: impl AsRef<OsStr>,
     args: &[&str],
 ) -> Option<Answer> {
+    let env = public_env().collect();
+    run(patience, program, args, env).await
+}
+
+/// The same, with no variables but `env`.
+pub(crate) async fn ask_with(
+    env: Env,
+    program: impl AsRef<OsStr>,
+    args: &[&str],
+) -> Option<Answer> {
+    run(PATIENCE, program, args, env).await
+}
+
+async fn run(
+    patience: Duration,
+    program: impl AsRef<OsStr>,
+    args: &[&str],
+    env: Env,
+) -> Option<Answer> {
     let mut command = tokio::process::Command::new(program);
     command
         .args(args)
         .env_clear()
-        .envs(public_env())
+        .envs(env)
         .env("LC_ALL", "C")
         .stdin(Stdio::null());
     // In a group of its own, so that the Ctrl-C that drains a worker does not make a probe fail.

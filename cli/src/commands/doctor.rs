@@ -1,14 +1,23 @@
 //! `weft doctor`.
 
+mod trials;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
 use itertools::Itertools;
+use serde_json::json;
 use weft_protocol::{GitHubHealth, Gpu, Severity};
-use weft_worker::{Checkup, InstalledToolkit, Problem};
+use weft_worker::{Capture, Checkup, InstalledToolkit, PoolTrials, Problem, Stop, TrialSettings};
 
 use crate::connection::Connection;
 use crate::exit::{Exit, Failure};
+use crate::interrupts::Interrupts;
 use crate::machine::MachineFlags;
+use crate::machine::cluster::{self, ClusterFlags};
 use crate::output::style::{BAD, BOLD, DIM, GOOD, WARN, paint};
 use crate::output::{Format, Table, Text};
+use crate::values::period;
 
 /// Show what this machine offers to jobs, what is wrong with it, and how to mend that
 #[derive(clap::Args)]
@@ -17,11 +26,37 @@ It takes the flags of `weft worker`, and exits with 1 if something is broken.
 
 Examples:
   weft doctor --data-dir /var/lib/weft-worker
+  weft doctor --run --image my-builder:12.8
+  weft doctor --run --engine slurm --pools pools.yml
+  weft doctor --capture machine.json
   weft doctor --github")]
 pub(crate) struct Args {
     /// Instead, have the server test its GitHub credentials, permissions and recent webhooks; for admins
     #[arg(long)]
     github: bool,
+    /// Also compile and run a small kernel on each GPU: on the host, in the sandbox and in a container; or in each pool
+    #[arg(long, conflicts_with = "github")]
+    run: bool,
+    /// The image for the container or the pod, with the GPU's compiler
+    #[arg(long, requires = "run")]
+    image: Option<String>,
+    /// How long each pool's job may wait to start
+    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = period)]
+    wait: Duration,
+    /// Also save what detection read, less serial numbers and host names, for a bug report
+    #[arg(long, value_name = "FILE", conflicts_with = "github")]
+    capture: Option<PathBuf>,
+    /// Instead, show what this release detects in such a file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["github", "run", "capture"])]
+    replay: Option<PathBuf>,
+    /// Run one pool's trials, inside the cluster's job
+    #[arg(long, hide = true)]
+    for_launcher: Option<String>,
+    /// That job is a pod
+    #[arg(long, hide = true, requires = "for_launcher")]
+    in_image: bool,
+    #[command(flatten)]
+    cluster: ClusterFlags,
     #[command(flatten)]
     server: Connection,
     #[command(flatten)]
@@ -46,14 +81,68 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
             },
         );
     }
-    let data_dir = args.machine.data_dir("worker")?;
-    let checkup = weft_worker::doctor(args.machine.config()?, &data_dir).await?;
+    if let Some(file) = &args.replay {
+        let found = Capture::read(file).map_err(Failure::Usage)?.replay().await;
+        let lines = found.iter().map(|line| Text(line)).join("\n");
+        args.format.show(&json!({"found": found}), |_| lines)?;
+        return Ok(Exit::Yes);
+    }
+    let (data_dir, host) = (args.machine.data_dir("worker")?, args.machine.config()?);
+    if let Some(request) = &args.for_launcher {
+        weft_worker::try_in_cluster_job(request, host, &data_dir, &stop_on_signal()?).await?;
+        return Ok(Exit::Yes);
+    }
+    if let Some(file) = &args.capture {
+        Capture::take(&host.system_root).await?.write(file)?;
+        eprintln!(
+            "Saved what detection read in {}. Look it over before you share it.",
+            file.display()
+        );
+    }
+    let stop = args.run.then(stop_on_signal).transpose()?;
+    let settings = stop.map(|stop| TrialSettings {
+        image: args.image,
+        stop,
+    });
+    if let Some(settings) = &settings
+        && let Some(scheduler) = args.cluster.scheduler(&host)?
+    {
+        let config = PoolTrials {
+            scheduler,
+            pools: args.cluster.pools,
+            url: args.server.url(),
+            shared: data_dir,
+            wait: args.wait,
+            settings: settings.clone(),
+        };
+        trials::log_warnings();
+        let tried = weft_worker::try_pools(config)
+            .await
+            .map_err(cluster::failure)?;
+        args.format
+            .show(&json!({"trials": tried}), |_| trials::report(&tried))?;
+        return Ok(if trials::any_failed(&tried) {
+            Exit::No
+        } else {
+            Exit::Yes
+        });
+    }
+    let checkup = weft_worker::doctor(host, &data_dir, settings.as_ref()).await?;
     args.format.show(&checkup, report)?;
-    Ok(if checkup.problems.iter().any(|problem| problem.serious) {
-        Exit::No
-    } else {
-        Exit::Yes
-    })
+    let is_broken = checkup.problems.iter().any(|problem| problem.serious)
+        || trials::any_failed(&checkup.trials);
+    Ok(if is_broken { Exit::No } else { Exit::Yes })
+}
+
+/// Lets Ctrl-C end the trials' jobs before it ends this process.
+fn stop_on_signal() -> std::io::Result<Stop> {
+    let (mut interrupts, stop) = (Interrupts::listen()?, Stop::default());
+    let handle = stop.clone();
+    tokio::spawn(async move {
+        interrupts.next().await;
+        handle.now();
+    });
+    Ok(stop)
 }
 
 fn github_report(health: &GitHubHealth) -> String {
@@ -109,12 +198,14 @@ fn report(checkup: &Checkup) -> String {
         format!("{}{lines}\n", paint(BOLD, format!("{title:12}")))
     };
     let problems: String = checkup.problems.iter().map(problem).collect();
-    let problems = if problems.is_empty() {
-        format!("\n{}", paint(GOOD, "No problems found."))
+    let problems = if problems.is_empty() && !trials::any_failed(&checkup.trials) {
+        format!("\n{}\n", paint(GOOD, "No problems found."))
     } else {
         problems
     };
-    sections.map(section).concat() + &problems
+    let tried =
+        (!checkup.trials.is_empty()).then(|| format!("\n{}", trials::report(&checkup.trials)));
+    sections.map(section).concat() + &problems + &tried.unwrap_or_default()
 }
 
 fn gpu(gpu: &Gpu) -> String {

@@ -1,18 +1,18 @@
 //! `weft worker`.
 
-use std::path::PathBuf;
+use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use secrecy::ExposeSecret;
 use weft_protocol::worker::AttemptKey;
 use weft_protocol::{AttemptId, Engine};
-use weft_worker::{AttemptConfig, Config, InvalidPools, LauncherConfig, Scheduler, Stop};
+use weft_worker::{AttemptConfig, Config, LauncherConfig, Stop};
 
 use crate::connection::Connection;
 use crate::exit::{Exit, Failure};
 use crate::interrupts::Interrupts;
 use crate::logging::Logging;
 use crate::machine::MachineFlags;
+use crate::machine::cluster::{self, ClusterFlags};
 
 /// Run jobs on this machine, or hand them to Kubernetes or Slurm
 #[derive(clap::Args)]
@@ -41,27 +41,17 @@ pub(crate) struct Args {
         value_delimiter = ','
     )]
     tags: Vec<String>,
-    /// Where jobs run: here, or in a cluster to which this process hands them
-    #[arg(long, env = "WEFT_ENGINE", default_value = "host")]
-    #[arg(value_parser = PossibleValuesParser::new(["host", "kubernetes", "slurm"]).try_map(|word| word.parse::<Engine>()))]
-    engine: Engine,
-    /// A cluster's pools, in YAML [default for Kubernetes: discovered from its nodes]
-    #[arg(long, env = "WEFT_POOLS", value_name = "FILE")]
-    pools: Option<PathBuf>,
-    /// For Kubernetes: the image built from Weft's Dockerfile, which brings the worker into each pod
-    #[arg(
-        long,
-        env = "WEFT_WORKER_IMAGE",
-        value_name = "IMAGE",
-        required_if_eq("engine", "kubernetes")
-    )]
-    worker_image: Option<String>,
+    #[command(flatten)]
+    cluster: ClusterFlags,
     /// Run just this attempt, whose token is in WEFT_TOKEN
     #[arg(long, hide = true)]
     attempt: Option<AttemptId>,
     /// This process already runs in the attempt's image
     #[arg(long, hide = true, requires = "attempt")]
     in_image: bool,
+    /// The seconds after which the cluster stops the attempt's job
+    #[arg(long, hide = true, env = "WEFT_CLUSTER_TIME_LIMIT")]
+    cluster_time_limit: Option<u64>,
     #[command(flatten)]
     logging: Logging,
     #[command(flatten)]
@@ -93,6 +83,7 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
                 data_dir,
                 host,
                 in_image: args.in_image,
+                time_limit: args.cluster_time_limit.map(Duration::from_secs),
             },
             stop,
         )
@@ -101,10 +92,10 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     }
     let name = match args.name {
         Some(name) => name,
-        None if args.engine == Engine::Host => {
+        None if args.cluster.engine == Engine::Host => {
             nix::unistd::gethostname()?.to_string_lossy().into_owned()
         }
-        None => args.engine.to_string(),
+        None => args.cluster.engine.to_string(),
     };
     let tags = args
         .tags
@@ -112,52 +103,32 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         .map(|tag| tag.trim().to_owned())
         .filter(|tag| !tag.is_empty())
         .collect();
-    let scheduler = match args.engine {
-        Engine::Host if args.pools.is_some() => {
-            return Err(Failure::usage("--pools needs --engine kubernetes or slurm"));
-        }
-        Engine::Host => {
-            weft_worker::run(
-                Config {
-                    url,
-                    token,
-                    name,
-                    data_dir,
-                    slots: args.slots,
-                    tags,
-                    host,
-                },
-                stop,
-            )
-            .await?;
-            return Ok(Exit::Yes);
-        }
-        _ if args.slots.is_some() || !host.gpus.is_empty() || !host.toolkits.is_empty() => {
-            return Err(Failure::usage(
-                "a cluster's GPUs, toolkits and caps belong in the file that --pools names",
-            ));
-        }
-        Engine::Kubernetes => Scheduler::Kubernetes {
-            worker_image: args.worker_image.unwrap_or_default(),
-        },
-        Engine::Slurm => Scheduler::Slurm,
-    };
-    match weft_worker::launch(
-        LauncherConfig {
+    let Some(scheduler) = args.cluster.scheduler(&host)? else {
+        let config = Config {
             url,
             token,
             name,
+            data_dir,
+            slots: args.slots,
             tags,
-            pools: args.pools,
-            scheduler,
-        },
-        stop,
-    )
-    .await
-    {
-        Err(error) if error.is::<InvalidPools>() => Err(Failure::Usage(error)),
-        launched => Ok(launched.map(|()| Exit::Yes)?),
+            host,
+        };
+        weft_worker::run(config, stop).await?;
+        return Ok(Exit::Yes);
+    };
+    if args.slots.is_some() {
+        return Err(Failure::usage(cluster::BELONGS_IN_POOLS));
     }
+    let config = LauncherConfig {
+        url,
+        token,
+        name,
+        tags,
+        pools: args.cluster.pools,
+        scheduler,
+    };
+    let launched = weft_worker::launch(config, stop).await;
+    launched.map(|()| Exit::Yes).map_err(cluster::failure)
 }
 
 async fn obey(mut interrupts: Interrupts, stop: Stop, drain_first: bool) {

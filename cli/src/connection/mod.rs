@@ -24,6 +24,11 @@ impl Connection {
         Ok(Client::new(&url, token)?)
     }
 
+    /// The server that the flag or its variable names.
+    pub(crate) fn url(&self) -> Option<String> {
+        Some(tidy(self.url.as_deref()?).to_owned()).filter(|url| !url.is_empty())
+    }
+
     pub(crate) fn credentials(&self) -> Result<(String, SecretString), Failure> {
         let (url, token) = (
             self.url.as_deref().map(tidy).filter(|url| !url.is_empty()),

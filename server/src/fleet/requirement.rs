@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use weft_pipelines::text::gibibytes;
 use weft_pipelines::{Cell, Cpu, Resources, TextPart, Vendor, Version, catalog};
-use weft_protocol::worker::protocol_for;
+use weft_protocol::worker::{ANY_SHM_SIZE, GPU_CELLS_ONLY, protocol_for};
 use weft_protocol::{Engine, Gpu, Machine, Toolkit};
 
 use crate::platform::text;
@@ -190,6 +190,15 @@ impl Requirement {
     pub(crate) fn is_met_by(&self, machine: &Machine, forks: bool) -> bool {
         self.demands()
             .all(|demand| demand.is_met_by(machine, forks))
+            && !self.is_refused_by(machine)
+    }
+
+    /// Whether the machine keeps its room for cells with GPUs, and this is none. A cell that names a GPU's product in
+    /// `runs_on` can run nowhere else, so it is let in.
+    pub(crate) fn is_refused_by(&self, machine: &Machine) -> bool {
+        self.gpus.is_none()
+            && machine.tags.iter().any(|tag| tag == GPU_CELLS_ONLY)
+            && (self.tags.iter()).all(|tag| catalog::product_tags(tag).is_empty())
     }
 
     /// Whether the machine has the CPUs and the memory for the cell, besides those that are `taken`.
@@ -233,6 +242,13 @@ fn is_enough_memory(reported_mib: Option<u64>, wanted_mib: u64) -> bool {
     reported_mib.unwrap_or(0) >= wanted_mib - wanted_mib / 14
 }
 
+/// Whether an image's option gives the size of `/dev/shm`, and says nothing else.
+fn is_shm_size(option: &str) -> bool {
+    option.split_once(['=', ' ']).is_some_and(|(name, size)| {
+        name == ANY_SHM_SIZE && size.chars().all(|c| c.is_ascii_alphanumeric() || c == '.')
+    })
+}
+
 fn fits(installed: &Toolkit, wanted: &Toolkit) -> bool {
     installed.vendor == wanted.vendor && installed.version.starts_with(&wanted.version)
 }
@@ -265,6 +281,8 @@ impl Gpus {
     fn is_chip(&self, gpu: &Gpu) -> bool {
         let is_vendor = gpu.vendor == self.vendor || self.other_vendors.contains(&gpu.vendor);
         is_vendor
+            // NCCL does not work between MIG slices.
+            && (self.count == 1 || !gpu.is_slice())
             && (self.chip.is_empty()
                 || gpu.arch == self.chip
                 || self.other_chips.contains(&gpu.arch))
@@ -322,10 +340,12 @@ impl Demand<'_> {
             Self::Os(os) => machine.os.eq_ignore_ascii_case(os),
             Self::Cpu(cpu) => machine.cpu == cpu,
             Self::Containers => machine.containers,
-            Self::ContainerOption(option) => machine
-                .image_options
-                .iter()
-                .any(|allowed| allowed == option),
+            Self::ContainerOption(option) => machine.image_options.iter().any(|allowed| {
+                allowed == option
+                    || machine.engine == Engine::Kubernetes
+                        && allowed == ANY_SHM_SIZE
+                        && is_shm_size(option)
+            }),
             Self::ImageLoading => machine.engine != Engine::Kubernetes,
             Self::ForkToken => forks,
             Self::Sandbox => machine.sandbox,

@@ -37,6 +37,7 @@ pub(crate) fn job_of(host: &Host, assignment: &Assignment) -> Job {
         commit: assignment.commit.clone(),
         gpus: gpus.cloned().collect(),
         placed: false,
+        time_runs_out: None,
         shell: None,
         env: assignment.env.clone(),
         secrets: assignment.secrets.clone(),

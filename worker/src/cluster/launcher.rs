@@ -1,6 +1,6 @@
 //! Offers each pool to the server, and keeps the cluster's jobs in step with the server's attempts.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::pin::pin;
 use std::time::Duration;
@@ -17,13 +17,10 @@ use weft_protocol::{AttemptId, Client, Machine};
 
 use super::pool::Pool;
 use super::shepherd::Shepherd;
-use super::{Cluster, LauncherConfig, Native};
+use super::{Cluster, LauncherConfig, Native, Patience};
 use crate::Stop;
 use crate::runner::{Claims, IfTaken, Offer, Presence};
 
-const LIST_EVERY: Duration = Duration::from_secs(1);
-/// With no job in the cluster, there is little to learn.
-const LIST_WHEN_IDLE: Duration = Duration::from_secs(10);
 const DISCOVER_EVERY: Duration = Duration::from_secs(30);
 
 /// The cluster's jobs, as of a moment.
@@ -46,15 +43,24 @@ pub(super) struct Launcher<'a, C: Cluster> {
     config: &'a LauncherConfig,
     pub client: Client,
     pub cluster: C,
+    /// The server's address as jobs reach it.
+    pub url_for_jobs: String,
+    pub patience: Patience,
     pub listing: watch::Sender<Listing>,
     pools: RefCell<HashMap<String, Known<C::Placement>>>,
     /// The attempts in hand, each with its pool and its share of the cap.
     pub held: RefCell<HashMap<AttemptId, (String, Vec<String>)>>,
+    /// The jobs that it has removed. Slurm goes on listing them for some minutes.
+    removed: RefCell<HashSet<AttemptId>>,
+    /// A removal has failed since the last listing.
+    has_left_a_job: Cell<bool>,
 }
 
 pub(super) async fn run<C: Cluster>(
     config: &LauncherConfig,
     cluster: C,
+    url_for_jobs: String,
+    patience: Patience,
     stop: &Stop,
 ) -> anyhow::Result<()> {
     let launcher = Launcher {
@@ -65,6 +71,10 @@ pub(super) async fn run<C: Cluster>(
         }),
         pools: RefCell::default(),
         held: RefCell::default(),
+        removed: RefCell::default(),
+        has_left_a_job: Cell::new(false),
+        url_for_jobs,
+        patience,
         config,
         cluster,
     };
@@ -119,39 +129,52 @@ impl<C: Cluster> Launcher<'_, C> {
     }
 
     async fn keep_listing(&self) -> std::convert::Infallible {
-        let mut removed = HashSet::new();
+        let mut failures = 0;
         loop {
-            let asked_at = Instant::now();
-            let jobs = self
-                .cluster
-                .jobs()
-                .await
-                .map_err(|error| format!("{error:#}"));
-            let listed = Vec::from_iter(jobs.iter().flat_map(HashMap::keys).copied());
-            self.listing.send_replace(Listing { asked_at, jobs });
-            removed.retain(|attempt| listed.contains(attempt));
-            for attempt in listed {
-                if self.held.borrow().contains_key(&attempt) || removed.contains(&attempt) {
-                    continue;
-                }
-                match self.cluster.remove(attempt).await {
-                    Ok(()) => drop(removed.insert(attempt)),
-                    Err(error) => {
-                        tracing::warn!(attempt = attempt.0, "cannot remove a job: {error:#}")
-                    }
-                }
+            self.remove_orphans().await;
+            self.cluster.until_next_listing(failures).await;
+            // Only this launcher submits its jobs, so with none in hand there is nothing to learn.
+            if !self.has_left_a_job.take() && failures == 0 && self.held.borrow().is_empty() {
+                // The pools' offers are looked at again all the same.
+                self.listing.send_modify(|_| ());
+                continue;
             }
-            sleep(LIST_EVERY).await;
-            while self.held.borrow().is_empty()
-                && asked_at.elapsed() < LIST_WHEN_IDLE
-                && self
-                    .listing
-                    .borrow()
-                    .jobs
-                    .as_ref()
-                    .is_ok_and(HashMap::is_empty)
+            let asked_at = Instant::now();
+            let jobs = self.cluster.jobs().await;
+            let jobs = jobs.map_err(|error| format!("{error:#}"));
+            failures = if jobs.is_ok() { 0 } else { failures + 1 };
+            if let Ok(jobs) = &jobs {
+                self.removed.borrow_mut().retain(|it| jobs.contains_key(it));
+            }
+            self.listing.send_replace(Listing { asked_at, jobs });
+        }
+    }
+
+    /// Removes the listed jobs that no attempt in hand accounts for.
+    async fn remove_orphans(&self) {
+        let listed = Vec::from_iter(
+            self.listing
+                .borrow()
+                .jobs
+                .iter()
+                .flat_map(HashMap::keys)
+                .copied(),
+        );
+        for attempt in listed {
+            if !self.held.borrow().contains_key(&attempt)
+                && !self.removed.borrow().contains(&attempt)
             {
-                sleep(LIST_EVERY).await;
+                self.remove(attempt).await;
+            }
+        }
+    }
+
+    pub(super) async fn remove(&self, attempt: AttemptId) {
+        match self.cluster.remove(attempt).await {
+            Ok(()) => drop(self.removed.borrow_mut().insert(attempt)),
+            Err(error) => {
+                self.has_left_a_job.set(true);
+                tracing::warn!(attempt = attempt.0, "cannot remove a job: {error:#}");
             }
         }
     }

@@ -3,22 +3,28 @@
 
 mod kubernetes;
 mod launcher;
+mod order;
+mod patience;
 mod pool;
 mod scalars;
 mod settings;
 mod shepherd;
 mod slurm;
+mod trials;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use secrecy::SecretString;
 use sha2::{Digest, Sha256};
-use weft_protocol::AttemptId;
-use weft_protocol::worker::Assignment;
+use weft_protocol::{AttemptId, Engine};
 
+use self::order::Order;
+use self::patience::Patience;
 use self::pool::Pool;
 pub use self::settings::InvalidPools;
+use self::settings::Settings;
+pub use self::trials::{PoolTrials, try_pools};
 use crate::Stop;
 
 #[derive(Clone, Debug)]
@@ -44,16 +50,27 @@ pub enum Scheduler {
 
 /// Runs until it is stopped. Its jobs carry on without it, and the next launcher of that name adopts them.
 pub async fn launch(config: LauncherConfig, stop: Stop) -> anyhow::Result<()> {
+    let settings = Settings::read(config.pools.as_deref(), config.scheduler.engine())?;
+    let url = settings.url.clone().unwrap_or_else(|| config.url.clone());
+    let (prefix, patience) = (config.job_prefix(), settings.patience());
     match &config.scheduler {
         Scheduler::Kubernetes { worker_image } => {
-            launcher::run(
-                &config,
-                kubernetes::Kubernetes::connect(&config, worker_image).await?,
-                &stop,
-            )
-            .await
+            let cluster = kubernetes::Kubernetes::connect(settings, prefix, worker_image).await?;
+            launcher::run(&config, cluster, url, patience, &stop).await
         }
-        Scheduler::Slurm => launcher::run(&config, slurm::Slurm::new(&config)?, &stop).await,
+        Scheduler::Slurm => {
+            let cluster = slurm::Slurm::new(settings, &prefix)?;
+            launcher::run(&config, cluster, url, patience, &stop).await
+        }
+    }
+}
+
+impl Scheduler {
+    fn engine(&self) -> Engine {
+        match self {
+            Self::Kubernetes { .. } => Engine::Kubernetes,
+            Self::Slurm => Engine::Slurm,
+        }
     }
 }
 
@@ -77,27 +94,60 @@ trait Cluster {
 
     async fn pools(&self) -> anyhow::Result<Vec<Pool<Self::Placement>>>;
 
-    async fn submit(
-        &self,
-        pool: &Pool<Self::Placement>,
-        assignment: &Assignment,
-    ) -> anyhow::Result<()>;
+    async fn submit(&self, pool: &Pool<Self::Placement>, order: &Order) -> anyhow::Result<()>;
 
     /// This launcher's native jobs.
     async fn jobs(&self) -> anyhow::Result<HashMap<AttemptId, Native>>;
 
+    /// Returns when it is time to call [`Self::jobs`] again, which has failed `failures` times in a row.
+    async fn until_next_listing(&self, failures: u32);
+
     /// Ends and removes a job. One that is not there is no error.
     async fn remove(&self, attempt: AttemptId) -> anyhow::Result<()>;
+
+    /// The path at which a job can leave a short report. `shared` is a folder that the launcher can read.
+    fn report_path(&self, shared: &Path, job: AttemptId) -> PathBuf;
+
+    /// What a job that has ended left there.
+    fn report(&self, shared: &Path, job: AttemptId) -> Option<String>;
 }
 
 /// Where a native job stands, with the scheduler's reason.
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Native {
-    Queued(String),
-    /// It has its place and cannot start, which time may or may not mend.
-    Stuck(String),
-    /// It never will start, through the pipeline's fault.
-    Invalid(String),
+    Waiting(Wait, String),
     Running,
+    /// It cannot succeed, through the pipeline's fault.
+    Failed(String),
     Ended(String),
+}
+
+/// What a job that has not started is waiting for. Each has its own [limit](Patience).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Wait {
+    /// Other jobs have what it needs.
+    Turn,
+    /// No node could take it even if idle, though the cluster may add one.
+    Node,
+    /// Something is wrong, which time may or may not mend.
+    Mending,
+}
+
+impl Native {
+    /// The reason of a job that the cluster has not yet spoken of.
+    const JUST_SUBMITTED: &str = "handed to the cluster";
+
+    /// How a job stands in a listing that was asked for after it was submitted.
+    fn among(jobs: &HashMap<AttemptId, Self>, job: AttemptId) -> Self {
+        let removed = || Self::Ended("its job was removed from the cluster".to_owned());
+        jobs.get(&job).cloned().unwrap_or_else(removed)
+    }
+
+    fn queued(why: impl Into<String>) -> Self {
+        Self::Waiting(Wait::Turn, why.into())
+    }
+
+    fn stuck(why: impl Into<String>) -> Self {
+        Self::Waiting(Wait::Mending, why.into())
+    }
 }

@@ -1,9 +1,10 @@
-//! Reads the numbers and switches of the pools file as a pipeline's are read: with or without quotes.
+//! Reads the numbers, switches and times of the pools file as a pipeline's are read: with or without quotes.
 
 use std::fmt;
+use std::time::Duration;
 
-use serde::Deserializer;
 use serde::de::{Error, Unexpected, Visitor};
+use serde::{Deserialize, Deserializer};
 use weft_pipelines::parse_switch;
 
 /// A whole number. A key with no value counts as absent.
@@ -13,7 +14,31 @@ pub(super) fn number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Optio
 
 /// A switch. A key with no value is off.
 pub(super) fn switch<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    Ok(choice(deserializer)?.unwrap_or(false))
+}
+
+/// A switch whose default depends on other things. A key with no value counts as absent.
+pub(super) fn choice<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<bool>, D::Error> {
     deserializer.deserialize_any(Switch)
+}
+
+/// A time with its unit, from a second to 30 days. A key with no value counts as absent.
+pub(super) fn time<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Duration>, D::Error> {
+    let allowed = Duration::from_secs(1)..=Duration::from_secs(30 * 24 * 60 * 60);
+    let read = |text: String| {
+        let time = humantime::parse_duration(text.trim()).ok();
+        time.filter(|time| allowed.contains(time)).ok_or_else(|| {
+            D::Error::invalid_value(
+                Unexpected::Str(&text),
+                &"a time from 1s to 30days, such as 10m",
+            )
+        })
+    };
+    Option::<String>::deserialize(deserializer)?
+        .map(read)
+        .transpose()
 }
 
 struct Number;
@@ -46,21 +71,23 @@ impl Visitor<'_> for Number {
 struct Switch;
 
 impl Visitor<'_> for Switch {
-    type Value = bool;
+    type Value = Option<bool>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("`true` or `false`")
     }
 
-    fn visit_bool<E: Error>(self, is_on: bool) -> Result<bool, E> {
-        Ok(is_on)
+    fn visit_bool<E: Error>(self, is_on: bool) -> Result<Self::Value, E> {
+        Ok(Some(is_on))
     }
 
-    fn visit_str<E: Error>(self, text: &str) -> Result<bool, E> {
-        parse_switch(text).ok_or_else(|| E::invalid_value(Unexpected::Str(text), &self))
+    fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
+        parse_switch(text)
+            .map(Some)
+            .ok_or_else(|| E::invalid_value(Unexpected::Str(text), &self))
     }
 
-    fn visit_unit<E: Error>(self) -> Result<bool, E> {
-        Ok(false)
+    fn visit_unit<E: Error>(self) -> Result<Self::Value, E> {
+        Ok(None)
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
+use std::time::Duration;
 
 use encoding_rs_io::DecodeReaderBytes;
 use serde::Deserialize;
@@ -10,8 +11,8 @@ use serde_json::Value;
 use weft_pipelines::{Cpu, check_yaml_size, yaml_problems};
 use weft_protocol::Engine;
 
-use super::pool::{MAX_CAP, Pool, PoolGpus};
-use super::scalars;
+use super::pool::{MAX_CAP, Pool, PoolGpus, keep_gpus_for_gpu_cells};
+use super::{Patience, scalars};
 use crate::{DeclaredGpu, DeclaredToolkit, size};
 
 const MAX_BYTES: u64 = 256 << 10;
@@ -30,6 +31,17 @@ pub(super) struct Settings {
     pub namespace: Option<String>,
     pub template: Option<Value>,
     pub program: Option<String>,
+    #[serde(deserialize_with = "scalars::time")]
+    pub poll_every: Option<Duration>,
+    #[serde(deserialize_with = "scalars::time")]
+    queue_timeout: Option<Duration>,
+    #[serde(deserialize_with = "scalars::time")]
+    node_timeout: Option<Duration>,
+    #[serde(deserialize_with = "scalars::time")]
+    start_timeout: Option<Duration>,
+    /// For the pools that do not say, discovered ones too.
+    #[serde(deserialize_with = "scalars::choice")]
+    pub cpu_cells: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -46,6 +58,8 @@ pub(super) struct PoolSettings {
     cpu: Option<String>,
     tags: Vec<String>,
     toolkits: Vec<String>,
+    #[serde(deserialize_with = "scalars::choice")]
+    cpu_cells: Option<bool>,
 
     pub image: Option<String>,
     pub resource: Option<String>,
@@ -81,7 +95,7 @@ impl Settings {
     }
 
     /// Reads the text of the file `name`, and refuses the keys that belong to another engine.
-    fn parse(name: &str, text: &str, engine: Engine) -> Result<Self, String> {
+    pub(super) fn parse(name: &str, text: &str, engine: Engine) -> Result<Self, String> {
         if text.len() as u64 > MAX_BYTES {
             return Err(format!(
                 "{name}: a file of pools holds {} KiB at most",
@@ -117,6 +131,12 @@ impl Settings {
                 any(|pool| !pool.node_selector.is_empty()),
             ),
             (Engine::Slurm, "program", settings.program.is_some()),
+            (Engine::Slurm, "poll_every", settings.poll_every.is_some()),
+            (
+                Engine::Kubernetes,
+                "node_timeout",
+                settings.node_timeout.is_some(),
+            ),
             (
                 Engine::Slurm,
                 "partition",
@@ -178,7 +198,19 @@ impl Settings {
                 .pool(name, engine, &place)
                 .map_err(|why| InvalidPools(format!("the pool {name:?}: {why}")))
         };
-        self.pools.iter().map(pool).collect()
+        let mut pools = self.pools.iter().map(pool).collect::<Result<Vec<_>, _>>()?;
+        keep_gpus_for_gpu_cells(&mut pools, self.cpu_cells);
+        Ok(pools)
+    }
+
+    pub(super) fn patience(&self) -> Patience {
+        let usual = Patience::default();
+        Patience {
+            queue: self.queue_timeout.unwrap_or(usual.queue),
+            node: self.node_timeout.unwrap_or(usual.node),
+            start: self.start_timeout.unwrap_or(usual.start),
+            ..usual
+        }
     }
 }
 
@@ -247,6 +279,7 @@ impl PoolSettings {
             cpus: self.cpus_per_node,
             memory_mib,
             declared: true,
+            cpu_cells: self.cpu_cells,
             containers: self.containers || engine == Engine::Kubernetes,
             sandbox: self.sandbox || engine == Engine::Kubernetes,
             engine,
@@ -344,6 +377,29 @@ mod tests {
     }
 
     #[test]
+    fn a_gpu_pool_leaves_cells_without_gpus_to_a_pool_that_can_take_them() {
+        let takes_them = |gpu: &str, rest: &str| {
+            let text = format!("pools:\n  a: {{arch: sm_90, cap: 1, {gpu}}}\n{rest}");
+            let tags = pools(&text).unwrap()[0].machine(&[], None).tags;
+            !tags.contains(&weft_protocol::worker::GPU_CELLS_ONLY.to_owned())
+        };
+        let cpu_pool = "  b: {cap: 1, toolkits: [cuda=12.8]}";
+        assert!(takes_them("", ""));
+        assert!(!takes_them("tags: [h100], toolkits: [cuda=12.8]", cpu_pool));
+        assert!(!takes_them("cpu_cells: 'false'", ""));
+        assert!(!takes_them("", "cpu_cells: false"));
+        for only_here in [
+            "cpu_cells: true",
+            "toolkits: [cuda=13.0]",
+            "cpu: arm64",
+            "containers: true",
+            "tags: [fast]",
+        ] {
+            assert!(takes_them(only_here, cpu_pool), "{only_here}");
+        }
+    }
+
+    #[test]
     fn each_mistake_is_named() {
         for (text, told) in [
             ("pools: {a: {arch: sm_90}}", "give it a `cap`"),
@@ -369,6 +425,8 @@ mod tests {
                 "expected `true` or `false`",
             ),
             ("pools: {a/b: {cap: 1}}", "name it with"),
+            ("queue_timeout: 30", "a time from 1s to 30days"),
+            ("poll_every: 10ms", "a time from 1s to 30days"),
         ] {
             assert!(pools(text).unwrap_err().contains(told), "{text}");
         }

@@ -8,10 +8,8 @@ use weft_protocol::ClientError;
 use weft_protocol::worker::{Assignment, AttemptKey, Outcome, Renewal, Verdict};
 
 use super::launcher::Launcher;
-use super::{Cluster, Native};
-
-/// A registry may have a bad minute.
-const PATIENCE_WHEN_STUCK: Duration = Duration::from_secs(120);
+use super::patience::WaitTimer;
+use super::{Cluster, Native, Order};
 
 pub(super) struct Shepherd<'a, C: Cluster> {
     pub launcher: &'a Launcher<'a, C>,
@@ -28,29 +26,23 @@ enum Step {
     End(Verdict, String),
 }
 
-fn step(job: Option<&Native>, stuck_for: Duration) -> Step {
-    match job.cloned() {
-        Some(Native::Stuck(why)) if stuck_for >= PATIENCE_WHEN_STUCK => {
-            Step::End(Verdict::Errored, why)
-        }
-        Some(Native::Queued(why) | Native::Stuck(why)) => Step::Renew(why),
-        Some(Native::Invalid(why)) => Step::End(Verdict::Failed, why),
-        Some(Native::Running) => Step::Watch,
-        Some(Native::Ended(why)) => Step::End(Verdict::Errored, why),
-        None => Step::End(
-            Verdict::Errored,
-            "its job was removed from the cluster".to_owned(),
-        ),
+fn step(job: &Native, timer: &mut WaitTimer) -> Step {
+    match (timer.check(job, Instant::now()), job.clone()) {
+        (Some(why), _) | (_, Native::Ended(why)) => Step::End(Verdict::Errored, why),
+        (_, Native::Waiting(_, why)) => Step::Renew(why),
+        (_, Native::Failed(why)) => Step::End(Verdict::Failed, why),
+        (_, Native::Running) => Step::Watch,
     }
 }
 
 impl<C: Cluster> Shepherd<'_, C> {
     pub(super) async fn start(self, pool: &str, assignment: Assignment) {
+        let order = Order::for_attempt(&assignment, &self.launcher.url_for_jobs);
         // Tried once: after an unclear failure, a second job might run beside the first.
         match self
             .launcher
             .cluster
-            .submit(&self.launcher.pool(pool), &assignment)
+            .submit(&self.launcher.pool(pool), &order)
             .await
         {
             Ok(()) => {
@@ -67,48 +59,48 @@ impl<C: Cluster> Shepherd<'_, C> {
                 }
             }
         }
-        self.let_go();
+        self.let_go().await;
     }
 
     pub(super) async fn adopt(self) {
         self.follow().await;
-        self.let_go();
+        self.let_go().await;
     }
 
-    /// Its job is now an orphan, which the next listing removes.
-    fn let_go(&self) {
+    /// Removes its job at once, so that a cancelled one does not start. If that fails, the next listing finds an orphan.
+    async fn let_go(&self) {
+        self.launcher.remove(self.attempt.id).await;
         self.launcher.held.borrow_mut().remove(&self.attempt.id);
     }
 
     async fn follow(&self) {
         let (since, mut listing) = (Instant::now(), self.launcher.listing.subscribe());
-        let (mut next, mut stuck_since) = (Step::Renew("handed to the cluster".to_owned()), None);
+        let mut timer = WaitTimer::new(self.launcher.patience);
+        let mut job = Native::queued(Native::JUST_SUBMITTED);
+        let mut is_known = false;
         loop {
             let changed = async {
                 while listing.changed().await.is_ok() {
                     let listing = listing.borrow_and_update();
                     // While the cluster does not answer, the last word stands.
-                    let Some(jobs) = listing
+                    let jobs = listing
                         .jobs
                         .as_ref()
                         .ok()
-                        .filter(|_| listing.asked_at > since)
-                    else {
-                        continue;
-                    };
-                    let job = jobs.get(&self.attempt.id);
-                    stuck_since = matches!(job, Some(Native::Stuck(_)))
-                        .then(|| stuck_since.unwrap_or_else(Instant::now));
-                    let step = step(
-                        job,
-                        stuck_since.map(|since| since.elapsed()).unwrap_or_default(),
-                    );
-                    if step != next {
-                        return next = step;
+                        .filter(|_| listing.asked_at > since);
+                    is_known = jobs.is_some();
+                    let latest = jobs.map(|jobs| Native::among(jobs, self.attempt.id));
+                    if let Some(latest) = latest.filter(|latest| *latest != job) {
+                        return job = latest;
                     }
                 }
             };
             tokio::time::timeout(self.pulse, changed).await.ok();
+            let next = match &job {
+                // It may have started meanwhile, so it is not given up.
+                Native::Waiting(_, why) if !is_known => Step::Renew(why.clone()),
+                job => step(job, &mut timer),
+            };
             if self.take(&next).await {
                 return;
             }
@@ -138,27 +130,5 @@ impl<C: Cluster> Shepherd<'_, C> {
         };
         let answer = tokio::time::timeout(self.pulse, asking).await;
         answer.is_ok_and(|answer| answer.unwrap_or_else(|error: ClientError| error.is_gone()))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_queue_may_take_any_time_but_a_stuck_job_is_given_up() {
-        let (why, day) = (String::from("why"), Duration::from_secs(86_400));
-        assert_eq!(
-            step(Some(&Native::Queued(why.clone())), day),
-            Step::Renew(why.clone())
-        );
-        assert_eq!(
-            step(Some(&Native::Stuck(why.clone())), Duration::ZERO),
-            Step::Renew(why.clone())
-        );
-        assert_eq!(
-            step(Some(&Native::Stuck(why.clone())), day),
-            Step::End(Verdict::Errored, why)
-        );
     }
 }

@@ -1,25 +1,31 @@
 //! Finds this machine's GPUs and toolkits, and reads how its GPUs are doing.
 
 mod amd;
+mod anonymity;
 pub(crate) mod capacity;
+mod capture;
 mod intel;
 mod nvidia;
 mod nvml;
 #[cfg(test)]
 mod properties;
 mod smi;
+mod system;
 #[cfg(test)]
 mod tests;
 mod toolkits;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::Serialize;
 use weft_pipelines::{Vendor, Version};
 use weft_protocol::Gpu;
 
+pub use self::capture::Capture;
 pub(crate) use self::intel::NUMBERING as INTEL_NUMBERING;
+use self::system::System;
+pub(crate) use self::toolkits::compiler;
 use crate::config::HostConfig;
 use crate::{blocking, tool};
 
@@ -50,9 +56,16 @@ pub struct InstalledToolkit {
     pub root: Option<PathBuf>,
 }
 
+impl InstalledToolkit {
+    /// The folders outside its own whose libraries its programs load.
+    pub(crate) fn companion_libraries(&self) -> Vec<PathBuf> {
+        toolkits::companion_libraries(&System::at(Path::new("/")), self)
+    }
+}
+
 /// The toolkits that are installed on this machine.
 pub async fn toolkits() -> Vec<InstalledToolkit> {
-    toolkits::find(Path::new("/")).await
+    toolkits::find(&System::at(Path::new("/")), &mut Vec::new()).await
 }
 
 #[derive(Clone, Debug)]
@@ -63,6 +76,9 @@ pub(crate) struct Device {
     /// The device files that a confined job needs for it.
     pub nodes: Vec<PathBuf>,
     pub is_tegra: bool,
+    /// The driver's figure for its memory in use includes what others may rightly hold: its card's other slices or
+    /// partitions, the operating system, or a neighbour on a shared GPU.
+    pub shares_memory: bool,
     pub probe: Probe,
 }
 
@@ -71,15 +87,14 @@ pub(crate) struct Device {
 pub(crate) enum Probe {
     /// Nowhere: it counts as healthy.
     None,
-    /// A MIG slice is as healthy as its card, whose memory it shares with other jobs.
+    /// A MIG slice is as healthy as its card.
     Nvidia {
         uuid: String,
-        whole_card: bool,
     },
+    /// So is a partition.
     Amd {
         node: PathBuf,
         card: PathBuf,
-        kfd: PathBuf,
     },
     Intel {
         card: PathBuf,
@@ -122,6 +137,7 @@ impl Device {
             visible_as: visible_as.to_owned(),
             nodes: Vec::new(),
             is_tegra: false,
+            shares_memory: false,
             probe: Probe::None,
         }
     }
@@ -136,13 +152,24 @@ impl Device {
         nodes
     }
 
-    /// Whether a list in the vendor's visibility variable names it, by number or by the start of its UUID.
+    /// As its vendor counts it. For a MIG slice, its card's.
+    pub(crate) fn number(&self) -> &str {
+        let id = self.gpu.id.trim_start_matches(self.gpu.vendor.as_str());
+        id.split(':').next().unwrap_or(id)
+    }
+
+    /// Whether a list in the vendor's visibility variable names it or its card, by number or by the start of a UUID.
     fn is_named_in(&self, list: &str) -> bool {
-        let number = self.gpu.id.trim_start_matches(self.gpu.vendor.as_str());
-        let is_uuid = |entry: &str| entry.contains('-') && !entry.starts_with('-');
-        list.split(',')
-            .map(str::trim)
-            .any(|entry| entry == number || is_uuid(entry) && self.visible_as.starts_with(entry))
+        let id = self.gpu.id.trim_start_matches(self.gpu.vendor.as_str());
+        let card = match &self.probe {
+            Probe::Nvidia { uuid } => uuid,
+            _ => &self.visible_as,
+        };
+        list.split(',').map(str::trim).any(|entry| {
+            let is_uuid = entry.contains('-') && !entry.starts_with('-');
+            [id, self.number()].contains(&entry)
+                || is_uuid && (self.visible_as.starts_with(entry) || card.starts_with(entry))
+        })
     }
 }
 
@@ -154,38 +181,76 @@ pub(crate) fn visibility_variable(vendor: Vendor) -> &'static str {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct Inventory {
     pub devices: Vec<Device>,
     pub toolkits: Vec<InstalledToolkit>,
     pub declared: bool,
     pub problems: Vec<Problem>,
-    nvml: Option<Arc<nvml::Library>>,
+    /// The device files of every AMD GPU that ROCm can see, even those that the worker was told to leave alone.
+    pub amd_nodes: Vec<PathBuf>,
+    /// Some NVIDIA card has MIG on, so CUDA does not number the cards as NVML does.
+    pub has_mig: bool,
+    system: System,
 }
 
 impl Inventory {
-    pub(crate) async fn take(config: &HostConfig) -> Self {
-        let root = &config.system_root;
-        if !config.gpus.is_empty() || !config.toolkits.is_empty() {
-            return Self::declared(config);
+    fn empty(system: System) -> Self {
+        Self {
+            devices: Vec::new(),
+            toolkits: Vec::new(),
+            declared: false,
+            problems: Vec::new(),
+            amd_nodes: Vec::new(),
+            has_mig: false,
+            system,
         }
-        let mut found = Self {
-            toolkits: toolkits::find(root).await,
-            ..Self::default()
-        };
-        nvidia::detect(root, &mut found).await;
-        amd::detect(root, &mut found);
-        intel::detect(root, &mut found).await;
-        // So a worker can be given some of a machine's GPUs, as any other program can.
-        found.devices.retain(|device| {
-            std::env::var(visibility_variable(device.gpu.vendor))
-                .ok()
-                .is_none_or(|list| device.is_named_in(&list))
-        });
+    }
+
+    pub(crate) async fn take(config: &HostConfig) -> Self {
+        let system = System::at(&config.system_root);
+        if !config.gpus.is_empty() || !config.toolkits.is_empty() {
+            return Self::declared(system, config);
+        }
+        let mut found = Self::detect(system).await;
+        for device in &mut found.devices {
+            device.shares_memory |= config.shared_gpus;
+        }
         found
     }
 
-    fn declared(config: &HostConfig) -> Self {
+    async fn detect(system: System) -> Self {
+        let mut found = Self::empty(system.clone());
+        found.toolkits = toolkits::find(&system, &mut found.problems).await;
+        nvidia::detect(&system, &mut found).await;
+        amd::detect(&system, &mut found);
+        intel::detect(&system, &mut found).await;
+        for vendor in Vendor::ALL {
+            found.obey_visibility_variable(vendor);
+        }
+        found
+    }
+
+    /// So a worker can be given some of a machine's GPUs, as any other program can.
+    fn obey_visibility_variable(&mut self, vendor: Vendor) {
+        let variable = visibility_variable(vendor);
+        let Some(list) = self.system.variable(variable) else {
+            return;
+        };
+        let is_left_out =
+            |device: &mut Device| device.gpu.vendor == vendor && !device.is_named_in(&list);
+        let left_out = (self.devices.extract_if(.., is_left_out))
+            .map(|device| device.gpu.id)
+            .join(", ");
+        if !left_out.is_empty() {
+            self.problems.push(Problem::new(
+                format!("{variable}={list} leaves out {left_out}"),
+                "to offer every GPU, unset that variable",
+                false,
+            ));
+        }
+    }
+
+    fn declared(system: System, config: &HostConfig) -> Self {
         let devices = config.gpus.iter().enumerate().map(|(position, gpu)| {
             let number = config.gpus[..position]
                 .iter()
@@ -195,7 +260,7 @@ impl Inventory {
             device.gpu.id = position.to_string();
             device.gpu.memory_mib = gpu.memory_mib;
             device.nodes = match gpu.vendor {
-                Vendor::Nvidia => nvidia::nodes(&config.system_root, None),
+                Vendor::Nvidia => nvidia::nodes(&system, None),
                 Vendor::Amd => vec!["/dev/kfd".into(), "/dev/dri".into()],
                 Vendor::Intel => vec!["/dev/dri".into()],
             };
@@ -210,34 +275,25 @@ impl Inventory {
             devices: devices.collect(),
             toolkits,
             declared: true,
-            ..Self::default()
+            ..Self::empty(system)
         }
     }
 
     pub(crate) async fn read(&self, device: &Device) -> Reading {
-        let (probe, nvml) = (device.probe.clone(), self.nvml.clone());
+        let (system, nodes) = (self.system.clone(), device.nodes.clone());
         let reading = async {
-            match (probe, nvml) {
-                (Probe::None, _) => Reading::default(),
-                (Probe::Amd { node, card, kfd }, _) => {
-                    blocking(move || amd::read(&node, &card, &kfd)).await
+            let mut reading = match device.probe.clone() {
+                Probe::None => Reading::default(),
+                Probe::Nvidia { uuid } => nvidia::read(&system, &uuid, &device.gpu.id).await,
+                Probe::Amd { node, card } => {
+                    blocking(move || amd::read(&system, &node, &card, &nodes)).await
                 }
-                (Probe::Intel { card }, _) => intel::read(&card),
-                (Probe::Nvidia { uuid, whole_card }, nvml) => {
-                    let reading = match nvml {
-                        Some(nvml) => blocking(move || nvml.read(&uuid)).await,
-                        // A busy machine can fail to run a program once, and that must not end a job.
-                        None => match smi::read(&uuid).await {
-                            Reading { fault: Some(_), .. } => smi::read(&uuid).await,
-                            sound => sound,
-                        },
-                    };
-                    Reading {
-                        memory_mib: reading.memory_mib.filter(|_| whole_card),
-                        ..reading
-                    }
+                Probe::Intel { card } => {
+                    blocking(move || intel::read(&system, &card, &nodes)).await
                 }
-            }
+            };
+            reading.memory_mib.take_if(|_| device.shares_memory);
+            reading
         };
         let hung = |_| {
             Reading::faulty(format!(
@@ -251,32 +307,24 @@ impl Inventory {
     }
 }
 
-fn read_text(path: impl AsRef<Path>) -> Option<String> {
-    Some(
-        String::from_utf8_lossy(&std::fs::read(path).ok()?)
-            .trim_start_matches('\u{feff}')
-            .trim()
-            .to_owned(),
-    )
-}
-
-/// The entries of `folder` whose names start with `prefix`, in order.
-fn entries(folder: impl AsRef<Path>, prefix: &str) -> Vec<PathBuf> {
-    let all = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let named = all.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix));
-    let mut paths: Vec<PathBuf> = named.map(|entry| entry.path()).collect();
-    // Shorter names first, so that 2 comes before 10.
-    paths.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
-    paths
+/// Why the first of these device files that cannot be opened cannot.
+fn closed_node(system: &System, nodes: &[PathBuf]) -> Option<String> {
+    nodes.iter().find_map(|node| {
+        let error = system.try_opening(node).err()?;
+        let advice = match error {
+            nix::errno::Errno::EACCES => "; the worker's user needs the `render` group",
+            _ => "",
+        };
+        Some(format!("{}: {}{advice}", node.display(), error.desc()))
+    })
 }
 
 /// Whether the PCI bus holds a display controller or an accelerator of this vendor, with a driver or without.
-fn is_on_bus(root: &Path, vendor_id: &str) -> bool {
-    entries(root.join("sys/bus/pci/devices"), "")
-        .iter()
-        .any(|device| {
-            read_text(device.join("vendor")).is_some_and(|id| id == vendor_id)
-                && read_text(device.join("class"))
-                    .is_some_and(|class| class.starts_with("0x03") || class.starts_with("0x12"))
-        })
+fn is_on_bus(system: &System, vendor_id: &str) -> bool {
+    let devices = system.entries(system.path("sys/bus/pci/devices"), "");
+    devices.iter().any(|device| {
+        (system.text(device.join("vendor"))).is_some_and(|id| id == vendor_id)
+            && (system.text(device.join("class")))
+                .is_some_and(|class| class.starts_with("0x03") || class.starts_with("0x12"))
+    })
 }

@@ -1,17 +1,19 @@
 //! NVIDIA's management library, which is loaded if the driver is installed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
 use nvml_wrapper::bitmasks::event::EventTypes;
 use nvml_wrapper::enum_wrappers::device::{EccCounter, MemoryError};
+use nvml_wrapper::enums::device::SampleValue;
 use nvml_wrapper::enums::event::XidError;
 use nvml_wrapper::error::NvmlError;
+use nvml_wrapper::structs::device::FieldId;
+use nvml_wrapper::sys_exports::field_id::NVML_FI_DEV_GET_GPU_RECOVERY_ACTION;
 use nvml_wrapper::{Device, EventSet, Nvml};
 use parking_lot::Mutex;
 
-use super::Reading;
-use super::nvidia::{Card, Slice};
+use super::nvidia::{Card, Slice, Status, is_harmless};
 
 pub(super) struct Library {
     nvml: &'static Nvml,
@@ -20,8 +22,8 @@ pub(super) struct Library {
 
 struct Events {
     set: Option<EventSet<'static>>,
-    /// Fatal errors that no reading has reported yet, by UUID.
-    unread: HashMap<String, String>,
+    /// By UUID: each card's last fatal Xid, and who has been told of it. Every slice of a card must be.
+    fatal: HashMap<String, (u64, HashSet<String>)>,
 }
 
 impl Library {
@@ -58,44 +60,89 @@ impl Library {
                 nvml,
                 events: Mutex::new(Events {
                     set,
-                    unread: HashMap::new(),
+                    fatal: HashMap::new(),
                 }),
             },
             cards,
         ))
     }
 
-    pub(super) fn read(&self, uuid: &str) -> Reading {
-        if let Some(fault) = self.take_fault(uuid) {
-            return Reading::faulty(fault);
-        }
+    /// `reader` is the id of the card, or of one of its slices.
+    pub(super) fn status(&self, uuid: &str, reader: &str) -> Status {
         let read = || {
             let device = self.nvml.device_by_uuid(uuid)?;
             let memory = if_known(device.memory_info())?;
             let ecc_errors =
                 if_known(device.total_ecc_errors(MemoryError::Uncorrected, EccCounter::Volatile))?;
-            let memory_mib = memory.map(|memory| (memory.used >> 20, memory.total >> 20));
-            Ok(Reading {
-                fault: None,
+            Ok(Status {
+                recovery_action: recovery_action(&device).map(str::to_owned),
+                lacks_fabric: lacks_fabric(self.nvml, &device),
                 ecc_errors: ecc_errors.unwrap_or(0),
-                memory_mib,
+                memory_mib: memory.map(|memory| (memory.used >> 20, memory.total >> 20)),
+                ..Status::default()
             })
         };
-        read().unwrap_or_else(|error: NvmlError| Reading::faulty(format!("NVML says: {error}")))
+        Status {
+            xid: self.unread_xid(uuid, reader),
+            ..read()
+                .unwrap_or_else(|error: NvmlError| Status::failed(format!("NVML says: {error}")))
+        }
     }
 
-    fn take_fault(&self, uuid: &str) -> Option<String> {
+    fn unread_xid(&self, uuid: &str, reader: &str) -> Option<u64> {
         const MAX_EVENTS: usize = 1000;
-        let Events { set, unread } = &mut *self.events.lock();
+        let Events { set, fatal } = &mut *self.events.lock();
         for event in std::iter::from_fn(|| set.as_ref()?.wait(0).ok()).take(MAX_EVENTS) {
             if let (Some(XidError::Value(xid)), Ok(uuid)) = (event.event_data, event.device.uuid())
-                && let Some(meaning) = fatal_xid(xid)
+                && !is_harmless(xid)
             {
-                unread.insert(uuid, format!("Xid {xid}: {meaning}"));
+                fatal.insert(uuid, (xid, HashSet::new()));
             }
         }
-        unread.remove(uuid)
+        let (xid, told) = fatal.get_mut(uuid)?;
+        told.insert(reader.to_owned()).then_some(*xid)
     }
+}
+
+/// As `nvidia-smi` names it. Older drivers do not say.
+fn recovery_action(device: &Device) -> Option<&'static str> {
+    let fields = device.field_values_for(&[FieldId(NVML_FI_DEV_GET_GPU_RECOVERY_ACTION)]);
+    let action = match fields.ok()?.pop()?.ok()?.value.ok()? {
+        SampleValue::U32(action) => u64::from(action),
+        SampleValue::U64(action) => action,
+        _ => return None,
+    };
+    match action {
+        0 => None,
+        1 => Some("Reset"),
+        2 => Some("Reboot"),
+        3 => Some("Drain P2P"),
+        4 => Some("Drain and Reset"),
+        _ => Some("Other"),
+    }
+}
+
+/// The wrapper has no method for this, so it calls the library itself.
+fn lacks_fabric(nvml: &Nvml, device: &Device) -> bool {
+    const SUCCESS: u32 = 0;
+    const NOT_SUPPORTED: u32 = 3;
+    const NOT_STARTED: u8 = 1;
+    const IN_PROGRESS: u8 = 2;
+    const COMPLETED: u8 = 3;
+    let Ok(ask) = nvml.lib().nvmlDeviceGetGpuFabricInfo else {
+        return false;
+    };
+    // SAFETY: the structure holds only integers, so zeroes are valid, and the handle lives as long as `device`.
+    let (result, info) = unsafe {
+        let mut info = std::mem::zeroed();
+        (ask(device.handle(), &raw mut info), info)
+    };
+    result == SUCCESS
+        && match info.state {
+            NOT_STARTED | IN_PROGRESS => true,
+            COMPLETED => !matches!(info.status, SUCCESS | NOT_SUPPORTED),
+            _ => false,
+        }
 }
 
 fn describe(nvml: &Nvml, device: &Device, index: u32) -> Result<Card, NvmlError> {
@@ -131,6 +178,7 @@ fn describe(nvml: &Nvml, device: &Device, index: u32) -> Result<Card, NvmlError>
             .and_then(|version| version.parse().ok()),
         minor: device.minor_number().ok(),
         slices,
+        is_numa_node: device.numa_node_id().is_ok(),
     })
 }
 
@@ -141,16 +189,5 @@ fn if_known<T>(answer: Result<T, NvmlError>) -> Result<Option<T>, NvmlError> {
             Err(error)
         }
         answer => Ok(answer.ok()),
-    }
-}
-
-/// The others, such as 13, 31 and 43, are what a buggy kernel causes on a sound card.
-fn fatal_xid(xid: u64) -> Option<&'static str> {
-    match xid {
-        48 | 95 | 140 => Some("an uncorrectable memory error"),
-        64 => Some("a bad memory page could not be retired"),
-        62 | 119 | 120 | 143 => Some("its firmware stopped"),
-        79 => Some("it has fallen off the bus"),
-        _ => None,
     }
 }

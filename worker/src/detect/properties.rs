@@ -1,12 +1,10 @@
 //! Drivers and their tools may print anything when they are sick.
 
-use std::fs;
-
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use tempfile::TempDir;
+use serde_json::{Value, json};
 
-use super::{Inventory, amd, intel, nvidia, smi, toolkits};
+use super::{Capture, Inventory, System, nvidia, smi};
 
 const NUMBER: &str = "[0-9]{1,3}|[0-9]{1,2}\\.[0-9]|4294967295|4294967295\\.9|18446744073709551615";
 
@@ -16,11 +14,10 @@ fn smi_output() -> impl Strategy<Value = String> {
     prop::collection::vec(line, 0..6).prop_map(|lines| lines.concat())
 }
 
-fn tree(path: &str, text: &str) -> TempDir {
-    let root = TempDir::new().unwrap();
-    fs::create_dir_all(root.path().join(path).parent().unwrap()).unwrap();
-    fs::write(root.path().join(path), text).unwrap();
-    root
+fn detect(mut capture: Value) -> Inventory {
+    capture["format"] = 1.into();
+    let system = System::replaying(Capture::parse(&capture.to_string()).unwrap());
+    futures::executor::block_on(Inventory::detect(system))
 }
 
 proptest! {
@@ -32,13 +29,13 @@ proptest! {
         listing in r"(GPU 0: |\n  MIG |1g\.|[0-9]{1,11}|gb| \(UUID: |GPU-a|\)|(?s:.)){0,12}",
     ) {
         for fields in smi::CARD_FIELDS {
-            let (mut cards, mut found) = (smi::parse_cards(&text, fields), Inventory::default());
+            let (mut cards, mut found) = (smi::parse_cards(&text, fields), detect(json!({})));
             smi::add_slices(&mut cards, &listing);
-            nvidia::add("/nonexistent".as_ref(), cards, &mut found);
+            nvidia::add(&found.system.clone(), cards, &mut found);
             prop_assert!(found.devices.len() <= text.lines().chain(listing.lines()).count());
         }
         for fields in smi::HEALTH_FIELDS {
-            prop_assert!(smi::parse_reading(&text, fields, "GPU-a").is_none() || text.contains("GPU-a"));
+            prop_assert!(smi::parse_status(&text, fields, "GPU-a").is_none() || text.contains("GPU-a"));
         }
     }
 
@@ -47,24 +44,28 @@ proptest! {
         id in "(0x)?(56a0|[0-9a-f]{0,5}|(?s:.))",
         listing in r"(\[level_zero:gpu\]|, | \[|12\.55\.8| |\n|(?s:.)){0,10}",
     ) {
-        let (root, mut found) = (tree("render/device/device", &id), Inventory::default());
-        intel::add(root.path(), &[root.path().join("render")], &listing, &mut found);
+        let found = detect(json!({
+            "files": {
+                "/sys/class/drm/renderD128/device/vendor": "0x8086",
+                "/sys/class/drm/renderD128/device/device": id,
+                "/dev/dri/renderD128": null,
+            },
+            "commands": {"sycl-ls": {"stdout": listing}},
+        }));
         prop_assert_eq!(found.devices.len() + found.problems.len(), 1);
     }
 
     #[test]
     fn an_amd_node_is_at_most_one_gpu(
-        text in r"((simd_count|gfx_target_version|device_id|unique_id|drm_render_minor|(?s:.)) [0-9]{0,21}\n){0,8}",
+        text in r"((simd_count|gfx_target_version|device_id|unique_id|drm_render_minor|location_id|domain|(?s:.)) [0-9]{0,21}\n){0,8}",
     ) {
-        let (root, mut found) = (tree("sys/class/kfd/kfd/topology/nodes/1/properties", &text), Inventory::default());
-        amd::detect(root.path(), &mut found);
+        let found = detect(json!({"files": {"/sys/class/kfd/kfd/topology/nodes/1/properties": text, "/dev/dri/renderD0": null}}));
         prop_assert!(found.devices.len() <= 1 && found.devices.iter().all(|device| device.gpu.arch.starts_with("gfx")));
     }
 
     #[test]
     fn a_toolkits_version_is_how_its_file_starts(text in r"([0-9]{1,7}|\.|-|(?s:.)){0,8}") {
-        let root = tree("opt/rocm/.info/version", &text);
-        let found = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(toolkits::find(root.path()));
+        let found = detect(json!({"files": {"/opt/rocm/.info/version": text, "/opt/rocm/bin/hipcc": null}})).toolkits;
         prop_assert!(found.iter().all(|toolkit| text.trim().starts_with(toolkit.version.as_str())));
     }
 }

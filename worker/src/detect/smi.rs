@@ -1,26 +1,28 @@
 //! Reads `nvidia-smi`.
 
-use super::Reading;
-use super::nvidia::{Card, Slice};
-use crate::tool::{self, Answer};
+use super::System;
+use super::nvidia::{Card, Slice, Status};
+use crate::tool::Answer;
 
 const PROGRAM: &str = "nvidia-smi";
-/// An old driver refuses a whole query for one field that it lacks, so each has a shorter second choice.
+/// An old driver refuses a whole query for one field that it lacks, so each has shorter choices to fall back on.
 pub(super) const CARD_FIELDS: [&str; 2] = [
     "index,uuid,name,compute_cap,memory.total,driver_version,pci.bus_id,mig.mode.current",
     "index,uuid,name,memory.total,driver_version",
 ];
-pub(super) const HEALTH_FIELDS: [&str; 2] = [
+pub(super) const HEALTH_FIELDS: [&str; 4] = [
+    "uuid,memory.used,memory.total,ecc.errors.uncorrected.volatile.total,remapped_rows.failure,fabric.state,gpu_recovery_action",
+    "uuid,memory.used,memory.total,ecc.errors.uncorrected.volatile.total,remapped_rows.failure,fabric.state",
     "uuid,memory.used,memory.total,ecc.errors.uncorrected.volatile.total,remapped_rows.failure",
     "uuid,memory.used,memory.total,ecc.errors.uncorrected.volatile.total",
 ];
 
 /// The cards, and what else it said if it failed. `None` if it is not installed.
-pub(super) async fn cards() -> Option<(Vec<Card>, Option<String>)> {
-    let (answer, fields) = query(CARD_FIELDS, &[]).await?;
+pub(super) async fn cards(system: &System) -> Option<(Vec<Card>, Option<String>)> {
+    let (answer, fields) = query(system, &CARD_FIELDS, &[]).await?;
     let mut cards = parse_cards(&answer.stdout, fields);
     if cards.iter().any(|card| card.slices.is_some()) {
-        add_slices(&mut cards, &tool::ask(PROGRAM, &["-L"]).await?.stdout);
+        add_slices(&mut cards, &system.ask(PROGRAM, &["-L"]).await?.stdout);
     }
     let prose = answer
         .stdout
@@ -33,34 +35,34 @@ pub(super) async fn cards() -> Option<(Vec<Card>, Option<String>)> {
 }
 
 /// One card is asked for, because one lost card can fail a query about them all.
-pub(super) async fn read(uuid: &str) -> Reading {
-    let Some((answer, fields)) = query(HEALTH_FIELDS, &["-i", uuid]).await else {
-        return Reading::faulty("nvidia-smi is no longer installed");
+pub(super) async fn status(system: &System, uuid: &str) -> Status {
+    let Some((answer, fields)) = query(system, &HEALTH_FIELDS, &["-i", uuid]).await else {
+        return Status::failed("nvidia-smi is no longer installed");
     };
-    parse_reading(&answer.stdout, fields, uuid).unwrap_or_else(|| match answer.ok {
-        true => Reading::faulty("nvidia-smi no longer lists it"),
-        false => Reading::faulty(format!("nvidia-smi says: {}", answer.complaint())),
+    parse_status(&answer.stdout, fields, uuid).unwrap_or_else(|| match answer.ok {
+        true => Status::failed("nvidia-smi no longer lists it"),
+        false => Status::failed(format!("nvidia-smi says: {}", answer.complaint())),
     })
 }
 
-async fn query(choices: [&'static str; 2], more: &[&str]) -> Option<(Answer, &'static str)> {
-    let ask = |fields: &'static str| async move {
+/// The answer to the first choice of fields that the driver knows, with that choice.
+async fn query(
+    system: &System,
+    choices: &[&'static str],
+    more: &[&str],
+) -> Option<(Answer, &'static str)> {
+    let mut last = None;
+    for fields in choices {
         let query = format!("--query-gpu={fields}");
-        Some((
-            tool::ask(
-                PROGRAM,
-                &[&[query.as_str(), "--format=csv,noheader,nounits"], more].concat(),
-            )
-            .await?,
-            fields,
-        ))
-    };
-    match ask(choices[0]).await? {
-        (answer, _) if !answer.ok && answer.complaint().contains("not a valid field") => {
-            ask(choices[1]).await
+        let arguments = [&[query.as_str(), "--format=csv,noheader,nounits"], more].concat();
+        let answer = system.ask(PROGRAM, &arguments).await?;
+        let is_refused = !answer.ok && answer.complaint().contains("not a valid field");
+        last = Some((answer, *fields));
+        if !is_refused {
+            break;
         }
-        answered => Some(answered),
     }
+    last
 }
 
 struct Row<'a>(Vec<(&'a str, &'a str)>);
@@ -103,6 +105,7 @@ pub(super) fn parse_cards(text: &str, fields: &str) -> Vec<Card> {
             driver: row.parse("driver_version"),
             minor: None,
             slices: (row.get("mig.mode.current") == Some("Enabled")).then(Vec::new),
+            is_numa_node: false,
         })
     };
     Row::all(text, fields).filter_map(card).collect()
@@ -136,19 +139,25 @@ pub(super) fn add_slices(cards: &mut [Card], listing: &str) {
     }
 }
 
-pub(super) fn parse_reading(text: &str, fields: &str, uuid: &str) -> Option<Reading> {
+pub(super) fn parse_status(text: &str, fields: &str, uuid: &str) -> Option<Status> {
     const FATAL: [&str; 3] = ["[GPU is lost]", "[GPU requires reset]", "[Unknown Error]"];
     let row = Row::all(text, fields)
         .find(|row| row.0.len() > 1 && row.0.iter().any(|(_, value)| *value == uuid))?;
     if let Some((_, said)) = row.0.iter().find(|(_, value)| FATAL.contains(value)) {
-        return Some(Reading::faulty(format!(
+        return Some(Status::failed(format!(
             "nvidia-smi says: {}",
             said.trim_matches(['[', ']'])
         )));
     }
     let worn_out = matches!(row.get("remapped_rows.failure"), Some("Yes" | "1"));
-    Some(Reading {
-        fault: worn_out.then(|| "a bad memory row could not be remapped".to_owned()),
+    let action = row.get("gpu_recovery_action");
+    Some(Status {
+        error: worn_out.then(|| "a bad memory row could not be remapped".to_owned()),
+        xid: None,
+        recovery_action: action
+            .filter(|it| !["None", ""].contains(it))
+            .map(str::to_owned),
+        lacks_fabric: matches!(row.get("fabric.state"), Some("Not Started" | "In Progress")),
         ecc_errors: row
             .parse("ecc.errors.uncorrected.volatile.total")
             .unwrap_or(0),

@@ -7,6 +7,7 @@ use weft_pipelines::glob::wildcard;
 use weft_pipelines::{Cell, Spec, Vendor, gpu_variables};
 
 use crate::detect::{Device, INTEL_NUMBERING, InstalledToolkit, Probe, visibility_variable};
+use crate::sandbox::Method;
 use crate::{files, tool};
 
 pub(super) type Env = BTreeMap<String, String>;
@@ -84,6 +85,9 @@ pub(super) fn use_toolkit(env: &mut Env, own: &Env, toolkit: &InstalledToolkit) 
     if root.as_os_str() == "/usr" {
         return;
     }
+    for folder in toolkit.companion_libraries().iter().rev() {
+        prepend("LD_LIBRARY_PATH", files::text(folder));
+    }
     if root.join(libraries).is_dir() {
         prepend("LD_LIBRARY_PATH", files::text(&root.join(libraries)));
     }
@@ -117,7 +121,7 @@ pub(super) fn make_nvcc_repeat(env: &mut Env, spec: &Spec) {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Fence {
     Variables,
-    Sandbox,
+    Sandbox(Method),
     Container,
 }
 
@@ -137,12 +141,18 @@ pub(super) fn show_gpus(env: &mut Env, own: &[Device], all: &[Device], fence: Fe
         visibility_variable(Vendor::Intel),
         has(Vendor::Intel).then(|| "255".to_owned()),
     );
-    set(HIP_VISIBLE, None);
+    // Without HIP's variable, PyTorch takes ROCR's empty list for one GPU. Ray refuses one that differs from CUDA's.
+    set(
+        HIP_VISIBLE,
+        (vendor != Some(Vendor::Nvidia)).then(String::new),
+    );
     let Some(vendor) = vendor else { return };
 
     // Where only its own GPUs' device files exist, they are counted afresh.
     let renumbered = match vendor {
         Vendor::Nvidia => fence == Fence::Container,
+        // Landlock leaves every AMD GPU's files open.
+        Vendor::Amd if fence == Fence::Sandbox(Method::Landlock) => false,
         _ => fence != Fence::Variables && own.iter().all(|device| device.probe != Probe::None),
     };
     let names = own
@@ -154,13 +164,42 @@ pub(super) fn show_gpus(env: &mut Env, own: &[Device], all: &[Device], fence: Fe
         Some(if renumbered { from_zero.clone() } else { names }),
     );
     match vendor {
-        // HIP also obeys CUDA's variable, unless its own is set; and its own counts within ROCR's list.
-        Vendor::Amd if has(Vendor::Nvidia) => drop(set(HIP_VISIBLE, Some(from_zero))),
-        Vendor::Amd => drop(set(visibility_variable(Vendor::Nvidia), None)),
+        Vendor::Amd => {
+            // HIP's list counts within ROCR's. Without it Ray refuses to start, and HIP obeys CUDA's variable.
+            set(HIP_VISIBLE, Some(from_zero));
+            if !has(Vendor::Nvidia) {
+                set(visibility_variable(Vendor::Nvidia), None);
+            }
+        }
         Vendor::Nvidia => drop(set("CUDA_DEVICE_ORDER", Some("PCI_BUS_ID".to_owned()))),
         Vendor::Intel => {
             env.extend(INTEL_NUMBERING.map(|(name, value)| (name.to_owned(), value.to_owned())))
         }
+    }
+}
+
+/// Names a job's NVIDIA cards by their numbers, in place of their UUIDs.
+pub(super) fn show_by_number(env: &mut Env, own: &[Device]) {
+    if !own.is_empty()
+        && own
+            .iter()
+            .all(|it| matches!(it.probe, Probe::Nvidia { .. }))
+    {
+        let numbers = own.iter().map(Device::number).join(",");
+        env.insert(visibility_variable(Vendor::Nvidia).to_owned(), numbers);
+    }
+}
+
+/// Corrects the variables that a cluster set for a job with AMD GPUs.
+///
+/// By default Slurm puts the same numbers in every vendor's variable. ROCm applies ROCR's first and then counts the others
+/// within what is left, so that only the node's first GPU would work.
+pub(super) fn correct_for_amd(env: &mut Env, own: &[Device]) {
+    let has_amd = own.iter().any(|device| device.gpu.vendor == Vendor::Amd);
+    if has_amd && env.contains_key(visibility_variable(Vendor::Amd)) {
+        env.remove(visibility_variable(Vendor::Nvidia));
+        env.remove("GPU_DEVICE_ORDINAL");
+        env.insert(HIP_VISIBLE.to_owned(), (0..own.len()).join(","));
     }
 }
 
@@ -186,7 +225,6 @@ mod tests {
         let probe = Probe::Amd {
             node: "node".into(),
             card: "card".into(),
-            kfd: "kfd".into(),
         };
         let amd = Device {
             probe,
@@ -198,24 +236,23 @@ mod tests {
             Device::new(Vendor::Intel, "pvc", "0"),
         ];
         let (nvidia, amd) = (&all[..1], &all[1..2]);
+        let [namespaces, landlock] = [Method::Namespaces, Method::Landlock].map(Fence::Sandbox);
         assert_eq!(
             shown(&[], &all, Fence::Variables),
-            ["CUDA=", "ROCR=", "ZE=255"]
+            ["CUDA=", "HIP=", "ROCR=", "ZE=255"]
         );
-        assert_eq!(
-            shown(nvidia, nvidia, Fence::Sandbox),
-            ["CUDA=GPU-a", "ROCR="]
-        );
+        assert_eq!(shown(nvidia, nvidia, namespaces), ["CUDA=GPU-a", "ROCR="]);
         assert_eq!(shown(nvidia, nvidia, Fence::Container), ["CUDA=0", "ROCR="]);
-        assert_eq!(shown(amd, amd, Fence::Variables), ["ROCR=2"]);
-        assert_eq!(shown(amd, amd, Fence::Sandbox), ["ROCR=0"]);
+        assert_eq!(shown(amd, amd, Fence::Variables), ["HIP=0", "ROCR=2"]);
+        assert_eq!(shown(amd, amd, namespaces), ["HIP=0", "ROCR=0"]);
+        assert_eq!(shown(amd, amd, landlock), ["HIP=0", "ROCR=2"]);
         assert_eq!(
             shown(amd, &all, Fence::Variables),
             ["CUDA=", "HIP=0", "ROCR=2", "ZE=255"]
         );
         assert_eq!(
             shown(&all[2..], &all, Fence::Variables),
-            ["CUDA=", "ROCR=", "ZE=0"]
+            ["CUDA=", "HIP=", "ROCR=", "ZE=0"]
         );
     }
 }

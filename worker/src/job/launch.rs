@@ -14,6 +14,7 @@ use super::steps::Steps;
 use super::workspace::Workspace;
 use super::{Execution, Fault, Origin, Slot, script, shell};
 use crate::container::{Container, Engine};
+use crate::health::Sickness;
 use crate::keeper::{Launch, REAL_WORKSPACE_VARIABLE, WORKSPACE_VARIABLE};
 use crate::report::Excuses;
 use crate::{blocking, files, sandbox};
@@ -84,6 +85,7 @@ impl<O: Origin> Execution<'_, O> {
                 read: workspace.borrowed(),
                 gpus: &job.gpus,
                 reservation: engine.reservation(spec.resources).await,
+                shared_memory_mib: self.host.memory_mib.map(|all| all / 2),
                 fork: job.fork,
                 shell: job.shell,
             })
@@ -93,7 +95,7 @@ impl<O: Origin> Execution<'_, O> {
                 .sandbox
                 .clone()
                 .ok_or_else(|| lacking("a sandbox for a fork's job"))?;
-            let env = self.environment(workspace, slot, Fence::Sandbox);
+            let env = self.environment(workspace, slot, Fence::Sandbox(sandbox.method));
             let launch = Launch {
                 argv: vec!["/bin/sh".into(), "-c".into(), command],
                 env,
@@ -107,6 +109,7 @@ impl<O: Origin> Execution<'_, O> {
                 control,
                 read: workspace.borrowed(),
                 gpus,
+                amd_nodes: self.host.inventory.amd_nodes.clone(),
             };
             blocking(move || sandbox.wrap(launch, needs)).await?
         };
@@ -193,7 +196,7 @@ impl<O: Origin> Execution<'_, O> {
             // A secret that the job is not given must not come from the worker's own variables instead.
             _ if job.cell.spec.secrets.iter().any(|secret| secret == name) => false,
             Fence::Variables => true,
-            Fence::Sandbox => env::suits_forks(name) || job.placed && env::shows_gpus(name),
+            Fence::Sandbox(_) => env::suits_forks(name) || job.placed && env::shows_gpus(name),
             Fence::Container => false,
         };
         let mut env: Env = self
@@ -232,7 +235,7 @@ impl<O: Origin> Execution<'_, O> {
         }
         let may_write_to_dev = match fence {
             Fence::Variables => Uid::effective().is_root(),
-            Fence::Sandbox => self.has_sandbox_of_namespaces(),
+            Fence::Sandbox(method) => method == sandbox::Method::Namespaces,
             Fence::Container => true,
         };
         if job.cell.spec.repeatable && may_write_to_dev {
@@ -245,10 +248,27 @@ impl<O: Origin> Execution<'_, O> {
             let value = env.entry(path.name.clone()).or_default();
             *value = path.value(value);
         }
-        if !job.placed || job.cell.spec.gpus == 0 {
-            env::show_gpus(&mut env, &job.gpus, &self.host.inventory.devices, fence);
-        }
+        self.show_gpus(&mut env, fence);
         env
+    }
+
+    fn show_gpus(&self, env: &mut Env, fence: Fence) {
+        let (job, host, inventory) = (self.job, self.host, &self.host.inventory);
+        // A cluster's numbers count the node's GPUs, and a confined job sees only its own.
+        let are_counted_afresh = fence != Fence::Variables && !inventory.declared;
+        if job.placed && job.cell.spec.gpus > 0 && (job.gpus.is_empty() || !are_counted_afresh) {
+            return env::correct_for_amd(env, &job.gpus);
+        }
+        env::show_gpus(env, &job.gpus, &inventory.devices, fence);
+        // CUDA's numbers shift when a card is lost, and a job would then run on another's.
+        let is_sound = |(_, sickness): &(String, Sickness)| sickness.only_occupied;
+        if host.config.gpus_by_number
+            && fence == Fence::Variables
+            && !inventory.has_mig
+            && host.sick(&inventory.devices).iter().all(is_sound)
+        {
+            env::show_by_number(env, &job.gpus);
+        }
     }
 }
 

@@ -18,6 +18,7 @@ mod workspace;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
@@ -39,14 +40,21 @@ use crate::health::Sickness;
 use crate::host::Host;
 use crate::report::{self, Excuses, Reach};
 
+/// How long a cluster's job waits to hear that it was stopped, once its scripts have ended. Every job that passes pays the
+/// first in GPU time.
+const SIGNAL_AFTER_PASS: Duration = Duration::from_millis(300);
+const SIGNAL_AFTER_FAILURE: Duration = Duration::from_secs(2);
+
 pub(crate) struct Job {
     pub cell: Cell,
     /// Names the repository in file names.
     pub repo: String,
     pub commit: Sha,
     pub gpus: Vec<Device>,
-    /// A cluster chose the GPUs, and its visibility variables stay as they are.
+    /// A cluster chose the GPUs, and may stop the job at any time.
     pub placed: bool,
+    /// A stop after this is the cluster's time limit, and not a pre-emption.
+    pub time_runs_out: Option<Instant>,
     /// A person gets a shell in place of its scripts.
     pub shell: Option<shell::Input>,
     pub env: BTreeMap<String, String>,
@@ -199,6 +207,19 @@ impl<O: Origin> Execution<'_, O> {
             .run_on_healthy_gpus(slot, log)
             .await
             .unwrap_or_else(|fault| fault.outcome().into());
+        if self.job.placed && self.is_stopped_soon_after(done.outcome.verdict).await {
+            done = Fault::Stopped.outcome().into();
+        }
+        // Handed back, the cell would meet the same limit again and again.
+        if done.outcome.verdict == Verdict::HandedBack
+            && self
+                .job
+                .time_runs_out
+                .is_some_and(|end| Instant::now() >= end)
+        {
+            let why = "its Slurm job ran out of time; raise `--time` in the pool's `options`";
+            done.outcome = Fault::Runner(why.to_owned()).outcome();
+        }
         if let Some(full) = (done.outcome.verdict == Verdict::Failed)
             .then(|| host.storage.exhausted())
             .flatten()
@@ -211,6 +232,37 @@ impl<O: Origin> Execution<'_, O> {
             done.outcome.declared = Some(host.inventory.declared);
         }
         done
+    }
+
+    /// Runs the job with no server. `show` gets its output, masked as a server would.
+    pub(crate) async fn run_showing(
+        &self,
+        slot: &mut Slot,
+        mut show: impl FnMut(&[u8]),
+    ) -> std::io::Result<Done> {
+        let secrets = self.job.secrets.values();
+        let (log, mut reader) = Log::new(&slot.folder, self.host.config.max_log, secrets)?;
+        let follow = async {
+            let mut offset = 0;
+            while let Ok(Some(bytes)) = reader.read(offset).await {
+                offset += bytes.len() as u64;
+                show(&bytes);
+            }
+        };
+        Ok(tokio::join!(self.run(slot, log), follow).0)
+    }
+
+    /// A cluster that takes its node back may signal the job's processes before the worker. The script's exit, whatever its
+    /// code, then says nothing of the commit.
+    async fn is_stopped_soon_after(&self, verdict: Verdict) -> bool {
+        let patience = match verdict {
+            Verdict::HandedBack => return false,
+            Verdict::Passed => SIGNAL_AFTER_PASS,
+            _ => SIGNAL_AFTER_FAILURE,
+        };
+        tokio::time::timeout(patience, self.stop.cancelled())
+            .await
+            .is_ok()
     }
 
     async fn run_on_healthy_gpus(&self, slot: &mut Slot, mut log: Log) -> Result<Done, Fault> {

@@ -31,6 +31,12 @@ pub(crate) fn serve() -> anyhow::Result<i32> {
 async fn obey() -> io::Result<()> {
     let mut worker = Channel::new(io::stdin().as_fd().try_clone_to_owned()?.into())?;
     let mut exits = signal(SignalKind::child())?;
+    // A cluster may send TERM to every process of its job, and the keeper must outlast that to end the script. QUIT is
+    // ignored in a worker that a shell started with `&`. A job gets the default for a signal that has a handler here.
+    let _unheeded = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::quit())?,
+    );
     while let Ok(Some(order)) = worker.receive().await {
         // Any other order is about a job that is already over.
         let Order::Start(launch) = order else {

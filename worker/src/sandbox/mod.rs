@@ -45,6 +45,8 @@ pub(crate) struct Needs {
     pub control: PathBuf,
     pub read: Vec<PathBuf>,
     pub gpus: Vec<Device>,
+    /// The device files of all the machine's AMD GPUs.
+    pub amd_nodes: Vec<PathBuf>,
 }
 
 /// What the helper process is told. The job's environment is in here, and not the helper's own, because it is hostile.
@@ -75,7 +77,13 @@ impl Sandbox {
             SandboxChoice::Landlock => &[Method::Landlock],
             SandboxChoice::None => return Ok(None),
         };
-        let roots = toolkits.iter().filter_map(|toolkit| toolkit.root.clone());
+        let roots = toolkits.iter().flat_map(|toolkit| {
+            toolkit
+                .root
+                .iter()
+                .cloned()
+                .chain(toolkit.companion_libraries())
+        });
         let hidden = config
             .private_files
             .iter()
@@ -119,6 +127,7 @@ impl Sandbox {
             control: work.clone(),
             read: Vec::new(),
             gpus: Vec::new(),
+            amd_nodes: Vec::new(),
         };
         let wrapped = self.wrap(
             Launch {
@@ -188,15 +197,16 @@ impl Sandbox {
             ..Launch::default()
         };
         let read = self.readable.iter().cloned().chain(needs.read).collect();
+        let has_gpu_of = |vendor| needs.gpus.iter().any(|device| device.gpu.vendor == vendor);
+        // ROCm passes over a GPU whose file is absent, but finds none at all if Landlock refuses one.
+        let needs_all_of_amd = self.method == Method::Landlock && has_gpu_of(Vendor::Amd);
         let devices = view::PLAIN_DEVICES
             .iter()
             .map(PathBuf::from)
-            .chain(Device::nodes_of(&needs.gpus));
+            .chain(Device::nodes_of(&needs.gpus))
+            .chain(needs.amd_nodes.into_iter().filter(|_| needs_all_of_amd));
         let devices = devices.filter(|device| device.exists()).collect();
-        let has_nvidia_gpu = needs
-            .gpus
-            .iter()
-            .any(|device| device.gpu.vendor == Vendor::Nvidia);
+        let has_nvidia_gpu = has_gpu_of(Vendor::Nvidia);
         let at_fixed_path = std::mem::take(&mut launch.at_fixed_path)
             .then(|| std::mem::replace(&mut launch.folder, FIXED_PATH.into()));
         let plan = Plan {

@@ -65,6 +65,27 @@ impl Api {
         self.send(method, path, "application/json", &body).await
     }
 
+    /// How many requests to list a resource, such as `jobs`, the API server has answered within one namespace.
+    pub(super) async fn lists_of(&self, resource: &str) -> u64 {
+        let asking = self
+            .http
+            .get(format!("{}/metrics", self.url))
+            .bearer_auth(ADMIN);
+        let metrics = asking.send().await.unwrap().text().await.unwrap();
+        let signs = [
+            "apiserver_request_total{",
+            "verb=\"LIST\"",
+            "scope=\"namespace\"",
+            &format!("resource=\"{resource}\""),
+        ];
+        let counts = metrics
+            .lines()
+            .filter(|line| signs.iter().all(|sign| line.contains(sign)));
+        counts
+            .map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap())
+            .sum()
+    }
+
     pub(super) async fn list(&self, path: &str) -> Vec<Value> {
         self.ask(Method::GET, path, Value::Null).await.unwrap()["items"]
             .as_array()
@@ -126,7 +147,8 @@ impl ControlPlane {
             "--kubeconfig={} --secure-port=0 --leader-elect=false",
             access.display()
         );
-        let controllers = "--controllers=job,garbagecollector,serviceaccount,deployment,replicaset";
+        let controllers =
+            "--controllers=job,garbagecollector,serviceaccount,deployment,replicaset,resourcequota";
         processes.push(run(
             "kube-controller-manager",
             format!("{flags} {controllers}"),

@@ -18,6 +18,13 @@ pub(super) const WORKER_IMAGE: &str = "weft";
 /// It holds busybox and nothing else: no C library, no git, no bash.
 pub(super) const BARE_IMAGE: &str = "bare";
 
+const LAST_WORDS: &str = "termination-log";
+
+pub(super) fn container_status(pod: &Value, state: Value) -> Value {
+    let job = &pod["spec"]["containers"][0];
+    json!({"name": job["name"], "image": job["image"], "imageID": "", "ready": false, "restartCount": 0, "state": state})
+}
+
 #[derive(Clone)]
 pub(super) struct Kubelet {
     api: Api,
@@ -34,7 +41,7 @@ impl Kubelet {
         for image in [WORKER_IMAGE, BARE_IMAGE] {
             let bin = folder.join(image).join("bin");
             fs::create_dir_all(&bin).unwrap();
-            for tool in ["sh", "cp", "cat", "sleep"] {
+            for tool in ["sh", "cp", "cat", "chmod", "sleep"] {
                 fs::copy(&busybox, bin.join(tool)).unwrap();
             }
         }
@@ -105,12 +112,11 @@ impl Kubelet {
         if !self.folder.join(job["image"].as_str().unwrap()).exists() {
             let waiting =
                 json!({"waiting": {"reason": "ErrImagePull", "message": "manifest unknown"}});
-            let container = json!({"name": job["name"], "image": job["image"], "imageID": "", "ready": false, "restartCount": 0, "state": waiting});
-            return self
-                .report(&name, json!({"containerStatuses": [container]}))
-                .await;
+            let status = json!({"containerStatuses": [container_status(&pod, waiting)]});
+            return self.report(&name, status).await;
         }
         let volume = tempfile::tempdir_in(&self.folder).unwrap();
+        fs::write(volume.path().join(LAST_WORDS), "").unwrap();
         assert_eq!(
             self.start(&pod, init, volume.path()).await.wait().await,
             Some(0)
@@ -121,9 +127,13 @@ impl Kubelet {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
         println!("{name}: {}", job.log());
+        let code = job.wait().await.unwrap_or(137);
+        let message = fs::read_to_string(volume.path().join(LAST_WORDS)).unwrap();
+        let state = json!({"terminated": {"exitCode": code, "message": message}});
+        let phase = if code == 0 { "Succeeded" } else { "Failed" };
         self.report(
             &name,
-            json!({"phase": if job.wait().await == Some(0) { "Succeeded" } else { "Failed" }}),
+            json!({"phase": phase, "containerStatuses": [container_status(&pod, state)]}),
         )
         .await;
     }
@@ -149,10 +159,15 @@ impl Kubelet {
             .arg("--bind")
             .arg(volume)
             .arg(text(&container["volumeMounts"][0]["mountPath"]));
+        command
+            .arg("--bind")
+            .arg(volume.join(LAST_WORDS))
+            .arg("/dev/termination-log");
         command.arg("--bind").args([&self.shared, &self.shared]);
         let node = text(&pod["spec"]["nodeName"]);
         command.env_clear().env("PATH", "/bin").env("NODE", &node);
-        if container["resources"]["limits"].is_object() {
+        let limits = container["resources"]["limits"].as_object();
+        if limits.is_some_and(|limits| limits.keys().any(|name| name.ends_with("/gpu"))) {
             command.env("WEFT_GPU", node.replace('-', "_"));
         }
         for variable in container["env"].as_array().into_iter().flatten() {

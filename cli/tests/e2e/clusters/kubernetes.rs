@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 use weft_protocol::{AttemptStatus, CellStatus, RunId, RunStatus};
 
 use super::control_plane::{ControlPlane, JOBS, PODS};
-use super::kubelet::{Kubelet, WORKER_IMAGE};
+use super::kubelet::{Kubelet, WORKER_IMAGE, container_status};
 use crate::harness::*;
+use crate::runners::{STAND_IN_NVCC, write};
 
 const PIPELINE: &str = r#"
 triggers: {push: false}
@@ -16,7 +17,7 @@ targets:
 jobs:
   test:
     gpus: 1
-    image: bare
+    image: {name: bare, options: [--shm-size=8g]}
     run: |
       test -z "$WEFT_TOKEN"; cat kernel.cu; echo "on $NODE"
       echo "$WEFT_ARCH" >> $OUT/starts
@@ -105,7 +106,14 @@ async fn story() {
         .add_node(
             "gfx942",
             "amd.com/gpu",
-            json!({"amd.com/gpu.device-id": "74a1"}),
+            json!({"amd.com/gpu.device-id": "74b9"}),
+        )
+        .await;
+    cluster
+        .add_node(
+            "unknown",
+            "amd.com/gpu",
+            json!({"amd.com/gpu.device-id": "ffff"}),
         )
         .await;
     tokio::task::spawn_local(kubelet.serve());
@@ -121,6 +129,15 @@ async fn story() {
         .await;
     };
     started(&first, 2).await;
+    assert_says(
+        &first.log(),
+        &["the node unknown are in no pool: the device id ffff is not in the catalog"],
+    );
+    assert_eq!(
+        api.lists_of("jobs").await,
+        1,
+        "the Jobs are listed once, and then watched"
+    );
     first.kill();
     let second = launcher(&weft, &cluster, &token, "namespace: weft-jobs").await;
     let pods = api.list(PODS).await;
@@ -163,6 +180,7 @@ async fn story() {
 
     second.signal(Signal::SIGTERM);
     assert_eq!(second.wait().await, Some(0));
+    the_doctor_tries_each_pool(&weft, &cluster).await;
     let third = launcher(&weft, &cluster, &token, DECLARED).await;
     weft.commit("nowhere", &[(".weft.yml", NOWHERE_TO_RUN)])
         .await;
@@ -178,7 +196,7 @@ async fn story() {
         &weft,
         run,
         "test/sm_100",
-        "in the cluster's queue (Unschedulable: 0/4 nodes are available",
+        "in the cluster's queue (Unschedulable: 0/5 nodes are available",
     )
     .await;
     weft.client.cancel(run).await.unwrap();
@@ -197,9 +215,160 @@ async fn story() {
     until("the Jobs", async || api.list(JOBS).await.len() == 2).await;
     third.kill();
     weft.client.cancel(run).await.unwrap();
-    let _fourth = launcher(&weft, &cluster, &token, DECLARED).await;
+    let fourth = launcher(&weft, &cluster, &token, DECLARED).await;
     until("the orphans to go", async || {
         api.list(JOBS).await.is_empty()
     })
     .await;
+    fourth.kill();
+
+    jobs_that_cannot_start_end_with_the_clusters_reason(&weft, &cluster, &token).await;
+    a_role_of_an_earlier_release_still_serves(&weft, &cluster, &token).await;
+}
+
+async fn the_doctor_tries_each_pool(weft: &Weft, cluster: &ControlPlane) {
+    write(weft.home.join("bare/bin/nvcc"), STAND_IN_NVCC);
+    write(
+        weft.home.join("pools.yml"),
+        &format!("node_timeout: 1s{DECLARED}"),
+    );
+    let flags =
+        format!("--engine kubernetes --pools pools.yml --worker-image {WORKER_IMAGE} --image bare");
+    let doctor = weft
+        .cli(&format!("doctor --run {flags}"))
+        .env("KUBECONFIG", cluster.launcher_access().await);
+    doctor
+        .await
+        .expect_code(1)
+        .expect_text("failed:    pool b200, pod, step `schedule`: its job did not start within the `node_timeout` of 1s")
+        .expect_text("passed:    pool h100, declared GPU 0 (sm_90), pod")
+        .expect_text("1 kernel ran; 1 failed");
+    until("the doctor's Jobs to go", async || {
+        cluster.api.list(JOBS).await.is_empty()
+    })
+    .await;
+}
+
+/// Starts a run of one cell, whose image no node can pull.
+async fn start_one_cell(weft: &Weft, branch: &str) -> RunId {
+    weft.commit(
+        branch,
+        &[(".weft.yml", &NOWHERE_TO_RUN.replace(", sm_100", ""))],
+    )
+    .await;
+    weft.start_run(branch).await
+}
+
+async fn jobs_that_cannot_start_end_with_the_clusters_reason(
+    weft: &Weft,
+    cluster: &ControlPlane,
+    token: &str,
+) {
+    let (api, quotas) = (&cluster.api, "api/v1/namespaces/weft-jobs/resourcequotas");
+    let quota = json!({"metadata": {"name": "all"}, "spec": {"hard": {"requests.cpu": "64", "requests.memory": "1Ti"}}});
+    api.ask(Method::POST, quotas, quota).await.unwrap();
+    until("the quota to count", async || {
+        api.list(quotas).await[0]["status"]["used"].is_object()
+    })
+    .await;
+    let impatient = launcher(
+        weft,
+        cluster,
+        token,
+        &format!("start_timeout: 1s{DECLARED}"),
+    )
+    .await;
+    let run = start_one_cell(weft, "refused").await;
+    let why = until("the first attempt to end", async || {
+        let run = weft.client.run(run).await.unwrap();
+        let first = run.cells.first()?.attempts.first().cloned();
+        first
+            .filter(|attempt| attempt.status == AttemptStatus::Errored)?
+            .why
+    })
+    .await;
+    assert_says(
+        &why,
+        &[
+            "`start_timeout` of 1s",
+            "must specify requests.cpu for: job",
+        ],
+    );
+    weft.client.cancel(run).await.unwrap();
+    until("the refused Jobs to go", async || {
+        api.list(JOBS).await.is_empty()
+    })
+    .await;
+    impatient.kill();
+
+    // The manual's template suits the quota, and all of it reaches the Job and the pod.
+    let manual = include_str!("../../../../docs/clusters.md");
+    let example = manual
+        .split("```yaml\n")
+        .find(|block| block.starts_with("namespace:"))
+        .unwrap();
+    let class = json!({"metadata": {"name": "nvidia"}, "handler": "nvidia"});
+    api.ask(Method::POST, "apis/node.k8s.io/v1/runtimeclasses", class)
+        .await
+        .unwrap();
+    let by_the_manual = launcher(weft, cluster, token, example.split("```").next().unwrap()).await;
+    let run = start_one_cell(weft, "admitted").await;
+    until_it_says(weft, run, "test/sm_90", "cannot pull missing").await;
+    let job = api.list(JOBS).await.remove(0);
+    assert_eq!(job["metadata"]["labels"]["kueue.x-k8s.io/queue-name"], "ci");
+    let pods = api.list(PODS).await;
+    let pod = pods
+        .iter()
+        .find(|pod| pod["metadata"]["ownerReferences"][0]["uid"] == job["metadata"]["uid"])
+        .unwrap();
+    assert_eq!(pod["spec"]["runtimeClassName"], "nvidia");
+    assert_eq!(pod["spec"]["volumes"][1]["emptyDir"]["medium"], "Memory");
+
+    let killed = container_status(
+        pod,
+        json!({"terminated": {"exitCode": 137, "reason": "OOMKilled"}}),
+    );
+    let status = json!({"status": {"phase": "Failed", "containerStatuses": [killed]}});
+    let path = format!(
+        "{PODS}/{}/status",
+        pod["metadata"]["name"].as_str().unwrap()
+    );
+    api.send(
+        Method::PATCH,
+        &path,
+        "application/merge-patch+json",
+        &status,
+    )
+    .await
+    .unwrap();
+    let run = weft.finished(run).await;
+    let cell = cell(&run, "test/sm_90");
+    assert_eq!((cell.status, cell.attempts.len()), (CellStatus::Failed, 1));
+    assert_says(&cell.cell.why, &["ran out of memory"]);
+    by_the_manual.kill();
+    api.ask(Method::DELETE, &format!("{quotas}/all"), Value::Null)
+        .await
+        .unwrap();
+}
+
+async fn a_role_of_an_earlier_release_still_serves(
+    weft: &Weft,
+    cluster: &ControlPlane,
+    token: &str,
+) {
+    let rules = json!({"rules": [
+        {"apiGroups": ["batch"], "resources": ["jobs"], "verbs": ["create", "list", "delete"]},
+        {"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]},
+        {"apiGroups": [""], "resources": ["secrets"], "verbs": ["create"]},
+    ]});
+    let role = "apis/rbac.authorization.k8s.io/v1/namespaces/weft-jobs/roles/launcher";
+    cluster
+        .api
+        .send(Method::PATCH, role, "application/merge-patch+json", &rules)
+        .await
+        .unwrap();
+    let launcher = launcher(weft, cluster, token, DECLARED).await;
+    let run = start_one_cell(weft, "earlier").await;
+    until_it_says(weft, run, "test/sm_90", "cannot pull missing").await;
+    assert_says(&launcher.log(), &["add `watch` to the launcher's role"]);
 }

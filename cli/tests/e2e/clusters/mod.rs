@@ -1,9 +1,11 @@
 //! Cells handed to a real Kubernetes control plane and a real Slurm. Their GPUs are made up.
 
 mod control_plane;
+mod deployment;
 mod kubelet;
 mod kubernetes;
 mod slurm;
+mod slurm_daemons;
 
 use std::net::TcpListener;
 

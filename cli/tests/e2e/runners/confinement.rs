@@ -11,7 +11,7 @@ use super::podman::Podman;
 use super::{PLAIN, expect_passed, is_held, write};
 use crate::harness::*;
 
-async fn fork_token(weft: &Weft) -> String {
+pub(crate) async fn fork_token(weft: &Weft) -> String {
     weft.client
         .create_token(&CreateToken {
             role: Role::Worker,
@@ -23,7 +23,7 @@ async fn fork_token(weft: &Weft) -> String {
         .token
 }
 
-pub(super) async fn approved_fork(weft: &Weft, files: Files<'_>) -> Run {
+pub(crate) async fn approved_fork(weft: &Weft, files: Files<'_>) -> Run {
     let pull = weft
         .open(
             NewPull {
@@ -58,6 +58,7 @@ async fn jobs_run_in_a_real_container_which_ends_with_them() {
               - cp .weft.yml made; chown 1234 made
           test: {per: run, needs: build, run: 'cmp made .weft.yml'}
           fails: {per: run, optional: true, checkout: false, image: localhost/tiny, run: 'sh -c "exit 125"; echo hidden'}
+          shm: {per: run, checkout: false, image: localhost/tiny, run: 'test "$(stat -f -c %b /dev/shm)" -gt 16384'}
           typo: {per: run, optional: true, checkout: false, image: localhost/Tiny, run: 'true'}
           hangs: {per: run, optional: true, checkout: false, image: localhost/tiny, run: 'trap "" TERM; echo up; sleep 1000'}
     "#;
@@ -119,6 +120,18 @@ async fn jobs_run_in_a_real_container_which_ends_with_them() {
     })
     .await;
     assert_eq!(podman.containers(), 1);
+    // A cancellation signals all of a container's processes only where this holds. Here nothing is signalled.
+    let check = [
+        "sh",
+        "-c",
+        "[ /proc/1/root -ef / ] && echo own || echo shared",
+    ];
+    let with = |start: &[&str]| podman.run(&[start, &check].concat());
+    assert_eq!(with(&["exec", "--latest"]), "own\n");
+    assert_eq!(
+        with(&["run", "--rm", "--pid=host", "localhost/tiny"]),
+        "shared\n"
+    );
     weft.client.cancel(id).await.unwrap();
     until("the container to go", async || podman.containers() == 0).await;
 

@@ -1,14 +1,12 @@
-//! GPUs that fall sick. The cards are stand-ins: a folder of files, which a sample `nvidia-smi` or NVML reads.
+//! GPUs that fall sick. The cards are stand-ins: a folder of files, which a sample `nvidia-smi` reads.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
 use serde_json::Value;
 use weft_protocol::AttemptStatus::{Errored, Failed, Passed};
 use weft_protocol::CellStatus;
 
-use super::exec::Here;
 use super::{PLAIN, attempts, runner, write};
 use crate::harness::*;
 
@@ -27,8 +25,9 @@ esac
 const CELL: &str = "test/sm_90/cuda-12.8";
 
 /// A machine with one H100 and CUDA 12.8. Its jobs find the card's folder in `$CARD`.
-fn on_machine(command: Cli, root: &Path) -> Cli {
+pub(super) fn on_machine(command: Cli, root: &Path) -> Cli {
     write(root.join("nvidia-smi"), SMI);
+    write(root.join("usr/local/cuda-12.8/bin/nvcc"), "");
     write(
         root.join("usr/local/cuda-12.8/version.json"),
         r#"{"cuda": {"name": "CUDA SDK", "version": "12.8.1"}}"#,
@@ -180,56 +179,11 @@ async fn the_doctor_shows_what_it_finds_and_how_to_mend_what_is_wrong() {
         root.path().join("usr/local/cuda-13.0/version.json"),
         r#"{"cuda": {"version": "13.0.2"}}"#,
     );
+    write(root.path().join("usr/local/cuda-13.0/bin/nvcc"), "");
     write(root.path().join("ecc"), "3");
     doctor()
         .await
         .expect_code(1)
         .expect_text("uncorrected memory errors (3)")
         .expect_text("CUDA 13.0.2 needs driver 580");
-}
-
-#[tokio::test]
-async fn nvml_tells_a_jobs_own_faults_from_the_cards() {
-    let Some(compiler) = require("cc") else {
-        return;
-    };
-    let here = Here::new(
-        r#"
-        targets: {nvidia: {archs: [sm_80]}}
-        jobs: {test: {gpus: 1, matrix: {xid: [31, 79]}, run: 'echo $WEFT_MATRIX_XID > $OUT/xid; exit 1'}}
-        "#,
-        &[("nvml.c", include_str!("nvml.c"))],
-    );
-    let (source, library) = (
-        here.repo.path().join("nvml.c"),
-        here.out.path().join("libnvidia-ml.so.1"),
-    );
-    assert!(
-        Command::new(compiler)
-            .args(["-shared", "-fPIC", "-o"])
-            .args([library, source])
-            .status()
-            .unwrap()
-            .success()
-    );
-    let with_nvml = |command: Cli| {
-        command
-            .env("LD_LIBRARY_PATH", here.out.path())
-            .without("CUDA_VISIBLE_DEVICES")
-    };
-
-    let doctor =
-        with_nvml(cli(&format!("doctor --json {PLAIN} --data-dir")).arg(here.out.path())).await;
-    let gpu = &doctor.json::<Value>()["machine"]["gpus"][0];
-    assert_eq!(
-        (&gpu["arch"], &gpu["memory_mib"], &gpu["driver"]),
-        (&"sm_80".into(), &40960.into(), &"580.65.06".into())
-    );
-    with_nvml(here.exec("test/sm_80/xid=31"))
-        .await
-        .expect_code(1);
-    with_nvml(here.exec("test/sm_80/xid=79"))
-        .await
-        .expect_code(3)
-        .expect_text("Xid 79: it has fallen off the bus");
 }

@@ -1,18 +1,21 @@
 //! What a worker owes its jobs and its machine.
 
 mod confinement;
+mod doctor;
 mod exec;
 mod given;
 mod health;
 mod history;
 mod images;
 mod lifecycle;
+mod nvml;
 mod outputs;
 mod podman;
 mod shell;
 mod source;
 mod steps;
 mod toolchains;
+mod visibility;
 
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
@@ -20,6 +23,9 @@ use std::path::Path;
 
 use weft_protocol::{AttemptStatus, Run, RunStatus, Runner};
 
+pub(crate) use self::confinement::{approved_fork, fork_token};
+pub(crate) use self::doctor::STAND_IN_NVCC;
+pub(crate) use self::visibility::amd_machine;
 use crate::harness::{Weft, cell};
 
 /// Spares a worker its look at the container engines and sandboxes.
@@ -30,7 +36,7 @@ fn is_held(lock: &Path) -> bool {
     File::open(lock).is_ok_and(|file| file.try_lock().is_err())
 }
 
-fn write(path: impl AsRef<Path>, text: &str) {
+pub(crate) fn write(path: impl AsRef<Path>, text: &str) {
     let path = path.as_ref();
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, text).unwrap();

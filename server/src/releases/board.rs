@@ -50,12 +50,12 @@ pub(crate) async fn recent_board(services: &Services, repo: &Repo, name: &str) -
         return prompt_board(services, repo, name).await;
     };
     drop(turn);
-    let subject = Subject::of_board(&recent);
-    if subject.tag.is_some()
-        && let Some(record) =
-            tags::record(services, repo.id, &subject.name, &subject.commit).await?
-    {
-        return Ok(record.board);
+    let mut subject = Subject::of_board(&recent);
+    if let Some(tag) = &mut subject.tag {
+        match tags::record(services, repo.id, &subject.name, &subject.commit).await? {
+            Some(record) => return Ok(record.board),
+            None => tag.recorded_at = None,
+        }
     }
     let mirror = services.mirrors.open(repo).await?;
     mirror.ensure(&subject.commit).await?;

@@ -141,7 +141,8 @@ fn rules(rules: &[ReleaseRule], earlier: Option<&[ReleaseRule]>) -> String {
 }
 
 type Figure = fn(BuildSize) -> Option<u64>;
-const FIGURES: [(Figure, fn(u64) -> String); 3] = [
+type InWords = fn(u64) -> String;
+const FIGURES: [(Figure, InWords); 3] = [
     (|size| size.code_bytes, bytes),
     (|size| size.kernels, |number| number.to_string()),
     (|size| size.artifact_bytes, bytes),
@@ -187,7 +188,7 @@ fn share(before: Option<u64>, after: Option<u64>) -> Option<f64> {
 }
 
 /// "1.0 MB → 1.2 MB (+20.0%)".
-fn movement(before: Option<u64>, after: Option<u64>, words: fn(u64) -> String) -> String {
+fn movement(before: Option<u64>, after: Option<u64>, words: InWords) -> String {
     let [old, new] = [before, after].map(|figure| figure.map_or("-".to_owned(), words));
     match share(before, after) {
         Some(share) => format!("{old} → {new} ({:+.1}%)", share * 100.0),

@@ -14,13 +14,17 @@ use crate::{Context, Page, links};
 pub(super) fn buttons(cx: &Context, repo: &RepoName, report: &PickReport) -> Markup {
     let label = |step: &NextStep| match step.action {
         NextAction::Validate if report.run.is_some() => "Validate it again".to_owned(),
-        _ => step.words(),
+        _ => {
+            let words = step.words();
+            let (first, rest) = words.split_at_checked(1).unwrap_or_default();
+            first.to_uppercase() + rest
+        }
     };
     html! {
         @if !report.next.is_empty() {
             div #next-steps .release-actions {
                 @for (place, step) in report.next.iter().enumerate() {
-                    @let button = html! { button.button.primary[place == 0] id=(step.action) { span.sentence { (label(step)) } } };
+                    @let button = html! { button.button.primary[place == 0] id=(step.action) { (label(step)) } };
                     (form::button(cx, repo, &PickForm::of(&step.request), button))
                 }
             }

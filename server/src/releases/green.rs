@@ -6,13 +6,14 @@ use itertools::Itertools;
 use weft_protocol::{Green, Sha, TestedCommit};
 
 use super::matrix::{self, Freshness};
-use super::subject::{Subject, known_tip};
+use super::subject::Subject;
 use crate::mirrors::Mirror;
 use crate::picks;
 use crate::platform::error::{Error, Result};
 use crate::platform::text;
 use crate::repos::Repo;
 use crate::services::Services;
+use crate::sync::known_tip;
 
 /// How far back along the first parents it looks, and at how many of those commits that have run.
 const MAX_COMMITS: usize = 5000;

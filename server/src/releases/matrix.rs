@@ -4,11 +4,12 @@ use weft_pipelines::change::Change;
 use weft_pipelines::{Context, Event, Pipeline, Plan};
 use weft_protocol::{ArchSupport, ReleaseCell, ReleaseRule, RuleKind};
 
-use super::subject::{Subject, known_tip};
+use super::subject::Subject;
 use super::{evidence, standing};
 use crate::mirrors::{Mirror, tag_ref};
 use crate::planning::{self, DefaultTip};
 use crate::platform::error::{Error, Result};
+use crate::sync::known_tip;
 
 pub(super) struct Matrix {
     pub pipeline: Pipeline,

@@ -5,12 +5,11 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use weft_git::pick::Tip;
 use weft_pipelines::Pipeline;
-use weft_protocol::{Release, ReleaseTag, RepoId, Sha};
+use weft_protocol::{Release, ReleaseTag, Sha};
 
 use crate::mirrors::{Mirror, tag_ref};
 use crate::picks;
 use crate::planning::{self, DefaultTip};
-use crate::platform::Platform;
 use crate::platform::error::Result;
 
 #[derive(Clone, Debug)]
@@ -103,20 +102,6 @@ impl Subject {
 pub(super) fn version_of(name: &str) -> Vec<u64> {
     let digits = name.split(|c: char| !c.is_ascii_digit());
     digits.filter_map(|digits| digits.parse().ok()).collect()
-}
-
-/// The tip of a branch that was last acted on.
-pub(super) async fn known_tip(
-    platform: &Platform,
-    repo: RepoId,
-    branch: &str,
-) -> Result<Option<Sha>> {
-    let tip = sqlx::query_scalar!(
-        r#"select commit as "commit: Sha" from branches where repo_id = $1 and name = $2"#,
-        repo.0,
-        branch
-    );
-    Ok(tip.fetch_optional(&platform.db).await?)
 }
 
 /// The pipeline that `commit` follows on `branch`, if it has a valid one.

@@ -116,7 +116,7 @@ async fn note_tips(tx: &mut Tx, repo: RepoId, tips: Vec<(String, Sha)>) -> Resul
 }
 
 /// The tip of a branch that was last acted on.
-pub(super) async fn known_tip(
+pub(crate) async fn known_tip(
     platform: &Platform,
     repo: RepoId,
     branch: &str,

@@ -16,6 +16,7 @@ mod tags;
 use serde::{Deserialize, Serialize};
 use weft_protocol::{PullNumber, RepoId, Sha};
 
+pub(crate) use branch::known_tip;
 pub(crate) use groups::{GroupNews, hear_of_group};
 pub(crate) use manual::{inputs_of, start_manual_run};
 pub(crate) use pull::{current_run, hear_of_pull};

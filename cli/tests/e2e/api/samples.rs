@@ -111,7 +111,7 @@ pub(super) fn reads(stage: &Stage) -> Vec<Request> {
          attempts/{attempt}/log?offset=1&length=10&follow=true attempts/{attempt}/artifacts
          attempts/{attempt}/tests?notable=false&offset=0&limit=1
          repos/{REPO}/secrets repos/{REPO}/health repos/{REPO}/health/history?branch=main
-         repos/{REPO}/tests?name=conv&offset=0 repos/{REPO}/tests/history?name=ops.conv&branch=main repos/{REPO}/tests/flaky
+         repos/{REPO}/tests?name=conv&after=a repos/{REPO}/tests/history?name=ops.conv&branch=main repos/{REPO}/tests/flaky
          repos/{REPO}/workarounds?branch=main repos/{REPO}/release?branch=rel-1.0 repos/{REPO}/support?branch=main
          repos/{REPO}/green?branch=main repos/{REPO}/release/notes?branch=main&since=rel-1.0",
         stage.failed.head.commit, stage.bisected, stage.from_fork

@@ -50,7 +50,7 @@ fn row(cx: &Context, runner: &Runner) -> Markup {
         tr id={ "runner-" (runner.name) } {
             td { b { (runner.name) } }
             td {
-                span.sentence { (runner.state) }
+                span.sentence { (runner.state) @if let Some(cause) = runner.offline_cause { ": " (cause.in_words()) } }
                 @if quarantined > 0 { " " span.tag.bad { (ui::count(quarantined, "GPU")) " quarantined" } }
             }
             td.number { (runner.jobs.len()) }

@@ -158,6 +158,10 @@ impl Capacity {
             _ => true,
         };
         let demands: Vec<_> = requirement.demands().collect();
+        // No runner takes the cell, so one that has all that it demands must be refusing it.
+        if anyone(&demands) {
+            return "the runners that could take it keep to cells with GPUs; give a pool `cpu_cells: true`, or add one without GPUs".to_owned();
+        }
         let absent: Vec<_> = demands
             .iter()
             .copied()

@@ -124,3 +124,22 @@ async fn an_nvidia_card_goes_by_its_number_only_when_that_is_asked_for() {
     assert!(shown("test/sm_90").await.starts_with("GPU-"));
     assert_eq!(shown("test/sm_90 --gpus-by-number").await, "0\n");
 }
+
+#[tokio::test]
+async fn a_runner_for_gpu_cells_takes_another_only_if_that_names_its_product() {
+    let pipeline = "
+        triggers: {push: false}
+        jobs:
+          lint: {per: run, checkout: false, run: 'true'}
+          near: {per: run, checkout: false, runs_on: h100, run: 'true'}
+    ";
+    let weft = Weft::with(pipeline)
+        .config(|config| config.no_runner_timeout = std::time::Duration::from_secs(1))
+        .start()
+        .await;
+    let flags = format!("{} --gpu sm_90 --tag h100,gpu-cells-only", super::PLAIN);
+    weft.worker("box", &flags).await;
+    let run = weft.run("main").await;
+    assert_eq!(cell(&run, "near").status, weft_protocol::CellStatus::Passed);
+    assert_says(&cell(&run, "lint").cell.why, &["`cpu_cells: true`"]);
+}

@@ -20,6 +20,10 @@ async fn a_quiet_repository_runs_everything_and_is_told_nothing_until_that_ends(
         assert_eq!(say(&weft, &pull, MAINTAINER, "/weft help").await, "");
         let merged = open(&weft, BROKEN).await.merge().await.unwrap();
         ended_on(&weft, &merged).await;
+        weft.repo.create_branch("rel-1.0", "main~1").await.unwrap();
+        weft.cli("pick 3 --onto rel-1.0 --open-pr")
+            .await
+            .expect_text("--no-quiet");
         reconciled(&weft).await;
         assert_eq!((writes(&weft), chat.posts().len()), (0, 1));
         weft.cli("repo list").await.expect_text("quiet");

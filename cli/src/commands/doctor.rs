@@ -42,7 +42,7 @@ pub(crate) struct Args {
     image: Option<String>,
     /// How long each pool's job may wait to start
     #[arg(long, value_name = "TIME", default_value = "10m", value_parser = period)]
-    wait: Duration,
+    max_wait: Duration,
     /// Also save what detection read, less serial numbers and host names, for a bug report
     #[arg(long, value_name = "FILE", conflicts_with = "github")]
     capture: Option<PathBuf>,
@@ -112,7 +112,7 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
             pools: args.cluster.pools,
             url: args.server.url(),
             shared: data_dir,
-            wait: args.wait,
+            wait: args.max_wait,
             settings: settings.clone(),
         };
         trials::log_warnings();

@@ -11,18 +11,17 @@ use http::{HeaderMap, Method, StatusCode};
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full, Limited};
 use itertools::Itertools;
-use octocrab::{FromResponse, Octocrab, Page};
+use octocrab::{FromResponse, Page};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::sync::{Mutex, Semaphore};
 use weft_protocol::{RepoId, Timestamp};
 
+use super::account::Account;
 use super::credentials::GitHubApp;
 use super::error::{GitHubError, Result};
 use super::model::{Registration, User};
-use super::pace::{Budget, Quota, RateLimit, Urgency};
+use super::pace::{Quota, RateLimit, Urgency};
 use super::replies::StoredReply;
-use super::token::InstallationToken;
 use super::{GitHub, SETUP_PATH, credentials};
 use crate::platform::text;
 use crate::repos::Repo;
@@ -32,66 +31,8 @@ pub(super) const TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_REPLY_BYTES: usize = 32 << 20;
 /// Of 100 items each.
 const MAX_PAGES: usize = 200;
-/// GitHub allows 100.
-const REQUESTS_AT_ONCE: usize = 8;
 /// The pauses before an installation's token is tried again, in seconds, while GitHub does not accept it yet.
 const TOKEN_PAUSES: [u64; 4] = [1, 1, 2, 4];
-
-/// One credential.
-pub(super) struct Account {
-    pub crab: Octocrab,
-    /// For an installation, the token that its requests are signed with.
-    pub token: Option<InstallationToken>,
-    /// `None` spends a person's quota, not Weft's.
-    budget: Option<Budget>,
-    requests: Semaphore,
-    /// GitHub asks for one write at a time.
-    writing: Mutex<()>,
-    /// What the latest reply said of its quota.
-    quota: parking_lot::Mutex<Option<Quota>>,
-    /// Names its stored replies. An ETag holds only for the token that it was given to, and each server mints its own.
-    credential: String,
-}
-
-impl Account {
-    pub(super) fn new(crab: Octocrab, budget: Option<Budget>) -> Arc<Self> {
-        Self::with_token(crab, None, budget)
-    }
-
-    /// The account of one installation of the App. `app` acts as the App itself.
-    pub(super) fn of_installation(app: &Octocrab, id: i64) -> Arc<Self> {
-        Self::with_token(
-            app.clone(),
-            Some(InstallationToken::new(app.clone(), id)),
-            Some(Budget(id)),
-        )
-    }
-
-    fn with_token(
-        crab: Octocrab,
-        token: Option<InstallationToken>,
-        budget: Option<Budget>,
-    ) -> Arc<Self> {
-        let credential = match token {
-            Some(_) => format!("installation {}", fastrand::u64(..)),
-            None => "token".to_owned(),
-        };
-        Arc::new(Self {
-            quota: parking_lot::Mutex::default(),
-            credential,
-            crab,
-            token,
-            budget,
-            requests: Semaphore::new(REQUESTS_AT_ONCE),
-            writing: Mutex::new(()),
-        })
-    }
-
-    /// When its quota is renewed, if what is left until then is kept for gates.
-    pub(super) fn reserved_until(&self, now: Timestamp) -> Option<Timestamp> {
-        self.quota.lock().as_ref()?.reserved_until(now)
-    }
-}
 
 /// Makes requests with one credential.
 pub(super) struct Client<'a> {

@@ -12,7 +12,8 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{OnceCell, Semaphore};
 
-use super::client::{Account, Client, TIMEOUT};
+use super::account::Account;
+use super::client::{Client, TIMEOUT};
 use super::config::{GitHubConfig, Hosts};
 use super::error::{GitHubError, Result};
 use super::pace::Budget;

@@ -2,6 +2,7 @@
 //! [`crate::forge::Forge`].
 
 mod access;
+mod account;
 mod client;
 mod commands;
 mod comments;

@@ -9,7 +9,8 @@ use serde::Deserialize;
 use sqlx::types::Json;
 use weft_protocol::{RepoId, Role};
 
-use super::client::{Account, Client};
+use super::account::Account;
+use super::client::Client;
 use super::credentials::GitHubApp;
 use super::error::GitHubError;
 use super::model::{Id, User};

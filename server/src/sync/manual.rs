@@ -4,7 +4,7 @@ use itertools::Itertools;
 use weft_pipelines::{ManualInput, Names, Pipeline, Selector};
 use weft_protocol::{RunEvent, RunId, Sha, StartRun};
 
-use super::{branch, schedules, tags};
+use super::{branch, repositories, schedules, tags};
 use crate::audit;
 use crate::mirrors::Mirror;
 use crate::platform::error::{Error, Result};
@@ -35,6 +35,7 @@ pub(crate) async fn start_manual_run(
     };
     // A run whose pipeline is missing or broken starts, and says so itself.
     let pipeline = pipeline_of(&mirror, &run).await?;
+    let has_pipeline = pipeline.is_some();
     if let Some(cells) = &request.cells {
         let names = pipeline.as_ref().map(Names::of_pipeline);
         let cells = Selector::for_plan(cells, &names.unwrap_or_default());
@@ -50,6 +51,9 @@ pub(crate) async fn start_manual_run(
     }
     let subject = format!("{} at {}", run.branch, run.commit);
     let mut tx = services.begin().await?;
+    if has_pipeline {
+        repositories::wake(&mut tx, repo.id).await?;
+    }
     let id = runs::create(&mut tx, run).await?;
     let detail = format!("run {id}, {subject}");
     audit::record(&mut tx, actor, Some(repo.id), "run.start", &detail).await?;

@@ -31,7 +31,7 @@ pub async fn try_pools(mut config: PoolTrials) -> anyhow::Result<Vec<Trial>> {
     config.url = settings.url.clone().or(config.url);
     let patience = Patience {
         queue: config.wait,
-        queue_setting: "--wait",
+        queue_setting: "--max-wait",
         ..settings.patience()
     };
     // No launcher has this prefix, so none takes these jobs for its own orphans.

@@ -151,6 +151,19 @@ async fn a_push_that_brings_a_pipeline_is_run_and_so_is_a_stored_one() {
 }
 
 #[tokio::test]
+async fn a_run_by_hand_finds_a_pipeline_that_no_event_told_of() {
+    let (weft, site) = with_website().await;
+    weft.github.faults(|faults| faults.drop_deliveries = true);
+    let pipeline = [(".weft.yml", "jobs: {test: {per: run, run: 'true'}}")];
+    site.push("main", "Adopt Weft", &pipeline).await.unwrap();
+    weft.cli("run main --repo acme/site").await.expect_code(0);
+    caught_up(&weft).await;
+    let next = site.push("main", "More", FINE).await.unwrap();
+    reconciled(&weft).await;
+    assert_eq!(ended_on(&weft, &next).await.head.status, RunStatus::Passed);
+}
+
+#[tokio::test]
 async fn a_change_that_deletes_the_pipeline_fails_and_its_repository_is_then_left_alone() {
     let weft = staffed(story(PIPELINE, Access::App)).await;
     let chat = listen(&weft, "").await;

@@ -56,14 +56,16 @@ async fn a_pick_that_fails_in_another_way_has_not_passed() {
             &[("build.sh", "python3 -c 'import another_package'\n")],
         )
         .await;
-    for (commit, verdict) in [
-        (harmless, PickVerdict::Passed),
-        (harmful, PickVerdict::Regression),
+    // The only cell fails either way, so the harmless pick is not tested, and not blamed.
+    for (commit, verdict, says) in [
+        (harmless, PickVerdict::Inconclusive, "was already failing"),
+        (harmful, PickVerdict::Regression, "breaks"),
     ] {
         let report: PickReport = weft
             .cli(&format!("pick {commit} --onto rel-1.0 --json"))
             .await
             .json();
         assert_eq!(report.verdict, verdict, "{}", report.summary);
+        assert_says(&report.summary, &[says]);
     }
 }

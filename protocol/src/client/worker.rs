@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::TryStreamExt;
+use futures::stream::FuturesUnordered;
 use reqwest::{Body, Method, RequestBuilder, Response};
 
 use super::{Client, ClientError, json, send};
@@ -17,6 +19,8 @@ use crate::{
 
 /// Longer than the server holds a claim open.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(45);
+/// So that the server reads one while its database stores another.
+const KERNEL_BATCHES_AT_ONCE: usize = 3;
 
 impl Client {
     pub(crate) fn attempt_request(
@@ -121,9 +125,14 @@ impl Client {
             let batch: Vec<&BuiltKernel> = ids.iter().filter_map(|id| kernels.get(id)).collect();
             request(Method::POST).json(&batch)
         });
+        let mut sending = FuturesUnordered::new();
         for batch in batches {
-            send(batch).await?;
+            if sending.len() == KERNEL_BATCHES_AT_ONCE {
+                sending.try_next().await?;
+            }
+            sending.push(send(batch));
         }
+        while sending.try_next().await?.is_some() {}
         Ok(())
     }
 

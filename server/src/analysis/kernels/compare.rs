@@ -29,10 +29,10 @@ struct Build {
 
 /// Compares those of a run's builds that have not been compared with their present base.
 pub(in crate::analysis) async fn record(platform: &Platform, run: RunId) -> Result<()> {
-    let mut db = platform.db.acquire().await?;
-    for build in builds(&mut db, run).await? {
+    let builds = builds(&mut platform.db.acquire().await?, run).await?;
+    for build in builds {
         let changes = match &build.base_set {
-            Some(base) => changes(&mut db, base, &build.set).await?,
+            Some(base) => changes(platform, base, &build.set).await?,
             None => None,
         };
         let mut summary = KernelSummary {
@@ -58,7 +58,7 @@ pub(in crate::analysis) async fn record(platform: &Platform, run: RunId) -> Resu
             Json(summary) as _,
             Json(changes) as _
         )
-        .execute(&mut db)
+        .execute(&platform.db)
         .await?;
     }
     Ok(())
@@ -96,35 +96,48 @@ async fn builds(db: &mut Connection, run: RunId) -> Result<Vec<Build>> {
 
 /// What differs between two sets. `None` if one of them, or a kernel in which they differ, is no longer stored.
 async fn changes(
-    db: &mut Connection,
+    platform: &Platform,
     before: &[u8],
     after: &[u8],
 ) -> Result<Option<Vec<KernelChange>>> {
     if before == after {
         return Ok(Some(Vec::new()));
     }
-    let Some((before, after)) = ids_in(db, before).await?.zip(ids_in(db, after).await?) else {
+    let Some((before, after)) = ids_in(platform, before)
+        .await?
+        .zip(ids_in(platform, after).await?)
+    else {
         return Ok(None);
     };
-    let gone = read(db, before.difference(&after).copied().collect()).await?;
-    let new = read(db, after.difference(&before).copied().collect()).await?;
+    // Side by side, since each can hold a hundred thousand kernels.
+    let only_in = |one: &HashSet<i64>, other| {
+        tokio::spawn(read(
+            platform.clone(),
+            one.difference(other).copied().collect(),
+        ))
+    };
+    let (gone, new) = (only_in(&before, &after), only_in(&after, &before));
+    let (gone, new) = (gone.await??, new.await??);
     Ok(gone
         .zip(new)
         .map(|(gone, new)| kernels::compare(&gone, &new)))
 }
 
-async fn ids_in(db: &mut Connection, set: &[u8]) -> Result<Option<HashSet<i64>>> {
+async fn ids_in(platform: &Platform, set: &[u8]) -> Result<Option<HashSet<i64>>> {
     let ids = sqlx::query_scalar!("select kernels from kernel_sets where id = $1", set);
-    Ok(ids.fetch_optional(db).await?.map(HashSet::from_iter))
+    Ok(ids
+        .fetch_optional(&platform.db)
+        .await?
+        .map(HashSet::from_iter))
 }
 
 /// These kernels, if all of them are stored.
-async fn read(db: &mut Connection, ids: Vec<i64>) -> Result<Option<BTreeSet<BuiltKernel>>> {
+async fn read(platform: Platform, ids: Vec<i64>) -> Result<Option<BTreeSet<BuiltKernel>>> {
     let rows = sqlx::query!(
         "select arch, name, fingerprint, registers, stack, shared, spills, code_bytes from kernels where id = any($1)",
         &ids.iter().copied().sorted_unstable().collect_vec()
     );
-    let rows = rows.fetch_all(db).await?;
+    let rows = rows.fetch_all(&platform.db).await?;
     let is_whole = rows.len() == ids.len();
     let figure = |stored: Option<i64>| stored?.try_into().ok();
     let kernels = rows.into_iter().map(|row| BuiltKernel {

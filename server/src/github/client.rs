@@ -41,9 +41,7 @@ pub(super) struct Client<'a> {
     /// Paths are below this.
     prefix: String,
     repo: Option<RepoId>,
-    /// It acts as the App, so it can write checks.
-    pub is_app: bool,
-    /// The App's id, if it does.
+    /// The id of the App that it acts as, if it does.
     pub app: Option<u64>,
     /// The repository, if nothing may be written to it.
     quiet: Option<Repo>,
@@ -131,7 +129,6 @@ impl<'a> Client<'a> {
     ) -> Result<Self> {
         if let Some(account) = credentials::installation(github, installation).await? {
             return Ok(Self {
-                is_app: true,
                 app: GitHubApp::of(github).await?.map(|app| app.keys.id),
                 ..Self::new(github, account)
             });
@@ -151,11 +148,15 @@ impl<'a> Client<'a> {
             account,
             prefix: String::new(),
             repo: None,
-            is_app: false,
             app: None,
             quiet: None,
             reading: Reading::Once,
         }
+    }
+
+    /// Whether it acts as the App, and so can write checks.
+    pub(super) fn is_app(&self) -> bool {
+        self.app.is_some()
     }
 
     /// See [`Reading::Repeating`].
@@ -186,7 +187,7 @@ impl<'a> Client<'a> {
     /// The name that its comments appear under.
     pub(super) async fn login(&self) -> Result<String> {
         match GitHubApp::of(self.github).await? {
-            Some(app) if self.is_app => Ok(format!(
+            Some(app) if self.is_app() => Ok(format!(
                 "{}[bot]",
                 app.client(self.github)
                     .get::<Registration>("/app")

@@ -47,7 +47,7 @@ async fn look(
             Severity::Warning,
             format!("quiet, so nothing is reported until `weft repo add {name} --no-quiet`"),
         ),
-        _ if client.is_app => (Severity::Good, "reported with checks".to_owned()),
+        _ if client.is_app() => (Severity::Good, "reported with checks".to_owned()),
         Some(false) => (
             Severity::Problem,
             "the token cannot set statuses; give its owner write access".to_owned(),

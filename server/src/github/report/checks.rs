@@ -184,7 +184,7 @@ impl<'a> Check<'a> {
     }
 
     fn mark(&self, verdict: CheckState, milestone: &Value) -> String {
-        digest(&json!([self.client.is_app, verdict, milestone]))
+        digest(&json!([self.client.is_app(), verdict, milestone]))
     }
 
     pub(super) fn shows(&self, verdict: CheckState, milestone: &Value) -> bool {
@@ -245,20 +245,20 @@ impl<'a> Check<'a> {
     /// Makes one write, which the caller has booked.
     pub(super) async fn send(mut self, wanted: &Wanted) -> Result<(), GitHubError> {
         let mut shown = self.shown.take().unwrap_or_default();
-        if self.client.is_app {
+        if self.client.is_app() {
             shown = self.continued(shown, wanted.verdict).await?;
         }
         shown.milestone = self.mark(wanted.verdict, &wanted.milestone);
         shown.conclusion = wanted.verdict.conclusion().map(str::to_owned);
         shown.title = Some(plain(
             &wanted.title,
-            if self.client.is_app {
+            if self.client.is_app() {
                 MAX_TITLE_CHARS
             } else {
                 MAX_STATUS_CHARS
             },
         ));
-        if self.client.is_app {
+        if self.client.is_app() {
             let mut sent = self.send_check_run(&mut shown, wanted).await;
             // Only the App that made a check run may change it, and that App may have been replaced.
             let is_foreign = |error: &GitHubError| {

@@ -132,7 +132,7 @@ pub(super) async fn send(
             let wanted = describe(client, &gate).await?;
             // Describing a large run takes a while, in which its inputs may have changed.
             if verdict != CheckState::Passed
-                || !client.is_app
+                || !client.is_app()
                 || is_still_green(client, repo, commit).await?
             {
                 check.send(&wanted).await?;
@@ -170,7 +170,7 @@ async fn describe(client: &Client<'_>, gate: &Gate) -> Result<Wanted> {
         summary: String::new(),
         annotations: Vec::new(),
     };
-    if client.is_app {
+    if client.is_app() {
         let run = analysis::run(client.github, id).await?;
         wanted.summary = render::whole_run(&client.github.public_url, &run, &wanted.title, None);
         wanted.annotations =

@@ -130,7 +130,7 @@ async fn send(client: &Client<'_>, check: Check<'_>, mark: Mark) -> Result<()> {
     let milestone = json!([id, (!is_running).then_some(&mark.title)]);
     // A commit takes 1,000 statuses of one name, which a schedule on a branch that stands still would use up.
     let is_sparing =
-        !client.is_app && mark.run.record.event == RunEvent::Schedule && check.was_written();
+        !client.is_app() && mark.run.record.event == RunEvent::Schedule && check.was_written();
     if check.shows(verdict, &milestone)
         || (mark.is_skipped() && !check.was_written())
         || (is_sparing && (is_running || check.shows_verdict(verdict)))
@@ -146,7 +146,7 @@ async fn send(client: &Client<'_>, check: Check<'_>, mark: Mark) -> Result<()> {
         summary: format!("[Follow run {id}]({}).", client.github.run_url(id)),
         annotations: Vec::new(),
     };
-    if client.is_app && !is_running {
+    if client.is_app() && !is_running {
         let _describing = client.github.describing.acquire().await;
         let run = analysis::run(client.github, id).await?;
         wanted.summary = render::whole_run(&client.github.public_url, &run, &wanted.title, None);

@@ -35,7 +35,17 @@ macro_rules! numbers {
 }
 
 numbers!(
-    RepoId, RunId, CellRow, AttemptId, RunnerId, TokenId, PullNumber, PickId, KernelId, ReceiverId
+    RepoId,
+    RunId,
+    CellRow,
+    AttemptId,
+    RunnerId,
+    TokenId,
+    PullNumber,
+    PickId,
+    KernelId,
+    ReceiverId,
+    QuarantineId
 );
 
 /// `OWNER/NAME`. Safe in a URL's path.

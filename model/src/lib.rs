@@ -15,6 +15,8 @@ pub mod proof;
 pub mod reuse;
 pub mod rollup;
 pub mod run;
+pub mod schedule;
+pub mod split;
 pub mod standing;
 pub mod steps;
 pub mod summary;

@@ -32,6 +32,15 @@ pub fn clip(text: &str, most: usize) -> String {
     clipped
 }
 
+/// "in about 12 minutes", for a time that is only an estimate.
+pub fn time_left(left: chrono::TimeDelta) -> String {
+    match usize::try_from((left.num_seconds() + 30) / 60).unwrap_or(0) {
+        0 => "within a minute".to_owned(),
+        minutes @ ..120 => format!("in about {}", count(minutes, "minute")),
+        minutes => format!("in about {}", count((minutes + 30) / 60, "hour")),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

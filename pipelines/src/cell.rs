@@ -131,6 +131,9 @@ pub struct Spec {
     /// For a declared back end, whose GPUs it takes. With none, Weft hands out no device.
     #[serde(skip_serializing_if = "is_default")]
     pub gpu_vendors: Vec<Vendor>,
+    /// The script that prints the items which are dealt out to the shards.
+    #[serde(skip_serializing_if = "is_default")]
+    pub split: Option<String>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -195,6 +198,7 @@ impl Default for Spec {
             from_outputs: FromOutputs::default(),
             resources: Resources::default(),
             gpu_vendors: Vec::new(),
+            split: None,
         }
     }
 }
@@ -253,6 +257,22 @@ pub struct Workaround {
 }
 
 impl Cell {
+    /// How many shards it is one of.
+    pub fn shard_count(&self) -> u32 {
+        let count = self.spec.env.get("WEFT_SHARDS");
+        count.and_then(|count| count.parse().ok()).unwrap_or(1)
+    }
+
+    /// The ids of all those shards, its own too.
+    pub fn shard_ids(&self) -> Vec<CellId> {
+        match self.shard {
+            None => vec![self.id.clone()],
+            Some(_) => (1..=self.shard_count())
+                .map(|shard| self.id.with_shard(Some(shard)))
+                .collect(),
+        }
+    }
+
     /// Whether a pass shows that the cell compiled kernels for each of its architectures.
     pub fn proves_its_archs(&self) -> bool {
         !self.archs.is_empty() && !self.spec.binaries().is_empty()
@@ -293,7 +313,8 @@ impl Spec {
 
     /// Whether the job's scripts, variables or shell hold this text.
     pub fn mentions(&self, wanted: &str) -> bool {
-        let mut texts = self.run.iter().chain(self.env.values()).chain(&self.shell);
+        let scripts = self.run.iter().chain(&self.split);
+        let mut texts = scripts.chain(self.env.values()).chain(&self.shell);
         texts.any(|text| text.contains(wanted))
     }
 
@@ -310,18 +331,23 @@ impl Spec {
 }
 
 impl Workaround {
-    /// CTest reports `conv` with the class `conv`, and that test answers to both `conv.conv` and `conv`.
+    /// The `issue` of one that stands for a quarantine.
+    pub const QUARANTINE: &str = "a quarantine";
+
+    /// A test of CTest also answers to its short name.
     pub fn expects_failure_of(&self, test: &str) -> bool {
-        let halves = test.split_at_checked(test.len() / 2);
-        let short = halves
-            .filter(|(class, name)| name.strip_prefix('.') == Some(class))
-            .map(|(class, _)| class);
         let names = |pattern: &String| {
             [test]
                 .into_iter()
-                .chain(short)
+                .chain(ctest_name(test))
                 .any(|name| crate::glob::wildcard(pattern, name))
         };
         self.expect_failure.iter().any(names)
     }
+}
+
+/// The name by which CTest knows a test. It reports `conv` with the class `conv`, which makes `conv.conv`.
+pub fn ctest_name(test: &str) -> Option<&str> {
+    let (class, name) = test.split_at_checked(test.len() / 2)?;
+    (name.strip_prefix('.') == Some(class)).then_some(class)
 }

@@ -101,8 +101,12 @@ impl CellId {
 
     /// The id less its shard, which identifies the cell across commits.
     pub fn without_shard(&self) -> CellId {
+        self.with_shard(None)
+    }
+
+    pub(crate) fn with_shard(&self, shard: Option<u32>) -> CellId {
         CellKey {
-            shard: None,
+            shard,
             ..self.key()
         }
         .id()

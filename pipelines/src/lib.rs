@@ -28,7 +28,7 @@ mod yaml;
 
 pub use cell::{
     ArchFacts, Cell, Checkout, FromOutputs, Image, RUN_VARIABLES, Resources, Reuse, Spec, TextPart,
-    Workaround,
+    Workaround, ctest_name,
 };
 pub use cell_id::{CellId, CellKey, Variant};
 pub use change::{Code, CodeKind};

@@ -9,9 +9,11 @@ mod kernels;
 mod notify;
 mod overview;
 mod picks;
+mod quarantine;
 mod releases;
 mod results;
 mod runs;
+pub mod split;
 pub mod worker;
 
 pub use admin::*;
@@ -22,11 +24,12 @@ pub use kernels::*;
 pub use notify::*;
 pub use overview::*;
 pub use picks::*;
+pub use quarantine::*;
 pub use releases::*;
 pub use results::*;
 pub use runs::*;
 pub use weft_model::{
     AttemptId, AttemptStatus, Cause, CellStatus, Diagnosis, EndCause, ErrorKind, Finding, Health,
-    PickId, PullNumber, ReceiverId, RepoId, RepoName, Role, RunEvent, RunId, RunStatus, RunnerId,
-    Sha, Timestamp, TokenId,
+    PickId, PullNumber, QuarantineId, ReceiverId, RepoId, RepoName, Role, RunEvent, RunId,
+    RunStatus, RunnerId, Sha, Timestamp, TokenId,
 };

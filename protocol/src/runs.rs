@@ -90,6 +90,10 @@ pub struct Run {
     /// The values that a person gave for the pipeline's inputs.
     #[serde(default)]
     pub inputs: BTreeMap<String, String>,
+    /// When it should end, by its cells' usual times and the queue as it is now. None if it has ended, one of its jobs
+    /// has never passed, or no runner can take one of its cells.
+    #[serde(default)]
+    pub expected_end: Option<DateTime<Utc>>,
     pub cells: Vec<RunCell>,
     #[serde(flatten)]
     pub notes: PlanNotes,
@@ -139,6 +143,9 @@ pub struct RunCell {
     /// Why it is in the plan.
     pub why_planned: String,
     pub status: CellStatus,
+    /// For a queued cell, its place among those of any run that ask the same of a runner. The next to start has 1.
+    #[serde(default)]
+    pub queue_place: Option<u32>,
     pub finding: Option<Finding>,
     /// Oldest first.
     pub attempts: Vec<Attempt>,
@@ -200,6 +207,14 @@ impl RunCell {
             .map_or(&[][..], |evidence| &evidence.new_tests);
         new.iter()
             .chain(self.failed_tests.iter().filter(|test| !new.contains(test)))
+    }
+
+    /// `why`, with its place if it is queued.
+    pub fn why_with_place(&self) -> String {
+        match self.queue_place {
+            Some(place) => format!("{}; it is number {place} in the queue", self.cell.why),
+            None => self.cell.why.clone(),
+        }
     }
 
     /// "proved" or "unproved", for a build that passed.

@@ -18,10 +18,14 @@ pub const MAX_LOG_CHUNK: usize = 1 << 20;
 pub const MAX_LOG: u64 = 2 << 30;
 
 /// Rises whenever a cell can ask for something that an earlier worker would overlook.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 
 /// The least [`PROTOCOL`] of a worker that obeys all of a spec.
 pub fn protocol_for(spec: &Spec) -> u32 {
+    let needs_second = [spec.split.is_some()];
+    if needs_second.contains(&true) {
+        return 2;
+    }
     let needs_first = [
         spec.gets_only_files(),
         !spec.binaries().is_empty(),

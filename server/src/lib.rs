@@ -23,6 +23,8 @@ mod auth;
 
 mod runs;
 
+mod quarantine;
+
 mod planning;
 
 mod dispatch;
@@ -32,6 +34,8 @@ mod source;
 mod caches;
 
 mod analysis;
+
+mod split;
 
 mod sync;
 

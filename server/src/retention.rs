@@ -16,6 +16,7 @@ use crate::platform::error::Result;
 use crate::platform::tasks::{Lane, Next, Place, Task};
 use crate::runs::logs;
 use crate::runs::{self, Swept};
+use crate::split;
 
 const EVERY: Duration = Duration::from_secs(60 * 60);
 /// Rows in one statement, so that no transaction is long.
@@ -62,6 +63,7 @@ pub(crate) async fn sweep(platform: &Platform) -> Result<Next> {
     }
     drop_merges(platform, now - platform.settings.keep_logs).await?;
     drop_unused_kernels(platform, now - platform.settings.keep_tests).await?;
+    runs::forget_times(platform, now - platform.settings.keep_tests).await?;
     caches::sweep(platform).await?;
     Ok(Next::At(now + EVERY))
 }
@@ -114,8 +116,9 @@ async fn drop_blobs(platform: &Platform, run: &OldRun, before: Timestamp) -> Res
     runs::forget_blobs(&platform.db, &ids, !run.evidence).await
 }
 
-/// Drops a run's passed and skipped tests, and its kernels' changes.
+/// Drops a run's passed and skipped tests, its shards' shares, and its kernels' changes.
 async fn drop_details(platform: &Platform, run: RunId) -> Result<()> {
+    split::drop_items(platform, run).await?;
     sqlx::query!("delete from kernel_changes where run_id = $1", run.0)
         .execute(&platform.db)
         .await?;

@@ -47,9 +47,15 @@ fn sources() -> Vec<Source> {
         .map(Result::unwrap)
         .filter(|entry| entry.file_type().is_file());
     let is_module = |path: &PathBuf| {
-        !["lib.rs", "tests.rs", "properties.rs", "simulation.rs"]
-            .iter()
-            .any(|name| path.ends_with(name))
+        ![
+            "lib.rs",
+            "tests.rs",
+            "properties.rs",
+            "simulation.rs",
+            "critical_path.rs",
+        ]
+        .iter()
+        .any(|name| path.ends_with(name))
     };
     let paths = files
         .map(|entry| entry.into_path())

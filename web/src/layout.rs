@@ -77,6 +77,7 @@ pub(crate) enum RepoTab {
     Releases,
     Tests,
     Flaky,
+    Quarantine,
     Workarounds,
 }
 
@@ -87,6 +88,7 @@ impl RepoTab {
         Self::Releases,
         Self::Tests,
         Self::Flaky,
+        Self::Quarantine,
         Self::Workarounds,
     ];
 
@@ -97,6 +99,7 @@ impl RepoTab {
             Self::Releases => ("Releases", format!("/repos/{repo}/releases")),
             Self::Tests => ("Tests", format!("/repos/{repo}/tests")),
             Self::Flaky => ("Flaky tests", format!("/repos/{repo}/flaky")),
+            Self::Quarantine => ("Quarantine", links::quarantine(repo)),
             Self::Workarounds => ("Workarounds", format!("/repos/{repo}/workarounds")),
         }
     }

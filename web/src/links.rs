@@ -88,6 +88,10 @@ pub(crate) fn attempt(run: RunId, id: &CellId, attempt: AttemptId) -> String {
     format!("{}?attempt={attempt}", cell(run, id))
 }
 
+pub fn quarantine(repo: &RepoName) -> String {
+    format!("/repos/{repo}/quarantine")
+}
+
 pub(crate) fn repo(repo: &RepoName) -> String {
     format!("/repos/{repo}")
 }

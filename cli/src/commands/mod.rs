@@ -40,6 +40,7 @@ mod logs;
 mod notify;
 mod pick;
 mod plan;
+mod quarantine;
 mod release;
 mod replay;
 mod repo;
@@ -89,6 +90,7 @@ commands! {
     Cancel => cancel,
     Approve => approve,
     Waive => waive,
+    Quarantine => quarantine,
     Green => green,
     Pick => pick,
     Release => release,

@@ -58,6 +58,8 @@ fn check_portable(cell: &Cell) -> Result<(), Failure> {
         .is_some_and(|image| image.is_artifact)
     {
         "runs in an image that is an artifact"
+    } else if cell.spec.split.is_some() {
+        "needs a share of what its `split` lists"
     } else {
         return Ok(());
     };

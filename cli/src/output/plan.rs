@@ -235,6 +235,7 @@ impl fmt::Display for Explanation<'_> {
             ),
             ("secrets", spec.secrets.join(", ")),
             ("artifacts", spec.artifacts.join(", ")),
+            ("split", spec.split.clone().unwrap_or_default()),
             ("reports", spec.reports.join(", ")),
         ];
         for (name, value) in facts.iter().filter(|(_, value)| !value.is_empty()) {

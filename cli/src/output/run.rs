@@ -47,6 +47,13 @@ impl fmt::Display for Report<'_> {
             ),
             Text(&head.summary)
         )?;
+        if let Some(end) = self.0.expected_end {
+            writeln!(
+                f,
+                "It should end {}.",
+                weft_model::text::time_left(end - chrono::Utc::now())
+            )?;
+        }
         if let Some(problem) = self.0.problem_in_detail() {
             writeln!(f, "\n{}", Lines(problem))?;
         }
@@ -134,7 +141,7 @@ fn write_reasons(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
             "{} {}{optional}: {}",
             paint(style, symbol),
             Text(cell.id.as_str()),
-            Text(&cell.why)
+            Text(&whole.why_with_place())
         )?;
         write!(f, "{}", Findings(whole))?;
     }
@@ -218,7 +225,7 @@ fn urgency(status: CellStatus) -> Option<u8> {
 /// Every cell, skipped ones too, with its reason.
 pub(crate) fn cell_table(run: &Run) -> Table<5> {
     let planned = run.cells.iter().map(
-        |RunCell {
+        |whole @ RunCell {
              cell,
              status,
              attempts,
@@ -238,7 +245,7 @@ pub(crate) fn cell_table(run: &Run) -> Table<5> {
                 status,
                 runner.unwrap_or_default(),
                 took.unwrap_or_default(),
-                Text(&cell.why).to_string(),
+                Text(&whole.why_with_place()).to_string(),
             ]
         },
     );

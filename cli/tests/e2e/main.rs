@@ -28,3 +28,4 @@ mod public;
 mod releasing;
 mod results;
 mod runners;
+mod waits;

@@ -96,7 +96,9 @@ async fn every_command_and_flag_that_it_shows_is_in_the_help() {
     let (mut helps, mut unknown) = (HashMap::new(), Vec::new());
     for (path, page) in pages() {
         for words in commands(&page) {
-            let depth = if ["notify", "repo", "runners", "secret", "token"].contains(&words[0]) {
+            let depth = if ["notify", "quarantine", "repo", "runners", "secret", "token"]
+                .contains(&words[0])
+            {
                 words.len().min(2)
             } else {
                 1

@@ -55,7 +55,9 @@ pub(super) fn check(definition: &Definition, report: &mut Diagnostics) -> Option
             .chain(of_needs)
             .flatten()
             .flatten();
-        let singles = [&it.shell, &it.os, &it.cpu].into_iter().flatten();
+        let singles = [&it.shell, &it.split, &it.os, &it.cpu]
+            .into_iter()
+            .flatten();
         let steps = it
             .run
             .iter()

@@ -316,6 +316,9 @@ fn test_job(survey: &Survey, targets: &[FoundTarget], suite: Option<&Suite>) -> 
     if suite.shards > 1 {
         text += &format!("    shards: {}\n", suite.shards);
     }
+    if let Some(split) = &suite.split {
+        text += &format!("    split: |\n{}", indented(std::slice::from_ref(split), 6));
+    }
     text += &format!("    run: |\n{}", indented(&suite.script, 6));
     if survey.has_submodules {
         text += "    checkout: {submodules: true}\n";

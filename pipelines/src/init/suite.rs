@@ -19,6 +19,8 @@ pub(super) struct Suite {
     pub(super) script: Vec<String>,
     pub(super) report: &'static str,
     pub(super) shards: usize,
+    /// The command that lists what the shards share.
+    pub(super) split: Option<String>,
     /// Advice for a suite that is large.
     pub(super) note: Option<String>,
 }
@@ -42,7 +44,7 @@ fn ctest(survey: &Survey) -> Option<Suite> {
     let note = (files > 2 * FILES_IN_A_SHARD).then(|| {
         format!(
             "one cell runs the tests of {files} source files; if that takes over an hour, \
-             set `shards` and give ctest -I \"$WEFT_SHARD,,$WEFT_SHARDS\""
+             give it `shards` and `split`"
         )
     });
     let script = "ctest --test-dir build --output-on-failure --output-junit junit.xml";
@@ -50,6 +52,7 @@ fn ctest(survey: &Survey) -> Option<Suite> {
         script: vec![script.to_owned()],
         report: "build/junit.xml",
         shards: 1,
+        split: None,
         note,
     })
 }
@@ -76,11 +79,12 @@ fn pytest(survey: &Survey, package: &str) -> Option<Suite> {
         ".venv/bin/python -m pip install dist/*.whl pytest".to_owned(),
     ];
     let mut tests = format!("./{folder}");
+    let mut split = None;
     if shards > 1 {
-        script.push(format!(
-            "mapfile -t files < <(find {tests} -name .venv -prune -o \\( -name 'test_*.py' -o -name '*_test.py' \\) -print |"
+        split = Some(format!(
+            "find {tests} -name .venv -prune -o \\( -name 'test_*.py' -o -name '*_test.py' \\) -print"
         ));
-        script.push("  LC_ALL=C sort | awk \"NR % $WEFT_SHARDS == $WEFT_SHARD - 1\")".to_owned());
+        script.push("mapfile -t files < \"$WEFT_TESTS\"".to_owned());
         tests = "\"${files[@]}\"".to_owned();
     }
     script
@@ -95,6 +99,7 @@ fn pytest(survey: &Survey, package: &str) -> Option<Suite> {
         script,
         report: "junit.xml",
         shards,
+        split,
         note,
     })
 }

@@ -93,6 +93,21 @@ pub(crate) fn lenient_shells(definition: &Definition, report: &mut Diagnostics) 
     }
 }
 
+/// Warns of a job whose items Weft can neither time nor check.
+pub(crate) fn splits_without_reports(definition: &Definition, report: &mut Diagnostics) {
+    for job in &definition.jobs {
+        if job.all_settings().any(|it| it.split.is_some())
+            && job.all_settings().all(|it| it.reports.is_none())
+        {
+            report.warn(
+                job.place_of("split"),
+                format!("job {} has no `reports`, so its shards are balanced by count alone, and a retry runs a whole share", quoted(&job.name)),
+                "name its JUnit files, as in `reports: [junit.xml]`",
+            );
+        }
+    }
+}
+
 /// Warns of a job that gets only files and looks for more, and of one whose `reuse: inputs` can save nothing.
 pub(crate) fn reuse_by_inputs(definition: &Definition, report: &mut Diagnostics) {
     for job in &definition.jobs {
@@ -136,5 +151,5 @@ fn named_run_variables(job: &Job) -> Vec<&'static str> {
 fn texts_of(settings: &Settings) -> impl Iterator<Item = &Template> {
     let values = settings.env.iter().map(|(_, value)| value);
     let scripts = settings.run.iter().flatten().map(|step| &step.script);
-    scripts.chain(values)
+    scripts.chain(&settings.split).chain(values)
 }

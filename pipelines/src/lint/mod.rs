@@ -8,7 +8,9 @@ use std::ops::ControlFlow;
 
 use chrono::NaiveDate;
 
-pub(crate) use self::jobs::{guard_on_gpus, lenient_shells, reuse_by_inputs, unproved_guards};
+pub(crate) use self::jobs::{
+    guard_on_gpus, lenient_shells, reuse_by_inputs, splits_without_reports, unproved_guards,
+};
 pub(crate) use self::settings::{
     idle_deploys, systems_without_workers, undeclared_deploys, unexpanded_variables,
 };

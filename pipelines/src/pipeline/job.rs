@@ -74,6 +74,7 @@ pub(crate) struct Settings {
     pub(crate) needs: Option<Vec<Need>>,
     pub(crate) when: Option<WhenId>,
     pub(crate) shards: Option<u32>,
+    pub(crate) split: Option<Template>,
     pub(crate) runs_on: Vec<Template>,
     pub(crate) os: Option<Template>,
     pub(crate) cpu: Option<Template>,

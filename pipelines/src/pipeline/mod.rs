@@ -123,6 +123,7 @@ impl Pipeline {
         lint::unproved_guards(&definition, &mut report);
         lint::reuse_by_inputs(&definition, &mut report);
         lint::lenient_shells(&definition, &mut report);
+        lint::splits_without_reports(&definition, &mut report);
         lint::undeclared_deploys(&definition, &mut report);
         lint::idle_deploys(&definition, &mut report);
         lint::unexpanded_variables(&definition, &mut report);

@@ -264,6 +264,7 @@ impl Runnable<'_> {
         Spec {
             run,
             shell: one(|it| it.shell.as_ref()),
+            split: one(|it| it.split.as_ref()),
             gpus: unit.gpus,
             runs_on: tags
                 .filter_map(filled)

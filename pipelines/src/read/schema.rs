@@ -190,7 +190,7 @@ fn job_keys() -> Value {
     object(&[], settings().into_iter().chain(shape))
 }
 
-fn settings() -> [Key; 29] {
+fn settings() -> [Key; 30] {
     let step = [
         ("name", "What the log calls the step", text()),
         ("run", "A script", text()),
@@ -273,6 +273,11 @@ fn settings() -> [Key; 29] {
         ),
         ("when", "When the job is selected", when()),
         ("shards", "Split each cell into this many", number(1)),
+        (
+            "split",
+            "A command that prints the tests or test files, one a line. Each shard finds its share in the file $WEFT_TESTS",
+            text(),
+        ),
         ("runs_on", "Tags that the runner must have", texts()),
         (
             "os",

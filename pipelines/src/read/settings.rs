@@ -6,7 +6,7 @@ use crate::glob::FileFilter;
 use crate::pipeline::{CheckoutTemplate, Settings, Step, Template};
 use crate::yaml::Node;
 
-pub(super) const KEYS: [&str; 29] = [
+pub(super) const KEYS: [&str; 30] = [
     "run",
     "shell",
     "requires",
@@ -19,6 +19,7 @@ pub(super) const KEYS: [&str; 29] = [
     "needs",
     "when",
     "shards",
+    "split",
     "runs_on",
     "os",
     "cpu",
@@ -59,6 +60,7 @@ impl Reader {
             needs: map.get("needs").map(|node| self.needs(node)),
             when: map.get("when").map(|node| self.when(node)),
             shards: self.number(map, "shards", 1..=10_000),
+            split: map.get("split").and_then(|node| self.template(node)),
             runs_on: map
                 .get("runs_on")
                 .map(|node| self.templates(node))

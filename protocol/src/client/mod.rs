@@ -3,8 +3,10 @@
 mod caches;
 mod notify;
 mod picks;
+mod quarantine;
 mod results;
 mod source;
+mod split;
 mod user;
 mod worker;
 

@@ -11,7 +11,7 @@ use crate::{
     TestQuery, TestResult, UsageQuery, WorkaroundReport, worker::AttemptKey,
 };
 
-const TIMEOUT: Duration = Duration::from_secs(60);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(60);
 
 impl Client {
     /// Sends them in batches. The server keeps the first result of each name, so all of it is safe to repeat.

@@ -164,7 +164,8 @@ pub(super) struct Question<'a> {
     pub peers: &'a [AttemptId],
 }
 
-/// Postgres does the sorting, as a run can hold millions of failed tests.
+/// Postgres does the sorting, as a run can hold millions of failed tests. A failure that a quarantine excused on the base is
+/// old, since no commit is to blame for the end of a quarantine.
 pub(super) async fn sort_failed_tests(
     db: &mut Connection,
     questions: &[Question<'_>],
@@ -182,8 +183,10 @@ pub(super) async fn sort_failed_tests(
                          lateral (select count(*) > 0 as flaky from test_results
                                   where attempt_id = any(q.peers) and test_id = f.test_id
                                       and outcome in ('passed', 'flaky', 'unexpected_pass')) peer,
-                         lateral (select coalesce(bool_or(outcome = 'failed'), false) as old, count(*) > 0 as ran
-                                  from test_results
+                         lateral (select coalesce(bool_or(outcome = 'failed' or outcome = 'expected_failure'
+                                      and exists (select from quarantine_uses where attempt_id = b.attempt_id)), false) as old,
+                                      count(*) > 0 as ran
+                                  from test_results b
                                   where attempt_id = any(q.base) and test_id = f.test_id and outcome <> 'skipped') base
                      where f.attempt_id = q.attempt and f.outcome = 'failed' offset 0) failed) t"#,
         Json(questions) as _,

@@ -33,6 +33,17 @@ pub(super) struct Peer {
     pub run: RunId,
     passed: bool,
     outside_tests: bool,
+    /// For a shard of a job with `split`, the deal that its share came from.
+    deal: Option<i64>,
+    /// All the shards of its cell have passed in its run.
+    is_whole: bool,
+}
+
+impl Peer {
+    /// Whether this pass ran all that `failure` did. Another deal may have given the failing item to another shard.
+    fn covers(&self, failure: &Self) -> bool {
+        self.passed && !failure.passed && (self.deal == failure.deal || self.is_whole)
+    }
 }
 
 /// For each of a run's cells that has ever failed on its tree, every attempt of the same script on that tree.
@@ -52,10 +63,12 @@ impl Peers {
                    from attempts a where a.run_id = any(array(select id from peers)) and a.status in ('failed', 'timed_out'))
                select c.key, a.id, a.run_id, a.status = 'passed' as "passed!",
                    a.status = 'timed_out' or coalesce((select failed from test_reports where attempt_id = a.id), 0) = 0
-                       as "outside_tests!"
-               from attempts a, lateral (select key, fingerprint, planned from cells where id = a.cell_id limit 1) c
+                       as "outside_tests!",
+                   s.deal_id as "deal?",
+                                      s.deal_id is null or is_passed_deal(s.deal_id) as "is_whole!"
+from attempts a left join shares s on s.attempt_id = a.id, lateral (select key, fingerprint, planned from cells where id = a.cell_id limit 1) c
                where exists (select from suspects) and a.run_id = any(array(select id from peers))
-                   and a.status in ('passed', 'failed', 'timed_out') and c.key in (select key from suspects)
+                   and a.status in ('passed', 'failed', 'timed_out') and (c.key in (select key from suspects) or s.deal_id is not null)
                    and (select fingerprint = c.fingerprint or (a.run_id = $1 and c.planned)
                     from cells where run_id = $1 and key = c.key and planned)
                order by a.id"#,
@@ -71,6 +84,8 @@ impl Peers {
                 run,
                 passed: row.passed,
                 outside_tests: row.outside_tests,
+                deal: row.deal,
+                is_whole: row.is_whole,
             };
             peers.entry(row.key.into()).or_default().push(peer);
         }
@@ -81,20 +96,34 @@ impl Peers {
         self.0.get(cell).map_or(&[], Vec::as_slice)
     }
 
+    /// The attempts that may have run the same tests. With `split`, those move between shards.
     pub(super) fn others(&self, cell: &CellId, attempt: AttemptId) -> Vec<AttemptId> {
-        self.of(cell)
-            .iter()
-            .map(|peer| peer.attempt)
-            .filter(|other| *other != attempt)
-            .collect()
+        let mut peers = Vec::from_iter(self.of(cell));
+        if peers.iter().any(|peer| peer.deal.is_some()) {
+            let whole = cell.without_shard();
+            let shards = self.0.iter().filter(|(id, _)| {
+                id.job() == cell.job() && *id != cell && id.without_shard() == whole
+            });
+            peers.extend(shards.flat_map(|(_, peers)| peers));
+        }
+        let attempts = peers.into_iter().map(|peer| peer.attempt);
+        attempts.filter(|other| *other != attempt).collect()
     }
 
+    /// The latest pass of what has also failed.
     pub(super) fn passed(&self, cell: &CellId) -> Option<&Peer> {
-        self.of(cell).iter().rfind(|peer| peer.passed)
+        let peers = self.of(cell);
+        peers
+            .iter()
+            .rfind(|pass| peers.iter().any(|failure| pass.covers(failure)))
     }
 
+    /// The latest failure of what has also passed.
     pub(super) fn failed(&self, cell: &CellId) -> Option<&Peer> {
-        self.of(cell).iter().rfind(|peer| !peer.passed)
+        let peers = self.of(cell);
+        peers
+            .iter()
+            .rfind(|failure| peers.iter().any(|pass| pass.covers(failure)))
     }
 }
 

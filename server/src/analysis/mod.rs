@@ -33,7 +33,7 @@ pub(crate) use kernels::{
     add_kernel_changes, drop_unused_kernels, kernel_changes, store_kernel_set, store_kernels,
 };
 pub(crate) use standing::{BranchCells, forget_standing, record_standing};
-pub(crate) use store::store_tests;
+pub(crate) use store::{keep_tests, store_tests, test_id};
 pub(crate) use usage::usage;
 pub(crate) use view::{attach, attempt_tests};
 pub(crate) use workarounds::workarounds;
@@ -121,7 +121,11 @@ pub(crate) async fn on_end(platform: &Platform, id: RunId, history: Try) -> Resu
             error.into_message()
         );
     }
-    match explain_end(platform, id).await {
+    let explained = async {
+        runs::record_times(platform, id).await?;
+        explain_end(platform, id).await
+    };
+    match explained.await {
         Err(error) if history.failures + 1 >= TRIES && !matches!(error, Error::Unavailable(_)) => {
             tracing::error!(
                 run = id.0,

@@ -2,14 +2,14 @@
 
 use sha2::{Digest, Sha256};
 use weft_protocol::{
-    MAX_TEST_BATCH, MAX_TEST_MESSAGE, MAX_TEST_NAME, MAX_TESTS, RepoId, TestResult,
+    AttemptId, MAX_TEST_BATCH, MAX_TEST_MESSAGE, MAX_TEST_NAME, MAX_TESTS, RepoId, TestResult,
 };
 
-use crate::auth::{LiveAttempt, attempt_gone};
-use crate::platform::Platform;
+use crate::auth::LiveAttempt;
 use crate::platform::error::{Error, Result};
+use crate::platform::{Platform, Tx};
 
-pub(super) fn test_id(repo: RepoId, name: &str) -> i64 {
+pub(crate) fn test_id(repo: RepoId, name: &str) -> i64 {
     let hash = Sha256::new()
         .chain_update(repo.0.to_be_bytes())
         .chain_update(name)
@@ -95,13 +95,7 @@ async fn store_results(
         .collect();
 
     let mut tx = platform.begin().await?;
-    let live = sqlx::query!(
-        "select id from attempts where id = $1 and status = 'running' for share",
-        attempt.id.0
-    );
-    live.fetch_optional(&mut *tx)
-        .await?
-        .ok_or_else(|| attempt_gone(attempt.id))?;
+    attempt.keep_running(&mut tx).await?;
     let total = sqlx::query_scalar!(
         r#"with added as (
                insert into test_results
@@ -130,4 +124,25 @@ async fn store_results(
         )));
     }
     tx.commit().await
+}
+
+/// Gives a retry that ran only some items the earlier attempt's results of the other tests. A flake stays that attempt's.
+pub(crate) async fn keep_tests(tx: &mut Tx, attempt: AttemptId, earlier: AttemptId) -> Result<()> {
+    sqlx::query!(
+        "with kept as (
+             insert into test_results (attempt_id, test_id, duration_ms, outcome)
+             select $1, test_id, duration_ms, case outcome when 'flaky' then 'passed' else outcome end from test_results
+             where attempt_id = $2 and outcome not in ('failed', 'expected_failure')
+             on conflict do nothing returning outcome)
+         insert into test_reports as r
+         select $1, (select run_id from attempts where id = $1), count(*) filter (where outcome <> 'skipped'), 0, 0,
+             count(*) filter (where outcome = 'skipped'), 0
+         from kept
+         on conflict (attempt_id) do update set passed = r.passed + excluded.passed, skipped = r.skipped + excluded.skipped",
+        attempt.0,
+        earlier.0
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
 }

@@ -10,6 +10,7 @@ use super::findings::Explained;
 use crate::platform::Tx;
 use crate::platform::error::Result;
 use crate::platform::text::{clip, count, list};
+use crate::quarantine;
 use crate::runs::{self, RunRecord};
 
 const MAX_CLAUSES: usize = 2;
@@ -76,6 +77,13 @@ pub(super) async fn of_passed(
     if !flaky.is_empty() {
         notes.push(format!("flaky: {}", list(&flaky, 2)));
     }
+    let quarantined = quarantined_failures(tx, run).await?;
+    if !quarantined.is_empty() {
+        notes.push(format!(
+            "failed in quarantine: {}",
+            clip(&list(&quarantined, 2), MAX_DETAIL)
+        ));
+    }
     if !removable.is_empty() {
         notes.push(format!(
             "removable: the workaround for {}",
@@ -89,6 +97,27 @@ pub(super) async fn of_passed(
         &runs::tally(tx, run.id).await?,
         &notes,
     )))
+}
+
+/// The tests whose failures a quarantine has excused in the run's passes.
+async fn quarantined_failures(tx: &mut Tx, run: &RunRecord) -> Result<Vec<String>> {
+    let attempts = sqlx::query_scalar!(
+        r#"select attempt_id as "id!" from cells c
+           where exists (select from quarantines where repo_id = $2) and run_id = $1 and planned and status = 'passed'
+               and exists (select from quarantine_uses where attempt_id = c.attempt_id)"#,
+        run.id.0,
+        run.repo.0
+    );
+    let attempts = attempts.fetch_all(&mut **tx).await?;
+    if attempts.is_empty() {
+        return Ok(Vec::new());
+    }
+    let excused = quarantine::excused_in(tx, &attempts)
+        .await?
+        .into_values()
+        .flatten();
+    let tests: std::collections::BTreeSet<_> = excused.flat_map(|excused| excused.tests).collect();
+    Ok(tests.into_iter().collect())
 }
 
 fn sentence(setting: &Setting, mut failed: Vec<&Explained>) -> String {

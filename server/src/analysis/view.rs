@@ -12,6 +12,7 @@ use weft_protocol::{
 use super::store::test_id;
 use crate::platform::error::{Error, Result};
 use crate::platform::{Platform, text};
+use crate::quarantine::{self, Excused};
 use crate::runs;
 
 const DEFAULT_PAGE: u32 = 200;
@@ -54,6 +55,10 @@ pub(crate) async fn attach(platform: &Platform, run: &mut Run) -> Result<()> {
         .collect();
     let counts = counts(platform, &attempts).await?;
     let mut failed = failed_tests(platform, &counts).await?;
+    let excused = match counts.values().any(|counts| counts.expected_failures > 0) {
+        true => quarantine::excused_in(&mut platform.db.acquire().await?, &attempts).await?,
+        false => HashMap::new(),
+    };
 
     for cell in &mut run.cells {
         for attempt in &mut cell.attempts {
@@ -65,6 +70,13 @@ pub(crate) async fn attach(platform: &Platform, run: &mut Run) -> Result<()> {
         {
             cell.tests = counts.get(&result).copied();
             cell.failed_tests = failed.remove(&result).unwrap_or_default();
+            for Excused { quarantine, tests } in excused.get(&result).into_iter().flatten() {
+                cell.warnings.push(format!(
+                    "{} failed, and is {}",
+                    text::list(tests, 3),
+                    quarantine.in_words()
+                ));
+            }
             cell.diagnosis = cell
                 .attempts
                 .last()

@@ -6,8 +6,8 @@ use weft_pipelines::CellId;
 use weft_protocol::worker::AttemptKey;
 use weft_protocol::{AttemptId, RepoId, RunId, Sha};
 
-use crate::platform::Platform;
 use crate::platform::error::{Error, Result};
+use crate::platform::{Platform, Tx};
 
 pub(crate) fn attempt_gone(id: AttemptId) -> Error {
     Error::Gone(format!("attempt {id} has ended; stop its job"))
@@ -102,4 +102,16 @@ pub(crate) struct LiveAttempt {
     pub fork: bool,
     /// What its run is waiting for.
     pub outage: Option<Json<Outage>>,
+}
+
+impl LiveAttempt {
+    /// Fails if it has ended, and keeps it from ending until the transaction does.
+    pub(crate) async fn keep_running(&self, tx: &mut Tx) -> Result<()> {
+        let live = sqlx::query!(
+            "select id from attempts where id = $1 and status = 'running' for share",
+            self.id.0
+        );
+        let live = live.fetch_optional(&mut **tx).await?;
+        live.map(drop).ok_or_else(|| attempt_gone(self.id))
+    }
 }

@@ -10,6 +10,7 @@ use super::needs;
 use crate::auth::AttemptToken;
 use crate::platform::error::Result;
 use crate::platform::{Connection, Platform};
+use crate::quarantine;
 use crate::repos::secrets;
 use crate::runs::Detached;
 use crate::runs::attempts::{self, EndedBy};
@@ -34,6 +35,8 @@ pub(super) struct RunningAttempt {
     title: String,
     fork: bool,
     needs: Option<Json<Vec<Need>>>,
+    /// Spares most attempts a look at them.
+    has_quarantines: bool,
 }
 
 /// What an attempt is to run, or `None` if it has ended.
@@ -67,6 +70,7 @@ pub(super) async fn running_attempts(
                (select event from runs where id = r.parent_id) as "parent_event: RunEvent", r.pr as "pr: PullNumber",
                r.branch, r.detached as "detached: Json<Detached>", r.tested as "tested!: Sha", r.base as "base: Sha",
                r.title as "title!", r.fork,
+               exists (select from quarantines where repo_id = r.repo_id) as "has_quarantines!",
                (select json_agg(json_build_object('cell', n.key, 'attempt', made.id) order by n.position)
                 from cell_need_groups g,
                     lateral (select need_id from need_groups where group_id = g.group_id offset 0) e,
@@ -114,6 +118,9 @@ impl RunningAttempt {
         match needs::fill_in(platform, self.id, &mut cell.spec).await? {
             Some(from_needs) => env.extend(from_needs),
             None => return Ok(None),
+        }
+        if self.has_quarantines && !cell.spec.reports.is_empty() {
+            quarantine::apply(platform, self.run, self.id, &mut cell).await?;
         }
         let names = if self.fork {
             &[]

@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use itertools::Itertools;
 use weft_model::CellRow;
 use weft_pipelines::Resources;
-use weft_protocol::{Gpu, Machine, RunnerId, Timestamp};
+use weft_protocol::{Gpu, Machine, RunId, RunnerId, Timestamp};
 
 use crate::fleet::{Class, Requirement};
 
@@ -40,6 +41,9 @@ pub(super) struct Queue {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Queued {
     pub cell: CellRow,
+    pub run: RunId,
+    /// The expected seconds of the longest chain of its run that starts with it.
+    pub chain: f64,
     pub rank: Timestamp,
     pub since: Timestamp,
     /// The runner on which it has just errored.
@@ -75,6 +79,9 @@ pub(super) struct Round {
 
 /// Gives each offer one cell at most, in order of rank, and takes those cells off their queues. The last `new` offers
 /// are those that no round has seen.
+///
+/// Ranks order a run's cells only within a class. So before a cell takes a runner, any cell of its run that could have that
+/// runner too, and has a longer chain, gets its turn.
 pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules: &Rules) -> Round {
     let capable: Vec<Vec<usize>> = queues
         .iter_mut()
@@ -92,14 +99,36 @@ pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules:
 
     let mut round = Round::default();
     let mut taken = vec![false; offers.len()];
-    for (index, cell) in cells {
+    let of_run = (0..cells.len()).into_group_map_by(|place| cells[*place].1.run);
+    let mut has_had_turn = vec![false; cells.len()];
+    // The next to have its turn is last.
+    let mut turns = (0..cells.len()).rev().collect_vec();
+    while let Some(place) = turns.pop() {
+        if has_had_turn[place] {
+            continue;
+        }
+        let (index, cell) = cells[place];
         let queue = &mut queues[index];
         let waited = (rules.now - cell.since).to_std().unwrap_or_default();
         let welcome = |offer: &Offer| cell.avoid != Some(offer.runner) || waited >= rules.avoid_for;
         let open = capable[index]
             .iter()
             .filter(|at| !taken[**at] && welcome(offers[**at]));
-        match choose(&queue.requirement, open.map(|at| (*at, offers[*at]))) {
+        let placement = choose(&queue.requirement, open.map(|at| (*at, offers[*at])));
+        if let Placement::Fit(at, _) = &placement {
+            let goes_first = |other: &&usize| {
+                let (class, rival) = &cells[**other];
+                rival.chain > cell.chain
+                    && !has_had_turn[**other]
+                    && capable[*class].binary_search(at).is_ok()
+            };
+            if let Some(other) = of_run[&cell.run].iter().find(goes_first) {
+                turns.extend([place, *other]);
+                continue;
+            }
+        }
+        has_had_turn[place] = true;
+        match placement {
             Placement::Nobody => {}
             Placement::Nearest(at) => taken[at] = waited >= RESERVE_AFTER,
             Placement::Fit(at, gpus)

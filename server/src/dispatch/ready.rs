@@ -2,7 +2,7 @@
 
 use sqlx::types::Json;
 use weft_model::CellRow;
-use weft_protocol::{RunnerId, Timestamp};
+use weft_protocol::{RunId, RunnerId, Timestamp};
 
 use super::matching::{Queue, Queued};
 use crate::fleet::{Class, Requirement};
@@ -11,8 +11,8 @@ use crate::platform::{CLOCK_TOLERANCE, Database};
 /// How many cells of each class are read at a time.
 const FRONT: usize = 8;
 
-/// A cell, its rank, when it was queued, and the runner that it should keep off.
-type ReadyRow = (CellRow, Timestamp, Timestamp, Option<RunnerId>);
+/// The fields of a [`Queued`], in their order.
+type ReadyRow = (CellRow, RunId, f64, Timestamp, Timestamp, Option<RunnerId>);
 
 /// The first cells of every class, less those `granted`. Its cost does not depend on the length of the queues.
 pub(super) async fn fronts(
@@ -27,8 +27,8 @@ pub(super) async fn fronts(
                select next.* from classes, lateral (
                    select class, requirement from ready where class > classes.class order by class limit 1) next)
            select class as "class!", requirement as "requirement!: Json<Requirement>",
-               (select json_agg(json_build_array(cell_id, rank, since, avoid_runner)) from (
-                    select cell_id, rank, since, avoid_runner from ready
+               (select json_agg(json_build_array(cell_id, run_id, chain_secs, rank, since, avoid_runner)) from (
+                    select cell_id, run_id, chain_secs, rank, since, avoid_runner from ready
                     where class = classes.class and cell_id <> all($1) order by rank, cell_id limit $2) front)
                    as "cells: Json<Vec<ReadyRow>>"
            from classes"#,
@@ -51,8 +51,10 @@ pub(super) async fn fronts(
             more: cells.len() == FRONT,
             cells: cells
                 .into_iter()
-                .map(|(cell, rank, since, avoid)| Queued {
+                .map(|(cell, run, chain, rank, since, avoid)| Queued {
                     cell,
+                    run,
+                    chain,
                     rank,
                     since: mended(since),
                     avoid,

@@ -1,12 +1,14 @@
 //! Seeded fleets and workloads, run through the real matching and ranking.
 
+mod critical_path;
+
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use itertools::Itertools;
 use weft_model::CellRow;
 use weft_pipelines::{Cpu, Vendor};
-use weft_protocol::{Engine, Gpu, Machine, RunnerId, Timestamp};
+use weft_protocol::{Engine, Gpu, Machine, RunId, RunnerId, Timestamp};
 
 use super::matching::{self, Offer, Queue, Queued, RESERVE_AFTER, Rules};
 use crate::fleet::{Gpus, Requirement};
@@ -83,11 +85,14 @@ struct World {
 
 impl World {
     fn submit(&mut self, priority: Priority, cells: &[Requirement]) -> i64 {
-        let classes: Vec<_> = cells.iter().map(|cell| (cell.class(), true)).collect();
+        let classes: Vec<_> = cells.iter().map(|cell| (cell.class(), 1.0)).collect();
+        let run = RunId(self.cells);
         for (requirement, delay) in cells.iter().zip(delays(priority, 1, &classes)) {
             self.cells += 1;
             let queued = Queued {
                 cell: CellRow(self.cells),
+                run,
+                chain: 1.0,
                 rank: self.now + delay,
                 since: self.now,
                 avoid: None,
@@ -120,10 +125,7 @@ impl World {
         self.ready.sort_by_key(|(_, cell)| (cell.rank, cell.cell));
         let mut queues = BTreeMap::new();
         for (requirement, cell) in &self.ready {
-            let key = requirement
-                .gpus
-                .as_ref()
-                .map(|gpus| (&gpus.chip, gpus.count));
+            let key = requirement.class().0;
             let queue = queues.entry(key).or_insert_with(|| Queue {
                 class: requirement.class(),
                 requirement: requirement.clone(),
@@ -143,6 +145,10 @@ impl World {
     fn step(&mut self, mut length: impl FnMut() -> u32) {
         self.now += STEP;
         self.jobs.retain(|job| job.until > self.now);
+        self.claim(|_| STEP * length());
+    }
+
+    fn claim(&mut self, mut length: impl FnMut(CellRow) -> Duration) {
         loop {
             let offers = self.offers();
             let rules = Rules {
@@ -179,7 +185,7 @@ impl World {
                     cell: matched.cell,
                     runner,
                     gpus,
-                    until: self.now + STEP * length(),
+                    until: self.now + length(matched.cell),
                 });
             }
         }

@@ -99,10 +99,12 @@ impl Capacity {
 
     /// The runners that are online and could take such a cell, busy or idle.
     pub(crate) fn able(&self, requirement: &Requirement) -> impl Iterator<Item = RunnerId> {
-        self.0
-            .iter()
-            .filter(|member| member.unavailable().is_none() && member.meets(requirement))
-            .map(|member| member.id)
+        self.able_members(requirement).map(|member| member.id)
+    }
+
+    pub(super) fn able_members(&self, requirement: &Requirement) -> impl Iterator<Item = &Member> {
+        let members = self.0.iter();
+        members.filter(|member| member.unavailable().is_none() && member.meets(requirement))
     }
 
     pub(crate) fn why_queued(&self, requirement: &Requirement) -> String {

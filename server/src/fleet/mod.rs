@@ -3,6 +3,7 @@
 mod capacity;
 mod queue;
 mod requirement;
+mod seats;
 
 use std::collections::HashMap;
 
@@ -14,6 +15,7 @@ pub(crate) use queue::queue;
 #[cfg(test)]
 pub(crate) use requirement::Gpus;
 pub(crate) use requirement::{Class, Demand, Requirement, family_members_used};
+pub(crate) use seats::SeatMap;
 
 use crate::audit;
 use crate::platform::error::{Error, Result};

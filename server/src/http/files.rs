@@ -55,6 +55,7 @@ pub(super) async fn export(
 pub(super) async fn run_json(platform: &Platform, id: RunId) -> Result<Response> {
     let (mut run, rows) = runs::outline(platform, id).await?;
     analysis::attach(platform, &mut run).await?;
+    runs::add_forecast(platform, &mut run).await?;
     let cells = std::mem::take(&mut run.cells);
     let mut rest = serde_json::to_value(run)?;
     rest.as_object_mut()

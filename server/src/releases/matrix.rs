@@ -5,7 +5,7 @@ use weft_pipelines::{Context, Event, Pipeline, Plan};
 use weft_protocol::{ArchSupport, ReleaseCell, ReleaseRule, RuleKind};
 
 use super::subject::Subject;
-use super::{evidence, standing};
+use super::{evidence, quarantined, standing};
 use crate::mirrors::{Mirror, tag_ref};
 use crate::planning::{self, DefaultTip};
 use crate::platform::error::{Error, Result};
@@ -61,14 +61,16 @@ pub(super) async fn read(
     let (plan, pipeline) = planned.await??;
     let evidence = evidence::read(platform, repo.id, subject, &plan).await?;
     let cells = standing::cells(plan.cells, &evidence);
-    let archs = standing::archs(&pipeline.targets_on(branch), &cells);
+    let mut archs = standing::archs(&pipeline.targets_on(branch), &cells);
+    let mut rules = rules(&pipeline, branch);
+    quarantined::add(platform, repo.id, &cells, &mut archs, &mut rules).await?;
     let required = cells
         .into_iter()
         .filter(|judged| judged.cell.required)
         .map(|judged| judged.standing)
         .collect();
     Ok(Matrix {
-        rules: rules(&pipeline, branch),
+        rules,
         pipeline,
         archs,
         required,

@@ -9,6 +9,7 @@ mod items;
 mod list;
 mod matrix;
 mod notes;
+mod quarantined;
 mod readiness;
 mod sizes;
 mod standing;

@@ -8,16 +8,19 @@ mod actions;
 pub(crate) mod artifacts;
 pub(crate) mod attempts;
 mod events;
+mod forecast;
 mod inputs;
 pub(crate) mod logs;
 mod rank;
 mod search;
 mod selection;
 mod store;
+mod times;
 mod view;
 
 pub(crate) use actions::{approve, cancel_by, move_to_front, request, retry, waive};
 pub(crate) use events::Event;
+pub(crate) use forecast::{add_forecast, add_queue_places};
 pub(crate) use inputs::{Detached, Inputs, MAX_TITLE, NewRun, QueuedPull};
 #[cfg(test)]
 pub(crate) use rank::{PRIORITY_GAP, Priority, delays};
@@ -28,6 +31,7 @@ pub(crate) use store::{
     forget_blobs, give_up_on_runners, held_cells, lock, mark_swept, record, record_passes,
     resume_planning, start_attempts, start_deploys_in_turn, waivers_on_branch,
 };
+pub(crate) use times::{forget_times, record_times};
 pub(crate) use view::{
     Overview, around_cell, outline, overviews, repo_of, specs, stored_pipeline, summary, tally,
     until_explained,

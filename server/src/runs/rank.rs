@@ -46,17 +46,18 @@ impl Priority {
     }
 }
 
-/// The delay of each of a run's cells, given as their classes and whether they are required.
+/// The delay of each of a run's cells, given as their classes and their [chains](weft_model::schedule::chains).
 ///
 /// Within a class, runs take turns: each one's first cell, then each one's second. A repository with several
-/// `active_runs` takes its turns that much less often. Optional cells take a run's last turns.
+/// `active_runs` takes its turns that much less often. A run gives its first turns to its longest chains, and so its
+/// last to optional cells.
 pub(crate) fn delays(
     priority: Priority,
     active_runs: i64,
-    cells: &[(Class, bool)],
+    cells: &[(Class, f64)],
 ) -> Vec<Duration> {
     let mut order: Vec<_> = cells.iter().enumerate().collect();
-    order.sort_by_key(|(_, (_, required))| !required);
+    order.sort_by(|(_, (_, one)), (_, (_, other))| other.total_cmp(one));
     let mut taken = HashMap::new();
     let mut delays = vec![Duration::ZERO; cells.len()];
     for (index, (class, _)) in order {
@@ -75,20 +76,19 @@ mod tests {
 
     #[test]
     fn the_last_cell_of_a_huge_pick_goes_before_the_first_of_a_merge_group() {
-        let pick = delays(Priority::Pick, 50, &[(Class(1), true); 10_000]);
-        assert!(pick[9_999] < delays(Priority::MergeGroup, 1, &[(Class(1), true)])[0]);
+        let pick = delays(Priority::Pick, 50, &[(Class(1), 1.0); 10_000]);
+        assert!(pick[9_999] < delays(Priority::MergeGroup, 1, &[(Class(1), 1.0)])[0]);
     }
 
     #[test]
     fn moving_to_the_front_outweighs_the_longest_delay() {
-        let last = delays(Priority::Baseline, 1000, &[(Class(1), true); 10_000])[9_999];
+        let last = delays(Priority::Baseline, 1000, &[(Class(1), 1.0); 10_000])[9_999];
         assert!(last < BEYOND_ALL_DELAYS);
     }
 
     #[test]
     fn a_quiet_repository_goes_before_a_busy_one() {
-        let first =
-            |active_runs| delays(Priority::PullRequest, active_runs, &[(Class(1), true)])[0];
+        let first = |active_runs| delays(Priority::PullRequest, active_runs, &[(Class(1), 1.0)])[0];
         assert!(first(1) < first(20));
     }
 
@@ -97,7 +97,7 @@ mod tests {
         let delays = delays(
             Priority::Pick,
             1,
-            &[(Class(1), false), (Class(1), true), (Class(2), true)],
+            &[(Class(1), 0.0), (Class(1), 1.0), (Class(2), 1.0)],
         );
         assert_eq!((delays[1], delays[2]), (Duration::ZERO, Duration::ZERO));
         assert!(delays[0] > delays[1]);

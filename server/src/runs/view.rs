@@ -23,7 +23,15 @@ use crate::platform::{Connection, Platform, text};
 
 /// The parts of a cell's definition that only its runner needs. They can make up nearly all of a run, so an outline
 /// leaves them out.
-pub(super) const BULKY_KEYS: &[&str] = &["run", "shell", "env", "artifacts", "reports", "cache"];
+pub(super) const BULKY_KEYS: &[&str] = &[
+    "run",
+    "shell",
+    "env",
+    "artifacts",
+    "reports",
+    "cache",
+    "split",
+];
 /// How long a reader waits for the findings of a run that has just ended.
 const WAIT_FOR_FINDINGS: Duration = Duration::from_secs(10);
 
@@ -253,6 +261,7 @@ async fn read(platform: &Platform, id: RunId, only: Option<&[i64]>) -> Result<(R
         approved_by: row.approved_by,
         planner_version: row.planner_version,
         inputs: row.inputs.0,
+        expected_end: None,
         notes: row.plan.map(|plan| plan.0).unwrap_or_default(),
     };
     Ok((run, rows))
@@ -368,6 +377,7 @@ async fn cells(
             cell,
             why_planned,
             status: row.status,
+            queue_place: None,
             finding: row.finding,
             attempts: attempts.remove(&row.id).unwrap_or_default(),
             result: row.attempt_id.map(AttemptId),

@@ -6,7 +6,7 @@ use weft_protocol::{FlakyTest, RepoName};
 use crate::layout::RepoTab;
 use crate::{Context, Page, links, ui};
 
-pub fn page(cx: &Context, repo: &RepoName, flaky: &[FlakyTest]) -> Page {
+pub fn page(cx: &Context, repo: &RepoName, flaky: &[FlakyTest], may_act: bool) -> Page {
     let rows = html! {
         @for flake in flaky {
             tr {
@@ -22,7 +22,10 @@ pub fn page(cx: &Context, repo: &RepoName, flaky: &[FlakyTest]) -> Page {
                         p.muted { @if let Some(pr) = flake.pr { "Pull request #" (pr) " into " } @else { "On " } (branch) }
                     }
                 }
-                td.number { (ui::ago(cx, flake.last_seen)) }
+                td.number {
+                    p { (ui::ago(cx, flake.last_seen)) }
+                    @if let Some(test) = flake.test.as_ref().filter(|_| may_act) { (super::quarantine::button(repo, test, &flake.cell)) }
+                }
             }
         }
     };

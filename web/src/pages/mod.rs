@@ -11,6 +11,7 @@ pub mod github_setup;
 pub mod home;
 pub mod kernels;
 pub mod pick;
+pub mod quarantine;
 pub mod release;
 pub mod run;
 pub mod runs;

@@ -10,7 +10,7 @@ use crate::{Context, Page, links};
 const EXAMPLE: &str =
     "workarounds:\n  - cells: gfx90a\n    issue: \"#1146\"\n    expect_failure: [\"conv.asm_*\"]";
 
-fn look(status: WorkaroundStatus) -> Look {
+pub(super) fn look(status: WorkaroundStatus) -> Look {
     match status {
         WorkaroundStatus::Removable => Look::new(Tone::Good, Icon::Check, "Can go"),
         WorkaroundStatus::Needed => Look::new(Tone::Warn, Icon::Flag, "Still needed"),

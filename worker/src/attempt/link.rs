@@ -10,7 +10,9 @@ use reqwest::StatusCode;
 use tokio::io::AsyncWriteExt;
 use tokio_util::io::ReaderStream;
 use tokio_util::sync::CancellationToken;
+use weft_pipelines::Cell;
 use weft_protocol::caches::{CacheDownload, CacheOffer, CacheSearch};
+use weft_protocol::split::{ItemList, Share};
 use weft_protocol::worker::{
     AttemptKey, HistoryRequest, LfsQuery, Need, Outcome, Renewal, SourceQuery,
 };
@@ -172,10 +174,20 @@ impl Link<'_> {
                     .await
                     .map_err(|failure| failure.fault("upload the artifacts"))?;
             }
-            let tests = self
-                .persist(|| self.client.upload_tests(self.key, &done.tests))
-                .await;
-            tests.map_err(|failure| failure.fault("upload the test results"))
+            let tests = async {
+                self.persist(|| self.client.upload_tests(self.key, &done.tests))
+                    .await?;
+                match &done.share {
+                    Some(share) => {
+                        self.persist(|| self.client.upload_share_results(self.key, share))
+                            .await
+                    }
+                    None => Ok(()),
+                }
+            };
+            tests
+                .await
+                .map_err(|failure| failure.fault("upload the test results"))
         };
         let sent = sent.await;
         if done.or_fail(sent).is_some()
@@ -299,6 +311,14 @@ impl Origin for Link<'_> {
         fetched
             .ok_or(Fault::Stopped)?
             .map_err(|failure| failure.fault(&doing))
+    }
+
+    async fn share(&self, _: &Cell, list: &ItemList) -> Result<Share, Fault> {
+        let ask = self.persist(|| self.client.ask_for_share(self.key, list));
+        let answer = self.stop.run_until_cancelled(ask).await;
+        answer
+            .ok_or(Fault::Stopped)?
+            .map_err(|failure| failure.fault("ask for its share"))
     }
 
     async fn find_caches(&self, search: &CacheSearch) -> Result<Option<CacheOffer>, Fault> {

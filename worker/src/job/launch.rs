@@ -1,10 +1,10 @@
 //! Makes the command that runs a job's scripts: on the host, in the sandbox or in a container.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use nix::unistd::Uid;
-use weft_model::outputs;
+use weft_model::{outputs, split};
 use weft_pipelines::{Image, RUN_VARIABLES};
 
 use super::env::{self, Env, Fence};
@@ -18,6 +18,17 @@ use crate::health::Sickness;
 use crate::keeper::{Launch, REAL_WORKSPACE_VARIABLE, WORKSPACE_VARIABLE};
 use crate::report::Excuses;
 use crate::{blocking, files, sandbox};
+
+const OUTPUT_FILE: &str = "output";
+
+/// What one launch of a job runs.
+#[derive(Clone, Copy)]
+pub(super) enum Phase<'a> {
+    /// The command of its `split`.
+    Listing,
+    /// Its scripts, with its share if it has `split`.
+    Scripts(Option<&'a [String]>),
+}
 
 pub(super) struct Prepared {
     pub launch: Launch,
@@ -35,23 +46,52 @@ impl<O: Origin> Execution<'_, O> {
         slot: &Slot,
         image: Option<&Image>,
         steps: &Steps,
+        phase: Phase<'_>,
     ) -> Result<Prepared, Fault> {
         let (job, spec, folder) = (self.job, &self.job.cell.spec, workspace.folder.clone());
         let at_fixed_path = workspace.seen_as != folder;
-        let control = self.control_folder(slot);
+        let scratch = scratch_folder(slot, phase);
+        if let Phase::Listing = phase {
+            files::make_folder(&scratch, job.fork)?;
+        }
+        let control = self.control_folder(&scratch);
         if self.is_confined() {
             fs::create_dir(&control)?;
         }
-        let needs_pauses =
-            spec.run.len() > 1 && Excuses::apply_to(&job.cell) && job.shell.is_none();
-        let pauses = needs_pauses.then(|| Pauses::open(&control)).transpose()?;
-        let commands = match job.shell {
-            Some(_) => vec![shell::command()],
-            None => script::write(spec, &control)?,
+        let mut pauses = None;
+        let commands = match phase {
+            Phase::Listing => vec![script::write_listing(
+                spec,
+                &control,
+                &self.list_file(slot),
+            )?],
+            Phase::Scripts(_) if job.shell.is_some() => vec![shell::command()],
+            Phase::Scripts(_) => {
+                if spec.run.len() > 1 && Excuses::apply_to(&job.cell) {
+                    pauses = Some(Pauses::open(&control)?);
+                }
+                script::write(spec, &control)?
+            }
         };
+        let mut own_files = Env::new();
+        if !spec.keeps_own(outputs::VARIABLE) {
+            own_files.insert(
+                outputs::VARIABLE.to_owned(),
+                files::text(&control.join(OUTPUT_FILE)),
+            );
+        }
+        if let Phase::Scripts(Some(share)) = phase {
+            let file = control.join("tests");
+            fs::write(
+                &file,
+                String::from_iter(share.iter().flat_map(|item| [item, "\n"])),
+            )?;
+            own_files.insert(split::VARIABLE.to_owned(), files::text(&file));
+        }
+        let environment = |fence| self.environment(workspace, own_files, fence);
         if !self.is_confined() {
             let argv = script::chain(commands, steps, pauses.as_ref());
-            let mut env = self.environment(workspace, slot, Fence::Variables);
+            let mut env = environment(Fence::Variables);
             env.extend(job.secrets.clone());
             return Ok(Prepared {
                 launch: Launch {
@@ -77,7 +117,7 @@ impl<O: Origin> Execution<'_, O> {
             engine.wrap(&Container {
                 image,
                 command: String::from_iter(search_paths.iter().map(SearchPath::export)) + &command,
-                env: self.environment(workspace, slot, Fence::Container),
+                env: environment(Fence::Container),
                 secrets: &job.secrets,
                 workspace: &folder,
                 seen_as: &workspace.seen_as,
@@ -95,7 +135,7 @@ impl<O: Origin> Execution<'_, O> {
                 .sandbox
                 .clone()
                 .ok_or_else(|| lacking("a sandbox for a fork's job"))?;
-            let env = self.environment(workspace, slot, Fence::Sandbox(sandbox.method));
+            let env = environment(Fence::Sandbox(sandbox.method));
             let launch = Launch {
                 argv: vec!["/bin/sh".into(), "-c".into(), command],
                 env,
@@ -103,7 +143,7 @@ impl<O: Origin> Execution<'_, O> {
                 at_fixed_path,
                 remote: None,
             };
-            let (scratch, gpus) = (slot.folder.clone(), job.gpus.clone());
+            let gpus = job.gpus.clone();
             let needs = sandbox::Needs {
                 scratch,
                 control,
@@ -125,16 +165,22 @@ impl<O: Origin> Execution<'_, O> {
     }
 
     /// Where the job finds its scripts. It may write there, and the folder is emptied before another job has it.
-    fn control_folder(&self, slot: &Slot) -> PathBuf {
+    fn control_folder(&self, scratch: &Path) -> PathBuf {
         match self.is_confined() {
-            true => slot.folder.join("control"),
-            false => slot.folder.clone(),
+            true => scratch.join("control"),
+            false => scratch.to_owned(),
         }
     }
 
     /// `$WEFT_OUTPUT`. The job's first write makes it, so a job with no outputs pays for no file.
     pub(super) fn output_file(&self, slot: &Slot) -> PathBuf {
-        self.control_folder(slot).join("output")
+        self.control_folder(&slot.folder).join(OUTPUT_FILE)
+    }
+
+    /// Holds what the command of `split` printed.
+    pub(super) fn list_file(&self, slot: &Slot) -> PathBuf {
+        self.control_folder(&scratch_folder(slot, Phase::Listing))
+            .join("list")
     }
 
     /// The engine, if this machine may run the image as it asks.
@@ -186,7 +232,7 @@ impl<O: Origin> Execution<'_, O> {
     }
 
     /// All but the secrets, and in a container the search paths that extend the image's.
-    fn environment(&self, workspace: &Workspace, slot: &Slot, fence: Fence) -> Env {
+    fn environment(&self, workspace: &Workspace, own_files: Env, fence: Fence) -> Env {
         let (job, mut own) = (self.job, self.own_variables());
         let search_paths = SearchPath::all_in(&job.cell.spec, &job.env);
         for path in &search_paths {
@@ -216,12 +262,7 @@ impl<O: Origin> Execution<'_, O> {
             env.extend(trust.map(|(name, value)| (name.to_owned(), value.to_owned())));
         }
         env.extend(own.clone());
-        if !job.cell.spec.keeps_own(outputs::VARIABLE) {
-            env.insert(
-                outputs::VARIABLE.to_owned(),
-                files::text(&self.output_file(slot)),
-            );
-        }
+        env.extend(own_files);
         env.extend(job.shell.and_then(shell::Input::variable));
         env.insert(
             WORKSPACE_VARIABLE.to_owned(),
@@ -269,6 +310,14 @@ impl<O: Origin> Execution<'_, O> {
         {
             env::show_by_number(env, &job.gpus);
         }
+    }
+}
+
+/// Each phase has a folder of its own, so that the worker never writes where a fork's code could have put a link.
+fn scratch_folder(slot: &Slot, phase: Phase) -> PathBuf {
+    match phase {
+        Phase::Listing => slot.folder.join("listing"),
+        Phase::Scripts(_) => slot.folder.clone(),
     }
 }
 

@@ -11,6 +11,7 @@ pub(crate) mod script;
 mod search_paths;
 pub(crate) mod shell;
 mod slot;
+mod split;
 mod steps;
 mod supervise;
 mod workspace;
@@ -24,12 +25,15 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 use weft_pipelines::{Cell, CellId};
 use weft_protocol::caches::{CacheOffer, CacheSearch};
+use weft_protocol::split::{ItemList, Share, ShareResults};
 use weft_protocol::worker::{BuiltKernel, KernelId, Outcome, Verdict};
 use weft_protocol::{Sha, TestResult};
 
 pub(crate) use self::env::inherited;
+use self::launch::Phase;
 pub(crate) use self::log::{Log, LogReader};
 pub(crate) use self::slot::{Slot, Slots};
+use self::split::Listed;
 use self::steps::Steps;
 use self::supervise::Record;
 use self::workspace::Workspace;
@@ -104,6 +108,15 @@ pub(crate) trait Origin: Sync {
         &self,
         search: &CacheSearch,
     ) -> impl Future<Output = Result<Option<CacheOffer>, Fault>> + Send;
+
+    /// Which of the items that its `split` has listed the cell is to run.
+    fn share(
+        &self,
+        cell: &Cell,
+        list: &ItemList,
+    ) -> impl Future<Output = Result<Share, Fault>> + Send {
+        async { Ok(split::even_share(cell, list)) }
+    }
 }
 
 /// Why a job did not come to its script's own end.
@@ -143,6 +156,8 @@ impl Fault {
 pub(crate) struct Done {
     pub outcome: Outcome,
     pub tests: Vec<TestResult>,
+    /// For a job with `split`.
+    pub share: Option<ShareResults>,
     /// Their archive is in the slot.
     pub artifacts: Option<Packed>,
     /// Those of its `binaries`.
@@ -178,6 +193,7 @@ impl From<Outcome> for Done {
         Self {
             outcome,
             tests: Vec::new(),
+            share: None,
             artifacts: None,
             kernels: None,
             caches: Vec::new(),
@@ -274,7 +290,7 @@ impl<O: Origin> Execution<'_, O> {
         for note in &workspace.notes {
             log.write(format!("{}{note}\n", report::NOTE).as_bytes());
         }
-        let judged = Arc::new(report::Job {
+        let mut judged = Arc::new(report::Job {
             cell: job.cell.clone(),
             workspace: workspace.folder.clone(),
             seen_as: workspace.seen_as.clone(),
@@ -286,19 +302,40 @@ impl<O: Origin> Execution<'_, O> {
         let mut excuses = Excuses::default();
         host.set_in_use(&job.gpus, true);
         let mut steps = Steps::of(&job.cell.spec);
-        let record = Record {
-            log: &mut log,
-            steps: &mut steps,
-            judged: &judged,
-            excuses: &mut excuses,
+        let began = Instant::now();
+        let listed = match job.cell.spec.split {
+            Some(_) => self
+                .list(&mut workspace, slot, &mut log, &judged)
+                .await
+                .map(Some),
+            None => Ok(None),
         };
-        let ended = self.run_scripts(&mut workspace, slot, record).await;
+        let (dealt, early_end) = match listed {
+            Ok(None) => (None, None),
+            Ok(Some(Listed::Dealt(dealt))) => (Some(dealt), None),
+            Ok(Some(Listed::Ended(outcome))) => (None, Some(*outcome)),
+            Err(fault) => (None, Some(fault.outcome())),
+        };
+        let mut outcome = if let Some(outcome) = early_end {
+            judged = Arc::new(split::without_results(&judged));
+            outcome
+        } else {
+            let record = Record {
+                phase: Phase::Scripts(dealt.as_ref().map(|dealt| &dealt.share.items[..])),
+                spent: began.elapsed(),
+                log: &mut log,
+                steps: &mut steps,
+                judged: &judged,
+                excuses: &mut excuses,
+            };
+            let ended = self.run_scripts(&mut workspace, slot, record).await;
+            ended.unwrap_or_else(Fault::outcome)
+        };
         drop(log);
         host.release(&job.gpus).await;
-        let mut outcome = ended.unwrap_or_else(Fault::outcome);
         blame_sick_gpus(&mut outcome, &host.sick(&job.gpus));
         let mut done = workspace
-            .collect(self, slot, judged, excuses, outcome)
+            .collect(self, slot, judged, (excuses, dealt), outcome)
             .await;
         steps.name_in(&mut done.outcome);
         if done.has_passed() {

@@ -14,24 +14,33 @@ use super::mask::Masker;
 
 /// Call it once the job's processes are gone. Most jobs never make the file.
 pub(super) fn read(path: &Path, secrets: &BTreeMap<String, String>) -> Result<Outputs, Fault> {
-    let found = match fs::symlink_metadata(path) {
+    let content = match read_plain_file(path, MAX_BYTES) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Outputs::new()),
-        found => found.map_err(unreadable)?,
+        Err(error) => return Err(unreadable(error)),
+        Ok(None) => {
+            let why = "$WEFT_OUTPUT is not a plain file; append to it, as in `echo KEY=VALUE >> \"$WEFT_OUTPUT\"`";
+            return Err(Fault::Job(why.to_owned()));
+        }
+        Ok(Some(content)) => content,
     };
-    // A link would have the worker read what the job may not, and a pipe or a device could hang it.
-    if !found.is_file() || found.nlink() != 1 {
-        let why = "$WEFT_OUTPUT is not a plain file; append to it, as in `echo KEY=VALUE >> \"$WEFT_OUTPUT\"`";
-        return Err(Fault::Job(why.to_owned()));
-    }
-    let mut content = Vec::new();
-    File::options()
-        .read(true)
-        .custom_flags(O_NOFOLLOW | O_NONBLOCK)
-        .open(path)
-        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut content))
-        .map_err(unreadable)?;
     let outputs = outputs::parse(&content).map_err(|invalid| Fault::Job(invalid.to_string()))?;
     refuse_secrets(&outputs, secrets).map(|()| outputs)
+}
+
+/// Reads a file that a job has written, up to one byte more than `limit`. `None` if it is not a plain file: a link would
+/// have the worker read what the job may not, and a pipe or a device could hang it.
+pub(super) fn read_plain_file(path: &Path, limit: usize) -> io::Result<Option<Vec<u8>>> {
+    let found = fs::symlink_metadata(path)?;
+    if !found.is_file() || found.nlink() != 1 {
+        return Ok(None);
+    }
+    let mut content = Vec::new();
+    let file = File::options()
+        .read(true)
+        .custom_flags(O_NOFOLLOW | O_NONBLOCK)
+        .open(path)?;
+    file.take(limit as u64 + 1).read_to_end(&mut content)?;
+    Ok(Some(content))
 }
 
 fn unreadable(error: io::Error) -> Fault {

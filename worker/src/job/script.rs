@@ -19,19 +19,31 @@ const PLACEHOLDER: &str = "{0}";
 
 /// Writes the scripts to `folder`, and gives the command of each.
 pub(super) fn write(spec: &Spec, folder: &Path) -> io::Result<Vec<Vec<String>>> {
-    let write = |(number, script): (usize, &String)| {
-        let file = folder.join(file_name(number));
-        // Written over, not emptied first: ext4 would then flush it to disk on closing.
-        let mut content = File::options()
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(&file)?;
-        content.write_all(script.as_bytes())?;
-        content.set_len(script.len() as u64)?;
-        Ok(command(spec, files::text(&file)))
-    };
-    spec.run.iter().enumerate().map(write).collect()
+    let scripts = spec.run.iter().enumerate();
+    scripts
+        .map(|(number, script)| write_one(spec, script, &folder.join(file_name(number))))
+        .collect()
+}
+
+/// Writes the script of `split` to `folder`, and gives a command that sends what it prints to `list`. Its errors still go
+/// to the log.
+pub(super) fn write_listing(spec: &Spec, folder: &Path, list: &Path) -> io::Result<Vec<String>> {
+    let script = spec.split.as_deref().unwrap_or_default();
+    let argv = write_one(spec, script, &folder.join("split"))?;
+    let redirect = ["/bin/sh", "-c", r#"exec "$@" > "$0""#, &files::text(list)];
+    Ok(redirect.map(String::from).into_iter().chain(argv).collect())
+}
+
+fn write_one(spec: &Spec, script: &str, file: &Path) -> io::Result<Vec<String>> {
+    // Written over, not emptied first: ext4 would then flush it to disk on closing.
+    let mut content = File::options()
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(file)?;
+    content.write_all(script.as_bytes())?;
+    content.set_len(script.len() as u64)?;
+    Ok(command(spec, files::text(file)))
 }
 
 pub(super) fn file_name(index: usize) -> String {

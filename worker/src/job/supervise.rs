@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep_until};
 use weft_pipelines::Image;
 use weft_protocol::worker::{Outcome, Verdict};
 
-use super::launch::Prepared;
+use super::launch::{Phase, Prepared};
 use super::steps::Steps;
 use super::workspace::Workspace;
 use super::{Execution, Fault, Log, Origin, Slot};
@@ -31,6 +31,9 @@ enum Cut {
 
 /// What is kept of a job's scripts as they run.
 pub(super) struct Record<'a> {
+    pub phase: Phase<'a>,
+    /// How much of the job's timeout an earlier phase has taken.
+    pub spent: Duration,
     pub log: &'a mut Log,
     pub steps: &'a mut Steps,
     pub judged: &'a Arc<report::Job>,
@@ -62,6 +65,8 @@ impl<O: Origin> Execution<'_, O> {
         workspace: &mut Workspace,
         slot: &mut Slot,
         Record {
+            phase,
+            spent,
             log,
             steps,
             judged,
@@ -72,9 +77,13 @@ impl<O: Origin> Execution<'_, O> {
             launch,
             started,
             mut pauses,
-        } = self.prepare_launch(workspace, slot, image, steps).await?;
-        workspace.note_start().await;
-        if self.job.shell.is_some() {
+        } = self
+            .prepare_launch(workspace, slot, image, steps, phase)
+            .await?;
+        if !matches!(phase, Phase::Scripts(Some(_))) {
+            workspace.note_start().await;
+        }
+        if self.job.shell.is_some() && matches!(phase, Phase::Scripts(_)) {
             return self.run_shell(&launch, workspace, started).await;
         }
         if Excuses::apply_to(&self.job.cell) {
@@ -93,7 +102,7 @@ impl<O: Origin> Execution<'_, O> {
             std::future::pending().await
         };
         let watched = tokio::select! {
-            watched = self.watch(&mut keeper, log, steps) => watched,
+            watched = self.watch(&mut keeper, log, steps, spent) => watched,
             failed = answering => failed,
         };
         steps.finish(|bytes| log.write(bytes));
@@ -133,7 +142,11 @@ impl<O: Origin> Execution<'_, O> {
                 } else {
                     Verdict::Failed
                 };
-                let why = (code != 0).then(|| format!("its script exited with code {code}"));
+                let script = match phase {
+                    Phase::Listing => "`split` command",
+                    Phase::Scripts(_) => "script",
+                };
+                let why = (code != 0).then(|| format!("its {script} exited with code {code}"));
                 Ok(Outcome {
                     exit_code: Some(code),
                     ..Outcome::new(verdict, why)
@@ -148,11 +161,13 @@ impl<O: Origin> Execution<'_, O> {
         keeper: &mut Keeper,
         log: &mut Log,
         steps: &mut Steps,
+        spent: Duration,
     ) -> std::io::Result<(Ending, Option<Cut>)> {
         let spec = &self.job.cell.spec;
         let limit = |seconds: Option<u64>| seconds.map_or(NEVER, Duration::from_secs).min(NEVER);
         let (timeout, silence) = (limit(Some(spec.timeout_secs)), limit(spec.silence_secs));
-        let (mut deadline, mut heard, mut cut) = (Instant::now() + timeout, Instant::now(), None);
+        let mut deadline = Instant::now() + timeout.saturating_sub(spent);
+        let (mut heard, mut cut) = (Instant::now(), None);
         let mut alarm = pin!(sleep_until(deadline.min(heard + silence)));
         let mut interrupted = pin!(async {
             tokio::select! {

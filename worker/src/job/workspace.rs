@@ -19,7 +19,7 @@ use crate::files::overwrites::Overwrites;
 use crate::files::shared_caches::Caches;
 use crate::files::{self, Lease, Place, artifacts, history, unpacking};
 use crate::fixed_path::FIXED_PATH;
-use crate::report::{self, Excuses};
+use crate::report::{self, Dealt, Excuses};
 
 pub(super) struct Workspace {
     /// A real path.
@@ -246,7 +246,7 @@ impl Workspace {
         run: &Execution<'_, impl Origin>,
         slot: &Slot,
         job: Arc<report::Job>,
-        excuses: Excuses,
+        (excuses, dealt): (Excuses, Option<Dealt>),
         mut outcome: Outcome,
     ) -> Done {
         outcome.warnings.clone_from(&self.warnings);
@@ -259,9 +259,14 @@ impl Workspace {
         let archive = slot.folder.join("artifacts");
         let program = run.host.config.program.clone();
         blocking(move || {
-            let report::Examined { outcome, tests } = report::examine(&job, excuses, outcome);
+            let report::Examined {
+                outcome,
+                tests,
+                share,
+            } = report::examine(&job, excuses, dealt.as_ref(), outcome);
             let mut done = Done {
                 tests,
+                share,
                 ..outcome.into()
             };
             if done.has_passed() && binaries::are_searched(&job.cell) {

@@ -66,13 +66,13 @@ struct Written {
 }
 
 impl Excuses {
-    /// Whether any exit of this cell could be excused.
+    /// Whether this cell's scripts are judged one by one: an exit could be excused, or a retry of its `split` must know
+    /// which script failed.
     pub(crate) fn apply_to(cell: &Cell) -> bool {
-        !cell.spec.reports.is_empty()
-            && cell
-                .workarounds
-                .iter()
-                .any(|rule| !rule.expect_failure.is_empty())
+        let mut workarounds = cell.workarounds.iter();
+        let may_excuse = workarounds.any(|rule| !rule.expect_failure.is_empty());
+        let has_steps_to_retry = cell.spec.split.is_some() && cell.spec.run.len() > 1;
+        !cell.spec.reports.is_empty() && (may_excuse || has_steps_to_retry)
     }
 
     /// Looks at the workspace before the first script. Blocks.
@@ -103,8 +103,14 @@ impl Excuses {
 
     /// Whether the job's failing exit was that of its last script, and is excused.
     pub(super) fn excuse_last_script(&mut self, job: &Job, exit_code: i32) -> bool {
-        let is_last = self.scripts_done + 1 == job.cell.spec.run.len();
-        Self::apply_to(&job.cell) && is_last && self.script_ended(job, exit_code)
+        Self::apply_to(&job.cell)
+            && self.is_at_last_script(job)
+            && self.script_ended(job, exit_code)
+    }
+
+    /// Whether every script but the last has passed or been excused.
+    pub(super) fn is_at_last_script(&self, job: &Job) -> bool {
+        self.scripts_done + 1 == job.cell.spec.run.len()
     }
 
     /// What the scripts that passed or were excused have reported.

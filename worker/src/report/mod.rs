@@ -3,10 +3,12 @@
 mod excuses;
 mod explain;
 mod files;
+mod item_names;
 mod junit;
 mod log;
 mod mishaps;
 mod results;
+mod share;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -17,6 +19,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use weft_pipelines::Cell;
+use weft_protocol::split::ShareResults;
 use weft_protocol::worker::{Outcome, Verdict};
 use weft_protocol::{Diagnosis, TestResult};
 
@@ -25,6 +28,7 @@ use crate::files::patterns::tidy;
 pub(crate) use excuses::Excuses;
 pub(crate) use files::discard_stale;
 use results::Tests;
+pub(crate) use share::Dealt;
 use text::Scrubber;
 use verdict::Reports;
 
@@ -50,10 +54,17 @@ pub struct Job {
 pub(crate) struct Examined {
     pub outcome: Outcome,
     pub tests: Vec<TestResult>,
+    /// For a job with `split` and `reports`.
+    pub share: Option<ShareResults>,
 }
 
 /// Turns how the scripts ended into how the attempt ended. Blocks.
-pub(crate) fn examine(job: &Job, mut excuses: Excuses, mut outcome: Outcome) -> Examined {
+pub(crate) fn examine(
+    job: &Job,
+    mut excuses: Excuses,
+    dealt: Option<&Dealt>,
+    mut outcome: Outcome,
+) -> Examined {
     if !matches!(
         outcome.verdict,
         Verdict::Passed | Verdict::Failed | Verdict::TimedOut
@@ -61,9 +72,11 @@ pub(crate) fn examine(job: &Job, mut excuses: Excuses, mut outcome: Outcome) -> 
         return Examined {
             outcome,
             tests: Vec::new(),
+            share: None,
         };
     }
     let scrubber = Scrubber::new(&job.secrets);
+    let is_at_last_script = excuses.is_at_last_script(job);
     let is_excused = outcome.verdict == Verdict::Failed
         && outcome
             .exit_code
@@ -75,6 +88,21 @@ pub(crate) fn examine(job: &Job, mut excuses: Excuses, mut outcome: Outcome) -> 
     let mishap = failing_exit
         .filter(|_| tests.has_unexpected_failure(&job.cell.workarounds))
         .and_then(|_| excuses.mishap(job, &tests));
+    let reviewed = dealt
+        .filter(|_| !job.cell.spec.reports.is_empty())
+        .map(|dealt| {
+            let own_mishap = failing_exit
+                .filter(|_| mishap.is_none())
+                .and_then(|_| excuses.mishap(job, &tests));
+            let ending = share::Ending {
+                has_timed_out: outcome.verdict == Verdict::TimedOut,
+                failing_exit,
+                mishap: mishap.as_ref().or(own_mishap.as_ref()),
+                is_whole: is_at_last_script && problem.is_none(),
+            };
+            share::review(job, dealt, &tests, &ending, &scrubber)
+        });
+    let problem = problem.or_else(|| reviewed.as_ref()?.problem.clone());
     let refusal = excuses.into_refusal();
     let reports = Reports {
         are_named: !job.cell.spec.reports.is_empty(),
@@ -96,12 +124,14 @@ pub(crate) fn examine(job: &Job, mut excuses: Excuses, mut outcome: Outcome) -> 
             scrubber: &scrubber,
         },
     );
+    let share = reviewed.map(|reviewed| reviewed.add_to(&mut outcome));
     outcome.why = outcome
         .why
         .map(|why| scrubber.line(&why, text::MAX_SENTENCE));
     Examined {
         outcome,
         tests: reports.tests,
+        share,
     }
 }
 

@@ -151,6 +151,12 @@ impl Tests {
         self.by_name.is_empty()
     }
 
+    /// Each test with its name, before any is marked as expected.
+    pub(super) fn entries(&self) -> impl Iterator<Item = (&str, &Place, &TestResult)> {
+        let tests = self.by_name.iter();
+        tests.map(|((name, place), test)| (name.as_str(), place, test))
+    }
+
     /// The name and the message of each failed test.
     pub(super) fn failed(&self) -> impl Iterator<Item = (&str, &str)> {
         self.failed_entries()
@@ -213,7 +219,7 @@ fn telling_labels(namesakes: &[(Place, TestResult)]) -> Vec<String> {
     choices.iter().map(|labels| labels[level].clone()).collect()
 }
 
-fn innermost(suites: &str) -> &str {
+pub(super) fn innermost(suites: &str) -> &str {
     suites.rsplit(WITHIN).next().unwrap_or(suites)
 }
 
@@ -228,7 +234,7 @@ fn within(label: &str, name: &str) -> String {
 /// Whether an `expect_failure` names the test, with its suite or without.
 ///
 /// Only a glob that holds a `>` is tried on the suite, or `*asm*` would excuse every test of a suite called `asm`.
-fn is_expected(workarounds: &[Workaround], name: &str, place: &Place) -> bool {
+pub(super) fn is_expected(workarounds: &[Workaround], name: &str, place: &Place) -> bool {
     workarounds.iter().any(|workaround| {
         let mut with_suite = workaround
             .expect_failure

@@ -99,7 +99,7 @@ impl Scene {
             exit_code: (verdict != Verdict::TimedOut).then_some(has_failed.into()),
             ..Outcome::new(verdict, has_failed.then(|| "it exited with 1".to_owned()))
         };
-        examine(&self.job(), Excuses::default(), outcome)
+        examine(&self.job(), Excuses::default(), None, outcome)
     }
 
     #[track_caller]

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use weft_model::exit::is_crash;
+use weft_pipelines::Workaround;
 use weft_pipelines::text::some_of;
 use weft_protocol::worker::{Outcome, Verdict};
 use weft_protocol::{TestCounts, TestOutcome, TestResult};
@@ -59,7 +60,9 @@ pub(super) fn decide(outcome: &mut Outcome, scripts: &Scripts, reports: &Reports
     let scripts_passed = outcome.verdict == Verdict::Passed || scripts.is_excused;
     if scripts_passed && counts.failed == 0 && problem.is_none() {
         outcome.verdict = Verdict::Passed;
-        outcome.why = reports.are_named.then(|| passed_tests(tests, counts));
+        outcome.why = reports
+            .are_named
+            .then(|| passed_tests(tests, counts, &log.job.cell.workarounds));
         if reports.was_stopped {
             outcome.warnings.push(STOPPED.to_owned());
         }
@@ -160,17 +163,28 @@ fn quote(log_end: &str) -> String {
     }
 }
 
-fn passed_tests(tests: &[TestResult], counts: TestCounts) -> String {
+fn passed_tests(tests: &[TestResult], counts: TestCounts, workarounds: &[Workaround]) -> String {
+    let is_quarantined = |name: &&String| {
+        let mut quarantines = workarounds
+            .iter()
+            .filter(|it| it.issue == Workaround::QUARANTINE);
+        quarantines.any(|it| it.expects_failure_of(name))
+    };
     let unexpected = tests
         .iter()
         .filter(|test| test.outcome == TestOutcome::UnexpectedPass)
         .map(|test| &test.name);
-    match some_of(unexpected) {
-        names if names.is_empty() => counts.to_string(),
-        names => format!(
-            "{counts}; {names} passed unexpectedly, so its `expect_failure` may be removable"
+    let (quarantined, expected_to_fail): (Vec<_>, Vec<_>) = unexpected.partition(is_quarantined);
+    let remarks = [
+        (
+            expected_to_fail,
+            "passed unexpectedly, so its `expect_failure` may be removable",
         ),
-    }
+        (quarantined, "passed in quarantine"),
+    ];
+    let remarks = remarks.iter().filter(|(names, _)| !names.is_empty());
+    let remarks = remarks.map(|(names, remark)| format!("{} {remark}", some_of(names)));
+    [counts.to_string()].into_iter().chain(remarks).join("; ")
 }
 
 fn failed_tests(tests: &[TestResult], counts: TestCounts) -> String {

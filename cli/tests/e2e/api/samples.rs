@@ -55,6 +55,10 @@ pub(super) fn all(stage: &Stage) -> Vec<Request> {
         bare("DELETE", &format!("repos/{REPO}/secrets/HUB_KEY")),
         bare("DELETE", &format!("tokens/{}", stage.spare_token)),
         bare("DELETE", "notifications/1"),
+        bare(
+            "DELETE",
+            &format!("repos/{REPO}/quarantine?test=ops.other&cells=amd"),
+        ),
         bare("DELETE", "repos/acme/plain"),
     ];
     [
@@ -83,6 +87,11 @@ fn settings(stage: &Stage) -> Vec<Request> {
         ),
         bare("POST", "notifications/1/test"),
         with(
+            "POST",
+            &format!("repos/{REPO}/quarantine"),
+            json!({"test": "ops.other", "cells": "amd", "reason": "it is flaky", "until": "2099-01-01"}),
+        ),
+        with(
             "PUT",
             &format!("repos/{REPO}/secrets/HUB_KEY"),
             json!({"value": "correct-horse"}),
@@ -109,7 +118,7 @@ pub(super) fn reads(stage: &Stage) -> Vec<Request> {
          runs/{run}/kernels runs/{run}/kernels?cell=compile/sm_90/cuda-12.8
          runs/{run}/export runs/{run}/export?format=json runs/{run}/export?format=json&rows=cells
          attempts/{attempt}/log?offset=1&length=10&follow=true attempts/{attempt}/artifacts
-         attempts/{attempt}/tests?notable=false&offset=0&limit=1
+         attempts/{attempt}/tests?notable=false&offset=0&limit=1 attempts/{attempt}/share repos/{REPO}/quarantine
          repos/{REPO}/secrets repos/{REPO}/health repos/{REPO}/health/history?branch=main
          repos/{REPO}/tests?name=conv&after=a repos/{REPO}/tests/history?name=ops.conv&branch=main repos/{REPO}/tests/flaky
          repos/{REPO}/workarounds?branch=main repos/{REPO}/release?branch=rel-1.0 repos/{REPO}/support?branch=main
@@ -182,6 +191,16 @@ fn of_workers(stage: &Stage) -> Vec<Request> {
         with("PUT", &format!("{attempt}/kernels"), json!([7])),
         with("POST", &format!("{attempt}/kernels"), json!([kernel])),
         with("POST", &format!("{attempt}/tests"), json!([test])),
+        with(
+            "POST",
+            &format!("{attempt}/share"),
+            json!({"items": ["held"]}),
+        ),
+        with(
+            "PUT",
+            &format!("{attempt}/share/results"),
+            json!({"items": [], "to_retry": []}),
+        ),
         with("POST", &format!("{attempt}/finish"), outcome),
     ]
 }

@@ -25,6 +25,7 @@ jobs:
   test:
     gpus: 1
     retries: 1
+    split: echo ops
     reports: [junit.xml]
     artifacts: [junit.xml]
     run: |
@@ -38,7 +39,7 @@ jobs:
 const PLAIN: &str = "
 jobs:
   build: {per: run, run: touch lib, artifacts: [lib]}
-  held: {per: run, needs: build, runs_on: hand, shards: 250, retries: 100, run: make, cache: [out], checkout: {history: true}}
+  held: {per: run, needs: build, runs_on: hand, shards: 250, retries: 100, split: ls, run: make, cache: [out], checkout: {history: true}}
 ";
 const NEVER: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 

@@ -21,6 +21,7 @@ pub(crate) use git::GitRepo;
 pub(crate) use nix::sys::signal::Signal;
 pub(crate) use process::Process;
 pub(crate) use proxy::Proxy;
+pub(crate) use puppet::Puppet;
 pub(crate) use runs::{cell, statuses};
 pub(crate) use server::Server;
 pub(crate) use steps::*;

@@ -2,6 +2,7 @@
 
 mod buttons;
 mod parse;
+mod quarantine;
 mod target;
 
 use http::Method;
@@ -157,6 +158,9 @@ impl Order {
                 (Command::OnRun(_), Some(Err(why))) => Err(Error::Conflict((*why).to_owned())),
                 (Command::Pick(branch), _) => {
                     picks::from_comment(services, requester, repo, self.number, &branch).await
+                }
+                (Command::Quarantine(request), _) => {
+                    request.carry_out(services, requester, repo).await
                 }
                 _ => Ok(help()),
             };

@@ -2,6 +2,7 @@
 
 use weft_pipelines::text::nearest;
 
+use super::quarantine;
 use crate::github::comments::MARKER;
 use crate::platform::text::clip;
 
@@ -10,7 +11,7 @@ const MAX_COMMANDS: usize = 10;
 const MAX_CHARS: usize = 1000;
 
 /// How each command is written, and what it does.
-pub(super) const USAGE: [(&str, &str, &str); 8] = [
+pub(super) const USAGE: [(&str, &str, &str); 9] = [
     ("approve", " FULL_SHA", "let that commit of a fork run"),
     (
         "retry",
@@ -26,6 +27,11 @@ pub(super) const USAGE: [(&str, &str, &str); 8] = [
         "lift required cells on this commit, on record",
     ),
     (
+        "quarantine",
+        quarantine::USAGE,
+        "excuse a test's failures on every branch, for 14 days or `--until DATE`; also `list` and `remove TEST`",
+    ),
+    (
         "pick",
         " BRANCH",
         "validate this pull request as a cherry-pick onto a branch",
@@ -37,6 +43,7 @@ pub(super) const USAGE: [(&str, &str, &str); 8] = [
 pub(super) enum Command {
     Help,
     Pick(String),
+    Quarantine(quarantine::Request),
     OnRun(Action),
 }
 
@@ -93,7 +100,7 @@ pub(in crate::github) fn lines(comment: &str) -> Vec<String> {
     found
 }
 
-fn first_word(text: &str) -> (&str, &str) {
+pub(super) fn first_word(text: &str) -> (&str, &str) {
     text.split_once(char::is_whitespace)
         .map_or((text, ""), |(word, rest)| (word, rest.trim()))
 }
@@ -121,6 +128,7 @@ fn command(line: &str) -> Result<Command, String> {
         ("pick", branch) if !branch.is_empty() && !branch.contains(char::is_whitespace) => {
             return Ok(Command::Pick(branch.to_owned()));
         }
+        ("quarantine", _) => return quarantine::read(rest).map(Command::Quarantine),
         ("approve", commit) => Action::Approve(commit.to_lowercase()),
         ("retry", "") => Action::Retry(None),
         ("retry", cells) => Action::Retry(Some(cells.to_owned())),
@@ -139,11 +147,11 @@ fn command(line: &str) -> Result<Command, String> {
     Ok(Command::OnRun(action))
 }
 
-fn unquoted(text: &str) -> &str {
+pub(super) fn unquoted(text: &str) -> &str {
     text.trim().trim_matches(['`', '"', '\'', '“', '”']).trim()
 }
 
-fn around_because(text: &str) -> Option<(&str, &str)> {
+pub(super) fn around_because(text: &str) -> Option<(&str, &str)> {
     let at = text.to_ascii_lowercase().find(" because ")?;
     Some((&text[..at], text[at + " because ".len()..].trim()))
 }

@@ -7,10 +7,12 @@ mod description;
 mod fleet;
 mod notify;
 mod picks;
+mod quarantine;
 mod releases;
 mod results;
 mod runs;
 mod source;
+mod split;
 mod worker;
 
 use axum::body::Bytes;
@@ -38,6 +40,8 @@ pub(super) fn routes(forge: OpenApiRouter<App>) -> Router<App> {
         .merge(fleet::routes())
         .merge(results::routes())
         .merge(binaries::routes())
+        .merge(split::routes())
+        .merge(quarantine::routes())
         .merge(forge)
         .merge(runs::routes())
         .merge(source::routes())

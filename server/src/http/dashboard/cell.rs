@@ -47,6 +47,7 @@ pub(super) async fn show(
     runs::until_explained(&app, run).await?;
     let mut run = runs::around_cell(&app, run, &id).await?;
     analysis::attach(&app, &mut run).await?;
+    runs::add_queue_places(&app, &mut run).await?;
     let Some(planned) = run.cells.iter().find(|cell| cell.cell.id == id) else {
         let skipped = run.notes.skipped.iter().find(|cell| cell.id == id);
         let skipped = skipped

@@ -10,6 +10,7 @@ mod form;
 mod frame;
 mod home;
 mod log;
+mod quarantine;
 mod releases;
 mod repo;
 mod runs;
@@ -67,6 +68,7 @@ pub(super) fn routes(app: &App, forge: Router<App>) -> Router<App> {
         .route("/repos/{owner}/{name}/flaky", get(repo::flaky_tests))
         .route("/repos/{owner}/{name}/workarounds", get(repo::workarounds))
         .route("/fleet", get(fleet::show))
+        .merge(quarantine::routes())
         .merge(releases::routes())
         .merge(admin::routes())
         .merge(badge::routes())

@@ -119,6 +119,7 @@ pub(super) async fn flaky_tests(
         &visitor.context,
         &repo.name,
         &analysis::flaky_tests(&app, &repo).await?,
+        visitor.may(Role::Maintainer, Some(repo.id)),
     ))
 }
 

@@ -101,7 +101,8 @@ pub(super) async fn show(
 ) -> Result<Response> {
     let repo = repo_of(&app, &visitor, id).await?;
     runs::until_explained(&app, id).await?;
-    let run = analysis::run(&app, id).await?;
+    let mut run = analysis::run(&app, id).await?;
+    runs::add_forecast(&app, &mut run).await?;
     let pick = picks::of_run(&app, id).await?;
     visitor.show(pages::run::page(
         &visitor.context,

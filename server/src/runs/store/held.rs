@@ -168,8 +168,7 @@ impl Locked<'_> {
             (&compared.held.cell, fingerprint)
         });
         let passes =
-            reuse::passes_on_inputs(self.tx, self.record.trust, &wanted.collect_vec(), oldest)
-                .await?;
+            reuse::passes_on_inputs(self.tx, &self.record, &wanted.collect_vec(), oldest).await?;
         self.store_decisions(&comparisons, &passes).await?;
 
         let mut reused: BTreeMap<CellId, EarlierPass> = BTreeMap::new();

@@ -12,7 +12,7 @@ use weft_model::run::{
     CellRules, Changes, Command, EarlierPass, InputsVersion, NewPlan, PlanState, PlannedCell, Run,
     group_needs,
 };
-use weft_model::{CellRow, Reason};
+use weft_model::{CellRow, Reason, schedule};
 use weft_pipelines::{Cell, CellId, Description, PLANNER_VERSION, Plan, Reads};
 use weft_protocol::{CellStatus, PlanNotes, Sha};
 
@@ -20,8 +20,8 @@ use super::load::{self, GroupId};
 use super::{Applied, Locked, reuse, waivers};
 use crate::fleet::Requirement;
 use crate::platform::error::Result;
-use crate::runs::Event;
 use crate::runs::rank::{Priority, delays};
+use crate::runs::{Event, times};
 
 /// Bounds the memory that one statement takes, here and in Postgres.
 const CELLS_AT_ONCE: usize = 500;
@@ -70,6 +70,8 @@ struct NewCell<'a> {
     requirement: &'a Requirement,
     fingerprint: Option<String>,
     delay: f64,
+    expected: Option<f64>,
+    chain: f64,
     status: CellStatus,
     finished: bool,
     why: Option<String>,
@@ -84,8 +86,13 @@ impl Locked<'_> {
         let mut run = load::whole(self.tx, &self.record).await?.run;
         let unchanged = self.unchanged_cells(&run, prepared).await?;
         let fingerprints = prepared.surroundings.fingerprints(cells);
+        let wanted = cells.iter().zip(&fingerprints).map(|(cell, fingerprint)| {
+            // A shard that carries over stays in its own deal.
+            let keeps_its_share = cell.spec.split.is_some() && unchanged.contains(&cell.id);
+            (cell, fingerprint.as_ref().filter(|_| !keeps_its_share))
+        });
         let passes = match prepared.may_reuse {
-            true => reuse::earlier_passes(self.tx, self.record.trust, cells, &fingerprints).await?,
+            true => reuse::earlier_passes(self.tx, &self.record, &wanted.collect_vec()).await?,
             false => vec![None; cells.len()],
         };
         let queued_pull = self.inputs().await?.queued_pull;
@@ -265,11 +272,13 @@ impl Locked<'_> {
     ) -> Result<()> {
         let cells = &prepared.plan.cells;
         let requirements = Requirement::of_plan(cells, run.head.fork);
-        let classes: Vec<_> = requirements
+        let expected = times::expected(self.tx, self.record.repo, cells).await?;
+        let chains = schedule::chains(&run.cells, &run.groups, &times::with_guesses(&expected));
+        let classes = requirements
             .iter()
-            .zip(cells)
-            .map(|(requirement, cell)| (requirement.class(), cell.required))
-            .collect();
+            .map(Requirement::class)
+            .zip(chains.iter().copied())
+            .collect_vec();
         let active_runs = sqlx::query_scalar!(
             r#"select count(*) as "count!" from runs where repo_id = $1 and finished_at is null and status = 'running'"#,
             self.record.repo.0
@@ -300,6 +309,8 @@ impl Locked<'_> {
                         .as_ref()
                         .map(|fingerprint| hex::encode(&fingerprint.0)),
                     delay: delays[position].as_secs_f64(),
+                    expected: expected[position],
+                    chain: chains[position],
                     status,
                     finished: status.is_finished(),
                     why: change.reason.as_ref().map(Reason::to_string),
@@ -311,12 +322,14 @@ impl Locked<'_> {
             let rows = sqlx::query!(
                 "insert into cells (run_id, key, position, job, vendor, arch, archs, toolkit, gpus, required, definition,
                                     requirement, fingerprint, delay_secs, status, why, attempt_id, reused_from, finished_at,
-                                    deploy, runs_always, guarded)
+                                    deploy, runs_always, guarded, expected_secs, chain_secs)
                  select $1, c.id, n.position, c.job, c.vendor, c.arch, c.archs, c.toolkit, c.gpus, c.required, n.definition,
                      n.requirement, decode(n.fingerprint, 'hex'), n.delay, n.status, n.why, n.attempt, n.reused_from,
-                     case when n.finished then $3::timestamptz end, c.deploy is true, c.always is true, c.guard is not null
+                     case when n.finished then $3::timestamptz end, c.deploy is true, c.always is true, c.guard is not null,
+                     n.expected, n.chain
                  from jsonb_to_recordset($2) as n (position int, definition jsonb, requirement jsonb, fingerprint text,
-                         delay float8, status text, finished bool, why text, attempt bigint, reused_from bigint),
+                         delay float8, status text, finished bool, why text, attempt bigint, reused_from bigint,
+                         expected float8, chain float8),
                      jsonb_to_record(n.definition)
                          as c (id text, job text, vendor text, arch text, archs text[], toolkit text, gpus int, required bool,
                                deploy bool, always bool, guard text)

@@ -50,7 +50,8 @@ pub(super) async fn add(
             .collect();
         let rows = by_row.keys().copied().collect_vec();
         let stored = sqlx::query!(
-            r#"select id, requirement as "requirement: Json<Requirement>", delay_secs from cells where id = any($1)"#,
+            r#"select id, requirement as "requirement: Json<Requirement>", delay_secs, expected_secs, chain_secs
+               from cells where id = any($1)"#,
             &rows
         );
         let queued = stored.fetch_all(&mut **tx).await?.into_iter().map(|row| {
@@ -58,13 +59,17 @@ pub(super) async fn add(
             let groups = groups_of(by_row[&row.id]);
             let built_on = groups.iter().filter_map(|group| cpus.get(group)).flatten().all_equal_value().ok();
             let requirement = row.requirement.0.built_on(built_on.copied());
-            serde_json::json!({"cell": row.id, "class": requirement.class(), "requirement": requirement, "delay": row.delay_secs})
+            serde_json::json!({
+                "cell": row.id, "class": requirement.class(), "requirement": requirement, "delay": row.delay_secs,
+                "expected": row.expected_secs, "chain": row.chain_secs,
+            })
         });
         sqlx::query!(
-            "insert into ready (cell_id, run_id, class, requirement, rank, since)
+            "insert into ready (cell_id, run_id, class, requirement, rank, since, expected_secs, chain_secs)
              select cell, $1, class, requirement,
-                 coalesce((select front_rank from runs where id = $1), $3) + make_interval(secs => delay), $4
-             from jsonb_to_recordset($2) as queued (cell bigint, class bigint, requirement jsonb, delay float8)",
+                 coalesce((select front_rank from runs where id = $1), $3) + make_interval(secs => delay), $4, expected, chain
+             from jsonb_to_recordset($2)
+                 as queued (cell bigint, class bigint, requirement jsonb, delay float8, expected float8, chain float8)",
             head.id.0,
             serde_json::Value::from_iter(queued),
             head.queued_at,

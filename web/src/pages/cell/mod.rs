@@ -43,7 +43,7 @@ pub fn page(
     let (head, id) = (&run.head, &cell.cell.id);
     let look = Look::from(cell);
     let why = html! {
-        @if !failures::why_is_first_error(cell) { p.verdict-sentence.sentence { (ui::prose(&cell.cell.why)) } }
+        @if !failures::why_is_first_error(cell) { p.verdict-sentence.sentence { (ui::prose(&cell.why_with_place())) } }
         @if look.tone == Tone::Built { p.muted { "It used no GPU, so it does not show that the code runs on one." } }
         @match cell.proved {
             Some(true) => p.muted {
@@ -77,7 +77,7 @@ pub fn page(
                     @else if !cell.status.is_finished() { "The next one has not started yet." }
                 }))
             }
-            (test_list::card(head, id, output))
+            (test_list::card(head, id, output, repo.may_act))
             section.card #log { (log::viewer(cx, output.attempt, &output.log_query, &output.log)) }
         } @else if !cell.status.is_finished() {
             section.card #no-log { (ui::empty("No log yet", html! { p { "It appears here once a runner takes this cell." } })) }

@@ -2,12 +2,13 @@
 
 use maud::{Markup, html};
 use weft_pipelines::CellId;
-use weft_protocol::{RunSummary, TestCounts};
+use weft_protocol::{RunSummary, TestCounts, TestOutcome};
 
 use super::Output;
+use crate::pages::quarantine;
 use crate::{links, ui};
 
-pub(super) fn card(run: &RunSummary, cell: &CellId, output: &Output) -> Markup {
+pub(super) fn card(run: &RunSummary, cell: &CellId, output: &Output, may_act: bool) -> Markup {
     let tests = &output.tests;
     if tests.counts == TestCounts::default() {
         return html! {};
@@ -30,6 +31,7 @@ pub(super) fn card(run: &RunSummary, cell: &CellId, output: &Output) -> Markup {
                             (ui::badge(test.outcome))
                             a.test-name href=(links::test(&run.repo, Some(&run.branch), &test.name)) { (test.name) }
                             @if let Some(ms) = test.duration_ms { span.muted.push { (ui::milliseconds(ms)) } }
+                            @if may_act && test.outcome == TestOutcome::Failed { (quarantine::button(&run.repo, &test.name, cell)) }
                         }
                         @if let Some(message) = &test.message { pre.output tabindex="0" { (message) } }
                     }

@@ -138,6 +138,9 @@ fn verdict(cx: &Context, run: &Run, may_act: bool) -> Markup {
                     @if head.status.is_finished() { "Took " } @else { "So far " }
                     (ui::duration(head.duration(cx.now)))
                 }
+                @if let Some(end) = run.expected_end {
+                    p #expected-end .meta title=(end.format("%F %T UTC")) { "Should end " (weft_model::text::time_left(end - cx.now)) }
+                }
             }
         }
         @if let Some(details) = details { pre.output tabindex="0" { (details) } }

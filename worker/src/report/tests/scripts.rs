@@ -43,6 +43,7 @@ fn run(scripts: &[Script]) -> Examined {
     examine(
         &job,
         excuses,
+        None,
         Outcome {
             exit_code,
             ..outcome

@@ -1,0 +1,12 @@
+//! The items that a job's `split` lists, and how they are dealt out to its shards.
+
+mod deal;
+mod list;
+#[cfg(test)]
+mod tests;
+
+pub use deal::{ItemOutcome, ItemPast, deal};
+pub use list::{InvalidList, MAX_ITEMS, MAX_LIST_BYTES, check, difference, read_list};
+
+/// Names the file that holds a shard's share.
+pub const VARIABLE: &str = "WEFT_TESTS";

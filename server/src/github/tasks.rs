@@ -126,9 +126,6 @@ impl GitHubTask {
                 Ok(Next::Done)
             }
             Self::Answer(answer) => answer.send(github).await,
-            Self::Press(press) if report::is_mark(github, &press).await? => {
-                report::retry_marked(github, &press).await
-            }
             Self::Press(press) => press.carry_out(github).await,
             Self::Remove { repo } => remove(github, repo).await,
             Self::Installations => installations::sync(github).await,

@@ -12,7 +12,7 @@ use crate::github::client::Client;
 use crate::github::credentials::GitHubApp;
 use crate::github::error::GitHubError;
 use crate::github::model::User;
-use crate::github::report::{APPROVE_BUTTON, RETRY_BUTTON, arch_of};
+use crate::github::report::{APPROVE_BUTTON, RETRY_BUTTON, arch_of, unpassed_under_mark};
 use crate::github::tasks::on_github;
 use crate::platform::error::{Error, Result};
 use crate::platform::tasks::Next;
@@ -46,8 +46,17 @@ impl Press {
         if !is_ours || !may_write(&Client::of(github, &repo).await?, &self.user).await? {
             return Ok(Next::Done);
         }
-        for run in self.runs(github).await? {
-            match self.act(github, run).await {
+        let marked = match &self.check {
+            Some(name) => unpassed_under_mark(github, self.repo, &self.commit, name).await?,
+            None => None,
+        };
+        let is_on_mark = marked.is_some();
+        let runs = match marked {
+            Some(runs) => runs,
+            None => self.gate_runs(github).await?,
+        };
+        for run in runs {
+            match self.act(github, run, is_on_mark).await {
                 Ok(()) => {}
                 Err(error @ (Error::Unavailable(_) | Error::Internal(_))) => {
                     return Err(error.into());
@@ -59,7 +68,7 @@ impl Press {
     }
 
     /// The run that the checks show, and any other that keeps the commit's gate from passing.
-    async fn runs(&self, github: &GitHub) -> Result<Vec<RunId>> {
+    async fn gate_runs(&self, github: &GitHub) -> Result<Vec<RunId>> {
         let Some(gate) = sync::gate::read(github, self.repo, &self.commit).await? else {
             return Ok(Vec::new());
         };
@@ -70,7 +79,7 @@ impl Press {
         Ok(concerned.rev().map(|run| run.run).collect())
     }
 
-    async fn act(&self, github: &GitHub, id: RunId) -> Result<()> {
+    async fn act(&self, github: &GitHub, id: RunId, is_on_mark: bool) -> Result<()> {
         let request = self
             .delivery
             .as_ref()
@@ -81,6 +90,9 @@ impl Press {
         };
         if audit::is_done(github, requester).await? {
             return Ok(());
+        }
+        if is_on_mark {
+            return runs::retry(github, requester, id, None).await.map(drop);
         }
         let (run, _) = runs::outline(github, id).await?;
         match self.button.as_deref() {

@@ -11,13 +11,11 @@ use super::archs::PREFIX;
 use super::checks::{Check, CheckState, Wanted};
 use super::{gate, render};
 use crate::analysis::{self, BranchCells};
-use crate::audit::{self, Requester};
+use crate::github::GitHub;
 use crate::github::client::Client;
-use crate::github::commands::Press;
 use crate::github::error::Result;
 use crate::github::pace::Urgency;
-use crate::github::tasks::{on_github, reported_on};
-use crate::github::{GitHub, access};
+use crate::github::tasks::reported_on;
 use crate::platform::error::{self, Error};
 use crate::platform::tasks::Next;
 use crate::platform::text;
@@ -155,55 +153,31 @@ async fn send(client: &Client<'_>, check: Check<'_>, mark: Mark) -> Result<()> {
     check.send(&wanted).await
 }
 
-/// Whether a button was pressed on one of these checks.
-pub(in crate::github) async fn is_mark(github: &GitHub, press: &Press) -> Result<bool> {
+/// The runs that did not pass under a commit's check of this name. `None` if that check is not one of these.
+pub(in crate::github) async fn unpassed_under_mark(
+    github: &GitHub,
+    repo: RepoId,
+    commit: &Sha,
+    name: &str,
+) -> error::Result<Option<Vec<RunId>>> {
     let mark = sqlx::query_scalar!(
         "select name from github_checks where repo_id = $1 and commit = $2 and name = $3 and of_branch",
-        press.repo.0,
-        press.commit.as_str(),
-        press.check
+        repo.0,
+        commit.as_str(),
+        name
     );
-    Ok(mark.fetch_optional(&github.db).await?.is_some())
-}
-
-/// Runs again what did not pass under the check whose button was pressed.
-pub(in crate::github) async fn retry_marked(github: &GitHub, press: &Press) -> Result<Next> {
-    let Some(repo) = on_github(github, press.repo).await? else {
-        return Ok(Next::Done);
+    if mark.fetch_optional(&github.db).await?.is_none() {
+        return Ok(None);
+    }
+    let has_not_passed = |mark: &Mark| {
+        matches!(
+            mark.run.summary.status,
+            RunStatus::Failed | RunStatus::Cancelled
+        )
     };
-    if !access::may_write(&Client::of(github, &repo).await?, &press.user).await? {
-        return Ok(Next::Done);
-    }
-    let marks = marks(github, repo.id, &press.commit).await?.into_iter();
-    let unpassed = marks.filter(|mark| {
-        Some(&mark.name) == press.check.as_ref()
-            && matches!(
-                mark.run.summary.status,
-                RunStatus::Failed | RunStatus::Cancelled
-            )
-    });
-    for run in unpassed
-        .map(|mark| mark.run.record.id)
-        .collect::<Vec<RunId>>()
-    {
-        let request = press
-            .delivery
-            .as_ref()
-            .map(|delivery| format!("press {delivery} {run}"));
-        let requester = Requester {
-            name: &press.user.login,
-            request: request.as_deref(),
-        };
-        if audit::is_done(github, requester).await? {
-            continue;
-        }
-        match runs::retry(github, requester, run, None).await {
-            Ok(_) => {}
-            Err(error @ (Error::Unavailable(_) | Error::Internal(_))) => return Err(error.into()),
-            Err(refusal) => tracing::info!(run = run.0, "a button did nothing: {refusal}"),
-        }
-    }
-    Ok(Next::Done)
+    let marks = marks(github, repo, commit).await?.into_iter();
+    let unpassed = marks.filter(|mark| mark.name == name && has_not_passed(mark));
+    Ok(Some(unpassed.map(|mark| mark.run.record.id).collect()))
 }
 
 #[cfg(test)]

@@ -20,7 +20,7 @@ pub(super) use archs::{arch_of, send_archs};
 pub(super) use checks::{APPROVE_BUTTON, RETRY_BUTTON};
 pub(super) use comment::send_comment;
 pub(crate) use marks::send_marks;
-pub(super) use marks::{is_mark, retry_marked};
+pub(super) use marks::unpassed_under_mark;
 pub(super) use restore::{doubt_gates, watch_database};
 
 use super::client::Client;

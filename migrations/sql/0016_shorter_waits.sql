@@ -19,10 +19,14 @@ create table shares (
     deal_id bigint not null references deals,
     items text[] not null,
     kept_from bigint references attempts, -- the attempt whose other results it keeps
+    failed_before text[] not null, -- those of its items that failed in that attempt
     results jsonb, -- [id, milliseconds, outcome] for each item that has a result
     to_retry text[] not null default '{}' -- empty if a retry runs the shard's whole share
 );
 create index shares_by_deal on shares (deal_id);
+
+-- For a shard of a `split`, the deal that says which items were waived with it.
+alter table waivers add deal_id bigint references deals;
 
 -- Whether every shard has passed with its share of a deal.
 create function is_passed_deal(deal bigint) returns boolean language sql stable return (

@@ -134,6 +134,9 @@ pub struct Spec {
     /// The script that prints the items which are dealt out to the shards.
     #[serde(skip_serializing_if = "is_default")]
     pub split: Option<String>,
+    /// It has `split`, and another job needs its artifacts, so a retry must make all of them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub retries_whole_share: bool,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -199,6 +202,7 @@ impl Default for Spec {
             resources: Resources::default(),
             gpu_vendors: Vec::new(),
             split: None,
+            retries_whole_share: false,
         }
     }
 }

@@ -261,10 +261,13 @@ impl Runnable<'_> {
         let on_gpus = backend.filter(|_| unit.gpus > 0);
         let deploy = definition.is_deploy(unit);
         let apart = definition.needs_of(unit).iter().filter(|need| need.apart);
+        let split = one(|it| it.split.as_ref());
+        let artifacts = list(|it| it.artifacts.as_ref());
         Spec {
             run,
             shell: one(|it| it.shell.as_ref()),
-            split: one(|it| it.split.as_ref()),
+            retries_whole_share: split.is_some() && !artifacts.is_empty() && self.is_needed(unit),
+            split,
             gpus: unit.gpus,
             runs_on: tags
                 .filter_map(filled)
@@ -294,7 +297,7 @@ impl Runnable<'_> {
                 .setting(unit, |settings| settings.reuse)
                 .or(deploy.then_some(Reuse::Never))
                 .unwrap_or_default(),
-            artifacts: list(|it| it.artifacts.as_ref()),
+            artifacts,
             reports: list(|it| it.reports.as_ref()),
             cache: list(|it| it.cache.as_ref()),
             checkout: match definition.setting(unit, |settings| settings.checkout.as_ref()) {
@@ -319,6 +322,14 @@ impl Runnable<'_> {
             resources: self.resources(unit),
             gpu_vendors: on_gpus.map(|it| it.gpu_vendors.clone()).unwrap_or_default(),
         }
+    }
+
+    /// Whether any job of the pipeline needs this one's, in this plan or not.
+    fn is_needed(&self, unit: &Unit) -> bool {
+        let jobs = &self.definition.jobs;
+        let settings = jobs.iter().flat_map(|job| job.all_settings());
+        let mut needs = settings.flat_map(|settings| settings.needs.iter().flatten());
+        needs.any(|need| need.job == jobs[unit.job].name)
     }
 
     fn resources(&self, unit: &Unit) -> Resources {

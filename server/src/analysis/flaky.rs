@@ -37,12 +37,19 @@ pub(super) struct Peer {
     deal: Option<i64>,
     /// All the shards of its cell have passed in its run.
     is_whole: bool,
+    /// It ran under a quarantine, and a test failed that was excused.
+    has_excused: bool,
 }
 
 impl Peer {
-    /// Whether this pass ran all that `failure` did. Another deal may have given the failing item to another shard.
+    /// Whether this is a pass of all that failed in `failure`. Another deal may have given the failing item to another
+    /// shard, and a quarantine may have excused it.
     fn covers(&self, failure: &Self) -> bool {
-        self.passed && !failure.passed && (self.deal == failure.deal || self.is_whole)
+        let may_have_same_failure = self.has_excused && !failure.outside_tests;
+        self.passed
+            && !failure.passed
+            && !may_have_same_failure
+            && (self.deal == failure.deal || self.is_whole)
     }
 }
 
@@ -64,6 +71,8 @@ impl Peers {
                select c.key, a.id, a.run_id, a.status = 'passed' as "passed!",
                    a.status = 'timed_out' or coalesce((select failed from test_reports where attempt_id = a.id), 0) = 0
                        as "outside_tests!",
+                   exists (select from quarantine_uses u join test_reports t using (attempt_id)
+                           where u.attempt_id = a.id and t.expected_failures > 0) as "has_excused!",
                    s.deal_id as "deal?",
                                       s.deal_id is null or is_passed_deal(s.deal_id) as "is_whole!"
 from attempts a left join shares s on s.attempt_id = a.id, lateral (select key, fingerprint, planned from cells where id = a.cell_id limit 1) c
@@ -86,6 +95,7 @@ from attempts a left join shares s on s.attempt_id = a.id, lateral (select key, 
                 outside_tests: row.outside_tests,
                 deal: row.deal,
                 is_whole: row.is_whole,
+                has_excused: row.has_excused,
             };
             peers.entry(row.key.into()).or_default().push(peer);
         }

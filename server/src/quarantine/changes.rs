@@ -2,6 +2,7 @@
 
 use chrono::Days;
 use weft_git::PipelineFile;
+use weft_model::split::NodeId;
 use weft_pipelines::{Names, Selector};
 use weft_protocol::{AddQuarantine, MAX_TEST_NAME, QUARANTINE_DAYS, Quarantine, RemoveQuarantine};
 
@@ -22,7 +23,7 @@ pub(crate) async fn add(
     repo: &Repo,
     asked: &AddQuarantine,
 ) -> Result<Quarantine> {
-    let test = text::line("the test's name", &asked.test, MAX_TEST_NAME)?;
+    let test = read_test(&asked.test)?;
     if !test.contains(char::is_alphanumeric) {
         return Err(Error::BadRequest(format!(
             "{test:?} would excuse every test; name one, or let a whole cell through with `weft waive`"
@@ -87,7 +88,7 @@ pub(crate) async fn remove(
     repo: &Repo,
     which: &RemoveQuarantine,
 ) -> Result<Vec<Quarantine>> {
-    let test = text::line("the test's name", &which.test, MAX_TEST_NAME)?;
+    let test = read_test(&which.test)?;
     let cells = match &which.cells {
         Some(cells) => Some(read_selector(platform, repo, cells).await?),
         None => None,
@@ -125,6 +126,16 @@ pub(crate) async fn remove(
     .await?;
     tx.commit().await?;
     Ok(removed)
+}
+
+/// A test's name as the reports have it. People often know a test of pytest only by its node id.
+fn read_test(typed: &str) -> Result<String> {
+    let typed = text::line("the test's name", typed, MAX_TEST_NAME)?;
+    let node = Some(NodeId::read(typed))
+        .filter(|node| node.is_in_python_file && typed.contains(['/', ':']));
+    Ok(node
+        .and_then(|node| node.glob())
+        .unwrap_or_else(|| typed.to_owned()))
 }
 
 /// A selector as it is stored. The default branch's latest pipeline says which bare words are jobs.

@@ -107,7 +107,8 @@ pub(super) async fn running(
 /// The best outcome of each cell on the tip. A stored pipeline, or the default branch's, can change while the tip stands
 /// still, so an outcome counts only if the cell and its needs were then as they are `planned` now.
 ///
-/// The shards of a `split` count as passed only from one deal, since shares of different deals may miss an item.
+/// The shards of a `split` all come from one run, since shares of different deals may miss an item. That is the latest in
+/// which all passed, or else the latest. Of other runs, only later failures count.
 async fn on_tip(
     platform: &Platform,
     repo: RepoId,
@@ -119,12 +120,13 @@ async fn on_tip(
                select id, dense_rank() over (order by sha256(pipeline)) as pipeline from runs
                where repo_id = $1 and branch = any($2) and commit = $3 and tested = $3 and not fork),
            best_deals as materialized (
-               select distinct on (d.cell, r.pipeline) d.id, r.pipeline
+               select distinct on (d.cell, r.pipeline) d.cell, r.pipeline, r.id as run_id,
+                   (select min(attempt_id) from shares where deal_id = d.id) as first_attempt
                from runs_on_tip r join deals d on d.run_id = any(array(
                    select distinct reused_from from cells where run_id = r.id) || r.id)
                where exists (select from shares s join cells c on c.attempt_id = s.attempt_id
                              where s.deal_id = d.id and c.run_id = r.id and c.planned)
-               order by d.cell, r.pipeline, is_passed_deal(d.id) desc, d.id desc)
+               order by d.cell, r.pipeline, is_passed_deal(d.id) desc, d.id desc, r.id desc)
            select cell as "cell: Json<Cell>", status as "status: CellStatus", why, run_id, declared as "declared?",
                attempt_id,
                toolkit, gpus as "gpus?: Json<Vec<Gpu>>", pipeline as "pipeline!"
@@ -132,9 +134,12 @@ async fn on_tip(
                      a.toolkit, a.gpus, r.pipeline, c.key, c.id, c.status in ('passed', 'failed', 'timed_out') as has_result,
                      coalesce(a.finished_at, c.finished_at) as ended_at
                  from runs_on_tip r join cells c on c.run_id = r.id and c.planned
-                     left join attempts a on a.id = c.attempt_id left join shares s on s.attempt_id = a.id
-                 where c.status <> 'passed' or s.deal_id is null or (s.deal_id, r.pipeline) in (select * from best_deals)
-                 order by c.key, r.pipeline, has_result desc, ended_at desc nulls first, c.id desc) best
+                     left join attempts a on a.id = c.attempt_id 
+                     left join best_deals b on b.pipeline = r.pipeline
+                         and b.cell = regexp_replace(c.key, '/shard=[0-9]+(/[a-z]+)?$', '\1')
+                 where b.run_id is null or b.run_id = c.run_id
+                     or c.status in ('failed', 'timed_out') and a.id > b.first_attempt
+order by c.key, r.pipeline, has_result desc, ended_at desc nulls first, c.id desc) best
            order by key, has_result desc, ended_at desc nulls first, id desc"#,
         repo.0,
         &tip.run_branches(),

@@ -83,7 +83,11 @@ fn state_of(
     need_fails: bool,
 ) -> (Readiness, String, Option<RunId>) {
     let run = outcome.map(|outcome| outcome.run);
-    match (outcome, evidence.waivers.get(&cell.id)) {
+    // In another deal, the same shard has other items than those that were waived.
+    let is_waived_here = outcome.is_some_and(|outcome| outcome.status == CellStatus::Waived);
+    let has_fixed_work = cell.spec.split.is_none() || cell.shard.is_none();
+    let waiver = evidence.waivers.get(&cell.id);
+    match (outcome, waiver.filter(|_| has_fixed_work || is_waived_here)) {
         (Some(outcome), _) if outcome.status == CellStatus::Passed => {
             let state = if cell.spec.gpus > 0 {
                 Readiness::Tested

@@ -190,15 +190,12 @@ pub(crate) async fn waive(
     record(&mut run, requester, "run.waive", detail).await?;
 
     for group in merge_groups(&mut run, &ids).await? {
+        let mut group = lock(run.tx(), group).await?;
         let named = NamedCells {
             selector: String::new(),
-            ids: ids.clone(),
+            ids: group.less_dealt_shards(&ids).await?,
         };
-        follow(
-            &mut lock(run.tx(), group).await?,
-            Command::Waive(named, waiver.clone()),
-        )
-        .await?;
+        follow(&mut group, Command::Waive(named, waiver.clone())).await?;
     }
     tx.commit().await?;
     Ok(Changed {

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use sqlx::types::Json;
-use weft_model::split::{ItemOutcome, ItemPast};
+use weft_model::split::ItemPast;
 use weft_pipelines::Cell;
 
+use super::StoredResults;
 use crate::analysis::test_id;
 use crate::auth::LiveAttempt;
 use crate::platform::Connection;
@@ -24,7 +24,7 @@ pub(super) async fn of_items(
     items: &[String],
 ) -> Result<Vec<Option<ItemPast>>> {
     let rows = sqlx::query!(
-        r#"select d.distance as "distance!", s.results as "results!: Json<Vec<(i64, u32, ItemOutcome)>>"
+        r#"select d.distance as "distance!", s.results as "results!: StoredResults"
            from (select d.id, case when d.cell = $3 then 0 when d.arch is not distinct from $4 then 1 else 2 end as distance
                  from (select id, run_id, cell, arch from deals where repo_id = $1 and job = $2 order by id desc limit $6) d
                      join runs r on r.id = d.run_id

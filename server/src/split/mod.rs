@@ -13,7 +13,7 @@ use sqlx::types::Json;
 use weft_model::CellRow;
 use weft_model::split::{self, MAX_ITEMS};
 use weft_pipelines::Cell;
-use weft_protocol::split::{ItemList, Share, ShareResults};
+use weft_protocol::split::{ItemList, ItemOutcome, Share, ShareResults};
 use weft_protocol::{AttemptId, RunId};
 
 use self::deals::DealId;
@@ -22,6 +22,9 @@ use crate::auth::LiveAttempt;
 use crate::platform::error::{Error, Result};
 use crate::platform::{Connection, Platform};
 use crate::runs;
+
+/// The id, the milliseconds and the outcome of each item that has a result.
+type StoredResults = Json<Vec<(i64, u32, ItemOutcome)>>;
 
 /// Gives an attempt its share. A repeat gets the same one.
 pub(crate) async fn give_share(
@@ -33,10 +36,10 @@ pub(crate) async fn give_share(
         .map_err(|invalid| Error::BadRequest(format!("its `split` command {invalid}")))?;
     let _turn = platform.turns.take(format!("run {}", attempt.run)).await;
     let mut tx = platform.begin().await?;
-    // The lock lets only one shard make the deal, and keeps the others from being retried or reused meanwhile.
-    runs::lock(&mut tx, attempt.run).await?;
-    attempt.keep_running(&mut tx).await?;
-    if let Some(share) = share_of(&mut tx, attempt.id).await? {
+    // The lock lets only one shard make the deal, and keeps the others from being retried, waived or reused meanwhile.
+    let mut run = runs::lock(&mut tx, attempt.run).await?;
+    attempt.keep_running(run.tx()).await?;
+    if let Some(share) = share_of(run.tx(), attempt.id).await? {
         return Ok(share);
     }
     let shard = sqlx::query!(
@@ -44,23 +47,24 @@ pub(crate) async fn give_share(
            where id = (select cell_id from attempts where id = $1) and definition ? 'split'"#,
         attempt.id.0
     );
-    let shard = shard.fetch_optional(&mut *tx).await?;
+    let shard = shard.fetch_optional(&mut **run.tx()).await?;
     let shard =
         shard.ok_or_else(|| Error::BadRequest(format!("{} has no `split`", attempt.cell)))?;
-    let deal = deals::find_or_make(&mut tx, attempt, &shard.cell, &list.items).await?;
+    let deal = deals::find_or_make(&mut run, attempt, &shard.cell, &list.items).await?;
     let share = match rest_of_last_attempt(&mut tx, attempt, shard.id.into(), deal).await? {
         Some(rest) => rest,
         None => Share {
             items: deals::whole_share(&mut tx, deal, &shard.cell).await?,
-            kept_from: None,
+            ..Share::default()
         },
     };
     sqlx::query!(
-        "insert into shares (attempt_id, deal_id, items, kept_from) values ($1, $2, $3, $4)",
+        "insert into shares (attempt_id, deal_id, items, kept_from, failed_before) values ($1, $2, $3, $4, $5)",
         attempt.id.0,
         deal.0,
         &share.items,
-        share.kept_from as _
+        share.kept_from as _,
+        &share.failed_before
     )
     .execute(&mut *tx)
     .await?;
@@ -72,7 +76,7 @@ pub(crate) async fn give_share(
 pub(crate) async fn share_of(db: &mut Connection, attempt: AttemptId) -> Result<Option<Share>> {
     let share = sqlx::query_as!(
         Share,
-        r#"select items, kept_from as "kept_from: AttemptId" from shares where attempt_id = $1"#,
+        r#"select items, kept_from as "kept_from: AttemptId", failed_before from shares where attempt_id = $1"#,
         attempt.0
     );
     Ok(share.fetch_optional(db).await?)
@@ -80,29 +84,43 @@ pub(crate) async fn share_of(db: &mut Connection, attempt: AttemptId) -> Result<
 
 /// What the cell's last result left to do, if that was a failure in the same deal whose other results still hold.
 ///
-/// They do not hold once a need has run again. And a cell whose artifacts others get must make all of them.
+/// They do not hold once a need has run again.
 async fn rest_of_last_attempt(
     db: &mut Connection,
     attempt: &LiveAttempt,
     cell: CellRow,
     deal: DealId,
 ) -> Result<Option<Share>> {
-    let rest = sqlx::query_as!(
-        Share,
-        r#"select s.to_retry as items, s.attempt_id as "kept_from?: AttemptId"
+    let rest = sqlx::query!(
+        r#"select s.to_retry, s.attempt_id, s.failed_before, s.results as "results!: StoredResults"
            from (select id, status from attempts
                  where run_id = $1 and cell_id = $2 and status in ('passed', 'failed', 'timed_out')
                  order by id desc limit 1) last
-               join shares s on s.attempt_id = last.id join cells c on c.id = $2
+               join shares s on s.attempt_id = last.id
            where last.status <> 'passed' and s.deal_id = $3 and s.to_retry <> '{}'
                and not exists (select from cell_needs e join cells n on n.id = e.need_id
-                               where e.cell_id = c.id and n.attempt_id > last.id)
-               and not (c.definition->'artifacts' <> '[]' and exists (select from need_groups where need_id = c.id))"#,
+                               where e.cell_id = $2 and n.attempt_id > last.id)"#,
         attempt.run.0,
         cell.0,
         deal.0
     );
-    Ok(rest.fetch_optional(db).await?)
+    Ok(rest.fetch_optional(db).await?.map(|last| {
+        let failed = last
+            .results
+            .iter()
+            .filter(|(.., outcome)| *outcome == ItemOutcome::Failed);
+        let failed_earlier = last
+            .failed_before
+            .iter()
+            .map(|item| test_id(attempt.repo, item));
+        let failed: HashSet<i64> = failed.map(|(id, ..)| *id).chain(failed_earlier).collect();
+        let has_failed = |item: &&String| failed.contains(&test_id(attempt.repo, item));
+        Share {
+            failed_before: last.to_retry.iter().filter(has_failed).cloned().collect(),
+            items: last.to_retry,
+            kept_from: Some(last.attempt_id.into()),
+        }
+    }))
 }
 
 /// Stores what became of an attempt's share, and completes a retry's tests with those that it kept.
@@ -154,7 +172,7 @@ pub(crate) async fn store_results(
 pub(crate) async fn drop_items(platform: &Platform, run: RunId) -> Result<()> {
     sqlx::query!(
         "with emptied as (update deals set shares = null where run_id = $1 returning id)
-         update shares set items = '{}', results = null, to_retry = '{}' where deal_id in (select id from emptied)",
+         update shares set items = '{}', failed_before = '{}', results = null, to_retry = '{}' where deal_id in (select id from emptied)",
         run.0
     )
     .execute(&platform.db)

@@ -38,7 +38,7 @@ pub fn page(
 ) -> Page {
     let lead =
         "A quarantined test still runs, but its failure does not fail its cell, on any branch.";
-    let headings = ["Test", "Cells", "Reason", "Can it go?", ">Until"];
+    let headings = ["Test", "Cells", "Can it go?", ">Until"];
     let body = html! {
         (ui::heading("Quarantine", lead, html! {}))
         section #quarantines .card {
@@ -63,23 +63,26 @@ fn row(cx: &Context, repo: &RepoName, report: &QuarantineReport, may_act: bool) 
         button.button.remove { "Remove" }
     };
     html! {
-        tr {
-            td.prose { span.test-name { (quarantine.test) } }
-            td { code { (quarantine.cells) } }
-            td.prose { p { (quarantine.reason) } p.muted { (quarantine.added_by) ", " (ui::ago(cx, quarantine.added_at)) } }
-            td.prose {
-                (ui::badge(look(report.status)))
-                p.muted.sentence {
-                    (ui::prose(&report.why))
-                    @if let Some(run) = report.run { " " a.aside href=(links::run(run)) { "See run " (run) } }
+            tr {
+                            td.prose {
+                    p.test-name { (quarantine.test) }
+                    p { (quarantine.reason) }
+                    p.muted { (quarantine.added_by) ", " (ui::ago(cx, quarantine.added_at)) }
+                }
+                td { code { (quarantine.cells) } }
+    td.prose {
+                    (ui::badge(look(report.status)))
+                    p.muted.sentence {
+                        (ui::prose(&report.why))
+                        @if let Some(run) = report.run { " " a.aside href=(links::run(run)) { "See run " (run) } }
+                    }
+                }
+                td.number {
+                    p { (quarantine.until) }
+                    @if may_act { (ui::action(cx, &format!("{}/remove", links::quarantine(repo)), remove)) }
                 }
             }
-            td.number {
-                p { (quarantine.until) }
-                @if may_act { (ui::action(cx, &format!("{}/remove", links::quarantine(repo)), remove)) }
-            }
         }
-    }
 }
 
 fn add_form(cx: &Context, repo: &RepoName, suggestion: &Suggestion) -> Markup {

@@ -107,7 +107,7 @@ pub(super) fn even_share(cell: &Cell, list: &ItemList) -> Share {
             .flatten()
             .map(|place| items[place].clone())
             .collect(),
-        kept_from: None,
+        ..Share::default()
     }
 }
 

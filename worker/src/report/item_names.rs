@@ -12,6 +12,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use weft_model::split::NodeId;
 use weft_pipelines::ctest_name;
 
 use super::results::{Place, innermost};
@@ -103,23 +104,17 @@ fn spellings_in_names(item: &str) -> Vec<String> {
     if let Some(suite) = item.strip_suffix(".*").or(item.strip_suffix('.')) {
         return vec![suite.to_owned()];
     }
-    // As pytest makes a test's class and name from its node id.
-    let (address, parameters) = item.split_at(item.find('[').unwrap_or(item.len()));
-    let (path, inner) = address.split_at(address.find("::").unwrap_or(address.len()));
-    let rest = inner.replace("::", ".") + parameters;
-    let module = path.strip_suffix(".py");
-    let folders = module.unwrap_or(path).split(['/', '\\']);
-    let folders = folders
-        .filter(|part| !matches!(*part, "" | "."))
-        .collect_vec();
-    // pytest's root may lie below the folder that the list was made in.
-    let starts = if module.is_some() { folders.len() } else { 1 };
-    (0..starts)
-        .map(|start| folders[start..].join(".") + &rest)
-        .collect()
+    let node = NodeId::read(item);
+    let roots = if node.is_in_python_file {
+        usize::MAX
+    } else {
+        1
+    };
+    node.names().take(roots).collect()
 }
 
-/// Where each run of whole words starts and ends in a name, the longest first. Its parameters count as one word.
+/// Where each run of whole words starts and ends in a name: the earliest first, and of those the longest.
+/// Its parameters count as one word.
 fn parts_of(name: &str) -> impl Iterator<Item = (usize, usize)> {
     let address = &name[..name.find('[').unwrap_or(name.len())];
     let dots = address.match_indices('.').take(MAX_PARTS);
@@ -135,7 +130,7 @@ fn parts_of(name: &str) -> impl Iterator<Item = (usize, usize)> {
     let parts = starts.cartesian_product(ends.unique().collect_vec());
     parts
         .filter(|(start, end)| start < end)
-        .sorted_by_key(|(start, end)| Reverse(end - start))
+        .sorted_by_key(|(start, end)| (*start, Reverse(*end)))
 }
 
 fn file_stem(path: &str) -> &str {
@@ -218,6 +213,13 @@ mod tests {
             owners(&items, "Gemm.conv", "out/gemm_test.xml"),
             ["conv", "build/gemm_test"]
         );
+    }
+
+    #[test]
+    fn a_test_that_is_named_like_another_file_stays_with_its_own() {
+        let items = ["tests/test_convolution.py", "tests/test_op.py"];
+        let found = owners(&items, "tests.test_op.test_convolution", "junit.xml");
+        assert_eq!(found[0], items[1]);
     }
 
     #[test]

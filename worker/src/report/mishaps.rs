@@ -81,6 +81,8 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
         r"^xargs: .* terminated by signal |^mpi\w+ noticed .* on signal ".to_owned(),
         r"^SUMMARY: (?:Address|HWAddress|Leak|Memory|Thread)Sanitizer: |ERROR: \w+Sanitizer: "
             .to_owned(),
+        // Compute Sanitizer and Valgrind.
+        r"^(?:=========|==[0-9]+==) ERROR SUMMARY: [1-9]".to_owned(),
     ];
     Patterns {
         run_starts: RegexSet::new(RUNS.map(|run| run.0)).expect("valid patterns"),

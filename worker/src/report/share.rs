@@ -1,8 +1,7 @@
 //! Holds a job's tests against its share of what `split` listed: whether each item ran, and which a retry must run.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use itertools::Itertools;
 use weft_model::exit::is_crash;
 use weft_pipelines::text::some_of;
 use weft_protocol::split::{ItemOutcome, ItemResult, Share, ShareResults};
@@ -15,6 +14,7 @@ use super::mishaps::Mishap;
 use super::results::{Tests, is_expected};
 use super::text::Scrubber;
 
+const PYTEST_FOUND_NO_TEST: i32 = 5;
 const NOT_TRACED: &str = "no test in its reports is named after an item of its `split`, so Weft can neither time the items \
     nor check that each ran; list tests by their names, or name a report after each item";
 
@@ -94,7 +94,13 @@ impl<'a> Trace<'a> {
             if test.outcome == TestOutcome::Failed {
                 suspects.extend(owners.iter().map(|owner| owner.item));
                 if !is_expected(&job.cell.workarounds, name, place) {
-                    failed.push(owners.first().map(|owner| &dealt.list[owner.item]));
+                    // pytest lays a failure in the teardown of a shared fixture on whichever test came last.
+                    let is_teardown = test
+                        .message
+                        .as_deref()
+                        .is_some_and(|it| it.starts_with("failed on teardown"));
+                    let owner = owners.first().filter(|_| !is_teardown);
+                    failed.push(owner.map(|owner| &dealt.list[owner.item]));
                 }
             }
             let Some(owner) = owners.first() else {
@@ -123,13 +129,13 @@ impl<'a> Trace<'a> {
                 .entry(&dealt.list[item])
                 .and_modify(|traced| traced.is_suspect = true);
         }
-        let own = dealt.share.items.iter().counts();
+        let own: HashSet<_> = dealt.share.items.iter().collect();
         Self {
             items,
             has_unexpected_failure: !failed.is_empty(),
             has_stray_failure: failed
                 .iter()
-                .any(|item| item.is_none_or(|item| !own.contains_key(item))),
+                .any(|item| item.is_none_or(|item| !own.contains(item))),
         }
     }
 
@@ -138,7 +144,11 @@ impl<'a> Trace<'a> {
     }
 }
 
-/// Blocks.
+/// A Python file or a folder may hold no test, or none that the script selects.
+fn may_hold_no_test(item: &str) -> bool {
+    item.ends_with(".py") || item.ends_with('/')
+}
+
 pub(super) fn review(
     job: &Job,
     dealt: &Dealt,
@@ -147,68 +157,89 @@ pub(super) fn review(
     scrubber: &Scrubber,
 ) -> Reviewed {
     let trace = Trace::new(job, dealt, tests, scrubber);
-    let share = &dealt.share.items;
-    // A test file may hold no test, or none that the script selects.
-    let is_file = |item: &&String| item.ends_with(".py") || job.workspace.join(item).exists();
+    let Share {
+        items: share,
+        kept_from,
+        failed_before,
+    } = &dealt.share;
+    let failed_before: HashSet<_> = failed_before.iter().collect();
     let missing = share.iter().filter(|item| trace.get(item).is_none());
-    let (missing_files, missing_tests): (Vec<_>, Vec<_>) = missing.partition(is_file);
-    let are_names_known = !trace.items.is_empty() || dealt.share.kept_from.is_some();
+    let (empty_files, unreported): (Vec<_>, Vec<_>) =
+        missing.partition(|item| may_hold_no_test(item) && !failed_before.contains(item));
+    let are_names_known = !trace.items.is_empty() || kept_from.is_some();
+    let found_nothing =
+        tests.is_empty() && ending.is_whole && ending.failing_exit == Some(PYTEST_FOUND_NO_TEST);
     let has_ended_well =
         !ending.has_timed_out && ending.failing_exit.is_none() && !tests.is_empty();
 
-    let mut reviewed = Reviewed {
-        problem: None,
-        warnings: Vec::new(),
-        remark: dealt
-            .share
-            .kept_from
-            .map(|earlier| format!("its other results are kept from attempt {earlier}")),
-        results: ShareResults {
-            items: share
-                .iter()
-                .filter_map(|item| result_of(item, &trace))
-                .collect(),
-            to_retry: to_retry(
-                share,
-                &trace,
-                ending,
-                tests.was_stopped || !missing_tests.is_empty(),
-            ),
-        },
+    let mut results = ShareResults {
+        items: share
+            .iter()
+            .filter_map(|item| result_of(item, &trace))
+            .collect(),
+        to_retry: Vec::new(),
     };
-    if !has_ended_well {
-        return reviewed;
+    if !job.cell.spec.retries_whole_share {
+        results.to_retry = to_retry(
+            share,
+            &trace,
+            ending,
+            tests.was_stopped || !unreported.is_empty(),
+        );
     }
-    // A retry of a file that had failed must show a result for it.
-    let must_have_run = match dealt.share.kept_from {
-        Some(_) if trace.items.is_empty() => share.iter().collect(),
-        _ => missing_tests,
-    };
-    if !are_names_known {
-        reviewed.warnings.push(NOT_TRACED.to_owned());
-    } else if !must_have_run.is_empty() {
-        reviewed.problem = Some(format!(
+    if found_nothing || (has_ended_well && are_names_known) {
+        results
+            .items
+            .extend(empty_files.iter().map(|item| ItemResult {
+                item: (*item).clone(),
+                outcome: ItemOutcome::Skipped,
+                duration_ms: 0,
+            }));
+    }
+
+    let (mut problem, mut warnings) = (None, Vec::new());
+    let is_all_skipped = results.items.len() == share.len()
+        && results
+            .items
+            .iter()
+            .all(|it| it.outcome == ItemOutcome::Skipped);
+    if is_all_skipped && job.cell.shard.is_some() {
+        warnings.push(format!(
+            "no item of its share has a test that runs; if that is as it should be, retry all the shards, as `{}`, which deals them anew",
+            job.cell.id.without_shard()
+        ));
+    } else if has_ended_well && !are_names_known {
+        warnings.push(NOT_TRACED.to_owned());
+    } else if has_ended_well && !unreported.is_empty() {
+        problem = Some(format!(
             "the reports have no result for {}; run every line of $WEFT_TESTS, or have `split` print only what runs",
-            some_of(must_have_run)
+            some_of(unreported)
         ));
-    } else if !missing_files.is_empty() {
-        reviewed.warnings.push(format!(
+    } else if has_ended_well && !empty_files.is_empty() {
+        warnings.push(format!(
             "no test was reported from {}",
-            some_of(missing_files)
+            some_of(empty_files)
         ));
     }
-    let own = share.iter().counts();
-    let others = dealt
-        .list
-        .iter()
-        .filter(|item| !own.contains_key(item) && trace.get(item).is_some());
-    let others = some_of(others);
+    let own: HashSet<_> = share.iter().collect();
+    let others = some_of(
+        dealt
+            .list
+            .iter()
+            .filter(|item| !own.contains(item) && trace.get(item).is_some()),
+    );
     if !others.is_empty() {
-        reviewed.warnings.push(format!(
+        warnings.push(format!(
             "it also ran {others}, outside its share; run only what is in $WEFT_TESTS"
         ));
     }
-    reviewed
+    Reviewed {
+        problem,
+        warnings,
+        remark: kept_from
+            .map(|earlier| format!("its other results are kept from attempt {earlier}")),
+        results,
+    }
 }
 
 fn result_of(item: &str, trace: &Trace) -> Option<ItemResult> {
@@ -224,11 +255,9 @@ fn result_of(item: &str, trace: &Trace) -> Option<ItemResult> {
 fn to_retry(share: &[String], trace: &Trace, ending: &Ending, lacks_tests: bool) -> Vec<String> {
     let lacks_items = share.iter().any(|item| trace.get(item).is_none());
     let has_broken_off = ending.has_broken_off();
-    let is_accounted_for = match has_broken_off || !trace.has_unexpected_failure {
-        true => lacks_items,
-        false => true,
-    };
-    if !ending.is_whole || trace.has_stray_failure || !is_accounted_for {
+    let is_accounted_for = lacks_items || (trace.has_unexpected_failure && !has_broken_off);
+    let has_any_result = share.iter().any(|item| trace.get(item).is_some());
+    if !ending.is_whole || trace.has_stray_failure || !is_accounted_for || !has_any_result {
         return Vec::new();
     }
     let is_cut_short =
@@ -241,7 +270,9 @@ fn to_retry(share: &[String], trace: &Trace, ending: &Ending, lacks_tests: bool)
         let was_last_to_run = share
             .get(place + 1)
             .is_some_and(|next| trace.get(next).is_none());
+        // GoogleTest, told to stop at a failure, reports all the later tests as skipped.
         traced.is_suspect
+            || traced.outcome == ItemOutcome::Skipped
             || (is_cut_short && !traced.is_exact)
             || (has_broken_off && was_last_to_run)
     };

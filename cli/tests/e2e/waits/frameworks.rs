@@ -150,3 +150,26 @@ TYPED_TEST(Typed, Adds) {}
     assert_eq!(all, ["Adds", "Square/0", "Square/1", "Square/2", "flaky"]);
     assert_eq!(retried, ["flaky"]);
 }
+
+#[tokio::test]
+async fn a_shard_with_only_a_file_of_helpers_is_mended_by_a_new_deal() {
+    let Some(_) = require("pytest") else { return };
+    let mut test = recipe("pytest, by file");
+    test["per"] = json!("run");
+    test["shards"] = json!(2);
+    let pipeline = json!({"triggers": {"push": false}, "jobs": {"test": test}});
+    let weft = Weft::with(&pipeline.to_string()).file("tests/test_a.py", "def test_a(): pass");
+    let weft = weft.file("tests/test_utils.py", "").start().await;
+    weft.worker("box", BOX).await;
+    let run = weft.run("main").await;
+    let warnings: String = run
+        .cells
+        .iter()
+        .flat_map(|cell| cell.warnings.clone())
+        .collect();
+    assert_says(&warnings, &["retry all the shards, as `test`"]);
+    assert_eq!(
+        retry(&weft, &run, "test").await.head.status,
+        RunStatus::Passed
+    );
+}

@@ -156,6 +156,11 @@ async fn a_comment_adds_one_for_those_with_write_access_and_a_retry_gets_it() {
     let text = format!("{add}\n/weft quarantine list\n/weft retry");
     assert_eq!(say(&weft, &pull, MAINTAINER, &text).await, "+1");
     gate_becomes(&weft, &pull.head(), State::Passed).await;
+    assert_eq!(
+        cell(&ended_on(&weft, &pull.head()).await, "test/sm_80").finding,
+        None,
+        "it is not flaky"
+    );
     let replies = pull
         .replies()
         .into_iter()
@@ -186,6 +191,13 @@ async fn a_mistake_is_refused_with_its_fix_and_a_repeat_renews() {
             .expect_code(2)
             .expect_text(words);
     }
+    let node_id = "tests/test_a.py::TestB::test_c";
+    weft.cli(&format!("quarantine add {node_id} --cells all --reason x"))
+        .await
+        .expect_text("`tests.test_a.TestB.test_c`");
+    weft.cli(&format!("quarantine remove {node_id}"))
+        .await
+        .expect_code(0);
     for until in ["2098-01-01", "2099-01-01"] {
         weft.cli(&format!(
             "quarantine add a --cells test --reason x --until {until}"

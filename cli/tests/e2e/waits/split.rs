@@ -95,6 +95,20 @@ async fn a_retry_runs_everything_where_the_failed_items_may_not_be_the_whole_sto
     let runs = [
         ("crash", json!(then("crash", "kill -SEGV $$"))),
         ("stray", json!(then("stray", stray))),
+        (
+            "sanitizer",
+            json!(then(
+                "sanitizer",
+                "echo '========= ERROR SUMMARY: 1 error'; exit 1"
+            )),
+        ),
+        (
+            "teardown",
+            json!(note("teardown").replace(
+                "<failure/>",
+                "<error message=\"failed on teardown with a leak\"/>"
+            )),
+        ),
         ("later-script", json!([note("later-script"), "true"])),
         ("needed", json!(note("needed"))),
         ("last-script", json!(["true", note("last-script")])),
@@ -104,7 +118,8 @@ async fn a_retry_runs_everything_where_the_failed_items_may_not_be_the_whole_sto
         json!({"split": SIX, "retries": 1, "reports": ["*.xml"], "artifacts": ["junit.xml"]}),
     );
     let template = pipeline["jobs"]["test"].take();
-    pipeline["jobs"] = json!({"after": {"per": "run", "needs": "needed", "run": "true"}});
+    pipeline["jobs"] =
+        json!({"after": {"per": "run", "needs": "needed", "on_request": true, "run": "true"}});
     for (job, run) in &runs {
         pipeline["jobs"][job] = template.clone();
         pipeline["jobs"][job]["run"] = run.clone();
@@ -115,7 +130,7 @@ async fn a_retry_runs_everything_where_the_failed_items_may_not_be_the_whole_sto
     let retried = runs.map(|(job, _)| weft.marks(job)[1].len());
     assert_eq!(
         retried,
-        ["a+b+c+d+e+f".len(); 4]
+        ["a+b+c+d+e+f".len(); 6]
             .into_iter()
             .chain([1])
             .collect::<Vec<_>>()[..]
@@ -307,5 +322,53 @@ async fn exec_deals_the_shards_evenly_with_no_server() {
     assert_eq!(
         std::fs::read_to_string(out.path().join("shares")).unwrap(),
         "a+c+e\nb+d+f\n"
+    );
+}
+
+#[tokio::test]
+async fn a_waived_shard_keeps_its_items_in_a_later_run_and_the_others_get_the_rest() {
+    let weft = in_two_shards().await;
+    takes(&weft, "c", 50);
+    weft.release("a.sm_90");
+    weft.release("b.sm_90");
+    let first = weft.run("main").await.head.id;
+    weft.cli(&format!("waive {first} {} --reason known", SHARDS[1]))
+        .await
+        .expect_code(0);
+    take_shares(&weft);
+
+    assert_cell(&weft.run("main").await, SHARDS[0], Failed, "ops.a failed");
+    assert_eq!(take_shares(&weft), ["a+c+e"]);
+    weft.cli("release main").await.expect_code(1);
+    mend(&weft, "a.sm_90");
+    assert_eq!(weft.run("main").await.head.status, RunStatus::Passed);
+    weft.cli("release main").await.expect_code(0);
+}
+
+#[tokio::test]
+async fn a_file_may_hold_no_test_unless_it_has_just_failed() {
+    let weft = start(suite(
+        &["sm_90"],
+        json!({"split": r"printf '%s\n' a.py b.py c.py"}),
+    ))
+    .await;
+    for name in ["a.py.sm_90", "b.py.sm_90", "c.py.lost"] {
+        weft.release(name);
+    }
+    let run = weft.run("main").await;
+    mend(&weft, "a.py.sm_90");
+    weft.release("b.py.lost");
+    assert_cell(
+        &retry(&weft, &run, "").await,
+        WHOLE,
+        Failed,
+        "the reports have no result for b.py;",
+    );
+
+    let run = weft.run("main").await;
+    let passed = assert_cell(&run, WHOLE, Passed, "1 passed");
+    assert_says(
+        &passed.warnings.concat(),
+        &["no test was reported from", "b.py", "c.py"],
     );
 }

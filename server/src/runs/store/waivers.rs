@@ -33,17 +33,44 @@ impl Scope {
     }
 }
 
-/// The waivers that hold in a run. A run that explains another takes none, since it is there to get a result.
+struct StoredWaiver {
+    cell: CellId,
+    actor: String,
+    reason: String,
+    deal_id: Option<i64>,
+}
+
+fn by_cell(stored: Vec<StoredWaiver>) -> HashMap<CellId, Waiver> {
+    let entry = |StoredWaiver {
+                     cell,
+                     actor,
+                     reason,
+                     ..
+                 }| (cell, Waiver { actor, reason });
+    stored.into_iter().map(entry).collect()
+}
+
+/// The waivers that hold in a run.
 pub(super) async fn of_run(
     db: &mut Connection,
     run: &RunRecord,
     queued: Option<&QueuedPull>,
 ) -> Result<HashMap<CellId, Waiver>> {
+    stored_for_run(db, run, queued).await.map(by_cell)
+}
+
+/// A run that explains another takes none, since it is there to get a result.
+async fn stored_for_run(
+    db: &mut Connection,
+    run: &RunRecord,
+    queued: Option<&QueuedPull>,
+) -> Result<Vec<StoredWaiver>> {
     if run.parent.is_some() {
-        return Ok(HashMap::new());
+        return Ok(Vec::new());
     }
-    let rows = sqlx::query!(
-        "select cell, actor, reason from waivers where repo_id = $1 and branch = $2 and (
+    let rows = sqlx::query_as!(
+        StoredWaiver,
+        "select cell, actor, reason, deal_id from waivers where repo_id = $1 and branch = $2 and (
              commit = $3 and (scope = $4 and pr is not distinct from $5 or scope = $6)
              or commit = $7 and pr = $8)",
         run.repo.0,
@@ -55,18 +82,7 @@ pub(super) async fn of_run(
         queued.map(|pull| pull.head.as_str()),
         queued.map(|pull| pull.number.0)
     );
-    let rows = rows.fetch_all(db).await?.into_iter();
-    Ok(rows
-        .map(|row| {
-            (
-                row.cell.into(),
-                Waiver {
-                    actor: row.actor,
-                    reason: row.reason,
-                },
-            )
-        })
-        .collect())
+    Ok(rows.fetch_all(db).await?)
 }
 
 /// The waivers that hold for a commit as the tip of a branch.
@@ -76,32 +92,55 @@ pub(crate) async fn waivers_on_branch(
     branch: &str,
     commit: &Sha,
 ) -> Result<HashMap<CellId, Waiver>> {
-    let rows = sqlx::query!(
-        "select cell, actor, reason from waivers where repo_id = $1 and branch = $2 and commit = $3 and scope = $4",
+    let rows = sqlx::query_as!(
+        StoredWaiver,
+        "select cell, actor, reason, deal_id from waivers where repo_id = $1 and branch = $2 and commit = $3 and scope = $4",
         repo.0,
         branch,
         commit.as_str(),
         Scope::Commit as _
     );
-    let rows = rows.fetch_all(db).await?.into_iter();
-    Ok(rows
-        .map(|row| {
-            (
-                row.cell.into(),
-                Waiver {
-                    actor: row.actor,
-                    reason: row.reason,
-                },
-            )
-        })
-        .collect())
+    Ok(by_cell(rows.fetch_all(db).await?))
 }
 
 fn keys(cells: &BTreeSet<CellId>) -> Vec<String> {
     cells.iter().map(CellId::to_string).collect()
 }
 
+/// The same, less their shards.
+fn wholes(cells: &BTreeSet<CellId>) -> Vec<String> {
+    cells
+        .iter()
+        .map(|cell| cell.without_shard().to_string())
+        .collect()
+}
+
 impl Locked<'_> {
+    /// For each shard of a `split` that has a waiver here, the deal in which it was waived.
+    pub(crate) async fn deals_of_waivers(&mut self) -> Result<HashMap<CellId, i64>> {
+        let queued = self.inputs().await?.queued_pull;
+        let stored = stored_for_run(self.tx, &self.record, queued.as_ref()).await?;
+        Ok(stored
+            .into_iter()
+            .filter_map(|it| Some((it.cell, it.deal_id?)))
+            .collect())
+    }
+
+    /// Those of `cells` that another run's waiver can be extended to. A shard whose items this run has dealt already has
+    /// other items than the one that was waived.
+    pub(in crate::runs) async fn less_dealt_shards(
+        &mut self,
+        cells: &BTreeSet<CellId>,
+    ) -> Result<BTreeSet<CellId>> {
+        let dealt = sqlx::query_scalar!(
+            "select cell from deals where run_id = $1 and shards > 1",
+            self.record.id.0
+        );
+        let dealt = dealt.fetch_all(&mut **self.tx).await?;
+        let is_undealt = |cell: &&CellId| !dealt.contains(&cell.without_shard().to_string());
+        Ok(cells.iter().filter(is_undealt).cloned().collect())
+    }
+
     /// Puts on record that these cells were waived in this run.
     pub(in crate::runs) async fn record_waiver(
         &mut self,
@@ -110,11 +149,13 @@ impl Locked<'_> {
     ) -> Result<()> {
         let run = &self.record;
         sqlx::query!(
-            "insert into waivers (repo_id, commit, branch, cell, scope, pr, actor, reason, at)
-             select $1, $2, $3, unnest($4::text[]), $5, $6, $7, $8, $9
+                        "insert into waivers (repo_id, commit, branch, cell, scope, pr, actor, reason, at, deal_id)
+             select $1, $2, $3, waived.cell, $5, $6, $7, $8, $9,
+                 (select max(id) from deals where run_id = $10 and cell = waived.whole)
+             from unnest($4::text[], $11::text[]) waived (cell, whole)
              on conflict (repo_id, commit, branch, cell, scope, coalesce(pr, 0))
-                 do update set actor = $7, reason = $8, at = $9",
-            run.repo.0,
+                 do update set actor = $7, reason = $8, at = $9, deal_id = excluded.deal_id",
+run.repo.0,
             run.commit.as_str(),
             run.branch,
             &keys(cells),
@@ -122,7 +163,9 @@ impl Locked<'_> {
             run.pr.map(|pr| pr.0),
             waiver.actor,
             waiver.reason,
-            self.tx.now
+            self.tx.now,
+            run.id.0,
+            &wholes(cells)
         )
         .execute(&mut **self.tx)
         .await?;

@@ -1,6 +1,7 @@
 //! The commands that run a cell again in a clone.
 
 use maud::{Markup, html};
+use weft_pipelines::{Cell, CellId};
 use weft_protocol::{Run, RunCell, RunEvent, RunSummary};
 
 use crate::pages::run::RunRepo;
@@ -25,7 +26,9 @@ pub(super) fn body(
         div.pad.stack {
             p.muted {
                 @if checkout.is_empty() { "On a branch with these picks" } @else { "In a clone of " (run.head.repo) }
-                ", this runs the cell and its needs with no server"
+                ", this runs the cell"
+                @if reproduced_id(&cell.cell) != cell.cell.id { ", in all its shards," }
+                " and its needs with no server"
                 @if stored_pipeline.is_some() { ". It brings the pipeline along, since the commit has none" }
                 ":"
             }
@@ -49,13 +52,21 @@ fn checkout(run: &RunSummary) -> String {
     }
 }
 
+/// `weft exec` deals the items of a `split` in its own way, so only all the shards are sure to run this one's.
+fn reproduced_id(cell: &Cell) -> CellId {
+    match cell.spec.split {
+        Some(_) => cell.id.without_shard(),
+        None => cell.id.clone(),
+    }
+}
+
 /// `weft exec`, with what the run was planned for besides its commit.
 fn exec(run: &Run, cell: &RunCell, repo: &RunRepo) -> String {
     let head = &run.head;
     let mut words = vec![
         "weft".to_owned(),
         "exec".to_owned(),
-        cell.cell.id.to_string(),
+        reproduced_id(&cell.cell).to_string(),
     ];
     if let Some(tag) = &head.tag {
         words.extend(["--tag".to_owned(), tag.clone()]);

@@ -1,8 +1,6 @@
 //! Where a program looks for its shared libraries.
 
-use std::ffi::OsStr;
 use std::io::{Read, Seek};
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use object::elf::{DT_RPATH, DT_RUNPATH, FileHeader64};
@@ -24,7 +22,7 @@ fn read<R: Read + Seek>(file: &ReadCache<R>) -> object::Result<Vec<PathBuf>> {
         .filter(|entry| [DT_RPATH, DT_RUNPATH].contains(&entry.tag))
     {
         let list = table.string(entry)?.split(|byte| *byte == b':');
-        folders.extend(list.map(|folder| PathBuf::from(OsStr::from_bytes(folder))));
+        folders.extend(list.map(|folder| PathBuf::from(&*String::from_utf8_lossy(folder))));
     }
     Ok(folders)
 }

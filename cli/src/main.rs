@@ -1,16 +1,25 @@
 //! The `weft` binary: arguments, terminal output and exit codes.
 
+#![cfg_attr(
+    not(target_os = "linux"),
+    expect(
+        dead_code,
+        reason = "only the server and the demo use some of the code"
+    )
+)]
+
 mod cell_name;
 mod commands;
 mod connection;
+#[cfg(target_os = "linux")]
 mod demo;
 mod exit;
 mod export;
-mod interrupts;
 mod local;
 mod logging;
 mod machine;
 mod output;
+mod platform;
 mod progress;
 mod settings;
 mod values;
@@ -40,9 +49,12 @@ struct Cli {
 
 fn main() -> ExitCode {
     weft_worker::serve_if_helper();
+    platform::with_room_on_stack(run)
+}
+
+fn run() -> ExitCode {
     let command = settings::parse::<Cli>().command;
-    // An error only means that a provider is there already.
-    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    platform::choose_tls_provider();
     // A worker mostly waits for its jobs. A thread for each core of a large machine would only cost memory and wake-ups.
     let mut runtime = match command {
         commands::Command::Worker(_) => tokio::runtime::Builder::new_current_thread(),

@@ -6,8 +6,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use weft_protocol::{Client, ClientError, PickReport, Run, RunId};
 
 use crate::exit::Failure;
-use crate::interrupts::Interrupts;
 use crate::output::{self, Text};
+use crate::platform::Interrupts;
 
 /// How long a server may be away before a wait is given up.
 const PATIENCE: Duration = Duration::from_secs(10 * 60);

@@ -5,10 +5,10 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
-use etcetera::base_strategy::{BaseStrategy, Xdg};
 use secrecy::SecretString;
 
 use crate::exit::Failure;
+use crate::platform;
 
 pub(crate) const MAX_SECRET_BYTES: usize = 64 << 10;
 
@@ -99,13 +99,14 @@ fn read_text(source: impl Read, limit: usize) -> io::Result<String> {
 
 /// Where `service` keeps its data unless told otherwise.
 pub(crate) fn data_home(service: &str) -> Result<PathBuf, Failure> {
-    let folders = Xdg::new().map_err(|_| Failure::usage("HOME is not set; give --data-dir"))?;
-    Ok(folders.data_dir().join("weft").join(service))
+    let folder = platform::data_folder()
+        .ok_or_else(|| Failure::usage("HOME is not set; give --data-dir"))?;
+    Ok(folder.join("weft").join(service))
 }
 
 /// Where the login is kept.
 pub(crate) fn config_home() -> Option<PathBuf> {
-    Some(Xdg::new().ok()?.config_dir().join("weft"))
+    Some(platform::config_folder()?.join("weft"))
 }
 
 #[cfg(test)]

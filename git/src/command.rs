@@ -2,7 +2,6 @@
 
 use std::ffi::OsStr;
 use std::io::{self, Read, Write};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{OnceLock, mpsc};
@@ -10,10 +9,8 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use itertools::Itertools;
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
 
-use crate::{Error, Result, Sha};
+use crate::{Error, Result, Sha, platform};
 
 const OLDEST_VERSION: (u32, u32) = (2, 38);
 
@@ -176,7 +173,7 @@ impl Git {
 
     /// Ends the command, and the helpers that it started, after `limit`.
     pub(crate) fn within(mut self, limit: Duration) -> Self {
-        self.command.process_group(0);
+        platform::own_process_group(&mut self.command);
         self.limit = Some(limit);
         self
     }
@@ -212,11 +209,7 @@ impl Git {
 
     pub(crate) fn output(mut self) -> Result<Output> {
         let mut child = self.start()?;
-        let (name, input, group) = (
-            self.name,
-            &self.input,
-            Pid::from_raw(child.id().cast_signed()),
-        );
+        let (name, input, group) = (self.name, &self.input, child.id());
         thread::scope(|scope| {
             if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
                 // A git that stops reading says why through its exit code.
@@ -296,14 +289,14 @@ impl Git {
 }
 
 /// Gives the limit back if it had to be enforced. TERM comes first, so that git removes its lock files.
-fn end_after(limit: Duration, group: Pid, finished: &mpsc::Receiver<()>) -> Option<Duration> {
+fn end_after(limit: Duration, group: u32, finished: &mpsc::Receiver<()>) -> Option<Duration> {
     let outlasts = |time| finished.recv_timeout(time) == Err(mpsc::RecvTimeoutError::Timeout);
     if !outlasts(limit) {
         return None;
     }
-    killpg(group, Signal::SIGTERM).ok();
+    platform::ask_to_end(group);
     if outlasts(Duration::from_secs(2)) {
-        killpg(group, Signal::SIGKILL).ok();
+        platform::kill(group);
     }
     Some(limit)
 }

@@ -4,16 +4,16 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use itertools::Itertools;
 
 use crate::history::{SIGNATURE, TAGS, id_of, lines};
-use crate::{Error, Repository, Result, Sha};
+use crate::platform::ObjectStore;
+use crate::{Error, Result, Sha};
 
 pub struct HistoryStore {
-    git: Repository,
+    objects: ObjectStore,
 }
 
 /// What a bundle listed, all of which is now in the store.
@@ -36,12 +36,10 @@ impl HistoryStore {
     /// The file of the annotated tags of the latest history.
     const TAGS: &str = "annotated-tags";
     const MAX_TIPS: usize = 64;
-    /// Every history adds a pack, and each pack slows git a little.
-    const MAX_PACKS: usize = 40;
 
     pub fn open(path: &Path) -> Result<Self> {
         Ok(Self {
-            git: Repository::open_or_init_bare(path)?,
+            objects: ObjectStore::open(path)?,
         })
     }
 
@@ -50,7 +48,7 @@ impl HistoryStore {
         [self.read_list(Self::TIPS), self.read_list(Self::TAGS)].concat()
     }
 
-    /// Takes in what [`Repository::write_history`] wrote. It fails if a commit or a tag is then missing.
+    /// Takes in what [`crate::Repository::write_history`] wrote. It fails if a commit or a tag is then missing.
     pub fn add(&self, bundle: &Path) -> Result<Received> {
         let mut bundle = BufReader::new(File::open(bundle)?);
         let received = read_refs(&mut bundle)?;
@@ -58,21 +56,14 @@ impl HistoryStore {
         let mut header = [0; 12];
         bundle.read_exact(&mut header)?;
         if !header.ends_with(&[0; 4]) {
-            self.git.read_pack(header.chain(bundle))?;
-            self.join_small_packs()?;
+            self.objects.add_pack(header.chain(bundle))?;
+            self.objects.limit_packs(self.count_packs()?)?;
         }
 
         let tags = lines(&received.tags).filter_map(id_of).collect_vec();
-        let walk = self.git.git("rev-list").args(["--quiet", "--stdin"]);
-        walk.stdin(list(received.tips.iter().chain(&tags))).run()?;
-        let kinds = self
-            .git
-            .git("cat-file")
-            .arg("--batch-check=%(objectname) %(objecttype)")
-            .stdin(list(&tags))
-            .run()?;
-        let annotated = lines(&kinds).filter(|line| line.ends_with(b" tag\n"));
-        self.write_list(Self::TAGS, &annotated.filter_map(id_of).collect_vec())?;
+        self.objects
+            .require_history(&[&received.tips[..], &tags].concat())?;
+        self.write_list(Self::TAGS, &self.objects.annotated_tags(&tags)?)?;
         let tips = received.tips.iter().cloned();
         let tips = tips.chain(self.read_list(Self::TIPS)).unique();
         self.write_list(Self::TIPS, &tips.take(Self::MAX_TIPS).collect_vec())?;
@@ -81,38 +72,30 @@ impl HistoryStore {
 
     /// Gives the history to the shallow clone in `folder`, which no job has touched yet.
     pub fn lend(&self, received: &Received, folder: &Path) -> Result<()> {
-        let (clone, objects) = (folder.join(".git"), self.git.git_dir().join("objects"));
+        let (clone, objects) = (folder.join(".git"), self.objects.folder().join("objects"));
         fs::write(
             clone.join("objects/info/alternates"),
-            objects.as_os_str().as_bytes(),
+            objects.as_os_str().as_encoded_bytes(),
         )?;
         fs::write(clone.join("packed-refs"), &received.tags)?;
         Ok(fs::remove_file(clone.join("shallow"))?)
     }
 
-    fn join_small_packs(&self) -> Result<()> {
-        let files = fs::read_dir(self.git.git_dir().join("objects/pack"))?.flatten();
+    fn count_packs(&self) -> Result<usize> {
+        let files = fs::read_dir(self.objects.folder().join("objects/pack"))?.flatten();
         let packs = files.filter(|file| file.path().extension().is_some_and(|end| end == "pack"));
-        if packs.count() > Self::MAX_PACKS {
-            // This kind of repack goes by packs and not by refs, of which the store has none.
-            let options = ["-d", "-n", "-q", "--geometric=2", "--no-write-bitmap-index"];
-            self.git.git("repack").args(options).run()?;
-        }
-        Ok(())
+        Ok(packs.count())
     }
 
     fn read_list(&self, name: &str) -> Vec<Sha> {
-        let list = fs::read_to_string(self.git.git_dir().join(name)).unwrap_or_default();
+        let list = fs::read_to_string(self.objects.folder().join(name)).unwrap_or_default();
         list.lines().filter_map(|id| id.parse().ok()).collect()
     }
 
     fn write_list(&self, name: &str, ids: &[Sha]) -> Result<()> {
-        Ok(fs::write(self.git.git_dir().join(name), list(ids))?)
+        let list: String = ids.iter().map(|id| format!("{id}\n")).collect();
+        Ok(fs::write(self.objects.folder().join(name), list)?)
     }
-}
-
-fn list<'a>(ids: impl IntoIterator<Item = &'a Sha>) -> String {
-    ids.into_iter().map(|id| format!("{id}\n")).collect()
 }
 
 /// Reads a bundle up to its pack.

@@ -14,6 +14,7 @@ mod pack;
 pub mod pick;
 mod pipeline_file;
 mod plan;
+mod platform;
 mod remote;
 mod remote_failure;
 mod repository;

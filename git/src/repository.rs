@@ -1,14 +1,13 @@
 //! Opens a repository and answers questions about its commits and branches.
 
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tempfile::TempDir;
 
 use crate::command::{self, Git};
+use crate::platform::path_from;
 use crate::{Error, Result, Sha};
 
 /// A clone or a bare mirror. Cheap to clone; every method blocks.
@@ -41,7 +40,7 @@ impl Repository {
             .stdout
             .split(|byte| *byte == b'\n')
             .filter(|line| !line.is_empty());
-        let mut folders = lines.map(|line| PathBuf::from(OsStr::from_bytes(line)));
+        let mut folders = lines.map(|line| path_from(line).into_owned());
         match (folders.next(), folders.next()) {
             (Some(git_dir), Some(common_dir)) => Ok(Self {
                 git_dir,
@@ -103,7 +102,10 @@ impl Repository {
         fs::create_dir(scratch.path().join("info"))?;
         fs::write(
             scratch.path().join("info/alternates"),
-            self.common_dir.join("objects").as_os_str().as_bytes(),
+            self.common_dir
+                .join("objects")
+                .as_os_str()
+                .as_encoded_bytes(),
         )?;
         Ok(Self {
             scratch_objects: Some(Arc::new(scratch)),

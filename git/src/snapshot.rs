@@ -87,14 +87,15 @@ impl Repository {
         let listing = Listing(listing);
         let mut links = listing
             .entries()
-            .filter_map(|entry| Some((entry.path.to_str()?, entry.submodule()?)));
-        let Some((path, recorded)) = links.find(|(path, _)| prefixes.contains(path)) else {
+            .filter_map(|entry| Some((entry.path.to_str()?.to_owned(), entry.submodule()?)));
+        let Some((path, recorded)) = links.find(|(path, _)| prefixes.contains(&path.as_str()))
+        else {
             return Ok(None);
         };
         Ok(Some(Submodule {
-            path: path.to_owned(),
             commit: recorded,
-            url: self.submodule_urls(commit)?.remove(path),
+            url: self.submodule_urls(commit)?.remove(&path),
+            path,
         }))
     }
 

@@ -4,15 +4,15 @@
 //! `.git`, such as a hook or a filter, can run later.
 
 use std::fs::{self, File};
-use std::io::Write;
-use std::os::unix::ffi::OsStrExt;
+use std::io::{BufReader, Write};
 use std::path::{Path, PathBuf};
 
-use crate::command::Git;
-use crate::{Repository, Result, Sha};
+use crate::platform::ObjectStore;
+use crate::tree::TreeEntry;
+use crate::{Result, Sha};
 
 pub struct SnapshotStore {
-    git: Repository,
+    objects: ObjectStore,
     commits: Vec<Sha>,
 }
 
@@ -23,6 +23,19 @@ pub struct Tracked {
     /// Its mode and the id of its content, which together change whenever it does.
     pub version: String,
     pub is_executable: bool,
+    pub is_link: bool,
+}
+
+impl From<TreeEntry<'_>> for Tracked {
+    fn from(entry: TreeEntry) -> Self {
+        Self {
+            submodule: entry.submodule(),
+            version: entry.version(),
+            is_executable: entry.mode == "100755",
+            is_link: entry.mode == "120000",
+            path: entry.path.into(),
+        }
+    }
 }
 
 impl SnapshotStore {
@@ -39,7 +52,7 @@ impl SnapshotStore {
             commits.clear();
         }
         Ok(Self {
-            git: Repository::open_or_init_bare(path)?,
+            objects: ObjectStore::open(path)?,
             commits,
         })
     }
@@ -49,34 +62,28 @@ impl SnapshotStore {
         &self.commits
     }
 
-    /// Takes in what [`Repository::write_snapshot`] wrote.
+    /// Takes in what [`crate::Repository::write_snapshot`] wrote.
     pub fn add(&mut self, commit: &Sha, pack: &Path) -> Result<()> {
-        self.git.read_pack(File::open(pack)?)?;
+        self.objects.add_pack(BufReader::new(File::open(pack)?))?;
         let mut list = File::options()
             .create(true)
             .append(true)
-            .open(self.git.git_dir().join(Self::LIST))?;
+            .open(self.objects.folder().join(Self::LIST))?;
         list.write_all(format!("{commit}\n").as_bytes())?;
         self.commits.push(commit.clone());
         Ok(())
     }
 
     pub fn tracked(&self, commit: &Sha) -> Result<Vec<Tracked>> {
-        let listing = self.git.list_tree(commit)?;
-        Ok(listing
-            .entries()
-            .map(|entry| Tracked {
-                path: entry.path.into(),
-                submodule: entry.submodule(),
-                version: entry.version(),
-                is_executable: entry.mode == "100755",
-            })
-            .collect())
+        self.objects.tracked(commit)
     }
 
     /// The submodules that `.gitmodules` marks with `update = none`, which git leaves out too.
     pub fn unwanted_submodules(&self, commit: &Sha) -> Result<Vec<PathBuf>> {
-        let settings = self.git.submodule_setting(commit, "update")?.into_iter();
+        let settings = self
+            .objects
+            .submodule_setting(commit, "update")?
+            .into_iter();
         Ok(settings
             .filter(|(_, update)| update == "none")
             .map(|(path, _)| path.into())
@@ -92,9 +99,9 @@ impl SnapshotStore {
         let now: String = files
             .map(|file| format!("{:?} {}\n", file.path, file.version))
             .collect();
-        let note = self.git.git_dir().join("attributes");
+        let note = self.objects.folder().join("attributes");
         if fs::read_to_string(&note).unwrap_or_default() != now {
-            let index = self.git.git_dir().join("index");
+            let index = self.objects.folder().join("index");
             if index.exists() {
                 fs::remove_file(index)?;
             }
@@ -105,23 +112,8 @@ impl SnapshotStore {
 
     /// Writes those of the commit's files that differ in `folder`, and makes it a shallow clone. It must hold no `.git`.
     pub fn check_out(&self, commit: &Sha, folder: &Path) -> Result<()> {
-        let store = self.git.git_dir();
-        // Only a git that was killed can have left it: a store has one user at a time.
-        fs::remove_file(store.join("index.lock")).ok();
-        let (is_first, start) = (!store.join("index").exists(), std::time::Instant::now());
-        let reset = self
-            .at_work("read-tree", folder)
-            .args(["--reset", "-u", commit.as_str()]);
-        reset.config("checkout.workers", "0").run()?;
-        // Git distrusts the files written in the same second as its index, and the next checkout would read them all.
-        let second = std::time::Duration::from_secs(1);
-        if is_first && start.elapsed() > second / 2 {
-            std::thread::sleep(second);
-            self.at_work("update-index", folder)
-                .args(["-q", "--refresh", "--force-write-index"])
-                .run()?;
-        }
-
+        self.objects.write_files(commit, folder)?;
+        let store = self.objects.folder();
         let clone = folder.join(".git");
         fs::create_dir(&clone)?;
         for part in ["objects/info", "refs/heads", "refs/tags"] {
@@ -129,11 +121,12 @@ impl SnapshotStore {
         }
         fs::write(
             clone.join("objects/info/alternates"),
-            store.join("objects").as_os_str().as_bytes(),
+            store.join("objects").as_os_str().as_encoded_bytes(),
         )?;
         fs::write(
             clone.join("config"),
-            "[core]\n\trepositoryformatversion = 0\n\tbare = false\n",
+            "[core]\n\trepositoryformatversion = 0\n\tbare = false\n".to_owned()
+                + ObjectStore::CLONE_SETTINGS,
         )?;
         for name in ["HEAD", "shallow"] {
             fs::write(clone.join(name), format!("{commit}\n"))?;
@@ -145,34 +138,16 @@ impl SnapshotStore {
     /// Tells git that the times of the last checkout's files have been changed. It would otherwise take those files for
     /// edited, and the next checkout would write them all again.
     pub fn note_new_times(&self, folder: &Path) -> Result<()> {
-        self.at_work("update-index", folder)
-            .args(["-q", "--refresh"])
-            .run()?;
-        fs::copy(self.git.git_dir().join("index"), folder.join(".git/index"))?;
+        self.objects.refresh_index(folder)?;
+        fs::copy(
+            self.objects.folder().join("index"),
+            folder.join(".git/index"),
+        )?;
         Ok(())
     }
 
     /// The files of the last checkout that its attributes hand to LFS.
     pub fn lfs_files(&self, folder: &Path) -> Result<Vec<String>> {
-        let list = self
-            .at_work("ls-files", folder)
-            .env("GIT_LITERAL_PATHSPECS", "0");
-        let list = list.args(["-z", ":(attr:filter=lfs)"]).text()?;
-        Ok(list
-            .split('\0')
-            .filter(|path| !path.is_empty())
-            .map(str::to_owned)
-            .collect())
-    }
-
-    /// Without the machine's settings, whose filters and line endings would make checkouts differ between runners.
-    fn at_work(&self, name: &'static str, folder: &Path) -> Git {
-        let git = self
-            .git
-            .git(name)
-            .env("GIT_WORK_TREE", folder)
-            .in_folder(folder);
-        git.env("GIT_CONFIG_GLOBAL", "/dev/null")
-            .env("GIT_CONFIG_NOSYSTEM", "1")
+        self.objects.lfs_files(folder)
     }
 }

@@ -1,10 +1,8 @@
 //! Reads the files from which a first pipeline is drafted.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use weft_pipelines::init::Survey;
@@ -57,7 +55,7 @@ impl Repository {
             .filter(|name| !name.is_empty())
         {
             let (path, name) = (
-                top.join(OsStr::from_bytes(bytes)),
+                top.join(crate::platform::path_from(bytes)),
                 String::from_utf8_lossy(bytes),
             );
             let mut content = Vec::new();

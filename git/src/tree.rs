@@ -1,11 +1,11 @@
 //! Lists what a commit holds.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
+use std::borrow::Cow;
 use std::path::Path;
 
 use weft_model::equivalence::CommitFile;
 
+use crate::platform::path_from;
 use crate::{Repository, Result, Sha};
 
 pub(crate) const SUBMODULE_MODE: &str = "160000";
@@ -16,7 +16,7 @@ pub(crate) struct Listing(pub(crate) Vec<u8>);
 pub(crate) struct TreeEntry<'a> {
     pub(crate) mode: &'a str,
     pub(crate) id: &'a str,
-    pub(crate) path: &'a Path,
+    pub(crate) path: Cow<'a, Path>,
 }
 
 impl Repository {
@@ -32,9 +32,9 @@ impl Repository {
     /// The same of a commit or a tree, each with its version.
     pub fn commit_files(&self, commit: &Sha) -> Result<Vec<CommitFile>> {
         let file = |entry: TreeEntry| CommitFile {
-            path: entry.path.into(),
             version: entry.version(),
             is_submodule: entry.mode == SUBMODULE_MODE,
+            path: entry.path.into(),
         };
         Ok(self.list_tree(commit)?.entries().map(file).collect())
     }
@@ -45,7 +45,7 @@ impl Listing {
         self.0.split(|byte| *byte == 0).filter_map(|entry| {
             let tab = memchr::memchr(b'\t', entry)?;
             let mut fields = std::str::from_utf8(&entry[..tab]).ok()?.split(' ');
-            let path = Path::new(OsStr::from_bytes(&entry[tab + 1..]));
+            let path = path_from(&entry[tab + 1..]);
             Some(TreeEntry {
                 mode: fields.next()?,
                 id: fields.nth(1)?,

@@ -110,6 +110,7 @@ fn advice(vendor: Vendor, archs: usize) -> &'static str {
         (Vendor::Intel, _) => {
             "compile ahead of time, with `-fsycl-targets=intel_gpu_ARCH` for each architecture in $WEFT_ARCH"
         }
+        (Vendor::Apple, _) => "Weft cannot read Metal's kernels, so write `binaries: []`",
     }
 }
 

@@ -10,6 +10,7 @@ use crate::{Health, RunId};
 /// What is known of one cell on a branch. It is stored as JSON.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CellStanding {
+    /// By their [headings](weft_pipelines::Os::heading), which tell systems apart.
     pub archs: Vec<String>,
     /// The newest run that planned it.
     pub tried_in: RunId,

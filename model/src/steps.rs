@@ -24,13 +24,13 @@ pub struct StepLine {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StepEnd {
     /// `None` if it was stopped.
-    pub exit_code: Option<u8>,
+    pub exit_code: Option<i32>,
     /// How long it took, in words.
     pub time: String,
 }
 
 impl StepEnd {
-    pub fn new(exit_code: Option<u8>, time: Duration) -> Self {
+    pub fn new(exit_code: Option<i32>, time: Duration) -> Self {
         let time = match time.as_secs() {
             seconds @ ..60 => format!("{seconds}.{} s", time.subsec_millis() / 100),
             seconds @ ..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
@@ -116,7 +116,7 @@ pub fn shown_name(text: &str) -> String {
 mod tests {
     use super::*;
 
-    fn line(name: &str, end: Option<(Option<u8>, u64)>) -> StepLine {
+    fn line(name: &str, end: Option<(Option<i32>, u64)>) -> StepLine {
         StepLine {
             number: 2,
             count: 3,

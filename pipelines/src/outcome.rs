@@ -7,7 +7,7 @@ use strum::{Display, EnumString, IntoStaticStr};
 use utoipa::ToSchema;
 
 use crate::change::Code;
-use crate::{Cell, CellId, PlanFacts, Vendor, Version};
+use crate::{Cell, CellId, Os, PlanFacts, Vendor, Version};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Plan {
@@ -33,6 +33,8 @@ pub struct Skipped {
     pub toolkit: Option<Version>,
     #[serde(default)]
     pub gpus: u32,
+    #[serde(default, skip_serializing_if = "Os::is_linux")]
+    pub os: Os,
     /// Its job has `deploy: true`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub deploy: bool,
@@ -88,6 +90,7 @@ impl Plan {
         let dropped = self.cells.extract_if(.., |cell| !kept.contains(&cell.id));
         self.skipped.extend(dropped.map(|cell| Skipped {
             deploy: cell.spec.deploy,
+            os: cell.os(),
             id: cell.id,
             job: cell.job,
             vendor: cell.vendor,

@@ -26,10 +26,13 @@ pub enum Vendor {
     Nvidia,
     Amd,
     Intel,
+    Apple,
 }
 
 impl Vendor {
-    pub const ALL: [Self; 3] = [Self::Nvidia, Self::Amd, Self::Intel];
+    pub const ALL: [Self; 4] = [Self::Nvidia, Self::Amd, Self::Intel, Self::Apple];
+    /// Those whose GPUs Linux drives. Weft can read their kernels, and every released worker knows them.
+    pub const ON_LINUX: [Self; 3] = [Self::Nvidia, Self::Amd, Self::Intel];
 
     pub fn as_str(self) -> &'static str {
         self.into()
@@ -40,6 +43,7 @@ impl Vendor {
             Self::Nvidia => "NVIDIA",
             Self::Amd => "AMD",
             Self::Intel => "Intel",
+            Self::Apple => "Apple",
         }
     }
 
@@ -49,6 +53,7 @@ impl Vendor {
             Self::Nvidia => "cuda",
             Self::Amd => "rocm",
             Self::Intel => "oneapi",
+            Self::Apple => "xcode",
         }
     }
 
@@ -58,6 +63,7 @@ impl Vendor {
             Self::Nvidia => "CUDA",
             Self::Amd => "ROCm",
             Self::Intel => "oneAPI",
+            Self::Apple => "Xcode",
         }
     }
 

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use weft_pipelines::{CellId, Vendor};
+use weft_pipelines::{CellId, Os, Vendor};
 
 use crate::{Health, RunId, Sha};
 
@@ -12,6 +12,9 @@ pub struct ArchHealth {
     pub vendor: Option<Vendor>,
     /// None for the cells that have no architecture.
     pub arch: Option<String>,
+    /// Its results on another system have an entry of their own.
+    #[serde(default)]
+    pub os: Os,
     pub health: Health,
     /// One of its cells ran on GPUs that were declared, not detected.
     pub declared: bool,

@@ -6,7 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 use weft_model::text::count;
 use weft_model::words;
 use weft_pipelines::text::some_of;
-use weft_pipelines::{CellId, Vendor, Version};
+use weft_pipelines::{CellId, Os, Vendor, Version};
 
 use crate::{AttemptId, CommitRef, FollowUp, FollowUpKind, PickReport, RepoName, RunId, Sha};
 
@@ -208,6 +208,9 @@ impl Readiness {
 pub struct ArchSupport {
     pub vendor: Vendor,
     pub arch: String,
+    /// Its results on another system have an entry of their own.
+    #[serde(default)]
+    pub os: Os,
     pub state: Readiness,
     pub why: String,
     pub run: Option<RunId>,
@@ -234,6 +237,11 @@ pub struct ArchSupport {
 }
 
 impl ArchSupport {
+    /// "sm_90", or "sm_90 on Windows".
+    pub fn heading(&self) -> String {
+        self.os.heading(&self.arch)
+    }
+
     /// The exclusions that say more than its state and `why` do.
     pub fn not_covered(&self) -> impl Iterator<Item = &Exclusion> {
         let adds = |it: &&Exclusion| {
@@ -396,6 +404,8 @@ pub struct ReleaseNotes {
 pub struct SupportChange {
     pub vendor: Vendor,
     pub arch: String,
+    #[serde(default)]
+    pub os: Os,
     pub toolkits: Vec<Version>,
     /// How it stood, in words.
     pub before: String,

@@ -6,7 +6,7 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use weft_model::words;
-use weft_pipelines::{CellId, Vendor};
+use weft_pipelines::{CellId, Os, Vendor};
 
 use crate::{AttemptId, PullNumber, RunId, Sha};
 
@@ -220,6 +220,9 @@ pub struct ArchHistory {
     pub vendor: Option<Vendor>,
     /// None for cells without one architecture.
     pub arch: Option<String>,
+    /// Its results on another system have an entry of their own.
+    #[serde(default)]
+    pub os: Os,
     /// Newest first.
     pub results: Vec<PastResult>,
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use secrecy::SecretString;
 use weft_pipelines::{Vendor, catalog};
 
-use crate::{InstalledToolkit, size};
+use crate::{InstalledToolkit, platform, size};
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -93,9 +93,32 @@ impl Default for HostConfig {
             shared_gpus: false,
             gpus_by_number: false,
             system_root: "/".into(),
-            // Unlike the binary's path, this still names the same version after an upgrade.
-            program: crate::keeper::OWN_PROGRAM.into(),
+            program: platform::own_program(),
         }
+    }
+}
+
+impl HostConfig {
+    /// Turns off what this system lacks, and fails if that was asked for by name.
+    pub(crate) fn for_this_system(mut self) -> anyhow::Result<Self> {
+        if platform::has_linux_features() {
+            return Ok(self);
+        }
+        // Docker on Windows or macOS runs Linux, where a pass would say nothing of this system.
+        anyhow::ensure!(
+            matches!(
+                self.containers,
+                ContainerChoice::Auto | ContainerChoice::None
+            ),
+            "only a Linux worker runs containers; leave out --containers"
+        );
+        anyhow::ensure!(
+            matches!(self.sandbox, SandboxChoice::Auto | SandboxChoice::None),
+            "only a Linux worker has a sandbox; leave out --sandbox"
+        );
+        (self.containers, self.sandbox) = (ContainerChoice::None, SandboxChoice::None);
+        self.fixed_path = false;
+        Ok(self)
     }
 }
 
@@ -168,7 +191,7 @@ impl FromStr for DeclaredToolkit {
             .split_once('=')
             .and_then(|(name, rest)| Some((Vendor::from_toolkit_name(name)?, rest)));
         let (vendor, rest) =
-            named.ok_or("write a toolkit as cuda=12.8, rocm=6.4 or oneapi=2025.1, with :FOLDER after it if need be")?;
+            named.ok_or("write a toolkit as cuda=12.8, rocm=6.4, oneapi=2025.1 or xcode=16.2, with :FOLDER after it if need be")?;
         let (version, folder) = rest.split_once(':').unwrap_or((rest, ""));
         let mut root = std::path::absolute(folder).ok();
         if let Some(root) = root.as_mut().filter(|root| root.ends_with("bin")) {

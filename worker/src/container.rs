@@ -4,7 +4,6 @@ pub(crate) mod archive;
 mod images;
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use weft_pipelines::{Image, Resources, Vendor};
@@ -14,7 +13,7 @@ use crate::detect::{Device, Problem};
 use crate::job::script::quote;
 use crate::job::shell::Input;
 use crate::keeper::{Launch, RemoteControl};
-use crate::{files, tool};
+use crate::{files, platform, tool};
 
 /// Marks the containers and the loaded images of one data folder.
 const LABEL: &str = "weft.data-dir";
@@ -283,7 +282,9 @@ impl Engine {
                     Kind::Podman => vec!["keep-groups".to_owned()],
                     Kind::Docker => nodes
                         .iter()
-                        .filter_map(|node| Some(node.metadata().ok()?.gid().to_string()))
+                        .filter_map(|node| {
+                            Some(platform::group(&node.metadata().ok()?)?.to_string())
+                        })
                         .collect(),
                 };
                 groups.dedup();

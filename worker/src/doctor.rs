@@ -9,6 +9,7 @@ use weft_protocol::Machine;
 use crate::config::HostConfig;
 use crate::detect::{Device, InstalledToolkit, Problem};
 use crate::host::Host;
+use crate::platform;
 use crate::trial::{Trial, TrialSettings, try_machine};
 
 #[derive(Debug, Serialize)]
@@ -50,7 +51,7 @@ pub async fn doctor(
     crate::files::let_others_enter(folder.path())?;
     let host = Host::open(config, folder.path()).await?;
     let machine = host.machine();
-    let git = weft_git::Repository::open_or_init_bare(folder.path().join("git")).err();
+    let git = weft_git::SnapshotStore::open(&folder.path().join("git")).err();
     let git = git.map(|error| {
         Problem::new(
             error.to_string(),
@@ -78,9 +79,12 @@ pub async fn doctor(
 pub(crate) fn problems(host: &Host) -> Vec<Problem> {
     let machine = host.machine();
     let mut problems = host.inventory.problems.clone();
-    if which::which("bash").is_err() {
+    if !platform::DEFAULT_SHELLS
+        .iter()
+        .any(|shell| which::which(shell).is_ok())
+    {
         problems.push(Problem::new(
-            "bash is not on PATH",
+            format!("{} is not on PATH", platform::DEFAULT_SHELLS.join(" or ")),
             "install it: it is the jobs' default shell",
             true,
         ));

@@ -62,6 +62,7 @@ pub(crate) struct Condition {
 impl Host {
     /// Takes the data folder, sweeps what an earlier worker left, and looks at the machine.
     pub(crate) async fn open(config: HostConfig, data_dir: &Path) -> anyhow::Result<Self> {
+        let config = config.for_this_system()?;
         let cpu = std::env::consts::ARCH
             .parse()
             .ok()

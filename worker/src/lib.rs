@@ -4,6 +4,14 @@
 //! the one attempt that a cluster started it for, and [`LocalRun`] runs cells with no server. [`launch`] has a
 //! cluster start such attempts.
 
+#![cfg_attr(
+    not(target_os = "linux"),
+    expect(
+        dead_code,
+        reason = "only Linux's sandbox and Kubernetes use some of the code"
+    )
+)]
+
 mod attempt;
 mod cluster;
 mod config;
@@ -11,7 +19,6 @@ mod container;
 mod detect;
 mod doctor;
 mod files;
-mod fixed_path;
 mod gpu_choice;
 mod health;
 mod host;
@@ -19,10 +26,10 @@ mod job;
 mod keeper;
 mod local;
 mod placed;
+mod platform;
 #[doc(hidden)]
 pub mod report;
 mod runner;
-mod sandbox;
 pub mod size;
 mod stop;
 mod tool;
@@ -35,7 +42,10 @@ pub use config::{
 };
 pub use detect::{Capture, InstalledToolkit, Problem, toolkits};
 pub use doctor::{Checkup, doctor};
+pub use files::download::unpack_download;
 pub use local::{LocalResult, LocalRun, LocalSource};
+use platform::{fixed_path, sandbox};
+pub use platform::{hide_from_jobs, host_name};
 pub use runner::run;
 pub use stop::Stop;
 pub use trial::{Place, Step, Trial, TrialResult, TrialSettings, try_in_cluster_job};

@@ -219,7 +219,7 @@ impl LocalRun {
             fs::create_dir_all(folder)?;
             unpacking::unpack(
                 archive,
-                Place::at(&folder.canonicalize()?),
+                Place::at(&crate::platform::real_path(folder)?),
                 None,
                 &mut Default::default(),
             )

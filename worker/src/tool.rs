@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::platform;
+
 pub(crate) type Env = std::collections::BTreeMap<String, String>;
 
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
@@ -79,8 +81,8 @@ async fn run(
         .envs(env)
         .env("LC_ALL", "C")
         .stdin(Stdio::null());
-    // In a group of its own, so that the Ctrl-C that drains a worker does not make a probe fail.
-    let output = command.process_group(0).kill_on_drop(true).output();
+    platform::detach(command.as_std_mut());
+    let output = command.kill_on_drop(true).output();
     let failure = |stderr| {
         Some(Answer {
             ok: false,
@@ -104,5 +106,6 @@ async fn run(
 pub(crate) fn public_env() -> impl Iterator<Item = (String, String)> {
     let text = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    text.filter(|(name, _)| !name.starts_with("WEFT_"))
+    text.map(|(name, value)| (platform::variable_name(&name), value))
+        .filter(|(name, _)| !name.starts_with("WEFT_"))
 }

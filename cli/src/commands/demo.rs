@@ -4,10 +4,10 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 
 use crate::demo::{Compilers, Stage, scenes};
 use crate::exit::{Exit, Failure};
-use crate::interrupts::Interrupts;
 use crate::logging;
 use crate::output::style::{BAD, BOLD, GOOD, paint};
 use crate::output::{self, Lines};
+use crate::platform::Interrupts;
 
 const USUAL_PORT: u16 = 8080;
 

@@ -12,11 +12,11 @@ use weft_worker::{Capture, Checkup, InstalledToolkit, PoolTrials, Problem, Stop,
 
 use crate::connection::Connection;
 use crate::exit::{Exit, Failure};
-use crate::interrupts::Interrupts;
 use crate::machine::MachineFlags;
 use crate::machine::cluster::{self, ClusterFlags};
 use crate::output::style::{BAD, BOLD, DIM, GOOD, WARN, paint};
 use crate::output::{Format, Table, Text};
+use crate::platform::Interrupts;
 use crate::values::period;
 
 /// Show what this machine offers to jobs, what is wrong with it, and how to mend that

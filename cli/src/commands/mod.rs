@@ -26,6 +26,7 @@ mod cancel;
 mod catalog;
 mod check;
 mod completions;
+#[cfg_attr(not(target_os = "linux"), path = "../platform/no_demo.rs")]
 mod demo;
 mod doctor;
 mod exec;
@@ -50,6 +51,7 @@ mod runners;
 mod runs;
 mod schema;
 mod secret;
+#[cfg_attr(not(target_os = "linux"), path = "../platform/no_server.rs")]
 mod server;
 mod show;
 mod support;

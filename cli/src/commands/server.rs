@@ -9,9 +9,9 @@ use secrecy::ExposeSecret;
 use weft_server::{Config, Server};
 
 use crate::exit::{Exit, Failure};
-use crate::interrupts::Interrupts;
 use crate::logging::Logging;
 use crate::output;
+use crate::platform::Interrupts;
 use crate::settings::{self, secret};
 use crate::values::{address, size, web_address};
 

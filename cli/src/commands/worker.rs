@@ -9,10 +9,10 @@ use weft_worker::{AttemptConfig, Config, LauncherConfig, Stop};
 
 use crate::connection::Connection;
 use crate::exit::{Exit, Failure};
-use crate::interrupts::Interrupts;
 use crate::logging::Logging;
 use crate::machine::MachineFlags;
 use crate::machine::cluster::{self, ClusterFlags};
+use crate::platform::Interrupts;
 
 /// Run jobs on this machine, or hand them to Kubernetes or Slurm
 #[derive(clap::Args)]
@@ -61,8 +61,7 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let (url, token) = args.server.credentials()?;
     let (data_dir, host) = (args.machine.data_dir("worker")?, args.machine.config()?);
-    // Jobs run as this same user, who could otherwise read the token in this process's environment.
-    nix::sys::prctl::set_dumpable(false)?;
+    weft_worker::hide_from_jobs()?;
     args.logging.start();
     let stop = Stop::default();
     // A cluster sends one signal, and kills soon after.
@@ -92,9 +91,7 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     }
     let name = match args.name {
         Some(name) => name,
-        None if args.cluster.engine == Engine::Host => {
-            nix::unistd::gethostname()?.to_string_lossy().into_owned()
-        }
+        None if args.cluster.engine == Engine::Host => weft_worker::host_name()?,
         None => args.cluster.engine.to_string(),
     };
     let tags = args

@@ -7,7 +7,7 @@ use anstyle::Style;
 use console::{Alignment, measure_text_width, pad_str};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use weft_pipelines::catalog;
+use weft_pipelines::{Os, catalog};
 
 use super::Text;
 use super::style::{BOLD, DIM, paint};
@@ -31,15 +31,15 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    /// A cell that builds several architectures shows under each.
-    pub(crate) fn add(&mut self, job: &str, archs: &[String], mark: Mark) {
+    /// A cell that builds several architectures shows under each. Each system has columns of its own.
+    pub(crate) fn add(&mut self, job: &str, archs: &[String], os: &Os, mark: Mark) {
         let row = self.rows.entry(job.to_owned()).or_default();
         for arch in archs
             .iter()
             .map(String::as_str)
             .chain(archs.is_empty().then_some(NO_ARCHITECTURE))
         {
-            let marks = row.entry(arch.to_owned()).or_default();
+            let marks = row.entry(os.heading(arch)).or_default();
             match marks.iter_mut().find(|(known, _)| *known == mark) {
                 Some((_, count)) => *count += 1,
                 None => marks.push((mark, 1)),
@@ -52,8 +52,12 @@ impl Grid {
         let mut archs: Vec<&String> = self.rows.values().flat_map(BTreeMap::keys).collect();
         archs.sort_unstable();
         archs.dedup();
-        archs.sort_by_cached_key(|arch| {
-            catalog::arch_order(catalog::parse(arch).map(|(vendor, _)| vendor), Some(arch))
+        archs.sort_by_cached_key(|heading| {
+            let (arch, os) = Os::split_heading(heading);
+            (
+                os,
+                catalog::arch_order(catalog::parse(arch).map(|(vendor, _)| vendor), Some(arch)),
+            )
         });
         let column = |arch: &String| {
             let cells = self
@@ -141,14 +145,15 @@ mod tests {
         grid.add(
             "build",
             &["gfx90a".into(), "sm_100".into(), "sm_90".into()],
+            &Os::default(),
             RUNS,
         );
         for mark in [RUNS, SKIPPED, RUNS, RUNS, RUNS] {
-            grid.add("test", &["sm_90".into()], mark);
+            grid.add("test", &["sm_90".into()], &Os::default(), mark);
         }
-        grid.add("test", &["sm_100".into()], RUNS);
-        grid.add("test", &["sm_100".into()], SKIPPED);
-        grid.add("lint", &[], RUNS);
+        grid.add("test", &["sm_100".into()], &Os::default(), RUNS);
+        grid.add("test", &["sm_100".into()], &Os::default(), SKIPPED);
+        grid.add("lint", &[], &Os::default(), RUNS);
         let lines = [
             "       sm_90  sm_100  gfx90a  any",
             "build  ●      ●       ●",

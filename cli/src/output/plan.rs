@@ -8,7 +8,7 @@ use chrono::TimeDelta;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use weft_pipelines::text::some_of;
-use weft_pipelines::{Cell, CellId, CodeKind, Context, Event, Plan, Skipped};
+use weft_pipelines::{Cell, CellId, CodeKind, Context, Event, Os, Plan, Skipped};
 
 use super::grid::{Grid, Mark};
 use super::list::write_warnings;
@@ -127,12 +127,12 @@ fn class_of(cell: &Cell) -> (Mark, &'static str) {
     }
 }
 
-/// The job, the architectures and the class of every cell, planned or not.
-fn classes(plan: &Plan) -> impl Iterator<Item = (&str, &[String], (Mark, &'static str))> {
+/// The job, the architectures with their system, and the class of every cell, planned or not.
+fn classes(plan: &Plan) -> impl Iterator<Item = (&str, (&[String], Os), (Mark, &'static str))> {
     let planned = plan
         .cells
         .iter()
-        .map(|cell| (&*cell.job, &*cell.archs, class_of(cell)));
+        .map(|cell| (&*cell.job, (&*cell.archs, cell.os()), class_of(cell)));
     let class = |cell: &Skipped| {
         if cell.kind.is_ruled_out() {
             RULED_OUT
@@ -143,13 +143,13 @@ fn classes(plan: &Plan) -> impl Iterator<Item = (&str, &[String], (Mark, &'stati
     planned.chain(
         plan.skipped
             .iter()
-            .map(move |cell| (&*cell.job, &*cell.archs, class(cell))),
+            .map(move |cell| (&*cell.job, (&*cell.archs, cell.os.clone()), class(cell))),
     )
 }
 
 fn grid(plan: &Plan) -> Grid {
     let mut grid = Grid::default();
-    classes(plan).for_each(|(job, archs, (mark, _))| grid.add(job, archs, mark));
+    classes(plan).for_each(|(job, (archs, os), (mark, _))| grid.add(job, archs, &os, mark));
     grid
 }
 

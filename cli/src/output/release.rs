@@ -68,7 +68,7 @@ impl fmt::Display for Board<'_> {
         )?;
         let not_covered = release.archs.iter().flat_map(|arch| {
             let words = arch.not_covered().map(|it| arch.exclusion_in_words(it));
-            words.map(|words| format!("{}, {}", Text(&arch.arch), Text(&words)))
+            words.map(|words| format!("{}, {}", Text(&arch.heading()), Text(&words)))
         });
         write_list(f, WARN, "Not covered", not_covered)?;
         let rules = release.rules.iter().map(|rule| {
@@ -174,7 +174,7 @@ fn row(arch: &ArchSupport) -> [String; 4] {
         format!("{} {}", arch.vendor.toolkit_title(), versions.join(", "))
     };
     [
-        Text(&arch.arch).to_string(),
+        Text(&arch.heading()).to_string(),
         [state.as_str()]
             .into_iter()
             .chain(arch.proof())

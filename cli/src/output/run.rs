@@ -88,12 +88,18 @@ impl fmt::Display for Report<'_> {
 fn write_grid(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
     let mut grid = Grid::default();
     for cell in &run.cells {
-        grid.add(&cell.cell.job, &cell.cell.archs, mark(cell.status));
+        grid.add(
+            &cell.cell.job,
+            &cell.cell.archs,
+            &cell.cell.os(),
+            mark(cell.status),
+        );
     }
     for skipped in &run.notes.skipped {
         grid.add(
             &skipped.job,
             &skipped.archs,
+            &skipped.os,
             Mark {
                 symbol: '·',
                 style: DIM,

@@ -28,4 +28,5 @@ mod public;
 mod releasing;
 mod results;
 mod runners;
+mod systems;
 mod waits;

@@ -29,15 +29,27 @@ impl Arch {
         }
         Self::nvidia(&text)
             .or_else(|| Self::amd(&text))
+            .or_else(|| Self::apple(&text).filter(Self::is_known))
             .or_else(|| Self::intel(&text).filter(Self::is_known))
     }
 
-    /// Like `parse`, but Intel's names follow no pattern, so any word can be one of theirs.
+    /// Like `parse`, but Intel's names follow no pattern, so any word can be one of theirs. Apple's are too short to be
+    /// taken for theirs anywhere else, unless the catalog has them.
     pub(crate) fn parse_for(vendor: Vendor, spelling: &str) -> Option<Self> {
         let unlisted = || {
-            Self::intel(&spelling.trim().to_ascii_lowercase()).filter(|_| vendor == Vendor::Intel)
+            let text = spelling.trim().to_ascii_lowercase();
+            match vendor {
+                Vendor::Intel => Self::intel(&text),
+                Vendor::Apple => Self::apple(&text),
+                Vendor::Nvidia | Vendor::Amd => None,
+            }
         };
         Self::parse(spelling).or_else(unlisted)
+    }
+
+    fn apple(text: &str) -> Option<Self> {
+        let number: u8 = text.strip_prefix('m')?.parse().ok()?;
+        Some(Self::new(Vendor::Apple, format!("m{number}"), "")).filter(|arch| arch.name == text)
     }
 
     fn nvidia(text: &str) -> Option<Self> {

@@ -147,7 +147,7 @@ fn first_vendor() -> Vendor {
 }
 
 pub(super) fn of(vendor: Vendor) -> &'static File {
-    static FILES: LazyLock<[File; 3]> = LazyLock::new(|| Vendor::ALL.map(load));
+    static FILES: LazyLock<[File; Vendor::ALL.len()]> = LazyLock::new(|| Vendor::ALL.map(load));
     &FILES[vendor as usize]
 }
 
@@ -156,6 +156,7 @@ fn load(vendor: Vendor) -> File {
         Vendor::Nvidia => include_str!("../../catalog/nvidia.yml"),
         Vendor::Amd => include_str!("../../catalog/amd.yml"),
         Vendor::Intel => include_str!("../../catalog/intel.yml"),
+        Vendor::Apple => include_str!("../../catalog/apple.yml"),
     };
     let mut file: File =
         serde_yaml::from_str(text).expect("the built-in catalog is valid, as every test shows");

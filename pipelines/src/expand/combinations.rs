@@ -6,9 +6,9 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::{Place, each_or_none};
-use crate::Selector;
 use crate::pipeline::{AxisValue, Definition, Job, Row};
 use crate::selector::{Axes, Axis, Subject};
+use crate::{Os, Selector};
 
 /// The terms that may still be judged: well under a second's work.
 pub(crate) struct Budget(usize);
@@ -88,7 +88,10 @@ impl Point<'_> {
         target: Option<usize>,
         selector: &Selector,
     ) -> Option<bool> {
+        let is_known = selector.asks_for_os() && (job.settings.os.is_none() || !self.is_open());
+        let os = is_known.then(|| definition.os_at(self.place, self, job.settings.os.as_ref()));
         selector.judge(&Subject {
+            os: os.as_ref().map(Os::as_str),
             id: &self.id,
             job: &job.name,
             gpus: job.settings.gpus.unwrap_or(0),

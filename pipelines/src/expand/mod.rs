@@ -166,6 +166,7 @@ fn new_unit(
         fields: point.fields(),
         overrides: Vec::new(),
         gpus: job.settings.gpus.unwrap_or(0),
+        os: definition.os_at(point.place, point, job.settings.os.as_ref()),
         shards: job.settings.shards.unwrap_or(1),
         needs: Vec::new(),
     };
@@ -186,6 +187,9 @@ fn new_unit(
             unit.overrides.push(index);
             unit.gpus = layer.settings.gpus.unwrap_or(unit.gpus);
             unit.shards = layer.settings.shards.unwrap_or(unit.shards);
+            if let Some(os) = &layer.settings.os {
+                unit.os = definition.os_at(point.place, point, Some(os));
+            }
         }
     }
     unit

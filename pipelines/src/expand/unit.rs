@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use crate::pipeline::{
-    Backend, Definition, ImageTemplate, Job, ListedArch, Need, Per, Settings, VendorTargets,
+    Backend, Definition, ImageTemplate, Job, ListedArch, Need, Per, Placeholder, Settings,
+    Template, VendorTargets,
 };
 use crate::selector::{self, Axes, Axis, Subject};
-use crate::{CellId, Selector, Variant, Version};
+use crate::{CellId, Os, Selector, Variant, Version};
 
 /// An architecture and a toolkit, as indices into what the file lists.
 #[derive(Debug)]
@@ -41,6 +42,7 @@ pub(crate) struct Unit {
     pub(crate) fields: Vec<(Arc<str>, Arc<str>)>,
     pub(crate) overrides: Vec<usize>,
     pub(crate) gpus: u32,
+    pub(crate) os: Os,
     pub(crate) shards: u32,
     /// The units that answer each of its needs.
     pub(crate) needs: Vec<Vec<usize>>,
@@ -182,6 +184,29 @@ impl Definition {
         }
     }
 
+    /// The system that a job's `os` names for a cell at `place`, or the usual one.
+    pub(super) fn os_at(&self, place: &Place, axes: &dyn Axes, written: Option<&Template>) -> Os {
+        let (listed, target) = (
+            place.vendor.map(|vendor| &self.vendors[vendor]),
+            place.targets.first(),
+        );
+        let rendered = written.map(|template| {
+            template.render(|placeholder| match placeholder {
+                Placeholder::Axis(name) if let Axis::Is(value) = axes.axis(name) => value,
+                Placeholder::Vendor => listed.map_or("", VendorTargets::name),
+                Placeholder::Arch => target.map_or("", |it| &self.arch_of(*it).name),
+                Placeholder::Toolkit => target
+                    .and_then(|it| self.toolkit_of(*it))
+                    .map_or("", Version::as_str),
+                _ => "",
+            })
+        });
+        match rendered.as_deref() {
+            None | Some("") => Os::new(Os::usual_for(listed.and_then(VendorTargets::vendor))),
+            Some(name) => Os::new(name),
+        }
+    }
+
     pub(crate) fn backend_of(&self, unit: &Unit) -> Option<&Backend> {
         self.vendor_of_unit(unit)?.backend()
     }
@@ -290,6 +315,7 @@ impl Definition {
             id: &unit.id,
             job: &self.jobs[unit.job].name,
             gpus: unit.gpus,
+            os: Some(unit.os.as_str()),
             axes: unit,
             ..self.subject_on(unit.vendor, target)
         }

@@ -21,6 +21,7 @@ pub(super) fn names(vendor: Vendor) -> &'static [&'static str] {
         Vendor::Nvidia => &["CUDA"],
         Vendor::Amd => &["HIP", "ROCM", MIGRAPHX],
         Vendor::Intel => &["SYCL", "XPU"],
+        Vendor::Apple => &["METAL"],
     }
 }
 

@@ -89,7 +89,7 @@ impl<'a> CMake<'a> {
         let gates = self.gates(vendor).into_iter().map(on);
         let mut options: Vec<String> = any_gpu.into_iter().chain(gates).collect();
         options.extend(self.selection(vendor));
-        let others = Vendor::ALL
+        let others = Vendor::ON_LINUX
             .into_iter()
             .filter(|other| *other != vendor)
             .filter_map(|other| self.switch(backend::names(other)))
@@ -120,7 +120,7 @@ impl<'a> CMake<'a> {
                     r#"-DGPU_TARGETS="$GPU_TARGETS""#,
                 ),
             ],
-            Vendor::Intel => Vec::new(),
+            Vendor::Intel | Vendor::Apple => Vec::new(),
         };
         let read = settings.into_iter().filter(|(is_read, _)| *is_read);
         read.map(|(_, setting)| setting).collect()
@@ -225,7 +225,10 @@ impl<'a> CMake<'a> {
             needs.extend(last.into_iter().flat_map(|it| &it.needs));
         }
         let is_backend = |name: &str| {
-            let all = Vendor::ALL.into_iter().flat_map(backend::names).copied();
+            let all = Vendor::ON_LINUX
+                .into_iter()
+                .flat_map(backend::names)
+                .copied();
             let all: Vec<&str> = all
                 .chain(backend::UNCATALOGUED.map(|(name, _)| name))
                 .collect();

@@ -111,7 +111,7 @@ impl<'a> Environment<'a> {
         let given: &[&str] = match vendor {
             Vendor::Nvidia => &["CUDAARCHS", "TORCH_CUDA_ARCH_LIST"],
             Vendor::Amd => &["GPU_TARGETS", "AMDGPU_TARGETS", "PYTORCH_ROCM_ARCH"],
-            Vendor::Intel => &[],
+            Vendor::Intel | Vendor::Apple => &[],
         };
         given
             .iter()

@@ -62,11 +62,13 @@ pub(super) fn code_of(vendor: Vendor) -> CodeKind {
         Vendor::Nvidia => CodeKind::Cuda,
         Vendor::Amd => CodeKind::Hip,
         Vendor::Intel => CodeKind::Sycl,
+        // No draft has that vendor.
+        Vendor::Apple => CodeKind::Build,
     }
 }
 
 pub(super) fn find(survey: &Survey) -> Vec<FoundTarget> {
-    let mut vendors: Vec<Vendor> = Vendor::ALL
+    let mut vendors: Vec<Vendor> = Vendor::ON_LINUX
         .into_iter()
         .filter(|vendor| is_used(survey, *vendor))
         .collect();
@@ -143,6 +145,7 @@ pub(super) fn common_choices(vendor: Vendor) -> &'static [&'static str] {
         Vendor::Nvidia => &["sm_80", "sm_90"],
         Vendor::Amd => &["gfx90a", "gfx942"],
         Vendor::Intel => &["pvc"],
+        Vendor::Apple => &["m1"],
     }
 }
 

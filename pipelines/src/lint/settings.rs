@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::pipeline::{Clause, Definition, Job, Placeholder};
 use crate::text::quoted;
-use crate::{Diagnostics, Event};
+use crate::{Diagnostics, Event, Os};
 
 /// Warns of a job that has secrets and names its events, which a label or an edit can draw into other runs.
 pub(crate) fn undeclared_deploys(definition: &Definition, report: &mut Diagnostics) {
@@ -95,27 +95,52 @@ fn variables_in(text: &str) -> impl Iterator<Item = &str> {
     names.filter(|name| name.starts_with(|c: char| !c.is_ascii_digit()))
 }
 
-/// Warns of cells for Windows or macOS, once for each place that asks for one.
+/// Warns of cells for Windows or macOS that no runner can take, once for each place that asks for one.
 pub(crate) fn systems_without_workers(definition: &Definition, report: &mut Diagnostics) {
     let mut warned = BTreeSet::new();
     for unit in &definition.units {
-        let Some(template) = definition.setting(unit, |it| it.os.as_ref()) else {
-            continue;
+        let os = unit.os.as_str();
+        let meant = match os {
+            _ if os.starts_with("win") => Os::WINDOWS,
+            _ if ["mac", "darwin", "osx"]
+                .iter()
+                .any(|start| os.starts_with(start)) =>
+            {
+                Os::MACOS
+            }
+            _ => continue,
         };
-        let os = template.render(|placeholder| match placeholder {
-            Placeholder::Axis(axis) => unit.axis(axis),
-            _ => "",
-        });
-        let os = os.to_lowercase();
-        let is_foreign = ["win", "mac", "darwin", "osx"]
-            .iter()
-            .any(|start| os.starts_with(start));
-        if is_foreign && warned.insert(template.at) {
-            report.warn(
-                template.at,
-                format!("`weft worker` runs only on Linux, so no runner can take a cell with the `os` {}", quoted(&os)),
-                "hand these cells to another CI with `weft plan --format`, or rule them out with `unsupported`",
-            );
+        let (at, cause, fix) = match (
+            definition.setting(unit, |it| it.os.as_ref()),
+            definition.image_of(unit),
+        ) {
+            (Some(written), _) if os != meant => (
+                written.at,
+                format!("no worker has the `os` {}", quoted(os)),
+                format!("write `{meant}`"),
+            ),
+            (_, Some(image))
+                if !image
+                    .name
+                    .render(|it| match it {
+                        Placeholder::Axis(axis) => unit.axis(axis),
+                        _ => "-",
+                    })
+                    .is_empty() =>
+            {
+                (
+                    image.name.at,
+                    format!(
+                        "{} workers run no containers, so none can take a cell with an `image`",
+                        unit.os.title()
+                    ),
+                    format!("give those cells `image: \"\"`, with an override for `os={meant}`"),
+                )
+            }
+            _ => continue,
+        };
+        if warned.insert(at) {
+            report.warn(at, cause, fix);
         }
     }
 }

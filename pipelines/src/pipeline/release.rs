@@ -8,13 +8,14 @@ use super::Pipeline;
 use crate::expand::{Terms, Unit};
 use crate::glob::Globs;
 use crate::text::some_of;
-use crate::{Event, Selector, SkipKind, Vendor, Version};
+use crate::{Event, Os, Selector, SkipKind, Vendor, Version};
 
-/// A listed architecture with a listed toolkit.
+/// A listed architecture with a listed toolkit, on one system.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BranchTarget {
     pub vendor: Vendor,
     pub arch: String,
+    pub os: Os,
     pub toolkit: Option<Version>,
     /// Why one of its cells is ruled out on the branch, those that need a GPU first.
     pub ruled_out: Option<String>,
@@ -62,13 +63,34 @@ fn terms(branch: Option<&str>) -> Terms<'_> {
 
 impl Pipeline {
     /// In the order listed, less those of declared back ends. It includes those that a `per: toolkit` cell drops without a word.
+    /// Each is there for every system that some cell of its vendor has, so that one which a system lacks shows as such.
     pub fn targets_on(&self, branch: Option<&str>) -> Vec<BranchTarget> {
         let definition = &self.0;
         let mut units = vec![Vec::new(); definition.targets.len()];
         for unit in &definition.units {
             unit.targets.iter().for_each(|at| units[*at].push(unit));
         }
-        let listed = |(target, units): (usize, Vec<&Unit>)| {
+        let mut systems = vec![BTreeSet::new(); definition.vendors.len()];
+        for unit in definition
+            .units
+            .iter()
+            .filter(|unit| !unit.targets.is_empty())
+        {
+            systems[definition.targets[unit.targets[0]].vendor].insert(unit.os.clone());
+        }
+        for (systems, listed) in systems
+            .iter_mut()
+            .zip(&definition.vendors)
+            .filter(|(systems, _)| systems.is_empty())
+        {
+            systems.insert(Os::new(Os::usual_for(listed.vendor())));
+        }
+        let listed = |(target, os): (usize, &Os)| {
+            let units: Vec<&Unit> = units[target]
+                .iter()
+                .copied()
+                .filter(|unit: &&Unit| unit.os == *os)
+                .collect();
             let (on_gpus, others): (Vec<&Unit>, Vec<&Unit>) =
                 units.iter().partition(|unit| unit.gpus > 0);
             let mut rulings = on_gpus.into_iter().chain(others);
@@ -77,6 +99,7 @@ impl Pipeline {
             Some(BranchTarget {
                 vendor: definition.vendor_of(target).vendor()?,
                 arch: definition.arch_of(target).name.clone(),
+                os: os.clone(),
                 toolkit: definition.toolkit_of(target).cloned(),
                 is_build_only: ruling
                     .as_ref()
@@ -85,7 +108,18 @@ impl Pipeline {
                 gaps: self.gaps(target, &units, branch),
             })
         };
-        units.into_iter().enumerate().filter_map(listed).collect()
+        let mut places = Vec::new();
+        for (index, target) in definition.targets.iter().enumerate() {
+            places.extend(systems[target.vendor].iter().map(|os| (index, os)));
+        }
+        places.sort_by_key(|&(index, os)| {
+            (
+                definition.targets[index].vendor,
+                definition.targets[index].arch,
+                os,
+            )
+        });
+        places.into_iter().filter_map(listed).collect()
     }
 
     fn gaps(&self, target: usize, units: &[&Unit], branch: Option<&str>) -> Vec<Gap> {

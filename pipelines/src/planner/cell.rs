@@ -13,7 +13,7 @@ use crate::pipeline::{
 use crate::text::some_of;
 use crate::{
     ArchFacts, Cell, CellId, Checkout, FromOutputs, Image, Resources, Reuse, SkipKind, Skipped,
-    Spec,
+    Spec, Vendor,
 };
 
 /// What the placeholders stand for in one cell.
@@ -107,6 +107,7 @@ impl Runnable<'_> {
         Skipped {
             id: id.clone(),
             deploy: job.deploy,
+            os: unit.os.clone(),
             job: job.name.clone(),
             vendor: definition
                 .vendor_of_unit(unit)
@@ -274,7 +275,7 @@ impl Runnable<'_> {
                 .chain(on_gpus.map(|it| it.name.clone()))
                 .unique()
                 .collect(),
-            os: one(|it| it.os.as_ref()).map_or_else(|| "linux".to_owned(), |os| os.to_lowercase()),
+            os: unit.os.as_str().to_owned(),
             cpu: one(|it| it.cpu.as_ref()).and_then(|cpu| cpu.parse().ok()),
             image: image.and_then(|image| {
                 Some(Image {
@@ -307,6 +308,9 @@ impl Runnable<'_> {
             binary_paths: match backend {
                 // Its binaries hold no kernel that Weft can read.
                 Some(_) => Some(Vec::new()),
+                None if vendor.and_then(VendorTargets::vendor) == Some(Vendor::Apple) => {
+                    Some(Vec::new())
+                }
                 None => definition
                     .setting(unit, |settings| settings.binaries.as_ref())
                     .map(all_filled),

@@ -4,6 +4,7 @@ use super::Reader;
 use super::targets::MAX_LISTED;
 use crate::diagnostic::Mark;
 use crate::pipeline::{Backend, CudaOutput, ListedArch, Platform};
+use crate::selector::yields_to_own_names;
 use crate::text::{quoted, suggest};
 use crate::yaml::{Entry, Node};
 use crate::{CodeKind, Selector, Vendor, catalog};
@@ -17,7 +18,11 @@ const MAX_BACKENDS: usize = 32;
 /// Any other key that is no vendor's is taken for a mistake.
 pub(super) fn is_declared(entry: &Entry) -> bool {
     let says_so = entry.value.get("backend").and_then(Node::boolean) == Some(true);
-    says_so && entry.key.parse::<Vendor>().is_err()
+    says_so
+        && !entry
+            .key
+            .parse()
+            .is_ok_and(|vendor| Vendor::ON_LINUX.contains(&vendor))
 }
 
 impl Reader {
@@ -54,7 +59,9 @@ impl Reader {
             || catalog::parse(name).is_some()
             || Vendor::from_toolkit_name(name).is_some()
             || ["not", "or", "base", "probe"].contains(&name.to_lowercase().as_str());
-        if is_built_in || !self.vocabulary.backends.insert(name.to_owned()) {
+        if (is_built_in && !yields_to_own_names(name))
+            || !self.vocabulary.backends.insert(name.to_owned())
+        {
             let message = format!(
                 "{} already means something else, so it cannot be the name of {what}",
                 quoted(name)
@@ -120,7 +127,7 @@ impl Reader {
         for item in node.items() {
             match self.text(item).map(|text| (text, text.parse::<Vendor>())) {
                 Some((_, Ok(vendor))) => vendors.push(vendor),
-                Some(("any", _)) => vendors.extend(Vendor::ALL),
+                Some(("any", _)) => vendors.extend(Vendor::ON_LINUX),
                 Some((text, _)) => {
                     let help = suggest(
                         text,

@@ -13,7 +13,7 @@ use std::str::FromStr;
 
 use itertools::Itertools;
 pub use parse::InvalidSelector;
-pub(crate) use parse::Vocabulary;
+pub(crate) use parse::{Vocabulary, yields_to_own_names};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub(crate) use subject::{Axes, Axis, Backend, Subject, Target};
 use term::Term;
@@ -21,7 +21,7 @@ pub use typed::{CellResult, Names};
 use utoipa::ToSchema;
 
 use crate::catalog::{self, Arch};
-use crate::{ArchFacts, Cell, CellKey, Skipped, Version};
+use crate::{ArchFacts, Cell, CellKey, Os, Skipped, Version};
 
 /// Terms that must all hold, such as `nvidia sm>=80 not job=lint`; `or` separates alternatives.
 #[derive(Clone, Debug, ToSchema)]
@@ -39,6 +39,7 @@ impl Selector {
             id: cell.id.as_str(),
             job: &cell.job,
             gpus: cell.spec.gpus,
+            os: Some(&cell.spec.os),
             axes,
             vendor: cell.vendor,
             target: None,
@@ -68,6 +69,7 @@ impl Selector {
             id: cell.id.as_str(),
             job: &cell.job,
             gpus: cell.gpus,
+            os: Some(cell.os.as_str()),
             axes: &axes,
             vendor: cell.vendor,
             target: None,
@@ -111,6 +113,7 @@ impl Selector {
                     };
                     self.holds(&Subject {
                         vendor: Some(entry.vendor),
+                        os: Some(Os::usual_for(Some(entry.vendor))),
                         target: Some(target),
                         ..Subject::NOTHING
                     })
@@ -188,6 +191,11 @@ impl Selector {
             .iter()
             .map(|terms| settle(terms.iter().map(|term| term.judge(subject)), false));
         settle(alternatives, true)
+    }
+
+    pub(crate) fn asks_for_os(&self) -> bool {
+        let mut tests = self.0.iter().flatten().flat_map(|term| &term.tests);
+        tests.any(|test| matches!(test, term::Test::Os))
     }
 
     pub(crate) fn term_count(&self) -> usize {

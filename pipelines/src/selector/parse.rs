@@ -9,13 +9,15 @@ use wildmatch::WildMatch;
 use super::Selector;
 use super::term::{Operator, Term, Test, Value};
 use super::typed::RESULT_KEYS;
+use crate::Os;
 use crate::Vendor;
 use crate::catalog::{self, Arch};
 use crate::text::{nearest, quoted, suggest};
 
 const MAX_BYTES: usize = 4096;
-const KEYS: [&str; 10] = [
-    "sm", "cuda", "ptx", "rocm", "oneapi", "toolkit", "has", "job", "gpus", "backend",
+const KEYS: [&str; 12] = [
+    "sm", "cuda", "ptx", "rocm", "oneapi", "xcode", "toolkit", "has", "job", "gpus", "backend",
+    "os",
 ];
 const OPERATORS: [(&str, Operator); 6] = [
     ("<=", Operator::AtMost),
@@ -161,7 +163,11 @@ fn term_or_job(
     vocabulary: Option<&Vocabulary>,
     is_job: IsJob<'_>,
 ) -> Result<Term, InvalidSelector> {
-    let is_bare_job = |name: &str| is_job(name) && named(name, vocabulary).is_err();
+    let is_bare_job = |name: &str| {
+        let is_backend = vocabulary.is_some_and(|it| it.backends.contains(name));
+        is_job(name)
+            && (named(name, vocabulary).is_err() || (yields_to_own_names(name) && !is_backend))
+    };
     match word.split('|').find(|name| is_bare_job(name)) {
         Some(_) if word.split('|').all(is_bare_job) => {
             term(&format!("job={word}"), negated, vocabulary)
@@ -247,7 +253,32 @@ fn commas(word: &str) -> InvalidSelector {
     )
 }
 
+/// Whether the word names a system or something of Apple's. Pipelines could use it for a job, a back end or an axis before
+/// it meant anything, so where one does, it keeps that meaning.
+pub(crate) fn yields_to_own_names(word: &str) -> bool {
+    let vendors = [
+        word.parse().ok(),
+        Vendor::from_toolkit_name(word),
+        catalog::find_family(word).map(|(vendor, _)| vendor),
+        catalog::parse(word).map(|(vendor, _)| vendor),
+    ];
+    is_system(word) || word == "os" || vendors.contains(&Some(Vendor::Apple))
+}
+
+fn is_system(word: &str) -> bool {
+    Os::WITH_WORKERS
+        .iter()
+        .any(|os| os.eq_ignore_ascii_case(word))
+}
+
 fn named(word: &str, vocabulary: Option<&Vocabulary>) -> Result<Test, InvalidSelector> {
+    let is_backend = vocabulary.is_some_and(|vocabulary| vocabulary.backends.contains(word));
+    if is_backend && yields_to_own_names(word) {
+        return Ok(Test::Backend);
+    }
+    if is_system(word) {
+        return Ok(Test::Os);
+    }
     if word.eq_ignore_ascii_case("all") {
         return Ok(Test::All);
     }
@@ -260,7 +291,7 @@ fn named(word: &str, vocabulary: Option<&Vocabulary>) -> Result<Test, InvalidSel
     if let Some((vendor, family)) = catalog::find_family(word) {
         return Ok(Test::Family(vendor, family));
     }
-    if vocabulary.is_some_and(|vocabulary| vocabulary.backends.contains(word)) {
+    if is_backend {
         return Ok(Test::Backend);
     }
     let admitted = |arch: &Arch| match vocabulary {
@@ -271,7 +302,9 @@ fn named(word: &str, vocabulary: Option<&Vocabulary>) -> Result<Test, InvalidSel
                 && Arch::parse(word).is_some()
         }
     };
-    match Arch::parse_for(Vendor::Intel, word) {
+    let of_apple =
+        Arch::parse_for(Vendor::Apple, word).filter(|arch| vocabulary.is_some() && admitted(arch));
+    match of_apple.or_else(|| Arch::parse_for(Vendor::Intel, word)) {
         Some(arch) if arch.is_known() || admitted(&arch) => Ok(Test::Arch(arch)),
         _ if word.contains(',') => Err(commas(word)),
         _ => Err(unknown(word, help_for_name(word, vocabulary))),
@@ -316,6 +349,7 @@ fn help_for_name(word: &str, vocabulary: Option<&Vocabulary>) -> String {
         word,
         names
             .chain(["all", "not"])
+            .chain(Os::WITH_WORKERS)
             .map(|name| -> &str { name })
             .chain(declared),
     ) {
@@ -336,12 +370,13 @@ fn compared(
 ) -> Result<Vec<Test>, InvalidSelector> {
     let built_in = key.to_ascii_lowercase();
     let is_axis = vocabulary.is_some_and(|vocabulary| vocabulary.axes.contains(key));
-    if KEYS.contains(&built_in.as_str()) {
+    if KEYS.contains(&built_in.as_str()) && !(is_axis && yields_to_own_names(key)) {
         let tests: Result<_, _> = values
             .iter()
             .map(|value| test(word, &built_in, operator, value))
             .collect();
-        if tests.is_ok() || !is_axis {
+        // With no pipeline at hand, the key may be an axis that a stored selector names.
+        if tests.is_ok() || !(is_axis || (vocabulary.is_none() && yields_to_own_names(key))) {
             return tests;
         }
     } else if key.is_empty() {
@@ -378,6 +413,7 @@ fn test(word: &str, key: &str, operator: Operator, value: &Value) -> Result<Test
         }
         "job" => Ok(Test::Job),
         "backend" => Ok(Test::Backend),
+        "os" => Ok(Test::Os),
         "toolkit" if text == "newest" => Ok(Test::Newest),
         "toolkit" if text == "oldest" => Ok(Test::Oldest),
         "toolkit" => Err(unknown(

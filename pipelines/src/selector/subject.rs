@@ -9,6 +9,8 @@ pub(crate) struct Subject<'a> {
     pub(crate) id: &'a str,
     pub(crate) job: &'a str,
     pub(crate) gpus: u32,
+    /// None while it depends on an axis whose value is not chosen yet.
+    pub(crate) os: Option<&'a str>,
     pub(crate) axes: &'a dyn Axes,
     /// A `per: vendor` cell has this, and no target.
     pub(crate) vendor: Option<Vendor>,
@@ -22,6 +24,7 @@ impl Subject<'_> {
         id: "",
         job: "",
         gpus: 0,
+        os: None,
         axes: &(),
         vendor: None,
         target: None,

@@ -48,6 +48,7 @@ pub(super) enum Test {
     Id,
     Job,
     Gpus,
+    Os,
     Vendor(Vendor),
     /// A declared back end, or one of its architectures.
     Backend,
@@ -67,10 +68,7 @@ impl Term {
         let operator = self.operator();
         let holds = match self.axis(subject) {
             Axis::Open => return None,
-            Axis::Absent
-                if subject.axes.is_open()
-                    && self.tests.iter().any(|test| matches!(test, Test::Id)) =>
-            {
+            Axis::Absent if self.tests.iter().any(|test| test.is_open(subject)) => {
                 return None;
             }
             Axis::Is(found) => self
@@ -160,6 +158,15 @@ impl Value {
 }
 
 impl Test {
+    /// Whether its answer depends on an axis whose value is not chosen yet.
+    fn is_open(&self, subject: &Subject<'_>) -> bool {
+        match self {
+            Self::Id => subject.axes.is_open(),
+            Self::Os => subject.os.is_none(),
+            _ => false,
+        }
+    }
+
     fn holds(&self, operator: Operator, value: &Value, subject: &Subject<'_>) -> bool {
         match self {
             Self::All => true,
@@ -178,6 +185,10 @@ impl Test {
             Self::Newest | Self::Oldest if subject.backend.is_some() => true,
             Self::Vendor(vendor) => subject.vendor == Some(*vendor),
             Self::Gpus => value.admits_number(operator, subject.gpus),
+            Self::Os => subject.os.is_some_and(|os| {
+                operator == Operator::Equal
+                    && (value.text.eq_ignore_ascii_case(os) || value.globs(os))
+            }),
             _ => subject.target.is_some_and(|target| {
                 self.vendor()
                     .is_none_or(|vendor| vendor == target.arch.vendor)
@@ -211,9 +222,13 @@ impl Test {
             Self::Newest => target.newest,
             Self::Oldest => target.oldest,
             Self::Has(_, capability) => target.has(capability),
-            Self::All | Self::Id | Self::Job | Self::Gpus | Self::Vendor(_) | Self::Backend => {
-                false
-            }
+            Self::All
+            | Self::Id
+            | Self::Job
+            | Self::Gpus
+            | Self::Os
+            | Self::Vendor(_)
+            | Self::Backend => false,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::parse::{invalid, needs_a_run};
+use super::parse::{invalid, needs_a_run, yields_to_own_names};
 use super::term::{Operator, Term};
 use super::{Axes, Axis, InvalidSelector, Selector};
 use crate::text::{quoted, suggest};
@@ -143,8 +143,18 @@ impl Selector {
     }
 
     fn typed(text: &str, names: &Names) -> Result<Self, InvalidSelector> {
-        Self::parse_terms(text, None, &|word| names.has_job(word))
-            .map_err(|mut errors| errors.swap_remove(0))
+        let mut selector = Self::parse_terms(text, None, &|word| names.has_job(word))
+            .map_err(|mut errors| errors.swap_remove(0))?;
+        for term in selector.0.iter_mut().flatten() {
+            if term
+                .key
+                .as_ref()
+                .is_some_and(|(key, _)| names.axes.contains(key) && yields_to_own_names(key))
+            {
+                term.tests.clear();
+            }
+        }
+        Ok(selector)
     }
 
     fn result_terms(&self, names: &Names) -> impl Iterator<Item = (&str, &Term)> {

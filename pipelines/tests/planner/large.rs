@@ -195,7 +195,7 @@ fn a_back_end_has_its_own_cells_and_code() {
         (&test.archs, &test.spec.runs_on),
         (&vec!["vulkan".to_owned()], &vec!["vulkan".to_owned()])
     );
-    assert_eq!(test.spec.gpu_vendors, Vendor::ALL);
+    assert_eq!(test.spec.gpu_vendors, Vendor::ON_LINUX);
     assert_eq!(test.spec.env["WEFT_VENDOR"], "vulkan");
     assert!(
         case(BACKENDS)

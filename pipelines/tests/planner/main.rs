@@ -16,3 +16,4 @@ mod ruling_out;
 mod selection;
 mod settings;
 mod support;
+mod systems;

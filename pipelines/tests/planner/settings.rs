@@ -103,8 +103,12 @@ fn check_warns_of_variables_that_stay_text_and_of_systems_with_no_worker() {
         "`$HOME` stays as text",
     );
     assert_has(
-        warnings("os: '${{ matrix.os }}', matrix: {os: [linux, macOS]}"),
-        "`macos`",
+        warnings("os: '${{ matrix.os }}', matrix: {os: [linux, macOS, osx]}"),
+        "no worker has the `os` `osx`",
+    );
+    assert_has(
+        warnings("os: windows, image: builder"),
+        "Windows workers run no containers",
     );
 }
 

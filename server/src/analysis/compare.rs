@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use sqlx::types::Json;
 use weft_model::CellRow;
 use weft_model::judge::{FailedTests, Failure, Judgement, judge};
-use weft_pipelines::CellId;
+use weft_pipelines::{CellId, Os};
 use weft_protocol::{AttemptId, AttemptStatus, CellStatus, Diagnosis, RunId};
 
 use super::flaky::Peers;
@@ -22,6 +22,7 @@ pub(super) struct CellEnd {
     pub row: CellRow,
     pub run: RunId,
     pub id: CellId,
+    pub os: Os,
     pub status: CellStatus,
     pub required: bool,
     pub is_probe: bool,
@@ -43,7 +44,7 @@ pub(super) async fn endings(
     let only: Option<HashSet<CellId>> =
         only.map(|ids| ids.iter().map(CellId::without_shard).collect());
     let rows = sqlx::query!(
-        r#"select c.id, c.run_id, c.key, c.status as "status: CellStatus", c.required, c.why,
+        r#"select c.id, c.run_id, c.key, c.status as "status: CellStatus", c.required, c.why, c.requirement->>'os' as "os!",
                c.definition->>'probe_of' is not null as "is_probe!", a.id as "attempt?",
                a.status as "ended?: AttemptStatus", a.diagnosis as "diagnosis?: Json<Diagnosis>",
                a.exit_code, a.log_end, a.why as attempt_why,
@@ -82,6 +83,7 @@ pub(super) async fn endings(
             row: row.id.into(),
             run: row.run_id.into(),
             id: row.key.into(),
+            os: Os::new(&row.os),
             status: row.status,
             required: row.required,
             is_probe: row.is_probe,
@@ -102,6 +104,7 @@ pub(super) async fn endings(
 #[derive(Clone, Debug)]
 pub(super) struct Base {
     pub run: RunId,
+    pub os: Os,
     pub attempts: Vec<AttemptId>,
     pub failures: Vec<Failure>,
 }
@@ -119,6 +122,7 @@ impl Base {
             .collect();
         Some(Self {
             run: shards.first()?.run,
+            os: shards.first()?.os.clone(),
             attempts,
             failures,
         })
@@ -234,7 +238,11 @@ pub(super) async fn judge_failures(
             .collect(),
     )
     .await?;
-    let base_of = |cell: &CellEnd| bases.get(&cell.id.without_shard());
+    // A job that has moved to another system keeps its ids, and its earlier results say nothing of it.
+    let base_of = |cell: &CellEnd| {
+        let base = bases.get(&cell.id.without_shard());
+        base.filter(|base| base.os == cell.os)
+    };
     let others: Vec<_> = failed
         .iter()
         .map(|(cell, failure)| peers.others(&cell.id, failure.attempt))

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use weft_model::rollup::{self, CellOutcome};
 use weft_pipelines::catalog::arch_order;
 use weft_pipelines::text::nearest;
-use weft_pipelines::{CellId, Vendor};
+use weft_pipelines::{CellId, Os, Vendor};
 use weft_protocol::{
     ArchHealth, BranchHealth, CellStatus, CommitHealth, Health, HeatMap, RunId, Sha, Timestamp,
 };
@@ -179,20 +179,20 @@ async fn commits(
         .map(|commit| serde_json::json!({"commit": commit.commit, "runs": commit.runs}));
     let tallies = sqlx::query!(
         r#"select r.commit as "commit!: Sha", t.run_id as run, t.vendor, t.archs, t.status as "status: CellStatus",
-               t.on_gpu as "on_gpu!", t.cells as "cells!", t.declared as "declared!", t.required
+               t.on_gpu as "on_gpu!", t.cells as "cells!", t.declared as "declared!", t.required, t.os as "os!"
            from jsonb_to_recordset($1) r (commit text, runs bigint[]), lateral (
-               select run_id, vendor, archs, status, required, gpus > 0 as on_gpu, count(*) as cells,
+               select run_id, vendor, archs, status, required, gpus > 0 as on_gpu, os, count(*) as cells,
                    count(*) filter (where gpus > 0 and case
                        when reused_from is null
                            then attempt_id in (select id from attempts where run_id = any(r.runs) and declared)
                        else (select declared from attempts where id = attempt_id) end) > 0 as declared
                from (select distinct on (key collate "C")
-                         run_id, vendor, archs, status, required, gpus, reused_from, attempt_id
+                         run_id, vendor, archs, status, required, gpus, reused_from, attempt_id, requirement->>'os' as os
                      from cells
                      where run_id = any(r.runs) and planned and (required or definition->>'probe_of' is null)
                      order by key collate "C", status in ('cancelled', 'errored', 'no_runner', 'blocked'),
                          finished_at desc nulls first, id desc) c
-               group by 1, 2, 3, 4, 5, 6) t
+               group by 1, 2, 3, 4, 5, 6, 7) t
            order by t.run_id desc"#,
         serde_json::Value::from_iter(runs)
     );
@@ -217,7 +217,10 @@ async fn commits(
             .map(Some)
             .chain(row.archs.is_empty().then_some(None))
         {
-            archs.entry((vendor, arch)).or_default().push(cells);
+            archs
+                .entry((vendor, arch, Os::new(&row.os)))
+                .or_default()
+                .push(cells);
         }
     }
     let commits = commits.into_iter().map(|commit| {
@@ -225,9 +228,14 @@ async fn commits(
             .remove(&commit.commit)
             .unwrap_or_default()
             .into_iter()
-            .filter_map(|((vendor, arch), cells)| arch_health(vendor, arch, cells));
+            .filter_map(|((vendor, arch, os), cells)| arch_health(vendor, arch, os, cells));
         let archs = archs
-            .sorted_by_cached_key(|arch| arch_order(arch.vendor, arch.arch.as_deref()))
+            .sorted_by_cached_key(|arch| {
+                (
+                    arch_order(arch.vendor, arch.arch.as_deref()),
+                    arch.os.clone(),
+                )
+            })
             .collect();
         CommitHealth {
             commit: commit.commit,
@@ -255,6 +263,7 @@ struct AlikeCells {
 fn arch_health(
     vendor: Option<Vendor>,
     arch: Option<String>,
+    os: Os,
     cells: Vec<AlikeCells>,
 ) -> Option<ArchHealth> {
     let cells = rollup::deciding(
@@ -266,6 +275,7 @@ fn arch_health(
     Some(ArchHealth {
         vendor,
         arch,
+        os,
         health: worst.outcome.health(),
         declared: cells.iter().any(|alike| alike.declared),
         cells: cells.iter().map(|alike| alike.count).sum(),

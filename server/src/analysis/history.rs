@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use weft_pipelines::Os;
 use weft_pipelines::Vendor;
 use weft_pipelines::catalog::arch_order;
 use weft_protocol::{
@@ -81,19 +82,19 @@ pub(crate) async fn test_history(
     let rows = sqlx::query!(
         r#"select tried.run as "run!", tried.commit as "commit!: Sha", tried.key as "key!", tried.vendor, tried.arch,
                tried.attempt as "attempt!", tried.at as "at!", t.outcome as "outcome: TestOutcome", t.duration_ms, t.message,
-               tried.declared_gpu
+               tried.declared_gpu, tried.os as "os!"
            from (select r.id as run, r.commit, x.*
                  from (select id, commit from runs
                        where repo_id = $1 and branch = $2 and event in ('push', 'manual', 'schedule')
                        order by id desc limit $4) r, lateral (
                      select c.key, c.vendor, c.arch, a.id as attempt, a.started_at as at,
-                         c.gpus > 0 and a.declared as declared_gpu
+                         c.gpus > 0 and a.declared as declared_gpu, c.requirement->>'os' as os
                      from test_reports p join attempts a on a.id = p.attempt_id and a.run_id = r.id
                          join cells c on c.id = a.cell_id and c.run_id = r.id and c.planned
                      where p.run_id = r.id
                      union all
                      select key, vendor, arch, attempt_id, finished_at,
-                         gpus > 0 and (select declared from attempts where id = attempt_id)
+                         gpus > 0 and (select declared from attempts where id = attempt_id), requirement->>'os'
                      from cells
                      where run_id = r.id and planned and reused_from is not null offset 0) x
                  limit $5) tried,
@@ -105,10 +106,15 @@ pub(crate) async fn test_history(
         MAX_RUNS,
         MAX_REPORTS
     );
-    let mut archs: BTreeMap<(Option<Vendor>, Option<String>), Vec<PastResult>> = BTreeMap::new();
+    let mut archs: BTreeMap<(Option<Vendor>, Option<String>, Os), Vec<PastResult>> =
+        BTreeMap::new();
     for row in rows.fetch_all(&platform.db).await? {
         let results = archs
-            .entry((row.vendor.and_then(|vendor| vendor.parse().ok()), row.arch))
+            .entry((
+                row.vendor.and_then(|vendor| vendor.parse().ok()),
+                row.arch,
+                Os::new(&row.os),
+            ))
             .or_default();
         if results.len() < MAX_PER_ARCH {
             results.push(PastResult {
@@ -126,9 +132,10 @@ pub(crate) async fn test_history(
     }
     let archs = archs
         .into_iter()
-        .map(|((vendor, arch), results)| ArchHistory {
+        .map(|((vendor, arch, os), results)| ArchHistory {
             vendor,
             arch,
+            os,
             results,
         });
     let mut archs: Vec<ArchHistory> = archs.collect();

@@ -31,6 +31,7 @@ enum Kind {
     Arch,
     Toolkit,
     Axis,
+    System,
     ArchRange,
     ToolkitRange,
 }
@@ -209,6 +210,14 @@ fn suggestions(cell: &Cell) -> Vec<(Kind, String, String)> {
     let mut found: Vec<_> = axes
         .map(|term| (Kind::Axis, term.clone(), format!("with {term}")))
         .collect();
+    let os = cell.os();
+    if !os.is_linux() {
+        found.push((
+            Kind::System,
+            format!("os={}", os.as_str()),
+            format!("on {}", os.title()),
+        ));
+    }
     if let Some(backend) = &cell.backend {
         found.push((
             Kind::Family,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use sqlx::types::Json;
 use weft_model::rollup::CellOutcome;
 use weft_model::standing::{CellStanding, Standing};
-use weft_pipelines::{CellId, SkipKind};
+use weft_pipelines::{CellId, Os, SkipKind};
 use weft_protocol::{CellStatus, EndCause, Health, RepoId, RunId};
 
 use crate::platform::error::Result;
@@ -130,7 +130,7 @@ impl BranchCells {
 /// How each required cell of a run ended. A cell stands as its worst shard does.
 async fn required_cells(db: &mut Connection, run: RunId) -> Result<BTreeMap<CellId, CellStanding>> {
     let rows = sqlx::query!(
-        r#"select key, archs, status as "status: CellStatus", gpus > 0 as "uses_gpus!",
+        r#"select key, archs, requirement->>'os' as "os!", status as "status: CellStatus", gpus > 0 as "uses_gpus!",
                gpus > 0 and coalesce((select declared from attempts where id = attempt_id), false) as "declared!"
            from cells where run_id = $1 and planned and required and not deploy"#,
         run.0
@@ -142,7 +142,9 @@ async fn required_cells(db: &mut Connection, run: RunId) -> Result<BTreeMap<Cell
             status: row.status,
             uses_gpus: row.uses_gpus,
         };
-        let shard = CellStanding::new(run, row.archs, outcome.health(), row.declared);
+        let os = Os::new(&row.os);
+        let headings = row.archs.iter().map(|arch| os.heading(arch)).collect();
+        let shard = CellStanding::new(run, headings, outcome.health(), row.declared);
         let id = CellId::from(row.key).without_shard();
         if cells
             .get(&id)

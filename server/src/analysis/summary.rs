@@ -242,6 +242,7 @@ mod tests {
 
     fn failed(id: &str, finding: Finding, tests: &[&str], pattern: Option<&str>) -> Explained {
         let cell = CellEnd {
+            os: Default::default(),
             row: CellRow(1),
             run: RunId(1),
             id: id.into(),

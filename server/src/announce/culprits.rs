@@ -170,9 +170,9 @@ fn notice(services: &Services, repo: &Repo, run: &Run, blame: &Blame) -> Message
 fn accusation(services: &Services, run: &Run, blames: &[&Blame]) -> String {
     let cells = || blames.iter().flat_map(|blame| &blame.cells);
     let archs = cells()
-        .flat_map(|cell| &cell.cell.archs)
+        .flat_map(|cell| cell.cell.headings())
         .unique()
-        .map(|arch| markdown::text(arch));
+        .map(|arch| markdown::text(&arch));
     let on = match archs.collect_vec() {
         archs if archs.is_empty() => String::new(),
         archs => format!(" on {}", text::list(&archs, 5)),

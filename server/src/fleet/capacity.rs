@@ -143,6 +143,9 @@ impl Capacity {
 
     /// Names what nobody has. If each thing is to be had somewhere, names the first that does not go with the others.
     fn unmet(&self, requirement: &Requirement) -> String {
+        if let Some(why) = requirement.beyond_its_system() {
+            return why;
+        }
         let anyone = |demands: &[Demand]| {
             self.0.iter().any(|member| {
                 demands

@@ -7,13 +7,15 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use weft_pipelines::text::gibibytes;
-use weft_pipelines::{Cell, Cpu, Resources, TextPart, Vendor, Version, catalog};
+use weft_pipelines::{Cell, Cpu, Os, Resources, TextPart, Vendor, Version, catalog};
 use weft_protocol::worker::{ANY_SHM_SIZE, GPU_CELLS_ONLY, protocol_for};
 use weft_protocol::{Engine, Gpu, Machine, Toolkit};
 
 use crate::platform::text;
 
 const PROTOCOL_FOR_OUTPUTS: u32 = 1;
+/// An older worker cannot read a cell that names this vendor, even one that runs on Linux.
+const PROTOCOL_FOR_APPLE: u32 = 2;
 
 /// Stored with cells, so a released field must stay readable.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -94,6 +96,8 @@ impl Requirement {
             .zip(cell.toolkit.clone())
             .map(|(vendor, version)| Toolkit { vendor, version });
         let gpus = Gpus::of(cell);
+        let names_apple =
+            cell.vendor == Some(Vendor::Apple) || spec.gpu_vendors.contains(&Vendor::Apple);
         let brings_toolkit = spec.image.is_some() || spec.own_toolkit;
         Self {
             os: spec.os.to_lowercase(),
@@ -105,9 +109,11 @@ impl Requirement {
                 .as_ref()
                 .map(|image| image.options.iter().cloned().collect()),
             // An older worker would not tell the job which GPU it got.
-            protocol: protocol_for(spec).max(u32::from(
-                gpus.as_ref().is_some_and(|gpus| gpus.chip.is_empty()),
-            )),
+            protocol: protocol_for(spec)
+                .max(u32::from(
+                    gpus.as_ref().is_some_and(|gpus| gpus.chip.is_empty()),
+                ))
+                .max(if names_apple { PROTOCOL_FOR_APPLE } else { 0 }),
             gpus,
             fork,
             cpus: spec.resources.cpus,
@@ -184,6 +190,22 @@ impl Requirement {
             .chain(self.fork.then_some(Demand::ForkToken))
             .chain((self.fork && self.container.is_none()).then_some(Demand::Sandbox))
             .chain((self.protocol > 0).then_some(Demand::Protocol(self.protocol)))
+    }
+
+    /// Why no runner of its system could ever take the cell, if none could.
+    pub(crate) fn beyond_its_system(&self) -> Option<String> {
+        let os = Os::new(&self.os);
+        let (system, is_unconfined) = (os.title(), [Os::WINDOWS, Os::MACOS].contains(&os.as_str()));
+        match (self.fork, &self.container) {
+            _ if !is_unconfined => None,
+            (true, _) => Some(format!(
+                "{system} workers have no sandbox, so they take no fork's job; push the change to a branch of this repository, or waive the cell"
+            )),
+            (false, Some(_)) => Some(format!(
+                "{system} workers run no containers; remove the job's `image` there"
+            )),
+            (false, None) => None,
+        }
     }
 
     /// Whether the machine could take the cell if it were idle. `forks` is the mark on its token.

@@ -38,7 +38,7 @@ pub(super) async fn add(
         for arch in archs.iter_mut() {
             let jobs = covered
                 .iter()
-                .filter(|cell| cell.archs.contains(&arch.arch))
+                .filter(|cell| cell.archs.contains(&arch.arch) && cell.os() == arch.os)
                 .map(|cell| cell.job.clone());
             let jobs = jobs.unique().collect_vec();
             if !jobs.is_empty() {

@@ -106,9 +106,10 @@ fn assurances(board: &Release) -> Vec<String> {
     add("Waived, and so not tested", &waived);
     let archs = board.archs.iter();
     let failing = archs.filter(|arch| arch.state == Readiness::Failing);
+    let failing = failing.map(|arch| arch.heading()).collect_vec();
     add(
         "Failing, but only in optional cells",
-        &failing.map(|arch| arch.arch.as_str()).collect_vec(),
+        &failing.iter().map(String::as_str).collect_vec(),
     );
     let accepted = board.followed_up.iter().filter(|it| it.accepted.is_some());
     let accepted = accepted.map(|it| it.pick.to_string()).collect_vec();

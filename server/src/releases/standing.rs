@@ -146,20 +146,28 @@ struct Pair {
     is_running: bool,
 }
 
-/// How each architecture stands, over all of its toolkits.
+/// How each architecture stands on each system, over all of its toolkits.
 pub(super) fn archs(targets: &[BranchTarget], cells: &[CellReadiness]) -> Vec<ArchSupport> {
     let mut by_target: HashMap<_, Vec<&CellReadiness>> = HashMap::new();
     for planned_cell in cells {
         for arch in &planned_cell.cell.archs {
             by_target
-                .entry((arch, &planned_cell.cell.toolkit))
+                .entry((
+                    arch.as_str(),
+                    planned_cell.cell.spec.os.as_str(),
+                    planned_cell.cell.toolkit.as_ref(),
+                ))
                 .or_default()
                 .push(planned_cell);
         }
     }
     let cells_of = |target: &BranchTarget| {
         by_target
-            .get(&(&target.arch, &target.toolkit))
+            .get(&(
+                target.arch.as_str(),
+                target.os.as_str(),
+                target.toolkit.as_ref(),
+            ))
             .cloned()
             .unwrap_or_default()
     };
@@ -180,6 +188,7 @@ pub(super) fn archs(targets: &[BranchTarget], cells: &[CellReadiness]) -> Vec<Ar
         Some(ArchSupport {
             vendor: targets[0].vendor,
             arch: targets[0].arch.clone(),
+            os: targets[0].os.clone(),
             state: worst.state,
             why: worst.why.clone(),
             run: worst.run,
@@ -202,7 +211,7 @@ pub(super) fn archs(targets: &[BranchTarget], cells: &[CellReadiness]) -> Vec<Ar
         })
     };
     targets
-        .chunk_by(|one, next| one.arch == next.arch)
+        .chunk_by(|one, next| (&one.arch, &one.os) == (&next.arch, &next.os))
         .filter_map(support)
         .collect()
 }

@@ -1,18 +1,24 @@
 //! The support table of a release's notes.
 
 use itertools::Itertools;
-use weft_pipelines::{Vendor, Version, catalog};
+use weft_pipelines::{Os, Vendor, Version, catalog};
 use weft_protocol::{ArchSupport, Exclusion, Readiness, Sha};
 
 use crate::forge::markdown::text_with_references;
 
 pub(crate) fn markdown(branch: &str, commit: &Sha, archs: &[ArchSupport]) -> String {
     let heading = "| Architecture | Status | Tested with | Minimum | Not covered |\n| --- | --- | --- | --- | --- |\n";
-    let rows: String = archs.iter().map(row).collect();
+    // Beside another system's rows, one that named none could be read as being about all.
+    let names_systems = archs.iter().any(|arch| !arch.os.is_linux());
+    let system = |arch: &ArchSupport| names_systems.then(|| arch.os.clone());
+    let rows: String = archs
+        .iter()
+        .map(|arch| row(arch, system(arch).as_ref()))
+        .collect();
     let note = |proof: &str, meaning: &str| {
         let named = archs.iter().filter(|arch| arch.proof() == Some(proof));
         match named
-            .map(|arch| text_with_references(&arch.arch))
+            .map(|arch| text_with_references(&arch.arch) + &on(system(arch).as_ref()))
             .join(", ")
         {
             names if names.is_empty() => names,
@@ -31,7 +37,7 @@ pub(crate) fn markdown(branch: &str, commit: &Sha, archs: &[ArchSupport]) -> Str
     )
 }
 
-fn row(arch: &ArchSupport) -> String {
+fn row(arch: &ArchSupport, os: Option<&Os>) -> String {
     let toolkits = |versions: &[Version]| toolkits(arch.vendor, versions);
     let status = match arch.state {
         Readiness::Tested if arch.declared => "tested, on declared GPUs",
@@ -76,19 +82,29 @@ fn row(arch: &ArchSupport) -> String {
     };
     format!(
         "| {} | {status} | {} | {} | {} |\n",
-        arch_name(arch.vendor, &arch.arch),
+        arch_name(arch.vendor, &arch.arch, os),
         toolkits(&arch.toolkits),
         toolkits(arch.minimum.as_slice()),
         arch.exclusions.iter().map(excluded).join("; ")
     )
 }
 
-/// "NVIDIA sm_75 (turing)".
-pub(super) fn arch_name(vendor: Vendor, arch: &str) -> String {
+fn on(os: Option<&Os>) -> String {
+    os.map(|os| format!(" on {}", text_with_references(os.title())))
+        .unwrap_or_default()
+}
+
+/// "NVIDIA sm_75 (turing)", or "NVIDIA sm_75 (turing) on Windows".
+pub(super) fn arch_name(vendor: Vendor, arch: &str, os: Option<&Os>) -> String {
     let family = catalog::family(arch)
         .map(|family| format!(" ({family})"))
         .unwrap_or_default();
-    format!("{} {}{family}", vendor.title(), text_with_references(arch))
+    format!(
+        "{} {}{family}{}",
+        vendor.title(),
+        text_with_references(arch),
+        on(os)
+    )
 }
 
 /// "CUDA 11.8, 12.8".

@@ -22,7 +22,11 @@ pub fn svg(arch: Option<&str>, health: Option<Health>, declared: bool) -> String
         true => format!("{word} (declared GPUs)"),
         false => word.to_owned(),
     };
-    let arch = arch.map(|arch| arch.chars().filter(char::is_ascii_graphic).take(MAX_LABEL));
+    let arch = arch.map(|arch| {
+        arch.chars()
+            .filter(|c| c.is_ascii_graphic() || *c == ' ')
+            .take(MAX_LABEL)
+    });
     let label = arch.map_or("weft".to_owned(), |arch| {
         format!("weft {}", String::from_iter(arch))
     });

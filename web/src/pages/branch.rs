@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use weft_model::text;
 use weft_pipelines::catalog::arch_order;
-use weft_pipelines::{CellId, Vendor};
+use weft_pipelines::{CellId, Os, Vendor};
 use weft_protocol::{ArchHealth, BranchHealth, CommitHealth, Health, HeatMap, RepoName, RunFilter};
 
 use crate::layout::RepoTab;
@@ -32,22 +32,24 @@ fn look(arch: &ArchHealth) -> Look {
     }
 }
 
-fn name(arch: &ArchHealth) -> &str {
-    arch.arch.as_deref().unwrap_or(NO_TARGET)
+fn name(arch: &ArchHealth) -> String {
+    arch.os.heading(arch.arch.as_deref().unwrap_or(NO_TARGET))
 }
 
 fn link(arch: &ArchHealth) -> String {
     arch.arch.as_ref().map_or_else(
         || links::run(arch.run),
-        |name| links::run_cells(arch.run, name),
+        |_| links::run_cells(arch.run, &Os::selector_for(&name(arch))),
     )
 }
 
 fn in_order<'a>(archs: impl Iterator<Item = &'a ArchHealth>) -> Vec<&'a ArchHealth> {
     let mut archs: Vec<_> = archs.collect();
-    archs.sort_by_key(|arch| (arch.vendor, &arch.arch));
-    archs.dedup_by_key(|arch| (arch.vendor, &arch.arch));
-    archs.sort_by_cached_key(|arch| arch_order(arch.vendor, Some(name(arch))));
+    archs.sort_by_key(|arch| (arch.vendor, &arch.arch, &arch.os));
+    archs.dedup_by_key(|arch| (arch.vendor, &arch.arch, &arch.os));
+    archs.sort_by_cached_key(|arch| {
+        arch_order(arch.vendor, Some(arch.arch.as_deref().unwrap_or(NO_TARGET)))
+    });
     archs
 }
 
@@ -194,7 +196,7 @@ fn table(cx: &Context, commits: &[CommitHealth]) -> Markup {
                                 (bisection_note(commit))
                             }
                             @for column in &columns {
-                                @let same = |it: &&ArchHealth| (it.vendor, &it.arch) == (column.vendor, &column.arch);
+                                @let same = |it: &&ArchHealth| (it.vendor, &it.arch, &it.os) == (column.vendor, &column.arch, &column.os);
                                 @if let Some(arch) = commit.archs.iter().find(same) {
                                     td.declared[arch.declared] { (ui::square(look(arch), &link(arch), &describe(arch))) }
                                 } @else {

@@ -135,7 +135,7 @@ fn row(arch: &ArchHistory) -> Markup {
     html! {
         tr {
             td.nowrap {
-                @if let Some(arch) = &arch.arch { (ui::arch_name(arch)) } @else { "No single one" }
+                @if let Some(name) = &arch.arch { (ui::arch_name(&arch.os.heading(name))) } @else { (arch.os.heading("No single one")) }
                 @if arch.results.iter().any(|result| result.declared_gpu) { p { (ui::declared("declared GPU")) } }
             }
             td { @if let Some(latest) = arch.results.first() { (ui::badge(latest.outcome)) } }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use chrono::TimeDelta;
 use maud::{Markup, html};
-use weft_pipelines::{Vendor, Version, catalog};
+use weft_pipelines::{Os, Vendor, Version, catalog};
 use weft_protocol::{Sha, Timestamp};
 
 use crate::Context;
@@ -117,8 +117,9 @@ pub(crate) fn toolkit(vendor: Vendor, version: &Version) -> String {
 }
 
 /// An architecture and its family.
-pub(crate) fn arch_name(arch: &str) -> Markup {
-    html! { span.arch-name { b { (arch) } @if let Some(family) = family(arch) { " " small { (family) } } } }
+pub(crate) fn arch_name(heading: &str) -> Markup {
+    let (arch, _) = Os::split_heading(heading);
+    html! { span.arch-name { b { (heading) } @if let Some(family) = family(arch) { " " small { (family) } } } }
 }
 
 /// "Hopper", "CDNA2".

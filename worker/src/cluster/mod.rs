@@ -1,6 +1,7 @@
 //! Hands cells to a cluster's scheduler. For each attempt a launcher submits one native job, in which the ordinary
 //! worker runs just that attempt, with just that attempt's token.
 
+#[cfg_attr(not(target_os = "linux"), path = "../platform/no_kubernetes.rs")]
 mod kubernetes;
 mod launcher;
 mod order;

@@ -7,8 +7,7 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
-use std::os::unix::fs::FileExt;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Component, Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
@@ -225,8 +224,9 @@ impl Rewritten<'_> {
             return Err(bad(format!("has more than 1 MiB in {path:?}")));
         }
         let mut content = vec![0; size as usize];
-        self.reader
-            .read_exact_at(&mut content, offset + BLOCK as u64)?;
+        let mut reader = &self.reader;
+        reader.seek(SeekFrom::Start(offset + BLOCK as u64))?;
+        reader.read_exact(&mut content)?;
         serde_json::from_slice(&content)
             .map_err(|error| bad(format!("has a broken {path:?}: {error}")))
     }

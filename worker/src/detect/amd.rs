@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use nix::errno::Errno;
 use weft_pipelines::{Vendor, catalog};
 
+use super::system::{NOT_FOUND, NOT_PERMITTED};
 use super::{Device, Inventory, Probe, Problem, Reading, System, closed_node, is_on_bus};
 
 type Properties = HashMap<String, u64>;
@@ -97,7 +97,7 @@ pub(super) fn detect(system: &System, found: &mut Inventory) {
     // ROCm does not count a GPU whose render node is absent or refused by a cgroup. Any other error stops it.
     let (counted, absent): (Vec<_>, Vec<_>) = all.iter().partition(|node| {
         let opened = system.try_opening(&node.render_file(system));
-        !matches!(opened, Err(Errno::ENOENT | Errno::EPERM))
+        !matches!(opened, Err(NOT_FOUND | NOT_PERMITTED))
     });
     withheld.extend(absent.iter().map(|node| node.render_file(system)));
     if !withheld.is_empty() {

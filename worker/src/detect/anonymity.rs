@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
+use crate::platform;
+
 /// A host or a user with one of these names is nobody in particular, and detection looks for the same words.
 const COMMON_NAMES: &str = "localhost root nvidia amd intel cuda rocm oneapi gpu tegra linux node nodes device \
     sys dev usr opt proc bin lib local home compiler core version files links commands programs variables name index ok";
@@ -27,10 +29,8 @@ pub(super) struct Names(Vec<(Regex, &'static str)>);
 
 impl Names {
     pub(super) fn of_this_machine() -> Self {
-        let host = nix::unistd::gethostname().unwrap_or_default();
-        let user = nix::unistd::User::from_uid(nix::unistd::Uid::effective());
-        let user = user.ok().flatten().map(|user| user.name);
-        Self::new(&host.to_string_lossy(), &user.unwrap_or_default())
+        let (host, user) = (platform::host_name(), platform::user_name());
+        Self::new(&host.unwrap_or_default(), &user.unwrap_or_default())
     }
 
     fn new(host: &str, user: &str) -> Self {

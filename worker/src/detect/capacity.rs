@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use crate::platform;
+
 /// The standard library heeds both the process's affinity and its cgroup's quota.
 pub(crate) fn cpus() -> Option<u32> {
     std::thread::available_parallelism()
@@ -14,6 +16,9 @@ pub(crate) fn cpus() -> Option<u32> {
 
 /// The machine's, or the lowest limit of this process's cgroup and those above it.
 pub(crate) fn memory_mib(root: &Path) -> Option<u64> {
+    if !platform::has_linux_features() {
+        return platform::memory_mib();
+    }
     let facts = fs::read_to_string(root.join("proc/meminfo")).ok()?;
     let total = facts
         .lines()

@@ -2,6 +2,7 @@
 
 mod amd;
 mod anonymity;
+mod apple;
 pub(crate) mod capacity;
 mod capture;
 mod intel;
@@ -27,7 +28,7 @@ pub(crate) use self::intel::NUMBERING as INTEL_NUMBERING;
 use self::system::System;
 pub(crate) use self::toolkits::compiler;
 use crate::config::HostConfig;
-use crate::{blocking, tool};
+use crate::{blocking, platform, tool};
 
 /// Something that keeps this machine from running some jobs.
 #[derive(Clone, Debug, Serialize)]
@@ -178,6 +179,8 @@ pub(crate) fn visibility_variable(vendor: Vendor) -> &'static str {
         Vendor::Nvidia => "CUDA_VISIBLE_DEVICES",
         Vendor::Amd => "ROCR_VISIBLE_DEVICES",
         Vendor::Intel => "ZE_AFFINITY_MASK",
+        // A Mac has one GPU, and Metal reads no such variable. This one only tells a job that the GPU is its own.
+        Vendor::Apple => "WEFT_APPLE_GPU",
     }
 }
 
@@ -224,7 +227,8 @@ impl Inventory {
         nvidia::detect(&system, &mut found).await;
         amd::detect(&system, &mut found);
         intel::detect(&system, &mut found).await;
-        for vendor in Vendor::ALL {
+        apple::detect(&system, &mut found).await;
+        for vendor in Vendor::ON_LINUX {
             found.obey_visibility_variable(vendor);
         }
         found
@@ -263,6 +267,7 @@ impl Inventory {
                 Vendor::Nvidia => nvidia::nodes(&system, None),
                 Vendor::Amd => vec!["/dev/kfd".into(), "/dev/dri".into()],
                 Vendor::Intel => vec!["/dev/dri".into()],
+                Vendor::Apple => Vec::new(),
             };
             device
         });
@@ -312,10 +317,14 @@ fn closed_node(system: &System, nodes: &[PathBuf]) -> Option<String> {
     nodes.iter().find_map(|node| {
         let error = system.try_opening(node).err()?;
         let advice = match error {
-            nix::errno::Errno::EACCES => "; the worker's user needs the `render` group",
+            system::ACCESS_DENIED => "; the worker's user needs the `render` group",
             _ => "",
         };
-        Some(format!("{}: {}{advice}", node.display(), error.desc()))
+        Some(format!(
+            "{}: {}{advice}",
+            node.display(),
+            platform::describe_error(error)
+        ))
     })
 }
 

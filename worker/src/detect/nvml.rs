@@ -3,17 +3,16 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
-use nvml_wrapper::bitmasks::event::EventTypes;
 use nvml_wrapper::enum_wrappers::device::{EccCounter, MemoryError};
 use nvml_wrapper::enums::device::SampleValue;
-use nvml_wrapper::enums::event::XidError;
 use nvml_wrapper::error::NvmlError;
 use nvml_wrapper::structs::device::FieldId;
 use nvml_wrapper::sys_exports::field_id::NVML_FI_DEV_GET_GPU_RECOVERY_ACTION;
-use nvml_wrapper::{Device, EventSet, Nvml};
+use nvml_wrapper::{Device, Nvml};
 use parking_lot::Mutex;
 
 use super::nvidia::{Card, Slice, Status, is_harmless};
+use crate::platform::{self, Xids};
 
 pub(super) struct Library {
     nvml: &'static Nvml,
@@ -21,7 +20,7 @@ pub(super) struct Library {
 }
 
 struct Events {
-    set: Option<EventSet<'static>>,
+    xids: Xids,
     /// By UUID: each card's last fatal Xid, and who has been told of it. Every slice of a card must be.
     fatal: HashMap<String, (u64, HashSet<String>)>,
 }
@@ -30,10 +29,9 @@ impl Library {
     /// `None` unless it describes every card: `nvidia-smi` says better what is wrong.
     pub(super) fn open() -> Option<(Self, Vec<Card>)> {
         static NVML: OnceLock<Option<Nvml>> = OnceLock::new();
-        // Without the development package there is only the name with a version.
         let load = || {
             Nvml::builder()
-                .lib_path("libnvidia-ml.so.1".as_ref())
+                .lib_path(platform::NVML_LIBRARY.as_ref())
                 .init()
                 .ok()
         };
@@ -45,21 +43,11 @@ impl Library {
             .zip(0..)
             .map(|(device, index)| describe(nvml, device, index));
         let cards = cards.collect::<Result<_, _>>().ok()?;
-        let watch = |set, device: &Device<'static>| match device.supported_event_types() {
-            Ok(types) if types.contains(EventTypes::CRITICAL_XID_ERROR) => device
-                .register_events(EventTypes::CRITICAL_XID_ERROR, set)
-                .ok(),
-            _ => Some(set),
-        };
-        let set = nvml
-            .create_event_set()
-            .ok()
-            .and_then(|set| devices.iter().try_fold(set, watch));
         Some((
             Self {
                 nvml,
                 events: Mutex::new(Events {
-                    set,
+                    xids: Xids::watch(nvml, &devices),
                     fatal: HashMap::new(),
                 }),
             },
@@ -90,13 +78,10 @@ impl Library {
     }
 
     fn unread_xid(&self, uuid: &str, reader: &str) -> Option<u64> {
-        const MAX_EVENTS: usize = 1000;
-        let Events { set, fatal } = &mut *self.events.lock();
-        for event in std::iter::from_fn(|| set.as_ref()?.wait(0).ok()).take(MAX_EVENTS) {
-            if let (Some(XidError::Value(xid)), Ok(uuid)) = (event.event_data, event.device.uuid())
-                && !is_harmless(xid)
-            {
-                fatal.insert(uuid, (xid, HashSet::new()));
+        let Events { xids, fatal } = &mut *self.events.lock();
+        for (card, xid) in xids.take() {
+            if !is_harmless(xid) {
+                fatal.insert(card, (xid, HashSet::new()));
             }
         }
         let (xid, told) = fatal.get_mut(uuid)?;
@@ -176,7 +161,7 @@ fn describe(nvml: &Nvml, device: &Device, index: u32) -> Result<Card, NvmlError>
             .sys_driver_version()
             .ok()
             .and_then(|version| version.parse().ok()),
-        minor: device.minor_number().ok(),
+        minor: platform::minor_number(device),
         slices,
         is_numa_node: device.numa_node_id().is_ok(),
     })

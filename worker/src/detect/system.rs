@@ -6,14 +6,18 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
-use nix::errno::Errno;
 use parking_lot::Mutex;
 
 use super::capture::Capture;
 use super::nvidia::{Card, Status};
 use super::nvml;
 use crate::tool::{self, Answer};
-use crate::{blocking, files};
+use crate::{blocking, files, platform};
+
+/// Linux's error numbers for a device file that a cgroup refuses, that does not exist, and that is another group's.
+pub(super) const NOT_PERMITTED: i32 = 1;
+pub(super) const NOT_FOUND: i32 = 2;
+pub(super) const ACCESS_DENIED: i32 = 13;
 
 #[derive(Clone)]
 pub(crate) struct System {
@@ -33,7 +37,9 @@ impl System {
     /// The machine whose `sys`, `dev` and other folders are in `root`.
     pub(crate) fn at(root: &Path) -> Self {
         Self {
-            root: root.canonicalize().unwrap_or_else(|_| root.to_owned()),
+            // On Windows, the real path of `/` is one drive's alone.
+            root: (root.parent().and_then(|_| platform::real_path(root).ok()))
+                .unwrap_or_else(|| root.to_owned()),
             mode: Mode::Live,
             nvml: Arc::default(),
         }
@@ -122,7 +128,7 @@ impl System {
             let itself = || self.exists(path).then(|| path.to_owned());
             return capture.links.get(path).cloned().or_else(itself);
         }
-        let real = path.canonicalize().ok()?;
+        let real = platform::real_path(path).ok()?;
         self.note_name(path);
         if real != path {
             self.note(|capture| capture.links.insert(self.name(path), self.name(&real)));
@@ -131,12 +137,13 @@ impl System {
     }
 
     /// Opens a device file as a job's runtime would. Asking for its permissions would miss a cgroup's refusal.
-    pub(super) fn try_opening(&self, device: &Path) -> Result<(), Errno> {
+    /// The error is the system's number for it.
+    pub(super) fn try_opening(&self, device: &Path) -> Result<(), i32> {
         if let Some(capture) = self.replayed() {
             return match capture.refusals.get(device) {
-                Some(code) => Err(Errno::from_raw(*code)),
+                Some(code) => Err(*code),
                 None if self.exists(device) => Ok(()),
-                None => Err(Errno::ENOENT),
+                None => Err(NOT_FOUND),
             };
         }
         let opened = fs::File::options().read(true).write(true).open(device);
@@ -145,7 +152,7 @@ impl System {
             Some(code) => self.note(|capture| capture.refusals.insert(self.name(device), code)),
             None => self.note_name(device),
         }
-        code.map_or(Ok(()), |code| Err(Errno::from_raw(code)))
+        code.map_or(Ok(()), Err)
     }
 
     pub(super) fn variable(&self, name: &str) -> Option<String> {

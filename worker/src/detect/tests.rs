@@ -1,6 +1,7 @@
 //! Sample trees and outputs, in the formats of the real drivers and tools.
 
 mod amd;
+mod apple;
 mod captures;
 mod intel;
 mod nvidia;

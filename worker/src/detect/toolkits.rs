@@ -1,4 +1,4 @@
-//! Finds CUDA, ROCm and oneAPI in their usual folders, by their usual variables, and on PATH.
+//! Finds CUDA, ROCm and oneAPI in their usual folders on Linux and Windows, by their usual variables, and on PATH.
 
 use std::path::{Path, PathBuf};
 
@@ -13,18 +13,18 @@ const ONEAPI_COMPANIONS: [&str; 2] = ["umf", "tcm"];
 /// Notes in `problems` each installation that it passes over.
 pub(super) async fn find(system: &System, problems: &mut Vec<Problem>) -> Vec<InstalledToolkit> {
     let (mut found, mut incomplete) = (Vec::<InstalledToolkit>::new(), Vec::new());
-    for vendor in Vendor::ALL {
+    for vendor in Vendor::ON_LINUX {
         let folders = candidates(system, vendor).into_iter();
         let folders = folders.filter_map(|folder| system.real_path(&folder));
         for folder in folders.unique().collect_vec() {
-            let has_compiler = system.exists(folder.join("bin").join(compiler(vendor)));
+            let has_compiler = program_in(system, &folder, compiler(vendor)).is_some();
             let (root, version) = match vendor {
                 Vendor::Nvidia => (folder.clone(), cuda_version(system, &folder).await),
                 Vendor::Amd => match rocm_from_pip(system, &folder) {
                     Some((root, version)) => (root, Some(version)),
                     None => (folder.clone(), rocm_version(system, &folder).await),
                 },
-                Vendor::Intel => (folder.clone(), oneapi_version(system, &folder)),
+                Vendor::Intel | Vendor::Apple => (folder.clone(), oneapi_version(system, &folder)),
             };
             match version {
                 Some(version) if has_compiler => found.push(InstalledToolkit {
@@ -65,7 +65,17 @@ pub(crate) fn compiler(vendor: Vendor) -> &'static str {
         Vendor::Nvidia => "nvcc",
         Vendor::Amd => "hipcc",
         Vendor::Intel => "icpx",
+        Vendor::Apple => "metal",
     }
+}
+
+/// A program in a toolkit's `bin`, by its name on Unix or on Windows.
+fn program_in(system: &System, toolkit: &Path, name: &str) -> Option<PathBuf> {
+    let names = ["", ".exe", ".bat"].map(|ending| format!("{name}{ending}"));
+    names
+        .into_iter()
+        .map(|name| toolkit.join("bin").join(name))
+        .find(|path| system.exists(path))
 }
 
 /// Newest first. Every release is listed, since a compiler asks for one major version of each library by name.
@@ -100,7 +110,9 @@ fn candidates(system: &System, vendor: Vendor) -> Vec<PathBuf> {
         let path = is_live.then(|| system.program(program))??;
         Some(path.parent()?.parent()?.to_owned())
     };
+    let program_files = variable("ProgramFiles").unwrap_or_else(|| system.path("Program Files"));
     let (chosen, usual) = match vendor {
+        Vendor::Apple => return Vec::new(),
         Vendor::Nvidia => (
             vec![
                 variable("CUDA_HOME"),
@@ -110,6 +122,12 @@ fn candidates(system: &System, vendor: Vendor) -> Vec<PathBuf> {
             [
                 system.entries(system.path("usr/local"), "cuda"),
                 system.entries(system.path("opt"), "cuda"),
+                system.entries(
+                    program_files
+                        .join("NVIDIA GPU Computing Toolkit")
+                        .join("CUDA"),
+                    "v",
+                ),
             ]
             .concat(),
         ),
@@ -120,8 +138,17 @@ fn candidates(system: &System, vendor: Vendor) -> Vec<PathBuf> {
                 .flat_map(|install| system.entries(install, "core"))
                 .collect();
             (
-                vec![variable("ROCM_PATH"), holding("hipcc")],
-                [cores, installs].concat(),
+                vec![
+                    variable("ROCM_PATH"),
+                    variable("HIP_PATH"),
+                    holding("hipcc"),
+                ],
+                [
+                    cores,
+                    installs,
+                    system.entries(program_files.join("AMD").join("ROCm"), ""),
+                ]
+                .concat(),
             )
         }
         Vendor::Intel => {
@@ -142,8 +169,9 @@ fn candidates(system: &System, vendor: Vendor) -> Vec<PathBuf> {
 }
 
 async fn cuda_version(system: &System, folder: &Path) -> Option<Version> {
+    let nvcc = program_in(system, folder, "nvcc").unwrap_or_else(|| folder.join("bin/nvcc"));
     let banner = system
-        .ask(folder.join("bin/nvcc"), &["--version"])
+        .ask(nvcc, &["--version"])
         .await
         .map(|answer| answer.stdout);
     let from_json = || {
@@ -172,6 +200,13 @@ async fn cuda_version(system: &System, folder: &Path) -> Option<Version> {
 async fn rocm_version(system: &System, folder: &Path) -> Option<Version> {
     if let Some(text) = system.text(folder.join(".info/version")) {
         return leading_version(&text, 3);
+    }
+    // The HIP SDK for Windows is installed in `AMD\ROCm\6.4`.
+    if folder
+        .parent()
+        .is_some_and(|parent| parent.ends_with("AMD/ROCm"))
+    {
+        return leading_version(folder.file_name()?.to_str()?, 3);
     }
     // A distribution's own packages have no such file. HIP and ROCm shared their first two numbers up to 7.2.
     let hip = leading_version(

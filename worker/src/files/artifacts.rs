@@ -1,9 +1,8 @@
 //! Packs a job's `artifacts` as a tar archive with zstd.
 
 use std::collections::HashMap;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use tar::{EntryType, Header};
@@ -14,6 +13,7 @@ use super::paths::Reach;
 use super::selection::{self, Entry, unreadable};
 use super::{Place, create_private, digests, relocation, text};
 use crate::job::Fault;
+use crate::platform;
 
 const FASTEST: i32 = 1;
 /// The header that says where a file was built. Every tar ignores it.
@@ -59,6 +59,21 @@ pub(crate) fn pack(
     }))
 }
 
+/// The mode that a file has in an archive. Windows has no bit for programs, so there a file gets it by how it starts: as a
+/// script, or as a program for Linux, Windows or macOS.
+pub(super) fn mode_of(path: &Path, found: &Metadata) -> u32 {
+    const PROGRAM_STARTS: [&[u8]; 4] = [b"#!", b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe"];
+    let mut start = Vec::new();
+    if !platform::HAS_EXECUTABLE_BITS && found.is_file() {
+        // Packing it reports a file that cannot be read.
+        File::open(path)
+            .and_then(|file| file.take(4).read_to_end(&mut start))
+            .ok();
+    }
+    let is_program = PROGRAM_STARTS.iter().any(|known| start.starts_with(known));
+    platform::mode(found) | if is_program { 0o111 } else { 0 }
+}
+
 struct Packer<'a, W: Write> {
     archive: tar::Builder<W>,
     workspace: Place<'a>,
@@ -72,10 +87,11 @@ impl<W: Write> Packer<'_, W> {
         let file = path
             .symlink_metadata()
             .map_err(|error| unreadable(name, &error))?;
-        let identity = (file.dev(), file.ino());
+        let inode = platform::inode(path, &file).map_err(|error| unreadable(name, &error))?;
+        let identity = (inode.device, inode.number);
         let mut header = Header::new_gnu();
         header.set_metadata(&file);
-        header.set_mode(file.mode() & 0o777);
+        header.set_mode(mode_of(path, &file) & 0o777);
         header.set_uid(0);
         header.set_gid(0);
         if let Entry::Link { target, .. } = entry {
@@ -94,7 +110,7 @@ impl<W: Write> Packer<'_, W> {
             }
             let content = io::BufReader::with_capacity(1 << 18, content.take(file.len()));
             self.archive.append_data(&mut header, name, content)?;
-            if file.nlink() > 1 || !path.starts_with(self.workspace.folder) {
+            if inode.links > 1 || !path.starts_with(self.workspace.folder) {
                 self.first_names.insert(identity, name.to_owned());
             }
         }

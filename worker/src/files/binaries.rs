@@ -5,9 +5,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{File, Metadata};
 use std::io::{self, BufReader, BufWriter, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use weft_binaries::Detail;
@@ -17,9 +17,11 @@ use weft_pipelines::Cell;
 use weft_pipelines::text::some_of;
 use weft_protocol::worker::MAX_KERNELS;
 
+use super::inputs::since_1970;
 use super::paths::Reach;
 use super::selection::{self, Entry};
 use crate::job::Fault;
+use crate::platform;
 
 /// Makes this program the helper.
 pub(crate) const FLAG: &str = "--read-binaries";
@@ -35,23 +37,23 @@ pub(crate) struct Given(HashSet<Version>);
 #[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
 struct Version {
     inode: u64,
-    modified: (i64, i64),
+    modified: Duration,
 }
 
-impl From<&Metadata> for Version {
-    fn from(file: &Metadata) -> Self {
-        Self {
-            inode: file.ino(),
-            modified: (file.mtime(), file.mtime_nsec()),
-        }
+impl Version {
+    fn of(path: &Path, file: &Metadata) -> io::Result<Self> {
+        Ok(Self {
+            inode: platform::inode(path, file)?.number,
+            modified: since_1970(file.modified()?),
+        })
     }
 }
 
 impl Given {
     /// Notes how these files, of the commit and of the needs, stand now.
     pub(crate) fn note(files: impl Iterator<Item = PathBuf>) -> Self {
-        let found = files.filter_map(|path| path.symlink_metadata().ok());
-        Self(found.map(|file| Version::from(&file)).collect())
+        let version = |path: PathBuf| Version::of(&path, &path.symlink_metadata().ok()?).ok();
+        Self(files.filter_map(version).collect())
     }
 }
 
@@ -104,6 +106,7 @@ fn ask_helper(program: &Path, search: &Search) -> io::Result<Result<Inspection, 
     let helper = Command::new(program)
         .arg(FLAG)
         .env_clear()
+        .envs(platform::helper_variables())
         .stdin(input)
         .stdout(Stdio::piped())
         .spawn()?;
@@ -223,9 +226,10 @@ impl Search {
             if !file.is_file() {
                 continue;
             }
-            if self.given.0.contains(&Version::from(&file)) {
+            let inode = platform::inode(&path, &file)?;
+            if self.given.0.contains(&Version::of(&path, &file)?) {
                 found.has_given_files = true;
-            } else if seen.insert((file.dev(), file.ino())) {
+            } else if seen.insert((inode.device, inode.number)) {
                 found.add(read_file(&name.to_string_lossy(), &path, detail)?, detail);
             }
         }

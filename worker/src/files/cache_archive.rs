@@ -1,10 +1,8 @@
 //! Packs a cache as a tar archive with zstd, and unpacks it again. Build tools go by times, so those are kept exactly.
 
 use std::collections::HashSet;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
@@ -14,7 +12,8 @@ use tokio_util::sync::CancellationToken;
 use walkdir::WalkDir;
 
 use super::create_private;
-use super::inputs::{set_modified, since_1970};
+use super::inputs::since_1970;
+use crate::platform::{self, set_modified, symlink};
 
 const FASTEST: i32 = 1;
 /// The header that holds a time with its fraction of a second.
@@ -33,11 +32,12 @@ pub(super) fn survey(folder: &Path) -> io::Result<Survey> {
     let (mut hash, mut bytes) = (Sha256::new(), 0_u64);
     for entry in entries(folder) {
         let (name, found) = entry?;
-        hash.update(name.as_os_str().as_bytes());
-        hash.update(format!("\0{} ", found.mode() & 0o170_777));
+        hash.update(name.as_os_str().as_encoded_bytes());
+        hash.update(format!("\0{} ", platform::mode(&found) & 0o170_777));
         // A folder's time changes whenever the cache is moved into a workspace.
         if !found.is_dir() {
-            let (seconds, nanos) = (found.mtime(), found.mtime_nsec());
+            let time = since_1970(found.modified()?);
+            let (seconds, nanos) = (time.as_secs(), time.subsec_nanos());
             hash.update(format!("{} {seconds} {nanos}\0", found.len()));
             bytes = bytes.saturating_add(found.len());
         }
@@ -107,7 +107,7 @@ pub(super) fn unpack(archive: &Path, to: &Path, limit: u64) -> io::Result<()> {
             .checked_sub(entry.size().saturating_add(ENTRY_BYTES))
             .ok_or_else(|| refusal("makes the cache too large"))?;
         let time = exact_time(&mut entry).ok_or_else(|| refusal("has no time"))?;
-        let mode = Permissions::from_mode(entry.header().mode()? & 0o777);
+        let mode = entry.header().mode()? & 0o777;
         let path = to.join(&name);
         match entry.header().entry_type() {
             EntryType::Directory => {
@@ -120,7 +120,8 @@ pub(super) fn unpack(archive: &Path, to: &Path, limit: u64) -> io::Result<()> {
             EntryType::Regular => {
                 let mut file = io::BufWriter::with_capacity(1 << 18, File::create_new(&path)?);
                 io::copy(&mut entry, &mut file)?;
-                file.into_inner()?.set_permissions(mode)?;
+                drop(file.into_inner()?);
+                platform::set_mode(&path, mode)?;
             }
             _ => return Err(refusal("is no file, link or folder")),
         }
@@ -133,7 +134,7 @@ pub(super) fn unpack(archive: &Path, to: &Path, limit: u64) -> io::Result<()> {
         .into_iter()
         .rev()
         .try_for_each(|(path, mode, time)| {
-            set_modified(&path, time).and_then(|()| fs::set_permissions(path, mode))
+            set_modified(&path, time).and_then(|()| platform::set_mode(&path, mode))
         })
 }
 
@@ -148,6 +149,7 @@ fn exact_time(entry: &mut tar::Entry<impl Read>) -> Option<Duration> {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::MetadataExt;
     use std::process::Command;
 
     use tempfile::TempDir;

@@ -14,7 +14,7 @@ use weft_pipelines::Cell;
 
 use super::inputs::{BuiltFrom, Inputs};
 use super::storage::touch;
-use super::{Place, Storage, name_for, paths, patterns, relocation, remove, text};
+use super::{Place, Storage, name_for, paths, patterns, relocation, remove, rename, text};
 use crate::job::Fault;
 
 /// The file in a kept cache that holds its [`BuiltFrom`]. It moves with the cache, and no job sees it.
@@ -204,7 +204,7 @@ impl Cache {
     /// Puts the cache that is in `folder` away.
     pub(super) fn keep(&self, storage: &Storage, folder: &Path) -> io::Result<()> {
         storage.discard(&self.kept_at);
-        fs::rename(folder, &self.kept_at).map(|()| touch(&self.kept_at))
+        rename(folder, &self.kept_at).map(|()| touch(&self.kept_at))
     }
 
     /// Its place in the workspace.
@@ -222,7 +222,7 @@ impl Cache {
 
 fn merge(from: &Path, into: &Path) -> io::Result<()> {
     match into.symlink_metadata() {
-        Err(_) => fs::rename(from, into),
+        Err(_) => rename(from, into),
         Ok(there) if there.is_dir() && from.symlink_metadata()?.is_dir() => fs::read_dir(from)?
             .try_for_each(|entry| {
                 let entry = entry?;

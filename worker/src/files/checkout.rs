@@ -2,19 +2,20 @@
 //! and written.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use weft_git::{LfsPointer, Sha, SnapshotStore, Tracked};
 use weft_pipelines::Checkout;
 use weft_pipelines::glob::FileFilter;
+use weft_pipelines::text::some_of;
 use weft_protocol::worker::MAX_HAVE;
 
+use super::names::Names;
 use super::{name_for, paths, remove, sha256, text};
-use crate::blocking;
 use crate::job::{Fault, Origin, Wanted};
+use crate::{blocking, platform};
 
 /// Where a job runs, in a leased folder.
 pub(crate) fn files_in(lease: &Path) -> PathBuf {
@@ -37,9 +38,17 @@ pub(crate) struct CheckedOut {
     pub versions: HashMap<PathBuf, String>,
     /// The repository itself, as an empty path, and its submodules.
     parts: Vec<PathBuf>,
+    /// The symbolic links that were written as plain files, since this system cannot make them.
+    links_as_files: Vec<String>,
 }
 
 impl CheckedOut {
+    /// For the log, where the checkout is not quite the commit.
+    pub(crate) fn note(&self) -> Option<String> {
+        let links = some_of(&self.links_as_files);
+        (!links.is_empty()).then(|| format!("on Windows, each of the commit's symbolic links is a file that holds its target: {links}"))
+    }
+
     /// Copies the files, or only those that `filter` takes, from the leased workspace into an empty folder. That then has no
     /// `.git`, and no folder that holds none of them.
     pub(crate) fn copy_to(
@@ -55,7 +64,7 @@ impl CheckedOut {
             let (from, to) = (files_in(lease).join(name), folder.join(name));
             fs::create_dir_all(to.parent().unwrap_or(folder))?;
             match from.read_link() {
-                Ok(target) => symlink(target, to)?,
+                Ok(target) => platform::symlink(target, to)?,
                 Err(_) => drop(fs::copy(from, to)?),
             }
         }
@@ -91,7 +100,7 @@ pub(crate) async fn check_out(
     let mut checked_out = CheckedOut::default();
     let mut parts = vec![(PathBuf::new(), commit.clone())];
     while let Some((path, commit)) = parts.pop() {
-        let name = path.to_string_lossy().into_owned();
+        let name = paths::with_slashes(&path);
         let folder = files_in(lease).join(&path);
         let store = store_of(lease, &path);
         let mut store = blocking(move || SnapshotStore::open(&store)).await?;
@@ -120,6 +129,13 @@ pub(crate) async fn check_out(
                 fs::remove_file(pack)?;
             }
             let tracked = store.tracked(&commit)?;
+            let mut names = Names::of_this_system();
+            for entry in &tracked {
+                let admitted = names.admit(&entry.path, entry.submodule.is_some());
+                admitted.map_err(|why| {
+                    Fault::Job(format!("the commit cannot be checked out: {why}"))
+                })?;
+            }
             let submodules = if wants_submodules {
                 wanted_submodules(&store, &commit, &tracked)?
             } else {
@@ -139,7 +155,13 @@ pub(crate) async fn check_out(
         for file in lfs_files {
             let name = path.join(&file);
             if filter.is_none_or(|filter| filter.takes(&name)) {
-                fill_in(&folder.join(file), text(&name), &lease.join("lfs"), origin).await?;
+                fill_in(
+                    &folder.join(file),
+                    paths::with_slashes(&name),
+                    &lease.join("lfs"),
+                    origin,
+                )
+                .await?;
             }
         }
         let submodules = submodules
@@ -148,6 +170,12 @@ pub(crate) async fn check_out(
         parts.extend(
             submodules.filter(|(path, _)| filter.is_none_or(|filter| filter.may_take_from(path))),
         );
+        let links = tracked
+            .iter()
+            .filter(|entry| entry.is_link && !platform::HAS_LINKS);
+        checked_out
+            .links_as_files
+            .extend(links.map(|entry| text(&path.join(&entry.path))));
         let files = tracked
             .into_iter()
             .filter(|entry| entry.submodule.is_none());
@@ -181,7 +209,7 @@ fn wanted_submodules(
 fn mode_of_new_folder(lease: &Path) -> io::Result<u32> {
     let sample = lease.join("sample");
     fs::create_dir_all(&sample)?;
-    let mode = sample.metadata()?.mode() & 0o777;
+    let mode = platform::mode(&sample.metadata()?) & 0o777;
     fs::remove_dir(sample)?;
     Ok(mode)
 }
@@ -199,12 +227,14 @@ fn clean(
     let files: HashMap<&Path, &Tracked> =
         files.map(|entry| (entry.path.as_path(), entry)).collect();
     let is_as_made = |entry: &Tracked, found: fs::Metadata| {
-        let mode = if entry.is_executable {
+        let mode = if entry.is_executable && platform::HAS_EXECUTABLE_BITS {
             new_mode
         } else {
             new_mode & 0o666
         };
-        found.is_symlink() || (found.mode() & 0o7777 == mode && found.nlink() == 1)
+        let has_one_name =
+            || platform::inode(&root.join(&entry.path), &found).is_ok_and(|it| it.links == 1);
+        found.is_symlink() || (platform::mode(&found) & 0o7777 == mode && has_one_name())
     };
     let folders: HashSet<&Path> = tracked
         .iter()
@@ -217,8 +247,8 @@ fn clean(
     let mut pending = vec![PathBuf::new()];
     while let Some(folder) = pending.pop() {
         let real = root.join(&folder);
-        if real.metadata()?.permissions().mode() & 0o7777 != 0o755 {
-            fs::set_permissions(&real, Permissions::from_mode(0o755))?;
+        if platform::mode(&real.metadata()?) & 0o7777 != 0o755 {
+            platform::set_mode(&real, 0o755)?;
         }
         for entry in fs::read_dir(real)? {
             let entry = entry?;

@@ -3,15 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::File;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 use weft_protocol::worker::{ArtifactDigests, MAX_DIGEST_BYTES};
 
 use super::selection::Entry;
-use super::{Place, relocation, text};
+use super::{Place, artifacts, paths, relocation, text};
 
 /// What JSON adds to a name: its digest, quotes and separators.
 const BYTES_PER_ENTRY: usize = 64 + 6;
@@ -31,7 +29,7 @@ pub(super) fn of(entries: &BTreeMap<PathBuf, Entry>, workspace: Place) -> Option
     };
     let named = |(name, entry): (&PathBuf, &Entry)| {
         let digest = digest(entry, workspace.seen_as, &mut libraries).ok()?;
-        Some((name.to_str()?.to_owned(), digest))
+        name.to_str().map(|_| (paths::with_slashes(name), digest))
     };
     entries.iter().map(named).collect()
 }
@@ -41,11 +39,12 @@ fn digest(entry: &Entry, workspace: &Path, libraries: &mut Libraries) -> io::Res
     let hash = match entry {
         Entry::Link { target, .. } => Sha256::new()
             .chain_update("link ")
-            .chain_update(target.as_os_str().as_bytes()),
+            .chain_update(target.as_os_str().as_encoded_bytes()),
         Entry::Content(path) => {
             let found = path.symlink_metadata()?;
             // The mode also says whether it is a file or a folder.
-            let hash = Sha256::new().chain_update(format!("mode {:o} ", found.mode()));
+            let hash =
+                Sha256::new().chain_update(format!("mode {:o} ", artifacts::mode_of(path, &found)));
             match found.is_file() {
                 true => hash
                     .chain_update(of_content(path, found.len(), &text(workspace))?)
@@ -62,7 +61,11 @@ fn of_content(path: &Path, length: u64, workspace: &str) -> io::Result<Vec<u8>> 
         relocation::applies_to(path, length).then(|| relocation::text_naming(path, workspace));
     Ok(match relocated.flatten() {
         // Whoever gets the file finds their own workspace's path there. The text itself holds no NUL.
-        Some(content) => [b"relocated ", content.replace(workspace, "\0").as_bytes()].concat(),
+        Some(content) => [
+            b"relocated ",
+            relocation::replace_folder(&content, workspace, "\0").as_bytes(),
+        ]
+        .concat(),
         None => [
             b"content ".as_slice(),
             &weft_binaries::equivalence_digest(File::open(path)?)?,
@@ -118,7 +121,7 @@ fn libraries_in(folder: &Path) -> io::Result<(Vec<u8>, Vec<PathBuf>)> {
     {
         let entry = entry?;
         if entry.file_type().is_file() && entry.file_name().to_string_lossy().contains(".so") {
-            hash.update(entry.file_name().as_bytes());
+            hash.update(entry.file_name().as_encoded_bytes());
             hash.update(weft_binaries::equivalence_digest(File::open(
                 entry.path(),
             )?)?);

@@ -6,17 +6,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use nix::fcntl::AT_FDCWD;
-use nix::sys::stat::{UtimensatFlags, utimensat};
-use nix::sys::time::TimeSpec;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::{Stamp, content_id, paths};
+pub(super) use crate::platform::set_modified;
 
 /// Older than any source. Zip files cannot hold a time before 1980.
 const LONG_AGO: Duration = Duration::from_secs(400_000_000);
@@ -66,7 +63,7 @@ impl Inputs {
                 version,
                 modified: since_1970(found.modified()?),
             };
-            inputs.insert(name, (input, Stamp::from(&found)));
+            inputs.insert(name, (input, Stamp::of(entry.path(), &found)?));
         }
         Ok(Self(inputs))
     }
@@ -157,8 +154,8 @@ impl Inputs {
     /// Takes the files as they are now for untouched.
     pub(crate) fn stamp_again(&mut self, workspace: &Path) {
         for (name, (_, stamp)) in &mut self.0 {
-            if let Ok(found) = workspace.join(name).symlink_metadata() {
-                *stamp = Stamp::from(&found);
+            if let Ok(now) = Stamp::at(&workspace.join(name)) {
+                *stamp = now;
             }
         }
     }
@@ -166,9 +163,9 @@ impl Inputs {
     /// The record for the caches of a job that has ended.
     pub(crate) fn record(&self, workspace: &Path) -> BuiltFrom {
         let recorded = self.0.iter().filter_map(|(name, (input, stamp))| {
-            let now = workspace.join(name).symlink_metadata();
+            let now = Stamp::at(&workspace.join(name));
             // A job that patches a file builds from something else than it was given.
-            let is_untouched = now.is_ok_and(|now| Stamp::from(&now) == *stamp);
+            let is_untouched = now.is_ok_and(|now| now == *stamp);
             let version = if is_untouched {
                 input.version.clone()
             } else {
@@ -204,12 +201,12 @@ fn time_after(caches: &[(&Path, &BuiltFrom)]) -> io::Result<Duration> {
         .flat_map(|(folder, _)| WalkDir::new(folder).follow_root_links(false))
         .flatten()
     {
-        let seconds = entry.path().symlink_metadata()?.mtime();
+        let seconds = since_1970(entry.path().symlink_metadata()?.modified()?).as_secs();
         // A clock was set back, or the job dated the file ahead. No source could ever look newer than it.
-        if seconds > now.as_secs().cast_signed() {
+        if seconds > now.as_secs() {
             set_modified(entry.path(), LONG_AGO)?;
         }
-        is_too_soon |= seconds == now.as_secs().cast_signed();
+        is_too_soon |= seconds == now.as_secs();
     }
     if !is_too_soon {
         return Ok(since_1970(super::now()).max(Duration::from_secs(now.as_secs())));
@@ -222,15 +219,4 @@ fn time_after(caches: &[(&Path, &BuiltFrom)]) -> io::Result<Duration> {
 pub(super) fn since_1970(time: SystemTime) -> Duration {
     time.duration_since(SystemTime::UNIX_EPOCH)
         .unwrap_or_default()
-}
-
-/// Sets the time of a file, a folder, or a link itself.
-pub(super) fn set_modified(path: &Path, time: Duration) -> io::Result<()> {
-    Ok(utimensat(
-        AT_FDCWD,
-        path,
-        &TimeSpec::UTIME_OMIT,
-        &time.into(),
-        UtimensatFlags::NoFollowSymlink,
-    )?)
 }

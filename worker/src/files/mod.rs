@@ -6,8 +6,11 @@ mod cache_archive;
 pub(crate) mod caches;
 pub(crate) mod checkout;
 mod digests;
+pub(crate) mod download;
 pub(crate) mod history;
 pub(crate) mod inputs;
+mod link_copies;
+pub(crate) mod names;
 pub(crate) mod outgoing;
 pub(crate) mod overwrites;
 pub(crate) mod paths;
@@ -21,15 +24,15 @@ mod system;
 mod tests;
 pub(crate) mod unpacking;
 
-use std::fs::{self, DirBuilder, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use nix::time::ClockId;
 use sha2::{Digest, Sha256};
 
+use crate::platform;
+pub(crate) use crate::platform::file_clock as now;
 pub(crate) use storage::{Lease, PRUNE_EVERY, Storage};
 
 /// Others may pass through such a folder, as a sandboxed job must, but not list it.
@@ -70,7 +73,7 @@ impl Layout<'_> {
         ] {
             make_folder(&folder, open)?;
         }
-        let real = self.0.canonicalize()?;
+        let real = platform::real_path(self.0)?;
         real.to_str()
             .ok_or_else(|| io::Error::other("its path is not UTF-8"))?;
         Ok(real)
@@ -95,20 +98,19 @@ impl Layout<'_> {
 
 /// `open` lets a job that runs as another user reach what is given to it inside.
 pub(crate) fn make_folder(path: &Path, open: bool) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    platform::make_private_folder(path)?;
     if open { let_others_enter(path) } else { Ok(()) }
 }
 
 pub(crate) fn let_others_enter(folder: &Path) -> io::Result<()> {
-    fs::set_permissions(folder, Permissions::from_mode(ENTER_ONLY))
+    platform::set_mode(folder, ENTER_ONLY)
 }
 
 pub(crate) fn create_private(path: &Path) -> io::Result<File> {
-    File::options()
+    platform::private_file()
         .write(true)
         .create(true)
         .truncate(true)
-        .mode(0o600)
         .open(path)
 }
 
@@ -123,22 +125,30 @@ pub(crate) fn text(path: &Path) -> String {
 
 /// Removes whatever is at `path`, read-only folders included. It follows no link.
 pub(crate) fn remove(path: &Path) -> io::Result<()> {
+    platform::despite_locks(|| remove_once(path))
+}
+
+pub(crate) fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    platform::despite_locks(|| fs::rename(from, to))
+}
+
+fn remove_once(path: &Path) -> io::Result<()> {
     match path.symlink_metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         Ok(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
             let mut folders = vec![path.to_owned()];
             while let Some(folder) = folders.pop() {
-                fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
-                let inside = fs::read_dir(folder)?.flatten();
-                folders.extend(
-                    inside
-                        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-                        .map(|entry| entry.path()),
-                );
+                platform::set_mode(&folder, 0o700)?;
+                for entry in fs::read_dir(folder)?.flatten() {
+                    match entry.file_type() {
+                        Ok(kind) if kind.is_dir() => folders.push(entry.path()),
+                        _ => platform::remove_file(&entry.path())?,
+                    }
+                }
             }
             fs::remove_dir_all(path)
         }),
-        _ => fs::remove_file(path),
+        _ => platform::remove_file(path),
     }
 }
 
@@ -170,14 +180,6 @@ fn content_id(path: &Path) -> io::Result<String> {
     }
 }
 
-/// The time by the clock that dates files. It lags behind the usual one, so that no file written later is older.
-pub(crate) fn now() -> SystemTime {
-    ClockId::CLOCK_REALTIME_COARSE.now().map_or_else(
-        |_| SystemTime::now(),
-        |time| SystemTime::UNIX_EPOCH + Duration::from(time),
-    )
-}
-
 /// Differs whenever a file has been written, replaced or changed in any other way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Stamp {
@@ -186,17 +188,22 @@ pub(crate) struct Stamp {
     changed: (i64, i64),
 }
 
-impl From<&fs::Metadata> for Stamp {
-    fn from(file: &fs::Metadata) -> Self {
-        Self {
-            inode: file.ino(),
-            length: file.len(),
-            changed: (file.ctime(), file.ctime_nsec()),
-        }
-    }
-}
-
 impl Stamp {
+    /// `found` describes what is at `path`.
+    pub(crate) fn of(path: &Path, found: &fs::Metadata) -> io::Result<Self> {
+        let inode = platform::inode(path, found)?;
+        Ok(Self {
+            inode: inode.number,
+            length: found.len(),
+            changed: inode.changed,
+        })
+    }
+
+    /// Of a file, or of a link itself.
+    fn at(path: &Path) -> io::Result<Self> {
+        Self::of(path, &path.symlink_metadata()?)
+    }
+
     pub(crate) fn is_since(self, time: SystemTime) -> bool {
         let time = time
             .duration_since(SystemTime::UNIX_EPOCH)

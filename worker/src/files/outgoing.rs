@@ -92,7 +92,7 @@ impl Outgoing {
         let aside = storage
             .passing_folder()?
             .join(format!("{:016x}", fastrand::u64(..)));
-        fs::rename(folder, &aside)?;
+        super::rename(folder, &aside)?;
         let packing = &storage.outbox.packing;
         packing.lock().push(cache.kept_at.with_extension(""));
         storage.discard(&cache.kept_at);

@@ -123,3 +123,9 @@ pub(crate) fn joined(start: &Path, rest: &Path) -> PathBuf {
     let parts = start.components().chain(rest.components());
     parts.filter(|part| *part != Component::CurDir).collect()
 }
+
+/// A relative path as git and the server spell it on every system.
+pub(crate) fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/")
+}

@@ -27,21 +27,22 @@ impl<'a> Patterns<'a> {
             .map(|text| {
                 let text = tidy(text);
                 let is_glob = text.contains(WILDCARDS) && !workspace.join(text).exists();
-                let fixed: Vec<&str> = text
+                let path = with_slashes(text);
+                let fixed: Vec<&str> = path
                     .split('/')
                     .take_while(|part| !is_glob || !part.contains(WILDCARDS))
                     .collect();
                 Ok(Pattern {
                     text,
                     fixed: fixed.join("/").into(),
-                    glob: is_glob.then(|| Globs::new([text])).transpose()?,
+                    glob: is_glob.then(|| Globs::new([&path])).transpose()?,
                 })
             });
         let excluded = Globs::new(
             written
                 .iter()
                 .filter_map(|text| text.strip_prefix('!'))
-                .map(tidy),
+                .map(|text| with_slashes(tidy(text))),
         )?;
         Ok(Self {
             wanted: wanted.collect::<Result<_, _>>()?,
@@ -52,6 +53,11 @@ impl<'a> Patterns<'a> {
     pub(crate) fn excludes(&self, name: &Path) -> bool {
         covers(&self.excluded, name)
     }
+}
+
+/// On Windows a backslash in a pattern separates folders, and escapes nothing.
+fn with_slashes(pattern: &str) -> String {
+    pattern.replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// Whether the globs name the file, or a folder that holds it.

@@ -2,9 +2,9 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use itertools::Itertools;
 use memchr::memmem;
 use walkdir::WalkDir;
 
@@ -46,7 +46,7 @@ pub(super) fn relocate(path: &Path, from: &str, to: &str) -> io::Result<()> {
     let old = path.metadata()?;
     fs::remove_file(path)?;
     let mut file = File::create_new(path)?;
-    file.write_all(content.replace(from, to).as_bytes())?;
+    file.write_all(replace_folder(&content, from, to).as_bytes())?;
     file.set_permissions(old.permissions())?;
     file.set_modified(old.modified()?)
 }
@@ -54,22 +54,53 @@ pub(super) fn relocate(path: &Path, from: &str, to: &str) -> io::Result<()> {
 /// What the file holds, if that is text in which `folder` occurs.
 pub(super) fn text_naming(path: &Path, folder: &str) -> Option<String> {
     let content = fs::read_to_string(path).ok()?;
-    (content.contains(folder) && !content.contains('\0')).then_some(content)
+    let names_it = spellings(folder)
+        .iter()
+        .any(|folder| content.contains(folder));
+    (names_it && !content.contains('\0')).then_some(content)
+}
+
+/// The ways in which tools write a folder's path. One of Windows may have slashes, as in CMake's files, or doubled
+/// backslashes, as in JSON.
+fn spellings(folder: &str) -> [String; 3] {
+    [
+        folder.replace('\\', "/"),
+        folder.replace('\\', r"\\"),
+        folder.to_owned(),
+    ]
+}
+
+/// Replaces each spelling of one folder's path by the same spelling of another's.
+pub(super) fn replace_folder(content: &str, from: &str, to: &str) -> String {
+    let pairs = spellings(from).into_iter().zip(spellings(to));
+    (pairs.unique_by(|(from, _)| from.clone())).fold(content.to_owned(), |content, (from, to)| {
+        content.replace(&from, &to)
+    })
 }
 
 /// Whether a link in `tree`, or a file that a build tool might go by, names a path that starts with `folder` and not with
 /// `own`. Programs and objects are passed over: the paths in them steer no build.
 pub(super) fn names_folder(tree: &Path, folder: &str, own: &str) -> bool {
+    let pairs = spellings(folder)
+        .into_iter()
+        .zip(spellings(own))
+        .unique()
+        .collect_vec();
     let names_it = |content: &[u8]| {
-        memmem::find_iter(content, folder).any(|at| !content[at..].starts_with(own.as_bytes()))
+        pairs.iter().any(|(folder, own)| {
+            memmem::find_iter(content, folder).any(|at| !content[at..].starts_with(own.as_bytes()))
+        })
     };
     any_bookkeeping(tree, names_it)
 }
 
 /// Whether the cache in `tree`, apart from Weft's own notes there, names the workspace that it was built in.
 pub(super) fn is_tied_to(tree: &Path, workspace: &str) -> bool {
+    let names = spellings(workspace).into_iter().unique().collect_vec();
     any_bookkeeping(tree, |content| {
-        memmem::find(content, workspace.as_bytes()).is_some()
+        names
+            .iter()
+            .any(|name| memmem::find(content, name.as_bytes()).is_some())
     })
 }
 
@@ -80,7 +111,7 @@ fn any_bookkeeping(tree: &Path, names_it: impl Fn(&[u8]) -> bool) -> bool {
         .any(|entry| {
             let path = entry.path();
             match path.read_link() {
-                Ok(target) => names_it(target.as_os_str().as_bytes()),
+                Ok(target) => names_it(target.as_os_str().as_encoded_bytes()),
                 Err(_) => {
                     entry.file_type().is_file()
                         && read_if_bookkeeping(path).is_ok_and(|content| names_it(&content))

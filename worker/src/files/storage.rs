@@ -1,18 +1,19 @@
 //! The workspaces and caches that stay between jobs: who has which, and which go when.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
+use super::inputs::since_1970;
 use super::outgoing::Outbox;
 use super::{Layout, make_folder, name_for, remove};
 use crate::config::HostConfig;
+use crate::platform;
 
 pub(crate) const PRUNE_EVERY: Duration = Duration::from_secs(10 * 60);
 const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 60 * 60);
@@ -123,18 +124,16 @@ impl Storage {
     }
 
     fn lack(&self, wanted_of: impl Fn(u64) -> u64) -> Option<String> {
-        let disk = nix::sys::statvfs::statvfs(&self.data_dir).ok()?;
-        let [free, size] = [disk.blocks_available(), disk.blocks()]
-            .map(|blocks| blocks.saturating_mul(disk.fragment_size()));
-        let (wanted, folder) = (wanted_of(size), self.data_dir.display());
-        if free < wanted {
+        let disk = platform::disk(&self.data_dir)?;
+        let (wanted, folder) = (wanted_of(disk.size), self.data_dir.display());
+        if disk.free < wanted {
             return Some(format!(
                 "the disk of {folder} is full: it has less than {} MiB free",
                 wanted.div_ceil(1 << 20)
             ));
         }
-        // File systems that make inodes as needed report none at all.
-        (disk.files() > 0 && disk.files_available() < MIN_FREE_INODES)
+        disk.free_inodes
+            .is_some_and(|free| free < MIN_FREE_INODES)
             .then(|| format!("the disk of {folder} is full: it has no room for more files"))
     }
 
@@ -190,9 +189,7 @@ impl Storage {
 }
 
 pub(super) fn touch(folder: &Path) {
-    File::open(folder)
-        .and_then(|folder| folder.set_modified(SystemTime::now()))
-        .ok();
+    platform::set_modified(folder, since_1970(SystemTime::now())).ok();
 }
 
 /// Youngest first.
@@ -223,6 +220,6 @@ fn size(folder: &Path) -> u64 {
     let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
     entries
         .filter_map(|entry| entry.path().symlink_metadata().ok())
-        .map(|file| file.blocks() * 512)
+        .map(|file| platform::size_on_disk(&file))
         .sum()
 }

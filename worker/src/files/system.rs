@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 
+use crate::platform;
+
 /// The starts of the names of the instruction sets that `-march=native` makes most use of.
 const INSTRUCTION_SETS: [&str; 11] = [
     "amx", "asimd", "avx", "bf16", "bmi", "f16c", "fma", "i8mm", "sme", "sse", "sve",
@@ -13,14 +15,21 @@ const INSTRUCTION_SETS: [&str; 11] = [
 /// The kind of processor, with its vector instructions.
 pub(super) static PROCESSOR: LazyLock<String> = LazyLock::new(|| {
     let info = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    format!("{} {}", std::env::consts::ARCH, instruction_sets(&info))
+    let kind = match platform::has_linux_features() {
+        true => instruction_sets(&info),
+        false => platform::processor().unwrap_or_default(),
+    };
+    format!("{} {kind}", std::env::consts::ARCH)
 });
 
 /// The operating system and its release, which bring the compiler and the C library of a job without an image.
 pub(super) static RELEASE: LazyLock<String> = LazyLock::new(|| {
     let about = fs::read_to_string("/etc/os-release").unwrap_or_default();
     let is_telling = |line: &&str| line.starts_with("ID=") || line.starts_with("VERSION_ID=");
-    let release = about.lines().filter(is_telling).sorted().join(" ");
+    let release = match platform::has_linux_features() {
+        true => about.lines().filter(is_telling).sorted().join(" "),
+        false => platform::release().unwrap_or_default(),
+    };
     format!("{} {release}", std::env::consts::OS)
 });
 

@@ -1,17 +1,19 @@
 //! Unpacks the artifacts of a job's needs.
 
 use std::collections::HashMap;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use weft_pipelines::CellId;
 use weft_pipelines::glob::FileFilter;
 
 use super::artifacts::BUILT_IN;
+use super::link_copies::LinkCopies;
+use super::names::Names;
 use super::overwrites::Overwrites;
 use super::{Place, paths, relocation, remove, text};
+use crate::platform;
 
 /// Unpacks an archive, or only what `filter` takes of it, over what the workspace holds. Nothing is written outside the
 /// workspace, whatever the archive holds. Returns whether anything was unpacked.
@@ -26,19 +28,23 @@ pub(crate) fn unpack(
     // Wanted names of files whose content stands under an earlier name, which is not wanted.
     let mut later_names: HashMap<PathBuf, Vec<PathBuf>> = HashMap::new();
     let mut has_unpacked = false;
+    let (mut names, mut link_copies) = (Names::of_this_system(), LinkCopies::default());
     for_each_entry(archive, |entry, name| {
         if !is_wanted(&name) {
             return Ok(());
         }
         has_unpacked = true;
-        let path = place_of(&name, workspace)?;
         let kind = entry.header().entry_type();
+        names.admit_entry(workspace.folder, entry)?;
+        let path = place_of(&name, workspace)?;
         let first_name = entry
             .link_name()?
             .filter(|_| kind.is_hard_link())
             .map(PathBuf::from);
         if let Some(first) = first_name.filter(|first| !is_wanted(first)) {
             later_names.entry(first).or_default().push(name);
+            Ok(())
+        } else if link_copies.put_off(entry)? {
             Ok(())
         } else if kind.is_dir() {
             folders.push((path.clone(), entry.header().mode()? & 0o777));
@@ -51,10 +57,11 @@ pub(crate) fn unpack(
     if !later_names.is_empty() {
         unpack_under_later_names(archive, workspace, later_names, overwrites)?;
     }
+    link_copies.make(workspace.folder, overwrites)?;
     // Last, since a read-only folder takes no files. By then a link may stand where a folder stood.
     for (folder, mode) in folders.into_iter().rev() {
-        if folder.canonicalize().is_ok_and(|real| real == folder) {
-            fs::set_permissions(folder, Permissions::from_mode(mode))?;
+        if platform::real_path(&folder).is_ok_and(|real| real == folder) {
+            platform::set_mode(&folder, mode)?;
         }
     }
     Ok(has_unpacked)
@@ -131,7 +138,7 @@ fn open_folder(path: &Path) -> io::Result<()> {
         remove(path)?;
         fs::create_dir_all(path)?;
     }
-    fs::set_permissions(path, Permissions::from_mode(0o700))
+    platform::set_mode(path, 0o700)
 }
 
 /// Clears `path`, has `write` put the entry there, and corrects the workspace's path in it. `write` says whether it did.
@@ -150,7 +157,8 @@ fn unpack_file<'a, R: Read>(
         entry.header().entry_type().is_file() && entry.size() <= relocation::MAX_BYTES;
     if write(entry)?
         && is_small_file
-        && let Some(built_in) = built_in.filter(|folder| folder.starts_with('/'))
+        && let Some(built_in) =
+            built_in.filter(|folder| folder.starts_with('/') || folder.contains(":\\"))
     {
         relocation::relocate(path, &built_in, &text(workspace.seen_as))?;
     }

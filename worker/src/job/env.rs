@@ -8,7 +8,7 @@ use weft_pipelines::{Cell, Spec, Vendor, gpu_variables};
 
 use crate::detect::{Device, INTEL_NUMBERING, InstalledToolkit, Probe, visibility_variable};
 use crate::sandbox::Method;
-use crate::{files, tool};
+use crate::{files, platform, tool};
 
 pub(super) type Env = BTreeMap<String, String>;
 
@@ -24,8 +24,9 @@ pub(crate) fn inherited(also: &[String]) -> Vec<(String, String)> {
     let passes = |name: &str| {
         USUAL
             .split(' ')
+            .chain(platform::USUAL_VARIABLES.split(' '))
             .chain(also.iter().map(String::as_str))
-            .any(|glob| wildcard(glob, name))
+            .any(|glob| wildcard(&platform::variable_name(glob), name))
     };
     let mut env: Env = tool::public_env()
         .filter(|(name, _)| passes(name))
@@ -33,6 +34,20 @@ pub(crate) fn inherited(also: &[String]) -> Vec<(String, String)> {
     env.entry("PATH".to_owned())
         .or_insert_with(|| DEFAULT_PATH.to_owned());
     env.into_iter().collect()
+}
+
+/// The name as Weft spells it, if it is of a variable that Weft sets or extends. On Windows, `Path` is `PATH`.
+pub(super) fn spelling(name: &str) -> String {
+    let usual = platform::variable_name(name);
+    let is_wefts = usual == "PATH" || usual.starts_with("WEFT_") || shows_gpus(&usual);
+    if is_wefts { usual } else { name.to_owned() }
+}
+
+pub(super) fn respelled(variables: impl IntoIterator<Item = (String, String)>) -> Env {
+    let variables = variables.into_iter();
+    variables
+        .map(|(name, value)| (spelling(&name), value))
+        .collect()
 }
 
 pub(super) fn suits_forks(name: &str) -> bool {
@@ -67,19 +82,33 @@ pub(super) fn use_toolkit(env: &mut Env, own: &Env, toolkit: &InstalledToolkit) 
             .or_insert_with(|| "amd".to_owned());
     }
     let Some(root) = &toolkit.root else { return };
+    if toolkit.vendor == Vendor::Apple {
+        // Xcode's tools are on PATH already, and each goes by this.
+        let chosen = own.get("DEVELOPER_DIR").cloned();
+        env.insert(
+            "DEVELOPER_DIR".to_owned(),
+            chosen.unwrap_or_else(|| files::text(root)),
+        );
+        return;
+    }
     let mut prepend = |name: &str, folder: String| {
         let rest = env
             .get(name)
             .filter(|rest| !rest.is_empty())
-            .map(|rest| format!(":{rest}"))
+            .map(|rest| format!("{}{rest}", platform::PATH_SEPARATOR))
             .unwrap_or_default();
         env.insert(name.to_owned(), folder + &rest);
     };
+    // CUDA 13 keeps its DLLs for Windows in a folder of their own.
+    if root.join("bin/x64").is_dir() {
+        prepend("PATH", files::text(&root.join("bin").join("x64")));
+    }
     prepend("PATH", files::text(&root.join("bin")));
     let (libraries, names): (_, &[&str]) = match toolkit.vendor {
         Vendor::Nvidia => ("lib64", &["CUDA_HOME", "CUDA_PATH"]),
         Vendor::Amd => ("lib", &["ROCM_PATH"]),
         Vendor::Intel => ("lib", &["CMPLR_ROOT"]),
+        Vendor::Apple => ("lib", &[]),
     };
     // A distribution's own packages know their places, and are confused by being told.
     if root.as_os_str() == "/usr" {
@@ -172,6 +201,7 @@ pub(super) fn show_gpus(env: &mut Env, own: &[Device], all: &[Device], fence: Fe
             }
         }
         Vendor::Nvidia => drop(set("CUDA_DEVICE_ORDER", Some("PCI_BUS_ID".to_owned()))),
+        Vendor::Apple => {}
         Vendor::Intel => {
             env.extend(INTEL_NUMBERING.map(|(name, value)| (name.to_owned(), value.to_owned())))
         }

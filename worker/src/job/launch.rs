@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use nix::unistd::Uid;
 use weft_model::{outputs, split};
 use weft_pipelines::{Image, RUN_VARIABLES};
 
@@ -17,7 +16,7 @@ use crate::container::{Container, Engine};
 use crate::health::Sickness;
 use crate::keeper::{Launch, REAL_WORKSPACE_VARIABLE, WORKSPACE_VARIABLE};
 use crate::report::Excuses;
-use crate::{blocking, files, sandbox};
+use crate::{blocking, files, platform, sandbox};
 
 const OUTPUT_FILE: &str = "output";
 
@@ -60,7 +59,7 @@ impl<O: Origin> Execution<'_, O> {
         }
         let mut pauses = None;
         let commands = match phase {
-            Phase::Listing => vec![script::write_listing(
+            Phase::Listing => vec![platform::scripts::write_listing(
                 spec,
                 &control,
                 &self.list_file(slot),
@@ -70,7 +69,7 @@ impl<O: Origin> Execution<'_, O> {
                 if spec.run.len() > 1 && Excuses::apply_to(&job.cell) {
                     pauses = Some(Pauses::open(&control)?);
                 }
-                script::write(spec, &control)?
+                platform::scripts::write(spec, &control)?
             }
         };
         let mut own_files = Env::new();
@@ -90,7 +89,7 @@ impl<O: Origin> Execution<'_, O> {
         }
         let environment = |fence| self.environment(workspace, own_files, fence);
         if !self.is_confined() {
-            let argv = script::chain(commands, steps, pauses.as_ref());
+            let argv = platform::scripts::chain(commands, steps, pauses.as_ref());
             let mut env = environment(Fence::Variables);
             env.extend(job.secrets.clone());
             return Ok(Prepared {
@@ -221,12 +220,14 @@ impl<O: Origin> Execution<'_, O> {
     /// The variables that the cell and its run set.
     fn own_variables(&self) -> Env {
         let (job, spec) = (self.job, &self.job.cell.spec);
-        let mut own = spec.env.clone();
+        let mut own = env::respelled(spec.env.clone());
         let is_withheld = |name: &str| {
             spec.keeps_own(name) || (spec.gets_only_files() && RUN_VARIABLES.contains(&name))
         };
         let of_run = job.env.iter().filter(|(name, _)| !is_withheld(name));
-        own.extend(of_run.map(|(name, value)| (name.clone(), value.clone())));
+        own.extend(env::respelled(
+            of_run.map(|(name, value)| (name.clone(), value.clone())),
+        ));
         env::describe_machine(&mut own, &job.cell, &job.gpus);
         own
     }
@@ -240,7 +241,15 @@ impl<O: Origin> Execution<'_, O> {
         }
         let inherits = |name: &str| match fence {
             // A secret that the job is not given must not come from the worker's own variables instead.
-            _ if job.cell.spec.secrets.iter().any(|secret| secret == name) => false,
+            _ if job
+                .cell
+                .spec
+                .secrets
+                .iter()
+                .any(|secret| platform::variable_name(secret) == name) =>
+            {
+                false
+            }
             Fence::Variables => true,
             Fence::Sandbox(_) => env::suits_forks(name) || job.placed && env::shows_gpus(name),
             Fence::Container => false,
@@ -275,7 +284,7 @@ impl<O: Origin> Execution<'_, O> {
             );
         }
         let may_write_to_dev = match fence {
-            Fence::Variables => Uid::effective().is_root(),
+            Fence::Variables => platform::is_root(),
             Fence::Sandbox(method) => method == sandbox::Method::Namespaces,
             Fence::Container => true,
         };
@@ -290,6 +299,7 @@ impl<O: Origin> Execution<'_, O> {
             *value = path.value(value);
         }
         self.show_gpus(&mut env, fence);
+        platform::adapt_variables(&mut env);
         env
     }
 

@@ -2,8 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -187,7 +186,9 @@ impl LogReader {
 
 fn read_at(path: &Path, offset: u64, most: usize) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; most];
-    match File::open(path)?.read_at(&mut bytes, offset)? {
+    let mut file = File::open(path)?;
+    file.seek(SeekFrom::Start(offset))?;
+    match file.read(&mut bytes)? {
         0 => return Err(io::ErrorKind::UnexpectedEof.into()),
         length => bytes.truncate(length),
     }

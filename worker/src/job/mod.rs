@@ -6,13 +6,13 @@ mod launch;
 mod log;
 mod mask;
 mod outputs;
-mod pauses;
+pub(crate) mod pauses;
 pub(crate) mod script;
 mod search_paths;
 pub(crate) mod shell;
 mod slot;
 mod split;
-mod steps;
+pub(crate) mod steps;
 mod supervise;
 mod workspace;
 

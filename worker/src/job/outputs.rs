@@ -1,16 +1,15 @@
 //! Reads the file that a job knows as `$WEFT_OUTPUT`.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Read};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
-use nix::libc::{O_NOFOLLOW, O_NONBLOCK};
 use weft_model::outputs::{self, MAX_BYTES, Outputs};
 
 use super::Fault;
 use super::mask::Masker;
+use crate::platform;
 
 /// Call it once the job's processes are gone. Most jobs never make the file.
 pub(super) fn read(path: &Path, secrets: &BTreeMap<String, String>) -> Result<Outputs, Fault> {
@@ -31,14 +30,11 @@ pub(super) fn read(path: &Path, secrets: &BTreeMap<String, String>) -> Result<Ou
 /// have the worker read what the job may not, and a pipe or a device could hang it.
 pub(super) fn read_plain_file(path: &Path, limit: usize) -> io::Result<Option<Vec<u8>>> {
     let found = fs::symlink_metadata(path)?;
-    if !found.is_file() || found.nlink() != 1 {
+    if !found.is_file() || platform::inode(path, &found)?.links != 1 {
         return Ok(None);
     }
     let mut content = Vec::new();
-    let file = File::options()
-        .read(true)
-        .custom_flags(O_NOFOLLOW | O_NONBLOCK)
-        .open(path)?;
+    let file = platform::open_untrusted(path)?;
     file.take(limit as u64 + 1).read_to_end(&mut content)?;
     Ok(Some(content))
 }
@@ -71,6 +67,8 @@ fn refuse_secrets(outputs: &Outputs, secrets: &BTreeMap<String, String>) -> Resu
 
 #[cfg(test)]
 mod tests {
+    use std::fs::File;
+
     use nix::sys::stat::Mode;
 
     use super::*;

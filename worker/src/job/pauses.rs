@@ -4,15 +4,12 @@
 //! the exit code to one named pipe, and reads the answer from another.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use nix::sys::stat::Mode;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::unix::pipe;
-
 use super::script::quote;
+use crate::platform::PausePipes;
 use crate::report::{self, Excuses};
 use crate::{blocking, files};
 
@@ -21,36 +18,20 @@ const OUTPUT_DELAY: Duration = Duration::from_millis(100);
 /// The job's exit code if its shell loses the worker after a script that passed.
 const NO_ANSWER: i32 = 125;
 
-pub(super) struct Pauses {
-    exits_path: PathBuf,
-    answers_path: PathBuf,
-    exits: pipe::Receiver,
-    answers: pipe::Sender,
+pub(crate) struct Pauses {
+    pub pipes: PausePipes,
 }
 
 impl Pauses {
     /// Makes the pipes in a folder that the job can use.
     pub(super) fn open(folder: &Path) -> io::Result<Self> {
-        let exits_path = folder.join("exits");
-        let answers_path = folder.join("answers");
-        for path in [&exits_path, &answers_path] {
-            nix::unistd::mkfifo(path, Mode::S_IRUSR | Mode::S_IWUSR)?;
-        }
-        // With both of its ends open here, opening a pipe blocks nobody.
-        let mut options = pipe::OpenOptions::new();
-        options.read_write(true);
-        Ok(Self {
-            exits: options.open_receiver(&exits_path)?,
-            answers: options.open_sender(&answers_path)?,
-            exits_path,
-            answers_path,
-        })
+        PausePipes::open(folder).map(|pipes| Self { pipes })
     }
 
     /// The shell code that runs `command`, and then ends the job unless the worker says to go on.
     pub(super) fn after(&self, command: &str) -> String {
-        let exits = quote(&files::text(&self.exits_path));
-        let answers = quote(&files::text(&self.answers_path));
+        let exits = quote(&files::text(&self.pipes.exits_path));
+        let answers = quote(&files::text(&self.pipes.answers_path));
         format!(
             "{{ {command}; weft_code=$?; echo $weft_code > {exits} && read weft_answer < {answers} \
              && [ \"$weft_answer\" = go ] || exit $((weft_code ? weft_code : {NO_ANSWER})); }}"
@@ -64,8 +45,8 @@ impl Pauses {
         excuses: &mut Excuses,
     ) -> io::Result<()> {
         for _ in 1..job.cell.spec.run.len() {
-            let mut line = [0; 8];
-            let length = self.exits.read(&mut line).await?;
+            let mut line = [0; 16];
+            let length = self.pipes.read_exit(&mut line).await?;
             let exit_code = String::from_utf8_lossy(&line[..length])
                 .trim()
                 .parse()
@@ -78,8 +59,8 @@ impl Pauses {
             let (goes_on, judged) =
                 blocking(move || (judged.script_ended(&job, exit_code), judged)).await;
             *excuses = judged;
-            self.answers
-                .write_all(if goes_on { b"go\n" } else { b"no\n" })
+            self.pipes
+                .write_answer(if goes_on { b"go\n" } else { b"no\n" })
                 .await?;
             if !goes_on {
                 break;

@@ -18,7 +18,7 @@ const BASH_OR_SH: &str =
 const PLACEHOLDER: &str = "{0}";
 
 /// Writes the scripts to `folder`, and gives the command of each.
-pub(super) fn write(spec: &Spec, folder: &Path) -> io::Result<Vec<Vec<String>>> {
+pub(crate) fn write(spec: &Spec, folder: &Path) -> io::Result<Vec<Vec<String>>> {
     let scripts = spec.run.iter().enumerate();
     scripts
         .map(|(number, script)| write_one(spec, script, &folder.join(file_name(number))))
@@ -27,7 +27,7 @@ pub(super) fn write(spec: &Spec, folder: &Path) -> io::Result<Vec<Vec<String>>> 
 
 /// Writes the script of `split` to `folder`, and gives a command that sends what it prints to `list`. Its errors still go
 /// to the log.
-pub(super) fn write_listing(spec: &Spec, folder: &Path, list: &Path) -> io::Result<Vec<String>> {
+pub(crate) fn write_listing(spec: &Spec, folder: &Path, list: &Path) -> io::Result<Vec<String>> {
     let script = spec.split.as_deref().unwrap_or_default();
     let argv = write_one(spec, script, &folder.join("split"))?;
     let redirect = ["/bin/sh", "-c", r#"exec "$@" > "$0""#, &files::text(list)];
@@ -46,18 +46,23 @@ fn write_one(spec: &Spec, script: &str, file: &Path) -> io::Result<Vec<String>> 
     Ok(command(spec, files::text(file)))
 }
 
-pub(super) fn file_name(index: usize) -> String {
+pub(crate) fn file_name(index: usize) -> String {
     format!("script-{}", index + 1)
 }
 
 fn command(spec: &Spec, file: String) -> Vec<String> {
     let words = |words: &[&str]| words.iter().map(|word| (*word).to_owned()).collect();
     let shell = spec.shell.as_deref().unwrap_or_default().trim();
-    let mut argv: Vec<String> = match spec.strict_shell() {
+    let argv: Vec<String> = match spec.strict_shell() {
         _ if spec.shell.is_none() && spec.image.is_some() => words(&["/bin/sh", "-c", BASH_OR_SH]),
         Some(strict) => words(&strict),
         None => shlex::split(shell).unwrap_or_else(|| words(&[shell])),
     };
+    with_file(argv, file)
+}
+
+/// Puts the script's file where a shell's command says, or else last.
+pub(crate) fn with_file(mut argv: Vec<String>, file: String) -> Vec<String> {
     if argv.iter().any(|word| word.contains(PLACEHOLDER)) {
         return argv
             .iter()
@@ -69,7 +74,7 @@ fn command(spec: &Spec, file: String) -> Vec<String> {
 }
 
 /// One command that runs them all until one fails. What an early script leaves running is still there for the next.
-pub(super) fn chain(
+pub(crate) fn chain(
     mut commands: Vec<Vec<String>>,
     steps: &Steps,
     pauses: Option<&Pauses>,

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use weft_pipelines::{Spec, TextPart};
 
+use super::env::spelling;
 use super::script::quote;
+use crate::platform::PATH_SEPARATOR;
 
 /// Stands for a reference. No variable can hold it.
 const HOLE: char = '\0';
@@ -26,12 +28,15 @@ impl SearchPath {
                 }
                 None => holes_in(name, written),
             };
-            let name = name.clone();
+            let name = spelling(name);
             with_holes
                 .contains(HOLE)
                 .then_some(Self { name, with_holes })
         };
-        let named = spec.env.iter().filter(|(name, _)| is_search_path(name));
+        let named = spec
+            .env
+            .iter()
+            .filter(|(name, _)| is_search_path(&spelling(name)));
         named.filter_map(read).collect()
     }
 
@@ -40,10 +45,10 @@ impl SearchPath {
         let is_left_empty = |entry: &str| {
             otherwise.is_empty() && !entry.is_empty() && entry.chars().all(|c| c == HOLE)
         };
-        let entries = self.with_holes.split(':');
+        let entries = self.with_holes.split(PATH_SEPARATOR);
         entries
             .filter(|entry| !is_left_empty(entry))
-            .join(":")
+            .join(PATH_SEPARATOR)
             .replace(HOLE, otherwise)
     }
 

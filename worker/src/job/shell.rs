@@ -2,7 +2,6 @@
 //! timeout stands between.
 
 use std::io::{self, IsTerminal};
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::Stdio;
 
@@ -11,11 +10,8 @@ use weft_protocol::worker::{Outcome, Verdict};
 
 use super::workspace::Workspace;
 use super::{Execution, Fault, Origin};
-use crate::blocking;
 use crate::keeper::{self, Launch};
-
-/// A user's start-up files would change the variables that the job gets.
-const START: &str = "export PS1='[$WEFT_CELL] $ '; if command -v bash >/dev/null; then exec bash --norc; else exec sh; fi";
+use crate::{blocking, platform};
 
 /// Where the shell reads its commands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +38,11 @@ impl Input {
 }
 
 pub(super) fn command() -> Vec<String> {
-    ["/bin/sh", "-c", START].map(String::from).into()
+    platform::INTERACTIVE_SHELL
+        .iter()
+        .copied()
+        .map(String::from)
+        .collect()
 }
 
 impl<O: Origin> Execution<'_, O> {
@@ -69,7 +69,7 @@ impl<O: Origin> Execution<'_, O> {
             return Err(Fault::Runner("its container did not start".to_owned()));
         }
         Ok(Outcome {
-            exit_code: status.code().or(status.signal().map(|signal| 128 + signal)),
+            exit_code: platform::exit_code(status),
             ..Outcome::new(Verdict::HandedBack, None)
         })
     }

@@ -3,16 +3,15 @@
 
 use std::fs;
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
 use super::script;
-use crate::blocking;
 use crate::files::{self, Storage};
 use crate::keeper::Keeper;
+use crate::{blocking, platform};
 
 const WORK: &str = "work";
 
@@ -79,14 +78,15 @@ impl Slots {
 /// checkout: on ext4, making each costs a tenth of a short job's time.
 fn clear(slot: &Path) -> io::Result<()> {
     let empty = |folder: &Path| {
-        fs::set_permissions(folder, fs::Permissions::from_mode(0o755))?;
+        platform::set_mode(folder, 0o755)?;
         fs::read_dir(folder)?.try_for_each(|entry| files::remove(&entry?.path()))
     };
     for entry in fs::read_dir(slot)? {
         let entry = entry?;
         let (name, found) = (entry.file_name(), entry.metadata()?);
-        let can_be_written_over =
-            found.is_file() && found.nlink() == 1 && found.mode() & 0o600 == 0o600;
+        let can_be_written_over = found.is_file()
+            && platform::inode(&entry.path(), &found)?.links == 1
+            && platform::mode(&found) & 0o600 == 0o600;
         let stays = (name == WORK && found.is_dir() && empty(&entry.path()).is_ok())
             || (name == *script::file_name(0) && can_be_written_over);
         if !stays {

@@ -13,10 +13,10 @@ use weft_protocol::worker::{Outcome, Verdict};
 
 /// Starts a mark. The shell's command spells it in octal, so a job that lists processes prints no mark.
 const SEPARATOR: char = '\x1e';
-/// Ends the mark before a script. The one after it ends in the exit code, with as many digits.
-const STARTS: &str = "run";
+/// Ends the mark before a script. The one after it ends in the exit code, which is as wide as Windows' widest.
+const STARTS: &str = "starts-here";
 
-pub(super) struct Steps {
+pub(crate) struct Steps {
     /// Empty for a job that names none, whose output then passes as it is.
     names: Vec<String>,
     /// How this job's marks start.
@@ -46,8 +46,20 @@ impl Steps {
         }
     }
 
-    pub(super) fn are_named(&self) -> bool {
+    pub(crate) fn are_named(&self) -> bool {
         !self.names.is_empty()
+    }
+
+    /// How the marks start, if there are any.
+    #[cfg(any(windows, test))]
+    pub(crate) fn mark(&self) -> Option<&str> {
+        self.are_named().then_some(&self.mark)
+    }
+
+    /// The rest of the mark before a script or, with its exit code, after it.
+    #[cfg(any(windows, test))]
+    pub(crate) fn end_of_mark(exit_code: Option<i32>) -> String {
+        exit_code.map_or(STARTS.to_owned(), |code| format!("{code:011}"))
     }
 
     /// The shell code that runs `command` between its marks, and keeps its exit code.
@@ -58,7 +70,7 @@ impl Steps {
         let mark = self.mark.replace(SEPARATOR, r"\036");
         // A container engine keeps two streams apart, and errors could then arrive after the mark.
         format!(
-            "{{ printf '{mark}{STARTS}'; {command}; weft_code=$?; printf '{mark}%03d' $weft_code; (exit $weft_code); }} 2>&1"
+            "{{ printf '{mark}{STARTS}'; {command}; weft_code=$?; printf '{mark}%011d' $weft_code; (exit $weft_code); }} 2>&1"
         )
     }
 
@@ -117,7 +129,7 @@ impl Steps {
         }
     }
 
-    fn end_step(&mut self, exit_code: Option<u8>, write: &mut impl FnMut(&[u8])) {
+    fn end_step(&mut self, exit_code: Option<i32>, write: &mut impl FnMut(&[u8])) {
         if let Some(since) = self.running_since.take() {
             let end = StepEnd::new(exit_code, since.elapsed());
             self.last_has_failed = !end.has_passed();
@@ -205,7 +217,8 @@ mod tests {
     #[test]
     fn marks_out_of_turn_count_for_nothing_and_a_step_with_no_end_was_stopped() {
         let ((mut steps, _), mut log) = (steps(&[("Only", "")]), Vec::new());
-        let output = format!("{0}000{0}run{0}run{0}999\x1e", steps.mark);
+        let mark = |exit_code| steps.mark().unwrap().to_owned() + &Steps::end_of_mark(exit_code);
+        let output = [Some(0), None, None].map(mark).concat() + &steps.mark + "not-a-code!\x1e";
         steps.pass(output.as_bytes(), |bytes| log.extend(bytes));
         steps.finish(|bytes| log.extend(bytes));
         assert_eq!(

@@ -17,7 +17,7 @@ use crate::files::checkout::{self, CheckedOut};
 use crate::files::inputs::Inputs;
 use crate::files::overwrites::Overwrites;
 use crate::files::shared_caches::Caches;
-use crate::files::{self, Lease, Place, artifacts, history, unpacking};
+use crate::files::{self, Lease, Place, artifacts, history, names, unpacking};
 use crate::fixed_path::FIXED_PATH;
 use crate::report::{self, Dealt, Excuses};
 
@@ -55,7 +55,7 @@ impl Workspace {
             folder,
             seen_as,
             warnings: Vec::new(),
-            notes: Vec::new(),
+            notes: Vec::from_iter(checked_out.note()),
             lease,
             has_history: false,
             caches: Caches::default(),
@@ -153,7 +153,12 @@ impl Workspace {
             });
             let has_unpacked;
             (overwrites, has_unpacked) = unpacked.await.map_err(|error| {
-                Fault::Runner(format!("cannot unpack the artifacts of {need}: {error}"))
+                let why = format!("cannot unpack the artifacts of {need}: {error}");
+                if names::is_refusal(&error) {
+                    Fault::Job(why)
+                } else {
+                    Fault::Runner(why)
+                }
             })?;
             // A need that failed may have left nothing that matches.
             if choice.is_some() && !spec.always {
@@ -338,16 +343,23 @@ async fn check_out(
 ) -> Result<(Lease, CheckedOut), Fault> {
     let job = run.job;
     let storage = &run.host.storage;
-    let lease = storage.workspace(&job.repo, job.fork.then_some(job.cache_scope.as_str()))?;
+    let take = || storage.workspace(&job.repo, job.fork.then_some(job.cache_scope.as_str()));
+    let check_out = async |lease: &Lease| {
+        checkout::check_out(&lease.folder, &job.commit, options, filter, run.origin).await
+    };
+    let mut lease = take()?;
     let was_used = checkout::stores_in(&lease.folder).exists();
-    let check_out = || checkout::check_out(&lease.folder, &job.commit, options, filter, run.origin);
-    let checked_out = match check_out().await {
+    let checked_out = match check_out(&lease).await {
         // An earlier job or a crash may have spoiled it.
         Err(Fault::Runner(why)) if was_used => {
             tracing::warn!("starting a workspace afresh: {why}");
             storage.discard(&lease.folder);
+            // Windows cannot move a folder in which some program has a file open.
+            if lease.folder.exists() {
+                lease = take()?;
+            }
             files::make_folder(&lease.folder, job.fork)?;
-            check_out().await?
+            check_out(&lease).await?
         }
         first => first?,
     };

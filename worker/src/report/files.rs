@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
@@ -16,6 +14,7 @@ use super::text::Scrubber;
 use super::{Job, Reach, junit};
 use crate::files::patterns::{Pattern, Patterns, tidy};
 use crate::files::{Stamp, paths};
+use crate::platform;
 
 const MAX_REPORTS: usize = 100_000;
 
@@ -118,11 +117,8 @@ pub(super) fn read(job: &Job, reports: &[Report], scrubber: &Scrubber) -> Result
 
 /// Opens a report, and checks what was opened: between two scripts, the job's processes can still replace it.
 fn open(job: &Job, path: &Path) -> io::Result<File> {
-    let file = File::options()
-        .read(true)
-        .custom_flags(nix::libc::O_NONBLOCK)
-        .open(path)?;
-    let opened = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
+    let file = platform::open_untrusted(path)?;
+    let opened = platform::opened_path(&file, path)?;
     if file.metadata()?.is_file() && job.reach.allows(&job.workspace, &opened) {
         return Ok(file);
     }
@@ -165,11 +161,9 @@ fn matches(workspace: &Path, pattern: &Pattern, reach: Reach) -> Result<Vec<Repo
             && let Some(path) = resolve(&name)?
             && let Some(file) = path.metadata().ok().filter(fs::Metadata::is_file)
         {
-            found.push(Report {
-                name,
-                path,
-                stamp: Stamp::from(&file),
-            });
+            let stamp = Stamp::of(&path, &file)
+                .map_err(|error| format!("the report {name} cannot be read: {error}"))?;
+            found.push(Report { name, path, stamp });
         }
         if found.len() > MAX_REPORTS {
             return Err(format!("{text} matches more than {MAX_REPORTS} reports"));

@@ -17,11 +17,11 @@ use weft_protocol::worker::Verdict;
 pub(crate) use self::in_cluster::Request;
 pub use self::in_cluster::try_in_cluster_job;
 use self::script::Progress;
-use crate::Stop;
 use crate::detect::{Device, compiler};
 use crate::host::Host;
 use crate::job::{Execution, Fault, Job, Origin, Wanted};
 use crate::report::Reach;
+use crate::{Stop, platform};
 
 /// Long enough to pull an image with a toolkit.
 pub(crate) const TIMEOUT_SECS: u64 = 15 * 60;
@@ -151,6 +151,7 @@ fn job_in(place: Place, gpu: Option<(Vendor, &str)>, image: Option<&str>) -> any
     cell.archs.extend(gpu.map(|(_, arch)| arch.to_owned()));
     cell.spec.gpus = gpu.is_some().into();
     cell.spec.checkout = None;
+    std::env::consts::OS.clone_into(&mut cell.spec.os);
     cell.spec.timeout_secs = TIMEOUT_SECS;
     cell.spec.image = image
         .filter(|_| matches!(place, Place::Container | Place::Pod))
@@ -186,7 +187,7 @@ async fn run(host: &Host, mut job: Job, place: Place, stop: &Stop) -> anyhow::Re
     job.cell.spec.run = vec![
         device
             .as_ref()
-            .map_or("true".to_owned(), |it| script_for(host, it)),
+            .map_or("exit 0".to_owned(), |it| script_for(host, it)),
     ];
     let trial = match obstacle(host, &job, place) {
         Some((why, fix)) => Trial::not_tried(place, Step::Start, why, fix),
@@ -200,6 +201,9 @@ async fn run(host: &Host, mut job: Job, place: Place, stop: &Stop) -> anyhow::Re
 }
 
 fn script_for(host: &Host, Device { gpu, nodes, .. }: &Device) -> String {
+    if platform::SPEAKS_POWERSHELL {
+        return script::in_powershell(gpu.vendor, &gpu.arch);
+    }
     // Which files CUDA needs differs between drivers, and those of a declared GPU are not known.
     let are_known = gpu.vendor != Vendor::Nvidia && !host.inventory.declared;
     script::for_gpu(gpu.vendor, &gpu.arch, if are_known { nodes } else { &[] })
@@ -208,6 +212,10 @@ fn script_for(host: &Host, Device { gpu, nodes, .. }: &Device) -> String {
 /// Why a job cannot be tried in a place, and how to change that.
 fn obstacle(host: &Host, job: &Job, place: Place) -> Option<(&'static str, &'static str)> {
     match place {
+        _ if job.cell.vendor == Some(Vendor::Apple) => Some((
+            "Weft has no trial kernel for Apple's GPU",
+            "run one of your own jobs there, with `weft exec`",
+        )),
         Place::Sandbox if host.sandbox.is_none() => Some((
             "there is no sandbox",
             "only forks' jobs need one; see --sandbox",

@@ -19,11 +19,11 @@ const PROOF: &str = "the kernel gave the right result";
 /// A pod's whole report must fit in 4 KiB.
 const MAX_DETAIL: usize = 300;
 
-/// Opens the GPU's device files, and compiles and runs a kernel for it. Any POSIX shell can run it.
-pub(super) fn for_gpu(vendor: Vendor, arch: &str, nodes: &[PathBuf]) -> String {
+/// The name of a kernel's file, its source, and the flag that compiles it.
+fn kernel(vendor: Vendor, arch: &str) -> (&'static str, &'static str, String) {
     let gpu_source = include_str!("kernel.cu");
     // Machine code alone is built, so that the kernel runs only if the architecture was detected rightly.
-    let (file, source, flags) = match vendor {
+    match vendor {
         Vendor::Nvidia => {
             let virtual_arch = arch.replace("sm_", "compute_");
             (
@@ -33,12 +33,33 @@ pub(super) fn for_gpu(vendor: Vendor, arch: &str, nodes: &[PathBuf]) -> String {
             )
         }
         Vendor::Amd => ("kernel.cu", gpu_source, format!("--offload-arch={arch}")),
-        Vendor::Intel => (
+        // No trial gets this far with Apple's GPU.
+        Vendor::Intel | Vendor::Apple => (
             "kernel.cpp",
             include_str!("kernel.cpp"),
             "-fsycl".to_owned(),
         ),
-    };
+    }
+}
+
+/// Compiles and runs a kernel in PowerShell. Windows has no device files to open.
+pub(super) fn in_powershell(vendor: Vendor, arch: &str) -> String {
+    let ((file, source, flags), compiler) = (kernel(vendor, arch), compiler(vendor));
+    format!(
+        "if (-not (Get-Command {compiler} -ErrorAction Ignore)) {{ '{NO_COMPILER}'; exit 0 }}\n\
+         '{MARK}{}'\n\
+         Set-Content {file} @'\n{source}'@\n\
+         {compiler} '{flags}' {file} -o kernel.exe\n\
+         '{MARK}{}'\n\
+         ./kernel.exe\n",
+        Step::Compile,
+        Step::Run
+    )
+}
+
+/// Opens the GPU's device files, and compiles and runs a kernel for it. Any POSIX shell can run it.
+pub(super) fn for_gpu(vendor: Vendor, arch: &str, nodes: &[PathBuf]) -> String {
+    let (file, source, flags) = kernel(vendor, arch);
     let mut script = format!("echo '{MARK}{}'\n", Step::Open);
     for node in nodes {
         let node = quote(&files::text(node));
@@ -119,7 +140,7 @@ mod tests {
     #[test]
     fn both_programs_print_the_proof_that_is_looked_for() {
         assert!(
-            Vendor::ALL
+            Vendor::ON_LINUX
                 .iter()
                 .all(|vendor| for_gpu(*vendor, "any", &[]).contains(PROOF))
         );

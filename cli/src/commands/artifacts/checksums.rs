@@ -1,9 +1,8 @@
 //! The list of checksums that `sha256sum --check` reads.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::io::{self, Read, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -52,9 +51,7 @@ impl Checksums {
         let path = folder.join(if is_taken { OTHER_FILE } else { FILE });
         let written = || -> io::Result<()> {
             // Renaming replaces a link of that name, where writing would follow it.
-            let mut file = tempfile::Builder::new()
-                .permissions(PermissionsExt::from_mode(0o644))
-                .tempfile_in(folder)?;
+            let mut file = crate::platform::public_file(folder)?;
             let lines = self.0.iter().flat_map(|(path, sum)| line(path, sum));
             file.write_all(&lines.collect::<Vec<u8>>())?;
             Ok(file.persist(&path).map(drop)?)
@@ -76,7 +73,8 @@ fn sum_of(file: &mut impl Read) -> io::Result<String> {
 
 /// A line that starts with a backslash has its name escaped.
 fn line(path: &Path, sum: &str) -> Vec<u8> {
-    let name = path.as_os_str().as_bytes();
+    let parts: Vec<&[u8]> = path.iter().map(OsStr::as_encoded_bytes).collect();
+    let name = parts.join(&b'/');
     let escaped = name.iter().flat_map(|byte| match byte {
         b'\\' => br"\\",
         b'\n' => br"\n",

@@ -101,7 +101,7 @@ async fn unpack(
         archive.write_all(&chunk)?;
     }
     archive.rewind()?;
-    let unpacked = tar::Archive::new(zstd::Decoder::new(&archive)?).unpack(&into);
+    let unpacked = weft_worker::unpack_download(zstd::Decoder::new(&archive)?, &into);
     unpacked.with_context(|| format!("cannot unpack in {name}"))?;
     archive.rewind()?;
     Ok(checksums.add(folder, zstd::Decoder::new(&archive)?)?)

@@ -14,11 +14,11 @@ use weft_worker::{LocalResult, LocalRun, LocalSource, Stop};
 
 use self::choice::{Choice, Chosen};
 use crate::exit::{Exit, Failure};
-use crate::interrupts::Interrupts;
 use crate::local;
 use crate::machine::MachineFlags;
 use crate::output::style::{BAD, BOLD, GOOD, paint};
 use crate::output::{self, Format, Text, declared, warning, words};
+use crate::platform::Interrupts;
 
 /// Run a cell and its needs on this machine, as a worker would, with no server
 #[derive(clap::Args)]

@@ -72,8 +72,13 @@ fn grid(plan: &Plan, height: usize) -> Vec<String> {
             if rows == 0 { "job" } else { "more job" },
         );
         let mut grid = Grid::default();
-        for (rank, (job, archs, (mark, _))) in &cells {
-            grid.add(if *rank < Some(rows) { job } else { &others }, archs, *mark);
+        for (rank, (job, (archs, os), (mark, _))) in &cells {
+            grid.add(
+                if *rank < Some(rows) { job } else { &others },
+                archs,
+                os,
+                *mark,
+            );
         }
         grid.to_string()
             .lines()

@@ -69,7 +69,7 @@ async fn builds(db: &mut Connection, run: RunId) -> Result<Vec<Build>> {
     let builds = sqlx::query_as!(
         Build,
         r#"with built as materialized (
-               select c.id, c.key, k.attempt_id, k.set_id, k.kernels
+               select c.id, c.key, c.requirement->>'os' as os, k.attempt_id, k.set_id, k.kernels
                from cells c, lateral (select * from attempt_kernels where attempt_id = c.attempt_id limit 1) k
                where c.run_id = $1 and c.planned and c.status = 'passed'),
            earlier as materialized (
@@ -83,7 +83,8 @@ async fn builds(db: &mut Connection, run: RunId) -> Result<Vec<Build>> {
            from built left join lateral (
                select earlier.id as run, earlier.place, found.set_id from earlier, lateral (
                    select k.set_id from cells c join attempt_kernels k on k.attempt_id = c.attempt_id
-                   where c.run_id = earlier.id and c.planned and c.key = built.key and c.status = 'passed' limit 1) found
+                   where c.run_id = earlier.id and c.planned and c.key = built.key and c.status = 'passed'
+                       and c.requirement->>'os' = built.os limit 1) found
                order by earlier.place, earlier.id desc limit 1) base on true
            where not exists (select from kernel_changes
                              where run_id = $1 and cell_id = built.id and attempt_id = built.attempt_id

@@ -107,7 +107,7 @@ impl Press {
             let own = || {
                 run.cells
                     .iter()
-                    .filter(|cell| cell.cell.archs.iter().any(|built| built == arch))
+                    .filter(|cell| cell.cell.headings().iter().any(|own| own == arch))
             };
             let all_well = own().all(|cell| cell.status.satisfies_gate());
             // A button names no cell, so it neither takes back a waiver nor repeats a deploy.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
 use weft_model::rollup::{ArchCheck, CellOutcome, Rollup};
+use weft_pipelines::Os;
 use weft_protocol::{CellStatus, RepoId, Run, RunCell, RunId, RunStatus, RunSummary, Sha};
 use weft_web::links;
 
@@ -88,7 +89,7 @@ async fn has_news(
     earlier: &[String],
 ) -> sqlx::Result<bool> {
     let rows = sqlx::query!(
-        r#"select distinct name as "arch!", required, status as "status: CellStatus", gpus > 0 as "uses_gpus!"
+        r#"select distinct name as "arch!", requirement->>'os' as "os!", required, status as "status: CellStatus", gpus > 0 as "uses_gpus!"
            from cells, unnest(archs) name where run_id = $1 and planned"#,
         run.id.0
     );
@@ -98,7 +99,7 @@ async fn has_news(
         .collect();
     for row in rows.fetch_all(&client.github.db).await? {
         checks
-            .entry(format!("{PREFIX}{}", row.arch))
+            .entry(format!("{PREFIX}{}", Os::new(&row.os).heading(&row.arch)))
             .or_default()
             .push(CellOutcome {
                 required: row.required,
@@ -137,7 +138,7 @@ async fn describe(github: &GitHub, id: RunId) -> Result<Vec<(String, Wanted)>> {
         .map(|arch| {
             (
                 format!("{PREFIX}{arch}"),
-                of_arch(&github.public_url, &run, arch, is_explained),
+                of_arch(&github.public_url, &run, &arch, is_explained),
             )
         })
         .collect();
@@ -169,7 +170,7 @@ fn of_arch(site: &str, run: &Run, arch: &str, is_explained: bool) -> Wanted {
     let cells: Vec<_> = run
         .cells
         .iter()
-        .filter(|cell| cell.cell.archs.iter().any(|built| built == arch))
+        .filter(|cell| cell.cell.headings().iter().any(|own| own == arch))
         .collect();
     let verdict = verdict(&cells.iter().map(|cell| cell.outcome()).collect_vec());
     let title = title(verdict, &cells);
@@ -182,7 +183,10 @@ fn of_arch(site: &str, run: &Run, arch: &str, is_explained: bool) -> Wanted {
     };
     Wanted {
         milestone: milestone(run.head.id, is_settled.then_some(&summary)),
-        url: format!("{site}{}", links::run_cells(run.head.id, arch)),
+        url: format!(
+            "{site}{}",
+            links::run_cells(run.head.id, &Os::selector_for(arch))
+        ),
         annotations: render::annotations(cells.into_iter()),
         verdict,
         title,

@@ -15,13 +15,12 @@ const COMFORTABLE_COLUMNS: usize = 8;
 /// Stands for the architecture of a cell that has none.
 const NO_ARCH: &str = "any";
 
-/// The architectures of these cells, in the order of the plan.
-pub(super) fn archs<'a>(cells: impl Iterator<Item = &'a RunCell>) -> Vec<&'a str> {
+/// The architectures of these cells, each on each of its systems, in the order of the plan.
+pub(super) fn archs<'a>(cells: impl Iterator<Item = &'a RunCell>) -> Vec<String> {
     cells
-        .flat_map(|cell| &cell.cell.archs)
-        .map(String::as_str)
+        .flat_map(|cell| cell.cell.headings())
         .unique()
-        .collect_vec()
+        .collect()
 }
 
 /// The cells as a Markdown table. With `only`, the table has that one architecture.
@@ -34,21 +33,37 @@ pub(super) fn table(cells: &[&RunCell], only: Option<&str>) -> String {
         .map(|cell| cell.cell.job.as_str())
         .unique()
         .collect_vec();
-    let mut archs = only.map_or_else(|| archs(cells.iter().copied()), |arch| vec![arch]);
-    if cells.iter().any(|cell| cell.cell.archs.is_empty()) {
-        archs.push(NO_ARCH);
-    }
+    let mut archs = only.map_or_else(
+        || archs(cells.iter().copied()),
+        |arch| vec![arch.to_owned()],
+    );
+    let untargeted = cells.iter().filter(|cell| cell.cell.archs.is_empty());
+    archs.extend(
+        untargeted
+            .map(|cell| cell.cell.os().heading(NO_ARCH))
+            .unique(),
+    );
+    let archs = archs.iter().map(String::as_str).collect_vec();
+    let by_place = cells
+        .iter()
+        .flat_map(|cell| {
+            let mut headings = cell.cell.headings();
+            headings.extend(
+                cell.cell
+                    .archs
+                    .is_empty()
+                    .then(|| cell.cell.os().heading(NO_ARCH)),
+            );
+            headings
+                .into_iter()
+                .map(|heading| ((cell.cell.job.clone(), heading), *cell))
+        })
+        .into_group_map();
     let entry = |job: &str, arch: &str| {
-        let builds = |cell: &RunCell| {
-            cell.cell.archs.iter().any(|built| built == arch)
-                || (cell.cell.archs.is_empty() && arch == NO_ARCH)
-        };
         entry(
-            &cells
-                .iter()
-                .copied()
-                .filter(|cell| cell.cell.job == job && builds(cell))
-                .collect::<Vec<_>>(),
+            by_place
+                .get(&(job.to_owned(), arch.to_owned()))
+                .map_or(&[], Vec::as_slice),
         )
     };
     if archs.len() > COMFORTABLE_COLUMNS && jobs.len() < archs.len() {

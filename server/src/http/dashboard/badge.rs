@@ -6,6 +6,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use serde::Deserialize;
+use weft_pipelines::Os;
 use weft_pipelines::catalog;
 use weft_web::pages;
 
@@ -23,6 +24,7 @@ pub(super) fn routes() -> Router<App> {
 struct Choice {
     branch: String,
     arch: String,
+    os: String,
 }
 
 async fn show(
@@ -36,6 +38,10 @@ async fn show(
     };
     let arch = Some(choice.arch.trim()).filter(|arch| !arch.is_empty());
     let arch = arch.map(|arch| catalog::parse(arch).map_or(arch.to_owned(), |(_, name)| name));
+    let arch = match choice.os.trim() {
+        "" => arch,
+        os => arch.map(|arch| Os::new(os).heading(&arch)),
+    };
     let cells = BranchCells::read(&mut app.db.acquire().await?, repo.id, branch).await?;
     let standing = cells.standing(arch.as_deref());
     let svg = pages::badge::svg(

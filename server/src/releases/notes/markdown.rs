@@ -105,7 +105,11 @@ fn commit_list(commits: &[CommitRef]) -> String {
 fn support_changes(changes: &[SupportChange], since: &str, name: &str) -> String {
     let row = |change: &SupportChange| {
         [
-            support::arch_name(change.vendor, &change.arch),
+            support::arch_name(
+                change.vendor,
+                &change.arch,
+                Some(&change.os).filter(|os| !os.is_linux()),
+            ),
             support::toolkits(change.vendor, &change.toolkits),
             text(&change.before),
             text(&change.after),

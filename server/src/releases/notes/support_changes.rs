@@ -16,7 +16,7 @@ struct Target<'a> {
 
 impl Target<'_> {
     fn is(&self, other: &Target) -> bool {
-        let key = |it: &Target| (it.arch.vendor, it.arch.arch.clone(), it.toolkit.cloned());
+        let key = |it: &Target| (it.arch.vendor, it.arch.heading(), it.toolkit.cloned());
         key(self) == key(other)
     }
 
@@ -110,6 +110,7 @@ pub(super) fn between(
         let change = SupportChange {
             vendor: target.arch.vendor,
             arch: target.arch.arch.clone(),
+            os: target.arch.os.clone(),
             toolkits: target.toolkit.into_iter().cloned().collect(),
             before: words(old),
             after: words(new),
@@ -126,7 +127,8 @@ pub(super) fn between(
 /// Gathers the toolkits with which an architecture changed in the same way.
 fn add(changes: &mut Vec<SupportChange>, change: SupportChange) {
     let same = changes.iter_mut().find(|known| {
-        (&known.arch, &known.before, &known.after) == (&change.arch, &change.before, &change.after)
+        (&known.arch, &known.os, &known.before, &known.after)
+            == (&change.arch, &change.os, &change.before, &change.after)
     });
     match same {
         Some(known) => known.toolkits.extend(change.toolkits),

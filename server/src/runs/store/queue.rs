@@ -57,7 +57,9 @@ pub(super) async fn add(
         let queued = stored.fetch_all(&mut **tx).await?.into_iter().map(|row| {
             // Artifacts from several kinds of CPU are being collected, not run.
             let groups = groups_of(by_row[&row.id]);
-            let built_on = groups.iter().filter_map(|group| cpus.get(group)).flatten().all_equal_value().ok();
+            // Nor can one system run another's programs.
+            let builds = groups.iter().filter_map(|group| cpus.get(group)).flatten();
+            let built_on = builds.filter(|(os, _)| *os == row.requirement.os).map(|(_, cpu)| cpu).all_equal_value().ok();
             let requirement = row.requirement.0.built_on(built_on.copied());
             serde_json::json!({
                 "cell": row.id, "class": requirement.class(), "requirement": requirement, "delay": row.delay_secs,
@@ -82,22 +84,26 @@ pub(super) async fn add(
     Ok(())
 }
 
-/// The kinds of CPU on which the members of each group made their artifacts.
-async fn building_cpus(tx: &mut Tx, groups: &[GroupId]) -> Result<HashMap<GroupId, Vec<Cpu>>> {
+/// The systems and the kinds of CPU on which the members of each group made their artifacts.
+async fn building_cpus(
+    tx: &mut Tx,
+    groups: &[GroupId],
+) -> Result<HashMap<GroupId, Vec<(String, Cpu)>>> {
     if groups.is_empty() {
         return Ok(HashMap::new());
     }
     let rows = sqlx::query!(
         r#"select distinct group_id, (select cpu from attempts
                                       where id = (select attempt_id from cells where id = need_id)
-                                          and artifacts_bytes is not null)
+                                          and artifacts_bytes is not null),
+               (select requirement->>'os' from cells where id = need_id) as os
            from need_groups where group_id = any($1)"#,
         &groups.iter().map(|group| group.0).collect_vec()
     );
     let rows = rows.fetch_all(&mut **tx).await?;
     Ok(rows
         .into_iter()
-        .filter_map(|row| Some((GroupId(row.group_id), row.cpu?.parse().ok()?)))
+        .filter_map(|row| Some((GroupId(row.group_id), (row.os?, row.cpu?.parse().ok()?))))
         .into_group_map())
 }
 

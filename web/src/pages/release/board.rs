@@ -113,7 +113,7 @@ fn run_button(cx: &Context, release: &Release, rights: Rights) -> Markup {
 fn arch(arch: &ArchSupport) -> Markup {
     html! {
         tr {
-            td { (ui::arch_name(&arch.arch)) }
+            td { (ui::arch_name(&arch.heading())) }
             td {
                 div.release-marks {
                     (ui::badge(state_look(arch.state, arch.running)))

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use itertools::Itertools;
 use maud::{Markup, html};
 use weft_model::rollup::{CellOutcome, Rollup};
-use weft_pipelines::{CellId, Skipped, Vendor, Version, catalog};
+use weft_pipelines::{CellId, Os, Skipped, Vendor, Version, catalog};
 use weft_protocol::{Health, Run, RunCell, RunId, RunStatus};
 
 use super::{Shown, skip_look};
@@ -26,7 +26,7 @@ enum Entry<'a> {
     Skipped(&'a Skipped),
 }
 
-/// Whose architectures a block of rows has.
+/// Whose architectures a [`Block`] has.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Group<'a> {
     Vendor(Vendor),
@@ -56,6 +56,31 @@ impl<'a> Group<'a> {
     }
 }
 
+/// The rows of one vendor or back end on one system.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Block<'a> {
+    group: Group<'a>,
+    os: Os,
+}
+
+impl Block<'_> {
+    fn vendor(&self) -> Option<Vendor> {
+        self.group.vendor()
+    }
+
+    /// "NVIDIA", or "NVIDIA on Windows".
+    fn title(&self) -> String {
+        match self.os.is_linux() {
+            true => self.group.title().to_owned(),
+            false => format!("{} on {}", self.group.title(), self.os.title()),
+        }
+    }
+
+    fn verdict(&self, arch: Option<&str>, verdicts: &HashMap<String, Rollup>) -> Option<Rollup> {
+        verdicts.get(&self.os.heading(arch?)).copied()
+    }
+}
+
 struct Place<'a> {
     id: &'a CellId,
     job: &'a str,
@@ -63,6 +88,7 @@ struct Place<'a> {
     group: Option<Group<'a>>,
     arch: Option<&'a str>,
     toolkit: Option<&'a Version>,
+    os: Os,
 }
 
 impl<'a> Entry<'a> {
@@ -89,6 +115,10 @@ impl<'a> Entry<'a> {
             group,
             arch: arch.as_deref(),
             toolkit: toolkit.as_ref(),
+            os: match self {
+                Self::Planned(cell) => cell.cell.os(),
+                Self::Skipped(cell) => cell.os.clone(),
+            },
         }
     }
 
@@ -114,7 +144,7 @@ type Rows<'a> = BTreeMap<Option<&'a Version>, HashMap<&'a str, Vec<Entry<'a>>>>;
 struct Grid<'a> {
     jobs: Vec<&'a str>,
     /// No architecture stands for the cells that build all of a vendor's.
-    groups: BTreeMap<Group<'a>, HashMap<Option<&'a str>, Rows<'a>>>,
+    groups: BTreeMap<Block<'a>, HashMap<Option<&'a str>, Rows<'a>>>,
     untargeted: Vec<Entry<'a>>,
 }
 
@@ -128,6 +158,7 @@ impl<'a> Grid<'a> {
                 group,
                 arch,
                 toolkit,
+                os,
                 ..
             } = entry.place();
             let Some(group) = group else {
@@ -139,7 +170,7 @@ impl<'a> Grid<'a> {
             }
             let rows = grid
                 .groups
-                .entry(group)
+                .entry(Block { group, os })
                 .or_default()
                 .entry(arch)
                 .or_default();
@@ -176,7 +207,7 @@ pub(super) fn grid(cx: &Context, run: &Run, shown: &Shown) -> Markup {
                         tbody {
                             tr.vendor { th scope="rowgroup" colspan=(grid.jobs.len() + 2) { span { (group.title()) } } }
                             @for (arch, rows) in in_order(group.vendor(), archs) {
-                                @let verdict = arch.and_then(|arch| verdicts.get(arch)).copied();
+                                @let verdict = group.verdict(arch, &verdicts);
                                 (arch_rows(cx, run.head.id, &grid.jobs, arch_heading(arch, verdict), group.vendor(), rows))
                             }
                         }
@@ -194,10 +225,10 @@ pub(super) fn grid(cx: &Context, run: &Run, shown: &Shown) -> Markup {
     }
 }
 
-fn rollups(cells: &[RunCell]) -> HashMap<&str, Rollup> {
-    let mut by_arch: HashMap<&str, Vec<CellOutcome>> = HashMap::new();
+fn rollups(cells: &[RunCell]) -> HashMap<String, Rollup> {
+    let mut by_arch: HashMap<String, Vec<CellOutcome>> = HashMap::new();
     for cell in cells.iter().filter(|cell| cell.cell.probe_of.is_none()) {
-        for arch in &cell.cell.archs {
+        for arch in cell.cell.headings() {
             by_arch.entry(arch).or_default().push(cell.outcome());
         }
     }
@@ -261,7 +292,7 @@ fn arch_rows(
 fn variant(place: &Place) -> String {
     match place.group {
         Some(_) => place.id.key().after_target(),
-        None => place.id.to_string(),
+        None => place.os.heading(place.id.as_str()),
     }
 }
 

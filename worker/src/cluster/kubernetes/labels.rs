@@ -34,6 +34,8 @@ pub(super) fn usual_resource(vendor: Vendor) -> &'static str {
         Vendor::Nvidia => "nvidia.com/gpu",
         Vendor::Amd => "amd.com/gpu",
         Vendor::Intel => "gpu.intel.com/i915",
+        // No device plugin offers it, so a pod that asks for it says that no node has one.
+        Vendor::Apple => "apple.com/gpu",
     }
 }
 
@@ -84,7 +86,7 @@ pub(super) fn selector_for(gpus: &PoolGpus) -> Option<Selector> {
                 .collect();
             (!ids.is_empty()).then(|| [(AMD_DEVICE[0].to_owned(), ids)].into())
         }
-        Vendor::Intel => None,
+        Vendor::Intel | Vendor::Apple => None,
     }
 }
 
@@ -112,6 +114,7 @@ pub(super) fn describe(
         Vendor::Nvidia => reader.nvidia()?,
         Vendor::Amd => reader.amd()?,
         Vendor::Intel => reader.intel()?,
+        Vendor::Apple => return Err("Kubernetes has no Apple GPUs".to_owned()),
     };
     let part = match vendor {
         Vendor::Nvidia => reader.nvidia_part(resource, product.as_deref().unwrap_or_default()),
@@ -119,7 +122,7 @@ pub(super) fn describe(
             .strip_prefix("amd.com/")
             .filter(|name| *name != "gpu"))
         .map(str::to_owned),
-        Vendor::Intel => None,
+        Vendor::Intel | Vendor::Apple => None,
     };
     let of_nvidia = |label: &str| labels.get(label).filter(|_| vendor == Vendor::Nvidia);
     let memory = format!("{}.memory", resource.trim_end_matches(".shared"));

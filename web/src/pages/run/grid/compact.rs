@@ -25,7 +25,7 @@ pub(super) fn table(
     cx: &Context,
     run: RunId,
     grid: &Grid,
-    verdicts: &HashMap<&str, Rollup>,
+    verdicts: &HashMap<String, Rollup>,
 ) -> Markup {
     let archs = || grid.groups.values().flat_map(HashMap::values);
     let by_toolkit = archs().map(Rows::len).sum::<usize>() <= MAX_ROWS;
@@ -52,7 +52,7 @@ pub(super) fn table(
                             @for (place, toolkits) in lines.iter().enumerate() {
                                 tr.first[place == 0] {
                                     @if place == 0 {
-                                        @let verdict = arch.and_then(|arch| verdicts.get(arch)).copied();
+                                        @let verdict = group.verdict(arch, verdicts);
                                         th.arch scope="row" rowspan=(lines.len()) { div { (arch_heading(arch, verdict)) } }
                                     }
                                     th.toolkit scope="row" { (toolkit_heading(toolkits)) }

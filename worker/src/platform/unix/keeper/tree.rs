@@ -1,4 +1,4 @@
-//! Finds and ends processes.
+//! Finds and ends processes on Linux.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -12,15 +12,13 @@ use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 
-/// Names a job's workspace, and so marks its processes.
-pub(crate) const WORKSPACE_VARIABLE: &str = "WEFT_WORKSPACE";
-/// Does both for a job that sees its workspace at the fixed path.
-pub(crate) const REAL_WORKSPACE_VARIABLE: &str = "WEFT_WORKSPACE_ON_RUNNER";
+use crate::keeper::{REAL_WORKSPACE_VARIABLE, WORKSPACE_VARIABLE};
+
 /// From TERM to KILL.
 pub(super) const GRACE: Duration = Duration::from_secs(5);
 /// Giving back many gigabytes of pinned memory takes a killed process a while.
-const DYING: Duration = Duration::from_secs(30);
-const LONGEST_NAP: Duration = Duration::from_millis(50);
+pub(super) const DYING: Duration = Duration::from_secs(30);
+pub(super) const LONGEST_NAP: Duration = Duration::from_millis(50);
 
 /// Ends and reaps everything below this process. False if something would not die.
 pub(super) fn end_descendants() -> bool {
@@ -43,7 +41,7 @@ pub(super) fn end_descendants() -> bool {
 }
 
 /// True if no child is left.
-fn reap() -> bool {
+pub(super) fn reap() -> bool {
     loop {
         match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
             Err(Errno::ECHILD) => return true,
@@ -62,7 +60,7 @@ fn signal_descendants(signals: &[Signal]) {
 }
 
 /// Kills the processes of jobs whose workspace was in `folder` and whose keeper was killed.
-pub(crate) fn kill_strays(folder: &Path) {
+pub(super) fn kill_strays(folder: &Path) {
     let prefixes = [WORKSPACE_VARIABLE, REAL_WORKSPACE_VARIABLE].map(|name| format!("{name}="));
     let is_marked = |pid: &Pid| {
         let env = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();

@@ -6,18 +6,19 @@ use std::process::Stdio;
 
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use nix::sys::prctl;
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::Pid;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use super::{Channel, Ending, Launch, Order, tree};
+use super::{Channel, Ending, Launch, Order, portable, tree};
+use crate::platform;
 
 const KILLED: i32 = 128 + nix::libc::SIGKILL;
 
 pub(crate) fn serve() -> anyhow::Result<i32> {
-    prctl::set_child_subreaper(true)?;
-    prctl::set_name(c"weft-keeper")?;
+    if platform::has_linux_features() {
+        platform::extras::adopt_orphans()?;
+    }
     // Without a terminal, a job that prompts fails at once instead of hanging.
     nix::unistd::setsid()?;
     tokio::runtime::Builder::new_current_thread()
@@ -77,7 +78,11 @@ async fn keep(launch: &Launch, worker: &mut Channel, exits: &mut Signal) -> Endi
         }
         quietly(&remote.kill).and_then(|mut kill| kill.wait()).ok();
     }
-    if tree::end_descendants() {
+    let are_gone = match platform::has_linux_features() {
+        true => tree::end_descendants(),
+        false => portable::end_job(&launch.folder),
+    };
+    if are_gone {
         Ending::Exited(code)
     } else {
         Ending::Stuck

@@ -13,7 +13,7 @@ use nix::unistd::{ForkResult, fork, pivot_root};
 
 use super::{Plan, give_up_privileges, run_job};
 use crate::fixed_path::{FIXED_PATH, become_able_to_mount};
-use crate::keeper;
+use crate::platform::keeper;
 
 const NONE: Option<&str> = None;
 

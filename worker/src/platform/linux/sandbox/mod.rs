@@ -17,36 +17,17 @@ use weft_pipelines::Vendor;
 use crate::config::{HostConfig, SandboxChoice};
 use crate::detect::{Device, InstalledToolkit, Problem};
 use crate::fixed_path::FIXED_PATH;
-use crate::keeper::{self, Launch, WORKSPACE_VARIABLE};
-use crate::{files, tool};
+use crate::keeper::{Launch, WORKSPACE_VARIABLE};
+pub(crate) use crate::platform::confinement::{FLAG, Method, Needs};
+use crate::{files, platform, tool};
 
-pub(crate) const FLAG: &str = "--sandbox-job";
 /// The user and group of a sandboxed job that root starts.
 const NOBODY: u32 = 65534;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-pub(crate) enum Method {
-    #[strum(to_string = "namespaces")]
-    Namespaces,
-    Landlock,
-}
 
 #[derive(Clone)]
 pub(crate) struct Sandbox {
     pub method: Method,
     readable: Vec<PathBuf>,
-}
-
-/// What one job needs to reach.
-pub(crate) struct Needs {
-    /// An empty folder for the sandbox's own use.
-    pub scratch: PathBuf,
-    /// Holds the scripts, and is written to when they start.
-    pub control: PathBuf,
-    pub read: Vec<PathBuf>,
-    pub gpus: Vec<Device>,
-    /// The device files of all the machine's AMD GPUs.
-    pub amd_nodes: Vec<PathBuf>,
 }
 
 /// What the helper process is told. The job's environment is in here, and not the helper's own, because it is hostile.
@@ -188,7 +169,7 @@ impl Sandbox {
         }
         let outer = Launch {
             argv: vec![
-                keeper::OWN_PROGRAM.to_owned(),
+                files::text(&platform::own_program()),
                 FLAG.to_owned(),
                 files::text(&plan_file),
             ],
@@ -265,5 +246,7 @@ fn give_up_privileges(plan: &Plan) -> anyhow::Result<()> {
 
 fn run_job(launch: &Launch) -> anyhow::Result<i32> {
     let job = launch.command()?.spawn().context("cannot start the job")?;
-    Ok(keeper::wait_for(Pid::from_raw(job.id().cast_signed())))
+    Ok(platform::keeper::wait_for(Pid::from_raw(
+        job.id().cast_signed(),
+    )))
 }

@@ -26,7 +26,7 @@ mod values;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// A CI matrix orchestrator for GPU codebases
 #[derive(Parser)]
@@ -53,7 +53,7 @@ fn main() -> ExitCode {
 }
 
 fn run() -> ExitCode {
-    let command = settings::parse::<Cli>().command;
+    let Cli { command } = settings::parse(commands::with_grouped_help(Cli::command()));
     platform::choose_tls_provider();
     // A worker mostly waits for its jobs. A thread for each core of a large machine would only cost memory and wake-ups.
     let mut runtime = match command {

@@ -13,7 +13,7 @@ use crate::platform;
 pub(crate) const MAX_SECRET_BYTES: usize = 64 << 10;
 
 /// Parses the command line. An empty variable counts as unset, since that is how CI systems and Compose leave one out.
-pub(crate) fn parse<T: clap::Parser>() -> T {
+pub(crate) fn parse<T: clap::FromArgMatches>(command: clap::Command) -> T {
     fn less_empty_variables(command: clap::Command) -> clap::Command {
         let is_empty = |arg: &clap::Arg| {
             arg.get_env()
@@ -24,7 +24,7 @@ pub(crate) fn parse<T: clap::Parser>() -> T {
             .mut_args(|arg| if is_empty(&arg) { arg.env(None) } else { arg })
             .mut_subcommands(less_empty_variables)
     }
-    T::from_arg_matches(&less_empty_variables(T::command()).get_matches())
+    T::from_arg_matches(&less_empty_variables(command).get_matches())
         .unwrap_or_else(|error| error.exit())
 }
 

@@ -11,7 +11,7 @@ use crate::platform::Interrupts;
 
 const USUAL_PORT: u16 = 8080;
 
-/// Play a story on the whole system, on this machine, with a stand-in GitHub and simulated GPUs
+/// Play a story on the whole system, with a stand-in GitHub and simulated GPUs
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  weft demo\n  weft demo --once --host-compiler")]
 pub(crate) struct Args {

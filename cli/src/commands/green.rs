@@ -5,7 +5,7 @@ use crate::exit::{Exit, Failure};
 use crate::output::release::GreenText;
 use crate::output::{self, Format};
 
-/// Print a branch's newest commit on which every required cell passed, on every architecture
+/// Print a branch's newest commit on which every required cell passed
 #[derive(clap::Args)]
 #[command(after_help = "\
 A waived cell has not passed. With no such commit it prints nothing, shows the nearest on standard error, and exits 1.

@@ -3,16 +3,19 @@
 use crate::exit::{Exit, Failure};
 
 macro_rules! commands {
-    ($($variant:ident => $module:ident,)*) => {
+    ($($heading:literal { $($variant:ident => $module:ident,)* })*) => {
         #[derive(clap::Subcommand)]
         pub(crate) enum Command {
-            $($variant(Box<$module::Args>),)*
+            $($($variant(Box<$module::Args>),)*)*
         }
 
-        impl Command {
+        /// The headings of `weft --help`, each with the names of its commands.
+        const GROUPS: &[(&str, &[&str])] = &[$(($heading, &[$(stringify!($module)),*])),*];
+
+impl Command {
             pub(crate) async fn run(self) -> Result<Exit, Failure> {
                 match self {
-                    $(Self::$variant(args) => Box::pin($module::run(*args)).await,)*
+                    $($(Self::$variant(args) => Box::pin($module::run(*args)).await,)*)*
                 }
             }
         }
@@ -59,45 +62,82 @@ mod token;
 mod waive;
 mod worker;
 
-// In the order that the help lists them.
 commands! {
-    Demo => demo,
-    Init => init,
-    Check => check,
-    Plan => plan,
-    Exec => exec,
-    Replay => replay,
-    Inspect => inspect,
-    Catalog => catalog,
-    Schema => schema,
-    Server => server,
-    Worker => worker,
-    Doctor => doctor,
-    Login => login,
-    Logout => logout,
-    Repo => repo,
-    Token => token,
-    Secret => secret,
-    Notify => notify,
-    Audit => audit,
-    Runners => runners,
-    Run => run,
-    Runs => runs,
-    Show => show,
-    Logs => logs,
-    Artifacts => artifacts,
-    Export => export,
-    Retry => retry,
-    Front => front,
-    Cancel => cancel,
-    Approve => approve,
-    Waive => waive,
-    Quarantine => quarantine,
-    Green => green,
-    Pick => pick,
-    Release => release,
-    Support => support,
-    Completions => completions,
+    "Write a pipeline, with no server" {
+        Demo => demo,
+        Init => init,
+        Check => check,
+        Plan => plan,
+        Exec => exec,
+        Replay => replay,
+        Inspect => inspect,
+        Catalog => catalog,
+        Schema => schema,
+    }
+    "Start runs, and read their results" {
+        Run => run,
+        Runs => runs,
+        Show => show,
+        Logs => logs,
+        Artifacts => artifacts,
+        Export => export,
+    }
+    "Act on a run or a test" {
+        Retry => retry,
+        Front => front,
+        Cancel => cancel,
+        Approve => approve,
+        Waive => waive,
+        Quarantine => quarantine,
+    }
+    "Make a release" {
+        Green => green,
+        Pick => pick,
+        Release => release,
+        Support => support,
+    }
+    "Set up the server and its runners" {
+        Server => server,
+        Worker => worker,
+        Doctor => doctor,
+        Runners => runners,
+        Repo => repo,
+        Token => token,
+        Secret => secret,
+        Notify => notify,
+        Audit => audit,
+    }
+    "Set up this command line" {
+        Login => login,
+        Logout => logout,
+        Completions => completions,
+    }
+}
+
+/// Has the help list the commands under their headings, which clap cannot do by itself.
+pub(crate) fn with_grouped_help(command: clap::Command) -> clap::Command {
+    let (heading_style, name_style) = (
+        command.get_styles().get_header(),
+        command.get_styles().get_literal(),
+    );
+    let mut listing = String::new();
+    for (heading, names) in GROUPS {
+        listing += &format!("{heading_style}{heading}:{heading_style:#}\n");
+        for name in *names {
+            let about = command
+                .find_subcommand(name)
+                .and_then(clap::Command::get_about);
+            listing += &format!(
+                "  {name_style}{name:12}{name_style:#} {}\n",
+                about.cloned().unwrap_or_default()
+            );
+        }
+        listing.push('\n');
+    }
+    let options = format!("{heading_style}Options:{heading_style:#}\n{{options}}");
+    command.help_template(format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{listing}{options}{{after-help}}"
+    ))
 }
 
 #[cfg(test)]
@@ -155,6 +195,33 @@ mod tests {
                     panic!("`{}` does not parse: {error}", words.join(" "));
                 }
             }
+        }
+    }
+
+    #[test]
+    fn the_help_groups_every_command_on_a_line_that_fits() {
+        let help = super::with_grouped_help(Cli::command())
+            .render_help()
+            .to_string();
+        for command in Cli::command().get_subcommands() {
+            let start = format!(
+                "  {:12} {}",
+                command.get_name(),
+                command.get_about().unwrap()
+            );
+            assert!(help.contains(&start) && start.len() <= 100, "{start}");
+        }
+    }
+
+    /// The terminal's width decides where it breaks.
+    #[test]
+    fn no_sentence_of_a_help_is_broken_by_hand() {
+        for (path, command) in all(&Cli::command(), "weft".into()) {
+            let help = command.get_after_help().unwrap().to_string();
+            let mut prose = help
+                .lines()
+                .filter(|line| line.starts_with(char::is_alphabetic));
+            assert!(prose.all(|line| line.ends_with(['.', ':'])), "`{path}`");
         }
     }
 

@@ -10,7 +10,7 @@ use crate::output::{self, Format, Lines};
 /// Show whether a release branch or a tag is ready to ship, and why; or write its notes
 #[derive(clap::Args)]
 #[command(after_help = "\
-Exits 0 only if every required cell passed or was waived, no blocker is outstanding, and every pick that the default branch
+Exits 0 only if every required cell passed or was waived, no blocker is outstanding, and every pick that the default branch \
 has reverted is accepted. Exits 3 if the blockers cannot be known. With --since, it exits 0 once it has printed the notes.
 
 Examples:

@@ -19,7 +19,7 @@ const MOST_COMMITS: i64 = 10_000;
 /// Each plan has its own git processes and its own copy of a tree's include graph.
 const MOST_THREADS: usize = 4;
 
-/// Show what the pipeline would have run on the last commits, each planned as a pull request
+/// Show what the pipeline would have run on the last commits, each as a pull request
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  weft replay\n  weft replay -n 500 --head origin/main --pipeline draft.yml"

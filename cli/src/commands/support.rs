@@ -4,7 +4,7 @@ use crate::connection::{Connection, RepoChoice};
 use crate::exit::{Exit, Failure};
 use crate::output::{Format, Lines};
 
-/// Print a Markdown table of the architectures and toolkits that a branch's tip or a tag was tested with
+/// Print a Markdown table of the hardware and toolkits that a release was tested with
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  weft support rel-1.23 >> RELEASE_NOTES.md")]
 pub(crate) struct Args {

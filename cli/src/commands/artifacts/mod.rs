@@ -17,7 +17,7 @@ use checksums::Checksums;
 /// Download the artifacts of one cell or of many, with their modes, links and checksums
 #[derive(clap::Args)]
 #[command(after_help = "\
-One cell's artifacts are unpacked in the folder itself. With a selector or a glob, each cell gets a folder in it, and the
+One cell's artifacts are unpacked in the folder itself. With a selector or a glob, each cell gets a folder in it, and the \
 command exits 1 if one of them has not passed. SHA256SUMS lists every file.
 
 Examples:

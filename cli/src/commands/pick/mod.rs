@@ -16,7 +16,7 @@ use crate::progress;
 /// Find out whether pull requests are safe to put on a release branch
 #[derive(clap::Args)]
 #[command(after_help = "\
-Exits 0 if the picks apply (a dry run) or pass, 1 for a conflict or a regression, and 3 if a result was flaky or missing,
+Exits 0 if the picks apply (a dry run) or pass, 1 for a conflict or a regression, and 3 if a result was flaky or missing, \
 or the picks could not be tested. With several branches, the worst counts.
 
 Examples:

@@ -1,6 +1,6 @@
 //! Holds Weft and the stand-in to what GitHub publishes: its OpenAPI description, and its example payloads.
 //!
-//! `WEFT_TEST_GITHUB_SPECS` names a folder with both; docs/github.md says how to fill it.
+//! `WEFT_TEST_GITHUB_SPECS` names a folder with both; docs/architecture.md says how to fill it.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::Write;

@@ -169,7 +169,7 @@ mod tests {
         let archs: Vec<String> = catalog::architectures()
             .map(|entry| entry.name.clone())
             .collect();
-        grid.add("build", &archs, RUNS);
+        grid.add("build", &archs, &Os::default(), RUNS);
         let text = plain(&grid);
         assert!(
             text.lines()

@@ -124,7 +124,7 @@ pub(crate) fn joined(start: &Path, rest: &Path) -> PathBuf {
     parts.filter(|part| *part != Component::CurDir).collect()
 }
 
-/// A relative path as git and the server spell it on every system.
+/// A path with `/` between its parts on every system, as git, the server and globs spell it.
 pub(crate) fn with_slashes(path: &Path) -> String {
     path.to_string_lossy()
         .replace(std::path::MAIN_SEPARATOR, "/")

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use weft_pipelines::glob::{Globs, InvalidGlob};
 
+use super::paths::with_slashes;
+
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 pub(crate) struct Patterns<'a> {
@@ -27,7 +29,8 @@ impl<'a> Patterns<'a> {
             .map(|text| {
                 let text = tidy(text);
                 let is_glob = text.contains(WILDCARDS) && !workspace.join(text).exists();
-                let path = with_slashes(text);
+                // On Windows a backslash separates folders, and escapes nothing.
+                let path = with_slashes(text.as_ref());
                 let fixed: Vec<&str> = path
                     .split('/')
                     .take_while(|part| !is_glob || !part.contains(WILDCARDS))
@@ -42,7 +45,7 @@ impl<'a> Patterns<'a> {
             written
                 .iter()
                 .filter_map(|text| text.strip_prefix('!'))
-                .map(|text| with_slashes(tidy(text))),
+                .map(|text| with_slashes(tidy(text).as_ref())),
         )?;
         Ok(Self {
             wanted: wanted.collect::<Result<_, _>>()?,
@@ -53,11 +56,6 @@ impl<'a> Patterns<'a> {
     pub(crate) fn excludes(&self, name: &Path) -> bool {
         covers(&self.excluded, name)
     }
-}
-
-/// On Windows a backslash in a pattern separates folders, and escapes nothing.
-fn with_slashes(pattern: &str) -> String {
-    pattern.replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// Whether the globs name the file, or a folder that holds it.

@@ -57,7 +57,7 @@ async fn a_pass_on_linux_leaves_windows_untested_wherever_it_is_shown() {
     );
     assert_says(
         &weft.cli(&format!("show {id}")).await.stdout,
-        &["sm_75  sm_90  m2  sm_75 on Windows  sm_90 on Windows"],
+        &["sm_75  sm_90  m2 on macOS  sm_75 on Windows  sm_90 on Windows"],
     );
     assert_says(
         &page(&weft, &format!("/runs/{id}")).await,

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use weft_protocol::CellStatus::{self, Failed, Passed};
 use weft_protocol::LogRange;
 
-use super::wine::{COMPILER, Wine, on_drive_z};
+use super::wine::{COMPILER, Wine, compile, on_drive_z};
 use super::{ended, processes_with, run, serving, start};
 use crate::harness::*;
 
@@ -113,6 +113,22 @@ async fn a_windows_worker_builds_on_linuxs_artifacts_proves_a_dll_reports_tests_
 }
 
 #[tokio::test]
+async fn a_job_gets_the_gpu_that_nvml_lists() {
+    let Some(wine) = Wine::find() else { return };
+    let pipeline = "targets: {nvidia: {archs: [sm_89]}}
+jobs: {test: {os: windows, shell: cmd, gpus: 1, gpu_memory: 24GiB, runs_on: rtx4090, run: tool show CUDA_VISIBLE_DEVICES}}";
+    let repo = GitRepo::new(&[(".weft.yml", pipeline)]);
+    let weft = serving(&repo).await;
+    // Windows also looks for a DLL in the folder that a program starts in, so no other story gets this one.
+    compile(&["-shared", "nvml.c"], &weft.home.join("nvml.dll"));
+    let _worker = wine.worker(&weft, "").await;
+    assert_says(
+        &ended(&weft, &run(&weft).await, "test/sm_89", Passed).await,
+        &["CUDA_VISIBLE_DEVICES=[GPU-made-up]"],
+    );
+}
+
+#[tokio::test]
 async fn cmd_stops_at_a_line_that_fails_whatever_its_code() {
     let Some(wine) = Wine::find() else { return };
     let steps = json!([{"name": "One", "run": "echo one"}, {"name": "Two", "run": "tool exit 0xC0000005"}, "echo never"]);
@@ -120,6 +136,7 @@ async fn cmd_stops_at_a_line_that_fails_whatever_its_code() {
         "middle": {"run": "echo before\ntool exit 256\necho never"},
         "block": {"run": "if 1==1 (\n  tool exit 3\n  echo never\n)\necho never"},
         "crash": {"run": steps},
+        "compile": {"run": "echo %CD%\\src\\k.cpp(12): error C2065: 'x': undeclared identifier\ntool exit 2"},
         "missing": {"run": "no-such-program\necho never"},
         "uncalled": {"run": "other.cmd\necho never"},
         "called": {"run": "call other.cmd\nif 1==1 exit /b 0\ntool exit 1"},
@@ -157,6 +174,11 @@ async fn cmd_stops_at_a_line_that_fails_whatever_its_code() {
     );
     assert_says(&weft.log(&run, "uncalled").await, &["without `call`"]);
     ended(&weft, &run, "called", Passed).await;
+    assert!(
+        ended(&weft, &run, "compile", Failed)
+            .await
+            .starts_with("src/k.cpp:12: ")
+    );
     let told = ended(&weft, &run, "variables", Passed).await;
     assert_says(
         &told,

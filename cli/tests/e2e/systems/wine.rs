@@ -21,11 +21,26 @@ pub(super) fn on_drive_z(path: &Path) -> String {
     format!("Z:{}", path.display()).replace('/', r"\")
 }
 
+/// Builds a program or a DLL from the C files beside this one.
+pub(super) fn compile(arguments: &[&str], to: &Path) {
+    let mut compiler = Command::new(COMPILER);
+    compiler.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/systems"));
+    assert!(
+        compiler
+            .args(arguments)
+            .arg("-o")
+            .arg(to)
+            .status()
+            .unwrap()
+            .success()
+    );
+}
+
 impl Wine {
     pub(super) fn find() -> Option<&'static Self> {
         static WINE: OnceLock<Wine> = OnceLock::new();
         let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
-        let program = scratch.with_file_name("x86_64-pc-windows-gnu/debug/weft.exe");
+        let program = scratch.with_file_name("cross/x86_64-pc-windows-gnu/debug/weft.exe");
         if !program.exists() {
             skip("there is no Windows build; make one with `.ci/cross windows`");
             return None;
@@ -38,22 +53,11 @@ impl Wine {
     fn set_up(self) -> Self {
         let system = self.prefix.join("drive_c/windows/system32");
         assert!(self.command("wineboot").status().unwrap().success());
-        let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/systems");
-        for (flags, name) in [
-            (&["tool.c"][..], "tool.exe"),
-            (
-                &["-shared", "process_prng.c", "-ladvapi32"],
-                "bcryptprimitives.dll",
-            ),
-        ] {
-            let mut compiler = Command::new(COMPILER);
-            compiler
-                .current_dir(&sources)
-                .args(flags)
-                .arg("-o")
-                .arg(system.join(name));
-            assert!(compiler.status().unwrap().success());
-        }
+        compile(&["tool.c"], &system.join("tool.exe"));
+        compile(
+            &["-shared", "process_prng.c", "-ladvapi32"],
+            &system.join("bcryptprimitives.dll"),
+        );
         self
     }
 

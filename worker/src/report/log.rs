@@ -99,7 +99,7 @@ pub(super) fn first_error(
     scrubber: &Scrubber,
 ) -> Option<Diagnosis> {
     let error = search::find(log, job, search).error?;
-    let workspace = format!("{}/", job.seen_as.display());
+    let workspace = crate::files::text(&job.seen_as.join(""));
     let fit = |text: &str| scrubber.line(text, MAX_SENTENCE);
     Some(Diagnosis {
         cause: error.kind.cause(),

@@ -178,7 +178,7 @@ fn gather(
     scrubber: &Scrubber,
 ) -> Result<(), String> {
     let name = scrubber.line(&report.name, junit::MAX_SUITE_PATH);
-    all.add_report(&name, &format!("{}/", job.seen_as.display()), tests)
+    all.add_report(&name, &crate::files::text(&job.seen_as.join("")), tests)
         .map_err(|error| format!("the report {} {error}", report.name))
 }
 

@@ -2,11 +2,12 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use crate::files::paths::with_slashes;
 use crate::report::Job;
 
 /// The file that `printed` names. That ends with a path, and may start with whatever a build tool puts before its children's lines.
 pub(super) fn from_root(printed: &str, job: &Job) -> String {
-    let root = format!("{}/", job.seen_as.to_string_lossy().trim_end_matches('/'));
+    let root = format!("{}/", with_slashes(&job.seen_as).trim_end_matches('/'));
     // MSBuild numbers the lines of its processes, as in `1>src\a.cpp`.
     let printed = printed
         .rsplit('>')
@@ -23,9 +24,7 @@ pub(super) fn from_root(printed: &str, job: &Job) -> String {
         .match_indices(&root)
         .find(|(at, _)| *at == 0 || printed[..*at].ends_with(' '));
     if let Some((at, _)) = inside {
-        return tidy(&printed[at + root.len()..])
-            .to_string_lossy()
-            .into_owned();
+        return with_slashes(&tidy(&printed[at + root.len()..]));
     }
     // A build folder's compiler sees the sources as `../ops/conv.cu`.
     let candidates = [printed, last_word]
@@ -35,10 +34,7 @@ pub(super) fn from_root(printed: &str, job: &Job) -> String {
     let found = candidates
         .into_iter()
         .find(|path| job.workspace.join(path).is_file());
-    found.map_or_else(
-        || last_word.to_owned(),
-        |path| path.to_string_lossy().into_owned(),
-    )
+    found.map_or_else(|| last_word.to_owned(), |path| with_slashes(&path))
 }
 
 fn is_absolute(path: &str) -> bool {

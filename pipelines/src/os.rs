@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Cell, Skipped, Vendor, catalog};
+use crate::{Cell, Skipped, Vendor};
 
 /// `linux`, `windows` or `macos`, for which there are workers, or any other word in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -46,14 +46,9 @@ impl Os {
         }
     }
 
-    /// Whether the architecture's bare name stands for it on this system.
-    pub fn goes_without_saying(&self, arch: &str) -> bool {
-        self.0 == Self::usual_for(catalog::find(arch).map(|entry| entry.vendor))
-    }
-
     /// What heads the results of an architecture on this system: `sm_90` on Linux, and else `sm_90 on Windows`.
     pub fn heading(&self, arch: &str) -> String {
-        match self.goes_without_saying(arch) {
+        match self.is_linux() {
             true => arch.to_owned(),
             false => format!("{arch}{BEFORE_SYSTEM}{}", self.title()),
         }

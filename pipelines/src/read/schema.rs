@@ -240,7 +240,7 @@ fn settings() -> [Key; 30] {
         ),
         (
             "shell",
-            "What runs the scripts; by default bash with -eo pipefail",
+            "What runs the scripts; by default bash with -eo pipefail, or PowerShell on Windows",
             text(),
         ),
         (
@@ -281,7 +281,7 @@ fn settings() -> [Key; 30] {
         ("runs_on", "Tags that the runner must have", texts()),
         (
             "os",
-            "The runner's operating system; by default linux",
+            "The runner's system: linux, windows or macos; by default linux, or macos for Apple's GPU",
             text(),
         ),
         (

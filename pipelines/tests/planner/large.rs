@@ -239,7 +239,7 @@ fn a_back_end_is_declared_on_purpose_under_a_name_of_its_own() {
         (
             "gpus: any",
             "gpus: 1",
-            "use one of: nvidia, amd, intel, any",
+            "use one of: nvidia, amd, intel, apple, any",
         ),
     ] {
         assert_has(errors_of(&BACKENDS.replace(from, to)), expected);

@@ -4,7 +4,7 @@ use weft_pipelines::{Names, Os, Selector, Vendor};
 
 use crate::support::*;
 
-const SYSTEMS: &str = "targets: {nvidia: {archs: [sm_75, sm_90]}, apple: {archs: [M2, m9], toolkits: [16.2]}}
+const SYSTEMS: &str = "targets: {nvidia: {archs: [sm_75, sm_90]}, apple: {archs: [M2, {name: m9, like: m5}], toolkits: [16.2]}}
 unsupported: [{cells: sm_75 os=windows, reason: Dropped}]
 jobs:
   test: {run: x, gpus: 1, binaries: a}
@@ -44,7 +44,7 @@ fn selectors_tell_systems_apart_and_ids_do_not_change_for_it() {
     let on_apple = plan.cell("test/m2/xcode-16.2");
     assert_eq!(
         (on_apple.vendor, on_apple.headings()),
-        (Some(Vendor::Apple), vec!["m2".to_owned()])
+        (Some(Vendor::Apple), vec!["m2 on macOS".to_owned()])
     );
     assert!(!on_apple.proves_its_archs());
     assert_eq!(
@@ -64,8 +64,8 @@ fn a_branch_has_each_target_on_each_system_of_its_vendor() {
         ("sm_75 on Windows", true),
         ("sm_90", false),
         ("sm_90 on Windows", false),
-        ("m2", false),
-        ("m9", false),
+        ("m2 on macOS", false),
+        ("m9 on macOS", false),
     ];
     assert_eq!(
         Vec::from_iter(found),
@@ -85,6 +85,7 @@ jobs:
     assert_eq!(plan.ids(), ["test/m1", "windows", "pack/os=bsd"]);
     let test = plan.cell("test/m1");
     assert_eq!((test.vendor, test.os()), (None, Os::default()));
+    assert_eq!(test.headings(), ["m1"]);
     assert_eq!(test.spec.gpu_vendors, Vendor::ON_LINUX);
     assert_eq!(selected(pipeline, "windows"), ["windows"]);
     assert_eq!(selected(pipeline, "os=linux|bsd"), ["pack/os=bsd"]);

@@ -29,6 +29,9 @@ pub const LARGER_BLOCKS: Files = &[(
     "#pragma once\n\n#define BLOCK_THREADS 256\n",
 )];
 
+/// Slows the benchmark `transpose/4096` down, on Turing alone.
+pub const LARGER_TILES: Files = &[("bench/tiles.h", "#pragma once\n\n#define TILE_KIB 32\n")];
+
 /// Changes one kernel for Hopper and later, where it then spills registers.
 pub const HOPPER_ONLY: Files = &[(
     "include/axpy.h",
@@ -62,6 +65,8 @@ const BASE: Files = &[
     base!(".weft.yml"),
     base!("README.md"),
     BUILD_SCRIPT,
+    base!("bench/bench.c"),
+    base!("bench/tiles.h"),
     base!("include/axpy.h"),
     base!("include/dot.h"),
     base!("sim/gpu.h"),

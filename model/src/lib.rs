@@ -3,6 +3,7 @@
 //! Nothing here does I/O or reads a clock, so each rule can be tested by itself. The server loads a run, asks this
 //! crate what becomes of it, and stores the answer.
 
+pub mod benchmarks;
 pub mod bisect;
 pub mod deploy_order;
 pub mod equivalence;

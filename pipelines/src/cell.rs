@@ -1,6 +1,7 @@
 //! A cell: one job on one target, with all that a runner needs to run it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use crate::shell::KnownShell;
 use crate::{CellId, Cpu, Vendor, Version};
 
 pub(crate) const DEFAULT_TIMEOUT_SECS: u64 = 60 * 60;
+const DEFAULT_BENCHMARK_BUDGET: Duration = Duration::from_secs(30 * 60);
 
 /// The variables that only a run knows, and that differ between runs of one tree.
 pub const RUN_VARIABLES: [&str; 7] = [
@@ -110,6 +112,15 @@ pub struct Spec {
     /// Needs link it to a job with `reuse: inputs`, so it is to see its workspace at the same path as that job's builds do.
     #[serde(skip_serializing_if = "is_default")]
     pub fixed_path: bool,
+    /// The pipeline's `benchmarks`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub benchmark_files: Vec<String>,
+    /// The pipeline's `benchmark_budget`, if it gives one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub benchmark_budget_secs: Option<u64>,
+    /// Makes it a comparison of benchmarks: its job and that of this attempt run in turn, until its timeout at most.
+    #[serde(skip_serializing_if = "is_default")]
+    pub compared_with: Option<i64>,
     /// It acts on the world, so it is never reused, and runs again only if a person asks.
     #[serde(skip_serializing_if = "is_default")]
     pub deploy: bool,
@@ -194,6 +205,9 @@ impl Default for Spec {
             need_artifacts: BTreeMap::new(),
             repeatable: false,
             fixed_path: false,
+            benchmark_files: Vec::new(),
+            benchmark_budget_secs: None,
+            compared_with: None,
             deploy: false,
             always: false,
             step_names: Vec::new(),
@@ -302,6 +316,12 @@ impl Spec {
     /// The paths of what the job compiles.
     pub fn binaries(&self) -> &[String] {
         self.binary_paths.as_deref().unwrap_or_default()
+    }
+
+    /// The longest that one comparison of its benchmarks may hold a runner.
+    pub fn benchmark_budget(&self) -> Duration {
+        self.benchmark_budget_secs
+            .map_or(DEFAULT_BENCHMARK_BUDGET, Duration::from_secs)
     }
 
     /// The only files of the commit that the job gets, if it does not get all.

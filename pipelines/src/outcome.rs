@@ -70,6 +70,26 @@ pub enum SkipKind {
     NotSampled,
 }
 
+impl Skipped {
+    /// A cell that could have run, and is left out of its plan.
+    pub fn not_selected(cell: Cell, why: &str) -> Self {
+        Self {
+            deploy: cell.spec.deploy,
+            os: cell.os(),
+            id: cell.id,
+            job: cell.job,
+            vendor: cell.vendor,
+            backend: cell.backend,
+            arch: cell.arch,
+            archs: cell.archs,
+            toolkit: cell.toolkit,
+            gpus: cell.spec.gpus,
+            kind: SkipKind::NotSelected,
+            why: why.to_owned(),
+        }
+    }
+}
+
 impl SkipKind {
     /// Whether no label, guard or change can bring the cell back.
     pub fn is_ruled_out(self) -> bool {
@@ -88,19 +108,8 @@ impl Plan {
             }
         }
         let dropped = self.cells.extract_if(.., |cell| !kept.contains(&cell.id));
-        self.skipped.extend(dropped.map(|cell| Skipped {
-            deploy: cell.spec.deploy,
-            os: cell.os(),
-            id: cell.id,
-            job: cell.job,
-            vendor: cell.vendor,
-            backend: cell.backend,
-            arch: cell.arch,
-            archs: cell.archs,
-            toolkit: cell.toolkit,
-            gpus: cell.spec.gpus,
-            kind: SkipKind::NotSelected,
-            why: "not among the cells asked for".to_owned(),
-        }));
+        self.skipped.extend(
+            dropped.map(|cell| Skipped::not_selected(cell, "not among the cells asked for")),
+        );
     }
 }

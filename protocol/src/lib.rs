@@ -1,6 +1,7 @@
 //! The types of Weft's HTTP API, and a client for it.
 
 mod admin;
+mod benchmarks;
 pub mod caches;
 mod client;
 mod fleet;
@@ -17,6 +18,7 @@ pub mod split;
 pub mod worker;
 
 pub use admin::*;
+pub use benchmarks::*;
 pub use client::{Client, ClientError, ErrorBody};
 pub use fleet::*;
 pub use github::*;

@@ -394,6 +394,9 @@ pub struct ReleaseNotes {
     pub lost: Vec<SupportChange>,
     pub rules: Vec<ReleaseRule>,
     pub sizes: Vec<SizeChange>,
+    /// The confirmed steps first.
+    #[serde(default)]
+    pub benchmarks: Vec<crate::ReleaseBenchmark>,
     /// What could not be compared.
     pub warnings: Vec<String>,
     /// All of that, and the support table.

@@ -162,6 +162,9 @@ pub struct RunCell {
     /// For a cell with `binaries` that passed, once its run has ended: what became of its kernels.
     #[serde(default)]
     pub binaries: Option<crate::Binaries>,
+    /// For a cell with `benchmarks`: which of them a change made slower or faster.
+    #[serde(default)]
+    pub benchmarks: Option<crate::Benchmarks>,
     /// That result came from GPUs that were declared, not detected.
     pub declared_gpu: bool,
     /// Less the expected failures. A very long list is cut short; `tests` has the count.

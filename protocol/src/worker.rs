@@ -22,7 +22,7 @@ pub const PROTOCOL: u32 = 2;
 
 /// The least [`PROTOCOL`] of a worker that obeys all of a spec.
 pub fn protocol_for(spec: &Spec) -> u32 {
-    let needs_second = [spec.split.is_some()];
+    let needs_second = [spec.split.is_some(), !spec.benchmark_files.is_empty()];
     if needs_second.contains(&true) {
         return 2;
     }
@@ -141,6 +141,23 @@ pub struct Assignment {
     /// Attempts may share caches only within one repository and scope. Safe as a file name.
     pub cache_scope: String,
     /// The needs that left artifacts.
+    pub needs: Vec<Need>,
+    /// Makes it a comparison of benchmarks, in which all of the above is the base's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change: Option<Box<ComparedChange>>,
+}
+
+/// With this header, a comparison's request for source or artifacts is answered with those of its change.
+pub const CHANGE_HEADER: &str = "weft-for-change";
+
+/// The job that a comparison runs in turn with the base's. The fields are those of an [`Assignment`].
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct ComparedChange {
+    pub cell: Cell,
+    pub commit: Sha,
+    pub env: BTreeMap<String, String>,
+    pub secrets: BTreeMap<String, String>,
+    pub cache_scope: String,
     pub needs: Vec<Need>,
 }
 

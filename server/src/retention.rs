@@ -8,7 +8,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use weft_protocol::{AttemptId, RepoId, RunId, Sha, Timestamp};
 
-use crate::analysis::drop_unused_kernels;
+use crate::analysis::{drop_benchmarks, drop_unused_kernels};
 use crate::caches;
 use crate::mirrors::drop_made_commit;
 use crate::platform::Platform;
@@ -116,9 +116,10 @@ async fn drop_blobs(platform: &Platform, run: &OldRun, before: Timestamp) -> Res
     runs::forget_blobs(&platform.db, &ids, !run.evidence).await
 }
 
-/// Drops a run's passed and skipped tests, its shards' shares, and its kernels' changes.
+/// Drops a run's passed and skipped tests, its shards' shares, its benchmarks' values, and its kernels' changes.
 async fn drop_details(platform: &Platform, run: RunId) -> Result<()> {
     split::drop_items(platform, run).await?;
+    drop_benchmarks(platform, run).await?;
     sqlx::query!("delete from kernel_changes where run_id = $1", run.0)
         .execute(&platform.db)
         .await?;

@@ -40,6 +40,7 @@ enum AnyTask {
     AnalysisEvent(analysis::Event),
     Sync(sync::SyncTask),
     Analysis(analysis::AnalysisTask),
+    Benchmarks(analysis::BenchmarkTask),
     Picks(picks::PickTask),
     Releases(releases::ReleaseTask),
     GitHub(github::GitHubTask),
@@ -121,6 +122,11 @@ impl Modules {
             AnyTask::AnalysisEvent(analysis::Event::CulpritFound { repo, run }) => {
                 announce::tell_of_culprits(services, repo, run).await
             }
+            AnyTask::AnalysisEvent(analysis::Event::BenchmarksCompared { repo, run }) => {
+                picks::on_end(services, repo, run).await?;
+                announce::tell_of_steps(services, repo, run).await
+            }
+            AnyTask::Benchmarks(task) => task.perform(services, history).await,
             AnyTask::Announce(task) => task.perform(services).await,
             AnyTask::Deliver(task) => task.perform(services).await,
             AnyTask::Sync(task) => task.perform(services, history).await,
@@ -176,6 +182,9 @@ impl Modules {
                 releases::on_end(services, run).await?;
                 picks::on_end(services, repo, run).await
             }
+            runs::Event::RunReopened { run, .. } => analysis::review_benchmarks(services, run)
+                .await
+                .map(|()| Next::Done),
             runs::Event::LogClosed { attempt } => runs::logs::archive(services, attempt).await,
         }
     }

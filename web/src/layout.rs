@@ -78,6 +78,7 @@ pub(crate) enum RepoTab {
     Tests,
     Flaky,
     Quarantine,
+    Benchmarks,
     Workarounds,
 }
 
@@ -89,6 +90,7 @@ impl RepoTab {
         Self::Tests,
         Self::Flaky,
         Self::Quarantine,
+        Self::Benchmarks,
         Self::Workarounds,
     ];
 
@@ -100,6 +102,7 @@ impl RepoTab {
             Self::Tests => ("Tests", format!("/repos/{repo}/tests")),
             Self::Flaky => ("Flaky tests", format!("/repos/{repo}/flaky")),
             Self::Quarantine => ("Quarantine", links::quarantine(repo)),
+            Self::Benchmarks => ("Benchmarks", format!("/repos/{repo}/benchmarks")),
             Self::Workarounds => ("Workarounds", format!("/repos/{repo}/workarounds")),
         }
     }

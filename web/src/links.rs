@@ -103,6 +103,13 @@ pub(crate) fn test(repo: &RepoName, branch: Option<&str>, name: &str) -> String 
     )
 }
 
+pub(crate) fn benchmark(repo: &RepoName, branch: Option<&str>, name: &str) -> String {
+    with_query(
+        &format!("/repos/{repo}/benchmarks/history"),
+        [("name", Some(name)), ("branch", branch)],
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

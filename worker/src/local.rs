@@ -37,6 +37,7 @@ pub struct LocalRun {
 pub struct LocalResult {
     pub outcome: Outcome,
     pub tests: Vec<TestResult>,
+    pub benchmarks: Vec<weft_protocol::Measurement>,
 }
 
 impl LocalRun {
@@ -117,6 +118,7 @@ impl LocalRun {
             Err(why) => Ok(LocalResult {
                 outcome: Fault::Job(why).outcome(),
                 tests: Vec::new(),
+                benchmarks: Vec::new(),
             }),
         }
     }
@@ -206,6 +208,7 @@ impl LocalRun {
         Ok(LocalResult {
             outcome: done.outcome,
             tests: done.tests,
+            benchmarks: done.benchmarks,
         })
     }
 

@@ -1,13 +1,19 @@
 //! `weft show`.
 
-use weft_protocol::{KernelQuery, PickReport, Run, RunEvent, RunId};
+use std::time::Duration;
 
+use weft_protocol::{CellBenchmarks, Client, KernelQuery, PickReport, Run, RunEvent, RunId};
+
+use crate::cell_name::{self, Named};
 use crate::connection::Connection;
 use crate::exit::{Exit, Failure};
 use crate::output::pick::PickText;
 use crate::output::run::{Report, cell_table};
-use crate::output::{Format, kernels};
+use crate::output::{Format, benchmarks, kernels};
 use crate::progress;
+
+/// How long the server gets to start a comparison, or to take in one that has ended.
+const LOOK_AGAIN: Duration = Duration::from_millis(500);
 
 /// Show a run: what happened, on which architectures, and why
 #[derive(clap::Args)]
@@ -18,7 +24,9 @@ The run of a pick exits as `weft pick` does.
 Examples:
   weft show 7 --wait
   weft show 7 --list
-  weft show 7 --kernels")]
+  weft show 7 --kernels
+  weft show 7 --benchmarks --wait
+  weft show 7 --benchmarks bench/sm_90")]
 pub(crate) struct Args {
     /// Its number, from `weft runs`
     run: RunId,
@@ -31,6 +39,9 @@ pub(crate) struct Args {
     /// List only what became of the kernels: of every build, or of this cell
     #[arg(long, value_name = "CELL", num_args = 0..=1, conflicts_with = "list")]
     kernels: Option<Option<String>>,
+    /// List only what became of the benchmarks, or the values of this cell. --wait also waits for their comparisons
+    #[arg(long, value_name = "CELL", num_args = 0..=1, conflicts_with_all = ["list", "kernels"])]
+    benchmarks: Option<Option<String>>,
     #[command(flatten)]
     server: Connection,
     #[command(flatten)]
@@ -43,13 +54,18 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     if args.wait && !run.head.status.is_finished() {
         run = progress::wait(&client, args.run).await?;
     }
-    if let Some(cell) = args.kernels {
+    if let Some(cell) = args.kernels.clone() {
         let builds = client.kernels(args.run, &KernelQuery { cell }).await?;
         args.format.show(&builds, |builds| match builds.as_slice() {
             [] => "No kernels were compared. That happens when a run ends, for each cell that passed with `binaries`.\n".to_owned(),
             builds => kernels::of_cells(args.run, builds).trim_start().to_owned(),
         })?;
         return Ok(Exit::from(&run));
+    }
+    match &args.benchmarks {
+        Some(Some(cell)) => return show_values(&client, &args, &run, cell).await,
+        Some(None) => return show_comparisons(&client, &args, run).await,
+        None => {}
     }
     let is_pick = run.head.event == RunEvent::Pick;
     let mut pick = if is_pick || run.head.pr.is_some() {
@@ -71,9 +87,10 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         let pick = pick
             .as_ref()
             .map(|pick| {
-                // The run's report has listed its kernels.
+                // The run's report has listed its kernels and its benchmarks.
                 let mut pick = pick.clone();
                 pick.comparison.kernels.clear();
+                pick.comparison.benchmarks.clear();
                 format!("\n{}", PickText(&pick))
             })
             .unwrap_or_default();
@@ -84,6 +101,38 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         .as_ref()
         .filter(|_| is_pick)
         .map_or(Exit::from(&shown.run), Exit::from))
+}
+
+async fn show_comparisons(client: &Client, args: &Args, mut run: Run) -> Result<Exit, Failure> {
+    loop {
+        let cells = CellBenchmarks::of_all(&run.cells);
+        if !args.wait || cells.iter().all(|cell| cell.benchmarks.settled) {
+            args.format
+                .show(&cells, |cells| benchmarks::in_full(cells))?;
+            return Ok(Exit::from(&run));
+        }
+        let mut open = cells.iter().filter(|cell| !cell.benchmarks.settled);
+        if let Some(comparison) = open.find_map(|cell| cell.benchmarks.confirmation) {
+            progress::wait(client, comparison).await?;
+        }
+        tokio::time::sleep(LOOK_AGAIN).await;
+        run = progress::wait(client, args.run).await?;
+    }
+}
+
+/// Those of each of the cell's shards.
+async fn show_values(client: &Client, args: &Args, run: &Run, name: &str) -> Result<Exit, Failure> {
+    let mut values = Vec::new();
+    if let Named::Planned(shards) =
+        cell_name::find(name, &run.cells, |cell| &cell.cell.id, &run.notes.skipped)?
+    {
+        for attempt in shards.iter().filter_map(|shard| shard.result) {
+            values.extend(client.benchmarks(attempt).await?);
+        }
+    }
+    args.format
+        .show(&values, |values| benchmarks::values(values).to_string())?;
+    Ok(Exit::from(run))
 }
 
 #[derive(serde::Serialize)]

@@ -1,5 +1,6 @@
 //! What commands print. Results go to standard output, and all else to standard error.
 
+pub(crate) mod benchmarks;
 mod findings;
 mod grid;
 pub(crate) mod kernels;

@@ -81,6 +81,10 @@ fn write_findings(f: &mut fmt::Formatter, report: &PickReport) -> fmt::Result {
     write_comparison(f, report)?;
     if let Some(run) = report.run {
         f.write_str(&super::kernels::of_cells(run, &report.comparison.kernels))?;
+        f.write_str(&super::benchmarks::in_brief(
+            run,
+            &report.comparison.benchmarks,
+        ))?;
     }
     if let Some(pull) = &report.pull_request {
         writeln!(f, "\nPull request #{}: {}", pull.number, Text(&pull.url))?;

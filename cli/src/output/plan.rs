@@ -233,6 +233,7 @@ impl fmt::Display for Explanation<'_> {
                 "timeout",
                 span(TimeDelta::seconds(spec.timeout_secs as i64)),
             ),
+            ("benchmarks", spec.benchmark_files.join(", ")),
             ("secrets", spec.secrets.join(", ")),
             ("artifacts", spec.artifacts.join(", ")),
             ("split", spec.split.clone().unwrap_or_default()),

@@ -7,7 +7,7 @@ use anstyle::Style;
 use itertools::Itertools;
 use weft_pipelines::text::some_of;
 use weft_protocol::{
-    CellKernels, CellStatus, Changed, Run, RunCell, RunEvent, RunStatus, RunSummary,
+    CellBenchmarks, CellKernels, CellStatus, Changed, Run, RunCell, RunEvent, RunStatus, RunSummary,
 };
 
 use super::findings::Findings;
@@ -212,7 +212,8 @@ fn write_builds(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
             run.head.id
         )?;
     }
-    Ok(())
+    let measured = CellBenchmarks::of_notable(&run.cells);
+    f.write_str(&super::benchmarks::in_brief(run.head.id, &measured))
 }
 
 /// Causes come before their effects. Cells that need no explanation have none.

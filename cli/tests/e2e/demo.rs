@@ -80,6 +80,7 @@ async fn with_the_host_compiler_it_stays_up_until_ctrl_c() {
         "Every GPU is simulated",
         "This scene is left out",
         "on equivalent inputs",
+        "Of 2 benchmarks, 1 is slower",
         "The changes from v1.0.0-rc1",
         "The story went as told",
     ] {

@@ -8,6 +8,7 @@ mod harness;
 
 mod adoption;
 mod api;
+mod benchmarks;
 mod binaries;
 mod clusters;
 mod commands;

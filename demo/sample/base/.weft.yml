@@ -30,6 +30,15 @@ jobs:
     run: build/tests junit.xml
     reports: [junit.xml]
     retries: 1
+  bench:
+    only: nvidia
+    gpus: 1
+    reuse: inputs
+    checkout: {paths: [bench]}
+    runs_on: [simulated]
+    toolkit: self
+    run: cc bench/bench.c -o measure && ./measure > times.json
+    benchmarks: [times.json] # a value that differs from its history is compared with the base, on one GPU
 
 workarounds:
   - cells: gfx90a

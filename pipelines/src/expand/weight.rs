@@ -47,6 +47,7 @@ pub(super) fn check(definition: &Definition, report: &mut Diagnostics) -> Option
             &it.artifacts,
             &it.binaries,
             &it.reports,
+            &it.benchmarks,
             &it.cache,
         ];
         let lists = lists

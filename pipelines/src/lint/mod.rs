@@ -1,5 +1,6 @@
 //! Warnings: what is valid, but cannot be what its author meant.
 
+mod benchmarks;
 mod jobs;
 mod settings;
 
@@ -8,6 +9,7 @@ use std::ops::ControlFlow;
 
 use chrono::NaiveDate;
 
+pub(crate) use self::benchmarks::{idle_benchmarks, split_benchmarks};
 pub(crate) use self::jobs::{
     guard_on_gpus, lenient_shells, reuse_by_inputs, splits_without_reports, unproved_guards,
 };

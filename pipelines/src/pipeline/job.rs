@@ -89,6 +89,8 @@ pub(crate) struct Settings {
     pub(crate) optional: Option<bool>,
     pub(crate) artifacts: Option<Vec<Template>>,
     pub(crate) reports: Option<Vec<Template>>,
+    pub(crate) benchmarks: Option<Vec<Template>>,
+    pub(crate) benchmark_budget_secs: Option<u64>,
     pub(crate) cache: Option<Vec<Template>>,
     pub(crate) binaries: Option<Vec<Template>>,
     /// The inner `None` is `checkout: false`.

@@ -126,6 +126,7 @@ impl Pipeline {
         lint::splits_without_reports(&definition, &mut report);
         lint::undeclared_deploys(&definition, &mut report);
         lint::idle_deploys(&definition, &mut report);
+        lint::idle_benchmarks(&definition, &mut report);
         lint::unexpanded_variables(&definition, &mut report);
         lint::systems_without_workers(&definition, &mut report);
         if let Some(files) = files {

@@ -300,6 +300,9 @@ impl Runnable<'_> {
                 .unwrap_or_default(),
             artifacts,
             reports: list(|it| it.reports.as_ref()),
+            benchmark_files: list(|it| it.benchmarks.as_ref()),
+            benchmark_budget_secs: definition.setting(unit, |it| it.benchmark_budget_secs),
+            compared_with: None,
             cache: list(|it| it.cache.as_ref()),
             checkout: match definition.setting(unit, |settings| settings.checkout.as_ref()) {
                 Some(written) => written.as_ref().map(checkout),

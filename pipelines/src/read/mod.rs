@@ -151,6 +151,7 @@ pub(crate) fn definition(
     lint::targets(&definition, &mut report);
     if expand::expand(&mut definition, reader.terms, &mut report).is_some() && !in_doubt {
         lint::selectors(&definition, &reader.selectors, &mut report);
+        lint::split_benchmarks(&definition, &mut report);
     }
     Ok(Definition {
         report,

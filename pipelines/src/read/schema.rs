@@ -190,7 +190,7 @@ fn job_keys() -> Value {
     object(&[], settings().into_iter().chain(shape))
 }
 
-fn settings() -> [Key; 30] {
+fn settings() -> [Key; 32] {
     let step = [
         ("name", "What the log calls the step", text()),
         ("run", "A script", text()),
@@ -329,6 +329,16 @@ fn settings() -> [Key; 30] {
             texts(),
         ),
         ("reports", "JUnit XML files", texts()),
+        (
+            "benchmarks",
+            "JSON files of Google Benchmark, nvbench or pytest-benchmark, or plain lists of values",
+            texts(),
+        ),
+        (
+            "benchmark_budget",
+            "The longest that one comparison of its benchmarks may hold a runner",
+            json!({"type": "string"}),
+        ),
         ("cache", "Folders kept on the runner between jobs", texts()),
         (
             "checkout",

@@ -6,7 +6,7 @@ use crate::glob::FileFilter;
 use crate::pipeline::{CheckoutTemplate, Settings, Step, Template};
 use crate::yaml::Node;
 
-pub(super) const KEYS: [&str; 30] = [
+pub(super) const KEYS: [&str; 32] = [
     "run",
     "shell",
     "requires",
@@ -35,6 +35,8 @@ pub(super) const KEYS: [&str; 30] = [
     "artifacts",
     "binaries",
     "reports",
+    "benchmarks",
+    "benchmark_budget",
     "cache",
     "checkout",
 ];
@@ -83,6 +85,8 @@ impl Reader {
             artifacts: map.get("artifacts").map(|node| self.workspace_paths(node)),
             binaries: map.get("binaries").map(|node| self.file_patterns(node)),
             reports: map.get("reports").map(|node| self.workspace_paths(node)),
+            benchmarks: map.get("benchmarks").map(|node| self.file_patterns(node)),
+            benchmark_budget_secs: self.seconds(map, "benchmark_budget"),
             cache: map.get("cache").map(|node| self.workspace_paths(node)),
             checkout: map.get("checkout").map(|node| self.checkout(node)),
         }

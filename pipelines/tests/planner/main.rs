@@ -1,6 +1,7 @@
 //! The format and the planner, through the crate's public interface.
 
 mod base_guards;
+mod benchmarks;
 mod binaries;
 mod cells;
 mod deploys;

@@ -1,5 +1,6 @@
 //! The HTTP client. It makes single requests; callers decide what to repeat.
 
+mod benchmarks;
 mod caches;
 mod notify;
 mod picks;
@@ -70,6 +71,8 @@ pub struct Client {
     http: reqwest::Client,
     server: Url,
     token: SecretString,
+    /// See [`Self::for_change`].
+    is_for_change: bool,
 }
 
 impl Client {
@@ -94,6 +97,7 @@ impl Client {
             http: http.build()?,
             server,
             token: token.expose_secret().trim().into(),
+            is_for_change: false,
         })
     }
 
@@ -111,7 +115,11 @@ impl Client {
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(["api", "v1"]).extend(path);
         }
-        self.http.request(method, url).bearer_auth(token)
+        let request = self.http.request(method, url).bearer_auth(token);
+        match self.is_for_change {
+            true => request.header(crate::worker::CHANGE_HEADER, "true"),
+            false => request,
+        }
     }
 
     /// A request to `/api/v1/repos/OWNER/NAME/PATH`.

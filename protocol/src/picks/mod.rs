@@ -152,6 +152,8 @@ pub struct Comparison {
     pub flaky: Vec<CellId>,
     /// The cells whose kernels the picks change, each with its first few changes.
     pub kernels: Vec<crate::CellKernels>,
+    /// The cells whose benchmarks the picks change, or may. They can settle after the verdict, which they do not decide.
+    pub benchmarks: Vec<crate::CellBenchmarks>,
     /// The runs of the untouched branch and of parts of the batch, oldest first.
     pub further_runs: Vec<RunId>,
     /// Some of the GPUs were declared by their runner, not detected.

@@ -13,7 +13,7 @@ use crate::runs::{self, Detached, Inputs, Locked, NewRun};
 
 const MAX_CANDIDATES: i64 = 300;
 /// Who starts the runs that nobody asked for.
-const ACTOR: &str = "weft";
+pub(super) const ACTOR: &str = "weft";
 
 pub(super) struct BaseCandidate {
     pub run: RunId,
@@ -31,7 +31,7 @@ pub(super) async fn candidates(db: &mut Connection, run: RunId) -> Result<Vec<Ba
                select id, commit from runs
                where repo_id = r.repo_id and commit = ancestor.commit and tested = commit and not fork
                    and finished_at is not null and plan is not null and id <> r.id
-                   and (event <> 'bisect' or parent_id is distinct from r.id)
+                   and (event <> 'bisect' or parent_id is distinct from r.id) and not inputs ? 'comparisons'
                order by id desc limit $2) b
            where r.id = $1 order by ancestor.place, b.id desc limit $2"#,
         run.0,
@@ -54,6 +54,7 @@ pub(crate) async fn runs_on(db: &mut Connection, repo: RepoId, commit: &Sha) -> 
     let runs = sqlx::query_scalar!(
         "select id from runs
          where repo_id = $1 and commit = $2 and tested = commit and not fork and finished_at is not null
+             and not inputs ? 'comparisons'
          order by id desc limit $3",
         repo.0,
         commit.as_str(),
@@ -92,7 +93,8 @@ pub(super) async fn start(run: &mut Locked<'_>, explained: &[Explained]) -> Resu
     }
     let base = sqlx::query_scalar!(
         r#"select base as "base: Sha" from runs r
-           where id = $1 and not exists (select from runs where parent_id = r.id and event = 'baseline')"#,
+           where id = $1
+               and not exists (select from runs where parent_id = r.id and event = 'baseline' and not inputs ? 'comparisons')"#,
         run.record().id.0
     );
     match base.fetch_optional(&mut **run.tx()).await?.flatten() {
@@ -108,6 +110,17 @@ pub(super) async fn start_child(
     commit: Sha,
     cells: Vec<CellId>,
 ) -> Result<()> {
+    let child = child_of(parent, event, commit, cells).await?;
+    runs::create(parent.tx(), child).await.map(drop)
+}
+
+/// The run that [`start_child`] starts.
+pub(super) async fn child_of(
+    parent: &mut Locked<'_>,
+    event: RunEvent,
+    commit: Sha,
+    cells: Vec<CellId>,
+) -> Result<NewRun> {
     let Inputs {
         labels,
         schedule,
@@ -119,6 +132,7 @@ pub(super) async fn start_child(
     let plan_as = match record.event {
         RunEvent::PullRequest => Event::PullRequest,
         RunEvent::Push => Event::Push,
+        RunEvent::Pick => Event::Pick,
         RunEvent::Schedule => Event::Schedule(schedule),
         _ => Event::Manual,
     };
@@ -137,15 +151,10 @@ pub(super) async fn start_child(
     );
     let base = base.fetch_one(&mut **parent.tx()).await?;
     let child = NewRun::new(record.repo, event, &record.branch, commit, ACTOR);
-    runs::create(
-        parent.tx(),
-        NewRun {
-            parent: Some(record.id),
-            base,
-            inputs,
-            ..child
-        },
-    )
-    .await
-    .map(drop)
+    Ok(NewRun {
+        parent: Some(record.id),
+        base,
+        inputs,
+        ..child
+    })
 }

@@ -27,9 +27,9 @@ use crate::runs::{self, RunRecord};
 use crate::services::Services;
 
 /// Of one run. A commit that breaks everything must not take the fleet for a day.
-const MAX_CELLS: usize = 20;
+pub(super) const MAX_CELLS: usize = 20;
 /// Steps without a result, after which a search gives up.
-const MAX_UNCLEAR: usize = 3;
+pub(super) const MAX_UNCLEAR: usize = 3;
 const MAX_SUBJECT: usize = 200;
 
 /// Opens a search for each new failure with untested commits behind it, and ends those that a retry has made moot.
@@ -182,7 +182,8 @@ pub(super) async fn advance(services: &Services, id: RunId) -> Result<bool> {
 /// When the run ended and how many children it has, to tell whether either has changed since a search was considered.
 async fn progress_mark(db: &mut Connection, run: RunId) -> Result<(Option<Timestamp>, i64)> {
     let mark = sqlx::query!(
-        r#"select finished_at, (select count(*) from runs where parent_id = $1) as "children!" from runs where id = $1"#,
+        r#"select finished_at, (select count(*) from runs where parent_id = $1 and not inputs ? 'comparisons') as "children!"
+           from runs where id = $1"#,
         run.0
     );
     let mark = mark.fetch_one(db).await?;
@@ -204,7 +205,7 @@ async fn consider(
     let steps = sqlx::query_as!(
         StepRun,
         r#"select id, commit as "commit: Sha", status as "status: RunStatus", inputs->'only' as "cells: Json<Vec<CellId>>"
-           from runs where parent_id = $1 and event = 'bisect' order by id"#,
+           from runs where parent_id = $1 and event = 'bisect' and not inputs ? 'comparisons' order by id"#,
         run.0
     );
     let mut steps = steps.fetch_all(&mut db).await?;
@@ -223,16 +224,7 @@ async fn consider(
         _ => return stop("another run has since shown that the failure is older"),
     };
 
-    let line = sqlx::query!(
-        r#"select repo_id, commit || ancestors as "commits!" from runs where id = $1"#,
-        run.0
-    );
-    let line = line.fetch_one(&mut db).await?;
-    let commits = line.commits.iter().filter_map(|commit| commit.parse().ok());
-    let mut suspects: Vec<Sha> = commits
-        .take_while(|commit| *commit != search.good)
-        .collect();
-    suspects.reverse();
+    let (repo, suspects) = suspects_since(&mut db, run, &search.good).await?;
     let mut seen = vec![Vec::new(); suspects.len()];
     if let Some(last) = seen.last_mut() {
         last.push(Observation::Present);
@@ -267,7 +259,7 @@ async fn consider(
         }
         Decision::Within(range) => match &suspects[range] {
             [culprit] => Ok(Some(Progress::Found(
-                breaking_commit(services, line.repo_id.into(), culprit).await?,
+                breaking_commit(services, repo, culprit).await?,
             ))),
             [first, .., last] => stop(&format!(
                 "it broke between {} and {}, where the cell gave no clear result",
@@ -281,6 +273,23 @@ async fn consider(
     }
 }
 
+/// A run's repository, and the commits after `good` up to the run's own, oldest first.
+pub(super) async fn suspects_since(
+    db: &mut Connection,
+    run: RunId,
+    good: &Sha,
+) -> Result<(RepoId, Vec<Sha>)> {
+    let line = sqlx::query!(
+        r#"select repo_id, commit || ancestors as "commits!" from runs where id = $1"#,
+        run.0
+    );
+    let line = line.fetch_one(db).await?;
+    let commits = line.commits.iter().filter_map(|commit| commit.parse().ok());
+    let mut suspects: Vec<Sha> = commits.take_while(|commit| commit != good).collect();
+    suspects.reverse();
+    Ok((line.repo_id.into(), suspects))
+}
+
 async fn breaking_commit(
     services: &Services,
     repo: RepoId,
@@ -291,14 +300,16 @@ async fn breaking_commit(
     mirror.ensure(commit).await?;
     let culprit = commit.clone();
     let subject = mirror.with(move |git| git.subject(&culprit)).await?;
-    let pr = weft_git::pick::pull_number(&subject)
-        .and_then(|pr| pr.try_into().ok())
-        .map(PullNumber);
-    Ok(BreakingCommit {
+    Ok(blame(commit, &subject))
+}
+
+pub(super) fn blame(commit: &Sha, subject: &str) -> BreakingCommit {
+    let pr = weft_git::pick::pull_number(subject).and_then(|pr| pr.try_into().ok());
+    BreakingCommit {
         commit: commit.clone(),
-        subject: text::clip(&subject, MAX_SUBJECT),
-        pr,
-    })
+        subject: text::clip(subject, MAX_SUBJECT),
+        pr: pr.map(PullNumber),
+    }
 }
 
 /// Whether a step fails as its parent run did: in one of `tests`, or with none given, outside any test. None if the

@@ -142,7 +142,8 @@ async fn tried_commits(
                select *, true as is_own from own
                union all
                select id, commit, title, created_at, false from runs
-               where parent_id = any(array(select id from own)) and event = 'bisect' and plan is not null)
+               where parent_id = any(array(select id from own)) and event = 'bisect' and plan is not null
+                   and not inputs ? 'comparisons')
            select commit as "commit!: Sha", title as "title!", at as "at!", latest as "latest!: RunId", runs as "runs!",
                only_bisected as "only_bisected!"
            from (select commit, max(title) as title, min(created_at) as at, not bool_or(is_own) as only_bisected,

@@ -2,6 +2,7 @@
 //! verdict and never change it.
 
 mod baseline;
+mod benchmarks;
 mod bisect;
 mod compare;
 mod export;
@@ -23,6 +24,11 @@ use serde::{Deserialize, Serialize};
 use weft_protocol::{RepoId, Run, RunEvent, RunId, RunStatus};
 
 pub(crate) use baseline::runs_on;
+pub(crate) use benchmarks::{
+    BenchmarkTask, MAX_BENCHMARK_NAMES, add_benchmark_changes, attempt_benchmarks,
+    benchmark_history, benchmarks_between, drop_benchmarks, figures_in_markdown, find_benchmarks,
+    notable_benchmarks, review_benchmarks, store_benchmarks, store_rounds,
+};
 pub(crate) use bisect::reproduces;
 pub(crate) use compare::{Change, compare};
 pub(crate) use export::export;
@@ -90,17 +96,23 @@ impl AnalysisTask {
     }
 }
 
-/// Bisection has found the commit that broke a cell of this run. `wiring` says who reacts.
+/// What has been found out about a run. `wiring` says who reacts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "task", rename_all = "snake_case")]
 pub(crate) enum Event {
+    /// Bisection has found the commit that broke a cell.
     CulpritFound { repo: RepoId, run: RunId },
+    /// What is known of its benchmarks may have changed.
+    BenchmarksCompared { repo: RepoId, run: RunId },
 }
 
 impl Task for Event {
     fn place(&self) -> Place {
-        let Self::CulpritFound { repo, run } = self;
-        Place::new(Lane::Outbox, *repo, format!("culprits {run}"))
+        let (repo, key) = match self {
+            Self::CulpritFound { repo, run } => (repo, format!("culprits {run}")),
+            Self::BenchmarksCompared { repo, run } => (repo, format!("steps {run}")),
+        };
+        Place::new(Lane::Outbox, *repo, key)
     }
 }
 
@@ -113,6 +125,7 @@ pub(crate) async fn run(platform: &Platform, id: RunId) -> Result<Run> {
 
 /// Gives a run that has ended its findings and its final summary, and starts the runs that would explain more.
 pub(crate) async fn on_end(platform: &Platform, id: RunId, history: Try) -> Result<()> {
+    review_benchmarks(platform, id).await?;
     // This can take seconds, so it is done before the run is locked. Findings matter more, and do not wait for a retry.
     if let Err(error) = kernels::record(platform, id).await {
         tracing::error!(

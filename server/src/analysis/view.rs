@@ -93,6 +93,7 @@ pub(crate) async fn attach(platform: &Platform, run: &mut Run) -> Result<()> {
         }
     }
     super::kernels::attach(platform, run).await?;
+    super::benchmarks::attach(platform, run).await?;
     attach_log_ends(platform, run).await?;
     attach_failure_messages(platform, run).await
 }

@@ -5,11 +5,13 @@ mod culprits;
 mod deploys;
 mod fleet;
 mod releases;
+mod steps;
 
 use serde::{Deserialize, Serialize};
 use weft_protocol::{RepoId, RunId};
 
 pub(crate) use culprits::tell_of_culprits;
+pub(crate) use steps::tell_of_steps;
 
 use crate::platform::Platform;
 use crate::platform::error::Result;

@@ -77,7 +77,7 @@ impl AttemptToken {
             LiveAttempt,
             r#"select a.id, (select key from cells where id = a.cell_id) as "cell!", r.id as run, r.repo_id as repo,
                    r.tested as "tested!: Sha", r.base as "base: Sha", r.commit as "head: Sha", r.fork,
-                   r.outage as "outage: Json<Outage>"
+                   r.outage as "outage: Json<Outage>", null::bigint as "change: AttemptId"
                from attempts a join runs r on r.id = a.run_id
                where a.id = $1 and a.nonce is not distinct from $2 and a.status = 'running'"#,
             self.attempt.0,
@@ -102,6 +102,36 @@ pub(crate) struct LiveAttempt {
     pub fork: bool,
     /// What its run is waiting for.
     pub outage: Option<Json<Outage>>,
+    /// If it is a comparison that asks for its change, the attempt that it runs again. The commits are then that one's.
+    pub change: Option<AttemptId>,
+}
+
+impl LiveAttempt {
+    /// A comparison of benchmarks as it asks for the source or the artifacts of its change.
+    pub(crate) async fn for_change(self, platform: &Platform) -> Result<Self> {
+        let change = sqlx::query!(
+            r#"select earlier.id, r.tested as "tested!: Sha", r.base as "base: Sha", r.commit as "head: Sha"
+               from attempts a join cells c on c.id = a.cell_id
+                   join attempts earlier on earlier.id = (c.definition->'compared_with')::bigint
+                   join runs r on r.id = earlier.run_id
+               where a.id = $1"#,
+            self.id.0
+        );
+        let change = change.fetch_optional(&platform.db).await?;
+        let change = change.ok_or_else(|| {
+            Error::Forbidden(format!(
+                "attempt {} is not a comparison of benchmarks",
+                self.id
+            ))
+        })?;
+        Ok(Self {
+            tested: change.tested,
+            base: change.base,
+            head: change.head,
+            change: Some(change.id.into()),
+            ..self
+        })
+    }
 }
 
 impl LiveAttempt {

@@ -3,7 +3,7 @@
 use sqlx::types::Json;
 use weft_model::reuse::{RunFacts, Trust};
 use weft_pipelines::Cell;
-use weft_protocol::worker::{Assignment, Need, Outcome, Verdict};
+use weft_protocol::worker::{Assignment, ComparedChange, Need, Outcome, Verdict};
 use weft_protocol::{AttemptId, Gpu, PullNumber, RepoId, RepoName, RunEvent, RunId, RunnerId, Sha};
 
 use super::needs;
@@ -62,6 +62,14 @@ pub(super) async fn running_attempts(
     db: &mut Connection,
     attempts: &[AttemptId],
 ) -> Result<Vec<RunningAttempt>> {
+    read_attempts(db, attempts, false).await
+}
+
+async fn read_attempts(
+    db: &mut Connection,
+    attempts: &[AttemptId],
+    even_if_ended: bool,
+) -> Result<Vec<RunningAttempt>> {
     let running = sqlx::query_as!(
         RunningAttempt,
         r#"select a.id, a.nonce, a.run_id as run, a.runner_id as runner, a.gpus as "gpus: Json<Vec<Gpu>>",
@@ -88,8 +96,9 @@ pub(super) async fn running_attempts(
                lateral (select repo_id, event, parent_id, pr, branch, inputs->'detached' as detached, tested, base,
                             coalesce(planned_title, title) as title, fork
                         from runs where id = a.run_id limit 1) r
-           where a.id = any($1) and a.finished_at is null"#,
-        attempts as _
+           where a.id = any($1) and (a.finished_at is null or $2)"#,
+        attempts as _,
+        even_if_ended
     );
     Ok(running.fetch_all(db).await?)
 }
@@ -135,7 +144,17 @@ impl RunningAttempt {
                 return Ok(None);
             }
         };
+        let change = match cell.spec.compared_with {
+            Some(of) => {
+                match compared_change(platform, (self.run, self.id), of.into(), self.fork).await? {
+                    Some(change) => Some(Box::new(change)),
+                    None => return Ok(None),
+                }
+            }
+            None => None,
+        };
         Ok(Some(Assignment {
+            change,
             attempt: AttemptToken {
                 attempt: self.id,
                 nonce: self.nonce,
@@ -155,4 +174,45 @@ impl RunningAttempt {
             needs: self.needs.map(|needs| needs.0).unwrap_or_default(),
         }))
     }
+}
+
+/// The job of the attempt `of`, which `comparison` runs again. `None` if it cannot be had: the comparison then ends here.
+async fn compared_change(
+    platform: &Platform,
+    (run, comparison): (RunId, AttemptId),
+    of: AttemptId,
+    fork: bool,
+) -> Result<Option<ComparedChange>> {
+    let earlier = read_attempts(&mut platform.db.acquire().await?, &[of], true).await?;
+    let mut again = None;
+    if let Some(mut earlier) = earlier.into_iter().next() {
+        // A fork may have reused a trusted attempt, whose secrets must not reach its runner.
+        earlier.fork |= fork;
+        // The quarantines go on the comparison's record, since the earlier attempt may not have had them.
+        earlier.has_quarantines = false;
+        again = Box::pin(earlier.into_assignment(platform)).await?;
+    }
+    let Some(mut again) = again else {
+        let why = "the secrets or the needs of the change are no longer as they were".to_owned();
+        let outcome = Outcome::new(Verdict::Errored, Some(why));
+        Box::pin(attempts::end(
+            platform,
+            comparison,
+            &outcome,
+            EndedBy::Server,
+        ))
+        .await?;
+        return Ok(None);
+    };
+    if !again.cell.spec.reports.is_empty() {
+        quarantine::apply(platform, run, comparison, &mut again.cell).await?;
+    }
+    Ok(Some(ComparedChange {
+        cell: again.cell,
+        commit: again.commit,
+        env: again.env,
+        secrets: again.secrets,
+        cache_scope: again.cache_scope,
+        needs: again.needs,
+    }))
 }

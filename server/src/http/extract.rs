@@ -7,6 +7,7 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
 use parking_lot::Mutex;
 use weft_protocol::Role;
+use weft_protocol::worker::CHANGE_HEADER;
 
 use super::App;
 use crate::auth::{Actor, AttemptToken, LiveAttempt, WorkerToken, tokens};
@@ -105,9 +106,11 @@ impl FromRequestParts<App> for LiveAttempt {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        AttemptToken::from_request_parts(parts, app)
-            .await?
-            .live_attempt(app)
-            .await
+        let token = AttemptToken::from_request_parts(parts, app).await?;
+        let attempt = token.live_attempt(app).await?;
+        match parts.headers.contains_key(CHANGE_HEADER) {
+            true => attempt.for_change(app).await,
+            false => Ok(attempt),
+        }
     }
 }

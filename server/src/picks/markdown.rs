@@ -5,7 +5,7 @@ use weft_protocol::{
 };
 use weft_web::links;
 
-use crate::analysis::add_kernel_changes;
+use crate::analysis::{add_benchmark_changes, add_kernel_changes};
 use crate::forge::markdown::{Document, code, prose, text as plain};
 use crate::platform::Platform;
 use crate::platform::text;
@@ -187,6 +187,12 @@ pub(super) fn body(platform: &Platform, report: &PickReport) -> String {
             &platform.public_url,
             run,
             &comparison.kernels,
+        );
+        add_benchmark_changes(
+            &mut document,
+            &platform.public_url,
+            run,
+            &comparison.benchmarks,
         );
     }
     if comparison.declared {

@@ -201,7 +201,8 @@ async fn current(platform: &Platform, ids: &[i64]) -> Result<Vec<(RepoId, PickRe
     let rows = sqlx::query!(
         r#"select v.repo_id, v.report as "report: Json<PickReport>",
                coalesce(r.finished_at = v.judged_end, false) as "is_judged!",
-               (select min(id) from runs where parent_id = r.id and finished_at is null) as child,
+               (select min(id) from runs where parent_id = r.id and finished_at is null and not inputs ? 'comparisons')
+                   as child,
                (select github_id is not null and not quiet from repos where id = v.repo_id) as "can_land!"
            from validations v left join runs r on r.id = v.run_id where v.id = any($1) order by v.id desc"#,
         ids
@@ -231,6 +232,10 @@ async fn current(platform: &Platform, ids: &[i64]) -> Result<Vec<(RepoId, PickRe
                 report.summary,
                 runs::summary(platform, child.into()).await?.summary
             );
+        }
+        if let Some(run) = report.run {
+            report.comparison.benchmarks =
+                crate::analysis::notable_benchmarks(platform, run).await?;
         }
         reports.push((row.repo_id.into(), report.with_next_steps(row.can_land)));
     }

@@ -46,6 +46,8 @@ pub(super) async fn advance(
         }
     }
     if repo.active && !run.superseded && run.head.status != RunStatus::Cancelled {
+        validation.report.comparison.benchmarks =
+            analysis::notable_benchmarks(services, id).await?;
         land::deliver(services, &repo, &mut validation, failures).await?;
     }
     Ok(Next::Done)
@@ -88,7 +90,8 @@ async fn judge(
         .head
         .clone();
     let now = sqlx::query!(
-        r#"select finished_at, (select count(*) from runs where parent_id = $1) as "children!" from runs where id = $1"#,
+        r#"select finished_at, (select count(*) from runs where parent_id = $1 and not inputs ? 'comparisons') as "children!"
+           from runs where id = $1"#,
         run.head.id.0
     );
     let now = now.fetch_one(&mut *tx).await?;
@@ -128,10 +131,12 @@ async fn judge(
     Ok(is_over)
 }
 
-/// A run's children, or `None` while one of them still runs, or has yet to get its findings.
+/// A run's children, or `None` while one of them still runs, or has yet to get its findings. No verdict waits
+/// for a comparison of benchmarks.
 async fn finished_children(services: &Services, run: RunId) -> Result<Option<Vec<Child>>> {
     let rows = sqlx::query!(
-        r#"select id, inputs as "inputs: Json<Inputs>", finished_at, explaining from runs where parent_id = $1 order by id"#,
+        r#"select id, inputs as "inputs: Json<Inputs>", finished_at, explaining from runs
+           where parent_id = $1 and not inputs ? 'comparisons' order by id"#,
         run.0
     );
     let rows = rows.fetch_all(&services.db).await?;

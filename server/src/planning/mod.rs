@@ -5,6 +5,7 @@
 
 mod approval;
 mod commits;
+mod comparisons;
 mod equivalence;
 mod pipelines;
 mod plan;

@@ -10,7 +10,7 @@ use weft_protocol::{RunEvent, Sha};
 
 use super::commits::{self, Commits};
 use super::pipelines::{DefaultTip, default_pipeline, pipeline_in};
-use super::{NoPlan, Request, equivalence};
+use super::{NoPlan, Request, comparisons, equivalence};
 use crate::mirrors::Mirror;
 use crate::platform::error::Result;
 use crate::repos::{self, secrets};
@@ -34,6 +34,7 @@ pub(super) async fn make(services: &Services, request: &Request) -> Result<Prepa
         keep_new_merge(&mirror, request, &commits)
     )?;
     let Planned { mut plan, pipeline } = planned.map_err(NoPlan::Problem)?;
+    comparisons::add(services, &mut plan, &request.inputs).await?;
     narrow(&mut plan, &request.inputs).map_err(NoPlan::Problem)?;
 
     let Commits { tested, base, tree } = commits;
@@ -66,7 +67,9 @@ pub(super) async fn make(services: &Services, request: &Request) -> Result<Prepa
     Ok(Prepared {
         version: run.head.inputs_version,
         title: request.title.clone(),
-        for_release: request.serves_pick || run.event == RunEvent::Pick || is_into_release(),
+        // No verdict waits for a comparison of benchmarks, so it never gets a release's priority.
+        for_release: request.inputs.comparisons.is_empty()
+            && (request.serves_pick || run.event == RunEvent::Pick || is_into_release()),
         needs_no_approval: run.head.fork
             && plan.cells.is_empty()
             && keeps_pipeline(&mirror, base.as_ref(), &pipeline).await?,

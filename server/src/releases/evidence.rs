@@ -118,7 +118,8 @@ async fn on_tip(
     let rows = sqlx::query!(
         r#"with runs_on_tip as materialized (
                select id, dense_rank() over (order by sha256(pipeline)) as pipeline from runs
-               where repo_id = $1 and branch = any($2) and commit = $3 and tested = $3 and not fork),
+               where repo_id = $1 and branch = any($2) and commit = $3 and tested = $3 and not fork
+                   and not inputs ? 'comparisons'),
            best_deals as materialized (
                select distinct on (d.cell, r.pipeline) d.cell, r.pipeline, r.id as run_id,
                    (select min(attempt_id) from shares where deal_id = d.id) as first_attempt
@@ -200,7 +201,7 @@ async fn earlier(
                select distinct on (c.key) c.key, c.status = 'passed' as "passed!", r.commit as "commit: Sha", r.id
                from (select id, commit from runs
                      where repo_id = $1 and branch = $2 and commit <> $3
-                         and event in ('push', 'manual', 'schedule', 'baseline')
+                         and event in ('push', 'manual', 'schedule', 'baseline') and not inputs ? 'comparisons'
                      order by id desc limit $4) r
                join cells c on c.run_id = r.id and c.planned and c.status in ('passed', 'failed', 'timed_out')
                order by c.key, r.id desc) latest

@@ -106,7 +106,7 @@ pub(crate) async fn download_need(
         r#"select bool_or(n.attempt_id = $2 or n.id = (select cell_id from attempts where id = $2)) as is_needed,
                bool_or(n.status <> 'passed' or n.attempt_id > $1) as has_restarted_need
            from attempts a join cell_needs e on e.cell_id = a.cell_id join cells n on n.id = e.need_id where a.id = $1"#,
-        attempt.id.0,
+        attempt.change.unwrap_or(attempt.id).0,
         need.0
     );
     let needs = needs.fetch_one(&platform.db).await?;
@@ -119,6 +119,12 @@ pub(crate) async fn download_need(
         return Err(Error::Forbidden(format!(
             "attempt {} does not need attempt {need}",
             attempt.id
+        )));
+    }
+    if attempt.change.is_some() {
+        // They are another run's, which is not started again for the sake of a comparison.
+        return Err(Error::NotFound(format!(
+            "the artifacts of attempt {need} are no longer kept"
         )));
     }
     forget_lost_needs(platform, attempt.id).await?;

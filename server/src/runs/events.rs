@@ -39,6 +39,8 @@ pub(crate) enum Event {
     MarkChanged { repo: RepoId, commit: Sha },
     /// A retry, a waiver or a new plan makes a run end again.
     RunEnded { repo: RepoId, run: RunId },
+    /// A run that had ended goes on again.
+    RunReopened { repo: RepoId, run: RunId },
     /// An attempt has ended, with a log that is too long to stay in Postgres.
     #[serde(rename = "archive_log")]
     LogClosed { attempt: AttemptId },
@@ -96,6 +98,9 @@ impl Task for Event {
                 Place::new(Lane::Outbox, *repo, format!("marks {repo} {commit}"))
             }
             Self::RunEnded { repo, run } => Place::new(Lane::Work, *repo, format!("ended {run}")),
+            Self::RunReopened { repo, run } => {
+                Place::new(Lane::Work, *repo, format!("reopened {run}"))
+            }
             Self::LogClosed { attempt } => Place::new(Lane::Upkeep, None, format!("log {attempt}")),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use weft_pipelines::{CellId, Event, Selector};
-use weft_protocol::{PullNumber, RepoId, RunEvent, RunId, Sha};
+use weft_protocol::{AttemptId, PullNumber, RepoId, RunEvent, RunId, Sha};
 
 pub(crate) const MAX_TITLE: usize = 1024;
 
@@ -32,6 +32,15 @@ pub(crate) struct Inputs {
     pub given: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detached: Option<Detached>,
+    /// By its cell, each attempt whose benchmarks are to be compared with those of this run's commit.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub comparisons: BTreeMap<CellId, AttemptId>,
+}
+
+/// The id of the cell that compares the benchmarks of `cell`. It is an id of its own, so that its result never stands for
+/// that cell's.
+pub(crate) fn comparison_id(cell: &CellId) -> CellId {
+    format!("{cell}/benchmarks=compared").into()
 }
 
 /// What a run is of, if not of a branch. Such a run's `branch` is the tag's full ref or the commit's id, which keeps it out

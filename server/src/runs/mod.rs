@@ -21,7 +21,7 @@ mod view;
 pub(crate) use actions::{approve, cancel_by, move_to_front, request, retry, waive};
 pub(crate) use events::Event;
 pub(crate) use forecast::{add_forecast, add_queue_places};
-pub(crate) use inputs::{Detached, Inputs, MAX_TITLE, NewRun, QueuedPull};
+pub(crate) use inputs::{Detached, Inputs, MAX_TITLE, NewRun, QueuedPull, comparison_id};
 #[cfg(test)]
 pub(crate) use rank::{PRIORITY_GAP, Priority, delays};
 pub(crate) use search::list;

@@ -373,6 +373,7 @@ async fn cells(
         let cell = RunCell {
             proved: (row.status == CellStatus::Passed && is_build).then(|| cell.proves_its_archs()),
             binaries: None,
+            benchmarks: None,
             not_reused,
             cell,
             why_planned,

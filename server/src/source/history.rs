@@ -22,7 +22,7 @@ pub(crate) async fn history(
     let asked = sqlx::query!(
         r#"select r.branch, c.definition -> 'checkout' -> 'history' = 'true' as wants_history
            from attempts a join cells c on c.id = a.cell_id join runs r on r.id = a.run_id where a.id = $1"#,
-        attempt.id.0
+        attempt.change.unwrap_or(attempt.id).0
     );
     let asked = asked.fetch_one(&services.db).await?;
     if asked.wants_history != Some(true) {

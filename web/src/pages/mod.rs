@@ -2,6 +2,7 @@
 
 pub mod admin;
 pub mod badge;
+pub mod benchmarks;
 pub mod branch;
 pub mod cell;
 pub mod error;

@@ -82,13 +82,7 @@ pub fn page(
     history: Result<&TestHistory, &str>,
 ) -> Page {
     let branch = history.map_or(query.branch.as_deref(), |history| Some(&history.branch));
-    let form = html! {
-        form.filters {
-            input type="hidden" name="name" value=(query.name);
-            input name="branch" value=[branch] aria-label="Branch" size="16" data-search;
-            button.button { "Show branch" }
-        }
-    };
+    let form = ui::branch_form(&query.name, branch);
     let history = match history {
         Ok(history) => history,
         Err(cause) => {

@@ -103,6 +103,17 @@ fn labelled(rows: &Markup, headings: &[&str]) -> Markup {
     }
 }
 
+/// The form that shows the history of the test or benchmark `name` on another branch.
+pub(crate) fn branch_form(name: &str, branch: Option<&str>) -> Markup {
+    html! {
+        form.filters {
+            input type="hidden" name="name" value=(name);
+            input name="branch" value=[branch] aria-label="Branch" size="16" data-search;
+            button.button { "Show branch" }
+        }
+    }
+}
+
 /// Shell commands, ready to copy.
 pub(crate) fn command(text: &str) -> Markup {
     html! {

@@ -200,7 +200,7 @@ impl Link<'_> {
         done.outcome
     }
 
-    /// Sends the digests of the artifacts, and the kernels. No verdict rests on either.
+    /// Sends the digests of the artifacts, the kernels and the benchmarks. No verdict rests on them.
     async fn send_for_comparison(&self, done: &Done) -> Result<(), Failure> {
         if let Some(digests) = done
             .artifacts
@@ -212,6 +212,14 @@ impl Link<'_> {
         }
         if let Some(kernels) = &done.kernels {
             self.persist(|| self.client.upload_kernels(self.key, kernels))
+                .await?;
+        }
+        if !done.benchmarks.is_empty() {
+            self.persist(|| self.client.upload_benchmarks(self.key, &done.benchmarks))
+                .await?;
+        }
+        if let Some(rounds) = &done.rounds {
+            self.persist(|| self.client.upload_rounds(self.key, rounds))
                 .await?;
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! One attempt from its assignment to its outcome. It needs no token but that attempt's.
 
 mod caches;
+mod comparison;
 mod link;
 mod single;
 
@@ -92,13 +93,17 @@ pub(crate) async fn run(
     let attempt = async {
         tokio::select! {
             () = lease => {}
-            () = work(&execution, give_up) => {}
+            () = work(&execution, assignment, give_up) => {}
         }
     };
     attempt.instrument(span).await;
 }
 
-async fn work(execution: &Execution<'_, Link<'_>>, give_up: impl Future<Output = ()>) {
+async fn work(
+    execution: &Execution<'_, Link<'_>>,
+    assignment: &Assignment,
+    give_up: impl Future<Output = ()>,
+) {
     let (host, job, link) = (execution.host, execution.job, execution.origin);
     tracing::debug!("starting");
     let opened = host.slots.take(job.fork).and_then(|slot| {
@@ -116,7 +121,7 @@ async fn work(execution: &Execution<'_, Link<'_>>, give_up: impl Future<Output =
     let mut give_up = pin!(maybe_done(give_up));
     let mut sending = pin!(maybe_done(link.send_log(reader)));
     let mut done = tokio::select! {
-        done = execution.run(&mut slot, log) => done,
+        done = comparison::run_or_compare(execution, assignment, &mut slot, log) => done,
         never = async { sending.as_mut().await; std::future::pending().await } => never,
     };
     let storing = caches::store(link, std::mem::take(&mut done.caches), job.placed);

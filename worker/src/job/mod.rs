@@ -1,5 +1,6 @@
 //! The executor: runs one cell on this machine, from an empty slot to an outcome.
 
+mod comparison;
 mod env;
 mod image;
 mod launch;
@@ -23,6 +24,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
+use weft_model::benchmarks::{Measurement, rounds::Rounds};
 use weft_pipelines::{Cell, CellId};
 use weft_protocol::caches::{CacheOffer, CacheSearch};
 use weft_protocol::split::{ItemList, Share, ShareResults};
@@ -49,6 +51,7 @@ use crate::report::{self, Excuses, Reach};
 const SIGNAL_AFTER_PASS: Duration = Duration::from_millis(300);
 const SIGNAL_AFTER_FAILURE: Duration = Duration::from_secs(2);
 
+#[derive(Clone)]
 pub(crate) struct Job {
     pub cell: Cell,
     /// Names the repository in file names.
@@ -162,6 +165,10 @@ pub(crate) struct Done {
     pub artifacts: Option<Packed>,
     /// Those of its `binaries`.
     pub kernels: Option<BTreeMap<KernelId, BuiltKernel>>,
+    /// Those of its `benchmarks`.
+    pub benchmarks: Vec<Measurement>,
+    /// For a comparison of benchmarks.
+    pub rounds: Option<Rounds>,
     /// Those that the blob store should get.
     pub caches: Vec<Outgoing>,
 }
@@ -196,6 +203,8 @@ impl From<Outcome> for Done {
             share: None,
             artifacts: None,
             kernels: None,
+            benchmarks: Vec::new(),
+            rounds: None,
             caches: Vec::new(),
         }
     }

@@ -256,7 +256,13 @@ impl Workspace {
     ) -> Done {
         outcome.warnings.clone_from(&self.warnings);
         let spec = &job.cell.spec;
-        let lists = [&spec.reports, spec.binaries(), &spec.artifacts, &spec.cache];
+        let lists = [
+            &spec.reports,
+            &spec.benchmark_files,
+            spec.binaries(),
+            &spec.artifacts,
+            &spec.cache,
+        ];
         if outcome.verdict == Verdict::Passed && lists.iter().all(|paths| paths.is_empty()) {
             return outcome.into();
         }
@@ -285,6 +291,12 @@ impl Workspace {
                 let inspection = done.or_fail(inspected).unwrap_or_default();
                 done.outcome.warnings.extend(inspection.warnings);
                 done.kernels = inspection.kernels;
+            }
+            if done.has_passed() && !job.cell.spec.benchmark_files.is_empty() {
+                let read = report::benchmarks::read(&job).map_err(Fault::Job);
+                let values = done.or_fail(read).unwrap_or_default();
+                done.outcome.warnings.extend(values.warning());
+                done.benchmarks = values.measurements;
             }
             // What a failed job made helps to find out why it failed.
             if !matches!(done.outcome.verdict, Verdict::Errored | Verdict::HandedBack) {

@@ -35,11 +35,16 @@ pub(super) struct Found {
 /// Removes the reports that other jobs wrote, which would otherwise speak for this one: those in a cache, and any that
 /// a GPU cell got with its needs' artifacts. A cell without GPUs may be there to gather its needs' reports.
 pub(crate) fn discard_stale(cell: &Cell, workspace: &Path) {
+    discard_stale_at(cell, workspace, &cell.spec.reports);
+    super::benchmarks::discard_stale(cell, workspace);
+}
+
+pub(super) fn discard_stale_at(cell: &Cell, workspace: &Path, written: &[String]) {
     let inherits = cell.spec.gpus > 0 && !cell.needs.is_empty();
     if !inherits && cell.spec.cache.is_empty() {
         return;
     }
-    let Ok(patterns) = Patterns::new(workspace, &cell.spec.reports) else {
+    let Ok(patterns) = Patterns::new(workspace, written) else {
         return;
     };
     let is_cached = |name: &Path| {
@@ -116,7 +121,7 @@ pub(super) fn read(job: &Job, reports: &[Report], scrubber: &Scrubber) -> Result
 }
 
 /// Opens a report, and checks what was opened: between two scripts, the job's processes can still replace it.
-fn open(job: &Job, path: &Path) -> io::Result<File> {
+pub(super) fn open(job: &Job, path: &Path) -> io::Result<File> {
     let file = platform::open_untrusted(path)?;
     let opened = platform::opened_path(&file, path)?;
     if file.metadata()?.is_file() && job.reach.allows(&job.workspace, &opened) {
@@ -125,7 +130,11 @@ fn open(job: &Job, path: &Path) -> io::Result<File> {
     Err(io::Error::other("it was replaced by something else"))
 }
 
-fn matches(workspace: &Path, pattern: &Pattern, reach: Reach) -> Result<Vec<Report>, String> {
+pub(super) fn matches(
+    workspace: &Path,
+    pattern: &Pattern,
+    reach: Reach,
+) -> Result<Vec<Report>, String> {
     let Pattern { text, fixed, glob } = pattern;
     if text.starts_with('/') {
         return Err(outside(text));

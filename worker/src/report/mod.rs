@@ -1,5 +1,6 @@
 //! What a finished job's reports and log say: its tests, its verdict, and the first error.
 
+pub(crate) mod benchmarks;
 mod excuses;
 mod explain;
 mod files;
@@ -25,6 +26,7 @@ use weft_protocol::{Diagnosis, TestResult};
 
 pub use crate::files::paths::Reach;
 use crate::files::patterns::tidy;
+pub use benchmarks::read_benchmarks;
 pub(crate) use excuses::Excuses;
 pub(crate) use files::discard_stale;
 use results::Tests;

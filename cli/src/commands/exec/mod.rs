@@ -64,6 +64,8 @@ struct Ran {
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     outputs: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    benchmarks: Vec<weft_protocol::Measurement>,
 }
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
@@ -195,7 +197,11 @@ async fn run_cell(
     };
     let mut retries = 0..cell.spec.retries;
     loop {
-        let LocalResult { outcome, tests } = here.run(cell, secrets.clone(), stop, show).await?;
+        let LocalResult {
+            outcome,
+            tests,
+            benchmarks,
+        } = here.run(cell, secrets.clone(), stop, show).await?;
         let status = match outcome.verdict {
             Verdict::Failed if retries.next().is_some() => {
                 output::note(warning("it failed, and runs again"));
@@ -219,6 +225,7 @@ async fn run_cell(
             diagnosis: outcome.diagnosis,
             warnings: outcome.warnings,
             outputs: outcome.outputs,
+            benchmarks,
             ..Ran::without_result(cell, status, outcome.why)
         });
     }
@@ -237,6 +244,7 @@ impl Ran {
             diagnosis: None,
             warnings: Vec::new(),
             outputs: BTreeMap::new(),
+            benchmarks: Vec::new(),
         }
     }
 }
@@ -265,8 +273,15 @@ fn summary(report: &Report) -> String {
             .iter()
             .map(|text| format!("\n    {}", warning(text)));
         let warnings: String = warnings.collect();
+        let values = match &ran.benchmarks[..] {
+            [] => String::new(),
+            values => format!(
+                "\n{}",
+                output::benchmarks::values(values).to_string().trim_end()
+            ),
+        };
         format!(
-            "\n{} {status}{}{detail}{warnings}",
+            "\n{} {status}{}{detail}{warnings}{values}",
             Text(ran.id.as_str()),
             declared(report.declared)
         )

@@ -1,6 +1,7 @@
 //! The story. Each scene acts as people would, tells what Weft made of it, and fails if that is not what it should be.
 //! Each leaves `main` passing.
 
+mod benchmarks;
 mod binaries;
 mod branches;
 mod flaky;
@@ -45,6 +46,7 @@ pub(crate) async fn play(stage: &Stage) -> Result<()> {
         picks::play(stage),
     )
     .await?;
+    scene("A benchmark slows down on Turing", benchmarks::play(stage)).await?;
     scene("Changes that should use no GPU", visitors::play(stage)).await?;
     scene("The release is tagged", tag::play(stage)).await
 }

@@ -111,6 +111,9 @@ pub(super) fn reads(stage: &Stage) -> Vec<Request> {
         cell(&stage.failed, "test/sm_75/cuda-12.8").result.unwrap(),
     );
     let (pick, pick_run) = (stage.pick.id.unwrap(), stage.pick.run.unwrap());
+    let measured = cell(&stage.failed, "compile/sm_90/cuda-12.8")
+        .result
+        .unwrap();
     let addresses = format!(
         "identity repos tokens notifications audit github/health runners queue usage?days=1
          runs runs?repo={REPO}&pr=1&branch=main&status=failed&before=1000&limit=5 runs?q=main&commit={}
@@ -119,6 +122,7 @@ pub(super) fn reads(stage: &Stage) -> Vec<Request> {
          runs/{run}/export runs/{run}/export?format=json runs/{run}/export?format=json&rows=cells
          attempts/{attempt}/log?offset=1&length=10&follow=true attempts/{attempt}/artifacts
          attempts/{attempt}/tests?notable=false&offset=0&limit=1 attempts/{attempt}/share repos/{REPO}/quarantine
+         attempts/{measured}/benchmarks repos/{REPO}/benchmarks?name=co&branch=main repos/{REPO}/benchmarks/history?name=conv
          repos/{REPO}/secrets repos/{REPO}/health repos/{REPO}/health/history?branch=main
          repos/{REPO}/tests?name=conv&after=a repos/{REPO}/tests/history?name=ops.conv&branch=main repos/{REPO}/tests/flaky
          repos/{REPO}/workarounds?branch=main repos/{REPO}/release?branch=rel-1.0 repos/{REPO}/support?branch=main
@@ -139,6 +143,9 @@ fn of_workers(stage: &Stage) -> Vec<Request> {
         "arch": "sm_80", "name": "scale(float*)", "fingerprint": "00ff", "registers": 8, "stack": 0, "shared": 0, "spills": 0,
         "code_bytes": 256,
     });
+    let value = json!({"name": "conv", "unit": "s", "direction": "lower", "value": 0.5});
+    let samples =
+        json!({"name": "conv", "unit": "s", "direction": "lower", "base": [0.5], "change": [0.6]});
     let diagnosis = json!({
         "cause": "compiler", "file": "a.cu", "line": 2, "column": 5, "message": "no", "explanation": "why", "log_line": 1,
     });
@@ -188,6 +195,8 @@ fn of_workers(stage: &Stage) -> Vec<Request> {
             &format!("{attempt}/digests"),
             json!({"libk.so": "00ff"}),
         ),
+        with("PUT", &format!("{attempt}/benchmarks"), json!([value])),
+        with("PUT", &format!("{attempt}/rounds"), json!([samples])),
         with("PUT", &format!("{attempt}/kernels"), json!([7])),
         with("POST", &format!("{attempt}/kernels"), json!([kernel])),
         with("POST", &format!("{attempt}/tests"), json!([test])),

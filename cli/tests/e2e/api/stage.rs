@@ -21,7 +21,13 @@ triggers: {push: false}
 releases: {blocker_label: blocker}
 workarounds: [{cells: gfx90a, issue: "#7", env: {USE_ASM: "0"}, until: 2020-01-01}]
 jobs:
-  compile: {only: sm_90, run: cp SAMPLE k.cubin, binaries: [k.cubin]}
+  compile:
+    only: sm_90
+    binaries: [k.cubin]
+    benchmarks: [b.json]
+    run: |
+      cp SAMPLE k.cubin
+      echo '[{"name": "conv", "value": 2, "unit": "ms"}]' > b.json
   test:
     gpus: 1
     retries: 1

@@ -70,7 +70,7 @@ fn assert_failed(run: &Run, id: &str, phrases: &[&str]) {
 }
 
 /// A page of the dashboard, as an admin sees it.
-async fn page(weft: &Weft, path: &str) -> String {
+pub(crate) async fn page(weft: &Weft, path: &str) -> String {
     let response = weft
         .http()
         .get(format!("{}{path}", weft.url))

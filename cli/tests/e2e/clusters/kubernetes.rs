@@ -173,6 +173,7 @@ async fn story() {
         cell(&run, nvidia).attempts[0].declared,
         "a made-up GPU must not pass for a real one"
     );
+    one_pod_compares_the_base_with_the_change(&weft).await;
     until("the finished Jobs to go", async || {
         api.list(JOBS).await.is_empty()
     })
@@ -224,6 +225,20 @@ async fn story() {
 
     jobs_that_cannot_start_end_with_the_clusters_reason(&weft, &cluster, &token).await;
     a_role_of_an_earlier_release_still_serves(&weft, &cluster, &token).await;
+}
+
+async fn one_pod_compares_the_base_with_the_change(weft: &Weft) {
+    use crate::benchmarks::{MEASURE, listed, settled};
+
+    let bench = json!({"gpus": 1, "image": "bare", "run": MEASURE, "benchmarks": ["b.json"]});
+    let text = json!({"triggers": {"push": false}, "targets": {"nvidia": {"archs": ["sm_90"]}}, "jobs": {"bench": bench}}).to_string();
+    let mut found = None;
+    for cost in ["100", "120"] {
+        weft.commit("measured", &[(".weft.yml", &text), ("built", cost)])
+            .await;
+        found = Some(settled(weft, weft.run("measured").await.head.id).await);
+    }
+    assert_eq!(listed(&found.unwrap()), ["gemm slower +20.0%"]);
 }
 
 async fn the_doctor_tries_each_pool(weft: &Weft, cluster: &ControlPlane) {

@@ -393,3 +393,22 @@ async fn the_doctor_tries_each_pool_through_slurm() {
     }
     assert_eq!(slurm.ask("squeue --noheader --states=pending").await, "");
 }
+
+#[tokio::test]
+async fn one_job_of_slurm_compares_the_base_with_the_change() {
+    use crate::benchmarks::{MEASURE, change, listed, pipeline, settled};
+
+    let Some(slurm) = Slurm::start().await else {
+        return;
+    };
+    let run = ["echo $SLURM_JOB_ID >> $OUT/jobs", MEASURE];
+    let weft = Weft::with(&pipeline(serde_json::json!({"run": run})));
+    let weft = weft.file("cost", "100").start().await;
+    weft.worker("builder", "--containers none --sandbox none")
+        .await;
+    launch(&weft, &slurm, &POOLS.replace("sm_75", "sm_90"), "t4").await;
+    let found = settled(&weft, change(&weft, 1, &[("cost", "120")]).await).await;
+    assert_eq!(listed(&found), ["gemm slower +20.0%"], "{}", found.why);
+    let turns = weft.marks("jobs").split_off(1);
+    assert_eq!(turns, vec![turns[0].clone(); 16]);
+}

@@ -76,6 +76,7 @@ async fn builds(db: &mut Connection, run: RunId) -> Result<Vec<Build>> {
                select b.id, ancestor.place from runs r, unnest(r.ancestors) with ordinality ancestor (commit, place), lateral (
                    select id from runs
                    where repo_id = r.repo_id and commit = ancestor.commit and tested = commit and not fork and id <> r.id
+                       and not inputs ? 'comparisons'
                    order by id desc limit $2) b
                where r.id = $1 and exists (select from built) order by ancestor.place, b.id desc limit $2)
            select built.id as "cell!", built.attempt_id as "attempt!", built.set_id as "set!", built.kernels as "kernels!",

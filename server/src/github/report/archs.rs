@@ -128,7 +128,8 @@ async fn describe(github: &GitHub, id: RunId) -> Result<Vec<(String, Wanted)>> {
     let _describing = github.describing.acquire().await;
     let run = analysis::run(github, id).await?;
     let explaining = sqlx::query_scalar!(
-        "select id from runs where (parent_id = $1 and finished_at is null) or (id = $1 and explaining) limit 1",
+        "select id from runs
+         where (parent_id = $1 and finished_at is null and not inputs ? 'comparisons') or (id = $1 and explaining) limit 1",
         id.0
     );
     let is_explained =

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use weft_model::gate::GateState;
-use weft_protocol::{CellStatus, PullNumber, RepoId, Run, RunId, RunStatus};
+use weft_protocol::{CellBenchmarks, CellStatus, PullNumber, RepoId, Run, RunId, RunStatus};
 
 use super::render;
 use crate::analysis;
@@ -79,7 +79,8 @@ async fn compose(github: &GitHub, id: RunId, exists: bool) -> Result<Option<(Str
             &github.public_url,
             &run,
             &overview.gate_description(),
-            comparison
+            comparison,
+            &CellBenchmarks::of_notable(&run.cells)
         )
     );
     // While optional cells are still ending, each of them would change the body.
@@ -103,16 +104,19 @@ fn words(state: GateState) -> &'static str {
 }
 
 /// Whether a run is worth a first comment. A green gate says all there is to say, unless a reviewer should know how it
-/// got there, or that a kernel starts to spill.
+/// got there, that a kernel starts to spill, or that a benchmark has changed.
 fn is_news(state: GateState, run: &Run) -> bool {
     let mut builds = run.cells.iter().filter_map(|cell| cell.binaries.as_ref());
     let starts_to_spill = builds.any(|build| build.summary.counts.start_to_spill > 0);
+    let mut benchmarks = run.cells.iter().filter_map(|cell| cell.benchmarks.as_ref());
+    let has_step = benchmarks.any(|benchmarks| benchmarks.counts.confirmed() > 0);
     match state {
         GateState::AwaitingApproval | GateState::Failed => true,
         GateState::Pending | GateState::Cancelled => false,
         GateState::Draft => starts_to_spill,
         GateState::Passed => {
             starts_to_spill
+                || has_step
                 || run.notes.guard_warning
                 || run
                     .cells

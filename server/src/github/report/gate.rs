@@ -172,7 +172,8 @@ async fn describe(client: &Client<'_>, gate: &Gate) -> Result<Wanted> {
     };
     if client.is_app() {
         let run = analysis::run(client.github, id).await?;
-        wanted.summary = render::whole_run(&client.github.public_url, &run, &wanted.title, None);
+        wanted.summary =
+            render::whole_run(&client.github.public_url, &run, &wanted.title, None, &[]);
         wanted.annotations =
             render::annotations(run.cells.iter().filter(|cell| cell.cell.archs.is_empty()));
     }

@@ -147,7 +147,8 @@ async fn send(client: &Client<'_>, check: Check<'_>, mark: Mark) -> Result<()> {
     if client.is_app() && !is_running {
         let _describing = client.github.describing.acquire().await;
         let run = analysis::run(client.github, id).await?;
-        wanted.summary = render::whole_run(&client.github.public_url, &run, &wanted.title, None);
+        wanted.summary =
+            render::whole_run(&client.github.public_url, &run, &wanted.title, None, &[]);
         wanted.annotations = render::annotations(run.cells.iter());
     }
     check.send(&wanted).await

@@ -5,11 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 use weft_pipelines::Reuse;
-use weft_protocol::{CellKernels, CellStatus, Finding, Run, RunCell, RunEvent, RunStatus};
+use weft_protocol::{
+    CellBenchmarks, CellKernels, CellStatus, Finding, Run, RunCell, RunEvent, RunStatus,
+};
 use weft_web::links;
 
 use super::grid;
-use crate::analysis::add_kernel_changes;
+use crate::analysis::{add_benchmark_changes, add_kernel_changes};
 use crate::forge::markdown::{Document, block, code, plain, prose};
 use crate::platform::text::{clip, count};
 
@@ -30,12 +32,13 @@ pub(super) fn verb(status: CellStatus) -> &'static str {
 }
 
 /// The Markdown report of a run. `site` is the dashboard's address. `comparison` is Markdown, on
-/// how the run compares with a release branch.
+/// how the run compares with a release branch. Only the comment has `benchmarks`, since they settle after a check is written.
 pub(super) fn whole_run(
     site: &str,
     run: &Run,
     sentence: &str,
     comparison: Option<String>,
+    benchmarks: &[CellBenchmarks],
 ) -> String {
     let mut document = Document::default();
     if run.head.status == RunStatus::AwaitingApproval {
@@ -51,15 +54,15 @@ pub(super) fn whole_run(
     {
         document.add(block(problem));
     }
-    // A comparison lists the kernels itself.
-    let kernels = if comparison.is_some() {
-        Vec::new()
-    } else {
-        CellKernels::of_changed(&run.cells)
+    // A comparison lists the kernels and the benchmarks itself.
+    let (kernels, benchmarks) = match comparison {
+        Some(_) => Default::default(),
+        None => (CellKernels::of_changed(&run.cells), benchmarks),
     };
     document.add(comparison.unwrap_or_default());
     describe(&mut document, site, run, &Vec::from_iter(&run.cells), None);
     add_kernel_changes(&mut document, site, run.head.id, &kernels);
+    add_benchmark_changes(&mut document, site, run.head.id, benchmarks);
     document.add(list(
         "Warnings",
         run.notes.warnings.iter().map(|warning| prose(warning)),

@@ -1,6 +1,7 @@
 //! The HTTP API below `/api/v1`. Handlers check roles, and leave the rest to the modules that they call.
 
 mod admin;
+mod benchmarks;
 mod binaries;
 mod caches;
 mod description;
@@ -42,6 +43,7 @@ pub(super) fn routes(forge: OpenApiRouter<App>) -> Router<App> {
         .merge(binaries::routes())
         .merge(split::routes())
         .merge(quarantine::routes())
+        .merge(benchmarks::routes())
         .merge(forge)
         .merge(runs::routes())
         .merge(source::routes())

@@ -89,6 +89,7 @@ pub(super) async fn show(
                 log,
                 tests,
                 tests_offset: choice.tests,
+                benchmarks: analysis::attempt_benchmarks(&app, attempt).await?,
             })
         }
         None => None,

@@ -3,6 +3,7 @@
 mod actions;
 mod admin;
 mod badge;
+mod benchmarks;
 mod cell;
 mod failure;
 mod fleet;
@@ -72,6 +73,7 @@ pub(super) fn routes(app: &App, forge: Router<App>) -> Router<App> {
         .merge(releases::routes())
         .merge(admin::routes())
         .merge(badge::routes())
+        .merge(benchmarks::routes())
         .merge(forge)
         .fallback(async || Error::NotFound("there is no page at this address".into()))
         .layer(Extension(log::Indexes::default()));

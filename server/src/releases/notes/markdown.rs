@@ -2,9 +2,11 @@
 
 use itertools::Itertools;
 use weft_protocol::{
-    ArchSupport, BuildSize, CommitRef, ReleaseNotes, ReleaseRule, SizeChange, SupportChange,
+    ArchSupport, BenchmarkChange, BenchmarkVerdict, BuildSize, CommitRef, ReleaseBenchmark,
+    ReleaseNotes, ReleaseRule, SizeChange, SupportChange,
 };
 
+use crate::analysis::figures_in_markdown;
 use crate::forge::markdown::{code, prose, text_with_references as text};
 use crate::platform::text::{clip, count};
 use crate::releases::support;
@@ -67,6 +69,7 @@ pub(super) fn write(
             rules(&notes.rules, earlier_rules),
         ),
         ("Size of the binaries".to_owned(), sizes(&notes.sizes)),
+        ("Benchmarks".to_owned(), benchmarks(&notes.benchmarks)),
     ]);
     let sections = sections.filter(|(_, body)| !body.is_empty());
     blocks.extend(sections.map(|(heading, body)| format!("## {heading}\n\n{}", body.trim_end())));
@@ -142,6 +145,51 @@ fn rules(rules: &[ReleaseRule], earlier: Option<&[ReleaseRule]>) -> String {
         .flatten()
         .filter(|rule| !is_among(rule, rules));
     lines(present.chain(lifted.map(|rule| item(rule, "**No longer:** "))))
+}
+
+fn benchmarks(listed: &[ReleaseBenchmark]) -> String {
+    let row = |it: &ReleaseBenchmark| {
+        let BenchmarkChange {
+            benchmark,
+            bisection,
+            ..
+        } = &it.change;
+        let [before, after, change, interval] = figures_in_markdown(&it.change);
+        let culprit = bisection.as_ref().and_then(|it| it.culprit.as_ref());
+        let since = culprit.map(|it| format!(" since {}", it.commit.short()));
+        let declared = if it.declared_gpu { " (declared)" } else { "" };
+        [
+            text(&clip(&benchmark.name, MAX_SUBJECT)),
+            text(it.cell.as_str()),
+            text(it.gpu.as_deref().unwrap_or("-")) + declared,
+            it.verdict.word_for(benchmark).to_owned() + &since.unwrap_or_default(),
+            before,
+            after,
+            change,
+            interval,
+        ]
+    };
+    let [before, after, change, interval] = BenchmarkChange::FIGURES;
+    let headings = [
+        "Benchmark",
+        "Cell",
+        "GPU",
+        "Result",
+        before,
+        after,
+        change,
+        interval,
+    ];
+    let table = table(headings, listed.iter().map(row));
+    match listed
+        .iter()
+        .any(|it| it.verdict == BenchmarkVerdict::Unclear)
+    {
+        true => format!(
+            "{table}\n\nAn unclear one was measured once for each release, so its runner may be all that changed."
+        ),
+        false => table,
+    }
 }
 
 type Figure = fn(BuildSize) -> Option<u64>;

@@ -3,8 +3,10 @@
 mod markdown;
 mod support_changes;
 
+use std::collections::HashSet;
+
 use weft_git::pick::{PickError, Picker};
-use weft_protocol::{ArchSupport, NotesQuery, ReleaseCell, ReleaseNotes, ReleaseRule};
+use weft_protocol::{ArchSupport, NotesQuery, ReleaseCell, ReleaseNotes, ReleaseRule, Sha};
 
 use super::board::PATIENCE;
 use super::matrix::{self, Freshness};
@@ -12,11 +14,11 @@ use super::sizes::{self, Sizes};
 use super::subject::{self, Named, Subject};
 use super::tags;
 use crate::mirrors::Mirror;
-use crate::picks;
 use crate::platform::error::{Error, Result};
 use crate::platform::text;
 use crate::repos::Repo;
 use crate::services::Services;
+use crate::{analysis, picks};
 
 /// What is known of one of the two releases.
 struct Tested {
@@ -57,6 +59,8 @@ pub(crate) async fn notes(
     let new_route = picks::route(services, &mirror, repo, from, new.tip()).await?;
     let mut old_route = picks::route(services, &mirror, repo, from, old.tip()).await?;
     old_route.from = new_route.from.clone();
+    let on_branch =
+        branch_commits(&mirror, &new.commit, [&old.commit, &new_route.from.commit]).await?;
     let changes = mirror.with(move |git| -> Result<_, PickError> {
         let (old, new) = (&old_route.onto.commit, &new_route.onto.commit);
         if old != new && git.is_ancestor(new, old)? {
@@ -74,6 +78,11 @@ pub(crate) async fn notes(
         ))
     })?;
 
+    let listed = changes.own.iter().chain(&changes.inherited);
+    let added = Vec::from_iter(listed.map(|it| it.commit.clone()).chain(on_branch));
+    let benchmarks =
+        analysis::benchmarks_between(services, repo.id, (&old.commit, &new.commit), &added).await?;
+
     let mut notes = ReleaseNotes {
         branch: new.name,
         commit: new.commit,
@@ -87,12 +96,30 @@ pub(crate) async fn notes(
         lost,
         rules: after.rules,
         sizes,
+        benchmarks,
         warnings,
         markdown: String::new(),
     };
     let earlier_rules = before.as_ref().ok().map(|before| &before.rules[..]);
     notes.markdown = markdown::write(&notes, from, &after.archs, earlier_rules);
     Ok(notes)
+}
+
+/// The commits of the branch of `tip` that `others` lack. They include those that brought picks, which the notes name by
+/// their sources.
+async fn branch_commits(mirror: &Mirror<'_>, tip: &Sha, others: [&Sha; 2]) -> Result<HashSet<Sha>> {
+    const MOST: usize = 20_000;
+    let (tip, others) = (tip.clone(), others.map(Sha::clone));
+    let read = mirror.with(move |git| -> weft_git::Result<_> {
+        let mut commits = HashSet::from_iter(git.first_parents(&tip, MOST)?);
+        for other in &others {
+            for commit in git.first_parents(other, 2 * MOST)? {
+                commits.remove(&commit);
+            }
+        }
+        Ok(commits)
+    });
+    read.await
 }
 
 /// Fetches a release, and gives what was tested of it, or else what is wrong with its pipeline.

@@ -216,6 +216,9 @@ impl Locked<'_> {
                 track,
             });
         }
+        if changes.reopened {
+            self.tx.enqueue(Event::RunReopened { repo, run: head.id });
+        }
         if changes.began_grace {
             let due = self.tx.now + GUARD_GRACE;
             self.tx

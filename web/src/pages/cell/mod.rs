@@ -8,13 +8,14 @@ use maud::{Markup, html};
 use weft_pipelines::text::gibibytes;
 use weft_pipelines::{CellId, Selector, Skipped};
 use weft_protocol::{
-    AttemptId, AttemptStatus, AttemptTests, CellKernels, CellStatus, Run, RunCell, RunSummary,
+    AttemptId, AttemptStatus, AttemptTests, CellBenchmarks, CellKernels, CellStatus, Measurement,
+    Run, RunCell, RunSummary,
 };
 
 use crate::layout::RepoTab;
 use crate::log::{self, Log};
 use crate::pages::run::{RunRepo, cell_actions, failures, github_links, skip_look, superseded};
-use crate::pages::{kernels, runs};
+use crate::pages::{benchmarks, kernels, runs};
 use crate::ui::{self, Look, Tone};
 use crate::{Context, Page, links};
 
@@ -29,6 +30,7 @@ pub struct Output {
     pub tests: AttemptTests,
     /// None if `tests` holds only those that did not simply pass.
     pub tests_offset: Option<u32>,
+    pub benchmarks: Vec<Measurement>,
 }
 
 /// `stored_pipeline` is the text of the run's pipeline, if the server stores it and the commit has none.
@@ -69,6 +71,7 @@ pub fn page(
         (verdict(look, failures::labels(cell), why))
         @if run.superseded { (superseded(head)) }
         (kernels::card(head.id, &CellKernels::of_changed([cell])))
+        (benchmarks::changes_card(&head.repo, &head.branch, head.id, &CellBenchmarks::of_all([cell])))
         @if let Some(output) = output {
             @if !speaks_for(cell, output.attempt) {
                 (ui::notice(Tone::Warn, html! {
@@ -78,6 +81,7 @@ pub fn page(
                 }))
             }
             (test_list::card(head, id, output, repo.may_act))
+            (benchmarks::values_card(head, &output.benchmarks))
             section.card #log { (log::viewer(cx, output.attempt, &output.log_query, &output.log)) }
         } @else if !cell.status.is_finished() {
             section.card #no-log { (ui::empty("No log yet", html! { p { "It appears here once a runner takes this cell." } })) }

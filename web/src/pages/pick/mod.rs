@@ -91,7 +91,11 @@ pub fn page(cx: &Context, repo: &RepoName, report: &PickReport, may_pick: bool) 
         (ui::warnings(&report.warnings))
         @if may_pick { (next::buttons(cx, repo, report)) }
         (next::siblings(report))
-        @if let Some(run) = report.run { (comparison(run, report)) (super::kernels::card(run, &report.comparison.kernels)) }
+        @if let Some(run) = report.run {
+            (comparison(run, report))
+            (super::kernels::card(run, &report.comparison.kernels))
+            (super::benchmarks::changes_card(repo, &report.onto, run, &report.comparison.benchmarks))
+        }
         @if !report.picks.is_empty() {
             (ui::card("picks", order, html! {}, html! {
                 (ui::table(&["Pick", "Status", "Change"], html! { @for pick in &report.picks { (row(pick, report)) } }))

@@ -19,7 +19,7 @@ pub fn page(
         html! { label.field { (label) input name=(name) value=(value) list="releases" required spellcheck="false" autocapitalize="off"; } }
     };
     let body = html! {
-        (ui::heading("Release notes", "The picks, the support and the size of a release, beside an earlier one.", html! {}))
+        (ui::heading("Release notes", "The picks, the support, the size and the speed of a release, beside an earlier one.", html! {}))
         form #choice .card.pad.stack action=(notes_link(repo, None)) {
             div.release-fields {
                 (field("Branch or tag", "branch", &query.branch))

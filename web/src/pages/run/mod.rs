@@ -8,7 +8,8 @@ mod reasons;
 use maud::{Markup, html};
 use weft_pipelines::{CodeKind, Skipped};
 use weft_protocol::{
-    CellKernels, EndCause, PickReport, Run, RunCell, RunEvent, RunFilter, RunStatus, RunSummary,
+    CellBenchmarks, CellKernels, EndCause, PickReport, Run, RunCell, RunEvent, RunFilter,
+    RunStatus, RunSummary,
 };
 
 use crate::layout::RepoTab;
@@ -103,6 +104,7 @@ pub fn page(
         }
         @if !is_large { (failures) }
         (kernels::card(head.id, &CellKernels::of_changed(shown.cells.iter().copied())))
+        (super::benchmarks::changes_card(&head.repo, &head.branch, head.id, &CellBenchmarks::of_notable(shown.cells.iter().copied())))
         (reasons::card(head.id, &shown))
         (details(run))
     };

@@ -12,3 +12,8 @@ pub fn is_ordinary_failure(exit_code: i32) -> bool {
 pub fn is_crash(exit_code: i32) -> bool {
     exit_code != 0 && !is_ordinary_failure(exit_code)
 }
+
+/// Whether a script ended in such a way on that system. On Windows, `abort` and a failed `assert` exit with 3.
+pub fn is_crash_on(os: &str, exit_code: i32) -> bool {
+    is_crash(exit_code) || (os == weft_pipelines::Os::WINDOWS && exit_code == 3)
+}

@@ -14,7 +14,8 @@ pub(crate) use self::jobs::{
     guard_on_gpus, lenient_shells, reuse_by_inputs, splits_without_reports, unproved_guards,
 };
 pub(crate) use self::settings::{
-    idle_deploys, systems_without_workers, undeclared_deploys, unexpanded_variables,
+    idle_deploys, needs_across_systems, systems_without_workers, undeclared_deploys,
+    unexpanded_variables,
 };
 use crate::expand::{Budget, Place, Point, Stop, Unit, each_or_none, walk};
 use crate::glob::Globs;

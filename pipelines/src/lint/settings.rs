@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
+use crate::expand::Unit;
 use crate::pipeline::{Clause, Definition, Job, Placeholder};
 use crate::text::quoted;
 use crate::{Diagnostics, Event, Os};
@@ -141,6 +144,39 @@ pub(crate) fn systems_without_workers(definition: &Definition, report: &mut Diag
         };
         if warned.insert(at) {
             report.warn(at, cause, fix);
+        }
+    }
+}
+
+/// Warns of a cell that gets the artifacts of one job from several systems, one over the other.
+pub(crate) fn needs_across_systems(definition: &Definition, report: &mut Diagnostics) {
+    let mut warned = BTreeSet::new();
+    for unit in &definition.units {
+        for (need, needed) in definition.needs_of(unit).iter().zip(&unit.needs) {
+            let has_artifacts = |other: &&Unit| {
+                definition
+                    .setting(other, |it| it.artifacts.as_ref())
+                    .is_some_and(|paths| !paths.is_empty())
+            };
+            let needed = needed.iter().map(|other| &definition.units[*other]);
+            let mut systems = needed.filter(has_artifacts).map(|other| &other.os);
+            let are_laid_together =
+                !need.apart && !need.artifacts.as_ref().is_some_and(Vec::is_empty);
+            if are_laid_together && !warned.contains(&need.at) && !systems.all_equal() {
+                warned.insert(need.at);
+                report.warn(
+                    need.at,
+                    format!(
+                        "{} gets the artifacts of {} from several systems, one over the other",
+                        quoted(&unit.id),
+                        quoted(&need.job)
+                    ),
+                    format!(
+                        "give the need `cells: os={}`, or `apart: true` to collect them all",
+                        unit.os.as_str()
+                    ),
+                );
+            }
         }
     }
 }

@@ -129,6 +129,7 @@ impl Pipeline {
         lint::idle_benchmarks(&definition, &mut report);
         lint::unexpanded_variables(&definition, &mut report);
         lint::systems_without_workers(&definition, &mut report);
+        lint::needs_across_systems(&definition, &mut report);
         if let Some(files) = files {
             lint::paths(&definition, files, &mut report);
         }

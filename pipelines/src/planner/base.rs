@@ -70,8 +70,13 @@ impl<'a> Base<'a> {
                 .live()
                 .filter(|unit| head.units[*unit].guard.is_some())
         };
-        let built: HashSet<&str> = guarded()
-            .flat_map(|unit| head.runnable.archs(unit))
+        // A build on one system says nothing of another.
+        let headings = |runnable: &Runnable<'_>, unit: usize| -> Vec<String> {
+            let os = &runnable.definition.units[unit].os;
+            runnable.archs(unit).map(|arch| os.heading(arch)).collect()
+        };
+        let built: HashSet<String> = guarded()
+            .flat_map(|unit| headings(head.runnable, unit))
             .collect();
         let is_guarded_now = |unit: usize| {
             now.get(runnable.definition.units[unit].id.as_str())
@@ -83,12 +88,10 @@ impl<'a> Base<'a> {
             .filter(|unit| own.runs(*unit))
             .collect::<Vec<_>>()
         {
-            let mut missing: Vec<&str> = runnable
-                .archs(unit)
-                .filter(|arch| !built.contains(arch))
-                .collect();
+            let mut missing = headings(runnable, unit);
+            missing.retain(|arch| !built.contains(arch));
             if runnable.states[unit].targets.is_empty() && !is_guarded_now(unit) {
-                missing.push(&runnable.definition.units[unit].id);
+                missing.push(runnable.definition.units[unit].id.clone());
             }
             if missing.is_empty() {
                 own.units[unit].skip = Some(SkipKind::NotSelected);

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::{Choices, Runnable};
-use crate::SkipKind;
 use crate::pipeline::Cover;
+use crate::{Os, SkipKind};
 
 #[derive(PartialEq, Eq, Hash)]
 enum Value<'a> {
@@ -74,12 +74,14 @@ pub(super) fn sample(cover: Cover, choices: &mut Choices<'_>) {
 /// What each unit would cover.
 fn goals(runnable: &Runnable<'_>, units: &[usize], cover: Cover) -> Vec<Vec<Goal>> {
     let definition = runnable.definition;
-    let mut numbers: HashMap<Value<'_>, u32> = HashMap::new();
+    // A value on one system does not stand for the same on another.
+    let mut numbers: HashMap<(&Os, Value<'_>), u32> = HashMap::new();
     let mut number = |value| {
         let next = numbers.len() as u32;
         *numbers.entry(value).or_insert(next)
     };
     let of_unit = |unit: &usize| {
+        let mut number = |value| number((&definition.units[*unit].os, value));
         let targets = || {
             runnable.states[*unit]
                 .targets

@@ -48,27 +48,47 @@ pub(super) fn covered(runnable: &Runnable<'_>, guard: &Guard) -> Vec<usize> {
     };
     // A `per: vendor` cell is no build for any architecture.
     let has_an_architecture = |unit: &usize| !runnable.states[*unit].targets.is_empty();
-    match (matching(&guard.require), &guard.fallback) {
-        (units, Some(fallback)) if !units.iter().any(has_an_architecture) => matching(fallback),
-        (units, _) => units,
-    }
+    let mut units = matching(&guard.require);
+    let Some(fallback) = &guard.fallback else {
+        return units;
+    };
+    // A build on one system says nothing of another, so each falls back by itself.
+    let os_of = |unit: &usize| &definition.units[*unit].os;
+    let built_on: BTreeSet<_> = units
+        .iter()
+        .filter(|unit| has_an_architecture(unit))
+        .map(os_of)
+        .collect();
+    units.retain(|unit| built_on.contains(os_of(unit)));
+    units.extend(
+        matching(fallback)
+            .into_iter()
+            .filter(|unit| !built_on.contains(os_of(unit))),
+    );
+    units.sort_unstable();
+    units
 }
 
-/// Leaves out a job that `when.events`, `when.branches` or `on_request` keeps off this run, as long as another remains.
+/// Leaves out a job that `when.events`, `when.branches` or `on_request` keeps off this run, as long as another remains on its system.
 fn demanded(situation: &Situation<'_>, runnable: &Runnable<'_>, guard: &Guard) -> Vec<usize> {
     let units = &runnable.definition.units;
     let kept_off = |unit: usize| {
         situation.keeps_off(&units[unit]) || runnable.definition.is_on_request(&units[unit])
     };
     let mut covered = covered(runnable, guard);
-    let remaining: BTreeSet<usize> = covered
+    let remaining: BTreeSet<_> = covered
         .iter()
         .filter(|unit| {
             !kept_off(**unit) && runnable.definition.jobs[units[**unit].job].per != Per::Vendor
         })
-        .map(|unit| units[*unit].job)
+        .map(|unit| (units[*unit].job, &units[*unit].os))
         .collect();
-    covered.retain(|unit| !kept_off(*unit) || remaining.iter().all(|job| *job == units[*unit].job));
+    covered.retain(|unit| {
+        !kept_off(*unit)
+            || remaining
+                .iter()
+                .all(|(job, os)| *job == units[*unit].job || **os != units[*unit].os)
+    });
     covered
 }
 

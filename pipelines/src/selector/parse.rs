@@ -27,6 +27,8 @@ const OPERATORS: [(&str, Operator); 6] = [
     (">", Operator::Greater),
     ("=", Operator::Equal),
 ];
+/// Makes a key mean a matrix axis alone, so that a stored selector keeps its meaning where no axes are known.
+pub(super) const AXIS_ONLY: &str = "axis:";
 const EXAMPLES: &str =
     "terms look like `amd`, `sm_90`, `ampere`, `cuda>=12`, `has=fp8`, `job=test` or `all`";
 
@@ -205,13 +207,15 @@ fn term(
         .map(|text| value(word, text))
         .collect::<Result<Vec<_>, _>>()?;
     let tests = match comparison {
+        Some(_) if left.starts_with(AXIS_ONLY) => Vec::new(),
         Some((operator, _)) => compared(word, left, operator, &values, vocabulary)?,
         None => values
             .iter()
             .map(|value| named(&value.text, vocabulary))
             .collect::<Result<_, _>>()?,
     };
-    let key = comparison.map(|(operator, _)| (left.to_owned(), operator));
+    let key =
+        comparison.map(|(operator, _)| (left.trim_start_matches(AXIS_ONLY).to_owned(), operator));
     Ok(Term {
         text: word.to_owned(),
         negated,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::parse::{invalid, needs_a_run, yields_to_own_names};
+use super::parse::{AXIS_ONLY, invalid, needs_a_run, yields_to_own_names};
 use super::term::{Operator, Term};
 use super::{Axes, Axis, InvalidSelector, Selector};
 use crate::text::{quoted, suggest};
@@ -152,6 +152,7 @@ impl Selector {
                 .is_some_and(|(key, _)| names.axes.contains(key) && yields_to_own_names(key))
             {
                 term.tests.clear();
+                term.text = format!("{AXIS_ONLY}{}", term.text.trim_start_matches(AXIS_ONLY));
             }
         }
         Ok(selector)

@@ -90,3 +90,63 @@ jobs:
     assert_eq!(selected(pipeline, "windows"), ["windows"]);
     assert_eq!(selected(pipeline, "os=linux|bsd"), ["pack/os=bsd"]);
 }
+
+#[test]
+fn a_selector_of_an_axis_named_os_means_the_same_once_it_is_stored() {
+    let pipeline =
+        "jobs: {a: {run: x, per: run, matrix: {os: [linux, rhel]}}, b: {run: x, per: run}}";
+    let typed = Selector::for_plan("not os=linux", &Names::of_pipeline(&parse(pipeline))).unwrap();
+    let stored: Selector = typed.to_string().parse().unwrap();
+    assert_eq!(
+        case(pipeline).plan().ids_where(|cell| stored.matches(cell)),
+        ["a/os=rhel", "b"]
+    );
+    assert_eq!(selected(pipeline, &typed.to_string()), ["a/os=rhel", "b"]);
+}
+
+#[test]
+fn a_build_on_windows_does_not_satisfy_the_amd_guard_for_linux() {
+    let with = |jobs: &str| {
+        format!(
+            "targets: {{amd: {{archs: [gfx90a]}}}}\njobs: {{win: {{run: x, os: windows}}, {jobs}}}"
+        )
+    };
+    let plan = case(&with(""))
+        .base(Some(&with("build: {run: x}")))
+        .changing(&[KERNEL])
+        .plan();
+    assert_eq!(plan.guarded(), ["build/gfx90a", "win/gfx90a"]);
+    let plan = case(&with("test: {run: x, gpus: 1}"))
+        .changing(&[KERNEL])
+        .plan();
+    assert_eq!(plan.guarded(), ["win/gfx90a", "test/gfx90a"]);
+}
+
+#[test]
+fn a_sample_has_each_value_on_each_system() {
+    let pipeline = "targets: {nvidia: {archs: [sm_80, sm_90], toolkits: [12.6, 12.8]}}
+triggers: {pull_request: {cover: each}}
+jobs: {build: {run: x, overrides: [{cells: sm_90 cuda=12.6, os: windows}]}}";
+    let plan = case(pipeline).plan();
+    assert_eq!(
+        plan.ids_where(|cell| !cell.os().is_linux()),
+        ["build/sm_90/cuda-12.6"]
+    );
+    let on_linux = plan.ids_where(|cell| cell.os().is_linux());
+    assert!(
+        on_linux.contains(&"build/sm_80/cuda-12.6") && on_linux.contains(&"build/sm_90/cuda-12.8")
+    );
+}
+
+#[test]
+fn a_need_that_mixes_the_artifacts_of_systems_is_warned_of() {
+    let warnings = |need: &str| {
+        warnings_of(&format!(
+            "jobs:
+  build: {{run: x, per: run, artifacts: out, matrix: {{os: [linux, windows]}}, os: '${{{{ matrix.os }}}}'}}
+  test: {{run: x, per: run, needs: {need}}}"
+        ))
+    };
+    assert_has(warnings("build"), "give the need `cells: os=linux`");
+    assert!(!warnings("{job: build, cells: os=linux}").contains("several systems"));
+}

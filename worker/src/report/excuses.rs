@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::PathBuf;
 
-use weft_model::exit::is_ordinary_failure;
+use weft_model::exit::is_crash_on;
 use weft_pipelines::Cell;
 
 use super::mishaps::{Mishap, Output};
@@ -155,7 +155,7 @@ impl Excuses {
     /// Why the script's own tests do not account for its exit.
     fn refuse(&self, job: &Job, exit_code: i32, written: &Written) -> Option<Refusal> {
         let tests = &written.tests;
-        if !is_ordinary_failure(exit_code) {
+        if exit_code == 0 || is_crash_on(&job.cell.spec.os, exit_code) {
             Some(Refusal::NotOrdinary)
         } else if written.is_broken || tests.has_unexpected_failure(&job.cell.workarounds) {
             Some(Refusal::Reports)

@@ -98,6 +98,7 @@ pub(crate) fn examine(
                 .and_then(|_| excuses.mishap(job, &tests));
             let ending = share::Ending {
                 has_timed_out: outcome.verdict == Verdict::TimedOut,
+                os: &job.cell.spec.os,
                 failing_exit,
                 mishap: mishap.as_ref().or(own_mishap.as_ref()),
                 is_whole: is_at_last_script && problem.is_none(),

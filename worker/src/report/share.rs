@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use weft_model::exit::is_crash;
+use weft_model::exit::is_crash_on;
 use weft_pipelines::text::some_of;
 use weft_protocol::split::{ItemOutcome, ItemResult, Share, ShareResults};
 use weft_protocol::worker::{Outcome, Verdict};
@@ -26,6 +26,7 @@ pub(crate) struct Dealt {
 
 /// How the job's scripts ended.
 pub(super) struct Ending<'a> {
+    pub os: &'a str,
     pub has_timed_out: bool,
     /// Unless it was excused.
     pub failing_exit: Option<i32>,
@@ -38,7 +39,9 @@ impl Ending<'_> {
     /// Whether something went wrong that no failed test accounts for.
     fn has_broken_off(&self) -> bool {
         self.has_timed_out
-            || self.failing_exit.is_some_and(is_crash)
+            || self
+                .failing_exit
+                .is_some_and(|code| is_crash_on(self.os, code))
             || matches!(self.mishap, Some(Mishap::Crash(_) | Mishap::Error(_)))
     }
 }

@@ -138,7 +138,7 @@ async fn cmd_stops_at_a_line_that_fails_whatever_its_code() {
         "crash": {"run": steps},
         "compile": {"run": "echo %CD%\\src\\k.cpp(12): error C2065: 'x': undeclared identifier\ntool exit 2"},
         "missing": {"run": "no-such-program\necho never"},
-        "uncalled": {"run": "other.cmd\necho never"},
+        "uncalled": {"run": "other.cmd --exitfirst & if errorlevel 1 exit /b 1\necho never"},
         "called": {"run": "call other.cmd\nif 1==1 exit /b 0\ntool exit 1"},
         "variables": {
             "run": "tool show PATH\ntool show CUDA_VISIBLE_DEVICES\ntool show WEFT_TOKEN",
@@ -195,7 +195,7 @@ async fn a_script_that_fails_as_expected_is_followed_by_the_next() {
     let Some(wine) = Wine::find() else { return };
     let scripts = ["copy report.txt tests.xml\ntool exit 1", "echo went on"];
     let mut pipeline: Value = serde_json::from_str(&in_cmd(
-        json!({"test": {"run": scripts, "reports": "tests.xml"}}),
+        json!({"test": {"run": scripts, "reports": "tests.xml"}, "aborts": {"run": "copy report.txt tests.xml\ntool exit 3", "reports": "tests.xml"}}),
     ))
     .unwrap();
     pipeline["workarounds"] = json!([{"cells": "os=windows", "issue": "https://example.com/1", "expect_failure": "k.scales"}]);
@@ -206,9 +206,11 @@ async fn a_script_that_fails_as_expected_is_followed_by_the_next() {
     ]);
     let weft = serving(&repo).await;
     let _worker = wine.worker(&weft, "").await;
+    let run = run(&weft).await;
+    assert_says(&ended(&weft, &run, "test", Passed).await, &["went on"]);
     assert_says(
-        &ended(&weft, &run(&weft).await, "test", Passed).await,
-        &["went on"],
+        &ended(&weft, &run, "aborts", Failed).await,
+        &["does not excuse"],
     );
 }
 

@@ -21,7 +21,7 @@ pub(super) fn caller() -> String {
         r#"call "%~dpn0.body.cmd""#,
         "if %errorlevel% neq 0 exit %errorlevel%",
         r#"if exist "%WEFT_SCRIPT_ENDED%" exit 0"#,
-        "echo weft: the script started a batch file without `call`, so its later lines did not run",
+        "echo weft: the script ended early; it may have started a batch file without `call`, or `exit /b 0` may need a line of its own",
         "exit 1",
     ])
 }
@@ -34,8 +34,7 @@ pub(super) fn body(script: &str) -> String {
         .rposition(|statement| is_command(statement));
     let mut lines = Vec::new();
     for (index, statement) in statements.iter().enumerate() {
-        let lower = statement.to_lowercase();
-        let may_end = Some(index) == last || lower.contains("exit") || lower.contains(":eof");
+        let may_end = Some(index) == last || only_leaves(statement);
         let is_marked = may_end && is_command(statement);
         lines.extend(is_marked.then_some(MAY_END));
         lines.extend(statement.lines());
@@ -49,6 +48,22 @@ pub(super) fn body(script: &str) -> String {
             .into_iter()
             .chain([MAY_END, "exit /b 0", ":weft_failed", "exit %errorlevel%"]),
     )
+}
+
+/// Whether all that a statement can do is end the script. One that does more might start a batch file first.
+fn only_leaves(statement: &str) -> bool {
+    let text = statement.to_lowercase();
+    let words: Vec<&str> = text
+        .split([' ', '\t', '(', ')', '@'])
+        .filter(|word| !word.is_empty())
+        .collect();
+    let leaves = |word: &&str| ["exit", "exit/b", "goto:eof", ":eof"].contains(word);
+    matches!(
+        words.first(),
+        Some(&("if" | "exit" | "exit/b" | "goto" | "goto:eof"))
+    ) && words.iter().any(leaves)
+        && !words.contains(&"else")
+        && !text.contains(['&', '|'])
 }
 
 /// The lines, with those joined that nothing may come between: after a `^`, and in the list of a `for`.

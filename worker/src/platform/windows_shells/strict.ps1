@@ -12,20 +12,31 @@ function Add-WeftChecks([string] $File) {
     $stop = '{ throw [ComponentModel.Win32Exception]::new($LASTEXITCODE, "a program exited with code $LASTEXITCODE") }'
     $text = [IO.File]::ReadAllText($File)
     $isCommand = { $args[0] -is [Management.Automation.Language.CommandAst] }
+    $runsScript = {
+        (& $isCommand $args[0]) -and ($args[0].InvocationOperator -ne 'Unknown' -or
+            $args[0].GetCommandName() -match '^\.{1,2}[\\/]|\.ps1$|^(iex|Invoke-Expression)$')
+    }
+    $toleratesFailure = { $args[0].GetType().Name -eq 'PipelineChainAst' -and $args[0].Operator -eq 'OrOr' }
+    $isPipe = { $args[0].GetType().Name -eq 'PipelineAst' -and $args[0].PipelineElements.Count -gt 1 }
+    $holdsMore = { $args[0].GetType().Name -in 'ScriptBlockExpressionAst', 'StatementBlockAst', 'PipelineChainAst' }
     $statements = [scriptblock]::Create($text).Ast.FindAll({
         $node = $args[0]
         $node -is [Management.Automation.Language.PipelineBaseAst] -and
             $node.Parent.GetType().Name -in 'NamedBlockAst', 'StatementBlockAst'
     }, $true)
     $insertions = foreach ($statement in $statements | Where-Object { $_.Find($isCommand, $false) }) {
-        $extent = $statement.Extent
-        # PowerShell takes a script for a success even if its last program has failed.
-        if ($extent.Text -match '\.ps1\b' -and $statement.GetType().Name -ne 'PipelineChainAst') {
-            @{ At = $extent.StartOffset; Text = '$global:LASTEXITCODE = 0; ' }
-            @{ At = $extent.EndOffset; Text = '; if ($LASTEXITCODE) ' + $stop }
-        } else {
-            @{ At = $extent.EndOffset; Text = '; if (-not $? -and $LASTEXITCODE) ' + $stop }
+        $before, $after = '', "if (-not `$? -and `$LASTEXITCODE) $stop"
+        if ($statement.Find($runsScript, $false) -and -not $statement.Find($toleratesFailure, $false)) {
+            # PowerShell takes a script for a success even if its last program has failed.
+            $before, $after = '$global:LASTEXITCODE = 0; ', "if (`$LASTEXITCODE) $stop"
         }
+        if ($statement.Find($isPipe, $false) -and -not $statement.Find($holdsMore, $true)) {
+            # Only this reports a program that fails before the end of a pipe. PowerShell has it from 7.4.
+            $before += '$PSNativeCommandUseErrorActionPreference = $true; '
+            $after += '; $PSNativeCommandUseErrorActionPreference = $false'
+        }
+        if ($before) { @{ At = $statement.Extent.StartOffset; Text = $before } }
+        @{ At = $statement.Extent.EndOffset; Text = "; $after" }
     }
     # From the last to the first, so that the offsets stay right. Each check is on its statement's own line.
     foreach ($insertion in $insertions | Sort-Object { $_.At } -Descending) {
@@ -35,14 +46,24 @@ function Add-WeftChecks([string] $File) {
 }
 
 try {
-    & (Add-WeftChecks $args[0])
+    # A `break` or `continue` outside the script's own loops ends up here, with the rest of the script not run.
+    do {
+        & (Add-WeftChecks $args[0])
+        exit 0
+    } while ($false)
+    [Console]::Error.WriteLine('The script stopped at a `break` or `continue` that is in no loop.')
+    exit 125
 } catch {
     $line = $_.InvocationInfo.ScriptLineNumber
     $place = if ($_.InvocationInfo.ScriptName) { '' } else { " at line $line" }
     [Console]::Error.WriteLine("The script stopped${place}: $_")
-    if ($_.Exception -is [ComponentModel.Win32Exception] -and $_.Exception.NativeErrorCode) {
-        exit $_.Exception.NativeErrorCode
+    $failure = $_.Exception
+    $code = switch ($failure.GetType().Name) {
+        'Win32Exception' { $failure.NativeErrorCode }
+        'NativeCommandExitException' { $failure.ExitCode }
+        # As in a Unix shell, which `expect_failure` never excuses.
+        'CommandNotFoundException' { 127 }
     }
+    if ($code) { exit $code }
     exit 1
 }
-exit 0

@@ -102,7 +102,7 @@ fn powershell_stops_at_a_failed_program_or_command_wherever_it_stands() {
         (
             "function Build { sh -c 'echo a; exit 5' | Out-Null; 'never' }\nBuild",
             5,
-            "code 5",
+            "code: 5",
         ),
         ("sh -c 'exit 6' && 'never'\n'never'", 6, "code 6"),
         (
@@ -110,8 +110,20 @@ fn powershell_stops_at_a_failed_program_or_command_wherever_it_stands() {
             8,
             "code 8",
         ),
+        ("sh -c 'exit 4' | cat; 'never'", 4, "4"),
+        ("Invoke-Expression \"sh -c 'exit 5'\"; 'never'", 5, "code 5"),
+        (
+            "Set-Content own.ps1 'sh -c \"exit 8\"'; $own = './own'; & $own && 'b'; 'never'",
+            8,
+            "code 8",
+        ),
+        (
+            "1 | ForEach-Object { continue }; 'never'",
+            125,
+            "in no loop",
+        ),
         ("Get-Item missing; 'never'", 1, "Cannot find path"),
-        ("no-such-program; 'never'", 1, "no-such-program"),
+        ("no-such-program; 'never'", 127, "no-such-program"),
         ("'never'\nif (", 1, "Missing"),
         ("'é'; exit 9; 'never'", 9, "é"),
     ] {

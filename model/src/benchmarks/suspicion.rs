@@ -26,21 +26,24 @@ pub struct Suspect<'a> {
 ///
 /// The nearest result shows what the code did. But a faster runner can hide a slower change, so the values must also agree
 /// with this runner's own latest result or, if it has none, with those of all the others.
-pub fn suspects<'a>(now: &'a Measured, history: &[Measured]) -> Vec<Suspect<'a>> {
-    let references: Vec<&Measured> = match history.iter().find(|it| it.runner == now.runner) {
-        Some(own) => history.first().into_iter().chain([own]).collect(),
-        None => history.iter().collect(),
+pub fn suspects<'a, 'h>(now: &'a Measured, history: &'h [Measured]) -> Vec<Suspect<'a>> {
+    let by_benchmark = |earlier: &'h Measured| {
+        let values = earlier.values.iter().map(|it| (&it.benchmark, it.value));
+        (earlier.runner, HashMap::<_, _>::from_iter(values))
     };
-    let references: Vec<HashMap<&Benchmark, f64>> = references
-        .into_iter()
-        .map(|earlier| {
-            let values = earlier.values.iter();
-            values.map(|it| (&it.benchmark, it.value)).collect()
-        })
-        .collect();
+    let history = Vec::from_iter(history.iter().map(by_benchmark));
     let suspect = |Measurement { benchmark, value }: &'a Measurement| {
-        let mut earlier = references.iter().filter_map(|values| values.get(benchmark));
-        let before = earlier.find(|before| benchmark.is_notable(ratio(**before, *value)))?;
+        // A result may lack a benchmark that the ones before it have.
+        let earlier = history
+            .iter()
+            .filter_map(|(runner, values)| Some((*runner, *values.get(benchmark)?)));
+        let mut references = Vec::from_iter(earlier);
+        if let Some(own) = references.iter().find(|(runner, _)| *runner == now.runner) {
+            references = vec![references[0], *own];
+        }
+        let (_, before) = references
+            .iter()
+            .find(|(_, before)| benchmark.is_notable(ratio(*before, *value)))?;
         Some(Suspect {
             benchmark,
             before: *before,
@@ -71,6 +74,19 @@ mod tests {
     fn values_like_the_last_ones_cost_no_comparison() {
         assert!(!is_suspected((1, 1.01), &[(1, 1.0), (1, 2.0)]));
         assert!(!is_suspected((3, 1.01), &[(1, 1.0), (2, 1.02)]));
+    }
+
+    #[test]
+    fn a_benchmark_that_the_nearest_result_lacks_is_held_against_an_earlier_one() {
+        let measured = |name: &str, value| Measured {
+            runner: RunnerId(1),
+            values: vec![Measurement {
+                benchmark: Benchmark::time(name),
+                value,
+            }],
+        };
+        let (now, history) = (measured("b", 3.0), [measured("a", 1.0), measured("b", 1.0)]);
+        assert_eq!(suspects(&now, &history)[0].before, 1.0);
     }
 
     #[test]

@@ -35,12 +35,13 @@ pub(super) struct Found {
 /// Removes the reports that other jobs wrote, which would otherwise speak for this one: those in a cache, and any that
 /// a GPU cell got with its needs' artifacts. A cell without GPUs may be there to gather its needs' reports.
 pub(crate) fn discard_stale(cell: &Cell, workspace: &Path) {
-    discard_stale_at(cell, workspace, &cell.spec.reports);
+    discard_stale_at(cell, workspace, &cell.spec.reports, cell.spec.gpus > 0);
     super::benchmarks::discard_stale(cell, workspace);
 }
 
-pub(super) fn discard_stale_at(cell: &Cell, workspace: &Path, written: &[String]) {
-    let inherits = cell.spec.gpus > 0 && !cell.needs.is_empty();
+/// Removes the files at `written` that are in a cache, and with `of_needs`, those that its needs left.
+pub(super) fn discard_stale_at(cell: &Cell, workspace: &Path, written: &[String], of_needs: bool) {
+    let inherits = of_needs && !cell.needs.is_empty();
     if !inherits && cell.spec.cache.is_empty() {
         return;
     }

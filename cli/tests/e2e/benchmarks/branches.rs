@@ -122,3 +122,36 @@ async fn old_values_are_dropped_and_what_they_showed_stays() {
         .unwrap();
     assert_eq!((kept, settled(&weft, run).await), (0, found));
 }
+
+#[tokio::test]
+async fn a_step_that_a_merge_group_measured_first_is_still_found_on_the_branch() {
+    let weft = start(json!({})).await;
+    let culprit = weft.commit("main", &[("cost", "150")]).await;
+    let first = weft.run("main").await.head.id;
+    settled(&weft, first).await;
+    // As a merge queue leaves it: the commit has values, and no run that reported its step.
+    let as_group = "with unreported as (delete from benchmark_reports where run_id = $1)
+                    update runs set event = 'merge_group' where id = $1";
+    let mut database = weft.database.connect().await;
+    sqlx::query(as_group)
+        .bind(first.0)
+        .execute(&mut database)
+        .await
+        .unwrap();
+
+    weft.commit("main", &[("a.c", "")]).await;
+    let found = bisected(&weft, weft.run("main").await.head.id).await;
+    assert_eq!(listed(&found), ["gemm slower +50.0%"]);
+    let search = found.slower[0].bisection.clone().unwrap();
+    assert_eq!(search.culprit.unwrap().commit, culprit);
+}
+
+#[tokio::test]
+async fn a_second_run_of_a_commit_that_measures_otherwise_is_compared_again() {
+    let weft = start(json!({"run": ["test ! -e $OUT/slow || echo 300 > built", MEASURE]})).await;
+    weft.commit("main", &[("cost", "120")]).await;
+    let first = bisected(&weft, weft.run("main").await.head.id).await;
+    weft.release("slow");
+    let second = settled(&weft, weft.run("main").await.head.id).await;
+    assert_ne!(second.confirmation, first.confirmation);
+}

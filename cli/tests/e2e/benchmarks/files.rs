@@ -12,7 +12,13 @@ async fn a_malformed_missing_or_inherited_file_fails_the_cell() {
     let mut inherits: Value = serde_json::from_str(&writing("true")).unwrap();
     inherits["jobs"]["build"] =
         json!({"per": "run", "run": build_measures, "artifacts": ["b.json"]});
+    let mut gathers = inherits.clone();
+    gathers["jobs"]["bench"]["gpus"] = json!(0);
     for (text, why) in [
+        (
+            gathers.to_string(),
+            "no benchmark file was written at b.json",
+        ),
         (
             writing("echo '[{' > b.json"),
             "the benchmark file b.json is cut short",

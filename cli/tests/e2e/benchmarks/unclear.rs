@@ -76,3 +76,28 @@ async fn a_deploy_is_never_run_again() {
     assert_unclear(&weft, weft.run("main").await.head.id, "never run again").await;
     assert_eq!(weft.marks("deploys").len(), 2);
 }
+
+#[tokio::test]
+async fn a_suspect_that_the_base_lacks_stays_unclear_and_a_new_name_is_not_called_unchanged() {
+    let weft = start(json!({})).await;
+    let renamed = pipeline(json!({"run": MEASURE.replace("gemm", "matmul")}));
+    let before = weft.commit("main", &[(".weft.yml", &renamed)]).await;
+    let found = settled(&weft, weft.run("main").await.head.id).await;
+    assert_says(
+        &found.why,
+        &["no change in 1 benchmark since", "1 is new; 1 is gone"],
+    );
+
+    weft.commit(
+        "main",
+        &[(".weft.yml", &pipeline(json!({}))), ("cost", "120")],
+    )
+    .await;
+    let found = assert_unclear(
+        &weft,
+        weft.run("main").await.head.id,
+        "the base did not measure",
+    )
+    .await;
+    assert_eq!(found.base, Some(before));
+}

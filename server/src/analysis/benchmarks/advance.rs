@@ -25,6 +25,8 @@ struct Stored {
     row: CellRow,
     cell: CellId,
     attempt: AttemptId,
+    /// The product that the attempt ran on.
+    gpu: Option<String>,
     suspects: Json<Vec<BenchmarkChange>>,
     report: Json<Benchmarks>,
     is_open: bool,
@@ -140,7 +142,8 @@ impl Look<'_> {
         let comparison = comparisons::read(self.platform, self.children, of, &base).await?;
         Ok(Some(match (comparison, why_stopped(self.run)) {
             (Comparison::Done(compared), _) => {
-                let mut report = report::compared(base, &compared);
+                let mut report =
+                    report::compared(base, &compared, &cell.suspects, cell.gpu.as_deref());
                 if self.run.event.tests_branch() {
                     self.search(cell, &mut report).await?;
                 }
@@ -190,6 +193,7 @@ async fn stored(platform: &Platform, run: RunId) -> Result<Vec<Stored>> {
     let cells = sqlx::query_as!(
         Stored,
         r#"select c.id as row, c.key as cell, b.attempt_id as attempt, b.is_open,
+               (select coalesce(gpus->0->>'product', gpus->0->>'arch') from attempts where id = b.attempt_id) as gpu,
                b.suspects as "suspects: Json<Vec<BenchmarkChange>>", b.report as "report: Json<Benchmarks>"
            from benchmark_reports b join cells c on c.id = b.cell_id
            where b.run_id = $1 and c.planned and c.status = 'passed' and c.attempt_id = b.attempt_id

@@ -1,5 +1,7 @@
 //! Turns what is known of a cell's benchmarks into its report.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 use weft_model::benchmarks::rounds::{Judged, Judgement};
 use weft_protocol::{BenchmarkChange, BenchmarkCounts, BenchmarkVerdict, Benchmarks, RunId, Sha};
@@ -53,21 +55,49 @@ pub(super) fn unconfirmed(base: Sha, suspects: &[BenchmarkChange], why: &str) ->
     }
 }
 
-/// For a cell whose comparison has given values.
-pub(super) fn compared(base: Sha, compared: &Compared) -> Benchmarks {
+/// For a cell whose comparison has given values. Its `suspects` were measured on `gpu`.
+///
+/// A suspect stays unclear if the comparison left it out, or cleared it only on another GPU product.
+pub(super) fn compared(
+    base: Sha,
+    compared: &Compared,
+    suspects: &[BenchmarkChange],
+    gpu: Option<&str>,
+) -> Benchmarks {
     let judged = compared.rounds.judge();
     let all = |wanted| judged.iter().filter(move |it| it.judgement == wanted);
+    let is_elsewhere = compared.gpu.as_deref() != gpu;
+    let answered = judged
+        .iter()
+        .filter(|it| !is_elsewhere || it.judgement != Judgement::Unchanged);
+    let answered: HashSet<_> = answered.map(|it| it.benchmark).collect();
+    let left = suspects
+        .iter()
+        .filter(|it| !answered.contains(&it.benchmark))
+        .cloned()
+        .collect_vec();
+    let why_left = match (left.len(), gpu.filter(|_| is_elsewhere)) {
+        (0, _) => String::new(),
+        (number, Some(gpu)) => format!(" On {gpu}, {}.", so_many_are(number, "still unclear")),
+        (number, None) => format!(
+            " Of those that the base did not measure, {}.",
+            so_many_are(number, "unclear")
+        ),
+    };
     let counts = BenchmarkCounts {
         slower: all(Judgement::Slower).count() as u32,
         faster: all(Judgement::Faster).count() as u32,
-        unclear: all(Judgement::Unclear).count() as u32,
+        unclear: (all(Judgement::Unclear).count() + left.len()) as u32,
     };
     let rounds = compared.rounds.count();
     let on = compared.gpu.as_ref().map(|gpu| format!(" on one {gpu}"));
-    let why_unclear = compared.why.as_ref().filter(|_| counts.unclear > 0);
+    let why_unclear = compared
+        .why
+        .as_ref()
+        .filter(|_| counts.unclear as usize > left.len());
     let why_unclear = why_unclear.map(|why| format!(": {}", why.trim_end_matches('.')));
     let why = format!(
-        "Of {}, {}, after {} against {}{}{}.",
+        "Of {}, {}, after {} against {}{}{}.{why_left}",
         count(judged.len(), "benchmark"),
         in_words(&judged),
         count(rounds, "round"),
@@ -85,7 +115,7 @@ pub(super) fn compared(base: Sha, compared: &Compared) -> Benchmarks {
         declared_gpu: compared.declared_gpu,
         slower: largest(all(Judgement::Slower).map(change)),
         faster: largest(all(Judgement::Faster).map(change)),
-        unclear: largest(all(Judgement::Unclear).map(change)),
+        unclear: largest(all(Judgement::Unclear).map(change).chain(left)),
         counts,
     }
 }
@@ -110,14 +140,16 @@ fn in_words(judged: &[Judged]) -> String {
         Some((verdict, verdict.word_for(it.benchmark)))
     });
     let counted = words.sorted().dedup_with_count();
-    let parts = counted.map(|(number, (_, word))| match number {
-        1 => format!("1 is {word}"),
-        _ => format!("{number} are {word}"),
-    });
+    let parts = counted.map(|(number, (_, word))| so_many_are(number, word));
     match parts.collect_vec() {
         parts if parts.is_empty() => "none has changed".to_owned(),
         parts => list(&parts, parts.len()),
     }
+}
+
+/// "1 is slower", "2 are slower".
+pub(super) fn so_many_are(number: usize, word: &str) -> String {
+    format!("{number} {} {word}", if number == 1 { "is" } else { "are" })
 }
 
 fn change(judged: &Judged) -> BenchmarkChange {

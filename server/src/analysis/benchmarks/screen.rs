@@ -1,5 +1,6 @@
 //! Holds the values of a run's cells against their history, and decides which cells get a comparison.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use humantime::format_duration;
@@ -8,8 +9,8 @@ use sqlx::types::Json;
 use weft_model::CellRow;
 use weft_model::benchmarks::rounds::MIN_ROUNDS;
 use weft_model::benchmarks::suspicion::{self, HISTORY, Measured};
-use weft_pipelines::{Cell, CellId};
-use weft_protocol::{AttemptId, BenchmarkChange, Benchmarks, RunId, RunnerId, Sha};
+use weft_pipelines::Cell;
+use weft_protocol::{AttemptId, Benchmark, BenchmarkChange, Benchmarks, RunId, RunnerId, Sha};
 
 use super::report;
 use super::store::attempt_benchmarks;
@@ -111,13 +112,20 @@ async fn screen(
     cell: &Unscreened,
     is_repeatable: bool,
 ) -> Result<Screened> {
-    if let Some(report) = of_same_commit(platform, run, &cell.cell.id).await? {
+    let now = measured(platform, cell.attempt, cell.runner).await?;
+    if let Some(report) = of_same_commit(platform, run, cell, &now).await? {
         let suspects = Vec::new();
         return Ok(Screened { report, suspects });
     }
-    let earlier = earlier(platform, run.id, &cell.cell).await?;
+    let earlier = earlier(platform, run, &cell.cell).await?;
+    let alike = earlier.iter().filter(|it| it.gpu == cell.gpu);
+    let alike = alike.unique_by(|it| it.attempt).take(HISTORY).collect_vec();
     let base = match run.event.tests_branch() {
-        true => earlier.first().map(|nearest| nearest.commit.clone()),
+        true => alike
+            .first()
+            .copied()
+            .or(earlier.first())
+            .map(|nearest| nearest.commit.clone()),
         false => base_of(platform, run.id).await?,
     };
     let Some(base) = base else {
@@ -125,25 +133,21 @@ async fn screen(
             "These are the cell's first values, so there is nothing to compare them with.",
         ));
     };
-    let measured = async |attempt, runner| -> Result<Measured> {
-        let values = attempt_benchmarks(platform, attempt).await?;
-        Ok(Measured { runner, values })
-    };
-    let now = measured(cell.attempt, cell.runner).await?;
     let mut history = Vec::new();
-    let alike = earlier.iter().filter(|it| it.gpu == cell.gpu);
-    for earlier in alike.unique_by(|it| it.attempt).take(HISTORY).collect_vec() {
-        history.push(measured(earlier.attempt, earlier.runner).await?);
+    for earlier in &alike {
+        history.push(measured(platform, earlier.attempt, earlier.runner).await?);
     }
     let suspects = suspicion::suspects(&now, &history).into_iter();
     let suspects = suspects
         .map(|it| BenchmarkChange::between(it.benchmark.clone(), it.before, it.after))
         .collect_vec();
     // With no history on this GPU product, only a comparison can tell.
-    if suspects.is_empty() && !history.is_empty() {
-        return Ok(Screened::settled(format!(
-            "History shows no change in {}.",
-            count(now.values.len(), "benchmark")
+    if let Some(nearest) = alike.first().filter(|_| suspects.is_empty()) {
+        return Ok(Screened::settled(no_suspicion(
+            &now,
+            &history,
+            &nearest.commit,
+            &base,
         )));
     }
     let report = match why_no_comparison(cell, is_repeatable) {
@@ -151,6 +155,40 @@ async fn screen(
         None => report::waiting(base, &suspects, None),
     };
     Ok(Screened { report, suspects })
+}
+
+async fn measured(platform: &Platform, attempt: AttemptId, runner: RunnerId) -> Result<Measured> {
+    let values = attempt_benchmarks(platform, attempt).await?;
+    Ok(Measured { runner, values })
+}
+
+/// Says how much of a cell its history has cleared. `nearest` is the commit of the first result in `history`.
+fn no_suspicion(now: &Measured, history: &[Measured], nearest: &Sha, base: &Sha) -> String {
+    fn benchmarks(results: &[Measured]) -> HashSet<&Benchmark> {
+        let values = results.iter().flat_map(|result| &result.values);
+        values.map(|it| &it.benchmark).collect()
+    }
+    let present = benchmarks(std::slice::from_ref(now));
+    let known = present.intersection(&benchmarks(history)).count();
+    let gone = benchmarks(&history[..history.len().min(1)])
+        .difference(&present)
+        .count();
+    let mut sentence = match known {
+        0 => "No benchmark has a history".to_owned(),
+        _ => format!(
+            "History shows no change in {} since {}",
+            count(known, "benchmark"),
+            nearest.short()
+        ),
+    };
+    if known > 0 && nearest != base {
+        sentence += ", which is older than the base";
+    }
+    let unmatched = [(present.len() - known, "new"), (gone, "gone")];
+    for (number, word) in unmatched.into_iter().filter(|(number, _)| *number > 0) {
+        sentence += &format!("; {}", report::so_many_are(number, word));
+    }
+    sentence + "."
 }
 
 fn why_no_comparison(cell: &Unscreened, is_repeatable: bool) -> Option<String> {
@@ -177,29 +215,45 @@ async fn base_of(platform: &Platform, run: RunId) -> Result<Option<Sha>> {
     Ok(base.fetch_one(&platform.db).await?)
 }
 
-/// The clear answer that another run of a branch's commit has had, so that a nightly run does not pay for it again.
+/// The clear answer that another run of a branch's commit has had, so that a nightly run does not pay for it again. That
+/// run must have measured the same, in the same way.
 async fn of_same_commit(
     platform: &Platform,
     run: &RunRecord,
-    cell: &CellId,
+    cell: &Unscreened,
+    now: &Measured,
 ) -> Result<Option<Benchmarks>> {
-    let report = sqlx::query_scalar!(
-        r#"select b.report as "report: Json<Benchmarks>"
-           from runs r join benchmark_reports b on b.run_id = r.id join cells c on c.id = b.cell_id
-           where $1 and r.repo_id = $2 and r.commit = $3 and r.id < $4 and r.event in ('push', 'manual', 'schedule')
-               and c.key = $5 and not b.is_open and b.report->'rounds' > '0' and b.report->'unclear' = '[]'
+    let found = sqlx::query!(
+        r#"select b.report as "report: Json<Benchmarks>", a.id, a.runner_id
+           from runs own join runs r on (r.repo_id, r.commit) = (own.repo_id, own.commit)
+               join benchmark_reports b on b.run_id = r.id join cells c on c.id = b.cell_id
+               join attempts a on a.id = b.attempt_id
+           where $1 and own.id = $2 and r.id < own.id and r.event in ('push', 'manual', 'schedule')
+               and r.inputs->'given' is not distinct from own.inputs->'given'
+               and c.key = $3 and c.definition->>'os' = $4
+               and coalesce(a.gpus->0->>'product', a.gpus->0->>'arch') is not distinct from $5
+               and not b.is_open and b.report->'rounds' > '0' and b.report->'unclear' = '[]'
            order by r.id desc limit 1"#,
         run.event.tests_branch(),
-        run.repo.0,
-        run.commit.as_str(),
         run.id.0,
-        cell.as_str()
+        cell.cell.id.as_str(),
+        cell.cell.spec.os,
+        cell.gpu
     );
-    Ok(report.fetch_optional(&platform.db).await?.map(|it| it.0))
+    let Some(found) = found.fetch_optional(&platform.db).await? else {
+        return Ok(None);
+    };
+    let then = measured(platform, found.id.into(), found.runner_id.into()).await?;
+    let is_alike =
+        then.values.len() == now.values.len() && suspicion::suspects(now, &[then]).is_empty();
+    Ok(is_alike.then_some(found.report.0))
 }
 
 /// The cell's values on the commits before a run's, nearest first. Those of a fork or of another system are left out.
-async fn earlier(platform: &Platform, run: RunId, cell: &Cell) -> Result<Vec<Earlier>> {
+///
+/// A branch's run goes only by runs that report their own steps. It would otherwise miss a step that a merge group or a
+/// cancelled run was the first to measure.
+async fn earlier(platform: &Platform, run: &RunRecord, cell: &Cell) -> Result<Vec<Earlier>> {
     let earlier = sqlx::query_as!(
         Earlier,
         r#"select ancestor.commit as "commit!: Sha", found.id as attempt, found.runner_id as runner,
@@ -210,13 +264,15 @@ async fn earlier(platform: &Platform, run: RunId, cell: &Cell) -> Result<Vec<Ear
                    join attempts a on a.id = c.attempt_id
                where b.repo_id = r.repo_id and b.commit = ancestor.commit and b.tested = b.commit and not b.fork
                    and c.status = 'passed' and c.definition->>'os' = $4
+                   and (not $5 or b.event in ('push', 'manual', 'schedule') and b.status <> 'cancelled')
                    and (select true from benchmark_values where attempt_id = a.id limit 1)
                order by a.id desc limit $3) found
            where r.id = $1 order by ancestor.place, found.id desc limit $3"#,
-        run.0,
+        run.id.0,
         cell.id.as_str(),
         MAX_EARLIER,
-        cell.spec.os
+        cell.spec.os,
+        run.event.tests_branch()
     );
     Ok(earlier.fetch_all(&platform.db).await?)
 }

@@ -42,9 +42,10 @@ impl Values {
     }
 }
 
-/// Removes the files that came with a cache or a need's artifacts, as is done with reports.
+/// Removes the files that came with a cache or a need's artifacts. Every turn of a comparison would read the same ones,
+/// and confirm whatever set them apart.
 pub(super) fn discard_stale(cell: &Cell, workspace: &Path) {
-    files::discard_stale_at(cell, workspace, &patterns(cell, workspace));
+    files::discard_stale_at(cell, workspace, &patterns(cell, workspace), true);
 }
 
 /// The values of a job that has passed, or why it must fail. Blocks.

@@ -2,9 +2,10 @@
 
 use weft_protocol::{Retry, RunId};
 
+use super::show::Shown;
 use crate::connection::Connection;
 use crate::exit::{Exit, Failure};
-use crate::output::run::{Report, changed};
+use crate::output::run::changed;
 use crate::output::{self, Format, Text};
 use crate::progress;
 
@@ -43,6 +44,7 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         return Ok(Exit::Yes);
     }
     let run = progress::wait(&client, retried.run).await?;
-    args.format.show(&run, Report)?;
-    Ok(Exit::from(&run))
+    let shown = Shown::of(&client, run, true).await?;
+    args.format.show(&shown, |shown| shown.text(false))?;
+    Ok(shown.exit())
 }

@@ -50,78 +50,42 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
     let client = args.server.client()?;
-    let mut run = client.run(args.run).await?;
-    if args.wait && !run.head.status.is_finished() {
-        run = progress::wait(&client, args.run).await?;
-    }
+    let shown = Shown::of(&client, client.run(args.run).await?, args.wait).await?;
     if let Some(cell) = args.kernels.clone() {
         let builds = client.kernels(args.run, &KernelQuery { cell }).await?;
         args.format.show(&builds, |builds| match builds.as_slice() {
             [] => "No kernels were compared. That happens when a run ends, for each cell that passed with `binaries`.\n".to_owned(),
             builds => kernels::of_cells(args.run, builds).trim_start().to_owned(),
         })?;
-        return Ok(Exit::from(&run));
+        return Ok(shown.exit());
     }
     match &args.benchmarks {
-        Some(Some(cell)) => return show_values(&client, &args, &run, cell).await,
-        Some(None) => return show_comparisons(&client, &args, run).await,
-        None => {}
+        Some(Some(cell)) => show_values(&client, &args, &shown.run, cell).await?,
+        Some(None) => return show_comparisons(&client, &args, shown).await,
+        None => args.format.show(&shown, |shown| shown.text(args.list))?,
     }
-    let is_pick = run.head.event == RunEvent::Pick;
-    let mut pick = if is_pick || run.head.pr.is_some() {
-        client.pick_of_run(args.run).await?
-    } else {
-        None
-    };
-    if args.wait && pick.as_ref().is_some_and(|pick| !pick.finished) {
-        pick = Some(progress::wait_for_pick(&client, args.run).await?);
-        run = client.run(args.run).await?;
-    }
-    let shown = Shown { run, pick };
-    args.format.show(&shown, |Shown { run, pick }| {
-        let cells = if args.list {
-            format!("\n{}", cell_table(run))
-        } else {
-            String::new()
-        };
-        let pick = pick
-            .as_ref()
-            .map(|pick| {
-                // The run's report has listed its kernels and its benchmarks.
-                let mut pick = pick.clone();
-                pick.comparison.kernels.clear();
-                pick.comparison.benchmarks.clear();
-                format!("\n{}", PickText(&pick))
-            })
-            .unwrap_or_default();
-        format!("{}{cells}{pick}", Report(run))
-    })?;
-    Ok(shown
-        .pick
-        .as_ref()
-        .filter(|_| is_pick)
-        .map_or(Exit::from(&shown.run), Exit::from))
+    Ok(shown.exit())
 }
 
-async fn show_comparisons(client: &Client, args: &Args, mut run: Run) -> Result<Exit, Failure> {
+async fn show_comparisons(client: &Client, args: &Args, mut shown: Shown) -> Result<Exit, Failure> {
     loop {
-        let cells = CellBenchmarks::of_all(&run.cells);
+        let cells = CellBenchmarks::of_all(&shown.run.cells);
         if !args.wait || cells.iter().all(|cell| cell.benchmarks.settled) {
             args.format
                 .show(&cells, |cells| benchmarks::in_full(cells))?;
-            return Ok(Exit::from(&run));
+            return Ok(shown.exit());
         }
         let mut open = cells.iter().filter(|cell| !cell.benchmarks.settled);
         if let Some(comparison) = open.find_map(|cell| cell.benchmarks.confirmation) {
             progress::wait(client, comparison).await?;
         }
         tokio::time::sleep(LOOK_AGAIN).await;
-        run = progress::wait(client, args.run).await?;
+        shown = Shown::of(client, progress::wait(client, args.run).await?, true).await?;
     }
 }
 
 /// Those of each of the cell's shards.
-async fn show_values(client: &Client, args: &Args, run: &Run, name: &str) -> Result<Exit, Failure> {
+async fn show_values(client: &Client, args: &Args, run: &Run, name: &str) -> Result<(), Failure> {
     let mut values = Vec::new();
     if let Named::Planned(shards) =
         cell_name::find(name, &run.cells, |cell| &cell.cell.id, &run.notes.skipped)?
@@ -132,13 +96,58 @@ async fn show_values(client: &Client, args: &Args, run: &Run, name: &str) -> Res
     }
     args.format
         .show(&values, |values| benchmarks::values(values).to_string())?;
-    Ok(Exit::from(run))
+    Ok(())
 }
 
+/// A run, with its validation if it tests picks or a pull request into a release branch.
 #[derive(serde::Serialize)]
-struct Shown {
+pub(super) struct Shown {
     #[serde(flatten)]
     run: Run,
     #[serde(skip_serializing_if = "Option::is_none")]
     pick: Option<PickReport>,
+}
+
+impl Shown {
+    /// With `wait`, it waits for the run's end, and then for the validation's verdict.
+    pub(super) async fn of(client: &Client, mut run: Run, wait: bool) -> Result<Self, Failure> {
+        let id = run.head.id;
+        if wait && !run.head.status.is_finished() {
+            run = progress::wait(client, id).await?;
+        }
+        let mut pick = if run.head.event == RunEvent::Pick || run.head.pr.is_some() {
+            client.pick_of_run(id).await?
+        } else {
+            None
+        };
+        if wait && pick.as_ref().is_some_and(|pick| !pick.finished) {
+            pick = Some(progress::wait_for_pick(client, id).await?);
+            run = client.run(id).await?;
+        }
+        Ok(Self { run, pick })
+    }
+
+    /// The run of a pick goes by the verdict, because the run can pass while the picks stay untested.
+    pub(super) fn exit(&self) -> Exit {
+        match &self.pick {
+            Some(pick) if self.run.head.event == RunEvent::Pick => Exit::from(pick),
+            _ => Exit::from(&self.run),
+        }
+    }
+
+    /// `list` adds a row for every cell.
+    pub(super) fn text(&self, list: bool) -> String {
+        let cells = if list {
+            format!("\n{}", cell_table(&self.run))
+        } else {
+            String::new()
+        };
+        let pick = self.pick.clone().map(|mut pick| {
+            // The run's report has listed its kernels and its benchmarks.
+            pick.comparison.kernels.clear();
+            pick.comparison.benchmarks.clear();
+            format!("\n{}", PickText(&pick))
+        });
+        format!("{}{cells}{}", Report(&self.run), pick.unwrap_or_default())
+    }
 }

@@ -235,10 +235,7 @@ fn write_advice(f: &mut fmt::Formatter, report: &PickReport) -> fmt::Result {
             writeln!(f, "\nFollow it with `weft show {run} --wait`.")
         }
         (PickVerdict::Inconclusive, Some(run)) => {
-            writeln!(
-                f,
-                "\nTo try again: `weft retry {run}`, then `weft show {run} --wait`."
-            )
+            writeln!(f, "\nTo try again: `weft retry {run} --wait`.")
         }
         (PickVerdict::Regression, Some(run)) => {
             let cell = report

@@ -1,6 +1,6 @@
 //! Choosing a round of picks, putting it on several branches, and what its verdict may be.
 
-use weft_protocol::{NextAction, PickVerdict, RunEvent};
+use weft_protocol::{NextAction, PickVerdict, RunEvent, RunStatus};
 
 use super::*;
 
@@ -157,6 +157,25 @@ async fn picks_that_no_build_got_far_enough_to_test_are_inconclusive() {
         weft.worker("box", BOX).await;
         let report = weft.pick("1", 3).await;
         assert_holds(&report.summary, &["The picks could not be tested", why]);
+    }
+}
+
+#[tokio::test]
+async fn the_run_of_a_pick_exits_by_the_verdict_although_it_passed() {
+    let pipeline = "{triggers: {push: false, pull_request: false}, jobs: {test: {per: run, optional: true, run: 'false'}}}";
+    let weft = Weft::start(pipeline).await.with_release().await;
+    weft.merge("a.c", "x\n").await;
+    weft.worker("box", "").await;
+    let run = weft.pick("1", 3).await.run.unwrap();
+    assert_eq!(weft.finished(run).await.head.status, RunStatus::Passed);
+    weft.cli(&format!("retry {run} --wait"))
+        .await
+        .expect_code(3)
+        .expect_text("[inconclusive]");
+    for flag in ["", "--kernels", "--benchmarks", "--benchmarks test"] {
+        weft.cli(&format!("show {run} --wait {flag}"))
+            .await
+            .expect_code(3);
     }
 }
 

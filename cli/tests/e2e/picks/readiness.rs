@@ -232,6 +232,12 @@ async fn a_plain_git_remote_is_offered_no_pull_request() {
     add.arg(repo.path()).await.expect_code(0);
     let report = weft.pick("1", 0).await;
     assert!(report.next.is_empty(), "{:?}", report.next);
+    weft.cli(&format!("show {}", report.run.unwrap()))
+        .await
+        .expect_code(0)
+        .expect_text("weft pick 1 --onto rel-1.0 --checkout NAME\n  git push origin NAME:rel-1.0");
+    let (_, page) = weft.view(&format!("/picks/{}", report.id.unwrap())).await;
+    assert_holds(&page, &["git push origin picked:rel-1.0"]);
     let (_, board) = weft.view("/repos/acme/kernels/releases/rel-1.0").await;
     assert!(board.contains("start-pick") && !board.contains("open_pr"));
 }

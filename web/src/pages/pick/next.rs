@@ -44,13 +44,40 @@ pub(super) fn same_batch(report: &PickReport) -> PickForm {
     }
 }
 
-pub(super) fn by_hand(report: &PickReport) -> Markup {
-    let batch = format!(
+/// `weft pick` for this batch, to which a caller adds flags.
+fn command(report: &PickReport) -> String {
+    format!(
         "weft pick {} --from {} --onto {}",
         same_batch(report).picks,
         ui::shell_word(&report.from),
         ui::shell_word(&report.onto)
-    );
+    )
+}
+
+/// How to land a batch where Weft opens no pull request, as on a plain git remote.
+pub(super) fn landing_by_hand(report: &PickReport) -> Markup {
+    let is_offered = report.next.iter().any(|it| it.action == NextAction::Land);
+    if is_offered || report.pull_request.is_some() {
+        return html! {};
+    }
+    let onto = &report.onto;
+    let steps = html! {
+        div.pad.stack {
+            @if let Some(head) = &report.head {
+                p { "Merge " span.branch { (head) } " into " span.branch { (onto) } "." }
+            } @else if report.revert {
+                p { "Run " code { "git revert" } " on " span.branch { (onto) } " in a clone, and push that." }
+            } @else {
+                p { "Make the picks in a clone, and push them:" }
+                (ui::command(&format!("{} --checkout picked && git push origin picked:{}", command(report), ui::shell_word(onto))))
+            }
+        }
+    };
+    ui::card("next", "To land it", html! {}, steps)
+}
+
+pub(super) fn by_hand(report: &PickReport) -> Markup {
+    let batch = command(report);
     let steps = html! {
         div.pad.stack {
             @if report.revert {

@@ -94,8 +94,12 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         .iter()
         .find_map(|cell| Some((&cell.id, here.lack(cell)?)))
     {
+        let declare = match lack.contains("GPU") {
+            true => ", or give `--gpu ARCH` to declare a GPU that is not detected",
+            false => "",
+        };
         return Err(anyhow::anyhow!(
-            "{cell} needs {lack}, and this machine lacks that; see `weft doctor`"
+            "{cell} needs {lack}, and this machine lacks that; see `weft doctor`{declare}"
         )
         .into());
     }

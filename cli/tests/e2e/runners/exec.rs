@@ -84,7 +84,8 @@ async fn a_cell_runs_after_its_needs_on_the_working_tree_and_leaves_it_alone() {
     here.exec("test/sm_90 --gpu sm_75")
         .await
         .expect_code(3)
-        .expect_text("needs 1 healthy sm_90 GPU");
+        .expect_text("needs 1 healthy sm_90 GPU")
+        .expect_text("give `--gpu ARCH`");
     here.exec("test")
         .await
         .expect_code(2)

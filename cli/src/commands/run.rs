@@ -1,11 +1,11 @@
 //! `weft run`.
 
-use weft_protocol::StartRun;
+use weft_protocol::{Client, RunId, StartRun};
 
 use crate::connection::{Connection, RepoChoice};
 use crate::exit::{Exit, Failure};
-use crate::output::Format;
 use crate::output::run::Report;
+use crate::output::{self, Format};
 use crate::progress;
 use crate::values::name_and_value;
 
@@ -51,6 +51,7 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         })
         .await?
         .id;
+    output::note(format_args!("In the dashboard: {}", page_of(&client, id)));
     if args.no_wait {
         let run = progress::patiently(|| client.run(id)).await?;
         args.format.show(&run, |_| {
@@ -66,4 +67,11 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         ))),
         exit => Ok(exit),
     }
+}
+
+/// The address of a run's page, without any user name and password that the server's address has.
+fn page_of(client: &Client, run: RunId) -> String {
+    let server = client.server();
+    let origin = server.origin().ascii_serialization();
+    format!("{origin}{}/runs/{run}", server.path().trim_end_matches('/'))
 }

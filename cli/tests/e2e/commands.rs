@@ -200,6 +200,8 @@ async fn ctrl_c_leaves_the_run_going() {
     waiting.signal(Signal::SIGINT);
     assert_eq!(waiting.wait().await, Some(3));
     assert!(waiting.stderr().contains("weft show 1 --wait"));
+    let link = format!("In the dashboard: {}/runs/1\n", weft.url);
+    assert!(waiting.stderr().contains(&link), "{}", waiting.stderr());
     assert_eq!(
         weft.cli("show 1 --json").await.json::<Run>().head.status,
         RunStatus::Running

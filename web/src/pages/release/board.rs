@@ -104,7 +104,7 @@ fn run_button(cx: &Context, release: &Release, rights: Rights) -> Markup {
         } @else if is_wanted {
             (ui::form(cx, &links::start_run(repo, None), html! {
                 input type="hidden" name="name" value=(name);
-                button #run .button.primary { "Run the matrix" }
+                button #run .button.primary { "Run the branch" }
             }))
         }
     }

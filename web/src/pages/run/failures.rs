@@ -85,7 +85,7 @@ pub(super) fn card(run: &RunSummary, cells: &[&RunCell]) -> Markup {
                 }
             }
             @if left_out > 0 {
-                li.muted { "And " (ui::count(left_out, "more cell")) ". Filter the matrix, or open one from it." }
+                li.muted { "And " (ui::count(left_out, "more cell")) ". Filter the grid, or open one from it." }
             }
         }
     };

@@ -68,7 +68,7 @@ pub fn page(
             .filter(|cell| selector.is_none_or(|it| it.matches_skipped(cell)))
             .collect(),
     };
-    let matrix = html! {
+    let grid = html! {
         @if let Err(error) = &parsed {
             div.pad { (ui::mistake(&error.to_string())) }
         }
@@ -100,7 +100,7 @@ pub fn page(
         }
         @if is_large { (failures) }
         @if !(run.cells.is_empty() && run.notes.skipped.is_empty()) {
-            (ui::card("matrix", "Matrix", filter_form(run, filter), matrix))
+            (ui::card("matrix", "Grid", filter_form(run, filter), grid))
         }
         @if !is_large { (failures) }
         (kernels::card(head.id, &CellKernels::of_changed(shown.cells.iter().copied())))

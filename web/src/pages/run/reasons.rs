@@ -88,7 +88,7 @@ pub(super) fn card(run: RunId, shown: &Shown) -> Markup {
                 summary { h2 { (title) } span.muted { (ui::count(cells, "cell")) } }
                 ul.items.reasons {
                     @for reason in reasons.iter().take(MAX_ROWS) { (row(run, reason)) }
-                    @if reasons.len() > MAX_ROWS { li.muted { "Filter the matrix to see the other reasons." } }
+                    @if reasons.len() > MAX_ROWS { li.muted { "Filter the grid to see the other reasons." } }
                 }
             }
         }

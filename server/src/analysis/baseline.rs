@@ -23,7 +23,8 @@ pub(super) struct BaseCandidate {
 }
 
 /// Finished, trusted runs of the commits before this run's, nearest and newest first. The run's own bisect steps are
-/// left out: the failure that they are tracing shows in them too, and would seem to be an old one.
+/// left out: the failure that they are tracing shows in them too, and would seem to be an old one. So are runs that were
+/// given other inputs than this one, since their results may be about those.
 pub(super) async fn candidates(db: &mut Connection, run: RunId) -> Result<Vec<BaseCandidate>> {
     let rows = sqlx::query!(
         r#"select b.id, b.commit as "commit: Sha", ancestor.place as "place!"
@@ -32,6 +33,7 @@ pub(super) async fn candidates(db: &mut Connection, run: RunId) -> Result<Vec<Ba
                where repo_id = r.repo_id and commit = ancestor.commit and tested = commit and not fork
                    and finished_at is not null and plan is not null and id <> r.id
                    and (event <> 'bisect' or parent_id is distinct from r.id) and not inputs ? 'comparisons'
+                   and (not inputs ? 'given' or inputs->'given' = r.inputs->'given')
                order by id desc limit $2) b
            where r.id = $1 order by ancestor.place, b.id desc limit $2"#,
         run.0,
@@ -49,12 +51,12 @@ pub(super) async fn candidates(db: &mut Connection, run: RunId) -> Result<Vec<Ba
     Ok(candidates.collect())
 }
 
-/// Finished, trusted runs that tested exactly this commit, newest first.
+/// Finished, trusted runs that tested exactly this commit with the default inputs, newest first.
 pub(crate) async fn runs_on(db: &mut Connection, repo: RepoId, commit: &Sha) -> Result<Vec<RunId>> {
     let runs = sqlx::query_scalar!(
         "select id from runs
          where repo_id = $1 and commit = $2 and tested = commit and not fork and finished_at is not null
-             and not inputs ? 'comparisons'
+             and not inputs ? 'comparisons' and not inputs ? 'given'
          order by id desc limit $3",
         repo.0,
         commit.as_str(),

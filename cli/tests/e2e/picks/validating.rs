@@ -314,3 +314,17 @@ async fn a_branch_resolved_by_hand_is_validated_as_it_is() {
     );
     assert_eq!(report.beyond.unwrap().files, ["breaks-sm_75"]);
 }
+
+#[tokio::test]
+async fn a_failure_of_the_branch_with_other_inputs_excuses_no_pick() {
+    let triggers = "push: false, manual: {inputs: {mode: {default: plain}}}";
+    let pipeline = pipeline(r#"test "$WEFT_INPUT_MODE-$WEFT_ARCH" != strict-sm_75"#);
+    let pipeline = pipeline.replace("push: false", triggers);
+    let weft = Weft::start(&pipeline).await.with_release().await;
+    weft.worker("box", BOX).await;
+    weft.cli("run rel-1.0 --input mode=strict")
+        .await
+        .expect_code(1);
+    weft.merge("breaks-sm_75", "x\n").await;
+    assert_eq!(culprits(&weft.pick("1", 1).await), [(TURING, Some(1))]);
+}

@@ -75,7 +75,7 @@ impl fmt::Display for Report<'_> {
                 paint(
                     DIM,
                     format!(
-                        "Ran on GPUs that were declared, not detected: {}",
+                        "Results from GPUs that were declared, not detected: {}",
                         Text(&archs)
                     )
                 )

@@ -18,6 +18,8 @@ pub(super) const ACTOR: &str = "weft";
 pub(super) struct BaseCandidate {
     pub run: RunId,
     pub commit: Sha,
+    /// The one that its run was of. A commit can be on several.
+    pub branch: String,
     /// The commits between it and the run's base, which is at 0.
     pub distance: usize,
 }
@@ -27,9 +29,9 @@ pub(super) struct BaseCandidate {
 /// given other inputs than this one, since their results may be about those.
 pub(super) async fn candidates(db: &mut Connection, run: RunId) -> Result<Vec<BaseCandidate>> {
     let rows = sqlx::query!(
-        r#"select b.id, b.commit as "commit: Sha", ancestor.place as "place!"
+        r#"select b.id, b.commit as "commit: Sha", b.branch as "branch!", ancestor.place as "place!"
            from runs r, unnest(r.ancestors) with ordinality ancestor (commit, place), lateral (
-               select id, commit from runs
+               select id, commit, branch from runs
                where repo_id = r.repo_id and commit = ancestor.commit and tested = commit and not fork
                    and finished_at is not null and plan is not null and id <> r.id
                    and (event <> 'bisect' or parent_id is distinct from r.id) and not inputs ? 'comparisons'
@@ -46,6 +48,7 @@ pub(super) async fn candidates(db: &mut Connection, run: RunId) -> Result<Vec<Ba
         .map(|row| BaseCandidate {
             run: row.id.into(),
             commit: row.commit,
+            branch: row.branch,
             distance: row.place.unsigned_abs() as usize - 1,
         });
     Ok(candidates.collect())

@@ -152,12 +152,11 @@ fn failed(
         } else {
             String::new()
         };
-        format!(
-            "on {} at {} (run {}{behind})",
-            run.branch,
-            candidate.commit.short(),
-            candidate.run
-        )
+        let (branch, commit, id) = (&candidate.branch, candidate.commit.short(), candidate.run);
+        match *branch == run.branch {
+            true => format!("on {branch} at {commit} (run {id}{behind})"),
+            false => format!("at {commit} (run {id} of {branch}{behind})"),
+        }
     });
     let base_failed = base.is_some_and(|base| !base.failures.is_empty());
     let has_old_tests = !tests.old.is_empty();

@@ -262,3 +262,20 @@ async fn an_old_failure_keeps_its_hardware_behind_a_new_one_and_the_comment_quot
         .await
         .expect_text("ops.gemm: =wrong");
 }
+
+#[tokio::test]
+async fn a_base_that_ran_on_another_branch_is_named_with_that_branch() {
+    let weft = library(NO_PUSH, &[]).await;
+    weft.repo.create_branch("rel-1.0", "main").await.unwrap();
+    let base = weft.run("rel-1.0").await.head;
+    weft.commit("main", &[("gemm.gfx942", "")]).await;
+    let run = weft.run("main").await;
+    assert_eq!(
+        cell(&run, MI300).evidence.as_ref().unwrap().why,
+        format!(
+            "ops.gemm did not fail at {} (run {} of rel-1.0, 1 commit back).",
+            base.commit.short(),
+            base.id
+        )
+    );
+}

@@ -137,8 +137,6 @@ struct Pair {
     toolkit: Option<Version>,
     state: Readiness,
     why: String,
-    /// `why` says by itself that the architecture is built and not run.
-    says_built_only: bool,
     run: Option<RunId>,
     declared: bool,
     /// None of its cells is required.
@@ -252,7 +250,6 @@ fn pair(target: &BranchTarget, cells: Vec<&CellReadiness>) -> Pair {
             toolkit: target.toolkit.clone(),
             state,
             why,
-            says_built_only: false,
             run: None,
             declared,
             is_optional: false,
@@ -269,19 +266,18 @@ fn pair(target: &BranchTarget, cells: Vec<&CellReadiness>) -> Pair {
     } = &worst.standing;
     let why = match state {
         Readiness::Tested => format!("{} passed", text::count(cells.len(), "cell")),
+        Readiness::BuiltOnly if target.is_build_only => "marked build_only".to_owned(),
         Readiness::BuiltOnly => target
             .ruled_out
             .clone()
-            .unwrap_or_else(|| "built, not run on a GPU".to_owned()),
+            .unwrap_or_else(|| "no cell passed on a GPU".to_owned()),
         Readiness::Failing | Readiness::Waived => format!("{id}: {why}"),
         _ => why.clone(),
     };
-    let says_built_only = target.is_build_only || target.ruled_out.is_none();
     Pair {
         toolkit: worst.toolkit.clone(),
         state: *state,
         why,
-        says_built_only,
         run: *run,
         declared,
         is_optional: cells.iter().all(|planned_cell| !planned_cell.cell.required),
@@ -296,9 +292,7 @@ fn exclusions(pairs: &[&Pair]) -> Vec<Exclusion> {
         let why = match pair.state {
             Readiness::Failing => format!("failing: {}", pair.why),
             Readiness::NeverRun | Readiness::Stale => format!("not tested: {}", pair.why),
-            Readiness::BuiltOnly if !pair.says_built_only => {
-                format!("built, not run: {}", pair.why)
-            }
+            Readiness::BuiltOnly => format!("built, not run: {}", pair.why),
             _ => pair.why.clone(),
         };
         match exclusions.iter_mut().find(|known| known.why == why) {

@@ -75,7 +75,7 @@ async fn a_branch_is_ready_only_once_its_tip_has_passed_or_is_waived() {
     | NVIDIA sm_70 (volta) | unsupported | - | - | CUDA 11.8, 12.8: Volta \| is gone, see #7 by @&#8203;ada |
     | NVIDIA sm_75 (turing) | partly tested, on declared GPUs | CUDA 12.8 | CUDA 12.8 | CUDA 11.8: test/sm_75/cuda-11.8: waived by admin, not tested: known fault |
     | NVIDIA sm_90 (hopper) | tested, on declared GPUs | CUDA 11.8, 12.8 | CUDA 11.8 |  |
-    | NVIDIA sm_100 (blackwell) | built, not run | - | - | CUDA 11.8: sm_100 needs CUDA 12.8 or newer; CUDA 12.8: sm_100 is build_only: built, not run |
+    | NVIDIA sm_100 (blackwell) | built, not run | - | - | CUDA 11.8: sm_100 needs CUDA 12.8 or newer; CUDA 12.8: marked build_only |
     ");
 }
 

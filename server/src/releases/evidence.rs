@@ -39,6 +39,9 @@ pub(super) struct Outcome {
     pub toolkit: Option<Version>,
     /// For a family target, the chips that it ran on.
     pub ran_on: Vec<String>,
+    /// How many tests its reports list, and how many of those were skipped.
+    pub tests: i64,
+    pub skipped_tests: i64,
 }
 
 pub(super) struct Earlier {
@@ -129,18 +132,20 @@ async fn on_tip(
                              where s.deal_id = d.id and c.run_id = r.id and c.planned)
                order by d.cell, r.pipeline, is_passed_deal(d.id) desc, d.id desc, r.id desc)
            select cell as "cell: Json<Cell>", status as "status: CellStatus", why, run_id, declared as "declared?",
-               attempt_id,
-               toolkit, gpus as "gpus?: Json<Vec<Gpu>>", pipeline as "pipeline!"
+               attempt_id, toolkit, gpus as "gpus?: Json<Vec<Gpu>>", pipeline as "pipeline!",
+               (select passed + failed + expected_failures + skipped from test_reports t
+                where t.attempt_id = best.attempt_id) as "tests?",
+               (select skipped from test_reports t where t.attempt_id = best.attempt_id) as "skipped_tests?"
            from (select distinct on (c.key, r.pipeline) c.definition as cell, c.status, c.why, c.run_id, c.attempt_id, a.declared,
                      a.toolkit, a.gpus, r.pipeline, c.key, c.id, c.status in ('passed', 'failed', 'timed_out') as has_result,
                      coalesce(a.finished_at, c.finished_at) as ended_at
                  from runs_on_tip r join cells c on c.run_id = r.id and c.planned
-                     left join attempts a on a.id = c.attempt_id 
+                     left join attempts a on a.id = c.attempt_id
                      left join best_deals b on b.pipeline = r.pipeline
                          and b.cell = regexp_replace(c.key, '/shard=[0-9]+(/[a-z]+)?$', '\1')
                  where b.run_id is null or b.run_id = c.run_id
                      or c.status in ('failed', 'timed_out') and a.id > b.first_attempt
-order by c.key, r.pipeline, has_result desc, ended_at desc nulls first, c.id desc) best
+                 order by c.key, r.pipeline, has_result desc, ended_at desc nulls first, c.id desc) best
            order by key, has_result desc, ended_at desc nulls first, id desc"#,
         repo.0,
         &tip.run_branches(),
@@ -183,6 +188,8 @@ order by c.key, r.pipeline, has_result desc, ended_at desc nulls first, c.id des
             .map(|gpus| family_members_used(&row.cell, gpus))
             .unwrap_or_default(),
         declared: row.declared.unwrap_or(false),
+        tests: row.tests.map_or(0, i64::from),
+        skipped_tests: row.skipped_tests.map_or(0, i64::from),
         toolkit: row
             .toolkit
             .as_ref()

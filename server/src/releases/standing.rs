@@ -22,6 +22,9 @@ pub(super) struct CellReadiness {
     ran_on: Vec<String>,
     /// The one asked for, and else the one that its runner had.
     toolkit: Option<Version>,
+    /// If it passed on a GPU, how many tests it has, and how many of those it skipped.
+    gpu_tests: i64,
+    skipped_gpu_tests: i64,
 }
 
 /// The planned cells, and any other that a run on the tip required, such as one that only a push selects.
@@ -51,6 +54,7 @@ pub(super) fn cells(mut planned: Vec<Cell>, evidence: &BranchResults) -> Vec<Cel
         if state == Readiness::Failing {
             failing.insert(cell.id.clone());
         }
+        let on_gpu = outcome.filter(|_| state == Readiness::Tested);
         CellReadiness {
             standing: ReleaseCell {
                 id: cell.id.clone(),
@@ -63,11 +67,10 @@ pub(super) fn cells(mut planned: Vec<Cell>, evidence: &BranchResults) -> Vec<Cel
                 has_artifacts: !cell.spec.artifacts.is_empty(),
                 running: state.lacks_result() && outcome.is_some_and(|it| !it.status.is_finished()),
             },
-            ran_on: match outcome {
-                Some(outcome) if state == Readiness::Tested => outcome.ran_on.clone(),
-                _ => Vec::new(),
-            },
-            declared: state == Readiness::Tested && outcome.is_some_and(|outcome| outcome.declared),
+            ran_on: on_gpu.map(|it| it.ran_on.clone()).unwrap_or_default(),
+            declared: on_gpu.is_some_and(|it| it.declared),
+            gpu_tests: on_gpu.map_or(0, |it| it.tests),
+            skipped_gpu_tests: on_gpu.map_or(0, |it| it.skipped_tests),
             toolkit: cell.toolkit.clone().or_else(|| outcome?.toolkit.clone()),
             cell,
         }
@@ -142,6 +145,8 @@ struct Pair {
     /// None of its cells is required.
     is_optional: bool,
     is_running: bool,
+    /// Says how many tests were skipped in its passes on a GPU, if any were.
+    skipped: Option<String>,
 }
 
 /// How each architecture stands on each system, over all of its toolkits.
@@ -201,7 +206,7 @@ pub(super) fn archs(targets: &[BranchTarget], cells: &[CellReadiness]) -> Vec<Ar
                 .sorted()
                 .dedup()
                 .collect(),
-            exclusions: [exclusions(&others), gaps(targets, &pairs)].concat(),
+            exclusions: [exclusions(&others), gaps(targets, &pairs), skips(&pairs)].concat(),
             optional: pairs
                 .iter()
                 .all(|pair| pair.is_optional || pair.state != worst.state),
@@ -254,6 +259,7 @@ fn pair(target: &BranchTarget, cells: Vec<&CellReadiness>) -> Pair {
             declared,
             is_optional: false,
             is_running: false,
+            skipped: None,
         };
     };
     let ReleaseCell {
@@ -274,6 +280,8 @@ fn pair(target: &BranchTarget, cells: Vec<&CellReadiness>) -> Pair {
         Readiness::Failing | Readiness::Waived => format!("{id}: {why}"),
         _ => why.clone(),
     };
+    let tests: i64 = cells.iter().map(|it| it.gpu_tests).sum();
+    let skipped: i64 = cells.iter().map(|it| it.skipped_gpu_tests).sum();
     Pair {
         toolkit: worst.toolkit.clone(),
         state: *state,
@@ -282,6 +290,7 @@ fn pair(target: &BranchTarget, cells: Vec<&CellReadiness>) -> Pair {
         declared,
         is_optional: cells.iter().all(|planned_cell| !planned_cell.cell.required),
         is_running: *running,
+        skipped: (skipped > 0).then(|| format!("GPU cells skipped {skipped} of {tests} tests")),
     }
 }
 
@@ -334,4 +343,26 @@ fn gaps(targets: &[BranchTarget], pairs: &[Pair]) -> Vec<Exclusion> {
         }
     }
     found
+}
+
+/// Gathers the toolkits with which as many tests were skipped. These name no job, so they change no status: most suites
+/// skip some tests on every GPU.
+fn skips(pairs: &[Pair]) -> Vec<Exclusion> {
+    let distinct = pairs
+        .iter()
+        .filter_map(|pair| pair.skipped.as_ref())
+        .unique();
+    let exclusion = |why: &String| {
+        let alike = pairs
+            .iter()
+            .filter(|pair| pair.skipped.as_ref() == Some(why));
+        Exclusion {
+            toolkits: alike.filter_map(|pair| pair.toolkit.clone()).collect(),
+            why: why.clone(),
+            state: None,
+            reason: why.clone(),
+            jobs: Vec::new(),
+        }
+    };
+    distinct.map(exclusion).collect()
 }

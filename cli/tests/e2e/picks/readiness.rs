@@ -241,3 +241,32 @@ async fn a_plain_git_remote_is_offered_no_pull_request() {
     let (_, board) = weft.view("/repos/acme/kernels/releases/rel-1.0").await;
     assert!(board.contains("start-pick") && !board.contains("open_pr"));
 }
+
+#[tokio::test]
+async fn tests_that_were_skipped_on_a_gpu_are_on_the_board_and_in_the_table() {
+    let pipeline = r#"
+targets: {nvidia: {archs: [sm_75, sm_90], toolkits: [12.8]}}
+triggers: {push: false}
+jobs:
+  test:
+    gpus: 1
+    reports: [junit.xml]
+    run: |
+      skip=$(test "$WEFT_ARCH" = sm_90 || echo '<skipped/>')
+      echo "<testsuite><testcase name='blocks'/><testcase name='sum'>$skip</testcase></testsuite>" > junit.xml
+"#;
+    let weft = Weft::start(pipeline).await.with_release().await;
+    weft.worker("box", BOX).await;
+    weft.run(RELEASE).await;
+    assert_holds(
+        &weft.cli("support rel-1.0").await.stdout,
+        &[
+            "(turing) | tested, on declared GPUs | CUDA 12.8 | CUDA 12.8 | CUDA 12.8: GPU cells skipped 1 of 2 tests |",
+            "(hopper) | tested, on declared GPUs | CUDA 12.8 | CUDA 12.8 |  |",
+        ],
+    );
+    weft.cli("release rel-1.0")
+        .await
+        .expect_code(0)
+        .expect_text("sm_75, CUDA 12.8: GPU cells skipped 1 of 2 tests");
+}

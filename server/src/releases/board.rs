@@ -169,7 +169,7 @@ pub(super) async fn assemble(
         cells: expired.cells,
         until: expired.until,
     });
-    Ok(readiness::decide(Release {
+    let board = Release {
         repo: repo.name.clone(),
         validations: match subject.tag {
             Some(_) => Vec::new(),
@@ -192,5 +192,6 @@ pub(super) async fn assemble(
         blockers_unknown: items.blockers_unknown,
         warnings: items.warnings,
         followed_up,
-    }))
+    };
+    readiness::decide(mirror, board).await
 }

@@ -68,7 +68,8 @@ pub(crate) async fn accept(
     audit::record(&mut tx, actor, Some(repo.id), "pick.accept", &detail).await?;
     tx.commit().await?;
     add_acceptances(services, repo.id, branch, &mut board.followed_up).await?;
-    Ok(readiness::decide(board))
+    let mirror = services.mirrors.open(repo).await?;
+    readiness::decide(&mirror, board).await
 }
 
 /// Marks as accepted each pick of which every revert is.

@@ -1,20 +1,42 @@
 //! Whether a board says "ready", and why.
 
 use itertools::Itertools;
-use weft_protocol::{FollowedUp, ItemState, Readiness, Release, ReleaseCell, ReleaseItem};
+use weft_protocol::{
+    FollowedUp, ItemState, PickVerdict, Readiness, Release, ReleaseCell, ReleaseItem, RunId,
+};
 
+use crate::mirrors::Mirror;
+use crate::platform::error::Result;
 use crate::platform::text;
 
 /// Decides `ready` and its `reasons` from the rest of the board.
-pub(super) fn decide(mut board: Release) -> Release {
-    let obstacles = obstacles(&board);
+pub(super) async fn decide(mirror: &Mirror<'_>, mut board: Release) -> Result<Release> {
+    let validated = validation_of_tip(mirror, &board).await?;
+    let obstacles = obstacles(&board, validated);
     board.ready = obstacles.is_empty();
     board.reasons = if board.ready {
         assurances(&board)
     } else {
         obstacles
     };
-    board
+    Ok(board)
+}
+
+/// The run of the latest validation of the tip's files, if that passed. It is no result of the tip, whose cells may differ
+/// or read their commit.
+async fn validation_of_tip(mirror: &Mirror<'_>, board: &Release) -> Result<Option<RunId>> {
+    if board.validations.is_empty() {
+        return Ok(None);
+    }
+    let commit = board.commit.clone();
+    let tree = mirror.with(move |git| git.tree(&commit)).await?;
+    let latest = board
+        .validations
+        .iter()
+        .find(|it| it.run.is_some() && it.tree.as_ref() == Some(&tree));
+    Ok(latest
+        .filter(|it| it.verdict == PickVerdict::Passed)
+        .and_then(|it| it.run))
 }
 
 fn ids(board: &Release, counts: impl Fn(&ReleaseCell) -> bool) -> Vec<&str> {
@@ -33,7 +55,7 @@ fn place(board: &Release) -> &'static str {
     }
 }
 
-fn obstacles(board: &Release) -> Vec<String> {
+fn obstacles(board: &Release, validated: Option<RunId>) -> Vec<String> {
     let (name, place) = (&board.branch, place(board));
     let mut reasons = Vec::new();
     if board.cells.is_empty() {
@@ -60,6 +82,11 @@ fn obstacles(board: &Release) -> Vec<String> {
             "There is no result on {place} for {}; `weft run {name}` runs the matrix.",
             cells(unrun)
         )),
+    }
+    if let Some(run) = validated.filter(|_| unrun > 0) {
+        reasons.push(format!(
+            "Run {run} validated the same files as picks, but only results on the tip's own commit count."
+        ));
     }
     let unknown = board.blockers_unknown.iter();
     reasons.extend(

@@ -136,3 +136,20 @@ async fn the_bisection_of_a_pull_request_keeps_to_the_cache_of_pull_requests() {
         expected.map(|(event, scope)| (event, scope.to_owned()))
     );
 }
+
+#[tokio::test]
+async fn a_board_names_the_validation_of_its_tips_files_and_does_not_count_it() {
+    let weft = Weft::start(&pipeline("")).await.with_release().await;
+    weft.worker("box", BOX).await;
+    weft.merge("a.c", "x\n").await;
+    let run = weft.pick("1", 0).await.run.unwrap();
+    assert_eq!(board(&weft).await.reasons.len(), 1);
+
+    weft.commit(RELEASE, &[("a.c", "x\n")]).await;
+    assert_eq!(
+        weft.board(RELEASE, 1).await.reasons[1],
+        format!(
+            "Run {run} validated the same files as picks, but only results on the tip's own commit count."
+        )
+    );
+}

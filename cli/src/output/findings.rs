@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use weft_protocol::{CellStatus, Finding, RunCell};
+use weft_protocol::{Finding, RunCell};
 
 use super::Text;
 use super::style::{BAD, DIM, WARN, paint};
@@ -62,15 +62,6 @@ impl fmt::Display for Findings<'_> {
         }
         if !ran_on.is_empty() && status.is_script_failure() {
             writeln!(f, "    ran on: {}", Text(&ran_on.join(", ")))?;
-        }
-        // The reason of a cell that passed says this already.
-        if let Some(why) = self
-            .0
-            .not_reused
-            .as_ref()
-            .filter(|_| *status != CellStatus::Passed)
-        {
-            writeln!(f, "    not reused: {}", Text(why))?;
         }
         for (key, value) in &self.0.outputs {
             writeln!(f, "    output: {}={}", Text(key), Text(value))?;

@@ -139,17 +139,26 @@ fn write_reasons(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
     if !notable.is_empty() {
         writeln!(f)?;
     }
+    let mut advised = BTreeSet::new();
     for whole @ RunCell { cell, status, .. } in notable.iter().take(MOST_EXPLAINED) {
         let Mark { symbol, style } = mark(*status);
         let optional = if cell.required { "" } else { " (optional)" };
+        // The reason of a cell that passed ends with why it was not reused, which gets its own lines below.
+        let why = whole.why_with_place();
+        let why = why
+            .split_once("; not reused: ")
+            .map_or(why.as_str(), |(start, _)| start);
         writeln!(
             f,
             "{} {}{optional}: {}",
             paint(style, symbol),
             Text(cell.id.as_str()),
-            Text(&whole.why_with_place())
+            Text(why)
         )?;
         write!(f, "{}", Findings(whole))?;
+        if let Some(not_reused) = &whole.not_reused {
+            write_not_reused(f, not_reused, &mut advised)?;
+        }
     }
     if let Some(more) = notable
         .len()
@@ -168,6 +177,20 @@ fn write_reasons(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
                 format!("Its output: weft logs {} {}", run.head.id, Text(&id))
             )
         )?;
+    }
+    Ok(())
+}
+
+/// `why` is a cause, and perhaps advice after a semicolon. Many cells share their advice, so each is given only once.
+fn write_not_reused<'a>(
+    f: &mut fmt::Formatter,
+    why: &'a str,
+    advised: &mut BTreeSet<&'a str>,
+) -> fmt::Result {
+    let (cause, advice) = why.split_once("; ").unwrap_or((why, ""));
+    writeln!(f, "    not reused: {}", Text(cause))?;
+    if !advice.is_empty() && advised.insert(advice) {
+        writeln!(f, "    help: {}", Text(advice))?;
     }
     Ok(())
 }

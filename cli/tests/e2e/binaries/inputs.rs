@@ -107,10 +107,17 @@ async fn each_input_that_differs_is_named() {
         why_run(&change(&weft, 3, &attributes).await).unwrap(),
         &[".gitattributes"],
     );
+    let rebuilt = change(&weft, 4, &[("program", "2")]).await;
+    assert_says(why_run(&rebuilt).unwrap(), &["bin/k from build/sm_90"]);
+    let shown = weft.cli(&format!("show {}", rebuilt.head.id)).await.stdout;
     assert_says(
-        why_run(&change(&weft, 4, &[("program", "2")]).await).unwrap(),
-        &["bin/k from build/sm_90"],
+        &shown,
+        &[
+            "\n    not reused: it differs from",
+            "\n    help: if the change",
+        ],
     );
+    assert_eq!(shown.matches("not reused").count(), 1, "{shown}");
     assert_eq!(
         why_run(&change(&weft, 4, &[("other", "")]).await),
         None,

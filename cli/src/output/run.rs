@@ -195,12 +195,20 @@ fn write_not_reused<'a>(
     Ok(())
 }
 
-/// Which builds are proved, which cells were reused, and what became of the kernels.
+/// Which builds are proved, which cells were reused or skipped tests, and what became of the kernels.
 fn write_builds(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
     let ids = |is_wanted: fn(&RunCell) -> bool| {
         let cells = run.cells.iter().filter(|cell| is_wanted(cell));
         some_of(cells.map(|cell| Text(cell.cell.id.as_str())))
     };
+    let passed = run
+        .cells
+        .iter()
+        .filter(|it| it.status == CellStatus::Passed);
+    let skipping = passed.filter_map(|it| {
+        let tests = it.tests.filter(|tests| tests.skipped > 0)?;
+        Some(format!("{} ({tests})", Text(it.cell.id.as_str())))
+    });
     let lists = [
         (
             "Proved by their binaries",
@@ -214,6 +222,7 @@ fn write_builds(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
             "Reused, and not run again",
             ids(|cell| cell.reused_from.is_some()),
         ),
+        ("Passed with skipped tests", some_of(skipping)),
     ];
     let lines = lists.iter().filter(|(_, ids)| !ids.is_empty());
     let lines = lines

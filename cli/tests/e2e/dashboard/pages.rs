@@ -282,3 +282,23 @@ async fn a_broken_pipeline_is_shown_with_its_place_until_a_newer_run_replaces_it
     let replaced = expect(&weft, &format!("/runs/{run}"), &["A newer run"]).await;
     assert!(!replaced.contains("Retry"), "{replaced}");
 }
+
+#[tokio::test]
+async fn a_pass_with_skipped_tests_says_so_in_the_grid_and_in_the_terminal() {
+    let pipeline = r#"
+triggers: {push: false}
+jobs:
+  test:
+    per: run
+    reports: [r.xml]
+    run: echo '<testsuite><testcase name="a"/><testcase name="b"><skipped/></testcase></testsuite>' > r.xml
+"#;
+    let weft = Weft::start(pipeline).await;
+    weft.worker("box", "").await;
+    let run = weft.run("main").await.head.id;
+    expect(&weft, &format!("/runs/{run}"), &["1 skipped test"]).await;
+    weft.cli(&format!("show {run}"))
+        .await
+        .expect_code(0)
+        .expect_text("Passed with skipped tests: test (1 passed, 1 skipped)");
+}

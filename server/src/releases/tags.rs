@@ -116,12 +116,12 @@ pub(super) async fn record(
 ) -> Result<Option<Record>> {
     let row = sqlx::query!(
         r#"select t.board as "board: Json<Release>", t.sizes as "sizes: Json<Sizes>",
-               later.id as "run?", later.status as "status?: RunStatus"
+               latest.id as "run?", latest.status as "status?: RunStatus",
+               coalesce(latest.finished_at > t.recorded_at, latest.id is not null) as "is_later!"
            from tag_records t left join lateral (
-               select id, status from runs
+               select id, status, finished_at from runs
                where repo_id = $1 and branch = $4 and commit = $3 and parent_id is null
-                   and (finished_at is null or finished_at > t.recorded_at)
-               order by finished_at desc limit 1) later on true
+               order by finished_at desc limit 1) latest on true
            where t.repo_id = $1 and t.tag = $2 and t.commit = $3"#,
         repo.0,
         tag,
@@ -132,12 +132,21 @@ pub(super) async fn record(
         return Ok(None);
     };
     let mut board = row.board.0;
-    match row.run {
-        Some(_) if !board.ready => return Ok(None),
-        Some(run) if row.status == Some(RunStatus::Failed) => board.warnings.push(format!(
-            "run {run} of {tag} has failed since this board was put on record; `weft show {run}` says why"
-        )),
-        _ => {}
+    if row.is_later && !board.ready {
+        return Ok(None);
+    }
+    if board.ready
+        && row.status == Some(RunStatus::Failed)
+        && let Some(run) = row.run
+    {
+        // A tag's run also has cells that its board leaves out, such as the one that publishes it.
+        let how = match row.is_later {
+            true => "since this board was put on record",
+            false => "although this board's cells are ready",
+        };
+        board.warnings.push(format!(
+            "run {run} of {tag} has failed {how}; `weft show {run}` says why"
+        ));
     }
     let sizes = row.sizes.0;
     Ok(Some(Record { board, sizes }))

@@ -279,3 +279,22 @@ jobs: {build: {run: 'cp "$OUT/$(cat sample)" k.fatbin', binaries: [k.fatbin]}}
         notes.sizes
     );
 }
+
+#[tokio::test]
+async fn a_ready_tag_warns_that_its_run_failed_in_a_cell_that_the_board_leaves_out() {
+    let publish = "  publish: {per: run, deploy: true, when: {events: [tag]}, run: 'false'}\n";
+    let pipeline = PIPELINE.replace("push: false", "push: false, tag: true") + publish;
+    let weft = start(&pipeline).await;
+    tag(&weft, "v1.0.0").await;
+    let runs = weft.runs().await;
+    let own = runs
+        .iter()
+        .find(|run| run.event == RunEvent::Tag)
+        .unwrap()
+        .id;
+    assert_eq!(weft.finished(own).await.head.status, RunStatus::Failed);
+    assert_holds(
+        &weft.board("v1.0.0", 0).await.warnings[0],
+        &[&format!("run {own} of v1.0.0 has failed")],
+    );
+}

@@ -298,3 +298,30 @@ async fn a_ready_tag_warns_that_its_run_failed_in_a_cell_that_the_board_leaves_o
         &[&format!("run {own} of v1.0.0 has failed")],
     );
 }
+
+#[tokio::test]
+async fn the_notes_count_a_new_quarantine_as_support_lost() {
+    let pipeline = r#"
+targets: {nvidia: {archs: [sm_90], toolkits: [12.8]}}
+triggers: {push: false}
+jobs:
+  test:
+    gpus: 1
+    reports: [junit.xml]
+    run: echo '<testsuite><testcase classname="ops" name="conv"/></testsuite>' > junit.xml
+"#;
+    let weft = start(pipeline).await;
+    weft.run(RELEASE).await;
+    tag(&weft, "v1.0.0").await;
+    weft.cli("quarantine add ops.conv --cells sm_90 --reason Unstable")
+        .await
+        .expect_code(0);
+    let notes: ReleaseNotes = weft
+        .cli("release rel-1.0 --since v1.0.0 --json")
+        .await
+        .json();
+    assert_eq!(
+        notes.lost[0].after,
+        "tested, except ops.conv is quarantined: Unstable"
+    );
+}

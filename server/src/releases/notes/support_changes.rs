@@ -47,8 +47,9 @@ impl Target<'_> {
 
 fn targets(arch: &ArchSupport) -> Vec<Target<'_>> {
     let target = |toolkit, state, reason| {
+        // A gap that names no toolkit, as a quarantine's, is about all of them.
         let gaps = arch.gaps().filter(|gap| match toolkit {
-            Some(toolkit) => gap.toolkits.contains(toolkit),
+            Some(toolkit) => gap.toolkits.is_empty() || gap.toolkits.contains(toolkit),
             None => gap.toolkits.is_empty(),
         });
         Target {

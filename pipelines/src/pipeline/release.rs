@@ -147,8 +147,13 @@ impl Pipeline {
             }
             Some(_) => Vec::new(),
             None => {
+                // A job without `reports` has no test to excuse.
+                let has_reports = definition.jobs[unit.job]
+                    .all_settings()
+                    .any(|it| it.reports.is_some());
                 let excusing = definition.workarounds.iter().filter(|rule| {
-                    !rule.expect_failure.is_empty()
+                    has_reports
+                        && !rule.expect_failure.is_empty()
                         && definition.matches(&rule.cells, unit, &[target])
                 });
                 let why = excusing.map(|rule| {

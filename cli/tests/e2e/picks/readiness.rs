@@ -16,7 +16,7 @@ unsupported:
   - {cells: job=docs, branches: ["rel-*"], reason: Built from main}
 workarounds:
   - {cells: job=test sm_90 mode=slow, issue: "#7", skip: true}
-  - {cells: job=rtx sm_90, issue: "#8", expect_failure: [ops.conv]}
+  - {cells: sm_90, issue: "#8", expect_failure: [ops.conv]}
 jobs:
   docs: {per: run, run: "true"}
   test: {gpus: 1, matrix: {mode: [fast, slow]}, run: "true"}
@@ -35,6 +35,7 @@ jobs:
     ];
     let table = weft.cli("support rel-1.0").await.stdout;
     assert_holds(&table, &gaps);
+    assert_holds(&table, &["CUDA 12.8: rtx: ops.conv may fail"]);
     assert_eq!(
         table.matches("| tested with exclusions").count(),
         2,

@@ -10,6 +10,7 @@ use weft_protocol::{AttemptId, CellStatus, Client, Release, ReleaseCell, Run, Ru
 
 use crate::cell_name;
 use crate::exit::Failure;
+use crate::output;
 
 pub(super) struct Wanted {
     pub id: CellId,
@@ -25,8 +26,14 @@ pub(super) fn in_run(run: &Run, name: &str) -> Result<Vec<Wanted>, Failure> {
         Ok(cell) => {
             let id = cell.cell.id.clone();
             let has_not_run = || Failure::usage(format!("{id} has not run: {}", cell.cell.why));
+            let attempt = cell.result.ok_or_else(has_not_run)?;
+            if cell.status != CellStatus::Passed {
+                output::note(output::warning(&format!(
+                    "{id} has not passed, so these are the files that its latest attempt left"
+                )));
+            }
             return Ok(vec![Wanted {
-                attempt: Ok(cell.result.ok_or_else(has_not_run)?),
+                attempt: Ok(attempt),
                 folder: PathBuf::new(),
                 id,
             }]);

@@ -70,6 +70,9 @@ async fn a_glob_or_a_selector_collects_each_cell_in_its_own_folder_with_checksum
     weft.commit(RELEASE, &[("breaks-13.0", "x")]).await;
     let broken = weft.run(RELEASE).await.head.id.to_string();
     assert_eq!(fetch(&broken, "wheel status=passed", 0).await, [old]);
+    weft.cli(&format!("artifacts {broken} wheel/cuda-13.0"))
+        .await
+        .expect_text("warning: wheel/cuda-13.0 has not passed");
     for source in [&broken, RELEASE] {
         assert_eq!(fetch(source, "wheel/*", 1).await, [old]);
     }

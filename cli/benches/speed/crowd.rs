@@ -43,6 +43,7 @@ pub(crate) async fn measure(postgres: &Postgres, runners: usize, cells: usize) -
         Ok(weft.client.runners().await?.len() == runners)
     })
     .await?;
+    let with_runners = weft.memory_mb("VmRSS")?;
 
     let matrix = format!(
         "{{pool: {:?}, copy: {:?}}}",
@@ -73,6 +74,12 @@ pub(crate) async fn measure(postgres: &Postgres, runners: usize, cells: usize) -
         "{runners} runners, {cells} cells queued in {:.1} s",
         start.elapsed().as_secs_f64()
     );
+    let before = weft.cpu_time()?;
+    tokio::time::sleep(HEARTBEAT).await;
+    println!(
+        "  while they wait: {:.1}% of a core",
+        (weft.cpu_time()? - before).div_duration_f64(HEARTBEAT) * 100.0
+    );
     println!("  dispatch: {}", dispatch(&weft, &arrivals).await?);
 
     weft.repo
@@ -100,7 +107,7 @@ pub(crate) async fn measure(postgres: &Postgres, runners: usize, cells: usize) -
         dispatch(&weft, &arrivals).await?
     );
     println!(
-        "  server memory: {idle:.0} MB idle, {:.0} MB at its peak",
+        "  server memory: {idle:.0} MB idle, {with_runners:.0} MB with the runners, {:.0} MB at its peak",
         weft.memory_mb("VmHWM")?
     );
     crowd.try_join_next().transpose()?.unwrap_or(Ok(()))

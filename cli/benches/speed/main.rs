@@ -54,7 +54,7 @@ async fn main() -> Result<()> {
         );
     }
     if wanted("crowd") {
-        for (runners, cells) in [(200, 10_000), (2000, 100_000)] {
+        for (runners, cells) in [(200, 10_000), (2000, 100_000), (10_000, 100_000)] {
             crowd::measure(&postgres, runners, cells).await?;
         }
     }

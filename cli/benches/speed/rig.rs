@@ -234,12 +234,25 @@ impl Weft {
         Ok(())
     }
 
+    fn server_file(&self, name: &str) -> Result<String> {
+        let server = self.server.id().context("the server exited")?;
+        Ok(std::fs::read_to_string(format!("/proc/{server}/{name}"))?)
+    }
+
+    /// How long the server's threads have run, in its own code and in the kernel.
+    pub(crate) fn cpu_time(&self) -> Result<Duration> {
+        const TICK: Duration = Duration::from_millis(10);
+        let stat = self.server_file("stat")?;
+        let user_and_system = stat.split_whitespace().skip(13).take(2);
+        Ok(TICK
+            * user_and_system
+                .map(str::parse::<u32>)
+                .sum::<Result<u32, _>>()?)
+    }
+
     /// `VmRSS` is the server's resident memory now, and `VmHWM` its peak.
     pub(crate) fn memory_mb(&self, field: &str) -> Result<f64> {
-        let status = std::fs::read_to_string(format!(
-            "/proc/{}/status",
-            self.server.id().context("the server exited")?
-        ))?;
+        let status = self.server_file("status")?;
         let line = status
             .lines()
             .find(|line| line.starts_with(field))

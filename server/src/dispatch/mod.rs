@@ -207,14 +207,18 @@ impl DispatchState {
             if !self.current {
                 self.reload(platform).await?;
             }
-            self.seen.retain(|_, waiting| !waiting.reply.is_closed());
+            // The offers that rounds have seen are left out if they can take nothing. Each new claim of a large, idle
+            // fleet would otherwise go through all the others.
+            let needs_seen = self.queues.iter().any(|queue| !queue.unservable);
+            if needs_seen {
+                self.seen.retain(|_, waiting| !waiting.reply.is_closed());
+            }
             self.new.retain(|_, waiting| !waiting.reply.is_closed());
-            let offers: Vec<_> = self
-                .seen
-                .values()
+            let seen = needs_seen.then(|| self.seen.values()).into_iter().flatten();
+            let offers = seen
                 .chain(self.new.values())
-                .map(|waiting| &waiting.offer)
-                .collect();
+                .map(|it| &it.offer)
+                .collect_vec();
             let rules = Rules {
                 now: platform.clock.now(),
                 avoid_for: platform.settings.lease,

@@ -2,8 +2,8 @@
 
 use axum::body::{Body, HttpBody};
 use axum::extract::{Path, Query, State};
-use axum::http::StatusCode;
-use axum::response::Response;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
 use futures::TryStreamExt;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -22,7 +22,6 @@ use crate::http::files;
 use crate::platform::error::Result;
 use crate::runs::artifacts;
 use crate::runs::attempts;
-
 use crate::runs::logs;
 
 pub(super) fn routes() -> OpenApiRouter<App> {
@@ -44,8 +43,10 @@ async fn heartbeat(
     State(app): State<App>,
     token: WorkerToken,
     Json(beat): Json<Heartbeat>,
-) -> Result<Json<HeartbeatReply>> {
-    Ok(Json(dispatch::heartbeat(&app, &token, &beat).await?))
+) -> Result<impl IntoResponse> {
+    let reply = dispatch::heartbeat(&app, &token, &beat).await?;
+    // An idle runner then holds one connection, for its claim. A second would cost a file and buffers for every runner.
+    Ok(([(header::CONNECTION, "close")], Json(reply)))
 }
 
 /// Wait up to 20 seconds for a cell. Role: worker.

@@ -11,9 +11,8 @@ use crate::kernels::{GpuImage, ImageKind};
 /// Says which of the cell's architectures the images lack, what they hold instead, and how to mend that. It completes
 /// "its binaries". `None` if they lack none.
 pub fn shortfall(cell: &Cell, images: &[GpuImage]) -> Option<String> {
-    let Some(vendor) = cell.vendor else {
-        let has_code = images.iter().any(has_code);
-        return (!has_code).then(|| format!("hold no kernel: {}", instead(images)));
+    let Some(vendor) = cell.vendor.filter(|_| !cell.archs.is_empty()) else {
+        return lack_of_any_kernel(cell.vendor, images);
     };
     let is_built = |position: &usize| images.iter().any(|image| proves(image, cell, *position));
     let lacking = (0..cell.archs.len()).filter(|position| !is_built(position));
@@ -26,6 +25,16 @@ pub fn shortfall(cell: &Cell, images: &[GpuImage]) -> Option<String> {
             advice(vendor, cell.archs.len())
         )
     })
+}
+
+/// The same for a cell with no architecture. Any kernel will do for `per: run`, and any of its vendor's for `per: vendor`.
+fn lack_of_any_kernel(vendor: Option<Vendor>, images: &[GpuImage]) -> Option<String> {
+    let counts = |image: &GpuImage| has_code(image) && vendor.is_none_or(|it| it == image.vendor);
+    if images.iter().any(counts) {
+        return None;
+    }
+    let whose = vendor.map_or_else(String::new, |it| format!(" for {}", it.title()));
+    Some(format!("hold no kernel{whose}: {}", instead(images)))
 }
 
 /// Warns of an architecture whose code was all compiled from the source paths of an older one.
@@ -208,6 +217,22 @@ mod tests {
         assert_eq!(
             shortfall(&cell(&[]), &[]).unwrap(),
             "hold no kernel: they hold no GPU code at all"
+        );
+    }
+
+    #[test]
+    fn a_cell_with_only_a_vendor_needs_a_kernel_of_that_vendor() {
+        let mut cell = cell(&[]);
+        cell.vendor = Some(Vendor::Amd);
+        let lack = |arch| shortfall(&cell, &[image(arch, ImageKind::Machine, 1)]);
+        assert_eq!(lack("gfx90a"), None);
+        assert_eq!(
+            lack("sm_90").unwrap(),
+            "hold no kernel for AMD: they hold sm_90"
+        );
+        assert_eq!(
+            shortfall(&cell, &[]).unwrap(),
+            "hold no kernel for AMD: they hold no GPU code at all"
         );
     }
 

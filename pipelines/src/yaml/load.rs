@@ -13,6 +13,8 @@ use crate::text::quoted;
 const MAX_ALIASED_NODES: usize = 250_000;
 const MAX_ALIASED_BYTES: usize = 16 << 20;
 const MAX_DEPTH: usize = 64;
+/// What word processors and chat programs put in place of `"` and `'`.
+const CURLY_QUOTES: [char; 6] = ['“', '”', '„', '‘', '’', '‚'];
 
 /// Text with plain line ends, from UTF-8 or from what a BOM announces.
 pub(crate) fn decode(bytes: &[u8]) -> Arc<str> {
@@ -159,6 +161,13 @@ impl<'a> Loader<'a> {
                 if text.contains('\u{a0}') {
                     let help = "text copied from a web page often does; neither YAML nor a shell takes it for a space";
                     self.report.warn(at, "this holds a no-break space", help);
+                }
+                if style == ScalarStyle::Plain && text.starts_with(CURLY_QUOTES) {
+                    self.report.warn(
+                        at,
+                        "YAML keeps these curly quotes as part of the value",
+                        "replace them with straight ones",
+                    );
                 }
                 let size = Size {
                     nodes: 1,

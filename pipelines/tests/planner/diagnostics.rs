@@ -269,6 +269,8 @@ fn what_cannot_have_been_meant_is_a_warning() {
             "Weft sets `WEFT_ARCH` itself",
         ),
         (job("env: {FLAGS: -O2\u{a0}-g}"), "no-break space"),
+        (job("when: {labels: [“gpu”]}"), "curly quotes"),
+        (job("os: ‘windows’"), "curly quotes"),
         (job("matrix: {std: [17, 17]}"), "`17` is listed twice"),
         (job("requires: has=wgmma"), "`has=wgmma` matches no cell"),
         (

@@ -26,6 +26,9 @@ pub(crate) struct Mark {
 }
 
 impl Mark {
+    /// The width of something that ends on a later line.
+    pub(crate) const SEVERAL_LINES: usize = usize::MAX;
+
     pub(crate) const START: Self = Self {
         file: 0,
         line: 1,

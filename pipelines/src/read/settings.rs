@@ -4,7 +4,7 @@ use super::{Reader, Scope};
 use crate::Reuse;
 use crate::glob::FileFilter;
 use crate::pipeline::{CheckoutTemplate, Settings, Step, Template};
-use crate::yaml::Node;
+use crate::yaml::{Entry, Node};
 
 pub(super) const KEYS: [&str; 32] = [
     "run",
@@ -46,6 +46,7 @@ const MAX_STEP_NAME_BYTES: usize = 200;
 
 impl Reader {
     pub(super) fn settings(&mut self, map: &Node, job: &str) -> Settings {
+        self.check_line_breaks(map);
         let toolkits = [("runner", false), ("self", true)];
         Settings {
             run: map.get("run").map(|node| self.steps(node)),
@@ -92,6 +93,23 @@ impl Reader {
         }
     }
 
+    /// Warns of a script of several lines below a key that lacks its `|`. YAML joins the lines, so the later commands become
+    /// arguments of the first, and the job may pass without having run them.
+    fn check_line_breaks(&mut self, map: &Node) {
+        for Entry { key, at, value } in map.entries() {
+            if matches!(&**key, "run" | "split")
+                && value.is_joined_text()
+                && value.at.line > at.line
+            {
+                self.report.warn(
+                    *at,
+                    format!("YAML joins the lines of this `{key}` into one command"),
+                    format!("write `{key}: |` to keep them apart, or `{key}: >` if this is meant"),
+                );
+            }
+        }
+    }
+
     fn steps(&mut self, node: &Node) -> Vec<Step> {
         if node
             .items()
@@ -116,6 +134,7 @@ impl Reader {
             return Some(Step { name: None, script });
         }
         self.map(node, "a step", &STEP_KEYS);
+        self.check_line_breaks(node);
         let name = node.get("name").and_then(|name| self.step_name(name));
         let script = self.required(node, "a step", "run", "SCRIPT")?;
         Some(Step {

@@ -361,7 +361,7 @@ fn mark(file: usize, span: Span) -> Mark {
     let width = if same_line {
         span.end.col().saturating_sub(span.start.col()).max(1)
     } else {
-        usize::MAX
+        Mark::SEVERAL_LINES
     };
     Mark {
         file,

@@ -67,6 +67,13 @@ impl Node {
         matches!(&self.value, Value::Scalar { text, quoted: false } if matches!(&**text, "" | "~" | "null" | "Null" | "NULL"))
     }
 
+    /// Whether it is text of several lines with no quotes, `|` or `>`, which YAML joins with spaces.
+    pub(crate) fn is_joined_text(&self) -> bool {
+        matches!(self.value, Value::Scalar { quoted: false, .. })
+            && !self.is_null()
+            && self.at.width == Mark::SEVERAL_LINES
+    }
+
     pub(crate) fn is_map(&self) -> bool {
         matches!(self.value, Value::Map(_))
     }

@@ -69,6 +69,25 @@ fn every_way_to_save_or_spell_a_file_gives_one_plan() {
 }
 
 #[test]
+fn a_script_that_lacks_its_bar_is_pointed_out() {
+    let warnings = |run: &str| warnings_of(&format!("jobs:\n  a:\n    run:{run}\n    per: run\n"));
+    for run in [
+        "\n      source env.sh\n      pytest",
+        "\n      - name: Test\n        run:\n          source env.sh\n          pytest",
+    ] {
+        assert_has(warnings(run), "joins the lines of this `run`");
+    }
+    for run in [
+        " |\n      source env.sh\n      pytest",
+        " >\n      pytest\n      tests",
+        " pytest\n      tests",
+        "\n      pytest tests",
+    ] {
+        assert_eq!(warnings(run), "", "{run}");
+    }
+}
+
+#[test]
 fn releases_have_default_branches_and_labels() {
     let pipeline = parse("jobs: {a: {per: run, run: x}}");
     let labels = ["rel-1.23.0", "release-2", "release/2.4", "main"]

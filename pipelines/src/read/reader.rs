@@ -394,6 +394,27 @@ impl Reader {
                 "write `triggers: {tag: {names: [GLOB]}}`, and give jobs `when: {events: [tag]}`",
             );
         }
+        self.ref_globs(node, "branch", "refs/heads/")
+    }
+
+    pub(super) fn tag_globs(&mut self, node: &Node) -> Globs {
+        self.ref_globs(node, "tag", "refs/tags/")
+    }
+
+    /// Globs of branches or tags. It warns of those that can match none, since what they select would never run.
+    fn ref_globs(&mut self, node: &Node, what: &str, prefix: &str) -> Globs {
+        for item in node.items() {
+            let glob = item.text().unwrap_or_default();
+            let help = if glob.contains(' ') {
+                "a name holds no space; write several as a list, in `[...]` with commas".to_owned()
+            } else if glob.trim_start_matches('!').starts_with(prefix) {
+                format!("leave out `{prefix}`")
+            } else {
+                continue;
+            };
+            self.report
+                .warn(item.at, format!("{} matches no {what}", quoted(glob)), help);
+        }
         self.globs(node)
     }
 

@@ -45,7 +45,7 @@ impl Reader {
                     if event == Event::PullRequest {
                         triggers.skips_drafts = self.flag(node, "drafts") == Some(false);
                     } else if event == Event::Tag {
-                        triggers.tag_names = node.get("names").map(|names| self.globs(names));
+                        triggers.tag_names = node.get("names").map(|names| self.tag_globs(names));
                     } else if event == Event::Manual {
                         triggers.inputs = self.manual_inputs.clone();
                     } else if event == Event::Push {

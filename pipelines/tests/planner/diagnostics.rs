@@ -271,6 +271,18 @@ fn what_cannot_have_been_meant_is_a_warning() {
         (job("env: {FLAGS: -O2\u{a0}-g}"), "no-break space"),
         (job("when: {labels: [“gpu”]}"), "curly quotes"),
         (job("os: ‘windows’"), "curly quotes"),
+        (
+            job("when: {branches: refs/heads/main}"),
+            "leave out `refs/heads/`",
+        ),
+        (
+            job("gpus: 0") + "triggers: {tag: {names: refs/tags/v*}}",
+            "`refs/tags/v*` matches no tag",
+        ),
+        (
+            job("gpus: 0") + "releases:\n  branches: rel-*, stable",
+            "`rel-*, stable` matches no branch",
+        ),
         (job("matrix: {std: [17, 17]}"), "`17` is listed twice"),
         (job("requires: has=wgmma"), "`has=wgmma` matches no cell"),
         (

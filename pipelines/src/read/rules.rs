@@ -26,6 +26,7 @@ const CODE_KINDS: [(&str, CodeKind); 4] = [
     ("sycl", CodeKind::Sycl),
     ("build", CodeKind::Build),
 ];
+const UNLESS: &str = "`unless`";
 const AMD_BUILDS: &str = "amd gpus=0";
 const MAX_NOTE_BYTES: usize = 1000;
 
@@ -57,7 +58,14 @@ impl Reader {
     }
 
     fn clause(&mut self, node: &Node, what: &str) -> Clause {
-        self.map(node, what, &WHEN_KEYS);
+        let is_map = self.map(node, what, &WHEN_KEYS);
+        if is_map && what == UNLESS && node.entries().all(|entry| entry.value.is_null()) {
+            self.report.warn(
+                node.at,
+                "this `unless` has no condition, so it always holds and its `when` does not",
+                "give its keys values, or remove it",
+            );
+        }
         Clause {
             paths: node.get("paths").map(|paths| self.path_globs(paths)),
             code: node.get("code").map(|kinds| {
@@ -70,7 +78,7 @@ impl Reader {
             inputs: node.get("inputs").map(|inputs| self.wanted_inputs(inputs)),
             unless: node
                 .get("unless")
-                .map(|unless| self.condition(unless, "`unless`")),
+                .map(|unless| self.condition(unless, UNLESS)),
             labels: node.get("labels").map(|labels| self.texts(labels)),
             branches: node
                 .get("branches")

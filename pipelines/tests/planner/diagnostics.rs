@@ -283,6 +283,10 @@ fn what_cannot_have_been_meant_is_a_warning() {
             job("gpus: 0") + "releases:\n  branches: rel-*, stable",
             "`rel-*, stable` matches no branch",
         ),
+        (
+            job("when: {unless: {labels: ~}}"),
+            "this `unless` has no condition",
+        ),
         (job("matrix: {std: [17, 17]}"), "`17` is listed twice"),
         (job("requires: has=wgmma"), "`has=wgmma` matches no cell"),
         (

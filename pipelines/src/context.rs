@@ -64,6 +64,9 @@ pub struct Context {
     pub event: Event,
     /// The branch merged into, or pushed to. It is empty for a tag.
     pub branch: String,
+    /// For a run of a tag, the branch that the tag was made on. Only `unsupported` goes by it.
+    #[serde(default)]
+    pub tag_branch: Option<String>,
     pub default_branch: String,
     /// What `${{ commit }}` stands for.
     pub commit: String,
@@ -99,6 +102,7 @@ impl Context {
             is_pull_request: event == Event::PullRequest,
             event,
             branch: branch.to_owned(),
+            tag_branch: None,
             default_branch: branch.to_owned(),
             commit: String::new(),
             title: String::new(),

@@ -147,7 +147,7 @@ impl<'a> Runnable<'a> {
         workarounds: bool,
     ) -> Self {
         let terms = Terms {
-            branch: context.on_branch(),
+            branch: context.on_branch().or(context.tag_branch.as_deref()),
             workarounds,
         };
         let mut runnable = Self {

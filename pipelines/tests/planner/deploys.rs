@@ -131,6 +131,23 @@ fn a_tag_is_off_unless_given_and_is_on_no_branch() {
 }
 
 #[test]
+fn a_tag_leaves_out_what_its_branch_does_not_support() {
+    let text = "triggers: {tag: true}
+unsupported: [{cells: job=rtx, branches: 'rel-*', reason: Dropped}]
+jobs:
+  test: {per: run, run: x}
+  rtx: {per: run, run: x}
+  docs: {per: run, run: x, when: {branches: 'rel-*'}}";
+    let made_on = |branch: &str| {
+        let tag = case(text).on("tag").branch("");
+        tag.with(|it| it.tag_branch = Some(branch.into())).plan()
+    };
+    assert_eq!(made_on("rel-1").ids(), ["test"]);
+    assert_eq!(made_on("rel-1").skipped("rtx"), "unsupported: Dropped");
+    assert!(made_on("main").ids().contains(&"rtx"));
+}
+
+#[test]
 fn a_schedule_may_be_called_tag_while_that_trigger_is_off() {
     let text = "triggers: {schedule: {name: tag, cron: 0 3 * * *}}
 jobs: {a: {per: run, run: x, when: {events: tag}}}";

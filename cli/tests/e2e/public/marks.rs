@@ -76,6 +76,23 @@ async fn a_push_that_does_not_run_the_broken_cell_is_not_green() {
 }
 
 #[tokio::test]
+async fn a_push_that_left_the_broken_cell_out_stays_red_when_a_later_run_fails_it_again() {
+    let weft = staffed(story(PIPELINE, Access::Token)).await;
+    weft.release("broken");
+    pushed(&weft, "main", FINE).await;
+    let tip = pushed(&weft, "main", DOCS).await.head.commit;
+
+    assert_eq!(weft.run("main").await.head.status, RunStatus::Failed);
+    caught_up(&weft).await;
+    assert_eq!(mark(&weft, &tip, PUSH).state, State::Failed);
+
+    mend(&weft, "broken");
+    assert_eq!(weft.run("main").await.head.status, RunStatus::Passed);
+    caught_up(&weft).await;
+    assert_eq!(mark(&weft, &tip, PUSH).state, State::Passed);
+}
+
+#[tokio::test]
 async fn a_gate_on_the_same_commit_leaves_the_check_of_its_push_alone() {
     let weft = staffed(story(PIPELINE, Access::App)).await;
     weft.repo.create_branch("next", "main").await.unwrap();

@@ -1,10 +1,12 @@
 //! The checks on a branch's commits, which are named after their events: `weft / push`, `weft / tag`, or a schedule's
 //! name. None of them is the gate.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 use serde_json::json;
 use weft_model::gate::GateState;
-use weft_pipelines::catalog;
+use weft_pipelines::{CellId, catalog};
 use weft_protocol::{RepoId, RunEvent, RunId, RunStatus, Sha};
 
 use super::archs::PREFIX;
@@ -18,8 +20,8 @@ use crate::github::pace::Urgency;
 use crate::github::tasks::reported_on;
 use crate::platform::error::{self, Error};
 use crate::platform::tasks::Next;
-use crate::platform::text;
-use crate::runs::{self, Overview};
+use crate::platform::{Connection, text};
+use crate::runs::{self, Overview, RunRecord};
 
 /// What one run has to say under its name.
 struct Mark {
@@ -69,16 +71,12 @@ async fn marks(github: &GitHub, repo: RepoId, commit: &Sha) -> Result<Vec<Mark>>
         let record = &mark.run.record;
         // A push may run only what it can affect, and the mark on a tip is taken for the state of its branch.
         if record.event == RunEvent::Push && mark.state == GateState::Passed {
-            let cells = BranchCells::read(&mut db, repo, &record.branch).await?;
-            let older = cells
-                .failures_not_tried_in(record.id)
-                .map(|id| id.as_str())
-                .collect_vec();
-            if !older.is_empty() {
+            let failed = failures_left_out(&mut db, record).await?;
+            if !failed.is_empty() {
                 mark.title = format!(
-                    "{} is still broken: {} failed earlier, and this push did not need to run it.",
+                    "{} is still broken: {} failed in another run, and this push did not need to run it.",
                     record.branch,
-                    text::list(&older, 2)
+                    text::list(&failed, 2)
                 );
                 mark.state = GateState::Failed;
             }
@@ -86,6 +84,34 @@ async fn marks(github: &GitHub, repo: RepoId, commit: &Sha) -> Result<Vec<Mark>>
         marks.push(mark);
     }
     Ok(marks)
+}
+
+/// The cells that stand failed on a push's branch, and that its run left out.
+///
+/// What later runs found counts only against the branch's latest push, since a later commit may have caused it.
+async fn failures_left_out(db: &mut Connection, push: &RunRecord) -> error::Result<Vec<String>> {
+    let cells = BranchCells::read(db, push.repo, &push.branch).await?;
+    if cells.failures().next().is_none() {
+        return Ok(Vec::new());
+    }
+    let later_push = sqlx::query_scalar!(
+        "select id from runs where repo_id = $1 and branch = $2 and event = 'push' and id > $3 limit 1",
+        push.repo.0,
+        push.branch,
+        push.id.0
+    );
+    if later_push.fetch_optional(&mut *db).await?.is_some() {
+        let older = cells.failures_not_tried_in(push.id);
+        return Ok(older.map(CellId::to_string).collect());
+    }
+    let keys = sqlx::query_scalar!(
+        "select key from cells where run_id = $1 and planned and required",
+        push.id.0
+    );
+    let keys = keys.fetch_all(&mut *db).await?.into_iter();
+    let planned: HashSet<CellId> = keys.map(|key| CellId::from(key).without_shard()).collect();
+    let left_out = cells.failures().filter(|id| !planned.contains(*id));
+    Ok(left_out.map(CellId::to_string).collect())
 }
 
 /// Makes GitHub show how the push, tag and scheduled runs of a commit stand.

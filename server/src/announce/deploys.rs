@@ -1,7 +1,7 @@
 //! Tells when a deploy fails. One that keeps failing is told of once, until it has passed again.
 
 use weft_pipelines::CellId;
-use weft_protocol::{CellStatus, NoticeEvent};
+use weft_protocol::{CellStatus, NoticeEvent, RunStatus};
 
 use crate::notify::{self, Message, conditions, quoted, quoted_list};
 use crate::platform::error::Result;
@@ -26,11 +26,15 @@ pub(super) async fn on_end(
             conditions::end(tx, NoticeEvent::DeployFailed, &subject).await?;
         }
         // A tag has no branch that would be called broken, so there a deploy that never started is news too.
-        let counts = deploy.status != CellStatus::Blocked || !run.event.tests_branch();
-        if deploy.status.is_failure()
-            && counts
-            && conditions::begin(tx, NoticeEvent::DeployFailed, &subject).await?
-        {
+        let counts = match deploy.status {
+            CellStatus::Blocked => !run.event.tests_branch(),
+            // `fail_fast` cancelled it. A run that a person cancels needs no notice.
+            CellStatus::Cancelled => {
+                !run.event.tests_branch() && run.head.status == RunStatus::Failed
+            }
+            status => status.is_failure(),
+        };
+        if counts && conditions::begin(tx, NoticeEvent::DeployFailed, &subject).await? {
             failed.push(CellId::from(deploy.key));
         }
     }

@@ -176,6 +176,29 @@ async fn a_deploy_that_keeps_failing_is_told_of_once_and_breaks_no_branch() {
 }
 
 #[tokio::test]
+async fn a_tag_whose_deploy_fail_fast_stopped_is_told_of() {
+    let pipeline = r#"
+triggers: {push: false, tag: {names: ['v*'], fail_fast: true}}
+jobs:
+  lint: {per: run, run: "false"}
+  build: {per: run, run: "until test -e $OUT/never; do sleep 0.1; done"}
+  ship: {per: run, needs: build, deploy: true, when: {events: tag}, run: "true"}
+"#;
+    let weft = story(pipeline, Access::Token).start().await;
+    weft.fork_worker("box", "--slots 2").await;
+    caught_up(&weft).await;
+    let chat = listen(&weft, "").await;
+    weft.repo.tag("v1", "main").await.unwrap();
+    let run = ended_on(&weft, &weft.repo.tip("main").unwrap()).await;
+    caught_up(&weft).await;
+    assert_eq!(cell(&run, "ship").status, CellStatus::Cancelled);
+    assert_says(
+        &chat.texts("deploy_failed").concat(),
+        &["`ship` did not deploy `v1`"],
+    );
+}
+
+#[tokio::test]
 async fn a_release_is_told_of_when_it_becomes_ready_and_not_at_each_push() {
     let pipeline = format!("{PIPELINE}releases: {{blocker_label: blocker}}");
     let weft = staffed(story(&pipeline, Access::Token)).await;

@@ -103,6 +103,29 @@ async fn githubs_own_buttons_run_an_architecture_or_everything_again() {
 }
 
 #[tokio::test]
+async fn a_pass_on_a_gpu_shows_the_tests_that_it_skipped() {
+    let pipeline = r#"
+targets: {nvidia: {archs: [sm_75], toolkits: [12.8]}}
+triggers: {push: false}
+jobs:
+  test:
+    gpus: 1
+    reports: [junit.xml]
+    run: |
+      echo '<testsuite><testcase name="parse"/><testcase name="conv"><skipped/></testcase></testsuite>' > junit.xml
+"#;
+    let weft = with_app(pipeline).await;
+    let head = open(&weft, FINE).await.head();
+    let gate = gate_becomes(&weft, &head, State::Passed).await;
+    for check in [gate, weft.repo.check(&head, "weft / sm_75").unwrap()] {
+        assert_says(
+            &check.summary,
+            &["`test/sm_75/cuda-12.8`: 1 passed, 1 skipped"],
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_token_reports_the_same_with_statuses() {
     let weft = staffed(story(MATRIX, Access::Token)).await;
     weft.release("broken");

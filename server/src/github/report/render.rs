@@ -174,6 +174,10 @@ fn describe(
         .iter()
         .filter(|cell| cell.status == CellStatus::Passed && cell.finding == Some(Finding::Flaky));
     document.add(list("Passed only on a retry", flaky.map(named)));
+    document.add(list(
+        "GPU cells that skipped tests",
+        with_skipped_tests(cells),
+    ));
     let warnings = cells.iter().flat_map(|cell| {
         cell.warnings
             .iter()
@@ -188,6 +192,23 @@ fn describe(
     if cells.iter().any(|cell| cell.declared_gpu) {
         document.add("Some of these GPUs were declared by their runner, not detected. They may be simulated.");
     }
+}
+
+/// The cells that passed on a GPU and skipped tests, those with the most first. A test that finds no GPU often skips
+/// itself, and its cell then passes on the tests that need none.
+fn with_skipped_tests(cells: &[&RunCell]) -> impl Iterator<Item = String> {
+    let mut found = Vec::new();
+    for cell in cells {
+        if cell.status == CellStatus::Passed
+            && cell.cell.spec.gpus > 0
+            && let Some(tests) = cell.tests.filter(|tests| tests.skipped > 0)
+        {
+            let line = format!("{}: {tests}", code(cell.cell.id.as_str()));
+            found.push((tests.skipped, line));
+        }
+    }
+    found.sort_by_key(|(skipped, _)| Reverse(*skipped));
+    found.into_iter().map(|(_, line)| line)
 }
 
 fn failure(site: &str, run: &Run, cell: &RunCell) -> String {

@@ -126,6 +126,18 @@ jobs:
 }
 
 #[tokio::test]
+async fn why_cells_were_not_reused_is_folded_away() {
+    let pipeline = MATRIX.replace("gpus: 1,", "gpus: 1, reuse: inputs,");
+    let weft = with_app(&pipeline).await;
+    let head = open(&weft, FINE).await.head();
+    gate_becomes(&weft, &head, State::Passed).await;
+    assert_says(
+        &weft.repo.check(&head, "weft / sm_75").unwrap().summary,
+        &["<summary>1 cell not reused</summary>\n\n- `test/sm_75/cuda-12.8`: "],
+    );
+}
+
+#[tokio::test]
 async fn a_token_reports_the_same_with_statuses() {
     let weft = staffed(story(MATRIX, Access::Token)).await;
     weft.release("broken");

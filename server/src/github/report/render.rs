@@ -99,7 +99,13 @@ pub(super) fn some_cells(
             prose(cell.not_reused.as_ref()?)
         ))
     });
-    document.add(list("Not reused", not_reused));
+    let not_reused = Vec::from_iter(not_reused);
+    let total = not_reused.len();
+    document.add(folded(
+        total,
+        "not reused",
+        bullets(not_reused.into_iter(), total),
+    ));
     document.finish(&ending(site, run))
 }
 
@@ -274,12 +280,20 @@ fn left_out(run: &Run) -> String {
     let lines = reasons
         .iter()
         .map(|(why, cells)| format!("{}: {}", count(*cells, "cell"), prose(why)));
-    match run.notes.skipped.len() {
+    folded(
+        run.notes.skipped.len(),
+        "not run",
+        bullets(lines, reasons.len()),
+    )
+}
+
+/// `details` behind a line such as "3 cells not run", which a reader can open. Nothing if there are no such cells.
+fn folded(cells: usize, state: &str, details: String) -> String {
+    match cells {
         0 => String::new(),
-        all => format!(
-            "<details><summary>{} not run</summary>\n\n{}\n\n</details>",
-            count(all, "cell"),
-            bullets(lines, reasons.len())
+        _ => format!(
+            "<details><summary>{} {state}</summary>\n\n{details}\n\n</details>",
+            count(cells, "cell")
         ),
     }
 }

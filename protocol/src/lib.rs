@@ -19,7 +19,7 @@ pub mod worker;
 
 pub use admin::*;
 pub use benchmarks::*;
-pub use client::{Client, ClientError, ErrorBody};
+pub use client::{Client, ClientError, ErrorBody, client_builder};
 pub use fleet::*;
 pub use github::*;
 pub use kernels::*;

@@ -21,6 +21,22 @@ use utoipa::ToSchema;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Starts an HTTP client for one host. It honours `HTTPS_PROXY` and its like, unless the host is this machine.
+pub fn client_builder(scheme: &str, host: Option<&str>) -> reqwest::ClientBuilder {
+    let mut http = reqwest::Client::builder()
+        .user_agent(concat!("weft/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(CONNECT_TIMEOUT);
+    if matches!(host, Some("localhost" | "127.0.0.1" | "[::1]")) {
+        // A proxy would connect to its own machine instead.
+        http = http.no_proxy();
+        if scheme == "http" {
+            // Reading the system's certificates is slow, and a bare container has none.
+            http = http.tls_certs_only([]);
+        }
+    }
+    http
+}
+
 /// The body of every refusal.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ErrorBody {
@@ -81,17 +97,11 @@ impl Client {
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"));
         let server = url.ok_or_else(|| ClientError::Address(server.to_owned()))?;
-        let mut http = reqwest::Client::builder()
-            .user_agent(concat!("weft/", env!("CARGO_PKG_VERSION")))
-            .connect_timeout(CONNECT_TIMEOUT)
+        let mut http = client_builder(server.scheme(), server.host_str())
             .redirect(reqwest::redirect::Policy::none());
         if server.scheme() == "http" {
-            // Reading the system's certificates is slow, and a bare container has none.
+            // No redirect can lead to HTTPS, so this needs no certificates on any host.
             http = http.tls_certs_only([]);
-        }
-        if matches!(server.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-            // A proxy would take this machine's name for its own.
-            http = http.no_proxy();
         }
         Ok(Self {
             http: http.build()?,

@@ -4,8 +4,7 @@ use http::header::{ACCEPT, HeaderName, HeaderValue};
 use http::{HeaderMap, Method, Request, Response, Uri};
 use octocrab::service::middleware::base_uri::BaseUriLayer;
 use octocrab::{AuthState, OctoBody, Octocrab, OctocrabBuilder};
-
-use crate::platform::outgoing;
+use weft_protocol::client_builder;
 
 /// Later versions leave out a pull request's merge commit.
 const API_VERSION: &str = "2022-11-28";
@@ -42,7 +41,7 @@ fn http_client(base: &Uri) -> reqwest::Result<reqwest::Client> {
         (ACCEPT, "application/json"),
         (HeaderName::from_static("x-github-api-version"), API_VERSION),
     ];
-    outgoing::client(base.scheme_str().unwrap_or_default(), base.host())
+    client_builder(base.scheme_str().unwrap_or_default(), base.host())
         .default_headers(HeaderMap::from_iter(
             headers.map(|(name, value)| (name, HeaderValue::from_static(value))),
         ))

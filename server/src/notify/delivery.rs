@@ -9,12 +9,12 @@ use http::header::CONTENT_TYPE;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 use url::Url;
-use weft_protocol::{Notice, ReceiverId};
+use weft_protocol::{Notice, ReceiverId, client_builder};
 
 use super::receivers::{self, Destination};
+use crate::platform::Platform;
 use crate::platform::error::Result;
 use crate::platform::tasks::{Lane, Next, Place, Task, Track};
-use crate::platform::{Platform, outgoing};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// A notice that could not be delivered for this long is dropped. It would be news of the past.
@@ -108,7 +108,7 @@ async fn post(destination: &Destination, notice: &Notice) -> anyhow::Result<Opti
     let body = serde_json::to_vec(notice)?;
     let key = hmac::Key::new(hmac::HMAC_SHA256, destination.secret.as_bytes());
     let signature = format!("sha256={}", hex::encode(hmac::sign(&key, &body)));
-    let client = outgoing::client(url.scheme(), url.host_str())
+    let client = client_builder(url.scheme(), url.host_str())
         .redirect(reqwest::redirect::Policy::none())
         .timeout(TIMEOUT)
         .build()?;

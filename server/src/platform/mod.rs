@@ -8,7 +8,6 @@ pub(crate) mod database;
 pub(crate) mod error;
 pub(crate) mod keys;
 pub(crate) mod metrics;
-pub(crate) mod outgoing;
 pub(crate) mod postgres;
 pub(crate) mod signals;
 pub(crate) mod tasks;

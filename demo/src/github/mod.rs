@@ -7,6 +7,7 @@ mod faults;
 mod git;
 mod json;
 mod keys;
+mod merging;
 mod model;
 mod pull;
 mod repo;

@@ -37,7 +37,7 @@ impl Task for DeliverNotices {
 /// Why a notice did not arrive.
 pub(super) struct Undelivered {
     why: String,
-    may_pass: bool,
+    is_transient: bool,
 }
 
 impl DeliverNotices {
@@ -60,7 +60,7 @@ impl DeliverNotices {
                 return Ok(Next::Done);
             };
             let failure = attempt(platform, receiver, &oldest.notice).await?;
-            if failure.is_some_and(|failure| failure.may_pass) {
+            if failure.is_some_and(|failure| failure.is_transient) {
                 let now = platform.clock.now();
                 let pause = ((now - oldest.created_at) / 2)
                     .clamp(TimeDelta::seconds(2), TimeDelta::minutes(10));
@@ -84,7 +84,7 @@ pub(super) async fn attempt(
         Some(Ok(destination)) => post(&destination, notice).await?,
         Some(Err(error)) => Some(Undelivered {
             why: format!("its address cannot be read: {error:#}"),
-            may_pass: true,
+            is_transient: true,
         }),
     };
     let problem = failure.as_ref().map(|failure| failure.why.as_str());
@@ -118,18 +118,18 @@ async fn post(destination: &Destination, notice: &Notice) -> anyhow::Result<Opti
         .header("x-weft-event", notice.event.as_str())
         .header("x-weft-signature-256", signature)
         .body(body);
-    let passing = |why| {
+    let transient = |why| {
         Some(Undelivered {
             why,
-            may_pass: true,
+            is_transient: true,
         })
     };
     Ok(match request.send().await {
         Ok(reply) => judge(reply.status()),
         Err(error) if error.is_timeout() => {
-            passing(format!("it did not answer within {} s", TIMEOUT.as_secs()))
+            transient(format!("it did not answer within {} s", TIMEOUT.as_secs()))
         }
-        Err(error) => passing(format!(
+        Err(error) => transient(format!(
             "it cannot be reached: {}",
             anyhow::Error::new(error.without_url()).root_cause()
         )),
@@ -147,7 +147,7 @@ fn judge(status: StatusCode) -> Option<Undelivered> {
     };
     Some(Undelivered {
         why: format!("it answered {status}{advice}"),
-        may_pass: status.is_server_error()
+        is_transient: status.is_server_error()
             || matches!(
                 status,
                 StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS

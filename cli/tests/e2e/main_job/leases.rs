@@ -129,6 +129,23 @@ async fn infrastructure_retries_stop_and_work_handed_back_costs_none() {
 }
 
 #[tokio::test]
+async fn a_cell_that_is_handed_back_twenty_times_ends_and_a_retry_starts_the_count_again() {
+    let weft = Weft::start(CHECK).await;
+    let (runner, id) = (weft.puppet("box").await, weft.start_run("main").await);
+    for _ in 0..20 {
+        runner.play(Verdict::HandedBack).await;
+    }
+    let run = weft.finished(id).await;
+    assert_eq!(cell(&run, "check").status, CellStatus::Errored);
+    assert_says(&cell(&run, "check").cell.why, &["interrupted 20 times"]);
+
+    weft.client.retry(id, &Default::default()).await.unwrap();
+    runner.play(Verdict::HandedBack).await;
+    runner.play(Verdict::Passed).await;
+    assert_eq!(weft.finished(id).await.head.status, RunStatus::Passed);
+}
+
+#[tokio::test]
 async fn a_cell_goes_to_only_one_of_many_runners_on_two_servers() {
     let mut weft = Weft::start("jobs: {check: {per: run, shards: 12, run: x}}").await;
     let (second, mut runners) = (weft.another_server().await, Vec::new());

@@ -13,6 +13,10 @@ use crate::platform::Tx;
 use crate::platform::error::Result;
 use crate::runs::logs;
 
+/// A cell that has been interrupted this often is not queued again when it is handed back. A job can cause its own
+/// eviction, say by filling its node's disk, and would then never end.
+const MAX_INTERRUPTIONS: i64 = 20;
+
 /// How an attempt is to end.
 pub(in crate::runs) struct AttemptEnding<'a> {
     pub attempt: AttemptId,
@@ -82,12 +86,13 @@ impl Locked<'_> {
         if matches!(outcome.verdict, Verdict::Failed | Verdict::TimedOut) {
             reuse::note_failure(self.tx, row).await?;
         }
+        let given_up = self.why_given_up(row, outcome).await?;
         let end = AttemptEnd {
             cell: ended.key.into(),
             verdict: outcome.verdict,
-            why: outcome.why.clone(),
+            is_final: ending.is_final || given_up.is_some(),
+            why: given_up.or_else(|| outcome.why.clone()),
             retries: ended.retries.try_into().unwrap_or(u32::MAX),
-            is_final: ending.is_final,
             declared_gpu: ended.declared_gpu,
             sick_gpus: if outcome.sickened.is_empty() {
                 SickGpus::default()
@@ -114,6 +119,26 @@ impl Locked<'_> {
             queue::avoid(self.tx, capacity, row, ended.runner_id.into()).await?;
         }
         Ok(Some(cell))
+    }
+
+    /// Why a cell that has just been handed back does not run again. `None` if it does, or if it ended otherwise.
+    async fn why_given_up(&mut self, cell: CellRow, outcome: &Outcome) -> Result<Option<String>> {
+        if outcome.verdict != Verdict::HandedBack {
+            return Ok(None);
+        }
+        let times = sqlx::query_scalar!(
+            r#"select count(*) as "times!" from attempts
+               where run_id = $1 and cell_id = $2 and status = 'errored' and started_at >= $3"#,
+            self.record.id.0,
+            cell.0,
+            self.record.head.queued_at
+        );
+        let times = times.fetch_one(&mut **self.tx).await?;
+        Ok((times >= MAX_INTERRUPTIONS).then(|| {
+            format!(
+                "it was interrupted {times} times; see whether the job uses up its runner's memory or disk, then use `weft retry`"
+            )
+        }))
     }
 
     async fn sick_gpus(&mut self, cell: CellRow) -> Result<SickGpus> {

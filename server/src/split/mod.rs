@@ -84,7 +84,8 @@ pub(crate) async fn share_of(db: &mut Connection, attempt: AttemptId) -> Result<
 
 /// What the cell's last result left to do, if that was a failure in the same deal whose other results still hold.
 ///
-/// They do not hold once a need has run again.
+/// They do not hold once a need has run again. Nor do results from declared hardware hold for an attempt on detected
+/// hardware, since the cell would then be shown as tested on that.
 async fn rest_of_last_attempt(
     db: &mut Connection,
     attempt: &LiveAttempt,
@@ -93,16 +94,18 @@ async fn rest_of_last_attempt(
 ) -> Result<Option<Share>> {
     let rest = sqlx::query!(
         r#"select s.to_retry, s.attempt_id, s.failed_before, s.results as "results!: StoredResults"
-           from (select id, status from attempts
+           from (select id, status, declared from attempts
                  where run_id = $1 and cell_id = $2 and status in ('passed', 'failed', 'timed_out')
                  order by id desc limit 1) last
                join shares s on s.attempt_id = last.id
            where last.status <> 'passed' and s.deal_id = $3 and s.to_retry <> '{}'
+               and (not last.declared or (select declared from attempts where id = $4))
                and not exists (select from cell_needs e join cells n on n.id = e.need_id
                                where e.cell_id = $2 and n.attempt_id > last.id)"#,
         attempt.run.0,
         cell.0,
-        deal.0
+        deal.0,
+        attempt.id.0
     );
     Ok(rest.fetch_optional(db).await?.map(|last| {
         let failed = last

@@ -149,6 +149,21 @@ async fn a_retry_runs_everything_once_a_need_has_been_built_again() {
 }
 
 #[tokio::test]
+async fn a_retry_on_detected_hardware_keeps_no_result_from_declared_hardware() {
+    let weft = start(suite(&["sm_90"], json!({"split": SIX, "gpus": 0}))).await;
+    weft.release("c.sm_90");
+    let run = weft.run("main").await;
+    assert_cell(&run, WHOLE, Failed, "ops.c failed");
+
+    mend(&weft, "c.sm_90");
+    weft.cli("runners drain box").await.expect_code(0);
+    weft.worker("real", "--containers none --sandbox none")
+        .await;
+    assert_eq!(retry(&weft, &run, "").await.head.status, RunStatus::Passed);
+    assert_eq!(take_shares(&weft), ["a+b+c+d+e+f"; 2]);
+}
+
+#[tokio::test]
 async fn shards_that_saw_different_lists_fail_until_all_see_one() {
     let split = format!(
         "{SIX} | if [ $WEFT_SHARD = 2 ]; then tac; else cat; fi; cat $OUT/more 2>/dev/null || true"

@@ -30,4 +30,5 @@ mod releasing;
 mod results;
 mod runners;
 mod systems;
+mod together;
 mod waits;

@@ -15,7 +15,7 @@ const BOX: &str = "--containers none --sandbox none --gpu sm_80 --gpu sm_90";
 
 /// Runs its share, or with no `split` the tests `a` to `c`, and notes them in `$OUT/shares`. A test takes the seconds in
 /// `$OUT/TEST.time`. It fails while `TEST.ARCH` exists, here or in `$OUT`, and is left out while `$OUT/TEST.lost` does.
-const SUITE: &str = r#"
+pub(crate) const SUITE: &str = r#"
 tests=$(if [ "$WEFT_TESTS" ]; then cat "$WEFT_TESTS"; else echo a b c; fi)
 echo $tests | tr ' ' + >> "$OUT/shares"
 { echo '<testsuite name="ops">'
@@ -30,7 +30,7 @@ exit ${failed:-0}
 "#;
 
 /// A pipeline whose job `test` runs [`SUITE`] on these architectures, with these further keys.
-fn suite(archs: &[&str], keys: Value) -> Value {
+pub(crate) fn suite(archs: &[&str], keys: Value) -> Value {
     let mut job = json!({"toolkit": "self", "gpus": 1, "run": SUITE, "reports": ["junit.xml"]});
     job.as_object_mut()
         .unwrap()
@@ -38,21 +38,21 @@ fn suite(archs: &[&str], keys: Value) -> Value {
     json!({"targets": {"nvidia": {"archs": archs}}, "triggers": {"push": false}, "jobs": {"test": job}})
 }
 
-async fn start(pipeline: Value) -> Weft {
+pub(crate) async fn start(pipeline: Value) -> Weft {
     let weft = story(&pipeline.to_string(), Access::Token).start().await;
     weft.worker("box", BOX).await;
     weft
 }
 
 /// The shares that have run since this was last asked, sorted.
-fn take_shares(weft: &Weft) -> Vec<String> {
+pub(crate) fn take_shares(weft: &Weft) -> Vec<String> {
     let mut shares = weft.marks("shares");
     std::fs::write(weft.out.join("shares"), "").unwrap();
     shares.sort();
     shares
 }
 
-async fn retry(weft: &Weft, run: &Run, cells: &str) -> Run {
+pub(crate) async fn retry(weft: &Weft, run: &Run, cells: &str) -> Run {
     let retry = weft_protocol::Retry {
         cells: Some(cells.to_owned()).filter(|cells| !cells.is_empty()),
     };
@@ -61,7 +61,12 @@ async fn retry(weft: &Weft, run: &Run, cells: &str) -> Run {
 }
 
 #[track_caller]
-fn assert_cell<'a>(run: &'a Run, id: &str, status: CellStatus, words: &str) -> &'a RunCell {
+pub(crate) fn assert_cell<'a>(
+    run: &'a Run,
+    id: &str,
+    status: CellStatus,
+    words: &str,
+) -> &'a RunCell {
     let found = cell(run, id);
     let why = &found.cell.why;
     assert!(

@@ -37,7 +37,7 @@ pub(crate) enum Event {
     },
     /// What is to be said of a commit's push, tag or scheduled runs may have changed.
     MarkChanged { repo: RepoId, commit: Sha },
-    /// A retry, a waiver or a new plan makes a run end again.
+    /// A run has ended. After a retry, a waiver or a new plan, it ends again.
     RunEnded { repo: RepoId, run: RunId },
     /// A run that had ended goes on again.
     RunReopened { repo: RepoId, run: RunId },

@@ -43,7 +43,8 @@ pub(crate) async fn create(tx: &mut Tx, run: NewRun) -> Result<RunId> {
         Json(&run.inputs) as _,
         tx.now,
         earlier.approver,
-        status.as_str(), run.head_branch
+        status.as_str(),
+        run.head_branch
     );
     let id = RunId(id.fetch_one(&mut **tx).await?);
     tx.enqueue(Event::PlanWanted {

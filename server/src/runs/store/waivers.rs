@@ -149,13 +149,13 @@ impl Locked<'_> {
     ) -> Result<()> {
         let run = &self.record;
         sqlx::query!(
-                        "insert into waivers (repo_id, commit, branch, cell, scope, pr, actor, reason, at, deal_id)
+            "insert into waivers (repo_id, commit, branch, cell, scope, pr, actor, reason, at, deal_id)
              select $1, $2, $3, waived.cell, $5, $6, $7, $8, $9,
                  (select max(id) from deals where run_id = $10 and cell = waived.whole)
              from unnest($4::text[], $11::text[]) waived (cell, whole)
              on conflict (repo_id, commit, branch, cell, scope, coalesce(pr, 0))
                  do update set actor = $7, reason = $8, at = $9, deal_id = excluded.deal_id",
-run.repo.0,
+            run.repo.0,
             run.commit.as_str(),
             run.branch,
             &keys(cells),

@@ -78,6 +78,7 @@ pub(super) fn read(
         match event {
             Ok(Event::Start(tag)) => document.open(&tag, line, scrubber)?,
             Ok(Event::End(_)) => match document.close() {
+                Some(case) if case.is_only_listed && case.outcome == TestOutcome::Passed => {}
                 Some(case) if case.is_test() => {
                     tests.add(case.place.clone(), case.finish(scrubber))?;
                 }
@@ -150,6 +151,8 @@ enum Element {
 #[derive(Default)]
 struct Document {
     begun: bool,
+    /// GoogleTest wrote it for `--gtest_list_tests`, which runs no test.
+    is_listing: bool,
     open: Vec<Element>,
     case: Option<Case>,
 }
@@ -171,6 +174,9 @@ impl Document {
         let element = match (name, &mut self.case, self.open.last()) {
             ("testsuites" | "testsuite", None, _) => {
                 let name = attributes.get("name").into_owned();
+                if !self.begun {
+                    self.is_listing = name == "AllTests" && attributes.get("failures").is_empty();
+                }
                 place.suite = extended(&place.suite, &name, scrubber);
                 for key in ["package", "file"] {
                     place.source = extended(&place.source, &attributes.get(key), scrubber);
@@ -186,7 +192,12 @@ impl Document {
             }
             ("testcase", None, _) => {
                 place.source = extended(&place.source, &attributes.get("file"), scrubber);
-                self.case = Some(Case::new(&attributes, suite, place));
+                let mut case = Case::new(&attributes, suite, place);
+                case.is_only_listed = self.is_listing
+                    && ["classname", "status", "time"]
+                        .iter()
+                        .all(|key| attributes.get(key).is_empty());
+                self.case = Some(case);
                 Element::Case
             }
             ("failure" | "error", None, Some(Element::Suite { .. })) => {
@@ -279,6 +290,8 @@ impl<'a> Attributes<'a> {
 struct Case {
     name: String,
     has_own_name: bool,
+    /// It stands in a list of tests, which says nothing of their results.
+    is_only_listed: bool,
     place: Place,
     /// CTest's way of saying that it did not run the test.
     unstarted: bool,
@@ -318,6 +331,7 @@ impl Case {
         Self {
             name,
             has_own_name: !attributes.get("name").trim().is_empty(),
+            is_only_listed: false,
             place,
             unstarted,
             outcome,

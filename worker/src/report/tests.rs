@@ -171,6 +171,24 @@ fn ctest_tests_that_lack_their_gpus_or_their_folder_have_failed() {
 }
 
 #[test]
+fn tests_that_googletest_only_listed_have_not_passed() {
+    let listing = r#"<testsuites tests="1" name="AllTests"><testsuite name="Gemm" tests="1">
+        <testcase name="Square" file="t.cc" line="2" /></testsuite></testsuites>"#;
+    Scene::new(&["out"])
+        .file("out/tests.xml", listing)
+        .log("")
+        .assert(
+            Verdict::Passed,
+            Verdict::Failed,
+            "no test ran: the reports list none",
+        );
+    let failed = listing.replace(" />", "><failure/></testcase>");
+    assert_eq!(tests_of(&failed)[0].outcome, Failed);
+    let of_another_tool = listing.replace("AllTests", "all");
+    assert_eq!(tests_of(&of_another_tool)[0].outcome, Passed);
+}
+
+#[test]
 fn a_status_counts_in_any_letter_case() {
     let tests = tests_of(
         "<testsuite><testcase name='a' status='FAILED'/><testcase name='b' status='Skipped'/></testsuite>",

@@ -51,6 +51,7 @@ pub(crate) struct Excuses {
     log_start: u64,
     /// How many scripts have passed or been excused.
     scripts_done: usize,
+    has_excused_exit: bool,
     /// The tests of the scripts that were excused, and the failed ones of those that passed.
     tests: Tests,
     refusal: Option<Refusal>,
@@ -92,6 +93,7 @@ impl Excuses {
             if self.refusal.is_some() {
                 return false;
             }
+            self.has_excused_exit = true;
             written.tests
         };
         tests.add_earlier(self.take_tests(), &job.cell.workarounds);
@@ -111,6 +113,11 @@ impl Excuses {
     /// Whether every script but the last has passed or been excused.
     pub(super) fn is_at_last_script(&self, job: &Job) -> bool {
         self.scripts_done + 1 == job.cell.spec.run.len()
+    }
+
+    /// Whether any script has failed and been excused.
+    pub(super) fn has_excused_exit(&self) -> bool {
+        self.has_excused_exit
     }
 
     /// What the scripts that passed or were excused have reported.

@@ -100,6 +100,7 @@ pub(crate) fn examine(
                 has_timed_out: outcome.verdict == Verdict::TimedOut,
                 os: &job.cell.spec.os,
                 failing_exit,
+                has_excused_exit: excuses.has_excused_exit(),
                 mishap: mishap.as_ref().or(own_mishap.as_ref()),
                 is_whole: is_at_last_script && problem.is_none(),
             };

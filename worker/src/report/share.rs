@@ -30,6 +30,7 @@ pub(super) struct Ending<'a> {
     pub has_timed_out: bool,
     /// Unless it was excused.
     pub failing_exit: Option<i32>,
+    pub has_excused_exit: bool,
     pub mishap: Option<&'a Mishap>,
     /// The last script has started, and no report is missing or broken.
     pub is_whole: bool,
@@ -152,6 +153,18 @@ fn may_hold_no_test(item: &str) -> bool {
     item.ends_with(".py") || item.ends_with('/')
 }
 
+/// The items that a script may never have come to, since it exited at an excused failure of the item before them.
+fn unreached<'a>(share: &'a [String], trace: &Trace, ending: &Ending) -> &'a [String] {
+    let mut latest_first = share.iter().enumerate().rev();
+    let last_traced = latest_first.find_map(|(place, item)| Some((place, trace.get(item)?)));
+    match last_traced {
+        Some((place, traced)) if ending.has_excused_exit && traced.is_suspect => {
+            &share[place + 1..]
+        }
+        _ => &[],
+    }
+}
+
 pub(super) fn review(
     job: &Job,
     dealt: &Dealt,
@@ -165,10 +178,11 @@ pub(super) fn review(
         kept_from,
         failed_before,
     } = &dealt.share;
-    let failed_before: HashSet<_> = failed_before.iter().collect();
+    let unreached = unreached(share, &trace, ending);
+    let need_results: HashSet<_> = failed_before.iter().chain(unreached).collect();
     let missing = share.iter().filter(|item| trace.get(item).is_none());
     let (empty_files, unreported): (Vec<_>, Vec<_>) =
-        missing.partition(|item| may_hold_no_test(item) && !failed_before.contains(item));
+        missing.partition(|item| may_hold_no_test(item) && !need_results.contains(item));
     let are_names_known = !trace.items.is_empty() || kept_from.is_some();
     let found_nothing =
         tests.is_empty() && ending.is_whole && ending.failing_exit == Some(PYTEST_FOUND_NO_TEST);
@@ -215,7 +229,7 @@ pub(super) fn review(
         warnings.push(NOT_TRACED.to_owned());
     } else if has_ended_well && !unreported.is_empty() {
         problem = Some(format!(
-            "the reports have no result for {}; run every line of $WEFT_TESTS, or have `split` print only what runs",
+            "the reports have no result for {}; run every line of $WEFT_TESTS, even after a failed test, or have `split` print only what runs",
             some_of(unreported)
         ));
     } else if has_ended_well && !empty_files.is_empty() {

@@ -288,3 +288,37 @@ fn what_went_wrong_beside_a_failed_test_is_said_and_kept_as_evidence() {
         assert_eq!(ends(&["a.xml"], &log), ("ops.asm failed".to_owned(), None));
     }
 }
+
+#[test]
+fn a_split_job_that_stops_at_an_excused_failure_has_not_run_its_later_files() {
+    let ends_with = |cases: &[(&str, &str)]| {
+        let scene = Scene::new(&["junit.xml"])
+            .expecting("*asm*")
+            .file("junit.xml", &suite(cases))
+            .log("");
+        let items = Vec::from(["a.py", "b.py", "c.py"].map(String::from));
+        let dealt = Dealt {
+            list: items.clone(),
+            share: weft_protocol::split::Share {
+                items,
+                ..Default::default()
+            },
+        };
+        let outcome = Outcome {
+            exit_code: Some(1),
+            ..Outcome::new(Verdict::Failed, Some("it failed".to_owned()))
+        };
+        examine(&scene.job(), Excuses::default(), Some(&dealt), outcome).outcome
+    };
+    let expected_failure = ("a.asm", "<failure/>");
+    let stopped = ends_with(&[expected_failure]);
+    let why = stopped.why.unwrap();
+    assert!(
+        stopped.verdict == Verdict::Failed
+            && why.starts_with("the reports have no result for b.py"),
+        "{why}"
+    );
+    let went_on = ends_with(&[expected_failure, ("b.gemm", "")]);
+    assert_eq!(went_on.verdict, Verdict::Passed);
+    assert_eq!(went_on.warnings, ["no test was reported from c.py"]);
+}

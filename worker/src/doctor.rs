@@ -103,6 +103,13 @@ pub(crate) fn problems(host: &Host) -> Vec<Problem> {
             true,
         ))
     }));
+    if machine.declared && machine.gpus.is_empty() {
+        problems.push(Problem::new(
+            "no GPU is offered, since --toolkit turns off the detection of GPUs",
+            "if this machine has some, declare them with --gpu",
+            false,
+        ));
+    }
     problems.extend(
         Vendor::ALL
             .into_iter()
@@ -148,11 +155,13 @@ fn toolkit_problems(machine: &Machine, vendor: Vendor) -> Vec<Problem> {
         .peekable();
     if toolkits.peek().is_none() {
         let what = format!("there are {} GPUs, and no {name} toolkit", vendor.title());
-        return vec![Problem::new(
-            what,
-            "install one, or give its jobs an `image` or `toolkit: self`",
-            false,
-        )];
+        let fix = match machine.declared {
+            true => {
+                "--gpu turns off the detection of toolkits, so declare one with --toolkit, or give its jobs an `image` or `toolkit: self`"
+            }
+            false => "install one, or give its jobs an `image` or `toolkit: self`",
+        };
+        return vec![Problem::new(what, fix, false)];
     }
     let too_new = toolkits.filter_map(|toolkit| {
         let (needed, driver) = (

@@ -170,6 +170,18 @@ async fn with_no_compiler_it_says_that_no_kernel_ran() {
 }
 
 #[tokio::test]
+async fn declaring_only_gpus_or_only_toolkits_names_the_flag_for_the_others() {
+    let folder = scratch();
+    for (flags, advice) in [
+        ("--gpu sm_90", "declare one with --toolkit"),
+        ("--toolkit cuda=12.8", "declare them with --gpu"),
+    ] {
+        let doctor = cli(&format!("doctor --json {PLAIN} {flags} --data-dir")).arg(folder.path());
+        doctor.await.expect_text(advice);
+    }
+}
+
+#[tokio::test]
 async fn a_capture_holds_no_serial_number_and_gives_the_same_gpus_elsewhere() {
     let (root, elsewhere) = (scratch(), scratch());
     amd_machine(root.path());

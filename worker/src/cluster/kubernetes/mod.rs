@@ -5,6 +5,7 @@ mod labels;
 mod manifest;
 mod placement;
 mod status;
+mod template;
 mod watched;
 
 use std::cell::RefCell;
@@ -67,6 +68,9 @@ impl Kubernetes {
         worker_image: &str,
     ) -> anyhow::Result<Self> {
         let declared = settings.pools(Engine::Kubernetes, Placement::declared)?;
+        for warning in template::warnings(&settings) {
+            tracing::warn!("{warning}");
+        }
         let mut access = kube::Config::infer()
             .await
             .context("cannot find the cluster; run in a pod, or set KUBECONFIG")?;

@@ -38,6 +38,12 @@ fn measurement(entry: &Entry) -> Result<Measurement, String> {
             "gives {name} a `unit` of more than {MAX_UNIT} bytes; shorten it"
         ));
     }
+    // `µs` in a Windows code page would otherwise be taken for the unit of a score.
+    if unit.contains(char::REPLACEMENT_CHARACTER) {
+        return Err(format!(
+            "gives {name} a `unit` that is not UTF-8; write the file in UTF-8"
+        ));
+    }
     let seconds = seconds_in(unit);
     let direction = match &entry.direction {
         Some(written) => direction(written),

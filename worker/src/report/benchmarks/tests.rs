@@ -181,6 +181,9 @@ fn a_malformed_file_is_refused_with_the_cause() {
     ] {
         assert_says(read_benchmarks(text.as_bytes()), cause);
     }
+    let in_code_page = br#"[{"name": "a", "value": 1, "unit": "?s", "direction": "lower"}]"#
+        .map(|byte| if byte == b'?' { 0xb5 } else { byte });
+    assert_says(read_benchmarks(&in_code_page), "not UTF-8");
 }
 
 #[test]

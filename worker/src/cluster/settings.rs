@@ -8,7 +8,7 @@ use std::time::Duration;
 use encoding_rs_io::DecodeReaderBytes;
 use serde::Deserialize;
 use serde_json::Value;
-use weft_pipelines::{Cpu, check_yaml_size, yaml_problems};
+use weft_pipelines::{Cpu, catalog, check_yaml_size, yaml_problems};
 use weft_protocol::Engine;
 
 use super::pool::{MAX_CAP, Pool, PoolGpus, keep_gpus_for_gpu_cells};
@@ -246,7 +246,7 @@ impl PoolSettings {
             .as_deref()
             .map_or(Ok(Cpu::X64), str::parse)
             .map_err(|_| "`cpu` is x64 or arm64")?;
-        let gpus = self.arch.as_deref().map(str::parse).transpose()?.map(
+        let gpus = self.arch.as_deref().map(gpu_of_pool).transpose()?.map(
             |DeclaredGpu {
                  vendor,
                  arch,
@@ -288,6 +288,18 @@ impl PoolSettings {
             cap,
         })
     }
+}
+
+/// Reads `arch` as `--gpu` is read, but names this file's keys in its advice.
+fn gpu_of_pool(text: &str) -> Result<DeclaredGpu, String> {
+    text.parse::<DeclaredGpu>()
+        .map_err(|why| match catalog::find_product(text) {
+            Some((tag, arch)) => format!(
+                "`{text}` is a product; write `arch: {}` and `tags: [{tag}]`",
+                arch.name
+            ),
+            None => why,
+        })
 }
 
 #[cfg(test)]
@@ -403,7 +415,10 @@ mod tests {
     fn each_mistake_is_named() {
         for (text, told) in [
             ("pools: {a: {arch: sm_90}}", "give it a `cap`"),
-            ("pools: {a: {arch: h100, cap: 1}}", "sm_90"),
+            (
+                "pools: {a: {arch: h100, cap: 1}}",
+                "write `arch: sm_90` and `tags: [h100]`",
+            ),
             (
                 "pools: {a: {cap: 1, partitoin: x}}",
                 "unknown field `partitoin`",

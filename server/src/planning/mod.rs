@@ -9,6 +9,7 @@ mod comparisons;
 mod equivalence;
 mod pipelines;
 mod plan;
+mod tag_branch;
 
 use std::time::Duration;
 
@@ -19,7 +20,8 @@ use weft_model::run::Head;
 use weft_protocol::{RunId, Sha, Timestamp};
 
 pub(crate) use equivalence::compare_inputs;
-pub(crate) use pipelines::{DefaultTip, pipeline_for, pipeline_in};
+pub(crate) use pipelines::{DefaultTip, pipeline_for, pipeline_in, valid_pipeline};
+pub(crate) use tag_branch::{branch_of_tag, version_of};
 
 use crate::platform::error::{Error, Result};
 use crate::platform::tasks::Next;

@@ -54,3 +54,13 @@ pub(super) async fn default_pipeline(
 pub(crate) async fn pipeline_in(mirror: &Mirror<'_>, commit: Sha) -> Result<Option<PipelineFile>> {
     mirror.with(move |git| git.read_pipeline(&commit)).await
 }
+
+/// The pipeline that `commit` follows on `branch`, if it has a valid one.
+pub(crate) async fn valid_pipeline(
+    mirror: &Mirror<'_>,
+    branch: &str,
+    commit: &Sha,
+) -> Result<Option<weft_pipelines::Pipeline>> {
+    let file = pipeline_for(mirror, branch, commit, DefaultTip::Fetched).await?;
+    Ok(file.and_then(|file| file.parse().ok()))
+}

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use weft_git::pick::Tip;
 use weft_git::{PipelineFile, PlanError, PlanRequest, Planned};
 use weft_model::Problem;
 use weft_model::reuse::{RunFacts, Surroundings};
@@ -10,7 +11,7 @@ use weft_protocol::{RunEvent, Sha};
 
 use super::commits::{self, Commits};
 use super::pipelines::{DefaultTip, default_pipeline, pipeline_in};
-use super::{NoPlan, Request, comparisons, equivalence};
+use super::{NoPlan, Request, branch_of_tag, comparisons, equivalence};
 use crate::mirrors::Mirror;
 use crate::platform::error::Result;
 use crate::repos::{self, secrets};
@@ -104,6 +105,11 @@ async fn run_planner(
     request: &Request,
     commits: &Commits,
 ) -> Result<Result<Planned, Problem>> {
+    let mut context = context(mirror, request, &commits.tested);
+    if let Some(name) = request.inputs.detached.as_ref().and_then(Detached::tag) {
+        let (name, commit) = (name.to_owned(), request.run.commit.clone());
+        context.tag_branch = branch_of_tag(mirror, &Tip { name, commit }).await?;
+    }
     let plan_with = async |fallback| {
         let plan_request = PlanRequest {
             tested: commits.tested.clone(),
@@ -111,7 +117,7 @@ async fn run_planner(
             head: request.run.commit.clone(),
             pipeline: None,
             fallback,
-            context: context(mirror, request, &commits.tested),
+            context: context.clone(),
         };
         let planned = mirror.with(move |git| match weft_git::plan(git, &plan_request) {
             Ok(planned) => Ok(Ok(planned)),

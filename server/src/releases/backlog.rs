@@ -8,9 +8,10 @@ use weft_pipelines::Pipeline;
 use weft_protocol::{FollowedUp, Release};
 
 use super::items::{ItemReader, Items};
-use super::subject::{Subject, valid_pipeline};
+use super::subject::Subject;
 use crate::mirrors::Mirror;
 use crate::picks;
+use crate::planning::valid_pipeline;
 use crate::platform::error::Result;
 use crate::services::Services;
 

@@ -8,10 +8,10 @@ use itertools::Itertools;
 use weft_git::pick::{Choice, PickError, PickSpec, Picker, Route};
 use weft_protocol::{ItemState, Pick, PickStatus, PullNumber, ReleaseItem};
 
-use super::subject::version_of;
 use crate::forge::Issue;
 use crate::mirrors::Mirror;
 use crate::picks;
+use crate::planning::version_of;
 use crate::platform::error::{Error, Result};
 use crate::platform::text;
 use crate::services::Services;

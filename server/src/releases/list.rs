@@ -6,7 +6,7 @@ use futures::future::join_all;
 use weft_protocol::{ListedBranch, ReleaseList, Sha};
 
 use super::recent_board;
-use super::subject::version_of;
+use crate::planning::version_of;
 use crate::planning::{self, DefaultTip};
 use crate::platform::error::{Error, Result};
 use crate::repos::Repo;

@@ -129,11 +129,11 @@ impl Choice {
             .deploy
             .as_deref()
             .map_or(Event::Manual, Event::from_name);
-        let branch = match event {
-            Event::Tag => "",
-            _ => self.branch.as_deref().unwrap_or(default_branch),
-        };
+        let branch = self.branch.as_deref().unwrap_or(default_branch);
+        let tag_branch = (event == Event::Tag).then(|| branch.to_owned());
+        let branch = if event == Event::Tag { "" } else { branch };
         let context = Context {
+            tag_branch,
             default_branch: default_branch.to_owned(),
             commit: head.to_string(),
             requested: vec!["job=*".parse::<Selector>()?],

@@ -74,8 +74,10 @@ impl Change {
             .clone()
             .or(branch)
             .unwrap_or_else(|| default_branch.clone());
+        let tag_branch = (event == Event::Tag).then(|| branch.clone());
         let branch = if event == Event::Tag { "" } else { &branch };
         let context = Context {
+            tag_branch,
             default_branch,
             commit: head.to_string(),
             title: self.title.clone().unwrap_or_default(),

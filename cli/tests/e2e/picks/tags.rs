@@ -325,3 +325,20 @@ jobs:
         "tested, except ops.conv is quarantined: Unstable"
     );
 }
+
+#[tokio::test]
+async fn a_tags_run_leaves_out_what_its_branch_does_not_support() {
+    let pipeline = r#"
+triggers: {push: false, tag: true}
+unsupported: [{cells: job=old, branches: ["rel-*"], reason: Dropped}]
+jobs:
+  test: {per: run, run: "true"}
+  old: {per: run, run: "false"}
+"#;
+    let weft = start(pipeline).await;
+    tag(&weft, "v1.0.0").await;
+    let runs = weft.runs().await;
+    let own = runs.iter().find(|run| run.event == RunEvent::Tag).unwrap();
+    let run = weft.finished(own.id).await;
+    assert_eq!((run.head.status, run.cells.len()), (RunStatus::Passed, 1));
+}

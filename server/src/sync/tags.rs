@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use weft_git::Repository;
+use weft_git::{Repository, is_branch_name};
 use weft_model::Cancellation;
 use weft_protocol::{RepoId, RunEvent, RunId, Sha};
 
@@ -16,6 +16,15 @@ use crate::services::Services;
 
 /// More new tags than this, with no event for any, are an import of old releases, which must not be published again.
 const MAX_UNANNOUNCED: usize = 10;
+
+/// How a tag's commit came to be known.
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    /// An event named the tag, which has just been fetched.
+    Event { actor: &'a str },
+    /// All tags were fetched a while ago, when this one was on record at `before`.
+    Comparison { before: Option<&'a Sha> },
+}
 
 /// The commit of each tag, as it was last acted on.
 pub(super) async fn known(platform: &Platform, repo: RepoId) -> Result<HashMap<String, Sha>> {
@@ -35,6 +44,8 @@ pub(super) async fn known(platform: &Platform, repo: RepoId) -> Result<HashMap<S
 pub(super) async fn compare(mirror: &Mirror<'_>, mut known: HashMap<String, Sha>) -> Result<()> {
     let repo = mirror.repo;
     let mut changed = mirror.with(Repository::tags).await?;
+    changed.retain(|(tag, _)| is_branch_name(tag));
+    let before = known.clone();
     changed.retain(|(tag, commit)| known.remove(tag).as_ref() != Some(commit));
     let mut tx = mirror.platform().begin().await?;
     let first = sqlx::query!(
@@ -63,8 +74,11 @@ pub(super) async fn compare(mirror: &Mirror<'_>, mut known: HashMap<String, Sha>
         .await?;
     }
     tx.commit().await?;
+    let source = |tag: &str| Source::Comparison {
+        before: before.get(tag),
+    };
     for deleted in known.keys() {
-        follow(mirror, deleted, None, ACTOR).await?;
+        follow(mirror, deleted, None, source(deleted)).await?;
     }
     // One by one and oldest first, since deploys keep the order of their runs.
     let in_order = mirror.with(move |git| -> weft_git::Result<Vec<_>> {
@@ -76,7 +90,7 @@ pub(super) async fn compare(mirror: &Mirror<'_>, mut known: HashMap<String, Sha>
         Ok(dated)
     });
     for (_, tag, commit) in in_order.await? {
-        follow(mirror, &tag, Some(commit), ACTOR).await?;
+        follow(mirror, &tag, Some(commit), source(&tag)).await?;
     }
     Ok(())
 }
@@ -84,17 +98,43 @@ pub(super) async fn compare(mirror: &Mirror<'_>, mut known: HashMap<String, Sha>
 /// Fetches one tag, and follows it.
 pub(super) async fn sync(services: &Services, repo: &Repo, tag: &str, actor: &str) -> Result<()> {
     let mirror = services.mirrors.open(repo).await?.impatient();
-    follow(&mirror, tag, mirror.fetch_tag(tag).await?, actor).await
+    follow(
+        &mirror,
+        tag,
+        mirror.fetch_tag(tag).await?,
+        Source::Event { actor },
+    )
+    .await
 }
 
 /// Acts on a tag that is now at `commit`, or gone. It runs if it is new or has moved, and the pipeline asks for that.
-async fn follow(mirror: &Mirror<'_>, tag: &str, commit: Option<Sha>, actor: &str) -> Result<()> {
+async fn follow(
+    mirror: &Mirror<'_>,
+    tag: &str,
+    commit: Option<Sha>,
+    source: Source<'_>,
+) -> Result<()> {
     let repo = mirror.repo.id;
     let is_run = match &commit {
         Some(commit) => is_run(mirror, tag, commit).await?,
         None => false,
     };
     let mut tx = mirror.platform().begin().await?;
+    let actor = match source {
+        Source::Event { actor } => actor,
+        Source::Comparison { before } => {
+            let recorded = sqlx::query_scalar!(
+                r#"select commit as "commit: Sha" from tags where repo_id = $1 and name = $2 for update"#,
+                repo.0,
+                tag
+            );
+            // An event has moved the tag since. Setting it back would publish the older commit.
+            if recorded.fetch_optional(&mut *tx).await?.as_ref() != before {
+                return Ok(());
+            }
+            ACTOR
+        }
+    };
     let change = match &commit {
         Some(commit) => sqlx::query!(
             "insert into tags values ($1, $2, $3) on conflict (repo_id, name) do update set commit = $3 where tags.commit <> $3",

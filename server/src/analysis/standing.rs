@@ -34,6 +34,24 @@ impl BranchCells {
         ))
     }
 
+    /// How the branch stood once `run` had ended, going by that run and the latest ones before it.
+    pub(crate) async fn as_of(db: &mut Connection, run: &RunRecord) -> Result<Self> {
+        let runs = sqlx::query_scalar!(
+            r#"select id as "id: RunId" from runs
+               where repo_id = $1 and branch = $2 and event in ('push', 'manual', 'schedule') and id <= $3
+               order by id desc limit $4"#,
+            run.repo.0,
+            run.branch,
+            run.id.0,
+            RUNS_TO_START_FROM
+        );
+        let mut cells = Self::default();
+        for id in runs.fetch_all(&mut *db).await?.into_iter().rev() {
+            cells.take_in(db, id).await?;
+        }
+        Ok(cells)
+    }
+
     /// How the branch stands, or one of its architectures. `None` if no cell has been tried.
     pub(crate) fn standing(&self, arch: Option<&str>) -> Option<Standing> {
         let counts = |(id, cell): &(&CellId, &CellStanding)| match id.as_str() {

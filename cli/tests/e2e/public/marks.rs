@@ -93,6 +93,21 @@ async fn a_push_that_left_the_broken_cell_out_stays_red_when_a_later_run_fails_i
 }
 
 #[tokio::test]
+async fn an_older_push_that_left_the_broken_cell_out_stays_red_when_its_commit_is_tagged() {
+    let weft = staffed(story(PIPELINE, Access::Token)).await;
+    weft.release("broken");
+    pushed(&weft, "main", FINE).await;
+    let older = pushed(&weft, "main", DOCS).await.head.commit;
+    weft.repo.create_branch("then", "main").await.unwrap();
+    pushed(&weft, "main", &[("later.c", "int b;\n")]).await;
+
+    weft.repo.tag("v1.0.0", "then").await.unwrap();
+    caught_up(&weft).await;
+    assert_eq!(mark(&weft, &older, "weft / tag").state, State::Failed);
+    assert_eq!(mark(&weft, &older, PUSH).state, State::Failed);
+}
+
+#[tokio::test]
 async fn a_gate_on_the_same_commit_leaves_the_check_of_its_push_alone() {
     let weft = staffed(story(PIPELINE, Access::App)).await;
     weft.repo.create_branch("next", "main").await.unwrap();

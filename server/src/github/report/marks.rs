@@ -101,8 +101,11 @@ async fn failures_left_out(db: &mut Connection, push: &RunRecord) -> error::Resu
         push.id.0
     );
     if later_push.fetch_optional(&mut *db).await?.is_some() {
-        let older = cells.failures_not_tried_in(push.id);
-        return Ok(older.map(CellId::to_string).collect());
+        let then = BranchCells::as_of(db, push).await?;
+        let older = then.failures_not_tried_in(push.id);
+        let older: HashSet<_> = older.chain(cells.failures_not_tried_in(push.id)).collect();
+        let still_failed = cells.failures().filter(|id| older.contains(id));
+        return Ok(still_failed.map(CellId::to_string).collect());
     }
     let keys = sqlx::query_scalar!(
         "select key from cells where run_id = $1 and planned and required",

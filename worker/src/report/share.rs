@@ -84,7 +84,7 @@ struct Traced {
 struct Trace<'a> {
     items: HashMap<&'a str, Traced>,
     has_unexpected_failure: bool,
-    /// An unexpected failure is not that of an item in the share.
+    /// A failure is not that of an item in the share. An expected one counts too, since its excuse may be gone by the retry.
     has_stray_failure: bool,
 }
 
@@ -93,19 +93,19 @@ impl<'a> Trace<'a> {
         let names = ItemNames::new(&dealt.list, |item| scrubber.line(item, MAX_TEST_NAME));
         let mut items = HashMap::<&str, Traced>::new();
         let (mut suspects, mut failed) = (Vec::new(), Vec::new());
+        let mut has_unexpected_failure = false;
         for (name, place, test) in tests.entries() {
             let owners = names.owners(name, place);
             if test.outcome == TestOutcome::Failed {
                 suspects.extend(owners.iter().map(|owner| owner.item));
-                if !is_expected(&job.cell.workarounds, name, place) {
-                    // pytest lays a failure in the teardown of a shared fixture on whichever test came last.
-                    let is_teardown = test
-                        .message
-                        .as_deref()
-                        .is_some_and(|it| it.starts_with("failed on teardown"));
-                    let owner = owners.first().filter(|_| !is_teardown);
-                    failed.push(owner.map(|owner| &dealt.list[owner.item]));
-                }
+                has_unexpected_failure |= !is_expected(&job.cell.workarounds, name, place);
+                // pytest lays a failure in the teardown of a shared fixture on whichever test came last.
+                let is_teardown = test
+                    .message
+                    .as_deref()
+                    .is_some_and(|it| it.starts_with("failed on teardown"));
+                let owner = owners.first().filter(|_| !is_teardown);
+                failed.push(owner.map(|owner| &dealt.list[owner.item]));
             }
             let Some(owner) = owners.first() else {
                 continue;
@@ -136,7 +136,7 @@ impl<'a> Trace<'a> {
         let own: HashSet<_> = dealt.share.items.iter().collect();
         Self {
             items,
-            has_unexpected_failure: !failed.is_empty(),
+            has_unexpected_failure,
             has_stray_failure: failed
                 .iter()
                 .any(|item| item.is_none_or(|item| !own.contains(item))),

@@ -118,6 +118,23 @@ async fn in_a_split_job_a_retry_after_its_end_runs_the_test_again() {
 }
 
 #[tokio::test]
+async fn in_a_split_job_an_excused_test_of_no_item_makes_a_retry_run_the_whole_share() {
+    let run = format!(r#"if grep -qx a "$WEFT_TESTS"; then echo c >> "$WEFT_TESTS"; fi; {SUITE}"#);
+    let keys = json!({"split": r"printf '%s\n' a b", "run": run});
+    let weft = start(suite(&["sm_80"], keys)).await;
+    weft.release("b.sm_80");
+    weft.release("c.sm_80");
+    weft.cli(ADD).await.expect_code(0);
+    let run = weft.run("main").await;
+    assert_cell(&run, "test/sm_80", Failed, "ops.b failed");
+
+    mend(&weft, "b.sm_80");
+    weft.cli("quarantine remove ops.c").await.expect_code(0);
+    let retried = retry(&weft, &run, "").await;
+    assert_cell(&retried, "test/sm_80", Failed, "ops.c failed");
+}
+
+#[tokio::test]
 async fn a_release_shows_it_for_as_long_as_its_passes_rest_on_it() {
     let weft = with_failing_test().await;
     weft.cli(ADD).await.expect_code(0);

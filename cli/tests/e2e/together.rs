@@ -92,6 +92,7 @@ async fn failing_fast() -> Weft {
         "lint": {"per": "run", "run": format!("{}; false", held_until("linted"))},
         "build": {"per": "run", "run": held_until("built")},
         "publish": publish("push", "build", &held_until("uploaded")),
+        "verify": {"per": "run", "needs": "publish", "run": "true"},
     });
     let pipeline = json!({"triggers": {"push": {"fail_fast": true}}, "jobs": jobs});
     let weft = story(&pipeline.to_string(), Access::Token).start().await;
@@ -113,8 +114,8 @@ async fn a_deploy_that_fail_fast_has_cancelled_starts_only_by_a_retry() {
         .expect_code(0);
     let run = weft.finished(id).await;
     assert_eq!(
-        ["build", "publish"].map(|job| cell(&run, job).status),
-        [Passed, Cancelled]
+        ["build", "publish", "verify"].map(|job| cell(&run, job).status),
+        [Passed, Cancelled, Cancelled]
     );
     assert_eq!(run.head.status, RunStatus::Failed);
     assert!(weft.marks("published").is_empty());

@@ -79,6 +79,22 @@ impl Step<'_> {
         is_spared
     }
 
+    /// For each cell, whether it is cancelled, and is a deploy or needs such a cell. Restarted, it would only be blocked.
+    fn cancelled_deploys_and_their_dependants(&self) -> Vec<bool> {
+        let mut is_held = vec![false; self.run.cells.len()];
+        let mut holds_others = vec![None; self.run.groups.len()];
+        for (place, cell) in self.run.cells.iter().enumerate() {
+            let needs_held = cell.need_groups.iter().any(|&group| {
+                let members = &self.run.groups[group].members;
+                *holds_others[group]
+                    .get_or_insert_with(|| members.iter().any(|&need| is_held[need]))
+            });
+            is_held[place] =
+                cell.status == CellStatus::Cancelled && (cell.rules.is_deploy || needs_held);
+        }
+        is_held
+    }
+
     /// Restarts the cancelled cells once a retry, a waiver or a new plan has taken away what they were stopped for. A
     /// deploy waits for a retry, since a later run may have deployed meanwhile.
     pub(super) fn resume_after_failure(&mut self) {
@@ -89,10 +105,11 @@ impl Step<'_> {
             return;
         }
         self.run.head.failed_fast = false;
-        for place in
-            self.places(|cell| cell.status == CellStatus::Cancelled && !cell.rules.is_deploy)
-        {
-            self.restart_cell(place);
+        let is_held = self.cancelled_deploys_and_their_dependants();
+        for place in self.places(|cell| cell.status == CellStatus::Cancelled) {
+            if !is_held[place] {
+                self.restart_cell(place);
+            }
         }
         self.follow_restarted_needs();
         self.rebuild_lost_needs();

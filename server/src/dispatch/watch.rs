@@ -134,12 +134,18 @@ async fn end_lost_attempts(platform: &Platform, now: Timestamp) -> Result<()> {
         now,
         ATTEMPTS_AT_ONCE
     );
-    for attempt in lost.fetch_all(&platform.db).await? {
+    let lost = lost.fetch_all(&platform.db).await?;
+    if lost.is_empty() {
+        return Ok(());
+    }
+    let fleet = &Capacity::read(platform).await?;
+    let by = EndedBy::Lease { at: now, fleet };
+    for attempt in lost {
         let outcome = Outcome::new(
             Verdict::Errored,
             Some(format!("the runner {} stopped answering", attempt.name)),
         );
-        match attempts::end(platform, attempt.id.into(), &outcome, EndedBy::Lease(now)).await {
+        match attempts::end(platform, attempt.id.into(), &outcome, by).await {
             Err(error @ Error::Unavailable(_)) => return Err(error),
             // Trouble with one run must not keep the lost attempts of others waiting.
             Err(error) => tracing::warn!(

@@ -88,11 +88,15 @@ pub(crate) async fn live(platform: &Platform, runner: RunnerId) -> Result<Vec<At
 }
 
 /// Who ends an attempt.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum EndedBy {
+#[derive(Clone, Copy)]
+pub(crate) enum EndedBy<'a> {
     Runner,
-    /// Its lease, if that had run out by this time and has not been renewed since.
-    Lease(Timestamp),
+    /// Its lease, if that had run out by `at` and has not been renewed since. Runners are often lost together, so the
+    /// fleet is read once for all their attempts.
+    Lease {
+        at: Timestamp,
+        fleet: &'a Capacity,
+    },
     /// The server, which cannot give any runner what the cell needs. The cell does not run again.
     Server,
 }
@@ -102,7 +106,7 @@ pub(crate) async fn end(
     platform: &Platform,
     id: AttemptId,
     outcome: &Outcome,
-    by: EndedBy,
+    by: EndedBy<'_>,
 ) -> Result<bool> {
     let outcome = &fit_to_store(outcome);
     let run = sqlx::query_scalar!(
@@ -113,21 +117,21 @@ pub(crate) async fn end(
         return Ok(false);
     };
     // Read first: a transaction that waits for a second connection can starve the pool.
-    let capacity = if outcome.verdict == Verdict::Errored {
-        Some(Capacity::read(platform).await?)
-    } else {
-        None
+    let just_read;
+    let (lease_expired_by, capacity) = match by {
+        EndedBy::Lease { at, fleet } => (Some(at), Some(fleet)),
+        _ if outcome.verdict == Verdict::Errored => {
+            just_read = Capacity::read(platform).await?;
+            (None, Some(&just_read))
+        }
+        _ => (None, None),
     };
     let ending = AttemptEnding {
         attempt: id,
         outcome,
-        lease_expired_by: if let EndedBy::Lease(time) = by {
-            Some(time)
-        } else {
-            None
-        },
-        is_final: by == EndedBy::Server,
-        capacity: capacity.as_ref(),
+        lease_expired_by,
+        is_final: matches!(by, EndedBy::Server),
+        capacity,
     };
     // Many ends of one run wait here, and not each on a connection of its own.
     let _turn = platform.turns.take(format!("run {run}")).await;

@@ -335,10 +335,15 @@ impl Spec {
         self.reuse == Reuse::Inputs || self.checkout_paths().is_some()
     }
 
-    /// Whether the job's scripts, variables or shell hold this text.
+    /// Whether the job's scripts, variables or shell hold this text. On Windows, where the names of variables have no
+    /// case, any case counts.
     pub fn mentions(&self, wanted: &str) -> bool {
         let scripts = self.run.iter().chain(&self.split);
         let mut texts = scripts.chain(self.env.values()).chain(&self.shell);
+        if self.os == crate::Os::WINDOWS {
+            let wanted = wanted.to_ascii_uppercase();
+            return texts.any(|text| text.to_ascii_uppercase().contains(&wanted));
+        }
         texts.any(|text| text.contains(wanted))
     }
 

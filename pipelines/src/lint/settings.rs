@@ -98,8 +98,11 @@ fn variables_in(text: &str) -> impl Iterator<Item = &str> {
     names.filter(|name| name.starts_with(|c: char| !c.is_ascii_digit()))
 }
 
-/// Warns of cells for Windows or macOS that no runner can take, once for each place that asks for one.
+/// Warns of cells whose system no runner can give them, once for each place that asks for one.
 pub(crate) fn systems_without_workers(definition: &Definition, report: &mut Diagnostics) {
+    const DISTRIBUTIONS: [&str; 7] = [
+        "ubuntu", "debian", "rhel", "rocky", "alma", "centos", "fedora",
+    ];
     let mut warned = BTreeSet::new();
     for unit in &definition.units {
         let os = unit.os.as_str();
@@ -111,6 +114,7 @@ pub(crate) fn systems_without_workers(definition: &Definition, report: &mut Diag
             {
                 Os::MACOS
             }
+            _ if DISTRIBUTIONS.iter().any(|start| os.starts_with(start)) => Os::LINUX,
             _ => continue,
         };
         let (at, cause, fix) = match (

@@ -7,9 +7,20 @@ use crate::yaml::Node;
 
 pub(super) const IMAGE_KEYS: [&str; 3] = ["name", "artifact", "options"];
 const MAX_OUTPUT_KEY_BYTES: usize = 100;
-const OWN_VARIABLES: [&str; 12] = [
-    "JOB", "CELL", "VENDOR", "ARCH", "TOOLKIT", "SHARD", "SHARDS", "EVENT", "BRANCH", "COMMIT",
-    "PR", "PR_TITLE",
+const OWN_VARIABLES: [&str; 13] = [
+    "JOB",
+    "CELL",
+    "VENDOR",
+    "ARCH",
+    "TOOLKIT",
+    "SHARD",
+    "SHARDS",
+    "EVENT",
+    "BRANCH",
+    "COMMIT",
+    "PR",
+    "PR_TITLE",
+    "WORKSPACE",
 ];
 
 /// Reads a string, with the placeholders that its place allows.
@@ -225,7 +236,8 @@ impl Reader {
             let path = template.render(|_| "X");
             if path.is_empty()
                 || path.starts_with(['/', '~'])
-                || path.split('/').any(|part| part == "..")
+                || matches!(path.as_bytes(), [_drive, b':', b'/' | b'\\', ..])
+                || path.split(['/', '\\']).any(|part| part == "..")
             {
                 let help = "give a path from the repository's root, with no `..`; point the tool at it if need be";
                 self.error(

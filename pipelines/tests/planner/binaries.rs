@@ -48,6 +48,8 @@ fn a_guarded_job_is_warned_of_until_it_says_what_it_compiles() {
 fn each_mistake_with_them_is_named() {
     for (keys, expected) in [
         ("binaries: [/usr/lib]", "is outside the workspace"),
+        ("binaries: ['C:/lib']", "is outside the workspace"),
+        (r"binaries: ['..\lib']", "is outside the workspace"),
         ("binaries: ['a/[b']", "is not a valid glob"),
         ("checkout: {paths: []}", "or write `checkout: false`"),
         ("checkout: {paths: [../x]}", "is outside the workspace"),

@@ -106,6 +106,8 @@ fn check_warns_of_variables_that_stay_text_and_of_systems_with_no_worker() {
         warnings("os: '${{ matrix.os }}', matrix: {os: [linux, macOS, osx]}"),
         "no worker has the `os` `osx`",
     );
+    assert_has(warnings("os: ubuntu-latest"), "write `linux`");
+    assert_has(warnings("env: {WEFT_WORKSPACE: /x}"), "this is ignored");
     assert_has(
         warnings("os: windows, image: builder"),
         "Windows workers run no containers",
@@ -145,4 +147,13 @@ fn a_job_on_request_runs_only_by_name_or_need() {
     assert_eq!(asked("weft:a/sm_90/*").ids(), [id]);
     let needed = text.replace("jobs: {", "jobs: {b: {per: run, run: x, needs: a}, ");
     assert_eq!(case(&needed).plan().ids(), [id, "b"]);
+}
+
+#[test]
+fn on_windows_a_script_names_a_variable_in_any_case() {
+    let names_commit = |os: &str| {
+        let text = job(&format!("per: run, os: {os}, run: echo $env:weft_commit"));
+        case(&text).plan().cells[0].spec.mentions("WEFT_COMMIT")
+    };
+    assert_eq!(["windows", "linux"].map(names_commit), [true, false]);
 }

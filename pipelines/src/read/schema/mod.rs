@@ -140,7 +140,7 @@ fn backend() -> Value {
             (
                 "gpus",
                 "Whose GPUs its cells take",
-                list(one_of(&["any", "nvidia", "amd", "intel"])),
+                list(one_of(&["any", "nvidia", "amd", "intel", "apple"])),
             ),
             ("when", "When its cells are selected", when()),
             ("env", "Variables for its cells", env()),

@@ -183,7 +183,7 @@ fn failed(
             Finding::Unknown,
             format!(
                 "{} has no result for this cell to compare with.",
-                run.branch
+                run.branch.trim_start_matches("refs/tags/")
             ),
             tests.new,
         ),

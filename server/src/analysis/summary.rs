@@ -159,6 +159,10 @@ fn sentence(setting: &Setting, mut failed: Vec<&Explained>) -> String {
 
 fn blame(setting: &Setting, group: &[&Explained]) -> String {
     let culprit = |entry: &&Explained| setting.culprits.get(&entry.cell.row);
+    let earlier = match setting.branch.strip_prefix("refs/tags/") {
+        Some(tag) => format!("before {tag}"),
+        None => format!("on {}", setting.branch),
+    };
     match (group[0].finding, culprit(&group[0])) {
         (Finding::New, Some(first)) if group.iter().all(|entry| culprit(entry) == Some(first)) => {
             let pr = first.pr.map(|pr| format!(" (#{pr})")).unwrap_or_default();
@@ -166,11 +170,10 @@ fn blame(setting: &Setting, group: &[&Explained]) -> String {
         }
         (Finding::New, _) if setting.event.tests_branch() => format!("new on {}", setting.branch),
         (Finding::New, _) => "new in this change".to_owned(),
-        (Finding::Preexisting, _) => format!("already failing on {}", setting.branch),
-        (Finding::Unknown, _) if group[0].evidence.baseline.is_some() => format!(
-            "also failing on {}, perhaps for another reason",
-            setting.branch
-        ),
+        (Finding::Preexisting, _) => format!("already failing {earlier}"),
+        (Finding::Unknown, _) if group[0].evidence.baseline.is_some() => {
+            format!("also failing {earlier}, perhaps for another reason")
+        }
         (Finding::Unknown, _) => "no earlier result to compare with".to_owned(),
         (Finding::Flaky, _) => "flaky".to_owned(),
         // No other such cell has a failure of its script.

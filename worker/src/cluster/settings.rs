@@ -241,6 +241,12 @@ impl PoolSettings {
                     .to_owned(),
             );
         }
+        let gres_has_gpus = self.gres.as_ref().is_some_and(|it| it.starts_with("gpu"));
+        if self.arch.is_none() && (self.gpus_per_node.is_some() || gres_has_gpus) {
+            tracing::warn!(
+                "the pool {name:?} has no `arch`, so it takes no cell with GPUs; add one, as in `arch: sm_90`"
+            );
+        }
         let cpu = self
             .cpu
             .as_deref()

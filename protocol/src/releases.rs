@@ -226,7 +226,7 @@ pub struct ArchSupport {
     /// For a family target such as `gfx11-generic`, the chips that its tests ran on.
     #[serde(default)]
     pub ran_on: Vec<String>,
-    /// Why each other toolkit is not among `toolkits`, and then what rules take from its jobs.
+    /// Why each other toolkit is not among `toolkits`, then what rules take from its jobs, and how many GPU tests were skipped.
     pub exclusions: Vec<Exclusion>,
     /// Only optional cells give it its state, so that it does not hold the release up.
     #[serde(default)]

@@ -73,26 +73,29 @@ impl<O: Origin> Execution<'_, O> {
     }
 
     fn read_list(&self, slot: &Slot) -> Result<Vec<String>, Fault> {
-        let refuse =
-            |what: &dyn std::fmt::Display| Fault::Job(format!("its `split` command {what}"));
         let printed = outputs::read_plain_file(&self.list_file(slot), MAX_LIST_BYTES)
             .ok()
             .flatten();
         let printed =
-            printed.ok_or_else(|| refuse(&"removed or replaced the file that it prints to"))?;
+            printed.ok_or_else(|| refusal(&"removed or replaced the file that it prints to"))?;
         if printed.len() > MAX_LIST_BYTES {
-            return Err(refuse(&InvalidList::TooLarge));
+            return Err(refusal(&InvalidList::TooLarge));
         }
         let (printed, ..) = encoding_rs::UTF_8.decode(&printed);
         // The list is stored, and shown to those who may not see secrets.
         if Masker::new(self.job.secrets.values())?.is_some_and(|masker| masker.would_hide(&printed))
         {
-            return Err(refuse(
+            return Err(refusal(
                 &"printed a secret; send all but the items to standard error",
             ));
         }
-        split::read_list(&printed).map_err(|invalid| refuse(&invalid))
+        split::read_list(&printed).map_err(|invalid| refusal(&invalid))
     }
+}
+
+/// Fails the job for `what` its `split` command did.
+pub(super) fn refusal(what: &dyn std::fmt::Display) -> Fault {
+    Fault::Job(format!("its `split` command {what}"))
 }
 
 /// A cell's share where there is no server, and so no history. Every shard gets the same answer from the same items.

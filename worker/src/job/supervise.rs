@@ -1,23 +1,27 @@
 //! Watches a running job: takes its output, and ends it when its time is up or its GPU is lost.
 
+use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
+use weft_model::split::{InvalidList, MAX_LIST_BYTES};
 use weft_pipelines::Image;
 use weft_protocol::worker::{Outcome, Verdict};
 
 use super::launch::{Phase, Prepared};
 use super::steps::Steps;
 use super::workspace::Workspace;
-use super::{Execution, Fault, Log, Origin, Slot};
+use super::{Execution, Fault, Log, Origin, Slot, split};
 use crate::keeper::{self, Ending, Event, Keeper};
 use crate::report::{self, Excuses};
 use crate::{blocking, container};
 
 /// Longer than a keeper ever takes to end a job, unless it waits for a container engine that hangs.
 const ENDING: Duration = Duration::from_secs(60);
+/// How often the size of what a `split` command has printed is looked at.
+const LIST_POLL: Duration = Duration::from_millis(100);
 const NEVER: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
 
 /// Why the worker ended a job.
@@ -27,6 +31,7 @@ enum Cut {
     Silence(Duration),
     Stop,
     SickGpu,
+    LongList,
 }
 
 /// What is kept of a job's scripts as they run.
@@ -101,8 +106,9 @@ impl<O: Origin> Execution<'_, O> {
             }
             std::future::pending().await
         };
+        let list = matches!(phase, Phase::Listing).then(|| self.list_file(slot));
         let watched = tokio::select! {
-            watched = self.watch(&mut keeper, log, steps, spent) => watched,
+            watched = self.watch(&mut keeper, log, steps, spent, list) => watched,
             failed = answering => failed,
         };
         steps.finish(|bytes| log.write(bytes));
@@ -123,6 +129,7 @@ impl<O: Origin> Execution<'_, O> {
         let timed_out = |why| Ok(Outcome::new(Verdict::TimedOut, Some(why)));
         match (ending, cut) {
             (_, Some(Cut::Stop)) => Err(Fault::Stopped),
+            (_, Some(Cut::LongList)) => Err(split::refusal(&InvalidList::TooLarge)),
             (Ending::NotStarted(why), _) => {
                 Err(Fault::Job(format!("the job could not start: {why}")))
             }
@@ -162,6 +169,7 @@ impl<O: Origin> Execution<'_, O> {
         log: &mut Log,
         steps: &mut Steps,
         spent: Duration,
+        list: Option<PathBuf>,
     ) -> std::io::Result<(Ending, Option<Cut>)> {
         let spec = &self.job.cell.spec;
         let limit = |seconds: Option<u64>| seconds.map_or(NEVER, Duration::from_secs).min(NEVER);
@@ -173,6 +181,7 @@ impl<O: Origin> Execution<'_, O> {
             tokio::select! {
                 () = self.stop.cancelled() => Cut::Stop,
                 () = self.gpu_falls_sick() => Cut::SickGpu,
+                () = grows_too_long(list.as_deref()) => Cut::LongList,
             }
         });
         loop {
@@ -221,6 +230,17 @@ impl<O: Origin> Execution<'_, O> {
             )),
             None => Fault::Runner(format!("the sandbox did not start: {said}")),
         }
+    }
+}
+
+/// Returns once the file of a `split` command is beyond its limit. One that never stops printing would fill the disk.
+async fn grows_too_long(list: Option<&Path>) {
+    let Some(list) = list else {
+        return std::future::pending().await;
+    };
+    let is_too_long = |file: std::fs::Metadata| file.len() > MAX_LIST_BYTES as u64;
+    while !list.symlink_metadata().is_ok_and(is_too_long) {
+        tokio::time::sleep(LIST_POLL).await;
     }
 }
 

@@ -1,4 +1,4 @@
-//! Commands, and the jobs that they run.
+//! Commands.
 
 use std::fs::{self, File};
 
@@ -7,12 +7,12 @@ use nix::sys::resource::{Resource, setrlimit};
 use super::{THREADS, list, pipelines};
 use crate::harness::*;
 
-const CAP: u64 = 96 << 20;
-/// A report's longest element is held whole.
-const CAP_OF_JOBS: u64 = CAP + (256 << 20);
+pub(super) const CAP: u64 = 96 << 20;
+/// A report's longest element is held whole, and so is a file of benchmarks.
+pub(super) const CAP_OF_JOBS: u64 = CAP + (256 << 20);
 
 /// Its exit code and all that it printed. Its standard input never ends.
-async fn capped(cap: u64, cli: Cli) -> (Option<i32>, String) {
+pub(super) async fn capped(cap: u64, cli: Cli) -> (Option<i32>, String) {
     let mut command = tokio::process::Command::from(cli.env(THREADS.0, THREADS.1).into_command());
     // SAFETY: the closure makes one async-signal-safe call.
     unsafe { command.pre_exec(move || Ok(setrlimit(Resource::RLIMIT_DATA, cap, cap)?)) };
@@ -61,6 +61,28 @@ async fn pipelines_beyond_a_limit_are_refused() {
     let folder = scratch();
     for (pipeline, words) in pipelines() {
         fs::write(folder.path().join(".weft.yml"), pipeline).unwrap();
+        expect_refusal(cli("check").dir(&folder), words).await;
+    }
+}
+
+#[tokio::test]
+async fn included_files_beyond_a_limit_are_refused() {
+    for (files, bytes, words) in [
+        (257, 1, "256"),
+        (1, 200 << 20, "1 MiB"),
+        (200, 1_000_000, "4 MiB"),
+    ] {
+        let folder = scratch();
+        let pipeline = "include: [ci/*.yml]\njobs: {check: {per: run, run: make}}";
+        fs::write(folder.path().join(".weft.yml"), pipeline).unwrap();
+        fs::create_dir(folder.path().join("ci")).unwrap();
+        for number in 0..files {
+            fs::write(
+                folder.path().join(format!("ci/{number}.yml")),
+                "#".repeat(bytes),
+            )
+            .unwrap();
+        }
         expect_refusal(cli("check").dir(&folder), words).await;
     }
 }
@@ -123,6 +145,8 @@ async fn endless_files_and_vast_arguments_are_refused() {
             "aliases expand",
         ),
         (weft.cli("worker --slots 1025"), "1024"),
+        (weft.cli("doctor --replay /dev/zero"), "16 MiB"),
+        (weft.cli("inspect /dev/zero"), "not a file"),
         (
             weft.cli("token create --role viewer --name")
                 .arg("x".repeat(100_000)),
@@ -134,32 +158,5 @@ async fn endless_files_and_vast_arguments_are_refused() {
         ),
     ] {
         expect_refusal(command, words).await;
-    }
-}
-
-#[tokio::test]
-async fn reports_beyond_a_limit_fail_their_cell_and_a_flood_of_output_is_cut() {
-    let pipeline = r#"
-jobs:
-  deep: {per: run, reports: [r.xml], run: "{ echo '<testsuite>'; yes '<a>' | head -n 100000; } > r.xml || true"}
-  long: {per: run, reports: [r.xml], run: "echo '<testsuite>' > r.xml; truncate -s 10G r.xml"}
-  endless: {per: run, reports: [r.xml], run: ln -s /dev/zero r.xml}
-  loud: {per: run, run: head -c 120M /dev/zero; echo the end}
-"#;
-    let (repo, data) = (GitRepo::new(&[(".weft.yml", pipeline)]), scratch());
-    for (job, cap, code, words) in [
-        ("deep", CAP, 1, "more than 100 deep"),
-        ("long", CAP_OF_JOBS, 1, "more than 256 MiB"),
-        ("endless", CAP, 1, "outside the workspace"),
-        ("loud", CAP, 0, "the end"),
-    ] {
-        let exec = cli(&format!(
-            "exec {job} --max-log 4KiB --containers none --sandbox none --data-dir"
-        ));
-        let (got, said) = capped(cap, exec.arg(data.path()).dir(repo.path())).await;
-        assert!(
-            got == Some(code) && said.contains(words) && said.len() < 10_000,
-            "{job}: {got:?} {said:.2000}"
-        );
     }
 }

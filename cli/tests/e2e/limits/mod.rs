@@ -3,6 +3,7 @@
 //! The cap is `RLIMIT_DATA`, which counts all writable private memory, used or not. A process that wants more aborts.
 
 mod commands;
+mod jobs;
 mod server;
 
 /// Each thread's stack counts toward the cap, so their number must not depend on the machine.
@@ -24,6 +25,9 @@ fn pipelines() -> Vec<(String, &'static str)> {
         (0..axes)
             .map(|axis| format!("a{axis}: {},", values(count)))
             .collect::<String>()
+    };
+    let named = |count, value: &str| {
+        String::from_iter((0..count).map(|number| format!("n{number}: {value},")))
     };
     let long = "x".repeat(500_000);
     vec![
@@ -57,5 +61,24 @@ fn pipelines() -> Vec<(String, &'static str)> {
             "128 MiB",
         ),
         (job(&format!("only: {}", &long[..5000])), "4096 bytes"),
+        (
+            format!(
+                "templates:\n  t: {{env: {{A: {long}}}}}\njobs: {{{}}}",
+                named(1000, "{extends: t, run: x}")
+            ),
+            "32 MiB",
+        ),
+        (
+            format!(
+                "triggers: {{manual: {{inputs: {{{}}}}}}}\n{}",
+                named(10_000, "{default: a}"),
+                job("")
+            ),
+            "64",
+        ),
+        (
+            format!("targets: {{{}}}\n{}", named(10_000, "{backend: true}"), job("")),
+            "32",
+        ),
     ]
 }

@@ -197,6 +197,24 @@ async fn requests_beyond_a_limit_are_refused() {
         expect_refusal(request, 413, words).await;
     }
     join_all((0..5).map(|_| expect_refusal(post("tests").body(chunked(61)), 413, "60 MiB"))).await;
+    let put = |path: &str| {
+        weft.http()
+            .put(address(&format!("{attempt}/{path}")))
+            .bearer_auth(token)
+    };
+    for (request, words) in [
+        (post("share"), "48 MiB"),
+        (put("share/results"), "48 MiB"),
+        (put("benchmarks"), "20 MiB"),
+        (put("rounds"), "20 MiB"),
+        (put("digests"), "16 MiB"),
+        (put("kernels"), "16 MiB"),
+        (post("kernels"), "16 MiB"),
+        (post("caches"), "4 MiB"),
+        (post("source/history"), "4 MiB"),
+    ] {
+        expect_refusal(request.body(endless()), 413, words).await;
+    }
     let archive =
         format!("PUT /api/v1/{attempt}/artifacts HTTP/1.1\r\nauthorization: Bearer {token}");
     assert_eq!(
@@ -208,6 +226,59 @@ async fn requests_beyond_a_limit_are_refused() {
         "HTTP/1.1 413"
     );
     runner.finish(&job, Verdict::Failed).await;
+    expect_serving(&weft).await;
+}
+
+#[tokio::test]
+async fn what_people_type_is_refused_beyond_its_limit() {
+    let weft = capped_server().await;
+    weft.repo.create_branch("rel-1.0", "main").await.unwrap();
+    let run = weft.start_run("main").await;
+    let long = "x".repeat(3 * MIB);
+    let (quarantine, of_repo) = (format!("repos/{REPO}/quarantine"), format!("repos/{REPO}"));
+    let rules = Vec::from_iter((0..100_000).map(|number| format!("@u{number}")));
+    for (path, body, words) in [
+        (
+            &*quarantine,
+            json!({"test": long, "cells": "sm_90", "reason": "a"}),
+            "1000",
+        ),
+        (
+            &quarantine,
+            json!({"test": "a", "cells": long, "reason": "a"}),
+            "1000",
+        ),
+        (
+            &quarantine,
+            json!({"test": "a", "cells": "sm_90", "reason": long}),
+            "500",
+        ),
+        (
+            &format!("runs/{run}/waive"),
+            json!({"cells": "job=check", "reason": long}),
+            "500",
+        ),
+        (
+            &format!("{of_repo}/release/accept"),
+            json!({"branch": "rel-1.0", "pick": "1", "reason": long}),
+            "1000",
+        ),
+        (
+            "notifications",
+            json!({"url": format!("http://127.0.0.1/{long}"), "events": []}),
+            "2000",
+        ),
+        ("repos", json!({"name": REPO, "auto_approve": rules}), "200"),
+        (
+            "runs",
+            json!({"repo": REPO, "branch": "main", "inputs": {"a": long}}),
+            "input",
+        ),
+    ] {
+        let request = weft.http().post(format!("{}/api/v1/{path}", weft.url));
+        expect_refusal(request.bearer_auth(ADMIN_TOKEN).json(&body), 400, words).await;
+    }
+    weft.client.cancel(run).await.unwrap();
     expect_serving(&weft).await;
 }
 

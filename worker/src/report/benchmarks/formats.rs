@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
+use std::fmt;
 use std::sync::LazyLock;
 
 use encoding_rs::UTF_8;
 use itertools::Itertools;
 use regex::{Captures, Regex};
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::{DeserializeOwned, Deserializer, IgnoredAny, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use weft_model::benchmarks::{Benchmark, MAX_BENCHMARKS, Measurement, median};
 
@@ -17,6 +18,8 @@ use super::{Values, google, nvbench, plain, pytest};
 const EXPECTED: &str = "write the JSON of Google Benchmark, nvbench or pytest-benchmark, or a list of objects with `name`, `value`, `unit` and `direction`";
 /// With its repetitions and its aggregates, one benchmark can have a hundred entries.
 const MAX_ENTRIES: usize = MAX_BENCHMARKS * 200;
+/// pytest-benchmark can keep the time of every round in its entry.
+const MAX_ENTRY_MIB: usize = 32;
 
 /// A string, which stays, or a word that Google Benchmark and Python write for a number that JSON lacks.
 static STRING_OR_NON_FINITE: LazyLock<Regex> = LazyLock::new(|| {
@@ -27,7 +30,34 @@ static STRING_OR_NON_FINITE: LazyLock<Regex> = LazyLock::new(|| {
 struct Document<'a> {
     /// nvbench writes `null` for an empty list.
     #[serde(borrow, deserialize_with = "Option::deserialize")]
-    benchmarks: Option<Vec<&'a RawValue>>,
+    benchmarks: Option<Entries<'a>>,
+}
+
+/// The items of a list, as text. It keeps one more than [`MAX_ENTRIES`] at most, since a tiny item takes 16 bytes here.
+#[derive(Default)]
+struct Entries<'a>(Vec<&'a RawValue>);
+
+impl<'de: 'a, 'a> Deserialize<'de> for Entries<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de: 'a, 'a> Visitor<'de> for Entries<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a sequence")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        while let Some(item) = items.next_element()? {
+            if self.0.len() <= MAX_ENTRIES {
+                self.0.push(item);
+            }
+        }
+        Ok(self)
+    }
 }
 
 /// One value for each name in the file. An error completes "the benchmark file NAME ...".
@@ -35,9 +65,17 @@ pub(super) fn parse(content: &[u8]) -> Result<Values, String> {
     // A mark of UTF-8 or UTF-16 at the start overrules the encoding that is given.
     let (text, ..) = UTF_8.decode(content);
     let text = with_nulls_for_non_finite(&text);
-    let entries = entries_in(&text)?;
+    let Entries(entries) = entries_in(&text)?;
     if entries.len() > MAX_ENTRIES {
         return Err(format!("has more than {MAX_ENTRIES} entries; name fewer"));
+    }
+    if entries
+        .iter()
+        .any(|it| it.get().len() > MAX_ENTRY_MIB << 20)
+    {
+        return Err(format!(
+            "has an entry of more than {MAX_ENTRY_MIB} MiB; leave the single samples out of it"
+        ));
     }
     let Some(first) = entries.first() else {
         return Ok(Values::default());
@@ -69,7 +107,7 @@ fn with_nulls_for_non_finite(text: &str) -> Cow<'_, str> {
 }
 
 /// The items of the list that the file is, or that it has as `benchmarks`.
-fn entries_in(text: &str) -> Result<Vec<&RawValue>, String> {
+fn entries_in(text: &str) -> Result<Entries<'_>, String> {
     let entries = match text.trim_start().chars().next() {
         None => return Err("is empty; check that the job's filter matches a benchmark".to_owned()),
         Some('[') => serde_json::from_str(text),

@@ -1,7 +1,7 @@
 //! Reads a plain list of values, which any script can write.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
 use weft_model::benchmarks::{Benchmark, Direction, MAX_UNIT, Measurement, SECONDS, seconds_in};
 
 use super::Values;
@@ -10,7 +10,7 @@ use super::Values;
 #[serde(expecting = "an object with `name`, `value`, `unit` and `direction`")]
 pub(super) struct Entry {
     name: String,
-    value: Value,
+    value: Box<RawValue>,
     unit: Option<String>,
     direction: Option<String>,
 }
@@ -24,12 +24,10 @@ pub(super) fn values(entries: Vec<Entry>) -> Result<Values, String> {
 
 fn measurement(entry: &Entry) -> Result<Measurement, String> {
     let name = entry.name.trim();
-    let value = match &entry.value {
-        // A shell script easily puts quotes around a number.
-        Value::String(text) => text.trim().parse().ok(),
-        other => other.as_f64(),
-    };
+    // A shell script easily puts quotes around a number.
+    let value = entry.value.get().trim_matches('"').trim().parse::<f64>();
     let value = value
+        .ok()
         .filter(|value| value.is_finite())
         .ok_or_else(|| format!("gives {name} a `value` that is not a finite number"))?;
     let unit = entry.unit.as_deref().unwrap_or_default().trim();

@@ -3,9 +3,7 @@
 use std::fmt::{self, Write};
 
 use weft_pipelines::text::some_of;
-use weft_protocol::{
-    CellNote, CommitRef, NextAction, Pick, PickReport, PickStatus, PickVerdict, StartPick,
-};
+use weft_protocol::{CellNote, CommitRef, Pick, PickReport, PickStatus, PickVerdict, StartPick};
 
 use super::Text;
 use super::list::{MOST_LISTED, write_list, write_warnings};
@@ -251,17 +249,12 @@ fn write_advice(f: &mut fmt::Formatter, report: &PickReport) -> fmt::Result {
                 Text(&shlex::try_quote(cell).unwrap_or_default())
             )
         }
-        (PickVerdict::Passed, _) => write_landing_by_hand(f, report),
+        _ if report.must_be_landed_by_hand() => write_landing_by_hand(f, report),
         _ => Ok(()),
     }
 }
 
-/// How to land a batch where Weft opens no pull request, as on a plain git remote.
 fn write_landing_by_hand(f: &mut fmt::Formatter, report: &PickReport) -> fmt::Result {
-    let is_offered = report.next.iter().any(|it| it.action == NextAction::Land);
-    if is_offered || report.pull_request.is_some() {
-        return Ok(());
-    }
     let onto = Text(&report.onto);
     match &report.head {
         Some(head) => writeln!(f, "\nTo land it, merge {} into {onto}.", Text(head)),

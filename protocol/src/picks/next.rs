@@ -14,6 +14,15 @@ impl PickReport {
         self
     }
 
+    /// Whether it has passed and Weft opens no pull request for it, as on a plain git remote.
+    pub fn must_be_landed_by_hand(&self) -> bool {
+        let is_offered = self.next.iter().any(|it| it.action == NextAction::Land);
+        self.finished
+            && self.verdict == PickVerdict::Passed
+            && !is_offered
+            && self.pull_request.is_none()
+    }
+
     fn next_steps(&self, can_land: bool) -> Vec<NextStep> {
         // Somebody's own pull request is changed by pushing to it.
         let is_pull_request = self.beyond.is_some() && self.head.is_none();

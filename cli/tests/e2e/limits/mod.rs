@@ -77,7 +77,11 @@ fn pipelines() -> Vec<(String, &'static str)> {
             "64",
         ),
         (
-            format!("targets: {{{}}}\n{}", named(10_000, "{backend: true}"), job("")),
+            format!(
+                "targets: {{{}}}\n{}",
+                named(10_000, "{backend: true}"),
+                job("")
+            ),
             "32",
         ),
     ]

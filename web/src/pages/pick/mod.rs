@@ -103,7 +103,7 @@ pub fn page(cx: &Context, repo: &RepoName, report: &PickReport, may_pick: bool) 
         }
         (beyond(report))
         @if report.verdict == PickVerdict::Conflict { (next::by_hand(report)) }
-        @if report.verdict == PickVerdict::Passed && report.finished { (next::landing_by_hand(report)) }
+        @if report.must_be_landed_by_hand() { (next::landing_by_hand(report)) }
     };
     let page =
         Page::new(format!("{}: {title}", look(report).word), body).in_repo(repo, RepoTab::Releases);

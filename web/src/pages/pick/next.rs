@@ -54,12 +54,7 @@ fn command(report: &PickReport) -> String {
     )
 }
 
-/// How to land a batch where Weft opens no pull request, as on a plain git remote.
 pub(super) fn landing_by_hand(report: &PickReport) -> Markup {
-    let is_offered = report.next.iter().any(|it| it.action == NextAction::Land);
-    if is_offered || report.pull_request.is_some() {
-        return html! {};
-    }
     let onto = &report.onto;
     let steps = html! {
         div.pad.stack {

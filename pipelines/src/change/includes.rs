@@ -1,5 +1,6 @@
 //! Follows `#include` from the files that are GPU code by their path, or that hold kernels.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::paths::{self, Role};
@@ -171,6 +172,8 @@ impl<'a> Tree<'a> {
     ) -> Result<Vec<(String, String)>, F::Error> {
         let mut root_of: HashMap<usize, usize> =
             level.iter().map(|index| (*index, *index)).collect();
+        // Apart from `root_of`, since a wanted file may be one of those that the search starts from.
+        let mut met = HashSet::new();
         let mut found = Vec::new();
         while !level.is_empty() && found.len() < present {
             scans.load(level.iter().map(|index| self.nodes[*index].blob), files)?;
@@ -182,16 +185,13 @@ impl<'a> Tree<'a> {
                     .get(self.nodes[includer].blob)
                     .map_or(&[][..], |scan| &scan.includes);
                 for included in names.iter().flat_map(|name| self.resolve(includer, name)) {
-                    if root_of.contains_key(&included) {
-                        continue;
+                    let path = self.nodes[included].path;
+                    if wanted.contains(path) && met.insert(included) {
+                        found.push((path.to_owned(), self.explain(root, includer)));
                     }
-                    root_of.insert(included, root);
-                    next.push(included);
-                    if wanted.contains(self.nodes[included].path) {
-                        found.push((
-                            self.nodes[included].path.to_owned(),
-                            self.explain(root, includer),
-                        ));
+                    if let Entry::Vacant(unseen) = root_of.entry(included) {
+                        unseen.insert(root);
+                        next.push(included);
                     }
                 }
             }

@@ -229,6 +229,14 @@ fn a_header_counts_if_any_file_that_holds_kernels_reaches_it() {
 }
 
 #[test]
+fn an_included_file_counts_even_if_it_holds_kernels_itself() {
+    let holder = ("k.cpp", "#include \"body.txt\"\n__global__ void k() {}\n");
+    let before = [holder, ("body.txt", "__device__ int f();\n")];
+    let after = [holder, ("body.txt", "__device__ long f();\n")];
+    assert_eq!(code(&before, &after).cuda[0].why, "included by k.cpp");
+}
+
+#[test]
 fn a_fortran_module_counts_if_a_kernel_uses_it() {
     let tree = [
         ("k.F90", "use tables, only: a\n!$omp target\n"),

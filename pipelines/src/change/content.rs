@@ -101,6 +101,10 @@ static CHOOSING_DEVICE: LazyLock<Regex> =
 /// What still counts in a string of several words: kernel source, and in scripts also options and variables.
 static SOURCE_IN_PROSE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"__global__ \s+ void | \# \s* include \s* < [^>\n]{1,200} >"));
+/// The head of a kernel or a device function, which counts even in what looks like a message: the statement may be
+/// `log_softmax_source = "..."`, or a generator's `print`.
+static KERNEL_IN_PROSE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"__ (?: global | device ) __ (?: [\s*&:<>,]+ [\w{}$%]+ ){1,8} \("));
 static COMMAND_IN_PROSE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"-[Dl] \w+ | -fsycl | \$ [{(]? \w+ | ["'] (?: nvcc | hipcc | icpx ) \s+ -"#)
 });
@@ -204,11 +208,12 @@ fn telling_parts<'a>(literal: &'a [u8], before: &[u8], syntax: Syntax) -> Vec<&'
         .then(|| FIELD.find_iter(literal))
         .into_iter()
         .flatten();
+    let code = KERNEL_IN_PROSE.find_iter(literal).chain(fields);
     // In Python, "cuda" is how a program chooses its device.
     let is_device = syntax == Syntax::Python && literal[1..].starts_with(b"cuda");
     let is_chosen = is_device && CHOOSING_DEVICE.is_match(line);
     if SPEAKING.is_match(line) && !line.trim_ascii_start().starts_with(b"#") && !is_chosen {
-        return fields.map(|found| found.as_bytes()).collect();
+        return code.map(|found| found.as_bytes()).collect();
     }
     if literal.iter().any(u8::is_ascii_whitespace) {
         let commands = (syntax != Syntax::Cpp)
@@ -218,7 +223,7 @@ fn telling_parts<'a>(literal: &'a [u8], before: &[u8], syntax: Syntax) -> Vec<&'
         let parts = SOURCE_IN_PROSE
             .find_iter(literal)
             .chain(commands)
-            .chain(fields);
+            .chain(code);
         return parts.map(|found| found.as_bytes()).collect();
     }
     let is_link = memchr::memmem::find(literal, b"://").is_some();

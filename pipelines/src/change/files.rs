@@ -7,7 +7,7 @@ use std::fmt::Display;
 use super::{Change, Scan};
 
 /// Rises whenever the same file could give another [`Scan`], so that a cache can drop what it remembers.
-pub const SCANNER_VERSION: u32 = 4;
+pub const SCANNER_VERSION: u32 = 5;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct File {

@@ -267,6 +267,33 @@ fn a_header_still_counts_in_the_change_that_removes_its_last_kernel() {
 }
 
 #[test]
+fn a_kernel_is_seen_in_any_string_that_defines_one() {
+    assert_kinds(&[
+        (
+            "a.h",
+            "auto s = R\"(__device__ float* f(int n) {})\";",
+            "cuda",
+        ),
+        (
+            "a.py",
+            "s = '__global__ __launch_bounds__(256) void k() {}'",
+            "cuda",
+        ),
+        (
+            "a.py",
+            "log_softmax_source = '__global__ void k() {}'",
+            "cuda",
+        ),
+        ("a.py", "print(f'__global__ void {name}() {{')", "cuda"),
+        (
+            "a.py",
+            "raise Error('not a __device__ function (see above)')",
+            "",
+        ),
+    ]);
+}
+
+#[test]
 fn a_kernel_is_seen_in_a_file_of_any_name() {
     assert_kinds(&[
         ("gen/add.kernel", "__global__ void add() {}", "cuda"),

@@ -42,12 +42,13 @@ const SCRIPT_EXTENSIONS: &str = "bash bat cmd ps1 sh zsh";
 const FOREIGN_EXTENSIONS: &str = "cs css go html ipynb java jl js jsx kt lock mjs rb rs scss svelte swift toml ts tsx vue xml yaml yml";
 const BINARY_EXTENSIONS: &str = "a bz2 ckpt dll dylib exe gguf gz h5 jar npy npz o onnx ort parquet pb pkl pt pth \
     safetensors so tar tgz wasm wav whl xz zip zst";
-const BUILD_NAMES: &str = ".bazelrc .bazelversion .gitmodules build.bat build.ps1 build.py build.rs build.sh cargo.toml \
-    cmakepresets.json cmakesettings.json conanfile.py conanfile.txt configure configure.ac conda_build_config.yaml \
-    dependencies.yaml environment.yaml environment.yml makefile.am meson.build meson.options meson_options.txt \
-    meta.yaml pipfile pipfile.lock pixi.lock pixi.toml poetry.lock pyproject.toml sconscript sconstruct setup.cfg \
+const BUILD_NAMES: &str = ".bazelrc .bazelversion .gitmodules acinclude.m4 aclocal.m4 build.bat build.ps1 build.py \
+    build.rs build.sh cargo.toml cmakepresets.json cmakesettings.json conan.lock conanfile.py conanfile.txt \
+    conda-lock.yml conda_build_config.yaml configure configure.ac dependencies.yaml environment.yaml environment.yml \
+    flake.lock make.inc makefile.am meson.build meson.options meson_options.txt meta.yaml module.bazel.lock pdm.lock \
+    pipfile pipfile.lock pixi.lock pixi.toml poetry.lock pylock.toml pyproject.toml sconscript sconstruct setup.cfg \
     setup.py spack.yaml uv.lock vcpkg-configuration.json vcpkg.json xmake.lua";
-const BUILD_EXTENSIONS: &str = "bazel bazelrc bzl bzlmod cmake gn gni mak make mk nix vcxproj";
+const BUILD_EXTENSIONS: &str = "am bazel bazelrc bzl bzlmod cmake gn gni mak make mk nix vcxproj";
 const DEPENDENCY_LISTS: &str = "constraints dependencies deps requirement requirements";
 
 /// Words that mean the kind wherever a word starts with them: `cudaruntime`, but not `barracuda`.
@@ -206,7 +207,10 @@ fn named_as_build_file(path: &str) -> Option<&'static str> {
         {
             Some("a CMake file")
         }
-        () if !is_source && words().any(|word| among("makefile gnumakefile", word)) => {
+        // `Makefile.inc` is a part of a Makefile, although C++ has the same extension.
+        () if (!is_source || among("def inc", extension))
+            && words().any(|word| among("makefile gnumakefile", word)) =>
+        {
             Some("a Makefile")
         }
         () if !is_source && words().any(|word| among("dockerfile containerfile", word)) => {
@@ -219,6 +223,7 @@ fn named_as_build_file(path: &str) -> Option<&'static str> {
         {
             Some("a list of dependencies")
         }
+        () if extension == "m4" && in_folder(path, "m4") => Some("an Autoconf macro"),
         () if among(BUILD_NAMES, name) || among(BUILD_EXTENSIONS, extension) || name == "BUCK" => {
             Some("a build file")
         }

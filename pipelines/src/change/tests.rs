@@ -84,7 +84,8 @@ fn paths_count_by_extension_and_by_word_in_any_case() {
 fn build_and_dependency_files_are_build_code() {
     let build = "CMakeLists.txt a/b.cmake Config.cmake.in Makefile Makefile.am rules.mk BUILD a/BUILD.bazel defs.bzl \
         WORKSPACE setup.py pyproject.toml requirements.txt requirements-dev.txt requirements/test.txt requirements.in \
-        docs/requirements.txt Dockerfile Dockerfile.cpu ci/base.dockerfile .gitmodules cmake/deps.txt cmake/fix.patch";
+        docs/requirements.txt Dockerfile Dockerfile.cpu ci/base.dockerfile .gitmodules cmake/deps.txt cmake/fix.patch \
+        Makefile.inc make.inc src/sources.am m4/ax_check.m4 acinclude.m4 flake.lock pdm.lock conan.lock conda-lock.yml";
     assert_kinds(
         &build
             .split(' ')

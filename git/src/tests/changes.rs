@@ -164,6 +164,19 @@ fn a_submodule_pointer_is_build_code_even_if_git_is_told_to_ignore_it() {
 }
 
 #[test]
+fn a_submodule_that_a_file_replaces_is_build_code() {
+    let project = Project::with(&[("a.c", "")]);
+    let pointer = format!("160000,{},dep", absent());
+    project.git(&["update-index", "--add", "--cacheinfo", &pointer]);
+    project.commit_index();
+    project.commit(&[("dep", "../elsewhere")]);
+    assert_eq!(
+        reasons(&last_change(&project), CodeKind::Build),
+        ["dep: a submodule"]
+    );
+}
+
+#[test]
 fn a_header_counts_if_a_kernel_that_is_new_on_the_base_includes_it() {
     let project = Project::with(&[("a.h", "")]);
     let (head, base) = (

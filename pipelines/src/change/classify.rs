@@ -60,12 +60,14 @@ impl Findings {
         } else {
             Role::Binary
         };
+        // The kinds of the path's other side are kept, as when a link takes the place of a submodule.
+        let earlier = self.files.remove(path);
         self.files.insert(
             path.clone(),
             ChangedFile {
                 path: path.clone(),
                 role,
-                kinds: BTreeMap::new(),
+                kinds: earlier.map(|file| file.kinds).unwrap_or_default(),
             },
         );
         if blob.is_none() {

@@ -155,3 +155,17 @@ async fn a_second_run_of_a_commit_that_measures_otherwise_is_compared_again() {
     let second = settled(&weft, weft.run("main").await.head.id).await;
     assert_ne!(second.confirmation, first.confirmation);
 }
+
+#[tokio::test]
+async fn values_that_were_measured_with_other_inputs_hide_no_step() {
+    let triggers = r#""push":false,"manual":{"inputs":{"mode":{"default":"plain"}}}"#;
+    let run = ["test $WEFT_INPUT_MODE = plain || echo 120 > built", MEASURE];
+    let with_input = pipeline(json!({"run": run})).replace(r#""push":false"#, triggers);
+    let builder = story(&with_input, Access::App);
+    let weft = builder.file("cost", "100").start().await;
+    weft.worker("box", HOST).await;
+    weft.run("main").await;
+    weft.cli("run main --input mode=large").await.expect_code(0);
+    let found = settled(&weft, change(&weft, 1, &[("cost", "120")]).await).await;
+    assert_eq!(listed(&found), ["gemm slower +20.0%"]);
+}

@@ -190,3 +190,27 @@ async fn kernels_that_no_build_has_had_for_long_are_dropped_and_nothing_is_then_
         "2 kernels, and no build of the base to compare with"
     );
 }
+
+#[tokio::test]
+async fn a_build_with_other_inputs_is_no_base() {
+    if require("nvcc").is_none() {
+        return;
+    }
+    let triggers = r#""push":false,"manual":{"inputs":{"mode":{"default":"plain"}}}"#;
+    let tune = "test $WEFT_INPUT_MODE = plain || sed -i s/4.5f/5.5f/ k.cu";
+    let jobs = json!({"build": {"run": [tune, NVCC], "binaries": ["bin/k"]}});
+    let with_input = pipeline(&["sm_80"], jobs).replace(r#""push":false"#, triggers);
+    let builder = story(&with_input, Access::App);
+    let weft = builder.file("k.cu", KERNELS).start().await;
+    weft.worker("box", PLAIN).await;
+    let base = weft.run("main").await.head.id;
+    weft.cli("run main --input mode=tuned").await.expect_code(0);
+
+    let pull = open(&weft, &[("a.c", "")]).await;
+    gate_becomes(&weft, &pull.head(), State::Passed).await;
+    let run = ended_on(&weft, &pull.head()).await;
+    assert_eq!(
+        built(&run, "sm_80").summary.to_string(),
+        format!("2 kernels, unchanged since run {base}")
+    );
+}

@@ -80,6 +80,7 @@ async fn steps(
 }
 
 /// Compares each cell's latest values on the two commits, where both are from one GPU product and one system.
+/// Runs that were given inputs are left out.
 async fn differences(
     platform: &Platform,
     repo: RepoId,
@@ -92,6 +93,7 @@ async fn differences(
                    coalesce(a.gpus->0->>'product', a.gpus->0->>'arch') as gpu, c.definition->>'os' as os
                from runs r join cells c on c.run_id = r.id join attempts a on a.id = c.attempt_id
                where r.repo_id = $1 and r.commit in ($2, $3) and r.tested = r.commit and not r.fork and c.planned
+                   and not r.inputs ? 'given'
                    and c.status = 'passed' and (select true from benchmark_values where attempt_id = a.id limit 1)
                order by r.commit, c.key, gpu, a.id desc)
            select new.key, new.gpu, new.declared or old.declared as "declared!", after.name, after.unit,

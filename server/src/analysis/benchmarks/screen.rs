@@ -249,7 +249,8 @@ async fn of_same_commit(
     Ok(is_alike.then_some(found.report.0))
 }
 
-/// The cell's values on the commits before a run's, nearest first. Those of a fork or of another system are left out.
+/// The cell's values on the commits before a run's, nearest first. Those of a fork, of another system, or of a run that
+/// was given other inputs are left out.
 ///
 /// A branch's run goes only by runs that report their own steps. It would otherwise miss a step that a merge group or a
 /// cancelled run was the first to measure.
@@ -263,6 +264,7 @@ async fn earlier(platform: &Platform, run: &RunRecord, cell: &Cell) -> Result<Ve
                from runs b join cells c on c.run_id = b.id and c.planned and c.key = $2
                    join attempts a on a.id = c.attempt_id
                where b.repo_id = r.repo_id and b.commit = ancestor.commit and b.tested = b.commit and not b.fork
+                   and (not b.inputs ? 'given' or b.inputs->'given' = r.inputs->'given')
                    and c.status = 'passed' and c.definition->>'os' = $4
                    and (not $5 or b.event in ('push', 'manual', 'schedule') and b.status <> 'cancelled')
                    and (select true from benchmark_values where attempt_id = a.id limit 1)

@@ -64,7 +64,8 @@ pub(in crate::analysis) async fn record(platform: &Platform, run: RunId) -> Resu
     Ok(())
 }
 
-/// The base's run need not have ended: its builds are mostly done long before its tests.
+/// The base's run need not have ended: its builds are mostly done long before its tests. A run that was given other
+/// inputs is no base, since those may have changed its kernels.
 async fn builds(db: &mut Connection, run: RunId) -> Result<Vec<Build>> {
     let builds = sqlx::query_as!(
         Build,
@@ -76,7 +77,7 @@ async fn builds(db: &mut Connection, run: RunId) -> Result<Vec<Build>> {
                select b.id, ancestor.place from runs r, unnest(r.ancestors) with ordinality ancestor (commit, place), lateral (
                    select id from runs
                    where repo_id = r.repo_id and commit = ancestor.commit and tested = commit and not fork and id <> r.id
-                       and not inputs ? 'comparisons'
+                       and not inputs ? 'comparisons' and (not inputs ? 'given' or inputs->'given' = r.inputs->'given')
                    order by id desc limit $2) b
                where r.id = $1 and exists (select from built) order by ancestor.place, b.id desc limit $2)
            select built.id as "cell!", built.attempt_id as "attempt!", built.set_id as "set!", built.kernels as "kernels!",

@@ -135,20 +135,20 @@ async fn tried_commits(
     let commits = sqlx::query_as!(
         TriedCommit,
         r#"with own as materialized (
-               select id, commit, title, created_at from runs
+               select id, commit, title, created_at, inputs ? 'given' as has_inputs from runs
                where repo_id = $1 and branch = $2 and event in ('push', 'manual', 'schedule')
                order by id desc limit $3),
            tried as (
                select *, true as is_own from own
                union all
-               select id, commit, title, created_at, false from runs
+               select id, commit, title, created_at, inputs ? 'given', false from runs
                where parent_id = any(array(select id from own)) and event = 'bisect' and plan is not null
                    and not inputs ? 'comparisons')
            select commit as "commit!: Sha", title as "title!", at as "at!", latest as "latest!: RunId", runs as "runs!",
                only_bisected as "only_bisected!"
            from (select commit, max(title) as title, min(created_at) as at, not bool_or(is_own) as only_bisected,
                      coalesce(max(id) filter (where is_own), max(id)) as latest,
-                     (array_agg(id order by is_own desc, id desc))[:$5] as runs
+                     (array_agg(id order by is_own desc, has_inputs, id desc))[:$5] as runs
                  from tried where commit <> all($7)
                  group by commit order by array_position($6, commit), min(id) desc offset 0) c
            where commit = any($6) or not exists (
@@ -167,7 +167,8 @@ async fn tried_commits(
 }
 
 /// Each cell counts with its latest state on the commit. One that gave no result, as in a run that was cancelled, hides
-/// no earlier result; the release board goes by the same rule.
+/// no earlier result; the release board goes by the same rule. Nor does a run that was given inputs, since its result may
+/// be about those.
 async fn commits(
     platform: &Platform,
     repo: &Repo,
@@ -192,6 +193,7 @@ async fn commits(
                      from cells
                      where run_id = any(r.runs) and planned and (required or definition->>'probe_of' is null)
                      order by key collate "C", status in ('cancelled', 'errored', 'no_runner', 'blocked'),
+                         run_id in (select id from runs where id = any(r.runs) and inputs ? 'given'),
                          finished_at desc nulls first, id desc) c
                group by 1, 2, 3, 4, 5, 6, 7) t
            order by t.run_id desc"#,

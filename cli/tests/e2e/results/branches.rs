@@ -79,6 +79,23 @@ async fn a_flake_on_a_branch_is_blamed_on_no_commit() {
 }
 
 #[tokio::test]
+async fn a_pass_with_other_inputs_hides_no_failure_of_a_branch() {
+    let pipeline = "
+triggers: {push: false, manual: {inputs: {mode: {default: strict}}}}
+jobs: {test: {per: run, run: 'test $WEFT_INPUT_MODE = lenient'}}
+";
+    let weft = Weft::start(pipeline).await;
+    weft.worker("box", "--containers none --sandbox none").await;
+    let failed = weft.run("main").await.head.id;
+    weft.cli("run main --input mode=lenient")
+        .await
+        .expect_code(0);
+    let branches = weft.client.branch_health(&repo()).await.unwrap();
+    let shown = &branches[0].latest.archs[0];
+    assert_eq!((shown.health, shown.run), (Health::Failing, failed));
+}
+
+#[tokio::test]
 async fn health_and_history_follow_a_branch_by_architecture() {
     let weft = library(NO_PUSH, &[]).await;
     weft.run("main").await;

@@ -1,5 +1,7 @@
 //! A run's results as a file. CSV and JSON have the same rows and columns.
 
+use std::collections::HashMap;
+
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
 use serde::Serializer;
@@ -40,6 +42,8 @@ const OF_CELLS: [&str; 14] = [
 ];
 
 type Row = Vec<Value>;
+/// The columns `runner` and `declared` of each attempt.
+type Runners = HashMap<AttemptId, [Value; 2]>;
 
 /// A file that is made as it is read.
 pub(crate) struct Export {
@@ -52,11 +56,15 @@ pub(crate) async fn export(platform: &Platform, id: RunId, query: &ExportQuery) 
     let format = query.format.unwrap_or(ExportFormat::Csv);
     let rows = query.rows.unwrap_or(ExportRows::Tests);
     let run = super::run(platform, id).await?;
+    let runners = runners(platform, &run).await?;
     let (own, batches) = match rows {
-        ExportRows::Cells => (&OF_CELLS[..], stream::iter([Ok(cell_rows(&run))]).boxed()),
+        ExportRows::Cells => {
+            let rows = cell_rows(&run, &runners);
+            (&OF_CELLS[..], stream::iter([Ok(rows)]).boxed())
+        }
         ExportRows::Tests => {
             let platform = platform.clone();
-            let rows = stream::iter(attempts(&run))
+            let rows = stream::iter(attempts(&run, &runners))
                 .then(move |(start, attempt)| test_rows(platform.clone(), start, attempt));
             (&OF_TESTS[..], rows.try_flatten().boxed())
         }
@@ -85,6 +93,25 @@ pub(crate) async fn export(platform: &Platform, id: RunId, query: &ExportQuery) 
     })
 }
 
+/// A cell's attempts, after the one whose pass it reuses.
+fn attempts_of(cell: &RunCell) -> impl Iterator<Item = AttemptId> {
+    let reused = cell.reused_from.and(cell.result);
+    let own = cell.attempts.iter().map(|attempt| attempt.id);
+    reused.into_iter().chain(own)
+}
+
+async fn runners(platform: &Platform, run: &Run) -> Result<Runners> {
+    let attempts = run.cells.iter().flat_map(attempts_of);
+    let attempts: Vec<i64> = attempts.map(|id| id.0).collect();
+    let rows = sqlx::query!(
+        "select a.id, r.name, a.declared from attempts a join runners r on r.id = a.runner_id where a.id = any($1)",
+        &attempts
+    );
+    let rows = rows.fetch_all(&platform.db).await?.into_iter();
+    let runners = rows.map(|row| (AttemptId(row.id), [json!(row.name), json!(row.declared)]));
+    Ok(runners.collect())
+}
+
 fn shared(run: &Run, RunCell { cell, .. }: &RunCell) -> Row {
     let id = json!(run.head.id);
     let commit = json!(run.head.commit);
@@ -101,7 +128,7 @@ fn shared(run: &Run, RunCell { cell, .. }: &RunCell) -> Row {
 
 /// One row for each cell of the run. Skipped cells are rows too, so that a reader can tell "not
 /// run" from "not in the pipeline".
-fn cell_rows(run: &Run) -> Vec<Row> {
+fn cell_rows(run: &Run, runners: &Runners) -> Vec<Row> {
     let planned = run.cells.iter().map(|cell| {
         let last = cell.attempts.last();
         let tests = cell.tests;
@@ -115,11 +142,11 @@ fn cell_rows(run: &Run) -> Vec<Row> {
             json!(cell.finding),
             json!(cell.cell.why),
         ]);
-        row.extend([
-            json!(cell.attempts.len()),
-            json!(last.map(|attempt| &attempt.runner)),
-            json!(last.map(|attempt| attempt.declared)),
-        ]);
+        row.push(json!(cell.attempts.len()));
+        let result = cell.reused_from.and(cell.result);
+        let result = result.or(last.map(|attempt| attempt.id));
+        let runner = result.and_then(|id| runners.get(&id));
+        row.extend(runner.cloned().unwrap_or_default());
         row.push(json!(last.and_then(length)));
         let counts = tests.map(|tests| {
             [
@@ -163,18 +190,17 @@ fn cell_rows(run: &Run) -> Vec<Row> {
 }
 
 /// Every attempt of every cell, with the first columns of its rows.
-fn attempts(run: &Run) -> Vec<(Row, AttemptId)> {
-    let of_cell = |cell: &RunCell| {
-        let reused = cell.reused_from.and(cell.result);
-        let attempts = reused
-            .into_iter()
-            .chain(cell.attempts.iter().map(|attempt| attempt.id));
-        let numbered = attempts
-            .zip(1..)
-            .map(|(id, number): (_, u32)| ([shared(run, cell), vec![json!(number)]].concat(), id));
-        numbered.collect::<Vec<_>>()
-    };
-    run.cells.iter().flat_map(of_cell).collect()
+fn attempts(run: &Run, runners: &Runners) -> Vec<(Row, AttemptId)> {
+    let mut attempts = Vec::new();
+    for cell in &run.cells {
+        for (id, number) in attempts_of(cell).zip(1_u32..) {
+            let mut start = shared(run, cell);
+            start.push(json!(number));
+            start.extend(runners.get(&id).cloned().unwrap_or_default());
+            attempts.push((start, id));
+        }
+    }
+    attempts
 }
 
 async fn test_rows(
@@ -182,12 +208,6 @@ async fn test_rows(
     start: Row,
     attempt: AttemptId,
 ) -> Result<impl Stream<Item = Result<Vec<Row>>>> {
-    let runner = sqlx::query!(
-        "select r.name, a.declared from attempts a join runners r on r.id = a.runner_id where a.id = $1",
-        attempt.0
-    );
-    let runner = runner.fetch_one(&platform.db).await?;
-    let known = [start, vec![json!(runner.name), json!(runner.declared)]].concat();
     // Only the ids are held at once: an attempt can have a million tests.
     let ids = sqlx::query_scalar!(
         r#"select test_id from test_results where attempt_id = $1
@@ -200,7 +220,7 @@ async fn test_rows(
         .await?;
     Ok(stream::iter(ids)
         .chunks(ROWS_AT_ONCE)
-        .then(move |ids| some_tests(platform.clone(), known.clone(), attempt, ids)))
+        .then(move |ids| some_tests(platform.clone(), start.clone(), attempt, ids)))
 }
 
 async fn some_tests(

@@ -53,6 +53,21 @@ async fn results_export_as_csv_and_json() {
 }
 
 #[tokio::test]
+async fn a_reused_cell_is_exported_with_the_runner_of_its_pass() {
+    let weft = library(NO_PUSH, &[]).await;
+    pull_request(&weft, 1, &[("a", "")]).await;
+    let run = pull_request(&weft, 1, &[("a", "")]).await;
+    assert!(cell(&run, MI250).reused_from.is_some());
+    let export = format!("export {} --cells --json", run.head.id);
+    let cells: Vec<Value> = weft.cli(&export).await.json();
+    let row = &cells[0];
+    assert_eq!(
+        json!([row["attempts"], row["runner"], row["declared"]]),
+        json!([0, "box", true])
+    );
+}
+
+#[tokio::test]
 async fn a_report_larger_than_one_upload_is_stored_whole_and_read_in_pages() {
     let passes = MAX_TEST_BATCH + 5;
     let script = format!(

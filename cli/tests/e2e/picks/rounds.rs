@@ -161,7 +161,7 @@ async fn picks_that_no_build_got_far_enough_to_test_are_inconclusive() {
 }
 
 #[tokio::test]
-async fn the_run_of_a_pick_exits_by_the_verdict_although_it_passed() {
+async fn the_run_of_a_pick_goes_by_the_verdict_although_it_passed() {
     let pipeline = "{triggers: {push: false, pull_request: false}, jobs: {test: {per: run, optional: true, run: 'false'}}}";
     let weft = Weft::start(pipeline).await.with_release().await;
     weft.merge("a.c", "x\n").await;
@@ -177,6 +177,14 @@ async fn the_run_of_a_pick_exits_by_the_verdict_although_it_passed() {
             .await
             .expect_code(3);
     }
+    let request = weft.http().get(format!("{}/runs/{run}", weft.url));
+    let reply = request.bearer_auth(ADMIN_TOKEN).send().await.unwrap();
+    let page = reply.text().await.unwrap();
+    assert!(
+        page.contains(r#"<p class="verdict-word">Inconclusive</p>"#)
+            && page.contains("<title>Inconclusive: "),
+        "{page}"
+    );
 }
 
 #[tokio::test]

@@ -5,7 +5,8 @@ mod next;
 
 use maud::{Markup, html};
 use weft_protocol::{
-    CellNote, CommitRef, Pick, PickReport, PickStatus, PickVerdict, Regression, RepoName, RunId,
+    CellNote, CommitRef, Pick, PickReport, PickStatus, PickVerdict, Regression, RepoName, RunEvent,
+    RunId,
 };
 
 pub use next::dry_runs;
@@ -46,11 +47,16 @@ impl From<PickStatus> for Look {
     }
 }
 
-/// Leads from a run to its validation, whose verdict may differ from the run's.
-pub(super) fn notice(report: &PickReport) -> Markup {
+/// Leads from a run to its validation. It gives the verdict, except on the run of a pick, whose banner does.
+pub(super) fn notice(report: &PickReport, event: RunEvent) -> Markup {
+    let link = html! { a href=[report.id.map(links::pick)] { "See the picks" } };
+    if event == RunEvent::Pick {
+        let body = html! { p { "The verdict compares this run with the untouched " (report.onto) ". " (link) } };
+        return ui::notice(Tone::Plain, body);
+    }
     let Look { tone, word, .. } = look(report);
     let body = html! {
-        p { b { "Against " (report.onto) ": " (word) ". " } (ui::prose(&report.summary)) " " a href=[report.id.map(links::pick)] { "See the picks" } }
+        p { b { "Against " (report.onto) ": " (word) ". " } (ui::prose(&report.summary)) " " (link) }
     };
     ui::notice(tone, body)
 }

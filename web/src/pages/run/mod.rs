@@ -13,7 +13,7 @@ use weft_protocol::{
 };
 
 use crate::layout::RepoTab;
-use crate::pages::{kernels, runs};
+use crate::pages::{self, kernels, runs};
 use crate::ui::{self, Look, Tone};
 use crate::{Context, Page, links};
 
@@ -51,6 +51,11 @@ pub fn page(
 ) -> Page {
     let head = &run.head;
     let may_act = repo.may_act && !run.superseded;
+    // The run of a pick goes by the pick's verdict, because the run can pass while the picks stay untested.
+    let (look, summary) = match pick {
+        Some(pick) if head.event == RunEvent::Pick => (pages::pick::look(pick), &pick.summary),
+        _ => (Look::from(head.status), &head.summary),
+    };
     let parsed = (!filter.trim().is_empty())
         .then(|| run.selector(filter))
         .transpose();
@@ -92,9 +97,9 @@ pub fn page(
             }
             @if may_act && parsed.is_ok() { (actions::run_actions(cx, run, &shown, selector.map(|_| filter))) }
         }
-        (verdict(cx, run, may_act))
+        (verdict(cx, run, look, summary, may_act))
         @if run.superseded { (superseded(head)) }
-        @if let Some(pick) = pick { (crate::pages::pick::notice(pick)) }
+        @if let Some(pick) = pick { (pages::pick::notice(pick, head.event)) }
         @if !run.notes.warnings.is_empty() {
             (ui::notice(Tone::Warn, html! { @for warning in &run.notes.warnings { p.sentence { (ui::prose(warning)) } } }))
         }
@@ -108,17 +113,18 @@ pub fn page(
         (reasons::card(head.id, &shown))
         (details(run))
     };
-    let title = format!("{}: {}", Look::from(head.status).word, runs::title(head));
+    let title = format!("{}: {}", look.word, runs::title(head));
     // Optional cells may go on after the verdict.
     let goes_on =
         head.status.is_finished() && run.cells.iter().any(|cell| !cell.status.is_finished());
-    let active = head.status == RunStatus::Running || goes_on;
+    let awaits_verdict = pick.is_some_and(|pick| !pick.finished);
+    let active = head.status == RunStatus::Running || goes_on || awaits_verdict;
     Page::new(title, body)
         .in_repo(&head.repo, RepoTab::Runs)
         .live(active)
 }
 
-fn verdict(cx: &Context, run: &Run, may_act: bool) -> Markup {
+fn verdict(cx: &Context, run: &Run, look: Look, summary: &str, may_act: bool) -> Markup {
     let head = &run.head;
     let can_approve = may_act && head.status == RunStatus::AwaitingApproval;
     let details = run.problem_in_detail();
@@ -130,7 +136,7 @@ fn verdict(cx: &Context, run: &Run, may_act: bool) -> Markup {
         // The summary is the first of the errors below.
         "The pipeline is not valid, so nothing ran."
     } else {
-        &head.summary
+        summary
     };
     let side = html! {
         div.run-side {
@@ -147,7 +153,7 @@ fn verdict(cx: &Context, run: &Run, may_act: bool) -> Markup {
         }
         @if let Some(details) = details { pre.output tabindex="0" { (details) } }
     };
-    ui::banner(head.status.into(), &[sentence.to_owned()], side)
+    ui::banner(look, &[sentence.to_owned()], side)
 }
 
 /// Items of a `.meta` line. The commits that picks make are not on GitHub, and a bisection may be trying those.

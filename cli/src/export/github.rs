@@ -1,7 +1,9 @@
 //! A value for `strategy.matrix` in GitHub Actions.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
-use weft_pipelines::{Cell, Resources};
+use weft_pipelines::{Cell, CellId, Plan, Resources};
 
 use super::{command, plain_env, timeout_minutes};
 use crate::exit::Failure;
@@ -9,11 +11,11 @@ use crate::exit::Failure;
 /// GitHub measures a job's outputs in UTF-16.
 const MOST_OUTPUT_BYTES: usize = 1_000_000;
 
-pub(super) fn matrix(cells: &[&Cell]) -> Result<String, Failure> {
-    let waits_here = |cell: &Cell| cells.iter().any(|other| cell.needs.contains(&other.id));
+pub(super) fn matrix(plan: &Plan, cells: &[&Cell]) -> Result<String, Failure> {
+    let later = needing_any(plan, cells);
     if let Some(cell) = cells
         .iter()
-        .find(|cell| cell.spec.deploy && waits_here(cell))
+        .find(|cell| cell.spec.deploy && later.contains(&cell.id))
     {
         return Err(Failure::usage(format_args!(
             "{} is a deploy job, and a matrix would start it beside its needs; emit it as a later stage with `--cells job={}`",
@@ -29,6 +31,23 @@ pub(super) fn matrix(cells: &[&Cell]) -> Result<String, Failure> {
         ));
     }
     Ok(text)
+}
+
+/// The cells of the plan that need one of `cells`, directly or through others.
+fn needing_any<'a>(plan: &'a Plan, cells: &[&Cell]) -> HashSet<&'a CellId> {
+    let chosen: HashSet<&CellId> = cells.iter().map(|cell| &cell.id).collect();
+    let mut later: HashSet<&CellId> = HashSet::new();
+    // A plan lists each cell after its needs.
+    for cell in &plan.cells {
+        if cell
+            .needs
+            .iter()
+            .any(|need| chosen.contains(need) || later.contains(need))
+        {
+            later.insert(&cell.id);
+        }
+    }
+    later
 }
 
 fn entry(cell: &Cell) -> Value {

@@ -41,7 +41,7 @@ impl System {
             )));
         }
         match self {
-            Self::Github => github::matrix(cells),
+            Self::Github => github::matrix(plan, cells),
             Self::Buildkite => buildkite::steps(plan, cells),
         }
     }
@@ -148,13 +148,17 @@ mod tests {
 
     use super::*;
 
-    fn export(system: System, jobs: &str) -> Result<String, Failure> {
+    fn plan_of(jobs: &str) -> Plan {
         let text = format!(
             "templates: {{t: {{per: run, run: x}}}}\njobs:\n  a: {{extends: t, artifacts: d}}\n  {jobs}"
         );
         let pipeline = Pipeline::parse("p.yml", text.as_bytes()).unwrap();
         let context = Context::new(Event::Manual, "main", chrono::NaiveDate::default());
-        let plan = weft_pipelines::plan(&pipeline, Some(&pipeline), &Change::default(), &context);
+        weft_pipelines::plan(&pipeline, Some(&pipeline), &Change::default(), &context)
+    }
+
+    fn export(system: System, jobs: &str) -> Result<String, Failure> {
+        let plan = plan_of(jobs);
         system.export(&plan, &plan.cells.iter().collect_vec())
     }
 
@@ -188,6 +192,22 @@ mod tests {
             steps.contains("concurrency_group") && steps.contains("-C 'needs/a'"),
             "{steps}"
         );
+    }
+
+    #[test]
+    fn a_deploy_job_never_starts_beside_the_needs_of_its_needs() {
+        let plan = plan_of(
+            "b: {extends: t, needs: a}\n  c: {extends: t, needs: b, deploy: true, when: {events: manual}}",
+        );
+        let is_exported = |jobs: &[&str]| {
+            let cells = plan
+                .cells
+                .iter()
+                .filter(|cell| jobs.contains(&cell.job.as_str()));
+            System::Github.export(&plan, &cells.collect_vec()).is_ok()
+        };
+        assert!(!is_exported(&["a", "c"]));
+        assert!(is_exported(&["a", "b"]) && is_exported(&["c"]));
     }
 
     #[test]

@@ -22,6 +22,12 @@ pub(super) fn steps(plan: &Plan, cells: &[&Cell]) -> Result<String, Failure> {
         .filter(|cell| !cell.spec.artifacts.is_empty())
         .map(|cell| &cell.id)
         .collect();
+    let optional = plan
+        .cells
+        .iter()
+        .filter(|cell| !cell.required)
+        .map(|cell| &cell.id)
+        .collect();
     if let Some(cell) = cells
         .iter()
         .find(|cell| cell.spec.resources != Resources::default())
@@ -33,13 +39,17 @@ pub(super) fn steps(plan: &Plan, cells: &[&Cell]) -> Result<String, Failure> {
     }
     let steps: Vec<Value> = cells
         .iter()
-        .map(|cell| step(cell, &with_artifacts))
+        .map(|cell| step(cell, &with_artifacts, &optional))
         .collect::<Result<_, _>>()?;
     // An upload replaces `$NAME` in every string, and reads `$$` as `$`. JSON's own syntax has no `$`.
     Ok(serde_json::to_string_pretty(&json!({"steps": steps}))?.replace('$', "$$"))
 }
 
-fn step(cell: &Cell, with_artifacts: &HashSet<&CellId>) -> Result<Value, Failure> {
+fn step(
+    cell: &Cell,
+    with_artifacts: &HashSet<&CellId>,
+    optional: &HashSet<&CellId>,
+) -> Result<Value, Failure> {
     let spec = &cell.spec;
     if let Some((name, _)) = spec.env.iter().find(|(_, value)| value.contains(r"\$")) {
         let id = &cell.id;
@@ -47,6 +57,12 @@ fn step(cell: &Cell, with_artifacts: &HashSet<&CellId>) -> Result<Value, Failure
             r"Buildkite would alter the `\$` in {name} of {id}; set it in the script"
         )));
     }
+    // Buildkite starts a step whose need has failed softly, so the step must stop itself.
+    let checks = cell
+        .needs
+        .iter()
+        .filter(|need| !spec.always && optional.contains(need))
+        .map(require_pass);
     let downloads = cell
         .needs
         .iter()
@@ -69,7 +85,7 @@ fn step(cell: &Cell, with_artifacts: &HashSet<&CellId>) -> Result<Value, Failure
     let mut step = json!({
         "label": cell.id,
         "key": key(&cell.id),
-        "command": downloads.chain([command(cell)]).chain(upload).join(" && "),
+        "command": checks.chain(downloads).chain([command(cell)]).chain(upload).join(" && "),
         "depends_on": cell.needs.iter().map(key).collect::<Vec<_>>(),
         "agents": agents(cell),
         "env": plain_env(cell),
@@ -97,6 +113,12 @@ fn step(cell: &Cell, with_artifacts: &HashSet<&CellId>) -> Result<Value, Failure
         step["image"] = json!(image.name);
     }
     Ok(step)
+}
+
+/// The command that fails unless the step of `need` passed.
+fn require_pass(need: &CellId) -> String {
+    let key = key(need);
+    format!(r#"test "$(buildkite-agent step get outcome --step {key})" = passed"#)
 }
 
 /// The command that brings a need's artifacts into the cell's workspace.

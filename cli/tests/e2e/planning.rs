@@ -255,6 +255,33 @@ async fn buildkite_steps_wait_for_their_needs_and_get_their_artifacts() {
 }
 
 #[tokio::test]
+async fn a_buildkite_step_does_not_run_after_an_optional_need_failed() {
+    let repo = project(
+        "jobs:
+  a: {per: run, optional: true, run: x}
+  b: {per: run, optional: true, needs: a, run: echo ran}
+  c: {per: run, optional: true, needs: a, always: true, run: echo ran}
+",
+    );
+    let printed = cli("plan --format buildkite")
+        .dir(repo.path())
+        .await
+        .expect_code(0)
+        .stdout;
+    let uploaded: Value = serde_json::from_str(&printed.replace("$$", "$")).unwrap();
+    let steps = uploaded["steps"].as_array().unwrap();
+    let runs_after = |label: &str, outcome: &str| {
+        let step = steps.iter().find(|step| step["label"] == label).unwrap();
+        let command = step["command"].as_str().unwrap();
+        let script = format!("buildkite-agent() {{ echo {outcome}; }}; {command}");
+        let output = Command::new("bash").args(["-c", &script]).output().unwrap();
+        output.stdout == b"ran\n"
+    };
+    assert!(runs_after("b", "passed") && !runs_after("b", "soft_failed"));
+    assert!(runs_after("c", "soft_failed"));
+}
+
+#[tokio::test]
 async fn more_cells_than_a_system_takes_are_refused_and_can_be_split() {
     let repo =
         project("jobs: {a: {per: run, run: x, shards: 256}, b: {per: run, run: x, shards: 245}}");

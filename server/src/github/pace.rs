@@ -232,9 +232,9 @@ impl Budget {
             self.0,
             now,
             now + pause,
- strikes,
- now + CLOCK_TOLERANCE
-)
+            strikes,
+            now + CLOCK_TOLERANCE
+        )
         .execute(&github.db)
         .await?;
         tracing::warn!(

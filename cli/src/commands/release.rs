@@ -11,7 +11,7 @@ use crate::output::{self, Format, Lines};
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exits 0 only if every required cell passed or was waived, no blocker is outstanding, and every pick that the default branch \
-has reverted is accepted. Exits 3 if the blockers cannot be known. With --since, it exits 0 once it has printed the notes.
+has reverted is accepted. Exits 3 if GitHub does not say what the blockers are. With --since, it exits 0 once it has printed the notes.
 
 Examples:
   weft release rel-1.23

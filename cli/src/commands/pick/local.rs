@@ -159,7 +159,7 @@ fn check_out(
     let validate = command(report, &["--head", name]);
     let Some(commit) = stopped_at else {
         output::note(format_args!(
-            "\nSwitched to {}, which holds the picks. Push it, then run:\n  {validate}",
+            "\nSwitched to {}, which holds the picks. To validate it as it is, push it and run:\n  {validate}",
             Text(name)
         ));
         return Ok(Exit::Yes);

@@ -409,11 +409,14 @@ fn unwrapped(start: &str, margin: usize, later: &mut Lines<impl BufRead>) -> Str
 }
 
 fn paragraph(margin: usize, later: &mut Lines<impl BufRead>) -> Option<String> {
-    let lines = (0..MAX_WRAPPED_LINES).map(|distance| later.peek(distance));
-    let lines: Vec<String> = lines.take_while(|line| indent(line) > margin).collect();
-    let words: Vec<&str> = lines
-        .iter()
-        .flat_map(|line| line.split_whitespace())
-        .collect();
+    let mut words: Vec<String> = Vec::new();
+    for line in (0..MAX_WRAPPED_LINES).map(|distance| later.peek(distance)) {
+        // CMake sets off what a colon announces with a blank line.
+        let is_announcing = words.last().is_some_and(|word| word.ends_with(':'));
+        if indent(&line) <= margin && !(is_announcing && line.trim().is_empty()) {
+            break;
+        }
+        words.extend(line.split_whitespace().map(str::to_owned));
+    }
     (!words.is_empty()).then(|| words.join(" "))
 }

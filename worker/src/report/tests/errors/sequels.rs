@@ -184,3 +184,9 @@ fn ordinary_words_do_not_dismiss_an_error_in_a_source_file() {
         assert_eq!(said(&log), said(SOURCE_ERROR), "{sequel}");
     }
 }
+
+#[test]
+fn an_error_of_cmake_goes_on_after_a_colon() {
+    let log = "CMake Error at CMakeLists.txt:9 (target_link_libraries):\n  Target \"a\" links to:\n\n    CUDA::nvml\n\n  but it";
+    assert!(said(log).unwrap().ends_with("links to: CUDA::nvml"));
+}

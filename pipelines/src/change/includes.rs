@@ -239,7 +239,9 @@ impl<'a> Tree<'a> {
             .rsplit_once('/')
             .map_or("", |(folder, _)| folder);
         let beside = normalise(folder.split('/').chain(name.split('/')));
-        let found = those(&|path| path == beside);
+        let mut found = those(&|path| path == beside);
+        // A header that names itself, as with `#include_next`, wraps one that is elsewhere.
+        found.retain(|index| *index != includer);
         if !found.is_empty() {
             return found;
         }

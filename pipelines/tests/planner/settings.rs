@@ -153,7 +153,8 @@ fn a_job_on_request_runs_only_by_name_or_need() {
 fn on_windows_a_script_names_a_variable_in_any_case() {
     let names_commit = |os: &str| {
         let text = job(&format!("per: run, os: {os}, run: echo $env:weft_commit"));
-        case(&text).plan().cells[0].spec.mentions("WEFT_COMMIT")
+        let plan = case(&text).plan();
+        plan.cell(plan.ids()[0]).spec.mentions("WEFT_COMMIT")
     };
     assert_eq!(["windows", "linux"].map(names_commit), [true, false]);
 }

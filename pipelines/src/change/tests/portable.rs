@@ -237,6 +237,18 @@ fn an_included_file_counts_even_if_it_holds_kernels_itself() {
 }
 
 #[test]
+fn a_header_counts_behind_a_wrapper_of_the_same_name() {
+    let kernel = ("k.cu", "#include \"compat/util.h\"\n");
+    let wrapper = ("compat/util.h", "#include_next <util.h>\n");
+    let before = [kernel, wrapper, ("inc/util.h", "int f();\n")];
+    let after = [kernel, wrapper, ("inc/util.h", "long f();\n")];
+    assert_eq!(
+        code(&before, &after).cuda[0].why,
+        "included by k.cu through compat/util.h"
+    );
+}
+
+#[test]
 fn a_fortran_module_counts_if_a_kernel_uses_it() {
     let tree = [
         ("k.F90", "use tables, only: a\n!$omp target\n"),

@@ -38,19 +38,37 @@ fn expect_nothing_left(folder: &Path) {
     }
 }
 
+/// Waits until the demo has printed `ending`. Only its silence has a deadline, since the whole story is long on a busy machine.
+async fn watch(demo: &Process, ending: &str) {
+    let mut told = String::new();
+    while !told.contains(ending) {
+        told = until("the story to go on", async || {
+            let was_running = demo.is_running();
+            let news = Some(demo.stdout()).filter(|now| *now != told);
+            assert!(was_running || news.is_some(), "{}", demo.log());
+            news
+        })
+        .await;
+    }
+}
+
 #[tokio::test]
 async fn with_the_real_compilers_the_story_goes_as_told() {
     let (Some(_), Some(_)) = (require("nvcc"), require("hipcc")) else {
         return;
     };
     let folder = scratch();
-    let played = demo("--once", folder.path()).await.expect_code(0);
-    played
-        .expect_text("the real nvcc")
-        .expect_text("the real hipcc")
-        .expect_text("undeclared identifier '__dp4a'")
-        .expect_text("hold no kernel for gfx1030: they hold gfx90a")
-        .expect_text("the kernel starts to spill");
+    let demo = demo("--once", folder.path()).spawn();
+    watch(&demo, "The story went as told").await;
+    assert_eq!(demo.wait().await, Some(0));
+    let told = [
+        "the real nvcc",
+        "the real hipcc",
+        "undeclared identifier '__dp4a'",
+        "hold no kernel for gfx1030: they hold gfx90a",
+        "the kernel starts to spill",
+    ];
+    assert_says(&demo.stdout(), &told);
     expect_nothing_left(folder.path());
 }
 
@@ -68,13 +86,12 @@ async fn with_the_host_compiler_it_stays_up_until_ctrl_c() {
             format!("http://{}", proxy.local_addr().unwrap()),
         )
         .spawn();
-    let exports = until("the story's end", async || {
-        demo.expect_running();
-        demo.stdout()
-            .lines()
-            .find_map(|line| Some(line.trim().strip_prefix("export ")?.to_owned()))
-    })
-    .await;
+    watch(&demo, "Ctrl-C stops it all").await;
+    let printed = demo.stdout();
+    let mut lines = printed.lines();
+    let exports = lines
+        .find_map(|line| line.trim().strip_prefix("export "))
+        .unwrap();
     for told in [
         "cc and a shim",
         "Every GPU is simulated",

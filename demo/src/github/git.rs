@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
 use tokio::io::AsyncWriteExt;
@@ -83,7 +84,10 @@ impl Git {
 
     /// Heeds none of the user's settings.
     pub(super) fn command(&self) -> Command {
-        let mut git = Command::new("git");
+        // Given a bare name and another environment, a command copies this whole process to search for the program.
+        static PROGRAM: LazyLock<PathBuf> =
+            LazyLock::new(|| which::which("git").unwrap_or_else(|_| "git".into()));
+        let mut git = Command::new(&*PROGRAM);
         git.env_clear()
             .envs(std::env::vars_os().filter(|(name, _)| name == "PATH"))
             .env("GIT_CONFIG_NOSYSTEM", "1");

@@ -89,7 +89,7 @@ async fn a_failure_and_its_retry_show_on_every_page_that_they_bear_on() {
     )
     .await;
     let failure = [
-        "Failed ops.gemm 250ms off by 0.5 &lt;img src=x&gt;",
+        "Failed ops.gemm 250ms Quarantine… off by 0.5 &lt;img src=x&gt;",
         "box gfx90a declared",
         "ROCm 6.4",
     ];

@@ -94,7 +94,8 @@ async fn a_push_that_left_the_broken_cell_out_stays_red_when_a_later_run_fails_i
 
 #[tokio::test]
 async fn an_older_push_that_left_the_broken_cell_out_stays_red_when_its_commit_is_tagged() {
-    let weft = staffed(story(PIPELINE, Access::Token)).await;
+    let pipeline = PIPELINE.replace("triggers: {", "triggers: {tag: true, ");
+    let weft = staffed(story(&pipeline, Access::Token)).await;
     weft.release("broken");
     pushed(&weft, "main", FINE).await;
     let older = pushed(&weft, "main", DOCS).await.head.commit;

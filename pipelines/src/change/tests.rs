@@ -264,7 +264,7 @@ fn includes_are_followed_to_any_depth_from_files_that_are_cuda_by_path() {
             "src/add.cu",
             "\u{feff}#include <lib/a.h>\r\n  #  include \"../config.h\"\n// #include \"unused.h\"",
         ),
-        ("include/lib/a.h", "#include \"b.h\"\n#include \"a.h\""),
+        ("include/lib/a.h", "#include \"b.h\""),
         (
             "include/lib/b.h",
             "#include \"a.h\"\n#include \"table.txt\"",

@@ -13,7 +13,8 @@ jobs:
   sign: {run: x, per: vendor, overrides: [{cells: nvidia, os: windows}, {cells: os=windows, env: {TOOL: signtool}}]}";
 
 fn selected(pipeline: &str, selector: &str) -> Vec<String> {
-    let selector = Selector::for_plan(selector, &Names::of_pipeline(&parse(pipeline))).unwrap();
+    let names = Names::of_pipeline(&parse(pipeline));
+    let selector = Selector::for_plan(selector, &names).expect("a valid selector");
     let plan = case(pipeline).plan();
     let ids = plan.ids_where(|cell| selector.matches(cell));
     ids.into_iter().map(str::to_owned).collect()

@@ -104,6 +104,8 @@ async fn an_older_push_that_left_the_broken_cell_out_stays_red_when_its_commit_i
 
     weft.repo.tag("v1.0.0", "then").await.unwrap();
     caught_up(&weft).await;
+    weft.finished(weft.runs().await[0].id).await;
+    caught_up(&weft).await;
     assert_eq!(mark(&weft, &older, "weft / tag").state, State::Failed);
     assert_eq!(mark(&weft, &older, PUSH).state, State::Failed);
 }

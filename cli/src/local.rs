@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use chrono::Utc;
 use weft_git::{Error, PipelineFile, PlanError, Repository, Sha};
-use weft_pipelines::{Includes, Pipeline};
+use weft_pipelines::{Context, Event, Includes, Pipeline};
 
 use crate::exit::Failure;
 
@@ -142,5 +143,17 @@ pub(crate) fn failure(error: PlanError) -> Failure {
             Failure::usage(format_args!("the pipeline is not valid\n\n{problems}"))
         }
         PlanError::Git(error) => error.into(),
+    }
+}
+
+/// The context of a plan for `event` today. For a tag, `branch` is the one that it was made on.
+pub(crate) fn context(event: Event, branch: &str) -> Context {
+    let today = Utc::now().date_naive();
+    match event {
+        Event::Tag => Context {
+            tag_branch: Some(branch.to_owned()),
+            ..Context::new(event, "", today)
+        },
+        _ => Context::new(event, branch, today),
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use chrono::Utc;
 use weft_git::{PlanRequest, Repository, Sha};
 use weft_pipelines::{Cell, CellId, Context, Event, Pipeline, Plan, Selector};
 
@@ -130,15 +129,12 @@ impl Choice {
             .as_deref()
             .map_or(Event::Manual, Event::from_name);
         let branch = self.branch.as_deref().unwrap_or(default_branch);
-        let tag_branch = (event == Event::Tag).then(|| branch.to_owned());
-        let branch = if event == Event::Tag { "" } else { branch };
         let context = Context {
-            tag_branch,
             default_branch: default_branch.to_owned(),
             commit: head.to_string(),
             requested: vec!["job=*".parse::<Selector>()?],
             inputs: self.inputs.iter().cloned().collect(),
-            ..Context::new(event, branch, Utc::now().date_naive())
+            ..local::context(event, branch)
         };
         let pipeline = self
             .pipeline

@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use chrono::Utc;
 use weft_git::{Error, Merge, PlanRequest, Repository, Sha};
 use weft_pipelines::text::{nearest, some_of};
 use weft_pipelines::{Context, Event, Pipeline, Plan};
 
 use crate::exit::Failure;
-use crate::local::{failure, present_state, read_pipeline, repository, revision};
+use crate::local::{self, failure, present_state, read_pipeline, repository, revision};
 use crate::values::name_and_value;
 
 /// The change to plan, and the event to plan it for.
@@ -74,17 +73,14 @@ impl Change {
             .clone()
             .or(branch)
             .unwrap_or_else(|| default_branch.clone());
-        let tag_branch = (event == Event::Tag).then(|| branch.clone());
-        let branch = if event == Event::Tag { "" } else { &branch };
         let context = Context {
-            tag_branch,
             default_branch,
             commit: head.to_string(),
             title: self.title.clone().unwrap_or_default(),
             labels: self.labels.clone(),
             draft: self.draft,
             inputs: self.inputs.iter().cloned().collect(),
-            ..Context::new(event, branch, Utc::now().date_naive())
+            ..local::context(event, &branch)
         };
         let pipeline = self.pipeline.as_deref().map(read_pipeline).transpose()?;
         let fallback = match &default {

@@ -191,6 +191,26 @@ pub struct RunCell {
     pub bisection: Option<crate::Bisection>,
 }
 
+/// Whose skipped tests a view tells of. A cell that did not pass has a worse thing to tell.
+#[derive(Clone, Copy, Debug)]
+pub enum SkipsOf {
+    /// For those who look into a run: the terminal and the dashboard.
+    AnyPass,
+    /// For those who rely on its verdict: GitHub and a release's board. A test that finds no GPU often skips itself, and
+    /// its cell then passes on the tests that need none.
+    GpuPass,
+}
+
+impl SkipsOf {
+    pub fn includes(self, cell: &Cell, status: CellStatus) -> bool {
+        status == CellStatus::Passed
+            && match self {
+                Self::AnyPass => true,
+                Self::GpuPass => cell.spec.gpus > 0,
+            }
+    }
+}
+
 impl RunCell {
     /// For a selector from [`Run::selector`].
     pub fn matches(&self, selector: &Selector) -> bool {
@@ -218,6 +238,12 @@ impl RunCell {
             Some(place) => format!("{}; it is number {place} in the queue", self.cell.why),
             None => self.cell.why.clone(),
         }
+    }
+
+    /// The counts of its tests, if it passed with some of them skipped.
+    pub fn passed_with_skips(&self, of: SkipsOf) -> Option<crate::TestCounts> {
+        self.tests
+            .filter(|tests| tests.skipped > 0 && of.includes(&self.cell, self.status))
     }
 
     /// "proved" or "unproved", for a build that passed.

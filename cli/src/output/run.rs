@@ -7,7 +7,8 @@ use anstyle::Style;
 use itertools::Itertools;
 use weft_pipelines::text::some_of;
 use weft_protocol::{
-    CellBenchmarks, CellKernels, CellStatus, Changed, Run, RunCell, RunEvent, RunStatus, RunSummary,
+    CellBenchmarks, CellKernels, CellStatus, Changed, Run, RunCell, RunEvent, RunStatus,
+    RunSummary, SkipsOf,
 };
 
 use super::findings::Findings;
@@ -201,12 +202,8 @@ fn write_builds(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
         let cells = run.cells.iter().filter(|cell| is_wanted(cell));
         some_of(cells.map(|cell| Text(cell.cell.id.as_str())))
     };
-    let passed = run
-        .cells
-        .iter()
-        .filter(|it| it.status == CellStatus::Passed);
-    let skipping = passed.filter_map(|it| {
-        let tests = it.tests.filter(|tests| tests.skipped > 0)?;
+    let skipping = run.cells.iter().filter_map(|it| {
+        let tests = it.passed_with_skips(SkipsOf::AnyPass)?;
         Some(format!("{} ({tests})", Text(it.cell.id.as_str())))
     });
     let lists = [

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use weft_model::rollup;
 use weft_pipelines::{BranchTarget, Cell, CellId, Version};
-use weft_protocol::{ArchSupport, CellStatus, Exclusion, Readiness, ReleaseCell, RunId};
+use weft_protocol::{ArchSupport, CellStatus, Exclusion, Readiness, ReleaseCell, RunId, SkipsOf};
 
 use super::evidence::{BranchResults, Outcome};
 use crate::platform::text;
@@ -55,6 +55,7 @@ pub(super) fn cells(mut planned: Vec<Cell>, evidence: &BranchResults) -> Vec<Cel
             failing.insert(cell.id.clone());
         }
         let on_gpu = outcome.filter(|_| state == Readiness::Tested);
+        let counted = outcome.filter(|it| SkipsOf::GpuPass.includes(&cell, it.status));
         CellReadiness {
             standing: ReleaseCell {
                 id: cell.id.clone(),
@@ -69,8 +70,8 @@ pub(super) fn cells(mut planned: Vec<Cell>, evidence: &BranchResults) -> Vec<Cel
             },
             ran_on: on_gpu.map(|it| it.ran_on.clone()).unwrap_or_default(),
             declared: on_gpu.is_some_and(|it| it.declared),
-            gpu_tests: on_gpu.map_or(0, |it| it.tests),
-            skipped_gpu_tests: on_gpu.map_or(0, |it| it.skipped_tests),
+            gpu_tests: counted.map_or(0, |it| it.tests),
+            skipped_gpu_tests: counted.map_or(0, |it| it.skipped_tests),
             toolkit: cell.toolkit.clone().or_else(|| outcome?.toolkit.clone()),
             cell,
         }

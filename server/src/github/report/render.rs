@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use weft_pipelines::Reuse;
 use weft_protocol::{
-    CellBenchmarks, CellKernels, CellStatus, Finding, Run, RunCell, RunEvent, RunStatus,
+    CellBenchmarks, CellKernels, CellStatus, Finding, Run, RunCell, RunEvent, RunStatus, SkipsOf,
 };
 use weft_web::links;
 
@@ -200,15 +200,11 @@ fn describe(
     }
 }
 
-/// The cells that passed on a GPU and skipped tests, those with the most first. A test that finds no GPU often skips
-/// itself, and its cell then passes on the tests that need none.
+/// The cells that passed on a GPU and skipped tests, those with the most first.
 fn with_skipped_tests(cells: &[&RunCell]) -> impl Iterator<Item = String> {
     let mut found = Vec::new();
     for cell in cells {
-        if cell.status == CellStatus::Passed
-            && cell.cell.spec.gpus > 0
-            && let Some(tests) = cell.tests.filter(|tests| tests.skipped > 0)
-        {
+        if let Some(tests) = cell.passed_with_skips(SkipsOf::GpuPass) {
             let line = format!("{}: {tests}", code(cell.cell.id.as_str()));
             found.push((tests.skipped, line));
         }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use maud::{Markup, html};
 use weft_model::rollup::{CellOutcome, Rollup};
 use weft_pipelines::{CellId, Os, Skipped, Vendor, Version, catalog};
-use weft_protocol::{CellStatus, Health, Run, RunCell, RunId, RunStatus};
+use weft_protocol::{Health, Run, RunCell, RunId, RunStatus, SkipsOf};
 
 use super::{Shown, skip_look};
 use crate::ui::{self, Look};
@@ -339,8 +339,7 @@ fn notes(cx: &Context, cell: &RunCell) -> Vec<String> {
         cell.finding
             .map(|finding| Look::from(finding).word.to_lowercase()),
         cell.proof().map(str::to_owned),
-        cell.tests
-            .filter(|tests| cell.status == CellStatus::Passed && tests.skipped > 0)
+        cell.passed_with_skips(SkipsOf::AnyPass)
             .map(|tests| ui::count(tests.skipped as usize, "skipped test")),
         (!cell.cell.required).then(|| "optional".to_owned()),
         cell.cell.guard.as_ref().map(|_| "guard".to_owned()),

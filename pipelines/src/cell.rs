@@ -7,7 +7,7 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::shell::KnownShell;
+use crate::shell::{KnownShell, is_of_windows};
 use crate::{CellId, Cpu, Vendor, Version};
 
 pub(crate) const DEFAULT_TIMEOUT_SECS: u64 = 60 * 60;
@@ -356,6 +356,11 @@ impl Spec {
             .flags
             .is_empty()
             .then(|| [&shell.command, shell.strict_flags].concat())
+    }
+
+    /// Whether it is for Windows, and its `shell` names PowerShell or cmd.
+    pub fn has_windows_shell(&self) -> bool {
+        self.os == crate::Os::WINDOWS && self.shell.as_deref().is_some_and(is_of_windows)
     }
 }
 

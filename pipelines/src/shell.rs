@@ -1,6 +1,6 @@
 //! What Weft knows of the shells that a job can name.
 
-/// A job's `shell`, if that is one of the usual ones.
+/// A job's `shell`, if that is one of the usual ones of Unix.
 pub(crate) struct KnownShell<'a> {
     /// Up to the shell's name.
     pub(crate) command: Vec<&'a str>,
@@ -11,10 +11,7 @@ pub(crate) struct KnownShell<'a> {
 
 impl<'a> KnownShell<'a> {
     pub(crate) fn parse(text: &'a str) -> Option<Self> {
-        let mut command: Vec<&str> = text
-            .split_whitespace()
-            .map(|word| word.trim_matches(['"', '\'']))
-            .collect();
+        let mut command: Vec<&str> = words(text).collect();
         let names: Vec<&str> = command
             .iter()
             .filter_map(|word| word.rsplit('/').next())
@@ -46,4 +43,16 @@ impl<'a> KnownShell<'a> {
         };
         !self.flags.is_empty() && !self.flags.iter().any(decides)
     }
+}
+
+/// Whether a job's `shell` names PowerShell or cmd. Any word may, since a path on Windows often has spaces.
+pub(crate) fn is_of_windows(text: &str) -> bool {
+    let text = text.to_lowercase();
+    let mut names = words(&text).filter_map(|word| word.rsplit(['/', '\\']).next());
+    names.any(|name| matches!(name.trim_end_matches(".exe"), "pwsh" | "powershell" | "cmd"))
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split_whitespace()
+        .map(|word| word.trim_matches(['"', '\'']))
 }

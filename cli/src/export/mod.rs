@@ -6,7 +6,7 @@ mod github;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use weft_pipelines::{Cell, FromOutputs, Os, Plan, Spec};
+use weft_pipelines::{Cell, FromOutputs, Plan};
 
 use crate::exit::Failure;
 use crate::output::{self, warning};
@@ -60,7 +60,8 @@ fn check_portable(cell: &Cell) -> Result<(), Failure> {
         "runs in an image that is an artifact"
     } else if cell.spec.split.is_some() {
         "needs a share of what its `split` lists"
-    } else if has_windows_shell(&cell.spec) {
+    } else if cell.spec.has_windows_shell() {
+        // Handed a plain file, these pass by its last line, or without running it at all.
         "needs its scripts prepared for PowerShell or cmd"
     } else {
         return Ok(());
@@ -69,17 +70,6 @@ fn check_portable(cell: &Cell) -> Result<(), Failure> {
         "{} {what}, which another CI cannot give it; leave it out with `--cells 'not job={}'`",
         cell.id, cell.job
     )))
-}
-
-/// Whether its `shell` is PowerShell or cmd on Windows. Handed a plain file, these pass by its last line, or without
-/// running it at all.
-fn has_windows_shell(spec: &Spec) -> bool {
-    let shell = spec.shell.as_deref().unwrap_or_default().to_lowercase();
-    let mut names = shell
-        .split_whitespace()
-        .filter_map(|word| word.trim_matches(['"', '\'']).rsplit(['/', '\\']).next());
-    spec.os == Os::WINDOWS
-        && names.any(|name| matches!(name.trim_end_matches(".exe"), "pwsh" | "powershell" | "cmd"))
 }
 
 /// The variables that the other system can set as they are.

@@ -288,6 +288,13 @@ pub enum NotReused {
     NotCompared,
 }
 
+impl NotReused {
+    /// Divides one that was stored in words. Its advice, which may be empty, is what follows a semicolon.
+    pub fn cause_and_advice(words: &str) -> (&str, &str) {
+        words.split_once("; ").unwrap_or((words, ""))
+    }
+}
+
 impl fmt::Display for NotReused {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {

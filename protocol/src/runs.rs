@@ -240,6 +240,21 @@ impl RunCell {
         }
     }
 
+    /// How the `why` of a cell that passed ends, after a semicolon, if it has `not_reused`.
+    pub fn not_reused_remark(not_reused: &str) -> String {
+        format!("not reused: {not_reused}")
+    }
+
+    /// [`Self::why_with_place`] without that remark, for a view that shows `not_reused` apart.
+    pub fn why_less_not_reused(&self) -> String {
+        let why = self.why_with_place();
+        let Some(not_reused) = &self.not_reused else {
+            return why;
+        };
+        let ending = format!("; {}", Self::not_reused_remark(not_reused));
+        why.strip_suffix(ending.as_str()).unwrap_or(&why).to_owned()
+    }
+
     /// The counts of its tests, if it passed with some of them skipped.
     pub fn passed_with_skips(&self, of: SkipsOf) -> Option<crate::TestCounts> {
         self.tests

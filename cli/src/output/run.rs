@@ -5,6 +5,7 @@ use std::fmt;
 
 use anstyle::Style;
 use itertools::Itertools;
+use weft_model::equivalence::NotReused;
 use weft_pipelines::text::some_of;
 use weft_protocol::{
     CellBenchmarks, CellKernels, CellStatus, Changed, Run, RunCell, RunEvent, RunStatus,
@@ -144,17 +145,13 @@ fn write_reasons(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
     for whole @ RunCell { cell, status, .. } in notable.iter().take(MOST_EXPLAINED) {
         let Mark { symbol, style } = mark(*status);
         let optional = if cell.required { "" } else { " (optional)" };
-        // The reason of a cell that passed ends with why it was not reused, which gets its own lines below.
-        let why = whole.why_with_place();
-        let why = why
-            .split_once("; not reused: ")
-            .map_or(why.as_str(), |(start, _)| start);
+        let why = whole.why_less_not_reused();
         writeln!(
             f,
             "{} {}{optional}: {}",
             paint(style, symbol),
             Text(cell.id.as_str()),
-            Text(why)
+            Text(why.as_str())
         )?;
         write!(f, "{}", Findings(whole))?;
         if let Some(not_reused) = &whole.not_reused {
@@ -182,13 +179,13 @@ fn write_reasons(f: &mut fmt::Formatter, run: &Run) -> fmt::Result {
     Ok(())
 }
 
-/// `why` is a cause, and perhaps advice after a semicolon. Many cells share their advice, so each is given only once.
+/// Many cells share their advice, so each is given only once.
 fn write_not_reused<'a>(
     f: &mut fmt::Formatter,
     why: &'a str,
     advised: &mut BTreeSet<&'a str>,
 ) -> fmt::Result {
-    let (cause, advice) = why.split_once("; ").unwrap_or((why, ""));
+    let (cause, advice) = NotReused::cause_and_advice(why);
     writeln!(f, "    not reused: {}", Text(cause))?;
     if !advice.is_empty() && advised.insert(advice) {
         writeln!(f, "    help: {}", Text(advice))?;

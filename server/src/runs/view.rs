@@ -350,7 +350,7 @@ async fn cells(
         let not_reused = row.not_reused.filter(|_| row.reused_from.is_none());
         let remarks = [
             (!ran_on.is_empty()).then(|| format!("it ran on {}", text::list(&ran_on, 3))),
-            not_reused.as_ref().map(|why| format!("not reused: {why}")),
+            not_reused.as_deref().map(RunCell::not_reused_remark),
         ];
         let remarks = remarks.into_iter().flatten().join("; ");
         if row.status == CellStatus::Passed && !remarks.is_empty() {

@@ -93,11 +93,15 @@ pub(crate) async fn export(platform: &Platform, id: RunId, query: &ExportQuery) 
     })
 }
 
+/// The attempt whose pass a cell reuses.
+fn reused_attempt(cell: &RunCell) -> Option<AttemptId> {
+    cell.reused_from.and(cell.result)
+}
+
 /// A cell's attempts, after the one whose pass it reuses.
 fn attempts_of(cell: &RunCell) -> impl Iterator<Item = AttemptId> {
-    let reused = cell.reused_from.and(cell.result);
     let own = cell.attempts.iter().map(|attempt| attempt.id);
-    reused.into_iter().chain(own)
+    reused_attempt(cell).into_iter().chain(own)
 }
 
 async fn runners(platform: &Platform, run: &Run) -> Result<Runners> {
@@ -143,8 +147,7 @@ fn cell_rows(run: &Run, runners: &Runners) -> Vec<Row> {
             json!(cell.cell.why),
         ]);
         row.push(json!(cell.attempts.len()));
-        let result = cell.reused_from.and(cell.result);
-        let result = result.or(last.map(|attempt| attempt.id));
+        let result = reused_attempt(cell).or(last.map(|attempt| attempt.id));
         let runner = result.and_then(|id| runners.get(&id));
         row.extend(runner.cloned().unwrap_or_default());
         row.push(json!(last.and_then(length)));

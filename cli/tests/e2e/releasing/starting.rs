@@ -146,3 +146,48 @@ async fn missed_tags_run_in_order_and_a_moved_tag_takes_its_run_back() {
         ]
     );
 }
+
+#[tokio::test]
+async fn a_slow_comparison_does_not_set_back_a_tag_that_has_moved_since() {
+    let publish = json!({"deploy": true, "when": {"events": ["tag"]}, "run": "true"});
+    let whole = json!({"triggers": {"push": false, "tag": true}, "jobs": {"publish": publish}});
+    let weft = story(&pipeline(whole), Access::Token).start().await;
+    caught_up(&weft).await;
+    weft.github.faults(|faults| faults.drop_deliveries = true);
+    weft.repo.tag("v1", "main").await.unwrap();
+
+    // This holds a comparison after it has read the tags, and before it follows any.
+    let stall = "create function stall() returns trigger language plpgsql
+                     as 'begin perform pg_advisory_xact_lock_shared(7); return null; end';
+                 create trigger stall before update of tags_known on repos
+                     when (current_query() like '%tags_known = true%') execute function stall();
+                 select pg_advisory_lock(7)";
+    let mut database = weft.database.connect().await;
+    sqlx::raw_sql(stall).execute(&mut database).await.unwrap();
+    weft.clock.advance(180 * MINUTE);
+    let waiting = "select exists (select from pg_stat_activity where datname = current_database()
+                       and wait_event = 'advisory' and query like '%tags_known%')";
+    until("the comparison to wait", async || {
+        sqlx::query_scalar::<_, bool>(waiting)
+            .fetch_one(&mut database)
+            .await
+            .unwrap()
+    })
+    .await;
+
+    weft.github.faults(|faults| faults.drop_deliveries = false);
+    let fix = weft.commit("main", &[("fix", "")]).await;
+    weft.repo.tag("v1", "main").await.unwrap();
+    let run = run_of(&weft, RunEvent::Tag, &fix).await;
+    drop(database);
+    weft.settle().await;
+
+    let runs = weft.runs().await;
+    assert_eq!(Vec::from_iter(runs.iter().map(|it| it.id)), [run]);
+    assert_ne!(runs[0].status, RunStatus::Cancelled);
+    let recorded: String = sqlx::query_scalar("select commit from tags where name = 'v1'")
+        .fetch_one(&mut weft.database.connect().await)
+        .await
+        .unwrap();
+    assert_eq!(recorded, fix.as_str());
+}

@@ -347,6 +347,27 @@ async fn an_amd_job_keeps_only_the_variables_that_count_its_gpu_rightly() {
 }
 
 #[tokio::test]
+async fn a_pool_with_gpus_and_no_arch_is_warned_of() {
+    // The last pool is refused, so Slurm is never asked.
+    let pools = "pools:
+      counted: {cap: 1, gpus_per_node: 2}
+      gres: {cap: 1, gres: 'gpu:t4'}
+      plain: {cap: 1}
+      t4: {arch: sm_75, cap: 1, gpus_per_node: 2, gres: 'gpu:t4'}
+      uncapped: {}";
+    let folder = scratch();
+    write(folder.path().join("pools.yml"), pools);
+    let doctor = cli("doctor --run --engine slurm --pools pools.yml --data-dir data");
+    let said = doctor.dir(folder.path()).await.expect_code(2).stderr;
+    let is_warned_of = |pool: &str| said.contains(&format!("the pool {pool:?} has no `arch`"));
+    assert_eq!(
+        ["counted", "gres", "plain", "t4"].map(is_warned_of),
+        [true, true, false, false],
+        "{said}"
+    );
+}
+
+#[tokio::test]
 async fn the_doctor_tries_each_pool_through_slurm() {
     let Some(slurm) = Slurm::start().await else {
         return;

@@ -63,6 +63,7 @@ fn step(
         .iter()
         .filter(|need| !spec.always && optional.contains(need))
         .map(require_pass);
+    let unpassed = spec.always.then(|| export_unpassed(cell));
     let downloads = cell
         .needs
         .iter()
@@ -85,7 +86,7 @@ fn step(
     let mut step = json!({
         "label": cell.id,
         "key": key(&cell.id),
-        "command": checks.chain(downloads).chain([command(cell)]).chain(upload).join(" && "),
+        "command": checks.chain(unpassed).chain(downloads).chain([command(cell)]).chain(upload).join(" && "),
         "depends_on": cell.needs.iter().map(key).collect::<Vec<_>>(),
         "agents": agents(cell),
         "env": plain_env(cell),
@@ -119,6 +120,15 @@ fn step(
 fn require_pass(need: &CellId) -> String {
     let key = key(need);
     format!(r#"test "$(buildkite-agent step get outcome --step {key})" = passed"#)
+}
+
+/// The command that tells a cell with `always` which needs did not pass. Untold, its script would take it that all did.
+fn export_unpassed(cell: &Cell) -> String {
+    let mut lines = cell.needs.iter().map(|need| {
+        let id = quote(need.as_str());
+        format!("{} || echo {id}", require_pass(need))
+    });
+    format!(r#"export WEFT_UNPASSED_NEEDS="$({})""#, lines.join("; "))
 }
 
 /// The command that brings a need's artifacts into the cell's workspace.

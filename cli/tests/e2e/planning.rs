@@ -282,6 +282,35 @@ async fn a_buildkite_step_does_not_run_after_an_optional_need_failed() {
 }
 
 #[tokio::test]
+async fn a_buildkite_step_with_always_is_told_which_needs_did_not_pass() {
+    let repo = project(
+        "jobs:
+  a: {per: run, run: x}
+  b: {per: run, optional: true, run: x}
+  c: {per: run, needs: [a, b], always: true, run: printenv WEFT_UNPASSED_NEEDS}
+",
+    );
+    let printed = cli("plan --format buildkite")
+        .dir(repo.path())
+        .await
+        .expect_code(0)
+        .stdout;
+    let uploaded: Value = serde_json::from_str(&printed.replace("$$", "$")).unwrap();
+    let steps = uploaded["steps"].as_array().unwrap();
+    let step = steps.iter().find(|step| step["label"] == "c").unwrap();
+    let command = step["command"].as_str().unwrap();
+    let told = |a: &str, b: &str| {
+        let agent = format!("case $5 in weft-a-*) echo {a};; *) echo {b};; esac");
+        let script = format!("buildkite-agent() {{ {agent}; }}; {command}");
+        let output = Command::new("bash").args(["-c", &script]).output().unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    };
+    assert_eq!(told("passed", "passed"), "\n");
+    assert_eq!(told("passed", "soft_failed"), "b\n");
+    assert_eq!(told("hard_failed", "soft_failed"), "a\nb\n");
+}
+
+#[tokio::test]
 async fn more_cells_than_a_system_takes_are_refused_and_can_be_split() {
     let repo =
         project("jobs: {a: {per: run, run: x, shards: 256}, b: {per: run, run: x, shards: 245}}");

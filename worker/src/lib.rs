@@ -43,7 +43,7 @@ pub use config::{
 pub use detect::{Capture, InstalledToolkit, Problem, toolkits};
 pub use doctor::{Checkup, doctor};
 pub use files::download::unpack_download;
-pub use local::{LocalResult, LocalRun, LocalSource};
+pub use local::{Lack, LocalResult, LocalRun, LocalSource};
 use platform::{fixed_path, sandbox};
 pub use platform::{hide_from_jobs, host_name};
 pub use runner::run;

@@ -40,6 +40,13 @@ pub struct LocalResult {
     pub benchmarks: Vec<weft_protocol::Measurement>,
 }
 
+/// What a cell needs and this machine lacks.
+pub enum Lack {
+    /// How many, and of what kind, in words.
+    Gpus(String),
+    ContainerEngine,
+}
+
 impl LocalRun {
     /// Workspaces and caches stay in `data_dir` for the next time.
     pub async fn open(
@@ -70,18 +77,18 @@ impl LocalRun {
     }
 
     /// What the cell cannot run without, and this machine lacks.
-    pub fn lack(&self, cell: &Cell) -> Option<String> {
+    pub fn lack(&self, cell: &Cell) -> Option<Lack> {
         let spec = &cell.spec;
         if self.gpus_for(cell).is_none() {
             let noun = if spec.gpus == 1 { "GPU" } else { "GPUs" };
-            return Some(format!(
+            return Some(Lack::Gpus(format!(
                 "{} healthy {} {noun}{}",
                 spec.gpus,
                 gpu_choice::kind(cell),
                 gpu_choice::with_memory(cell)
-            ));
+            )));
         }
-        (spec.image.is_some() && self.host.engine.is_none()).then(|| "Docker or Podman".to_owned())
+        (spec.image.is_some() && self.host.engine.is_none()).then_some(Lack::ContainerEngine)
     }
 
     /// The toolkit that a runner would need for the cell, if it is not here.

@@ -10,7 +10,7 @@ use weft_git::Sha;
 use weft_pipelines::{Cell, CellId};
 use weft_protocol::worker::Verdict;
 use weft_protocol::{CellStatus, Diagnosis, TestCounts, TestOutcome};
-use weft_worker::{LocalResult, LocalRun, LocalSource, Stop};
+use weft_worker::{Lack, LocalResult, LocalRun, LocalSource, Stop};
 
 use self::choice::{Choice, Chosen};
 use crate::exit::{Exit, Failure};
@@ -94,9 +94,12 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
         .iter()
         .find_map(|cell| Some((&cell.id, here.lack(cell)?)))
     {
-        let declare = match lack.contains("GPU") {
-            true => ", or give `--gpu ARCH` to declare a GPU that is not detected",
-            false => "",
+        let (lack, declare) = match &lack {
+            Lack::Gpus(gpus) => (
+                gpus.as_str(),
+                ", or give `--gpu ARCH` to declare a GPU that is not detected",
+            ),
+            Lack::ContainerEngine => ("Docker or Podman", ""),
         };
         return Err(anyhow::anyhow!(
             "{cell} needs {lack}, and this machine lacks that; see `weft doctor`{declare}"

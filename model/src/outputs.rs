@@ -6,6 +6,8 @@ use weft_pipelines::{CellId, Spec, TextPart};
 
 /// Names the file that a job writes its outputs to.
 pub const VARIABLE: &str = "WEFT_OUTPUT";
+/// Tells a cell with `always` which of its needs did not pass.
+pub const UNPASSED_VARIABLE: &str = "WEFT_UNPASSED_NEEDS";
 /// The most outputs of one cell.
 pub const MAX_KEYS: usize = 100;
 /// The most bytes of the file, and so of all keys and values together.

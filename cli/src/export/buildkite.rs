@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use itertools::Itertools;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use weft_model::outputs::UNPASSED_VARIABLE;
 use weft_pipelines::{Cell, CellId, Plan, Resources, catalog};
 
 use super::{command, plain_env, quote, timeout_minutes};
@@ -128,7 +129,7 @@ fn export_unpassed(cell: &Cell) -> String {
         let id = quote(need.as_str());
         format!("{} || echo {id}", require_pass(need))
     });
-    format!(r#"export WEFT_UNPASSED_NEEDS="$({})""#, lines.join("; "))
+    format!(r#"export {UNPASSED_VARIABLE}="$({})""#, lines.join("; "))
 }
 
 /// The command that brings a need's artifacts into the cell's workspace.

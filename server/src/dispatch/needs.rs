@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use sqlx::types::Json;
-use weft_model::outputs::{self, Outputs};
+use weft_model::outputs::{self, Outputs, UNPASSED_VARIABLE};
 use weft_pipelines::{CellId, FromOutputs, Spec};
 use weft_protocol::worker::{Outcome, Verdict};
 use weft_protocol::{AttemptId, CellStatus};
@@ -13,7 +13,6 @@ use crate::platform::Platform;
 use crate::platform::error::Result;
 use crate::runs::attempts::{self, EndedBy};
 
-const UNPASSED_VARIABLE: &str = "WEFT_UNPASSED_NEEDS";
 /// Keeps the variable well below the size at which Linux refuses to start a process.
 const MAX_UNPASSED: usize = 200;
 

@@ -61,15 +61,16 @@ pub fn plan(
     add::requested(context, &mut choices, &mut warnings);
     guard::add(&situation, &mut choices);
     let mut guard_warnings = Vec::new();
-    let mut cells = edited
+    let guards_of_base = edited
         .map(|base| base.enforce_guards(&mut choices, &mut guard_warnings))
         .unwrap_or_default();
     let probes = probe::plan(&situation, &mut choices);
     choices.close();
     warnings.extend(add::misplaced_secrets(&situation, &choices));
 
-    let (planned, skipped) = choices.finish();
-    cells.extend(planned);
+    let (mut cells, skipped) = choices.finish();
+    // In place, since a copy of a large plan takes megabytes.
+    cells.splice(0..0, guards_of_base);
     cells.extend(probes);
     guard_warnings.extend(guard::missing_amd_build(&situation, &cells));
     let facts = PlanFacts {

@@ -55,6 +55,9 @@ fn main() -> ExitCode {
 fn run() -> ExitCode {
     let Cli { command } = settings::parse(commands::with_grouped_help(Cli::command()));
     platform::choose_tls_provider();
+    if matches!(command, commands::Command::Server(_)) {
+        platform::share_heaps();
+    }
     // A worker mostly waits for its jobs. A thread for each core of a large machine would only cost memory and wake-ups.
     let mut runtime = match command {
         commands::Command::Worker(_) => tokio::runtime::Builder::new_current_thread(),

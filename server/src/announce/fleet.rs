@@ -88,7 +88,7 @@ async fn watch_queues(platform: &Platform, patience: Duration) -> Result<()> {
     let capacity = Capacity::read(platform).await?;
     let mut tx = platform.begin().await?;
     for (subject, requirement) in &waiting {
-        if capacity.lack(requirement).is_some() {
+        if !capacity.serves(requirement) {
             conditions::suspect(&mut tx, event, subject, requirement).await?;
         }
     }
@@ -96,17 +96,12 @@ async fn watch_queues(platform: &Platform, patience: Duration) -> Result<()> {
     for known in conditions::list::<Requirement>(&mut tx, event).await? {
         let is_waiting = waiting.contains_key(&known.subject);
         let is_remembered = known.is_announced && tx.now < known.since + FORGET_LACK_AFTER;
-        match capacity.lack(&known.detail) {
-            Some(lack) if is_waiting || is_remembered => {
-                if known.since + patience <= tx.now
-                    && conditions::begin(&mut tx, event, &known.subject).await?
-                {
-                    news.push(lack);
-                }
-            }
-            _ => {
-                conditions::end(&mut tx, event, &known.subject).await?;
-            }
+        if !(is_waiting || is_remembered) || capacity.serves(&known.detail) {
+            conditions::end(&mut tx, event, &known.subject).await?;
+        } else if known.since + patience <= tx.now
+            && conditions::begin(&mut tx, event, &known.subject).await?
+        {
+            news.extend(capacity.lack(&known.detail));
         }
     }
     if !news.is_empty() {

@@ -108,16 +108,15 @@ impl Watch {
         };
         let deadline = now - platform.settings.no_runner_timeout;
         for queue in queues {
-            let lack = capacity.lack(&queue.requirement);
-            let served = match lack {
-                Some(_) => last_served
+            let served = match capacity.serves(&queue.requirement) {
+                true => now,
+                false => last_served
                     .remove(&queue.class)
                     .unwrap_or_default()
                     .max(self.in_service_since),
-                None => now,
             };
             if served <= deadline
-                && let Some(lack) = lack
+                && let Some(lack) = capacity.lack(&queue.requirement)
             {
                 runs::give_up_on_runners(&platform, queue.class, deadline, &lack).await?;
             }

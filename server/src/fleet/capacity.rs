@@ -102,6 +102,11 @@ impl Capacity {
         self.able_members(requirement).map(|member| member.id)
     }
 
+    /// Whether there is any such runner. In a large fleet this is far quicker than [`Self::lack`].
+    pub(crate) fn serves(&self, requirement: &Requirement) -> bool {
+        self.able(requirement).next().is_some()
+    }
+
     pub(super) fn able_members(&self, requirement: &Requirement) -> impl Iterator<Item = &Member> {
         let members = self.0.iter();
         members.filter(|member| member.unavailable().is_none() && member.meets(requirement))
@@ -118,7 +123,7 @@ impl Capacity {
 
     /// Why no runner online could take such a cell, if none could.
     pub(crate) fn lack(&self, requirement: &Requirement) -> Option<String> {
-        if self.able(requirement).next().is_some() {
+        if self.serves(requirement) {
             return None;
         }
         let mut by_state = BTreeMap::<String, Vec<&str>>::new();

@@ -72,7 +72,7 @@ fn sum_up(classes: &[&QueuedClass], capacity: &Capacity) -> Option<ArchQueue> {
         .flat_map(|class| capacity.able(&class.requirement))
         .collect();
     let mut stranded = classes.to_vec();
-    stranded.retain(|class| capacity.able(&class.requirement).next().is_none());
+    stranded.retain(|class| !capacity.serves(&class.requirement));
     let waited: f64 = classes.iter().map(|class| class.waited_secs).sum();
     let mut members = capacity.0.iter().filter(|member| able.contains(&member.id));
     Some(ArchQueue {

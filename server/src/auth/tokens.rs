@@ -30,6 +30,15 @@ pub(crate) async fn find(platform: &Platform, token: &str) -> Result<Token> {
         .ok_or_else(unknown)
 }
 
+/// For a token that was found valid earlier.
+pub(crate) async fn refuse_if_revoked(platform: &Platform, id: TokenId) -> Result<()> {
+    let revoked = sqlx::query_scalar!("select revoked_at from tokens where id = $1", id.0);
+    match revoked.fetch_one(&platform.db).await? {
+        Some(_) => Err(unknown()),
+        None => Ok(()),
+    }
+}
+
 pub(crate) fn unknown() -> Error {
     Error::Unauthorized("this token is unknown or revoked; an admin can make a new one".into())
 }

@@ -4,8 +4,10 @@ use parking_lot::Mutex;
 use std::collections::HashSet;
 use std::time::Duration;
 
+use serde::Serialize;
+use sqlx::types::Json;
 use weft_protocol::worker::{Assignment, Claim};
-use weft_protocol::{RunnerId, TokenId};
+use weft_protocol::{AttemptId, RunnerId, TokenId};
 
 use super::matching::Offer;
 use super::{Dispatcher, Grant, assignment, start};
@@ -118,36 +120,66 @@ async fn look_up(
     let platform = &dispatcher.platform;
     let runner = (claim.runner, token.id);
     dispatcher.in_service.lock().remove(&runner);
-    let known = sqlx::query!(
-        r#"select draining or stopped as "resting!",
-               (select id from attempts where runner_id = $1 and claim_key = $3) as attempt
-           from runners where id = $1 and token_id = $2 and (select revoked_at from tokens where id = $2) is null"#,
-        claim.runner.0,
-        token.id.0,
-        claim.key
-    );
-    let Some(known) = known.fetch_optional(&platform.dispatch_db).await? else {
-        return Err(refusal(platform, token).await?);
+    let request = LookUp {
+        runner: claim.runner,
+        token: token.id,
+        key: claim.key.clone(),
+    };
+    let for_batch = platform.clone();
+    let in_batch = move |requests| look_up_all(for_batch.clone(), requests);
+    let Some(known) = dispatcher.look_ups.ask(request, in_batch).await? else {
+        tokens::refuse_if_revoked(platform, token.id).await?;
+        return Err(Error::NotFound(
+            "this token has no such runner; send a heartbeat first".into(),
+        ));
     };
     if !known.resting {
         dispatcher.in_service.lock().insert(runner);
     }
     if let Some(attempt) = known.attempt {
-        if let Some(assignment) = assignment::assignment(platform, attempt.into()).await? {
+        if let Some(assignment) = assignment::assignment(platform, attempt).await? {
             return Ok(ClaimState::Served(Box::new(assignment)));
         }
         // It ended before the worker heard of it, so the key is free again.
-        attempts::free_claim_key(platform, attempt.into()).await?;
+        attempts::free_claim_key(platform, attempt).await?;
     }
     Ok(ClaimState::Unserved {
         resting: known.resting,
     })
 }
 
-async fn refusal(platform: &Platform, token: &WorkerToken) -> Result<Error> {
-    let revoked = sqlx::query_scalar!("select revoked_at from tokens where id = $1", token.id.0);
-    Ok(match revoked.fetch_one(&platform.db).await? {
-        Some(_) => tokens::unknown(),
-        None => Error::NotFound("this token has no such runner; send a heartbeat first".into()),
-    })
+/// Asks what is stored of a claim and its runner.
+#[derive(Clone, Serialize)]
+pub(super) struct LookUp {
+    runner: RunnerId,
+    token: TokenId,
+    key: String,
+}
+
+pub(super) struct Known {
+    /// The runner is draining or stopped.
+    resting: bool,
+    /// The one that the claim has got already.
+    attempt: Option<AttemptId>,
+}
+
+/// Gives `None` for a runner that is not its token's, or whose token has been revoked.
+async fn look_up_all(platform: Platform, requests: Vec<LookUp>) -> Result<Vec<Option<Known>>> {
+    let rows = sqlx::query!(
+        r#"select (select draining or stopped from runners where id = asked.runner and token_id = asked.token
+                       and (select revoked_at is null from tokens where id = asked.token)) as resting,
+               (select id from attempts where runner_id = asked.runner and claim_key = asked.key) as "attempt: AttemptId"
+           from rows from (jsonb_to_recordset($1) as (runner bigint, token bigint, key text))
+               with ordinality asked (runner, token, key, place)
+           order by place"#,
+        Json(requests) as _
+    );
+    let rows = rows.fetch_all(&platform.dispatch_db).await?.into_iter();
+    let known = rows.map(|row| {
+        Some(Known {
+            resting: row.resting?,
+            attempt: row.attempt,
+        })
+    });
+    Ok(known.collect())
 }

@@ -5,6 +5,7 @@
 
 mod assignment;
 mod claim;
+mod heartbeats;
 mod matching;
 mod needs;
 mod ready;
@@ -48,6 +49,8 @@ pub(crate) struct Dispatcher {
     inbox: Mutex<Vec<Message>>,
     arrived: Notify,
     in_service: claim::InService,
+    beats: Batcher<heartbeats::Beat, Option<heartbeats::Registered>>,
+    look_ups: Batcher<claim::LookUp, Option<claim::Known>>,
     starts: Batcher<Start, Option<start::Started>>,
     passes: Batcher<Pass, bool>,
 }
@@ -89,6 +92,8 @@ impl Dispatcher {
             inbox: Mutex::default(),
             arrived: Notify::new(),
             in_service: Mutex::default(),
+            beats: Batcher::default(),
+            look_ups: Batcher::default(),
             starts: Batcher::default(),
             passes: Batcher::default(),
         }

@@ -2,32 +2,37 @@
 
 use sqlx::types::Json;
 use weft_protocol::worker::{Heartbeat, HeartbeatReply, Phase, Verdict};
-use weft_protocol::{Engine, RunnerId, TokenId};
+use weft_protocol::{Engine, TokenId};
 
-use crate::auth::WorkerToken;
+use super::Dispatcher;
+use super::heartbeats::{self, Registered};
+use crate::auth::{WorkerToken, tokens};
 use crate::fleet::{self, MAX_NAME};
 use crate::platform::error::{Error, Result};
 use crate::platform::signals::Signal;
 use crate::platform::{Platform, text};
 use crate::runs::attempts;
 
-/// Registers a runner, or keeps it online.
+/// Registers a runner, or keeps it online. It refuses a token that has been revoked.
 pub(crate) async fn heartbeat(
-    platform: &Platform,
+    dispatcher: &Dispatcher,
     token: &WorkerToken,
     beat: &Heartbeat,
 ) -> Result<HeartbeatReply> {
+    let platform = &dispatcher.platform;
     let name = text::line("a runner's name", &beat.name, MAX_NAME)?;
     text::line("a runner's instance", &beat.instance, MAX_NAME)?;
     fleet::check(&beat.machine)?;
-    let (runner, resumes) = match register(platform, token, name, beat).await? {
-        Some(known) => known,
-        None => {
-            take_over(platform, token, name, &beat.instance).await?;
-            register(platform, token, name, beat)
-                .await?
-                .ok_or_else(|| name_in_use(name))?
-        }
+    let unchanged = match beat.phase {
+        Phase::Working => heartbeats::store_if_unchanged(dispatcher, token.id, name, beat).await?,
+        Phase::Starting | Phase::Stopped => None,
+    };
+    let Registered {
+        id: runner,
+        resumes,
+    } = match unchanged {
+        Some(registered) => registered,
+        None => register(platform, token, name, beat).await?,
     };
     let mut live = Vec::new();
     match beat.phase {
@@ -56,14 +61,31 @@ pub(crate) async fn heartbeat(
     })
 }
 
-/// Stores a heartbeat, and gives the runner with its count of resumes. `None` if the name belongs to another instance.
+/// Stores the heartbeat of a runner that is new, or has changed.
 async fn register(
     platform: &Platform,
     token: &WorkerToken,
     name: &str,
     beat: &Heartbeat,
-) -> Result<Option<(RunnerId, i64)>> {
-    let runner = sqlx::query!(
+) -> Result<Registered> {
+    tokens::refuse_if_revoked(platform, token.id).await?;
+    if let Some(registered) = store(platform, token, name, beat).await? {
+        return Ok(registered);
+    }
+    take_over(platform, token, name, &beat.instance).await?;
+    let registered = store(platform, token, name, beat).await?;
+    registered.ok_or_else(|| name_in_use(name))
+}
+
+/// `None` if the name belongs to another instance.
+async fn store(
+    platform: &Platform,
+    token: &WorkerToken,
+    name: &str,
+    beat: &Heartbeat,
+) -> Result<Option<Registered>> {
+    let runner = sqlx::query_as!(
+        Registered,
         "insert into runners (name, instance, token_id, machine, stopped, seen_at) values ($1, $2, $3, $4, $5, $6)
          on conflict (name) do update set token_id = $3, machine = $4, stopped = $5, seen_at = $6
              where runners.instance = $2
@@ -75,10 +97,7 @@ async fn register(
         beat.phase == Phase::Stopped,
         platform.clock.now()
     );
-    Ok(runner
-        .fetch_optional(&platform.db)
-        .await?
-        .map(|runner| (runner.id.into(), runner.resumes)))
+    Ok(runner.fetch_optional(&platform.db).await?)
 }
 
 fn name_in_use(name: &str) -> Error {

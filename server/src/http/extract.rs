@@ -49,8 +49,8 @@ impl FromRequestParts<App> for WorkerToken {
     }
 }
 
-/// A [`WorkerToken`] that may have been revoked since this server first saw it. It spares each claim a query, as a claim
-/// checks that in the queries that it makes anyway.
+/// A [`WorkerToken`] that may have been revoked since this server first saw it. It spares each claim and heartbeat a
+/// query, as they check that in the queries that they make anyway.
 pub(crate) struct OnceValid(pub WorkerToken);
 
 /// The workers' tokens that this server has found valid, by their hashes.

@@ -13,7 +13,7 @@ use weft_protocol::worker::{
     Renewal,
 };
 
-use crate::auth::{AttemptToken, LiveAttempt, WorkerToken, attempt_gone};
+use crate::auth::{AttemptToken, LiveAttempt, attempt_gone};
 use crate::dispatch;
 use crate::http::App;
 use crate::http::body::{self, Json, Received};
@@ -41,10 +41,10 @@ pub(super) fn routes() -> OpenApiRouter<App> {
 #[utoipa::path(post, path = "/worker/heartbeat", tag = "worker", responses((status = OK, body = HeartbeatReply)))]
 async fn heartbeat(
     State(app): State<App>,
-    token: WorkerToken,
+    OnceValid(token): OnceValid,
     Json(beat): Json<Heartbeat>,
 ) -> Result<impl IntoResponse> {
-    let reply = dispatch::heartbeat(&app, &token, &beat).await?;
+    let reply = dispatch::heartbeat(&app.dispatcher, &token, &beat).await?;
     // An idle runner then holds one connection, for its claim. A second would cost a file and buffers for every runner.
     Ok(([(header::CONNECTION, "close")], Json(reply)))
 }

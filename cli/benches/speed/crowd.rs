@@ -15,7 +15,10 @@ use crate::rig::{Postgres, Weft, elapsed_ms, percentile, until};
 const CELLS_A_RUN: usize = 10_000;
 const CLASSES: usize = 100;
 const SAMPLES: usize = 500;
-const HEARTBEAT: Duration = Duration::from_secs(20);
+/// As a real worker's.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// How long the server keeps a claim open.
+const CLAIM: Duration = Duration::from_secs(20);
 
 /// When each assignment arrived.
 type Arrivals = Arc<Mutex<Vec<Instant>>>;
@@ -29,8 +32,8 @@ pub(crate) async fn measure(postgres: &Postgres, runners: usize, cells: usize) -
         JoinSet::new(),
     );
     for index in 0..runners {
-        // Spread over a heartbeat's period, as a real fleet's requests are.
-        let delay = HEARTBEAT.mul_f64(index as f64 / runners as f64);
+        // Spread over a claim's time, as a real fleet's requests are.
+        let delay = CLAIM.mul_f64(index as f64 / runners as f64);
         crowd.spawn(runner(
             Client::new(&weft.url, token.as_str().into())?,
             index,
@@ -38,7 +41,7 @@ pub(crate) async fn measure(postgres: &Postgres, runners: usize, cells: usize) -
             arrivals.clone(),
         ));
     }
-    tokio::time::sleep(HEARTBEAT).await;
+    tokio::time::sleep(CLAIM).await;
     until("the runners", async || {
         Ok(weft.client.runners().await?.len() == runners)
     })
@@ -75,10 +78,10 @@ pub(crate) async fn measure(postgres: &Postgres, runners: usize, cells: usize) -
         start.elapsed().as_secs_f64()
     );
     let before = weft.cpu_time()?;
-    tokio::time::sleep(HEARTBEAT).await;
+    tokio::time::sleep(CLAIM).await;
     println!(
         "  while they wait: {:.1}% of a core",
-        (weft.cpu_time()? - before).div_duration_f64(HEARTBEAT) * 100.0
+        (weft.cpu_time()? - before).div_duration_f64(CLAIM) * 100.0
     );
     println!("  dispatch: {}", dispatch(&weft, &arrivals).await?);
 

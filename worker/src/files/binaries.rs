@@ -55,6 +55,14 @@ impl Given {
         let version = |path: PathBuf| Version::of(&path, &path.symlink_metadata().ok()?).ok();
         Self(files.filter_map(version).collect())
     }
+
+    /// Whether the file at `path` is one of them, as it came.
+    pub(crate) fn has(&self, path: &Path) -> bool {
+        let version = path
+            .symlink_metadata()
+            .and_then(|file| Version::of(path, &file));
+        version.is_ok_and(|version| self.0.contains(&version))
+    }
 }
 
 /// Where the files of a job that passed are.

@@ -1,6 +1,6 @@
 //! Fills a job's workspace before its scripts, and takes its results from there afterwards.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use crate::files::overwrites::Overwrites;
 use crate::files::shared_caches::Caches;
 use crate::files::{self, Lease, Place, artifacts, history, names, unpacking};
 use crate::fixed_path::FIXED_PATH;
-use crate::report::{self, Dealt, Excuses};
+use crate::report::{self, Committed, Dealt, Excuses};
 
 pub(super) struct Workspace {
     /// A real path.
@@ -38,6 +38,7 @@ pub(super) struct Workspace {
     inputs: Inputs,
     /// They are noted only for a job whose files are searched for GPU code.
     given: Given,
+    committed: Committed,
 }
 
 impl Workspace {
@@ -61,25 +62,37 @@ impl Workspace {
             caches: Caches::default(),
             inputs: Inputs::default(),
             given: Given::default(),
+            committed: Committed::default(),
         };
         workspace.add_history(run).await?;
         let overwrites = workspace.unpack_needs(run, slot).await?;
         workspace.warnings = overwrites.warnings();
         let is_searched = binaries::are_searched(&job.cell);
-        if job.cell.spec.cache.is_empty() && job.needs.is_empty() && !is_searched {
+        let spec = &job.cell.spec;
+        let has_results = !spec.reports.is_empty() || !spec.benchmark_files.is_empty();
+        let has_others_files = !spec.cache.is_empty() || !job.needs.is_empty();
+        if !has_others_files && !is_searched && !has_results {
             return Ok(workspace);
         }
         // Caches come last, so that a failed download loses none.
         workspace.gather_caches(run, slot).await?;
         let cell = job.cell.clone();
         blocking(move || {
-            let tracked: Vec<PathBuf> = checked_out
+            let mut tracked: HashSet<PathBuf> = checked_out
                 .versions
                 .keys()
                 .map(|name| workspace.folder.join(name))
                 .collect();
             workspace.restore_caches(checked_out, &overwrites)?;
-            report::discard_stale(&cell, &workspace.folder);
+            if has_others_files {
+                report::discard_stale(&cell, &workspace.folder);
+            }
+            // A cell without GPUs may gather its needs' reports, even from where the commit has one.
+            for path in overwrites.written() {
+                tracked.remove(path);
+            }
+            workspace.committed =
+                Committed::note(&cell, &workspace.folder, |path| tracked.contains(path));
             if is_searched {
                 workspace.given =
                     Given::note(tracked.into_iter().chain(overwrites.written().cloned()));
@@ -274,7 +287,7 @@ impl Workspace {
                 outcome,
                 tests,
                 share,
-            } = report::examine(&job, excuses, dealt.as_ref(), outcome);
+            } = report::examine(&job, &self.committed, excuses, dealt.as_ref(), outcome);
             let mut done = Done {
                 tests,
                 share,

@@ -10,7 +10,7 @@ use weft_pipelines::Cell;
 use super::mishaps::{Mishap, Output};
 use super::results::Tests;
 use super::text::Scrubber;
-use super::{Job, files, gather, read_report};
+use super::{Committed, Job, files, gather, read_report};
 use crate::files::Stamp;
 
 /// Why a failing exit is not excused.
@@ -140,7 +140,8 @@ impl Excuses {
     /// Reads the reports that have been written since the last look.
     fn read_new_reports(&mut self, job: &Job) -> Written {
         let mut written = Written::default();
-        let Ok(found) = files::find(job) else {
+        // The first look has noted those that came with the commit, so they are never new.
+        let Ok(found) = files::find(job, &Committed::default()) else {
             written.is_broken = true;
             return written;
         };

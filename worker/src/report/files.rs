@@ -11,7 +11,7 @@ use weft_pipelines::text::some_of;
 
 use super::results::Tests;
 use super::text::Scrubber;
-use super::{Job, Reach, junit};
+use super::{Committed, Job, Reach, junit};
 use crate::files::patterns::{Pattern, Patterns, tidy};
 use crate::files::{Stamp, paths};
 use crate::platform;
@@ -72,8 +72,9 @@ pub(super) fn discard_stale_at(cell: &Cell, workspace: &Path, written: &[String]
 
 /// The reports that are there now. A pattern is a file, a folder of `.xml` files, or a glob.
 ///
-/// What lies outside the workspace outlives a job, so a report there counts only if this job has written it.
-pub(super) fn find(job: &Job) -> Result<Found, String> {
+/// What lies outside the workspace outlives a job, so a report there counts only if this job has written it. A `committed`
+/// one is found, but does not stand in for a report that the job should have written.
+pub(super) fn find(job: &Job, committed: &Committed) -> Result<Found, String> {
     let written = &job.cell.spec.reports;
     let patterns = Patterns::new(&job.workspace, written).map_err(|error| error.to_string())?;
     let mut by_path = BTreeMap::new();
@@ -87,18 +88,22 @@ pub(super) fn find(job: &Job) -> Result<Found, String> {
             .into_iter()
             .partition(is_own);
         has_old_ones |= !old.is_empty();
-        if own.is_empty() && pattern.glob.is_none() && !patterns.excludes(&pattern.fixed) {
+        let is_unwritten = own.iter().all(|report| committed.has(report));
+        if is_unwritten && pattern.glob.is_none() && !patterns.excludes(&pattern.fixed) {
             missing.push(pattern.text);
         }
         by_path.extend(own.into_iter().map(|report| (report.path.clone(), report)));
     }
     by_path.retain(|_, report| !patterns.excludes(report.name.as_ref()));
-    if by_path.is_empty() {
+    if by_path.values().all(|report| committed.has(report)) {
         missing = written.iter().map(String::as_str).collect();
     }
     let fix = match has_old_ones {
         true => {
             "one that an earlier job left does not count, so give Bazel `--nocache_test_results`"
+        }
+        false if by_path.values().any(|report| committed.has(report)) => {
+            "one that came with the commit does not count, so have the job write it, or check `reports`"
         }
         false => "check `reports`",
     };

@@ -1,6 +1,7 @@
 //! What a finished job's reports and log say: its tests, its verdict, and the first error.
 
 pub(crate) mod benchmarks;
+mod committed;
 mod excuses;
 mod explain;
 mod files;
@@ -27,6 +28,7 @@ use weft_protocol::{Diagnosis, TestResult};
 pub use crate::files::paths::Reach;
 use crate::files::patterns::tidy;
 pub use benchmarks::read_benchmarks;
+pub(crate) use committed::Committed;
 pub(crate) use excuses::Excuses;
 pub(crate) use files::discard_stale;
 use results::Tests;
@@ -63,6 +65,7 @@ pub(crate) struct Examined {
 /// Turns how the scripts ended into how the attempt ended. Blocks.
 pub(crate) fn examine(
     job: &Job,
+    committed: &Committed,
     mut excuses: Excuses,
     dealt: Option<&Dealt>,
     mut outcome: Outcome,
@@ -86,27 +89,37 @@ pub(crate) fn examine(
     let failing_exit = outcome
         .exit_code
         .filter(|_| outcome.verdict == Verdict::Failed && !is_excused);
-    let (tests, problem) = read_reports(job, excuses.take_tests(), &scrubber);
-    let mishap = failing_exit
-        .filter(|_| tests.has_unexpected_failure(&job.cell.workarounds))
-        .and_then(|_| excuses.mishap(job, &tests));
+    let Reported {
+        mut tests,
+        of_commit,
+        problem,
+    } = read_reports(job, committed, excuses.take_tests(), &scrubber);
     let reviewed = dealt
         .filter(|_| !job.cell.spec.reports.is_empty())
         .map(|dealt| {
-            let own_mishap = failing_exit
-                .filter(|_| mishap.is_none())
-                .and_then(|_| excuses.mishap(job, &tests));
+            let mishap = failing_exit.and_then(|_| excuses.mishap(job, &tests));
             let ending = share::Ending {
                 has_timed_out: outcome.verdict == Verdict::TimedOut,
                 os: &job.cell.spec.os,
                 failing_exit,
                 has_excused_exit: excuses.has_excused_exit(),
-                mishap: mishap.as_ref().or(own_mishap.as_ref()),
+                mishap: mishap.as_ref(),
                 is_whole: is_at_last_script && problem.is_none(),
             };
             share::review(job, dealt, &tests, &ending, &scrubber)
         });
-    let problem = problem.or_else(|| reviewed.as_ref()?.problem.clone());
+    let hides_that_none_ran = of_commit.has_any_run() && !tests.has_any_run();
+    let problem = problem
+        .or_else(|| reviewed.as_ref()?.problem.clone())
+        .or_else(|| {
+            hides_that_none_ran.then(|| {
+                "no test ran: a report that came with the commit does not count".to_owned()
+            })
+        });
+    tests.add_earlier(of_commit, &job.cell.workarounds);
+    let mishap = failing_exit
+        .filter(|_| tests.has_unexpected_failure(&job.cell.workarounds))
+        .and_then(|_| excuses.mishap(job, &tests));
     let refusal = excuses.into_refusal();
     let reports = Reports {
         are_named: !job.cell.spec.reports.is_empty(),
@@ -128,6 +141,12 @@ pub(crate) fn examine(
             scrubber: &scrubber,
         },
     );
+    if reports.are_named || !job.cell.spec.benchmark_files.is_empty() {
+        let warning = committed.warning();
+        outcome
+            .warnings
+            .extend(warning.map(|it| scrubber.line(&it, text::MAX_SENTENCE)));
+    }
     let share = reviewed.map(|reviewed| reviewed.add_to(&mut outcome));
     outcome.why = outcome
         .why
@@ -139,28 +158,49 @@ pub(crate) fn examine(
     }
 }
 
-/// The job's tests, and what is wrong with its reports. `earlier` holds what scripts before the last reported, which a
-/// later one may have written over.
-fn read_reports(job: &Job, earlier: Tests, scrubber: &Scrubber) -> (Tests, Option<String>) {
+/// What a job's reports hold.
+#[derive(Default)]
+struct Reported {
+    /// The job's own.
+    tests: Tests,
+    /// Those of reports that came with the commit. They are shown and can fail the job, but prove nothing.
+    of_commit: Tests,
+    /// What is wrong with the reports.
+    problem: Option<String>,
+}
+
+/// `earlier` holds what scripts before the last reported, which a later one may have written over.
+fn read_reports(job: &Job, committed: &Committed, earlier: Tests, scrubber: &Scrubber) -> Reported {
     if job.cell.spec.reports.is_empty() {
-        return (Tests::default(), None);
+        return Reported::default();
     }
-    let read = || {
-        let found = files::find(job)?;
-        let (mut tests, mut empty) = (Tests::default(), None);
+    let read = || -> Result<Reported, String> {
+        let found = files::find(job, committed)?;
+        let (mut tests, mut of_commit, mut empty) = (Tests::default(), Tests::default(), None);
         for report in &found.reports {
             let own = read_report(job, report, scrubber)?;
             if own.is_empty() && must_hold_tests(&job.cell, report) {
                 empty.get_or_insert_with(|| format!("the report {} lists no test", report.name));
             }
-            gather(&mut tests, job, report, own, scrubber)?;
+            let all = match committed.has(report) {
+                true => &mut of_commit,
+                false => &mut tests,
+            };
+            gather(all, job, report, own, scrubber)?;
         }
         let problem = found.missing.or(empty.filter(|_| !tests.is_empty()));
         tests.add_earlier(earlier, &job.cell.workarounds);
-        Ok((tests, problem))
+        Ok(Reported {
+            tests,
+            of_commit,
+            problem,
+        })
     };
     // Beside a broken report, the rest would pass for the whole story.
-    read().unwrap_or_else(|problem| (Tests::default(), Some(problem)))
+    read().unwrap_or_else(|problem| Reported {
+        problem: Some(problem),
+        ..Reported::default()
+    })
 }
 
 /// A report that is named outright stands for a test program that must run. A shard may get none of its tests.

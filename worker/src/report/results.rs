@@ -151,6 +151,12 @@ impl Tests {
         self.by_name.is_empty()
     }
 
+    /// Whether any test was not skipped.
+    pub(super) fn has_any_run(&self) -> bool {
+        let mut tests = self.by_name.values();
+        tests.any(|test| test.outcome != TestOutcome::Skipped)
+    }
+
     /// Each test with its name, before any is marked as expected.
     pub(super) fn entries(&self) -> impl Iterator<Item = (&str, &Place, &TestResult)> {
         let tests = self.by_name.iter();

@@ -100,7 +100,13 @@ impl Scene {
             exit_code: (verdict != Verdict::TimedOut).then_some(has_failed.into()),
             ..Outcome::new(verdict, has_failed.then(|| "it exited with 1".to_owned()))
         };
-        examine(&self.job(), Excuses::default(), None, outcome)
+        examine(
+            &self.job(),
+            &Committed::default(),
+            Excuses::default(),
+            None,
+            outcome,
+        )
     }
 
     #[track_caller]
@@ -246,6 +252,45 @@ fn a_report_left_in_a_cache_does_not_count() {
     scene.cell.spec.cache = vec!["build/".to_owned()];
     discard_stale(&scene.cell, &scene.home.path().join("workspace"));
     assert_eq!(scene.ends(Verdict::Passed).outcome.verdict, Verdict::Failed);
+}
+
+#[test]
+fn a_committed_report_is_shown_but_does_not_hide_that_no_test_ran() {
+    let ends_with = |patterns: &[&str], written: Option<&str>| {
+        let scene = Scene::new(patterns)
+            .file("old.xml", &suite(&[("conv", "")]))
+            .log("");
+        let job = scene.job();
+        let committed = Committed::note(&job.cell, &job.workspace, |_| true);
+        if let Some(inside) = written {
+            fs::write(job.workspace.join("new.xml"), suite(&[("gemm", inside)])).unwrap();
+        }
+        let outcome = Outcome::new(Verdict::Passed, None);
+        let Examined { outcome, tests, .. } =
+            examine(&job, &committed, Excuses::default(), None, outcome);
+        assert_eq!(tests[0].name, "ops.conv");
+        assert!(outcome.warnings[0].starts_with("the job did not write old.xml"));
+        (outcome.verdict, outcome.why.unwrap())
+    };
+    for (patterns, written, start) in [
+        (&["*.xml"][..], None, "no test report was written at *.xml"),
+        (
+            &["old.xml", "new.xml"][..],
+            Some(""),
+            "no test report was written at old.xml",
+        ),
+        (&["*.xml"][..], Some("<skipped/>"), "no test ran"),
+    ] {
+        let (verdict, why) = ends_with(patterns, written);
+        assert!(
+            verdict == Verdict::Failed && why.starts_with(start),
+            "{why}"
+        );
+    }
+    assert_eq!(
+        ends_with(&["*.xml"], Some("")),
+        (Verdict::Passed, "2 passed".to_owned())
+    );
 }
 
 #[test]

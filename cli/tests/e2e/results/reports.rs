@@ -146,6 +146,43 @@ jobs:
 }
 
 #[tokio::test]
+async fn a_committed_report_proves_nothing_until_the_job_writes_it() {
+    let pipeline = r#"
+triggers: {push: false}
+jobs:
+  idle: {per: run, run: "true", reports: [old.xml]}
+  writes: {per: run, run: cp report.txt old.xml, reports: [old.xml]}
+  split: {per: run, split: "echo conv; echo gemm", run: cp report.txt new.xml, reports: ["*.xml"]}
+  bench: {per: run, run: "true", benchmarks: [b.json]}
+"#;
+    let report =
+        |test: &str| format!("<testsuite><testcase classname='ops' name='{test}'/></testsuite>");
+    let weft = Weft::with(pipeline)
+        .file("old.xml", &report("conv"))
+        .file("report.txt", &report("gemm"))
+        .file("b.json", r#"[{"name": "gemm", "value": 1, "unit": "ms"}]"#)
+        .start()
+        .await;
+    weft.worker("box", "--containers none --sandbox none").await;
+    let run = weft.run("main").await;
+    for (id, status, why) in [
+        ("idle", CellStatus::Failed, "came with the commit"),
+        ("split", CellStatus::Failed, "no result for conv"),
+        ("writes", CellStatus::Passed, "1 passed"),
+        ("bench", CellStatus::Passed, ""),
+    ] {
+        let cell = cell(&run, id);
+        assert_eq!(cell.status, status, "{id}: {}", cell.cell.why);
+        assert_says(&cell.cell.why, &[why]);
+        let is_warned = cell
+            .warnings
+            .iter()
+            .any(|it| it.starts_with("the job did not write"));
+        assert_eq!(is_warned, id != "writes", "{id}");
+    }
+}
+
+#[tokio::test]
 async fn an_upload_is_safe_to_repeat_and_refused_when_unsound_or_late() {
     let weft = Weft::start(ONE_CELL).await;
     let (runner, id) = (weft.puppet("box").await, weft.start_run("main").await);

@@ -141,7 +141,7 @@ fn combine(by_file: Vec<(String, Values)>) -> Values {
 }
 
 /// The cell's `benchmarks`, with each folder replaced by the `.json` files in it.
-fn patterns(cell: &Cell, workspace: &Path) -> Vec<String> {
+pub(super) fn patterns(cell: &Cell, workspace: &Path) -> Vec<String> {
     let pattern = |written: &String| match workspace.join(written).is_dir() {
         true => format!("{}/**/*.json", tidy(written)),
         false => written.clone(),

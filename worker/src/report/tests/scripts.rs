@@ -42,6 +42,7 @@ fn run(scripts: &[Script]) -> Examined {
     let exit_code = Some(exit_code);
     examine(
         &job,
+        &Committed::default(),
         excuses,
         None,
         Outcome {
@@ -308,7 +309,14 @@ fn a_split_job_that_stops_at_an_excused_failure_has_not_run_its_later_files() {
             exit_code: Some(1),
             ..Outcome::new(Verdict::Failed, Some("it failed".to_owned()))
         };
-        examine(&scene.job(), Excuses::default(), Some(&dealt), outcome).outcome
+        examine(
+            &scene.job(),
+            &Committed::default(),
+            Excuses::default(),
+            Some(&dealt),
+            outcome,
+        )
+        .outcome
     };
     let expected_failure = ("a.asm", "<failure/>");
     let stopped = ends_with(&[expected_failure]);

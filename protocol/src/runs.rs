@@ -10,8 +10,8 @@ use weft_pipelines::text::some_of;
 use weft_pipelines::{Cell, CellId, Code, InvalidSelector, Names, Selector, Skipped, Version};
 
 use crate::{
-    AttemptId, AttemptStatus, CellStatus, Finding, Gpu, PullNumber, RepoName, RunEvent, RunId,
-    RunStatus, Sha,
+    AttemptId, AttemptStatus, CellStatus, Finding, Gpu, PickVerdict, PullNumber, RepoName,
+    RunEvent, RunId, RunStatus, Sha,
 };
 
 /// A run without its cells.
@@ -46,6 +46,13 @@ pub struct RunSummary {
     pub cause: Option<crate::EndCause>,
     /// Where it stands, in one sentence.
     pub summary: String,
+    /// For the run of a pick, the verdict, which is `applies` until there is one. Go by this and not by `status`: the run
+    /// can pass while the picks stay untested, and fail in what the branch was already failing in.
+    #[serde(default)]
+    pub pick_verdict: Option<PickVerdict>,
+    /// That verdict in one sentence, once the ended run has been compared with the branch.
+    #[serde(default)]
+    pub pick_summary: Option<String>,
     pub counts: BTreeMap<CellStatus, u32>,
     pub created_at: DateTime<Utc>,
     pub finished_at: Option<DateTime<Utc>>,

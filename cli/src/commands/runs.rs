@@ -1,12 +1,12 @@
 //! `weft runs`.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use weft_protocol::{PullNumber, RunFilter, RunId, RunStatus, RunSummary};
+use weft_protocol::{PickVerdict, PullNumber, RunFilter, RunId, RunStatus, RunSummary};
 
 use crate::connection::{Connection, RepoChoice};
 use crate::exit::{Exit, Failure};
 use crate::output::run::{status_style, subject};
-use crate::output::style::paint;
+use crate::output::style::{BAD, BUSY, GOOD, WARN, paint};
 use crate::output::{Format, Table, Text, ago, words};
 
 const STATUSES: [&str; 5] = [
@@ -99,7 +99,7 @@ pub(crate) async fn run(args: Args) -> Result<Exit, Failure> {
 fn row(run: &RunSummary, name_repo: bool) -> [String; 6] {
     [
         run.id.to_string(),
-        paint(status_style(run.status), words(run.status)),
+        status(run),
         if name_repo {
             format!("{} {}", run.repo, subject(run))
         } else {
@@ -109,4 +109,17 @@ fn row(run: &RunSummary, name_repo: bool) -> [String; 6] {
         ago(run.created_at),
         Text(&run.title).shortened(),
     ]
+}
+
+/// The run of a pick goes by the pick's verdict, because the run can pass while the picks stay untested.
+fn status(run: &RunSummary) -> String {
+    match run.pick_verdict {
+        None => paint(status_style(run.status), words(run.status)),
+        Some(PickVerdict::Applies) => paint(BUSY, words(RunStatus::Running)),
+        Some(verdict @ PickVerdict::Passed) => paint(GOOD, words(verdict)),
+        Some(verdict @ PickVerdict::Inconclusive) => paint(WARN, words(verdict)),
+        Some(verdict @ (PickVerdict::Conflict | PickVerdict::Regression)) => {
+            paint(BAD, words(verdict))
+        }
+    }
 }

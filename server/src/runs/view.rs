@@ -11,8 +11,8 @@ use weft_model::outputs::Outputs;
 use weft_model::{CellRow, Tally, summary};
 use weft_pipelines::{Cell, CellId, Skipped, Spec};
 use weft_protocol::{
-    Attempt, AttemptId, AttemptStatus, CellStatus, Finding, Gpu, PlanNotes, RepoId, RepoName, Run,
-    RunCell, RunId, RunStatus, RunSummary, Sha,
+    Attempt, AttemptId, AttemptStatus, CellStatus, Finding, Gpu, PickVerdict, PlanNotes, RepoId,
+    RepoName, Run, RunCell, RunId, RunStatus, RunSummary, Sha,
 };
 
 use super::{Detached, RunRecord, not_found, store};
@@ -100,6 +100,12 @@ pub(crate) async fn overviews(db: &mut Connection, runs: &[i64]) -> Result<Vec<O
                case when r.finished_at is not null then coalesce(r.explanation, r.summary) end as summary,
                r.head_branch, (date_part('epoch', r.idle) * 1000)::bigint as "idle_ms!",
                r.front_rank is not null as "at_front!",
+               case when r.event = 'pick' then
+                   (select case when judged_end = r.finished_at then report->>'verdict' else 'applies' end
+                    from validations where run_id = r.id) end as "pick_verdict?: PickVerdict",
+               case when r.event = 'pick' then
+                   (select report->>'summary' from validations where run_id = r.id and judged_end = r.finished_at)
+                   end as "pick_summary?",
                r.created_at, r.finished_at, cell_tally(r.id) as "counts!: Json<Vec<(bool, CellStatus, u32)>>"
            from runs r join repos p on p.id = r.repo_id where r.id = any($1)"#,
         runs
@@ -140,6 +146,8 @@ pub(crate) async fn overviews(db: &mut Connection, runs: &[i64]) -> Result<Vec<O
             summary: row
                 .summary
                 .unwrap_or_else(|| summary::ongoing(&record.head, &record.commit, &tally)),
+            pick_verdict: row.pick_verdict,
+            pick_summary: row.pick_summary,
             counts: tally.by_status(),
             created_at: row.created_at,
             finished_at: row.finished_at,

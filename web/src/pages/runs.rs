@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
-use weft_protocol::{CellStatus, RepoName, RunEvent, RunFilter, RunStatus, RunSummary};
+use weft_protocol::{
+    CellStatus, PickVerdict, RepoName, RunEvent, RunFilter, RunStatus, RunSummary,
+};
 
 use crate::layout::RepoTab;
 use crate::ui::{self, Look};
@@ -45,12 +47,9 @@ pub fn page(
     };
     let mut page = Page::new("Runs", body);
     if let Ok(found) = found {
-        page = page.live(
-            found
-                .runs
-                .iter()
-                .any(|run| run.status == RunStatus::Running),
-        );
+        page = page.live(found.runs.iter().any(|run| {
+            run.status == RunStatus::Running || run.pick_verdict == Some(PickVerdict::Applies)
+        }));
     }
     match &filter.repo {
         Some(repo) => page.in_repo(repo, RepoTab::Runs),
@@ -173,15 +172,23 @@ fn filter_form(filter: &RunFilter, repos: &[RepoName]) -> Markup {
     }
 }
 
+/// The run of a pick goes by the pick's verdict, as its own page does.
+fn look(run: &RunSummary) -> Look {
+    match run.pick_verdict {
+        Some(verdict) => super::pick::look_of(verdict, verdict != PickVerdict::Applies),
+        None => run.status.into(),
+    }
+}
+
 pub(crate) fn list(cx: &Context, runs: &[RunSummary], with_repo: bool) -> Markup {
     html! {
         ul.run-list {
             @for run in runs {
                 li id={ "run-" (run.id) } {
-                    div { (ui::badge(run.status)) }
+                    div { (ui::badge(look(run))) }
                     div.run-text {
                         a.run-title href=(links::run(run.id)) { (title(run)) }
-                        p.run-summary { (ui::prose(&run.summary)) }
+                        p.run-summary { (ui::prose(run.pick_summary.as_ref().unwrap_or(&run.summary))) }
                         p.meta {
                             span { "Run " (run.id) }
                             @if with_repo { a href=(links::repo_runs(&run.repo)) { (run.repo) } }

@@ -185,6 +185,19 @@ async fn the_run_of_a_pick_goes_by_the_verdict_although_it_passed() {
             && page.contains("<title>Inconclusive: "),
         "{page}"
     );
+
+    let listed = weft.runs().await.into_iter().find(|it| it.id == run);
+    assert_eq!(
+        listed.unwrap().pick_verdict,
+        Some(PickVerdict::Inconclusive)
+    );
+    let table = weft.cli("runs").await.expect_code(0).stdout;
+    assert!(
+        table.contains("inconclusive") && !table.contains("passed"),
+        "{table}"
+    );
+    let (_, list) = weft.view("/runs").await;
+    assert_holds(&list, &["Inconclusive", "The picks could not be tested"]);
 }
 
 #[tokio::test]

@@ -25,7 +25,7 @@ pub(super) fn look(report: &PickReport) -> Look {
     }
 }
 
-fn look_of(verdict: PickVerdict, is_finished: bool) -> Look {
+pub(super) fn look_of(verdict: PickVerdict, is_finished: bool) -> Look {
     match verdict {
         PickVerdict::Applies if !is_finished => Look::new(Tone::Busy, Icon::Spinner, "Validating"),
         PickVerdict::Applies => Look::new(Tone::Built, Icon::Check, "Applies, not run"),

@@ -72,7 +72,10 @@ impl ItemReader<'_> {
     pub(super) async fn read(&self, label: Option<&str>, blocker: Option<&str>) -> Result<Items> {
         let (repo, mut items) = (self.mirror.repo, Items::default());
         if !repo.is_on_forge() {
-            let warning = format!("{} is not on GitHub, so no blocker can be known", repo.name);
+            let warning = format!(
+                "{} is not on GitHub, so no blocker can be known; remove `blocker_label` from `releases`",
+                repo.name
+            );
             items.warnings.extend(blocker.map(|_| warning));
             return Ok(items);
         }

@@ -15,7 +15,7 @@ pub(super) async fn decide(mirror: &Mirror<'_>, mut board: Release) -> Result<Re
     let obstacles = obstacles(&board, validated);
     board.ready = obstacles.is_empty();
     board.reasons = if board.ready {
-        assurances(&board)
+        assurances(&board, mirror.repo.is_on_forge())
     } else {
         obstacles
     };
@@ -117,11 +117,15 @@ fn holds_up(board: &Release, pick: &FollowedUp) -> String {
     )
 }
 
-/// What a board that is ready rests on, and what it does not promise.
-fn assurances(board: &Release) -> Vec<String> {
+/// What a board that is ready rests on, and what it does not promise. Only a forge can tell of blockers.
+fn assurances(board: &Release, is_on_forge: bool) -> Vec<String> {
+    let blockers = match is_on_forge {
+        true => ", and no blocker is outstanding",
+        false => "",
+    };
     let waived = ids(board, |cell| cell.state == Readiness::Waived);
     let mut reasons = vec![format!(
-        "{} passed on {}, and no blocker is outstanding.",
+        "{} passed on {}{blockers}.",
         cells(board.cells.len() - waived.len()),
         place(board)
     )];

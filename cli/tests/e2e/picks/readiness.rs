@@ -220,6 +220,26 @@ async fn the_list_of_releases_has_their_states_and_names_what_is_wrong() {
 }
 
 #[tokio::test]
+async fn a_board_on_a_plain_git_remote_promises_nothing_about_blockers() {
+    let weft = Weft::with("").start_empty().await;
+    weft.worker("box", "").await;
+    let repo = GitRepo::new(&[(
+        ".weft.yml",
+        "{triggers: {push: false}, releases: {blocker_label: blocker}, jobs: {test: {per: run, run: 'true'}}}",
+    )]);
+    repo.git("branch rel-1.0");
+    let add = weft.cli("repo add acme/kernels --git-url");
+    add.arg(repo.path()).await.expect_code(0);
+    weft.run(RELEASE).await;
+    let board = weft.board(RELEASE, 0).await;
+    assert_eq!(board.reasons, ["1 required cell passed on the tip."]);
+    assert_holds(
+        &board.warnings.concat(),
+        &["no blocker can be known", "`blocker_label`"],
+    );
+}
+
+#[tokio::test]
 async fn a_plain_git_remote_is_offered_no_pull_request() {
     let weft = Weft::with("").start_empty().await;
     weft.worker("box", "").await;

@@ -34,7 +34,9 @@ pub fn passed(tally: &Tally, notes: &[String]) -> String {
     let waived = tally.count(|status| status == CellStatus::Waived);
     let failed = tally.count(CellStatus::did_not_pass);
     let unfinished = tally.count(|status| !status.is_finished());
-    let all = if passed == tally.total() && passed > 1 {
+    // Such a run passes whatever its cells do, which its colour does not show.
+    let is_all_optional = tally.total() > 0 && tally.count_required(|_| true) == 0;
+    let all = if passed == tally.total() && passed > 1 && !is_all_optional {
         "All "
     } else {
         ""
@@ -45,6 +47,7 @@ pub fn passed(tally: &Tally, notes: &[String]) -> String {
         ""
     };
     let clauses = [
+        is_all_optional.then(|| "No cell was required".to_owned()),
         Some(format!("{all}{} passed{hardware}", count(passed, "cell"))),
         (waived > 0).then(|| format!("{waived} waived, not tested")),
         (failed > 0).then(|| format!("{} did not", count(failed, "optional cell"))),
@@ -142,6 +145,17 @@ mod tests {
         );
         let whole = Tally::from_iter([(true, Passed, 2), (false, Passed, 1)]);
         assert_eq!(passed(&whole, &[]), "All 3 cells passed.");
+    }
+
+    #[test]
+    fn a_run_of_optional_cells_says_that_none_was_required() {
+        let failed = Tally::from_iter([(false, Failed, 2)]);
+        assert_eq!(
+            passed(&failed, &[]),
+            "No cell was required; 0 cells passed; 2 optional cells did not."
+        );
+        let whole = Tally::from_iter([(false, Passed, 2)]);
+        assert_eq!(passed(&whole, &[]), "No cell was required; 2 cells passed.");
     }
 
     #[test]

@@ -79,6 +79,10 @@ fn why_untested(run: &Run, standing: &Assessment) -> Option<String> {
     if !run.cells.iter().any(has_tested) {
         return Some("no cell passed".to_owned());
     }
+    // Only required cells are compared with the branch, so without one no regression could have shown.
+    if !run.cells.iter().any(|cell| cell.cell.required) {
+        return Some("no cell was required, since all are `optional`".to_owned());
+    }
     // A waiver is a person's decision to do without that cell.
     let awaited = run.cells.iter();
     let awaited = awaited.filter(|cell| cell.cell.required && cell.status != CellStatus::Waived);

@@ -201,6 +201,27 @@ async fn the_run_of_a_pick_goes_by_the_verdict_although_it_passed() {
 }
 
 #[tokio::test]
+async fn optional_cells_alone_make_no_pick_good_and_no_board_ready() {
+    let pipeline = "
+triggers: {push: false, pull_request: false}
+jobs:
+  lint: {per: run, optional: true, run: 'true'}
+  test: {per: run, optional: true, run: 'test ! -e a.c'}
+";
+    let weft = Weft::start(pipeline).await.with_release().await;
+    weft.merge("a.c", "x\n").await;
+    weft.worker("box", "").await;
+    let report = weft.pick("1", 3).await;
+    assert_holds(&report.summary, &["no cell was required"]);
+
+    let run = weft.run(RELEASE).await.head;
+    assert_eq!(run.status, RunStatus::Passed);
+    assert_holds(&run.summary, &["No cell was required"]);
+    let board = weft.board(RELEASE, 1).await;
+    assert_holds(&board.reasons.concat(), &["requires no cell"]);
+}
+
+#[tokio::test]
 async fn a_test_that_flaked_on_the_branch_does_not_excuse_the_pick_that_breaks_it() {
     let pipeline = r#"
 triggers: {push: false, pull_request: false}

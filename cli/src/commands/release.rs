@@ -21,7 +21,7 @@ pub(crate) struct Args {
     /// The branch or the tag, which the server fetches first
     #[arg(value_name = "REF")]
     branch: String,
-    /// Print the notes in Markdown: what has changed since this branch or tag
+    /// Print the notes in Markdown: what has changed since this branch or tag, which cannot be a commit's id
     #[arg(long, value_name = "REF", conflicts_with = "accept")]
     since: Option<String>,
     /// Keep this pick although the default branch has reverted it

@@ -6,7 +6,10 @@ use weft_protocol::{Release, ReleaseTag, Sha};
 use crate::mirrors::{Mirror, tag_ref};
 use crate::picks;
 use crate::planning;
-use crate::platform::error::Result;
+use crate::platform::error::{Error, Result};
+
+/// From a commit's id as git shortens it to a whole SHA-256.
+const COMMIT_LENGTHS: std::ops::RangeInclusive<usize> = 7..=64;
 
 #[derive(Clone, Debug)]
 pub(super) struct Subject {
@@ -37,6 +40,12 @@ pub(super) async fn fetch(mirror: &Mirror<'_>, name: &str) -> Result<Named> {
     {
         let name = name.to_owned();
         return Ok(Named::Tag(Tip { name, commit }));
+    }
+    if COMMIT_LENGTHS.contains(&name.len()) && name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Err(Error::NotFound(format!(
+            "{} has no branch or tag {name:?}; a commit's id will not do, so push a branch or a tag at that commit, and name that",
+            mirror.repo.name
+        )));
     }
     Err(picks::unknown_name(mirror, "branch or tag", name).await)
 }

@@ -242,6 +242,12 @@ async fn the_notes_have_the_picks_the_support_the_rules_and_the_sizes() {
     swapped
         .expect_code(2)
         .expect_text("v1.0.1 comes after v1.0.0");
+
+    let commit = weft.repo.tip("main").unwrap();
+    weft.cli(&format!("release v1.0.1 --since {commit}"))
+        .await
+        .expect_code(2)
+        .expect_text("push a branch or a tag at that commit");
 }
 
 #[tokio::test]

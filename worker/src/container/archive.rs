@@ -4,7 +4,6 @@
 //! engine never sees the job's archive. It gets a new one, in which the job's files have only numbers for names, and
 //! whose one manifest is written here.
 
-use std::cell::Cell;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
@@ -19,6 +18,7 @@ use tar::{EntryType, Header};
 use tokio_util::sync::CancellationToken;
 
 use crate::files;
+use crate::files::ration::{self, Ration};
 use crate::job::Fault;
 
 const MAX_BYTES: u64 = 128 << 30;
@@ -78,7 +78,10 @@ fn bad(why: impl Into<String>) -> Fault {
 }
 
 /// The reader's own words are left out, since they quote whatever bytes it met.
-fn unreadable(_: io::Error) -> Fault {
+fn unreadable(error: io::Error) -> Fault {
+    if ration::is_excess(&error) {
+        return bad(format!("is over a limit: {error}; {HOW_TO_MAKE}"));
+    }
     bad(format!(
         "is not a whole tar file, plain or compressed with gzip or zstd; {HOW_TO_MAKE}"
     ))
@@ -148,13 +151,11 @@ impl Descriptor {
 
 impl Rewritten<'_> {
     fn take_files(&mut self, source: impl Read) -> Result<(), Fault> {
-        let allowance = Cell::new(MAX_HEADERS);
-        let mut archive = tar::Archive::new(Rationed {
-            source,
-            allowance: &allowance,
-        });
+        let ration = Ration::new(MAX_HEADERS);
+        let mut archive = ration.open(source);
         for (count, entry) in archive.entries().map_err(unreadable)?.enumerate() {
             let mut entry = entry.map_err(unreadable)?;
+            ration.admit(&entry);
             let (offset, size) = (self.writer.stream_position()?, entry.size());
             if count == MAX_ENTRIES || offset.saturating_add(size) > MAX_BYTES {
                 return Err(bad(format!(
@@ -170,7 +171,6 @@ impl Rewritten<'_> {
                 .into_owned();
             let member = match entry.header().entry_type() {
                 EntryType::Regular => {
-                    allowance.set(size);
                     self.append(&offset.to_string(), size, &mut entry)?;
                     Some(Member::File(Copied { offset, size }))
                 }
@@ -179,7 +179,6 @@ impl Rewritten<'_> {
                 _ => None,
             };
             self.members.extend(member.map(|member| (path, member)));
-            allowance.set(MAX_HEADERS);
         }
         Ok(())
     }
@@ -311,21 +310,6 @@ fn tidy(path: &Path) -> PathBuf {
     tidied
 }
 
-/// A reader that fails once it has given as much as it is allowed.
-struct Rationed<'a, R> {
-    source: R,
-    allowance: &'a Cell<u64>,
-}
-
-impl<R: Read> Read for Rationed<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.source.read(buffer)?;
-        let left = self.allowance.get().checked_sub(length as u64);
-        self.allowance.set(left.ok_or(io::ErrorKind::InvalidData)?);
-        Ok(length)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;
@@ -444,7 +428,7 @@ mod tests {
             ),
             (
                 tar_of(&[(&"a".repeat(100_000), "")]),
-                "not a whole tar file",
+                "more than 8 KiB of headers",
             ),
             (
                 tar_of(&[("a", ""); MAX_ENTRIES + 1]),

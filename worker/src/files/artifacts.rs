@@ -1,6 +1,6 @@
 //! Packs a job's `artifacts` as a tar archive with zstd.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use weft_pipelines::Spec;
 use weft_protocol::worker::ArtifactDigests;
 
 use super::paths::Reach;
+use super::ration::Tally;
 use super::selection::{self, Entry, unreadable};
 use super::{Place, create_private, digests, relocation, text};
 use crate::job::Fault;
@@ -39,6 +40,7 @@ pub(crate) fn pack(
     if entries.is_empty() {
         return Ok(None);
     }
+    check_size(&entries)?;
     let mut encoder = zstd::Encoder::new(create_private(to)?, FASTEST)?;
     encoder.include_checksum(true)?;
     let mut packer = Packer {
@@ -57,6 +59,22 @@ pub(crate) fn pack(
             .then(|| digests::of(&entries, workspace))
             .flatten(),
     }))
+}
+
+/// Refuses what is beyond a limit before any of it is read, since a sparse file is made at once and takes hours to pack.
+fn check_size(entries: &BTreeMap<PathBuf, Entry>) -> Result<(), Fault> {
+    let mut tally = Tally::default();
+    for entry in entries.values() {
+        // Packing it reports a file that cannot be read.
+        let file = match entry {
+            Entry::Content(path) => path.symlink_metadata().ok().filter(Metadata::is_file),
+            Entry::Link { .. } => None,
+        };
+        tally
+            .add(file.map_or(0, |file| file.len()))
+            .map_err(|error| Fault::Job(format!("its artifacts are not kept: {error}")))?;
+    }
+    Ok(())
 }
 
 /// The mode that a file has in an archive. Windows has no bit for programs, so there a file gets it by how it starts: as a

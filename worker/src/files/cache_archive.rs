@@ -13,6 +13,7 @@ use walkdir::WalkDir;
 
 use super::create_private;
 use super::inputs::since_1970;
+use super::ration::Ration;
 use crate::platform::{self, set_modified, symlink};
 
 const FASTEST: i32 = 1;
@@ -91,11 +92,13 @@ pub(super) fn pack(folder: &Path, to: &Path, stop: &CancellationToken) -> io::Re
 /// made, so none can be written through a link or outside.
 pub(super) fn unpack(archive: &Path, to: &Path, limit: u64) -> io::Result<()> {
     fs::create_dir(to)?;
-    let mut archive = tar::Archive::new(zstd::Decoder::new(File::open(archive)?)?);
+    let ration = Ration::default();
+    let mut archive = ration.open(zstd::Decoder::new(File::open(archive)?)?);
     let (mut made, mut folders) = (HashSet::from([PathBuf::new()]), Vec::new());
     let mut room = limit;
     for entry in archive.entries()? {
         let mut entry = entry?;
+        ration.admit(&entry);
         let name = entry.path()?.into_owned();
         let refusal = |why| io::Error::other(format!("{name:?} {why}"));
         let is_inside = matches!(name.components().next_back(), Some(Component::Normal(_)))
@@ -105,7 +108,7 @@ pub(super) fn unpack(archive: &Path, to: &Path, limit: u64) -> io::Result<()> {
         }
         room = room
             .checked_sub(entry.size().saturating_add(ENTRY_BYTES))
-            .ok_or_else(|| refusal("makes the cache too large"))?;
+            .ok_or_else(|| refusal("makes it larger than the server's --cache-size"))?;
         let time = exact_time(&mut entry).ok_or_else(|| refusal("has no time"))?;
         let mode = entry.header().mode()? & 0o777;
         let path = to.join(&name);

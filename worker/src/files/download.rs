@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::link_copies::LinkCopies;
 use super::names::Names;
+use super::ration::{Ration, Tally};
 use crate::platform;
 
 /// Unpacks a tar archive in a folder that exists. Where the system cannot hold a name, or would take two for one, it fails
@@ -12,9 +13,12 @@ use crate::platform;
 pub fn unpack_download(archive: impl Read, folder: &Path) -> io::Result<()> {
     let folder = platform::real_path(folder)?;
     let (mut names, mut link_copies) = (Names::of_this_system(), LinkCopies::default());
-    let (mut archive, mut folders) = (tar::Archive::new(archive), Vec::new());
+    let (ration, mut tally) = (Ration::default(), Tally::default());
+    let (mut archive, mut folders) = (ration.open(archive), Vec::new());
     for entry in archive.entries()? {
         let mut entry = entry?;
+        tally.add(entry.size())?;
+        ration.admit(&entry);
         names.admit_entry(&folder, &entry)?;
         if entry.header().entry_type().is_dir() {
             folders.push(entry);

@@ -15,6 +15,7 @@ pub(crate) mod outgoing;
 pub(crate) mod overwrites;
 pub(crate) mod paths;
 pub(crate) mod patterns;
+pub(crate) mod ration;
 mod relocation;
 mod selection;
 pub(crate) mod shared_caches;

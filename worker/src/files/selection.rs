@@ -8,6 +8,7 @@ use weft_pipelines::glob::Globs;
 
 use super::paths::{self, Reach, Route, joined};
 use super::patterns::{Pattern, Patterns, covers};
+use super::ration::MAX_FILES;
 use super::relocation::is_in_venv_bin;
 use crate::job::Fault;
 
@@ -147,6 +148,11 @@ impl Selection<'_> {
             if self.from_outside > MAX_FROM_OUTSIDE {
                 return Err(Fault::Job(format!(
                     "links bring more than {MAX_FROM_OUTSIDE} files from outside the workspace; name fewer in `artifacts`"
+                )));
+            }
+            if self.entries.len() > MAX_FILES {
+                return Err(Fault::Job(format!(
+                    "more than {MAX_FILES} files match; name fewer in `artifacts` or `binaries`"
                 )));
             }
             if entry.path_is_symlink() {

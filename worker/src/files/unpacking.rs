@@ -12,6 +12,7 @@ use super::artifacts::BUILT_IN;
 use super::link_copies::LinkCopies;
 use super::names::Names;
 use super::overwrites::Overwrites;
+use super::ration::{Ration, Rationed, Tally};
 use super::{Place, paths, relocation, remove, text};
 use crate::platform;
 
@@ -110,15 +111,18 @@ fn unpack_under_later_names(
     })
 }
 
-type Content = zstd::Decoder<'static, BufReader<File>>;
+type Content = Rationed<zstd::Decoder<'static, BufReader<File>>>;
 
 fn for_each_entry(
     archive: &Path,
     mut visit: impl FnMut(&mut tar::Entry<Content>, PathBuf) -> io::Result<()>,
 ) -> io::Result<()> {
-    let mut archive = tar::Archive::new(zstd::Decoder::new(File::open(archive)?)?);
+    let (ration, mut tally) = (Ration::default(), Tally::default());
+    let mut archive = ration.open(zstd::Decoder::new(File::open(archive)?)?);
     for entry in archive.entries()? {
         let mut entry = entry?;
+        tally.add(entry.size())?;
+        ration.admit(&entry);
         let name = entry.path()?.into_owned();
         visit(&mut entry, name)?;
     }

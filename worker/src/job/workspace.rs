@@ -17,7 +17,7 @@ use crate::files::checkout::{self, CheckedOut};
 use crate::files::inputs::Inputs;
 use crate::files::overwrites::Overwrites;
 use crate::files::shared_caches::Caches;
-use crate::files::{self, Lease, Place, artifacts, history, names, unpacking};
+use crate::files::{self, Lease, Place, artifacts, history, names, ration, unpacking};
 use crate::fixed_path::FIXED_PATH;
 use crate::report::{self, Committed, Dealt, Excuses};
 
@@ -167,7 +167,7 @@ impl Workspace {
             let has_unpacked;
             (overwrites, has_unpacked) = unpacked.await.map_err(|error| {
                 let why = format!("cannot unpack the artifacts of {need}: {error}");
-                if names::is_refusal(&error) {
+                if names::is_refusal(&error) || ration::is_excess(&error) {
                     Fault::Job(why)
                 } else {
                     Fault::Runner(why)

@@ -76,3 +76,18 @@ jobs:
     ];
     expect_ends(pipeline, &jobs).await;
 }
+
+#[tokio::test]
+async fn artifacts_larger_than_memory_arrive_and_those_beyond_a_limit_fail_their_cell() {
+    let pipeline = r#"
+jobs:
+  large: {per: run, artifacts: [a], run: truncate -s 128M a}
+  takes: {per: run, needs: large, run: wc -c a}
+  vast: {per: run, artifacts: [a, b], run: truncate -s 300G a b}
+"#;
+    let jobs = [
+        ("takes", CAP, 0, "134217728 a"),
+        ("vast", CAP, 1, "512 GiB"),
+    ];
+    expect_ends(pipeline, &jobs).await;
+}

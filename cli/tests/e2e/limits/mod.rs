@@ -2,12 +2,35 @@
 //!
 //! The cap is `RLIMIT_DATA`, which counts all writable private memory, used or not. A process that wants more aborts.
 
+mod archives;
 mod commands;
 mod jobs;
 mod server;
 
+use nix::libc;
+
+use crate::harness::Process;
+
 /// Each thread's stack counts toward the cap, so their number must not depend on the machine.
 const THREADS: (&str, &str) = ("TOKIO_WORKER_THREADS", "2");
+
+/// For a process that runs already.
+fn cap_memory(process: &Process, bytes: u64) {
+    let cap = libc::rlimit {
+        rlim_cur: bytes,
+        rlim_max: bytes,
+    };
+    let pid = process.id().cast_signed();
+    // SAFETY: one pointer is to a live value, and the other may be null.
+    let result = unsafe { libc::prlimit(pid, libc::RLIMIT_DATA, &cap, std::ptr::null_mut()) };
+    assert_eq!(result, 0);
+}
+
+/// `mebibytes` of one byte, compressed with zstd to about 50 bytes each.
+fn squeezed(byte: u8, mebibytes: usize) -> Vec<u8> {
+    let frame = zstd::encode_all(&vec![byte; 1 << 20][..], 1).unwrap();
+    frame.repeat(mebibytes)
+}
 
 /// A list of `count` times `item`, as JSON and YAML write it.
 fn list(item: &str, count: usize) -> String {

@@ -3,14 +3,13 @@
 use axum::body::Bytes;
 use futures::future::join_all;
 use futures::stream;
-use nix::libc;
 use reqwest::{Body, RequestBuilder};
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use weft_protocol::RunStatus;
 use weft_protocol::worker::Verdict;
 
-use super::{THREADS, list, pipelines};
+use super::{THREADS, cap_memory, list, pipelines};
 use crate::harness::*;
 
 const CAP: u64 = 256 << 20;
@@ -18,17 +17,12 @@ const MIB: usize = 1 << 20;
 
 async fn capped_server() -> Weft {
     let weft = Weft::with("triggers: {push: false}\njobs: {check: {per: run, run: make}}");
-    let weft = weft.env(THREADS.0, THREADS.1).start().await;
-    let (pid, cap) = (
-        weft.server.process().unwrap().id().cast_signed(),
-        libc::rlimit {
-            rlim_cur: CAP,
-            rlim_max: CAP,
-        },
-    );
-    // SAFETY: one pointer is to a live value, and the other may be null.
-    let result = unsafe { libc::prlimit(pid, libc::RLIMIT_DATA, &cap, std::ptr::null_mut()) };
-    assert_eq!(result, 0);
+    start_capped(weft).await
+}
+
+async fn start_capped(builder: Builder) -> Weft {
+    let weft = builder.env(THREADS.0, THREADS.1).start().await;
+    cap_memory(weft.server.process().unwrap(), CAP);
     weft
 }
 

@@ -45,6 +45,12 @@ pub(crate) fn limit(bytes: usize) -> Extension<Limit> {
     })
 }
 
+/// Passes over the rest of a refused body for a while. A sender that is cut off sees a broken pipe, and not the answer.
+pub(crate) fn drain(mut chunks: BodyDataStream) {
+    let rest = async move { while let Some(Ok(_)) = chunks.next().await {} };
+    tokio::spawn(tokio::time::timeout(LONGEST_DRAIN, rest));
+}
+
 impl Limit {
     /// A limit for a body that is read before its sender is known.
     pub(crate) const fn for_anyone(what: &'static str, bytes: usize) -> Self {
@@ -68,9 +74,7 @@ impl Limit {
         )
         .await;
         if matches!(read, Ok(Err(Error::TooLarge(_)))) {
-            // A sender that is cut off mid-body sees a broken pipe, and not the answer.
-            let drain = async move { while let Some(Ok(_)) = chunks.next().await {} };
-            tokio::spawn(tokio::time::timeout(LONGEST_DRAIN, drain));
+            drain(chunks);
         }
         let late = || {
             format!(

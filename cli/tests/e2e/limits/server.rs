@@ -290,3 +290,19 @@ async fn a_pipeline_beyond_a_limit_fails_its_run() {
     }
     expect_serving(&weft).await;
 }
+
+#[tokio::test]
+async fn a_cache_larger_than_its_memory_is_refused_at_its_limit() {
+    let pipeline = "triggers: {push: false}\njobs: {check: {per: run, run: make, cache: [kept]}}";
+    let weft = start_capped(Weft::with(pipeline).env("WEFT_CACHE_SIZE", "260MiB")).await;
+    let (runner, _) = (weft.puppet("box").await, weft.start_run("main").await);
+    let job = runner.take().await;
+    let (url, attempt) = (&weft.url, job.attempt.id);
+    let address = format!("{url}/api/v1/worker/attempts/{attempt}/caches/a?version=1");
+    let upload = weft.http().put(address).bearer_auth(&job.attempt.token);
+    expect_refusal(upload.body(endless()), 413, "--cache-size").await;
+    let left = std::fs::read_dir(weft.home.join("server/blobs/caches/1"));
+    assert_eq!(left.into_iter().flatten().count(), 0);
+    runner.finish(&job, Verdict::Failed).await;
+    expect_serving(&weft).await;
+}

@@ -15,7 +15,7 @@ use crate::auth::AttemptToken;
 use crate::caches::{self, Access};
 use crate::http::App;
 use crate::http::body::{self, Json};
-use crate::platform::error::Result;
+use crate::platform::error::{Error, Result};
 
 pub(super) fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -75,7 +75,11 @@ async fn upload_cache(
 ) -> Result<StatusCode> {
     let access = Access::to_write(&app, token.attempt(&app).await?).await?;
     let (_, name) = attempt_and_name;
-    let archive = archive.into_data_stream().map_err(body::broke_off);
-    caches::upload(&app, &access, &name, &about, archive).await?;
-    Ok(StatusCode::NO_CONTENT)
+    let mut chunks = archive.into_data_stream();
+    let archive = (&mut chunks).map_err(body::broke_off);
+    let stored = caches::upload(&app, &access, &name, &about, archive).await;
+    if matches!(stored, Err(Error::TooLarge(_))) {
+        body::drain(chunks);
+    }
+    stored.map(|()| StatusCode::NO_CONTENT)
 }

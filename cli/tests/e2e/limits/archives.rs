@@ -81,3 +81,77 @@ jobs:
         );
     }
 }
+
+/// The log of a run on a new runner, which then finishes its uploads.
+async fn log_on(weft: &Weft, runner: &str) -> String {
+    let worker = capped_worker(weft, runner).await;
+    let run = weft.run("main").await;
+    assert_eq!(run.head.status, RunStatus::Passed);
+    worker.signal(Signal::SIGTERM);
+    assert_eq!(worker.wait().await, Some(0));
+    weft.log(&run, "build").await
+}
+
+#[tokio::test]
+async fn a_cache_larger_than_memory_is_restored_and_one_beyond_a_limit_costs_a_cold_start() {
+    let pipeline = r#"
+triggers: {push: false}
+jobs:
+  build:
+    per: run
+    reuse: never
+    cache: [kept]
+    run: if mkdir $OUT/made; then mkdir -p kept; truncate -s 128M kept/a; fi; wc -c kept/a || true
+"#;
+    let weft = Weft::start(pipeline).await;
+    log_on(&weft, "first").await;
+    let log = log_on(&weft, "second").await;
+    assert_says(&log, &["comes from branch main", "134217728 kept/a"]);
+
+    let mut database = weft.database.connect().await;
+    for (runner, archive, words) in [
+        ("long", long_name(), "64 KiB of headers"),
+        ("vast", vast_file(), "--cache-size"),
+    ] {
+        for blob in fs::read_dir(weft.home.join("server/blobs/caches/1")).unwrap() {
+            fs::write(blob.unwrap().path(), &archive).unwrap();
+        }
+        sqlx::query("update caches set bytes = $1, sha256 = $2")
+            .bind(i64::try_from(archive.len()).unwrap())
+            .bind(Sha256::digest(&archive).to_vec())
+            .execute(&mut database)
+            .await
+            .unwrap();
+        assert_says(&log_on(&weft, runner).await, &["starts cold", words]);
+    }
+}
+
+#[tokio::test]
+async fn image_archives_beyond_a_limit_fail_their_cell() {
+    let pipeline = r#"
+jobs:
+  make: {per: run, run: "true", artifacts: [image.tar]}
+  uses: {per: run, needs: make, image: {artifact: image.tar}, run: "true"}
+"#;
+    // No archive gets as far as the engine, which need only answer.
+    let repo = GitRepo::new(&[(".weft.yml", pipeline), ("bin/docker", "#!/bin/sh\n")]);
+    let (top, data) = (repo.path().display(), scratch());
+    let path = format!("{top}/bin:{}", std::env::var("PATH").unwrap());
+    let large = [header(EntryType::Regular, 128 << 20), squeezed(0, 129)].concat();
+    for (archive, words) in [
+        (long_name(), "8 KiB of headers"),
+        (vast_file(), "128 GiB"),
+        (header(EntryType::Regular, 0).repeat(4001), "4000 files"),
+        (large, "holds no image"),
+    ] {
+        fs::write(repo.path().join("image.tar"), archive).unwrap();
+        repo.commit(&[], "Change");
+        let exec = cli("exec uses --containers docker --sandbox none --data-dir");
+        let exec = exec.arg(data.path()).dir(repo.path()).env("PATH", &path);
+        let (code, said) = capped(CAP, exec).await;
+        assert!(
+            code == Some(1) && said.contains(words),
+            "{words}: {code:?} {said:.2000}"
+        );
+    }
+}

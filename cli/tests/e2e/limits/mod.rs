@@ -3,6 +3,7 @@
 //! The cap is `RLIMIT_DATA`, which counts all writable private memory, used or not. A process that wants more aborts.
 
 mod archives;
+mod binaries;
 mod commands;
 mod jobs;
 mod server;

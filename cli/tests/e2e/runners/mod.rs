@@ -5,6 +5,7 @@ mod doctor;
 mod exec;
 mod given;
 mod health;
+mod heartbeats;
 mod history;
 mod images;
 mod lifecycle;

@@ -246,7 +246,7 @@ impl Runnable<'_> {
             .setting(unit, |it| it.run.as_ref())
             .into_iter()
             .flatten();
-        let (run, mut step_names): (Vec<String>, Vec<String>) = steps
+        let (mut run, mut step_names): (Vec<String>, Vec<String>) = steps
             .filter_map(|step| {
                 Some((
                     filled(&step.script)?,
@@ -255,8 +255,10 @@ impl Runnable<'_> {
             })
             .unzip();
         if step_names.iter().all(String::is_empty) {
-            step_names.clear();
+            step_names = Vec::new();
         }
+        // A plan holds up to 10,000 of these.
+        run.shrink_to_fit();
         let backend = definition.backend_of(unit);
         // Weft cannot detect a back end, so a runner says with a tag that its GPUs have one.
         let on_gpus = backend.filter(|_| unit.gpus > 0);

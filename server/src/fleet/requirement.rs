@@ -1,7 +1,8 @@
 //! What a cell asks of a runner.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fmt;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -123,8 +124,8 @@ impl Requirement {
     }
 
     /// One for each of a plan's cells. A job whose outputs are read needs a worker that collects them, even if only a script
-    /// file names `$WEFT_OUTPUT`.
-    pub(crate) fn of_plan(cells: &[Cell], fork: bool) -> Vec<Self> {
+    /// file names `$WEFT_OUTPUT`. The cells of a class share theirs, which saves megabytes in a large plan.
+    pub(crate) fn of_plan(cells: &[Cell], fork: bool) -> Vec<(Class, Arc<Self>)> {
         let texts = cells.iter().flat_map(|cell| {
             let from_outputs = &cell.spec.from_outputs;
             from_outputs.env.values().chain(&from_outputs.image)
@@ -136,12 +137,15 @@ impl Requirement {
                 TextPart::Text(_) => None,
             })
             .collect();
+        let mut shared = HashMap::new();
         let of_cell = |cell: &Cell| {
             let mut requirement = Self::of(cell, fork);
             if read_jobs.contains(&cell.job) {
                 requirement.protocol = requirement.protocol.max(PROTOCOL_FOR_OUTPUTS);
             }
-            requirement
+            let class = requirement.class();
+            let requirement = shared.entry(class).or_insert_with(|| Arc::new(requirement));
+            (class, Arc::clone(requirement))
         };
         cells.iter().map(of_cell).collect()
     }

@@ -276,7 +276,7 @@ impl Locked<'_> {
         let chains = schedule::chains(&run.cells, &run.groups, &times::with_guesses(&expected));
         let classes = requirements
             .iter()
-            .map(Requirement::class)
+            .map(|(class, _)| *class)
             .zip(chains.iter().copied())
             .collect_vec();
         let active_runs = sqlx::query_scalar!(
@@ -293,8 +293,9 @@ impl Locked<'_> {
         let added = changes
             .moved
             .iter()
-            .filter(|(_, change)| change.from.is_none())
-            .map(|(&position, change)| {
+            .filter(|(_, change)| change.from.is_none());
+        for added in Vec::from_iter(added).chunks(CELLS_AT_ONCE) {
+            let added = added.iter().map(|&(&position, change)| {
                 let status = run.cells[position].status;
                 let pass = if status == CellStatus::Passed {
                     passes[position]
@@ -304,7 +305,7 @@ impl Locked<'_> {
                 NewCell {
                     position,
                     definition: &cells[position],
-                    requirement: &requirements[position],
+                    requirement: &requirements[position].1,
                     fingerprint: fingerprints[position]
                         .as_ref()
                         .map(|fingerprint| hex::encode(&fingerprint.0)),
@@ -318,7 +319,7 @@ impl Locked<'_> {
                     reused_from: pass.map(|pass| pass.run.0),
                 }
             });
-        for added in Vec::from_iter(added).chunks(CELLS_AT_ONCE) {
+            let added = added.collect_vec();
             let rows = sqlx::query!(
                 "insert into cells (run_id, key, position, job, vendor, arch, archs, toolkit, gpus, required, definition,
                                     requirement, fingerprint, delay_secs, status, why, attempt_id, reused_from, finished_at,

@@ -121,6 +121,8 @@ impl Watch {
                 runs::give_up_on_runners(&platform, queue.class, deadline, &lack).await?;
             }
             self.last_served.insert(queue.class, served);
+            // Going through a large fleet takes a while, and must not keep the thread from claims.
+            tokio::task::yield_now().await;
         }
         Ok(())
     }

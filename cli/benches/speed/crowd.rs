@@ -151,8 +151,12 @@ async fn runner(client: Client, index: usize, delay: Duration, arrivals: Arrival
     };
     let runner = client.heartbeat(&beat).await?.runner;
     let beating = async {
+        // As in a real worker, a slow answer does not put off the next beat. Otherwise each stall of the server would
+        // gather the runners that met it, and they would beat together from then on.
+        let mut due = tokio::time::Instant::now() + HEARTBEAT;
         loop {
-            tokio::time::sleep(HEARTBEAT).await;
+            tokio::time::sleep_until(due).await;
+            due = tokio::time::Instant::now() + HEARTBEAT;
             client.heartbeat(&beat).await?;
         }
     };

@@ -1,5 +1,5 @@
 //! How fast Weft dispatches, beside a floor and Buildbot on the same durable Postgres. `bench/speed` runs it.
-//! Arguments choose parts: `jobs`, `buildbot`, `webhook`, `crowd`.
+//! Arguments choose parts: `jobs`, `buildbot`, `webhook`, `crowd`, `large-crowd`.
 
 mod buildbot;
 mod crowd;
@@ -54,9 +54,12 @@ async fn main() -> Result<()> {
         );
     }
     if wanted("crowd") {
-        for (runners, cells) in [(200, 10_000), (2000, 100_000), (10_000, 100_000)] {
+        for (runners, cells) in [(200, 10_000), (2000, 100_000)] {
             crowd::measure(&postgres, runners, cells).await?;
         }
+    }
+    if wanted("large-crowd") {
+        crowd::measure(&postgres, 10_000, 100_000).await?;
     }
     postgres.stop().await;
     Ok(())

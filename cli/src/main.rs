@@ -56,7 +56,7 @@ fn run() -> ExitCode {
     let Cli { command } = settings::parse(commands::with_grouped_help(Cli::command()));
     platform::choose_tls_provider();
     if matches!(command, commands::Command::Server(_)) {
-        platform::share_heaps();
+        platform::tune_allocator();
     }
     // A worker mostly waits for its jobs. A thread for each core of a large machine would only cost memory and wake-ups.
     let mut runtime = match command {

@@ -13,19 +13,32 @@ pub(crate) fn choose_tls_provider() {
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
 }
 
-/// Has threads share their heaps, one for every four cores. Call it before any thread starts.
+/// Has glibc reuse and give back a server's memory. Call it before any thread starts.
 ///
-/// By default glibc gives each thread its own, and what one has freed is of no use to another. A server would then keep
-/// room for its largest plan once for each thread that has made one.
-pub(crate) fn share_heaps() {
+/// By default each thread gets a heap of its own, and blocks of up to 32 MiB come from those heaps and stay there. A
+/// server would then keep room for its largest plan several times over.
+pub(crate) fn tune_allocator() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    if std::env::var_os("MALLOC_ARENA_MAX").is_none() {
-        use nix::libc;
+    {
+        use nix::libc::{M_ARENA_MAX, M_MMAP_THRESHOLD, c_int, mallopt};
 
+        const CORES_PER_HEAP: usize = 4;
+        /// A block of this size goes back to the system as soon as it is freed.
+        const LARGE_BLOCK: c_int = 256 << 10;
+
+        let set_unless_given = |variable: &str, setting: c_int, value: c_int| {
+            if std::env::var_os(variable).is_none() {
+                // SAFETY: it takes no pointer, and no other thread is allocating.
+                unsafe { mallopt(setting, value) };
+            }
+        };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let heaps = cores.div_ceil(4).try_into().unwrap_or(libc::c_int::MAX);
-        // SAFETY: it takes no pointer, and no other thread is allocating.
-        unsafe { libc::mallopt(libc::M_ARENA_MAX, heaps) };
+        let heaps = cores
+            .div_ceil(CORES_PER_HEAP)
+            .try_into()
+            .unwrap_or(c_int::MAX);
+        set_unless_given("MALLOC_ARENA_MAX", M_ARENA_MAX, heaps);
+        set_unless_given("MALLOC_MMAP_THRESHOLD_", M_MMAP_THRESHOLD, LARGE_BLOCK);
     }
 }
 

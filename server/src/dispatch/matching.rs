@@ -75,6 +75,27 @@ pub(super) struct Round {
     pub exhausted: bool,
     /// A cell is waiting out [`CPU_GRACE`].
     pub holding: bool,
+    /// A cell is waiting for room on an offer, which it may keep others from.
+    awaits_room: bool,
+}
+
+impl Round {
+    /// Whether the offers that are left can take none of the cells that are left, and play no part in placing them.
+    pub(super) fn is_settled(&self) -> bool {
+        !(self.exhausted || self.holding || self.awaits_room)
+    }
+}
+
+/// As [`assign`], where only the `new` offers matter: after a [settled](Round::is_settled) round on the same queues, or if
+/// all are unservable. Each claim of a large fleet would otherwise go through all the others.
+pub(super) fn assign_to_new(new: &[&Offer], queues: &mut [Queue], rules: &Rules) -> Round {
+    let were_unservable = queues.iter().map(|queue| queue.unservable).collect_vec();
+    let round = assign(new, new.len(), queues, rules);
+    // An offer that was left out may serve a class that these cannot.
+    for (queue, was_unservable) in queues.iter_mut().zip(were_unservable) {
+        queue.unservable &= was_unservable;
+    }
+    round
 }
 
 /// Gives each offer one cell at most, in order of rank, and takes those cells off their queues. The last `new` offers
@@ -130,7 +151,10 @@ pub(super) fn assign(offers: &[&Offer], new: usize, queues: &mut [Queue], rules:
         has_had_turn[place] = true;
         match placement {
             Placement::Nobody => {}
-            Placement::Nearest(at) => taken[at] = waited >= RESERVE_AFTER,
+            Placement::Nearest(at) => {
+                taken[at] = waited >= RESERVE_AFTER;
+                round.awaits_room = true;
+            }
             Placement::Fit(at, gpus)
                 if gpus.is_empty() && spares_gpu_machine(offers[at], waited, rules) =>
             {

@@ -29,7 +29,7 @@ use weft_protocol::worker::Outcome;
 
 pub(crate) use assignment::assignment;
 pub(crate) use claim::claim;
-use matching::{CPU_GRACE, Match, Offer, Queue, Rules};
+use matching::{CPU_GRACE, Match, Offer, Queue, Round, Rules};
 pub(crate) use runners::{disown, heartbeat};
 pub(crate) use watch::{waiting_requirements, watch};
 
@@ -139,6 +139,8 @@ struct DispatchState {
     queues: Vec<Queue>,
     /// Whether `queues` holds all that was queued.
     current: bool,
+    /// Whether the last round left nothing in `queues` for the offers in `seen`.
+    settled: bool,
     cpu_runners: bool,
 }
 
@@ -212,24 +214,12 @@ impl DispatchState {
             if !self.current {
                 self.reload(platform).await?;
             }
-            // The offers that rounds have seen are left out if they can take nothing. Each new claim of a large, idle
-            // fleet would otherwise go through all the others.
-            let needs_seen = self.queues.iter().any(|queue| !queue.unservable);
-            if needs_seen {
-                self.seen.retain(|_, waiting| !waiting.reply.is_closed());
-            }
-            self.new.retain(|_, waiting| !waiting.reply.is_closed());
-            let seen = needs_seen.then(|| self.seen.values()).into_iter().flatten();
-            let offers = seen
-                .chain(self.new.values())
-                .map(|it| &it.offer)
-                .collect_vec();
-            let rules = Rules {
+            let round = self.play_round(&Rules {
                 now: platform.clock.now(),
                 avoid_for: platform.settings.lease,
                 cpu_runners: self.cpu_runners,
-            };
-            let round = matching::assign(&offers, self.new.len(), &mut self.queues, &rules);
+            });
+            self.settled = round.is_settled();
             self.seen.extend(self.new.drain());
             for matched in round.matches {
                 if let Some(waiting) = self.seen.remove(&matched.runner) {
@@ -251,7 +241,20 @@ impl DispatchState {
         Ok(false)
     }
 
+    fn play_round(&mut self, rules: &Rules) -> Round {
+        self.new.retain(|_, waiting| !waiting.reply.is_closed());
+        let new = self.new.values().map(|it| &it.offer);
+        if self.settled || self.queues.iter().all(|queue| queue.unservable) {
+            return matching::assign_to_new(&new.collect_vec(), &mut self.queues, rules);
+        }
+        self.seen.retain(|_, waiting| !waiting.reply.is_closed());
+        let seen = self.seen.values().map(|it| &it.offer);
+        let offers = seen.chain(new).collect_vec();
+        matching::assign(&offers, self.new.len(), &mut self.queues, rules)
+    }
+
     async fn reload(&mut self, platform: &Platform) -> sqlx::Result<()> {
+        self.settled = false;
         let unservable: HashSet<_> = self
             .queues
             .iter()

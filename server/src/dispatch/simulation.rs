@@ -346,3 +346,48 @@ fn a_cpu_cell_prefers_a_machine_without_gpus_and_a_gpu_cell_the_tightest_fit() {
         [2, 1]
     );
 }
+
+#[test]
+fn after_a_settled_round_a_new_offer_alone_gets_what_it_would_among_all() {
+    let mut shortcuts = 0;
+    for seed in 0..200 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut world = World::default();
+        for _ in 0..random.usize(1..5) {
+            let count = [0, 1, 1, 1, 1, 2][random.usize(..6)];
+            world.submit(Priority::Push, &[needing(CHIPS[random.usize(..2)], count)]);
+        }
+        let rules = Rules {
+            now: world.now + RESERVE_AFTER * random.u32(0..2),
+            avoid_for: STEP,
+            cpu_runners: true,
+        };
+        let (mut queues, mut offers) = (world.fronts(), Vec::new());
+        let mut is_settled = false;
+        for runner in 0..12 {
+            let machine = machine(&vec![CHIPS[random.usize(..2)]; random.usize(0..3)], 4);
+            let ids = machine.gpus.iter().map(|gpu| gpu.id.clone());
+            offers.push(Offer {
+                runner: RunnerId(runner),
+                free_gpus: ids.filter(|_| random.u8(..4) == 0).collect(),
+                machine,
+                forks: false,
+                taken: Default::default(),
+            });
+            let (all, mut by_shortcut) = (Vec::from_iter(&offers), queues.clone());
+            let round = matching::assign(&all, 1, &mut queues, &rules);
+            if is_settled {
+                shortcuts += 1;
+                let short =
+                    matching::assign_to_new(&all[all.len() - 1..], &mut by_shortcut, &rules);
+                assert_eq!(format!("{short:?}"), format!("{round:?}"), "seed {seed}");
+                for (short, whole) in by_shortcut.iter().zip(&queues) {
+                    assert!(whole.unservable || !short.unservable, "seed {seed}");
+                }
+            }
+            is_settled = round.is_settled();
+            offers.retain(|offer| round.matches.iter().all(|it| it.runner != offer.runner));
+        }
+    }
+    assert!(shortcuts > 1000, "only {shortcuts} rounds were settled");
+}

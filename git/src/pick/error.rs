@@ -1,4 +1,5 @@
 use super::MAX_PICKS;
+use super::spec::MAX_BYTES;
 
 /// Why a batch cannot be tried. All but `Git` are the asker's to mend, and leave everything as it was.
 #[derive(Debug, thiserror::Error)]
@@ -6,6 +7,10 @@ use super::MAX_PICKS;
 pub enum PickError {
     #[error("{0:?} is not a pick; give a pull request's number or URL, or one commit")]
     Unreadable(String),
+    #[error(
+        "a pick has at most {MAX_BYTES} bytes, and one has {0}; give a pull request's number or URL, or one commit"
+    )]
+    TooLong(usize),
     #[error("there is nothing to pick; name pull requests or commits, or give a label")]
     Empty,
     #[error("a batch holds at most {MAX_PICKS} picks, and this one has {0}; split it")]

@@ -11,7 +11,7 @@ use super::message::pattern;
 
 /// Git abbreviates ids to seven digits or more, and no project has a million pull requests.
 pub(super) const SHORTEST_ID: usize = 7;
-const MAX_BYTES: usize = 1000;
+pub(super) const MAX_BYTES: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PickSpec {
@@ -75,8 +75,11 @@ impl FromStr for PickSpec {
         static COMMIT_URL: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"(?i)^https?://.+/commits?/([0-9a-f]{7,64})(?:[/?#].*)?$"));
 
+        if text.len() > MAX_BYTES {
+            return Err(PickError::TooLong(text.len()));
+        }
         let unreadable = || PickError::Unreadable(text.chars().take(100).collect());
-        if text.len() > MAX_BYTES || text.contains(char::is_control) {
+        if text.contains(char::is_control) {
             return Err(unreadable());
         }
         let pull_request = |digits: &str, repository: Option<&str>| match digits.parse::<u32>() {

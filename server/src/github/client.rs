@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{HeaderMap, Method, StatusCode};
 use http_body_util::combinators::BoxBody;
-use http_body_util::{BodyExt, Full, Limited};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use itertools::Itertools;
 use octocrab::{FromResponse, Page};
 use serde::de::DeserializeOwned;
@@ -409,13 +409,20 @@ impl<'a> Client<'a> {
             .await?
             .into_parts();
         let body = Limited::new(body, MAX_REPLY_BYTES).collect().await;
-        let body = body
-            .map_err(|error| GitHubError::Unclear(error.to_string()))?
-            .to_bytes();
+        let body = body.map_err(|error| {
+            GitHubError::Unclear(if error.is::<LengthLimitError>() {
+                format!(
+                    "its reply is over the limit of {} MiB",
+                    MAX_REPLY_BYTES >> 20
+                )
+            } else {
+                error.to_string()
+            })
+        })?;
         let reply = Reply {
             status: head.status,
             headers: head.headers,
-            body,
+            body: body.to_bytes(),
             complaint: String::new(),
         };
         if reply.status == StatusCode::NOT_MODIFIED {

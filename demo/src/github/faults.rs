@@ -16,6 +16,8 @@ pub struct Faults {
     pub form_deliveries: bool,
     /// The API and git answer 502, with a page of HTML.
     pub outage: bool,
+    /// The API answers with a body that never ends.
+    pub endless_replies: bool,
     /// Git alone answers 503.
     pub git_outage: bool,
     /// Git takes requests, and answers them only once this is switched off.

@@ -88,6 +88,21 @@ async fn included_files_beyond_a_limit_are_refused() {
 }
 
 #[tokio::test]
+async fn a_source_file_larger_than_memory_counts_as_gpu_code() {
+    let pipeline = "
+targets: {nvidia: {archs: [sm_90]}, amd: {archs: [gfx90a], when: {labels: [amd]}}}
+jobs: {build: {run: make}}";
+    let clone = GitRepo::new(&[(".weft.yml", pipeline)]);
+    clone.git("switch -q -c change");
+    clone.commit(&[("vast.cpp", &"int abc;\n".repeat(12 << 20))], "Change");
+    let (code, said) = capped(CAP, cli("plan --base main").dir(clone.path())).await;
+    assert!(
+        code == Some(0) && said.contains("build/gfx90a"),
+        "{code:?}: {said:.2000}"
+    );
+}
+
+#[tokio::test]
 async fn endless_files_and_vast_arguments_are_refused() {
     let weft = Weft::start("jobs: {check: {per: run, run: make}}").await;
     let clone = GitRepo::new(&[]);

@@ -125,12 +125,6 @@ async fn requests_beyond_a_limit_are_refused() {
         .http()
         .put(address(&format!("repos/{REPO}/secrets/KEY")))
         .bearer_auth(ADMIN_TOKEN);
-    let picks = |picks: Vec<String>| json!({"picks": picks, "onto": "rel-1.0"});
-    weft.repo.create_branch("rel-1.0", "main").await.unwrap();
-    let (pick, numbers) = (
-        format!("repos/{REPO}/picks"),
-        (1..=100_000).map(|number| number.to_string()),
-    );
     for (request, status, words) in [
         (post("runs").body(vec![b' '; 4 * MIB + 1]), 413, "4 MiB"),
         (post("runs").body(endless()), 413, "4 MiB"),
@@ -156,7 +150,6 @@ async fn requests_beyond_a_limit_are_refused() {
             400,
             "1 MiB",
         ),
-        (post(&pick).json(&picks(numbers.collect())), 400, "500"),
         (
             secret.json(&json!({"value": "x".repeat(MIB)})),
             400,
@@ -273,6 +266,41 @@ async fn what_people_type_is_refused_beyond_its_limit() {
         expect_refusal(request.bearer_auth(ADMIN_TOKEN).json(&body), 400, words).await;
     }
     weft.client.cancel(run).await.unwrap();
+    expect_serving(&weft).await;
+}
+
+#[tokio::test]
+async fn batches_of_picks_beyond_a_limit_are_refused() {
+    let weft = capped_server().await;
+    weft.repo.create_branch("rel-1.0", "main").await.unwrap();
+    let long = "x".repeat(3 * MIB);
+    let many = Vec::from_iter((1..=100_000).map(|number| number.to_string()));
+    for (mut batch, words) in [
+        (json!({"picks": [long]}), "1000 bytes"),
+        (json!({"picks": many}), "500 picks"),
+        (json!({"labels": [long]}), "100 characters"),
+        (json!({"labels": many}), "10 labels"),
+        (json!({"labels": ["a"], "except": many}), "500 picks"),
+        (json!({"picks": ["1"], "also_onto": many}), "10 branches"),
+    ] {
+        batch["onto"] = json!("rel-1.0");
+        if batch["also_onto"].is_null() {
+            batch["also_onto"] = json!([]);
+        }
+        let address = format!("{}/api/v1/repos/{REPO}/picks/branches", weft.url);
+        let request = weft.http().post(address).bearer_auth(ADMIN_TOKEN);
+        expect_refusal(request.json(&batch), 400, words).await;
+    }
+    expect_serving(&weft).await;
+}
+
+#[tokio::test]
+async fn a_reply_from_github_that_never_ends_is_given_up() {
+    let weft = capped_server().await;
+    weft.github.faults(|faults| faults.endless_replies = true);
+    let doctor = weft.cli("doctor --github").await;
+    doctor.expect_code(1).expect_text("limit of 32 MiB");
+    weft.github.faults(|faults| faults.endless_replies = false);
     expect_serving(&weft).await;
 }
 

@@ -7,8 +7,10 @@ mod pulls;
 mod tests;
 
 use axum::Json;
+use axum::body::{Body, Bytes};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
+use futures::stream;
 use serde_json::{Value, json};
 
 use super::RateLimit;
@@ -84,6 +86,10 @@ pub(super) fn answer(world: &mut World, request: &Request) -> Response {
     let Some(path) = request.uri.path().strip_prefix(world.api_path) else {
         return (StatusCode::NOT_FOUND, "This is not the API.").into_response();
     };
+    if world.faults.endless_replies {
+        let spaces = std::iter::repeat(Bytes::from_static(&[b' '; 4096]));
+        return Body::from_stream(stream::iter(spaces.map(std::io::Result::Ok))).into_response();
+    }
     let mut exchange = Exchange {
         method: request.method.to_string(),
         path: path.to_owned(),

@@ -73,6 +73,8 @@ class Forge:
                 return 200, self.repository
             case "GET", ["user"]:
                 return 200, USER
+            case "GET", ["contents", ".weft.yml"]:
+                return 200, {"type": "file"}
             case "GET", ["pulls"]:
                 return 200, list(self.pulls.values())
             case "GET", ["pulls", number] if int(number) in self.pulls:

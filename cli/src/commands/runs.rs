@@ -5,8 +5,9 @@ use weft_protocol::{PickVerdict, PullNumber, RunFilter, RunId, RunStatus, RunSum
 
 use crate::connection::{Connection, RepoChoice};
 use crate::exit::{Exit, Failure};
+use crate::output::pick::verdict_style;
 use crate::output::run::{status_style, subject};
-use crate::output::style::{BAD, BUSY, GOOD, WARN, paint};
+use crate::output::style::{BUSY, paint};
 use crate::output::{Format, Table, Text, ago, words};
 
 const STATUSES: [&str; 5] = [
@@ -116,10 +117,6 @@ fn status(run: &RunSummary) -> String {
     match run.pick_verdict {
         None => paint(status_style(run.status), words(run.status)),
         Some(PickVerdict::Applies) => paint(BUSY, words(RunStatus::Running)),
-        Some(verdict @ PickVerdict::Passed) => paint(GOOD, words(verdict)),
-        Some(verdict @ PickVerdict::Inconclusive) => paint(WARN, words(verdict)),
-        Some(verdict @ (PickVerdict::Conflict | PickVerdict::Regression)) => {
-            paint(BAD, words(verdict))
-        }
+        Some(verdict) => paint(verdict_style(verdict), words(verdict)),
     }
 }

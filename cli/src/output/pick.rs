@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 
+use anstyle::Style;
 use weft_pipelines::text::some_of;
 use weft_protocol::{CellNote, CommitRef, Pick, PickReport, PickStatus, PickVerdict, StartPick};
 
@@ -27,13 +28,18 @@ impl PickText<'_> {
 
 /// "[regression]".
 pub(crate) fn verdict(report: &PickReport) -> String {
-    let style = match report.verdict {
-        PickVerdict::Applies if !report.finished => return paint(BUSY, "[running]"),
+    match report.verdict {
+        PickVerdict::Applies if !report.finished => paint(BUSY, "[running]"),
+        verdict => paint(verdict_style(verdict), format!("[{verdict}]")),
+    }
+}
+
+pub(crate) fn verdict_style(verdict: PickVerdict) -> Style {
+    match verdict {
         PickVerdict::Applies | PickVerdict::Passed => GOOD,
         PickVerdict::Conflict | PickVerdict::Regression => BAD,
         PickVerdict::Inconclusive => WARN,
-    };
-    paint(style, format!("[{}]", report.verdict))
+    }
 }
 
 fn write_findings(f: &mut fmt::Formatter, report: &PickReport) -> fmt::Result {

@@ -254,6 +254,23 @@ async fn buildkite_steps_wait_for_their_needs_and_get_their_artifacts() {
     );
 }
 
+/// The steps as Buildkite has them once they are uploaded.
+async fn buildkite_steps(repo: &GitRepo) -> Vec<Value> {
+    let export = cli("plan --format buildkite").dir(repo.path());
+    let printed = export.await.expect_code(0).stdout;
+    let uploaded: Value = serde_json::from_str(&printed.replace("$$", "$")).unwrap();
+    uploaded["steps"].as_array().unwrap().clone()
+}
+
+/// What a step prints, where the script `agent` stands in for `buildkite-agent`.
+fn output_of_step(steps: &[Value], label: &str, agent: &str) -> String {
+    let step = steps.iter().find(|step| step["label"] == label).unwrap();
+    let command = step["command"].as_str().unwrap();
+    let script = format!("buildkite-agent() {{ {agent}; }}; {command}");
+    let output = Command::new("bash").args(["-c", &script]).output().unwrap();
+    String::from_utf8(output.stdout).unwrap()
+}
+
 #[tokio::test]
 async fn a_buildkite_step_does_not_run_after_an_optional_need_failed() {
     let repo = project(
@@ -263,19 +280,9 @@ async fn a_buildkite_step_does_not_run_after_an_optional_need_failed() {
   c: {per: run, optional: true, needs: a, always: true, run: echo ran}
 ",
     );
-    let printed = cli("plan --format buildkite")
-        .dir(repo.path())
-        .await
-        .expect_code(0)
-        .stdout;
-    let uploaded: Value = serde_json::from_str(&printed.replace("$$", "$")).unwrap();
-    let steps = uploaded["steps"].as_array().unwrap();
+    let steps = buildkite_steps(&repo).await;
     let runs_after = |label: &str, outcome: &str| {
-        let step = steps.iter().find(|step| step["label"] == label).unwrap();
-        let command = step["command"].as_str().unwrap();
-        let script = format!("buildkite-agent() {{ echo {outcome}; }}; {command}");
-        let output = Command::new("bash").args(["-c", &script]).output().unwrap();
-        output.stdout == b"ran\n"
+        output_of_step(&steps, label, &format!("echo {outcome}")) == "ran\n"
     };
     assert!(runs_after("b", "passed") && !runs_after("b", "soft_failed"));
     assert!(runs_after("c", "soft_failed"));
@@ -290,20 +297,10 @@ async fn a_buildkite_step_with_always_is_told_which_needs_did_not_pass() {
   c: {per: run, needs: [a, b], always: true, run: printenv WEFT_UNPASSED_NEEDS}
 ",
     );
-    let printed = cli("plan --format buildkite")
-        .dir(repo.path())
-        .await
-        .expect_code(0)
-        .stdout;
-    let uploaded: Value = serde_json::from_str(&printed.replace("$$", "$")).unwrap();
-    let steps = uploaded["steps"].as_array().unwrap();
-    let step = steps.iter().find(|step| step["label"] == "c").unwrap();
-    let command = step["command"].as_str().unwrap();
+    let steps = buildkite_steps(&repo).await;
     let told = |a: &str, b: &str| {
         let agent = format!("case $5 in weft-a-*) echo {a};; *) echo {b};; esac");
-        let script = format!("buildkite-agent() {{ {agent}; }}; {command}");
-        let output = Command::new("bash").args(["-c", &script]).output().unwrap();
-        String::from_utf8(output.stdout).unwrap()
+        output_of_step(&steps, "c", &agent)
     };
     assert_eq!(told("passed", "passed"), "\n");
     assert_eq!(told("passed", "soft_failed"), "b\n");

@@ -141,6 +141,7 @@ pub(crate) fn examine(
             scrubber: &scrubber,
         },
     );
+    // A shard with no items runs nothing and names no reports, although the committed ones were noted.
     if reports.are_named || !job.cell.spec.benchmark_files.is_empty() {
         let warning = committed.warning();
         outcome
